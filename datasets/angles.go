@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -22,18 +23,18 @@ type angle struct {
 	period, last, turns float64
 }
 
-func (a *angle) unwrap(r row) error {
-	v := r.values[a.channel]
+func (a *angle) unwrap(r timebase.Row) error {
+	v := r.Values[a.channel]
 	if math.IsNaN(v) {
 		return nil
 	}
 	if turns := math.Round((v - a.last) / a.period); math.Abs(turns) > 0 {
 		if a.assumed && max(math.Abs(v), math.Abs(a.last)) > 1.01*a.period {
-			return fault.Of(ErrData, "line %d, column %q: a jump from %g to %g is no wrap in radians; give a full turn, as with --angles '%[2]s=360'", r.line, a.name, a.last, v)
+			return fault.Of(ErrData, "line %d, column %q: a jump from %g to %g is no wrap in radians; give a full turn, as with [Settings.Angles] '%[2]s=360'", r.Line, a.name, a.last, v)
 		}
 		a.turns -= turns
 	}
-	a.last, r.values[a.channel] = v, v+a.turns*a.period
+	a.last, r.Values[a.channel] = v, v+a.turns*a.period
 	return nil
 }
 
@@ -86,7 +87,7 @@ func newAngles(layout Layout, units map[string]string) *angles {
 	return a
 }
 
-func (a *angles) add(r row) error {
+func (a *angles) add(r timebase.Row) error {
 	for i := range a.unwrapped {
 		if err := a.unwrapped[i].unwrap(r); err != nil {
 			return err
@@ -94,11 +95,11 @@ func (a *angles) add(r row) error {
 	}
 	// Once only degrees are watched, most logs have no step large enough to be worth a look.
 	before := a.square
-	if a.square = floats.Dot(r.values, r.values); a.previous != nil && !r.afterGap && (!a.degreesOnly || !(a.square+before < 45*45)) {
+	if a.square = floats.Dot(r.Values, r.Values); a.previous != nil && !r.AfterGap && (!a.degreesOnly || !(a.square+before < 45*45)) {
 		prune := false
 		for i := range a.watches {
 			w := &a.watches[i]
-			if before, now := a.previous[w.channel], r.values[w.channel]; math.Abs(now-before) > 0.25*w.period {
+			if before, now := a.previous[w.channel], r.Values[w.channel]; math.Abs(now-before) > 0.25*w.period {
 				w.see(before, now)
 				prune = prune || w.hopeless()
 			}
@@ -108,7 +109,7 @@ func (a *angles) add(r row) error {
 			a.degreesOnly = !slices.ContainsFunc(a.watches, func(w wrapWatch) bool { return w.period < 360 })
 		}
 	}
-	a.previous = append(a.previous[:0], r.values...)
+	a.previous = append(a.previous[:0], r.Values...)
 	return nil
 }
 
@@ -118,7 +119,7 @@ func (a *angles) warnings() (warnings []string) {
 			if w.period == 360 {
 				period = "=360"
 			}
-			warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; add --angles '%[1]s%s'", name, period))
+			warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; add [Settings.Angles] '%[1]s%s'", name, period))
 		}
 	}
 	return warnings

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/words"
@@ -83,7 +84,7 @@ func (h header) choose(wanted Columns, reserved []int) (Columns, error) {
 	}
 	if len(wanted.States) == 0 {
 		if states = unreserved(h.numbered("x")); states == nil {
-			return Columns{}, fault.Of(ErrColumn, "no columns are named x1, x2, …; choose with --states and --inputs from %.600s", words.List(h, 30))
+			return Columns{}, fault.Of(ErrColumn, "no columns are named x1, x2, …; choose with [Settings.States] and [Settings.Inputs] from %.600s", words.List(h, 30))
 		}
 		if len(wanted.Inputs) == 0 {
 			inputs = unreserved(h.numbered("u"))
@@ -147,4 +148,24 @@ func (f Files) reserved(h header, wanted Columns) []int {
 		}
 	}
 	return reserved
+}
+
+// clockNames are in order of preference, without case, punctuation or unit.
+var clockNames = []string{"time", "timestamp", "datetime", "t", "stamp", "elapsed", "elapsedtime", "timeboot", "seconds", "millis", "micros", "xvalue", "xaxis", "date"}
+
+// defaultClock returns the column that is most likely the clock, passing over those in use, or "".
+func (h header) defaultClock(used []string) string {
+	best, bestRank := "", len(clockNames)
+	for _, column := range h {
+		bare, _ := timebase.SplitUnit(column)
+		rank := slices.Index(clockNames, strings.ToLower(strings.NewReplacer("_", "", " ", "", "-", "", "/", "").Replace(bare)))
+		inUse := func(name string) bool {
+			return slices.ContainsFunc(h.named(name), func(i int) bool { return h[i] == column })
+		}
+		// A capital T beside a small t is a temperature.
+		if rank >= 0 && (rank < bestRank || rank == bestRank && column == "t") && !slices.ContainsFunc(used, inUse) {
+			best, bestRank = column, rank
+		}
+	}
+	return best
 }

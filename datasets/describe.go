@@ -74,21 +74,21 @@ func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Col
 	}
 	defer log.close()
 	d := Description{
-		Path: file.name(), Gzip: log.Gzip, Separator: table.SeparatorName(log.Separator), DecimalComma: log.DecimalComma,
-		HeaderLine: log.HeaderLine, UnitLine: log.UnitLine, Clock: b.clockIn(log.header, wanted.All()),
+		Path: file.name(), Gzip: log.about.Gzip, Separator: table.SeparatorName(log.about.Separator), DecimalComma: log.about.DecimalComma,
+		HeaderLine: log.about.HeaderLine, UnitLine: log.about.UnitLine, Clock: b.clockIn(log.header, wanted.All()),
 	}
 	for i, name := range log.header {
 		d.Columns = append(d.Columns, ColumnContent{Name: name, Unit: log.unitOf(i)})
 	}
 	for ; ctx.Err() == nil; d.Rows++ {
-		cells, err := log.Next()
+		_, err := log.table.Next()
 		if err == io.EOF {
 			return d, nil
 		} else if err != nil {
 			return d, fault.Wrap(ErrData, file.name(), err)
 		}
-		for i, cell := range cells {
-			d.Columns[i].count(log.Number(cell))
+		for i := range d.Columns {
+			d.Columns[i].count(log.table.Number(i))
 		}
 	}
 	return d, fmt.Errorf("%s: %w", file.name(), ctx.Err())

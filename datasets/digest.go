@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/repr"
 )
@@ -137,13 +138,13 @@ func Combine(digests ...*Digest) ([]Plant, Reading, error) {
 		return nil, Reading{}, err
 	}
 	var runs []digestRun
-	givenDt := timeStep{}
+	givenDt := timebase.Step{}
 	for _, d := range digests {
 		runs = append(runs, d.content.Runs...)
 		if dt := d.content.GivenDt; dt > 0 && givenDt.Size > 0 && dt != givenDt.Size {
 			return nil, Reading{}, fault.Of(ErrSampleTime, "the sample time is %v but %g s in %s", givenDt, dt, d.Name)
 		} else if dt > 0 {
-			givenDt = timeStep{Size: dt, source: d.Name}
+			givenDt = timebase.Step{Size: dt, Source: d.Name}
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b digestRun) int { return inReadingOrder(a.File, b.File) })

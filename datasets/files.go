@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -77,7 +78,7 @@ func (f logFile) checkUnchanged() error {
 		return nil
 	}
 	if info, err := os.Stat(f.path); err != nil || info.Size() != f.size || !info.ModTime().Equal(f.modified) {
-		return fault.Of(ErrData, "%s changed while it was being read; use a copy of it, or follow a growing log with track", f.path)
+		return fault.Of(ErrData, "%s changed while it was being read; use a copy of it, or follow a growing log with [Stream]", f.path)
 	}
 	return nil
 }
@@ -123,20 +124,20 @@ func (f Files) open() (backend, error) {
 }
 
 func (f Files) check() error {
-	if _, known := secondsPer(f.TimeUnit); f.TimeUnit != "" && !known {
+	if _, known := timebase.SecondsPer(f.TimeUnit); f.TimeUnit != "" && !known {
 		return fault.Of(ErrSetting, "the time unit %q is none of ns, us, ms, s, min, h and d", f.TimeUnit)
 	}
 	ways := slices.DeleteFunc([]string{f.Plant, f.PlantPattern, f.PlantColumn, f.Manifest}, func(way string) bool { return way == "" })
 	if len(ways) > 1 {
-		return fault.Of(ErrSetting, "give only one of --plant, --plant-pattern, --plant-column and --manifest")
+		return fault.Of(ErrSetting, "give only one of [Files.Plant], [Files.PlantPattern], [Files.PlantColumn] and [Files.Manifest]")
 	}
 	if err := f.format().Check(); err != nil {
 		return fault.Of(ErrSetting, "%w", err)
 	}
 	if f.Shard < 0 || f.Shard >= max(f.Shards, 1) || f.Shards < 0 || f.Shards > 1<<20 {
-		return fault.Of(ErrSetting, "--shard %d/%d: shards count from 0 to one under their number, which is at most a million", f.Shard, f.Shards)
+		return fault.Of(ErrSetting, "[Files.Shard] %d/%d: shards count from 0 to one under their number, which is at most a million", f.Shard, f.Shards)
 	}
-	_, err := f.window()
+	_, err := timebase.ParseWindow(f.From, f.To)
 	return cmp.Or(err, checkDt(f.Dt), checkDt(f.Resample))
 }
 

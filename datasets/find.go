@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/kindred/kindred/datasets/internal/formats"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -35,7 +35,7 @@ func (f Files) find() ([]logFile, error) {
 		}
 	}
 	if len(f.Paths) == 0 {
-		return nil, fault.Of(ErrSetting, "--data is required, unless there is a --manifest")
+		return nil, fault.Of(ErrSetting, "[Files.Paths] is required, unless there is a [Files.Manifest]")
 	}
 	var files []logFile
 	for _, path := range f.Paths {
@@ -112,8 +112,6 @@ func expandAll(paths []string) ([]logFile, error) {
 	return files, nil
 }
 
-var logName = regexp.MustCompile(`(?i)^[^.].*\.(csv|tsv|lvm)(\.gz)?$`)
-
 func logsIn(folder string) ([]logFile, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
@@ -121,12 +119,13 @@ func logsIn(folder string) ([]logFile, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if !entry.IsDir() && logName.MatchString(entry.Name()) {
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && formats.Known(entry.Name()) {
 			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
 	}
 	if len(paths) == 0 {
-		return nil, fault.Of(fs.ErrNotExist, "%s: the folder has no .csv, .tsv or .lvm file; name other files by a glob", folder)
+		return nil, fault.Of(fs.ErrNotExist, "%s: the folder has no file that ends in %s; name other files by a glob",
+			folder, strings.Join(formats.Extensions(), ", "))
 	}
 	return expandAll(paths)
 }

@@ -26,15 +26,15 @@ func (f Files) assignPlants(files []logFile) error {
 func assignByPattern(files []logFile, pattern string) error {
 	expression, err := regexp.Compile(pattern)
 	if err != nil {
-		return fault.Of(ErrSetting, "--plant-pattern: %w", err)
+		return fault.Of(ErrSetting, "[Files.PlantPattern]: %w", err)
 	}
 	if expression.NumSubexp() == 0 {
-		return fault.Of(ErrSetting, "--plant-pattern %s needs a group in parentheses around the plant's name", pattern)
+		return fault.Of(ErrSetting, "[Files.PlantPattern] %s needs a group in parentheses around the plant's name", pattern)
 	}
 	for i, file := range files {
 		match := expression.FindStringSubmatch(filepath.ToSlash(file.path))
 		if match == nil || match[1] == "" {
-			return fault.Of(ErrGrouping, "%s: --plant-pattern %s finds no plant's name in this path", file.path, pattern)
+			return fault.Of(ErrGrouping, "%s: [Files.PlantPattern] %s finds no plant's name in this path", file.path, pattern)
 		}
 		files[i].plant = match[1]
 	}
@@ -49,7 +49,7 @@ func assignByName(files []logFile) error {
 			name = stem
 		}
 		if owner, taken := owners[name]; taken {
-			return fault.Of(ErrGrouping, "%s and %s would both be plant %q; say which files belong together, as with --plant-pattern '([^/]+)/[^/]+$' for a plant per folder",
+			return fault.Of(ErrGrouping, "%s and %s would both be plant %q; say which files belong together, as with [Files.PlantPattern] '([^/]+)/[^/]+$' for a plant per folder",
 				owner, file.path, name)
 		}
 		owners[name], files[i].plant = file.path, name

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/regressor"
 )
 
 // Kind is the choice of y and z.
@@ -62,54 +63,26 @@ func (r Regressor) String() string {
 }
 
 // Outputs returns the names of the entries of y.
-func (l Layout) Outputs() []string {
-	if l.Kind == Imitation {
-		return l.Inputs
+func (l Layout) Outputs() []string { return l.regression().Outputs() }
+
+func (l Layout) regression() regressor.Layout {
+	return regressor.Layout{
+		Imitation: l.Kind == Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances, Lags: l.Lags, InputLags: l.InputLags,
 	}
-	return l.States
 }
 
 // Regressors returns the entries of z, in order.
 func (l Layout) Regressors() []Regressor {
 	names := l.All()
 	var regressors []Regressor
-	for _, s := range l.spans() {
-		for _, name := range names[s.from:s.to] {
-			regressors = append(regressors, Regressor{name, s.lag})
-		}
+	for _, entry := range l.regression().Entries() {
+		regressors = append(regressors, Regressor{names[entry.Column], entry.Lag})
 	}
 	return regressors
 }
 
-// span is consecutive channels of one row, which lies lag steps back.
-type span struct{ from, to, lag int }
-
-func (l Layout) spans() []span {
-	inputs, disturbances, end := len(l.States), len(l.States)+len(l.Inputs), len(l.All())
-	var spans []span
-	add := func(from, to, firstLag, lastLag int) {
-		for lag := firstLag; lag <= lastLag; lag++ {
-			spans = append(spans, span{from, to, lag})
-		}
-	}
-	add(0, inputs, 0, l.Lags-1)
-	if l.Kind == Imitation {
-		add(inputs, disturbances, 1, l.InputLags)
-		return spans
-	}
-	add(inputs, disturbances, 1, l.Lags-1)
-	add(disturbances, end, 1, l.Lags-1)
-	add(inputs, end, 0, 0)
-	return spans
-}
-
 // RowsPerPair returns how many consecutive rows one pair needs.
-func (l Layout) RowsPerPair() int {
-	if l.Kind == Imitation {
-		return max(l.Lags, l.InputLags+1)
-	}
-	return l.Lags + 1
-}
+func (l Layout) RowsPerPair() int { return l.regression().RowsPerPair() }
 
 // Check returns an error if the layout describes no regression.
 func (l Layout) Check() error {
@@ -117,16 +90,16 @@ func (l Layout) Check() error {
 	case l.Kind != Identification && l.Kind != Imitation:
 		return fault.Of(ErrSetting, "the kind %q is neither %q nor %q", l.Kind, Identification, Imitation)
 	case len(l.States) == 0:
-		return fault.Of(ErrColumn, "there are no states; name them with --states")
+		return fault.Of(ErrColumn, "there are no states; name them with [Settings.States]")
 	case l.Kind == Imitation && len(l.Inputs) == 0:
-		return fault.Of(ErrColumn, "there are no actions to imitate; name them with --inputs")
+		return fault.Of(ErrColumn, "there are no actions to imitate; name them with [Settings.Inputs]")
 	case l.Kind == Imitation && len(l.Disturbances) > 0:
-		return fault.Of(ErrSetting, "imitation has no disturbances; list all that the expert sees under --states")
+		return fault.Of(ErrSetting, "imitation has no disturbances; list all that the expert sees under [Settings.States]")
 	case l.Kind == Identification && l.InputLags != 0:
 		return fault.Of(ErrSetting, "input lags are for imitation; in identification, lags cover the inputs too")
 	case l.Lags < 1 || l.InputLags < 0:
 		return fault.Of(ErrSetting, "lags must be at least 1 and input lags at least 0, not %d and %d", l.Lags, l.InputLags)
-	case max(l.Lags, l.InputLags, len(l.All())) > MaxRegressors || len(l.Regressors()) > MaxRegressors:
+	case max(l.Lags, l.InputLags, len(l.All())) > MaxRegressors || l.regression().Width() > MaxRegressors:
 		return fault.Of(ErrSetting, "%d columns with %d lags make more than the limit of %d regressors; use fewer of either",
 			len(l.All()), max(l.Lags, l.InputLags), MaxRegressors)
 	}

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/kindred/kindred/datasets/internal/formats"
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/table"
 )
@@ -38,9 +41,9 @@ type runKey struct{ plant, run string }
 // fileRun is a run that is being read.
 type fileRun struct {
 	runReport
-	clock *clock
+	clock *timebase.Clock
 	// resampler is nil unless the run is resampled.
-	resampler *resampler
+	resampler *timebase.Resampler
 }
 
 func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport, error) {
@@ -93,23 +96,22 @@ func (r *fileReader) locateColumns() (err error) {
 }
 
 func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
-	values, skipped := r.Parse(r.channels, r.timeColumn, r.plantColumn, r.runColumn), false
-	r.Spread(r.job.cores(r.size))
-	defer r.Close()
+	others := slices.DeleteFunc([]int{r.timeColumn, r.plantColumn, r.runColumn}, func(column int) bool { return column == absent })
+	values, skipped := r.table.Select(r.channels, others, r.job.cores(r.size)), false
 	for ctx.Err() == nil {
-		cells, err := r.Next()
+		place, err := r.table.Next()
 		if err == io.EOF {
 			return r.finish()
 		}
 		if err == nil {
-			err = r.addRow(cells, row{values: values, line: r.Line(), afterGap: r.AfterBreak || skipped})
+			err = r.addRow(timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped})
 		} else {
 			err = fault.Of(ErrData, "%w", err)
 		}
 		if skipped = false; err == nil {
 			continue
 		}
-		_, skipped = errors.AsType[table.RowError](err)
+		_, skipped = errors.AsType[fault.RowError](err)
 		if skipped && !r.stream.skips(err) {
 			return nil, fault.Of(ErrData, "%w", err)
 		} else if !skipped {
@@ -119,20 +121,21 @@ func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
 	return nil, ctx.Err()
 }
 
-func (r *fileReader) addRow(cells [][]byte, next row) error {
-	run, err := r.runOf(cells)
+func (r *fileReader) addRow(next timebase.Row) error {
+	run, err := r.runOf(next.Line)
 	if err != nil {
 		return err
 	}
-	var stamp []byte
+	var stamp timebase.Stamp
 	if r.timeColumn != absent {
-		stamp = cells[r.timeColumn]
+		stamp.Text = r.table.Text(r.timeColumn)
+		stamp.Number, stamp.IsNumber = r.table.Number(r.timeColumn)
 	}
-	return run.clock.add(stamp, next)
+	return run.clock.Add(stamp, next)
 }
 
 // runOf returns the run that a row belongs to, starting it if it is new.
-func (r *fileReader) runOf(cells [][]byte) (*fileRun, error) {
+func (r *fileReader) runOf(line int) (*fileRun, error) {
 	key := runKey{r.plant, ""}
 	for _, part := range [...]struct {
 		column int
@@ -141,8 +144,8 @@ func (r *fileReader) runOf(cells [][]byte) (*fileRun, error) {
 		if part.column == absent {
 			continue
 		}
-		if *part.name = string(cells[part.column]); *part.name == "" {
-			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere", r.Line(), r.header[part.column])
+		if *part.name = string(r.table.Text(part.column)); *part.name == "" {
+			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere", line, r.header[part.column])
 		}
 	}
 	if r.lastRun == nil || key != r.lastKey {
@@ -161,7 +164,7 @@ func (r *fileReader) runOf(cells [][]byte) (*fileRun, error) {
 func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 	run := &fileRun{runReport: runReport{Run: Run{key.plant, r.name()}, file: r.path, units: map[string]string{}}}
 	if notText(key.plant) {
-		return nil, fault.Of(ErrGrouping, "the plant's name %q %s", key.plant, encodingAdvice)
+		return nil, fault.Of(ErrGrouping, "the plant's name %q %s", key.plant, formats.EncodingAdvice)
 	}
 	if r.plantColumn != absent {
 		run.Name += " " + key.plant
@@ -185,13 +188,15 @@ func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 	run.pairer, run.angles = newPairer(layout, consumer), newAngles(layout, run.units)
 	next := run.pairer.add
 	if r.settings.Resample > 0 {
-		run.resampler = &resampler{dt: r.settings.Resample, sampled: len(layout.States), emit: next}
-		if next = run.resampler.add; layout.Kind == Imitation {
+		sampled := len(layout.States)
+		if layout.Kind == Imitation {
 			// An action answers the state of its own instant.
-			run.resampler.sampled = len(r.channels)
+			sampled = len(r.channels)
 		}
+		run.resampler = timebase.NewResampler(r.settings.Resample, sampled, next)
+		next = run.resampler.Add
 	}
-	run.clock = r.newClock(func(timed row) error {
+	run.clock = timebase.NewClock(r.clockSettings(), func(timed timebase.Row) error {
 		if err := run.angles.add(timed); err != nil {
 			return err
 		}
@@ -200,26 +205,36 @@ func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 	return run, nil
 }
 
+func (r *fileReader) clockSettings() timebase.ClockSettings {
+	settings := timebase.ClockSettings{
+		Named: r.settings.Time != "", Unit: r.settings.TimeUnit, GivenDt: r.settings.Dt,
+		Live: r.stream != nil, WantDt: r.job.wantDt, Resampled: r.settings.Resample > 0,
+	}
+	settings.Window, _ = timebase.ParseWindow(r.settings.From, r.settings.To) // Open has checked it.
+	if r.timeColumn != absent {
+		settings.HasColumn, settings.Column, settings.ColumnUnit = true, r.header[r.timeColumn], r.unitOf(r.timeColumn)
+	}
+	return settings
+}
+
 func (r *fileReader) finish() ([]*runReport, error) {
 	if len(r.runs) == 0 {
 		return nil, fault.Of(ErrData, "there are no rows under the header")
 	}
 	reports := make([]*runReport, len(r.runs))
 	for i, run := range r.runs {
-		if err := run.clock.finish(); err != nil {
+		if err := run.clock.Finish(); err != nil {
 			return nil, err
 		}
-		run.step, run.warnings = run.clock.step(), append(run.warnings, run.clock.warnings...)
+		run.step, run.warnings = run.clock.Step(), append(run.warnings, run.clock.Warnings...)
 		if run.resampler != nil {
-			if err := run.resampler.finish(); err != nil {
+			if err := run.resampler.Finish(); err != nil {
 				return nil, err
 			}
-			run.step, run.resampled = timeStep{Size: run.resampler.dt, Assumed: run.step.Assumed}, true
+			run.step, run.resampled = timebase.Step{Size: r.settings.Resample, Assumed: run.step.Assumed}, true
 		}
 		reports[i] = &run.runReport
 	}
-	if r.CutLine > 0 {
-		r.lastRun.warnings = append(r.lastRun.warnings, "the last line is cut off, and was dropped")
-	}
+	r.lastRun.warnings = append(r.lastRun.warnings, r.table.Warnings()...)
 	return reports, nil
 }

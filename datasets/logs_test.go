@@ -164,7 +164,7 @@ func TestBadLogsAreNamed(t *testing.T) {
 		"a ragged row":     {files{"a.csv": "x1,x2\n1,2\n3,4,5\n6,7\n"}, nil, datasets.ErrData, "line 3 has 3 cells"},
 		"a missing column": {files{"a.csv": "x1,x22a\n1,2\n", "b.csv": good}, nil, datasets.ErrColumn, `a.csv: in the header: there is no column "x2"`},
 		"a name twice":     {files{"a.csv": "x1,x1\n1,2\n"}, nil, datasets.ErrColumn, "rename"},
-		"no such columns":  {files{"a.csv": "a,b\n1,2\n"}, nil, datasets.ErrColumn, "--states"},
+		"no such columns":  {files{"a.csv": "a,b\n1,2\n"}, nil, datasets.ErrColumn, "[Settings.States]"},
 		"an empty file":    {files{"a.csv": ""}, nil, datasets.ErrData, "a.csv: the file is empty"},
 		"a header alone":   {files{"a.csv": "x1\n"}, nil, datasets.ErrData, "no rows"},
 		"two sample times": {files{"a.csv": good, "b.csv": "time,x1,x2\n0.2,1,2\n0.4,3,4\n"}, nil, datasets.ErrSampleTime, "0.1 s in a.csv but 0.2 s in b.csv"},
@@ -172,7 +172,7 @@ func TestBadLogsAreNamed(t *testing.T) {
 		"no file":          {files{}, []string{"a.csv"}, fs.ErrNotExist, "a.csv"},
 		"an empty glob":    {files{}, []string{"*.csv"}, fs.ErrNotExist, "no file matches"},
 		"a file twice":     {files{"a.csv": good}, []string{"a.csv", "./a.csv"}, datasets.ErrGrouping, "twice"},
-		"one name twice":   {files{"a/log.csv": good, "b/log.csv": good}, []string{"a", "b"}, datasets.ErrGrouping, "--plant-pattern"},
+		"one name twice":   {files{"a/log.csv": good, "b/log.csv": good}, []string{"a", "b"}, datasets.ErrGrouping, "[Files.PlantPattern]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.files.write(t)

@@ -8,11 +8,11 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kindred/kindred/datasets/internal/formats"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/table"
@@ -21,7 +21,8 @@ import (
 // openedLog is a file whose header has been read.
 type openedLog struct {
 	logFile
-	*table.Table
+	table  formats.Table
+	about  formats.Header
 	header header
 	opened []io.Closer
 }
@@ -55,11 +56,14 @@ func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Column
 		live := b.stream.live(ctx, file)
 		text, log.opened = live, append(log.opened, live)
 	}
-	if log.Table, err = table.Open(text, format, func(columns []string) bool { return header(columns).has(wanted) }); err != nil {
+	suits := func(columns []string) bool { return header(columns).has(wanted) }
+	log.table, err = formats.Open(formats.Request{Path: source.path, Content: text, Text: format, Suits: suits})
+	if err != nil {
 		log.close()
 		return nil, fault.Wrap(ErrData, source.name(), err)
 	}
-	log.header = log.Columns
+	log.about = log.table.Header()
+	log.header = log.about.Names
 	return log, nil
 }
 
@@ -81,6 +85,9 @@ func (b *fileBackend) readHeaders(files []logFile, wanted Columns) ([]*openedLog
 }
 
 func (l *openedLog) close() {
+	if l.table != nil {
+		l.table.Close()
+	}
 	for _, opened := range l.opened {
 		_ = opened.Close() // Nothing was written, so nothing can be lost.
 	}
@@ -88,23 +95,15 @@ func (l *openedLog) close() {
 
 func (l *openedLog) unitOf(column int) string {
 	_, unit := names.SplitUnit(l.header[column])
-	return cmp.Or(unit, l.Units[column])
+	return cmp.Or(unit, l.about.Units[column])
 }
 
 func notText(name string) bool { return !utf8.ValidString(name) }
 
-const encodingAdvice = "is not UTF-8; name the file's encoding, as with --encoding latin1"
-
-// explain adds the file to an error in its columns, and the flag that would help if it was misread.
+// explain adds the file to an error in its columns, and what would help if it was misread.
 func (l *openedLog) explain(err error) error {
-	advice := ""
-	switch {
-	case slices.ContainsFunc(l.header, notText):
-		advice = "; the header " + encodingAdvice
-	case l.HeaderLine == 0:
-		advice = "; no line passes for a header, so if one should, see --skip-rows and --separator"
-	case l.HeaderLine > 1 || len(l.header) == 1:
-		advice = fmt.Sprintf("; line %d is taken as the header, so if that is wrong, see --skip-rows and --separator", l.HeaderLine)
+	if l.about.Advice != "" {
+		return fmt.Errorf("%s: %w; %s", l.name(), err, l.about.Advice)
 	}
-	return fmt.Errorf("%s: %w%s", l.name(), err, advice)
+	return fmt.Errorf("%s: %w", l.name(), err)
 }

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/words"
 )
@@ -51,7 +51,7 @@ type runReport struct {
 	pairer    *pairer
 	angles    *angles
 	resampled bool
-	step      timeStep
+	step      timebase.Step
 	units     map[string]string
 	warnings  []string
 }
@@ -61,7 +61,7 @@ type runRecord struct {
 	Plant string `json:"plant"`
 	Name  string `json:"name"`
 	Counts
-	Step      timeStep          `json:"step"`
+	Step      timebase.Step     `json:"step"`
 	Resampled bool              `json:"resampled"`
 	Units     map[string]string `json:"units"`
 	Warnings  []string          `json:"warnings"`
@@ -79,48 +79,10 @@ func (r *runReport) record() runRecord {
 	return runRecord{r.Plant, r.Name, r.pairer.counts, r.step, r.resampled, r.units, warnings}
 }
 
-// timeStep is a run's mean step, or zero if it has no clock.
-type timeStep struct {
-	Size float64 `json:"size"`
-	// Doubt is how far jitter may have moved the mean.
-	Doubt float64 `json:"doubt"`
-	// Ticks says that the unit is unknown; Assumed, that it was taken to be seconds.
-	Ticks   bool `json:"ticks"`
-	Assumed bool `json:"assumed"`
-	source  string
-}
-
-func (s timeStep) String() string {
-	if s.Ticks {
-		return fmt.Sprintf("%.6g ticks in %s", s.Size, s.source)
-	}
-	return fmt.Sprintf("%.6g s in %s", s.Size, s.source)
-}
-
-// stepRange keeps the shortest and the longest of some steps, and their mean.
-type stepRange struct {
-	shortest, longest timeStep
-	sum, weight       float64
-}
-
-func (r *stepRange) add(s timeStep, weight float64) error {
-	if r.shortest.Size == 0 || s.Size+s.Doubt < r.shortest.Size+r.shortest.Doubt {
-		r.shortest = s
-	}
-	if r.longest.Size == 0 || s.Size-s.Doubt > r.longest.Size-r.longest.Doubt {
-		r.longest = s
-	}
-	r.sum, r.weight = r.sum+weight*s.Size, r.weight+weight
-	if r.longest.Size-r.longest.Doubt > 1.01*(r.shortest.Size+r.shortest.Doubt) {
-		return fault.Of(ErrSampleTime, "the sample time is %v but %v; one model holds for one sample time, and --resample puts logs on a slower one", r.shortest, r.longest)
-	}
-	return nil
-}
-
 // tally gathers the runs' reports, in order.
 type tally struct {
 	reading         Reading
-	seconds, ticks  stepRange
+	seconds, ticks  timebase.StepRange
 	givenDt, wantDt float64
 	untimed         []string
 	// warned maps each warning to the runs that gave it.
@@ -155,16 +117,16 @@ func (t *tally) addRun(run runRecord) error {
 
 func (t *tally) addStep(run runRecord) error {
 	step, weight := run.Step, float64(run.Rows)
-	step.source = run.Name
+	step.Source = run.Name
 	if step.Size > 0 && !step.Ticks {
 		t.reading.DtAssumed = t.reading.DtAssumed || step.Assumed
-		return t.seconds.add(step, weight)
+		return t.seconds.Add(step, weight)
 	}
 	if run.Pairs > 0 {
 		t.untimed = append(t.untimed, run.Name)
 	}
 	if step.Size > 0 {
-		return t.ticks.add(step, weight)
+		return t.ticks.Add(step, weight)
 	}
 	return nil
 }
@@ -180,16 +142,13 @@ func (t *tally) addUnits(run runRecord) error {
 }
 
 func (t *tally) finish() (Reading, error) {
-	if t.seconds.weight > 0 {
-		// Seven digits drop what rounding in the stamps leaves behind.
-		t.reading.Dt, _ = strconv.ParseFloat(strconv.FormatFloat(t.seconds.sum/t.seconds.weight, 'g', 7, 64), 64)
-	}
+	t.reading.Dt = t.seconds.Mean()
 	if dt := cmp.Or(t.reading.Dt, t.wantDt); dt > 0 && t.givenDt == 0 && len(t.untimed) > 0 {
-		t.warned[fmt.Sprintf("no clock with a known unit, so the sample time is taken to be %g s; --dt or --time-unit confirms it", dt)] = t.untimed
+		t.warned[fmt.Sprintf("no clock with a known unit, so the sample time is taken to be %g s; [Files.Dt] or [Files.TimeUnit] confirms it", dt)] = t.untimed
 	}
-	for _, stated := range []timeStep{{Size: t.givenDt, source: "--dt"}, {Size: t.wantDt, source: "the model"}} {
+	for _, stated := range []timebase.Step{{Size: t.givenDt, Source: "[Files.Dt]"}, {Size: t.wantDt, Source: "the model"}} {
 		if stated.Size > 0 {
-			if err := t.seconds.add(stated, 0); err != nil {
+			if err := t.seconds.Add(stated, 0); err != nil {
 				return Reading{}, err
 			}
 		}

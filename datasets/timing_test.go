@@ -40,7 +40,7 @@ func TestAClockThatContradictsIsNamed(t *testing.T) {
 	}
 	for unit, warnings := range map[string]int{"ms": 1, "s": 0} {
 		if _, reading, err := readText(t, "time_s,x\n1,1\n2,2\n3,3\n", datasets.Files{TimeUnit: unit}, datasets.Layout{}); err != nil || len(reading.Warnings) != warnings {
-			t.Errorf("--time-unit %s gave %q and %v", unit, reading.Warnings, err)
+			t.Errorf("[Files.TimeUnit] %s gave %q and %v", unit, reading.Warnings, err)
 		}
 	}
 }
@@ -55,8 +55,8 @@ func TestAngles(t *testing.T) {
 		{"x [deg]\n5\n355\n", map[string]float64{"x [deg]": 0}, "[5] → [-5]"},
 		{"x\n4090\n2\n", map[string]float64{"x": 4096}, "[4090] → [4098]"},
 		{"x\n179\n-179\n", map[string]float64{"x": 0}, "'x=360'"},
-		{"x\n3.0\n3.1\n-3.1\n-3.0\n", nil, "add --angles 'x'"},
-		{"x\n358\n359\n0\n1\n", nil, "add --angles 'x=360'"},
+		{"x\n3.0\n3.1\n-3.1\n-3.0\n", nil, "add [Settings.Angles] 'x'"},
+		{"x\n358\n359\n0\n1\n", nil, "add [Settings.Angles] 'x=360'"},
 	} {
 		if got, reading, err := readText(t, c.text, datasets.Files{}, datasets.Layout{Angles: c.angles}); !strings.Contains(fmt.Sprint(got, reading.Warnings, err), c.want) {
 			t.Errorf("%q gave %q, %q and %v", c.text, got, reading.Warnings, err)
@@ -96,7 +96,7 @@ func TestResamplingKeepsTheDynamics(t *testing.T) {
 		return logs.Summarize(t.Context(), layout, datasets.ReadSettings{})
 	}
 	for _, tooFine := range []float64{0, 0.01} {
-		if _, _, err := summarise(tooFine); !errors.Is(err, datasets.ErrSampleTime) || !strings.Contains(err.Error(), "--resample") {
+		if _, _, err := summarise(tooFine); !errors.Is(err, datasets.ErrSampleTime) || !strings.Contains(err.Error(), "[Files.Resample]") {
 			t.Errorf("resampling to %g gave %v", tooFine, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -83,7 +84,7 @@ func (Trajectories) close() error     { return nil }
 
 func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport, error) {
 	run := t[part]
-	report := &runReport{Run: Run{run.Plant, fmt.Sprintf("trajectory %d", part)}, step: timeStep{Size: run.Dt}}
+	report := &runReport{Run: Run{run.Plant, fmt.Sprintf("trajectory %d", part)}, step: timebase.Step{Size: run.Dt}}
 	if err := run.fits(job.layout.Columns); err != nil {
 		return nil, fmt.Errorf("%s: %w", report.Name, err)
 	}
@@ -94,13 +95,13 @@ func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport
 	report.pairer, report.angles = newPairer(job.layout, consumer), newAngles(job.layout, nil)
 	names := job.layout.All()
 	rows, _ := dims(run.States)
-	current := row{time: math.NaN()}
+	current := timebase.Row{Time: math.NaN()}
 	for k := range rows {
-		current.values, current.line = run.appendRow(current.values[:0], k), k+1
+		current.Values, current.Line = run.appendRow(current.Values[:0], k), k+1
 		if run.Dt > 0 {
-			current.time = float64(k) * run.Dt
+			current.Time = float64(k) * run.Dt
 		}
-		for c, v := range current.values {
+		for c, v := range current.Values {
 			if math.Abs(v) > largestValue {
 				return nil, fault.Of(ErrData, "%s: row %d, column %q: %g is too large to be a measurement", report.Name, k+1, names[c], v)
 			}

@@ -115,12 +115,12 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		settings datasets.Files
 		want     string
 	}{
-		"--encoding latin1":   {"Temp\xe9rature\n1\n2\n", []string{"Température"}, datasets.Files{Encoding: "latin1"}, "a: [1] → [2]"},
-		"--encoding utf-16le": {utf16(unicode.IgnoreBOM, "x\n1\n2\n"), nil, datasets.Files{Encoding: "utf-16le"}, "a: [1] → [2]"},
-		"--separator":         {"x1:x2\n1:2\n3:4\n", nil, datasets.Files{Separator: ":"}, "a: [1 2] → [3 4]"},
-		"--skip-rows":         {strings.Repeat("a long preamble\n", 400) + "x\n1\n2\n", nil, datasets.Files{SkipRows: 400}, "a: [1] → [2]"},
-		"--decimal":           {"x\tn\n1,250\t1\n2,500\t2\n", nil, datasets.Files{Decimal: "comma"}, "a: [1.25] → [2.5]"},
-		"--missing":           {"x\n1\n2\nBad\n3\n-200.0\n", nil, datasets.Files{Missing: []string{"Bad", "-200"}}, "a: [1] → [2]"},
+		"[Files.Encoding] latin1":   {"Temp\xe9rature\n1\n2\n", []string{"Température"}, datasets.Files{Encoding: "latin1"}, "a: [1] → [2]"},
+		"[Files.Encoding] utf-16le": {utf16(unicode.IgnoreBOM, "x\n1\n2\n"), nil, datasets.Files{Encoding: "utf-16le"}, "a: [1] → [2]"},
+		"[Files.Separator]":         {"x1:x2\n1:2\n3:4\n", nil, datasets.Files{Separator: ":"}, "a: [1 2] → [3 4]"},
+		"[Files.SkipRows]":          {strings.Repeat("a long preamble\n", 400) + "x\n1\n2\n", nil, datasets.Files{SkipRows: 400}, "a: [1] → [2]"},
+		"[Files.Decimal]":           {"x\tn\n1,250\t1\n2,500\t2\n", nil, datasets.Files{Decimal: "comma"}, "a: [1.25] → [2.5]"},
+		"[Files.Missing]":           {"x\n1\n2\nBad\n3\n-200.0\n", nil, datasets.Files{Missing: []string{"Bad", "-200"}}, "a: [1] → [2]"},
 	} {
 		layout := datasets.Layout{Columns: datasets.Columns{States: c.states}}
 		if _, _, err := readText(t, c.text, datasets.Files{}, layout); err == nil || !strings.Contains(err.Error(), flag) {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -58,8 +59,8 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("plant %q: %w", p.Name, err)
 		}
 	}
-	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), m.omission.fault(m.Layout),
-		hasShape("map.axes", m.atlas.Axes.Dense(), 2, regressors*outputs), hasLength("map.centre", m.atlas.Centre, regressors*outputs))
+	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout),
+		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, regressors*outputs), hasLength("map.centre", m.fleetMap.Centre, regressors*outputs))
 }
 
 // suits reports whether a plant's matrices have the shapes of the model's, as those of a draw do too.
@@ -68,7 +69,7 @@ func (m *Model) suits(p *Plant) bool {
 }
 
 func (m *Model) matrixFault(p *Plant) error {
-	size, inputs := stateSize(m.Layout), len(m.Inputs)
+	size, inputs := lagged.LayoutOf(m.Layout).StateSize(), len(m.Inputs)
 	if m.Kind == datasets.Imitation {
 		return cmp.Or(hasShape("K", p.K, inputs, size), hasLength("offset", p.Offset, inputs))
 	}
@@ -76,7 +77,7 @@ func (m *Model) matrixFault(p *Plant) error {
 }
 
 func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
-	size, n, inputs := stateSize(m.Layout), len(m.States), len(m.Inputs)
+	size, n, inputs := lagged.LayoutOf(m.Layout).StateSize(), len(m.States), len(m.Inputs)
 	if err := cmp.Or(m.matrixFault(p), p.fitFault(regressors, outputs)); err != nil || m.Kind == datasets.Imitation {
 		return err
 	}
@@ -110,4 +111,15 @@ func hasShape(name string, a mat.Matrix, rows, cols int) error {
 
 func hasLength(name string, values []float64, length int) error {
 	return hasShape(name, linalg.Shaped(1, len(values), values).Dense(), 1, length)
+}
+
+func unmodelledFault(u *lagged.Unmodelled, layout datasets.Layout) error {
+	if u == nil {
+		return nil
+	}
+	layout.Lags = max(layout.Lags, u.Lags)
+	if err := layout.Check(); err != nil {
+		return err
+	}
+	return hasShape("omission.M", u.M.Dense(), len(layout.Outputs()), len(layout.Regressors()))
 }

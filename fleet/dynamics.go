@@ -8,15 +8,14 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/words"
 )
 
 // Dynamics are the plants on which [CloseLoops] tries imitated gains.
 type Dynamics struct {
-	columns datasets.Columns
-	units   map[string]string
-	dt      float64
+	signals design.Signals
 	plants  []dynamicPlant
 	// model is nil for a truth.
 	model *Model
@@ -35,7 +34,7 @@ func FittedDynamics(model *Model) (*Dynamics, error) {
 	if err := model.Expect(datasets.Identification); err != nil {
 		return nil, err
 	}
-	d := &Dynamics{columns: model.Columns, units: model.Units, dt: model.Dt, model: model}
+	d := &Dynamics{signals: design.Signals{Columns: model.Columns, Units: model.Units, Dt: model.Dt}, model: model}
 	for i := range model.Plants {
 		d.plants = append(d.plants, dynamicPlant{name: model.Plants[i].Name, system: model.System(&model.Plants[i]), fitted: &model.Plants[i]})
 	}
@@ -47,7 +46,7 @@ func TrueDynamics(truth *datasets.Truth) *Dynamics {
 	if truth == nil {
 		return nil
 	}
-	d := &Dynamics{columns: truth.Columns, dt: truth.Dt}
+	d := &Dynamics{signals: design.Signals{Columns: truth.Columns, Dt: truth.Dt}}
 	for i, p := range truth.Plants {
 		d.plants = append(d.plants, dynamicPlant{name: p.Name, system: p.System, truth: &truth.Plants[i]})
 	}
@@ -94,5 +93,5 @@ func (d *Dynamics) plant(chosen, expert string) (dynamicPlant, error) {
 			return p, nil
 		}
 	}
-	return dynamicPlant{}, fault.Of(ErrUnknownPlant, "the dynamics have no plant %q; choose with --dynamics-plant from %s", chosen, words.List(known, 20))
+	return dynamicPlant{}, fault.Of(ErrUnknownPlant, "the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s", chosen, words.List(known, 20))
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/repr"
 )
 
 // Method is a way to predict.
@@ -66,13 +66,13 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 		horizons = horizons[:1]
 	}
 	totals, residuals := map[string][]scoreSums{}, make([]residualSums, len(methods))
-	drivers, firstDriver := model.drivers()
+	drivers, firstDriver := driversOf(lagged.LayoutOf(model.Layout))
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
 	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		scorer := &scorer{plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)), firstDriver: firstDriver, drivers: len(drivers)}
 		for _, horizon := range horizons {
 			for _, method := range methods {
-				scorer.predictors = append(scorer.predictors, model.predictorBy(method, plant, horizon))
+				scorer.forecasts = append(scorer.forecasts, method.forecast(model, plant, horizon))
 				scorer.sums = append(scorer.sums, newScoreSums(method, horizon, len(model.Outputs())))
 			}
 		}
@@ -99,27 +99,38 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	return evaluation, nil
 }
 
-func (m *Model) predictorBy(method Method, plant *Plant, horizon int) predictor {
+func (method Method) forecast(m *Model, plant *Plant, horizon int) forecast {
+	fit := plant.fit(m.Layout)
 	switch {
-	case method == Fitted:
-		return m.newSimulator(plant.regression(m.Layout), horizon)
 	case method == OwnData:
-		return m.newSimulator(plant.Own, horizon)
+		fit = lagged.Of(fit.Layout, plant.Own)
 	case method == Pooled:
-		return m.newSimulator(m.Prior.Pooled(), horizon)
-	case m.Kind == datasets.Imitation:
-		return new(repeater)
+		fit = lagged.Of(fit.Layout, m.Prior.Pooled())
+	case method == Persistence && m.Kind == datasets.Imitation:
+		return lastAction()
+	case method == Persistence:
+		fit.M, fit.Offset = linalg.New(fit.M.Rows, fit.M.Cols).AddDiagonal(1), make([]float64, fit.M.Rows)
 	}
-	regressors, outputs := m.Prior.Dims()
-	return m.newSimulator(repr.Affine{M: linalg.New(outputs, regressors).AddDiagonal(1).Dense(), Offset: make([]float64, outputs)}, horizon)
+	return clipped(fit, horizon, m.outputLimits())
+}
+
+func lastAction() forecast {
+	var previous, current []float64
+	return func(pair datasets.Pair) []float64 {
+		previous, current = current, append(previous[:0], pair.Y...)
+		if !pair.Follows {
+			return nil
+		}
+		return previous
+	}
 }
 
 // scorer scores one run, and adds the result to its plant's totals.
 type scorer struct {
-	plant      string
-	predictors []predictor
-	sums       []scoreSums
-	totals     map[string][]scoreSums
+	plant     string
+	forecasts []forecast
+	sums      []scoreSums
+	totals    map[string][]scoreSums
 	// rows holds each method's one-step errors, a row of them followed by the drivers.
 	rows                 [][]float64
 	residuals            []residualSums
@@ -127,8 +138,8 @@ type scorer struct {
 }
 
 func (s *scorer) Add(pair datasets.Pair) error {
-	for i, predictor := range s.predictors {
-		predicted := predictor.next(pair)
+	for i, next := range s.forecasts {
+		predicted := next(pair)
 		if predicted == nil {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
 )
@@ -31,11 +32,11 @@ type modelFile struct {
 	Instruments bool                 `json:"instruments,omitzero"`
 	LagTrials   []LagTrial           `json:"lag_trials,omitempty"`
 	Whiteness   Whiteness            `json:"whiteness"`
-	Omission    *omission            `json:"omission,omitempty"`
+	Unmodelled  *lagged.Unmodelled   `json:"omission,omitempty"`
 	Unexcited   []string             `json:"unexcited_inputs,omitempty"`
 	Plants      []plantFile          `json:"plants"`
 	Prior       *repr.Prior          `json:"prior"`
-	Atlas       atlas                `json:"map"`
+	Map         fleetMap             `json:"map"`
 	Tracking    *Tracking            `json:"tracking,omitempty"`
 }
 
@@ -100,7 +101,8 @@ func fileOf(m *Model) modelFile {
 	file := modelFile{
 		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits, Regressors: m.Regressors(),
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
-		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited, Atlas: m.atlas, Omission: m.omission, Tracking: m.Tracking,
+		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
+		Map: m.fleetMap, Unmodelled: m.unmodelled, Tracking: m.Tracking,
 	}
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
 	if m.Dt > 0 {
@@ -131,7 +133,8 @@ func fileOf(m *Model) modelFile {
 func (f modelFile) model() *Model {
 	m := &Model{
 		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior, Validation: f.Validation,
-		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited, atlas: f.Atlas, omission: f.Omission, Tracking: f.Tracking,
+		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
+		fleetMap: f.Map, unmodelled: f.Unmodelled, Tracking: f.Tracking,
 	}
 	if f.Dt != nil {
 		m.Dt = *f.Dt

@@ -59,7 +59,7 @@ func TestLimitsRecoverTheGainThatAPlainFitMisses(t *testing.T) {
 		mattest.Within(t, "the plain fit's share of the gain", meanShare(plain, gains...), 0.67, 0.02)
 		mattest.Within(t, "the share with limits", meanShare(limited, gains...), 1, 1e-6+0.04*noise)
 		mattest.Within(t, "the noise", math.Sqrt(limited.Plants[0].Noise.At(0, 0)), noise, 1e-5+0.1*noise)
-		if details := plain.Plants[0].Details[fleet.Saturated]; !strings.Contains(details, fmt.Sprintf("--limits u1=%g:%g", -limit, limit)) || limited.Plants[0].Has(fleet.Saturated) {
+		if details := plain.Plants[0].Details[fleet.Saturated]; !strings.Contains(details, fmt.Sprintf("[Settings.Limits] u1=%g:%g", -limit, limit)) || limited.Plants[0].Has(fleet.Saturated) {
 			t.Errorf("the warnings are %q without limits, and %q with", details, limited.Plants[0].Details)
 		}
 

@@ -3,10 +3,11 @@ package fleet
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -71,7 +72,7 @@ func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection 
 	var moving []int
 	var names []string
 	for i, r := range layout.Regressors() {
-		if r.Lag == 0 && math.Sqrt(covariance.At(i, i)) <= 1e-13*math.Abs(mean[i]) {
+		if r.Lag == 0 && diagnose.Constant(mean[i], covariance.At(i, i)) {
 			result.Constant = append(result.Constant, r.Name)
 		} else if r.Lag == 0 {
 			moving, names = append(moving, i), append(names, r.Name)
@@ -79,11 +80,27 @@ func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection 
 	}
 	if result.Samples > len(moving)+2 {
 		correlation, _ := linalg.Correlation(covariance.Pick(moving, moving))
-		_, involved := stillDirections(names, correlation, slices.Repeat([]float64{1}, len(moving)))
+		_, involved := diagnose.StillDirections(names, correlation, slices.Repeat([]float64{1}, len(moving)))
 		result.Collinear = append(result.Collinear, involved...)
 	}
 	if layout.Kind == datasets.Identification {
-		result.Excitations = excitations(layout, result.Samples, mean, covariance)
+		for _, e := range diagnose.ExcitationsOf(lagged.LayoutOf(layout), result.Samples, mean, covariance) {
+			result.Excitations = append(result.Excitations, Excitation(e))
+		}
 	}
 	return result
 }
+
+// Excitation is how much of an input's motion is its own. B can be identified only from that part.
+type Excitation struct {
+	Input string `json:"input"`
+	// Spread is the input's standard deviation, and Free the share of it that is left after
+	// the best linear function of the other regressors: 0 under feedback with no dither.
+	Spread float64 `json:"spread"`
+	Free   float64 `json:"free"`
+	// Partial says that the log is too short to try all of those regressors, so Free may be too high.
+	Partial bool `json:"partial"`
+}
+
+// Sufficient reports whether the input moves on its own.
+func (e Excitation) Sufficient() bool { return diagnose.Excitation(e).Sufficient() }

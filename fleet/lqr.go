@@ -2,18 +2,15 @@ package fleet
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/internal/argument"
+	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/linalg"
 )
 
 // LQRSettings for [LQR].
@@ -73,74 +70,43 @@ func LQR(model *Model, settings LQRSettings) (*Design, error) {
 		return nil, err
 	}
 	if len(model.Inputs) == 0 {
-		return nil, fault.Of(datasets.ErrColumn, "the model has no inputs for a gain to set; fit it again with --inputs")
+		return nil, fault.Of(datasets.ErrColumn, "the model has no inputs for a gain to set; fit it again with [Settings.Inputs]")
 	}
 	if err := plant.checkIdentifiable(settings.Force); err != nil {
 		return nil, err
 	}
-	q, r, err := model.weights(settings)
+	target := model.forDesign(plant)
+	g, err := target.LQR(settings.Q, settings.R, settings.Setpoint)
 	if err != nil {
 		return nil, err
 	}
-	past := stateSize(model.Layout) - q.Rows
-	regulator, err := control.LQR(control.System{A: plant.A, B: plant.B, Dt: model.Dt}, control.Cost{Q: linalg.BlockDiagonal(q, linalg.New(past, past)).Sym(), R: r.Sym()})
-	if err != nil {
-		return nil, fmt.Errorf("plant %q: %w", plant.Name, err)
+	if len(g.Doubts) > 0 && settings.RequireStable {
+		return nil, fmt.Errorf("%w: %s", ErrNotVouched, strings.Join(g.Doubts, "; and "))
 	}
-	point, err := model.equilibrium(plant, settings.Setpoint)
-	if err != nil {
-		return nil, err
+	d := &Design{Plant: plant.Name, Gain: gainOf(g, model.All()), Poles: g.Poles, Margins: g.Margins, Model: &designed}
+	if d.Vouched && (model.Lags == 1 || len(settings.Setpoint) == 0) {
+		d.SettlesWithin = target.SettlesWithin(g)
 	}
-	design := &Design{Plant: plant.Name, Gain: model.gainAbout(point, regulator.K), Poles: regulator.Poles, Model: &designed}
-	design.Q, design.R = q.Sym(), r.Sym()
-	plant.Gain = &design.Gain
-	if design.Margins, err = control.Margins(model.System(plant), model.Controller(plant)); err != nil {
-		return nil, fmt.Errorf("plant %q: %w", plant.Name, err)
-	}
-	design.Stability, design.Doubts = model.stability(plant, model.Controller(plant))
-	design.Doubts = append(design.Doubts, model.extrapolation(plant, point)...)
-	if design.Vouched = len(design.Doubts) == 0; !design.Vouched && settings.RequireStable {
-		return nil, fmt.Errorf("%w: %s", ErrNotVouched, strings.Join(design.Doubts, "; and "))
-	}
-	if design.Vouched && (model.Lags == 1 || len(settings.Setpoint) == 0) {
-		design.SettlesWithin = model.settlesWithin(plant, point)
-	}
-	return design, nil
+	plant.Gain = &d.Gain
+	return d, nil
 }
 
-func (m *Model) weights(settings LQRSettings) (q, r linalg.Matrix, err error) {
-	var read argument.Reader
-	spreads := m.spreads()
-	weight := func(name string, given mat.Matrix, spreads []float64) linalg.Matrix {
-		if linalg.Absent(given) {
-			return linalg.Gram(linalg.Diagonal(linalg.Reciprocals(spreads)))
-		}
-		return read.Semidefinite(name, given, len(spreads))
+func gainOf(g *design.Regulator, columns []string) Gain {
+	gain := Gain{
+		K: g.K.Dense(), Offset: g.Offset, Setpoint: map[string]float64{}, Q: g.Q.Sym(), R: g.R.Sym(),
+		Vouched: len(g.Doubts) == 0, Doubts: g.Doubts, Stability: g.Stability,
 	}
-	n := len(m.States)
-	q, r = weight("Q", settings.Q, spreads[:n]), weight("R", settings.R, spreads[n:n+len(m.Inputs)])
-	return q, r, read.Err
-}
-
-// gainAbout returns the gain that holds an equilibrium, given as a value per column.
-func (m *Model) gainAbout(point []float64, k *mat.Dense) Gain {
-	gain := Gain{K: k, Offset: linalg.From(k).MulVec(m.steady().MulVec(point)[:stateSize(m.Layout)]), Setpoint: map[string]float64{}}
-	floats.Add(gain.Offset, point[len(m.States):][:len(m.Inputs)])
-	for i, name := range m.All() {
-		gain.Setpoint[name] = point[i]
+	for i, name := range columns {
+		gain.Setpoint[name] = g.Point[i]
 	}
 	return gain
 }
 
-// extrapolation doubts an operating point of which the logs say nothing.
-func (m *Model) extrapolation(p *Plant, point []float64) []string {
-	const far = 10
-	distances := floats.SubTo(make([]float64, len(point)), point, m.byColumn(p.OperatingPoint))
-	floats.Div(distances, m.spreads())
-	worst := floats.MaxIdx(linalg.Shaped(1, len(point), distances).Abs().Data)
-	if math.Abs(distances[worst]) <= far {
-		return nil
+func (m *Model) forDesign(p *Plant) design.Plant {
+	fit := p.fit(m.Layout)
+	spreads, _ := m.Prior.Spreads()
+	return design.Plant{
+		Name: p.Name, Fit: fit, Dt: m.Dt, Mean: fit.Layout.Latest(p.OperatingPoint), Spreads: fit.Layout.Latest(spreads),
+		Unmodelled: m.unmodelled, Doubts: p.Doubts(),
 	}
-	return []string{fmt.Sprintf("the operating point has %s=%.4g, %.0f standard deviations from the logs' mean, where the model is untried; log nearer to it, or choose another --setpoint",
-		m.All()[worst], point[worst], math.Abs(distances[worst]))}
 }

@@ -1,26 +1,14 @@
 package fleet
 
 import (
-	"errors"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
-)
-
-var (
-	// ErrModel means a model that is damaged, or a file that holds none.
-	ErrModel = errors.New("not a valid model")
-	// ErrNewerModel means a model file from a later release.
-	ErrNewerModel = errors.New("the model is from a later release")
-	// ErrKind means an identification model where an imitation one is needed, or the reverse.
-	ErrKind = errors.New("the wrong kind of model")
-	// ErrUnknownPlant means a name that none of the model's plants has.
-	ErrUnknownPlant = errors.New("unknown plant")
 )
 
 // Model is what a fleet has in common, with fits of some plants: the fleet's own,
@@ -57,8 +45,8 @@ type Model struct {
 	// Reading says what was read to fit these plants. It is not saved.
 	Reading datasets.Reading
 
-	atlas    atlas
-	omission *omission
+	fleetMap   fleetMap
+	unmodelled *lagged.Unmodelled
 }
 
 // Rank returns the number of rows of Phi.
@@ -105,9 +93,9 @@ func (m *Model) Plant(name string) (*Plant, error) {
 		}
 	}
 	if name == "" {
-		return nil, fault.Of(ErrUnknownPlant, "choose one of the model's plants with --plant: %s", words.List(names, 20))
+		return nil, fault.Of(ErrUnknownPlant, "choose one of the model's plants with [Plant.Name]: %s", words.List(names, 20))
 	}
-	return nil, fault.Of(ErrUnknownPlant, "the model has no plant %q; choose with --plant from %s", name, words.List(names, 20))
+	return nil, fault.Of(ErrUnknownPlant, "the model has no plant %q; choose with [Plant.Name] from %s", name, words.List(names, 20))
 }
 
 // Expect returns an error unless the model is whole and of the given kind.

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,13 +9,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/actuator"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
-
-// ErrNoGain means an identified plant for which no gain has been designed.
-var ErrNoGain = errors.New("no gain")
 
 // Policy runs a gain step by step: u = −K z + Offset, held to the limits. It keeps
 // the history in z itself, so it is not safe for concurrent use.
@@ -30,10 +29,10 @@ type Policy struct {
 	Limits []Limit
 	Rest   []float64
 
-	z, latest []float64
-	// columns holds the place among all the columns of each entry of z, and newer that in z of the same column a step later, or −1.
-	columns, newer []int
-	started        bool
+	stack regressor.Stack
+	// latest has a value per column.
+	latest  []float64
+	started bool
 }
 
 // PolicySettings for [Model.Policy].
@@ -62,32 +61,32 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Policy{Columns: m.Columns, History: m.Regressors()[:stateSize(m.Layout)], Limits: limitsOf(m.Inputs, limits), latest: make([]float64, len(m.All()))}
+	stack := lagged.LayoutOf(m.Layout).NewStack()
+	p := &Policy{Columns: m.Columns, History: m.Regressors()[:len(stack.Z)], stack: stack, latest: make([]float64, len(m.All()))}
+	for _, limit := range limitsOf(m.Inputs, limits) {
+		p.Limits = append(p.Limits, Limit(limit))
+	}
 	switch {
 	case plant.K != nil:
 		p.K, p.Offset = mat.DenseCopyOf(plant.K), slices.Clone(plant.Offset)
 		p.Rest = floats.SubTo(make([]float64, len(p.Offset)), p.Offset, linalg.From(p.K).MulVec(plant.OperatingPoint))
 	case plant.Gain == nil:
-		return nil, fault.Of(ErrNoGain, "plant %q has no gain; design one with sysid lqr --out, and use the model that it writes", plant.Name)
+		return nil, fault.Of(ErrNoGain, "plant %q has no gain; design one with [LQR], and use the model that it gives", plant.Name)
 	default:
 		p.K, p.Offset = mat.DenseCopyOf(plant.Gain.K), slices.Clone(plant.Gain.Offset)
 		for i, name := range m.Inputs {
-			if p.Rest = append(p.Rest, plant.Gain.Setpoint[name]); p.Limits[i].clip(p.Rest[i]) != p.Rest[i] {
-				return nil, fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; widen --limits, or design for another --setpoint",
+			if p.Rest = append(p.Rest, plant.Gain.Setpoint[name]); actuator.Limit(p.Limits[i]).Clip(p.Rest[i]) != p.Rest[i] {
+				return nil, fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; widen [Settings.Limits], or design for another [LQRSettings.Setpoint]",
 					name, p.Rest[i], p.Limits[i].Low, p.Limits[i].High)
 			}
 		}
-	}
-	for _, r := range p.History {
-		p.z, p.columns = append(p.z, 0), append(p.columns, slices.Index(m.All(), r.Name))
-		p.newer = append(p.newer, slices.Index(p.History, datasets.Regressor{Name: r.Name, Lag: r.Lag - 1}))
 	}
 	return p, nil
 }
 
 func (p *Plant) checkIdentifiable(force bool) error {
 	if p.Has(Unidentifiable) && !force {
-		return fault.Of(ErrUnidentifiable, "plant %q is unidentifiable: %s; --force gives a gain all the same", p.Name, p.Details[Unidentifiable])
+		return fault.Of(ErrUnidentifiable, "plant %q is unidentifiable: %s; [LQRSettings.Force] gives a gain all the same", p.Name, p.Details[Unidentifiable])
 	}
 	return nil
 }
@@ -107,16 +106,12 @@ func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
 	if !p.started {
 		copy(p.latest[copy(p.latest, states):], p.Rest)
 		copy(p.latest[len(states)+len(p.Rest):], disturbances)
+		p.stack.Fill(p.latest)
 	}
-	for i := len(p.z) - 1; i >= len(states); i-- {
-		if p.z[i] = p.latest[p.columns[i]]; p.started && p.newer[i] >= 0 {
-			p.z[i] = p.z[p.newer[i]]
-		}
-	}
-	copy(p.z, states)
+	p.stack.Push(states, p.latest)
 	inputs := p.latest[len(states):][:len(p.Offset)]
 	for i, limit := range p.Limits {
-		inputs[i] = limit.clip(p.Offset[i] - floats.Dot(p.K.RawRowView(i), p.z))
+		inputs[i] = actuator.Limit(limit).Clip(p.Offset[i] - floats.Dot(p.K.RawRowView(i), p.stack.Z))
 	}
 	copy(p.latest[len(states)+len(inputs):], disturbances)
 	p.started = true

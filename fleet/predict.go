@@ -7,10 +7,33 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/actuator"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
+
+// FreeRun as a horizon simulates each run from its first rows, and again after
+// each gap, on the logged inputs alone.
+const FreeRun = predictor.Free
+
+// MaxHorizon bounds a horizon, since the work on each row grows with it.
+const MaxHorizon = 1000
+
+func (m *Model) checkHorizon(horizon int) error {
+	if err := m.Check(); err != nil {
+		return err
+	}
+	if m.Kind == datasets.Imitation && horizon != 0 && horizon != 1 {
+		return fault.Of(datasets.ErrSetting, "an expert's action is predicted from the states of its own row, so there is no horizon")
+	}
+	if horizon < FreeRun || horizon > MaxHorizon {
+		return fault.Of(datasets.ErrSetting, "a horizon of %d is not from 1 to %d; a free run goes further", horizon, MaxHorizon)
+	}
+	return nil
+}
 
 // PredictSettings for [Predict].
 type PredictSettings struct {
@@ -47,9 +70,10 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	read := datasets.ReadSettings{Serial: true, Progress: settings.Progress.of("predicting")}
 	return model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		horizon := cmp.Or(settings.Horizon, 1)
-		e := &emitter{run: run, predictor: model.newSimulator(plant.regression(model.Layout), horizon), emit: emit}
-		if settings.ErrorBars {
-			e.errorBars = model.newErrorBars(plant, horizon)
+		fit := plant.fit(model.Layout)
+		e := &emitter{run: run, next: clipped(fit, horizon, model.outputLimits()), emit: emit}
+		if settings.ErrorBars && plant.Doubts() == nil {
+			e.errorBars = fit.ErrorBars(horizon)
 		}
 		return e
 	})
@@ -66,7 +90,7 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 	reading, err := logs.Read(ctx, m.Layout, func(run datasets.Run) (datasets.Consumer, error) {
 		plant, err := m.plantFor(run.Plant)
 		if err != nil {
-			return nil, fmt.Errorf("%w, or fit it first with few-shot", err)
+			return nil, fmt.Errorf("%w, or fit it first with [FewShot]", err)
 		}
 		return start(run, plant), nil
 	}, settings)
@@ -76,17 +100,26 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 	return reading, err
 }
 
+// forecast follows one run. It returns the prediction of each pair's Y, which the next call
+// overwrites, or nil while the run is still too short for one.
+type forecast func(datasets.Pair) []float64
+
+func clipped(fit lagged.Fit, horizon int, limits actuator.Limits) forecast {
+	run := predictor.NewRun(fit.Predictor(), horizon)
+	return func(pair datasets.Pair) []float64 { return limits.Clip(run.Next(pair.Z, pair.Follows)) }
+}
+
 type emitter struct {
 	run       datasets.Run
-	predictor predictor
-	errorBars *errorBars
+	next      forecast
+	errorBars *lagged.ErrorBars
 	emit      func(Prediction) error
 }
 
 func (e *emitter) Add(pair datasets.Pair) error {
-	p := Prediction{Run: e.run, Line: pair.Line, Time: pair.Time, Predicted: e.predictor.next(pair), Measured: pair.Y}
+	p := Prediction{Run: e.run, Line: pair.Line, Time: pair.Time, Predicted: e.next(pair), Measured: pair.Y}
 	if e.errorBars != nil {
-		p.Std = e.errorBars.next(pair, p.Predicted)
+		p.Std = e.errorBars.Next(pair, p.Predicted)
 	}
 	if p.Predicted == nil {
 		return nil

@@ -3,9 +3,9 @@ package fleet
 import (
 	"math"
 
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/review"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/rounds"
 )
 
 // Residuals describes one method's one-step errors, over the first 5,000 of each run.
@@ -21,12 +21,12 @@ type Residuals struct {
 
 const residualRows = 5000
 
-// drivers returns the names of the regressors that residuals are compared with, and where they start in z.
-func (m *Model) drivers() (names []string, first int) {
-	if m.Kind == datasets.Imitation {
-		return m.States, 0
+// driversOf returns the names of the regressors that residuals are compared with, and where they start in z.
+func driversOf(layout regressor.Layout) (names []string, first int) {
+	if layout.Imitation {
+		return layout.States, 0
 	}
-	return m.All()[len(m.States):], stateSize(m.Layout)
+	return layout.Columns()[len(layout.States):], layout.StateSize()
 }
 
 // residualSums holds, for each number of steps, the products of standardised errors with earlier errors and drivers.
@@ -40,14 +40,14 @@ func (s *residualSums) add(rows linalg.Matrix, outputs int) {
 	if rows.Rows < 2 || !rows.Finite() {
 		return
 	}
-	scales := review.Variances(rows)
+	scales := rows.Variances()
 	for i, variance := range scales {
 		if scales[i] = 1 / math.Sqrt(variance); variance < 1e-300 {
 			scales[i] = 0
 		}
 	}
 	rows.Centre().ScaleCols(scales)
-	for steps := range review.Steps + 1 {
+	for steps := range rounds.CorrelationSteps + 1 {
 		if len(s.products) == steps {
 			s.products = append(s.products, linalg.New(outputs, rows.Cols))
 		}

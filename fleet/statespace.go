@@ -1,49 +1,34 @@
 package fleet
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/design"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/repr"
 )
 
-// stateSize returns the length of the stacked state: every regressor but u[k] and d[k].
-func stateSize(layout datasets.Layout) int {
-	if layout.Kind == datasets.Imitation {
-		return len(layout.Regressors())
+// matricesOf returns a plant with only its gain or its state-space model set.
+func matricesOf(fit lagged.Fit) Plant {
+	if fit.Layout.Imitation {
+		return Plant{K: fit.M.Clone().Scale(-1).Dense(), Offset: fit.Offset}
 	}
-	return len(layout.Regressors()) - len(layout.Inputs) - len(layout.Disturbances)
+	s := fit.StateSpace()
+	return Plant{A: s.A.Dense(), B: s.B.Dense(), Bd: s.Bd.Dense(), Offset: s.Offset}
 }
 
-// setRegression stores y = M z + offset in the plant as a gain or a state-space model.
-func (p *Plant) setRegression(layout datasets.Layout, fit repr.Affine) {
+// fit undoes matricesOf.
+func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
+	outputs := len(layout.Outputs())
+	fit := lagged.Fit{Layout: lagged.LayoutOf(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior)}
 	if layout.Kind == datasets.Imitation {
-		p.K, p.Offset = linalg.From(fit.M).Scale(-1).Dense(), fit.Offset
-		return
+		fit.M = linalg.From(p.K).Scale(-1)
+	} else {
+		fit.M = linalg.Beside(linalg.From(p.A), p.drives()).RowRange(0, outputs)
 	}
-	regressors, size := layout.Regressors(), stateSize(layout)
-	whole := linalg.New(size, len(regressors))
-	whole.RowRange(0, len(layout.States)).Copy(linalg.From(fit.M))
-	// Every other entry of the next state is a regressor of this step, one lag older.
-	for i := len(layout.States); i < size; i++ {
-		whole.Set(i, slices.Index(regressors, datasets.Regressor{Name: regressors[i].Name, Lag: regressors[i].Lag - 1}), 1)
-	}
-	inputsEnd := size + len(layout.Inputs)
-	p.A, p.B, p.Bd = whole.ColRange(0, size).Dense(), whole.ColRange(size, inputsEnd).Dense(), whole.ColRange(inputsEnd, whole.Cols).Dense()
-	p.Offset = make([]float64, size)
-	copy(p.Offset, fit.Offset)
-}
-
-// regression undoes setRegression.
-func (p *Plant) regression(layout datasets.Layout) repr.Affine {
-	if layout.Kind == datasets.Imitation {
-		return repr.Affine{M: linalg.From(p.K).Scale(-1).Dense(), Offset: p.Offset}
-	}
-	outputs := len(layout.States)
-	return repr.Affine{M: linalg.Beside(linalg.From(p.A), p.drives()).RowRange(0, outputs).Dense(), Offset: p.Offset[:outputs]}
+	return fit
 }
 
 // Coefficients returns what was fitted, with a row per output and a column per
@@ -55,7 +40,7 @@ func (m *Model) Coefficients(p *Plant) *mat.Dense {
 	if m.Kind == datasets.Imitation {
 		return mat.DenseCopyOf(p.K)
 	}
-	return p.regression(m.Layout).M
+	return p.fit(m.Layout).M.Dense()
 }
 
 // drives returns [B Bd].
@@ -67,4 +52,33 @@ func (p *Plant) drives() linalg.Matrix {
 		}
 	}
 	return joined
+}
+
+// System returns an identified plant for package control: from its inputs to its
+// measured states, about any equilibrium, with the disturbances held still. It is a copy,
+// or the zero System for a plant that does not suit the model.
+func (m *Model) System(plant *Plant) control.System {
+	if !m.suits(plant) {
+		return control.System{}
+	}
+	a := linalg.From(plant.A)
+	return control.System{A: a.Dense(), B: linalg.From(plant.B).Dense(), C: linalg.New(len(m.States), a.Rows).AddDiagonal(1).Dense(), Dt: m.Dt}
+}
+
+// Controller returns an imitated expert, or the gain designed for an identified plant, for package
+// control: the K(z) from measured states to inputs, whose own state is the history that it
+// keeps. It leaves out the offset and the limits, and is the zero System if there is no gain.
+func (m *Model) Controller(plant *Plant) control.System {
+	if !m.suits(plant) {
+		return control.System{}
+	}
+	gain := linalg.From(plant.K)
+	if plant.Gain != nil {
+		gain = linalg.From(plant.Gain.K)
+	}
+	layout := lagged.LayoutOf(m.Layout)
+	if gain.Cols != layout.StateSize() || gain.Rows != len(m.Inputs) {
+		return control.System{}
+	}
+	return design.Controller(layout, gain, m.Dt)
 }

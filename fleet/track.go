@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/actuator"
+	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -35,11 +35,13 @@ type TrackSettings struct {
 // It is not safe for concurrent use.
 type Tracker struct {
 	model Model
-	// start is the plant as it was. It has no samples if it began from the prior.
-	start   Plant
+	// earlier is the plant as it was. It has no samples if it began from the prior.
+	earlier estimate.Plant
 	fit     *repr.Recursive
-	watch   driftWatch
-	limits  []Limit
+	watch   estimate.DriftWatch
+	limits  actuator.Limits
+	// noise holds the variances of the starting fit.
+	noise   []float64
 	summary repr.Summary
 	// outputs is room for one pair's y, and censored says that some action was filled in.
 	outputs  []float64
@@ -51,30 +53,34 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 	if err := model.Check(); err != nil {
 		return nil, err
 	}
-	if model.removesSensorBias() {
-		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; track one fitted without --sensor-noise or --instruments")
+	if model.sensors().Corrected() {
+		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
 	}
-	t := &Tracker{model: *model, start: Plant{Name: settings.Plant}, limits: model.outputLimits(), outputs: make([]float64, len(model.Outputs()))}
+	t := &Tracker{model: *model, earlier: estimate.Plant{Name: settings.Plant}, limits: model.outputLimits(), outputs: make([]float64, len(model.Outputs()))}
 	if t.model.Tracking = new(Tracking); settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
 	} else if settings.Memory != Forever {
 		t.model.Tracking.Memory = settings.Memory
 	}
 	// A newcomer's prior serves from the first row on, so it is one for short logs.
-	start, err := model.Prior.Start(50)
+	const shortLog = 50
+	start, err := model.Prior.Start(shortLog)
 	if known, unknown := model.plantFor(settings.Plant); unknown == nil {
-		t.start, start = *known, repr.Estimate{Affine: known.regression(model.Layout), Noise: known.Noise, Posterior: known.Posterior}
+		t.earlier, t.model.Plants = known.estimate(model.Layout), []Plant{*known}
+		affine := repr.Affine{M: t.earlier.Fit.M.Dense(), Offset: t.earlier.Fit.Offset}
+		start = repr.Estimate{Affine: affine, Noise: known.Noise, Posterior: known.Posterior}
 	} else if settings.Plant == "" {
 		return nil, unknown
 	}
 	if err != nil {
 		return nil, err
 	}
-	spreads, _ := model.Prior.Spreads()
-	if t.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(t.model.Tracking.Memory), Seen: t.start.Samples, Spreads: spreads}); err != nil {
+	spreads, outputSpreads := model.Prior.Spreads()
+	if t.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(t.model.Tracking.Memory), Seen: t.earlier.Samples, Spreads: spreads}); err != nil {
 		return nil, err
 	}
-	t.watch, err = newDriftWatch(model, start)
+	t.noise = linalg.From(start.Noise).Diag()
+	t.watch, err = estimate.NewDriftWatch(start, outputSpreads)
 	return t, err
 }
 
@@ -86,11 +92,11 @@ func (t *Tracker) Add(pair datasets.Pair) error {
 	if err := t.summary.Add(pair.Z, pair.Y); err != nil {
 		return err
 	}
-	t.watch.see(pair, t.outputs, t.limits)
+	t.watch.See(pair, t.outputs, t.limits)
 	for i, measured := range pair.Y {
 		asked := t.outputs[i]
-		if t.outputs[i] = measured; t.limits[i].side(measured) != 0 {
-			t.outputs[i], _ = t.limits[i].hidden(measured, asked, t.watch.noise[i])
+		if t.outputs[i] = measured; t.limits[i].Side(measured) != 0 {
+			t.outputs[i], _ = t.limits[i].Hidden(measured, asked, t.noise[i])
 			t.censored = true
 		}
 	}
@@ -113,59 +119,20 @@ type Status struct {
 
 // Status is cheap enough to call after every sample.
 func (t *Tracker) Status() Status {
-	return Status{t.start.Name, t.watch.count + t.start.Samples, t.watch.error(), t.watch.drift(), t.watch.drifting}
+	return Status{t.earlier.Name, t.watch.Count() + t.earlier.Samples, t.watch.RecentError(), t.watch.Drift(), t.watch.Drifting()}
 }
 
 // Model returns a model of the tracked plant alone, from which a new tracker goes on
 // with the same fit. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (*Model, error) {
-	model, estimate := t.model, t.fit.Estimate()
-	if t.watch.count == 0 {
-		if model.Plants = []Plant{t.start}; t.start.Samples == 0 {
-			return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.start.Name)
-		}
-		return &model, nil
+	switch {
+	case t.summary.Count() > 0:
+		stream := estimate.Stream{Earlier: t.earlier, Summary: &t.summary, Estimate: t.fit.Estimate(), Filled: t.censored}
+		return t.model.fitted(context.Background(), estimate.Job{Source: stream})
+	case t.earlier.Samples == 0:
+		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.earlier.Name)
 	}
-	if estimate.Own, estimate.Alone = t.start.Own, t.start.Has(Alone); t.start.Samples == 0 {
-		batch, err := model.Prior.FewShot(context.Background(), &t.summary)
-		if err != nil {
-			return nil, err
-		}
-		estimate.Own, estimate.Alone, estimate.Outlier = batch[0].Own, batch[0].Alone, batch[0].Outlier
-	}
-	job := fitting{model: &model, plants: []datasets.Plant{{Name: t.start.Name, Summary: &t.summary}}, estimates: []repr.Estimate{estimate}}
-	plant := &job.finish(true).Plants[0]
-	if t.start.Samples > 0 {
-		plant.continues(&t.start)
-	}
-	if t.censored {
-		plant.warnOfCensoring()
-	}
-	return &model, nil
-}
-
-// continues joins a fit on new samples to what was known of the earlier ones.
-func (p *Plant) continues(earlier *Plant) {
-	share := float64(earlier.Samples) / float64(earlier.Samples+p.Samples)
-	floats.Scale(1-share, p.OperatingPoint)
-	floats.AddScaled(p.OperatingPoint, share, earlier.OperatingPoint)
-	// Excitation at any time is enough, while any other fault at any time stays in the fit.
-	ofExcitation := func(w Warning) bool { return w == Unidentifiable || w == Borrowed || w == Unexcited }
-	quiet := slices.ContainsFunc(p.Warnings, ofExcitation) || p.Samples < 2*len(p.OperatingPoint)+10
-	if quiet {
-		p.InputCovariance = earlier.InputCovariance
-	}
-	for _, warning := range slices.Clone(p.Warnings) {
-		if ofExcitation(warning) {
-			delete(p.Details, warning)
-		}
-	}
-	p.Samples, p.Warnings = p.Samples+earlier.Samples, slices.DeleteFunc(p.Warnings, ofExcitation)
-	for _, warning := range earlier.Warnings {
-		if quiet || !ofExcitation(warning) {
-			p.warn(warning, "%s", earlier.Details[warning])
-		}
-	}
+	return new(t.model), nil
 }
 
 // Follow feeds the tracker from a source, usually a [datasets.Stream], and calls seen after each

@@ -88,19 +88,28 @@ func coefficientErrors(p fleet.Plant, truth datasets.TruePlant) linalg.Matrix {
 	return linalg.Beside(linalg.From(p.A).Add(-1, linalg.From(truth.A)), linalg.From(p.B).Add(-1, linalg.From(truth.B)))
 }
 
-func TestPolesAndPredictionsAreCovered(t *testing.T) {
-	world := simulate(datasets.Simulation{Plants: 25 + 40})
-	model, truths := halves(t, datasets.Simulation{}, 40, 100)(60)
+func TestPolesAreCovered(t *testing.T) {
+	sweep(t)
 	var poles share
+	for seed := range uint64(6) {
+		model, truths := halves(t, datasets.Simulation{Seed: seed}, 40, 100)(60)
+		for i := range model.Plants {
+			exact := linalg.Eigenvalues(linalg.From(truths[i].A))
+			for _, pole := range mattest.Must(model.Poles(&model.Plants[i])) {
+				poles.add(slices.ContainsFunc(exact, func(z complex128) bool { return cmplx.Abs(z-pole.Z) <= pole.Within }))
+			}
+		}
+	}
+	poles.expect(t, "poles", 0.92, 0.98)
+}
+
+func TestPredictionsAreCovered(t *testing.T) {
+	world := simulate(datasets.Simulation{Plants: 25 + 40})
+	model, _ := halves(t, datasets.Simulation{}, 40, 100)(60)
 	var later datasets.Trajectories
 	for i := range model.Plants {
 		later = append(later, mattest.Must(world.Log(25+i, 1, 60)))
-		exact := linalg.Eigenvalues(linalg.From(truths[i].A))
-		for _, pole := range mattest.Must(model.Poles(&model.Plants[i])) {
-			poles.add(slices.ContainsFunc(exact, func(z complex128) bool { return cmplx.Abs(z-pole.Z) <= pole.Within }))
-		}
 	}
-	poles.expect(t, "poles", 0.85, 0.99)
 	for _, horizon := range []int{1, 10, fleet.FreeRun} {
 		var covered share
 		mattest.Must(fleet.Predict(t.Context(), model, later, fleet.PredictSettings{Horizon: horizon, ErrorBars: true}, func(p fleet.Prediction) error {

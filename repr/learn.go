@@ -154,7 +154,7 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 	prior := &Prior{priorFields{
 		Units: all.units, Noise: shared.whole.noise,
 		Sizes: final.winners(choices, structure), Ridges: final.ridges(choices), Pooled: shared.weights,
-		Doubt: shared.doubt(structure, final.omegas[structure], ranks[structure], size.plants),
+		PriorError: shared.priorError(structure, final.omegas[structure], ranks[structure], size.plants),
 	}}
 	result := &Result{Structure: structure, Prior: prior, Validation: validation}
 	return result, result.setPhi(all.units, final.bases[structure])

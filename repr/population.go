@@ -146,10 +146,10 @@ func (c common) about(structure Structure) (mean, directions linalg.Matrix) {
 	return mean, linalg.MulT(factor, rotation)
 }
 
-// doubt returns the factor of the error in a prior that was learnt from so many plants. Their noise leaves
+// priorError returns the factor of the error in a prior that was learnt from so many plants. Their noise leaves
 // a multiple of the pooled fit's error: one for the mean, and for Φ the share of the outputs that its rank
 // takes up. Their being few leaves a share of Ω: for the mean, and for the directions of Ω itself.
-func (c common) doubt(structure Structure, omega linalg.Matrix, rank, plants int) linalg.Matrix {
+func (c common) priorError(structure Structure, omega linalg.Matrix, rank, plants int) linalg.Matrix {
 	outputs := floorNoise(c.whole.noise).outputs
 	ofPooled, ofOmega := min(1, float64(rank)/outputs), (1+2*float64(rank+1)/outputs)/float64(plants)
 	if structure == Nominal {

@@ -28,9 +28,9 @@ type priorFields struct {
 	// Ridges and Pooled are the baselines: a plant's own pairs alone, and the fleet's alone.
 	Ridges []rounds.SizedPrior `json:"ridges"`
 	Pooled linalg.Matrix       `json:"pooled"`
-	// Doubt is the factor of [rounds.Fit].
-	Doubt  linalg.Matrix `json:"doubt"`
-	Bounds bounds        `json:"bounds"`
+	// PriorError is the factor of [rounds.Fit].
+	PriorError linalg.Matrix `json:"doubt"`
+	Bounds     bounds        `json:"bounds"`
 }
 
 // Affine is the map y = M z + Offset.
@@ -129,7 +129,7 @@ func (p *Prior) FewShot(ctx context.Context, plants ...*Summary) ([]Estimate, er
 }
 
 func (p *Prior) fit(ctx context.Context, g group, guard bool) ([]Estimate, error) {
-	question := rounds.Fit{Method: rounds.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise, Doubt: p.fields.Doubt}
+	question := rounds.Fit{Method: rounds.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise, PriorError: p.fields.PriorError}
 	if !p.fields.Alone {
 		question.Method.Guard, question.NoisePairs = guard, noisePairs
 	}
@@ -181,6 +181,6 @@ func (f priorFields) consistent() bool {
 	return d > 0 && p > 0 && len(f.Units.ZCentre) == d && len(f.Units.YCentre) == p &&
 		slices.Min(f.Units.ZScale) > 0 && slices.Min(f.Units.YScale) > 0 &&
 		len(f.Bounds.Centre) == len(f.Bounds.Reach) && len(f.Bounds.Reach) <= d+p &&
-		(f.Doubt.Cols == 0 || f.Doubt.Rows == d+1) && is(f.Noise, p, p) && is(f.Pooled, d+1, p) &&
+		(f.PriorError.Cols == 0 || f.PriorError.Rows == d+1) && is(f.Noise, p, p) && is(f.Pooled, d+1, p) &&
 		len(f.Sizes) > 0 && len(f.Ridges) > 0 && !slices.ContainsFunc(slices.Concat(f.Sizes, f.Ridges), broken)
 }

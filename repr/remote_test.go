@@ -13,7 +13,7 @@ import (
 )
 
 // remote passes every request and answer through bytes, as a network would.
-type remote struct{ plants rounds.Plants }
+type remote struct{ rounds.Plants }
 
 func throughBytes[T any](value T) (copied T, err error) {
 	var wire bytes.Buffer
@@ -28,7 +28,7 @@ func (r remote) Ask(ctx context.Context, request rounds.Request) (rounds.Answer,
 	if err != nil {
 		return nil, err
 	}
-	answer, err := r.plants.Ask(ctx, request)
+	answer, err := r.Plants.Ask(ctx, request)
 	if answer == nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func setMargins(ctx context.Context, splits []split, choices []choice, structure
 	windows := choices[:len(choices)-1]
 	gains := make([][]float64, len(windows))
 	plants, err := rounds.Entries[rounds.FalseGains](askLeftOut(ctx, splits, func(s *split) rounds.Question {
-		return rounds.Lures{Priors: s.shapes.winners(windows, structure), Windows: s.windows}
+		return rounds.GuardTrials{Priors: s.shapes.winners(windows, structure), Windows: s.windows}
 	}))
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/kindred/kindred/internal/cli"
+	"github.com/kindred/kindred/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Imitate().Main()) }

@@ -21,3 +21,13 @@ func Wrap(class error, about string, err error) error {
 	}
 	return Of(class, "%s: %w", about, err)
 }
+
+// RowError is a fault in one row of a log, after which the others can still be read.
+type RowError string
+
+func (e RowError) Error() string { return string(e) }
+
+// InRow returns a RowError whose message follows the number of its line.
+func InRow(line int, format string, args ...any) error {
+	return RowError(fmt.Sprintf("line %d", line) + fmt.Sprintf(format, args...))
+}

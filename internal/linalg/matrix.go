@@ -394,3 +394,8 @@ func Reciprocals(values []float64) []float64 {
 	}
 	return inverse
 }
+
+// Variances returns that of each column, divided by the number of rows.
+func (m Matrix) Variances() []float64 {
+	return Shaped(1, m.Cols, Gram(m.Clone().Centre()).Diag()).Scale(1 / float64(m.Rows)).Data
+}

@@ -37,15 +37,28 @@ func expectWhole(t *testing.T, name, old, saved string) {
 	}
 }
 
+// halvesOf cuts a log in two, so that a fit is not scored on its own rows.
+func halvesOf(t *testing.T, path string) (earlier, later datasets.Files) {
+	lines := strings.SplitAfter(read(path), "\n")
+	write := func(rows []string) datasets.Files {
+		half := filepath.Join(t.TempDir(), "half.csv")
+		if err := os.WriteFile(half, []byte(lines[0]+strings.Join(rows, "")), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return datasets.Files{Paths: []string{half}}
+	}
+	return write(lines[1 : len(lines)/2]), write(lines[len(lines)/2:])
+}
+
 func TestSavedModelsOpenWholeAndServe(t *testing.T) {
 	for _, path := range fixtures(t, "*.json") {
 		model := mattest.Must(fleet.Load(path))
 		expectWhole(t, path, read(path), string(mattest.Must(model.MarshalJSON())))
 
-		logs := datasets.Files{Paths: []string{filepath.Join(filepath.Dir(path), string(model.Kind)+".csv")}}
-		newcomer := mattest.Must(fleet.FewShot(t.Context(), model, logs, fleet.FewShotSettings{}))
+		earlier, later := halvesOf(t, filepath.Join(filepath.Dir(path), string(model.Kind)+".csv"))
+		newcomer := mattest.Must(fleet.FewShot(t.Context(), model, earlier, fleet.FewShotSettings{}))
 		errors := map[fleet.Method]float64{}
-		for _, score := range mattest.Must(fleet.Evaluate(t.Context(), newcomer, logs, fleet.EvaluateSettings{})).Plants[0].Scores {
+		for _, score := range mattest.Must(fleet.Evaluate(t.Context(), newcomer, later, fleet.EvaluateSettings{})).Plants[0].Scores {
 			if score.Horizon == 1 {
 				errors[score.Method] = *score.Relative
 			}

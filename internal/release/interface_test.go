@@ -22,28 +22,27 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 	return loaded
 }
 
-// mayImport gives each package the layers under it. One that is not listed is a helper, with none.
-var mayImport = func() map[string][]string {
-	library := []string{"lyapunov", "riccati", "control", "repr", "datasets", "internal/rounds", "internal/review"}
-	outputs := append([]string{"fleet", "internal/verdict"}, library...)
-	return map[string][]string{
-		"lyapunov": {}, "internal/rounds": {}, "riccati": {"lyapunov"}, "control": {"lyapunov", "riccati"},
-		"repr": {"internal/rounds"}, "datasets": {"repr", "control"},
-		"internal/review": {"repr", "datasets", "internal/rounds"}, "fleet": library,
-		"internal/verdict": outputs, "internal/report": outputs, "internal/export": outputs,
-		"internal/cli": append([]string{"internal/report", "internal/export"}, outputs...),
-		"cmd/sysid":    {"internal/cli"}, "cmd/imitate": {"internal/cli"},
-	}
-}()
+// layers are in order from the bottom, and a package may import only those before its own entry.
+// One that is not listed is a helper, which imports none of them.
+var layers = [][]string{
+	{"internal/regressor", "lyapunov"}, {"internal/predictor", "riccati"}, {"internal/rounds", "control"}, {"repr"}, {"datasets"},
+	{"internal/remote", "fleet/internal/lagged"}, {"fleet/internal/diagnose"}, {"fleet/internal/estimate", "fleet/internal/design"}, {"fleet"},
+	{"internal/app/wording"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
+}
+
+// layerOf is −1 for a helper.
+func layerOf(name string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+}
 
 func TestImportsFlowOneWay(t *testing.T) {
 	for _, p := range load(t, packages.NeedImports, "./...") {
 		name := strings.TrimPrefix(p.PkgPath, module)
 		for path := range p.Imports {
 			imported := strings.TrimPrefix(path, module)
-			_, isLayer := mayImport[imported]
-			isAllowed := slices.Contains(mayImport[name], imported) || strings.HasPrefix(name, "examples/") && !strings.HasPrefix(imported, "internal/")
-			if isLayer && !isAllowed || imported == "internal/mattest" || strings.Contains(path, "temporal") {
+			isExample := strings.HasPrefix(name, "examples/") && !strings.Contains(imported, "internal/")
+			isUpward := layerOf(imported) >= max(layerOf(name), 0) && !isExample
+			if isUpward || imported == "internal/mattest" || strings.Contains(path, "temporal") {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}
@@ -60,12 +59,9 @@ func TestTheSolversAndTheLearnerNeedOnlyGonum(t *testing.T) {
 
 func TestTheGoInterfaceIsThatPromised(t *testing.T) {
 	var lines []string
-	for _, p := range load(t, packages.NeedTypes, "./...") {
-		if p.Name == "main" || strings.Contains(p.PkgPath, "/internal/") {
-			continue
-		}
-		for _, name := range p.Types.Scope().Names() {
-			if object := p.Types.Scope().Lookup(name); object.Exported() && !isForTheCluster(object) {
+	for _, p := range publicPackages(t) {
+		for _, name := range p.Scope().Names() {
+			if object := p.Scope().Lookup(name); object.Exported() && !isForTheCluster(object) {
 				lines = append(lines, describe(object)...)
 			}
 		}

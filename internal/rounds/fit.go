@@ -10,8 +10,8 @@ type Fit struct {
 	// Noise is the fleet's noise covariance, which counts as NoisePairs pairs beside a plant's own.
 	Noise      linalg.Matrix
 	NoisePairs float64
-	// Doubt is a factor, like that of Ω, of the error in what the fleet learnt. It may be empty.
-	Doubt linalg.Matrix
+	// PriorError is a factor, like that of Ω, of the error in what the fleet learnt. It may be empty.
+	PriorError linalg.Matrix
 }
 
 // Method is a way to fit a plant: under the prior nearest its size.
@@ -51,10 +51,10 @@ func (q Fit) answer(p *plant) Answer {
 	reduced := prior.reduce(p.total())
 	fit := prior.ridge(reduced)
 	estimate.Weights, estimate.Posterior = prior.expand(fit), prior.posteriorFactor(reduced, fit)
-	if q.Doubt.Cols > 0 {
+	if q.PriorError.Cols > 0 {
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
 		own := linalg.Outer(estimate.Posterior)
-		inherited := q.Doubt.Clone().AddMul(-1, own, linalg.Mul(p.total().uncentred().ZZ, q.Doubt))
+		inherited := q.PriorError.Clone().AddMul(-1, own, linalg.Mul(p.total().uncentred().ZZ, q.PriorError))
 		estimate.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
 	freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + q.NoisePairs

@@ -53,18 +53,18 @@ func (p *plant) guard(sized SizedPrior, ratio float64) (guarded Prior, fleetErro
 	return guarded, fleetError, guardedError
 }
 
-// Lures asks each plant to try the guard on short windows from one half of its
+// GuardTrials asks each plant to try the guard on short windows from one half of its
 // pairs, a length for each prior, and for the [FalseGains] that the other half exposes.
-type Lures struct {
+type GuardTrials struct {
 	Priors  []SizedPrior
 	Windows int
 }
 
 // FalseGains has, for each prior and window, the fall in the logarithm of the error that
-// lured the guard from the prior to a worse fit, or 0 if it was not misled.
+// drew the guard from the prior to a worse fit, or 0 if it was not misled.
 type FalseGains [][]float64
 
-func (q Lures) answer(p *plant) Answer {
+func (q GuardTrials) answer(p *plant) Answer {
 	if !p.canValidate() {
 		return nil
 	}

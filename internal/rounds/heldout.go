@@ -3,7 +3,11 @@ package rounds
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
 )
 
 // HeldOut asks each plant to fit all but its last fold by each method, and for
@@ -50,7 +54,7 @@ func (q HeldOut) answer(p *plant) Answer {
 func (p *plant) runsIn(all windows) []linalg.Matrix {
 	var unbroken []linalg.Matrix
 	for i := range all.count() {
-		if rows := all.at(i); !p.broken(rows) {
+		if rows := all.at(i); len(regressor.Unbroken(p.record.Outputs, rows)) == 1 {
 			unbroken = append(unbroken, rows)
 		}
 	}
@@ -63,41 +67,16 @@ func (p *plant) earlierPart() *plant {
 	return newPlant(&Record{Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: slices.Concat(cut[:Folds-1]...)}, p.units)
 }
 
-// broken reports whether some row of a window does not follow from the one before.
-func (p *plant) broken(window linalg.Matrix) bool {
-	for k := 1; k < window.Rows; k++ {
-		if !slices.Equal(window.Row(k)[:p.record.Outputs], window.Row(k - 1)[p.record.Regressors:]) {
-			return true
-		}
-	}
-	return false
-}
-
 // diverged stands for the mean square of a prediction that blew up.
 const diverged = 1e30
 
-// errorAhead feeds predictions back through all the runs at once, and returns
-// the mean square error at their last step. The weights are in the plant's units.
+// errorAhead returns the mean square error at the last step of some runs. The weights are in the plant's units.
 func (p *plant) errorAhead(weights linalg.Matrix, runs []linalg.Matrix, outputLags int) float64 {
-	d, outputs := p.record.Regressors, p.record.Outputs
-	z, predicted := linalg.New(len(runs), d+1), linalg.Matrix{}
-	for step := range runs[0].Rows {
-		for i, run := range runs {
-			row, fedBack := z.Row(i), 0
-			if step > 0 {
-				fedBack = outputLags * outputs
-				copy(row[outputs:fedBack], row)
-				copy(row, predicted.Row(i))
-			}
-			copy(row[fedBack:d], run.Row(step)[fedBack:d])
-			row[d] = 1
-		}
-		predicted = linalg.Mul(z, weights)
+	errors := predictor.Ahead(predictor.Lagged{Weights: weights, OutputLags: outputLags}, runs)
+	for i := range errors.Rows {
+		floats.Div(errors.Row(i), p.units.YScale)
 	}
-	for i, run := range runs {
-		copy(predicted.Row(i), standard(predicted.Row(i), run.Row(run.Rows - 1)[d:], p.units.YScale))
-	}
-	if meanSquare := linalg.Dot(predicted, predicted) / float64(len(runs)*outputs); meanSquare < diverged {
+	if meanSquare := linalg.Dot(errors, errors) / float64(len(errors.Data)); meanSquare < diverged {
 		return floored(meanSquare)
 	}
 	return diverged

@@ -10,7 +10,9 @@ import (
 
 // Plants is a fleet that answers questions. It is safe for concurrent use.
 type Plants interface {
+	// Ask puts the same question to several plants, and Check gives each a fit of its own.
 	Ask(ctx context.Context, request Request) (Answer, error)
+	Check(ctx context.Context, check ResidualCheck) (Findings, error)
 }
 
 // Size is that of a fleet.
@@ -112,7 +114,7 @@ func (s Size) NumbersPerPlant(question Question) int {
 	switch question.(type) {
 	case Fit:
 		return width * width
-	case Survey, Misfit, Ranks, Lures, HeldOut:
+	case Survey, Misfit, Ranks, GuardTrials, HeldOut:
 		return 2*width + scores
 	}
 	return 0
@@ -124,7 +126,7 @@ type MatrixSum struct{ Sum linalg.Matrix }
 func (s *MatrixSum) merge(later Answer) { s.Sum.Add(1, later.(*MatrixSum).Sum) }
 
 // Questions has one of each kind.
-var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{}, Evidence{}, Ranks{}, Trials{}, Lures{}, Fit{}, HeldOut{}}
+var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{}, Evidence{}, Ranks{}, Trials{}, GuardTrials{}, Fit{}, HeldOut{}}
 
 func init() {
 	for _, question := range Questions {

@@ -46,13 +46,13 @@ func (f Format) Check() error {
 		return err
 	}
 	if _, known := f.separator(); !known {
-		return fmt.Errorf("--separator %q is not one punctuation mark, nor tab, space, comma or semicolon", f.Separator)
+		return fmt.Errorf("[Files.Separator] %q is not one punctuation mark, nor tab, space, comma or semicolon", f.Separator)
 	}
 	if _, known := decimalMarks[f.Decimal]; !known {
-		return fmt.Errorf("--decimal %q is neither point nor comma", f.Decimal)
+		return fmt.Errorf("[Files.Decimal] %q is neither point nor comma", f.Decimal)
 	}
 	if f.SkipRows < 0 {
-		return fmt.Errorf("--skip-rows %d is negative", f.SkipRows)
+		return fmt.Errorf("[Files.SkipRows] %d is negative", f.SkipRows)
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (f Format) encoding() (encoding.Encoding, error) {
 	}
 	found, err := htmlindex.Get(f.Encoding)
 	if err != nil {
-		return nil, fmt.Errorf("--encoding %q is unknown; try utf-8, utf-16le, latin1, windows-1250, shift_jis or gbk", f.Encoding)
+		return nil, fmt.Errorf("[Files.Encoding] %q is unknown; try utf-8, utf-16le, latin1, windows-1250, shift_jis or gbk", f.Encoding)
 	}
 	return found, nil
 }

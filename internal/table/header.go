@@ -46,7 +46,7 @@ func bestReading(sample []line, format Format, suits func([]string) bool) (readi
 	if len(readings) == 0 && len(sample) == 1 {
 		return reading{}, errors.New("there are no rows under the header")
 	} else if len(readings) == 0 {
-		return reading{}, fmt.Errorf("there are no rows of numbers up to line %d; if there should be, see --separator, --skip-rows and --encoding", sample[len(sample)-1].number)
+		return reading{}, fmt.Errorf("there are no rows of numbers up to line %d; if there should be, see [Files.Separator], [Files.SkipRows] and [Files.Encoding]", sample[len(sample)-1].number)
 	}
 	rank := func(r reading) []int {
 		flags := map[bool]int{true: 1}

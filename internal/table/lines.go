@@ -143,7 +143,7 @@ func (r *lineReader) sample(skip int, enough func([]line) bool) (sample []line, 
 			continue
 		}
 		if bytes.IndexByte(l.text, 0) >= 0 {
-			return nil, fmt.Errorf("line %d holds zero bytes, so this is no text log; export it as CSV, or if it is UTF-16, add --encoding utf-16le", l.number)
+			return nil, fmt.Errorf("line %d holds zero bytes, so this is no text log; export it as CSV, or if it is UTF-16, add [Files.Encoding] utf-16le", l.number)
 		}
 		if size += len(l.text); !l.blank() {
 			if sample = append(sample, line{text: slices.Clone(l.text), number: l.number, ended: l.ended}); enough(sample) {
@@ -152,7 +152,7 @@ func (r *lineReader) sample(skip int, enough func([]line) bool) (sample []line, 
 		}
 	}
 	if len(sample) == 0 && skip > 0 {
-		return nil, fmt.Errorf("nothing is left after --skip-rows %d", skip)
+		return nil, fmt.Errorf("nothing is left after [Files.SkipRows] %d", skip)
 	} else if len(sample) == 0 {
 		return nil, errors.New("the file is empty")
 	}

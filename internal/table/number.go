@@ -164,7 +164,7 @@ func (n *numbers) unusual(cell string) (float64, bool) {
 // advice says what to do about a cell that Number refused.
 func advice(cell []byte) string {
 	if _, err := strconv.ParseFloat(string(cell), 64); kindOf(cell) == number && (err != nil || !bytes.ContainsAny(cell, "eEiI")) {
-		return "its decimal mark is in doubt; settle that with --decimal point or --decimal comma"
+		return "its decimal mark is in doubt; settle that with [Files.Decimal] point or [Files.Decimal] comma"
 	}
-	return "correct the cell, or if it stands for no value, say so with --missing"
+	return "correct the cell, or if it stands for no value, say so with [Files.Missing]"
 }

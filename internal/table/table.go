@@ -12,6 +12,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/kindred/kindred/internal/fault"
 )
 
 const (
@@ -20,16 +22,6 @@ const (
 	// LargestValue is the largest that Next parses, which leaves room to sum squares.
 	LargestValue = 1e100
 )
-
-// RowError is a fault in one row, after which the others can still be read.
-type RowError string
-
-func (e RowError) Error() string { return string(e) }
-
-// RowErrorf returns a RowError whose message follows the number of its line.
-func RowErrorf(line int, format string, args ...any) error {
-	return RowError(fmt.Sprintf("line %d", line) + fmt.Sprintf(format, args...))
-}
 
 // Shape is how a file turned out to be laid out.
 type Shape struct {
@@ -125,7 +117,7 @@ func (t *Table) parseCells() error {
 	for column, slot := range t.slots {
 		if ok := true; slot >= 0 {
 			if t.values[slot], ok = t.Number(t.cells[column]); !ok || math.Abs(t.values[slot]) > LargestValue {
-				return RowErrorf(t.line, ", column %q: %.40q is not a usable number; %s", t.Columns[column], t.cells[column], advice(t.cells[column]))
+				return fault.InRow(t.line, ", column %q: %.40q is not a usable number; %s", t.Columns[column], t.cells[column], advice(t.cells[column]))
 			}
 		}
 	}
@@ -152,7 +144,7 @@ func (t *Table) Next() ([][]byte, error) {
 		}
 		isRow, err := t.take(*l)
 		if err != nil {
-			return nil, RowErrorf(t.line, "%v", err)
+			return nil, fault.InRow(t.line, "%v", err)
 		}
 		if isRow {
 			return t.cells, t.parseCells()
@@ -220,7 +212,7 @@ func (t *Table) fitToColumns() error {
 		t.cells = append(t.cells, make([][]byte, want-got)...)
 		return nil
 	}
-	return fmt.Errorf(" has %d cells, and the table has %d columns; mend the line, or say how the file is laid out with --separator and --skip-rows", got, want)
+	return fmt.Errorf(" has %d cells, and the table has %d columns; mend the line, or say how the file is laid out with [Files.Separator] and [Files.SkipRows]", got, want)
 }
 
 // atLastRow reads on, so it is for a row that is an error unless it is the last.

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/kindred/kindred/cluster/internal/sites"
-	"github.com/kindred/kindred/internal/cli"
+	"github.com/kindred/kindred/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Cluster(sites.Temporal{}).Main()) }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
-	"github.com/kindred/kindred/internal/cli"
+	"github.com/kindred/kindred/internal/app/cli"
 	"github.com/kindred/kindred/internal/mattest"
 )
 

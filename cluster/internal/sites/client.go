@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/kindred/kindred/fleet"
-	"github.com/kindred/kindred/internal/cli"
+	"github.com/kindred/kindred/internal/app/cli"
 )
 
 // learner is the fit workflow's activity. The model is far over Temporal's limit for a result, so it stays here.

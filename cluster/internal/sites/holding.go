@@ -25,11 +25,10 @@ type reading struct {
 
 // holding is a site's logs as one fit sees them.
 type holding struct {
-	reading   string
-	census    census
-	summaries []*repr.Summary
-	plants    rounds.Plants
-	used      time.Time
+	reading string
+	census  census
+	plants  rounds.Plants
+	used    time.Time
 }
 
 // hold returns the logs that a question is on. It reads them unless it holds those of the question's fingerprint.
@@ -100,10 +99,11 @@ func (s *site) read(ctx context.Context, r reading) (*holding, error) {
 		return nil, err
 	}
 	held := &holding{census: census{Layout: layout, Reading: read, Fingerprint: fingerprint, Plants: len(plants)}}
+	var summaries []*repr.Summary
 	for _, p := range plants {
-		held.census.Names, held.summaries = append(held.census.Names, p.Name), append(held.summaries, p.Summary)
+		held.census.Names, summaries = append(held.census.Names, p.Name), append(summaries, p.Summary)
 	}
-	held.plants, err = repr.ServeRemote(held.summaries, sizeOf(layout, len(plants)))
+	held.plants, err = repr.ServeRemote(summaries, sizeOf(layout, len(plants)))
 	return held, err
 }
 

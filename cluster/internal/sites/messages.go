@@ -9,12 +9,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/internal/review"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 1
+const protocol = 2
 
 // gob numbers types as a process first meets them. Meeting them in a fixed order
 // makes a question's bytes, and so its hash, the same in every process.
@@ -24,23 +23,23 @@ func init() {
 	}
 }
 
-// question has at most one of Round and Review. With neither it asks for the site's census.
+// question has at most one of Round and Check. With neither it asks for the site's census.
 type question struct {
 	Protocol int
 	// Reading is a reading as JSON, which unlike gob writes maps in one order. Fingerprint is from the census.
 	Reading, Fingerprint string
 	// Attempt makes a census a new question each time that the learner starts, since the logs may have changed.
 	Attempt int
-	// First is the first plant of a census or a review.
-	First  int
-	Round  *rounds.Request
-	Review []review.Fit
+	// First is the first plant of a census.
+	First int
+	Round *rounds.Request
+	Check *rounds.ResidualCheck
 }
 
 type answer struct {
 	Census   census
 	Round    rounds.Answer
-	Findings review.Findings
+	Findings rounds.Findings
 }
 
 // census is what a site holds. Names is one page of its plants.

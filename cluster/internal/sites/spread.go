@@ -7,8 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/review"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
@@ -103,24 +101,24 @@ func (f *spreadFleet) askByShape(ctx context.Context, request rounds.Request, tr
 	return all, nil
 }
 
-func (f *spreadFleet) review(ctx context.Context, fits []review.Fit) (review.Findings, error) {
-	batches := f.deal(linalg.Indices(len(fits)), f.plantsPerCall(rounds.Fit{}))
+func (f *spreadFleet) Check(ctx context.Context, check rounds.ResidualCheck) (rounds.Findings, error) {
+	batches := f.deal(check.Among, f.plantsPerCall(rounds.Fit{}))
 	answers, err := f.askEach(ctx, batches, func(b batch) question {
-		q := question{First: b.indices[0]}
+		q := question{Check: &rounds.ResidualCheck{Layout: check.Layout, Among: b.indices}}
 		for _, place := range b.places {
-			q.Review = append(q.Review, fits[place])
+			q.Check.Fits = append(q.Check.Fits, check.Fits[place])
 		}
 		return q
 	})
 	if err != nil {
-		return review.Findings{}, err
+		return rounds.Findings{}, err
 	}
-	all := review.Findings{Plants: make([]review.Finding, len(fits))}
+	all := rounds.Findings{Plants: make([]rounds.Finding, len(check.Fits))}
 	for i, a := range answers {
 		for k, finding := range a.Findings.Plants {
 			all.Plants[batches[i].places[k]] = finding
 		}
-		all.Merge(a.Findings)
+		all.MergeSums(a.Findings)
 	}
 	return all, nil
 }

@@ -13,15 +13,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/internal/cli"
-	"github.com/kindred/kindred/internal/review"
+	"github.com/kindred/kindred/internal/app/cli"
+	"github.com/kindred/kindred/internal/remote"
 )
 
 // survey has every site read its logs, and joins them into one fleet.
-func survey(ctx context.Context, c *caller, job cli.Job) (review.Remote, error) {
+func survey(ctx context.Context, c *caller, job cli.Job) (remote.Fleet, error) {
 	f, plan := &spreadFleet{caller: c, sites: make([]siteView, len(job.Sites))}, reading{job.Logs, job.Settings}
 	if err := f.sites[0].count(ctx, c, job.Sites[0], plan); err != nil {
-		return review.Remote{}, err
+		return remote.Fleet{}, err
 	}
 	// The first site settles what globs mean, and in which order.
 	first := f.sites[0].Layout
@@ -31,16 +31,16 @@ func survey(ctx context.Context, c *caller, job cli.Job) (review.Remote, error) 
 		others.Go(func() error { return f.sites[at].count(counting, c, job.Sites[at], plan) })
 	}
 	if err := others.Wait(); err != nil {
-		return review.Remote{}, err
+		return remote.Fleet{}, err
 	}
-	remote := review.Remote{Layout: f.sites[0].Layout, Plants: f, Review: f.review}
+	joined := remote.Fleet{Layout: f.sites[0].Layout, Plants: f}
 	var err error
-	if remote.Names, err = f.placePlants(); err != nil {
-		return remote, err
+	if joined.Names, err = f.placePlants(); err != nil {
+		return joined, err
 	}
-	f.size = sizeOf(remote.Layout, len(remote.Names))
-	remote.Reading, err = f.reading()
-	return remote, err
+	f.size = sizeOf(joined.Layout, len(joined.Names))
+	joined.Reading, err = f.reading()
+	return joined, err
 }
 
 // siteView is what the client knows of a site.

@@ -9,8 +9,6 @@ import (
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
-
-	"github.com/kindred/kindred/internal/review"
 )
 
 type site struct {
@@ -73,16 +71,20 @@ func (s *site) reply(ctx context.Context, q question) (a answer, err error) {
 	if err != nil {
 		return a, err
 	}
-	count := len(held.summaries)
+	count := held.census.Plants
+	unknown := func(among []int) bool {
+		return slices.ContainsFunc(among, func(i int) bool { return i < 0 || i >= count })
+	}
 	switch {
 	case q.Fingerprint != "" && q.Fingerprint != held.census.Fingerprint:
 		return a, errors.New("its logs changed during the fit, or its workers do not see the same ones")
-	case q.First < 0 || q.First+len(q.Review) > count || q.Round != nil && slices.ContainsFunc(q.Round.Among, func(i int) bool { return i < 0 || i >= count }):
+	case q.First < 0 || q.First > count, q.Round != nil && unknown(q.Round.Among),
+		q.Check != nil && (unknown(q.Check.Among) || len(q.Check.Fits) != len(q.Check.Among)):
 		return a, errors.New("it was asked of a plant that it does not have")
 	case q.Round != nil:
 		a.Round, err = held.plants.Ask(ctx, *q.Round)
-	case q.Review != nil:
-		a.Findings = review.Of(held.census.Layout, held.summaries[q.First:], q.Review)
+	case q.Check != nil:
+		a.Findings, err = held.plants.Check(ctx, *q.Check)
 	default:
 		a.Census = held.census
 		a.Census.Names = a.Census.Names[q.First:min(q.First+namesPerPage, count)]

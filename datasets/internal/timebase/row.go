@@ -1,0 +1,14 @@
+// Package timebase puts a run's rows on one clock: it reads stamps, finds gaps, cuts a range of time, and resamples.
+// It knows nothing of files, nor of what the columns mean.
+package timebase
+
+// Row is one instant of a run. Missing values are NaN.
+type Row struct {
+	Values []float64
+	Line   int
+	Time   float64
+	// AfterGap says that the row does not follow from the one before.
+	AfterGap bool
+	// step is the run's usual one in seconds, or 0 if that is unknown.
+	step float64
+}

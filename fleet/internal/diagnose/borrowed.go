@@ -1,0 +1,19 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/kindred/kindred/internal/words"
+)
+
+// Borrowed is [Unidentifiable] for a newcomer whose fleet was well excited, so that B comes from that alone.
+const Borrowed Code = "borrowed"
+
+func borrowed(e *Evidence) string {
+	_, inputs, cause := lackingExcitation(e)
+	if inputs == nil {
+		return ""
+	}
+	return fmt.Sprintf("what %s does comes only from the fleet, since in this plant's logs it %s; to confirm it, %s",
+		words.List(inputs, mostNamed), cause, addDither)
+}

@@ -1,0 +1,46 @@
+package diagnose
+
+import "github.com/kindred/kindred/internal/rounds"
+
+// Coloured is for residuals that are not white, in the fleet or in this plant.
+const Coloured Code = "coloured"
+
+const (
+	// SmallCorrelation still counts as white: no finite number of lags makes a noisy plant's residuals exactly so.
+	SmallCorrelation = 0.15
+	// ownRowsCorrelation is what a fit leaves in its residuals by leaning toward its own rows.
+	ownRowsCorrelation = 0.05
+)
+
+// Whiteness is what fleet.Whiteness documents.
+type Whiteness struct {
+	Correlation, Limit float64
+	White              bool
+}
+
+// WhitenessOf is zero if there were no residuals.
+func WhitenessOf(c rounds.Correlation) Whiteness {
+	if c.Count == 0 {
+		return Whiteness{}
+	}
+	limit := max(SmallCorrelation, ownRowsCorrelation+c.SamplingError())
+	return Whiteness{c.Size, limit, c.Size <= limit}
+}
+
+func coloured(e *Evidence) string {
+	const meaning = "the residuals are not white, so the model misses some memory, and "
+	switch own, fleet := WhitenessOf(e.Autocorrelation), e.Fleet.Whiteness; {
+	case fleet.White && own.White:
+		return ""
+	case fleet.Limit == 0 || own.Limit == 0:
+		return "the summaries keep no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
+			"summarise without [SummarySettings.NoExcerpts] to have them"
+	case e.Layout.Imitation:
+		return meaning + "its error bars are withheld; the expert may have a state of its own, so try [Settings.Lags] and [Settings.InputLags]"
+	case e.Sensors.Corrected:
+		return "noisy sensors leave memory in the residuals of a physical model, so no gain on it is vouched for; " +
+			"design a Kalman filter with it, or for a gain, fit with the default lags"
+	}
+	return meaning + "neither its error bars nor a gain from it can be trusted; " +
+		"noisy sensors or unlogged states are the usual cause, so try more [Settings.Lags], or log the missing states"
+}

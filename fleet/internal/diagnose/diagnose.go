@@ -1,0 +1,107 @@
+// Package diagnose says what a user should know of a fit. Each warning has a file, with its code,
+// its test, its threshold and its sentence, and a line in the list below.
+//
+// A test sees only [Evidence], so it cannot tell logs from summaries, sites or a stream.
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/repr"
+)
+
+// diagnoses are tried in this order, and a test may ask what those before it found.
+var diagnoses = []diagnosis{
+	{Outlier, doubt, outlier},
+	{Alone, remark, alone},
+	{Stranger, remark, stranger},
+	{PoorFit, doubt, poorFit},
+	{Unexcited, remark, unexcited},
+	{Saturated, doubt, saturated},
+	{Censored, doubt, censored},
+	{NoiseOverstated, doubt, noiseOverstated},
+	{Coloured, doubt, coloured},
+	{Unidentifiable, doubt, unidentifiable},
+	{Borrowed, doubt, borrowed},
+}
+
+type diagnosis struct {
+	code   Code
+	weight weight
+	// test returns the warning's sentence, or "" if all is well.
+	test func(*Evidence) string
+}
+
+type weight int
+
+const (
+	remark weight = iota
+	// Under a doubt, error bars are withheld and no gain is vouched for.
+	doubt
+)
+
+// Code names a warning in the model file.
+type Code string
+
+// IsDoubt reports whether error bars fail under the warning.
+func (c Code) IsDoubt() bool {
+	return slices.ContainsFunc(diagnoses, func(d diagnosis) bool { return d.code == c && d.weight == doubt })
+}
+
+// Warning is a code, and the sentence that explains it.
+type Warning struct {
+	Code     Code
+	Sentence string
+}
+
+// Warnings have each code at most once.
+type Warnings []Warning
+
+// Has reports whether one has the code.
+func (w Warnings) Has(code Code) bool {
+	return slices.ContainsFunc(w, func(warning Warning) bool { return warning.Code == code })
+}
+
+// Evidence is all that is known of one plant's fit.
+type Evidence struct {
+	Layout regressor.Layout
+	// Spreads are the columns' standard deviations in the fleet.
+	Spreads []float64
+	Fleet   Fleet
+	// Newcomer says that the plant had no part in the fleet.
+	Newcomer bool
+
+	Estimate repr.Estimate
+	rounds.Finding
+	// Excitations has an entry per input of an identified plant.
+	Excitations []Excitation
+	// Runs is empty where they are not known.
+	Runs       []datasets.RunProfile
+	Sensors    Sensors
+	Saturation Saturation
+
+	found Warnings
+}
+
+// Fleet holds the verdicts on a fleet. Newcomers inherit them, since their own logs are too short to reach any.
+type Fleet struct {
+	Whiteness Whiteness
+	// Unexcited holds the inputs that most plants never moved on their own.
+	Unexcited []string
+}
+
+// Warnings runs every test.
+func (e Evidence) Warnings() Warnings {
+	for _, d := range diagnoses {
+		if sentence := d.test(&e); sentence != "" {
+			e.found = append(e.found, Warning{d.code, sentence})
+		}
+	}
+	return e.found
+}
+
+// mostNamed is how many columns a sentence lists.
+const mostNamed = 8

@@ -1,0 +1,98 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Excitation is what fleet.Excitation documents.
+type Excitation struct {
+	Input        string
+	Spread, Free float64
+	Partial      bool
+}
+
+const (
+	// leastFree is the share of an input's motion under which it counts as a function of the other regressors.
+	leastFree = 0.01
+	// constantSpread is the standard deviation, beside a column's mean, that rounding alone leaves.
+	constantSpread = 1e-13
+)
+
+// Sufficient reports whether the input moves on its own.
+func (e Excitation) Sufficient() bool { return e.Free >= leastFree }
+
+// Constant reports whether a column with these moments never moves.
+func Constant(mean, variance float64) bool {
+	return math.Sqrt(variance) <= constantSpread*math.Abs(mean)
+}
+
+// ExcitationsOf has an entry for each input of an identification layout, given the moments of z.
+func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covariance linalg.Matrix) []Excitation {
+	const spareSamples, ridge = 5, 1e-12
+	correlation, spreads := linalg.Correlation(covariance)
+	all := make([]Excitation, len(layout.Inputs))
+	for i, name := range layout.Inputs {
+		all[i].Input = name
+		own := layout.StateSize() + i
+		if Constant(mean[own], covariance.At(own, own)) {
+			continue
+		}
+		others := slices.Delete(linalg.Indices(covariance.Rows), own, own+1)
+		for _, fewer := range []int{len(layout.States), 0} {
+			if samples < len(others)+1+spareSamples {
+				others, all[i].Partial = others[:fewer], true
+			}
+		}
+		among := linalg.FactorSemidefinite(correlation.Pick(others, others).AddDiagonal(ridge))
+		explained := among.Whiten(correlation.Pick(others, []int{own}))
+		left := max(0, 1-linalg.Dot(explained, explained)) * float64(samples-1) / float64(samples-1-len(others))
+		all[i].Spread, all[i].Free = spreads[own], math.Sqrt(min(1, left))
+	}
+	return all
+}
+
+// MostlyUnexcited returns the inputs that move on their own in no more than half of the plants.
+func MostlyUnexcited(plants []Evidence) (unexcited []string) {
+	for i, input := range plants[0].Excitations {
+		lacking := 0
+		for _, plant := range plants {
+			if !plant.Excitations[i].Sufficient() {
+				lacking++
+			}
+		}
+		if 2*lacking >= len(plants) {
+			unexcited = append(unexcited, input.Input)
+		}
+	}
+	return unexcited
+}
+
+// lackingExcitation returns the inputs whose effect the plant's logs cannot tell: those that the
+// fleet cannot stand in for, and those that it can. The cause follows "it".
+func lackingExcitation(e *Evidence) (unknown, borrowed []string, cause string) {
+	cause = "is constant"
+	for _, input := range e.Excitations {
+		fleetKnows := !slices.Contains(e.Fleet.Unexcited, input.Input)
+		switch {
+		case input.Sufficient() && (fleetKnows || !input.Partial):
+			continue
+		case e.Newcomer && fleetKnows && !e.found.Has(Alone):
+			borrowed = append(borrowed, input.Input)
+		default:
+			unknown = append(unknown, input.Input)
+		}
+		if input.Spread > 0 {
+			cause = "follows from the other columns, as under feedback with no dither"
+		}
+	}
+	if e.found.Has(Outlier) {
+		cause += " (or seems to, beside corrupt rows)"
+	}
+	return unknown, borrowed, cause
+}
+
+const addDither = "log a run with a random signal added to it, large enough to show in the states"

@@ -1,0 +1,19 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/kindred/kindred/internal/words"
+)
+
+// Unidentifiable is for an input that does not move on its own, by the threshold of [Excitation.Sufficient].
+const Unidentifiable Code = "unidentifiable"
+
+func unidentifiable(e *Evidence) string {
+	inputs, _, cause := lackingExcitation(e)
+	if inputs == nil {
+		return ""
+	}
+	return fmt.Sprintf("the logs cannot tell what %s does, since it %s; the model still predicts, but for a gain, %s",
+		words.List(inputs, mostNamed), cause, addDither)
+}

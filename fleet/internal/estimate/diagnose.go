@@ -1,0 +1,81 @@
+package estimate
+
+import (
+	"context"
+
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/rounds"
+)
+
+// diagnose tries the estimates on the plants' rows, and returns them with what a user should know of each.
+func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
+	findings, err := p.checkResiduals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	evidence := make([]diagnose.Evidence, len(p.plants))
+	for i := range evidence {
+		evidence[i] = p.evidenceOn(i, findings.Plants[i])
+	}
+	if p.Fleet == nil {
+		p.judgeFleet(findings, evidence)
+	}
+	plants := make([]Plant, len(evidence))
+	for i, e := range evidence {
+		e.Fleet = p.fleet.Verdicts
+		fit := lagged.Of(e.Layout, e.Estimate.Affine)
+		fit.Noise, fit.Posterior = p.noise(i), linalg.From(e.Estimate.Posterior)
+		drives := linalg.Indices(len(e.Mean))[e.Layout.StateSize():]
+		plants[i] = Plant{
+			Name: p.plants[i].Name, Samples: e.Samples, Fit: fit, Own: e.Estimate.Own,
+			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
+		}
+	}
+	if p.stream != nil && p.stream.Earlier.Samples > 0 {
+		plants[0].continues(p.stream.Earlier)
+	}
+	return plants, nil
+}
+
+func (p *pipeline) checkResiduals(ctx context.Context) (rounds.Findings, error) {
+	check := rounds.ResidualCheck{Layout: p.layout(), Among: linalg.Indices(len(p.plants))}
+	for i, estimate := range p.estimates {
+		fit := rounds.PlantFit{M: linalg.From(estimate.M), Offset: estimate.Offset, Noise: p.noise(i), Member: !estimate.Outlier}
+		check.Fits = append(check.Fits, fit)
+	}
+	if p.Fleet == nil && !p.Sensors.Corrected() {
+		check.AskForUnmodelled()
+	}
+	plants, err := p.serve(summariesOf(p.plants))
+	if err != nil {
+		return rounds.Findings{}, err
+	}
+	return plants.Check(ctx, check)
+}
+
+func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Evidence {
+	layout := p.layout()
+	spreads, _ := p.fleet.Prior.Spreads()
+	e := diagnose.Evidence{
+		Layout: layout, Spreads: layout.Latest(spreads), Newcomer: p.Fleet != nil,
+		Estimate: p.estimates[plant], Finding: finding, Runs: p.plants[plant].Runs,
+		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
+		Saturation: p.saturationOf(p.plants[plant].Name),
+	}
+	if !layout.Imitation {
+		e.Excitations = diagnose.ExcitationsOf(layout, e.Samples, e.Mean, e.Covariance)
+	}
+	return e
+}
+
+func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
+	p.fleet.Verdicts = diagnose.Fleet{
+		Whiteness: diagnose.WhitenessOf(findings.Autocovariance.Largest()),
+		Unexcited: diagnose.MostlyUnexcited(evidence),
+	}
+	if m := findings.Unmodelled.Coefficients(len(p.Layout.States)); m.Rows > 0 {
+		p.fleet.Unmodelled = &lagged.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
+	}
+}

@@ -1,0 +1,86 @@
+package estimate
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// LagTrial is what fleet.LagTrial documents.
+type LagTrial struct {
+	Lags      int
+	Whiteness diagnose.Whiteness
+	Error     float64
+}
+
+var lagCandidates = []int{1, 2, 3, 4, 6, 8, 12, 16}
+
+const (
+	// mostAutoRegressors keeps a fit that nobody asked to be large to about a minute.
+	mostAutoRegressors = 200
+	lagSamplePlants    = 32
+	lagHorizon         = 10
+	// aimedCorrelation is under the verdict's limit, so that the final fit passes with room to spare.
+	aimedCorrelation = 0.1
+	// Ratios of errors at the lagHorizon.
+	clearlyWorse, aboutAsGood = 1.1, 1.02
+)
+
+// chooseLags returns 1 if that leaves white residuals, and else the fewest lags that do without
+// predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
+// The plants have one lag, and must all afford the choice, which is made on those that are judged.
+func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []datasets.Plant) (int, []LagTrial, error) {
+	sample := sampleRows(layout, judged)
+	affordable := sync.OnceValue(func() int { return affordableLags(layout, plants) })
+	var trials []LagTrial
+	for _, lags := range lagCandidates {
+		if err := ctx.Err(); err != nil {
+			return 0, nil, err
+		}
+		if lags > 1 && (lags*len(layout.Columns()) > mostAutoRegressors || lags > affordable()) {
+			break
+		}
+		trial, ok := sample.try(lags)
+		if !ok {
+			break
+		}
+		trials = append(trials, trial)
+		whiteEnough := trial.Whiteness.Correlation <= trial.Whiteness.Limit-(diagnose.SmallCorrelation-aimedCorrelation)
+		if lags == 1 && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error {
+			return lags, trials, nil
+		}
+	}
+	least := math.Inf(1)
+	for _, trial := range trials {
+		least = min(least, trial.Error)
+	}
+	for _, mustBeWhite := range []bool{true, false} {
+		for _, trial := range trials {
+			if trial.Error <= aboutAsGood*least && (trial.Whiteness.White || !mustBeWhite) {
+				return trial.Lags, trials, nil
+			}
+		}
+	}
+	return 1, trials, nil
+}
+
+// affordableLags returns the most that are sure to leave every plant a sample, and the fleet enough of them.
+func affordableLags(layout regressor.Layout, plants []datasets.Plant) int {
+	const ampleSamples, samplesPerRegressor = 100, 3
+	most := slices.Max(lagCandidates)
+	for _, plant := range plants {
+		if samples := plant.Summary.Count(); samples < ampleSamples*most {
+			longest := slices.MaxFunc(unbrokenPairs(plant.Summary), func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
+			if most = min(most, longest.Rows); len(plants) < 3 {
+				most = min(most, samples/(samplesPerRegressor*len(layout.Columns())))
+			}
+		}
+	}
+	return most
+}

@@ -1,0 +1,173 @@
+package estimate
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/repr"
+)
+
+const (
+	// A plant takes part in a trial with fewestTrialPairs, and together they need trialPairsPerColumn.
+	fewestTrialPairs, trialPairsPerColumn = 8, 5
+	// Errors ahead are held between these, as multiples of a channel's spread.
+	leastError, greatestError = 1e-7, 1e6
+)
+
+// rowSample holds, for some plants, stretches of consecutive one-lag pairs.
+type rowSample struct {
+	layout regressor.Layout
+	plants [][]linalg.Matrix
+}
+
+func sampleRows(layout regressor.Layout, plants []datasets.Plant) rowSample {
+	sample := rowSample{layout: layout}
+	for _, plant := range linalg.EvenlySpaced(plants, lagSamplePlants) {
+		sample.plants = append(sample.plants, unbrokenPairs(plant.Summary))
+	}
+	return sample
+}
+
+// unbrokenPairs returns the stretches of rows (z, y) that an identification's summary keeps.
+func unbrokenPairs(summary *repr.Summary) (stretches []linalg.Matrix) {
+	_, outputs := summary.Dims()
+	for _, pairs := range summary.Excerpts() {
+		stretches = append(stretches, regressor.Unbroken(outputs, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y)))...)
+	}
+	return stretches
+}
+
+// trialPlant is one plant's pairs with some lags, as rows (z, y).
+type trialPlant struct {
+	rows, centred linalg.Matrix
+	// ends holds the row after each stretch.
+	ends []int
+}
+
+func (s rowSample) withLags(stretches []linalg.Matrix, lags int) (t trialPlant) {
+	var parts []linalg.Matrix
+	count := 0
+	for _, pairs := range stretches {
+		if rows := s.layout.Lengthen(pairs, lags); rows.Rows > 0 {
+			count += rows.Rows
+			parts, t.ends = append(parts, rows), append(t.ends, count)
+		}
+	}
+	if parts != nil {
+		t.rows = linalg.Stacked(parts...)
+		t.centred = t.rows.Clone().Centre()
+	}
+	return t
+}
+
+// try reports false if the sample is too short for so many lags.
+func (s rowSample) try(lags int) (LagTrial, bool) {
+	var plants []trialPlant
+	var scatters []linalg.Matrix
+	total := 0
+	for _, stretches := range s.plants {
+		if t := s.withLags(stretches, lags); t.rows.Rows >= fewestTrialPairs {
+			plants, scatters = append(plants, t), append(scatters, linalg.Gram(t.centred))
+			total += t.rows.Rows
+		}
+	}
+	if 2*len(plants) < len(s.plants) || total < trialPairsPerColumn*plants[0].rows.Cols {
+		return LagTrial{}, false
+	}
+	pooled := meanScatter(scatters, total)
+	var all rounds.Autocovariance
+	for i, t := range plants {
+		all.Merge(t.autocovariance(s.fit(scatters[i], pooled, 1), pooled))
+	}
+	trial := LagTrial{Lags: lags, Whiteness: diagnose.WhitenessOf(all.Largest())}
+	if lags > 1 || !trial.Whiteness.White {
+		trial.Error = s.errorAhead(plants, lags)
+	}
+	return trial, true
+}
+
+func meanScatter(scatters []linalg.Matrix, total int) linalg.Matrix {
+	mean := linalg.New(scatters[0].Rows, scatters[0].Cols)
+	for _, scatter := range scatters {
+		mean.Add(1/float64(total), scatter)
+	}
+	return mean
+}
+
+// fit returns the weights of a plant's own pairs, joined by so many typical pairs of the fleet.
+func (s rowSample) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matrix {
+	const ridge = 1e-11
+	joined, scales := linalg.Correlation(own.Clone().Add(borrowed, pooled))
+	outputs := len(s.layout.States)
+	d := own.Rows - outputs
+	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(joined.Block(0, d, d, outputs))
+	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
+}
+
+func (t trialPlant) autocovariance(weights, pooled linalg.Matrix) rounds.Autocovariance {
+	d := weights.Rows
+	residuals := t.centred.ColRange(d, t.centred.Cols).Clone().AddMul(-1, t.centred.ColRange(0, d), weights)
+	var stretches []linalg.Matrix
+	from := 0
+	for _, end := range t.ends {
+		stretches = append(stretches, residuals.RowRange(from, end))
+		from = end
+	}
+	return rounds.AutocovarianceOf(stretches, rounds.Whitener(linalg.Gram(residuals).Scale(1/float64(residuals.Rows)), pooled.Diag()[d:]))
+}
+
+// fitted is how many of the rows are fitted, before the last quarter is run ahead.
+func (t trialPlant) fitted() int { return t.rows.Rows * 3 / 4 }
+
+// errorAhead fits most of each plant, leaning on the fleet as far as serves best, and runs ahead in the rest.
+func (s rowSample) errorAhead(plants []trialPlant, lags int) float64 {
+	scatters, total := make([]linalg.Matrix, len(plants)), 0
+	for i, t := range plants {
+		scatters[i] = linalg.Gram(t.centred.RowRange(0, t.fitted()))
+		total += t.fitted()
+	}
+	pooled := meanScatter(scatters, total)
+	d, least := pooled.Rows-len(s.layout.States), float64(greatestError)
+	_, spreads := linalg.Correlation(pooled)
+	for _, borrowed := range []float64{1, float64(d), 10 * float64(d), 1000 * float64(d)} {
+		var logErrors []float64
+		for i, t := range plants {
+			errors := t.runAhead(s.fit(scatters[i], pooled, borrowed), lags).ScaleCols(linalg.Reciprocals(spreads[d:]))
+			if errors.Rows > 0 {
+				rms := errors.Norm() / math.Sqrt(float64(len(errors.Data)))
+				logErrors = append(logErrors, math.Log(min(rms, greatestError)+leastError))
+			}
+		}
+		if len(logErrors) == 0 {
+			return 0
+		}
+		if mean := math.Exp(stat.Mean(logErrors, nil)); mean < least {
+			least = mean
+		}
+	}
+	return least
+}
+
+// runAhead returns the error after lagHorizon steps, from each start in the rows that were not fitted.
+func (t trialPlant) runAhead(weights linalg.Matrix, lags int) linalg.Matrix {
+	var windows []linalg.Matrix
+	for k := t.fitted(); k < t.rows.Rows; k++ {
+		if stretch, _ := slices.BinarySearch(t.ends, k+1); k+lagHorizon <= t.ends[stretch] {
+			windows = append(windows, t.rows.RowRange(k, k+lagHorizon))
+		}
+	}
+	means := t.rows.Means()
+	offset := means[weights.Rows:]
+	floats.Sub(offset, weights.TMulVec(means[:weights.Rows]))
+	model := predictor.Lagged{Weights: linalg.Stacked(weights, linalg.Shaped(1, len(offset), offset)), OutputLags: lags}
+	return predictor.Ahead(model, windows)
+}

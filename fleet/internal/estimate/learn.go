@@ -1,0 +1,91 @@
+package estimate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/repr"
+)
+
+// summaries returns those that the learner sees.
+func (p *pipeline) summaries() []*repr.Summary {
+	if p.corrected != nil {
+		return p.corrected
+	}
+	return summariesOf(p.plants)
+}
+
+// learn finds what the plants share, and fits each.
+func (p *pipeline) learn(ctx context.Context) error {
+	plants, err := p.serve(p.summaries())
+	if err != nil {
+		return p.nameShortest(err)
+	}
+	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, Progress: p.Progress}
+	if p.Layout.Kind == datasets.Identification && p.corrected == nil {
+		settings.OutputLags = p.Layout.Lags
+	}
+	learnt, err := repr.LearnRemote(ctx, plants, p.size(), settings)
+	if err != nil {
+		return p.nameShortest(err)
+	}
+	p.fleet.Structure, p.fleet.Phi, p.fleet.Prior, p.fleet.Validation = learnt.Structure, learnt.Phi, learnt.Prior, learnt.Validation
+	p.estimates = learnt.Plants
+	return nil
+}
+
+// fewShot fits each plant under the prior.
+func (p *pipeline) fewShot(ctx context.Context) (err error) {
+	p.estimates, err = p.fleet.Prior.FewShot(ctx, p.summaries()...)
+	return p.nameShortest(err)
+}
+
+// nameShortest adds to a complaint of too few samples the name that the learner does not know.
+func (p *pipeline) nameShortest(err error) error {
+	if !errors.Is(err, repr.ErrTooFewSamples) {
+		return err
+	}
+	shortest := slices.MinFunc(p.plants, func(a, b datasets.Plant) int { return cmp.Compare(a.Summary.Count(), b.Summary.Count()) })
+	if len(shortest.Runs) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w (the shortest is %q, from %s); log more rows, or use fewer columns or lags",
+		err, shortest.Name, shortest.Runs[0].Name)
+}
+
+// learnAndChooseLags takes plants that were read with one lag, and reads their logs again if they need more.
+func (p *pipeline) learnAndChooseLags(ctx context.Context) error {
+	layout, plants := p.layout(), p.plants
+	learnBy := func(judged []datasets.Plant) error {
+		lags, trials, err := chooseLags(ctx, layout, plants, judged)
+		p.fleet.LagTrials = trials
+		if err != nil || lags == p.Layout.Lags && p.estimates != nil {
+			return err
+		}
+		if lags != p.Layout.Lags {
+			p.Layout.Lags, p.Dt = lags, 0
+			if err := p.gather(ctx); err != nil {
+				return err
+			}
+		}
+		return p.learn(ctx)
+	}
+	if err := learnBy(plants); err != nil {
+		return err
+	}
+	// Outliers show only now, and must have no say in the lags either.
+	var members []datasets.Plant
+	for i, estimate := range p.estimates {
+		if !estimate.Outlier {
+			members = append(members, plants[i])
+		}
+	}
+	if len(members) == len(plants) {
+		return nil
+	}
+	return learnBy(members)
+}

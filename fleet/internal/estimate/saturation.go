@@ -1,0 +1,222 @@
+package estimate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/actuator"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/repr"
+)
+
+// saturation is what is known of actions at their limits. Its maps have an entry per plant, and in that one per action.
+type saturation struct {
+	// saturated says that some action is at a limit.
+	saturated bool
+	// dropped says that any rows at a limit are gone for good.
+	dropped  bool
+	extremes map[string][]actuator.Extremes
+	// hidden sums the variances of the actions that the limits hid.
+	hidden map[string][]float64
+	// unsettled holds the plants whose fit was still moving at the last pass.
+	unsettled map[string]bool
+}
+
+// filter stands before a run's summary. It may change a pair's Y, or drop the pair.
+type filter struct {
+	datasets.Consumer
+	pass  func(*datasets.Pair) bool
+	close func()
+}
+
+// filters gives one for each run of a plant.
+type filters func(plant string) filter
+
+func (f filter) Add(pair datasets.Pair) error {
+	if !f.pass(&pair) {
+		return nil
+	}
+	return f.Consumer.Add(pair)
+}
+
+func (f filter) Close() error {
+	if f.close != nil {
+		f.close()
+	}
+	return f.Consumer.Close()
+}
+
+func (a *answers) summarizeThrough(ctx context.Context, job Job, stage string, start filters) ([]datasets.Plant, datasets.Reading, error) {
+	var summarizer datasets.Summarizer
+	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (_ datasets.Consumer, err error) {
+		through := start(run.Plant)
+		through.Consumer, err = summarizer.Start(run)
+		return through, err
+	}, job.readSettings(stage))
+	return summarizer.Plants(), reading, err
+}
+
+// CheckUnblurred returns an error if resampling has hidden which rows are at a limit.
+func CheckUnblurred(reading datasets.Reading, limits actuator.Limits) error {
+	if reading.Resampled && limits.Any() {
+		return fault.Of(datasets.ErrSetting, "[Files.Resample] blurs the rows at a limit, so it cannot go with limits")
+	}
+	return nil
+}
+
+// readDemonstrations summarises experts' logs. Where it can, it leaves out the rows at a
+// limit: that is exact for an exact controller, and a good start for a noisy one.
+func (a *answers) readDemonstrations(ctx context.Context, job Job) (err error) {
+	a.extremes = map[string][]actuator.Extremes{}
+	a.plants, a.reading, err = a.summarizeThrough(ctx, job, "reading", func(plant string) filter { return a.watcher(plant, job.Limits) })
+	err = cmp.Or(err, CheckUnblurred(a.reading, job.Limits), a.reading.CheckPairs(job.Layout, a.plants))
+	if err != nil || !a.saturated {
+		return err
+	}
+	within, err := a.readAgain(ctx, job, func(string) filter {
+		return filter{pass: func(pair *datasets.Pair) bool { return job.Limits.Within(pair.Y) }}
+	})
+	for i, plant := range within {
+		if plant.Summary.Count() >= 2*(len(job.Layout.Regressors())+2) {
+			a.plants[i] = plant
+		}
+	}
+	return err
+}
+
+// watcher keeps the extremes of a run's actions.
+func (s *saturation) watcher(plant string, limits actuator.Limits) filter {
+	seen := make([]actuator.Extremes, len(limits))
+	return filter{pass: func(pair *datasets.Pair) bool {
+		for i, action := range pair.Y {
+			seen[i].Add(action)
+		}
+		return true
+	}, close: func() {
+		for i, earlier := range s.extremes[plant] {
+			seen[i].Merge(earlier)
+		}
+		s.extremes[plant] = seen
+		for i, limit := range limits {
+			s.saturated = s.saturated || limit.Side(seen[i].Span().Low) != 0 || limit.Side(seen[i].Span().High) != 0
+		}
+	}}
+}
+
+func (a *answers) readAgain(ctx context.Context, job Job, start filters) ([]datasets.Plant, error) {
+	plants, reading, err := a.summarizeThrough(ctx, job, "undoing saturation", start)
+	if err != nil {
+		return nil, err
+	}
+	if reading.Counts != a.reading.Counts || len(plants) != len(a.plants) {
+		return nil, fmt.Errorf("%w: the logs changed while they were being read; copy them first", datasets.ErrData)
+	}
+	return plants, nil
+}
+
+// undoSaturation fits again where actions are at a limit. A prior that came from what saturation left of the logs is learnt again.
+func (p *pipeline) undoSaturation(ctx context.Context) error {
+	const relearnings = 2
+	if !p.saturated {
+		return nil
+	}
+	if p.Fleet != nil {
+		return p.fillIn(ctx)
+	}
+	for range relearnings {
+		if err := p.fillIn(ctx); err != nil {
+			return err
+		}
+		if err := p.learn(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fillIn is the EM of censored regression. Each pass replaces the actions at a limit
+// by what the current fit expects the expert to have asked for, and fits again.
+func (p *pipeline) fillIn(ctx context.Context) error {
+	const maxPasses = 200
+	// settled is the move, for each coefficient, that is negligible beside a sampling error of about 1.
+	const settled = 1e-4
+	for range maxPasses {
+		before, hidden := p.estimates, map[string][]float64{}
+		plants, err := p.readAgain(ctx, p.Job, func(plant string) filter { return p.imputer(plant, hidden) })
+		if err != nil {
+			return err
+		}
+		p.plants, p.hidden, p.unsettled = plants, hidden, map[string]bool{}
+		if err := p.fewShot(ctx); err != nil {
+			return err
+		}
+		for i, plant := range p.plants {
+			if p.moved(i, before[i].Affine) > settled*float64(p.layout().Width()+1) {
+				p.unsettled[plant.Name] = true
+			}
+		}
+		if len(p.unsettled) == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) imputer(plant string, hidden map[string][]float64) filter {
+	index, _ := slices.BinarySearchFunc(p.plants, plant, func(known datasets.Plant, name string) int { return cmp.Compare(known.Name, name) })
+	index = min(index, len(p.plants)-1) // A plant that has appeared since is an error once the pass ends.
+	fit, variances, limits := p.estimates[index], p.noise(index).Diag(), p.Limits
+	sums, actions := make([]float64, len(limits)), make([]float64, len(limits))
+	return filter{pass: func(pair *datasets.Pair) bool {
+		for i, action := range pair.Y {
+			actions[i] = action
+			if limits[i].Side(action) != 0 {
+				mean, variance := limits[i].Hidden(action, floats.Dot(fit.M.RawRowView(i), pair.Z)+fit.Offset[i], variances[i])
+				actions[i], sums[i] = mean, sums[i]+variance
+			}
+		}
+		pair.Y = actions
+		return true
+	}, close: func() {
+		if earlier := hidden[plant]; earlier != nil {
+			floats.Add(sums, earlier)
+		}
+		hidden[plant] = sums
+	}}
+}
+
+// noise returns a plant's noise covariance, with what the limits hid put back.
+func (p *pipeline) noise(index int) linalg.Matrix {
+	noise, plant := linalg.From(p.estimates[index].Noise), p.plants[index]
+	if hidden := p.hidden[plant.Name]; hidden != nil {
+		noise.Add(1/float64(plant.Summary.Count()), linalg.Diagonal(hidden))
+	}
+	return noise
+}
+
+// moved returns the largest sum of squares, in noise variances, by which an action's predictions have changed.
+func (p *pipeline) moved(index int, before repr.Affine) (largest float64) {
+	mean, covariance := p.plants[index].Summary.Regressors()
+	change := linalg.From(p.estimates[index].M).Add(-1, linalg.From(before.M))
+	spread, shift := linalg.Congruence(change.T(), linalg.From(covariance)), change.MulVec(mean)
+	for i, variance := range p.noise(index).Diag() {
+		shift[i] += p.estimates[index].Offset[i] - before.Offset[i]
+		largest = max(largest, (spread.At(i, i)+shift[i]*shift[i])/variance)
+	}
+	return largest * float64(p.plants[index].Summary.Count())
+}
+
+func (p *pipeline) saturationOf(plant string) diagnose.Saturation {
+	filled := slices.ContainsFunc(p.hidden[plant], func(variance float64) bool { return variance > 0 })
+	return diagnose.Saturation{
+		Limits: p.Limits, Extremes: p.extremes[plant], Dropped: p.dropped,
+		Filled: filled || p.stream != nil && p.stream.Filled, Unsettled: p.unsettled[plant],
+	}
+}

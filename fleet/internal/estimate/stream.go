@@ -1,0 +1,55 @@
+package estimate
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/repr"
+)
+
+// Stream is one plant that has been fitted a sample at a time, under the job's Fleet.
+type Stream struct {
+	// Earlier is the fit that it went on from. That has only a name if it began from the prior.
+	Earlier Plant
+	// Summary is of the samples since, and Estimate is the fit after them.
+	Summary  *repr.Summary
+	Estimate repr.Estimate
+	// Filled says that some action at a limit was filled in.
+	Filled bool
+}
+
+func (s Stream) answers(context.Context, Job) (answers, error) {
+	return answers{plants: []datasets.Plant{{Name: s.Earlier.Name, Summary: s.Summary}}, stream: &s}, nil
+}
+
+// adoptTracked takes the stream's estimate, with what only a fit on all the samples at once can tell.
+func (p *pipeline) adoptTracked(ctx context.Context) error {
+	tracked, earlier := p.stream.Estimate, p.stream.Earlier
+	tracked.Own, tracked.Alone = earlier.Own, earlier.Warnings.Has(diagnose.Alone)
+	if earlier.Samples == 0 {
+		if err := p.fewShot(ctx); err != nil {
+			return err
+		}
+		batch := p.estimates[0]
+		tracked.Own, tracked.Alone, tracked.Outlier = batch.Own, batch.Alone, batch.Outlier
+	}
+	p.estimates = []repr.Estimate{tracked}
+	return nil
+}
+
+// continues joins a fit on new samples to what was known of the earlier ones.
+func (p *Plant) continues(earlier Plant) {
+	const samplesPerRegressor, spareSamples = 2, 10
+	share := float64(earlier.Samples) / float64(earlier.Samples+p.Samples)
+	floats.Scale(1-share, p.Mean)
+	floats.AddScaled(p.Mean, share, earlier.Mean)
+	quiet := p.Warnings.LackExcitation() || p.Samples < samplesPerRegressor*len(p.Mean)+spareSamples
+	if quiet {
+		p.DriveCovariance = earlier.DriveCovariance
+	}
+	p.Samples += earlier.Samples
+	p.Warnings = p.Warnings.After(earlier.Warnings, quiet)
+}

@@ -1,0 +1,94 @@
+// Package lagged is one plant's lagged regression with its posterior, seen as a state-space model, a predictor, or draws.
+package lagged
+
+import (
+	"iter"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
+)
+
+// LayoutOf returns the layout as package regressor has it.
+func LayoutOf(l datasets.Layout) regressor.Layout {
+	return regressor.Layout{
+		Imitation: l.Kind == datasets.Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances,
+		Lags: l.Lags, InputLags: l.InputLags,
+	}
+}
+
+// Fit is y = M z + Offset + noise.
+type Fit struct {
+	Layout regressor.Layout
+	M      linalg.Matrix
+	Offset []float64
+	// Noise and Posterior are those of repr.Estimate. They are empty in a draw or a baseline.
+	Noise, Posterior linalg.Matrix
+}
+
+// Of returns a fit with no posterior.
+func Of(layout regressor.Layout, affine repr.Affine) Fit {
+	return Fit{Layout: layout, M: linalg.From(affine.M), Offset: affine.Offset}
+}
+
+// StateSpace is s[k+1] = A s[k] + B u[k] + Bd d[k] + Offset, on the stacked state.
+type StateSpace struct {
+	A, B, Bd linalg.Matrix
+	Offset   []float64
+}
+
+// StateSpace is for identification.
+func (f Fit) StateSpace() StateSpace {
+	whole := f.Layout.StateSpace(f.M)
+	size, inputsEnd := whole.Rows, whole.Rows+len(f.Layout.Inputs)
+	s := StateSpace{whole.ColRange(0, size), whole.ColRange(size, inputsEnd), whole.ColRange(inputsEnd, whole.Cols), make([]float64, size)}
+	copy(s.Offset, f.Offset)
+	return s
+}
+
+// System returns the plant from its inputs to its measured states, about any equilibrium.
+func (f Fit) System(dt float64) control.System {
+	s := f.StateSpace()
+	return control.System{A: s.A.Dense(), B: s.B.Dense(), C: linalg.New(f.M.Rows, s.A.Rows).AddDiagonal(1).Dense(), Dt: dt}
+}
+
+// Predictor returns the fit for package predictor.
+func (f Fit) Predictor() predictor.Model {
+	return predictor.Lagged{Weights: linalg.Stacked(f.M.T(), linalg.Shaped(1, len(f.Offset), f.Offset)), OutputLags: f.outputLags()}
+}
+
+// outputLags is 0 for an expert, whose actions are never fed back as its states.
+func (f Fit) outputLags() int {
+	if f.Layout.Imitation {
+		return 0
+	}
+	return f.Layout.Lags
+}
+
+// Draws yields fits from the posterior, always the same ones.
+func (f Fit) Draws(count int) iter.Seq[Fit] {
+	return func(yield func(Fit) bool) {
+		rng := rand.New(rand.NewPCG(1, 1))
+		mean := linalg.Beside(f.M, linalg.Shaped(len(f.Offset), 1, f.Offset))
+		between := linalg.FactorSemidefinite(f.Noise.Clone()).Lower()
+		for range count {
+			drawn := mean.Clone().AddMulT(1, linalg.Mul(between, linalg.Gaussian(rng, between.Rows, f.Posterior.Cols)), f.Posterior)
+			if !yield(Fit{Layout: f.Layout, M: drawn.ColRange(0, f.M.Cols), Offset: drawn.Col(f.M.Cols)}) {
+				return
+			}
+		}
+	}
+}
+
+// MostWithin returns the size that 95% of some do not pass. It sorts them.
+func MostWithin(sizes []float64) float64 {
+	slices.Sort(sizes)
+	return stat.Quantile(0.95, stat.Empirical, sizes, nil)
+}

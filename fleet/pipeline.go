@@ -1,0 +1,70 @@
+package fleet
+
+import (
+	"context"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// fitted runs a job for a model whose columns and settings are set, and returns that model with the fit in it.
+// If the model has a prior, the job's plants are newcomers to its fleet.
+func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
+	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
+	newcomers := m.Prior != nil
+	if newcomers {
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited}}
+	}
+	result, err := estimate.Run(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	model := *m
+	model.Layout, model.Dt, model.Reading, model.Plants = result.Layout, result.Dt, result.Reading, nil
+	for _, plant := range result.Plants {
+		model.Plants = append(model.Plants, plantOf(plant))
+	}
+	if !newcomers {
+		model.adopt(result.Fleet)
+		model.Units, model.fleetMap = result.Reading.Units, drawMap(&model)
+	}
+	model.fleetMap = model.fleetMap.placing(&model, newcomers)
+	return &model, nil
+}
+
+func (m *Model) adopt(fleet estimate.Fleet) {
+	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
+	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
+	for _, trial := range fleet.LagTrials {
+		m.LagTrials = append(m.LagTrials, LagTrial{trial.Lags, Whiteness(trial.Whiteness), trial.Error})
+	}
+}
+
+func plantOf(e estimate.Plant) Plant {
+	p := matricesOf(e.Fit)
+	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
+	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
+	p.Noise, p.Posterior = e.Fit.Noise.Sym(), e.Fit.Posterior.Dense()
+	if len(e.Warnings) > 0 {
+		p.Details = map[Warning]string{}
+	}
+	for _, warning := range e.Warnings {
+		p.Warnings = append(p.Warnings, Warning(warning.Code))
+		p.Details[Warning(warning.Code)] = warning.Sentence
+	}
+	return p
+}
+
+// estimate undoes plantOf.
+func (p *Plant) estimate(layout datasets.Layout) estimate.Plant {
+	e := estimate.Plant{
+		Name: p.Name, Samples: p.Samples, Fit: p.fit(layout), Own: p.Own,
+		Mean: p.OperatingPoint, DriveCovariance: linalg.From(p.InputCovariance),
+	}
+	for _, warning := range p.Warnings {
+		e.Warnings = append(e.Warnings, diagnose.Warning{Code: diagnose.Code(warning), Sentence: p.Details[warning]})
+	}
+	return e
+}

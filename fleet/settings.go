@@ -1,0 +1,85 @@
+package fleet
+
+import (
+	"cmp"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/repr"
+)
+
+// Progress is told the stage of some long work, and the part of it that is done, from 0 to 1.
+// Calls come one at a time, from any goroutine.
+type Progress func(stage string, done float64)
+
+func (p Progress) of(stage string) func(float64) {
+	if p == nil {
+		return nil
+	}
+	return func(done float64) { p(stage, done) }
+}
+
+// Settings for [Fit]. The zero value identifies plants from the columns x1, x2, … and u1, u2, …, and chooses the rest.
+type Settings struct {
+	// Kind is datasets.Imitation to learn experts' gains, with their actions as the Inputs.
+	Kind datasets.Kind
+	// States, Inputs and Disturbances are names or globs, as [datasets.Logs.Select] takes them.
+	States, Inputs, Disturbances []string
+	// Lags is how many past states, and for identification inputs, to regress on, or 0 for as
+	// many as the logs need. That is 1 for imitation, and with SensorNoise or Instruments.
+	Lags int
+	// InputLags is how many of an expert's past actions to regress on, as a PI loop needs.
+	InputLags int
+	// Limits are those of an expert's actuators, by the name or glob of an action.
+	Limits map[string]Limit
+	// SensorNoise holds known standard deviations of white noise on the states, by name or glob.
+	// Instruments is for noise of unknown size. Either removes its bias from a one-lag [A B].
+	SensorNoise map[string]float64
+	Instruments bool
+	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
+	Angles map[string]float64
+	// Rank is the number of rows of Φ, or 0 to choose it.
+	Rank      int
+	Structure repr.Structure
+	Progress  Progress `json:"-"`
+}
+
+func (s Settings) columns() datasets.Columns {
+	return datasets.Columns{States: s.States, Inputs: s.Inputs, Disturbances: s.Disturbances}
+}
+
+// Layout resolves the settings' names and globs against some logs. Lags that are left to choose count as 1.
+func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
+	columns, err := logs.Select(s.columns())
+	if err != nil {
+		return datasets.Layout{}, err
+	}
+	layout := datasets.Layout{Kind: cmp.Or(s.Kind, datasets.Identification), Columns: columns, Lags: cmp.Or(s.Lags, 1), InputLags: s.InputLags}
+	periods, err := names.Assign(columns.All(), s.Angles)
+	if err != nil {
+		return layout, fault.Wrap(datasets.ErrColumn, "[Settings.Angles]", err)
+	}
+	if len(periods) > 0 {
+		layout.Angles = map[string]float64{}
+	}
+	for column, period := range periods {
+		layout.Angles[columns.All()[column]] = period
+	}
+	return layout, layout.Check()
+}
+
+// blankModel returns one with the columns and settings, and no fit.
+func (s Settings) blankModel(logs *datasets.Logs) (*Model, error) {
+	layout, err := s.Layout(logs)
+	if err != nil {
+		return nil, err
+	}
+	model := &Model{Layout: layout, Instruments: s.Instruments}
+	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise))
+}
+
+func (s Settings) job(source estimate.Source) estimate.Job {
+	return estimate.Job{Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress}
+}

@@ -1,0 +1,70 @@
+package fleet
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/atomicfile"
+	"github.com/kindred/kindred/internal/fault"
+)
+
+const (
+	summaryFormat  = "kindred-summary"
+	summaryVersion = 1
+)
+
+type summaryFile struct {
+	formatLabel
+	Limits map[string]Limit `json:"limits,omitempty"`
+	Digest *datasets.Digest `json:"digest"`
+}
+
+// SaveSummary writes a summary all at once, as JSON in gzip, whose checksum covers it.
+func SaveSummary(path string, summary *Summary) error {
+	if summary == nil || summary.digest == nil {
+		return fault.Of(ErrSummary, "there is no summary")
+	}
+	var file bytes.Buffer
+	zipped := gzip.NewWriter(&file)
+	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{formatLabel{summaryFormat, summaryVersion}, summary.limits, summary.digest}), zipped.Close()); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, file.Bytes())
+}
+
+// LoadSummary reads what [SaveSummary] wrote, in this release or an earlier one.
+func LoadSummary(path string) (*Summary, error) {
+	const largest = 4 << 30
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	zipped, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, fault.Of(ErrSummary, "%s: this is not a summary, or its start is damaged; make one with [Summarize]", path)
+	}
+	text, err := io.ReadAll(io.LimitReader(zipped, largest))
+	if err != nil {
+		return nil, fault.Of(ErrSummary, "%s: the summary is damaged or cut short (%v); copy it or make it again", path, err)
+	}
+	var content summaryFile
+	switch err := json.Unmarshal(text, &content.formatLabel); {
+	case err != nil || content.Format != summaryFormat:
+		return nil, fault.Of(ErrSummary, "%s: this is not a summary, or it is over the limit of %d GB; make one with [Summarize]", path, largest>>30)
+	case content.Version > summaryVersion:
+		return nil, fault.Of(ErrSummary, "%s: the summary has format version %d, and this release reads up to version %d; install a newer release", path, content.Version, summaryVersion)
+	}
+	if err := json.Unmarshal(text, &content); err != nil || content.Digest == nil {
+		return nil, fault.Of(ErrSummary, "%s: the summary is damaged: %v", path, cmp.Or(err, errors.New("it has no runs")))
+	}
+	content.Digest.Name = path
+	return &Summary{digest: content.Digest, limits: content.Limits}, nil
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/export"
+	"github.com/kindred/kindred/internal/atomicfile"
+)
+
+func defineExport(flags *flagSet) action {
+	var settings fleet.PolicySettings
+	given := flags.model()
+	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
+	path := flags.String("out", "", "the `FILE` to write: .mat, .npz, .csv, or .h for a gain in C")
+	flags.require("out")
+	flags.Var(assignments[fleet.Limit]{values: &settings.Limits, parse: parseLimit}, "limits", "hold the gain's inputs to `NAME=LOW:HIGH,...`")
+	flags.BoolVar(&settings.Force, "force", false, "write a gain even for a plant that the logs cannot identify")
+
+	return func(ctx context.Context, out *console) error {
+		format, err := export.For(*path)
+		if err := cmp.Or(err, checkOutput(*path, nil, given.path)); err != nil {
+			return err
+		}
+		model, err := given.load()
+		if err != nil {
+			return err
+		}
+		plant, err := model.Plant(settings.Plant)
+		if err != nil {
+			return err
+		}
+		content, err := format(model, settings)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		for _, caution := range export.Cautions(plant) {
+			out.warn("%s", caution)
+		}
+		return out.deliver(*path, content)
+	}
+}
+
+// deliver writes a file that is all of a verb's result.
+func (c *console) deliver(path string, content []byte) error {
+	if err := atomicfile.Write(path, content); err != nil {
+		return err
+	}
+	if c.json {
+		return printJSON(c, map[string]string{"out": path})
+	}
+	c.say("Wrote %s.", path)
+	return nil
+}

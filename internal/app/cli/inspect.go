@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/words"
+)
+
+func defineInspect(flags *flagSet) action {
+	logs, settings := flags.logs(), flags.regression()
+	return func(ctx context.Context, out *console) error {
+		settings.Progress = out.progress
+		inspection, err := fleet.Inspect(ctx, *logs, *settings)
+		if err != nil {
+			return err
+		}
+		out.warnAboutReading(inspection.Reading)
+		if out.json {
+			return printJSON(out, inspection)
+		}
+		out.describeFiles(inspection.Files)
+		out.describeColumns(inspection)
+		call := make([]string, len(flags.args))
+		for i, arg := range flags.args {
+			call[i] = shellWord(arg)
+		}
+		if inspection.Plants == nil {
+			out.say("Choose the columns, to see whether they can support a fit:")
+			out.say("  %s inspect %s --states NAMES --inputs NAMES", out.kind, strings.Join(call, " "))
+			return nil
+		}
+		out.describeReading(inspection.Layout.Columns, 0, inspection.Reading, len(inspection.Plants))
+		out.describeSupport(inspection)
+		out.say("To fit:")
+		out.say("  %s %s %s", out.kind, learnVerb(out.kind), strings.Join(call, " "))
+		return nil
+	}
+}
+
+func (c *console) describeGroups(g grouped) {
+	const shown = 12
+	for _, sentence := range g.sentences[:min(shown, len(g.sentences))] {
+		c.say("%s: %s.", words.List(g.names[sentence], 3), sentence)
+	}
+	if len(g.sentences) > shown {
+		c.say("There is more in --json.")
+	}
+}
+
+func (c *console) describeFiles(files []datasets.Description) {
+	var layouts grouped
+	for _, f := range files {
+		parts := []string{words.Count(len(f.Columns), "column") + " with " + f.Separator + " as the separator", "no header"}
+		if f.HeaderLine > 0 {
+			parts[1] = fmt.Sprint("the header on line ", f.HeaderLine)
+		}
+		if f.UnitLine > 0 {
+			parts = append(parts, fmt.Sprint("units on line ", f.UnitLine))
+		}
+		if f.DecimalComma {
+			parts = append(parts, "decimal commas")
+		}
+		if f.Gzip {
+			parts = append(parts, "gzip")
+		}
+		layouts.add(f.Path, strings.Join(parts, ", "))
+	}
+	c.describeGroups(layouts)
+	lengths := make([]int, len(files))
+	for i, f := range files {
+		lengths[i] = f.Rows
+	}
+	if shortest, longest := slices.Min(lengths), slices.Max(lengths); shortest < longest {
+		c.say("Each has from %d to %s.", shortest, words.Count(longest, "row"))
+	} else {
+		c.say("Each has %s.", words.Count(longest, "row"))
+	}
+	c.say("")
+}
+
+// allColumns joins the files' columns by name, and counts the files that have each.
+func allColumns(files []datasets.Description) (columns []datasets.ColumnContent, counts []int) {
+	places := map[string]int{}
+	for _, f := range files {
+		for _, column := range f.Columns {
+			at, known := places[column.Name]
+			if !known {
+				places[column.Name], columns, counts = len(columns), append(columns, column), append(counts, 1)
+				continue
+			}
+			all := &columns[at]
+			if all.Numbers == 0 {
+				all.Min, all.Max = column.Min, column.Max
+			} else if column.Numbers > 0 {
+				all.Min, all.Max = min(all.Min, column.Min), max(all.Max, column.Max)
+			}
+			all.Numbers, all.Missing, all.Words = all.Numbers+column.Numbers, all.Missing+column.Missing, all.Words+column.Words
+			counts[at]++
+		}
+	}
+	return columns, counts
+}
+
+func (c *console) describeColumns(inspection *fleet.Inspection) {
+	layout, roles := inspection.Layout, map[string]string{}
+	for _, f := range inspection.Files {
+		roles[f.Clock] = "clock"
+	}
+	for role, columns := range map[string][]string{"state": layout.States, "input": layout.Inputs, "disturbance": layout.Disturbances} {
+		for _, name := range columns {
+			roles[name] = role
+		}
+	}
+	rows := [][]string{{"column", "use", "unit", "least", "greatest", "missing", "words", "in files"}}
+	columns, counts := allColumns(inspection.Files)
+	for i, column := range columns {
+		span := []string{"", ""}
+		if column.Numbers > 0 {
+			span = []string{fmt.Sprintf("%.6g", column.Min), fmt.Sprintf("%.6g", column.Max)}
+		}
+		if column.Name != "" {
+			rows = append(rows, []string{column.Name, roles[column.Name], column.Unit, span[0], span[1], strconv.Itoa(column.Missing), strconv.Itoa(column.Words), strconv.Itoa(counts[i])})
+		}
+	}
+	c.table(rows)
+	c.say("")
+}
+
+func (c *console) describeSupport(inspection *fleet.Inspection) {
+	var findings grouped
+	free := map[string][]float64{}
+	for _, p := range inspection.Plants {
+		if p.Samples == 0 {
+			findings.add(p.Name, "no samples, so a fit would fail")
+		} else if p.Samples < len(inspection.Layout.Regressors())+2 {
+			findings.add(p.Name, "too few samples to fit without a fleet")
+		}
+		if len(p.Constant) > 0 {
+			findings.add(p.Name, "constant: "+words.List(p.Constant, 8))
+		}
+		if len(p.Collinear) > 0 {
+			findings.add(p.Name, "collinear, so their effects cannot be told apart: "+words.List(p.Collinear, 8))
+		}
+		for _, e := range p.Excitations {
+			if free[e.Input] = append(free[e.Input], e.Free); !e.Sufficient() {
+				findings.add(p.Name, e.Input+" does not move on its own, so these logs cannot give its part of B")
+			}
+		}
+	}
+	if len(free) > 0 {
+		rows := [][]string{{"", "least", "median"}}
+		for _, name := range inspection.Layout.Inputs {
+			slices.Sort(free[name])
+			rows = append(rows, []string{name, wording.Percent(free[name][0]), wording.Percent(free[name][len(free[name])/2])})
+		}
+		c.say("Excitation: the share of each input's motion that the other regressors do not explain, over plants:")
+		c.table(rows)
+		c.say("")
+	}
+	if c.describeGroups(findings); findings.sentences == nil {
+		c.say("No channel is constant or collinear.")
+	}
+	if len(inspection.Plants) < 3 {
+		c.say("One or two %ss are no fleet, so each would be fitted alone.", c.noun())
+	}
+}

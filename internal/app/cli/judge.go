@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/words"
+)
+
+// judge holds the flags that try imitated gains in closed loop.
+type judge struct {
+	path          string
+	settings      fleet.LoopSettings
+	requireStable bool
+}
+
+func (f *flagSet) judge() *judge {
+	j := new(judge)
+	if f.kind == datasets.Imitation {
+		f.StringVar(&j.path, "dynamics", "", "try each gain in closed loop on the plants in `FILE`: a sysid model, or a generated truth")
+		f.StringVar(&j.settings.Plant, "dynamics-plant", "", "try it on the plant `NAME` (default: the one with the expert's name, or the only one)")
+		f.BoolVar(&j.requireStable, "require-stable", false, "fail, and write no gain, unless the closed loop can be vouched for")
+	}
+	return j
+}
+
+// close returns no loops if no dynamics were given.
+func (j *judge) close(model *fleet.Model, out *console) ([]fleet.Loop, error) {
+	if j.path == "" {
+		if j.requireStable || j.settings.Plant != "" {
+			return nil, wrongCall("--require-stable and --dynamics-plant need --dynamics")
+		}
+		return nil, nil
+	}
+	dynamics, err := fleet.LoadDynamics(j.path)
+	if err != nil {
+		return nil, err
+	}
+	loops, err := fleet.CloseLoops(model, dynamics, j.settings)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", j.path, err)
+	}
+	var doubts []string
+	for _, loop := range loops {
+		wording.Hint(loop.Doubts)
+		if !loop.Stable {
+			doubts = append(doubts, fmt.Sprintf("the gain of %s makes %s unstable, with a spectral radius of %.4f", loop.Expert, loop.Plant, loop.Radius))
+		}
+		for _, doubt := range loop.Doubts {
+			if !slices.Contains(doubts, doubt) {
+				doubts = append(doubts, doubt)
+			}
+		}
+	}
+	if j.requireStable && doubts != nil {
+		return nil, fmt.Errorf("cannot vouch for the closed loop: %s", words.List(doubts, 3))
+	}
+	for _, doubt := range doubts {
+		out.warn("%s", doubt)
+	}
+	return loops, nil
+}
+
+type loopResult struct {
+	Expert         string         `json:"expert"`
+	Plant          string         `json:"plant"`
+	SpectralRadius float64        `json:"spectral_radius"`
+	Stable         bool           `json:"stable"`
+	Margins        []marginResult `json:"margins"`
+	CostRatio      float64        `json:"cost_ratio,omitzero"`
+	Doubts         []string       `json:"doubts"`
+	Stability      *float64       `json:"stability_probability"`
+}
+
+func loopResults(model *fleet.Model, loops []fleet.Loop) (results []loopResult) {
+	for _, l := range loops {
+		results = append(results, loopResult{l.Expert, l.Plant, l.Radius, l.Stable, marginResults(model.Inputs, l.Margins), l.CostRatio, append([]string{}, l.Doubts...), l.Stability})
+	}
+	return results
+}
+
+func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
+	const shown = 10
+	if len(loops) == 0 {
+		return
+	}
+	c.say("")
+	rows := [][]string{{"Closed loop", "on", "spectral radius", "least phase margin", "chance of stability", "cost over the expert's"}}
+	leastStableFirst := slices.SortedStableFunc(slices.Values(loops), func(a, b fleet.Loop) int { return cmp.Compare(b.Radius, a.Radius) })
+	for _, l := range leastStableFirst[:min(shown, len(loops))] {
+		phase, cost := "unstable", "-"
+		if l.Stable {
+			phase = unlimited("%.0f°", slices.MinFunc(l.Margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) }).Phase)
+		}
+		if l.CostRatio > 0 {
+			cost = fmt.Sprintf("%.3f", l.CostRatio)
+		}
+		rows = append(rows, []string{l.Expert, l.Plant, fmt.Sprintf("%.4f", l.Radius), phase, wording.Chance(l.Stability), cost})
+	}
+	c.table(rows)
+	if len(loops) > shown {
+		c.say("  The more stable ones are in --json.")
+	}
+	if len(loops) == 1 && loops[0].Stable {
+		c.say("")
+		c.describeMargins(model.Inputs, loops[0].Margins, model.Dt)
+	}
+}

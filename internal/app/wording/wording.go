@@ -1,0 +1,191 @@
+// Package wording words what a model's evidence means, the same for the terminal and for the report.
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/internal/words"
+	"github.com/kindred/kindred/repr"
+)
+
+// Noun is what users call a member of a fleet.
+func Noun(kind datasets.Kind) string {
+	if kind == datasets.Imitation {
+		return "expert"
+	}
+	return "plant"
+}
+
+// Percent writes a ratio with three digits.
+func Percent(ratio float64) string {
+	switch {
+	case ratio >= 100:
+		return ">9999%"
+	case ratio >= 0.9995:
+		return fmt.Sprintf("%.0f%%", 100*ratio)
+	}
+	return fmt.Sprintf("%#.3g%%", 100*ratio)
+}
+
+// Chance writes a probability that was estimated from a thousand draws.
+func Chance(probability *float64) string {
+	switch {
+	case probability == nil:
+		return "-"
+	case *probability == 1:
+		return "over 99.5%"
+	}
+	return fmt.Sprintf("%.1f%%", 100**probability)
+}
+
+// WithUnits labels columns with their units, where their names do not.
+func WithUnits(columns []string, units map[string]string) []string {
+	labels := slices.Clone(columns)
+	for i, name := range columns {
+		if _, inName := names.SplitUnit(name); inName == "" && units[name] != "" {
+			labels[i] += " [" + units[name] + "]"
+		}
+	}
+	return labels
+}
+
+// NearestTrial returns the few-shot trial whose size is closest, by ratio.
+func NearestTrial(v *repr.Validation, samples int) (repr.FewShotScores, bool) {
+	if v == nil || len(v.FewShot) == 0 {
+		return repr.FewShotScores{}, false
+	}
+	distance := func(s repr.FewShotScores) float64 { return math.Abs(math.Log(float64(s.Samples) / float64(samples))) }
+	return slices.MinFunc(v.FewShot, func(a, b repr.FewShotScores) int { return cmp.Compare(distance(a), distance(b)) }), true
+}
+
+// DataNeed says what the fleet is worth to a newcomer with some twenty samples. It is empty if there was no fleet.
+func DataNeed(model *fleet.Model) string {
+	few, found := NearestTrial(model.Validation, 20)
+	if !found {
+		return ""
+	}
+	noun, samples := Noun(model.Kind), words.Count(few.Samples, "sample")
+	if few.Fleet > 0.99*few.Alone {
+		return fmt.Sprintf("The fleet does not help a new %s: %s of its own do as well alone.", noun, samples)
+	}
+	alone, reached := model.Validation.SamplesAlone(few.Fleet)
+	need := map[bool]string{true: "about", false: "over"}[reached]
+	sentence := fmt.Sprintf("With the fleet, %s of a new %s are worth %s %s alone.", samples, noun, need, words.Count(alone, "sample"))
+	if few.Fleet > 0.99*few.Pooled {
+		sentence += " The pooled fit does as well with none."
+	}
+	return sentence
+}
+
+// Pole writes a real pole, or a complex one with its conjugate.
+func Pole(z complex128) string {
+	if imag(z) == 0 {
+		return fmt.Sprintf("%.4f", real(z))
+	}
+	return fmt.Sprintf("%.4f ± %.4fi", real(z), math.Abs(imag(z)))
+}
+
+// Lags gives the reason for a model's number of lags.
+func Lags(model *fleet.Model) string {
+	at := slices.IndexFunc(model.LagTrials, func(t fleet.LagTrial) bool { return t.Lags == model.Lags })
+	switch {
+	case model.Instruments || len(model.SensorNoise) > 0:
+		return "the physical model, with the bias of sensor noise removed"
+	case at < 0:
+		return "not searched"
+	case at == 0 && model.LagTrials[0].Whiteness.White:
+		return "one leaves no memory in the residuals"
+	case len(model.LagTrials) == 1:
+		return "the logs are too short or too wide to try more"
+	case at == 0:
+		return fmt.Sprintf("up to %d were tried, and more predict no better", model.LagTrials[len(model.LagTrials)-1].Lags)
+	}
+	one, chosen := model.LagTrials[0], model.LagTrials[at]
+	return fmt.Sprintf("the autocorrelation falls from %.2f to %.2f, and the 10-step error goes from %s to %s",
+		one.Whiteness.Correlation, chosen.Whiteness.Correlation, Percent(one.Error), Percent(chosen.Error))
+}
+
+// Whiteness gives the verdict on a fleet's residuals.
+func Whiteness(model *fleet.Model) string {
+	w, coloured := model.Whiteness, 0
+	if w.Limit == 0 {
+		return "not judged, since the summaries keep no rows"
+	}
+	for i := range model.Plants {
+		if model.Plants[i].Has(fleet.Coloured) {
+			coloured++
+		}
+	}
+	finding := "white"
+	if !w.White {
+		finding = "NOT white"
+	} else if coloured > 0 {
+		finding = "white together, but NOT in " + words.Count(coloured, Noun(model.Kind))
+	}
+	return fmt.Sprintf("%s: their largest autocorrelation is %.2f, and the limit %.2f", finding, w.Correlation, w.Limit)
+}
+
+// HeldOut returns the table of a fleet's validation, and a sentence for each row where the model is poor or the fleet does not help.
+func HeldOut(v *repr.Validation) (rows [][]string, remarks []string) {
+	rows = [][]string{{"", "with the fleet", "alone", "pooled"}}
+	add := func(label string, s repr.Scores) {
+		if s.Fleet > math.Sqrt(0.5) {
+			remarks = append(remarks, fmt.Sprintf("The model serves poorly at %s: it explains under half of the variance.", label))
+		}
+		if s.Fleet > 1.01*min(s.Alone, s.Pooled) {
+			remarks = append(remarks, fmt.Sprintf("The fleet does not help at %s: a baseline is better.", label))
+		}
+		rows = append(rows, []string{label, Percent(s.Fleet), Percent(s.Alone), Percent(s.Pooled)})
+	}
+	add("1 step", v.OneStep)
+	if v.Ahead != nil {
+		add(words.Count(v.Horizon, "step"), *v.Ahead)
+	}
+	if few, found := NearestTrial(v, 20); found {
+		add("1 step, from "+words.Count(few.Samples, "sample"), few.Scores)
+	}
+	return rows, remarks
+}
+
+// Coefficients returns the table of a plant's [A B Bd] or K, with 95% intervals where they hold.
+// One with many regressors is transposed to fit, and its corner says so.
+func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
+	const widest = 7
+	std, coefficients, regressors := p.Std(), model.Coefficients(p), model.Regressors()
+	rows := [][]string{{map[bool]string{true: "[A B]", false: "K"}[p.K == nil]}}
+	for _, r := range regressors {
+		rows[0] = append(rows[0], r.String())
+	}
+	rows[0] = append(rows[0], "offset")
+	for i, name := range model.Outputs() {
+		if p.K == nil {
+			name += "[k+1]"
+		}
+		values, intervals := []string{name}, []string{""}
+		for j := range regressors {
+			if values = append(values, fmt.Sprintf("%.4g", coefficients.At(i, j))); std != nil {
+				intervals = append(intervals, fmt.Sprintf("±%.2g", 1.96*std.At(i, j)))
+			}
+		}
+		if rows = append(rows, append(values, fmt.Sprintf("%.4g", p.Offset[i]))); std != nil {
+			rows = append(rows, append(intervals, ""))
+		}
+	}
+	if len(regressors) <= widest {
+		return rows
+	}
+	rows[0][0] += ", transposed"
+	transposed := make([][]string, len(rows[0]))
+	for _, row := range rows {
+		for j, cell := range row {
+			transposed[j] = append(transposed[j], cell)
+		}
+	}
+	return transposed
+}

@@ -1,0 +1,171 @@
+package regressor
+
+import (
+	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Newer returns, for each entry of the stacked state, the place in z from which it is refilled after a step.
+// That is −1 for the present states, and for an expert's last action, which z does not hold.
+func (l Layout) Newer() []int {
+	entries, places := l.Entries(), map[Entry]int{}
+	for i, entry := range entries {
+		places[entry] = i
+	}
+	newer := make([]int, l.StateSize())
+	for i := range newer {
+		place, found := places[Entry{entries[i].Column, entries[i].Lag - 1}]
+		if !found {
+			place = -1
+		}
+		newer[i] = place
+	}
+	return newer
+}
+
+// StateSpace returns [A B Bd] on the stacked state, whose top rows are m.
+func (l Layout) StateSpace(m linalg.Matrix) linalg.Matrix {
+	whole := linalg.New(l.StateSize(), l.Width())
+	whole.RowRange(0, m.Rows).Copy(m)
+	for i, newer := range l.Newer() {
+		if newer >= 0 {
+			whole.Set(i, newer, 1)
+		}
+	}
+	return whole
+}
+
+// ControllerHistory returns the map from the stacked state z to the past entries of the next one, under
+// u = −gain·z and with the disturbances still. It holds the controller's own commands, whatever reaches the plant.
+func (l Layout) ControllerHistory(gain linalg.Matrix) linalg.Matrix {
+	n, size := len(l.States), l.StateSize()
+	next, newer := linalg.New(size, size), l.Newer()
+	for i, entry := range l.Entries()[:size] {
+		input := entry.Column - n
+		switch {
+		case entry.Lag == 1 && input >= 0 && input < len(l.Inputs):
+			next.RowRange(i, i+1).Add(-1, gain.RowRange(input, input+1))
+		case newer[i] >= 0 && newer[i] < size:
+			next.Set(i, newer[i], 1)
+		}
+	}
+	return next.RowRange(n, size)
+}
+
+// FeedBack moves a simulation's z on by one step. Its first outputLags values of y are the
+// simulation's own, of which predicted is the latest, and the rest comes from the logged z.
+func FeedBack(z, predicted, logged []float64, outputLags int) {
+	own := outputLags * len(predicted)
+	copy(z[len(predicted):own], z)
+	copy(z, predicted)
+	copy(z[own:], logged[own:])
+}
+
+// Stack is the stacked state of a running controller.
+type Stack struct {
+	Z       []float64
+	entries []Entry
+	newer   []int
+}
+
+// NewStack returns a stack of zeros.
+func (l Layout) NewStack() Stack {
+	return Stack{make([]float64, l.StateSize()), l.Entries(), l.Newer()}
+}
+
+// Fill takes a row, with a value per column, to have held at every lag.
+func (s Stack) Fill(row []float64) {
+	for i := range s.Z {
+		s.Z[i] = row[s.entries[i].Column]
+	}
+}
+
+// Push takes the present states, and the row of the step before for its inputs and disturbances.
+func (s Stack) Push(states, before []float64) {
+	for i := len(s.Z) - 1; i >= len(states); i-- {
+		if newer := s.newer[i]; newer >= 0 && newer < len(s.Z) {
+			s.Z[i] = s.Z[newer]
+		} else {
+			s.Z[i] = before[s.entries[i].Column]
+		}
+	}
+	copy(s.Z, states)
+}
+
+// History holds the latest rows of a log, from which it forms a pair.
+type History struct {
+	// rows has the newest first.
+	rows   [][]float64
+	spans  []span
+	output span
+	z      []float64
+}
+
+// NewHistory returns one that holds RowsPerPair rows of zeros.
+func (l Layout) NewHistory() *History {
+	n := len(l.States)
+	h := &History{spans: l.spans(), output: span{from: n, to: n + len(l.Inputs)}, z: make([]float64, l.Width())}
+	if !l.Imitation {
+		// The newest row is k+1, and gives only y.
+		h.output = span{to: n}
+		for i := range h.spans {
+			h.spans[i].lag++
+		}
+	}
+	for range l.RowsPerPair() {
+		h.rows = append(h.rows, make([]float64, len(l.Columns())))
+	}
+	return h
+}
+
+// Push copies in a row, with a value per column.
+func (h *History) Push(row []float64) {
+	oldest := h.rows[len(h.rows)-1]
+	copy(h.rows[1:], h.rows)
+	h.rows[0] = oldest
+	copy(oldest, row)
+}
+
+// Pair returns the pair that ends in the newest row. The next Push or Pair overwrites it.
+func (h *History) Pair() (z, y []float64) {
+	z = h.z[:0]
+	for _, s := range h.spans {
+		z = append(z, h.rows[s.lag][s.from:s.to]...)
+	}
+	return z, h.rows[0][h.output.from:h.output.to]
+}
+
+// Lengthen turns an identification's consecutive pairs, as rows (z, y), into those with more lags.
+// The first pairs, which lack that history, give no row.
+func (l Layout) Lengthen(pairs linalg.Matrix, lags int) linalg.Matrix {
+	extra, own := lags-l.Lags, l.Entries()
+	longer := l.WithLags(lags).Entries()
+	rows := linalg.New(max(pairs.Rows-extra, 0), len(longer)+len(l.States))
+	if rows.Rows == 0 {
+		return rows
+	}
+	for j, entry := range longer {
+		lag := min(entry.Lag, l.Lags-1)
+		from, first := slices.Index(own, Entry{entry.Column, lag}), extra-(entry.Lag-lag)
+		for k := range rows.Rows {
+			rows.Set(k, j, pairs.At(first+k, from))
+		}
+	}
+	rows.ColRange(len(longer), rows.Cols).Copy(pairs.Block(extra, len(own), rows.Rows, len(l.States)))
+	return rows
+}
+
+// Unbroken cuts an identification's rows (z, y) wherever a pair does not start where the one before it ended.
+func Unbroken(outputs int, stretches ...linalg.Matrix) (unbroken []linalg.Matrix) {
+	for _, rows := range stretches {
+		from := 0
+		for k := 1; k <= rows.Rows; k++ {
+			if k == rows.Rows || !slices.Equal(rows.Row(k)[:outputs], rows.Row(k - 1)[rows.Cols-outputs:]) {
+				unbroken = append(unbroken, rows.RowRange(from, k))
+				from = k
+			}
+		}
+	}
+	return unbroken
+}

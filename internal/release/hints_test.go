@@ -1,0 +1,39 @@
+package release
+
+import (
+	"go/ast"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/kindred/kindred/internal/app/wording"
+)
+
+func TestLibrariesSpeakOfSettingsAndCommandsOfFlags(t *testing.T) {
+	flagName, settingName := regexp.MustCompile(`--[a-z][a-z-]*`), regexp.MustCompile(`\[[A-Z][A-Za-z]{2,}(\.[A-Za-z]+)?\]`)
+	flags, settings := read(root+"/api/flags.txt"), 0
+	for _, p := range load(t, packages.NeedSyntax|packages.NeedFiles, "./fleet/...", "./datasets/...", "./repr", "./control", "./internal/table") {
+		for _, file := range p.Syntax {
+			for node := range ast.Preorder(file) {
+				literal, isLiteral := node.(*ast.BasicLit)
+				if !isLiteral {
+					continue
+				}
+				if flagName.MatchString(literal.Value) {
+					t.Errorf("package %s names a flag: %s", p.Name, literal.Value)
+				}
+				for _, setting := range settingName.FindAllString(literal.Value, -1) {
+					settings++
+					if hint := wording.Hinted(setting); hint == setting || !strings.Contains(flags, flagName.FindString(hint)+" ") {
+						t.Errorf("package %s names %s, which the commands give as %s", p.Name, setting, hint)
+					}
+				}
+			}
+		}
+	}
+	if settings == 0 {
+		t.Error("no sentence was found")
+	}
+}

@@ -1,0 +1,16 @@
+// Package remote is what the cluster module hands to package fleet.
+package remote
+
+import (
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/rounds"
+)
+
+// Fleet is one whose summaries are elsewhere.
+type Fleet struct {
+	Layout  datasets.Layout
+	Reading datasets.Reading
+	// Names are sorted, and give the order of Plants.
+	Names  []string
+	Plants rounds.Plants
+}
