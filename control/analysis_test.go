@@ -23,7 +23,8 @@ func TestSamplingAndBackInAnyUnits(t *testing.T) {
 		rng := mattest.Seeded(seed)
 		a, b, units := mattest.NonNormal(rng, 5, 25), linalg.Gaussian(rng, 5, 2), mattest.Units(rng, 5, 8)
 		inverse := linalg.Reciprocals(units)
-		sampled := mattest.Must(control.Continuous{A: a.Clone().ScaleBoth(units, inverse).Dense(), B: b.Clone().ScaleRows(units).Dense()}.Sample(0.1))
+		sampled := mattest.Must(control.Continuous{A: a.Clone().ScaleBoth(units, inverse).Dense(),
+			B: b.Clone().ScaleRows(units).Dense()}.Sample(0.1))
 		back := mattest.Must(sampled.Continuous())
 		mattest.Near(t, "A", linalg.From(back.A).ScaleBoth(inverse, units).Dense(), a.Dense(), 1e-9)
 		mattest.Near(t, "B", linalg.From(back.B).ScaleRows(inverse).Dense(), b.Dense(), 1e-9)
@@ -31,7 +32,8 @@ func TestSamplingAndBackInAnyUnits(t *testing.T) {
 }
 
 func TestPolesOfASpring(t *testing.T) {
-	spring := mattest.Must(control.Continuous{A: mattest.Rows(row{0, 1}, row{-49, -2 * 0.2 * 7}), B: mattest.Rows(row{0}, row{1})}.Sample(0.05))
+	spring := mattest.Must(control.Continuous{A: mattest.Rows(row{0, 1}, row{-49, -2 * 0.2 * 7}),
+		B: mattest.Rows(row{0}, row{1})}.Sample(0.05))
 	for _, pole := range mattest.Must(spring.Poles()) {
 		mattest.Within(t, "the frequency", pole.Frequency, 7, 1e-12)
 		mattest.Within(t, "the damping", pole.Damping, 0.2, 1e-12)
@@ -57,14 +59,16 @@ func TestResponsesAgree(t *testing.T) {
 		}
 		outputs := mattest.Must(s.Simulate(steps, row{1, 2, 3, 4}, wave)).Outputs
 		for output := range 3 {
-			mattest.Within(t, "a settled wave", outputs.At(steps-1, output), real(response.At(output, input)*cmplx.Rect(1, frequency*s.Dt*(steps-1))), 1e-10)
+			mattest.Within(t, "a settled wave", outputs.At(steps-1, output),
+				real(response.At(output, input)*cmplx.Rect(1, frequency*s.Dt*(steps-1))), 1e-10)
 		}
 		energy += math.Pow(mat.Norm(mattest.Must(s.Simulate(steps, nil, pulse)).Outputs, 2), 2)
 	}
 	mattest.Within(t, "the H2 norm", mattest.Must(s.H2Norm()), math.Sqrt(energy), 1e-11)
 	observed := linalg.Congruence(linalg.From(s.B), linalg.From(mattest.Must(s.ObservabilityGramian()))).Trace()
 	mattest.Within(t, "the energy by the observability Gramian", observed+math.Pow(mat.Norm(s.D, 2), 2), energy, 1e-10)
-	mattest.Near(t, "the covariance under unit inputs", mattest.Must(s.StationaryCovariance(control.Noise{Input: identity(2)})), mattest.Must(s.ControllabilityGramian()), 1e-14)
+	mattest.Near(t, "the covariance under unit inputs", mattest.Must(s.StationaryCovariance(control.Noise{Input: identity(2)})),
+		mattest.Must(s.ControllabilityGramian()), 1e-14)
 }
 
 func TestStructureInAnyCoordinates(t *testing.T) {
@@ -75,8 +79,10 @@ func TestStructureInAnyCoordinates(t *testing.T) {
 		rng := mattest.Seeded(seed)
 		turn, units := mattest.Orthogonal(rng, 4), mattest.Units(rng, 4, float64(seed/2))
 		to, from := turn.Clone().ScaleRows(units), turn.ScaleRows(linalg.Reciprocals(units)).T()
-		got := mattest.Must(control.System{A: linalg.Mul(to, linalg.Mul(a, from)).Dense(), B: linalg.Mul(to, b).Dense(), C: linalg.Mul(c, from).Dense()}.Structure())
-		if got.Controllable || !got.Stabilizable || got.Observable || got.Detectable || len(got.Uncontrollable) != 1 || len(got.Unobservable) != 1 {
+		got := mattest.Must(control.System{A: linalg.Mul(to, linalg.Mul(a, from)).Dense(), B: linalg.Mul(to, b).Dense(),
+			C: linalg.Mul(c, from).Dense()}.Structure())
+		if got.Controllable || !got.Stabilizable || got.Observable || got.Detectable || len(got.Uncontrollable) != 1 ||
+			len(got.Unobservable) != 1 {
 			t.Fatalf("seed %d: %+v", seed, got)
 		}
 		mattest.Within(t, "the mode not driven", real(got.Uncontrollable[0]), 0.5, 1e-8)

@@ -34,7 +34,8 @@ func drawn(rng *rand.Rand, radius float64) control.System {
 func drawnWeights(rng *rand.Rand) (control.Cost, control.Noise) {
 	w, v := linalg.Outer(linalg.Gaussian(rng, 6, 8)), linalg.Outer(linalg.Gaussian(rng, 7, 9))
 	return control.Cost{Q: w.Block(0, 0, 4, 4).Dense(), S: w.Block(0, 4, 4, 2).Dense(), R: w.Block(4, 4, 2, 2).Dense()},
-		control.Noise{Process: v.Block(0, 0, 4, 4).Dense(), Cross: v.Block(0, 4, 4, 3).Dense(), Sensor: v.Block(4, 4, 3, 3).Dense(), Input: identity(2)}
+		control.Noise{Process: v.Block(0, 0, 4, 4).Dense(), Cross: v.Block(0, 4, 4, 3).Dense(), Sensor: v.Block(4, 4, 3, 3).Dense(),
+			Input: identity(2)}
 }
 
 func TestRegulatorCostsWhatItSays(t *testing.T) {
@@ -43,10 +44,12 @@ func TestRegulatorCostsWhatItSays(t *testing.T) {
 		plant := drawn(rng, 1.3)
 		cost, noise := drawnWeights(rng)
 		regulator := mattest.Must(control.LQR(plant, cost))
-		got := mattest.Must(control.ClosedLoopCost(control.System{A: plant.A, B: plant.B}, control.Gain(regulator.K), cost, control.Noise{Process: noise.Process}))
+		got := mattest.Must(control.ClosedLoopCost(control.System{A: plant.A, B: plant.B}, control.Gain(regulator.K), cost,
+			control.Noise{Process: noise.Process}))
 		want := linalg.Dot(linalg.From(regulator.X), linalg.From(noise.Process))
 		mattest.Within(t, "the stationary cost over tr(XW)", got/want, 1, 1e-10)
-		mattest.Within(t, "the largest pole", cmplx.Abs(regulator.Poles[0].Z), radius(mattest.Must(control.StateFeedback(plant, regulator.K))), 1e-12)
+		mattest.Within(t, "the largest pole", cmplx.Abs(regulator.Poles[0].Z),
+			radius(mattest.Must(control.StateFeedback(plant, regulator.K))), 1e-12)
 	}
 }
 
@@ -145,12 +148,15 @@ func TestGainMarginsAreWhereTheLoopTurnsUnstable(t *testing.T) {
 func TestDelayMarginCountsWholeSamples(t *testing.T) {
 	// The resonance gives three crossovers, and the least delay is not at the least phase.
 	plant := mattest.Must(control.Continuous{
-		A: mattest.Rows(row{0, 0, 0}, row{0, 0, 1}, row{0, -100, -0.05}), B: mattest.Rows(row{1}, row{0}, row{1}), C: mattest.Rows(row{1, 0, 0.3}),
+		A: mattest.Rows(row{0, 0, 0}, row{0, 0, 1}, row{0, -100, -0.05}), B: mattest.Rows(row{1}, row{0}, row{1}),
+		C: mattest.Rows(row{1, 0, 0.3}),
 	}.Sample(0.01))
 	m := mattest.Must(control.Margins(plant, control.Gain(scalar(1))))[0]
 	for _, delay := range []int{int(m.Delay / 0.01), int(m.Delay/0.01) + 1} {
 		line := linalg.New(delay+1, delay+1).AddDiagonal(1)
-		controller := control.System{A: line.Block(0, 1, delay, delay).Dense(), B: line.Block(0, 0, delay, 1).Dense(), C: line.Block(delay, 1, 1, delay).Dense()}
+		controller := control.System{
+			A: line.Block(0, 1, delay, delay).Dense(), B: line.Block(0, 0, delay, 1).Dense(), C: line.Block(delay, 1, 1, delay).Dense(),
+		}
 		if stable := radius(mattest.Must(control.Feedback(plant, controller))) < 1; stable != (float64(delay)*0.01 < m.Delay) {
 			t.Errorf("a delay of %d samples is stable: %v, with the margins %+v", delay, stable, m)
 		}
@@ -164,26 +170,30 @@ func TestErrors(t *testing.T) {
 	unit, walk, growing := control.Cost{Q: one, R: one}, control.System{A: one, B: one, Dt: 1}, control.System{A: scalar(2), B: one}
 	hiddenIntegrator := control.System{A: mattest.Rotated(mattest.Seeded(1), linalg.Shaped(2, 2, row{1, 1, 0, 1})).Dense(), B: two}
 	for name, c := range map[string]struct{ got, want error }{
-		"no A":                     {errorOf(control.System{}.Poles()), control.ErrShape},
-		"no B":                     {errorOf(control.LQR(control.System{A: one}, unit)), control.ErrShape},
-		"a gain as a plant":        {errorOf(control.LQR(control.Gain(one), unit)), control.ErrShape},
-		"no R":                     {errorOf(control.LQR(walk, control.Cost{Q: one})), control.ErrShape},
-		"a wide C":                 {errorOf(control.System{A: one, C: two}.H2Norm()), control.ErrShape},
-		"a NaN":                    {errorOf(control.System{A: scalar(math.NaN())}.Structure()), control.ErrNotFinite},
-		"a negative sample time":   {errorOf(control.System{A: one, Dt: -1}.Poles()), control.ErrSetting},
-		"no sample time":           {errorOf(control.Continuous{A: one}.Sample(0)), control.ErrSetting},
-		"an overflowing sample":    {errorOf(control.Continuous{A: one}.Sample(1e4)), control.ErrNotFinite},
-		"two sample times":         {errorOf(control.Feedback(walk, control.System{D: one, Dt: 2})), control.ErrSetting},
-		"a negative weight":        {errorOf(control.LQR(walk, control.Cost{Q: scalar(-1), R: one})), control.ErrNotSemidefinite},
-		"too large a cross term":   {errorOf(control.LQR(walk, control.Cost{Q: one, R: one, S: scalar(2)})), control.ErrNotSemidefinite},
-		"a free integrator":        {errorOf(control.LQR(walk, control.Cost{Q: scalar(0), R: one})), control.ErrNoStabilizingSolution},
-		"too many references":      {errorOf(control.LQI(control.System{A: one, B: one, C: mattest.Rows(row{1}, row{2})}, unit)), control.ErrNotStabilizable},
-		"a blind filter":           {errorOf(control.Kalman(control.System{A: one, C: scalar(0)}, control.Noise{Process: one, Sensor: one})), control.ErrNotDetectable},
-		"an undriven filter":       {errorOf(control.Kalman(walk, control.Noise{Sensor: one})), control.ErrNoStabilizingSolution},
-		"an algebraic loop":        {errorOf(control.Feedback(control.System{A: one, B: one, D: one}, control.Gain(scalar(-1)))), control.ErrUndefined},
-		"a wrong controller":       {errorOf(control.Margins(walk, control.Gain(two))), control.ErrShape},
-		"margins when unstable":    {errorOf(control.Margins(growing, control.Gain(scalar(0.5)))), control.ErrUnstable},
-		"a cost when unstable":     {errorOf(control.ClosedLoopCost(growing, control.Gain(one), unit, control.Noise{})), control.ErrUnstable},
+		"no A":                   {errorOf(control.System{}.Poles()), control.ErrShape},
+		"no B":                   {errorOf(control.LQR(control.System{A: one}, unit)), control.ErrShape},
+		"a gain as a plant":      {errorOf(control.LQR(control.Gain(one), unit)), control.ErrShape},
+		"no R":                   {errorOf(control.LQR(walk, control.Cost{Q: one})), control.ErrShape},
+		"a wide C":               {errorOf(control.System{A: one, C: two}.H2Norm()), control.ErrShape},
+		"a NaN":                  {errorOf(control.System{A: scalar(math.NaN())}.Structure()), control.ErrNotFinite},
+		"a negative sample time": {errorOf(control.System{A: one, Dt: -1}.Poles()), control.ErrSetting},
+		"no sample time":         {errorOf(control.Continuous{A: one}.Sample(0)), control.ErrSetting},
+		"an overflowing sample":  {errorOf(control.Continuous{A: one}.Sample(1e4)), control.ErrNotFinite},
+		"two sample times":       {errorOf(control.Feedback(walk, control.System{D: one, Dt: 2})), control.ErrSetting},
+		"a negative weight":      {errorOf(control.LQR(walk, control.Cost{Q: scalar(-1), R: one})), control.ErrNotSemidefinite},
+		"too large a cross term": {errorOf(control.LQR(walk, control.Cost{Q: one, R: one, S: scalar(2)})), control.ErrNotSemidefinite},
+		"a free integrator":      {errorOf(control.LQR(walk, control.Cost{Q: scalar(0), R: one})), control.ErrNoStabilizingSolution},
+		"too many references": {errorOf(control.LQI(control.System{A: one, B: one, C: mattest.Rows(row{1}, row{2})}, unit)),
+			control.ErrNotStabilizable},
+		"a blind filter": {errorOf(control.Kalman(control.System{A: one, C: scalar(0)},
+			control.Noise{Process: one, Sensor: one})), control.ErrNotDetectable},
+		"an undriven filter": {errorOf(control.Kalman(walk, control.Noise{Sensor: one})), control.ErrNoStabilizingSolution},
+		"an algebraic loop": {errorOf(control.Feedback(control.System{A: one, B: one, D: one}, control.Gain(scalar(-1)))),
+			control.ErrUndefined},
+		"a wrong controller":    {errorOf(control.Margins(walk, control.Gain(two))), control.ErrShape},
+		"margins when unstable": {errorOf(control.Margins(growing, control.Gain(scalar(0.5)))), control.ErrUnstable},
+		"a cost when unstable": {errorOf(control.ClosedLoopCost(growing, control.Gain(one), unit, control.Noise{})),
+			control.ErrUnstable},
 		"a Gramian when unstable":  {errorOf(growing.ControllabilityGramian()), control.ErrUnstable},
 		"mixing when unstable":     {errorOf(walk.PinskerMixing(control.Noise{Input: one})), control.ErrUnstable},
 		"an integrator's DC gain":  {errorOf(hiddenIntegrator.DCGain()), control.ErrUndefined},

@@ -41,7 +41,8 @@ func (s system) filter(noise linalg.Matrix) (Filter, error) {
 	case errors.Is(err, ErrNotStabilizable):
 		return Filter{}, fmt.Errorf("%w: no output shows a mode that does not decay", ErrNotDetectable)
 	case errors.Is(err, ErrNoStabilizingSolution):
-		return Filter{}, fmt.Errorf("%w: no noise drives an undamped mode, or an output has no noise at all; add some Process or Sensor noise", ErrNoStabilizingSolution)
+		return Filter{}, fmt.Errorf("%w: no noise drives an undamped mode, or an output has no noise at all; "+
+			"add some Process or Sensor noise", ErrNoStabilizingSolution)
 	case err != nil:
 		return Filter{}, err
 	}
@@ -82,7 +83,8 @@ func LQG(plant System, cost Cost, noise Noise) (System, error) {
 		return System{}, overflow("the controller's gain")
 	}
 	// u = −K x̂ − direct·e, where e itself holds u by way of D.
-	gains, ok := linalg.Solve(linalg.Mul(direct, s.d).Scale(-1).AddDiagonal(1), linalg.Beside(linalg.From(regulator.K).AddMul(-1, direct, s.c), direct))
+	gains, ok := linalg.Solve(linalg.Mul(direct, s.d).Scale(-1).AddDiagonal(1),
+		linalg.Beside(linalg.From(regulator.K).AddMul(-1, direct, s.c), direct))
 	if !ok {
 		return System{}, fmt.Errorf("%w: the best controller forms an algebraic loop with D", ErrUndefined)
 	}

@@ -62,7 +62,8 @@ func closeLoop(plant, controller System) (loop, error) {
 	case err != nil:
 		return loop{}, fmt.Errorf("the controller: %w", err)
 	case k.inputs() != p.outputs() || k.outputs() != p.inputs():
-		return loop{}, fmt.Errorf("%w: the controller maps %d signals to %d, want %d to %d; for a gain on the state, leave the plant's C nil",
+		return loop{}, fmt.Errorf("%w: the controller maps %d signals to %d, want %d to %d; for a gain on the state, "+
+			"leave the plant's C nil",
 			ErrShape, k.inputs(), k.outputs(), p.outputs(), p.inputs())
 	case k.dt > 0 && p.dt > 0 && math.Abs(k.dt-p.dt) > 1e-9*p.dt:
 		return loop{}, fmt.Errorf("%w: the plant's sample time is %g s, and the controller's %g s", ErrSetting, p.dt, k.dt)

@@ -39,7 +39,8 @@ func LQI(plant System, cost Cost) (Regulator, error) {
 	}
 	n, p := s.states(), s.outputs()
 	if p > s.inputs() {
-		return Regulator{}, fmt.Errorf("%w: %d inputs cannot hold %d outputs at a reference; choose fewer with C", ErrNotStabilizable, s.inputs(), p)
+		return Regulator{}, fmt.Errorf("%w: %d inputs cannot hold %d outputs at a reference; choose fewer with C",
+			ErrNotStabilizable, s.inputs(), p)
 	}
 	s.a = linalg.BlockDiagonal(s.a, linalg.Identity(p))
 	s.a.Block(n, 0, p, n).Add(-s.period(), s.c)
@@ -63,7 +64,8 @@ func (s system) regulator(cost Cost) (Regulator, error) {
 func (s system) optimal(weights linalg.Matrix) (Regulator, error) {
 	n, m := s.b.Rows, s.b.Cols
 	solution, err := riccati.Discrete(riccati.Problem{
-		A: s.a.Dense(), B: s.b.Dense(), Q: weights.Block(0, 0, n, n).Dense(), S: weights.Block(0, n, n, m).Dense(), R: weights.Block(n, n, m, m).Dense(),
+		A: s.a.Dense(), B: s.b.Dense(), Q: weights.Block(0, 0, n, n).Dense(), S: weights.Block(0, n, n, m).Dense(),
+		R: weights.Block(n, n, m, m).Dense(),
 	})
 	if err != nil {
 		return Regulator{}, err

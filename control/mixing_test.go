@@ -58,7 +58,8 @@ func TestMixingTimesInAnyUnits(t *testing.T) {
 			g, p := mattest.Must(s.GeometricMixing(drive)), mattest.Must(s.PinskerMixing(drive))
 			geometric, pinsker = g.Time(samples), p.Time(samples)
 			target := 0.05 / float64(samples)
-			if p.Beta(pinsker.Steps) > target || p.Beta(pinsker.Steps-1) <= target || g.Beta(geometric.Steps) > target || g.Beta(geometric.Steps-1) <= target {
+			if p.Beta(pinsker.Steps) > target || p.Beta(pinsker.Steps-1) <= target || g.Beta(geometric.Steps) > target ||
+				g.Beta(geometric.Steps-1) <= target {
 				t.Errorf("seed %d: %d and %d are not the first steps under the target", seed, geometric.Steps, pinsker.Steps)
 			}
 			return geometric, pinsker

@@ -76,7 +76,8 @@ func RandomFleet(spec FleetSpec) (Fleet, error) {
 		return Fleet{}, err
 	}
 	if rank < 1 || rank > n+m || !(diversity > 0 && diversity <= 100) {
-		return Fleet{}, fmt.Errorf("%w: the rank %d must be from 1 to %d, and the diversity %g from 0 to 100", ErrSetting, rank, n+m, diversity)
+		return Fleet{}, fmt.Errorf("%w: the rank %d must be from 1 to %d, and the diversity %g from 0 to 100",
+			ErrSetting, rank, n+m, diversity)
 	}
 	rng := seeded(spec.Seed)
 	phi := orthonormalRows(rng, rank, n+m)
@@ -128,7 +129,8 @@ func RandomExperts(spec ExpertSpec) (Experts, error) {
 		return Experts{}, err
 	}
 	if seen < n || !(least > 0 && most >= least) {
-		return Experts{}, fmt.Errorf("%w: %d observations must cover %d states, and weights from %g to %g must be positive and rise", ErrSetting, seen, n, least, most)
+		return Experts{}, fmt.Errorf("%w: %d observations must cover %d states, and weights from %g to %g must be positive and rise",
+			ErrSetting, seen, n, least, most)
 	}
 	rng := seeded(spec.Seed)
 	a, b, phi := uniform(rng, n, n), uniform(rng, n, m), orthonormalRows(rng, n, seen)
@@ -152,7 +154,8 @@ func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
 func checkSizes(count, states, inputs int) error {
 	const largest = 2000
-	if slices.Min([]int{count, states, inputs}) < 1 || max(states, inputs) > largest || count > mostEntries/((states+inputs)*(states+inputs)) {
+	if slices.Min([]int{count, states, inputs}) < 1 || max(states, inputs) > largest ||
+		count > mostEntries/((states+inputs)*(states+inputs)) {
 		return fmt.Errorf("%w: cannot draw %d systems of %d states and %d inputs", ErrSetting, count, states, inputs)
 	}
 	return nil

@@ -36,7 +36,8 @@ func (s System) Continuous() (Continuous, error) {
 	}
 	held, ok := linalg.Log(checked.withHeldInputs(1))
 	if !ok {
-		return Continuous{}, fmt.Errorf("%w: no continuous system samples to this one, which has a pole at or near zero or the negative real axis", ErrUndefined)
+		return Continuous{}, fmt.Errorf("%w: no continuous system samples to this one, "+
+			"which has a pole at or near zero or the negative real axis", ErrUndefined)
 	}
 	s = checked.fromHeldInputs(held.Scale(1 / checked.period())).public()
 	return Continuous{s.A, s.B, s.C, s.D}, nil

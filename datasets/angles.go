@@ -30,13 +30,23 @@ func (a *angle) unwrap(r timebase.Row) error {
 	}
 	if turns := math.Round((v - a.last) / a.period); math.Abs(turns) > 0 {
 		if a.assumed && max(math.Abs(v), math.Abs(a.last)) > 1.01*a.period {
-			return fault.Of(ErrData, "line %d, column %q: a jump from %g to %g is no wrap in radians; give a full turn, as with [Settings.Angles] '%[2]s=360'", r.Line, a.name, a.last, v)
+			return fault.Of(ErrData, "line %d, column %q: a jump from %g to %g is no wrap in radians; give a full turn, "+
+				"as with [Settings.Angles] '%[2]s=360'", r.Line, a.name, a.last, v)
 		}
 		a.turns -= turns
 	}
 	a.last, r.Values[a.channel] = v, v+a.turns*a.period
 	return nil
 }
+
+const (
+	// These are shares of a turn: a jump that is worth a look, one that may be a wrap, and a log's rounding.
+	largeJump, wrapJump, turnRounding = 0.25, 0.85, 0.005
+	// Two rows within smallDegrees of zero cannot hold a large jump in degrees.
+	smallDegrees = 45
+	// An angle has wrapsPerJump wraps for each other large jump, and a channel with hopelessJumps more of those is none.
+	wrapsPerJump, hopelessJumps = 10, 20
+)
 
 // wrapWatch looks at a channel for jumps between the two ends of a turn.
 type wrapWatch struct {
@@ -48,14 +58,14 @@ type wrapWatch struct {
 
 func (w *wrapWatch) see(before, now float64) {
 	low, high := min(before, now)/w.period, max(before, now)/w.period
-	if high-low > 0.85 && (low >= -0.505 && high <= 0.505 || low >= -0.005 && high <= 1.005) {
+	if high-low > wrapJump && (max(-low, high) <= 0.5+turnRounding || low >= -turnRounding && high <= 1+turnRounding) {
 		w.wraps++
 	} else {
 		w.wild++
 	}
 }
 
-func (w wrapWatch) hopeless() bool { return w.wild > 20+w.wraps }
+func (w wrapWatch) hopeless() bool { return w.wild > hopelessJumps+w.wraps }
 
 // angles unwraps the channels of one run that are angles, and watches the others.
 type angles struct {
@@ -95,11 +105,12 @@ func (a *angles) add(r timebase.Row) error {
 	}
 	// Once only degrees are watched, most logs have no step large enough to be worth a look.
 	before := a.square
-	if a.square = floats.Dot(r.Values, r.Values); a.previous != nil && !r.AfterGap && (!a.degreesOnly || !(a.square+before < 45*45)) {
+	a.square = floats.Dot(r.Values, r.Values)
+	if a.previous != nil && !r.AfterGap && (!a.degreesOnly || !(a.square+before < smallDegrees*smallDegrees)) {
 		prune := false
 		for i := range a.watches {
 			w := &a.watches[i]
-			if before, now := a.previous[w.channel], r.Values[w.channel]; math.Abs(now-before) > 0.25*w.period {
+			if before, now := a.previous[w.channel], r.Values[w.channel]; math.Abs(now-before) > largeJump*w.period {
 				w.see(before, now)
 				prune = prune || w.hopeless()
 			}
@@ -115,11 +126,12 @@ func (a *angles) add(r timebase.Row) error {
 
 func (a *angles) warnings() (warnings []string) {
 	for _, w := range a.watches {
-		if name, period := a.names[w.channel], ""; w.wraps > 10*w.wild {
+		if name, period := a.names[w.channel], ""; w.wraps > wrapsPerJump*w.wild {
 			if w.period == 360 {
 				period = "=360"
 			}
-			warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; add [Settings.Angles] '%[1]s%s'", name, period))
+			warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; "+
+				"add [Settings.Angles] '%[1]s%s'", name, period))
 		}
 	}
 	return warnings

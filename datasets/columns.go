@@ -83,8 +83,10 @@ func (h header) choose(wanted Columns, reserved []int) (Columns, error) {
 		return Columns{}, err
 	}
 	if len(wanted.States) == 0 {
-		if states = unreserved(h.numbered("x")); states == nil {
-			return Columns{}, fault.Of(ErrColumn, "no columns are named x1, x2, …; choose with [Settings.States] and [Settings.Inputs] from %.600s", words.List(h, 30))
+		states = unreserved(h.numbered("x"))
+		if states == nil {
+			return Columns{}, fault.Of(ErrColumn,
+				"no columns are named x1, x2, …; choose with [Settings.States] and [Settings.Inputs] from %.600s", words.List(h, 30))
 		}
 		if len(wanted.Inputs) == 0 {
 			inputs = unreserved(h.numbered("u"))
@@ -97,7 +99,8 @@ func (h header) choose(wanted Columns, reserved []int) (Columns, error) {
 func union(known, more []string) []string {
 	all := append([]string{}, known...)
 	for _, name := range more {
-		differsInCase := !slices.Contains(known, name) && slices.ContainsFunc(header(known).named(name), func(i int) bool { return !slices.Contains(more, known[i]) })
+		differsInCase := !slices.Contains(known, name) &&
+			slices.ContainsFunc(header(known).named(name), func(i int) bool { return !slices.Contains(more, known[i]) })
 		if !slices.Contains(all, name) && !differsInCase {
 			all = append(all, name)
 		}
@@ -126,7 +129,9 @@ func (b *fileBackend) selectColumns(wanted Columns) (Columns, error) {
 			if err != nil {
 				return Columns{}, log.explain(err)
 			}
-			chosen = Columns{union(chosen.States, own.States), union(chosen.Inputs, own.Inputs), union(chosen.Disturbances, own.Disturbances)}
+			chosen = Columns{
+				union(chosen.States, own.States), union(chosen.Inputs, own.Inputs), union(chosen.Disturbances, own.Disturbances),
+			}
 		}
 	}
 	return chosen, nil
@@ -151,7 +156,8 @@ func (f Files) reserved(h header, wanted Columns) []int {
 }
 
 // clockNames are in order of preference, without case, punctuation or unit.
-var clockNames = []string{"time", "timestamp", "datetime", "t", "stamp", "elapsed", "elapsedtime", "timeboot", "seconds", "millis", "micros", "xvalue", "xaxis", "date"}
+var clockNames = []string{"time", "timestamp", "datetime", "t", "stamp", "elapsed", "elapsedtime", "timeboot", "seconds", "millis",
+	"micros", "xvalue", "xaxis", "date"}
 
 // defaultClock returns the column that is most likely the clock, passing over those in use, or "".
 func (h header) defaultClock(used []string) string {

@@ -56,7 +56,8 @@ func (f Files) shardOf(files []logFile) (shard, []logFile) {
 	for _, file := range files {
 		fmt.Fprintln(list, filepath.Base(file.path))
 	}
-	return shard{f.Shard, f.Shards, fmt.Sprintf("%.8x", list.Sum(nil))}, files[f.Shard*len(files)/f.Shards : (f.Shard+1)*len(files)/f.Shards]
+	part := shard{f.Shard, f.Shards, fmt.Sprintf("%.8x", list.Sum(nil))}
+	return part, files[f.Shard*len(files)/f.Shards : (f.Shard+1)*len(files)/f.Shards]
 }
 
 // DigestSettings for [Logs.Digest].
@@ -70,18 +71,21 @@ type DigestSettings struct {
 
 // Digest reads each row once.
 func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSettings) (*Digest, Reading, error) {
-	d := &Digest{Layout: layout, Name: "the logs", content: digestContent{Shard: l.backend.shard(), GivenDt: l.backend.givenDt(), Runs: []digestRun{}}}
+	d := &Digest{Layout: layout, Name: "the logs"}
+	d.content = digestContent{Shard: l.backend.shard(), GivenDt: l.backend.givenDt(), Runs: []digestRun{}}
 	pairs := map[string]int{}
-	reading, err := l.read(ctx, layout, func(Run) (Consumer, error) { return &keptRun{keep: settings.Keep}, nil }, settings.ReadSettings, func(runs []*runReport) {
-		for i, run := range runs {
-			summary := &run.pairer.consumer.(*keptRun).summary
-			d.content.Runs = append(d.content.Runs, digestRun{run.file, i == 0, run.record(), profileOf(run.Name, summary), summary})
-			pairs[run.Plant] += summary.Count()
-			summary.Compact(pairs[run.Plant])
-		}
-	})
+	reading, err := l.read(ctx, layout, func(Run) (Consumer, error) { return &keptRun{keep: settings.Keep}, nil }, settings.ReadSettings,
+		func(runs []*runReport) {
+			for i, run := range runs {
+				summary := &run.pairer.consumer.(*keptRun).summary
+				d.content.Runs = append(d.content.Runs, digestRun{run.file, i == 0, run.record(), profileOf(run.Name, summary), summary})
+				pairs[run.Plant] += summary.Count()
+				summary.Compact(pairs[run.Plant])
+			}
+		})
 	for _, run := range d.content.Runs {
-		if run.Summary.Compact(pairs[run.Report.Plant]); settings.NoExcerpts {
+		run.Summary.Compact(pairs[run.Report.Plant])
+		if settings.NoExcerpts {
 			run.Summary.DropExcerpts()
 		}
 	}
@@ -123,7 +127,8 @@ func (d *Digest) UnmarshalJSON(text []byte) error {
 		if run.Summary == nil {
 			return fault.Of(ErrData, "run %s has no summary", run.Report.Name)
 		}
-		if d, p := run.Summary.Dims(); run.Summary.Count() > 0 && [...]int{d, p, len(run.Profile.Mean), len(run.Profile.Spread)} != [...]int{regressors, outputs, regressors, regressors} {
+		if d, p := run.Summary.Dims(); run.Summary.Count() > 0 &&
+			[...]int{d, p, len(run.Profile.Mean), len(run.Profile.Spread)} != [...]int{regressors, outputs, regressors, regressors} {
 			return fault.Of(ErrData, "the summary of %s does not fit the columns", run.Report.Name)
 		}
 	}
@@ -167,7 +172,8 @@ func Combine(digests ...*Digest) ([]Plant, Reading, error) {
 }
 
 func (l Layout) describe() string {
-	return fmt.Sprintf("%s with the states %q, inputs %q, disturbances %q, %d lags, %d input lags and the angles %v", l.Kind, l.States, l.Inputs, l.Disturbances, l.Lags, l.InputLags, l.Angles)
+	return fmt.Sprintf("%s with the states %q, inputs %q, disturbances %q, %d lags, %d input lags and the angles %v",
+		l.Kind, l.States, l.Inputs, l.Disturbances, l.Lags, l.InputLags, l.Angles)
 }
 
 func checkTogether(digests []*Digest) error {
@@ -182,9 +188,11 @@ func checkTogether(digests []*Digest) error {
 		// A run is known by its name if it has a file, and by its numbers in case that has moved.
 		own := map[string]*Digest{}
 		for _, run := range d.content.Runs {
-			for i, key := range []string{fmt.Sprintf("%q %q", run.Report.Plant, run.Report.Name), fmt.Sprint(run.Report.Plant, run.Summary.Count(), run.Profile.Mean, run.Profile.Spread)} {
+			for i, key := range []string{fmt.Sprintf("%q %q", run.Report.Plant, run.Report.Name),
+				fmt.Sprint(run.Report.Plant, run.Summary.Count(), run.Profile.Mean, run.Profile.Spread)} {
 				if other := owners[key]; other != nil && run.Summary.Count() > 0 && (run.File != "" || i > 0) {
-					return fault.Of(ErrGrouping, "the run %s of %q is in both %s and %s, which would count its rows twice", run.Report.Name, run.Report.Plant, other.Name, d.Name)
+					return fault.Of(ErrGrouping, "the run %s of %q is in both %s and %s, which would count its rows twice",
+						run.Report.Name, run.Report.Plant, other.Name, d.Name)
 				}
 				own[key] = d
 			}
@@ -195,8 +203,10 @@ func checkTogether(digests []*Digest) error {
 	for _, d := range digests {
 		// If every shard's successor is there, all are.
 		next := d.content.Shard
-		if next.Index = (next.Index + 1) % max(next.Count, 1); shards[next] == nil {
-			return fault.Of(ErrGrouping, "shard %d/%d is missing from the set of %s, or was made from another list of files", next.Index, next.Count, d.Name)
+		next.Index = (next.Index + 1) % max(next.Count, 1)
+		if shards[next] == nil {
+			return fault.Of(ErrGrouping, "shard %d/%d is missing from the set of %s, or was made from another list of files",
+				next.Index, next.Count, d.Name)
 		}
 	}
 	return nil

@@ -135,7 +135,8 @@ func (f Files) check() error {
 		return fault.Of(ErrSetting, "%w", err)
 	}
 	if f.Shard < 0 || f.Shard >= max(f.Shards, 1) || f.Shards < 0 || f.Shards > 1<<20 {
-		return fault.Of(ErrSetting, "[Files.Shard] %d/%d: shards count from 0 to one under their number, which is at most a million", f.Shard, f.Shards)
+		return fault.Of(ErrSetting, "[Files.Shard] %d/%d: shards count from 0 to one under their number, which is at most a million",
+			f.Shard, f.Shards)
 	}
 	_, err := timebase.ParseWindow(f.From, f.To)
 	return cmp.Or(err, checkDt(f.Dt), checkDt(f.Resample))

@@ -54,7 +54,8 @@ func (f Files) find() ([]logFile, error) {
 	for _, file := range files {
 		identity := identify(file.path)
 		if first, found := seen[identity]; found {
-			return nil, fault.Of(ErrGrouping, "%s is given twice (also as %s), which would count its rows twice; give it once", file.path, first)
+			return nil, fault.Of(ErrGrouping, "%s is given twice (also as %s), which would count its rows twice; give it once",
+				file.path, first)
 		}
 		seen[identity] = file.path
 	}

@@ -49,7 +49,8 @@ func assignByName(files []logFile) error {
 			name = stem
 		}
 		if owner, taken := owners[name]; taken {
-			return fault.Of(ErrGrouping, "%s and %s would both be plant %q; say which files belong together, as with [Files.PlantPattern] '([^/]+)/[^/]+$' for a plant per folder",
+			return fault.Of(ErrGrouping, "%s and %s would both be plant %q; say which files belong together, "+
+				"as with [Files.PlantPattern] '([^/]+)/[^/]+$' for a plant per folder",
 				owner, file.path, name)
 		}
 		owners[name], files[i].plant = file.path, name

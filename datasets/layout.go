@@ -67,7 +67,8 @@ func (l Layout) Outputs() []string { return l.regression().Outputs() }
 
 func (l Layout) regression() regressor.Layout {
 	return regressor.Layout{
-		Imitation: l.Kind == Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances, Lags: l.Lags, InputLags: l.InputLags,
+		Imitation: l.Kind == Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances, Lags: l.Lags,
+		InputLags: l.InputLags,
 	}
 }
 

@@ -108,7 +108,8 @@ func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
 		} else {
 			err = fault.Of(ErrData, "%w", err)
 		}
-		if skipped = false; err == nil {
+		skipped = false
+		if err == nil {
 			continue
 		}
 		_, skipped = errors.AsType[fault.RowError](err)
@@ -144,8 +145,10 @@ func (r *fileReader) runOf(line int) (*fileRun, error) {
 		if part.column == absent {
 			continue
 		}
-		if *part.name = string(r.table.Text(part.column)); *part.name == "" {
-			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere", line, r.header[part.column])
+		*part.name = string(r.table.Text(part.column))
+		if *part.name == "" {
+			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere",
+				line, r.header[part.column])
 		}
 	}
 	if r.lastRun == nil || key != r.lastKey {

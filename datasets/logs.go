@@ -120,7 +120,8 @@ func (l *Logs) Read(ctx context.Context, layout Layout, start func(Run) (Consume
 }
 
 // read also calls done with each part's runs, in order.
-func (l *Logs) read(ctx context.Context, layout Layout, start func(Run) (Consumer, error), settings ReadSettings, done func([]*runReport)) (Reading, error) {
+func (l *Logs) read(ctx context.Context, layout Layout, start func(Run) (Consumer, error), settings ReadSettings,
+	done func([]*runReport)) (Reading, error) {
 	if err := layout.Check(); err != nil {
 		return Reading{}, err
 	}

@@ -59,7 +59,8 @@ func read(ctx context.Context, source datasets.Source, layout datasets.Layout) (
 	if layout.Columns, err = logs.Select(layout.Columns); err != nil {
 		return nil, datasets.Reading{}, err
 	}
-	if layout.Lags = max(layout.Lags, 1); layout.Kind == "" {
+	layout.Lags = max(layout.Lags, 1)
+	if layout.Kind == "" {
 		layout.Kind = datasets.Identification
 	}
 	reading, err := logs.Read(ctx, layout, func(run datasets.Run) (datasets.Consumer, error) {
@@ -84,8 +85,10 @@ func TestLayouts(t *testing.T) {
 	all := datasets.Columns{States: []string{"x"}, Inputs: []string{"u"}, Disturbances: []string{"d"}}
 	expectPairs(t, paths("a.csv"), datasets.Layout{}, "a: [1 10] → [2]", "a: [2 20] → [3]")
 	expectPairs(t, paths("a.csv"), datasets.Layout{Columns: all, Lags: 2}, "a: [2 1 10 100 20 200] → [3]")
-	expectPairs(t, paths("a.csv"), datasets.Layout{Columns: datasets.Columns{States: []string{"d"}}}, "a: [100] → [200]", "a: [200] → [300]")
-	expectPairs(t, paths("a.csv"), datasets.Layout{Kind: datasets.Imitation, Lags: 2, InputLags: 1}, "a: [2 1 10] → [20]", "a: [3 2 20] → [30]")
+	expectPairs(t, paths("a.csv"), datasets.Layout{Columns: datasets.Columns{States: []string{"d"}}}, "a: [100] → [200]",
+		"a: [200] → [300]")
+	expectPairs(t, paths("a.csv"), datasets.Layout{Kind: datasets.Imitation, Lags: 2, InputLags: 1}, "a: [2 1 10] → [20]",
+		"a: [3 2 20] → [30]")
 }
 
 func TestSelectingColumns(t *testing.T) {
@@ -110,14 +113,17 @@ func TestNoPairSpansTwoRuns(t *testing.T) {
 		"rig1_a.csv": "x\n1\n2\n", "rig1_b.csv": "x\n3\n4\n", "rig2_a.csv": "x\n5\n6\n",
 		"long/all.csv": "rig,run,x\nB,1,1\nA,1,5\nB,1,2\nA,1,6\nB,2,3\nB,2,4\n",
 	}.write(t)
-	expectPairs(t, datasets.Files{Paths: []string{"."}, PlantPattern: `(rig\d)_`}, datasets.Layout{}, "rig1: [1] → [2]", "rig1: [3] → [4]", "rig2: [5] → [6]")
+	expectPairs(t, datasets.Files{Paths: []string{"."}, PlantPattern: `(rig\d)_`}, datasets.Layout{}, "rig1: [1] → [2]", "rig1: [3] → [4]",
+		"rig2: [5] → [6]")
 	expectPairs(t, datasets.Files{Paths: []string{"rig1_b.csv", "rig1_a.*"}, Plant: "p"}, datasets.Layout{}, "p: [1] → [2]", "p: [3] → [4]")
-	expectPairs(t, datasets.Files{Paths: []string{"long"}, PlantColumn: "rig", RunColumn: "run"}, datasets.Layout{}, "B: [1] → [2]", "A: [5] → [6]", "B: [3] → [4]")
+	expectPairs(t, datasets.Files{Paths: []string{"long"}, PlantColumn: "rig", RunColumn: "run"}, datasets.Layout{}, "B: [1] → [2]",
+		"A: [5] → [6]", "B: [3] → [4]")
 }
 
 func TestGapsRestartsAndMissingCells(t *testing.T) {
 	files{"a.csv": "time,x,u\n0.0,1,0\n0.1,2,0\n0.2,3,\n0.3,4,0\n0.7,5,0\n0.8,6,0\n0.0,7,0\n0.1,8,0\n0.2,NaN,0\n0.3,9,0\n0.4,10,\n"}.write(t)
-	reading := expectPairs(t, paths("a.csv"), datasets.Layout{}, "a: [1 0] → [2]", "a: [2 0] → [3]", "a: [5 0] → [6]", "a: [7 0] → [8]", "a: [9 0] → [10]")
+	reading := expectPairs(t, paths("a.csv"), datasets.Layout{}, "a: [1 0] → [2]", "a: [2 0] → [3]", "a: [5 0] → [6]", "a: [7 0] → [8]",
+		"a: [9 0] → [10]")
 	if reading.Counts != (datasets.Counts{Runs: 1, Rows: 11, Pairs: 5, Gaps: 2, Dropped: 3}) {
 		t.Errorf("the counts are %+v", reading.Counts)
 	}
@@ -159,27 +165,31 @@ func TestBadLogsAreNamed(t *testing.T) {
 		want  error
 		says  string
 	}{
-		"a word":           {files{"a.csv": good, "b.csv": "x1,x2\n1,2\n3,four\n5,6\n"}, nil, datasets.ErrData, `b.csv: line 3, column "x2": "four"`},
-		"an infinity":      {files{"a.csv": "x\n1\ninf\n2\n"}, nil, datasets.ErrData, "line 3"},
-		"a ragged row":     {files{"a.csv": "x1,x2\n1,2\n3,4,5\n6,7\n"}, nil, datasets.ErrData, "line 3 has 3 cells"},
-		"a missing column": {files{"a.csv": "x1,x22a\n1,2\n", "b.csv": good}, nil, datasets.ErrColumn, `a.csv: in the header: there is no column "x2"`},
-		"a name twice":     {files{"a.csv": "x1,x1\n1,2\n"}, nil, datasets.ErrColumn, "rename"},
-		"no such columns":  {files{"a.csv": "a,b\n1,2\n"}, nil, datasets.ErrColumn, "[Settings.States]"},
-		"an empty file":    {files{"a.csv": ""}, nil, datasets.ErrData, "a.csv: the file is empty"},
-		"a header alone":   {files{"a.csv": "x1\n"}, nil, datasets.ErrData, "no rows"},
-		"two sample times": {files{"a.csv": good, "b.csv": "time,x1,x2\n0.2,1,2\n0.4,3,4\n"}, nil, datasets.ErrSampleTime, "0.1 s in a.csv but 0.2 s in b.csv"},
-		"two units":        {files{"a.csv": "x [m]\n1\n2\n", "b.csv": "x [mm]\n1\n2\n"}, nil, datasets.ErrColumn, "mm"},
-		"no file":          {files{}, []string{"a.csv"}, fs.ErrNotExist, "a.csv"},
-		"an empty glob":    {files{}, []string{"*.csv"}, fs.ErrNotExist, "no file matches"},
-		"a file twice":     {files{"a.csv": good}, []string{"a.csv", "./a.csv"}, datasets.ErrGrouping, "twice"},
-		"one name twice":   {files{"a/log.csv": good, "b/log.csv": good}, []string{"a", "b"}, datasets.ErrGrouping, "[Files.PlantPattern]"},
+		"a word": {files{"a.csv": good, "b.csv": "x1,x2\n1,2\n3,four\n5,6\n"}, nil, datasets.ErrData,
+			`b.csv: line 3, column "x2": "four"`},
+		"an infinity":  {files{"a.csv": "x\n1\ninf\n2\n"}, nil, datasets.ErrData, "line 3"},
+		"a ragged row": {files{"a.csv": "x1,x2\n1,2\n3,4,5\n6,7\n"}, nil, datasets.ErrData, "line 3 has 3 cells"},
+		"a missing column": {files{"a.csv": "x1,x22a\n1,2\n", "b.csv": good}, nil, datasets.ErrColumn,
+			`a.csv: in the header: there is no column "x2"`},
+		"a name twice":    {files{"a.csv": "x1,x1\n1,2\n"}, nil, datasets.ErrColumn, "rename"},
+		"no such columns": {files{"a.csv": "a,b\n1,2\n"}, nil, datasets.ErrColumn, "[Settings.States]"},
+		"an empty file":   {files{"a.csv": ""}, nil, datasets.ErrData, "a.csv: the file is empty"},
+		"a header alone":  {files{"a.csv": "x1\n"}, nil, datasets.ErrData, "no rows"},
+		"two sample times": {files{"a.csv": good, "b.csv": "time,x1,x2\n0.2,1,2\n0.4,3,4\n"}, nil, datasets.ErrSampleTime,
+			"0.1 s in a.csv but 0.2 s in b.csv"},
+		"two units":      {files{"a.csv": "x [m]\n1\n2\n", "b.csv": "x [mm]\n1\n2\n"}, nil, datasets.ErrColumn, "mm"},
+		"no file":        {files{}, []string{"a.csv"}, fs.ErrNotExist, "a.csv"},
+		"an empty glob":  {files{}, []string{"*.csv"}, fs.ErrNotExist, "no file matches"},
+		"a file twice":   {files{"a.csv": good}, []string{"a.csv", "./a.csv"}, datasets.ErrGrouping, "twice"},
+		"one name twice": {files{"a/log.csv": good, "b/log.csv": good}, []string{"a", "b"}, datasets.ErrGrouping, "[Files.PlantPattern]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.files.write(t)
 			if c.paths == nil {
 				c.paths = []string{"."}
 			}
-			if _, _, err := read(t.Context(), paths(c.paths...), datasets.Layout{}); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
+			if _, _, err := read(t.Context(), paths(c.paths...), datasets.Layout{}); !errors.Is(err, c.want) ||
+				!strings.Contains(err.Error(), c.says) {
 				t.Errorf("got %v, want %v that says %q", err, c.want, c.says)
 			}
 		})
@@ -192,7 +202,8 @@ func TestTrajectories(t *testing.T) {
 	if reading.Dt != 0.5 || reading.Dropped != 2 {
 		t.Errorf("the reading is %+v", reading)
 	}
-	if _, _, err := read(t.Context(), datasets.Trajectories{{Plant: "p", States: u, Inputs: x}}, datasets.Layout{}); !errors.Is(err, datasets.ErrColumn) {
+	if _, _, err := read(t.Context(), datasets.Trajectories{{Plant: "p", States: u, Inputs: x}}, datasets.Layout{}); !errors.Is(err,
+		datasets.ErrColumn) {
 		t.Errorf("more inputs than states gave %v", err)
 	}
 }
@@ -211,7 +222,8 @@ func TestSummariesIgnoreTheOrderOfFiles(t *testing.T) {
 	summarise := func(ctx context.Context, paths ...string) ([]datasets.Plant, error) {
 		logs := mattest.Must(datasets.Open(datasets.Files{Paths: paths, PlantPattern: `(p\d?)`}))
 		defer logs.Close()
-		plants, _, err := logs.Summarize(ctx, datasets.Layout{Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x"}}, Lags: 1}, datasets.ReadSettings{})
+		plants, _, err := logs.Summarize(ctx, datasets.Layout{Kind: datasets.Identification,
+			Columns: datasets.Columns{States: []string{"x"}}, Lags: 1}, datasets.ReadSettings{})
 		return plants, err
 	}
 	want := mattest.Must(summarise(t.Context(), order...))
@@ -267,7 +279,8 @@ func TestAFileThatChangesIsRefused(t *testing.T) {
 	files{"live.csv": "x\n1\n2\n3\n"}.write(t)
 	logs := mattest.Must(datasets.Open(datasets.Files{Paths: []string{"live.csv"}}))
 	layout := datasets.Layout{Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x"}}, Lags: 1}
-	_, during := logs.Read(t.Context(), layout, func(datasets.Run) (datasets.Consumer, error) { return appender{"live.csv"}, nil }, datasets.ReadSettings{})
+	_, during := logs.Read(t.Context(), layout, func(datasets.Run) (datasets.Consumer, error) { return appender{"live.csv"}, nil },
+		datasets.ReadSettings{})
 	_, _, between := logs.Summarize(t.Context(), layout, datasets.ReadSettings{})
 	for _, err := range []error{during, between} {
 		if !errors.Is(err, datasets.ErrData) || !strings.Contains(err.Error(), "live.csv changed") {

@@ -59,7 +59,8 @@ func (f Files) readManifest() ([]manifestRow, error) {
 		if row.File == "" || row.Plant == "" {
 			return nil, fault.Of(ErrGrouping, "%s: line %d lacks a file or a plant", f.Manifest, records[i+1].Line)
 		}
-		if rows[i].File = filepath.FromSlash(strings.ReplaceAll(row.File, `\`, "/")); !filepath.IsAbs(rows[i].File) {
+		rows[i].File = filepath.FromSlash(strings.ReplaceAll(row.File, `\`, "/"))
+		if !filepath.IsAbs(rows[i].File) {
 			rows[i].File = filepath.Join(filepath.Dir(f.Manifest), rows[i].File)
 		}
 	}
@@ -80,7 +81,8 @@ func (f Files) assignByManifest(files []logFile) error {
 		plants[identity] = row.Plant
 	}
 	for i, file := range files {
-		if files[i].plant = plants[identify(file.path)]; files[i].plant == "" {
+		files[i].plant = plants[identify(file.path)]
+		if files[i].plant == "" {
 			return fault.Of(ErrGrouping, "%s is not in the manifest %s, whose paths start from its own folder", file.name(), f.Manifest)
 		}
 	}

@@ -45,14 +45,16 @@ func (f Files) format() table.Format {
 
 func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Columns, advance func(int64)) (log *openedLog, err error) {
 	file, format := os.Stdin, b.format()
-	if log = (&openedLog{logFile: source}); source.copy != "" || source.path != standardInput {
+	log = (&openedLog{logFile: source})
+	if source.copy != "" || source.path != standardInput {
 		if file, err = os.Open(cmp.Or(source.copy, source.path)); err != nil {
 			return nil, fmt.Errorf("%s: %w", source.name(), errors.Unwrap(err))
 		}
 		log.opened = append(log.opened, file)
 	}
 	var text io.Reader = meteredReader{file, advance}
-	if format.Live = b.stream != nil; format.Live {
+	format.Live = b.stream != nil
+	if format.Live {
 		live := b.stream.live(ctx, file)
 		text, log.opened = live, append(log.opened, live)
 	}
@@ -74,7 +76,8 @@ func (b *fileBackend) readHeaders(files []logFile, wanted Columns) ([]*openedLog
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range files {
 		workers.Go(func() error {
-			if logs[i], errs[i] = b.openLog(context.Background(), file, wanted, func(int64) {}); errs[i] == nil {
+			logs[i], errs[i] = b.openLog(context.Background(), file, wanted, func(int64) {})
+			if errs[i] == nil {
 				logs[i].close()
 			}
 			return nil

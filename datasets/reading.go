@@ -90,7 +90,9 @@ type tally struct {
 }
 
 func newTally(givenDt, wantDt float64) *tally {
-	return &tally{reading: Reading{Units: map[string]string{}, Warnings: []string{}}, givenDt: givenDt, wantDt: wantDt, warned: map[string][]string{}}
+	return &tally{
+		reading: Reading{Units: map[string]string{}, Warnings: []string{}}, givenDt: givenDt, wantDt: wantDt, warned: map[string][]string{},
+	}
 }
 
 func (t *tally) add(runs []*runReport) error {
@@ -134,7 +136,8 @@ func (t *tally) addStep(run runRecord) error {
 func (t *tally) addUnits(run runRecord) error {
 	for _, name := range slices.Sorted(maps.Keys(run.Units)) {
 		if known, found := t.reading.Units[name]; found && known != run.Units[name] {
-			return fault.Of(ErrColumn, "%s: column %q is in %s, but in %s in the files before it; convert it to one unit", run.Name, name, run.Units[name], known)
+			return fault.Of(ErrColumn, "%s: column %q is in %s, but in %s in the files before it; convert it to one unit",
+				run.Name, name, run.Units[name], known)
 		}
 		t.reading.Units[name] = run.Units[name]
 	}
@@ -144,7 +147,8 @@ func (t *tally) addUnits(run runRecord) error {
 func (t *tally) finish() (Reading, error) {
 	t.reading.Dt = t.seconds.Mean()
 	if dt := cmp.Or(t.reading.Dt, t.wantDt); dt > 0 && t.givenDt == 0 && len(t.untimed) > 0 {
-		t.warned[fmt.Sprintf("no clock with a known unit, so the sample time is taken to be %g s; [Files.Dt] or [Files.TimeUnit] confirms it", dt)] = t.untimed
+		t.warned[fmt.Sprintf("no clock with a known unit, so the sample time is taken to be %g s; "+
+			"[Files.Dt] or [Files.TimeUnit] confirms it", dt)] = t.untimed
 	}
 	for _, stated := range []timebase.Step{{Size: t.givenDt, Source: "[Files.Dt]"}, {Size: t.wantDt, Source: "the model"}} {
 		if stated.Size > 0 {

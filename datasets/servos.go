@@ -41,8 +41,9 @@ func servos(s Simulation) (*Truth, error) {
 		return nil, fault.Of(ErrSetting, "a diversity of %g is not between 0 and 1", scatter)
 	}
 	truth := &Truth{
-		Columns: Columns{States: []string{"current_A", "motor_rad_s", "twist_rad", "load_rad_s"}, Inputs: []string{"voltage_V", "brake_Nm"}},
-		Dt:      servoDt, hold: 3,
+		Columns: Columns{States: []string{"current_A", "motor_rad_s", "twist_rad", "load_rad_s"},
+			Inputs: []string{"voltage_V", "brake_Nm"}},
+		Dt: servoDt, hold: 3,
 	}
 	means, dither := []float64{12, 0.1}, []float64{2, 0.03}
 	if s.Kind == Imitation {

@@ -114,7 +114,8 @@ func paperExperts(s Simulation) (*Truth, error) {
 	truth := &Truth{Columns: Columns{States: numbered("x", n), Inputs: numbered("u", m)}, Phi: experts.Phi, hold: 1}
 	for i, gain := range experts.Gains {
 		truth.Plants = append(truth.Plants, TruePlant{
-			Name: plantName("expert", i, count), System: experts.Plant, Noise: experts.Noise, K: gain, Cost: experts.Costs[i], Offset: make([]float64, m),
+			Name: plantName("expert", i, count), System: experts.Plant, Noise: experts.Noise, K: gain, Cost: experts.Costs[i],
+			Offset: make([]float64, m),
 		})
 	}
 	return truth, nil
@@ -149,12 +150,14 @@ func (p *TruePlant) equilibrium() []float64 {
 func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
 	const settling, mostEntries = 300, 1 << 28
 	if most := mostEntries / max(len(t.All()), 1); t.hold == 0 || plant < 0 || plant >= len(t.Plants) || rows < 1 || rows > most {
-		return Trajectory{}, fault.Of(ErrSetting, "cannot log %d rows of plant %d: that needs a simulated fleet, one of its %d plants, and 1 to %d rows", rows, plant, len(t.Plants), most)
+		return Trajectory{}, fault.Of(ErrSetting, "cannot log %d rows of plant %d: that needs a simulated fleet, "+
+			"one of its %d plants, and 1 to %d rows", rows, plant, len(t.Plants), most)
 	}
 	p, total := &t.Plants[plant], settling+rows
 	rng := rand.New(rand.NewPCG(t.seed, uint64(run)<<32+uint64(plant)+1))
 	n, m := p.B.Dims()
-	seen, dither, process := draws(rng, p.Noise.Sensor, total, n), draws(rng, p.Noise.Input, total, m), draws(rng, p.Noise.Process, total, n)
+	seen, dither, process := draws(rng, p.Noise.Sensor, total, n), draws(rng, p.Noise.Input, total, m),
+		draws(rng, p.Noise.Process, total, n)
 	a, b, gain, inputs := linalg.From(p.A), linalg.From(p.B), p.gain(), linalg.New(total, m)
 	x := p.equilibrium()
 	for k := range total {
@@ -162,7 +165,9 @@ func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
 		floats.Add(floats.SubTo(inputs.Row(k), p.Offset, gain.MulVec(seen.Row(k))), dither.Row(k/t.hold))
 		floats.Add(floats.AddTo(x, a.MulVec(x), b.MulVec(inputs.Row(k))), process.Row(k))
 	}
-	return Trajectory{Plant: p.Name, States: seen.RowRange(settling, total).Dense(), Inputs: inputs.RowRange(settling, total).Dense(), Dt: t.Dt}, nil
+	return Trajectory{
+		Plant: p.Name, States: seen.RowRange(settling, total).Dense(), Inputs: inputs.RowRange(settling, total).Dense(), Dt: t.Dt,
+	}, nil
 }
 
 // draws returns rows of Gaussian noise.
@@ -170,5 +175,6 @@ func draws(rng *rand.Rand, covariance mat.Matrix, rows, cols int) linalg.Matrix 
 	if linalg.Absent(covariance) {
 		return linalg.New(rows, cols)
 	}
-	return linalg.Mul(linalg.Gaussian(rng, rows, cols), linalg.MapEigenvalues(linalg.From(covariance), func(v float64) float64 { return math.Sqrt(max(v, 0)) }))
+	return linalg.Mul(linalg.Gaussian(rng, rows, cols),
+		linalg.MapEigenvalues(linalg.From(covariance), func(v float64) float64 { return math.Sqrt(max(v, 0)) }))
 }

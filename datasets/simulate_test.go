@@ -16,7 +16,8 @@ import (
 )
 
 func TestSimulatedLogsFollowTheirTruth(t *testing.T) {
-	for _, s := range []datasets.Simulation{{}, {Feedback: true}, {Paper: true}, {Kind: datasets.Imitation}, {Kind: datasets.Imitation, Paper: true}} {
+	for _, s := range []datasets.Simulation{{}, {Feedback: true}, {Paper: true}, {Kind: datasets.Imitation},
+		{Kind: datasets.Imitation, Paper: true}} {
 		s.Plants = 2
 		truth, saved := mattest.Must(datasets.Simulate(s)), new(datasets.Truth)
 		if err := json.Unmarshal(mattest.Must(json.Marshal(truth)), saved); err != nil {
@@ -25,7 +26,8 @@ func TestSimulatedLogsFollowTheirTruth(t *testing.T) {
 		const rows = 8000
 		log, plant := mattest.Must(truth.Log(2, 0, rows)), saved.Plants[2]
 		x, u := linalg.From(log.States), linalg.From(log.Inputs)
-		noise := x.RowRange(1, rows).Clone().AddMulT(-1, x.RowRange(0, rows-1), linalg.From(plant.A)).AddMulT(-1, u.RowRange(0, rows-1), linalg.From(plant.B))
+		noise := x.RowRange(1, rows).Clone().AddMulT(-1, x.RowRange(0, rows-1), linalg.From(plant.A)).AddMulT(-1, u.RowRange(0, rows-1),
+			linalg.From(plant.B))
 		mattest.Near(t, "the process noise", linalg.Gram(noise).Scale(1.0/rows).Dense(), plant.Noise.Process, 0.06)
 		if plant.K != nil {
 			u.AddMulT(1, x, linalg.From(plant.K))
@@ -34,14 +36,16 @@ func TestSimulatedLogsFollowTheirTruth(t *testing.T) {
 		var dither mat.SymDense
 		stat.CovarianceMatrix(&dither, u.Dense(), nil)
 		mattest.Near(t, "the dither", &dither, plant.Noise.Input, 0.1)
-		if log.Plant != datasets.Newcomer || !reflect.DeepEqual(log, mattest.Must(truth.Log(2, 0, rows))) || reflect.DeepEqual(log, mattest.Must(truth.Log(2, 1, rows))) {
+		if log.Plant != datasets.Newcomer || !reflect.DeepEqual(log, mattest.Must(truth.Log(2, 0, rows))) ||
+			reflect.DeepEqual(log, mattest.Must(truth.Log(2, 1, rows))) {
 			t.Errorf("%+v: a run's number does not decide it", s)
 		}
 	}
 }
 
 func TestSimulationErrors(t *testing.T) {
-	for _, s := range []datasets.Simulation{{Plants: -1}, {Kind: "other"}, {Diversity: 5}, {SensorNoise: map[string]float64{"twist*": -1}}} {
+	for _, s := range []datasets.Simulation{{Plants: -1}, {Kind: "other"}, {Diversity: 5},
+		{SensorNoise: map[string]float64{"twist*": -1}}} {
 		if _, err := datasets.Simulate(s); !errors.Is(err, datasets.ErrSetting) {
 			t.Errorf("%+v gave %v", s, err)
 		}

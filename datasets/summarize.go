@@ -52,7 +52,8 @@ func (r Reading) CheckPairs(layout Layout, plants []Plant) error {
 					advice += "; " + warning[strings.LastIndex(warning, ": ")+2:]
 				}
 			}
-			return fault.Of(repr.ErrTooFewSamples, "%s: too few rows for plant %q: a sample needs %s with no gap or missing value, within any [Files.From] and [Files.To]%s",
+			return fault.Of(repr.ErrTooFewSamples,
+				"%s: too few rows for plant %q: a sample needs %s with no gap or missing value, within any [Files.From] and [Files.To]%s",
 				name, plant.Name, words.Count(layout.RowsPerPair(), "consecutive row"), advice)
 		}
 	}

@@ -17,11 +17,12 @@ import (
 
 func TestRangesOfTime(t *testing.T) {
 	for text, settings := range map[string]datasets.Files{
-		"time_ms,x\n5000,1\n5100,2\n5200,3\n5300,4\n":                                              {From: "5.1", To: "5.2"},
-		"time,x\n7.0,1\n7.1,2\n7.2,3\n7.3,4\n":                                                     {From: "+0.1", To: "+0.2"},
-		"x\n1\n2\n3\n4\n":                                                                          {From: "2", To: "4", Dt: 2},
-		"time,x\n23:59:58,1\n23:59:59,2\n00:00:00,3\n00:00:01,4\n":                                 {From: "23:59:59", To: "+2"},
-		"date,x\n2026-03-01 10:00,1\n2026-03-01 11:00,2\n2026-03-01 12:00,3\n2026-03-01 13:00,4\n": {From: "2026-03-01T10:30", To: "2026-03-01 12:00"},
+		"time_ms,x\n5000,1\n5100,2\n5200,3\n5300,4\n":              {From: "5.1", To: "5.2"},
+		"time,x\n7.0,1\n7.1,2\n7.2,3\n7.3,4\n":                     {From: "+0.1", To: "+0.2"},
+		"x\n1\n2\n3\n4\n":                                          {From: "2", To: "4", Dt: 2},
+		"time,x\n23:59:58,1\n23:59:59,2\n00:00:00,3\n00:00:01,4\n": {From: "23:59:59", To: "+2"},
+		"date,x\n2026-03-01 10:00,1\n2026-03-01 11:00,2\n2026-03-01 12:00,3\n2026-03-01 13:00,4\n": {From: "2026-03-01T10:30",
+			To: "2026-03-01 12:00"},
 	} {
 		if got, _, err := readText(t, text, settings, datasets.Layout{}); err != nil || !slices.Equal(got, []string{"a: [2] → [3]"}) {
 			t.Errorf("%+v gave %q and %v", settings, got, err)
@@ -35,11 +36,13 @@ func TestRangesOfTime(t *testing.T) {
 }
 
 func TestAClockThatContradictsIsNamed(t *testing.T) {
-	if _, _, err := readText(t, "time,x\n4,1\n3,2\n2,3\n1,4\n", datasets.Files{}, datasets.Layout{}); !errors.Is(err, datasets.ErrData) || !strings.Contains(err.Error(), "backwards") {
+	if _, _, err := readText(t, "time,x\n4,1\n3,2\n2,3\n1,4\n", datasets.Files{}, datasets.Layout{}); !errors.Is(err, datasets.ErrData) ||
+		!strings.Contains(err.Error(), "backwards") {
 		t.Errorf("newest first gave %v", err)
 	}
 	for unit, warnings := range map[string]int{"ms": 1, "s": 0} {
-		if _, reading, err := readText(t, "time_s,x\n1,1\n2,2\n3,3\n", datasets.Files{TimeUnit: unit}, datasets.Layout{}); err != nil || len(reading.Warnings) != warnings {
+		if _, reading, err := readText(t, "time_s,x\n1,1\n2,2\n3,3\n", datasets.Files{TimeUnit: unit}, datasets.Layout{}); err != nil ||
+			len(reading.Warnings) != warnings {
 			t.Errorf("[Files.TimeUnit] %s gave %q and %v", unit, reading.Warnings, err)
 		}
 	}
@@ -58,7 +61,8 @@ func TestAngles(t *testing.T) {
 		{"x\n3.0\n3.1\n-3.1\n-3.0\n", nil, "add [Settings.Angles] 'x'"},
 		{"x\n358\n359\n0\n1\n", nil, "add [Settings.Angles] 'x=360'"},
 	} {
-		if got, reading, err := readText(t, c.text, datasets.Files{}, datasets.Layout{Angles: c.angles}); !strings.Contains(fmt.Sprint(got, reading.Warnings, err), c.want) {
+		if got, reading, err := readText(t, c.text, datasets.Files{},
+			datasets.Layout{Angles: c.angles}); !strings.Contains(fmt.Sprint(got, reading.Warnings, err), c.want) {
 			t.Errorf("%q gave %q, %q and %v", c.text, got, reading.Warnings, err)
 		}
 	}
@@ -89,7 +93,9 @@ func springLog(dt, hum float64) string {
 func TestResamplingKeepsTheDynamics(t *testing.T) {
 	const dt = 0.05
 	files{"fast.csv": springLog(0.004, 0.01), "odd.csv": springLog(0.017, 0), "same.csv": springLog(dt, 0)}.write(t)
-	layout := datasets.Layout{Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x1", "x2"}, Inputs: []string{"u1"}}, Lags: 1}
+	layout := datasets.Layout{
+		Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x1", "x2"}, Inputs: []string{"u1"}}, Lags: 1,
+	}
 	summarise := func(resample float64) ([]datasets.Plant, datasets.Reading, error) {
 		logs := mattest.Must(datasets.Open(datasets.Files{Paths: []string{"."}, Resample: resample}))
 		defer logs.Close()

@@ -122,7 +122,8 @@ func (t Trajectory) fits(columns Columns) error {
 		names  []string
 	}{{"States", t.States, columns.States}, {"Inputs", t.Inputs, columns.Inputs}, {"Disturbances", t.Disturbances, columns.Disturbances}} {
 		if rows, cols := dims(part.values); cols != len(part.names) || cols > 0 && rows != length && rows != length-1 {
-			return fault.Of(ErrColumn, "%s is %d×%d, want %d×%d: a row per instant and a column per channel", part.role, rows, cols, length, len(part.names))
+			return fault.Of(ErrColumn, "%s is %d×%d, want %d×%d: a row per instant and a column per channel",
+				part.role, rows, cols, length, len(part.names))
 		}
 	}
 	return nil

@@ -71,18 +71,24 @@ var untidy = map[string]string{
 	"trailing separators":          replaced(clean, "\n", ",\n"),
 	"trailing only on the rows":    cleanHeader + replaced(cleanRows, "\n", ",\n"),
 	"an unfilled comment column":   "time,x1,x2,u1,Comment\n" + cleanRows,
-	"pandas' index":                eachLine(clean, func(i int, l string) string { return strings.TrimPrefix(fmt.Sprint(i-1), "-1") + "," + l }),
-	"R's row names":                cleanHeader + eachLine(cleanRows, func(i int, l string) string { return fmt.Sprintf(`"%d",%s`, i+1, l) }),
-	"notes over several lines":     "time,x1,x2,u1,note\n" + replaced(cleanRows, "375\n", "375,\"one, two\n\nsaid \"\"three\"\"\"\n", "\n", ",5\" disk\n"),
-	"labels that look like notes":  "id," + cleanHeader + eachLine(cleanRows, func(i int, l string) string { return fmt.Sprintf("#a%d,%s", i, l) }),
+	"pandas' index": eachLine(clean,
+		func(i int, l string) string { return strings.TrimPrefix(fmt.Sprint(i-1), "-1") + "," + l }),
+	"R's row names": cleanHeader +
+		eachLine(cleanRows, func(i int, l string) string { return fmt.Sprintf(`"%d",%s`, i+1, l) }),
+	"notes over several lines": "time,x1,x2,u1,note\n" +
+		replaced(cleanRows, "375\n", "375,\"one, two\n\nsaid \"\"three\"\"\"\n", "\n", ",5\" disk\n"),
+	"labels that look like notes": "id," + cleanHeader +
+		eachLine(cleanRows, func(i int, l string) string { return fmt.Sprintf("#a%d,%s", i, l) }),
 	"upper case, in another order": eachLine(strings.ToUpper(clean), func(_ int, l string) string {
 		c := strings.Split(l, ",")
 		slices.Reverse(c)
 		return strings.Join(c, ",")
 	}),
 	"no input on the last row": strings.TrimSuffix(clean, ",0.875\n") + "\n",
-	"LabVIEW": "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\t\n\t\nSamples\t7\t7\t7\t7\t\nY_Unit_Label\ts\tg\tg\tV\t\nX0\t0.0E+0\t0.0E+0\t0.0E+0\t0.0E+0\t\n" +
-		"Delta_X\t0.1\t0.1\t0.1\t0.1\t\n***End_of_Header***\t\t\t\t\t\nX_Value\ttime\tx1\tx2\tu1\tComment\n" + eachLine(cleanRows, func(_ int, l string) string { return "\t" + replaced(l, ",", "\t") }),
+	"LabVIEW": "LabVIEW " +
+		"Measurement\t\nSeparator\tTab\n***End_of_Header***\t\n\t\nSamples\t7\t7\t7\t7\t\nY_Unit_Label\ts\tg\tg\tV\t\nX0\t0.0E+0\t0.0E+0\t0.0E+0\t0.0E+0\t\n" +
+		"Delta_X\t0.1\t0.1\t0.1\t0.1\t\n***End_of_Header***\t\t\t\t\t\nX_Value\ttime\tx1\tx2\tu1\tComment\n" +
+		eachLine(cleanRows, func(_ int, l string) string { return "\t" + replaced(l, ",", "\t") }),
 }
 
 func readText(t *testing.T, text string, settings datasets.Files, layout datasets.Layout) ([]string, datasets.Reading, error) {
@@ -115,12 +121,14 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		settings datasets.Files
 		want     string
 	}{
-		"[Files.Encoding] latin1":   {"Temp\xe9rature\n1\n2\n", []string{"Température"}, datasets.Files{Encoding: "latin1"}, "a: [1] → [2]"},
+		"[Files.Encoding] latin1": {"Temp\xe9rature\n1\n2\n", []string{"Température"}, datasets.Files{Encoding: "latin1"},
+			"a: [1] → [2]"},
 		"[Files.Encoding] utf-16le": {utf16(unicode.IgnoreBOM, "x\n1\n2\n"), nil, datasets.Files{Encoding: "utf-16le"}, "a: [1] → [2]"},
 		"[Files.Separator]":         {"x1:x2\n1:2\n3:4\n", nil, datasets.Files{Separator: ":"}, "a: [1 2] → [3 4]"},
-		"[Files.SkipRows]":          {strings.Repeat("a long preamble\n", 400) + "x\n1\n2\n", nil, datasets.Files{SkipRows: 400}, "a: [1] → [2]"},
-		"[Files.Decimal]":           {"x\tn\n1,250\t1\n2,500\t2\n", nil, datasets.Files{Decimal: "comma"}, "a: [1.25] → [2.5]"},
-		"[Files.Missing]":           {"x\n1\n2\nBad\n3\n-200.0\n", nil, datasets.Files{Missing: []string{"Bad", "-200"}}, "a: [1] → [2]"},
+		"[Files.SkipRows]": {strings.Repeat("a long preamble\n", 400) + "x\n1\n2\n", nil, datasets.Files{SkipRows: 400},
+			"a: [1] → [2]"},
+		"[Files.Decimal]": {"x\tn\n1,250\t1\n2,500\t2\n", nil, datasets.Files{Decimal: "comma"}, "a: [1.25] → [2.5]"},
+		"[Files.Missing]": {"x\n1\n2\nBad\n3\n-200.0\n", nil, datasets.Files{Missing: []string{"Bad", "-200"}}, "a: [1] → [2]"},
 	} {
 		layout := datasets.Layout{Columns: datasets.Columns{States: c.states}}
 		if _, _, err := readText(t, c.text, datasets.Files{}, layout); err == nil || !strings.Contains(err.Error(), flag) {
@@ -133,7 +141,8 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 }
 
 func TestFilesWithoutNames(t *testing.T) {
-	for text, states := range map[string]string{"1.5 2\n3.5 4\n": "c2", "# made by hand today\n1.5,2\n3.5,4\n": "c2", "0,1\n1.5,2.0\n3.5,4.0\n": "1"} {
+	for text, states := range map[string]string{"1.5 2\n3.5 4\n": "c2", "# made by hand today\n1.5,2\n3.5,4\n": "c2",
+		"0,1\n1.5,2.0\n3.5,4.0\n": "1"} {
 		got, _, err := readText(t, text, datasets.Files{}, datasets.Layout{Columns: datasets.Columns{States: []string{states}}})
 		if err != nil || !slices.Equal(got, []string{"a: [2] → [4]"}) {
 			t.Errorf("%q gave %q and %v", text, got, err)
@@ -142,7 +151,8 @@ func TestFilesWithoutNames(t *testing.T) {
 }
 
 func TestALastLineThatIsCutOffIsDropped(t *testing.T) {
-	for _, tail := range []string{"0.7,3.1", "0.7,3.125,-", "0.7,3.125,-1.000,1.0", "0.7,3.125,-1.000,1e", `0.7,"3.1`, "0.7,3\x00\x00\x00"} {
+	for _, tail := range []string{"0.7,3.1", "0.7,3.125,-", "0.7,3.125,-1.000,1.0", "0.7,3.125,-1.000,1e", `0.7,"3.1`,
+		"0.7,3\x00\x00\x00"} {
 		got, reading, err := readText(t, clean+tail, datasets.Files{}, datasets.Layout{})
 		if err != nil || len(got) != 6 || !strings.Contains(strings.Join(reading.Warnings, ""), "cut off") {
 			t.Errorf("%q gave %d pairs, %q and %v", tail, len(got), reading.Warnings, err)
@@ -176,7 +186,8 @@ func TestFaultsAreNeverSkipped(t *testing.T) {
 		"over the limit of 4 MB":           zipped(strings.Repeat("1", 20<<20)),
 		"limit of 20000 columns":           strings.Repeat(strings.Repeat("1,", 30_000)+"1\n", 2),
 	} {
-		if _, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{}); !strings.Contains(fmt.Sprint(err, reading.Warnings), says) {
+		if _, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{}); !strings.Contains(fmt.Sprint(err, reading.Warnings),
+			says) {
 			t.Errorf("got %v and %q, want a message that says %q", err, reading.Warnings, says)
 		}
 	}
@@ -190,7 +201,8 @@ func TestManifests(t *testing.T) {
 	}.write(t)
 	expectPairs(t, datasets.Files{Manifest: "logs/rigs.csv"}, datasets.Layout{}, "rig 1: [1] → [2]", "rig 1: [3] → [4]")
 	expectPairs(t, datasets.Files{Manifest: "logs/rigs.csv", Paths: []string{"logs/tue"}}, datasets.Layout{}, "rig 1: [3] → [4]")
-	for manifest, says := range map[string]string{"logs/rigs.csv": "not in the manifest", "twice.csv": "listed twice", "headless.csv": "columns file and plant"} {
+	for manifest, says := range map[string]string{"logs/rigs.csv": "not in the manifest", "twice.csv": "listed twice",
+		"headless.csv": "columns file and plant"} {
 		_, _, err := read(t.Context(), datasets.Files{Manifest: manifest, Paths: []string{"logs/other.csv"}}, datasets.Layout{})
 		if !errors.Is(err, datasets.ErrGrouping) || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s gave %v", manifest, err)
@@ -220,7 +232,8 @@ func FuzzLog(f *testing.F) {
 			source.SkipRows, source.Missing = 1, []string{"0.5"}
 		}
 		pairs, reading, err := read(t.Context(), source, layout)
-		if all := strings.Join(pairs, ""); err == nil && (len(pairs) != reading.Pairs || strings.Contains(all, "NaN") || strings.Contains(all, "Inf")) {
+		if all := strings.Join(pairs, ""); err == nil &&
+			(len(pairs) != reading.Pairs || strings.Contains(all, "NaN") || strings.Contains(all, "Inf")) {
 			t.Errorf("%+v does not match the pairs %q", reading, pairs)
 		}
 		logs := mattest.Must(datasets.Open(source))

@@ -21,7 +21,8 @@ func measured(tb testing.TB, name string) string {
 	return folder
 }
 
-var quadrotorSettings = fleet.Settings{States: []string{"p?", "v?", "roll", "pitch", "yaw", "imu_gyro_*"}, Inputs: []string{"motor_*"}, Lags: 2}
+var quadrotorSettings = fleet.Settings{States: []string{"p?", "v?", "roll", "pitch", "yaw", "imu_gyro_*"}, Inputs: []string{"motor_*"},
+	Lags: 2}
 
 func BenchmarkFitQuadrotorFlights(b *testing.B) {
 	flights := datasets.Files{Paths: []string{measured(b, "nanobench")}}
@@ -39,12 +40,14 @@ func BenchmarkFit(b *testing.B) {
 		plants, states, rows int
 	}{{"wide", 100, 200, 300}, {"many", 10_000, 4, 100}, {"paper", 25, 25, 100}} {
 		b.Run(size.name, func(b *testing.B) {
-			drawn, rng := mattest.Must(control.RandomFleet(control.FleetSpec{Plants: size.plants, States: size.states, Rank: min(6, size.states-1), Diversity: 0.1})), mattest.Seeded(1)
+			drawn, rng := mattest.Must(control.RandomFleet(control.FleetSpec{Plants: size.plants, States: size.states,
+				Rank: min(6, size.states-1), Diversity: 0.1})), mattest.Seeded(1)
 			var logs datasets.Trajectories
 			for i, plant := range drawn.Plants {
 				drives := linalg.Gaussian(rng, size.rows, 2+size.states)
 				plant.B = linalg.Beside(linalg.From(plant.B), linalg.Identity(size.states)).Dense()
-				logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i), States: mattest.Must(plant.Simulate(size.rows, nil, drives.Dense())).States, Inputs: drives.ColRange(0, 2).Dense()})
+				logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i),
+					States: mattest.Must(plant.Simulate(size.rows, nil, drives.Dense())).States, Inputs: drives.ColRange(0, 2).Dense()})
 			}
 			for b.Loop() {
 				mattest.Must(fleet.Fit(b.Context(), logs, fleet.Settings{}))

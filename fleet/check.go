@@ -60,7 +60,8 @@ func (m *Model) firstFault() error {
 		}
 	}
 	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout),
-		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, regressors*outputs), hasLength("map.centre", m.fleetMap.Centre, regressors*outputs))
+		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, regressors*outputs),
+		hasLength("map.centre", m.fleetMap.Centre, regressors*outputs))
 }
 
 // suits reports whether a plant's matrices have the shapes of the model's, as those of a draw do too.
@@ -73,7 +74,8 @@ func (m *Model) matrixFault(p *Plant) error {
 	if m.Kind == datasets.Imitation {
 		return cmp.Or(hasShape("K", p.K, inputs, size), hasLength("offset", p.Offset, inputs))
 	}
-	return cmp.Or(hasShape("A", p.A, size, size), hasShape("B", p.B, size, inputs), hasShape("Bd", p.Bd, size, len(m.Disturbances)), hasLength("offset", p.Offset, size))
+	return cmp.Or(hasShape("A", p.A, size, size), hasShape("B", p.B, size, inputs), hasShape("Bd", p.Bd, size, len(m.Disturbances)),
+		hasLength("offset", p.Offset, size))
 }
 
 func (m *Model) plantFault(p *Plant, regressors, outputs int) error {

@@ -36,7 +36,8 @@ func FittedDynamics(model *Model) (*Dynamics, error) {
 	}
 	d := &Dynamics{signals: design.Signals{Columns: model.Columns, Units: model.Units, Dt: model.Dt}, model: model}
 	for i := range model.Plants {
-		d.plants = append(d.plants, dynamicPlant{name: model.Plants[i].Name, system: model.System(&model.Plants[i]), fitted: &model.Plants[i]})
+		d.plants = append(d.plants, dynamicPlant{name: model.Plants[i].Name, system: model.System(&model.Plants[i]),
+			fitted: &model.Plants[i]})
 	}
 	return d, nil
 }
@@ -89,9 +90,11 @@ func (d *Dynamics) plant(chosen, expert string) (dynamicPlant, error) {
 	}
 	var known []string
 	for _, p := range d.plants {
-		if known = append(known, p.name); p.name == chosen {
+		known = append(known, p.name)
+		if p.name == chosen {
 			return p, nil
 		}
 	}
-	return dynamicPlant{}, fault.Of(ErrUnknownPlant, "the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s", chosen, words.List(known, 20))
+	return dynamicPlant{}, fault.Of(ErrUnknownPlant, "the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s",
+		chosen, words.List(known, 20))
 }

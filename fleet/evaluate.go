@@ -69,7 +69,10 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	drivers, firstDriver := driversOf(lagged.LayoutOf(model.Layout))
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
 	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
-		scorer := &scorer{plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)), firstDriver: firstDriver, drivers: len(drivers)}
+		scorer := &scorer{
+			plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)), firstDriver: firstDriver,
+			drivers: len(drivers),
+		}
 		for _, horizon := range horizons {
 			for _, method := range methods {
 				scorer.forecasts = append(scorer.forecasts, method.forecast(model, plant, horizon))
@@ -143,7 +146,8 @@ func (s *scorer) Add(pair datasets.Pair) error {
 		if predicted == nil {
 			continue
 		}
-		if s.sums[i].add(predicted, pair.Y); i < len(s.rows) && s.sums[i].count <= residualRows {
+		s.sums[i].add(predicted, pair.Y)
+		if i < len(s.rows) && s.sums[i].count <= residualRows {
 			for output, measured := range pair.Y {
 				s.rows[i] = append(s.rows[i], measured-predicted[output])
 			}

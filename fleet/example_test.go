@@ -15,7 +15,8 @@ import (
 func Example() {
 	ctx := context.Background()
 	logs := func(folder string) datasets.Files { return datasets.Files{Paths: []string{"../examples/" + folder}} }
-	model, err := fleet.Fit(ctx, logs("runs"), fleet.Settings{States: []string{"current_A", "*_rad*"}, Inputs: []string{"voltage_V", "brake_Nm"}})
+	model, err := fleet.Fit(ctx, logs("runs"),
+		fleet.Settings{States: []string{"current_A", "*_rad*"}, Inputs: []string{"voltage_V", "brake_Nm"}})
 	if err != nil {
 		log.Fatal(err)
 	}

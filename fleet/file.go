@@ -58,7 +58,8 @@ func (m *Model) UnmarshalJSON(text []byte) error {
 	case label.Format != formatName || label.Version < 1:
 		return fault.Of(ErrModel, "this is not a model: it lacks \"format\": %q with a version", formatName)
 	case label.Version > formatVersion:
-		return fault.Of(ErrNewerModel, "the model has format version %d, and this release reads up to version %d; install a newer release", label.Version, formatVersion)
+		return fault.Of(ErrNewerModel, "the model has format version %d, and this release reads up to version %d; install a newer release",
+			label.Version, formatVersion)
 	}
 	var file modelFile
 	if err := json.Unmarshal(text, &file); err != nil {

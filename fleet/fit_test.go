@@ -65,9 +65,11 @@ func TestTwentyRowsGoFarWithAFleet(t *testing.T) {
 	model := world.fit(t, 101, fleet.Settings{})
 	plant, truth := fewShot(t, model, world.newLog(0, 21)).Plants[0], world.newcomer()
 	want := linalg.Beside(linalg.From(truth.A), linalg.From(truth.B)).Dense()
-	withFleet, alone := relativeError(linalg.Beside(linalg.From(plant.A), linalg.From(plant.B)).Dense(), want), relativeError(plant.Own.M, want)
+	withFleet, alone := relativeError(linalg.Beside(linalg.From(plant.A), linalg.From(plant.B)).Dense(), want),
+		relativeError(plant.Own.M, want)
 	if model.Rank() != 6 || model.Lags != 1 || plant.Samples != 20 || withFleet > 0.7*alone {
-		t.Errorf("rank %d, %d lags, %d samples: the error is %g with the fleet and %g alone", model.Rank(), model.Lags, plant.Samples, withFleet, alone)
+		t.Errorf("rank %d, %d lags, %d samples: the error is %g with the fleet and %g alone",
+			model.Rank(), model.Lags, plant.Samples, withFleet, alone)
 	}
 }
 
@@ -86,13 +88,15 @@ func TestFreeRunIsTheStateSpaceModel(t *testing.T) {
 	x, u := linalg.From(log[0].States), linalg.From(log[0].Inputs)
 	drives := linalg.Beside(linalg.From(p.B), linalg.From(p.Bd), linalg.Shaped(len(p.Offset), 1, p.Offset))
 	inputs := linalg.Beside(u.RowRange(1, 40), linalg.Shaped(39, 1, slices.Repeat([]float64{1}, 39)))
-	want := linalg.From(mattest.Must(control.System{A: p.A, B: drives.Dense()}.Simulate(39, slices.Concat(x.Row(1), x.Row(0), u.Row(0)), inputs.Dense())).States)
+	want := linalg.From(mattest.Must(control.System{A: p.A, B: drives.Dense()}.Simulate(39, slices.Concat(x.Row(1), x.Row(0), u.Row(0)),
+		inputs.Dense())).States)
 
 	predict := func(horizon int) (rows []float64) {
-		mattest.Must(fleet.Predict(t.Context(), model, split(slices.Clone(log)), fleet.PredictSettings{Horizon: horizon}, func(p fleet.Prediction) error {
-			rows = append(rows, p.Predicted...)
-			return nil
-		}))
+		mattest.Must(fleet.Predict(t.Context(), model, split(slices.Clone(log)), fleet.PredictSettings{Horizon: horizon},
+			func(p fleet.Prediction) error {
+				rows = append(rows, p.Predicted...)
+				return nil
+			}))
 		return rows
 	}
 	mattest.Near(t, "the free run", mat.NewDense(38, 4, predict(fleet.FreeRun)), want.Block(1, 0, 38, 4).Dense(), 1e-11)
@@ -102,7 +106,8 @@ func TestFreeRunIsTheStateSpaceModel(t *testing.T) {
 func TestEvaluateFindsTheNoise(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model := fewShot(t, world.fit(t, 200, fleet.Settings{}), world.newLog(0, 2000))
-	scores := mattest.Must(fleet.Evaluate(t.Context(), model, slices.Concat(world.newLog(1, 2000), world.newLog(2, 1000)), fleet.EvaluateSettings{})).Plants[0]
+	scores := mattest.Must(fleet.Evaluate(t.Context(), model, slices.Concat(world.newLog(1, 2000), world.newLog(2, 1000)),
+		fleet.EvaluateSettings{})).Plants[0]
 	if scores.Samples != 2998 || len(scores.Scores) != 12 {
 		t.Fatalf("%d scores on %d samples", len(scores.Scores), scores.Samples)
 	}
@@ -121,7 +126,8 @@ func TestAModelSurvivesItsFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	loaded := mattest.Must(fleet.Load(path))
-	for _, pair := range [][2]*fleet.Model{{model, loaded}, {fewShot(t, model, world.newLog(0, 9)), fewShot(t, loaded, world.newLog(0, 9))}} {
+	for _, pair := range [][2]*fleet.Model{{model, loaded},
+		{fewShot(t, model, world.newLog(0, 9)), fewShot(t, loaded, world.newLog(0, 9))}} {
 		if !bytes.Equal(mattest.Must(pair[0].MarshalJSON()), mattest.Must(pair[1].MarshalJSON())) {
 			t.Error("the loaded model differs")
 		}
@@ -153,7 +159,8 @@ func TestAModelSurvivesItsFile(t *testing.T) {
 func TestLogsMustSuitTheModel(t *testing.T) {
 	world := simulate(datasets.Simulation{Plants: 3})
 	model, log := world.fit(t, 100, fleet.Settings{}), world.newLog(0, 30)
-	if _, err := fleet.Evaluate(t.Context(), model, log, fleet.EvaluateSettings{}); !errors.Is(err, fleet.ErrUnknownPlant) || !strings.Contains(err.Error(), "servo-03") {
+	if _, err := fleet.Evaluate(t.Context(), model, log, fleet.EvaluateSettings{}); !errors.Is(err, fleet.ErrUnknownPlant) ||
+		!strings.Contains(err.Error(), "servo-03") {
 		t.Errorf("an unknown plant gave %v", err)
 	}
 	log[0].Dt = 0.02
@@ -180,11 +187,13 @@ func TestAPlantThatDoesNotSuitTheModelGivesNothing(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model, lagged := world.fit(t, 50, fleet.Settings{Lags: 1}), world.fit(t, 50, fleet.Settings{Lags: 2})
 	for _, p := range []*fleet.Plant{nil, {}, &lagged.Plants[0]} {
-		if _, err := model.Poles(p); err == nil || model.Coefficients(p) != nil || model.Draws(p, 1) != nil || model.System(p).A != nil || model.Controller(p).D != nil {
+		if _, err := model.Poles(p); err == nil || model.Coefficients(p) != nil || model.Draws(p, 1) != nil || model.System(p).A != nil ||
+			model.Controller(p).D != nil {
 			t.Errorf("got a result for %v", p)
 		}
 	}
-	if model.System(&model.Plants[0]).A.Zero(); model.Plants[0].A.At(0, 0) == 0 {
+	model.System(&model.Plants[0]).A.Zero()
+	if model.Plants[0].A.At(0, 0) == 0 {
 		t.Error("a system shares its A with the model")
 	}
 	_, noEmit := fleet.Predict(t.Context(), model, world.newLog(0, 20), fleet.PredictSettings{}, nil)

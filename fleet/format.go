@@ -74,7 +74,9 @@ func (g *Gain) file() *gainFile {
 	if g == nil {
 		return nil
 	}
-	return &gainFile{linalg.From(g.K), g.Offset, g.Setpoint, linalg.From(g.Q), linalg.From(g.R), g.Vouched, append([]string{}, g.Doubts...), g.Stability}
+	return &gainFile{
+		linalg.From(g.K), g.Offset, g.Setpoint, linalg.From(g.Q), linalg.From(g.R), g.Vouched, append([]string{}, g.Doubts...), g.Stability,
+	}
 }
 
 func (f *gainFile) gain() *Gain {
@@ -132,7 +134,8 @@ func fileOf(m *Model) modelFile {
 
 func (f modelFile) model() *Model {
 	m := &Model{
-		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior, Validation: f.Validation,
+		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior,
+		Validation:  f.Validation,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Map, unmodelled: f.Unmodelled, Tracking: f.Tracking,
 	}

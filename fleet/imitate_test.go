@@ -55,11 +55,13 @@ func TestLimitsRecoverTheGainThatAPlainFitMisses(t *testing.T) {
 			return share
 		}
 		newLog, k, limit := saturating(rng, "new", 400, noise)
-		plain, limited := train(t, logs, fleet.Settings{}), train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u*": {Low: -limit, High: limit}}})
+		plain, limited := train(t, logs, fleet.Settings{}),
+			train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u*": {Low: -limit, High: limit}}})
 		mattest.Within(t, "the plain fit's share of the gain", meanShare(plain, gains...), 0.67, 0.02)
 		mattest.Within(t, "the share with limits", meanShare(limited, gains...), 1, 1e-6+0.04*noise)
 		mattest.Within(t, "the noise", math.Sqrt(limited.Plants[0].Noise.At(0, 0)), noise, 1e-5+0.1*noise)
-		if details := plain.Plants[0].Details[fleet.Saturated]; !strings.Contains(details, fmt.Sprintf("[Settings.Limits] u1=%g:%g", -limit, limit)) || limited.Plants[0].Has(fleet.Saturated) {
+		if details := plain.Plants[0].Details[fleet.Saturated]; !strings.Contains(details, fmt.Sprintf("[Settings.Limits] u1=%g:%g",
+			-limit, limit)) || limited.Plants[0].Has(fleet.Saturated) {
 			t.Errorf("the warnings are %q without limits, and %q with", details, limited.Plants[0].Details)
 		}
 
@@ -69,10 +71,11 @@ func TestLimitsRecoverTheGainThatAPlainFitMisses(t *testing.T) {
 		}
 		newcomer, largest := fewShot(t, loaded, datasets.Trajectories{newLog}), 0.0
 		mattest.Within(t, "a newcomer's share", meanShare(newcomer, k), 1, 1e-6+0.15*noise)
-		mattest.Must(fleet.Predict(t.Context(), newcomer, datasets.Trajectories{newLog}, fleet.PredictSettings{}, func(p fleet.Prediction) error {
-			largest = max(largest, math.Abs(p.Predicted[0]))
-			return nil
-		}))
+		mattest.Must(fleet.Predict(t.Context(), newcomer, datasets.Trajectories{newLog}, fleet.PredictSettings{},
+			func(p fleet.Prediction) error {
+				largest = max(largest, math.Abs(p.Predicted[0]))
+				return nil
+			}))
 		if largest != limit || newcomer.Plants[0].Samples != 400 {
 			t.Errorf("the largest of %d predictions is %g, and the limit %g", newcomer.Plants[0].Samples, largest, limit)
 		}
@@ -90,7 +93,8 @@ func TestCoarseActionsAreNotTakenForSaturation(t *testing.T) {
 	if plant := train(t, logs, fleet.Settings{}).Plants[0]; plant.Has(fleet.Saturated) {
 		t.Error(plant.Details)
 	}
-	if plant := train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: math.Inf(-1), High: 1}}}).Plants[0]; !strings.Contains(plant.Details[fleet.Saturated], "past the limits") {
+	if plant := train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: math.Inf(-1),
+		High: 1}}}).Plants[0]; !strings.Contains(plant.Details[fleet.Saturated], "past the limits") {
 		t.Errorf("a wrong limit gave %q", plant.Details)
 	}
 }
@@ -133,7 +137,8 @@ func TestStillDirectionsAreNamed(t *testing.T) {
 	x := linalg.From(log[0].States)
 	x.ColRange(3, 4).Copy(x.ColRange(1, 2))
 	log[0].States = x.Dense()
-	if details := fewShot(t, model, log).Plants[0].Details[fleet.Unexcited]; !strings.Contains(details, "1 of the state's 4 directions, which involve motor_rad_s, load_rad_s;") {
+	if details := fewShot(t, model, log).Plants[0].Details[fleet.Unexcited]; !strings.Contains(details,
+		"1 of the state's 4 directions, which involve motor_rad_s, load_rad_s;") {
 		t.Errorf("the warning is %q", details)
 	}
 }
@@ -147,10 +152,12 @@ func TestTenRowsGiveAGainThatWorks(t *testing.T) {
 	if withFleet > 0.4*alone || !loop.Stable || loop.CostRatio < 1 || loop.CostRatio > 1.5 || len(loop.Margins) != 4 {
 		t.Errorf("the error is %g with the fleet and %g alone, and the loop %+v", withFleet, alone, loop)
 	}
-	mattest.Within(t, "the radius", loop.Radius, linalg.SpectralRadius(linalg.From(truth.A).AddMul(-1, linalg.From(truth.B), linalg.From(plant.K))), 1e-9)
+	mattest.Within(t, "the radius", loop.Radius,
+		linalg.SpectralRadius(linalg.From(truth.A).AddMul(-1, linalg.From(truth.B), linalg.From(plant.K))), 1e-9)
 
 	plant.K.Scale(-1, plant.K)
-	if loop := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(world.Truth), fleet.LoopSettings{}))[0]; loop.Stable || loop.Radius < 1 || loop.CostRatio != 0 {
+	if loop := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(world.Truth), fleet.LoopSettings{}))[0]; loop.Stable ||
+		loop.Radius < 1 || loop.CostRatio != 0 {
 		t.Errorf("the opposite gain gives %+v", loop)
 	}
 }
@@ -162,7 +169,8 @@ func TestDynamicsAreMatchedByName(t *testing.T) {
 	closeOn := func(change func(*datasets.Trajectory, *fleet.Settings)) ([]fleet.Loop, error) {
 		log, settings := world.newLog(1, 20_000), fleet.Settings{States: slices.Clone(world.States), Inputs: world.Inputs, Lags: 2}
 		change(&log[0], &settings)
-		return fleet.CloseLoops(experts, mattest.Must(fleet.FittedDynamics(mattest.Must(fleet.Fit(t.Context(), log, settings)))), fleet.LoopSettings{})
+		return fleet.CloseLoops(experts, mattest.Must(fleet.FittedDynamics(mattest.Must(fleet.Fit(t.Context(), log, settings)))),
+			fleet.LoopSettings{})
 	}
 	reordered := mattest.Must(closeOn(func(log *datasets.Trajectory, settings *fleet.Settings) {
 		log.States = linalg.From(log.States).Pick(linalg.Indices(20_000), []int{3, 2, 1, 0}).Dense()
@@ -174,7 +182,8 @@ func TestDynamicsAreMatchedByName(t *testing.T) {
 	if _, err := closeOn(func(log *datasets.Trajectory, _ *fleet.Settings) { log.Dt = 0.02 }); !errors.Is(err, datasets.ErrSampleTime) {
 		t.Errorf("another sample time gave %v", err)
 	}
-	if _, err := closeOn(func(_ *datasets.Trajectory, settings *fleet.Settings) { settings.States[0] = "amps" }); !errors.Is(err, datasets.ErrColumn) {
+	if _, err := closeOn(func(_ *datasets.Trajectory, settings *fleet.Settings) { settings.States[0] = "amps" }); !errors.Is(err,
+		datasets.ErrColumn) {
 		t.Errorf("another name gave %v", err)
 	}
 	_, asDynamics := fleet.FittedDynamics(experts)
@@ -196,7 +205,8 @@ func TestSmoothLogsMakeNoStrangers(t *testing.T) {
 			}
 			signals := smooth.RowRange(300, smooth.Rows)
 			logs = append(logs, datasets.Trajectory{
-				Plant: fmt.Sprint(i), States: signals.ColRange(0, 2).Dense(), Inputs: linalg.MulT(signals, linalg.Shaped(1, 3, []float64{1, -2, 0.5})).Dense(),
+				Plant: fmt.Sprint(i), States: signals.ColRange(0, 2).Dense(),
+				Inputs: linalg.MulT(signals, linalg.Shaped(1, 3, []float64{1, -2, 0.5})).Dense(),
 			})
 		}
 		return logs

@@ -52,7 +52,8 @@ func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*I
 		return nil, err
 	}
 	var summarizer datasets.Summarizer
-	if inspection.Reading, err = logs.Read(ctx, layout, summarizer.Start, datasets.ReadSettings{Progress: settings.Progress.of("reading")}); err != nil {
+	if inspection.Reading, err = logs.Read(ctx, layout, summarizer.Start,
+		datasets.ReadSettings{Progress: settings.Progress.of("reading")}); err != nil {
 		return nil, err
 	}
 	inspection.Layout = layout
@@ -63,7 +64,9 @@ func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*I
 }
 
 func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection {
-	result := PlantInspection{Name: plant.Name, Samples: plant.Summary.Count(), Constant: []string{}, Collinear: []string{}, Excitations: []Excitation{}}
+	result := PlantInspection{
+		Name: plant.Name, Samples: plant.Summary.Count(), Constant: []string{}, Collinear: []string{}, Excitations: []Excitation{},
+	}
 	if result.Samples < 2 {
 		return result
 	}

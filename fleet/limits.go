@@ -47,8 +47,10 @@ func (m *Model) limitsWith(more map[string]Limit) (map[string]Limit, error) {
 	maps.Copy(limits, m.Limits)
 	for i, name := range m.Inputs {
 		if limit, given := byInput[i]; given {
-			if limits[name] = limit; !(limit.Low < limit.High) {
-				return nil, fault.Of(datasets.ErrSetting, "[Settings.Limits]: the range %g to %g of %q is empty", limit.Low, limit.High, name)
+			limits[name] = limit
+			if !(limit.Low < limit.High) {
+				return nil, fault.Of(datasets.ErrSetting, "[Settings.Limits]: the range %g to %g of %q is empty",
+					limit.Low, limit.High, name)
 			}
 		}
 	}

@@ -59,7 +59,8 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 		}
 		loops[i].Expert = expert.Name
 		if (model.Dt == 0) != (dynamics.signals.Dt == 0) {
-			loops[i].Doubts = append(loops[i].Doubts, "only one of the demonstrations and the dynamics has a known sample time, so they may differ; give the other with [Files.Dt]")
+			loops[i].Doubts = append(loops[i].Doubts, "only one of the demonstrations and the dynamics has a known sample time, "+
+				"so they may differ; give the other with [Files.Dt]")
 		}
 	}
 	return loops, nil

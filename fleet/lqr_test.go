@@ -50,17 +50,19 @@ func TestLQRRefusals(t *testing.T) {
 		settings fleet.LQRSettings
 		want     error
 	}{
-		"an unknown plant":   {fleet.LQRSettings{Plant: "other"}, fleet.ErrUnknownPlant},
-		"an unknown column":  {fleet.LQRSettings{Setpoint: map[string]float64{"load": 1}}, datasets.ErrColumn},
-		"too many setpoints": {fleet.LQRSettings{Setpoint: map[string]float64{"current_A": 1, "*_rad_s": 50, "voltage_V": 30}}, fleet.ErrNoEquilibrium},
-		"a small Q":          {fleet.LQRSettings{Q: mattest.Scalar(1)}, control.ErrShape},
-		"a negative R":       {fleet.LQRSettings{R: mat.NewDiagDense(2, []float64{1, -1})}, control.ErrNotSemidefinite},
+		"an unknown plant":  {fleet.LQRSettings{Plant: "other"}, fleet.ErrUnknownPlant},
+		"an unknown column": {fleet.LQRSettings{Setpoint: map[string]float64{"load": 1}}, datasets.ErrColumn},
+		"too many setpoints": {fleet.LQRSettings{Setpoint: map[string]float64{"current_A": 1, "*_rad_s": 50, "voltage_V": 30}},
+			fleet.ErrNoEquilibrium},
+		"a small Q":    {fleet.LQRSettings{Q: mattest.Scalar(1)}, control.ErrShape},
+		"a negative R": {fleet.LQRSettings{R: mat.NewDiagDense(2, []float64{1, -1})}, control.ErrNotSemidefinite},
 	} {
 		if _, err := fleet.LQR(model, c.settings); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
-	if far := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Setpoint: map[string]float64{"load_rad_s": 5000}})); far.Vouched || len(far.Doubts) == 0 {
+	if far := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Setpoint: map[string]float64{"load_rad_s": 5000}})); far.Vouched ||
+		len(far.Doubts) == 0 {
 		t.Error("a setpoint far from the logs raised no doubt")
 	}
 }
@@ -72,8 +74,9 @@ func TestTheTruePlantSettlesAsNearAsIsSaid(t *testing.T) {
 		datasets.Simulation
 		setpoint map[string]float64
 	}{
-		"exact states, at a setpoint":      {setpoint: elsewhere},
-		"noisy sensors, at the logs' mean": {Simulation: datasets.Simulation{Feedback: true, SensorNoise: map[string]float64{"*_rad_s": 0.8, "twist_rad": 0.02}}},
+		"exact states, at a setpoint": {setpoint: elsewhere},
+		"noisy sensors, at the logs' mean": {Simulation: datasets.Simulation{Feedback: true,
+			SensorNoise: map[string]float64{"*_rad_s": 0.8, "twist_rad": 0.02}}},
 	} {
 		vouched, covered := 0.0, 0.0
 		for c.Seed = range 3 {
@@ -85,17 +88,20 @@ func TestTheTruePlantSettlesAsNearAsIsSaid(t *testing.T) {
 					continue
 				}
 				miss := math.Abs(settle(plant, design.Gain, model.Lags)[3] - design.Setpoint["load_rad_s"])
-				if vouched++; miss <= design.SettlesWithin[3] {
+				vouched++
+				if miss <= design.SettlesWithin[3] {
 					covered++
 				} else if !(miss <= 2*design.SettlesWithin[3]) {
 					t.Errorf("%s: %s settles %g off, and not within %g", name, plant.Name, miss, design.SettlesWithin[3])
 				}
 			}
-			if design := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Plant: "servo-01", Setpoint: elsewhere})); model.Lags > 1 && design.SettlesWithin != nil {
+			if design := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Plant: "servo-01", Setpoint: elsewhere})); model.Lags > 1 &&
+				design.SettlesWithin != nil {
 				t.Error("a model with lags says how near it settles to a setpoint")
 			}
 		}
-		if t.Logf("%s: %g of %g", name, covered, vouched); vouched < 25 || covered < 0.85*vouched {
+		t.Logf("%s: %g of %g", name, covered, vouched)
+		if vouched < 25 || covered < 0.85*vouched {
 			t.Fail()
 		}
 	}

@@ -88,7 +88,8 @@ type Plant struct {
 func (m *Model) Plant(name string) (*Plant, error) {
 	names := make([]string, len(m.Plants))
 	for i := range m.Plants {
-		if names[i] = m.Plants[i].Name; names[i] == name || name == "" && len(m.Plants) == 1 {
+		names[i] = m.Plants[i].Name
+		if names[i] == name || name == "" && len(m.Plants) == 1 {
 			return &m.Plants[i], nil
 		}
 	}
@@ -104,7 +105,8 @@ func (m *Model) Expect(kind datasets.Kind) error {
 		return err
 	}
 	holds := map[datasets.Kind]string{datasets.Identification: "plants' dynamics", datasets.Imitation: "experts' gains"}
-	return fault.Of(ErrKind, "this model is from %s and holds %s, but one from %s is needed here, with %s", m.Kind, holds[m.Kind], kind, holds[kind])
+	return fault.Of(ErrKind, "this model is from %s and holds %s, but one from %s is needed here, with %s",
+		m.Kind, holds[m.Kind], kind, holds[kind])
 }
 
 // open opens logs that are to be read as the model's were.

@@ -33,13 +33,15 @@ func costOverBest(truth datasets.TruePlant, d *fleet.Design) float64 {
 	if err != nil {
 		return math.Inf(1)
 	}
-	return cost / mattest.Must(control.ClosedLoopCost(truth.System, mattest.Must(control.LQG(truth.System, servoCost, noise)), servoCost, noise))
+	return cost / mattest.Must(control.ClosedLoopCost(truth.System, mattest.Must(control.LQG(truth.System, servoCost, noise)), servoCost,
+		noise))
 }
 
 func TestLagsStayAtOneForExactStates(t *testing.T) {
 	for _, s := range []datasets.Simulation{{}, {Feedback: true}, {Plants: 1}, {Paper: true, Plants: 6}} {
 		for _, rows := range []int{60, 3000} {
-			if model := simulate(s).fit(t, rows, fleet.Settings{Rank: 1}); model.Lags != 1 || !model.Whiteness.White || model.Plants[0].Has(fleet.Coloured) {
+			if model := simulate(s).fit(t, rows, fleet.Settings{Rank: 1}); model.Lags != 1 || !model.Whiteness.White ||
+				model.Plants[0].Has(fleet.Coloured) {
 				t.Errorf("%+v, %d rows: %d lags, %+v", s, rows, model.Lags, model.Whiteness)
 			}
 		}
@@ -57,7 +59,8 @@ func TestNoisyClosedLoopLogsGiveAGoodGainOrADoubt(t *testing.T) {
 	// Twenty rows cannot show that one lag is too few, but the fleet could.
 	oneLag := fewShot(t, world.fit(t, 1000, fleet.Settings{Lags: 1}), world.newLog(0, 20))
 	doubted := mattest.Must(design(oneLag, fleet.LQRSettings{}))
-	if _, err := design(oneLag, fleet.LQRSettings{RequireStable: true}); !errors.Is(err, fleet.ErrNotVouched) || doubted.Vouched || doubted.Stability != nil || !oneLag.Plants[0].Has(fleet.Coloured) {
+	if _, err := design(oneLag, fleet.LQRSettings{RequireStable: true}); !errors.Is(err, fleet.ErrNotVouched) || doubted.Vouched ||
+		doubted.Stability != nil || !oneLag.Plants[0].Has(fleet.Coloured) {
 		t.Errorf("one lag gave %v, and the doubts %q", err, doubted.Doubts)
 	}
 }
@@ -65,11 +68,13 @@ func TestNoisyClosedLoopLogsGiveAGoodGainOrADoubt(t *testing.T) {
 func TestFeedbackWithoutDitherIsUnidentifiable(t *testing.T) {
 	still, excited := simulate(datasets.Simulation{Feedback: true, NoDither: true}), simulate(datasets.Simulation{Feedback: true})
 	blind, knowing := still.fit(t, 300, fleet.Settings{}), excited.fit(t, 300, fleet.Settings{})
-	if details := blind.Plants[0].Details[fleet.Unidentifiable]; !strings.Contains(details, "voltage_V, brake_Nm") || !strings.Contains(details, "random signal") {
+	if details := blind.Plants[0].Details[fleet.Unidentifiable]; !strings.Contains(details, "voltage_V, brake_Nm") ||
+		!strings.Contains(details, "random signal") {
 		t.Errorf("the warning is %q", details)
 	}
 	_, refusal := design(blind, fleet.LQRSettings{Plant: "servo-01"})
-	if forced := mattest.Must(design(blind, fleet.LQRSettings{Plant: "servo-01", Force: true})); !errors.Is(refusal, fleet.ErrUnidentifiable) || forced.Vouched {
+	if forced := mattest.Must(design(blind, fleet.LQRSettings{Plant: "servo-01", Force: true})); !errors.Is(refusal,
+		fleet.ErrUnidentifiable) || forced.Vouched {
 		t.Errorf("without force: %v; with it: %q", refusal, forced.Doubts)
 	}
 	steady := excited.newLog(0, 100)
@@ -95,7 +100,8 @@ func TestFeedbackWithoutDitherIsUnidentifiable(t *testing.T) {
 func TestAnUncertainFitIsNotVouchedFor(t *testing.T) {
 	world := simulate(datasets.Simulation{Plants: 1})
 	bold := fleet.LQRSettings{Q: mat.NewDiagDense(4, []float64{0, 0, 0, 1}), R: mat.NewDiagDense(2, []float64{1e-3, 1e6})}
-	short, long := mattest.Must(fleet.LQR(world.fit(t, 20, fleet.Settings{}), bold)), mattest.Must(fleet.LQR(world.fit(t, 20_000, fleet.Settings{}), bold))
+	short, long := mattest.Must(fleet.LQR(world.fit(t, 20, fleet.Settings{}), bold)),
+		mattest.Must(fleet.LQR(world.fit(t, 20_000, fleet.Settings{}), bold))
 	if short.Vouched || short.Stability == nil || *short.Stability > 0.9 || !long.Vouched {
 		t.Errorf("20 rows leave the doubts %q, and 20,000 leave %q", short.Doubts, long.Doubts)
 	}
@@ -145,7 +151,8 @@ func TestOverstatedSensorNoiseIsHeldBack(t *testing.T) {
 			t.Errorf("%s: A is off by %g, with the warnings %q", p.Name, off, p.Warnings)
 		}
 	}
-	for _, settings := range []fleet.Settings{{Instruments: true, Lags: 2}, {Instruments: true, SensorNoise: map[string]float64{"x1": 1}}, {Instruments: true, Kind: datasets.Imitation}} {
+	for _, settings := range []fleet.Settings{{Instruments: true, Lags: 2}, {Instruments: true, SensorNoise: map[string]float64{"x1": 1}},
+		{Instruments: true, Kind: datasets.Imitation}} {
 		if _, err := fleet.Fit(t.Context(), world.logs(50), settings); !errors.Is(err, datasets.ErrSetting) {
 			t.Errorf("%+v gave %v", settings, err)
 		}
@@ -157,7 +164,8 @@ func TestADisturbanceIsNotTheGainsToMove(t *testing.T) {
 	log := world.logs(5000)
 	inputs := linalg.From(log[0].Inputs)
 	log[0].Inputs, log[0].Disturbances = inputs.ColRange(0, 1).Dense(), inputs.ColRange(1, 2).Dense()
-	d := mattest.Must(fleet.LQR(mattest.Must(fleet.Fit(t.Context(), log, fleet.Settings{Lags: 2})), fleet.LQRSettings{Setpoint: map[string]float64{"x4": 60, "d1": 0.12}}))
+	d := mattest.Must(fleet.LQR(mattest.Must(fleet.Fit(t.Context(), log, fleet.Settings{Lags: 2})),
+		fleet.LQRSettings{Setpoint: map[string]float64{"x4": 60, "d1": 0.12}}))
 	truth := world.Plants[0]
 	rest := linalg.From(mattest.Must(truth.DCGain())).MulVec([]float64{d.Setpoint["u1"], 0.12})
 	if rows, cols := d.K.Dims(); rows != 1 || cols != 10 || math.Abs(rest[3]-60) > 1 {

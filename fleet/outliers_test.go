@@ -25,7 +25,8 @@ func TestOutliersAreNamedAndSpoilNothing(t *testing.T) {
 	logs := append(world.logs(200), milliamps,
 		spoilt("one bad run", func(linalg.Matrix) {}), spoilt("one bad run", func(x linalg.Matrix) { x.Set(70, 1, -9999) }),
 		spoilt("reversed sensor", func(x linalg.Matrix) { x.ColRange(2, 3).Scale(-8) }))
-	model, want := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{})), mattest.Must(fleet.Fit(t.Context(), world.logs(200), fleet.Settings{}))
+	model, want := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{})),
+		mattest.Must(fleet.Fit(t.Context(), world.logs(200), fleet.Settings{}))
 	if !slices.Equal(model.LagTrials, want.LagTrials) {
 		t.Errorf("the evidence on lags is %+v, and %+v without the outliers", model.LagTrials, want.LagTrials)
 	}
@@ -37,7 +38,8 @@ func TestOutliersAreNamedAndSpoilNothing(t *testing.T) {
 	if details := mattest.Must(model.Plant("one bad run")).Details[fleet.Outlier]; !strings.Contains(details, "in trajectory 14") {
 		t.Errorf("the bad run is not named in %q", details)
 	}
-	mattest.Near(t, "a newcomer's A", fewShot(t, model, world.newLog(1, 20)).Plants[0].A, fewShot(t, want, world.newLog(1, 20)).Plants[0].A, 1e-12)
+	mattest.Near(t, "a newcomer's A", fewShot(t, model, world.newLog(1, 20)).Plants[0].A, fewShot(t, want, world.newLog(1, 20)).Plants[0].A,
+		1e-12)
 	if newcomer := fewShot(t, want, datasets.Trajectories{milliamps}).Plants[0]; !newcomer.Has(fleet.Outlier) {
 		t.Errorf("a newcomer in other units has the warnings %q", newcomer.Warnings)
 	}
@@ -50,7 +52,8 @@ func TestInspectFindsWhatAFitCannotUse(t *testing.T) {
 	u.ColRange(1, 2).Copy(x.ColRange(3, 4)).Scale(0.01)
 	log[0].States, log[0].Inputs = x.Dense(), u.Dense()
 	got := mattest.Must(fleet.Inspect(t.Context(), log, fleet.Settings{})).Plants[0]
-	if !slices.Equal(got.Constant, []string{"x1"}) || !slices.Equal(got.Collinear, []string{"x4", "u2"}) || got.Excitations[0].Free < 0.9 || got.Excitations[1].Sufficient() {
+	if !slices.Equal(got.Constant, []string{"x1"}) || !slices.Equal(got.Collinear, []string{"x4", "u2"}) || got.Excitations[0].Free < 0.9 ||
+		got.Excitations[1].Sufficient() {
 		t.Errorf("%+v", got)
 	}
 }

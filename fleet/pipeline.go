@@ -15,7 +15,8 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
 	newcomers := m.Prior != nil
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited}}
+		job.Fleet = &estimate.Fleet{Prior: m.Prior,
+			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited}}
 	}
 	result, err := estimate.Run(ctx, job)
 	if err != nil {

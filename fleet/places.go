@@ -40,7 +40,8 @@ func drawMap(m *Model) fleetMap {
 	const iterations, mostPlants = 30, 500
 	var members []linalg.Matrix
 	for i := range m.Plants {
-		if coefficients := scaledCoefficients(m, &m.Plants[i]); !m.Plants[i].Has(Outlier) && (len(members) == 0 || i%(1+len(m.Plants)/mostPlants) == 0) {
+		if coefficients := scaledCoefficients(m, &m.Plants[i]); !m.Plants[i].Has(Outlier) &&
+			(len(members) == 0 || i%(1+len(m.Plants)/mostPlants) == 0) {
 			members = append(members, linalg.Shaped(1, len(coefficients), coefficients))
 		}
 	}

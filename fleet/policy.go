@@ -75,8 +75,10 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	default:
 		p.K, p.Offset = mat.DenseCopyOf(plant.Gain.K), slices.Clone(plant.Gain.Offset)
 		for i, name := range m.Inputs {
-			if p.Rest = append(p.Rest, plant.Gain.Setpoint[name]); actuator.Limit(p.Limits[i]).Clip(p.Rest[i]) != p.Rest[i] {
-				return nil, fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; widen [Settings.Limits], or design for another [LQRSettings.Setpoint]",
+			p.Rest = append(p.Rest, plant.Gain.Setpoint[name])
+			if actuator.Limit(p.Limits[i]).Clip(p.Rest[i]) != p.Rest[i] {
+				return nil, fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; "+
+					"widen [Settings.Limits], or design for another [LQRSettings.Setpoint]",
 					name, p.Rest[i], p.Limits[i].Low, p.Limits[i].High)
 			}
 		}
@@ -86,7 +88,8 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 
 func (p *Plant) checkIdentifiable(force bool) error {
 	if p.Has(Unidentifiable) && !force {
-		return fault.Of(ErrUnidentifiable, "plant %q is unidentifiable: %s; [LQRSettings.Force] gives a gain all the same", p.Name, p.Details[Unidentifiable])
+		return fault.Of(ErrUnidentifiable, "plant %q is unidentifiable: %s; [LQRSettings.Force] gives a gain all the same",
+			p.Name, p.Details[Unidentifiable])
 	}
 	return nil
 }
@@ -98,7 +101,8 @@ func (p *Policy) Reset() { p.started = false }
 // overwrites. It allocates nothing, and after an error the history is unchanged.
 func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
 	if len(states) != len(p.States) || len(disturbances) != len(p.Disturbances) {
-		return nil, fmt.Errorf("%w: %d states and %d disturbances, want %d and %d", repr.ErrShape, len(states), len(disturbances), len(p.States), len(p.Disturbances))
+		return nil, fmt.Errorf("%w: %d states and %d disturbances, want %d and %d",
+			repr.ErrShape, len(states), len(disturbances), len(p.States), len(p.Disturbances))
 	}
 	if !linalg.Shaped(1, len(states), states).Finite() || !linalg.Shaped(1, len(disturbances), disturbances).Finite() {
 		return nil, fmt.Errorf("%w: a measurement is NaN or infinite", repr.ErrNotFinite)

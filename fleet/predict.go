@@ -60,7 +60,8 @@ type Prediction struct {
 
 // Predict calls emit for each row that can be predicted, in the order of the logs.
 // It matches logs to the model's plants by name, unless the model has just one.
-func Predict(ctx context.Context, model *Model, source datasets.Source, settings PredictSettings, emit func(Prediction) error) (datasets.Reading, error) {
+func Predict(ctx context.Context, model *Model, source datasets.Source, settings PredictSettings,
+	emit func(Prediction) error) (datasets.Reading, error) {
 	if err := model.checkHorizon(settings.Horizon); err != nil {
 		return datasets.Reading{}, err
 	}
@@ -80,7 +81,8 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 }
 
 // readRuns streams each run of a source to a consumer that knows its plant.
-func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings datasets.ReadSettings, start func(datasets.Run, *Plant) datasets.Consumer) (datasets.Reading, error) {
+func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings datasets.ReadSettings,
+	start func(datasets.Run, *Plant) datasets.Consumer) (datasets.Reading, error) {
 	logs, err := m.open(source)
 	if err != nil {
 		return datasets.Reading{}, err
@@ -95,7 +97,8 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 		return start(run, plant), nil
 	}, settings)
 	if err == nil && reading.Pairs == 0 {
-		err = fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s", strings.Join(reading.Warnings, "; "), words.Count(m.RowsPerPair(), "row"))
+		err = fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s",
+			strings.Join(reading.Warnings, "; "), words.Count(m.RowsPerPair(), "row"))
 	}
 	return reading, err
 }

@@ -42,7 +42,8 @@ func (s *residualSums) add(rows linalg.Matrix, outputs int) {
 	}
 	scales := rows.Variances()
 	for i, variance := range scales {
-		if scales[i] = 1 / math.Sqrt(variance); variance < 1e-300 {
+		scales[i] = 1 / math.Sqrt(variance)
+		if variance < 1e-300 {
 			scales[i] = 0
 		}
 	}

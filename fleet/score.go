@@ -22,6 +22,9 @@ type Score struct {
 	Relative *float64 `json:"relative"`
 }
 
+// divergedRatio is the error, over the size of the measurements, at which a prediction has blown up.
+const divergedRatio = 1e6
+
 // scoreSums accumulate a score, with an entry per output.
 type scoreSums struct {
 	method                Method
@@ -30,7 +33,10 @@ type scoreSums struct {
 }
 
 func newScoreSums(method Method, horizon, outputs int) scoreSums {
-	return scoreSums{method: method, horizon: horizon, errors: make([]float64, outputs), mean: make([]float64, outputs), scatter: make([]float64, outputs)}
+	return scoreSums{
+		method: method, horizon: horizon, errors: make([]float64, outputs), mean: make([]float64, outputs),
+		scatter: make([]float64, outputs),
+	}
 }
 
 func (s *scoreSums) add(predicted, measured []float64) {
@@ -64,8 +70,9 @@ func (s *scoreSums) score() Score {
 		rms, std := math.Sqrt(errors/float64(s.count)), math.Sqrt(s.scatter[i]/float64(s.count))
 		score.RMS, score.Std = append(score.RMS, rms), append(score.Std, std)
 		size := std + math.Abs(s.mean[i])
-		score.Diverged = score.Diverged || !(rms < math.MaxFloat64) || size > 0 && rms > 1e6*size
-		if score.Fit = append(score.Fit, nil); std > 0 {
+		score.Diverged = score.Diverged || !(rms < math.MaxFloat64) || size > 0 && rms > divergedRatio*size
+		score.Fit = append(score.Fit, nil)
+		if std > 0 {
 			score.Fit[i] = new(100 * (1 - rms/std))
 			squares, varying = squares+(rms/std)*(rms/std), varying+1
 		}

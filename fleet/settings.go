@@ -56,7 +56,9 @@ func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 	if err != nil {
 		return datasets.Layout{}, err
 	}
-	layout := datasets.Layout{Kind: cmp.Or(s.Kind, datasets.Identification), Columns: columns, Lags: cmp.Or(s.Lags, 1), InputLags: s.InputLags}
+	layout := datasets.Layout{
+		Kind: cmp.Or(s.Kind, datasets.Identification), Columns: columns, Lags: cmp.Or(s.Lags, 1), InputLags: s.InputLags,
+	}
 	periods, err := names.Assign(columns.All(), s.Angles)
 	if err != nil {
 		return layout, fault.Wrap(datasets.ErrColumn, "[Settings.Angles]", err)

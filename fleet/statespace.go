@@ -22,7 +22,9 @@ func matricesOf(fit lagged.Fit) Plant {
 // fit undoes matricesOf.
 func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
 	outputs := len(layout.Outputs())
-	fit := lagged.Fit{Layout: lagged.LayoutOf(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior)}
+	fit := lagged.Fit{
+		Layout: lagged.LayoutOf(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
+	}
 	if layout.Kind == datasets.Imitation {
 		fit.M = linalg.From(p.K).Scale(-1)
 	} else {
@@ -62,7 +64,9 @@ func (m *Model) System(plant *Plant) control.System {
 		return control.System{}
 	}
 	a := linalg.From(plant.A)
-	return control.System{A: a.Dense(), B: linalg.From(plant.B).Dense(), C: linalg.New(len(m.States), a.Rows).AddDiagonal(1).Dense(), Dt: m.Dt}
+	return control.System{
+		A: a.Dense(), B: linalg.From(plant.B).Dense(), C: linalg.New(len(m.States), a.Rows).AddDiagonal(1).Dense(), Dt: m.Dt,
+	}
 }
 
 // Controller returns an imitated expert, or the gain designed for an identified plant, for package

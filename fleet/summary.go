@@ -34,7 +34,8 @@ type SummarySettings struct {
 // Summarize reads each row of a source once.
 func Summarize(ctx context.Context, source datasets.Source, settings SummarySettings) (*Summary, error) {
 	if settings.Lags == 0 {
-		return nil, fault.Of(datasets.ErrSetting, "summaries must agree in their lags, so give a number with [Settings.Lags]; a fit on a few of the logs will suggest one")
+		return nil, fault.Of(datasets.ErrSetting,
+			"summaries must agree in their lags, so give a number with [Settings.Lags]; a fit on a few of the logs will suggest one")
 	}
 	logs, err := datasets.Open(source)
 	if err != nil {
@@ -90,7 +91,8 @@ func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Sour
 	var digests estimate.Summaries
 	for _, s := range summaries {
 		if !maps.Equal(s.limits, first.limits) {
-			return nil, nil, fault.Of(datasets.ErrColumn, "%s and %s were made with different [Settings.Limits]", first.digest.Name, s.digest.Name)
+			return nil, nil, fault.Of(datasets.ErrColumn, "%s and %s were made with different [Settings.Limits]",
+				first.digest.Name, s.digest.Name)
 		}
 		digests = append(digests, s.digest)
 	}
@@ -104,7 +106,8 @@ func agree(m *Model, settings Settings, name string) error {
 	}
 	if settings.Instruments || len(settings.SensorNoise) > 0 {
 		if m.Lags != estimate.SensorLags {
-			return fault.Of(datasets.ErrSetting, "[Settings.SensorNoise] and [Settings.Instruments] need summaries made with [Settings.Lags] 2, and %s has %d", name, m.Lags)
+			return fault.Of(datasets.ErrSetting,
+				"[Settings.SensorNoise] and [Settings.Instruments] need summaries made with [Settings.Lags] 2, and %s has %d", name, m.Lags)
 		}
 		m.Lags = 1
 	}
@@ -116,11 +119,13 @@ func agree(m *Model, settings Settings, name string) error {
 		{"States", names.Cover(m.States, settings.States)}, {"Inputs", names.Cover(m.Inputs, settings.Inputs)},
 		{"Disturbances", names.Cover(m.Disturbances, settings.Disturbances)},
 		{"Angles", names.Cover(slices.Collect(maps.Keys(m.Angles)), slices.Collect(maps.Keys(settings.Angles)))},
-		{"Lags", settings.Lags == 0 || settings.Lags == m.Lags}, {"InputLags", settings.InputLags == 0 || settings.InputLags == m.InputLags},
+		{"Lags", settings.Lags == 0 || settings.Lags == m.Lags},
+		{"InputLags", settings.InputLags == 0 || settings.InputLags == m.InputLags},
 		{"Limits", err == nil && maps.Equal(limits, m.Limits)},
 	} {
 		if !c.agrees {
-			return fault.Of(datasets.ErrSetting, "[Settings.%s] differs from what %s was made with; leave it out, or summarise again", c.setting, name)
+			return fault.Of(datasets.ErrSetting, "[Settings.%s] differs from what %s was made with; leave it out, or summarise again",
+				c.setting, name)
 		}
 	}
 	return m.addSensorNoise(settings.SensorNoise)

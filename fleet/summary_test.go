@@ -37,7 +37,8 @@ func TestAnyCutOfTheRunsGivesTheSameModel(t *testing.T) {
 			summaries = append(summaries, mattest.Must(fleet.LoadSummary(saved(t, part, fleet.SummarySettings{Settings: settings}))))
 		}
 		for range 2 {
-			if got := mattest.Must(mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil, fleet.Settings{})).MarshalJSON()); !bytes.Equal(got, want) {
+			if got := mattest.Must(mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil,
+				fleet.Settings{})).MarshalJSON()); !bytes.Equal(got, want) {
 				t.Errorf("parts of %d runs give another model", size)
 			}
 		}
@@ -49,7 +50,8 @@ func TestASummaryWithoutExcerptsHoldsNoRow(t *testing.T) {
 	logs[0].States.(interface{ Set(i, j int, v float64) }).Set(30, 0, 3.14159265)
 	for _, without := range []bool{false, true} {
 		file := mattest.Must(os.ReadFile(saved(t, logs, fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}, NoExcerpts: without})))
-		if holds := bytes.Contains(mattest.Must(io.ReadAll(mattest.Must(gzip.NewReader(bytes.NewReader(file))))), []byte("3.14159265")); holds == without {
+		if holds := bytes.Contains(mattest.Must(io.ReadAll(mattest.Must(gzip.NewReader(bytes.NewReader(file))))),
+			[]byte("3.14159265")); holds == without {
 			t.Errorf("without excerpts: %v, and it holds a row: %v", without, holds)
 		}
 	}

@@ -33,7 +33,8 @@ func SaveSummary(path string, summary *Summary) error {
 	}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{formatLabel{summaryFormat, summaryVersion}, summary.limits, summary.digest}), zipped.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{formatLabel{summaryFormat, summaryVersion}, summary.limits,
+		summary.digest}), zipped.Close()); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, file.Bytes())
@@ -58,9 +59,11 @@ func LoadSummary(path string) (*Summary, error) {
 	var content summaryFile
 	switch err := json.Unmarshal(text, &content.formatLabel); {
 	case err != nil || content.Format != summaryFormat:
-		return nil, fault.Of(ErrSummary, "%s: this is not a summary, or it is over the limit of %d GB; make one with [Summarize]", path, largest>>30)
+		return nil, fault.Of(ErrSummary, "%s: this is not a summary, or it is over the limit of %d GB; make one with [Summarize]",
+			path, largest>>30)
 	case content.Version > summaryVersion:
-		return nil, fault.Of(ErrSummary, "%s: the summary has format version %d, and this release reads up to version %d; install a newer release", path, content.Version, summaryVersion)
+		return nil, fault.Of(ErrSummary, "%s: the summary has format version %d, and this release reads up to version %d; "+
+			"install a newer release", path, content.Version, summaryVersion)
 	}
 	if err := json.Unmarshal(text, &content); err != nil || content.Digest == nil {
 		return nil, fault.Of(ErrSummary, "%s: the summary is damaged: %v", path, cmp.Or(err, errors.New("it has no runs")))

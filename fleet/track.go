@@ -54,10 +54,15 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, err
 	}
 	if model.sensors().Corrected() {
-		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
+		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; "+
+			"track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
 	}
-	t := &Tracker{model: *model, earlier: estimate.Plant{Name: settings.Plant}, limits: model.outputLimits(), outputs: make([]float64, len(model.Outputs()))}
-	if t.model.Tracking = new(Tracking); settings.Memory == 0 && model.Tracking != nil {
+	t := &Tracker{
+		model: *model, earlier: estimate.Plant{Name: settings.Plant}, limits: model.outputLimits(),
+		outputs: make([]float64, len(model.Outputs())),
+	}
+	t.model.Tracking = new(Tracking)
+	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
 	} else if settings.Memory != Forever {
 		t.model.Tracking.Memory = settings.Memory
@@ -76,7 +81,8 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, err
 	}
 	spreads, outputSpreads := model.Prior.Spreads()
-	if t.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(t.model.Tracking.Memory), Seen: t.earlier.Samples, Spreads: spreads}); err != nil {
+	if t.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(t.model.Tracking.Memory), Seen: t.earlier.Samples,
+		Spreads: spreads}); err != nil {
 		return nil, err
 	}
 	t.noise = linalg.From(start.Noise).Diag()
@@ -95,7 +101,8 @@ func (t *Tracker) Add(pair datasets.Pair) error {
 	t.watch.See(pair, t.outputs, t.limits)
 	for i, measured := range pair.Y {
 		asked := t.outputs[i]
-		if t.outputs[i] = measured; t.limits[i].Side(measured) != 0 {
+		t.outputs[i] = measured
+		if t.limits[i].Side(measured) != 0 {
 			t.outputs[i], _ = t.limits[i].Hidden(measured, asked, t.noise[i])
 			t.censored = true
 		}

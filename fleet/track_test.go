@@ -10,11 +10,13 @@ import (
 )
 
 // track returns the model after some logs, by way of its JSON, and the first sample at which it drifted, or 0.
-func track(t *testing.T, model *fleet.Model, settings fleet.TrackSettings, logs ...datasets.Trajectory) (tracked *fleet.Model, driftedAt int) {
+func track(t *testing.T, model *fleet.Model, settings fleet.TrackSettings,
+	logs ...datasets.Trajectory) (tracked *fleet.Model, driftedAt int) {
 	t.Helper()
 	tracker, count := mattest.Must(fleet.NewTracker(model, settings)), 0
 	mattest.Must(tracker.Follow(t.Context(), datasets.Trajectories(logs), func(datasets.Pair) error {
-		if count++; driftedAt == 0 && tracker.Status().Drifting {
+		count++
+		if driftedAt == 0 && tracker.Status().Drifting {
 			driftedAt = count
 		}
 		return nil
@@ -47,7 +49,8 @@ func TestAStepChangeIsNoticedAndFollowed(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model := fewShot(t, world.fit(t, 200, fleet.Settings{}), world.newLog(0, 500))
 	tracked, driftedAt := track(t, model, fleet.TrackSettings{Memory: 300}, world.newLog(1, 3000)[0], mattest.Must(world.Log(2, 1, 3000)))
-	if off := relativeError(tracked.Plants[0].A, world.Plants[2].A); driftedAt < 3000 || driftedAt > 3100 || off > 0.05 || relativeError(model.Plants[0].A, world.Plants[2].A) < 2*off {
+	if off := relativeError(tracked.Plants[0].A, world.Plants[2].A); driftedAt < 3000 || driftedAt > 3100 || off > 0.05 ||
+		relativeError(model.Plants[0].A, world.Plants[2].A) < 2*off {
 		t.Errorf("the change at 3000 was noticed at %d, and A is off by %g", driftedAt, off)
 	}
 }

@@ -70,7 +70,8 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	}
 	uncertain := make([]UncertainPole, len(poles))
 	for i, pole := range poles {
-		if uncertain[i].Pole = pole; moves[i] != nil {
+		uncertain[i].Pole = pole
+		if moves[i] != nil {
 			uncertain[i].Within = lagged.MostWithin(moves[i])
 		}
 	}

@@ -20,7 +20,8 @@ import (
 type share struct{ held, tried float64 }
 
 func (s *share) add(holds bool) {
-	if s.tried++; holds {
+	s.tried++
+	if holds {
 		s.held++
 	}
 }
@@ -46,7 +47,8 @@ func halves(t *testing.T, s datasets.Simulation, newcomers, rows int) func(sampl
 
 // sweep marks a test that repeats, for its statistics, what others do once.
 func sweep(t *testing.T) {
-	if t.Parallel(); testing.Short() {
+	t.Parallel()
+	if testing.Short() {
 		t.Skip("a long sweep")
 	}
 }
@@ -112,12 +114,13 @@ func TestPredictionsAreCovered(t *testing.T) {
 	}
 	for _, horizon := range []int{1, 10, fleet.FreeRun} {
 		var covered share
-		mattest.Must(fleet.Predict(t.Context(), model, later, fleet.PredictSettings{Horizon: horizon, ErrorBars: true}, func(p fleet.Prediction) error {
-			for i, std := range p.Std {
-				covered.add(math.Abs(p.Predicted[i]-p.Measured[i]) <= 1.96*std)
-			}
-			return nil
-		}))
+		mattest.Must(fleet.Predict(t.Context(), model, later, fleet.PredictSettings{Horizon: horizon, ErrorBars: true},
+			func(p fleet.Prediction) error {
+				for i, std := range p.Std {
+					covered.add(math.Abs(p.Predicted[i]-p.Measured[i]) <= 1.96*std)
+				}
+				return nil
+			}))
 		covered.expect(t, fmt.Sprint("predictions at a horizon of ", horizon), 0.90, 0.98)
 	}
 }

@@ -28,11 +28,14 @@ func (c cartPoles) log(rng *rand.Rand, name string, rows int) (control.System, d
 	const gravity, dt = 9.81, 0.02
 	about := func(usual float64) float64 { return usual * math.Exp(0.2*rng.NormFloat64()) }
 	cart, bob, length, friction := about(1), about(0.2), about(0.5), about(0.5)
-	a := mat.NewDense(4, 4, []float64{0, 1, 0, 0, 0, -friction / cart, -bob * gravity / cart, 0, 0, 0, 0, 1, 0, friction / cart / length, (cart + bob) * gravity / cart / length, 0})
+	a := mat.NewDense(4, 4, []float64{0, 1, 0, 0, 0, -friction / cart, -bob * gravity / cart, 0, 0, 0, 0, 1, 0, friction / cart / length,
+		(cart + bob) * gravity / cart / length, 0})
 	plant := mattest.Must(control.Continuous{A: a, B: mat.NewDense(4, 1, []float64{0, 1 / cart, 0, -1 / cart / length})}.Sample(dt))
 	gain := linalg.From(mattest.Must(control.LQR(plant, balancing)).K)
-	measured, forces := linalg.Gaussian(rng, rows, 4).ScaleCols([]float64{1, 10, 1, 10}).Scale(c.sensorNoise), linalg.Gaussian(rng, rows, 1).Scale(c.dither)
-	shocks, step, x := linalg.Gaussian(rng, rows, 4).ScaleCols([]float64{1e-4, 3e-3, 1e-4, 5e-3}), linalg.Beside(linalg.From(plant.A), linalg.From(plant.B)), make([]float64, 4)
+	measured, forces := linalg.Gaussian(rng, rows, 4).ScaleCols([]float64{1, 10, 1, 10}).Scale(c.sensorNoise),
+		linalg.Gaussian(rng, rows, 1).Scale(c.dither)
+	shocks, step, x := linalg.Gaussian(rng, rows, 4).ScaleCols([]float64{1e-4, 3e-3, 1e-4, 5e-3}),
+		linalg.Beside(linalg.From(plant.A), linalg.From(plant.B)), make([]float64, 4)
 	for k := range rows {
 		floats.Add(measured.Row(k), x)
 		floats.Sub(forces.Row(k), gain.MulVec(measured.Row(k)))
@@ -86,7 +89,8 @@ func BenchmarkVouching(b *testing.B) {
 				model := carts.fit(b, rng, fleet.Settings{Lags: lags})
 				for i := range 30 {
 					d, stable := carts.balance(b, rng, model, []int{40, 200, 2000}[i%3])
-					counts[map[bool]string{true: "vouched", false: "doubted"}[d.Vouched]+map[bool]string{true: "-stable", false: "-unstable"}[stable]]++
+					counts[map[bool]string{true: "vouched", false: "doubted"}[d.Vouched]+map[bool]string{true: "-stable",
+						false: "-unstable"}[stable]]++
 				}
 				b.ReportMetric(float64(model.Lags), "lags")
 				for name, count := range counts {

@@ -28,7 +28,8 @@ const (
 	NoiseOverstated = Warning(diagnose.NoiseOverstated)
 	// Unexcited means that an expert's demonstrations never move in some direction of the state.
 	Unexcited = Warning(diagnose.Unexcited)
-	// Censored means that some actions were at a limit, and were filled in by the fit. That is sound, but its error bars would be too narrow.
+	// Censored means that some actions were at a limit, and were filled in by the fit. That is sound, but its error bars would
+	// be too narrow.
 	Censored = Warning(diagnose.Censored)
 	// Saturated means that an action seems to saturate in a way that the limits given do not account for.
 	Saturated = Warning(diagnose.Saturated)

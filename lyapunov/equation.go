@@ -40,7 +40,8 @@ func (e equation) bySchurForm() (linalg.Matrix, error) {
 	}
 	first, second, singular := solver.Closest()
 	if singular {
-		return linalg.Matrix{}, fmt.Errorf("%w: A has the eigenvalues %.6g and %.6g, whose product is 1", ErrNoUniqueSolution, first, second)
+		return linalg.Matrix{}, fmt.Errorf("%w: A has the eigenvalues %.6g and %.6g, whose product is 1",
+			ErrNoUniqueSolution, first, second)
 	}
 	x := solver.Solve(e.q.Clone())
 	if !x.Finite() {

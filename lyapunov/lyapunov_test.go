@@ -95,7 +95,8 @@ func TestRoundedAsymmetryIsAcceptedInAnyUnits(t *testing.T) {
 		a := mattest.Rows(row{0.5, 0}, row{0, 0.5})
 		x := solve(t, a, mattest.Rows(row{3 * unit * unit, unit * (1 + 1e-14)}, row{unit, 3}))
 		mattest.Within(t, "X[0,1]", x.At(0, 1)/unit, 4.0/3, 1e-13)
-		if _, err := lyapunov.Discrete(a, mattest.Rows(row{3 * unit * unit, unit * 1.001}, row{unit, 3})); !errors.Is(err, lyapunov.ErrNotSymmetric) {
+		if _, err := lyapunov.Discrete(a, mattest.Rows(row{3 * unit * unit, unit * 1.001}, row{unit, 3})); !errors.Is(err,
+			lyapunov.ErrNotSymmetric) {
 			t.Errorf("unit %g: got %v", unit, err)
 		}
 	}
@@ -109,18 +110,21 @@ func TestErrors(t *testing.T) {
 		want error
 		says string
 	}{
-		"nil":                   {nil, one, lyapunov.ErrShape, "A is nil"},
-		"a nil pointer":         {one, (*mat.SymDense)(nil), lyapunov.ErrShape, "Q is nil"},
-		"an oblong A":           {mat.NewDense(3, 2, nil), one, lyapunov.ErrShape, "A is 3×2, want 3×3"},
-		"a small Q":             {one, mattest.Scalar(1), lyapunov.ErrShape, "Q is 1×1, want 3×3"},
-		"a NaN":                 {mattest.Scalar(math.NaN()), mattest.Scalar(1), lyapunov.ErrNotFinite, "A[0,0]"},
-		"an infinity":           {mattest.Scalar(0), mattest.Scalar(math.Inf(1)), lyapunov.ErrNotFinite, "Q[0,0]"},
-		"an overflow":           {mattest.Scalar(0.999), mattest.Scalar(1e308), lyapunov.ErrNotFinite, "overflows"},
-		"the identity":          {one, one, lyapunov.ErrNoUniqueSolution, "product"},
-		"a rotation":            {mattest.Rows(row{c, s}, row{-s, c}), mat.NewDiagDense(2, row{1, 1}), lyapunov.ErrNoUniqueSolution, "product"},
-		"hidden reciprocals":    {mattest.Rotated(rng, linalg.Diagonal(row{4, 0.25, 0.1})).Dense(), one, lyapunov.ErrNoUniqueSolution, "product"},
-		"a hidden Jordan block": {mattest.Rotated(rng, linalg.Shaped(3, 3, row{1, 1, 0, 0, 1, 1, 0, 0, 1})).Dense(), one, lyapunov.ErrNoUniqueSolution, "product"},
-		"a zero Q, many X":      {one, mat.NewDense(3, 3, nil), lyapunov.ErrNoUniqueSolution, "product"},
+		"nil":           {nil, one, lyapunov.ErrShape, "A is nil"},
+		"a nil pointer": {one, (*mat.SymDense)(nil), lyapunov.ErrShape, "Q is nil"},
+		"an oblong A":   {mat.NewDense(3, 2, nil), one, lyapunov.ErrShape, "A is 3×2, want 3×3"},
+		"a small Q":     {one, mattest.Scalar(1), lyapunov.ErrShape, "Q is 1×1, want 3×3"},
+		"a NaN":         {mattest.Scalar(math.NaN()), mattest.Scalar(1), lyapunov.ErrNotFinite, "A[0,0]"},
+		"an infinity":   {mattest.Scalar(0), mattest.Scalar(math.Inf(1)), lyapunov.ErrNotFinite, "Q[0,0]"},
+		"an overflow":   {mattest.Scalar(0.999), mattest.Scalar(1e308), lyapunov.ErrNotFinite, "overflows"},
+		"the identity":  {one, one, lyapunov.ErrNoUniqueSolution, "product"},
+		"a rotation": {mattest.Rows(row{c, s}, row{-s, c}), mat.NewDiagDense(2, row{1, 1}), lyapunov.ErrNoUniqueSolution,
+			"product"},
+		"hidden reciprocals": {mattest.Rotated(rng, linalg.Diagonal(row{4, 0.25, 0.1})).Dense(), one, lyapunov.ErrNoUniqueSolution,
+			"product"},
+		"a hidden Jordan block": {mattest.Rotated(rng, linalg.Shaped(3, 3, row{1, 1, 0, 0, 1, 1, 0, 0, 1})).Dense(), one,
+			lyapunov.ErrNoUniqueSolution, "product"},
+		"a zero Q, many X": {one, mat.NewDense(3, 3, nil), lyapunov.ErrNoUniqueSolution, "product"},
 	} {
 		if x, err := lyapunov.Discrete(c.a, c.q); x != nil || !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %v that says %q", name, err, c.want, c.says)

@@ -23,7 +23,9 @@ func learnAlone(ctx context.Context, all group, size fleetSize, counts []int, se
 	if err != nil {
 		return nil, err
 	}
-	vague := rounds.Prior{Mean: zero, Basis: linalg.Identity(width), Variances: rounds.Equal(width, rounds.Vague), OffsetVariance: rounds.Flat}
+	vague := rounds.Prior{
+		Mean: zero, Basis: linalg.Identity(width), Variances: rounds.Equal(width, rounds.Vague), OffsetVariance: rounds.Flat,
+	}
 	pool, err := all.pool(ctx)
 	if err != nil {
 		return nil, err

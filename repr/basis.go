@@ -20,7 +20,8 @@ func (g group) learnBasis(ctx context.Context, c common, structure Structure, ra
 	at := rounds.Heads{Mean: mean, NoisePrecision: floorNoise(c.whole.noise).precision}
 	variance := linalg.Outer(c.isotropicLike(linalg.Outer(directions))).MaxAbs()
 	var err error
-	if at.Basis, err = g.spectralStart(ctx, rounds.Spectrum{Mean: mean, NoisePrecision: at.NoisePrecision, Variance: variance}, rank); err != nil {
+	if at.Basis, err = g.spectralStart(ctx, rounds.Spectrum{Mean: mean, NoisePrecision: at.NoisePrecision, Variance: variance},
+		rank); err != nil {
 		return at.Basis, err
 	}
 	if at.Basis, err = g.descend(ctx, rounds.Descent(at)); err != nil {

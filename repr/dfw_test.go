@@ -48,7 +48,8 @@ func TestOneRoundIsThePapersUpdate(t *testing.T) {
 		whitened, _ := linalg.Solve(linalg.Gram(z).Scale(1.0/rest), gradient.T())
 		want.Add(-step/4, whitened.T())
 	}
-	got := mattest.Must(repr.DFW(t.Context(), repr.Partition(sets), start, []repr.Round{{Step: step, Batch: first + rest}}, repr.DFWSettings{Ridge: ridge}))
+	got := mattest.Must(repr.DFW(t.Context(), repr.Partition(sets), start, []repr.Round{{Step: step, Batch: first + rest}},
+		repr.DFWSettings{Ridge: ridge}))
 	mattest.Near(t, "phi", got, linalg.OrthonormalRows(want).Dense(), 1e-10)
 }
 
@@ -86,7 +87,8 @@ func TestDFWErrors(t *testing.T) {
 		return errorOf(repr.DFW(t.Context(), repr.Partition(sets), start, rounds, repr.DFWSettings{}))
 	}
 	for name, c := range map[string]struct{ got, want error }{
-		"a set that runs out": {try(w.nearPhi(), repr.Round{Step: 0.1, Batch: 30}, repr.Round{Step: 0.1, Batch: 30}), repr.ErrTooFewSamples},
+		"a set that runs out": {try(w.nearPhi(), repr.Round{Step: 0.1, Batch: 30}, repr.Round{Step: 0.1, Batch: 30}),
+			repr.ErrTooFewSamples},
 		"too small to whiten": {try(w.nearPhi(), repr.Round{Step: 0.1, Batch: 7}), repr.ErrTooFewSamples},
 		"no step":             {try(w.nearPhi(), repr.Round{Batch: 30}), repr.ErrSetting},
 		"dependent rows":      {try(mat.NewDense(2, 6, nil)), repr.ErrRank},

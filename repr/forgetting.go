@@ -24,7 +24,8 @@ func newForgetting(settings RecursiveSettings, regressors int) (*forgetting, err
 	}
 	switch {
 	case !(f.memory >= float64(2*(regressors+1))):
-		return nil, fmt.Errorf("%w: a memory of %g samples is under the %d that %d regressors need", ErrSetting, f.memory, 2*(regressors+1), regressors)
+		return nil, fmt.Errorf("%w: a memory of %g samples is under the %d that %d regressors need",
+			ErrSetting, f.memory, 2*(regressors+1), regressors)
 	case len(f.spreads) != regressors || !(slices.Min(f.spreads) > 0) || math.IsInf(slices.Max(f.spreads), 0):
 		return nil, fmt.Errorf("%w: Spreads must hold a positive number for each of %d regressors", ErrSetting, regressors)
 	}

@@ -88,11 +88,13 @@ func learnFrom(ctx context.Context, members group, profiles []rounds.Profile, si
 	for _, i := range members.among {
 		counts, total = append(counts, profiles[i].Count), total+profiles[i].Count
 	}
-	if size.plants = len(counts); size.plants < smallestFleet {
+	size.plants = len(counts)
+	if size.plants < smallestFleet {
 		return learnAlone(ctx, members, size, counts, settings)
 	}
 	if need := 2 * (size.regressors + size.plants); total < need {
-		return nil, fmt.Errorf("%w: %d plants with %d regressors need %d pairs in all, and have %d", ErrTooFewSamples, size.plants, size.regressors, need, total)
+		return nil, fmt.Errorf("%w: %d plants with %d regressors need %d pairs in all, and have %d",
+			ErrTooFewSamples, size.plants, size.regressors, need, total)
 	}
 	slices.Sort(counts)
 	return learnTogether(ctx, members, size, counts[len(counts)/2], settings)
@@ -112,7 +114,8 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 	ranks, curves := map[Structure]int{}, map[Structure][]float64{}
 	for _, structure := range settings.structures() {
 		var err error
-		if ranks[structure] = settings.Rank; settings.Rank == 0 {
+		ranks[structure] = settings.Rank
+		if settings.Rank == 0 {
 			if ranks[structure], curves[structure], err = chooseRank(ctx, splits, structure, size.largestRank()); err != nil {
 				return nil, err
 			}
@@ -163,7 +166,8 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 // setPhi puts Φ in the units of the pairs.
 func (r *Result) setPhi(units rounds.Units, basis linalg.Matrix) error {
 	phi := linalg.OrthonormalRows(units.RestoreRows(basis).RowRange(0, basis.Rows-1).T())
-	if r.Phi = phi.Dense(); !phi.Finite() {
+	r.Phi = phi.Dense()
+	if !phi.Finite() {
 		return errOverflow
 	}
 	return nil

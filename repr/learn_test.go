@@ -86,7 +86,8 @@ func TestLearnFindsRankAndPhi(t *testing.T) {
 		if distance := mattest.Must(repr.SubspaceDistance(result.Phi, w.phi.Dense())); result.Phi.RawMatrix().Rows != 3 || distance > 0.06 {
 			t.Errorf("%s: rank %d at a distance of %g", name, result.Phi.RawMatrix().Rows, distance)
 		}
-		mattest.Near(t, "phi's Gram matrix", linalg.Outer(linalg.From(result.Phi)).Dense(), linalg.Identity(result.Phi.RawMatrix().Rows).Dense(), 1e-13)
+		mattest.Near(t, "phi's Gram matrix", linalg.Outer(linalg.From(result.Phi)).Dense(),
+			linalg.Identity(result.Phi.RawMatrix().Rows).Dense(), 1e-13)
 	}
 }
 
@@ -149,7 +150,8 @@ func TestUnitsAndOriginsChangeNothing(t *testing.T) {
 	for range 9 {
 		z, y := w.pairs(w.task(), 200)
 		plain = append(plain, summarise(z, y))
-		moved = append(moved, summarise(z.AddOuter(1e5, ones, ones[:6]).ScaleCols(zUnits), y.AddOuter(-1e4, ones, ones[:3]).ScaleCols(yUnits)))
+		moved = append(moved, summarise(z.AddOuter(1e5, ones, ones[:6]).ScaleCols(zUnits),
+			y.AddOuter(-1e4, ones, ones[:3]).ScaleCols(yUnits)))
 	}
 	want := learn(t, plain, repr.Settings{})
 	for i, fit := range learn(t, moved, repr.Settings{}).Plants {

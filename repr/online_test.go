@@ -83,10 +83,14 @@ func TestForgettingDropsAnEarlierOperatingPoint(t *testing.T) {
 
 func TestForgettingFollowsWhatThePriorRuledOut(t *testing.T) {
 	w := newWorld(5, 4, 2, 4)
-	certain := repr.Estimate{Affine: repr.Affine{M: w.task().Dense(), Offset: make([]float64, 2)}, Noise: linalg.Identity(2).Sym(), Posterior: mat.NewDense(5, 1, []float64{0, 0, 0, 0, 1})}
+	certain := repr.Estimate{
+		Affine: repr.Affine{M: w.task().Dense(), Offset: make([]float64, 2)}, Noise: linalg.Identity(2).Sym(),
+		Posterior: mat.NewDense(5, 1, []float64{0, 0, 0, 0, 1}),
+	}
 	fit, after := mattest.Must(repr.NewRecursive(certain, repr.RecursiveSettings{Memory: 200})), w.task()
 	z, y := w.pairs(after, 3000)
-	if feed(t, fit, z, y); gap(fit.Estimate().M, after) > 0.1 {
+	feed(t, fit, z, y)
+	if gap(fit.Estimate().M, after) > 0.1 {
 		t.Errorf("the error is %g", gap(fit.Estimate().M, after))
 	}
 }
@@ -128,7 +132,8 @@ func TestUpdatesAllocateNothingAndRefuseBadPairs(t *testing.T) {
 		if allocations := testing.AllocsPerRun(10, func() { feed(t, fit, z, y) }); allocations > 0 {
 			t.Errorf("%T allocates %g times", fit, allocations)
 		}
-		if short, broken := fit.Update(z.Row(0)[1:], y.Row(0)), fit.Update(z.Row(0), []float64{1, math.NaN()}); !errors.Is(short, repr.ErrShape) || !errors.Is(broken, repr.ErrNotFinite) {
+		if short, broken := fit.Update(z.Row(0)[1:], y.Row(0)),
+			fit.Update(z.Row(0), []float64{1, math.NaN()}); !errors.Is(short, repr.ErrShape) || !errors.Is(broken, repr.ErrNotFinite) {
 			t.Errorf("%T gave %v and %v", fit, short, broken)
 		}
 	}
@@ -141,7 +146,8 @@ func BenchmarkAt25States(b *testing.B) {
 	w := newWorld(1, 27, 25, 6)
 	prior, rls := recursive(b, w, 1000)
 	z, y := w.pairs(w.task(), 1000)
-	for name, fit := range map[string]updater{"Recursive": rls, "AveragedSGD": mattest.Must(repr.NewAveragedSGD(w.phi.Dense(), mat.NewDense(25, 6, nil)))} {
+	for name, fit := range map[string]updater{"Recursive": rls,
+		"AveragedSGD": mattest.Must(repr.NewAveragedSGD(w.phi.Dense(), mat.NewDense(25, 6, nil)))} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for k := 0; b.Loop(); k++ {

@@ -64,7 +64,8 @@ func (p population) maximise(sums *rounds.EvidenceSums, outputs float64) populat
 	spread := sums.Spread.Scale(plants / max(plants-1, 1) / outputs).AddDiagonal(undetermined)
 	q, rest := p.shared.Cols, p.remainder.Cols
 	whitener := linalg.MapEigenvalues(determined.Block(0, 0, q, q), func(v float64) float64 { return 1 / math.Sqrt(max(v, undetermined)) })
-	growth := linalg.MapEigenvalues(linalg.Congruence(whitener, spread.Block(0, 0, q, q)), func(v float64) float64 { return math.Sqrt(max(v, leastGrowth)) })
+	growth := linalg.MapEigenvalues(linalg.Congruence(whitener, spread.Block(0, 0, q, q)),
+		func(v float64) float64 { return math.Sqrt(max(v, leastGrowth)) })
 	p.shared = capped(linalg.Mul(p.shared, growth))
 	if rest > 0 {
 		ratio := spread.Block(q, q, rest, rest).Trace() / max(determined.Block(q, q, rest, rest).Trace(), undetermined)
@@ -141,7 +142,8 @@ func (c common) about(structure Structure) (mean, directions linalg.Matrix) {
 		mean = linalg.New(mean.Rows, mean.Cols)
 	}
 	d := mean.Rows - 1
-	factor := linalg.Stacked(capped(linalg.FactorSemidefinite(moment.Block(0, 0, d, d).AddDiagonal(undetermined)).Lower()), linalg.New(1, d))
+	factor := linalg.Stacked(capped(linalg.FactorSemidefinite(moment.Block(0, 0, d, d).AddDiagonal(undetermined)).Lower()),
+		linalg.New(1, d))
 	_, rotation := linalg.EigenSym(linalg.Congruence(factor, c.covariance))
 	return mean, linalg.MulT(factor, rotation)
 }

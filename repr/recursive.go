@@ -129,7 +129,8 @@ func (r *Recursive) Update(z, y []float64) error {
 		floats.Scale(1-1/r.seen, r.noise.Row(i))
 		floats.AddScaled(r.noise.Row(i), e/spread/r.seen, r.errors)
 	}
-	if r.narrow(); r.forgetting != nil {
+	r.narrow()
+	if r.forgetting != nil {
 		r.forgetting.step(r.factor, r.projected)
 		r.factor.MulVecTo(r.gain, r.projected)
 		r.narrow()

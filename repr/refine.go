@@ -56,7 +56,8 @@ func (g group) refine(ctx context.Context, at rounds.Heads, covariance linalg.Ma
 // solveForBasis returns the step X that solves Σ Szz·X·FᵀΣ⁻¹F = ascent, by conjugate
 // gradients. DFW's two whitenings would solve it exactly if all plants had one
 // covariance, so they are the preconditioner.
-func (g group) solveForBasis(ctx context.Context, at rounds.Heads, sums *rounds.HeadSums, covariance linalg.Cholesky) (linalg.Matrix, error) {
+func (g group) solveForBasis(ctx context.Context, at rounds.Heads, sums *rounds.HeadSums,
+	covariance linalg.Cholesky) (linalg.Matrix, error) {
 	diversity := guarded(sums.Diversity)
 	precondition := func(m linalg.Matrix) linalg.Matrix { return covariance.Solve(diversity.SolveRight(m)) }
 
@@ -77,7 +78,8 @@ func (g group) solveForBasis(ctx context.Context, at rounds.Heads, sums *rounds.
 		residual.Add(-size/curvature, applied.Sum)
 		next := precondition(residual)
 		previous := size
-		if size = linalg.Dot(residual, next); size <= enough {
+		size = linalg.Dot(residual, next)
+		if size <= enough {
 			break
 		}
 		direction = next.Add(size/previous, direction)

@@ -39,7 +39,8 @@ func offsetVariances(variances ...float64) move {
 	return func(c rounds.Candidate) (neighbours []rounds.Candidate) {
 		for _, variance := range variances {
 			if variance != c.OffsetVariance {
-				neighbours = append(neighbours, rounds.Candidate{Shape: c.Shape, Length: c.Length, Scale: c.Scale, OffsetVariance: variance})
+				neighbours = append(neighbours,
+					rounds.Candidate{Shape: c.Shape, Length: c.Length, Scale: c.Scale, OffsetVariance: variance})
 			}
 		}
 		return neighbours

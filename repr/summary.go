@@ -74,7 +74,8 @@ func checkPair(regressors, outputs int, z, y []float64) error {
 
 func checkDims(wantRegressors, wantOutputs, regressors, outputs int) error {
 	if regressors != wantRegressors || outputs != wantOutputs {
-		return fmt.Errorf("%w: pairs have %d regressors and %d outputs, want %d and %d", ErrShape, regressors, outputs, wantRegressors, wantOutputs)
+		return fmt.Errorf("%w: pairs have %d regressors and %d outputs, want %d and %d",
+			ErrShape, regressors, outputs, wantRegressors, wantOutputs)
 	}
 	return nil
 }
@@ -114,7 +115,8 @@ func (s *Summary) Excerpts() (excerpts []Pairs) {
 		return nil
 	}
 	for _, rows := range s.record.Stretches() {
-		excerpts = append(excerpts, Pairs{rows.ColRange(0, s.record.Regressors).Dense(), rows.ColRange(s.record.Regressors, rows.Cols).Dense()})
+		excerpts = append(excerpts, Pairs{rows.ColRange(0, s.record.Regressors).Dense(),
+			rows.ColRange(s.record.Regressors, rows.Cols).Dense()})
 	}
 	return excerpts
 }

@@ -49,7 +49,8 @@ type Validation struct {
 // interpolating FewShot. If it is not reached, it returns the most pairs that were tried.
 func (v *Validation) SamplesAlone(target float64) (samples int, reached bool) {
 	for i, s := range v.FewShot {
-		if samples = s.Samples; s.Alone <= target {
+		samples = s.Samples
+		if s.Alone <= target {
 			if before := v.FewShot[max(i-1, 0)]; i > 0 {
 				// The excess in the mean square falls as one over the number of pairs.
 				share := (before.Alone*before.Alone - target*target) / (before.Alone*before.Alone - s.Alone*s.Alone)

@@ -19,7 +19,10 @@ type equation struct {
 
 func newEquation(plant, weights linalg.Matrix) *equation {
 	n, m := plant.Rows, plant.Cols-plant.Rows
-	return &equation{plant, weights, plant.Block(0, 0, n, n), plant.Block(0, n, n, m), weights.Block(0, 0, n, n), weights.Block(n, n, m, m), weights.Block(0, n, n, m), false}
+	return &equation{
+		plant, weights, plant.Block(0, 0, n, n), plant.Block(0, n, n, m), weights.Block(0, 0, n, n), weights.Block(n, n, m, m),
+		weights.Block(0, n, n, m), false,
+	}
 }
 
 func readEquation(p Problem) (*equation, error) {
@@ -37,7 +40,8 @@ func readEquation(p Problem) (*equation, error) {
 	e.b.Copy(b)
 	e.q.Copy(q)
 	e.r.Copy(r)
-	if e.crossed = s.MaxAbs() > 0; e.crossed {
+	e.crossed = s.MaxAbs() > 0
+	if e.crossed {
 		e.weights.Block(n, 0, m, n).CopyT(e.s.Copy(s))
 	}
 	return e, nil
@@ -96,7 +100,8 @@ type candidate struct {
 func (e *equation) evaluate(x linalg.Matrix) (c candidate, ok bool) {
 	n, m := e.b.Rows, e.b.Cols
 	cost := e.weights.Clone().AddSymTMul(1, e.plant, linalg.Mul(x, e.plant))
-	if c.equation, c.x, c.uncontrolled = e, x, cost.Block(0, 0, n, n); !c.curvature.Factor(cost.Block(n, n, m, m)) {
+	c.equation, c.x, c.uncontrolled = e, x, cost.Block(0, 0, n, n)
+	if !c.curvature.Factor(cost.Block(n, n, m, m)) {
 		return c, false
 	}
 	slope := cost.Block(n, 0, m, n)

@@ -64,13 +64,16 @@ func (e *equation) diagnose() error {
 	}
 	mapped, ok := e.cayley(-1)
 	if _, alsoOK := e.cayley(1); !ok || !alsoOK {
-		return fmt.Errorf("%w: the cost does not see a mode at 1 or −1, or R + BᵀXB is singular; give more states or inputs a weight", ErrNoStabilizingSolution)
+		return fmt.Errorf("%w: the cost does not see a mode at 1 or −1, or R + BᵀXB is singular; give more states or inputs a weight",
+			ErrNoStabilizingSolution)
 	}
 	for _, value := range linalg.Eigenvalues(mapped) {
 		if mode := (1 + value) / (1 - value); math.Abs(cmplx.Abs(mode)-1) < nearCircle {
-			return fmt.Errorf("%w: the best closed loop keeps a pole at %.6g, on the unit circle to within rounding; give that mode a positive cost",
+			return fmt.Errorf("%w: the best closed loop keeps a pole at %.6g, on the unit circle to within rounding; "+
+				"give that mode a positive cost",
 				ErrNoStabilizingSolution, mode)
 		}
 	}
-	return fmt.Errorf("%w: no solution could be verified; look for unstable modes that the inputs barely move, or a nearly singular R + BᵀXB", ErrIllConditioned)
+	return fmt.Errorf("%w: no solution could be verified; look for unstable modes that the inputs barely move, "+
+		"or a nearly singular R + BᵀXB", ErrIllConditioned)
 }

@@ -86,7 +86,8 @@ func TestResidualOfLargerProblems(t *testing.T) {
 		s := solve(t, p)
 		x, k := linalg.From(s.X), linalg.From(s.K)
 		loop := linalg.From(p.A).AddMul(-1, linalg.From(p.B), k)
-		cost := linalg.Congruence(loop, x).Add(1, linalg.From(p.Q)).Add(1, linalg.Congruence(k, linalg.From(p.R))).AddMul(-2, linalg.From(p.S), k)
+		cost := linalg.Congruence(loop, x).Add(1, linalg.From(p.Q)).Add(1, linalg.Congruence(k, linalg.From(p.R))).AddMul(-2,
+			linalg.From(p.S), k)
 		mattest.Near(t, "the cost of K", cost.Sym(), s.X, 1e-12)
 	}
 }
@@ -95,10 +96,13 @@ func TestChangeOfCoordinates(t *testing.T) {
 	for seed := range 40 {
 		rng, n, m := mattest.Seeded(seed), 2+seed%7, 1+seed%3
 		p := drawn(rng, n, m, 1.3)
-		turn, units, inputUnits, cost := mattest.Orthogonal(rng, n), mattest.Units(rng, n, 10), mattest.Units(rng, m, 10), mattest.Units(rng, 1, 20)[0]
+		turn, units, inputUnits, cost := mattest.Orthogonal(rng, n), mattest.Units(rng, n, 10), mattest.Units(rng, m, 10),
+			mattest.Units(rng, 1, 20)[0]
 		plain, other := solve(t, p), solve(t, moved(p, turn, units, inputUnits, cost))
-		mattest.Near(t, fmt.Sprint("X of seed ", seed), linalg.Congruence(turn, linalg.From(other.X).ScaleBoth(units, units)).Scale(1/cost).Dense(), plain.X, 1e-9)
-		mattest.Near(t, fmt.Sprint("K of seed ", seed), linalg.Mul(linalg.From(other.K).ScaleBoth(linalg.Reciprocals(inputUnits), units), turn).Dense(), plain.K, 1e-9)
+		mattest.Near(t, fmt.Sprint("X of seed ", seed),
+			linalg.Congruence(turn, linalg.From(other.X).ScaleBoth(units, units)).Scale(1/cost).Dense(), plain.X, 1e-9)
+		mattest.Near(t, fmt.Sprint("K of seed ", seed),
+			linalg.Mul(linalg.From(other.K).ScaleBoth(linalg.Reciprocals(inputUnits), units), turn).Dense(), plain.K, 1e-9)
 	}
 }
 
@@ -108,21 +112,26 @@ func TestKindsThatBreakOtherSolvers(t *testing.T) {
 	pushes, seen := linalg.Gaussian(rng, 3, 2).Dense(), linalg.Gaussian(rng, 3, 1)
 	shift := mattest.Rows(row{0, 1, 0}, row{0, 0, 1}, row{0, 0, 0})
 	for name, p := range map[string]riccati.Problem{
-		"scalars":                      {A: mattest.Scalar(2), B: mattest.Scalar(1), Q: mattest.Scalar(1), R: mattest.Scalar(1)},
-		"the identity":                 {A: identity(2), B: identity(2), Q: identity(2), R: identity(2)},
-		"a nilpotent A":                {A: shift, B: push, Q: identity(3), R: mattest.Scalar(1)},
-		"a zero R":                     {A: dense, B: push, Q: identity(3), R: mattest.Scalar(0)},
-		"a singular R and A":           {A: shift, B: pushes, Q: identity(3), R: mattest.Rows(row{1, 1}, row{1, 1})},
-		"an indefinite R":              {A: linalg.From(dense).Scale(0.2).Dense(), B: pushes, Q: identity(3), R: mat.NewDiagDense(2, row{1, -400})},
-		"a rounded rank-one Q":         {A: dense, B: pushes, Q: linalg.Outer(seen).Sym(), R: identity(2)},
-		"no cost on unstable modes":    {A: dense, B: push, Q: mat.NewDense(3, 3, nil), R: mattest.Scalar(1)},
-		"one undetectable mode":        {A: mat.NewDiagDense(3, row{0.5, 3, -0.2}), B: push, Q: mat.NewDiagDense(3, row{1, 0, 1}), R: mattest.Scalar(1)},
-		"an unreachable stable mode":   {A: mat.NewDiagDense(2, row{0.999, 2}), B: mat.NewVecDense(2, row{0, 1}), Q: identity(2), R: mattest.Scalar(1)},
-		"a feeble input":               {A: dense, B: linalg.From(push).Scale(1e-9).Dense(), Q: identity(3), R: mattest.Scalar(1)},
-		"a nearly free input":          {A: dense, B: push, Q: identity(3), R: mattest.Scalar(1e-14)},
-		"fast sampling":                {A: mattest.Rows(row{1, 1e-6}, row{0, 1}), B: mat.NewVecDense(2, row{5e-13, 1e-6}), Q: identity(2), R: mattest.Scalar(1)},
-		"more inputs than states":      drawn(rng, 2, 5, 2),
-		"transposes and a band matrix": {A: dense.T(), B: mat.NewDense(1, 3, row{1, 2, 3}).T(), Q: mat.NewDiagDense(3, row{1, 2, 3}), R: mat.NewSymDense(1, row{2})},
+		"scalars":            {A: mattest.Scalar(2), B: mattest.Scalar(1), Q: mattest.Scalar(1), R: mattest.Scalar(1)},
+		"the identity":       {A: identity(2), B: identity(2), Q: identity(2), R: identity(2)},
+		"a nilpotent A":      {A: shift, B: push, Q: identity(3), R: mattest.Scalar(1)},
+		"a zero R":           {A: dense, B: push, Q: identity(3), R: mattest.Scalar(0)},
+		"a singular R and A": {A: shift, B: pushes, Q: identity(3), R: mattest.Rows(row{1, 1}, row{1, 1})},
+		"an indefinite R": {A: linalg.From(dense).Scale(0.2).Dense(), B: pushes, Q: identity(3),
+			R: mat.NewDiagDense(2, row{1, -400})},
+		"a rounded rank-one Q":      {A: dense, B: pushes, Q: linalg.Outer(seen).Sym(), R: identity(2)},
+		"no cost on unstable modes": {A: dense, B: push, Q: mat.NewDense(3, 3, nil), R: mattest.Scalar(1)},
+		"one undetectable mode": {A: mat.NewDiagDense(3, row{0.5, 3, -0.2}), B: push, Q: mat.NewDiagDense(3, row{1, 0, 1}),
+			R: mattest.Scalar(1)},
+		"an unreachable stable mode": {A: mat.NewDiagDense(2, row{0.999, 2}), B: mat.NewVecDense(2, row{0, 1}), Q: identity(2),
+			R: mattest.Scalar(1)},
+		"a feeble input":      {A: dense, B: linalg.From(push).Scale(1e-9).Dense(), Q: identity(3), R: mattest.Scalar(1)},
+		"a nearly free input": {A: dense, B: push, Q: identity(3), R: mattest.Scalar(1e-14)},
+		"fast sampling": {A: mattest.Rows(row{1, 1e-6}, row{0, 1}), B: mat.NewVecDense(2, row{5e-13, 1e-6}), Q: identity(2),
+			R: mattest.Scalar(1)},
+		"more inputs than states": drawn(rng, 2, 5, 2),
+		"transposes and a band matrix": {A: dense.T(), B: mat.NewDense(1, 3, row{1, 2, 3}).T(), Q: mat.NewDiagDense(3, row{1, 2, 3}),
+			R: mat.NewSymDense(1, row{2})},
 	} {
 		t.Run(name, func(t *testing.T) { solveExactly(t, p) })
 	}
@@ -130,22 +139,26 @@ func TestKindsThatBreakOtherSolvers(t *testing.T) {
 
 func TestRefusalsHoldInAnyCoordinates(t *testing.T) {
 	c, s := math.Cos(1), math.Sin(1)
-	swing, last, all := mattest.Rows(row{c, s, 0}, row{-s, c, 0}, row{0, 0, 0.5}), mat.NewVecDense(3, row{0, 0, 1}), mat.NewVecDense(3, row{1, 1, 1})
+	swing, last, all := mattest.Rows(row{c, s, 0}, row{-s, c, 0}, row{0, 0, 0.5}), mat.NewVecDense(3, row{0, 0, 1}),
+		mat.NewVecDense(3, row{1, 1, 1})
 	for name, c := range map[string]struct {
 		a, b, q mat.Matrix
 		want    error
 	}{
-		"an unreachable unstable mode": {mat.NewDiagDense(3, row{1.5, 0.3, 0.5}), mat.NewVecDense(3, row{0, 1, 1}), identity(3), riccati.ErrNotStabilizable},
-		"an unreachable oscillation":   {swing, last, identity(3), riccati.ErrNotStabilizable},
-		"a free oscillation":           {swing, all, mat.NewDiagDense(3, row{0, 0, 1}), riccati.ErrNoStabilizingSolution},
-		"a free integrator":            {mat.NewDiagDense(3, row{1, 0.3, 0.5}), all, mat.NewDiagDense(3, row{0, 1, 1}), riccati.ErrNoStabilizingSolution},
+		"an unreachable unstable mode": {mat.NewDiagDense(3, row{1.5, 0.3, 0.5}), mat.NewVecDense(3, row{0, 1, 1}), identity(3),
+			riccati.ErrNotStabilizable},
+		"an unreachable oscillation": {swing, last, identity(3), riccati.ErrNotStabilizable},
+		"a free oscillation":         {swing, all, mat.NewDiagDense(3, row{0, 0, 1}), riccati.ErrNoStabilizingSolution},
+		"a free integrator": {mat.NewDiagDense(3, row{1, 0.3, 0.5}), all, mat.NewDiagDense(3, row{0, 1, 1}),
+			riccati.ErrNoStabilizingSolution},
 	} {
 		for seed := range 12 {
 			rng, turn := mattest.Seeded(seed), linalg.Identity(3)
 			if seed%2 == 1 {
 				turn = mattest.Orthogonal(rng, 3)
 			}
-			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(1)}, turn, mattest.Units(rng, 3, float64(seed/2)), mattest.Units(rng, 1, 5), 1)
+			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(1)}, turn, mattest.Units(rng, 3, float64(seed/2)),
+				mattest.Units(rng, 1, 5), 1)
 			if _, err := riccati.Discrete(p); !errors.Is(err, c.want) {
 				t.Errorf("%s, seed %d: got %v, want %v", name, seed, err, c.want)
 			}
@@ -160,15 +173,18 @@ func TestErrors(t *testing.T) {
 		want    error
 		says    string
 	}{
-		"nothing":          {riccati.Problem{}, riccati.ErrShape, "A is nil"},
-		"a short B":        {riccati.Problem{A: two, B: one, Q: two, R: one}, riccati.ErrShape, "B is 1×1, want 2×1"},
-		"a small R":        {riccati.Problem{A: two, B: two, Q: two, R: one}, riccati.ErrShape, "R is 1×1, want 2×2"},
-		"a small S":        {riccati.Problem{A: two, B: two, Q: two, R: two, S: one}, riccati.ErrShape, "S is 1×1, want 2×2"},
-		"a NaN":            {riccati.Problem{A: one, B: mattest.Scalar(math.NaN()), Q: one, R: one}, riccati.ErrNotFinite, "B[0,0]"},
-		"a skew R":         {riccati.Problem{A: two, B: two, Q: two, R: mattest.Rows(row{1, 0.1}, row{0, 1})}, riccati.ErrNotSymmetric, "R[1,0]"},
-		"no input at all":  {riccati.Problem{A: one, B: mattest.Scalar(0), Q: one, R: one}, riccati.ErrNotStabilizable, "mode"},
-		"no cost at all":   {riccati.Problem{A: mattest.Scalar(0.5), B: one, Q: mattest.Scalar(0), R: mattest.Scalar(0)}, riccati.ErrNoStabilizingSolution, "singular"},
-		"no real solution": {riccati.Problem{A: mattest.Scalar(0.5), B: one, Q: mattest.Scalar(-1), R: one}, riccati.ErrNoStabilizingSolution, "unit circle"},
+		"nothing":   {riccati.Problem{}, riccati.ErrShape, "A is nil"},
+		"a short B": {riccati.Problem{A: two, B: one, Q: two, R: one}, riccati.ErrShape, "B is 1×1, want 2×1"},
+		"a small R": {riccati.Problem{A: two, B: two, Q: two, R: one}, riccati.ErrShape, "R is 1×1, want 2×2"},
+		"a small S": {riccati.Problem{A: two, B: two, Q: two, R: two, S: one}, riccati.ErrShape, "S is 1×1, want 2×2"},
+		"a NaN":     {riccati.Problem{A: one, B: mattest.Scalar(math.NaN()), Q: one, R: one}, riccati.ErrNotFinite, "B[0,0]"},
+		"a skew R": {riccati.Problem{A: two, B: two, Q: two, R: mattest.Rows(row{1, 0.1}, row{0, 1})}, riccati.ErrNotSymmetric,
+			"R[1,0]"},
+		"no input at all": {riccati.Problem{A: one, B: mattest.Scalar(0), Q: one, R: one}, riccati.ErrNotStabilizable, "mode"},
+		"no cost at all": {riccati.Problem{A: mattest.Scalar(0.5), B: one, Q: mattest.Scalar(0), R: mattest.Scalar(0)},
+			riccati.ErrNoStabilizingSolution, "singular"},
+		"no real solution": {riccati.Problem{A: mattest.Scalar(0.5), B: one, Q: mattest.Scalar(-1), R: one},
+			riccati.ErrNoStabilizingSolution, "unit circle"},
 	} {
 		if s, err := riccati.Discrete(c.problem); s.X != nil || !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %v that says %q", name, err, c.want, c.says)

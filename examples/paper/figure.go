@@ -61,7 +61,8 @@ func (f *figure) measure(ctx context.Context) error {
 	values := map[point][]float64{}
 	for _, s := range slices.Concat(results...) {
 		at := point{Curve: s.curve, X: s.x}
-		if values[at] = append(values[at], s.y); len(values[at]) == 1 {
+		values[at] = append(values[at], s.y)
+		if len(values[at]) == 1 {
 			f.points = append(f.points, at)
 		}
 	}
@@ -97,7 +98,8 @@ func (f *figure) write(folder string, progress io.Writer) error {
 			}
 		}
 		c.Band("", colours[i], x, low, high)
-		if c.Line(curve, colours[i], x, mean); len(x) < 10 {
+		c.Line(curve, colours[i], x, mean)
+		if len(x) < 10 {
 			c.Dots("", colours[i], 2, x, mean)
 		}
 		last := len(x) - 1
@@ -112,5 +114,6 @@ func (f *figure) write(folder string, progress io.Writer) error {
 	if err := errors.Join(svgErr, tableErr); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(filepath.Join(folder, f.name+".svg"), svg, 0o666), os.WriteFile(filepath.Join(folder, f.name+".csv"), table, 0o666))
+	return errors.Join(os.WriteFile(filepath.Join(folder, f.name+".svg"), svg, 0o666),
+		os.WriteFile(filepath.Join(folder, f.name+".csv"), table, 0o666))
 }

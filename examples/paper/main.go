@@ -32,7 +32,8 @@ var (
 func main() {
 	folder := pflag.String("out", "", "the folder to write")
 	brief := pflag.Bool("quick", false, "run a few rounds and trials, only to see that it works")
-	if pflag.Parse(); *folder == "" || pflag.NArg() > 0 {
+	pflag.Parse()
+	if *folder == "" || pflag.NArg() > 0 {
 		pflag.Usage()
 		os.Exit(2)
 	}

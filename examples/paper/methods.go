@@ -27,7 +27,8 @@ func dfw(step, headShare float64) update {
 		for t, b := range tasks {
 			pairs[t] = repr.Pairs{Z: b.z.Dense(), Y: b.y.Dense()}
 		}
-		next, err := repr.DFW(ctx, repr.Reuse(pairs), phi.Dense(), []repr.Round{{Step: step, Batch: tasks[0].z.Rows}}, repr.DFWSettings{HeadShare: headShare})
+		next, err := repr.DFW(ctx, repr.Reuse(pairs), phi.Dense(), []repr.Round{{Step: step, Batch: tasks[0].z.Rows}},
+			repr.DFWSettings{HeadShare: headShare})
 		return linalg.From(next), err
 	}
 }

@@ -10,7 +10,8 @@ import (
 func TestBothChangesToFedRepGiveDFW(t *testing.T) {
 	w := mattest.Must(identification(1)(1, 3))
 	start, tasks := w.start(), mattest.Must(w.batches(3, 100))
-	mattest.Near(t, "phi", mattest.Must(alternating{0.1, true, true}.update(t.Context(), start, tasks)).Dense(), mattest.Must(dfw(0.1, headShare)(t.Context(), start, tasks)).Dense(), 1e-7)
+	mattest.Near(t, "phi", mattest.Must(alternating{0.1, true, true}.update(t.Context(), start, tasks)).Dense(),
+		mattest.Must(dfw(0.1, headShare)(t.Context(), start, tasks)).Dense(), 1e-7)
 }
 
 func TestFedRepFindsPhiOnIsotropicData(t *testing.T) {
@@ -37,7 +38,8 @@ func TestTheNetworksGradientIsThatOfItsLoss(t *testing.T) {
 		}
 	}
 	before := loss(n.features(b.z), b.y)
-	if n.descend(0.01, []batch{b}); loss(n.features(b.z), b.y) >= before {
+	n.descend(0.01, []batch{b})
+	if loss(n.features(b.z), b.y) >= before {
 		t.Error("a step did not lower the loss")
 	}
 }

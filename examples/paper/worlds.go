@@ -104,7 +104,8 @@ func simulated(s datasets.Simulation, batchSize int) (*world, error) {
 				return batch{}, err
 			}
 			x, u := linalg.From(log.States), linalg.From(log.Inputs)
-			if left[task] = (batch{x, u}); s.Kind != datasets.Imitation {
+			left[task] = (batch{x, u})
+			if s.Kind != datasets.Imitation {
 				left[task] = batch{linalg.Beside(x, u).RowRange(0, x.Rows-1), x.RowRange(1, x.Rows)}
 			}
 		}

@@ -104,7 +104,8 @@ func (c *Chart) add(name string, drawn interface {
 	plot.Plotter
 	plot.Thumbnailer
 }) {
-	if c.plot.Add(drawn); name != "" {
+	c.plot.Add(drawn)
+	if name != "" {
 		c.keys = append(c.keys, key{name, drawn})
 	}
 }
@@ -119,14 +120,16 @@ func (c *Chart) Line(name string, colour color.Color, x, y []float64) {
 // Dots marks points.
 func (c *Chart) Dots(name string, colour color.Color, radius float64, x, y []float64) {
 	if points := c.points(x, y); len(points) > 0 {
-		c.add(name, &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: vg.Length(radius), Shape: draw.CircleGlyph{}}})
+		c.add(name, &plotter.Scatter{XYs: points,
+			GlyphStyle: draw.GlyphStyle{Color: colour, Radius: vg.Length(radius), Shape: draw.CircleGlyph{}}})
 	}
 }
 
 // Band shades the area between two curves.
 func (c *Chart) Band(name string, colour color.NRGBA, x, low, high []float64) {
 	lower, upper := c.points(x, low), c.points(x, high)
-	if slices.Reverse(upper); len(lower) > 0 && len(upper) > 0 {
+	slices.Reverse(upper)
+	if len(lower) > 0 && len(upper) > 0 {
 		c.add(name, &plotter.Polygon{XYs: []plotter.XYs{append(lower, upper...)}, Color: Faint(colour)})
 	}
 }
@@ -134,7 +137,8 @@ func (c *Chart) Band(name string, colour color.NRGBA, x, low, high []float64) {
 // Note writes a name beside a point.
 func (c *Chart) Note(text string, x, y float64) {
 	labels, err := plotter.NewLabels(plotter.XYLabels{XYs: plotter.XYs{{X: x, Y: y}}, Labels: []string{Label(text)}})
-	if c.err = cmp.Or(c.err, err); err == nil {
+	c.err = cmp.Or(c.err, err)
+	if err == nil {
 		labels.TextStyle[0].Font, labels.Offset = sans(8), vg.Point{X: 4, Y: 2}
 		c.plot.Add(labels)
 	}

@@ -8,7 +8,8 @@ import (
 // PowerOfTwo returns the power of two nearest v by ratio, or 1 if v is zero or not finite.
 // Scaling by one is exact.
 func PowerOfTwo(v float64) float64 {
-	if v = math.Abs(v); !(v > 0x1p-1000 && v < 0x1p1000) {
+	v = math.Abs(v)
+	if !(v > 0x1p-1000 && v < 0x1p1000) {
 		return 1
 	}
 	return math.Float64frombits(math.Float64bits(v*math.Sqrt2) &^ (1<<52 - 1))
@@ -68,7 +69,8 @@ func (m Matrix) ScaleBoth(rows, cols []float64) Matrix {
 func Correlation(s Matrix) (Matrix, []float64) {
 	scales := s.Diag()
 	for i, v := range scales {
-		if scales[i] = math.Sqrt(math.Abs(v)); v == 0 {
+		scales[i] = math.Sqrt(math.Abs(v))
+		if v == 0 {
 			scales[i] = 1
 		}
 	}

@@ -69,7 +69,8 @@ func (m Matrix) Sym() *mat.SymDense {
 func (m Matrix) MarshalJSON() ([]byte, error) {
 	rows := make([][]float64, m.Rows)
 	for i := range rows {
-		if rows[i] = []float64{}; m.Cols > 0 {
+		rows[i] = []float64{}
+		if m.Cols > 0 {
 			rows[i] = m.Row(i)
 		}
 	}
@@ -94,7 +95,8 @@ func (m *Matrix) UnmarshalJSON(text []byte) error {
 
 // GobEncode writes only the entries of a view, and not the rest of what it views.
 func (m Matrix) GobEncode() ([]byte, error) {
-	return binary.Append(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(m.Rows)), uint64(m.Cols)), binary.LittleEndian, m.Clone().Data)
+	return binary.Append(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(m.Rows)), uint64(m.Cols)), binary.LittleEndian,
+		m.Clone().Data)
 }
 
 // GobDecode reads what GobEncode writes.

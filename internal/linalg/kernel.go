@@ -77,7 +77,8 @@ func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 				for j := left; j < right; j += width {
 					i := top
 					if lowerOnly {
-						if i = max(top, j); i >= bottom {
+						i = max(top, j)
+						if i >= bottom {
 							break
 						}
 					}

@@ -18,7 +18,8 @@ func FactorLU(a Matrix) (LU, bool) {
 
 // Factor is [FactorLU] that reuses f's memory.
 func (f *LU) Factor(a Matrix) bool {
-	if f.factors = a; len(f.pivots) != a.Rows {
+	f.factors = a
+	if len(f.pivots) != a.Rows {
 		f.pivots = make([]int, a.Rows)
 	}
 	return f.factorColumns(0, a.Rows)

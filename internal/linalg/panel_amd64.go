@@ -7,7 +7,8 @@ package linalg
 // panelAVX2 adds alpha·A·B to C, for 1 to 8 columns and a depth of at least 1.
 //
 //go:noescape
-func panelAVX2(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
+func panelAVX2(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64,
+	cStride int)
 
 // substituteAVX2 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 6 rows. Steps may be negative.
 //
@@ -17,7 +18,8 @@ func substituteAVX2(rows int, cols int, t *float64, tRowStep int, tColStep int, 
 // panelAVX512 adds alpha·A·B to C, for 1 to 24 columns and a depth of at least 1.
 //
 //go:noescape
-func panelAVX512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
+func panelAVX512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64,
+	cStride int)
 
 // substituteAVX512 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 6 rows. Steps may be negative.
 //

@@ -89,7 +89,8 @@ type operand struct {
 }
 
 func (o *operand) view(m *Matrix, transposed bool) {
-	if o.data, o.rows, o.cols, o.rowStep, o.colStep = m.Data, m.Rows, m.Cols, m.Stride, 1; transposed {
+	o.data, o.rows, o.cols, o.rowStep, o.colStep = m.Data, m.Rows, m.Cols, m.Stride, 1
+	if transposed {
 		o.rows, o.cols, o.rowStep, o.colStep = m.Cols, m.Rows, 1, m.Stride
 	}
 }
@@ -104,7 +105,8 @@ func accumulate(c *Matrix, alpha float64, left, right *Matrix, f form) {
 	var a, b operand
 	a.view(left, f&transposeA != 0)
 	b.view(right, f&transposeB != 0)
-	if multiply(c, alpha, &a, &b, f&symmetric != 0); f&symmetric != 0 {
+	multiply(c, alpha, &a, &b, f&symmetric != 0)
+	if f&symmetric != 0 {
 		c.mirrorLower()
 	}
 }

@@ -91,7 +91,8 @@ func Eigenvalues(a Matrix) []complex128 {
 	n := a.Rows
 	re, im := New(1, n).Data, New(1, n).Data
 	work := make([]float64, 64*n+1)
-	if n == 0 || !a.Finite() || lapackRoutines.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, a.Clone().Data, n, re, im, nil, 1, nil, 1, work, len(work)) != 0 {
+	if n == 0 || !a.Finite() || lapackRoutines.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, a.Clone().Data, n, re, im, nil, 1, nil, 1,
+		work, len(work)) != 0 {
 		re = undefined(1, n).Data
 	}
 	values := make([]complex128, n)

@@ -14,7 +14,8 @@ func (m *Matrix) triangle(transposed, upper, unitDiagonal bool) (t triangle) {
 
 // solve overwrites x with t⁻¹·x.
 func (t *triangle) solve(x *Matrix) {
-	if x.mustBe(t.rows, x.Cols); x.Rows > 0 && x.Cols > 0 {
+	x.mustBe(t.rows, x.Cols)
+	if x.Rows > 0 && x.Cols > 0 {
 		t.solveRows(x, 0, x.Rows)
 	}
 }
@@ -32,7 +33,8 @@ func (t *triangle) solveRows(x *Matrix, from, to int) {
 	}
 	t.solveRows(x, first, firstEnd)
 	rest := Matrix{secondEnd - second, x.Cols, x.Stride, x.Data[second*x.Stride:]}
-	between, solved := t.block(second, first, rest.Rows, firstEnd-first), operand{x.Data[first*x.Stride:], firstEnd - first, x.Cols, x.Stride, 1}
+	between, solved := t.block(second, first, rest.Rows, firstEnd-first),
+		operand{x.Data[first*x.Stride:], firstEnd - first, x.Cols, x.Stride, 1}
 	multiply(&rest, -1, &between, &solved, false)
 	t.solveRows(x, second, secondEnd)
 }

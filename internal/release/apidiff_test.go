@@ -34,7 +34,8 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 // breaks returns what could stop a program that was written against the old packages from compiling.
 func breaks(old, present []*types.Package) (messages []string) {
 	path := strings.TrimSuffix(module, "/")
-	for _, change := range apidiff.ModuleChanges(&apidiff.Module{Path: path, Packages: old}, &apidiff.Module{Path: path, Packages: present}).Changes {
+	for _, change := range apidiff.ModuleChanges(&apidiff.Module{Path: path, Packages: old},
+		&apidiff.Module{Path: path, Packages: present}).Changes {
 		// The functions for the cluster take internal types, so no other program can call them.
 		if name, _, _ := strings.Cut(change.Message, ":"); !change.Compatible && !strings.HasSuffix(name, "Remote") {
 			messages = append(messages, change.Message)

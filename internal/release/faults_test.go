@@ -70,7 +70,8 @@ func TestAReadOnlyFileIsKept(t *testing.T) {
 
 func TestAClosedPipeLosesNoModel(t *testing.T) {
 	withExamples(t)
-	for _, call := range []string{fitExample + "--out model.json", "sysid track --model model.json --data examples/runs/servo-01.csv --every 1 --out track.json"} {
+	for _, call := range []string{fitExample + "--out model.json",
+		"sysid track --model model.json --data examples/runs/servo-01.csv --every 1 --out track.json"} {
 		reader, writer, err := os.Pipe()
 		if err := errors.Join(err, reader.Close()); err != nil {
 			t.Fatal(err)
@@ -91,7 +92,8 @@ func TestASignalDuringAWriteLeavesAWholeModel(t *testing.T) {
 	shell(t, fitExample+"; sysid generate --out long --plants 1 --rows 20000")
 	for try := range 12 {
 		path := fmt.Sprintf("track%d.json", try)
-		command := exec.Command("sysid", "track", "--model", "model.json", "--data", "long/servo-01.csv", "--follow", "--save-every", "1", "--out", path)
+		command := exec.Command("sysid", "track", "--model", "model.json", "--data", "long/servo-01.csv", "--follow", "--save-every", "1",
+			"--out", path)
 		command.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
 		if err := command.Start(); err != nil {
 			t.Fatal(err)

@@ -14,7 +14,8 @@ import (
 func TestLibrariesSpeakOfSettingsAndCommandsOfFlags(t *testing.T) {
 	flagName, settingName := regexp.MustCompile(`--[a-z][a-z-]*`), regexp.MustCompile(`\[[A-Z][A-Za-z]{2,}(\.[A-Za-z]+)?\]`)
 	flags, settings := read(root+"/api/flags.txt"), 0
-	for _, p := range load(t, packages.NeedSyntax|packages.NeedFiles, "./fleet/...", "./datasets/...", "./repr", "./control", "./internal/table") {
+	for _, p := range load(t, packages.NeedSyntax|packages.NeedFiles, "./fleet/...", "./datasets/...", "./repr", "./control",
+		"./internal/table") {
 		for _, file := range p.Syntax {
 			for node := range ast.Preorder(file) {
 				literal, isLiteral := node.(*ast.BasicLit)

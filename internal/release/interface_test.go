@@ -15,7 +15,8 @@ import (
 const module = "github.com/kindred/kindred/"
 
 func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.Package {
-	loaded := mattest.Must(packages.Load(&packages.Config{Mode: packages.NeedName | mode, Dir: root, BuildFlags: []string{"-buildvcs=false"}}, patterns...))
+	loaded := mattest.Must(packages.Load(&packages.Config{Mode: packages.NeedName | mode, Dir: root,
+		BuildFlags: []string{"-buildvcs=false"}}, patterns...))
 	if packages.PrintErrors(loaded) > 0 {
 		t.FailNow()
 	}
@@ -26,7 +27,8 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 // One that is not listed is a helper, which imports none of them.
 var layers = [][]string{
 	{"internal/regressor", "lyapunov"}, {"internal/predictor", "riccati"}, {"internal/rounds", "control"}, {"repr"}, {"datasets"},
-	{"internal/remote", "fleet/internal/lagged"}, {"fleet/internal/diagnose"}, {"fleet/internal/estimate", "fleet/internal/design"}, {"fleet"},
+	{"internal/remote", "fleet/internal/lagged"}, {"fleet/internal/diagnose"}, {"fleet/internal/estimate", "fleet/internal/design"},
+	{"fleet"},
 	{"internal/app/wording"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
 }
 
@@ -50,11 +52,13 @@ func TestImportsFlowOneWay(t *testing.T) {
 }
 
 func TestTheSolversAndTheLearnerNeedOnlyGonum(t *testing.T) {
-	packages.Visit(load(t, packages.NeedImports|packages.NeedDeps|packages.NeedModule, "./lyapunov", "./riccati", "./control", "./repr"), nil, func(p *packages.Package) {
-		if p.Module != nil && !p.Module.Main && p.Module.Path != "gonum.org/v1/gonum" && !strings.HasPrefix(p.Module.Path, "golang.org/x/") {
-			t.Errorf("they import %s", p.PkgPath)
-		}
-	})
+	packages.Visit(load(t, packages.NeedImports|packages.NeedDeps|packages.NeedModule, "./lyapunov", "./riccati", "./control", "./repr"),
+		nil, func(p *packages.Package) {
+			if p.Module != nil && !p.Module.Main && p.Module.Path != "gonum.org/v1/gonum" &&
+				!strings.HasPrefix(p.Module.Path, "golang.org/x/") {
+				t.Errorf("they import %s", p.PkgPath)
+			}
+		})
 }
 
 func TestTheGoInterfaceIsThatPromised(t *testing.T) {
@@ -78,7 +82,8 @@ func isForTheCluster(object types.Object) bool {
 // describe gives a line to each part, so that a new field or method changes no old line.
 func describe(object types.Object) (lines []string) {
 	add := func(suffix, format string, t types.Type) {
-		lines = append(lines, fmt.Sprintf("%s.%s%s "+format, object.Pkg().Name(), object.Name(), suffix, types.TypeString(t, (*types.Package).Name)))
+		lines = append(lines, fmt.Sprintf("%s.%s%s "+format, object.Pkg().Name(), object.Name(), suffix,
+			types.TypeString(t, (*types.Package).Name)))
 	}
 	switch object := object.(type) {
 	case *types.Const:

@@ -46,7 +46,8 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 		Within   []float64 `json:"settles_within"`
 		Setpoint map[string]float64
 	}
-	if err := errors.Join(json.Unmarshal([]byte(read("fleet/truth.json")), &truth), json.Unmarshal([]byte(read("design.json")), &design)); err != nil {
+	if err := errors.Join(json.Unmarshal([]byte(read("fleet/truth.json")), &truth),
+		json.Unmarshal([]byte(read("design.json")), &design)); err != nil {
 		t.Fatal(err)
 	}
 	plant, chip := truth.Plants[len(truth.Plants)-1], exec.CommandContext(t.Context(), "./firmware")
@@ -59,7 +60,8 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 
 	const steps, settled, loadSpeed = 3000, 500, 3
 	rng, x, u := mattest.Seeded(1), linalg.New(4, 1), linalg.New(2, 1)
-	process, sensor := linalg.FactorSemidefinite(linalg.From(plant.Noise.Process)).Lower(), linalg.FactorSemidefinite(linalg.From(plant.Noise.Sensor)).Lower()
+	process, sensor := linalg.FactorSemidefinite(linalg.From(plant.Noise.Process)).Lower(),
+		linalg.FactorSemidefinite(linalg.From(plant.Noise.Sensor)).Lower()
 	var speeds []float64
 	for range steps {
 		measured := x.Clone().AddMul(1, sensor, linalg.Gaussian(rng, 4, 1))
@@ -69,7 +71,8 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 		speeds = append(speeds, x.At(loadSpeed, 0))
 	}
 	mean, spread := stat.MeanStdDev(speeds[settled:], nil)
-	t.Logf("from rest, the load settles at %.2f ± %.2f rad/s; lqr said within %.2f of %.2f", mean, spread, design.Within[loadSpeed], design.Setpoint["load_rad_s"])
+	t.Logf("from rest, the load settles at %.2f ± %.2f rad/s; lqr said within %.2f of %.2f",
+		mean, spread, design.Within[loadSpeed], design.Setpoint["load_rad_s"])
 	if !(math.Abs(mean-design.Setpoint["load_rad_s"]) < design.Within[loadSpeed] && spread < 1.5) {
 		t.Fail()
 	}
@@ -78,7 +81,8 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 func TestAnotherModuleFitsChecksAndTracksAnExpert(t *testing.T) {
 	t.Chdir(t.TempDir())
 	path := strings.TrimSuffix(module, "/")
-	write(t, "go.mod", strings.Replace(read(root+"/go.mod"), path, "example.com/rig", 1)+fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", path, root))
+	write(t, "go.mod", strings.Replace(read(root+"/go.mod"), path, "example.com/rig",
+		1)+fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", path, root))
 	write(t, "go.sum", read(root+"/go.sum"))
 	write(t, "main.go", read(root+"/examples/newexpert/main.go"))
 	shell(t, "imitate generate --out demos; imitate train --data demos"+expert)

@@ -42,7 +42,8 @@ func (p *plant) guard(sized SizedPrior, ratio float64) (guarded Prior, fleetErro
 		// Most candidates are out after a fold or two.
 		for f := 0; f < Folds && losses <= 1 && all < bar; f++ {
 			part := errorOn(f, candidate)
-			if all += part; !(part < fleetEach[f]) {
+			all += part
+			if !(part < fleetEach[f]) {
 				losses++
 			}
 		}

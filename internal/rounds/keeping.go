@@ -47,7 +47,8 @@ func (r *Record) Restore() bool {
 		}
 		m := b.Moments
 		if b.count() < 1 || r.Blocks[i].Window.Cols != d+p || b.Window.Rows > windowPairs ||
-			!b.verbatim() && (m.Count < b.Window.Rows || m.Count > 1<<50 || len(m.ZMean) != d || len(m.YMean) != p || !is(m.ZZ, d, d) || !is(m.ZY, d, p) || !is(m.YY, p, p)) {
+			!b.verbatim() && (m.Count < b.Window.Rows || m.Count > 1<<50 || len(m.ZMean) != d || len(m.YMean) != p || !is(m.ZZ, d, d) ||
+				!is(m.ZY, d, p) || !is(m.YY, p, p)) {
 			return false
 		}
 	}

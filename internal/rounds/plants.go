@@ -126,7 +126,8 @@ type MatrixSum struct{ Sum linalg.Matrix }
 func (s *MatrixSum) merge(later Answer) { s.Sum.Add(1, later.(*MatrixSum).Sum) }
 
 // Questions has one of each kind.
-var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{}, Evidence{}, Ranks{}, Trials{}, GuardTrials{}, Fit{}, HeldOut{}}
+var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{}, Evidence{}, Ranks{}, Trials{},
+	GuardTrials{}, Fit{}, HeldOut{}}
 
 func init() {
 	for _, question := range Questions {

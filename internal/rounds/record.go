@@ -52,7 +52,8 @@ func (r *Record) Add(z, y []float64) {
 		return
 	}
 	// In a long log most rows just join the last block, which needs no copy of them.
-	if last := maxBlocks - 1; len(r.Blocks) == maxBlocks && !r.Blocks[last].verbatim() && r.Blocks[last].count()+windowPairs < countPairs(r.Blocks[r.smallestPair():][:2]) {
+	if last := maxBlocks - 1; len(r.Blocks) == maxBlocks && !r.Blocks[last].verbatim() &&
+		r.Blocks[last].count()+windowPairs < countPairs(r.Blocks[r.smallestPair():][:2]) {
 		r.Blocks[last].Moments.absorbRows(r.pendingBlock().Window)
 		r.Pending = r.Pending[:0]
 		return
@@ -87,8 +88,10 @@ func (r *Record) Mapped(weights linalg.Matrix, offset []float64) Record {
 	mapped := Record{Regressors: weights.Cols, Outputs: r.Outputs}
 	for _, block := range r.detached() {
 		rows := block.Window
-		block.Window = linalg.Beside(linalg.Mul(rows.ColRange(0, r.Regressors), weights).AddToRows(1, offset), rows.ColRange(r.Regressors, rows.Cols))
-		if block.Moments = block.Moments.project(weights); !block.verbatim() {
+		block.Window = linalg.Beside(linalg.Mul(rows.ColRange(0, r.Regressors), weights).AddToRows(1, offset),
+			rows.ColRange(r.Regressors, rows.Cols))
+		block.Moments = block.Moments.project(weights)
+		if !block.verbatim() {
 			floats.Add(block.Moments.ZMean, offset)
 		}
 		mapped.Blocks = append(mapped.Blocks, block)
@@ -138,7 +141,8 @@ func (r *Record) detached() []Block {
 
 // push appends a block and, past the cap, merges the two smallest neighbours.
 func (r *Record) push(block Block) {
-	if r.Blocks = append(r.Blocks, block); len(r.Blocks) > maxBlocks {
+	r.Blocks = append(r.Blocks, block)
+	if len(r.Blocks) > maxBlocks {
 		r.mergeSmallest()
 	}
 }
@@ -192,7 +196,8 @@ func stretches(blocks []Block) []linalg.Matrix {
 	var kept []linalg.Matrix
 	var adjoining []linalg.Matrix
 	for i, block := range blocks {
-		if adjoining = append(adjoining, block.Window); !block.verbatim() || i == len(blocks)-1 {
+		adjoining = append(adjoining, block.Window)
+		if !block.verbatim() || i == len(blocks)-1 {
 			if len(adjoining) > 1 {
 				adjoining[0] = linalg.Stacked(adjoining...)
 			}

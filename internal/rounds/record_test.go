@@ -48,7 +48,8 @@ func TestRidgeIsThePosteriorMean(t *testing.T) {
 	rows := linalg.Gaussian(rng, 3, 6).AddOuter(2, Equal(3, 1), Equal(6, 1))
 	variances := []float64{0.1, 1, 5, 30, 0.7}
 	design := linalg.Beside(rows.ColRange(0, 4), linalg.Shaped(3, 1, Equal(3, 1)))
-	want, _ := linalg.Solve(linalg.Gram(design).Add(1, linalg.Diagonal(linalg.Reciprocals(variances))), linalg.TMul(design, rows.ColRange(4, 6)))
+	want, _ := linalg.Solve(linalg.Gram(design).Add(1, linalg.Diagonal(linalg.Reciprocals(variances))),
+		linalg.TMul(design, rows.ColRange(4, 6)))
 	fit := MomentsOf(rows, 4).Ridge(variances[:4], variances[4])
 	mattest.Near(t, "the weights", linalg.Stacked(fit.Weights, linalg.Shaped(1, 2, fit.Offset)).Dense(), want.Dense(), 1e-10)
 }

@@ -25,7 +25,9 @@ func checkFirstOrder(t *testing.T, echo, noisePole float64) Findings {
 			x = next
 		}
 		records = append(records, record)
-		fit := PlantFit{M: linalg.Shaped(1, 2, []float64{0.5, 1}), Offset: []float64{0}, Noise: linalg.Diagonal([]float64{0.01}), Member: true}
+		fit := PlantFit{
+			M: linalg.Shaped(1, 2, []float64{0.5, 1}), Offset: []float64{0}, Noise: linalg.Diagonal([]float64{0.01}), Member: true,
+		}
 		check.Fits = append(check.Fits, fit)
 	}
 	check.AskForUnmodelled()

@@ -63,7 +63,8 @@ func (t trial) reduced(prior Prior) Moments {
 		return m.project(prior.Basis)
 	}
 	features := linalg.Mul(t.z, prior.Basis)
-	m.ZMean, m.ZZ, m.ZY = prior.Basis.TMulVec(m.ZMean), linalg.Gram(features), linalg.TMul(features, t.y.Clone().AddMul(-1, t.z, prior.Mean))
+	m.ZMean, m.ZZ, m.ZY = prior.Basis.TMulVec(m.ZMean), linalg.Gram(features),
+		linalg.TMul(features, t.y.Clone().AddMul(-1, t.z, prior.Mean))
 	return m
 }
 

@@ -17,7 +17,9 @@ const (
 
 func (p *plant) tests() [testCount]Moments {
 	folds := p.folds()
-	return [testCount]Moments{laterHalf: Join(folds[Folds/2:]...), earlierHalf: Join(folds[:Folds/2]...), lastFold: folds[Folds-1], firstFold: folds[0]}
+	return [testCount]Moments{
+		laterHalf: Join(folds[Folds/2:]...), earlierHalf: Join(folds[:Folds/2]...), lastFold: folds[Folds-1], firstFold: folds[0],
+	}
 }
 
 // eachWindow visits up to count windows from each half of the pairs, with the other half as its test.

@@ -69,7 +69,8 @@ func (b *batch) fill(source *lineReader, columns int) bool {
 	// Each line will have room for a whole row, however short it is.
 	for len(b.text) < batchBytes && len(b.lines)*columns < batchBytes {
 		l, err := source.scan()
-		if b.err = err; err != nil {
+		b.err = err
+		if err != nil {
 			break
 		}
 		b.text, b.lines = append(append(b.text, l.text...), '\n'), append(b.lines, *l)
@@ -87,7 +88,8 @@ func (b *batch) parse(format plainFormat) {
 	b.rows, b.values, b.cells = resized(b.rows, len(b.lines)), resized(b.values, len(b.lines)*values), resized(b.cells, len(b.lines)*cells)
 	for i := range b.lines {
 		l, end := &b.lines[i], at+len(b.lines[i].text)
-		if b.rows[i] = (plainRow{b.values[i*values:][:values], b.cells[i*cells:][:cells]}); l.ended && format.parse(b.text, at, end, b.rows[i]) {
+		b.rows[i] = (plainRow{b.values[i*values:][:values], b.cells[i*cells:][:cells]})
+		if l.ended && format.parse(b.text, at, end, b.rows[i]) {
 			l.parsed = &b.rows[i]
 		}
 		l.text, at = b.text[at:end:end], end+1

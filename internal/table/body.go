@@ -51,7 +51,8 @@ func lastRows(sample []line, separator byte) (rows [][][]byte, err error) {
 func commonest(values []int) (value int) {
 	counts := map[int]int{}
 	for _, v := range values {
-		if counts[v]++; counts[v] > counts[value] {
+		counts[v]++
+		if counts[v] > counts[value] {
 			value = v
 		}
 	}

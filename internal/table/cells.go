@@ -21,14 +21,16 @@ func split(cells [][]byte, text []byte, separator byte) ([][]byte, error) {
 	}
 	if separator == ' ' {
 		for cell := range bytes.FieldsSeq(text) {
-			if cells = append(cells, cell); len(cells) > MaxColumns {
+			cells = append(cells, cell)
+			if len(cells) > MaxColumns {
 				return nil, errTooWide
 			}
 		}
 		return cells, nil
 	}
 	for cell := range bytes.SplitSeq(text, []byte{separator}) {
-		if cells = append(cells, bytes.TrimSpace(cell)); len(cells) > MaxColumns {
+		cells = append(cells, bytes.TrimSpace(cell))
+		if len(cells) > MaxColumns {
 			return nil, errTooWide
 		}
 	}

@@ -11,7 +11,8 @@ import (
 type window [margin]byte
 
 // exactPowers are the powers of ten that float64 holds exactly.
-var exactPowers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
+var exactPowers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+	1e20, 1e21, 1e22}
 
 var wholePowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
 
@@ -69,7 +70,8 @@ func (w *window) decimal() (float64, int) {
 	if w[end&31]|0x20 == 'e' {
 		exponent, signed := w.word(end+2), w[end&31+1]
 		size = digitBits(exponent)
-		if end += 2 + size/8; signed != '-' && signed != '+' || size == 0 || size > 24 {
+		end += 2 + size/8
+		if signed != '-' && signed != '+' || size == 0 || size > 24 {
 			return w.byStrconv()
 		}
 		// The minus comes two after the plus.

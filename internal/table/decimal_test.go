@@ -37,7 +37,8 @@ func TestDecimalsAreBitEqualToStrconv(t *testing.T) {
 		// The point halfway to the next float is the hardest to round.
 		tie := new(big.Float).SetPrec(80).SetFloat64(v)
 		tie.Add(tie, big.NewFloat(math.Nextafter(v, 0))).Quo(tie, big.NewFloat(2))
-		for _, text := range []string{strconv.FormatFloat(v, 'g', -1, 64), strconv.FormatFloat(v, 'f', rng.IntN(22), 64), strconv.FormatFloat(v, 'E', rng.IntN(19), 64), tie.Text('g', 19), tie.Text('g', 16+rng.IntN(4))} {
+		for _, text := range []string{strconv.FormatFloat(v, 'g', -1, 64), strconv.FormatFloat(v, 'f', rng.IntN(22), 64),
+			strconv.FormatFloat(v, 'E', rng.IntN(19), 64), tie.Text('g', 19), tie.Text('g', 16+rng.IntN(4))} {
 			if len(text) >= len(padding) {
 				continue
 			}
@@ -49,7 +50,8 @@ func TestDecimalsAreBitEqualToStrconv(t *testing.T) {
 }
 
 func FuzzDecimal(f *testing.F) {
-	for _, seed := range []string{"", "-", ".", "-0", "0.", ".5", "1e", "1e999", "1.5e-07", "1e+", "-.e+1", "1.2.3", "9007199254740993", "0.9999999999999999999,", "18446744073709551616", "0.1234567\xff9"} {
+	for _, seed := range []string{"", "-", ".", "-0", "0.", ".5", "1e", "1e999", "1.5e-07", "1e+", "-.e+1", "1.2.3", "9007199254740993",
+		"0.9999999999999999999,", "18446744073709551616", "0.1234567\xff9"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { checkDecimal(t, text) })

@@ -35,7 +35,8 @@ func (f *plainFormat) parse(text []byte, at, end int, row plainRow) bool {
 				continue
 			}
 			value, size := (*window)(text[at:]).decimal()
-			if row.values[slots[0]], at = value, at+size; size == 0 || at < end && text[at] != f.separator {
+			row.values[slots[0]], at = value, at+size
+			if size == 0 || at < end && text[at] != f.separator {
 				return false
 			}
 		} else {

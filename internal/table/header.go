@@ -25,7 +25,8 @@ type reading struct {
 func bestReading(sample []line, format Format, suits func([]string) bool) (reading, error) {
 	var candidates []byte
 	for _, known := range separators {
-		if known.character == ';' || slices.ContainsFunc(sample, func(l line) bool { return bytes.IndexByte(l.text, known.character) >= 0 }) {
+		if known.character == ';' || slices.ContainsFunc(sample,
+			func(l line) bool { return bytes.IndexByte(l.text, known.character) >= 0 }) {
 			candidates = append(candidates, known.character)
 		}
 	}
@@ -46,7 +47,8 @@ func bestReading(sample []line, format Format, suits func([]string) bool) (readi
 	if len(readings) == 0 && len(sample) == 1 {
 		return reading{}, errors.New("there are no rows under the header")
 	} else if len(readings) == 0 {
-		return reading{}, fmt.Errorf("there are no rows of numbers up to line %d; if there should be, see [Files.Separator], [Files.SkipRows] and [Files.Encoding]", sample[len(sample)-1].number)
+		return reading{}, fmt.Errorf("there are no rows of numbers up to line %d; if there should be, see [Files.Separator], "+
+			"[Files.SkipRows] and [Files.Encoding]", sample[len(sample)-1].number)
 	}
 	rank := func(r reading) []int {
 		flags := map[bool]int{true: 1}
@@ -71,7 +73,8 @@ func (r *reading) findRows(sample []line) (earliest, solid int) {
 		case !r.holdsData(r.cellsOf(l)):
 			run = 0
 		default:
-			if run++; run == 1 {
+			run++
+			if run == 1 {
 				solid = i
 			}
 			if earliest < 0 {
@@ -89,7 +92,8 @@ func (r *reading) findRows(sample []line) (earliest, solid int) {
 func (r *reading) merit(l line, named bool, suits func([]string) bool) (merit int) {
 	names, allWords := r.namesIn(l), countKind(r.inNumeric(r.cellsOf(l)), number) == 0
 	for _, good := range []bool{named, suits(names) && allWords, !likeUnits(names), allWords, suits(names), !l.commented()} {
-		if merit *= 2; good {
+		merit *= 2
+		if good {
 			merit++
 		}
 	}
@@ -100,7 +104,8 @@ func (r *reading) merit(l line, named bool, suits func([]string) bool) (merit in
 func (r *reading) findHeader(sample []line, atTop bool, suits func([]string) bool) {
 	earliest, solid := r.findRows(sample)
 	r.header, r.units, r.first = -1, -1, solid
-	if solid+1 < len(sample) && countsColumns(r.cellsOf(sample[solid]), r.cellsOf(sample[solid+1])) && !slices.ContainsFunc(sample[:solid], r.couldName) {
+	if solid+1 < len(sample) && countsColumns(r.cellsOf(sample[solid]), r.cellsOf(sample[solid+1])) &&
+		!slices.ContainsFunc(sample[:solid], r.couldName) {
 		r.first++
 	}
 	best := -1
@@ -148,7 +153,8 @@ func countsColumns(cells, next [][]byte) bool {
 			return false
 		}
 	}
-	return len(cells) > 1 && !slices.ContainsFunc(next[min(1, len(next)):], func(cell []byte) bool { return !bytes.ContainsAny(cell, ".,") })
+	return len(cells) > 1 && !slices.ContainsFunc(next[min(1, len(next)):],
+		func(cell []byte) bool { return !bytes.ContainsAny(cell, ".,") })
 }
 
 var wideGap = regexp.MustCompile(`\s{2,}|\t`)
@@ -158,7 +164,8 @@ func (r *reading) namesIn(l line) []string {
 	names := texts(trimmed(r.cellsOf(l)))
 	if r.separator == ' ' && len(names) > r.width {
 		// Names with spaces in them are set apart by wider gaps, or end in a unit in brackets.
-		if names = wideGap.Split(strings.TrimSpace(string(l.uncommented())), MaxColumns); len(names) != r.width {
+		names = wideGap.Split(strings.TrimSpace(string(l.uncommented())), MaxColumns)
+		if len(names) != r.width {
 			names = nameWithUnit.FindAllString(string(l.uncommented()), MaxColumns)
 		}
 	}

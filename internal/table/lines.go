@@ -92,7 +92,8 @@ func (r *lineReader) cut(data []byte, atEnd bool) (advance int, text []byte, err
 	} else if cr >= 0 {
 		end = cr
 	}
-	if r.latest.ended = end < len(data); advance > len(data) && (!atEnd || len(data) == 0) {
+	r.latest.ended = end < len(data)
+	if advance > len(data) && (!atEnd || len(data) == 0) {
 		return 0, nil, nil
 	}
 	return min(advance, len(data)), data[:end], nil
@@ -111,8 +112,10 @@ func (r *lineReader) next() (l *line, err error) {
 }
 
 func (r *lineReader) scan() (l *line, err error) {
-	if r.latest.number++; r.scanner.Scan() && r.scanner.Err() == nil {
-		if r.latest.text = r.scanner.Bytes(); !r.latest.ended {
+	r.latest.number++
+	if r.scanner.Scan() && r.scanner.Err() == nil {
+		r.latest.text = r.scanner.Bytes()
+		if !r.latest.ended {
 			// A logger that loses power leaves zeros after its last write.
 			r.latest.text = bytes.TrimRight(r.latest.text, "\x00\x1a")
 		}
@@ -143,10 +146,13 @@ func (r *lineReader) sample(skip int, enough func([]line) bool) (sample []line, 
 			continue
 		}
 		if bytes.IndexByte(l.text, 0) >= 0 {
-			return nil, fmt.Errorf("line %d holds zero bytes, so this is no text log; export it as CSV, or if it is UTF-16, add [Files.Encoding] utf-16le", l.number)
+			return nil, fmt.Errorf("line %d holds zero bytes, so this is no text log; export it as CSV, or if it is UTF-16, "+
+				"add [Files.Encoding] utf-16le", l.number)
 		}
-		if size += len(l.text); !l.blank() {
-			if sample = append(sample, line{text: slices.Clone(l.text), number: l.number, ended: l.ended}); enough(sample) {
+		size += len(l.text)
+		if !l.blank() {
+			sample = append(sample, line{text: slices.Clone(l.text), number: l.number, ended: l.ended})
+			if enough(sample) {
 				break
 			}
 		}

@@ -79,7 +79,10 @@ func Open(source io.Reader, format Format, suits func(columns []string) bool) (*
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Shape: Shape{Gzip: lines.gzip, Separator: best.separator}, lines: lines, body: best.body, live: format.Live, opening: sample[best.first:]}
+	t := &Table{
+		Shape: Shape{Gzip: lines.gzip, Separator: best.separator}, lines: lines, body: best.body, live: format.Live,
+		opening: sample[best.first:],
+	}
 	t.Columns, t.Units, lines.held = best.columns, make([]string, len(best.columns)), t.opening
 	if best.header >= 0 {
 		t.HeaderLine, t.heading = sample[best.header].number, []line{sample[best.header]}
@@ -117,7 +120,8 @@ func (t *Table) parseCells() error {
 	for column, slot := range t.slots {
 		if ok := true; slot >= 0 {
 			if t.values[slot], ok = t.Number(t.cells[column]); !ok || math.Abs(t.values[slot]) > LargestValue {
-				return fault.InRow(t.line, ", column %q: %.40q is not a usable number; %s", t.Columns[column], t.cells[column], advice(t.cells[column]))
+				return fault.InRow(t.line, ", column %q: %.40q is not a usable number; %s",
+					t.Columns[column], t.cells[column], advice(t.cells[column]))
 			}
 		}
 	}
@@ -185,7 +189,8 @@ func (t *Table) splitWhole(l line) (line, error) {
 	const mostLines = 100
 	for joined := 1; ; joined++ {
 		var err error
-		if t.cells, err = split(t.cells[:0], l.text, t.Separator); !errors.Is(err, errOpenQuote) || t.live || joined == mostLines || len(l.text) > MaxLine {
+		if t.cells, err = split(t.cells[:0], l.text, t.Separator); !errors.Is(err, errOpenQuote) || t.live || joined == mostLines ||
+			len(l.text) > MaxLine {
 			return l, err
 		}
 		l.text = append(slices.Clone(l.text), '\n')
@@ -212,7 +217,8 @@ func (t *Table) fitToColumns() error {
 		t.cells = append(t.cells, make([][]byte, want-got)...)
 		return nil
 	}
-	return fmt.Errorf(" has %d cells, and the table has %d columns; mend the line, or say how the file is laid out with [Files.Separator] and [Files.SkipRows]", got, want)
+	return fmt.Errorf(" has %d cells, and the table has %d columns; mend the line, "+
+		"or say how the file is laid out with [Files.Separator] and [Files.SkipRows]", got, want)
 }
 
 // atLastRow reads on, so it is for a row that is an error unless it is the last.

@@ -32,7 +32,10 @@ func transcript(text []byte, prepare func(*Table)) string {
 
 func TestEveryPathReadsTheSame(t *testing.T) {
 	text, rng := []byte("name,a,b,c\n"), mattest.Seeded(1)
-	odd := []string{"", "name,a,b,c", "# note", "x,1,2", "x,1,2,3,", "x,1,2,3,4", "x,1,,3", "x,1,high,3", "x, 1,+2,3e2", "\"two\nlines\",1,2,3", "x,1,2,3\r", "x,-,.,1.2.3", "x,1e400,2,3"}
+	odd := []string{
+		"", "name,a,b,c", "# note", "x,1,2", "x,1,2,3,", "x,1,2,3,4", "x,1,,3", "x,1,high,3", "x, 1,+2,3e2", "\"two\nlines\",1,2,3",
+		"x,1,2,3\r", "x,-,.,1.2.3", "x,1e400,2,3",
+	}
 	for row := range 30_000 {
 		if row > 400 && rng.IntN(100) == 0 {
 			text = fmt.Appendln(text, odd[rng.IntN(len(odd))])

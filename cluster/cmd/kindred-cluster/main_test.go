@@ -138,7 +138,8 @@ func TestTheModelIsTheLocalOneWhateverDies(t *testing.T) {
 	if err := client.Process.Signal(os.Interrupt); err != nil || client.Wait() == nil {
 		t.Fatalf("the client had ended before it was interrupted: %s", &client.output)
 	}
-	if client = command(t, "cluster", append(fit, "--sites", "a,b,c")...); client.Wait() != nil || !strings.Contains(client.output.String(), "going on with a fit") {
+	client = command(t, "cluster", append(fit, "--sites", "a,b,c")...)
+	if client.Wait() != nil || !strings.Contains(client.output.String(), "going on with a fit") {
 		t.Fatal(&client.output)
 	}
 	t.Log(temporal.asked(), "workflows;", &client.output)
@@ -159,7 +160,8 @@ func TestLogsThatAreMendedAfterAnInterruptAreReadAgain(t *testing.T) {
 	if err := os.WriteFile("all/servo-01.csv", mattest.Must(os.ReadFile("all/later/newcomer.csv")), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if client = command(t, "cluster", args...); client.Wait() != nil {
+	client = command(t, "cluster", args...)
+	if client.Wait() != nil {
 		t.Fatal(&client.output)
 	}
 	expectTheLocalModel(t)
@@ -167,7 +169,8 @@ func TestLogsThatAreMendedAfterAnInterruptAreReadAgain(t *testing.T) {
 
 func expectTheLocalModel(t *testing.T) {
 	got := mattest.Must(fleet.Load("model.json"))
-	want := mattest.Must(fleet.Fit(t.Context(), datasets.Files{Paths: []string{"all"}}, fleet.Settings{States: got.States, Inputs: got.Inputs, Lags: 1}))
+	want := mattest.Must(fleet.Fit(t.Context(), datasets.Files{Paths: []string{"all"}},
+		fleet.Settings{States: got.States, Inputs: got.Inputs, Lags: 1}))
 	mattest.Near(t, "phi", got.Phi, want.Phi, 1e-8)
 	mattest.Within(t, "the residuals' correlation", got.Whiteness.Correlation, want.Whiteness.Correlation, 1e-8)
 	for i := range want.Plants {
@@ -195,7 +198,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		`"servo-01" is at both a and twin`:                         {"--sites", "a,twin"},
 		"impossible rank":                                          {"--sites", "a", "--rank", "9"},
 	} {
-		if client := command(t, "cluster", append(fit, args...)...); client.Wait() == nil || !strings.Contains(client.output.String(), says) {
+		if client := command(t, "cluster", append(fit, args...)...); client.Wait() == nil ||
+			!strings.Contains(client.output.String(), says) {
 			t.Errorf("got %q, want a failure that says %q", &client.output, says)
 		}
 	}

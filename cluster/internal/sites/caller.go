@@ -58,7 +58,8 @@ func (c *caller) ask(ctx context.Context, site string, q question) (answer, erro
 
 // lasting reports whether the server gave a refusal that waiting would not mend.
 func lasting(err error) bool {
-	return slices.Contains([]codes.Code{codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.Unauthenticated}, serviceerror.ToStatus(err).Code())
+	return slices.Contains([]codes.Code{codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.Unauthenticated},
+		serviceerror.ToStatus(err).Code())
 }
 
 // await waits for a workflow's end, through any restart of the server. The result may be nil.
@@ -84,5 +85,6 @@ func await(ctx context.Context, run client.WorkflowRun, result *[]byte) error {
 func (c *caller) traffic() string {
 	calls := max(c.calls.Load(), 1)
 	return fmt.Sprintf("The sites answered %s, with on average %s out and %s back.",
-		words.Count(int(calls), "question"), words.Count(int(c.sent.Load()/calls), "byte"), words.Count(int(c.received.Load()/calls), "byte"))
+		words.Count(int(calls), "question"), words.Count(int(c.sent.Load()/calls), "byte"),
+		words.Count(int(c.received.Load()/calls), "byte"))
 }

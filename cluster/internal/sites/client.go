@@ -82,7 +82,8 @@ func (l *learner) learn(ctx context.Context) error {
 	if err == nil {
 		l.model, err = fleet.FitRemote(ctx, remote, l.job.Settings)
 	}
-	if l.traffic = c.traffic(); err != nil && ctx.Err() == nil && !errors.Is(err, errUnreachable) {
+	l.traffic = c.traffic()
+	if err != nil && ctx.Err() == nil && !errors.Is(err, errUnreachable) {
 		return refusal(err)
 	}
 	return err

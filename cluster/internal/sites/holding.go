@@ -70,7 +70,8 @@ func fingerprintOf(files datasets.Files) (string, error) {
 			return "", err
 		}
 		size, err := io.Copy(hash, file)
-		if fmt.Fprintln(hash, path, size); errors.Join(err, file.Close()) != nil {
+		fmt.Fprintln(hash, path, size)
+		if errors.Join(err, file.Close()) != nil {
 			return "", fmt.Errorf("%s: cannot be read to its end", path)
 		}
 	}

@@ -57,7 +57,8 @@ const (
 	namesPerPage   = 4000
 )
 
-var errTooLarge = errors.New("the plants have too many regressors for Temporal's limit of 2 MB a message; use fewer columns or lags, or summarize")
+var errTooLarge = errors.New("the plants have too many regressors for Temporal's limit of 2 MB a message; use fewer columns or lags, " +
+	"or summarize")
 
 // The priors of a question repeat their matrices, which zstd's long window finds. The options are valid.
 var (

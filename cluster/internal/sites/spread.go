@@ -83,7 +83,8 @@ func (f *spreadFleet) Ask(ctx context.Context, request rounds.Request) (rounds.A
 }
 
 // askByShape sends the priors of a trial one at a time, where together they are too large.
-func (f *spreadFleet) askByShape(ctx context.Context, request rounds.Request, trials rounds.Trials, tooLarge error) (all rounds.Answer, _ error) {
+func (f *spreadFleet) askByShape(ctx context.Context, request rounds.Request, trials rounds.Trials,
+	tooLarge error) (all rounds.Answer, _ error) {
 	present := func(p rounds.Prior) bool { return p.Basis.Rows > 0 }
 	if first := slices.IndexFunc(trials.Shapes, present); !slices.ContainsFunc(trials.Shapes[first+1:], present) {
 		return nil, tooLarge

@@ -75,8 +75,10 @@ func (f *spreadFleet) placePlants() (names []string, err error) {
 	name := func(h home) string { return f.sites[h.site].Names[h.index] }
 	slices.SortStableFunc(f.homes, func(a, b home) int { return cmp.Compare(name(a), name(b)) })
 	for i, h := range f.homes {
-		if names = append(names, name(h)); i > 0 && names[i-1] == names[i] {
-			return nil, fmt.Errorf("the plant %q is at both %s and %s; each plant's logs must be at one site, under a name of its own", names[i], f.sites[f.homes[i-1].site].name, f.sites[h.site].name)
+		names = append(names, name(h))
+		if i > 0 && names[i-1] == names[i] {
+			return nil, fmt.Errorf("the plant %q is at both %s and %s; each plant's logs must be at one site, under a name of its own",
+				names[i], f.sites[f.homes[i-1].site].name, f.sites[h.site].name)
 		}
 	}
 	return names, nil
@@ -87,14 +89,16 @@ func (f *spreadFleet) reading() (datasets.Reading, error) {
 	for _, s := range f.sites {
 		own := s.Reading
 		if math.Abs(own.Dt-first.Reading.Dt) > 0.01*first.Reading.Dt {
-			return all, fmt.Errorf("the sample time is %g s at %s but %g s at %s, where 0 is unknown; see --dt and --resample", first.Reading.Dt, first.name, own.Dt, s.name)
+			return all, fmt.Errorf("the sample time is %g s at %s but %g s at %s, where 0 is unknown; see --dt and --resample",
+				first.Reading.Dt, first.name, own.Dt, s.name)
 		}
 		if len(s.Layout.All()) != len(first.Layout.All()) {
 			return all, fmt.Errorf("the columns are %q at %s but %q at %s", first.Layout.All(), first.name, s.Layout.All(), s.name)
 		}
 		for _, column := range slices.Sorted(maps.Keys(own.Units)) {
 			if known := all.Units[column]; known != "" && known != own.Units[column] {
-				return all, fmt.Errorf("column %q is in %s at %s, but in %s at the sites before it", column, own.Units[column], s.name, known)
+				return all, fmt.Errorf("column %q is in %s at %s, but in %s at the sites before it",
+					column, own.Units[column], s.name, known)
 			}
 		}
 		maps.Copy(all.Units, own.Units)

@@ -44,7 +44,8 @@ func (Temporal) Serve(ctx context.Context, name, folder string, ready func()) er
 	}
 	defer w.Stop()
 	ready()
-	if <-serving.Done(); ctx.Err() != nil {
+	<-serving.Done()
+	if ctx.Err() != nil {
 		return nil
 	}
 	return context.Cause(serving)

@@ -66,7 +66,8 @@ func workerOptions(fail func(error)) worker.Options {
 func activityOptions(queue string, wait time.Duration) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
 		TaskQueue: queue, ScheduleToStartTimeout: wait, StartToCloseTimeout: longestActivity, HeartbeatTimeout: heartbeatTimeout,
-		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 5 * time.Second, NonRetryableErrorTypes: []string{"PanicError"}},
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 5 * time.Second,
+			NonRetryableErrorTypes: []string{"PanicError"}},
 	}
 }
 

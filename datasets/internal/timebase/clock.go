@@ -80,7 +80,8 @@ func NewClock(settings ClockSettings, emit func(Row) error) *Clock {
 	_, suffix := SplitUnit(settings.Column)
 	c.unit = cmp.Or(given, stated, suffix)
 	if c.unit != cmp.Or(stated, suffix, c.unit) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("[Files.TimeUnit] %s overrides the unit that column %q states", settings.Unit, settings.Column))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("[Files.TimeUnit] %s overrides the unit that column %q states",
+			settings.Unit, settings.Column))
 	}
 	return c
 }
@@ -90,7 +91,8 @@ func (c *Clock) Add(stamp Stamp, r Row) error {
 	r.Time = math.NaN()
 	if c.running {
 		var readable bool
-		if r.Time, readable = c.stamps.read(stamp); !readable {
+		r.Time, readable = c.stamps.read(stamp)
+		if !readable {
 			err := fault.InRow(r.Line, ", column %q: %.40q is not a time like the others", c.settings.Column, stamp.Text)
 			if c.settled || c.settings.Live && c.unreadable < len(c.held) {
 				return err
@@ -102,7 +104,8 @@ func (c *Clock) Add(stamp Stamp, r Row) error {
 		return c.pass(r)
 	}
 	r.Values = slices.Clone(r.Values)
-	if c.held = append(c.held, r); len(c.held) > usualSteps || c.settings.Live && len(c.held) > liveSteps {
+	c.held = append(c.held, r)
+	if len(c.held) > usualSteps || c.settings.Live && len(c.held) > liveSteps {
 		return c.settle()
 	}
 	return nil
@@ -138,7 +141,8 @@ func (c *Clock) settle() error {
 	case len(steps) == 0:
 		return c.abandon("it is empty")
 	case len(steps) > 2 && steps[len(steps)*9/10] < 0 && c.settings.GivenDt == 0:
-		return fault.Of(fault.ErrData, "the clock %q runs backwards; sort the rows oldest first, or if it is no clock, give [Files.Time] or [Files.Dt]", c.settings.Column)
+		return fault.Of(fault.ErrData, "the clock %q runs backwards; sort the rows oldest first, or if it is no clock, "+
+			"give [Files.Time] or [Files.Dt]", c.settings.Column)
 	case steps[(len(steps)-1)/2] <= 0 || steps[len(steps)/4] < 0:
 		return c.abandon("it does not advance from row to row")
 	}
@@ -159,7 +163,8 @@ func (c *Clock) settle() error {
 
 func (c *Clock) checkRate(step, tolerance float64) error {
 	if c.settings.WantDt > 0 && c.unit > 0 && math.Abs(step-c.settings.WantDt) > rateTolerance*c.settings.WantDt+tolerance {
-		return fault.Of(fault.ErrSampleTime, "the sample time is about %.3g s, but %g s in the model; [Files.Resample] puts a faster log on the model's", step, c.settings.WantDt)
+		return fault.Of(fault.ErrSampleTime, "the sample time is about %.3g s, but %g s in the model; "+
+			"[Files.Resample] puts a faster log on the model's", step, c.settings.WantDt)
 	}
 	return nil
 }
@@ -177,7 +182,8 @@ func (c *Clock) release() error {
 
 func (c *Clock) pass(r Row) error {
 	if !c.running {
-		if r.Time, r.step = float64(c.rows)*c.settings.GivenDt, c.settings.GivenDt; c.settings.GivenDt == 0 {
+		r.Time, r.step = float64(c.rows)*c.settings.GivenDt, c.settings.GivenDt
+		if c.settings.GivenDt == 0 {
 			r.Time = math.NaN()
 		}
 		c.rows++
@@ -216,7 +222,8 @@ func (c *Clock) emitWithinWindow(r Row) error {
 		var fromErr, toErr error
 		c.from, fromErr = c.settings.Window.from.on(r.Time, c.stamps.start())
 		c.to, toErr = c.settings.Window.to.on(r.Time, c.stamps.start())
-		if c.placed = true; fromErr != nil || toErr != nil {
+		c.placed = true
+		if fromErr != nil || toErr != nil {
 			return cmp.Or(fromErr, toErr)
 		}
 	}
@@ -241,7 +248,8 @@ func (c *Clock) Finish() error {
 		c.Warnings = append(c.Warnings, "some time stamps repeat; their rows are taken as consecutive samples")
 	}
 	if c.steps > 0 && c.jitter() > jitterWarning*c.usual {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the clock's steps vary by over %g%%; the rows are taken as evenly spaced, unless you [Files.Resample] them", 100*jitterWarning))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the clock's steps vary by over %g%%; the rows are taken as evenly spaced, "+
+			"unless you [Files.Resample] them", 100*jitterWarning))
 	}
 	return nil
 }

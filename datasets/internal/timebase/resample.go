@@ -68,10 +68,12 @@ func NewResampler(dt float64, sampled int, emit func(Row) error) *Resampler {
 // Add takes the next row from a [Clock].
 func (s *Resampler) Add(r Row) error {
 	if math.IsNaN(r.Time) || r.step == 0 {
-		return fault.Of(fault.ErrSampleTime, "[Files.Resample] needs to know the log's own sample time; give [Files.Time], [Files.TimeUnit] or [Files.Dt]")
+		return fault.Of(fault.ErrSampleTime, "[Files.Resample] needs to know the log's own sample time; give [Files.Time], "+
+			"[Files.TimeUnit] or [Files.Dt]")
 	}
 	if r.step > (1+rateTolerance)*s.dt {
-		return fault.Of(fault.ErrSampleTime, "[Files.Resample] %g would invent rows between the log's, which are %.6g s apart; choose at least that", s.dt, r.step)
+		return fault.Of(fault.ErrSampleTime, "[Files.Resample] %g would invent rows between the log's, which are %.6g s apart; "+
+			"choose at least that", s.dt, r.step)
 	}
 	if r.AfterGap || slices.ContainsFunc(r.Values, math.IsNaN) {
 		if err := s.Finish(); err != nil || slices.ContainsFunc(r.Values, math.IsNaN) {

@@ -58,8 +58,11 @@ func SplitUnit(name string) (string, float64) {
 
 // dateLayouts are tried together. Go reads a fraction after the seconds unasked.
 var dateLayouts = func() []string {
-	layouts := []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04:05Z0700", "15:04:05", "15:04", "15.04.05", "3:04:05 PM"}
-	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "2/1/2006", "1/2/2006", "2/1/06", "1/2/06", "2-1-2006", "2-Jan-2006", "2-Jan-06"} {
+	layouts := []string{
+		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04:05Z0700", "15:04:05", "15:04", "15.04.05", "3:04:05 PM",
+	}
+	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "2/1/2006", "1/2/2006", "2/1/06", "1/2/06", "2-1-2006", "2-Jan-2006",
+		"2-Jan-06"} {
 		for _, clock := range []string{"", " 15:04", " 15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 3:04 PM", " 3:04:05 PM"} {
 			layouts = append(layouts, day+clock)
 		}
@@ -103,7 +106,8 @@ func (s *stampReader) read(stamp Stamp) (float64, bool) {
 	// A stamp may be written in another way than the last, such as midnight without its time.
 	fitting := readDate(string(stamp.Text), s.layouts)
 	if fitting.layouts == nil {
-		if fitting = readDate(string(stamp.Text), dateLayouts); fitting.layouts == nil {
+		fitting = readDate(string(stamp.Text), dateLayouts)
+		if fitting.layouts == nil {
 			return 0, false
 		}
 	}

@@ -45,7 +45,8 @@ func (r *StepRange) Add(s Step, weight float64) error {
 	}
 	r.sum, r.weight = r.sum+weight*s.Size, r.weight+weight
 	if r.longest.Size-r.longest.Tolerance > (1+rateTolerance)*(r.shortest.Size+r.shortest.Tolerance) {
-		return fault.Of(fault.ErrSampleTime, "the sample time is %v but %v; one model holds for one sample time, and [Files.Resample] puts logs on a slower one", r.shortest, r.longest)
+		return fault.Of(fault.ErrSampleTime, "the sample time is %v but %v; one model holds for one sample time, "+
+			"and [Files.Resample] puts logs on a slower one", r.shortest, r.longest)
 	}
 	return nil
 }

@@ -41,7 +41,8 @@ func (b *bound) parse(setting, text string) error {
 		*b = bound{date: dates[0]}
 		return nil
 	}
-	return fault.Of(fault.ErrSetting, "%s %q is neither seconds on the log's clock, +seconds from its start, nor a date such as 2026-03-01T14:00:00", setting, text)
+	return fault.Of(fault.ErrSetting, "%s %q is neither seconds on the log's clock, +seconds from its start, "+
+		"nor a date such as 2026-03-01T14:00:00", setting, text)
 }
 
 // on returns the bound in a run's seconds, given those and the date of its first stamp.

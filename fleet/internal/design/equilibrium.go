@@ -41,7 +41,8 @@ func (p Plant) equilibrium(setpoint map[string]float64) ([]float64, error) {
 		if !(math.Abs(wanted[i]) <= math.MaxFloat64) {
 			return nil, fault.Of(datasets.ErrSetting, "[LQRSettings.Setpoint]: %s is %g", columns[i], wanted[i])
 		}
-		if point[i] = wanted[i]; i < free {
+		point[i] = wanted[i]
+		if i < free {
 			held = append(held, i)
 		}
 	}
@@ -55,7 +56,8 @@ func (p Plant) equilibrium(setpoint map[string]float64) ([]float64, error) {
 	var move linalg.Matrix
 	for _, cutoff := range []float64{feeble, negligible} {
 		shift, _ := linalg.LeastNorm(along.Pick(held, linalg.Indices(along.Cols)), nearest.Pick(held, []int{0}), cutoff)
-		if move = nearest.Clone().AddMul(-1, along, shift); move.Pick(held, []int{0}).MaxAbs() <= reached {
+		move = nearest.Clone().AddMul(-1, along, shift)
+		if move.Pick(held, []int{0}).MaxAbs() <= reached {
 			for i, step := range move.Data {
 				if !slices.Contains(held, i) || math.Abs(step) > negligible {
 					point[i] += step * spreads[i]
@@ -65,6 +67,7 @@ func (p Plant) equilibrium(setpoint map[string]float64) ([]float64, error) {
 		}
 	}
 	worst := slices.MaxFunc(held, func(a, b int) int { return int(math.Copysign(1, math.Abs(move.Data[a])-math.Abs(move.Data[b]))) })
-	return nil, fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q meets [LQRSettings.Setpoint]: the nearest has %s=%.4g, not %g; set at most as many columns as there are inputs (%d)",
+	return nil, fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q meets [LQRSettings.Setpoint]: the nearest has %s=%.4g, not %g; "+
+		"set at most as many columns as there are inputs (%d)",
 		p.Name, columns[worst], point[worst]+move.Data[worst]*spreads[worst], point[worst], len(p.Layout.Inputs))
 }

@@ -96,6 +96,7 @@ func (p Plant) extrapolation(point []float64) []string {
 	if math.Abs(distances[worst]) <= farFromLogs {
 		return nil
 	}
-	return []string{fmt.Sprintf("the operating point has %s=%.4g, %.0f standard deviations from the logs' mean, where the model is untried; "+
+	return []string{fmt.Sprintf("the operating point has %s=%.4g, %.0f standard deviations from the logs' mean, "+
+		"where the model is untried; "+
 		"log nearer to it, or choose another [LQRSettings.Setpoint]", p.Layout.Columns()[worst], point[worst], math.Abs(distances[worst]))}
 }

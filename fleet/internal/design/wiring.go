@@ -33,10 +33,14 @@ type Signals struct {
 func Wire(expert, plant Signals) (Wiring, error) {
 	const sameRate = 0.01
 	if expert.Dt > 0 && plant.Dt > 0 && math.Abs(expert.Dt/plant.Dt-1) > sameRate {
-		return Wiring{}, fault.Of(datasets.ErrSampleTime, "the sample time is %g s in the demonstrations but %g s in the dynamics", expert.Dt, plant.Dt)
+		return Wiring{}, fault.Of(datasets.ErrSampleTime, "the sample time is %g s in the demonstrations but %g s in the dynamics",
+			expert.Dt, plant.Dt)
 	}
 	states, inputs := plant.States, plant.Inputs
-	w := Wiring{sensed: linalg.New(len(expert.States), len(states)), driven: linalg.New(len(inputs), len(expert.Inputs)), dt: max(expert.Dt, plant.Dt)}
+	w := Wiring{
+		sensed: linalg.New(len(expert.States), len(states)), driven: linalg.New(len(inputs), len(expert.Inputs)),
+		dt: max(expert.Dt, plant.Dt),
+	}
 	find := func(among []string, name, role string) (int, error) {
 		at, err := names.Find(among, name)
 		if err != nil {
@@ -66,7 +70,8 @@ func Wire(expert, plant Signals) (Wiring, error) {
 	}
 	for at, name := range inputs {
 		if !slices.Contains(w.inputs, at) {
-			return w, fault.Of(datasets.ErrColumn, "the expert does not set the input %q of the dynamics; if no controller does, fit them with it under [Settings.Disturbances]", name)
+			return w, fault.Of(datasets.ErrColumn, "the expert does not set the input %q of the dynamics; if no controller does, "+
+				"fit them with it under [Settings.Disturbances]", name)
 		}
 	}
 	return w, nil

@@ -36,7 +36,8 @@ func coloured(e *Evidence) string {
 		return "the summaries keep no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
 			"summarise without [SummarySettings.NoExcerpts] to have them"
 	case e.Layout.Imitation:
-		return meaning + "its error bars are withheld; the expert may have a state of its own, so try [Settings.Lags] and [Settings.InputLags]"
+		return meaning + "its error bars are withheld; the expert may have a state of its own, " +
+			"so try [Settings.Lags] and [Settings.InputLags]"
 	case e.Sensors.Corrected:
 		return "noisy sensors leave memory in the residuals of a physical model, so no gain on it is vouched for; " +
 			"design a Kalman filter with it, or for a gain, fit with the default lags"

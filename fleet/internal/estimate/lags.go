@@ -77,7 +77,8 @@ func affordableLags(layout regressor.Layout, plants []datasets.Plant) int {
 	for _, plant := range plants {
 		if samples := plant.Summary.Count(); samples < ampleSamples*most {
 			longest := slices.MaxFunc(unbrokenPairs(plant.Summary), func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
-			if most = min(most, longest.Rows); len(plants) < 3 {
+			most = min(most, longest.Rows)
+			if len(plants) < 3 {
 				most = min(most, samples/(samplesPerRegressor*len(layout.Columns())))
 			}
 		}

@@ -170,7 +170,8 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 }
 
 func (p *pipeline) imputer(plant string, hidden map[string][]float64) filter {
-	index, _ := slices.BinarySearchFunc(p.plants, plant, func(known datasets.Plant, name string) int { return cmp.Compare(known.Name, name) })
+	index, _ := slices.BinarySearchFunc(p.plants, plant,
+		func(known datasets.Plant, name string) int { return cmp.Compare(known.Name, name) })
 	index = min(index, len(p.plants)-1) // A plant that has appeared since is an error once the pass ends.
 	fit, variances, limits := p.estimates[index], p.noise(index).Diag(), p.Limits
 	sums, actions := make([]float64, len(limits)), make([]float64, len(limits))

@@ -52,7 +52,8 @@ func pseudoInverse(covariance linalg.Matrix) linalg.Matrix {
 // regress returns the coefficients that predict some channels of a covariance from others, with a column for every channel.
 func regress(covariance linalg.Matrix, targets, from []int) linalg.Matrix {
 	all := linalg.Indices(covariance.Rows)
-	return linalg.Mul(linalg.Mul(covariance.Pick(targets, from), pseudoInverse(covariance.Pick(from, from))), linalg.Identity(len(all)).Pick(from, all))
+	return linalg.Mul(linalg.Mul(covariance.Pick(targets, from), pseudoInverse(covariance.Pick(from, from))),
+		linalg.Identity(len(all)).Pick(from, all))
 }
 
 // withoutKnownNoise takes from each state the noise that the regressors lead one to expect in it. It also
@@ -74,8 +75,10 @@ func (s Sensors) withoutKnownNoise(layout regressor.Layout, summary *repr.Summar
 	freedom := max(samples-1-float64(d), 0)
 	slack := math.Pow(max(0, 1-(math.Sqrt(float64(n))+2)/math.Sqrt(freedom)), 2)
 	expected := linalg.Stacked(linalg.Mul(paths.T().ScaleRows(deviations), pseudoInverse(covariance)), linalg.New(d-n, d))
+	// In no direction may the regressors lose more than this share of their variance.
+	const mostRemoved = 0.95
 	transformFor := func(room float64) linalg.Matrix {
-		return linalg.Identity(d).Add(-min(room*freedom/max(samples-1, 1), 0.95/largestShare(covariance, paths)), expected)
+		return linalg.Identity(d).Add(-min(room*freedom/max(samples-1, 1), mostRemoved/largestShare(covariance, paths)), expected)
 	}
 	// Feedback passes this step's noise on to the next state through B, which depends on what is taken out.
 	const rounds = 4
@@ -127,7 +130,8 @@ func (t twoLags) pick(places []int) linalg.Matrix {
 func (t twoLags) instrumented() (*repr.Summary, error) {
 	instruments := linalg.Stacked(t.pick(t.exogenous), t.pick(t.inputs).Add(-1, t.feedback))
 	cross := linalg.MulT(t.covariance.Pick(t.now, t.all), instruments)
-	return mapAboutMean(t.Summary, linalg.Mul(linalg.Mul(cross, pseudoInverse(linalg.Congruence(instruments.T(), t.covariance))), instruments), t.now)
+	return mapAboutMean(t.Summary, linalg.Mul(linalg.Mul(cross, pseudoInverse(linalg.Congruence(instruments.T(), t.covariance))),
+		instruments), t.now)
 }
 
 // removeSensorBias cuts the summaries to one lag, and sets those that the learner sees in their place.
@@ -145,7 +149,8 @@ func (p *pipeline) removeSensorBias() (err error) {
 		if p.Sensors.Instruments {
 			p.corrected[i], err = both.instrumented()
 		} else {
-			p.corrected[i], p.noiseRoom[i], err = p.Sensors.withoutKnownNoise(layout, plant.Summary, both.feedback.ColRange(0, len(layout.States)))
+			p.corrected[i], p.noiseRoom[i], err = p.Sensors.withoutKnownNoise(layout, plant.Summary,
+				both.feedback.ColRange(0, len(layout.States)))
 		}
 		if err != nil {
 			return err

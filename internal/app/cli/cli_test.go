@@ -59,7 +59,8 @@ func awaitFile(script *testscript.TestScript, _ bool, args []string) {
 	script.Fatalf("%s was never written", args[0])
 }
 
-var fitExample = []string{"fit", "--data", "../../../examples/runs", "--states", "current_A,*_rad*", "--inputs", "voltage_V,brake_Nm", "--out"}
+var fitExample = []string{"fit", "--data", "../../../examples/runs", "--states", "current_A,*_rad*", "--inputs", "voltage_V,brake_Nm",
+	"--out"}
 
 func TestAnInterruptLeavesTheOldModel(t *testing.T) {
 	folder := t.TempDir()
@@ -72,7 +73,8 @@ func TestAnInterruptLeavesTheOldModel(t *testing.T) {
 	var stderr bytes.Buffer
 	status := Sysid().run(ctx, append(fitExample, path), io.Discard, &stderr)
 	text, _ := os.ReadFile(path)
-	if entries, _ := os.ReadDir(folder); status != 1 || string(text) != "old" || len(entries) != 1 || !strings.Contains(stderr.String(), "interrupted") {
+	if entries, _ := os.ReadDir(folder); status != 1 || string(text) != "old" || len(entries) != 1 ||
+		!strings.Contains(stderr.String(), "interrupted") {
 		t.Errorf("status %d, %d files, and the message %q", status, len(entries), &stderr)
 	}
 }
@@ -93,7 +95,8 @@ func TestEveryVerbHasHelpWithExamples(t *testing.T) {
 	for name, command := range commands {
 		for _, v := range command.verbs {
 			var stdout bytes.Buffer
-			if status := command.run(t.Context(), []string{v.name, "--help"}, &stdout, io.Discard); status != 0 || !strings.Contains(stdout.String(), "Examples:\n  "+name+" "+v.name) {
+			if status := command.run(t.Context(), []string{v.name, "--help"}, &stdout, io.Discard); status != 0 ||
+				!strings.Contains(stdout.String(), "Examples:\n  "+name+" "+v.name) {
 				t.Errorf("%s %s: status %d, and the help %q", name, v.name, status, &stdout)
 			}
 		}

@@ -27,22 +27,28 @@ type Backend interface {
 
 // Cluster returns the command that fits fleets whose logs stay at their sites.
 func Cluster(backend Backend) Command {
-	const work, fit = "kindred-cluster worker --site north --folder /srv/logs", "kindred-cluster fit --sites north,south --data '*.csv' --lags 1"
+	const work, fit = "kindred-cluster worker --site north --folder /srv/logs",
+		"kindred-cluster fit --sites north,south --data '*.csv' --lags 1"
 	return Command{
-		name:     "kindred-cluster",
-		about:    "kindred-cluster fits a fleet whose logs stay at their sites, through a Temporal server.\nThe server's address and credentials come from Temporal's usual settings, such as TEMPORAL_ADDRESS.",
+		name: "kindred-cluster",
+		about: "kindred-cluster fits a fleet whose logs stay at their sites, " +
+			"through a Temporal server.\nThe server's address and credentials come from Temporal's usual settings, " +
+			"such as TEMPORAL_ADDRESS.",
 		examples: work + "\n" + fit,
 		verbs: []verb{
 			{"worker", "Answer for one site's logs until interrupted", work, defineWorker(backend)},
-			{"fit", "Do what sysid fit does, over sites; run it again to go on after an interrupt", fit, defineRemoteFit(backend, datasets.Identification)},
-			{"train", "Do what imitate train does, over sites", "kindred-cluster train --sites north,south --data demos", defineRemoteFit(backend, datasets.Imitation)},
+			{"fit", "Do what sysid fit does, over sites; run it again to go on after an interrupt", fit,
+				defineRemoteFit(backend, datasets.Identification)},
+			{"train", "Do what imitate train does, over sites", "kindred-cluster train --sites north,south --data demos",
+				defineRemoteFit(backend, datasets.Imitation)},
 		},
 	}
 }
 
 func defineWorker(backend Backend) func(*flagSet) action {
 	return func(flags *flagSet) action {
-		site, folder := flags.String("site", "", "the site's `NAME`; several workers may serve it, if they see the same logs"), flags.String("folder", "", "the only `FOLDER` under which logs are read")
+		site, folder := flags.String("site", "", "the site's `NAME`; several workers may serve it, if they see the same logs"),
+			flags.String("folder", "", "the only `FOLDER` under which logs are read")
 		flags.require("site")
 		flags.require("folder")
 		return func(ctx context.Context, out *console) error {

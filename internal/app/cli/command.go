@@ -127,7 +127,8 @@ func (c Command) help(w io.Writer) {
 	for _, v := range c.verbs {
 		fmt.Fprintf(w, "  %-10s%s\n", v.name, v.summary)
 	}
-	fmt.Fprintf(w, "\nExamples:\n%s\n'%s VERB --help' lists a verb's flags, and --version gives the release.\n", indent(c.examples), c.program())
+	fmt.Fprintf(w, "\nExamples:\n%s\n'%s VERB --help' lists a verb's flags, and --version gives the release.\n",
+		indent(c.examples), c.program())
 }
 
 func indent(lines string) string {

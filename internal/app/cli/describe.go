@@ -24,13 +24,15 @@ func (c *console) describeReading(columns datasets.Columns, modelDt float64, rea
 	if read.DtAssumed {
 		clock += " (taking the clock to be in seconds)"
 	}
-	c.say("Read %s of %s from %s; %s.", words.Count(read.Pairs, "sample"), words.Count(plants, c.noun()), words.Count(read.Files, "file"), clock)
+	c.say("Read %s of %s from %s; %s.", words.Count(read.Pairs, "sample"), words.Count(plants, c.noun()), words.Count(read.Files, "file"),
+		clock)
 	if read.Gaps+read.Dropped > 0 {
 		c.say("  Skipped %s in the clock, and %s with a missing value.", words.Count(read.Gaps, "gap"), words.Count(read.Dropped, "sample"))
 	}
 	for i, columns := range [][]string{columns.States, columns.Inputs, columns.Disturbances} {
 		if len(columns) > 0 {
-			c.say("  %s: %s", words.Count(len(columns), []string{"state", "input", "disturbance"}[i]), words.List(wording.WithUnits(columns, read.Units), 8))
+			c.say("  %s: %s", words.Count(len(columns), []string{"state",
+				"input", "disturbance"}[i]), words.List(wording.WithUnits(columns, read.Units), 8))
 		}
 	}
 	c.say("")
@@ -78,7 +80,8 @@ func (c *console) describeExpectation(model *fleet.Model) {
 	slices.Sort(samples)
 	if few, found := wording.NearestTrial(model.Validation, samples[len(samples)/2]); found {
 		c.say("From %s, %ss left out of the fleet had a one-step error of %s (alone %s, pooled %s).",
-			words.Count(few.Samples, "sample"), c.noun(), wording.Percent(few.Fleet), wording.Percent(few.Alone), wording.Percent(few.Pooled))
+			words.Count(few.Samples, "sample"), c.noun(), wording.Percent(few.Fleet), wording.Percent(few.Alone),
+			wording.Percent(few.Pooled))
 	}
 }
 

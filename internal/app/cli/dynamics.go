@@ -67,5 +67,6 @@ func (c *console) describeMixing(p *fleet.Plant, ofMany bool) {
 		geometric = "; " + words.Count(mixing.Geometric.Steps, "step") + " by the geometric one"
 	}
 	c.say("%s mixes within %s (Pinsker's bound%s),", name, words.Count(mixing.Pinsker.Steps, "step"), geometric)
-	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.", words.Count(p.Samples, "sample"), mixing.Pinsker.EffectiveSamples)
+	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.",
+		words.Count(p.Samples, "sample"), mixing.Pinsker.EffectiveSamples)
 }

@@ -15,7 +15,8 @@ func defineExport(flags *flagSet) action {
 	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
 	path := flags.String("out", "", "the `FILE` to write: .mat, .npz, .csv, or .h for a gain in C")
 	flags.require("out")
-	flags.Var(assignments[fleet.Limit]{values: &settings.Limits, parse: parseLimit}, "limits", "hold the gain's inputs to `NAME=LOW:HIGH,...`")
+	flags.Var(assignments[fleet.Limit]{values: &settings.Limits, parse: parseLimit}, "limits",
+		"hold the gain's inputs to `NAME=LOW:HIGH,...`")
 	flags.BoolVar(&settings.Force, "force", false, "write a gain even for a plant that the logs cannot identify")
 
 	return func(ctx context.Context, out *console) error {

@@ -10,8 +10,10 @@ import (
 func defineFit(flags *flagSet) action {
 	logs, settings := flags.logs(), flags.regression()
 	flags.limits(&settings.Limits)
-	if flags.sensorNoise(&settings.SensorNoise); flags.kind == datasets.Identification {
-		flags.BoolVar(&settings.Instruments, "instruments", false, "remove the bias of sensor noise of unknown size, by instrumental variables")
+	flags.sensorNoise(&settings.SensorNoise)
+	if flags.kind == datasets.Identification {
+		flags.BoolVar(&settings.Instruments, "instruments", false,
+			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	}
 	flags.sharing(settings)
 	var summaries []string
@@ -19,8 +21,10 @@ func defineFit(flags *flagSet) action {
 	path := flags.String("out", "model.json", "the model `FILE` to write")
 
 	return func(ctx context.Context, out *console) error {
-		if summaries = expandGlobs(summaries); summaries != nil {
-			if logs = ifGiven(logs); !flags.Changed("lags") {
+		summaries = expandGlobs(summaries)
+		if summaries != nil {
+			logs = ifGiven(logs)
+			if !flags.Changed("lags") {
 				settings.Lags = 0
 			}
 		}
@@ -40,7 +44,8 @@ func defineFit(flags *flagSet) action {
 }
 
 func (c *console) describeFit(model *fleet.Model, path string) error {
-	if c.warnAbout(model); c.json {
+	c.warnAbout(model)
+	if c.json {
 		return printJSON(c, resultOf(model, path))
 	}
 	c.describeReading(model.Columns, model.Dt, model.Reading, len(model.Plants))

@@ -51,7 +51,8 @@ func (f *flagSet) parse(args []string) error {
 	owner := ""
 	for i, arg := range args {
 		if strings.HasPrefix(arg, "-") && arg != "-" {
-			if owner, _, _ = strings.Cut(arg, "="); !slices.Contains(f.severalWords, owner) {
+			owner, _, _ = strings.Cut(arg, "=")
+			if !slices.Contains(f.severalWords, owner) {
 				owner = ""
 			}
 		} else if owner != "" && args[i-1] != owner {
@@ -143,7 +144,8 @@ func (f *flagSet) regression() *fleet.Settings {
 		f.Var(nameList{&settings.Disturbances}, "disturbances", "`NAMES` of measured inputs that no controller sets")
 		f.Var(count{&settings.Lags, true}, "lags", "regress on the last `L` states and inputs; auto is 1 unless the logs clearly need more")
 	}
-	f.Var(assignments[float64]{&settings.Angles, parseNumber, "0"}, "angles", "unwrap the angles `NAMES`; NAME=360 gives a full turn that is not 2 pi")
+	f.Var(assignments[float64]{&settings.Angles, parseNumber, "0"}, "angles",
+		"unwrap the angles `NAMES`; NAME=360 gives a full turn that is not 2 pi")
 	return settings
 }
 
@@ -158,17 +160,20 @@ func (f *flagSet) fixedLags(settings *fleet.Settings) {
 // sharing declares the flags that say what a fleet shares.
 func (f *flagSet) sharing(settings *fleet.Settings) {
 	f.Var(count{&settings.Rank, true}, "rank", "the number `R` of shared directions, the rows of phi")
-	f.Var(choice{(*string)(&settings.Structure), []string{"auto", string(repr.LowRank), string(repr.Nominal)}}, "structure", "lowrank is M = F phi; nominal adds a shared plant and a remainder")
+	f.Var(choice{(*string)(&settings.Structure), []string{"auto", string(repr.LowRank), string(repr.Nominal)}}, "structure",
+		"lowrank is M = F phi; nominal adds a shared plant and a remainder")
 }
 
 func (f *flagSet) sensorNoise(deviations *map[string]float64) {
 	if f.kind == datasets.Identification {
-		f.Var(assignments[float64]{values: deviations, parse: parseNumber}, "sensor-noise", "remove the bias of sensor noise with these standard deviations: `NAME=STD,...`")
+		f.Var(assignments[float64]{values: deviations, parse: parseNumber}, "sensor-noise",
+			"remove the bias of sensor noise with these standard deviations: `NAME=STD,...`")
 	}
 }
 
 func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 	if f.kind == datasets.Imitation {
-		f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits", "the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
+		f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits",
+			"the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
 	}
 }

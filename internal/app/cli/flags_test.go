@@ -15,7 +15,8 @@ func TestFlagsAreThosePromised(t *testing.T) {
 		for _, v := range command.verbs {
 			flags, _ := v.declare(&console{kind: command.kind})
 			flags.VisitAll(func(flag *pflag.Flag) {
-				lines = append(lines, fmt.Sprintf("%s %s --%s %s %q", command.program(), v.name, flag.Name, flag.Value.Type(), flag.DefValue))
+				lines = append(lines, fmt.Sprintf("%s %s --%s %s %q",
+					command.program(), v.name, flag.Name, flag.Value.Type(), flag.DefValue))
 			})
 		}
 	}

@@ -44,8 +44,10 @@ func defineGenerate(flags *flagSet) action {
 	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12 servos, or the paper's 25")
 	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log")
 	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log")
-	flags.Float64Var(&simulation.Diversity, "diversity", 0, "the `SCALE` of the differences between plants (default 0.2 for servos, and the paper's own for its fleet)")
-	flags.Var(assignments[float64]{values: &simulation.SensorNoise, parse: parseNumber}, "sensor-noise", "add sensor noise with these standard deviations: `NAME=STD,...`")
+	flags.Float64Var(&simulation.Diversity, "diversity", 0,
+		"the `SCALE` of the differences between plants (default 0.2 for servos, and the paper's own for its fleet)")
+	flags.Var(assignments[float64]{values: &simulation.SensorNoise, parse: parseNumber}, "sensor-noise",
+		"add sensor noise with these standard deviations: `NAME=STD,...`")
 	if kind == datasets.Identification {
 		flags.BoolVar(&simulation.Feedback, "feedback", false, "log with a regulator running")
 	}
@@ -64,7 +66,8 @@ func defineGenerate(flags *flagSet) action {
 		if out.json {
 			return printJSON(out, generated{*folder, len(truth.Plants) - 1, truth.States, truth.Inputs, newcomer, later, truthPath})
 		}
-		out.say("Wrote %s of %s to %s, and their truth to %s.", words.Count(len(truth.Plants)-1, "log"), words.Count(rows, "row"), *folder, truthPath)
+		out.say("Wrote %s of %s to %s, and their truth to %s.",
+			words.Count(len(truth.Plants)-1, "log"), words.Count(rows, "row"), *folder, truthPath)
 		out.say("A newcomer has %s in %s, and more in %s. Next:", words.Count(fewRows, "row"), newcomer, later)
 		columns := fmt.Sprintf(" --states %s --inputs %s", strings.Join(truth.States, ","), strings.Join(truth.Inputs, ","))
 		if simulation.Paper {

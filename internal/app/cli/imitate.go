@@ -5,8 +5,9 @@ import "github.com/kindred/kindred/datasets"
 // Imitate returns the command that imitates experts.
 func Imitate() Command {
 	return Command{
-		kind:  datasets.Imitation,
-		about: "imitate learns what many controllers or operators share, and imitates a new one from a few rows.\nIts gains act as u = -K x + offset, in the units of the logs.",
+		kind: datasets.Imitation,
+		about: "imitate learns what many controllers or operators share, " +
+			"and imitates a new one from a few rows.\nIts gains act as u = -K x + offset, in the units of the logs.",
 		examples: `
 imitate train --data demos/*.csv --states 'angle,speed' --inputs voltage
 imitate few-shot --model model.json --data newcomer.csv --dynamics plant.json

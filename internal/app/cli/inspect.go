@@ -126,7 +126,8 @@ func (c *console) describeColumns(inspection *fleet.Inspection) {
 			span = []string{fmt.Sprintf("%.6g", column.Min), fmt.Sprintf("%.6g", column.Max)}
 		}
 		if column.Name != "" {
-			rows = append(rows, []string{column.Name, roles[column.Name], column.Unit, span[0], span[1], strconv.Itoa(column.Missing), strconv.Itoa(column.Words), strconv.Itoa(counts[i])})
+			rows = append(rows, []string{column.Name, roles[column.Name], column.Unit, span[0], span[1], strconv.Itoa(column.Missing),
+				strconv.Itoa(column.Words), strconv.Itoa(counts[i])})
 		}
 	}
 	c.table(rows)
@@ -149,7 +150,8 @@ func (c *console) describeSupport(inspection *fleet.Inspection) {
 			findings.add(p.Name, "collinear, so their effects cannot be told apart: "+words.List(p.Collinear, 8))
 		}
 		for _, e := range p.Excitations {
-			if free[e.Input] = append(free[e.Input], e.Free); !e.Sufficient() {
+			free[e.Input] = append(free[e.Input], e.Free)
+			if !e.Sufficient() {
 				findings.add(p.Name, e.Input+" does not move on its own, so these logs cannot give its part of B")
 			}
 		}
@@ -164,7 +166,8 @@ func (c *console) describeSupport(inspection *fleet.Inspection) {
 		c.table(rows)
 		c.say("")
 	}
-	if c.describeGroups(findings); findings.sentences == nil {
+	c.describeGroups(findings)
+	if findings.sentences == nil {
 		c.say("No channel is constant or collinear.")
 	}
 	if len(inspection.Plants) < 3 {

@@ -23,7 +23,8 @@ func (f *flagSet) judge() *judge {
 	j := new(judge)
 	if f.kind == datasets.Imitation {
 		f.StringVar(&j.path, "dynamics", "", "try each gain in closed loop on the plants in `FILE`: a sysid model, or a generated truth")
-		f.StringVar(&j.settings.Plant, "dynamics-plant", "", "try it on the plant `NAME` (default: the one with the expert's name, or the only one)")
+		f.StringVar(&j.settings.Plant, "dynamics-plant", "",
+			"try it on the plant `NAME` (default: the one with the expert's name, or the only one)")
 		f.BoolVar(&j.requireStable, "require-stable", false, "fail, and write no gain, unless the closed loop can be vouched for")
 	}
 	return j
@@ -49,7 +50,8 @@ func (j *judge) close(model *fleet.Model, out *console) ([]fleet.Loop, error) {
 	for _, loop := range loops {
 		wording.Hint(loop.Doubts)
 		if !loop.Stable {
-			doubts = append(doubts, fmt.Sprintf("the gain of %s makes %s unstable, with a spectral radius of %.4f", loop.Expert, loop.Plant, loop.Radius))
+			doubts = append(doubts, fmt.Sprintf("the gain of %s makes %s unstable, with a spectral radius of %.4f",
+				loop.Expert, loop.Plant, loop.Radius))
 		}
 		for _, doubt := range loop.Doubts {
 			if !slices.Contains(doubts, doubt) {
@@ -79,7 +81,8 @@ type loopResult struct {
 
 func loopResults(model *fleet.Model, loops []fleet.Loop) (results []loopResult) {
 	for _, l := range loops {
-		results = append(results, loopResult{l.Expert, l.Plant, l.Radius, l.Stable, marginResults(model.Inputs, l.Margins), l.CostRatio, append([]string{}, l.Doubts...), l.Stability})
+		results = append(results, loopResult{l.Expert, l.Plant, l.Radius, l.Stable, marginResults(model.Inputs, l.Margins), l.CostRatio,
+			append([]string{}, l.Doubts...), l.Stability})
 	}
 	return results
 }
@@ -95,7 +98,8 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 	for _, l := range leastStableFirst[:min(shown, len(loops))] {
 		phase, cost := "unstable", "-"
 		if l.Stable {
-			phase = unlimited("%.0f°", slices.MinFunc(l.Margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) }).Phase)
+			phase = unlimited("%.0f°", slices.MinFunc(l.Margins,
+				func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) }).Phase)
 		}
 		if l.CostRatio > 0 {
 			cost = fmt.Sprintf("%.3f", l.CostRatio)

@@ -57,7 +57,8 @@ func (c *console) describePoles(poles []control.Pole, dt float64) {
 	rows := [][]string{{"Closed-loop poles", "magnitude", "rad/" + timeUnit(dt), "damping"}}
 	for _, p := range poles {
 		if imag(p.Z) >= 0 {
-			rows = append(rows, []string{wording.Pole(p.Z), fmt.Sprintf("%.4f", cmplx.Abs(p.Z)), fmt.Sprintf("%.4g", p.Frequency), fmt.Sprintf("%.3f", p.Damping)})
+			rows = append(rows, []string{wording.Pole(p.Z), fmt.Sprintf("%.4f",
+				cmplx.Abs(p.Z)), fmt.Sprintf("%.4g", p.Frequency), fmt.Sprintf("%.3f", p.Damping)})
 		}
 	}
 	c.table(rows[:min(len(rows), 1+shown)])
@@ -76,7 +77,8 @@ func unlimited(format string, margin float64) string {
 func (c *console) describeMargins(inputs []string, margins []control.Margin, dt float64) {
 	rows := [][]string{{"Margins", "gain", "phase", "delay (" + timeUnit(dt) + ")"}}
 	for i, m := range margins {
-		rows = append(rows, []string{inputs[i], fmt.Sprintf("×%.2g to %s", m.LowerGain, unlimited("×%.3g", m.UpperGain)), unlimited("%.0f°", m.Phase), unlimited("%.3g", m.Delay)})
+		rows = append(rows, []string{inputs[i], fmt.Sprintf("×%.2g to %s",
+			m.LowerGain, unlimited("×%.3g", m.UpperGain)), unlimited("%.0f°", m.Phase), unlimited("%.3g", m.Delay)})
 	}
 	c.table(rows)
 }

@@ -16,9 +16,11 @@ func defineLQR(flags *flagSet) action {
 	var settings fleet.LQRSettings
 	given := flags.model()
 	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
-	q := flags.String("q", "", "`WEIGHTS` of the states: one number, one for each, or a file with a matrix (default: 1/variance in the fleet's logs)")
+	q := flags.String("q", "", "`WEIGHTS` of the states: one number, one for each, "+
+		"or a file with a matrix (default: 1/variance in the fleet's logs)")
 	r := flags.String("r", "", "`WEIGHTS` of the inputs, likewise")
-	flags.Var(assignments[float64]{values: &settings.Setpoint, parse: parseNumber}, "setpoint", "the operating point, as `NAME=VALUE,...` (default: the equilibrium nearest the logs' mean)")
+	flags.Var(assignments[float64]{values: &settings.Setpoint, parse: parseNumber}, "setpoint",
+		"the operating point, as `NAME=VALUE,...` (default: the equilibrium nearest the logs' mean)")
 	flags.BoolVar(&settings.RequireStable, "require-stable", false, "fail, and give no gain, unless it can be vouched for")
 	flags.BoolVar(&settings.Force, "force", false, "give a gain even for a plant that the logs cannot identify")
 	path := flags.String("out", "", "write the model, with the plant's gain, to `FILE`")
@@ -53,7 +55,8 @@ func defineLQR(flags *flagSet) action {
 			out.warn("%s", doubt)
 		}
 		if design.Vouched && design.SettlesWithin == nil {
-			out.warn("a fit with lags is unsure of the steady state away from the logs' mean, so the plant may settle far from --setpoint; log at the setpoint, fit with more --lags, or add integral action")
+			out.warn("a fit with lags is unsure of the steady state away from the logs' mean, " +
+				"so the plant may settle far from --setpoint; log at the setpoint, fit with more --lags, or add integral action")
 		}
 		if out.json {
 			return printJSON(out, designResultOf(design))
@@ -88,14 +91,16 @@ func designResultOf(d *fleet.Design) designResult {
 	k := linalg.From(d.K)
 	return designResult{
 		d.Plant, k, d.Offset, d.Model.Regressors()[:k.Cols], d.Model.Inputs, d.Model.Dt, d.Setpoint, linalg.From(d.Q), linalg.From(d.R),
-		d.Vouched, append([]string{}, d.Doubts...), d.Stability, d.SettlesWithin, poleResults(d.Poles), marginResults(d.Model.Inputs, d.Margins),
+		d.Vouched, append([]string{}, d.Doubts...), d.Stability, d.SettlesWithin, poleResults(d.Poles),
+		marginResults(d.Model.Inputs, d.Margins),
 	}
 }
 
 func (c *console) describeDesign(d *fleet.Design) {
 	model := d.Model
 	c.say("LQR for %s: u = -K x + offset.", d.Plant)
-	c.say("  Q has the diagonal %s, and R %s.", strings.Join(numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(numbers(linalg.From(d.R).Diag()), ", "))
+	c.say("  Q has the diagonal %s, and R %s.",
+		strings.Join(numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(numbers(linalg.From(d.R).Diag()), ", "))
 	var point []string
 	for _, name := range model.All() {
 		point = append(point, fmt.Sprintf("%s=%.5g", name, d.Setpoint[name]))
@@ -119,7 +124,8 @@ func (c *console) describeDesign(d *fleet.Design) {
 		c.say("The controller must keep the history in K's rows: its measurements, and the inputs that it applied.")
 	}
 	if d.Vouched {
-		c.say("Vouched for: the plant is identifiable, its residuals are white, and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
+		c.say("Vouched for: the plant is identifiable, its residuals are white, "+
+			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
 	} else {
 		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
 	}

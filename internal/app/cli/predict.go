@@ -62,7 +62,8 @@ func definePredict(flags *flagSet) action {
 		}
 		out.warnAboutReading(reading)
 		if writer.withheld {
-			out.warn("error bars are left empty where the model has a warning under which they do not hold, such as residuals that are not white")
+			out.warn("error bars are left empty where the model has a warning under which they do not hold, " +
+				"such as residuals that are not white")
 		}
 		if writer.diverged {
 			out.warn("the simulation diverged; values that overflowed are left empty")
@@ -116,13 +117,15 @@ func (w *predictionWriter) write(p fleet.Prediction) error {
 		line.Predicted[name] = finiteOrNil(p.Predicted[i])
 		w.diverged = w.diverged || line.Predicted[name] == nil
 	}
-	if w.rows++; w.json {
+	w.rows++
+	if w.json {
 		return json.NewEncoder(w.buffer).Encode(line)
 	}
 	if w.rows == 1 {
 		header := []string{"plant", "run", "line", "time"}
 		for _, name := range w.outputs {
-			if header = append(header, "predicted_"+name); w.errorBars {
+			header = append(header, "predicted_"+name)
+			if w.errorBars {
 				header = append(header, "std_"+name)
 			}
 		}
@@ -133,7 +136,8 @@ func (w *predictionWriter) write(p fleet.Prediction) error {
 	// Fifteen digits hide the rounding of a stamp that was converted to seconds.
 	cells := []string{words.Cell(line.Plant), words.Cell(line.Run), strconv.Itoa(line.Line), numberCell(line.Time, 15)}
 	for _, name := range w.outputs {
-		if cells = append(cells, numberCell(line.Predicted[name], -1)); w.errorBars {
+		cells = append(cells, numberCell(line.Predicted[name], -1))
+		if w.errorBars {
 			cells = append(cells, numberCell(line.Std[name], 4))
 		}
 	}

@@ -14,7 +14,8 @@ func defineReport(flags *flagSet) action {
 
 	return func(ctx context.Context, out *console) error {
 		settings := report.Settings{Plant: logs.Plant, Progress: out.progress}
-		if logs = ifGiven(logs); logs != nil {
+		logs = ifGiven(logs)
+		if logs != nil {
 			settings.Logs = *logs
 		}
 		if err := checkOutput(*path, logs, given.path); err != nil {

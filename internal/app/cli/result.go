@@ -34,8 +34,9 @@ type dynamicsResult struct {
 
 func resultOf(model *fleet.Model, path string) fitResult {
 	result := fitResult{
-		Model: path, Layout: model.Layout, Read: model.Reading, Structure: model.Structure, Rank: model.Rank(), Validation: model.Validation,
-		LagTrials: model.LagTrials, Whiteness: model.Whiteness,
+		Model: path, Layout: model.Layout, Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
+		Validation: model.Validation,
+		LagTrials:  model.LagTrials, Whiteness: model.Whiteness,
 	}
 	for _, p := range model.Plants {
 		plant := plantResult{Name: p.Name, Samples: p.Samples, Warnings: append([]fleet.Warning{}, p.Warnings...)}

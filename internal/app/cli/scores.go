@@ -40,7 +40,8 @@ func (c *console) describeWorstPlants(plants []fleet.PlantScores) {
 	errorOf := func(p fleet.PlantScores, horizon int) float64 {
 		return wording.MedianError([]fleet.PlantScores{p}, horizon, fleet.Fitted, wording.AllOutputs)
 	}
-	worstFirst := slices.SortedStableFunc(slices.Values(plants), func(a, b fleet.PlantScores) int { return cmp.Compare(errorOf(b, 1), errorOf(a, 1)) })
+	worstFirst := slices.SortedStableFunc(slices.Values(plants),
+		func(a, b fleet.PlantScores) int { return cmp.Compare(errorOf(b, 1), errorOf(a, 1)) })
 	rows, horizons := [][]string{{""}}, wording.Horizons(plants)
 	for _, horizon := range horizons {
 		rows[0] = append(rows[0], wording.HorizonName(horizon))

@@ -38,13 +38,15 @@ func defineSummarize(flags *flagSet) action {
 		if err := fleet.SaveSummary(*path, summary); err != nil {
 			return err
 		}
-		if out.warnAboutReading(summary.Reading); out.json {
+		out.warnAboutReading(summary.Reading)
+		if out.json {
 			return printJSON(out, struct {
 				Out  string           `json:"out"`
 				Read datasets.Reading `json:"read"`
 			}{*path, summary.Reading})
 		}
-		out.say("Wrote %s, of %s from %s. To fit from it and others like it:", *path, words.Count(summary.Reading.Pairs, "sample"), words.Count(summary.Reading.Files, "file"))
+		out.say("Wrote %s, of %s from %s. To fit from it and others like it:",
+			*path, words.Count(summary.Reading.Pairs, "sample"), words.Count(summary.Reading.Files, "file"))
 		out.say("  %s %s --summaries %s ...", out.kind, learnVerb(out.kind), shellWord(*path))
 		return nil
 	}

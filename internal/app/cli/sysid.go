@@ -5,8 +5,9 @@ import "github.com/kindred/kindred/datasets"
 // Sysid returns the command that identifies plants.
 func Sysid() Command {
 	return Command{
-		kind:  datasets.Identification,
-		about: "sysid learns what a fleet of similar plants shares, and identifies a new one from a few rows.\nIts models are x[k+1] = A x[k] + B u[k] + offset, in the units of the logs.",
+		kind: datasets.Identification,
+		about: "sysid learns what a fleet of similar plants shares, " +
+			"and identifies a new one from a few rows.\nIts models are x[k+1] = A x[k] + B u[k] + offset, in the units of the logs.",
 		examples: `
 sysid fit --data runs/*.csv --states 'angle,speed' --inputs voltage
 sysid few-shot --model model.json --data newcomer.csv

@@ -27,10 +27,12 @@ type tracking struct {
 func defineTrack(flags *flagSet) action {
 	given, logs := flags.model(), flags.logs()
 	flags.Lookup("data").Usage = "the `FILE` or pipe to read, or - for standard input"
-	flags.Lookup("plant").Usage = "go on from the fit of `NAME`, or if the model has none, from the fleet's prior (default: the file's name)"
+	flags.Lookup("plant").Usage = "go on from the fit of `NAME`, or if the model has none, " +
+		"from the fleet's prior (default: the file's name)"
 	t, settings := &tracking{every: 100, saveEvery: 1000}, fleet.TrackSettings{}
 	follow := flags.Bool("follow", false, "wait at the end of the file for more rows, until interrupted")
-	flags.IntVar(&settings.Memory, "memory", 0, "rest on about the last `N` samples, to follow drift; 0 forgets nothing (default: as when the model was tracked)")
+	flags.IntVar(&settings.Memory, "memory", 0,
+		"rest on about the last `N` samples, to follow drift; 0 forgets nothing (default: as when the model was tracked)")
 	flags.Var(count{value: &t.every}, "every", "print a line of JSON every `N` samples")
 	flags.Var(count{value: &t.saveEvery}, "save-every", "save the model every `N` samples, as well as at the end or an interrupt")
 	flags.StringVar(&t.path, "out", "track.json", "the model `FILE` to write, which may be a --model that track wrote")
@@ -59,7 +61,8 @@ func defineTrack(flags *flagSet) action {
 		if t.Tracker, err = fleet.NewTracker(model, settings); err != nil {
 			return err
 		}
-		if t.out = out; t.Status().Samples == 0 {
+		t.out = out
+		if t.Status().Samples == 0 {
 			out.warn("the model has no %s %q, so it starts from the fleet's prior", out.noun(), settings.Plant)
 		}
 		// A reader that goes away must end the run with a save, not kill it.
@@ -78,8 +81,10 @@ func (t *tracking) skip(err error) {
 func (t *tracking) seen(pair datasets.Pair) error {
 	t.samples, t.latest = t.samples+1, pair
 	if status := t.Status(); status.Drifting != t.drifting {
-		if t.drifting = status.Drifting; t.drifting {
-			t.out.warn("line %d: %s has drifted from the model that tracking began with, whose errors are now over twice what it allows; --memory lets the fit follow", pair.Line, status.Plant)
+		t.drifting = status.Drifting
+		if t.drifting {
+			t.out.warn("line %d: %s has drifted from the model that tracking began with, "+
+				"whose errors are now over twice what it allows; --memory lets the fit follow", pair.Line, status.Plant)
 		}
 	}
 	if t.samples%t.saveEvery == 0 {
@@ -120,7 +125,8 @@ func (t *tracking) finish(cause error) error {
 		return errors.Join(cause, err)
 	}
 	model.Reading = datasets.Reading{}
-	if t.out.warnAbout(model); t.samples%t.every != 0 {
+	t.out.warnAbout(model)
+	if t.samples%t.every != 0 {
 		return t.print()
 	}
 	return nil

@@ -57,7 +57,8 @@ func (c choice) Set(text string) error {
 	if !slices.Contains(c.options, text) {
 		return fmt.Errorf("want one of %s", strings.Join(c.options, ", "))
 	}
-	if *c.value = text; text == c.options[0] {
+	*c.value = text
+	if text == c.options[0] {
 		*c.value = ""
 	}
 	return nil

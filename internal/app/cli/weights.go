@@ -42,7 +42,8 @@ func readWeights(flag, text string, columns []string) (*mat.Dense, error) {
 	case len(values) == n*n && listErr != nil:
 		return linalg.Shaped(n, n, values).Dense(), nil
 	}
-	return nil, wrongCall("%s has %s; give one, or one for each of %s, or a file with a square matrix", flag, words.Count(len(values), "number"), words.List(columns, 12))
+	return nil, wrongCall("%s has %s; give one, or one for each of %s, or a file with a square matrix",
+		flag, words.Count(len(values), "number"), words.List(columns, 12))
 }
 
 func parseNumbers(cells []string) (values []float64, err error) {

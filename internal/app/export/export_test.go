@@ -65,7 +65,8 @@ for file, names in (mat, [cell.item() for cell in mat["states"].ravel()]), (npz,
 func TestSciPyAndNumPyReadTheExports(t *testing.T) {
 	mattest.Need(t, "python3", "-c", "import scipy.io")
 	t.Chdir(t.TempDir())
-	model, settings := fitted(t, datasets.Identification), fleet.PolicySettings{Limits: map[string]fleet.Limit{"*": {Low: math.Inf(-1), High: 24}}}
+	model, settings := fitted(t, datasets.Identification),
+		fleet.PolicySettings{Limits: map[string]fleet.Limit{"*": {Low: math.Inf(-1), High: 24}}}
 	write(t, "plant.mat", model, settings)
 	write(t, "plant.npz", model, settings)
 	type content struct {
@@ -76,7 +77,10 @@ func TestSciPyAndNumPyReadTheExports(t *testing.T) {
 		Open             bool
 	}
 	p := model.Plants[0]
-	want := content{linalg.From(p.A), linalg.From(p.B), linalg.From(p.Bd), linalg.From(p.Gain.K), linalg.From(p.Std()), awkward, p.Gain.Offset, 0.01, true}
+	want := content{
+		linalg.From(p.A), linalg.From(p.B), linalg.From(p.Bd), linalg.From(p.Gain.K), linalg.From(p.Std()), awkward, p.Gain.Offset, 0.01,
+		true,
+	}
 	decoder := json.NewDecoder(strings.NewReader(run(t, reader, "python3", "-")))
 	for _, format := range []string{"mat", "npz"} {
 		var got content
@@ -88,7 +92,8 @@ func TestSciPyAndNumPyReadTheExports(t *testing.T) {
 
 func TestASpreadsheetSeesNamesAsText(t *testing.T) {
 	model := fitted(t, datasets.Imitation)
-	rows := mattest.Must(csv.NewReader(strings.NewReader(string(mattest.Must(mattest.Must(export.For("k.CSV"))(model, fleet.PolicySettings{}))))).ReadAll())
+	rows := mattest.Must(csv.NewReader(strings.NewReader(string(mattest.Must(mattest.Must(export.For("k.CSV"))(model,
+		fleet.PolicySettings{}))))).ReadAll())
 	want := []string{"K", "'@volts", "'=1+1", fmt.Sprint(model.Plants[0].K.At(0, 0))}
 	if !slices.Equal(rows[2], want) {
 		t.Errorf("the first entry is %q, want %q", rows[2], want)

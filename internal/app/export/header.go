@@ -20,7 +20,8 @@ import (
 //go:embed header.tmpl
 var headerText string
 
-var headerTemplate = template.Must(template.New("").Funcs(template.FuncMap{"comment": comment, "numbers": numbers, "upper": strings.ToUpper}).Parse(headerText))
+var headerTemplate = template.Must(template.New("").Funcs(template.FuncMap{"comment": comment, "numbers": numbers,
+	"upper": strings.ToUpper}).Parse(headerText))
 
 // comment quotes text in ASCII, so that it can neither end a C comment nor form a trigraph.
 func comment(text string) string {
@@ -72,7 +73,8 @@ func writeHeader(model *fleet.Model, settings fleet.PolicySettings, name string)
 			value float64
 		}{{"<", limit.Low}, {">", limit.High}} {
 			if !math.IsInf(side.value, 0) {
-				content.Clip = append(content.Clip, fmt.Sprintf("if (u[%d] %s %s) u[%[1]d] = %[3]s;", i, side.past, numbers([]float64{side.value})))
+				content.Clip = append(content.Clip, fmt.Sprintf("if (u[%d] %s %s) u[%[1]d] = %[3]s;",
+					i, side.past, numbers([]float64{side.value})))
 			}
 		}
 	}
@@ -93,11 +95,12 @@ func writeHeader(model *fleet.Model, settings fleet.PolicySettings, name string)
 // addHistory writes how an entry of z starts, and how it is refilled after a step.
 func (c *headerContent) addHistory(place, newer int, r datasets.Regressor) {
 	var start, next string
-	if i := slices.Index(c.States, r.Name); i >= 0 {
-		start = fmt.Sprintf("x[%d]", i)
-	} else if i = slices.Index(c.Inputs, r.Name); i >= 0 {
-		start, next = numbers(c.Rest[i:i+1]), fmt.Sprintf("u[%d]", i)
-	} else {
+	switch state, input := slices.Index(c.States, r.Name), slices.Index(c.Inputs, r.Name); {
+	case state >= 0:
+		start = fmt.Sprintf("x[%d]", state)
+	case input >= 0:
+		start, next = numbers(c.Rest[input:input+1]), fmt.Sprintf("u[%d]", input)
+	default:
 		start = fmt.Sprintf("d[%d]", slices.Index(c.Disturbances, r.Name))
 		next = start
 	}

@@ -56,8 +56,10 @@ func (s subject) poles() (section, error) {
 	_, unit := s.period()
 	rows := [][]string{{"pole", "95% within", "magnitude", "rad/" + unit, "damping"}}
 	for _, p := range poles {
-		if fitted = append(fitted, p.Z); imag(p.Z) >= 0 && len(rows) <= 8 {
-			rows = append(rows, []string{wording.Pole(p.Z), "-", fmt.Sprintf("%.4f", cmplx.Abs(p.Z)), fmt.Sprintf("%.4g", p.Frequency), fmt.Sprintf("%.3f", p.Damping)})
+		fitted = append(fitted, p.Z)
+		if imag(p.Z) >= 0 && len(rows) <= 8 {
+			rows = append(rows, []string{wording.Pole(p.Z), "-", fmt.Sprintf("%.4f",
+				cmplx.Abs(p.Z)), fmt.Sprintf("%.4g", p.Frequency), fmt.Sprintf("%.3f", p.Damping)})
 			if p.Within > 0 {
 				rows[len(rows)-1][1] = fmt.Sprintf("%.2g", p.Within)
 			}
@@ -78,8 +80,10 @@ func (s subject) poles() (section, error) {
 	}
 	largest := poles[0]
 	return section{
-		Title: "Poles", Text: "Those of the open loop, as fitted. A pole outside the unit circle is unstable.", Tables: []table{tableOf("The largest.", rows)},
-	}.with(draw("All poles", 0, 1.08*max(1, cmplx.Abs(largest.Z))), draw("Near the largest", largest.Z, max(2*largest.Within, 1.5*math.Abs(1-cmplx.Abs(largest.Z)), 1e-3)))
+		Title: "Poles", Text: "Those of the open loop, as fitted. A pole outside the unit circle is unstable.",
+		Tables: []table{tableOf("The largest.", rows)},
+	}.with(draw("All poles", 0, 1.08*max(1, cmplx.Abs(largest.Z))),
+		draw("Near the largest", largest.Z, max(2*largest.Within, 1.5*math.Abs(1-cmplx.Abs(largest.Z)), 1e-3)))
 }
 
 func (s subject) responses() (section, error) {
@@ -107,12 +111,16 @@ func (s subject) responses() (section, error) {
 		for output, label := range labels[:min(len(labels), mostOutputs)] {
 			title := chart.Label(name) + " to " + label
 			charts = append(charts,
-				withSpread(chart.New(title, chart.Axis{Label: "time (" + unit + ")"}, chart.Axis{Label: "step response"}), chart.Steps(steps, 0, period), responses, func(r response) []float64 { return r.step(input, output) }),
-				withSpread(chart.New("Bode gain", omega, chart.Axis{Label: "dB"}), frequencies, responses, func(r response) []float64 { return r.decibels(input, output) }),
-				withSpread(chart.New("Bode phase", omega, chart.Axis{Label: "degrees"}), frequencies, responses, func(r response) []float64 { return r.degrees(input, output, responses[0]) }))
+				withSpread(chart.New(title, chart.Axis{Label: "time (" + unit + ")"}, chart.Axis{Label: "step response"}),
+					chart.Steps(steps, 0, period), responses, func(r response) []float64 { return r.step(input, output) }),
+				withSpread(chart.New("Bode gain", omega, chart.Axis{Label: "dB"}), frequencies, responses,
+					func(r response) []float64 { return r.decibels(input, output) }),
+				withSpread(chart.New("Bode phase", omega, chart.Axis{Label: "degrees"}), frequencies, responses,
+					func(r response) []float64 { return r.degrees(input, output, responses[0]) }))
 		}
 	}
-	return section{Title: "Step and frequency responses", Text: "From the first inputs to the first states. Bands hold nine in ten of the plants that the logs allow.", Narrow: true}.with(charts...)
+	return section{Title: "Step and frequency responses", Text: "From the first inputs to the first states. Bands hold nine in ten of " +
+		"the plants that the logs allow.", Narrow: true}.with(charts...)
 }
 
 // withSpread draws the first response, and the band of the others.

@@ -53,7 +53,8 @@ func tracesOf(ctx context.Context, model *fleet.Model, logs datasets.Source) (tr
 func (t trace) series(output int, deviations float64) []float64 {
 	values := make([]float64, len(t.rows))
 	for k, p := range t.rows {
-		if values[k] = p.Predicted[output]; deviations != 0 {
+		values[k] = p.Predicted[output]
+		if deviations != 0 {
 			values[k] += deviations * p.Std[output]
 		}
 	}
@@ -62,7 +63,10 @@ func (t trace) series(output int, deviations float64) []float64 {
 
 func (s subject) predictions() (section, error) {
 	if s.evaluation == nil {
-		return section{Title: "Measured against predicted", Text: "Give report some logs with --data to see this, best of all logs that the fit has not seen."}, nil
+		return section{
+			Title: "Measured against predicted",
+			Text:  "Give report some logs with --data to see this, best of all logs that the fit has not seen.",
+		}, nil
 	}
 	rows, longest := s.traces[0].rows, s.traces[len(s.traces)-1]
 	period, unit := s.period()
@@ -75,9 +79,11 @@ func (s subject) predictions() (section, error) {
 		}
 		// The range is the measurements', so that a free run which diverges does not flatten them.
 		room := max(0.45*(slices.Max(measured)-slices.Min(measured)), 1e-6*math.Abs(measured[0]))
-		c := chart.New(label, chart.Axis{Label: "time (" + unit + ")"}, chart.Axis{Low: slices.Min(measured) - room, High: slices.Max(measured) + room})
+		c := chart.New(label, chart.Axis{Label: "time (" + unit + ")"},
+			chart.Axis{Low: slices.Min(measured) - room, High: slices.Max(measured) + room})
 		if rows[0].Std != nil {
-			c.Band("95% band of "+wording.HorizonName(longest.horizon), []color.NRGBA{chart.Blue, chart.Orange}[len(s.traces)-1], times, longest.series(output, -1.96), longest.series(output, 1.96))
+			c.Band("95% band of "+wording.HorizonName(longest.horizon), []color.NRGBA{chart.Blue, chart.Orange}[len(s.traces)-1], times,
+				longest.series(output, -1.96), longest.series(output, 1.96))
 		}
 		c.Line("measured", chart.Black, times, measured)
 		for i, t := range s.traces {
@@ -88,7 +94,8 @@ func (s subject) predictions() (section, error) {
 	errors, _ := wording.Errors(s.evaluation)
 	return section{
 		Title: "Measured against predicted",
-		Text:  fmt.Sprintf("The first %d samples of %s, for up to %d outputs. The tables are for all the logs, as medians over %ss.", len(rows), rows[0].Name, mostChannels, wording.Noun(s.Kind)),
+		Text: fmt.Sprintf("The first %d samples of %s, for up to %d outputs. The tables are for all the logs, as medians over %ss.",
+			len(rows), rows[0].Name, mostChannels, wording.Noun(s.Kind)),
 		Tables: []table{
 			tableOf("Error, as RMS over each channel's standard deviation.", errors),
 			tableOf("Fit by channel: 100% is perfect, and 0% is the channel's mean.", wording.Fits(s.evaluation)),
@@ -96,7 +103,8 @@ func (s subject) predictions() (section, error) {
 	}.with(charts...)
 }
 
-var methodColours = map[fleet.Method]color.NRGBA{fleet.Fitted: chart.Blue, fleet.OwnData: chart.Orange, fleet.Pooled: chart.Green, fleet.Persistence: chart.Grey}
+var methodColours = map[fleet.Method]color.NRGBA{fleet.Fitted: chart.Blue, fleet.OwnData: chart.Orange, fleet.Pooled: chart.Green,
+	fleet.Persistence: chart.Grey}
 
 func (s subject) residuals() (section, error) {
 	built := section{Title: "Residuals", Text: "The fleet's are " + wording.Whiteness(s.Model) + "."}
@@ -106,7 +114,8 @@ func (s subject) residuals() (section, error) {
 	}
 	all, labels := s.evaluation.Residuals, s.outputLabels()
 	draw := func(title string, first int, pick func(fleet.Residuals) []float64) *chart.Chart {
-		c, ends := chart.New(title, chart.Axis{Label: "steps apart"}, chart.Axis{Label: "correlation", Low: -1, High: 1}), []float64{float64(first), float64(len(pick(all[0])) - 1)}
+		c, ends := chart.New(title, chart.Axis{Label: "steps apart"}, chart.Axis{Label: "correlation", Low: -1, High: 1}),
+			[]float64{float64(first), float64(len(pick(all[0])) - 1)}
 		c.Band("white noise", chart.Black, ends, slices.Repeat([]float64{-all[0].Band}, 2), slices.Repeat([]float64{all[0].Band}, 2))
 		for _, r := range slices.Backward(all) {
 			c.Line(wording.MethodNames[r.Method], methodColours[r.Method], chart.Steps(len(pick(r)), float64(first), 1), pick(r)[first:])
@@ -118,12 +127,15 @@ func (s subject) residuals() (section, error) {
 		charts = append(charts, draw(label+" with its own past", 1, func(r fleet.Residuals) []float64 { return r.Auto[output] }))
 		if len(s.evaluation.Drivers) > 0 {
 			driver := strongest(all[0].Cross[output])
-			charts = append(charts, draw(label+" with "+chart.Label(s.evaluation.Drivers[driver]), 0, func(r fleet.Residuals) []float64 { return r.Cross[output][driver] }))
+			charts = append(charts, draw(label+" with "+chart.Label(s.evaluation.Drivers[driver]), 0,
+				func(r fleet.Residuals) []float64 { return r.Cross[output][driver] }))
 		}
 	}
 	rows, band := wording.Residuals(s.evaluation)
-	built.Text += " Below are the one-step errors on the logs given, for up to three outputs, each against the input that it follows most. A model that has missed nothing stays near the band."
-	built.Tables = []table{tableOf(fmt.Sprintf("The largest correlations over all outputs. White noise keeps 95%% of them within %.2f.", band), rows)}
+	built.Text += " Below are the one-step errors on the logs given, for up to three outputs, " +
+		"each against the input that it follows most. A model that has missed nothing stays near the band."
+	built.Tables = []table{tableOf(fmt.Sprintf("The largest correlations over all outputs. White noise keeps 95%% of them within %.2f.",
+		band), rows)}
 	return built.with(charts...)
 }
 

@@ -80,7 +80,8 @@ func Page(ctx context.Context, model *fleet.Model, settings Settings) ([]byte, e
 		return nil, err
 	}
 	p := s.verdict()
-	for _, build := range []func() (section, error){s.predictions, s.dataNeed, s.coefficients, s.poles, s.responses, s.residuals, s.rank, s.places} {
+	for _, build := range []func() (section, error){s.predictions, s.dataNeed, s.coefficients, s.poles, s.responses, s.residuals, s.rank,
+		s.places} {
 		built, err := build()
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -136,14 +137,17 @@ func (s subject) verdict() page {
 	if s.evaluation != nil {
 		_, remarks := wording.Errors(s.evaluation)
 		wording.Hint(s.evaluation.Reading.Warnings)
-		p.Cautions = slices.Concat(p.Cautions, remarks, wording.Patterns(s.evaluation), s.evaluation.Reading.Warnings[:min(5, len(s.evaluation.Reading.Warnings))])
+		p.Cautions = slices.Concat(p.Cautions, remarks, wording.Patterns(s.evaluation),
+			s.evaluation.Reading.Warnings[:min(5, len(s.evaluation.Reading.Warnings))])
 	}
 	if gain := s.plant.Gain; gain != nil && gain.Vouched {
-		p.Findings = append(p.Findings, fmt.Sprintf("Its gain is vouched for: the loop is stable on %s of the plants that its logs allow.", wording.Chance(gain.Stability)))
+		p.Findings = append(p.Findings, fmt.Sprintf("Its gain is vouched for: the loop is stable on %s of the plants that its logs allow.",
+			wording.Chance(gain.Stability)))
 	} else if gain != nil {
 		p.Cautions = append(p.Cautions, "Its gain is not vouched for: "+words.List(gain.Doubts, 1)+".")
 	}
-	if p.Doubtful = len(p.Cautions) > 0; s.plant.Doubts() != nil {
+	p.Doubtful = len(p.Cautions) > 0
+	if s.plant.Doubts() != nil {
 		p.Headline = fmt.Sprintf("Do not rely on the fit of %s as it stands. Its error bars are withheld.", s.plant.Name)
 	} else if p.Doubtful {
 		p.Headline = fmt.Sprintf("The fit of %s has error bars, but take care with what follows.", s.plant.Name)

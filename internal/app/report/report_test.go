@@ -50,7 +50,8 @@ func TestEveryPartIsThereAndNamesStayText(t *testing.T) {
 	logs := simulated(datasets.Simulation{Plants: 5}, 100)
 	logs[0].Plant = name
 	page, figures := render(t, logs, fleet.Settings{States: []string{name, "b", "c", "d"}})
-	for _, part := range []string{"error bars", "Measured against predicted", "How much data", "Poles", "frequency responses", "Residuals", "What the fleet shares", "Map of the fleet"} {
+	for _, part := range []string{"error bars", "Measured against predicted", "How much data", "Poles", "frequency responses", "Residuals",
+		"What the fleet shares", "Map of the fleet"} {
 		if !strings.Contains(page, part) {
 			t.Errorf("the page lacks %q", part)
 		}
@@ -75,7 +76,8 @@ func TestLogsThatTheModelMissesAreRemarkedOn(t *testing.T) {
 	doubled := logs[0]
 	doubled.Inputs = linalg.From(doubled.Inputs).Scale(2).Dense()
 	for remarked, log := range map[bool]datasets.Trajectory{false: logs[0], true: doubled} {
-		if page := mattest.Must(report.Page(t.Context(), model, report.Settings{Logs: datasets.Trajectories{log}})); bytes.Contains(page, []byte("are not noise")) != remarked {
+		if page := mattest.Must(report.Page(t.Context(), model, report.Settings{Logs: datasets.Trajectories{log}})); bytes.Contains(page,
+			[]byte("are not noise")) != remarked {
 			t.Errorf("the remark should be there: %v", remarked)
 		}
 	}
@@ -97,7 +99,8 @@ func TestLargeFleetsGiveSmallPages(t *testing.T) {
 	for _, size := range []struct{ plants, channels, rows int }{{1000, 1, 12}, {2, 50, 400}} {
 		var logs datasets.Trajectories
 		for i := range size.plants {
-			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i), States: linalg.Gaussian(rng, size.rows, size.channels).Dense(), Inputs: linalg.Gaussian(rng, size.rows, 2).Dense()})
+			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i), States: linalg.Gaussian(rng, size.rows, size.channels).Dense(),
+				Inputs: linalg.Gaussian(rng, size.rows, 2).Dense()})
 		}
 		page, _ := render(t, logs, fleet.Settings{Lags: 1})
 		t.Logf("%+v: %d bytes", size, len(page))

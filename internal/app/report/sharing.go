@@ -26,7 +26,8 @@ func (s subject) dataNeed() (section, error) {
 			curves[name] = append(curves[name], 100*relative)
 		}
 	}
-	c := chart.New("One-step error of a new "+wording.Noun(s.Kind), chart.Axis{Label: "its samples", Log: true}, chart.Axis{Label: "% of each channel's spread", Log: true})
+	c := chart.New("One-step error of a new "+wording.Noun(s.Kind), chart.Axis{Label: "its samples", Log: true},
+		chart.Axis{Label: "% of each channel's spread", Log: true})
 	for i, name := range []string{"pooled", "alone", "with the fleet"} {
 		colour := []color.NRGBA{chart.Green, chart.Orange, chart.Blue}[i]
 		c.Line(name, colour, samples, curves[name])
@@ -34,14 +35,16 @@ func (s subject) dataNeed() (section, error) {
 	}
 	rows, remarks := wording.HeldOut(s.Validation)
 	return section{
-		Title:  "How much data a newcomer needs",
-		Text:   "Members of the fleet were left out in turn, fitted on a few samples, and scored on others. " + wording.DataNeed(s.Model),
-		Tables: []table{tableOf(strings.Join(append([]string{"Held-out error, as RMS over each channel's standard deviation."}, remarks...), " "), rows)},
+		Title: "How much data a newcomer needs",
+		Text:  "Members of the fleet were left out in turn, fitted on a few samples, and scored on others. " + wording.DataNeed(s.Model),
+		Tables: []table{tableOf(strings.Join(append([]string{"Held-out error, as RMS over each channel's standard deviation."}, remarks...),
+			" "), rows)},
 	}.with(c)
 }
 
 func (s subject) rank() (section, error) {
-	built := section{Title: "What the fleet shares", Text: fmt.Sprintf("The structure is %s, and Φ has a rank of %d out of %d. ", s.Structure, s.Rank(), len(s.Regressors())) +
+	built := section{Title: "What the fleet shares", Text: fmt.Sprintf("The structure is %s, and Φ has a rank of %d out of %d. ",
+		s.Structure, s.Rank(), len(s.Regressors())) +
 		"A channel's share is how much of it lies within Φ, once every channel is scaled by its spread."}
 	if s.Validation == nil || len(s.Validation.Ranks) < s.Rank() {
 		return built.with(s.channelShares())
@@ -67,7 +70,8 @@ func (s subject) channelShares() *chart.Chart {
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(math.Round(shares[b]), math.Round(shares[a])) })
 	names = names[:min(len(names), shown)]
 	slices.Reverse(names)
-	c := chart.New("The channels that Φ uses most", chart.Axis{Label: "share (%), at the channel's most used lag", High: 100}, chart.Axis{Names: names, Low: -0.6, High: float64(len(names)) - 0.4})
+	c := chart.New("The channels that Φ uses most", chart.Axis{Label: "share (%), at the channel's most used lag",
+		High: 100}, chart.Axis{Names: names, Low: -0.6, High: float64(len(names)) - 0.4})
 	for i, name := range names {
 		row := float64(i)
 		c.Band("", chart.Blue, []float64{0, shares[name]}, []float64{row - 0.35, row - 0.35}, []float64{row + 0.35, row + 0.35})
@@ -88,7 +92,8 @@ func (s subject) places() (section, error) {
 			reach = max(reach, 1.15*math.Abs(p.X), 1.15*math.Abs(p.Y))
 		}
 	}
-	c := chart.New("Map of the fleet", chart.Axis{Label: "first direction", Low: -1.1 * reach, High: 1.4 * reach}, chart.Axis{Label: "second direction", Low: -1.1 * reach, High: 1.1 * reach})
+	c := chart.New("Map of the fleet", chart.Axis{Label: "first direction", Low: -1.1 * reach, High: 1.4 * reach},
+		chart.Axis{Label: "second direction", Low: -1.1 * reach, High: 1.1 * reach})
 	var named []fleet.Place
 	for _, group := range []struct {
 		name   string
@@ -112,9 +117,13 @@ func (s subject) places() (section, error) {
 	}
 	// Outliers and newcomers come last, and keep their names where two would overlap.
 	for i, p := range named {
-		if !slices.ContainsFunc(named[i+1:], func(q fleet.Place) bool { return math.Abs(p.X-q.X) < 0.35*reach && math.Abs(p.Y-q.Y) < 0.12*reach }) {
+		if !slices.ContainsFunc(named[i+1:], func(q fleet.Place) bool {
+			return math.Abs(p.X-q.X) < 0.35*reach &&
+				math.Abs(p.Y-q.Y) < 0.12*reach
+		}) {
 			c.Note(p.Name, p.X, p.Y)
 		}
 	}
-	return section{Title: "Map of the fleet", Text: "Each dot is a fit, along the two directions in which the fleet's coefficients differ most. An outlier that is off the map stands at its edge."}.with(c)
+	return section{Title: "Map of the fleet", Text: "Each dot is a fit, along the two directions in which the fleet's coefficients " +
+		"differ most. An outlier that is off the map stands at its edge."}.with(c)
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // MethodNames are in the order of the tables' columns.
-var MethodNames = map[fleet.Method]string{fleet.Fitted: "model", fleet.OwnData: "own rows alone", fleet.Pooled: "pooled", fleet.Persistence: "no change"}
+var MethodNames = map[fleet.Method]string{fleet.Fitted: "model", fleet.OwnData: "own rows alone", fleet.Pooled: "pooled",
+	fleet.Persistence: "no change"}
 
 var methods = []fleet.Method{fleet.Fitted, fleet.OwnData, fleet.Pooled, fleet.Persistence}
 
@@ -53,7 +54,8 @@ func MedianError(plants []fleet.PlantScores, horizon int, method fleet.Method, o
 			}
 		}
 	}
-	if slices.Sort(errors); len(errors) == 0 {
+	slices.Sort(errors)
+	if len(errors) == 0 {
 		return math.NaN()
 	}
 	return (errors[(len(errors)-1)/2] + errors[len(errors)/2]) / 2
@@ -86,15 +88,18 @@ func Errors(e *fleet.Evaluation) (rows [][]string, remarks []string) {
 		row, own, best := []string{HorizonName(horizon)}, MedianError(e.Plants, horizon, fleet.Fitted, AllOutputs), fleet.Fitted
 		for _, method := range methods {
 			relative := MedianError(e.Plants, horizon, method, AllOutputs)
-			if row = append(row, ErrorCell(relative)); relative < min(0.95*own, MedianError(e.Plants, horizon, best, AllOutputs)) {
+			row = append(row, ErrorCell(relative))
+			if relative < min(0.95*own, MedianError(e.Plants, horizon, best, AllOutputs)) {
 				best = method
 			}
 		}
 		rows = append(rows, row)
 		if own >= 1 {
-			remarks = append(remarks, fmt.Sprintf("The model serves poorly here (%s): the mean of the logs would predict them better.", HorizonName(horizon)))
+			remarks = append(remarks, fmt.Sprintf("The model serves poorly here (%s): the mean of the logs would predict them better.",
+				HorizonName(horizon)))
 		} else if best != fleet.Fitted {
-			remarks = append(remarks, fmt.Sprintf("The fleet does not help here (%s): %q predicts better.", HorizonName(horizon), MethodNames[best]))
+			remarks = append(remarks, fmt.Sprintf("The fleet does not help here (%s): %q predicts better.",
+				HorizonName(horizon), MethodNames[best]))
 		}
 	}
 	return rows, remarks

@@ -169,11 +169,13 @@ func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
 		}
 		values, intervals := []string{name}, []string{""}
 		for j := range regressors {
-			if values = append(values, fmt.Sprintf("%.4g", coefficients.At(i, j))); std != nil {
+			values = append(values, fmt.Sprintf("%.4g", coefficients.At(i, j)))
+			if std != nil {
 				intervals = append(intervals, fmt.Sprintf("±%.2g", 1.96*std.At(i, j)))
 			}
 		}
-		if rows = append(rows, append(values, fmt.Sprintf("%.4g", p.Offset[i]))); std != nil {
+		rows = append(rows, append(values, fmt.Sprintf("%.4g", p.Offset[i])))
+		if std != nil {
 			rows = append(rows, append(intervals, ""))
 		}
 	}

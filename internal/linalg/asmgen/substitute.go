@@ -11,9 +11,11 @@ import (
 
 // emitSubstitution keeps a vector of each solved row in a register for the rows under it.
 func emitSubstitution(set instructionSet) {
-	build.TEXT("substitute"+set.name, attr.NOSPLIT, "func(rows, cols int, t *float64, tRowStep, tColStep int, scales *float64, x *float64, xStride int)")
+	build.TEXT("substitute"+set.name, attr.NOSPLIT,
+		"func(rows, cols int, t *float64, tRowStep, tColStep int, scales *float64, x *float64, xStride int)")
 	build.Pragma("noescape")
-	build.Doc(fmt.Sprintf("substitute%s sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to %d rows. Steps may be negative.", set.name, tileRows))
+	build.Doc(fmt.Sprintf("substitute%s sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, "+
+		"for 1 to %d rows. Steps may be negative.", set.name, tileRows))
 	rows, cols, t, scales, x := argument("rows"), argument("cols"), argument("t"), argument("scales"), argument("x")
 	tRowStep, tColStep, xStride := byteStep("tRowStep"), byteStep("tColStep"), byteStep("xStride")
 	vector := func(index int) reg.Register { return reg.Vector.Lookup(reg.Index(index), set.size) }
