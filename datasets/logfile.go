@@ -42,8 +42,6 @@ type runKey struct{ plant, run string }
 type fileRun struct {
 	runReport
 	clock *timebase.Clock
-	// resampler is nil unless the run is resampled.
-	resampler *timebase.Resampler
 }
 
 func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport, error) {
@@ -188,23 +186,8 @@ func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 			return nil, fault.Of(ErrColumn, "column %q is in %s, but in %s in the model; convert it", name, own, wanted)
 		}
 	}
-	run.pairer, run.angles = newPairer(layout, consumer), newAngles(layout, run.units)
-	next := run.pairer.add
-	if r.settings.Resample > 0 {
-		sampled := len(layout.States)
-		if layout.Kind == Imitation {
-			// An action answers the state of its own instant.
-			sampled = len(r.channels)
-		}
-		run.resampler = timebase.NewResampler(r.settings.Resample, sampled, next)
-		next = run.resampler.Add
-	}
-	run.clock = timebase.NewClock(r.clockSettings(), func(timed timebase.Row) error {
-		if err := run.angles.add(timed); err != nil {
-			return err
-		}
-		return next(timed)
-	})
+	run.intake = newIntake(layout, run.units, r.settings.Resample, consumer)
+	run.clock = timebase.NewClock(r.clockSettings(), run.add)
 	return run, nil
 }
 
@@ -230,10 +213,10 @@ func (r *fileReader) finish() ([]*runReport, error) {
 			return nil, err
 		}
 		run.step, run.warnings = run.clock.Step(), append(run.warnings, run.clock.Warnings...)
+		if err := run.finish(); err != nil {
+			return nil, err
+		}
 		if run.resampler != nil {
-			if err := run.resampler.Finish(); err != nil {
-				return nil, err
-			}
 			run.step, run.resampled = timebase.Step{Size: r.settings.Resample, Assumed: run.step.Assumed}, true
 		}
 		reports[i] = &run.runReport

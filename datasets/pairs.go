@@ -25,8 +25,10 @@ type Pair struct {
 type pairer struct {
 	consumer Consumer
 	history  *regressor.History
-	// A pair needs so many rows. Of the latest, filled are consecutive, and whole lack no value.
-	needed, filled, whole int
+	// A pair needs so many rows. Of the latest, filled are consecutive, whole lack no value, and tame are not wild.
+	needed, filled, whole, tame int
+	// leftOut counts the pairs that needed a wild row.
+	leftOut int
 	// follows is the next pair's Follows.
 	follows bool
 	counts  Counts
@@ -42,7 +44,7 @@ func newPairer(layout Layout, consumer Consumer) *pairer {
 	}
 }
 
-func (p *pairer) add(r timebase.Row) error {
+func (p *pairer) add(r timebase.Row, wild bool) error {
 	p.counts.Rows++
 	if r.AfterGap {
 		p.counts.Gaps++
@@ -51,6 +53,10 @@ func (p *pairer) add(r timebase.Row) error {
 	p.history.Push(r.Values)
 	p.filled++
 	p.whole++
+	p.tame++
+	if wild {
+		p.tame = 0
+	}
 	if math.IsNaN(floats.Sum(r.Values)) {
 		p.whole = 0
 	}
@@ -67,6 +73,11 @@ func (p *pairer) add(r timebase.Row) error {
 		return nil
 	}
 	p.counts.Pairs++
+	if p.tame < p.needed {
+		p.leftOut++
+		p.follows = false
+		return nil
+	}
 	follows := p.follows
 	p.follows = true
 	return p.consumer.Add(Pair{z, y, r.Line, r.Time, follows})

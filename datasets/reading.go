@@ -47,9 +47,8 @@ type Reading struct {
 // runReport is a run that has been read.
 type runReport struct {
 	Run
-	file      string
-	pairer    *pairer
-	angles    *angles
+	file string
+	*intake
 	resampled bool
 	step      timebase.Step
 	units     map[string]string

@@ -92,7 +92,7 @@ func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport
 	if err != nil {
 		return nil, err
 	}
-	report.pairer, report.angles = newPairer(job.layout, consumer), newAngles(job.layout, nil)
+	report.intake = newIntake(job.layout, nil, 0, consumer)
 	names := job.layout.All()
 	rows, _ := dims(run.States)
 	current := timebase.Row{Time: math.NaN()}
@@ -106,12 +106,12 @@ func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport
 				return nil, fault.Of(ErrData, "%s: row %d, column %q: %g is too large to be a measurement", report.Name, k+1, names[c], v)
 			}
 		}
-		if err := cmp.Or(ctx.Err(), report.angles.add(current), report.pairer.add(current)); err != nil {
+		if err := cmp.Or(ctx.Err(), report.add(current)); err != nil {
 			return nil, err
 		}
 	}
 	job.advance(int64(rows))
-	return []*runReport{report}, nil
+	return []*runReport{report}, report.finish()
 }
 
 func (t Trajectory) fits(columns Columns) error {

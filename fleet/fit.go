@@ -43,6 +43,15 @@ func FitRemote(ctx context.Context, sites remote.Fleet, settings Settings) (*Mod
 	return model.fitted(ctx, settings.job(estimate.Sites(sites)))
 }
 
+// ServeRemote is a site's side of [FitRemote], and like it may change in any release.
+func ServeRemote(ctx context.Context, site remote.Site, settings Settings) (remote.Fleet, error) {
+	layout, err := settings.Layout(site.Logs)
+	if err != nil {
+		return remote.Fleet{}, err
+	}
+	return estimate.Serve(ctx, site.Logs, layout)
+}
+
 // FewShotSettings for [FewShot].
 type FewShotSettings struct {
 	// Limits are those of the new experts' actuators. Actions that are not named keep the model's.

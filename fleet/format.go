@@ -4,6 +4,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -33,6 +34,7 @@ type modelFile struct {
 	LagTrials   []LagTrial           `json:"lag_trials,omitempty"`
 	Whiteness   Whiteness            `json:"whiteness"`
 	Unmodelled  *lagged.Unmodelled   `json:"omission,omitempty"`
+	Delay       *diagnose.Delay      `json:"missed_delay,omitempty"`
 	Unexcited   []string             `json:"unexcited_inputs,omitempty"`
 	Plants      []plantFile          `json:"plants"`
 	Prior       *repr.Prior          `json:"prior"`
@@ -104,7 +106,7 @@ func fileOf(m *Model) modelFile {
 		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits, Regressors: m.Regressors(),
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
-		Map: m.fleetMap, Unmodelled: m.unmodelled, Tracking: m.Tracking,
+		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking,
 	}
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
 	if m.Dt > 0 {
@@ -137,7 +139,7 @@ func (f modelFile) model() *Model {
 		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior,
 		Validation:  f.Validation,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
-		fleetMap: f.Map, unmodelled: f.Unmodelled, Tracking: f.Tracking,
+		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Tracking: f.Tracking,
 	}
 	if f.Dt != nil {
 		m.Dt = *f.Dt

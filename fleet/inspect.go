@@ -7,6 +7,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -32,9 +33,11 @@ type PlantInspection struct {
 	Collinear []string `json:"collinear"`
 	// Excitations has an entry for each input, unless the logs are demonstrations.
 	Excitations []Excitation `json:"excitations"`
+	// Mixing is that of a least-squares fit to these logs alone. It is nil if there is none, or it is not stable.
+	Mixing *Mixing `json:"mixing"`
 }
 
-// Inspect reads a source as [Fit] would with the same settings, and fits nothing.
+// Inspect reads a source as [Fit] would with the same settings, and learns no model.
 func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*Inspection, error) {
 	logs, err := datasets.Open(source)
 	if err != nil {
@@ -51,13 +54,12 @@ func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*I
 	} else if err != nil {
 		return nil, err
 	}
-	var summarizer datasets.Summarizer
-	if inspection.Reading, err = logs.Read(ctx, layout, summarizer.Start,
-		datasets.ReadSettings{Progress: settings.Progress.of("reading")}); err != nil {
+	read, err := estimate.Inspect(ctx, estimate.Job{Layout: layout, Progress: settings.Progress}, logs)
+	if err != nil {
 		return nil, err
 	}
-	inspection.Layout = layout
-	for _, plant := range summarizer.Plants() {
+	inspection.Layout, inspection.Reading = layout, read.Reading
+	for _, plant := range read.Plants {
 		inspection.Plants = append(inspection.Plants, inspectPlant(layout, plant))
 	}
 	return inspection, nil
@@ -90,6 +92,7 @@ func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection 
 		for _, e := range diagnose.ExcitationsOf(lagged.LayoutOf(layout), result.Samples, mean, covariance) {
 			result.Excitations = append(result.Excitations, Excitation(e))
 		}
+		result.Mixing = mixingAlone(lagged.LayoutOf(layout), plant.Summary)
 	}
 	return result
 }

@@ -30,7 +30,7 @@ type Loop struct {
 	// Stability is the probability that the loop is stable, over the uncertainty of a fitted
 	// plant. It is nil for a true one, and where error bars do not hold.
 	Stability *float64
-	// Doubts are sentences on why the verdict may not hold for the real plant.
+	// Doubts are sentences on why the verdict may not hold for the real plant, or the gain may not be the expert's.
 	Doubts []string
 }
 
@@ -58,6 +58,8 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 			return nil, fmt.Errorf("expert %q: %w", expert.Name, err)
 		}
 		loops[i].Expert = expert.Name
+		// Actions that were filled in cost the gain its error bars, and no more.
+		loops[i].Doubts = append(loops[i].Doubts, expert.doubtsBut(Censored)...)
 		if (model.Dt == 0) != (dynamics.signals.Dt == 0) {
 			loops[i].Doubts = append(loops[i].Doubts, "only one of the demonstrations and the dynamics has a known sample time, "+
 				"so they may differ; give the other with [Files.Dt]")

@@ -2,7 +2,10 @@ package fleet
 
 import (
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
 )
 
 // Mixing says how far apart a plant's samples are as good as independent, by two bounds.
@@ -32,4 +35,25 @@ func (p *Plant) stackedNoise() linalg.Matrix {
 	noise := linalg.From(p.Noise)
 	past := max(len(p.Offset)-noise.Rows, 0)
 	return linalg.BlockDiagonal(noise, linalg.New(past, past))
+}
+
+// mixingAlone returns nil where a plant's own pairs give no stable fit.
+func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
+	const ridge = 1e-12
+	d, n := layout.Width(), len(layout.States)
+	if summary.Count() < d+2 {
+		return nil
+	}
+	covariance := linalg.From(summary.Covariance())
+	correlation, scales := linalg.Correlation(covariance)
+	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(correlation.Block(0, d, d, n))
+	weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
+	p := matricesOf(lagged.Fit{Layout: layout, M: weights.T()})
+	p.Samples, p.Noise = summary.Count(), covariance.Block(d, d, n, n).AddTMul(-1, weights, covariance.Block(0, d, d, n)).Sym()
+	p.InputCovariance = covariance.Block(layout.StateSize(), layout.StateSize(), layout.Drives(), layout.Drives()).Sym()
+	mixing, err := p.Mixing()
+	if err != nil {
+		return nil
+	}
+	return &mixing
 }

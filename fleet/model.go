@@ -4,6 +4,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
@@ -47,6 +48,7 @@ type Model struct {
 
 	fleetMap   fleetMap
 	unmodelled *lagged.Unmodelled
+	delay      *diagnose.Delay
 }
 
 // Rank returns the number of rows of Phi.
@@ -55,7 +57,7 @@ func (m *Model) Rank() int { return linalg.From(m.Phi).Rows }
 // Plant is the fit of one plant, or of one expert.
 type Plant struct {
 	Name string
-	// Samples counts regression pairs.
+	// Samples counts the regression pairs that were read, with those that a wild cell spoilt. A repeated run counts once.
 	Samples  int
 	Warnings []Warning
 	// Details explains each warning in a sentence, whose wording may change.

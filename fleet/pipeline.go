@@ -16,7 +16,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	newcomers := m.Prior != nil
 	if newcomers {
 		job.Fleet = &estimate.Fleet{Prior: m.Prior,
-			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited}}
+			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay}}
 	}
 	result, err := estimate.Run(ctx, job)
 	if err != nil {
@@ -38,6 +38,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
+	m.delay = fleet.Verdicts.Delay
 	for _, trial := range fleet.LagTrials {
 		m.LagTrials = append(m.LagTrials, LagTrial{trial.Lags, Whiteness(trial.Whiteness), trial.Error})
 	}

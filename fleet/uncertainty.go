@@ -11,6 +11,7 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -47,6 +48,8 @@ type UncertainPole struct {
 	control.Pole
 	// Within is how far, in the plane of z, it moves in 95% of the posterior. It is 0 where error bars are withheld.
 	Within float64
+	// Integrating says that the logs cannot tell it from 1, the pole of an integrator.
+	Integrating bool
 }
 
 // Poles returns those of an identified plant, largest first.
@@ -58,10 +61,16 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	if err != nil {
 		return nil, err
 	}
-	const draws = 200
+	if err := p.fitFault(len(m.Regressors()), len(m.Outputs())); err != nil {
+		return nil, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
+	}
+	// At an integrator least squares has heavier tails than its posterior, so 1 may lie this many times Within away.
+	const draws, unitRootReach, rounding = 200, 2, 1e-9
+	// Further off than this, a pole is only unknown.
+	const nearOne = 0.05
 	moves := make([][]float64, len(poles))
-	for _, drawn := range m.Draws(p, draws) {
-		unmatched := linalg.Eigenvalues(linalg.From(drawn.A))
+	for drawn := range p.fit(m.Layout).Draws(draws) {
+		unmatched := linalg.Eigenvalues(drawn.StateSpace().A.Clone())
 		for i, pole := range poles {
 			nearest := slices.MinFunc(unmatched, func(a, b complex128) int { return cmp.Compare(cmplx.Abs(a-pole.Z), cmplx.Abs(b-pole.Z)) })
 			at := max(0, slices.Index(unmatched, nearest))
@@ -70,9 +79,10 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	}
 	uncertain := make([]UncertainPole, len(poles))
 	for i, pole := range poles {
-		uncertain[i].Pole = pole
-		if moves[i] != nil {
-			uncertain[i].Within = lagged.MostWithin(moves[i])
+		within := lagged.MostWithin(moves[i])
+		uncertain[i] = UncertainPole{Pole: pole, Integrating: cmplx.Abs(pole.Z-1) <= min(unitRootReach*within+rounding, nearOne)}
+		if p.Doubts() == nil {
+			uncertain[i].Within = within
 		}
 	}
 	return uncertain, nil

@@ -33,15 +33,33 @@ const (
 	Censored = Warning(diagnose.Censored)
 	// Saturated means that an action seems to saturate in a way that the limits given do not account for.
 	Saturated = Warning(diagnose.Saturated)
+	// Wild means that cells which the neighbouring rows contradict were left out.
+	Wild = Warning(diagnose.Wild)
+	// Unconfirmed means that the fit hangs on a cell far outside its column, to which the logs show no answer.
+	Unconfirmed = Warning(diagnose.Unconfirmed)
+	// Repeated means that a run's rows are in another run too, and were counted once.
+	Repeated = Warning(diagnose.Repeated)
+	// Stuck means that a state never changes.
+	Stuck = Warning(diagnose.Stuck)
+	// FewRows means that the residuals are too few to show a fault.
+	FewRows = Warning(diagnose.FewRows)
+	// Delayed means that an input acts from further back than the lags reach.
+	Delayed = Warning(diagnose.Delayed)
+	// Misaligned means that, beside the fleet's, the inputs seem to be logged some rows late or early.
+	Misaligned = Warning(diagnose.Misaligned)
+	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.
+	Drifted = Warning(diagnose.Drifted)
 )
 
 // Has reports whether the plant has a warning.
 func (p *Plant) Has(warning Warning) bool { return slices.Contains(p.Warnings, warning) }
 
 // Doubts returns the sentences that say why the plant's error bars are withheld, or nil if they hold.
-func (p *Plant) Doubts() (doubts []string) {
+func (p *Plant) Doubts() []string { return p.doubtsBut("") }
+
+func (p *Plant) doubtsBut(excepted Warning) (doubts []string) {
 	for _, warning := range p.Warnings {
-		if diagnose.Code(warning).IsDoubt() {
+		if warning != excepted && diagnose.Code(warning).IsDoubt() {
 			doubts = append(doubts, p.Name+": "+p.Details[warning])
 		}
 	}

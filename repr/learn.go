@@ -48,11 +48,17 @@ func Learn(ctx context.Context, plants []*Summary, settings Settings) (*Result, 
 	if err != nil {
 		return nil, err
 	}
-	return learn(ctx, fleet, fleetSize{len(plants), regressors, outputs}, settings)
+	return learn(ctx, fleet, fleetSize{len(plants), regressors, outputs}, nil, settings)
 }
 
-func learn(ctx context.Context, plants rounds.Plants, size fleetSize, settings Settings) (*Result, error) {
-	settings, err := settings.complete(size)
+func learn(ctx context.Context, plants rounds.Plants, size fleetSize, copies []int, settings Settings) (*Result, error) {
+	distinct := everyone(plants, size.plants)
+	isCopy := make([]bool, size.plants)
+	for _, index := range copies {
+		isCopy[index] = true
+	}
+	distinct.among = slices.DeleteFunc(distinct.among, func(index int) bool { return isCopy[index] })
+	settings, err := settings.complete(fleetSize{len(distinct.among), size.regressors, size.outputs})
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +67,7 @@ func learn(ctx context.Context, plants rounds.Plants, size fleetSize, settings S
 	if err != nil {
 		return nil, err
 	}
-	members, bounds, err := all.members(ctx, profiles, size.regressors)
+	members, bounds, err := distinct.members(ctx, profiles, size.regressors)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +81,7 @@ func learn(ctx context.Context, plants rounds.Plants, size fleetSize, settings S
 	}
 	for i := range result.Plants {
 		_, isMember := slices.BinarySearch(members.among, i)
-		result.Plants[i].Outlier = !isMember
+		result.Plants[i].Outlier = !isMember && (!isCopy[i] || bounds.exclude(profiles[i]))
 	}
 	settings.Progress("fitting every plant", 1)
 	return result, nil

@@ -78,10 +78,14 @@ func (g group) keeping(profiles []rounds.Profile, regressors int, passes func(pl
 // those that the pooled fit of the most ordinary plants misses by far.
 func (g group) members(ctx context.Context, profiles []rounds.Profile, regressors int) (group, bounds, error) {
 	var b bounds
-	if len(profiles) >= smallestFleet {
-		b = boundsOf(profiles)
+	var theirs []rounds.Profile
+	for _, index := range g.among {
+		theirs = append(theirs, profiles[index])
 	}
-	g = g.keeping(profiles, regressors, func(place int) bool { return !b.exclude(profiles[place]) })
+	if len(theirs) >= smallestFleet {
+		b = boundsOf(theirs)
+	}
+	g = g.keeping(profiles, regressors, func(place int) bool { return !b.exclude(theirs[place]) })
 	if len(g.among) <= smallestFleet {
 		return g, b, nil
 	}

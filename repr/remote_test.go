@@ -49,7 +49,7 @@ func TestTheLearnerNeedsOnlySerialisedRounds(t *testing.T) {
 		}
 	}
 	size := rounds.Size{Plants: 8, Regressors: 5, Outputs: 3}
-	far := mattest.Must(LearnRemote(t.Context(), remote{mattest.Must(ServeRemote(summaries, size))}, size, Settings{}))
+	far := mattest.Must(LearnRemote(t.Context(), remote{mattest.Must(ServeRemote(summaries, size))}, size, nil, Settings{}))
 	near := mattest.Must(Learn(t.Context(), summaries, Settings{}))
 	if !reflect.DeepEqual(far.Plants, near.Plants) || !reflect.DeepEqual(far.Phi, near.Phi) {
 		t.Error("plants behind a wire give another result")

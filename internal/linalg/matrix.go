@@ -397,5 +397,11 @@ func Reciprocals(values []float64) []float64 {
 
 // Variances returns that of each column, divided by the number of rows.
 func (m Matrix) Variances() []float64 {
-	return Shaped(1, m.Cols, Gram(m.Clone().Centre()).Diag()).Scale(1 / float64(m.Rows)).Data
+	means, variances := m.Means(), make([]float64, m.Cols)
+	for i := range m.Rows {
+		for j, v := range m.row(i) {
+			variances[j] += (v - means[j]) * (v - means[j])
+		}
+	}
+	return Shaped(1, m.Cols, variances).Scale(1 / float64(m.Rows)).Data
 }

@@ -4,6 +4,7 @@ package remote
 import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/screen"
 )
 
 // Fleet is one whose summaries are elsewhere.
@@ -13,4 +14,9 @@ type Fleet struct {
 	// Names are sorted, and give the order of Plants.
 	Names  []string
 	Plants rounds.Plants
+	// Runs holds what screening found.
+	Runs []screen.Run
 }
+
+// Site is the logs at one.
+type Site struct{ Logs *datasets.Logs }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -14,6 +15,8 @@ type ResidualCheck struct {
 	// Among holds the plants' indices in ascending order, and Fits has an entry for each.
 	Among []int
 	Fits  []PlantFit
+	// Reference is the M that the fleet gives every plant, or empty if there is no fleet.
+	Reference linalg.Matrix
 }
 
 // PlantFit is y = M z + Offset + noise.
@@ -34,18 +37,27 @@ type Finding struct {
 	Covariance linalg.Matrix
 	// Autocorrelation is that of the residuals.
 	Autocorrelation Correlation
+	// These are for identification: how the residuals follow a drive's past, whether the inputs are in
+	// their right rows, and where each drive's motion comes from, if any rows are kept.
+	Delay     DelayedCorrelation
+	Alignment Alignment
+	Motions   []DriveMotion
+	// Extremes are those of an expert's actions, in the rows that are kept.
+	Extremes []actuator.Extremes
 }
 
 // Findings are those of some plants, with the members' residuals summed.
 type Findings struct {
-	Plants         []Finding
-	Autocovariance Autocovariance
-	Unmodelled     Unmodelled
+	Plants          []Finding
+	Autocovariance  Autocovariance
+	CrossCovariance CrossCovariance
+	Unmodelled      Unmodelled
 }
 
 // MergeSums takes in the sums of other plants.
 func (f *Findings) MergeSums(other Findings) {
 	f.Autocovariance.Merge(other.Autocovariance)
+	f.CrossCovariance.Merge(other.CrossCovariance)
 	f.Unmodelled.merge(other.Unmodelled)
 }
 
@@ -58,7 +70,7 @@ func (l *Local) Check(ctx context.Context, check ResidualCheck) (Findings, error
 	for p := range parts {
 		workers.Go(func() {
 			for i := p; i < len(check.Among) && ctx.Err() == nil; i += len(parts) {
-				own := l.records[check.Among[i]].check(check.Layout, check.Fits[i])
+				own := l.records[check.Among[i]].check(check, check.Fits[i])
 				all.Plants[i] = own.Plants[0]
 				if check.Fits[i].Member {
 					parts[p].MergeSums(own)
@@ -73,35 +85,49 @@ func (l *Local) Check(ctx context.Context, check ResidualCheck) (Findings, error
 	return all, ctx.Err()
 }
 
-func (r *Record) check(layout regressor.Layout, fit PlantFit) Findings {
-	total, stretches := r.Total(), r.Stretches()
-	sums := residualAutocovariance(stretches, fit)
-	covariance := linalg.From(total.ZZ.Scale(1 / float64(total.Count)).Sym())
-	return Findings{
-		Plants:         []Finding{{total.Count, total.ZMean, covariance, sums.Largest()}},
-		Autocovariance: sums,
-		Unmodelled:     unmodelledOf(layout, stretches, fit),
-	}
-}
-
-// residuals returns those of rows (z, y).
-func (f PlantFit) residuals(rows linalg.Matrix) linalg.Matrix {
-	z, y := rows.ColRange(0, f.M.Cols), rows.ColRange(f.M.Cols, rows.Cols)
-	return y.Clone().AddMulT(-1, z, f.M).AddToRows(-1, f.Offset)
-}
-
-func residualAutocovariance(stretches []linalg.Matrix, fit PlantFit) Autocovariance {
+func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
+	total, stretches, layout := r.Total(), r.Stretches(), check.Layout
+	own := Finding{Samples: total.Count, Mean: total.ZMean, Covariance: total.ZZ.Scale(1 / float64(total.Count)).Symmetrize()}
 	if len(stretches) == 0 {
-		return AutocovarianceOf(nil, fit.Noise)
+		return Findings{Plants: []Finding{own}}
 	}
-	var residuals, outputs []linalg.Matrix
+	residuals, whitener := fit.residuals(stretches)
+	f.Autocovariance = AutocovarianceOf(residuals, whitener)
+	own.Autocorrelation = f.Autocovariance.Largest()
+	if layout.Imitation {
+		own.Extremes = extremesOf(stretches, r.Outputs)
+	} else {
+		unbroken := regressor.Unbroken(r.Outputs, stretches...)
+		f.CrossCovariance, own.Motions = CrossCovarianceOf(layout, unbroken, linalg.Mul(linalg.Stacked(residuals...), whitener))
+		own.Delay, own.Alignment = f.CrossCovariance.Clearest(layout.Lags), alignmentOf(layout, unbroken, check.Reference)
+		f.Unmodelled = unmodelledOf(layout, unbroken, fit)
+	}
+	f.Plants = []Finding{own}
+	return f
+}
+
+func extremesOf(stretches []linalg.Matrix, outputs int) []actuator.Extremes {
+	extremes := make([]actuator.Extremes, outputs)
 	for _, rows := range stretches {
-		outputs = append(outputs, rows.ColRange(fit.M.Cols, rows.Cols))
-		residuals = append(residuals, fit.residuals(rows))
+		for k := range rows.Rows {
+			for i, action := range rows.Row(k)[rows.Cols-outputs:] {
+				extremes[i].Add(action)
+			}
+		}
+	}
+	return extremes
+}
+
+// residuals returns those of stretches of rows (z, y), and their [Whitener].
+func (f PlantFit) residuals(stretches []linalg.Matrix) (residuals []linalg.Matrix, whitener linalg.Matrix) {
+	var outputs []linalg.Matrix
+	for _, rows := range stretches {
+		z, y := rows.ColRange(0, f.M.Cols), rows.ColRange(f.M.Cols, rows.Cols)
+		outputs, residuals = append(outputs, y), append(residuals, y.Clone().AddMulT(-1, z, f.M).AddToRows(-1, f.Offset))
 	}
 	// The rows' own spread is the surest measure of the noise, but needs many rows.
 	all := linalg.Stacked(residuals...)
 	weight := float64(all.Cols)
-	spread := linalg.Gram(all).Add(weight, fit.Noise).Scale(1 / (float64(all.Rows) + weight))
-	return AutocovarianceOf(residuals, Whitener(spread, linalg.Stacked(outputs...).Variances()))
+	spread := linalg.Gram(all).Add(weight, f.Noise).Scale(1 / (float64(all.Rows) + weight))
+	return residuals, Whitener(spread, linalg.Stacked(outputs...).Variances())
 }

@@ -50,7 +50,7 @@ func unmodelledOf(layout regressor.Layout, stretches []linalg.Matrix, fit PlantF
 	lags, left := UnmodelledLags(layout), fit.UnmodelledRows
 	extra := lags - layout.Lags
 	var parts []linalg.Matrix
-	for _, pairs := range regressor.Unbroken(fit.M.Rows, stretches...) {
+	for _, pairs := range stretches {
 		count := min(left, pairs.Rows-extra)
 		if count < 1 {
 			continue

@@ -13,8 +13,8 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
-	"github.com/kindred/kindred/repr"
 )
 
 // reading says which logs a fit is on, and how to read them.
@@ -91,21 +91,13 @@ func (s *site) read(ctx context.Context, r reading) (*holding, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := r.Settings.Layout(logs)
+	served, err := fleet.ServeRemote(ctx, remote.Site{Logs: logs}, r.Settings)
 	if err != nil {
 		return nil, err
 	}
-	plants, read, err := logs.Summarize(ctx, layout, datasets.ReadSettings{})
-	if err != nil {
-		return nil, err
-	}
-	held := &holding{census: census{Layout: layout, Reading: read, Fingerprint: fingerprint, Plants: len(plants)}}
-	var summaries []*repr.Summary
-	for _, p := range plants {
-		held.census.Names, summaries = append(held.census.Names, p.Name), append(summaries, p.Summary)
-	}
-	held.plants, err = repr.ServeRemote(summaries, sizeOf(layout, len(plants)))
-	return held, err
+	counted := census{Layout: served.Layout, Reading: served.Reading, Fingerprint: fingerprint, Names: served.Names, Runs: served.Runs}
+	counted.Plants, counted.AllRuns = len(served.Names), len(served.Runs)
+	return &holding{census: counted, plants: served.Plants}, nil
 }
 
 func sizeOf(layout datasets.Layout, plants int) rounds.Size {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/screen"
 )
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
@@ -30,7 +31,7 @@ type question struct {
 	Reading, Fingerprint string
 	// Attempt makes a census a new question each time that the learner starts, since the logs may have changed.
 	Attempt int
-	// First is the first plant of a census.
+	// First is the first plant and run of a census.
 	First int
 	Round *rounds.Request
 	Check *rounds.ResidualCheck
@@ -42,19 +43,20 @@ type answer struct {
 	Findings rounds.Findings
 }
 
-// census is what a site holds. Names is one page of its plants.
+// census is what a site holds. Names is one page of its plants, and Runs one of their runs.
 type census struct {
-	Layout      datasets.Layout
-	Reading     datasets.Reading
-	Fingerprint string
-	Plants      int
-	Names       []string
+	Layout          datasets.Layout
+	Reading         datasets.Reading
+	Fingerprint     string
+	Plants, AllRuns int
+	Names           []string
+	Runs            []screen.Run
 }
 
 const (
 	// largestPayload leaves room under Temporal's 2 MB for what it adds.
 	largestPayload = 1900 << 10
-	namesPerPage   = 4000
+	entriesPerPage = 1000
 )
 
 var errTooLarge = errors.New("the plants have too many regressors for Temporal's limit of 2 MB a message; use fewer columns or lags, " +

@@ -105,7 +105,7 @@ func (f *spreadFleet) askByShape(ctx context.Context, request rounds.Request, tr
 func (f *spreadFleet) Check(ctx context.Context, check rounds.ResidualCheck) (rounds.Findings, error) {
 	batches := f.deal(check.Among, f.plantsPerCall(rounds.Fit{}))
 	answers, err := f.askEach(ctx, batches, func(b batch) question {
-		q := question{Check: &rounds.ResidualCheck{Layout: check.Layout, Among: b.indices}}
+		q := question{Check: &rounds.ResidualCheck{Layout: check.Layout, Reference: check.Reference, Among: b.indices}}
 		for _, place := range b.places {
 			q.Check.Fits = append(q.Check.Fits, check.Fits[place])
 		}

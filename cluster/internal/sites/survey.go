@@ -38,6 +38,12 @@ func survey(ctx context.Context, c *caller, job cli.Job) (remote.Fleet, error) {
 	if joined.Names, err = f.placePlants(); err != nil {
 		return joined, err
 	}
+	for _, s := range f.sites {
+		for _, run := range s.Runs {
+			run.Name = s.name + ":" + run.Name
+			joined.Runs = append(joined.Runs, run)
+		}
+	}
 	f.size = sizeOf(joined.Layout, len(joined.Names))
 	joined.Reading, err = f.reading()
 	return joined, err
@@ -55,12 +61,12 @@ func (s *siteView) count(ctx context.Context, c *caller, name string, plan readi
 		return err
 	}
 	s.name, s.reading = name, string(text)
-	for s.Plants == 0 || len(s.Names) < s.Plants {
-		a, err := c.ask(ctx, s.name, question{Reading: s.reading, Fingerprint: s.Fingerprint, Attempt: c.attempt, First: len(s.Names)})
+	for s.Plants == 0 || len(s.Runs) < s.AllRuns {
+		a, err := c.ask(ctx, s.name, question{Reading: s.reading, Fingerprint: s.Fingerprint, Attempt: c.attempt, First: len(s.Runs)})
 		if err != nil {
 			return err
 		}
-		a.Census.Names = append(s.Names, a.Census.Names...)
+		a.Census.Names, a.Census.Runs = append(s.Names, a.Census.Names...), append(s.Runs, a.Census.Runs...)
 		s.census = a.Census
 	}
 	return nil

@@ -79,7 +79,7 @@ func (s *site) reply(ctx context.Context, q question) (a answer, err error) {
 	switch {
 	case q.Fingerprint != "" && q.Fingerprint != held.census.Fingerprint:
 		return a, errors.New("its logs changed during the fit, or its workers do not see the same ones")
-	case q.First < 0 || q.First > count, q.Round != nil && unknown(q.Round.Among),
+	case q.First < 0, q.Round != nil && unknown(q.Round.Among),
 		q.Check != nil && (unknown(q.Check.Among) || len(q.Check.Fits) != len(q.Check.Among)):
 		return a, errors.New("it was asked of a plant that it does not have")
 	case q.Round != nil:
@@ -88,7 +88,11 @@ func (s *site) reply(ctx context.Context, q question) (a answer, err error) {
 		a.Findings, err = held.plants.Check(ctx, *q.Check)
 	default:
 		a.Census = held.census
-		a.Census.Names = a.Census.Names[q.First:min(q.First+namesPerPage, count)]
+		a.Census.Names, a.Census.Runs = page(a.Census.Names, q.First), page(a.Census.Runs, q.First)
 	}
 	return a, err
+}
+
+func page[Entry any](all []Entry, first int) []Entry {
+	return all[min(first, len(all)):min(first+entriesPerPage, len(all))]
 }

@@ -10,10 +10,10 @@ import (
 const Borrowed Code = "borrowed"
 
 func borrowed(e *Evidence) string {
-	_, inputs, cause := lackingExcitation(e)
+	_, inputs, why := lackingExcitation(e)
 	if inputs == nil {
 		return ""
 	}
 	return fmt.Sprintf("what %s does comes only from the fleet, since in this plant's logs it %s; to confirm it, %s",
-		words.List(inputs, mostNamed), cause, addDither)
+		words.List(inputs, mostNamed), why.cause, why.remedy)
 }

@@ -10,19 +10,28 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
 // diagnoses are tried in this order, and a test may ask what those before it found.
 var diagnoses = []diagnosis{
+	{Wild, remark, wild},
+	{Unconfirmed, doubt, unconfirmed},
+	{Repeated, remark, repeated},
 	{Outlier, doubt, outlier},
 	{Alone, remark, alone},
 	{Stranger, remark, stranger},
 	{PoorFit, doubt, poorFit},
+	{Drifted, doubt, drifted},
+	{Stuck, doubt, stuck},
+	{FewRows, doubt, fewRows},
 	{Unexcited, remark, unexcited},
 	{Saturated, doubt, saturated},
 	{Censored, doubt, censored},
 	{NoiseOverstated, doubt, noiseOverstated},
+	{Misaligned, doubt, misaligned},
+	{Delayed, doubt, delayed},
 	{Coloured, doubt, coloured},
 	{Unidentifiable, doubt, unidentifiable},
 	{Borrowed, doubt, borrowed},
@@ -82,6 +91,10 @@ type Evidence struct {
 	Runs       []datasets.RunProfile
 	Sensors    Sensors
 	Saturation Saturation
+	// Screened holds what screening found in each run, and Repeats those runs whose rows another has too.
+	Screened []screen.Run
+	Repeats  []Repeat
+	Stream   Stream
 
 	found Warnings
 }
@@ -91,10 +104,20 @@ type Fleet struct {
 	Whiteness Whiteness
 	// Unexcited holds the inputs that most plants never moved on their own.
 	Unexcited []string
+	// Delay is nil unless the residuals follow an input's past.
+	Delay *Delay
 }
 
 // Warnings runs every test.
-func (e Evidence) Warnings() Warnings {
+func (e Evidence) Warnings() Warnings { return e.try(diagnoses) }
+
+// OfScreening runs those that need no fit.
+func OfScreening(runs []screen.Run, repeats []Repeat) Warnings {
+	needsFit := func(d diagnosis) bool { return d.code != Wild && d.code != Unconfirmed && d.code != Repeated }
+	return Evidence{Screened: runs, Repeats: repeats}.try(slices.DeleteFunc(slices.Clone(diagnoses), needsFit))
+}
+
+func (e Evidence) try(diagnoses []diagnosis) Warnings {
 	for _, d := range diagnoses {
 		if sentence := d.test(&e); sentence != "" {
 			e.found = append(e.found, Warning{d.code, sentence})

@@ -1,11 +1,13 @@
 package diagnose
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // Excitation is what fleet.Excitation documents.
@@ -72,10 +74,9 @@ func MostlyUnexcited(plants []Evidence) (unexcited []string) {
 }
 
 // lackingExcitation returns the inputs whose effect the plant's logs cannot tell: those that the
-// fleet cannot stand in for, and those that it can. The cause follows "it".
-func lackingExcitation(e *Evidence) (unknown, borrowed []string, cause string) {
-	cause = "is constant"
-	for _, input := range e.Excitations {
+// fleet cannot stand in for, and those that it can.
+func lackingExcitation(e *Evidence) (unknown, borrowed []string, why lack) {
+	for i, input := range e.Excitations {
 		fleetKnows := !slices.Contains(e.Fleet.Unexcited, input.Input)
 		switch {
 		case input.Sufficient() && (fleetKnows || !input.Partial):
@@ -85,14 +86,36 @@ func lackingExcitation(e *Evidence) (unknown, borrowed []string, cause string) {
 		default:
 			unknown = append(unknown, input.Input)
 		}
-		if input.Spread > 0 {
-			cause = "follows from the other columns, as under feedback with no dither"
+		if why == (lack{}) || input.Spread > 0 {
+			why = lackOf(e, i)
 		}
 	}
 	if e.found.Has(Outlier) {
-		cause += " (or seems to, beside corrupt rows)"
+		why.cause += " (or seems to, beside corrupt rows)"
 	}
-	return unknown, borrowed, cause
+	return unknown, borrowed, why
 }
 
-const addDither = "log a run with a random signal added to it, large enough to show in the states"
+// lack is why an input does not move on its own, in words that follow "it", and what to do.
+type lack struct{ cause, remedy string }
+
+func lackOf(e *Evidence, input int) lack {
+	const addDither = "log a run with a random signal added to it, large enough to show in the states"
+	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the residuals.
+	const smoothShare, feedbackCorrelation = 0.1, 0.4
+	if e.Excitations[input].Spread > 0 {
+		if e.Motions != nil && e.Motions[input].Fresh < smoothShare && e.Motions[input].Feedback < feedbackCorrelation {
+			return lack{"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither}
+		}
+		return lack{"follows from the other columns, as under feedback with no dither", addDither}
+	}
+	for i, entry := range e.Layout.Entries() {
+		if entry.Column == len(e.Layout.States)+input && !Constant(e.Mean[i], e.Covariance.At(i, i)) {
+			return lack{
+				"changes only in the first rows of a run, which the lags use up",
+				fmt.Sprintf("log at least %s before the step, or use fewer lags", words.Count(e.Layout.Lags, "row")),
+			}
+		}
+	}
+	return lack{"is constant", addDither}
+}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/kindred/kindred/fleet/internal/actuator"
+	"github.com/kindred/kindred/internal/actuator"
 )
 
 // Saturated is for an action that saturates in a way that the fit did not allow for.

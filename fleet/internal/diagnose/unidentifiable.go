@@ -10,10 +10,10 @@ import (
 const Unidentifiable Code = "unidentifiable"
 
 func unidentifiable(e *Evidence) string {
-	inputs, _, cause := lackingExcitation(e)
+	inputs, _, why := lackingExcitation(e)
 	if inputs == nil {
 		return ""
 	}
 	return fmt.Sprintf("the logs cannot tell what %s does, since it %s; the model still predicts, but for a gain, %s",
-		words.List(inputs, mostNamed), cause, addDither)
+		words.List(inputs, mostNamed), why.cause, why.remedy)
 }

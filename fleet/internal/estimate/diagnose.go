@@ -29,7 +29,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		fit.Noise, fit.Posterior = p.noise(i), linalg.From(e.Estimate.Posterior)
 		drives := linalg.Indices(len(e.Mean))[e.Layout.StateSize():]
 		plants[i] = Plant{
-			Name: p.plants[i].Name, Samples: e.Samples, Fit: fit, Own: e.Estimate.Own,
+			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
 		}
 	}
@@ -42,11 +42,14 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 func (p *pipeline) checkResiduals(ctx context.Context) (rounds.Findings, error) {
 	check := rounds.ResidualCheck{Layout: p.layout(), Among: linalg.Indices(len(p.plants))}
 	for i, estimate := range p.estimates {
-		fit := rounds.PlantFit{M: linalg.From(estimate.M), Offset: estimate.Offset, Noise: p.noise(i), Member: !estimate.Outlier}
+		fit := rounds.PlantFit{M: linalg.From(estimate.M), Offset: estimate.Offset, Noise: p.noise(i), Member: p.isMember(i)}
 		check.Fits = append(check.Fits, fit)
 	}
 	if p.Fleet == nil && !p.Sensors.Corrected() {
 		check.AskForUnmodelled()
+	}
+	if !p.estimates[0].Alone && !p.Sensors.Corrected() {
+		check.Reference = linalg.From(p.fleet.Prior.Pooled().M)
 	}
 	plants, err := p.serve(summariesOf(p.plants))
 	if err != nil {
@@ -56,13 +59,16 @@ func (p *pipeline) checkResiduals(ctx context.Context) (rounds.Findings, error) 
 }
 
 func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Evidence {
-	layout := p.layout()
+	layout, name := p.layout(), p.plants[plant].Name
 	spreads, _ := p.fleet.Prior.Spreads()
 	e := diagnose.Evidence{
 		Layout: layout, Spreads: layout.Latest(spreads), Newcomer: p.Fleet != nil,
 		Estimate: p.estimates[plant], Finding: finding, Runs: p.plants[plant].Runs,
 		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
-		Saturation: p.saturationOf(p.plants[plant].Name),
+		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
+	}
+	if p.stream != nil {
+		e.Stream = p.stream.History
 	}
 	if !layout.Imitation {
 		e.Excitations = diagnose.ExcitationsOf(layout, e.Samples, e.Mean, e.Covariance)
@@ -74,6 +80,7 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 	p.fleet.Verdicts = diagnose.Fleet{
 		Whiteness: diagnose.WhitenessOf(findings.Autocovariance.Largest()),
 		Unexcited: diagnose.MostlyUnexcited(evidence),
+		Delay:     diagnose.DelayOf(p.layout(), findings.CrossCovariance.Clearest(p.Layout.Lags)),
 	}
 	if m := findings.Unmodelled.Coefficients(len(p.Layout.States)); m.Rows > 0 {
 		p.fleet.Unmodelled = &lagged.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/actuator"
+	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
 )
@@ -29,6 +29,8 @@ type DriftWatch struct {
 	meanSquare                           float64
 	count                                int
 	drifting                             bool
+	// onset is the count at which drift was last flagged, or 0.
+	onset int
 }
 
 // NewDriftWatch takes the fit that tracking starts from, and the spreads of its outputs.
@@ -52,6 +54,9 @@ func (w *DriftWatch) See(pair datasets.Pair, tracked []float64, limits actuator.
 		w.surprises[i] += (min(old*old/allowed, largestSurprise) - w.surprises[i]) / recentSamples
 	}
 	w.meanSquare += (meanSquare - w.meanSquare) / float64(min(w.count, recentSamples))
+	if !w.drifting && w.Drift() > driftSet {
+		w.onset = w.count
+	}
 	w.drifting = w.Drift() > driftSet || w.drifting && w.Drift() > driftCleared
 }
 
@@ -63,3 +68,6 @@ func (w *DriftWatch) Drifting() bool { return w.drifting }
 
 // Count returns how many pairs have been seen.
 func (w *DriftWatch) Count() int { return w.count }
+
+// SinceDrift counts the pairs since drift was last flagged, and reports whether it ever was.
+func (w *DriftWatch) SinceDrift() (int, bool) { return w.count - w.onset, w.onset > 0 }

@@ -17,6 +17,8 @@ type LagTrial struct {
 	Lags      int
 	Whiteness diagnose.Whiteness
 	Error     float64
+	// Delay is how many steps late an input acts that these lags miss and more could reach, or 0.
+	Delay int
 }
 
 var lagCandidates = []int{1, 2, 3, 4, 6, 8, 12, 16}
@@ -34,12 +36,16 @@ const (
 
 // chooseLags returns 1 if that leaves white residuals, and else the fewest lags that do without
 // predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
-// The plants have one lag, and must all afford the choice, which is made on those that are judged.
+// Residuals that follow an input's past do not count as white. The plants have one lag, and must all afford the choice, which is made on those that are judged.
 func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []datasets.Plant) (int, []LagTrial, error) {
 	sample := sampleRows(layout, judged)
 	affordable := sync.OnceValue(func() int { return affordableLags(layout, plants) })
 	var trials []LagTrial
-	for _, lags := range lagCandidates {
+	for lags := 1; lags <= slices.Max(lagCandidates); lags++ {
+		reachesDelay := func(trial LagTrial) bool { return trial.Delay+1 == lags }
+		if !slices.Contains(lagCandidates, lags) && !slices.ContainsFunc(trials, reachesDelay) {
+			continue
+		}
 		if err := ctx.Err(); err != nil {
 			return 0, nil, err
 		}
@@ -52,7 +58,7 @@ func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []d
 		}
 		trials = append(trials, trial)
 		whiteEnough := trial.Whiteness.Correlation <= trial.Whiteness.Limit-(diagnose.SmallCorrelation-aimedCorrelation)
-		if lags == 1 && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error {
+		if trial.Delay == 0 && (lags == 1 && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error) {
 			return lags, trials, nil
 		}
 	}
@@ -62,7 +68,7 @@ func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []d
 	}
 	for _, mustBeWhite := range []bool{true, false} {
 		for _, trial := range trials {
-			if trial.Error <= aboutAsGood*least && (trial.Whiteness.White || !mustBeWhite) {
+			if trial.Error <= aboutAsGood*least && (trial.Whiteness.White && trial.Delay == 0 || !mustBeWhite) {
 				return trial.Lags, trials, nil
 			}
 		}

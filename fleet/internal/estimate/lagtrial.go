@@ -84,12 +84,16 @@ func (s rowSample) try(lags int) (LagTrial, bool) {
 		return LagTrial{}, false
 	}
 	pooled := meanScatter(scatters, total)
-	var all rounds.Autocovariance
+	layout := s.layout.WithLags(lags)
+	var all rounds.Findings
 	for i, t := range plants {
-		all.Merge(t.autocovariance(s.fit(scatters[i], pooled, 1), pooled))
+		all.MergeSums(t.residualSums(layout, s.fit(scatters[i], pooled, 1), pooled))
 	}
-	trial := LagTrial{Lags: lags, Whiteness: diagnose.WhitenessOf(all.Largest())}
-	if lags > 1 || !trial.Whiteness.White {
+	trial := LagTrial{Lags: lags, Whiteness: diagnose.WhitenessOf(all.Autocovariance.Largest())}
+	if delay := diagnose.DelayOf(layout, all.CrossCovariance.Clearest(lags)); delay != nil && delay.Steps < slices.Max(lagCandidates) {
+		trial.Delay = delay.Steps
+	}
+	if lags > 1 || !trial.Whiteness.White || trial.Delay > 0 {
 		trial.Error = s.errorAhead(plants, lags)
 	}
 	return trial, true
@@ -113,16 +117,23 @@ func (s rowSample) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matri
 	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
 }
 
-func (t trialPlant) autocovariance(weights, pooled linalg.Matrix) rounds.Autocovariance {
+func (t trialPlant) residualSums(layout regressor.Layout, weights, pooled linalg.Matrix) (sums rounds.Findings) {
 	d := weights.Rows
 	residuals := t.centred.ColRange(d, t.centred.Cols).Clone().AddMul(-1, t.centred.ColRange(0, d), weights)
-	var stretches []linalg.Matrix
+	whitener := rounds.Whitener(linalg.Gram(residuals).Scale(1/float64(residuals.Rows)), pooled.Diag()[d:])
+	sums.Autocovariance = rounds.AutocovarianceOf(t.cut(residuals), whitener)
+	sums.CrossCovariance, _ = rounds.CrossCovarianceOf(layout, t.cut(t.rows), linalg.Mul(residuals, whitener))
+	return sums
+}
+
+// cut splits rows, one for each pair, at the ends of the stretches.
+func (t trialPlant) cut(rows linalg.Matrix) (stretches []linalg.Matrix) {
 	from := 0
 	for _, end := range t.ends {
-		stretches = append(stretches, residuals.RowRange(from, end))
+		stretches = append(stretches, rows.RowRange(from, end))
 		from = end
 	}
-	return rounds.AutocovarianceOf(stretches, rounds.Whitener(linalg.Gram(residuals).Scale(1/float64(residuals.Rows)), pooled.Diag()[d:]))
+	return stretches
 }
 
 // fitted is how many of the rows are fitted, before the last quarter is run ahead.

@@ -29,7 +29,7 @@ func (p *pipeline) learn(ctx context.Context) error {
 	if p.Layout.Kind == datasets.Identification && p.corrected == nil {
 		settings.OutputLags = p.Layout.Lags
 	}
-	learnt, err := repr.LearnRemote(ctx, plants, p.size(), settings)
+	learnt, err := repr.LearnRemote(ctx, plants, p.size(), p.copies(), settings)
 	if err != nil {
 		return p.nameShortest(err)
 	}
@@ -74,18 +74,24 @@ func (p *pipeline) learnAndChooseLags(ctx context.Context) error {
 		}
 		return p.learn(ctx)
 	}
-	if err := learnBy(plants); err != nil {
+	distinct := slices.DeleteFunc(slices.Clone(plants), func(plant datasets.Plant) bool { return p.screened[plant.Name].isCopy })
+	if err := learnBy(distinct); err != nil {
 		return err
 	}
 	// Outliers show only now, and must have no say in the lags either.
 	var members []datasets.Plant
-	for i, estimate := range p.estimates {
-		if !estimate.Outlier {
+	for i := range plants {
+		if p.isMember(i) {
 			members = append(members, plants[i])
 		}
 	}
-	if len(members) == len(plants) {
+	if len(members) == len(distinct) {
 		return nil
 	}
 	return learnBy(members)
+}
+
+// isMember reports whether a plant has a say in what the fleet shares.
+func (p *pipeline) isMember(plant int) bool {
+	return !p.estimates[plant].Outlier && !p.screened[p.plants[plant].Name].isCopy
 }

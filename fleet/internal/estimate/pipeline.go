@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/actuator"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
@@ -78,7 +78,9 @@ type Plant struct {
 type pipeline struct {
 	Job
 	answers
-	fleet Fleet
+	// screened has an entry for each plant whose runs are known.
+	screened map[string]screening
+	fleet    Fleet
 	// estimates has an entry per plant.
 	estimates []repr.Estimate
 }
@@ -110,7 +112,7 @@ func (p *pipeline) gather(ctx context.Context) (err error) {
 		p.reading.Warnings = append(p.reading.Warnings,
 			fmt.Sprintf("the fleet's sample time is unknown; its prior holds only if that was %g s, as in these logs", p.reading.Dt))
 	}
-	p.Dt = cmp.Or(p.Dt, p.reading.Dt)
+	p.Dt, p.screened = cmp.Or(p.Dt, p.reading.Dt), screeningOf(p.runs)
 	return p.removeSensorBias()
 }
 

@@ -3,14 +3,13 @@ package estimate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/actuator"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -29,40 +28,6 @@ type saturation struct {
 	unsettled map[string]bool
 }
 
-// filter stands before a run's summary. It may change a pair's Y, or drop the pair.
-type filter struct {
-	datasets.Consumer
-	pass  func(*datasets.Pair) bool
-	close func()
-}
-
-// filters gives one for each run of a plant.
-type filters func(plant string) filter
-
-func (f filter) Add(pair datasets.Pair) error {
-	if !f.pass(&pair) {
-		return nil
-	}
-	return f.Consumer.Add(pair)
-}
-
-func (f filter) Close() error {
-	if f.close != nil {
-		f.close()
-	}
-	return f.Consumer.Close()
-}
-
-func (a *answers) summarizeThrough(ctx context.Context, job Job, stage string, start filters) ([]datasets.Plant, datasets.Reading, error) {
-	var summarizer datasets.Summarizer
-	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (_ datasets.Consumer, err error) {
-		through := start(run.Plant)
-		through.Consumer, err = summarizer.Start(run)
-		return through, err
-	}, job.readSettings(stage))
-	return summarizer.Plants(), reading, err
-}
-
 // CheckUnblurred returns an error if resampling has hidden which rows are at a limit.
 func CheckUnblurred(reading datasets.Reading, limits actuator.Limits) error {
 	if reading.Resampled && limits.Any() {
@@ -75,12 +40,12 @@ func CheckUnblurred(reading datasets.Reading, limits actuator.Limits) error {
 // limit: that is exact for an exact controller, and a good start for a noisy one.
 func (a *answers) readDemonstrations(ctx context.Context, job Job) (err error) {
 	a.extremes = map[string][]actuator.Extremes{}
-	a.plants, a.reading, err = a.summarizeThrough(ctx, job, "reading", func(plant string) filter { return a.watcher(plant, job.Limits) })
-	err = cmp.Or(err, CheckUnblurred(a.reading, job.Limits), a.reading.CheckPairs(job.Layout, a.plants))
+	err = a.read(ctx, job, func(plant string) filter { return a.watcher(plant, job.Limits) })
+	err = cmp.Or(CheckUnblurred(a.reading, job.Limits), err)
 	if err != nil || !a.saturated {
 		return err
 	}
-	within, err := a.readAgain(ctx, job, func(string) filter {
+	within, err := a.readAgain(ctx, job, "undoing saturation", func(string) filter {
 		return filter{pass: func(pair *datasets.Pair) bool { return job.Limits.Within(pair.Y) }}
 	})
 	for i, plant := range within {
@@ -108,17 +73,6 @@ func (s *saturation) watcher(plant string, limits actuator.Limits) filter {
 			s.saturated = s.saturated || limit.Side(seen[i].Span().Low) != 0 || limit.Side(seen[i].Span().High) != 0
 		}
 	}}
-}
-
-func (a *answers) readAgain(ctx context.Context, job Job, start filters) ([]datasets.Plant, error) {
-	plants, reading, err := a.summarizeThrough(ctx, job, "undoing saturation", start)
-	if err != nil {
-		return nil, err
-	}
-	if reading.Counts != a.reading.Counts || len(plants) != len(a.plants) {
-		return nil, fmt.Errorf("%w: the logs changed while they were being read; copy them first", datasets.ErrData)
-	}
-	return plants, nil
 }
 
 // undoSaturation fits again where actions are at a limit. A prior that came from what saturation left of the logs is learnt again.
@@ -149,7 +103,7 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 	const settled = 1e-4
 	for range maxPasses {
 		before, hidden := p.estimates, map[string][]float64{}
-		plants, err := p.readAgain(ctx, p.Job, func(plant string) filter { return p.imputer(plant, hidden) })
+		plants, err := p.readAgain(ctx, p.Job, "undoing saturation", func(plant string) filter { return p.imputer(plant, hidden) })
 		if err != nil {
 			return err
 		}
@@ -214,10 +168,14 @@ func (p *pipeline) moved(index int, before repr.Affine) (largest float64) {
 	return largest * float64(p.plants[index].Summary.Count())
 }
 
-func (p *pipeline) saturationOf(plant string) diagnose.Saturation {
+// saturationOf takes the extremes of the rows that a plant keeps, for a source whose other rows were not watched.
+func (p *pipeline) saturationOf(plant string, kept []actuator.Extremes) diagnose.Saturation {
+	if p.extremes != nil {
+		kept = p.extremes[plant]
+	}
 	filled := slices.ContainsFunc(p.hidden[plant], func(variance float64) bool { return variance > 0 })
 	return diagnose.Saturation{
-		Limits: p.Limits, Extremes: p.extremes[plant], Dropped: p.dropped,
+		Limits: p.Limits, Extremes: kept, Dropped: p.dropped,
 		Filled: filled || p.stream != nil && p.stream.Filled, Unsettled: p.unsettled[plant],
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -20,9 +21,11 @@ type answers struct {
 	// plants are sorted by name. They have no summaries if sites answer for them.
 	plants []datasets.Plant
 	sites  rounds.Plants
-	// logs can be read again.
-	logs   *datasets.Logs
-	stream *Stream
+	runs   []screen.Run
+	// logs can be read again, without the runs that are repeating others.
+	logs      *datasets.Logs
+	repeating map[datasets.Run]bool
+	stream    *Stream
 	saturation
 	sensorCorrection
 }
@@ -36,21 +39,11 @@ func (l Logs) answers(ctx context.Context, job Job) (answers, error) {
 		err := a.readDemonstrations(ctx, job)
 		return a, err
 	}
-	layout := job.Layout
 	if job.Sensors.Corrected() {
-		layout.Lags = SensorLags
+		job.Layout.Lags = SensorLags
 	}
-	var err error
-	a.plants, a.reading, err = l.Logs.Summarize(ctx, layout, job.readSettings("reading"))
+	err := a.read(ctx, job, unfiltered)
 	return a, err
-}
-
-func (j Job) readSettings(stage string) datasets.ReadSettings {
-	settings := datasets.ReadSettings{Dt: j.Dt, Units: j.Units}
-	if j.Progress != nil {
-		settings.Progress = func(done float64) { j.Progress(stage, done) }
-	}
-	return settings
 }
 
 // Summaries were made with the job's layout, and without the rows at its limits.
@@ -58,7 +51,7 @@ type Summaries []*datasets.Digest
 
 func (s Summaries) answers(_ context.Context, job Job) (a answers, err error) {
 	a.dropped = job.Limits.Any()
-	a.plants, a.reading, err = datasets.Combine(s...)
+	a.plants, a.reading, err = datasets.CombineScreened(func(run screen.Run) { a.runs = append(a.runs, run) }, s...)
 	return a, err
 }
 
@@ -66,7 +59,7 @@ func (s Summaries) answers(_ context.Context, job Job) (a answers, err error) {
 type Sites remote.Fleet
 
 func (s Sites) answers(context.Context, Job) (answers, error) {
-	a := answers{reading: s.Reading, sites: s.Plants}
+	a := answers{reading: s.Reading, sites: s.Plants, runs: s.Runs}
 	for _, name := range s.Names {
 		a.plants = append(a.plants, datasets.Plant{Name: name})
 	}
@@ -87,4 +80,18 @@ func (p *pipeline) serve(summaries []*repr.Summary) (rounds.Plants, error) {
 		return p.sites, nil
 	}
 	return repr.ServeRemote(summaries, p.size())
+}
+
+// Serve reads one site's logs as a fit would, and returns them ready to answer its questions.
+func Serve(ctx context.Context, logs *datasets.Logs, layout datasets.Layout) (site remote.Fleet, err error) {
+	p := &pipeline{Job: Job{Source: Logs{logs}, Layout: layout}}
+	if err := p.gather(ctx); err != nil {
+		return site, err
+	}
+	site = remote.Fleet{Layout: layout, Reading: p.reading, Runs: p.runs}
+	for _, plant := range p.plants {
+		site.Names = append(site.Names, plant.Name)
+	}
+	site.Plants, err = p.serve(summariesOf(p.plants))
+	return site, err
 }

@@ -2,11 +2,13 @@ package estimate
 
 import (
 	"context"
+	"errors"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -19,22 +21,29 @@ type Stream struct {
 	Estimate repr.Estimate
 	// Filled says that some action at a limit was filled in.
 	Filled bool
+	// Notes say which samples were skipped.
+	Notes   screen.Notes
+	History diagnose.Stream
 }
 
 func (s Stream) answers(context.Context, Job) (answers, error) {
-	return answers{plants: []datasets.Plant{{Name: s.Earlier.Name, Summary: s.Summary}}, stream: &s}, nil
+	plant, run := datasets.Plant{Name: s.Earlier.Name, Summary: s.Summary}, screen.Run{Plant: s.Earlier.Name, Notes: s.Notes}
+	return answers{plants: []datasets.Plant{plant}, runs: []screen.Run{run}, stream: &s}, nil
 }
 
-// adoptTracked takes the stream's estimate, with what only a fit on all the samples at once can tell.
+// adoptTracked takes the stream's estimate, with what only a fit on all its samples at once can tell.
 func (p *pipeline) adoptTracked(ctx context.Context) error {
 	tracked, earlier := p.stream.Estimate, p.stream.Earlier
-	tracked.Own, tracked.Alone = earlier.Own, earlier.Warnings.Has(diagnose.Alone)
-	if earlier.Samples == 0 {
-		if err := p.fewShot(ctx); err != nil {
-			return err
-		}
+	switch err := p.fewShot(ctx); {
+	case err == nil:
 		batch := p.estimates[0]
-		tracked.Own, tracked.Alone, tracked.Outlier = batch.Own, batch.Alone, batch.Outlier
+		batch.Affine, batch.Noise, batch.Posterior = tracked.Affine, tracked.Noise, tracked.Posterior
+		tracked = batch
+	case earlier.Samples == 0 || !errors.Is(err, repr.ErrTooFewSamples):
+		return err
+	}
+	if earlier.Samples > 0 {
+		tracked.Own, tracked.Alone = earlier.Own, earlier.Warnings.Has(diagnose.Alone)
 	}
 	p.estimates = []repr.Estimate{tracked}
 	return nil

@@ -3,10 +3,13 @@ package lagged
 
 import (
 	"iter"
+	"math"
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
@@ -31,6 +34,8 @@ type Fit struct {
 	Offset []float64
 	// Noise and Posterior are those of repr.Estimate. They are empty in a draw or a baseline.
 	Noise, Posterior linalg.Matrix
+	// Freedom is how many degrees of freedom Noise rests on.
+	Freedom float64
 }
 
 // Of returns a fit with no posterior.
@@ -72,14 +77,19 @@ func (f Fit) outputLags() int {
 	return f.Layout.Lags
 }
 
-// Draws yields fits from the posterior, always the same ones.
+// Draws yields fits from the posterior, always the same ones. Each has a noise of its own, as far as that is unsure.
 func (f Fit) Draws(count int) iter.Seq[Fit] {
 	return func(yield func(Fit) bool) {
 		rng := rand.New(rand.NewPCG(1, 1))
 		mean := linalg.Beside(f.M, linalg.Shaped(len(f.Offset), 1, f.Offset))
 		between := linalg.FactorSemidefinite(f.Noise.Clone()).Lower()
+		squares := distuv.ChiSquared{K: max(f.Freedom, 1), Src: rand.NewPCG(2, 2)}
 		for range count {
-			drawn := mean.Clone().AddMulT(1, linalg.Mul(between, linalg.Gaussian(rng, between.Rows, f.Posterior.Cols)), f.Posterior)
+			normal := linalg.Gaussian(rng, between.Rows, f.Posterior.Cols)
+			for i := range normal.Rows {
+				floats.Scale(math.Sqrt(squares.K/squares.Rand()), normal.Row(i))
+			}
+			drawn := mean.Clone().AddMulT(1, linalg.Mul(between, normal), f.Posterior)
 			if !yield(Fit{Layout: f.Layout, M: drawn.ColRange(0, f.M.Cols), Offset: drawn.Col(f.M.Cols)}) {
 				return
 			}
@@ -91,4 +101,14 @@ func (f Fit) Draws(count int) iter.Seq[Fit] {
 func MostWithin(sizes []float64) float64 {
 	slices.Sort(sizes)
 	return stat.Quantile(0.95, stat.Empirical, sizes, nil)
+}
+
+// FreedomOf returns about how many degrees of freedom a fit leaves to its noise.
+func FreedomOf(samples, regressors int, alone bool) float64 {
+	const fleetsNoise = 5
+	if alone {
+		return float64(samples - regressors - 1)
+	}
+	// Under a prior, a short log spends only part of itself on the coefficients.
+	return float64(max(samples-regressors-1, samples/2) + fleetsNoise)
 }

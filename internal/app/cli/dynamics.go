@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"math/cmplx"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
@@ -21,52 +21,54 @@ func mixingOf(p *fleet.Plant) *fleet.Mixing {
 	return &mixing
 }
 
-// describeDynamics gives the spectral radii, and the mixing times of the slowest stable plant.
+// describeDynamics gives the spectral radii, and says which plants integrate or are unstable.
 func (c *console) describeDynamics(model *fleet.Model) {
 	if model.Kind == datasets.Imitation {
 		return
 	}
-	type measured struct {
-		*fleet.Plant
-		radius float64
-	}
-	var plants []measured
+	// Each look at a plant's poles costs hundreds of times the cube of its order, so only so much is spent on those near 1.
+	const nearOne, budget = 0.05, 300_000
+	var radii []float64
+	var unstable, integrating, unsure []string
+	spent := 0
 	for i := range model.Plants {
-		plants = append(plants, measured{&model.Plants[i], spectralRadius(&model.Plants[i])})
-	}
-	slices.SortStableFunc(plants, func(a, b measured) int { return cmp.Compare(b.radius, a.radius) })
-	if len(plants) == 1 {
-		c.say("Spectral radius %.4f.", plants[0].radius)
-	} else {
-		c.say("Spectral radius %.4f to %.4f, median %.4f.", plants[len(plants)-1].radius, plants[0].radius, plants[len(plants)/2].radius)
-	}
-	var unstable []string
-	for _, p := range plants {
-		if p.radius < 1 {
-			c.describeMixing(p.Plant, len(plants) > 1)
-			break
+		p := &model.Plants[i]
+		radius, order := spectralRadius(p), len(p.Offset)
+		radii = append(radii, radius)
+		switch {
+		case radius > 1+nearOne:
+			unstable = append(unstable, p.Name)
+		case radius < 1 && (radius < 1-nearOne || len(model.Plants) > 1):
+		case spent+order*order*order > budget:
+			if radius >= 1 {
+				unsure = append(unsure, p.Name)
+			}
+		default:
+			spent += order * order * order
+			poles, _ := model.Poles(p) // With no poles nothing is said.
+			if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return cmplx.Abs(pole.Z) >= 1 && !pole.Integrating }) {
+				unstable = append(unstable, p.Name)
+			} else if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return pole.Integrating }) {
+				integrating = append(integrating, p.Name)
+			}
 		}
-		unstable = append(unstable, p.Name)
 	}
-	if unstable != nil {
-		c.say("Unstable as fitted, so with no mixing time: %s.", words.List(unstable, 3))
+	slices.Sort(radii)
+	if len(radii) == 1 {
+		c.say("Spectral radius %.4f.", radii[0])
+	} else {
+		c.say("Spectral radius %.4f to %.4f, median %.4f.", radii[0], radii[len(radii)-1], radii[(len(radii)-1)/2])
 	}
-}
-
-func (c *console) describeMixing(p *fleet.Plant, ofMany bool) {
-	mixing, name := mixingOf(p), p.Name
-	if ofMany {
-		name += ", the slowest stable plant,"
+	for _, group := range []struct {
+		what   string
+		plants []string
+	}{
+		{"With a pole that cannot be told from 1, as an integrator has", integrating},
+		{"Just outside the unit circle, where an integrator may lie too", unsure},
+		{"Unstable as fitted", unstable},
+	} {
+		if group.plants != nil {
+			c.say("%s: %s.", group.what, words.List(group.plants, 3))
+		}
 	}
-	if mixing == nil {
-		c.say("%s is too near to unstable for a mixing time.", name)
-		return
-	}
-	geometric := ""
-	if mixing.Geometric != nil {
-		geometric = "; " + words.Count(mixing.Geometric.Steps, "step") + " by the geometric one"
-	}
-	c.say("%s mixes within %s (Pinsker's bound%s),", name, words.Count(mixing.Pinsker.Steps, "step"), geometric)
-	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.",
-		words.Count(p.Samples, "sample"), mixing.Pinsker.EffectiveSamples)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 )
 
 func defineEvaluate(flags *flagSet) action {
@@ -38,6 +39,7 @@ func defineEvaluate(flags *flagSet) action {
 				Loops []loopResult `json:"loops,omitempty"`
 			}{evaluation, loopResults(model, loops)})
 		}
+		out.sayAll(slices.Concat([]string{wording.ScoredUses(evaluation)}, loopUses(loops), []string{""}))
 		out.describeReading(model.Columns, model.Dt, evaluation.Reading, len(evaluation.Plants))
 		out.describeScores(evaluation)
 		out.describeLoops(model, loops)

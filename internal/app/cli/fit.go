@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 )
 
 func defineFit(flags *flagSet) action {
@@ -48,12 +49,14 @@ func (c *console) describeFit(model *fleet.Model, path string) error {
 	if c.json {
 		return printJSON(c, resultOf(model, path))
 	}
+	c.sayAll(wording.Uses(model))
+	c.say("Wrote %s. To fit a new %s from a few rows:", path, c.noun())
+	c.say("  %s few-shot --model %s --data NEW.csv", c.kind, shellWord(path))
+	c.say("")
 	c.describeReading(model.Columns, model.Dt, model.Reading, len(model.Plants))
 	c.describeChoices(model)
 	c.describeValidation(model)
 	c.describeDynamics(model)
-	c.say("Wrote %s. To fit a new %s from a few rows:", path, c.noun())
-	c.say("  %s few-shot --model %s --data NEW.csv", c.kind, shellWord(path))
 	return nil
 }
 
@@ -91,13 +94,15 @@ func defineFewShot(flags *flagSet) action {
 			result.Loops = loopResults(model, loops)
 			return printJSON(out, result)
 		}
+		out.sayAll(append(wording.Uses(model), loopUses(loops)...))
+		out.say("Wrote %s. To check it on rows that it has not seen:", *path)
+		out.say("  %s evaluate --model %s --data LATER.csv", out.kind, shellWord(*path))
+		out.say("")
 		out.describeReading(model.Columns, model.Dt, model.Reading, len(model.Plants))
 		out.describeMatrices(model)
 		out.describeExpectation(model)
 		out.describeDynamics(model)
 		out.describeLoops(model, loops)
-		out.say("Wrote %s. To check it on rows that it has not seen:", *path)
-		out.say("  %s evaluate --model %s --data LATER.csv", out.kind, shellWord(*path))
 		return nil
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
-	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -25,21 +24,26 @@ func defineInspect(flags *flagSet) action {
 		if out.json {
 			return printJSON(out, inspection)
 		}
-		out.describeFiles(inspection.Files)
-		out.describeColumns(inspection)
 		call := make([]string, len(flags.args))
 		for i, arg := range flags.args {
 			call[i] = shellWord(arg)
 		}
 		if inspection.Plants == nil {
-			out.say("Choose the columns, to see whether they can support a fit:")
+			out.say("The logs can be read. Choose the columns, to see whether they can support a fit:")
 			out.say("  %s inspect %s --states NAMES --inputs NAMES", out.kind, strings.Join(call, " "))
-			return nil
+		} else {
+			out.describeSupport(inspection)
+			out.say("To fit:")
+			out.say("  %s %s %s", out.kind, learnVerb(out.kind), strings.Join(call, " "))
 		}
-		out.describeReading(inspection.Layout.Columns, 0, inspection.Reading, len(inspection.Plants))
-		out.describeSupport(inspection)
-		out.say("To fit:")
-		out.say("  %s %s %s", out.kind, learnVerb(out.kind), strings.Join(call, " "))
+		out.say("")
+		out.describeFiles(inspection.Files)
+		out.describeColumns(inspection)
+		if inspection.Plants != nil {
+			out.describeReading(inspection.Layout.Columns, 0, inspection.Reading, len(inspection.Plants))
+			out.describeExcitation(inspection)
+			out.describeMixing(inspection)
+		}
 		return nil
 	}
 }
@@ -132,45 +136,4 @@ func (c *console) describeColumns(inspection *fleet.Inspection) {
 	}
 	c.table(rows)
 	c.say("")
-}
-
-func (c *console) describeSupport(inspection *fleet.Inspection) {
-	var findings grouped
-	free := map[string][]float64{}
-	for _, p := range inspection.Plants {
-		if p.Samples == 0 {
-			findings.add(p.Name, "no samples, so a fit would fail")
-		} else if p.Samples < len(inspection.Layout.Regressors())+2 {
-			findings.add(p.Name, "too few samples to fit without a fleet")
-		}
-		if len(p.Constant) > 0 {
-			findings.add(p.Name, "constant: "+words.List(p.Constant, 8))
-		}
-		if len(p.Collinear) > 0 {
-			findings.add(p.Name, "collinear, so their effects cannot be told apart: "+words.List(p.Collinear, 8))
-		}
-		for _, e := range p.Excitations {
-			free[e.Input] = append(free[e.Input], e.Free)
-			if !e.Sufficient() {
-				findings.add(p.Name, e.Input+" does not move on its own, so these logs cannot give its part of B")
-			}
-		}
-	}
-	if len(free) > 0 {
-		rows := [][]string{{"", "least", "median"}}
-		for _, name := range inspection.Layout.Inputs {
-			slices.Sort(free[name])
-			rows = append(rows, []string{name, wording.Percent(free[name][0]), wording.Percent(free[name][len(free[name])/2])})
-		}
-		c.say("Excitation: the share of each input's motion that the other regressors do not explain, over plants:")
-		c.table(rows)
-		c.say("")
-	}
-	c.describeGroups(findings)
-	if findings.sentences == nil {
-		c.say("No channel is constant or collinear.")
-	}
-	if len(inspection.Plants) < 3 {
-		c.say("One or two %ss are no fleet, so each would be fitted alone.", c.noun())
-	}
 }

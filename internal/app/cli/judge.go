@@ -115,3 +115,16 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 		c.describeMargins(model.Inputs, loops[0].Margins, model.Dt)
 	}
 }
+
+// loopUses says whether the gains can go in their loops.
+func loopUses(loops []fleet.Loop) []string {
+	switch {
+	case len(loops) == 0:
+		return nil
+	case slices.ContainsFunc(loops, func(l fleet.Loop) bool { return !l.Stable }):
+		return []string{"NOT usable in closed loop, which is unstable: see the warnings."}
+	case slices.ContainsFunc(loops, func(l fleet.Loop) bool { return l.Doubts != nil }):
+		return []string{"The closed loop is stable as fitted, but NOT vouched for: see the warnings."}
+	}
+	return []string{"The closed loop is stable."}
+}

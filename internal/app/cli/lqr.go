@@ -61,10 +61,11 @@ func defineLQR(flags *flagSet) action {
 		if out.json {
 			return printJSON(out, designResultOf(design))
 		}
-		out.describeDesign(design)
+		next := "To keep the gain for export, add --out FILE."
 		if flags.Changed("out") {
-			out.say("Wrote %s.", *path)
+			next = fmt.Sprintf("Wrote %s. For C: sysid export --model %s --plant %s --out gain.h", *path, shellWord(*path), shellWord(design.Plant))
 		}
+		out.describeDesign(design, next)
 		return nil
 	}
 }
@@ -96,8 +97,16 @@ func designResultOf(d *fleet.Design) designResult {
 	}
 }
 
-func (c *console) describeDesign(d *fleet.Design) {
+func (c *console) describeDesign(d *fleet.Design, next string) {
 	model := d.Model
+	if d.Vouched {
+		c.say("Vouched for: the plant is identifiable, its residuals are white, "+
+			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
+	} else {
+		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
+	}
+	c.say("%s", next)
+	c.say("")
 	c.say("LQR for %s: u = -K x + offset.", d.Plant)
 	c.say("  Q has the diagonal %s, and R %s.",
 		strings.Join(numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(numbers(linalg.From(d.R).Diag()), ", "))
@@ -122,11 +131,5 @@ func (c *console) describeDesign(d *fleet.Design) {
 	c.say("")
 	if model.Lags > 1 {
 		c.say("The controller must keep the history in K's rows: its measurements, and the inputs that it applied.")
-	}
-	if d.Vouched {
-		c.say("Vouched for: the plant is identifiable, its residuals are white, "+
-			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
-	} else {
-		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
 	}
 }

@@ -28,7 +28,7 @@ func defineTrack(flags *flagSet) action {
 	given, logs := flags.model(), flags.logs()
 	flags.Lookup("data").Usage = "the `FILE` or pipe to read, or - for standard input"
 	flags.Lookup("plant").Usage = "go on from the fit of `NAME`, or if the model has none, " +
-		"from the fleet's prior (default: the file's name)"
+		"from the fleet's prior (default: the model's only plant, or the file's name)"
 	t, settings := &tracking{every: 100, saveEvery: 1000}, fleet.TrackSettings{}
 	follow := flags.Bool("follow", false, "wait at the end of the file for more rows, until interrupted")
 	flags.IntVar(&settings.Memory, "memory", 0,
@@ -57,6 +57,10 @@ func defineTrack(flags *flagSet) action {
 		stream := datasets.Stream{Files: *logs, Follow: *follow, Skipped: t.skip}
 		if settings.Plant, err = stream.PlantName(); err != nil {
 			return err
+		}
+		// A file's name says little, so only a name that was asked for sets a model's one plant aside.
+		if len(model.Plants) == 1 && logs.Plant+logs.PlantPattern+logs.Manifest == "" {
+			settings.Plant = ""
 		}
 		if t.Tracker, err = fleet.NewTracker(model, settings); err != nil {
 			return err

@@ -80,7 +80,8 @@ func (s subject) poles() (section, error) {
 	}
 	largest := poles[0]
 	return section{
-		Title: "Poles", Text: "Those of the open loop, as fitted. A pole outside the unit circle is unstable.",
+		Title: "Poles", Text: "Those of the open loop, as fitted. A pole outside the unit circle is unstable, " +
+			"unless it cannot be told from 1, as an integrator's.",
 		Tables: []table{tableOf("The largest.", rows)},
 	}.with(draw("All poles", 0, 1.08*max(1, cmplx.Abs(largest.Z))),
 		draw("Near the largest", largest.Z, max(2*largest.Within, 1.5*math.Abs(1-cmplx.Abs(largest.Z)), 1e-3)))

@@ -76,7 +76,7 @@ func DataNeed(model *fleet.Model) string {
 	}
 	alone, reached := model.Validation.SamplesAlone(few.Fleet)
 	need := map[bool]string{true: "about", false: "over"}[reached]
-	sentence := fmt.Sprintf("With the fleet, %s of a new %s are worth %s %s alone.", samples, noun, need, words.Count(alone, "sample"))
+	sentence := fmt.Sprintf("With the fleet, %s of a new %s are worth %s %s alone, for predictions of one step.", samples, noun, need, words.Count(alone, "sample"))
 	if few.Fleet > 0.99*few.Pooled {
 		sentence += " The pooled fit does as well with none."
 	}
@@ -135,7 +135,7 @@ func Whiteness(model *fleet.Model) string {
 func HeldOut(v *repr.Validation) (rows [][]string, remarks []string) {
 	rows = [][]string{{"", "with the fleet", "alone", "pooled"}}
 	add := func(label string, s repr.Scores) {
-		if s.Fleet > math.Sqrt(0.5) {
+		if s.Fleet > poorError {
 			remarks = append(remarks, fmt.Sprintf("The model serves poorly at %s: it explains under half of the variance.", label))
 		}
 		if s.Fleet > 1.01*min(s.Alone, s.Pooled) {

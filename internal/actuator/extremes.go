@@ -7,18 +7,18 @@ import (
 
 // tally is a value and how often it came.
 type tally struct {
-	value float64
-	count int
+	Value float64
+	Count int
 }
 
 // top keeps the two largest distinct values of a signal.
 type top [2]tally
 
 func (t *top) add(more tally) {
-	switch at := slices.IndexFunc(t[:], func(known tally) bool { return known.count == 0 || known.value <= more.value }); {
-	case at < 0 || more.count == 0:
-	case t[at].count > 0 && t[at].value == more.value:
-		t[at].count += more.count
+	switch at := slices.IndexFunc(t[:], func(known tally) bool { return known.Count == 0 || known.Value <= more.Value }); {
+	case at < 0 || more.Count == 0:
+	case t[at].Count > 0 && t[at].Value == more.Value:
+		t[at].Count += more.Count
 	default:
 		copy(t[at+1:], t[at:])
 		t[at] = more
@@ -28,36 +28,36 @@ func (t *top) add(more tally) {
 // piledUp reports whether the largest value came far more often than rounding to a few levels explains.
 func (t top) piledUp(samples int) bool {
 	const timesTheNext, oneIn = 3, 100
-	return t[1].count > 0 && t[0].count >= max(timesTheNext*t[1].count, samples/oneIn)
+	return t[1].Count > 0 && t[0].Count >= max(timesTheNext*t[1].Count, samples/oneIn)
 }
 
 // Extremes watches both ends of an action. The lower end is kept with its sign turned.
-type Extremes struct{ upper, lower top }
+type Extremes struct{ Upper, Lower top }
 
 // Add takes one value.
 func (e *Extremes) Add(v float64) {
-	e.upper.add(tally{v, 1})
-	e.lower.add(tally{-v, 1})
+	e.Upper.add(tally{v, 1})
+	e.Lower.add(tally{-v, 1})
 }
 
 // Merge takes in those of other values.
 func (e *Extremes) Merge(other Extremes) {
-	for i := range other.upper {
-		e.upper.add(other.upper[i])
-		e.lower.add(other.lower[i])
+	for i := range other.Upper {
+		e.Upper.add(other.Upper[i])
+		e.Lower.add(other.Lower[i])
 	}
 }
 
 // Span returns the least and the greatest value.
-func (e Extremes) Span() Limit { return Limit{0 - e.lower[0].value, e.upper[0].value} }
+func (e Extremes) Span() Limit { return Limit{0 - e.Lower[0].Value, e.Upper[0].Value} }
 
 // Suspected returns the limits that the action seems to have, beyond those given.
 func (e Extremes) Suspected(given Limit, samples int) (limit Limit, found bool) {
 	limit, span := given, e.Span()
-	if e.upper.piledUp(samples) && given.Side(span.High) == 0 {
+	if e.Upper.piledUp(samples) && given.Side(span.High) == 0 {
 		limit.High = span.High
 	}
-	if e.lower.piledUp(samples) && given.Side(span.Low) == 0 {
+	if e.Lower.piledUp(samples) && given.Side(span.Low) == 0 {
 		limit.Low = span.Low
 	}
 	return limit, limit != given

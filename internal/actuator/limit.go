@@ -4,6 +4,7 @@ package actuator
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -14,21 +15,42 @@ type Limit struct{ Low, High float64 }
 // Unlimited clips nothing.
 var Unlimited = Limit{math.Inf(-1), math.Inf(1)}
 
-// logRounding allows for a log that keeps six digits.
-const logRounding = 1e-5
-
 // Clip returns the nearest value in the range.
 func (l Limit) Clip(v float64) float64 { return min(max(v, l.Low), l.High) }
 
 // Side returns 1 at or over the upper limit, −1 at or under the lower, and else 0.
 func (l Limit) Side(v float64) float64 {
-	switch slack := logRounding * math.Abs(v); {
-	case v+slack >= l.High:
+	// A limit that was typed with six digits misses the true one by a little of the range.
+	const shareOfRange = 5e-6
+	slack := shareOfRange * (l.High - l.Low)
+	if math.IsInf(slack, 0) {
+		slack = 0
+	}
+	switch {
+	case v+slack >= l.High || isLoggedAs(l.High, v):
 		return 1
-	case v-slack <= l.Low:
+	case v-slack <= l.Low || isLoggedAs(l.Low, v):
 		return -1
 	}
 	return 0
+}
+
+// isLoggedAs reports whether v is exactly what a log makes of a limit, in single precision or with six digits or more.
+// A slack in proportion to v would do the same, but would swallow the whole range of an action far from zero.
+func isLoggedAs(limit, v float64) bool {
+	const fewestDigits, mostDigits, roundingOfFewest = 6, 17, 1e-5
+	if !(math.Abs(v-limit) <= roundingOfFewest*math.Abs(v)) {
+		return false
+	}
+	var text [32]byte
+	for _, value := range [...]float64{limit, float64(float32(limit))} {
+		for digits := fewestDigits; digits <= mostDigits; digits++ {
+			if rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], value, 'e', digits-1, 64)), 64); rounded == v {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Limits has an entry per action.

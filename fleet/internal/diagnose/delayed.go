@@ -1,0 +1,41 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/words"
+)
+
+// Delayed is for residuals that follow an input from further back than the lags reach, in the fleet or in this plant.
+const Delayed Code = "delayed"
+
+// Delay is an input that acts some steps late.
+type Delay struct {
+	Input string `json:"input"`
+	Steps int    `json:"steps"`
+}
+
+// DelayOf returns nil unless the correlation is past the limit that white residuals have.
+func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
+	if c.Count == 0 || WhitenessOf(c.Correlation).White {
+		return nil
+	}
+	return &Delay{layout.Columns()[len(layout.States)+c.Drive], c.Steps}
+}
+
+func delayed(e *Evidence) string {
+	delay := cmp.Or(e.Fleet.Delay, DelayOf(e.Layout, e.Delay))
+	// A physical model under sensor noise leaves every kind of memory, and is doubted as coloured.
+	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) {
+		return ""
+	}
+	remedy := fmt.Sprintf("fit with [Settings.Lags] %d or more", delay.Steps+1)
+	if e.Newcomer {
+		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, or fit the fleet with [Settings.Lags] %d", delay.Steps+1)
+	}
+	return fmt.Sprintf("%s acts with a delay of %s that the model misses, so its effect is wrong; %s",
+		delay.Input, words.Count(delay.Steps, "sample"), remedy)
+}

@@ -1,0 +1,100 @@
+package estimate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/screen"
+)
+
+// filter stands before a run's summary. Its pass may change a pair's Y, or drop the pair. Either function may be nil.
+type filter struct {
+	pass  func(*datasets.Pair) bool
+	close func()
+}
+
+// filters gives one for each run of a plant.
+type filters func(plant string) filter
+
+func unfiltered(string) filter { return filter{} }
+
+// runReader summarises one run, which it has screened.
+type runReader struct {
+	filter
+	summary datasets.Consumer
+	run     screen.Run
+	// repeats says that another run has the same rows.
+	repeats bool
+	all     *[]screen.Run
+	// pair is kept here, since passing it on would otherwise allocate.
+	pair datasets.Pair
+}
+
+func (r *runReader) Add(pair datasets.Pair) error {
+	r.run.Pairs++
+	r.pair = pair
+	if r.repeats || r.pass != nil && !r.pass(&r.pair) {
+		return nil
+	}
+	return r.summary.Add(r.pair)
+}
+
+func (r *runReader) Screened(notes screen.Notes) {
+	r.run.Notes = notes
+	r.run.Pairs += notes.LeftOut
+}
+
+func (r *runReader) Close() error {
+	if r.close != nil {
+		r.close()
+	}
+	*r.all = append(*r.all, r.run)
+	return r.summary.Close()
+}
+
+// summarize reads the logs once, without the runs that are known to repeat.
+func (a *answers) summarize(ctx context.Context, job Job, stage string,
+	start filters) (_ []datasets.Plant, _ datasets.Reading, runs []screen.Run, _ error) {
+	settings := datasets.ReadSettings{Dt: job.Dt, Units: job.Units}
+	if job.Progress != nil {
+		settings.Progress = func(done float64) { job.Progress(stage, done) }
+	}
+	var summarizer datasets.Summarizer
+	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
+		summary, err := summarizer.Start(run)
+		names := screen.Run{Plant: run.Plant, Name: run.Name}
+		return &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}, err
+	}, settings)
+	return summarizer.Plants(), reading, runs, err
+}
+
+// read summarises the logs. That some run repeats another of its plant's shows only at the end, and takes a second reading.
+func (a *answers) read(ctx context.Context, job Job, start filters) (err error) {
+	if a.plants, a.reading, a.runs, err = a.summarize(ctx, job, "reading", start); err != nil {
+		return err
+	}
+	a.repeating = map[datasets.Run]bool{}
+	for i, original := range screen.Repeats(a.runs) {
+		if original >= 0 {
+			a.repeating[datasets.Run{Plant: a.runs[i].Plant, Name: a.runs[i].Name}] = true
+		}
+	}
+	if len(a.repeating) > 0 {
+		if a.plants, err = a.readAgain(ctx, job, "reading", unfiltered); err != nil {
+			return err
+		}
+	}
+	return a.reading.CheckPairs(job.Layout, a.plants)
+}
+
+func (a *answers) readAgain(ctx context.Context, job Job, stage string, start filters) ([]datasets.Plant, error) {
+	plants, reading, _, err := a.summarize(ctx, job, stage, start)
+	if err != nil {
+		return nil, err
+	}
+	if reading.Counts != a.reading.Counts || len(plants) != len(a.plants) {
+		return nil, fmt.Errorf("%w: the logs changed while they were being read; copy them first", datasets.ErrData)
+	}
+	return plants, nil
+}

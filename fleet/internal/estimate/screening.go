@@ -1,0 +1,97 @@
+package estimate
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/screen"
+)
+
+// screening is what was found in one plant's runs.
+type screening struct {
+	runs    []screen.Run
+	repeats []diagnose.Repeat
+	// leftOut counts the pairs that needed a wild row.
+	leftOut int
+	// isCopy says that a plant with more rows has some of the same.
+	isCopy bool
+}
+
+// screeningOf sorts the notes on runs by plant.
+func screeningOf(runs []screen.Run) map[string]screening {
+	plants, pairs := map[string]screening{}, map[string]int{}
+	var distinct []screen.Run
+	for i, original := range screen.Repeats(runs) {
+		run, s := runs[i], plants[runs[i].Plant]
+		if original >= 0 {
+			s.repeats = append(s.repeats, diagnose.Repeat{Run: run.Name, Original: runs[original].Name})
+		} else {
+			s.runs, s.leftOut = append(s.runs, run), s.leftOut+run.LeftOut
+			distinct = append(distinct, run)
+			pairs[run.Plant] += run.Pairs
+		}
+		plants[run.Plant] = s
+	}
+	// The order of the runs must not decide which plant is the copy, since sites give theirs in another.
+	slices.SortStableFunc(distinct, func(a, b screen.Run) int { return cmp.Compare(a.Plant, b.Plant) })
+	keepers := map[int]screen.Run{}
+	originals := screen.Originals(distinct)
+	for i, original := range originals {
+		if original < 0 {
+			continue
+		}
+		// Of all the plants that share these rows, the one with the most keeps its say.
+		copied, kept := distinct[i], distinct[original]
+		if keeper, found := keepers[original]; found {
+			kept = keeper
+		}
+		if pairs[copied.Plant] > pairs[kept.Plant] {
+			copied, kept = kept, copied
+		}
+		keepers[original] = kept
+		if s := plants[copied.Plant]; copied.Plant != kept.Plant {
+			s.repeats, s.isCopy = append(s.repeats, diagnose.Repeat{Run: copied.Name, Original: kept.Name, OtherPlant: kept.Plant}), true
+			plants[copied.Plant] = s
+		}
+	}
+	return plants
+}
+
+// copies returns the plants that must have no say in what the fleet shares.
+func (p *pipeline) copies() (copies []int) {
+	for i, plant := range p.plants {
+		if p.screened[plant.Name].isCopy {
+			copies = append(copies, i)
+		}
+	}
+	return copies
+}
+
+// Inspection is logs as a fit would see them.
+type Inspection struct {
+	// Reading's warnings include what screening found.
+	Reading datasets.Reading
+	Plants  []datasets.Plant
+}
+
+// Inspect reads logs once, and goes no further.
+func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, error) {
+	plants, reading, runs, err := (&answers{logs: logs}).summarize(ctx, job, "reading", unfiltered)
+	reading.Warnings = append(reading.Warnings, screeningWarnings(runs)...)
+	return Inspection{reading, plants}, err
+}
+
+// screeningWarnings says what a fit will make of these runs, in a sentence for each finding.
+func screeningWarnings(runs []screen.Run) (sentences []string) {
+	screened := screeningOf(runs)
+	for _, plant := range slices.Sorted(maps.Keys(screened)) {
+		for _, warning := range diagnose.OfScreening(screened[plant].runs, screened[plant].repeats) {
+			sentences = append(sentences, plant+": "+warning.Sentence)
+		}
+	}
+	return sentences
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/words"
+)
+
+// describeSupport says whether logs can support a fit.
+func (c *console) describeSupport(inspection *fleet.Inspection) {
+	var findings grouped
+	for _, p := range inspection.Plants {
+		if p.Samples == 0 {
+			findings.add(p.Name, "no samples, so a fit would fail")
+		} else if p.Samples < len(inspection.Layout.Regressors())+2 {
+			findings.add(p.Name, "too few samples to fit without a fleet")
+		}
+		if len(p.Constant) > 0 {
+			findings.add(p.Name, "constant: "+words.List(p.Constant, 8))
+		}
+		if len(p.Collinear) > 0 {
+			findings.add(p.Name, "collinear, so their effects cannot be told apart: "+words.List(p.Collinear, 8))
+		}
+		for _, e := range p.Excitations {
+			if !e.Sufficient() {
+				findings.add(p.Name, e.Input+" does not move on its own, so these logs cannot give its part of B")
+			}
+		}
+	}
+	if findings.sentences == nil {
+		c.say("These logs can support a fit: no channel is constant or collinear.")
+	} else {
+		c.say("These logs have faults that limit a fit:")
+		c.describeGroups(findings)
+	}
+	if len(inspection.Plants) < 3 {
+		c.say("One or two %ss are no fleet, so each would be fitted alone.", c.noun())
+	}
+}
+
+func (c *console) describeExcitation(inspection *fleet.Inspection) {
+	free := map[string][]float64{}
+	for _, p := range inspection.Plants {
+		for _, e := range p.Excitations {
+			free[e.Input] = append(free[e.Input], e.Free)
+		}
+	}
+	if len(free) > 0 {
+		rows := [][]string{{"", "least", "median"}}
+		for _, name := range inspection.Layout.Inputs {
+			slices.Sort(free[name])
+			rows = append(rows, []string{name, wording.Percent(free[name][0]), wording.Percent(free[name][len(free[name])/2])})
+		}
+		c.say("Excitation: the share of each input's motion that the other regressors do not explain, over plants:")
+		c.table(rows)
+		c.say("")
+	}
+}
+
+// describeMixing gives the mixing times of the slowest plant that has any.
+func (c *console) describeMixing(inspection *fleet.Inspection) {
+	stable := slices.DeleteFunc(slices.Clone(inspection.Plants), func(p fleet.PlantInspection) bool { return p.Mixing == nil })
+	if len(stable) == 0 {
+		return
+	}
+	p := slices.MaxFunc(stable, func(a, b fleet.PlantInspection) int {
+		return cmp.Compare(a.Mixing.Pinsker.Steps, b.Mixing.Pinsker.Steps)
+	})
+	name, geometric := p.Name, ""
+	if len(inspection.Plants) > 1 {
+		name += ", the slowest stable plant,"
+	}
+	if p.Mixing.Geometric != nil {
+		geometric = "; " + words.Count(p.Mixing.Geometric.Steps, "step") + " by the geometric one"
+	}
+	c.say("%s mixes within %s (Pinsker's bound%s),", name, words.Count(p.Mixing.Pinsker.Steps, "step"), geometric)
+	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.",
+		words.Count(p.Samples, "sample"), p.Mixing.Pinsker.EffectiveSamples)
+}

@@ -1,0 +1,200 @@
+package screen
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+const (
+	// A column is looked at closely only if its largest step is lumpyRatio times its mean one. White noise reaches about 5.
+	lumpyRatio = 8
+	// A spike leaps by spikeRatio times the column's usual step, and is back within longestSpike rows.
+	spikeRatio, longestSpike = 4, 8
+	// bulkShare of a column's values or steps lie within its usual ones, at each end.
+	bulkShare = 0.9
+	// fewestRows is the least from which anything is usual.
+	fewestRows = 8
+)
+
+// span is a range of values.
+type span struct{ low, high float64 }
+
+var noSpan = span{math.Inf(1), math.Inf(-1)}
+
+func (s *span) include(v float64) {
+	if v < s.low {
+		s.low = v
+	}
+	if v > s.high {
+		s.high = v
+	}
+}
+
+func (s span) grosslyExcludes(v float64) bool {
+	return s.low <= s.high && max(v-s.high, s.low-v) > grossRanges*(s.high-s.low)
+}
+
+// chunk is consecutive rows of a run.
+type chunk struct {
+	imitation bool
+	states    int
+	rows      linalg.Matrix
+	afterGap  []bool
+	// ranges holds each column's over the run so far, without its gross excursions.
+	ranges []span
+}
+
+// excursion is the rows from..to−1 of a column, which leap away from an ordinary value and back.
+type excursion struct {
+	column, from, to int
+	ordinary         float64
+	// gross says that it lies far outside all the column's other values.
+	gross   bool
+	verdict verdict
+}
+
+// excursions returns those of every column, and widens the ranges.
+func (c *chunk) excursions() (found []excursion) {
+	for column, steps := range c.steps() {
+		if c.rows.Rows >= fewestRows && steps.largest*float64(c.rows.Rows) > min(lumpyRatio, float64(c.rows.Rows)/4)*steps.sum {
+			found = append(found, c.excursionsOf(column)...)
+		} else {
+			c.ranges[column] = span{min(c.ranges[column].low, steps.values.low), max(c.ranges[column].high, steps.values.high)}
+		}
+	}
+	return found
+}
+
+type stepSums struct {
+	sum, largest float64
+	values       span
+}
+
+// steps is all the work that a sound log costs. A missing value fails every comparison, and so counts for nothing.
+func (c *chunk) steps() []stepSums {
+	all := make([]stepSums, c.rows.Cols)
+	for column := range all {
+		sums, before := stepSums{values: noSpan}, math.NaN()
+		for at := column; at < len(c.rows.Data); at += len(all) {
+			v := c.rows.Data[at]
+			if math.IsNaN(v) {
+				continue
+			}
+			if step := math.Abs(v - before); step >= 0 {
+				sums.sum += step
+				if step > sums.largest {
+					sums.largest = step
+				}
+			}
+			sums.values.include(v)
+			before = v
+		}
+		all[column] = sums
+	}
+	return all
+}
+
+func (c *chunk) excursionsOf(column int) (found []excursion) {
+	var places []int
+	var values []float64
+	for k, v := range c.rows.Col(column) {
+		if !math.IsNaN(v) {
+			places, values = append(places, k), append(values, v)
+		}
+	}
+	if len(values) < fewestRows {
+		return nil
+	}
+	usual := usualStep(values, column >= c.states)
+	away := farCells(values, usual)
+	markSpikes(away, values, spikeRatio*usual)
+	for k, v := range values {
+		if !away[k] {
+			c.ranges[column].include(v)
+		}
+	}
+	others := c.ranges[column]
+	for from := 0; from < len(values); from++ {
+		if !away[from] {
+			continue
+		}
+		length := slices.Index(away[from:], false)
+		if length < 0 {
+			length = len(values) - from
+		}
+		to, isShort := from+length, length <= longestSpike
+		e := excursion{column: column, from: places[from], to: places[to-1] + 1}
+		e.gross = slices.ContainsFunc(values[from:to], others.grosslyExcludes)
+		// At either end of the rows it is not seen to come back, so only a short and gross one counts.
+		if isInside := from > 0 && to < len(values); isInside && (isShort || e.gross) || isShort && e.gross && length < len(values) {
+			e.ordinary = (values[neighbour(from-1, to, len(values))] + values[neighbour(to, from-1, len(values))]) / 2
+			found = append(found, e)
+		}
+		if !e.gross || !isShort && (from == 0 || to == len(values)) {
+			c.ranges[column].include(slices.Min(values[from:to]))
+			c.ranges[column].include(slices.Max(values[from:to]))
+		}
+		from = to
+	}
+	return found
+}
+
+// neighbour returns a place, or the other if that is past an end.
+func neighbour(place, other, length int) int {
+	if place < 0 || place >= length {
+		return other
+	}
+	return place
+}
+
+// usualStep is at least the column's resolution, so that a sensor's last digit is no leap. An input that is
+// constant but for one pulse has none.
+func usualStep(values []float64, isInput bool) float64 {
+	steps := make([]float64, len(values)-1)
+	for k := range steps {
+		steps[k] = math.Abs(values[k+1] - values[k])
+	}
+	slices.Sort(steps)
+	moves := len(steps) - sort.SearchFloat64s(steps, math.SmallestNonzeroFloat64)
+	if moves == 0 || isInput && moves <= 2 {
+		return 0
+	}
+	// A spike makes two steps, which must not be usual however short the log.
+	return steps[max(min(int(bulkShare*float64(len(steps))), len(steps)-3), len(steps)-moves)]
+}
+
+func farCells(values []float64, usualStep float64) []bool {
+	sorted := slices.Sorted(slices.Values(values))
+	tail := max(1, int((1-bulkShare)*float64(len(values))))
+	bulk := span{sorted[tail] - usualStep/2, sorted[len(sorted)-1-tail] + usualStep/2}
+	far := make([]bool, len(values))
+	for k, v := range values {
+		far[k] = bulk.grosslyExcludes(v)
+	}
+	return far
+}
+
+// markSpikes marks the values that leap from the one before, and then leap most of the way back.
+func markSpikes(marks []bool, values []float64, leap float64) {
+	const leftOver = 0.25
+	for from := 1; from < len(values); from++ {
+		size := math.Abs(values[from] - values[from-1])
+		if size <= leap || marks[from-1] {
+			continue
+		}
+		for to := from + 1; to <= min(from+longestSpike, len(values)-1); to++ {
+			if math.Abs(values[to]-values[from-1]) > leftOver*size {
+				continue
+			}
+			if math.Abs(values[to]-values[to-1]) > max(leap, size/2) {
+				for ; from < to; from++ {
+					marks[from] = true
+				}
+			}
+			break
+		}
+	}
+}
