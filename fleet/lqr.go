@@ -35,7 +35,7 @@ type Gain struct {
 	Setpoint map[string]float64
 	Q, R     *mat.SymDense
 	// Vouched says that the plant is identifiable, its residuals are white, the setpoint is near its logs, the
-	// loop survives the memory that the lags leave out, and Stability is at least 0.99.
+	// loop survives the memory that the lags leave out with a margin, and Stability is at least 0.99.
 	// Otherwise there are Doubts: sentences whose wording may change.
 	Vouched bool
 	Doubts  []string

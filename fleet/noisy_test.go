@@ -99,11 +99,11 @@ func TestFeedbackWithoutDitherIsUnidentifiable(t *testing.T) {
 
 func TestAnUncertainFitIsNotVouchedFor(t *testing.T) {
 	world := simulate(datasets.Simulation{Plants: 1})
-	bold := fleet.LQRSettings{Q: mat.NewDiagDense(4, []float64{0, 0, 0, 1}), R: mat.NewDiagDense(2, []float64{1e-3, 1e6})}
-	short, long := mattest.Must(fleet.LQR(world.fit(t, 20, fleet.Settings{}), bold)),
+	bold := fleet.LQRSettings{Q: mat.NewDiagDense(4, []float64{0, 0, 0, 1}), R: mat.NewDiagDense(2, []float64{1e-5, 1e6})}
+	short, long := mattest.Must(fleet.LQR(world.fit(t, 60, fleet.Settings{}), bold)),
 		mattest.Must(fleet.LQR(world.fit(t, 20_000, fleet.Settings{}), bold))
 	if short.Vouched || short.Stability == nil || *short.Stability > 0.9 || !long.Vouched {
-		t.Errorf("20 rows leave the doubts %q, and 20,000 leave %q", short.Doubts, long.Doubts)
+		t.Errorf("60 rows leave the doubts %q, and 20,000 leave %q", short.Doubts, long.Doubts)
 	}
 }
 

@@ -14,8 +14,10 @@ import (
 
 func TestOutliersAreNamedAndSpoilNothing(t *testing.T) {
 	world := simulate(datasets.Simulation{})
+	run := 1
 	spoilt := func(name string, spoil func(x linalg.Matrix)) datasets.Trajectory {
-		log := world.newLog(0, 200)[0]
+		run++
+		log := world.newLog(run, 200)[0]
 		x := linalg.From(log.States)
 		spoil(x)
 		log.Plant, log.States = name, x.Dense()
@@ -23,7 +25,7 @@ func TestOutliersAreNamedAndSpoilNothing(t *testing.T) {
 	}
 	milliamps := spoilt("in milliamps", func(x linalg.Matrix) { x.ColRange(0, 1).Scale(1000) })
 	logs := append(world.logs(200), milliamps,
-		spoilt("one bad run", func(linalg.Matrix) {}), spoilt("one bad run", func(x linalg.Matrix) { x.Set(70, 1, -9999) }),
+		spoilt("one bad run", func(linalg.Matrix) {}), spoilt("one bad run", func(x linalg.Matrix) { x.ColRange(1, 2).Scale(60) }),
 		spoilt("reversed sensor", func(x linalg.Matrix) { x.ColRange(2, 3).Scale(-8) }))
 	model, want := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{})),
 		mattest.Must(fleet.Fit(t.Context(), world.logs(200), fleet.Settings{}))

@@ -1,21 +1,13 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/lagged"
-	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -41,19 +33,8 @@ type TrackSettings struct {
 // Tracker updates one plant's fit a sample at a time, by [repr.Recursive]. Get one from [NewTracker].
 // It is not safe for concurrent use.
 type Tracker struct {
-	model Model
-	// earlier is the plant as it was. It has no samples if it began from the prior.
-	earlier estimate.Plant
-	fit     *repr.Recursive
-	watch   estimate.DriftWatch
-	gate    estimate.Gate
-	limits  actuator.Limits
-	// noise holds the variances of the starting fit.
-	noise   []float64
-	summary repr.Summary
-	// outputs and clipped are room for one pair's y, and censored says that some action was filled in.
-	outputs, clipped []float64
-	censored, blind  bool
+	model  Model
+	online *estimate.Online
 }
 
 // NewTracker leaves the model as it is.
@@ -65,81 +46,34 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; "+
 			"track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
 	}
-	t := &Tracker{
-		model: *model, earlier: estimate.Plant{Name: settings.Plant}, limits: model.outputLimits(),
-		outputs: make([]float64, len(model.Outputs())),
-	}
+	t := &Tracker{model: *model}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
 	} else if settings.Memory != Forever {
 		t.model.Tracking.Memory = settings.Memory
 	}
-	// A newcomer's prior serves from the first row on, so it is one for short logs.
-	const shortLog = 50
-	start, err := model.Prior.Start(shortLog)
-	if known, unknown := model.Plant(settings.Plant); unknown == nil {
-		t.earlier, t.model.Plants = known.estimate(model.Layout), []Plant{*known}
-		affine := repr.Affine{M: t.earlier.Fit.M.Dense(), Offset: t.earlier.Fit.Offset}
-		start = repr.Estimate{Affine: affine, Noise: known.Noise, Posterior: known.Posterior}
+	earlier := estimate.Plant{
+		Name: settings.Plant, Fit: lagged.Fit{Layout: lagged.LayoutOf(model.Layout)}, Mean: model.Plants[0].OperatingPoint,
+	}
+	known, err := model.Plant(settings.Plant)
+	if err == nil {
+		earlier, t.model.Plants = known.estimate(model.Layout), []Plant{*known}
 	} else if settings.Plant == "" {
-		return nil, unknown
-	}
-	if err != nil {
 		return nil, err
 	}
-	spreads, outputSpreads := model.Prior.Spreads()
-	if t.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(t.model.Tracking.Memory), Seen: t.earlier.Samples,
-		Spreads: spreads}); err != nil {
+	if t.online, err = estimate.NewOnline(earlier, model.Prior, model.outputLimits(), t.model.Tracking.Memory); err != nil {
 		return nil, err
 	}
-	t.clipped = slices.Clone(t.outputs)
-	t.noise = linalg.From(start.Noise).Diag()
-	mean := model.Plants[0].OperatingPoint
-	if t.earlier.Samples > 0 {
-		mean = t.earlier.Mean
-	}
-	t.gate = estimate.NewGate(lagged.Of(lagged.LayoutOf(model.Layout), start.Affine), mean, slices.Concat(spreads, outputSpreads), t.noise)
-	// With no fleet and no earlier fit, there is nothing to drift from.
-	t.blind = start.Alone
-	t.watch, err = estimate.NewDriftWatch(start, outputSpreads)
-	return t, err
+	return t, nil
 }
 
 // Add takes one sample, with Z and Y as the model's layout has them. After an error the fit is unchanged.
 // So it is after a sample with a wild cell, which [Tracker.Model] then names.
 func (t *Tracker) Add(pair datasets.Pair) error {
-	_, err := t.add(pair)
+	_, err := t.online.Add(pair)
 	return err
 }
-
-func (t *Tracker) add(pair datasets.Pair) (*screen.Cell, error) {
-	variance, err := t.fit.Predict(t.outputs, pair.Z)
-	if err != nil || len(pair.Y) != len(t.outputs) {
-		return nil, cmp.Or(err, fault.Of(repr.ErrShape, "a sample has %d outputs, want %d", len(pair.Y), len(t.outputs)))
-	}
-	// A value too large to square is the summary's to refuse.
-	if floats.Dot(pair.Z, pair.Z)+floats.Dot(pair.Y, pair.Y) < largestSquare {
-		if admitted, wild := t.gate.Admits(pair, t.limits.Clip(append(t.clipped[:0], t.outputs...)), variance); !admitted {
-			return wild, nil
-		}
-	}
-	if err := t.summary.Add(pair.Z, pair.Y); err != nil {
-		return nil, err
-	}
-	t.watch.See(pair, t.outputs, t.limits)
-	for i, measured := range pair.Y {
-		asked := t.outputs[i]
-		t.outputs[i] = measured
-		if t.limits[i].Side(measured) != 0 {
-			t.outputs[i], _ = t.limits[i].Hidden(measured, asked, t.noise[i])
-			t.censored = true
-		}
-	}
-	return nil, t.fit.Update(pair.Z, t.outputs)
-}
-
-const largestSquare = 1e200
 
 // Status is how tracking stands.
 type Status struct {
@@ -157,21 +91,19 @@ type Status struct {
 
 // Status is cheap enough to call after every sample.
 func (t *Tracker) Status() Status {
-	return Status{t.earlier.Name, t.watch.Count() + t.gate.Notes.LeftOut + t.earlier.Samples, t.watch.RecentError(), t.watch.Drift(), t.watch.Drifting()}
+	watch := &t.online.Watch
+	return Status{t.online.Earlier.Name, t.online.Samples(), watch.RecentError(), watch.Drift(), watch.Drifting()}
 }
 
 // Model returns a model of the tracked plant alone, from which a new tracker goes on
 // with the same fit. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (*Model, error) {
+	stream, hasSamples := t.online.Stream()
 	switch {
-	case t.summary.Count() > 0:
-		stream := estimate.Stream{Earlier: t.earlier, Summary: &t.summary, Estimate: t.fit.Estimate(), Filled: t.censored}
-		since, drifted := t.watch.SinceDrift()
-		stream.Notes = t.gate.Notes
-		stream.History = diagnose.Stream{Continues: t.earlier.Samples > 0, Memory: t.model.Tracking.Memory, Drifted: drifted && !t.blind, Since: since}
+	case hasSamples:
 		return t.model.fitted(context.Background(), estimate.Job{Source: stream})
-	case t.earlier.Samples == 0:
-		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.earlier.Name)
+	case stream.Earlier.Samples == 0:
+		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", stream.Earlier.Name)
 	}
 	return new(t.model), nil
 }
@@ -207,7 +139,7 @@ type follower struct {
 }
 
 func (f follower) Add(pair datasets.Pair) error {
-	wild, err := f.tracker.add(pair)
+	wild, err := f.tracker.online.Add(pair)
 	if wild != nil && f.skipped != nil {
 		f.skipped(fault.Of(datasets.ErrData, "%v is wild: far outside the column's other values, and the plant does not bear it out", wild))
 	}

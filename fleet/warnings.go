@@ -55,7 +55,7 @@ const (
 func (p *Plant) Has(warning Warning) bool { return slices.Contains(p.Warnings, warning) }
 
 // Doubts returns the sentences that say why the plant's error bars are withheld, or nil if they hold.
-func (p *Plant) Doubts() []string { return p.doubtsBut("") }
+func (p *Plant) Doubts() (doubts []string) { return p.doubtsBut("") }
 
 func (p *Plant) doubtsBut(excepted Warning) (doubts []string) {
 	for _, warning := range p.Warnings {

@@ -128,12 +128,20 @@ func (c *chunk) excursionsOf(column int) (found []excursion) {
 		to, isShort := from+length, length <= longestSpike
 		e := excursion{column: column, from: places[from], to: places[to-1] + 1}
 		e.gross = slices.ContainsFunc(values[from:to], others.grosslyExcludes)
-		// At either end of the rows it is not seen to come back, so only a short and gross one counts.
-		if isInside := from > 0 && to < len(values); isInside && (isShort || e.gross) || isShort && e.gross && length < len(values) {
+		// A real state fades back, where a wild one leaps. At either end of the rows neither shows, so only a short and gross one counts.
+		counts := isShort && e.gross && length < len(values)
+		if column >= c.states && !c.imitation {
+			// There an input may be a step's other level, and in the last row it is never used.
+			counts = counts && from == 0 && others.low < others.high
+		}
+		if from > 0 && to < len(values) {
+			counts = (isShort || e.gross) && 2*math.Abs(values[to]-values[to-1]) > math.Abs(values[to-1]-values[from-1])
+		}
+		if counts {
 			e.ordinary = (values[neighbour(from-1, to, len(values))] + values[neighbour(to, from-1, len(values))]) / 2
 			found = append(found, e)
 		}
-		if !e.gross || !isShort && (from == 0 || to == len(values)) {
+		if !counts || !e.gross {
 			c.ranges[column].include(slices.Min(values[from:to]))
 			c.ranges[column].include(slices.Max(values[from:to]))
 		}

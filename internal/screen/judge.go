@@ -71,9 +71,10 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 		answer = max(answer, arrival)
 	}
 	isCause := func(other excursion) bool {
-		return other.column >= c.states && other.from < e.from && other.to+answerRows > e.from
+		precedes := other.column >= c.states && other.from < e.from && other.to+answerRows > e.from
+		return precedes && (other.gross || arrival < answerShare*r.leap(e))
 	}
-	if !isInput && !c.imitation && slices.ContainsFunc(all, isCause) && arrival < answerShare*r.leap(e) {
+	if !isInput && !c.imitation && slices.ContainsFunc(all, isCause) {
 		return heard
 	}
 	overwhelming := max(leastOverwhelming, math.Sqrt(float64(r.count)))

@@ -53,6 +53,13 @@ func (p Plant) Judge(controller control.System) Verdict {
 	if p.Unmodelled != nil && p.oftenUpset(controller) {
 		return p.upsetByUnmodelled()
 	}
+	doubts := p.unseenEffects(controller)
+	if p.Unmodelled != nil {
+		doubts = append(doubts, p.thinMargin(controller)...)
+	}
+	if doubts != nil {
+		return Verdict{Doubts: doubts}
+	}
 	return Verdict{Stability: &stable}
 }
 

@@ -34,7 +34,8 @@ func delayed(e *Evidence) string {
 	}
 	remedy := fmt.Sprintf("fit with [Settings.Lags] %d or more", delay.Steps+1)
 	if e.Newcomer {
-		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, or fit the fleet with [Settings.Lags] %d", delay.Steps+1)
+		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, or fit the fleet with [Settings.Lags] %d",
+			delay.Steps+1)
 	}
 	return fmt.Sprintf("%s acts with a delay of %s that the model misses, so its effect is wrong; %s",
 		delay.Input, words.Count(delay.Steps, "sample"), remedy)

@@ -111,10 +111,10 @@ type Fleet struct {
 // Warnings runs every test.
 func (e Evidence) Warnings() Warnings { return e.try(diagnoses) }
 
-// OfScreening runs those that need no fit.
-func OfScreening(runs []screen.Run, repeats []Repeat) Warnings {
+// OfScreening runs those that need no fit: only the layout, the moments of z, and what screening found.
+func (e Evidence) OfScreening() Warnings {
 	needsFit := func(d diagnosis) bool { return d.code != Wild && d.code != Unconfirmed && d.code != Repeated }
-	return Evidence{Screened: runs, Repeats: repeats}.try(slices.DeleteFunc(slices.Clone(diagnoses), needsFit))
+	return e.try(slices.DeleteFunc(slices.Clone(diagnoses), needsFit))
 }
 
 func (e Evidence) try(diagnoses []diagnosis) Warnings {

@@ -4,10 +4,13 @@ package diagnose
 const FewRows Code = "few_rows"
 
 const (
-	// blindLimit is the limit on the residuals' correlation past which almost any model passes. It takes about 45 residuals to get under it.
+	// blindLimit is the limit on the residuals' correlation past which almost any model passes. It takes about 45 residuals to
+	// get under it.
 	blindLimit = 0.75
 	// fewestSpare is how many more samples than coefficients a plant needs alone, for its residuals to be like its noise.
 	fewestSpare = 20
+	// Residuals at the level of rounding count as no correlation at all, and an exact fit hides no fault.
+	exactCorrelation = 0.01
 )
 
 func fewRows(e *Evidence) string {
@@ -16,7 +19,8 @@ func fewRows(e *Evidence) string {
 	if e.Estimate.Alone {
 		limit, tooFew = own.Limit, e.Samples < e.Layout.Width()+1+fewestSpare
 	}
-	if e.Stream.Continues || limit <= blindLimit && !tooFew {
+	isExact := own.Correlation < exactCorrelation && e.Samples > e.Layout.Width()+2
+	if e.Stream.Continues || isExact || limit <= blindLimit && !tooFew {
 		return ""
 	}
 	return "the rows are too few for the tests of the residuals to show a fault, so error bars are withheld; log more rows"

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -13,28 +14,35 @@ import (
 )
 
 const (
-	// A value is far out at farSpreads of its column's standard deviations from where that has been.
-	// It is wild if the fit then misses by wildError standard deviations, or in any case at absurdSpreads.
+	// A value is suspect if it lies farSpreads of its column's standard deviations from where that has been, and the fit
+	// then misses by wildError standard deviations. At absurdSpreads it is wild, whatever the fit says.
 	farSpreads, absurdSpreads, wildError = 10, 1000, 6
+	// followedShare is how much of a suspect's effect the plant must show, for it to be real.
+	followedShare = 0.15
 	// A value that is still there after longestBurst rows, and is not absurd, is where the plant now is.
 	longestBurst = 8
 )
 
-// Gate keeps wild cells out of a stream's fit. It cannot wait for later rows as package screen
-// does, but it has a fit that knows what the plant should do.
+// Gate keeps wild cells out of a stream's fit. It cannot wait for many rows as package screen does, but it has a fit
+// that knows what the plant should do. A suspect regressor is wild if the outputs do not follow it. A suspect
+// output is held for one sample, and is wild if it then leaps back or stays frozen.
 type Gate struct {
 	// centre and spreads have an entry for each of z and then y, and noise one for each of y. They follow the stream.
 	centre, spreads, noise []float64
 	// usual holds the fleet's spreads, under which the stream's own do not count.
 	usual []float64
-	// entries names the columns likewise.
+	// entries names the columns likewise, with lags counted from the row of y.
 	entries []regressor.Entry
 	names   []string
-	// shut counts the latest pairs that were all turned away.
+	// open says that some ordinary pair has come. Until then it may be the centre that is far off.
+	open bool
+	// shut counts the pairs that the latest wild cell has cost, up to longest.
 	shut, longest int
-	// open says that some ordinary pair has come.
-	open  bool
-	Notes screen.Notes
+	// held is a pair whose entry suspect is undecided, unless that is −1.
+	held     datasets.Pair
+	suspect  int
+	admitted []datasets.Pair
+	notes    screen.Notes
 }
 
 // NewGate starts from the mean of z, the spreads of z and y in the fleet, and the variances of the noise.
@@ -43,7 +51,7 @@ func NewGate(fit lagged.Fit, mean, spreads, noise []float64) Gate {
 	g := Gate{
 		centre:  slices.Concat(mean, floats.AddTo(make([]float64, len(noise)), fit.M.MulVec(mean), fit.Offset)),
 		spreads: slices.Clone(spreads), usual: spreads, noise: slices.Clone(noise),
-		entries: layout.Entries(), names: layout.Columns(), longest: longestBurst + layout.RowsPerPair(),
+		entries: layout.Entries(), names: layout.Columns(), longest: longestBurst + layout.RowsPerPair(), suspect: -1,
 	}
 	for i := range g.entries {
 		if !layout.Imitation {
@@ -56,36 +64,47 @@ func NewGate(fit lagged.Fit, mean, spreads, noise []float64) Gate {
 	return g
 }
 
-// Admits takes a pair with the fit's prediction, and the variance of that as a multiple of the noise's.
-// It returns the wild cell for the first of the pairs that one spoils.
-func (g *Gate) Admits(pair datasets.Pair, predicted []float64, variance float64) (bool, *screen.Cell) {
-	worst, distance, surprise := 0, 0.0, 0.0
-	for i := range g.centre {
-		if own := math.Abs(valueOf(pair, i)-g.centre[i]) / max(g.spreads[i], g.usual[i]); own > distance {
-			worst, distance = i, own
+// Pass takes a pair with the fit's prediction, and the variance of that as a multiple of the noise's.
+// It returns the pairs to fit now, until the next call, and any cell that it has just found wild.
+func (g *Gate) Pass(pair datasets.Pair, predicted []float64, variance float64) (admitted []datasets.Pair, wild *screen.Cell) {
+	g.admitted = g.admitted[:0]
+	if suspect := g.suspect; suspect >= 0 {
+		g.suspect = -1
+		then, now := valueOf(g.held, suspect)-g.centre[suspect], valueOf(pair, suspect)-g.centre[suspect]
+		if now != then && math.Abs(now) > followedShare*math.Abs(then) {
+			g.admitted, g.shut = append(g.admitted, g.held), g.longest
+		} else {
+			wild = g.turnAway(g.held, suspect)
 		}
 	}
-	for i, measured := range pair.Y {
-		surprise = max(surprise, math.Abs(measured-predicted[i])/math.Sqrt(g.noise[i]*variance))
+	worst, distance := g.furthest(pair)
+	surprise, isFollowed := g.surprise(pair, predicted, variance)
+	isSuspect := distance > farSpreads && surprise > wildError && g.shut < g.longest && len(g.admitted) == 0
+	switch isOutput := worst >= len(pair.Z); {
+	case distance > absurdSpreads && g.open, isSuspect && (g.shut > 0 || !isOutput && !isFollowed):
+		return g.admitted, cmp.Or(g.turnAway(pair, worst), wild)
+	case isSuspect && isOutput:
+		g.held = datasets.Pair{Z: append(g.held.Z[:0], pair.Z...), Y: append(g.held.Y[:0], pair.Y...), Line: pair.Line}
+		g.suspect = worst
+		return g.admitted, wild
+	case distance <= farSpreads:
+		g.open, g.shut = true, 0
 	}
-	// Before any pair has been let in, it may be the starting point that is far off.
-	isAbsurd := distance > absurdSpreads && g.open
-	if !isAbsurd && !(distance > farSpreads && surprise > wildError && g.shut < g.longest) {
-		g.open = g.open || distance <= farSpreads
-		g.follow(pair, predicted, variance)
-		if distance <= farSpreads {
-			g.shut = 0
-		}
-		return true, nil
+	g.follow(pair, predicted, variance)
+	g.admitted = append(g.admitted, pair)
+	return g.admitted, wild
+}
+
+// LeftOut counts the pairs that have not been admitted.
+func (g *Gate) LeftOut() int { return g.notes.LeftOut + min(g.suspect+1, 1) }
+
+// Notes takes a pair that is still held for a wild one.
+func (g Gate) Notes() screen.Notes {
+	if g.suspect >= 0 {
+		g.notes.Wild.First = slices.Clip(g.notes.Wild.First)
+		g.turnAway(g.held, g.suspect)
 	}
-	g.Notes.LeftOut++
-	g.shut++
-	if g.shut > 1 {
-		return false, nil
-	}
-	cell := screen.Cell{Line: max(pair.Line-g.entries[worst].Lag, 0), Column: g.names[g.entries[worst].Column], Value: valueOf(pair, worst)}
-	g.Notes.Wild.Add(cell)
-	return false, &cell
+	return g.notes
 }
 
 func valueOf(pair datasets.Pair, entry int) float64 {
@@ -93,6 +112,41 @@ func valueOf(pair datasets.Pair, entry int) float64 {
 		return pair.Z[entry]
 	}
 	return pair.Y[entry-len(pair.Z)]
+}
+
+func (g *Gate) furthest(pair datasets.Pair) (entry int, distance float64) {
+	for i, centre := range g.centre {
+		if own := math.Abs(valueOf(pair, i)-centre) / max(g.spreads[i], g.usual[i]); own > distance {
+			entry, distance = i, own
+		}
+	}
+	return entry, distance
+}
+
+// surprise returns the largest error in standard deviations, and reports whether that output left its usual range as predicted.
+func (g *Gate) surprise(pair datasets.Pair, predicted []float64, variance float64) (largest float64, isFollowed bool) {
+	const usualRange = 4
+	for i, measured := range pair.Y {
+		if own := math.Abs(measured-predicted[i]) / math.Sqrt(g.noise[i]*variance); own > largest {
+			at := len(pair.Z) + i
+			moved := math.Abs(measured - g.centre[at])
+			largest, isFollowed = own, moved > max(followedShare*math.Abs(predicted[i]-g.centre[at]),
+				usualRange*max(g.spreads[at], g.usual[at]))
+		}
+	}
+	return largest, isFollowed
+}
+
+// turnAway returns the wild cell for the first of the pairs that it spoils.
+func (g *Gate) turnAway(pair datasets.Pair, entry int) *screen.Cell {
+	g.notes.LeftOut++
+	g.shut++
+	if g.shut > 1 {
+		return nil
+	}
+	cell := screen.Cell{Line: max(pair.Line-g.entries[entry].Lag, 0), Column: g.names[g.entries[entry].Column], Value: valueOf(pair, entry)}
+	g.notes.Wild.Add(cell)
+	return &cell
 }
 
 func (g *Gate) follow(pair datasets.Pair, predicted []float64, variance float64) {

@@ -36,7 +36,8 @@ const (
 
 // chooseLags returns 1 if that leaves white residuals, and else the fewest lags that do without
 // predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
-// Residuals that follow an input's past do not count as white. The plants have one lag, and must all afford the choice, which is made on those that are judged.
+// Residuals that follow an input's past do not count as white. The plants have one lag, and must all afford the choice, which
+// is made on those that are judged.
 func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []datasets.Plant) (int, []LagTrial, error) {
 	sample := sampleRows(layout, judged)
 	affordable := sync.OnceValue(func() int { return affordableLags(layout, plants) })

@@ -3,11 +3,12 @@ package estimate
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/screen"
 )
 
@@ -81,17 +82,16 @@ type Inspection struct {
 // Inspect reads logs once, and goes no further.
 func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, error) {
 	plants, reading, runs, err := (&answers{logs: logs}).summarize(ctx, job, "reading", unfiltered)
-	reading.Warnings = append(reading.Warnings, screeningWarnings(runs)...)
-	return Inspection{reading, plants}, err
-}
-
-// screeningWarnings says what a fit will make of these runs, in a sentence for each finding.
-func screeningWarnings(runs []screen.Run) (sentences []string) {
 	screened := screeningOf(runs)
-	for _, plant := range slices.Sorted(maps.Keys(screened)) {
-		for _, warning := range diagnose.OfScreening(screened[plant].runs, screened[plant].repeats) {
-			sentences = append(sentences, plant+": "+warning.Sentence)
+	for _, plant := range plants {
+		e := diagnose.Evidence{
+			Layout: lagged.LayoutOf(job.Layout), Screened: screened[plant.Name].runs, Repeats: screened[plant.Name].repeats,
+		}
+		mean, covariance := plant.Summary.Regressors()
+		e.Samples, e.Mean, e.Covariance = plant.Summary.Count(), mean, linalg.From(covariance)
+		for _, warning := range e.OfScreening() {
+			reading.Warnings = append(reading.Warnings, plant.Name+": "+warning.Sentence)
 		}
 	}
-	return sentences
+	return Inspection{reading, plants}, err
 }

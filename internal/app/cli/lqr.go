@@ -63,7 +63,8 @@ func defineLQR(flags *flagSet) action {
 		}
 		next := "To keep the gain for export, add --out FILE."
 		if flags.Changed("out") {
-			next = fmt.Sprintf("Wrote %s. For C: sysid export --model %s --plant %s --out gain.h", *path, shellWord(*path), shellWord(design.Plant))
+			next = fmt.Sprintf("Wrote %s. For C: sysid export --model %s --plant %s --out gain.h",
+				*path, shellWord(*path), shellWord(design.Plant))
 		}
 		out.describeDesign(design, next)
 		return nil

@@ -53,11 +53,13 @@ func predictionUse(model *fleet.Model) string {
 	case !found:
 		return "Its predictions have not been tried on held-out rows."
 	case few.Fleet > poorError:
-		return fmt.Sprintf("It predicts poorly: from this many rows, %ss left out had a one-step error of %s.", Noun(model.Kind), Percent(few.Fleet))
+		return fmt.Sprintf("It predicts poorly: from this many rows, %ss left out had a one-step error of %s.",
+			Noun(model.Kind), Percent(few.Fleet))
 	case model.Kind == datasets.Imitation:
 		return fmt.Sprintf("From this many rows, expect an error of about %s in the actions.", Percent(few.Fleet))
 	}
-	return fmt.Sprintf("From this many rows, expect an error of about %s one step ahead. That says nothing of a long simulation.", Percent(few.Fleet))
+	return fmt.Sprintf("From this many rows, expect an error of about %s one step ahead. That says nothing of a long simulation.",
+		Percent(few.Fleet))
 }
 
 // ScoredUses says how far ahead a model served on some logs.
@@ -77,5 +79,6 @@ func ScoredUses(e *fleet.Evaluation) string {
 	case good == nil:
 		return "NOT usable on these logs, with the errors: " + strings.Join(poor, ", ") + ". Fit on more rows, like these."
 	}
-	return fmt.Sprintf("Usable on these logs for %s, but NOT for %s. For that, fit on more rows.", strings.Join(good, ", "), strings.Join(poor, ", "))
+	return fmt.Sprintf("Usable on these logs for %s, but NOT for %s. For that, fit on more rows.",
+		strings.Join(good, ", "), strings.Join(poor, ", "))
 }

@@ -76,7 +76,8 @@ func DataNeed(model *fleet.Model) string {
 	}
 	alone, reached := model.Validation.SamplesAlone(few.Fleet)
 	need := map[bool]string{true: "about", false: "over"}[reached]
-	sentence := fmt.Sprintf("With the fleet, %s of a new %s are worth %s %s alone, for predictions of one step.", samples, noun, need, words.Count(alone, "sample"))
+	sentence := fmt.Sprintf("With the fleet, %s of a new %s are worth %s %s alone, for predictions of one step.",
+		samples, noun, need, words.Count(alone, "sample"))
 	if few.Fleet > 0.99*few.Pooled {
 		sentence += " The pooled fit does as well with none."
 	}

@@ -1,0 +1,106 @@
+package design
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/cmplx"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/words"
+)
+
+// mostSensitivityShift is how far the unmodelled dynamics may move a loop's sensitivity S = 1/(1 + L). The move is
+// the change in L over the distance from L to −1, so under a half, an error twice as large in any phase stays short of −1.
+// A resonance that the lags round off errs in just that way: its peak is higher than any fit shows.
+const mostSensitivityShift = 0.5
+
+// thinMargin returns a doubt if the loop leaves too little margin at a frequency where the model is unsure.
+func (p Plant) thinMargin(controller control.System) []string {
+	const count, lowest = 400, 1e-4
+	frequencies := floats.LogSpan(make([]float64, count), lowest, math.Pi)
+	fitted, fittedErr := sensitivity(p.Fit, controller, frequencies)
+	longer, longerErr := sensitivity(p.With(p.Unmodelled, 1), controller, frequencies)
+	if cmp.Or(fittedErr, longerErr) != nil {
+		return p.upsetByUnmodelled().Doubts
+	}
+	worst, at := 0.0, 0.0
+	for f, frequency := range frequencies {
+		for input := range p.Layout.Inputs {
+			if shift := cmplx.Abs(longer[f].At(input, input) - fitted[f].At(input, input)); shift > worst {
+				worst, at = shift, frequency/(2*math.Pi)
+			}
+		}
+	}
+	if worst <= mostSensitivityShift {
+		return nil
+	}
+	where := fmt.Sprintf("%.3g cycles a sample", at)
+	if p.Dt > 0 {
+		where = fmt.Sprintf("%.3g Hz", at/p.Dt)
+	}
+	return []string{fmt.Sprintf("%s: the loop leaves too little margin near %s, where the model is unsure, as of a resonance's height; "+
+		"use gentler weights, log with more dither there, or fit the fleet with [Settings.Lags] %d", p.Name, where, 2*p.Layout.Lags)}
+}
+
+// sensitivity returns the response of the plant's inputs to a signal added to them, at frequencies in radians a sample.
+func sensitivity(fit lagged.Fit, controller control.System, frequencies []float64) ([]*mat.CDense, error) {
+	plant := fit.System(0)
+	controller.Dt = 0
+	closed, err := control.Feedback(plant, controller)
+	if err != nil {
+		return nil, err
+	}
+	// The controller's state follows the plant's, and its output is subtracted.
+	command := linalg.Mul(linalg.From(controller.D), linalg.From(plant.C))
+	if controller.A != nil {
+		command = linalg.Beside(command, linalg.From(controller.C))
+	}
+	closed.C, closed.D = command.Scale(-1).Dense(), linalg.Identity(command.Rows).Dense()
+	return closed.FrequencyResponse(frequencies)
+}
+
+// leastEffect is how many standard errors from zero an input's effect must be for a gain to rely on it.
+const leastEffect = 3
+
+// unseenEffects doubts a gain on inputs whose effect the logs do not show. Such an input may act later than any test
+// reaches, or be logged in the wrong row, and the draws would not show what a gain then does.
+func (p Plant) unseenEffects(controller control.System) []string {
+	var unseen []string
+	for input, name := range p.Layout.Inputs {
+		// Each lag counts alone, and so does their sum, which a slow input determines best.
+		sum, clearest := make([]float64, p.M.Cols), 0.0
+		for i, entry := range p.Layout.Entries() {
+			if entry.Column == len(p.Layout.States)+input {
+				one := make([]float64, p.M.Cols)
+				one[i], sum[i] = 1, 1
+				clearest = max(clearest, p.standardErrors(one))
+			}
+		}
+		isUsed := linalg.From(controller.D).RowRange(input, input+1).MaxAbs() > 0
+		if isUsed && max(clearest, p.standardErrors(sum)) < leastEffect {
+			unseen = append(unseen, name)
+		}
+	}
+	if unseen == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: the logs show no effect of %s, so it may act with a long delay, or be logged in the wrong row; "+
+		"log larger inputs, or leave it out", p.Name, words.List(unseen, len(unseen)))}
+}
+
+// standardErrors returns how far from zero M·direction is, in the output where it is furthest.
+func (p Plant) standardErrors(direction []float64) (furthest float64) {
+	size := floats.Norm(p.Posterior.RowRange(0, p.M.Cols).TMulVec(direction), 2)
+	for output, effect := range p.M.MulVec(direction) {
+		if effect != 0 {
+			furthest = max(furthest, math.Abs(effect)/(size*math.Sqrt(p.Noise.At(output, output))))
+		}
+	}
+	return furthest
+}

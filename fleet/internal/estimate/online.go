@@ -1,0 +1,131 @@
+package estimate
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/actuator"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/screen"
+	"github.com/kindred/kindred/repr"
+)
+
+// Online fits one plant a sample at a time. It is not safe for concurrent use.
+type Online struct {
+	// Earlier is the plant as it was. It has no samples if it began from the prior.
+	Earlier Plant
+	Watch   DriftWatch
+
+	fit     *repr.Recursive
+	gate    Gate
+	limits  actuator.Limits
+	memory  int
+	summary repr.Summary
+	// A plant may differ from the prior without having changed, so one that began from there is
+	// watched against its own early fit. That watch is nil until there is such a fit.
+	settled *DriftWatch
+	// noise holds the variances of the starting fit, and spreads those of the outputs in the fleet.
+	noise, spreads []float64
+	// predicted and clipped are room for one pair's y.
+	predicted, clipped []float64
+	filled             bool
+}
+
+// NewOnline goes on from an earlier fit. If that has no samples it starts from the prior, and needs only a name, a layout and
+// a likely mean.
+func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory int) (*Online, error) {
+	// A newcomer's prior serves from the first row on, so it is one for short logs.
+	const shortLog = 50
+	start, err := prior.Start(shortLog)
+	if err != nil {
+		return nil, err
+	}
+	if fit := earlier.Fit; earlier.Samples > 0 {
+		start = repr.Estimate{
+			Affine: repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, Noise: fit.Noise.Sym(), Posterior: fit.Posterior.Dense(),
+		}
+	}
+	regressors, outputs := prior.Spreads()
+	o := &Online{
+		Earlier: earlier, limits: limits, memory: memory, noise: linalg.From(start.Noise).Diag(), spreads: outputs,
+		predicted: make([]float64, len(outputs)), clipped: make([]float64, len(outputs)),
+	}
+	if o.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(memory), Seen: earlier.Samples,
+		Spreads: regressors}); err != nil {
+		return nil, err
+	}
+	o.gate = NewGate(lagged.Of(earlier.Fit.Layout, start.Affine), earlier.Mean, slices.Concat(regressors, outputs), o.noise)
+	o.Watch, err = NewDriftWatch(start, outputs)
+	return o, err
+}
+
+// Samples counts all that were given, and those of the earlier fit.
+func (o *Online) Samples() int { return o.Earlier.Samples + o.Watch.Count() + o.gate.LeftOut() }
+
+// Add returns any cell that it has found wild. After an error the fit is unchanged.
+func (o *Online) Add(pair datasets.Pair) (*screen.Cell, error) {
+	const largestSquare = 1e200
+	variance, err := o.fit.Predict(o.predicted, pair.Z)
+	if err != nil || len(pair.Y) != len(o.predicted) {
+		return nil, cmp.Or(err, fault.Of(repr.ErrShape, "a sample has %d outputs, want %d", len(pair.Y), len(o.predicted)))
+	}
+	if !(floats.Dot(pair.Z, pair.Z)+floats.Dot(pair.Y, pair.Y) < largestSquare) {
+		return nil, fault.Of(repr.ErrNotFinite, "a sample holds a value that is not finite, or too large to square")
+	}
+	copy(o.clipped, o.predicted)
+	admitted, wild := o.gate.Pass(pair, o.limits.Clip(o.clipped), variance)
+	for _, next := range admitted {
+		if len(admitted) > 1 {
+			_, _ = o.fit.Predict(o.predicted, next.Z) // Its shape has been checked.
+		}
+		if err := o.update(next); err != nil {
+			return wild, err
+		}
+	}
+	return wild, nil
+}
+
+// update takes a pair that has just been predicted.
+func (o *Online) update(pair datasets.Pair) error {
+	const samplesToSettle, samplesPerRegressor = 100, 5
+	if err := o.summary.Add(pair.Z, pair.Y); err != nil {
+		return err
+	}
+	o.Watch.See(pair, o.predicted, o.limits)
+	if o.settled != nil {
+		o.settled.See(pair, o.predicted, o.limits)
+	} else if o.Earlier.Samples == 0 && o.Watch.Count() == samplesToSettle+samplesPerRegressor*len(pair.Z) {
+		if watch, err := NewDriftWatch(o.fit.Estimate(), o.spreads); err == nil {
+			o.settled = &watch
+		}
+	}
+	for i, measured := range pair.Y {
+		asked := o.predicted[i]
+		o.predicted[i] = measured
+		if o.limits[i].Side(measured) != 0 {
+			o.predicted[i], _ = o.limits[i].Hidden(measured, asked, o.noise[i])
+			o.filled = true
+		}
+	}
+	return o.fit.Update(pair.Z, o.predicted)
+}
+
+// Stream returns the fit so far as a source, and reports whether any sample has been fitted.
+func (o *Online) Stream() (Stream, bool) {
+	history := diagnose.Stream{Continues: o.Earlier.Samples > 0, Memory: o.memory}
+	if history.Continues {
+		history.Since, history.Drifted = o.Watch.SinceDrift()
+	} else if o.settled != nil {
+		history.Since, history.Drifted = o.settled.SinceDrift()
+	}
+	stream := Stream{
+		Earlier: o.Earlier, Summary: &o.summary, Estimate: o.fit.Estimate(), Filled: o.filled, Notes: o.gate.Notes(), History: history,
+	}
+	return stream, o.summary.Count() > 0
+}
