@@ -1,8 +1,13 @@
 package fleet_test
 
 import (
+	"bytes"
+	"encoding/csv"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kindred/kindred/control"
@@ -53,5 +58,51 @@ func BenchmarkFit(b *testing.B) {
 				mattest.Must(fleet.Fit(b.Context(), logs, fleet.Settings{}))
 			}
 		})
+	}
+}
+
+// BenchmarkHorizon fits the measured drivetrains for simulation: the fleet, a newcomer, and the fleet ten times over with a little noise.
+func BenchmarkHorizon(b *testing.B) {
+	folder := measured(b, "drivetrains")
+	robots := datasets.Files{Paths: []string{folder}, PlantPattern: `(robot\d+)_`}
+	settings := fleet.Settings{States: []string{"speed"}, Inputs: []string{"volts"}, Horizon: fleet.FreeRun}
+	var model *fleet.Model
+	b.Run("fleet", func(b *testing.B) {
+		for b.Loop() {
+			model = mattest.Must(fleet.Fit(b.Context(), robots, settings))
+		}
+	})
+	b.Run("newcomer", func(b *testing.B) {
+		if model == nil {
+			model = mattest.Must(fleet.Fit(b.Context(), robots, settings))
+		}
+		for b.Loop() {
+			mattest.Must(fleet.FewShot(b.Context(), model, datasets.Files{Paths: []string{folder + "/robot01_step_fwd.csv"}},
+				fleet.FewShotSettings{}))
+		}
+	})
+	b.Run("tenfold", func(b *testing.B) {
+		var many datasets.Trajectories
+		rng := mattest.Seeded(1)
+		for _, path := range mattest.Must(robots.List()) {
+			var rows []float64
+			for _, record := range mattest.Must(csv.NewReader(bytes.NewReader(mattest.Must(os.ReadFile(path)))).ReadAll())[1:] {
+				rows = append(rows, mattest.Must(strconv.ParseFloat(record[1], 64)), mattest.Must(strconv.ParseFloat(record[2], 64)))
+			}
+			for twin := range 10 {
+				log := linalg.Gaussian(rng, len(rows)/2, 2).Scale(1e-3).Add(1, linalg.Shaped(len(rows)/2, 2, rows))
+				many = append(many, named(fmt.Sprint(strings.Split(filepath.Base(path), "_")[0], "-", twin), log))
+			}
+		}
+		for b.Loop() {
+			mattest.Must(fleet.Fit(b.Context(), many, settings))
+		}
+	})
+}
+
+func BenchmarkHorizonOnHeaters(b *testing.B) {
+	boards := datasets.Files{Paths: []string{measured(b, "boards")}, PlantPattern: `(board\d+)_`}
+	for b.Loop() {
+		mattest.Must(fleet.Fit(b.Context(), boards, fleet.Settings{States: []string{"temp"}, Inputs: []string{"heater?"}, Horizon: 100}))
 	}
 }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -59,7 +60,7 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("plant %q: %w", p.Name, err)
 		}
 	}
-	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout),
+	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout), horizonFault(m),
 		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, regressors*outputs),
 		hasLength("map.centre", m.fleetMap.Centre, regressors*outputs))
 }
@@ -93,6 +94,9 @@ func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
 }
 
 func (p *Plant) fitFault(regressors, outputs int) error {
+	if p.joint.Rows > 0 && (p.joint.Rows != outputs*(regressors+1) || p.ahead.Cols != outputs) {
+		return errors.New("its joint posterior is for other columns")
+	}
 	return cmp.Or(
 		hasLength("operating_point", p.OperatingPoint, regressors), hasShape("noise", p.Noise, outputs, outputs),
 		hasShape("posterior", p.Posterior, regressors+1, max(1, linalg.From(p.Posterior).Cols)),

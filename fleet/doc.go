@@ -6,6 +6,8 @@
 // keep it as JSON. [LQR] designs a gain for a fitted plant, [Model.Policy] runs
 // one, and a [Tracker] keeps a fit up to date.
 //
+// A fit is for one step ahead, unless [Settings] has a Horizon: a number of steps, or [FreeRun] for simulation.
+//
 // The same functions imitate experts, with datasets.Imitation as the kind in
 // [Settings]; [CloseLoops] then tries the gains on plants.
 //

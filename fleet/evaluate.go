@@ -29,8 +29,10 @@ var methods = []Method{Fitted, OwnData, Pooled, Persistence}
 
 // EvaluateSettings for [Evaluate].
 type EvaluateSettings struct {
-	// Horizon is scored beside one step and the free run. The default is 10.
-	Horizon  int
+	// Horizon is scored beside one step and the free run. The default is the model's own, or else 10.
+	Horizon int
+	// WarmUp is as in [PredictSettings].
+	WarmUp   int
 	Progress Progress
 }
 
@@ -58,10 +60,12 @@ type PlantScores struct {
 // Evaluate scores a model on logs, beside baselines: at one step, at the horizon and
 // in free run, or for experts at one step alone. It matches logs to plants by name, unless the model has just one.
 func Evaluate(ctx context.Context, model *Model, source datasets.Source, settings EvaluateSettings) (*Evaluation, error) {
-	if err := model.checkHorizon(settings.Horizon); err != nil {
+	warmUp, err := model.warmUpPairs(settings.Horizon, settings.WarmUp)
+	if err != nil {
 		return nil, err
 	}
-	horizons := slices.Compact([]int{1, cmp.Or(settings.Horizon, 10), FreeRun})
+	const usualHorizon = 10
+	horizons := slices.Compact([]int{1, cmp.Or(settings.Horizon, max(model.Horizon, 0), usualHorizon), FreeRun})
 	if model.Kind == datasets.Imitation {
 		horizons = horizons[:1]
 	}
@@ -75,7 +79,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 		}
 		for _, horizon := range horizons {
 			for _, method := range methods {
-				scorer.forecasts = append(scorer.forecasts, method.forecast(model, plant, horizon))
+				scorer.forecasts = append(scorer.forecasts, method.forecast(model, plant, horizon, warmUp))
 				scorer.sums = append(scorer.sums, newScoreSums(method, horizon, len(model.Outputs())))
 			}
 		}
@@ -102,7 +106,10 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	return evaluation, nil
 }
 
-func (method Method) forecast(m *Model, plant *Plant, horizon int) forecast {
+func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) forecast {
+	if horizon != FreeRun {
+		warmUp = 0
+	}
 	fit := plant.fit(m.Layout)
 	switch {
 	case method == OwnData:
@@ -114,7 +121,7 @@ func (method Method) forecast(m *Model, plant *Plant, horizon int) forecast {
 	case method == Persistence:
 		fit.M, fit.Offset = linalg.New(fit.M.Rows, fit.M.Cols).AddDiagonal(1), make([]float64, fit.M.Rows)
 	}
-	return clipped(fit, horizon, m.outputLimits())
+	return clipped(fit, horizon, warmUp, m.outputLimits())
 }
 
 func lastAction() forecast {

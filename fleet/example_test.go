@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -96,4 +97,37 @@ func ExampleCloseLoops() {
 	}
 	fmt.Printf("stable: %v, at %.1f times the expert's cost\n", loops[0].Stable, loops[0].CostRatio)
 	// Output: stable: true, at 1.0 times the expert's cost
+}
+
+// Fit a fleet for simulation, and run a newcomer free on rows that it has not seen.
+func ExampleFit_horizon() {
+	ctx := context.Background()
+	logs := func(folder string) datasets.Files { return datasets.Files{Paths: []string{"../examples/" + folder}} }
+	model, err := fleet.Fit(ctx, logs("runs"), fleet.Settings{
+		States: []string{"current_A", "*_rad*"}, Inputs: []string{"voltage_V", "brake_Nm"}, Lags: 1, Horizon: fleet.FreeRun,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	newcomer, err := fleet.FewShot(ctx, model, logs("runs/later"), fleet.FewShotSettings{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	first := 0
+	_, err = fleet.Predict(ctx, newcomer, logs("runs/new"), fleet.PredictSettings{Horizon: fleet.FreeRun, WarmUp: 5},
+		func(p fleet.Prediction) error {
+			first = cmp.Or(first, p.Line)
+			return nil
+		})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, trial := range model.HorizonTrials() {
+		fmt.Printf("from %d rows: %.0f%%, against %.0f%% pooled\n", trial.Rows, 100*trial.Error, 100*trial.Pooled)
+	}
+	fmt.Println("the free run starts at line", first)
+	// Output:
+	// from 30 rows: 21%, against 41% pooled
+	// from 199 rows: 14%, against 38% pooled
+	// the free run starts at line 7
 }

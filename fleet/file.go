@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	formatName    = "kindred-model"
-	formatVersion = 1
+	formatName = "kindred-model"
+	// A model that version 1 can hold is still written as that.
+	oneStepVersion, formatVersion = 1, 2
 )
 
 // Save writes the model as JSON. It replaces the file all at once, so a failure

@@ -39,7 +39,7 @@ func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Sourc
 // FitRemote is [Fit] for the cluster module, whose plants stay at their sites. It takes
 // an internal type, so other programs cannot call it, and it may change in any release.
 func FitRemote(ctx context.Context, sites remote.Fleet, settings Settings) (*Model, error) {
-	model := &Model{Layout: sites.Layout}
+	model := &Model{Layout: sites.Layout, Horizon: settings.horizon()}
 	return model.fitted(ctx, settings.job(estimate.Sites(sites)))
 }
 
@@ -62,7 +62,7 @@ type FewShotSettings struct {
 }
 
 // FewShot fits the plants of a source, each on its own rows under the fleet's prior.
-// Columns and lags are the model's. It returns a model of the new plants alone,
+// Columns, lags and horizon are the model's. It returns a model of the new plants alone,
 // which shares Phi, Prior and Validation with the fleet's and serves as it does.
 func FewShot(ctx context.Context, fleet *Model, source datasets.Source, settings FewShotSettings) (*Model, error) {
 	logs, err := fleet.open(source)

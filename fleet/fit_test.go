@@ -143,7 +143,7 @@ func TestAModelSurvivesItsFile(t *testing.T) {
 		want error
 	}{
 		"cut short":         {text[:len(text)/2], fleet.ErrModel},
-		"version 2":         {strings.Replace(text, `"version":1`, `"version":2`, 1), fleet.ErrNewerModel},
+		"version 3":         {strings.Replace(text, `"version":1`, `"version":3`, 1), fleet.ErrNewerModel},
 		"not a model":       {`{"A": []}`, fleet.ErrModel},
 		"line 1, column 2":  {"time,x1\n", fleet.ErrModel},
 		"regressors":        {strings.Replace(text, `"lags":2`, `"lags":3`, 1), fleet.ErrModel},

@@ -1,10 +1,13 @@
 package fleet
 
 import (
+	"encoding/json"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -24,6 +27,7 @@ type modelFile struct {
 	Dt          *float64             `json:"dt"`
 	Units       map[string]string    `json:"units"`
 	Limits      map[string]Limit     `json:"limits,omitempty"`
+	Horizon     steps                `json:"horizon,omitzero"`
 	Regressors  []datasets.Regressor `json:"regressors"`
 	Structure   repr.Structure       `json:"structure"`
 	Rank        int                  `json:"rank"`
@@ -39,7 +43,28 @@ type modelFile struct {
 	Plants      []plantFile          `json:"plants"`
 	Prior       *repr.Prior          `json:"prior"`
 	Map         fleetMap             `json:"map"`
+	Ahead       *horizon.Fleet       `json:"horizon_prior,omitempty"`
 	Tracking    *Tracking            `json:"tracking,omitempty"`
+}
+
+// steps is a horizon: a number, or "free".
+type steps int
+
+const freeSteps = `"free"`
+
+func (s steps) MarshalJSON() ([]byte, error) {
+	if s == FreeRun {
+		return []byte(freeSteps), nil
+	}
+	return json.Marshal(int(s))
+}
+
+func (s *steps) UnmarshalJSON(text []byte) error {
+	if string(text) == freeSteps {
+		*s = FreeRun
+		return nil
+	}
+	return json.Unmarshal(text, (*int)(s))
 }
 
 type plantFile struct {
@@ -57,6 +82,8 @@ type plantFile struct {
 	InputCovariance linalg.Matrix      `json:"input_covariance,omitzero"`
 	Noise           linalg.Matrix      `json:"noise"`
 	Posterior       linalg.Matrix      `json:"posterior"`
+	Joint           linalg.Matrix      `json:"joint_posterior,omitzero"`
+	Ahead           linalg.Matrix      `json:"variances_ahead,omitzero"`
 	Own             affineFile         `json:"own"`
 	Gain            *gainFile          `json:"gain,omitempty"`
 }
@@ -103,12 +130,16 @@ type affineFile struct {
 
 func fileOf(m *Model) modelFile {
 	file := modelFile{
-		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits, Regressors: m.Regressors(),
-		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
+		formatLabel: formatLabel{formatName, oneStepVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits,
+		Regressors: m.Regressors(),
+		Structure:  m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
 		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking,
 	}
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
+	if m.Horizon != 0 {
+		file.Version, file.Horizon, file.Ahead = formatVersion, steps(m.Horizon), m.ahead
+	}
 	if m.Dt > 0 {
 		file.Dt = &m.Dt
 	}
@@ -124,8 +155,9 @@ func fileOf(m *Model) modelFile {
 		file.Plants = append(file.Plants, plantFile{
 			Name: p.Name, Samples: p.Samples, Warnings: append([]Warning{}, p.Warnings...), Details: p.Details, K: linalg.From(p.K),
 			A: a, B: besideA(p.B), Bd: besideA(p.Bd), Offset: p.Offset,
-			OperatingPoint: p.OperatingPoint, Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
-			Own: affineFile{linalg.From(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
+			OperatingPoint: p.OperatingPoint, Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior), Joint: p.joint,
+			Ahead: p.ahead,
+			Own:   affineFile{linalg.From(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
 		})
 		if std := p.Std(); std != nil {
 			file.Plants[len(file.Plants)-1].Std = new(linalg.From(std))
@@ -139,7 +171,7 @@ func (f modelFile) model() *Model {
 		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior,
 		Validation:  f.Validation,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
-		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Tracking: f.Tracking,
+		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Horizon: int(f.Horizon), ahead: f.Ahead, Tracking: f.Tracking,
 	}
 	if f.Dt != nil {
 		m.Dt = *f.Dt
@@ -148,7 +180,7 @@ func (f modelFile) model() *Model {
 		m.Plants = append(m.Plants, Plant{
 			Name: p.Name, Samples: p.Samples, Warnings: p.Warnings, Details: p.Details, K: p.K.Dense(),
 			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), Offset: p.Offset,
-			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(),
+			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
 			Noise: symmetric(p.Noise), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
 		})

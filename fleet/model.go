@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
@@ -25,6 +26,9 @@ type Model struct {
 	// SensorNoise, by state, and Instruments are as in [Settings]. New plants are fitted with them too.
 	SensorNoise map[string]float64
 	Instruments bool
+	// Horizon is the number of steps that the plants are fitted for, or [FreeRun]. It is 0 for one step.
+	// Otherwise Structure, Phi, Prior and Validation are those of a one-step fit, and [Model.HorizonTrials] has the evidence.
+	Horizon int
 
 	Structure repr.Structure
 	// Phi has orthonormal rows, as many as the rank, and a column per regressor.
@@ -49,6 +53,7 @@ type Model struct {
 	fleetMap   fleetMap
 	unmodelled *lagged.Unmodelled
 	delay      *diagnose.Delay
+	ahead      *horizon.Fleet
 }
 
 // Rank returns the number of rows of Phi.
@@ -76,7 +81,8 @@ type Plant struct {
 	OperatingPoint []float64
 	// InputCovariance is that of the inputs and disturbances in those logs, or nil if there are none.
 	InputCovariance *mat.SymDense
-	// Noise and Posterior are those of [repr.Estimate].
+	// Noise and Posterior are those of [repr.Estimate]. With several outputs and a horizon, Posterior only
+	// approximates what [Plant.Std] and [Model.Draws] use.
 	Noise     *mat.SymDense
 	Posterior *mat.Dense
 	// Own is the regression that the plant's logs give with no help from the fleet.
@@ -84,6 +90,9 @@ type Plant struct {
 
 	// Gain is nil until [LQR] designs one.
 	Gain *Gain
+
+	// joint and ahead are those of lagged.Fit, in a fit for a horizon.
+	joint, ahead linalg.Matrix
 }
 
 // Plant returns the plant of that name. The empty name stands for the only plant, if there is just one.

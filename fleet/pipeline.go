@@ -13,9 +13,10 @@ import (
 // If the model has a prior, the job's plants are newcomers to its fleet.
 func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
+	job.Horizon = m.Horizon
 	newcomers := m.Prior != nil
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior,
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead,
 			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay}}
 	}
 	result, err := estimate.Run(ctx, job)
@@ -38,7 +39,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
-	m.delay = fleet.Verdicts.Delay
+	m.delay, m.ahead = fleet.Verdicts.Delay, fleet.Ahead
 	for _, trial := range fleet.LagTrials {
 		m.LagTrials = append(m.LagTrials, LagTrial{trial.Lags, Whiteness(trial.Whiteness), trial.Error})
 	}
@@ -49,6 +50,7 @@ func plantOf(e estimate.Plant) Plant {
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
 	p.Noise, p.Posterior = e.Fit.Noise.Sym(), e.Fit.Posterior.Dense()
+	p.joint, p.ahead = e.Fit.Joint, e.Fit.Ahead
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}

@@ -22,11 +22,8 @@ const FreeRun = predictor.Free
 // MaxHorizon bounds a horizon, since the work on each row grows with it.
 const MaxHorizon = 1000
 
-func (m *Model) checkHorizon(horizon int) error {
-	if err := m.Check(); err != nil {
-		return err
-	}
-	if m.Kind == datasets.Imitation && horizon != 0 && horizon != 1 {
+func checkHorizon(kind datasets.Kind, horizon int) error {
+	if kind == datasets.Imitation && horizon != 0 && horizon != 1 {
 		return fault.Of(datasets.ErrSetting, "an expert's action is predicted from the states of its own row, so there is no horizon")
 	}
 	if horizon < FreeRun || horizon > MaxHorizon {
@@ -35,10 +32,30 @@ func (m *Model) checkHorizon(horizon int) error {
 	return nil
 }
 
+// warmUpPairs checks the model and a prediction's settings, and returns how many pairs of a free run only set its state.
+func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
+	if err := m.Check(); err != nil {
+		return 0, err
+	}
+	switch err := checkHorizon(m.Kind, horizon); {
+	case err != nil || warmUp == 0:
+		return 0, err
+	case m.Kind == datasets.Imitation:
+		return 0, fault.Of(datasets.ErrSetting, "an expert has no free run, so there is nothing to warm up")
+	case warmUp < m.Lags:
+		return 0, fault.Of(datasets.ErrSetting, "[PredictSettings.WarmUp] is %d, but the model's state needs %s",
+			warmUp, words.Count(m.Lags, "row"))
+	}
+	return warmUp - m.Lags, nil
+}
+
 // PredictSettings for [Predict].
 type PredictSettings struct {
 	// Horizon is how many steps before each row the last measured state lies, or [FreeRun]. The default is 1.
 	Horizon int
+	// WarmUp is how many rows of each run, and after each gap, set the state of a free run. Predictions start at the next.
+	// The default is as many as the model has lags.
+	WarmUp int
 	// ErrorBars asks for each prediction's Std, which past one step costs some 60 times as much.
 	ErrorBars bool
 	Progress  Progress
@@ -62,8 +79,12 @@ type Prediction struct {
 // It matches logs to the model's plants by name, unless the model has just one.
 func Predict(ctx context.Context, model *Model, source datasets.Source, settings PredictSettings,
 	emit func(Prediction) error) (datasets.Reading, error) {
-	if err := model.checkHorizon(settings.Horizon); err != nil {
+	warmUp, err := model.warmUpPairs(settings.Horizon, settings.WarmUp)
+	if err != nil {
 		return datasets.Reading{}, err
+	}
+	if settings.WarmUp != 0 && settings.Horizon != FreeRun {
+		return datasets.Reading{}, fault.Of(datasets.ErrSetting, "[PredictSettings.WarmUp] is for a free run")
 	}
 	if emit == nil {
 		return datasets.Reading{}, fault.Of(datasets.ErrSetting, "there is no function to take the predictions")
@@ -72,9 +93,9 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	return model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		horizon := cmp.Or(settings.Horizon, 1)
 		fit := plant.fit(model.Layout)
-		e := &emitter{run: run, next: clipped(fit, horizon, model.outputLimits()), emit: emit}
+		e := &emitter{run: run, next: clipped(fit, horizon, warmUp, model.outputLimits()), emit: emit}
 		if settings.ErrorBars && plant.Doubts() == nil {
-			e.errorBars = fit.ErrorBars(horizon)
+			e.errorBars = fit.ErrorBars(horizon, warmUp)
 		}
 		return e
 	})
@@ -107,8 +128,8 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 // overwrites, or nil while the run is still too short for one.
 type forecast func(datasets.Pair) []float64
 
-func clipped(fit lagged.Fit, horizon int, limits actuator.Limits) forecast {
-	run := predictor.NewRun(fit.Predictor(), horizon)
+func clipped(fit lagged.Fit, horizon, warmUp int, limits actuator.Limits) forecast {
+	run := predictor.NewRun(fit.Predictor(), horizon, warmUp)
 	return func(pair datasets.Pair) []float64 { return limits.Clip(run.Next(pair.Z, pair.Follows)) }
 }
 

@@ -38,6 +38,9 @@ type Settings struct {
 	// Instruments is for noise of unknown size. Either removes its bias from a one-lag [A B].
 	SensorNoise map[string]float64
 	Instruments bool
+	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
+	// The default is one step. Past that, Rank and Structure bear only on the model's Phi, Prior and Validation.
+	Horizon int
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64
 	// Rank is the number of rows of Φ, or 0 to choose it.
@@ -78,8 +81,16 @@ func (s Settings) blankModel(logs *datasets.Logs) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	model := &Model{Layout: layout, Instruments: s.Instruments}
-	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise))
+	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon()}
+	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise), model.checkFitHorizon())
+}
+
+// horizon is as a model has it.
+func (s Settings) horizon() int {
+	if s.Horizon == 1 {
+		return 0
+	}
+	return s.Horizon
 }
 
 func (s Settings) job(source estimate.Source) estimate.Job {

@@ -25,6 +25,7 @@ func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
 	fit := lagged.Fit{
 		Layout: lagged.LayoutOf(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
 	}
+	fit.Joint, fit.Ahead = p.joint, p.ahead
 	fit.Freedom = lagged.FreedomOf(p.Samples, fit.Layout.Width(), p.Has(Alone))
 	if layout.Kind == datasets.Imitation {
 		fit.M = linalg.From(p.K).Scale(-1)

@@ -24,7 +24,7 @@ type Summary struct {
 // SummarySettings for [Summarize].
 type SummarySettings struct {
 	// Settings must give Lags, since the summaries of one fit must agree. Rows at one of
-	// its Limits are left out. Rank, Structure, SensorNoise and Instruments are not used.
+	// its Limits are left out. Horizon, Rank, Structure, SensorNoise and Instruments are not used.
 	Settings
 	// NoExcerpts leaves out the rows that a summary otherwise keeps: up to 1,024 for a plant, and 128 more for each run.
 	// A fit then cannot tune its prior for short logs or judge whiteness, so it gives no error bars.
@@ -77,7 +77,7 @@ func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Sour
 		return nil, nil, fault.Of(datasets.ErrSetting, "there are no summaries, or one is empty")
 	}
 	first := summaries[0]
-	model := &Model{Layout: first.digest.Layout, Limits: first.limits, Instruments: settings.Instruments}
+	model := &Model{Layout: first.digest.Layout, Limits: first.limits, Instruments: settings.Instruments, Horizon: settings.horizon()}
 	if more != nil {
 		summary, err := summarize(ctx, model, more, SummarySettings{Settings: settings})
 		if err != nil {
@@ -128,5 +128,5 @@ func agree(m *Model, settings Settings, name string) error {
 				c.setting, name)
 		}
 	}
-	return m.addSensorNoise(settings.SensorNoise)
+	return cmp.Or(m.addSensorNoise(settings.SensorNoise), m.checkFitHorizon())
 }

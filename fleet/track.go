@@ -46,6 +46,10 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; "+
 			"track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
 	}
+	if model.Horizon != 0 {
+		return nil, fault.Of(datasets.ErrSetting, "tracking fits one step ahead, and would undo a fit for a horizon; "+
+			"use [FewShot] on the latest rows, or track a model fitted without [Settings.Horizon]")
+	}
 	t := &Tracker{model: *model}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {

@@ -27,6 +27,9 @@ func (p *Plant) Std() *mat.Dense {
 		size := factor.RowRange(j, j+1).Norm()
 		for i := range std.Rows {
 			std.Set(i, j, size*math.Sqrt(max(p.Noise.At(i, i), 0)))
+			if at := i*factor.Rows + j; at < p.joint.Rows {
+				std.Set(i, j, p.joint.RowRange(at, at+1).Norm())
+			}
 		}
 	}
 	return std.Dense()

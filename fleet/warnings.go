@@ -47,6 +47,8 @@ const (
 	Delayed = Warning(diagnose.Delayed)
 	// Misaligned means that, beside the fleet's, the inputs seem to be logged some rows late or early.
 	Misaligned = Warning(diagnose.Misaligned)
+	// Uncovered means that a fit for a horizon has errors on held-out rows that its error bars do not allow.
+	Uncovered = Warning(diagnose.Uncovered)
 	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.
 	Drifted = Warning(diagnose.Drifted)
 )

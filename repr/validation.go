@@ -25,6 +25,8 @@ type Scores struct {
 type FewShotScores struct {
 	Samples int `json:"samples"`
 	Scores
+	// FreeRun is the error with the fleet when the fit is simulated over the rest of a log, or 0 if that was not tried.
+	FreeRun float64 `json:"free_run,omitzero"`
 	// Prior says in words which prior served best. The wording may change.
 	Prior string `json:"prior"`
 }
@@ -159,9 +161,24 @@ func (v *Validation) scoreHeldOut(ctx context.Context, splits []split, choices [
 			name = "the pooled fit, unchanged"
 		}
 		scores := Scores{rootMeanSquare(best.logError), rootMeanSquare(c.alone.logError), rootMeanSquare(c.pooled.logError)}
-		v.FewShot = append(v.FewShot, FewShotScores{c.samples, scores, name})
+		v.FewShot = append(v.FewShot, FewShotScores{Samples: c.samples, Scores: scores, Prior: name})
 	}
-	return nil
+	return v.scoreFreeRuns(ctx, splits, choices, structure, settings.OutputLags)
+}
+
+func (v *Validation) scoreFreeRuns(ctx context.Context, splits []split, choices []choice, structure Structure, outputLags int) error {
+	if outputLags == 0 {
+		return nil
+	}
+	answer, err := askLeftOut(ctx, splits, func(s *split) rounds.Question {
+		return rounds.FreeRuns{Priors: s.shapes.winners(choices, structure), OutputLags: outputLags}
+	})
+	if sums, tried := answer.(*rounds.TrialSums); tried {
+		for i, logError := range sums.LogError {
+			v.FewShot[i].FreeRun = rootMeanSquare(logError / sums.Plants[i])
+		}
+	}
+	return err
 }
 
 // typicalScores averages plants' mean squares, given in the order of the fields of Scores.

@@ -29,15 +29,17 @@ type Run struct {
 	observed []float64
 	// Each row of states and outputs is a simulation. One starts at every step, in the place of the oldest.
 	states, outputs linalg.Matrix
-	steps           int
+	// seen counts the pairs since the run started, of which warmUp only set the state.
+	seen, warmUp int
 }
 
 // NewRun returns one that predicts each y from the measurements that lie horizon steps before it.
-func NewRun(model Model, horizon int) *Run {
+// No simulation starts from the first warmUp pairs.
+func NewRun(model Model, horizon, warmUp int) *Run {
 	size, outputs := model.Dims()
 	simulations := max(horizon, 1)
 	return &Run{
-		model: model, horizon: horizon, observed: make([]float64, size),
+		model: model, horizon: horizon, warmUp: warmUp, observed: make([]float64, size),
 		states: linalg.New(simulations, size), outputs: linalg.New(simulations, outputs),
 	}
 }
@@ -46,45 +48,25 @@ func NewRun(model Model, horizon int) *Run {
 // short for one. Unless the pair follows the one before, the run starts again.
 func (r *Run) Next(z []float64, follows bool) []float64 {
 	if !follows {
-		r.steps = 0
+		r.seen = 0
 	}
 	r.model.Observe(r.observed, z, follows)
+	steps := r.seen - r.warmUp
+	r.seen++
+	if steps < 0 {
+		return nil
+	}
 	for i := range r.states.Rows {
-		if i == r.steps%r.states.Rows && (r.horizon != Free || r.steps == 0) {
+		if i == steps%r.states.Rows && (r.horizon != Free || steps == 0) {
 			copy(r.states.Row(i), r.observed)
 		} else {
 			r.model.Advance(r.states.Row(i), r.outputs.Row(i), z)
 		}
 	}
 	r.model.Predict(r.outputs, r.states)
-	r.steps++
-	if r.steps < r.horizon {
+	steps++
+	if steps < r.horizon {
 		return nil
 	}
-	return r.outputs.Row(r.steps % r.outputs.Rows)
-}
-
-// Ahead simulates windows of consecutive pairs (z, y), all of one length, from their first pairs.
-// It returns the errors at their last: the prediction less y, in a row for each window.
-func Ahead(model Model, windows []linalg.Matrix) linalg.Matrix {
-	size, count := model.Dims()
-	states, outputs := linalg.New(len(windows), size), linalg.New(len(windows), count)
-	if len(windows) == 0 {
-		return outputs
-	}
-	steps, width := windows[0].Rows, windows[0].Cols-count
-	for step := range steps {
-		for i, window := range windows {
-			if z := window.Row(step)[:width]; step == 0 {
-				model.Observe(states.Row(i), z, false)
-			} else {
-				model.Advance(states.Row(i), outputs.Row(i), z)
-			}
-		}
-		model.Predict(outputs, states)
-	}
-	for i, window := range windows {
-		outputs.RowRange(i, i+1).Add(-1, window.Block(steps-1, width, 1, count))
-	}
-	return outputs
+	return r.outputs.Row(steps % r.outputs.Rows)
 }

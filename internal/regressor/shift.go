@@ -56,9 +56,14 @@ func (l Layout) ControllerHistory(gain linalg.Matrix) linalg.Matrix {
 // FeedBack moves a simulation's z on by one step. Its first outputLags values of y are the
 // simulation's own, of which predicted is the latest, and the rest comes from the logged z.
 func FeedBack(z, predicted, logged []float64, outputLags int) {
-	own := outputLags * len(predicted)
-	copy(z[len(predicted):own], z)
-	copy(z, predicted)
+	// These are mostly a few numbers, for which loops beat calls to copy.
+	n, own := len(predicted), outputLags*len(predicted)
+	for i := own - 1; i >= n; i-- {
+		z[i] = z[i-n]
+	}
+	for i := 0; i < n && i < own; i++ {
+		z[i] = predicted[i]
+	}
 	copy(z[own:], logged[own:])
 }
 
@@ -145,11 +150,15 @@ func (l Layout) Lengthen(pairs linalg.Matrix, lags int) linalg.Matrix {
 	if rows.Rows == 0 {
 		return rows
 	}
+	sources := make([]int, len(longer))
 	for j, entry := range longer {
 		lag := min(entry.Lag, l.Lags-1)
-		from, first := slices.Index(own, Entry{entry.Column, lag}), extra-(entry.Lag-lag)
-		for k := range rows.Rows {
-			rows.Set(k, j, pairs.At(first+k, from))
+		sources[j] = (extra-(entry.Lag-lag))*pairs.Stride + slices.Index(own, Entry{entry.Column, lag})
+	}
+	for k := range rows.Rows {
+		row, from := rows.Row(k), pairs.Data[k*pairs.Stride:]
+		for j, source := range sources {
+			row[j] = from[source]
 		}
 	}
 	rows.ColRange(len(longer), rows.Cols).Copy(pairs.Block(extra, len(own), rows.Rows, len(l.States)))

@@ -55,7 +55,7 @@ func TestSavedModelsOpenWholeAndServe(t *testing.T) {
 		model := mattest.Must(fleet.Load(path))
 		expectWhole(t, path, read(path), string(mattest.Must(model.MarshalJSON())))
 
-		earlier, later := halvesOf(t, filepath.Join(filepath.Dir(path), string(model.Kind)+".csv"))
+		earlier, later := halvesOf(t, filepath.Join("testdata", "v1", string(model.Kind)+".csv"))
 		newcomer := mattest.Must(fleet.FewShot(t.Context(), model, earlier, fleet.FewShotSettings{}))
 		errors := map[fleet.Method]float64{}
 		for _, score := range mattest.Must(fleet.Evaluate(t.Context(), newcomer, later, fleet.EvaluateSettings{})).Plants[0].Scores {

@@ -49,6 +49,7 @@ func TestOutputsHaveTheFieldsPromised(t *testing.T) {
 		"sysid track --model few-shot.json --data examples/runs/new/newcomer.csv",
 		"sysid report --model few-shot.json",
 		"sysid export --model gain.json --out gain.h",
+		"sysid fit --data examples/runs --lags 1 --horizon 5 --out ahead.json" + servo,
 		"imitate train --data examples/demos" + expert,
 		"imitate few-shot --model model.json --data examples/demos/new --dynamics examples/demos/truth.json",
 		"imitate evaluate --model few-shot.json --data examples/demos/later --dynamics examples/demos/truth.json",

@@ -127,7 +127,7 @@ func (s *MatrixSum) merge(later Answer) { s.Sum.Add(1, later.(*MatrixSum).Sum) }
 
 // Questions has one of each kind.
 var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{}, Evidence{}, Ranks{}, Trials{},
-	GuardTrials{}, Fit{}, HeldOut{}}
+	GuardTrials{}, Fit{}, HeldOut{}, FreeRuns{}}
 
 func init() {
 	for _, question := range Questions {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -96,10 +97,10 @@ func (p Plant) unseenEffects(controller control.System) []string {
 
 // standardErrors returns how far from zero M·direction is, in the output where it is furthest.
 func (p Plant) standardErrors(direction []float64) (furthest float64) {
-	size := floats.Norm(p.Posterior.RowRange(0, p.M.Cols).TMulVec(direction), 2)
+	deviations := p.Deviations(append(slices.Clone(direction), 0))
 	for output, effect := range p.M.MulVec(direction) {
 		if effect != 0 {
-			furthest = max(furthest, math.Abs(effect)/(size*math.Sqrt(p.Noise.At(output, output))))
+			furthest = max(furthest, math.Abs(effect)/deviations[output])
 		}
 	}
 	return furthest

@@ -33,6 +33,7 @@ var diagnoses = []diagnosis{
 	{Misaligned, doubt, misaligned},
 	{Delayed, doubt, delayed},
 	{Coloured, doubt, coloured},
+	{Uncovered, doubt, uncovered},
 	{Unidentifiable, doubt, unidentifiable},
 	{Borrowed, doubt, borrowed},
 }
@@ -95,6 +96,7 @@ type Evidence struct {
 	Screened []screen.Run
 	Repeats  []Repeat
 	Stream   Stream
+	Ahead    Ahead
 
 	found Warnings
 }

@@ -27,6 +27,9 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		e.Fleet = p.fleet.Verdicts
 		fit := lagged.Of(e.Layout, e.Estimate.Affine)
 		fit.Noise, fit.Posterior = p.noise(i), linalg.From(e.Estimate.Posterior)
+		if p.ahead != nil {
+			fit = p.ahead[i].Fit
+		}
 		drives := linalg.Indices(len(e.Mean))[e.Layout.StateSize():]
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
@@ -66,6 +69,9 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 		Estimate: p.estimates[plant], Finding: finding, Runs: p.plants[plant].Runs,
 		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
 		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
+	}
+	if p.ahead != nil {
+		e.Ahead = diagnose.Ahead{Fitted: true, Excess: p.ahead[plant].Method.Excess}
 	}
 	if p.stream != nil {
 		e.Stream = p.stream.History

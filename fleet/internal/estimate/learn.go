@@ -8,6 +8,9 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -57,12 +60,34 @@ func (p *pipeline) nameShortest(err error) error {
 		err, shortest.Name, shortest.Runs[0].Name)
 }
 
-// learnAndChooseLags takes plants that were read with one lag, and reads their logs again if they need more.
-func (p *pipeline) learnAndChooseLags(ctx context.Context) error {
-	layout, plants := p.layout(), p.plants
-	learnBy := func(judged []datasets.Plant) error {
-		lags, trials, err := chooseLags(ctx, layout, plants, judged)
-		p.fleet.LagTrials = trials
+// firstReading is the plants as they were before any lags were chosen.
+type firstReading struct {
+	layout  regressor.Layout
+	plants  []datasets.Plant
+	windows []*multistep.Plant
+}
+
+func pick[T any](all []T, places []int) (picked []T) {
+	for _, place := range places {
+		picked = append(picked, all[place])
+	}
+	return picked
+}
+
+// lagsForOneStep chooses them by some of the plants.
+func (p *pipeline) lagsForOneStep(ctx context.Context, first firstReading, judged []int) (lags int, err error) {
+	lags, p.fleet.LagTrials, err = chooseLags(ctx, first.layout, first.plants, pick(first.plants, judged))
+	return lags, err
+}
+
+// learnAndChoose settles the lags before it learns, and reads the logs again if they need more than they were read with.
+func (p *pipeline) learnAndChoose(ctx context.Context) error {
+	first, choose := firstReading{layout: p.layout(), plants: p.plants}, p.lagsForOneStep
+	if p.isForHorizon() {
+		first.windows, choose = p.windowPlants(), p.lagsForHorizon
+	}
+	learnBy := func(judged []int) error {
+		lags, err := choose(ctx, first, judged)
 		if err != nil || lags == p.Layout.Lags && p.estimates != nil {
 			return err
 		}
@@ -74,17 +99,12 @@ func (p *pipeline) learnAndChooseLags(ctx context.Context) error {
 		}
 		return p.learn(ctx)
 	}
-	distinct := slices.DeleteFunc(slices.Clone(plants), func(plant datasets.Plant) bool { return p.screened[plant.Name].isCopy })
+	distinct := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool { return p.screened[p.plants[plant].Name].isCopy })
 	if err := learnBy(distinct); err != nil {
 		return err
 	}
-	// Outliers show only now, and must have no say in the lags either.
-	var members []datasets.Plant
-	for i := range plants {
-		if p.isMember(i) {
-			members = append(members, plants[i])
-		}
-	}
+	// Outliers show only now, and must have no say in the choices either.
+	members := slices.DeleteFunc(slices.Clone(distinct), func(plant int) bool { return !p.isMember(plant) })
 	if len(members) == len(distinct) {
 		return nil
 	}

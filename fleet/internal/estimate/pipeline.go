@@ -12,6 +12,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
@@ -30,6 +31,8 @@ type Job struct {
 	// Limits has an entry per output.
 	Limits  actuator.Limits
 	Sensors Sensors
+	// Horizon is in steps, or predictor.Free. It may be 0 for one step.
+	Horizon int
 
 	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
 	Fleet      *Fleet
@@ -49,6 +52,8 @@ type Fleet struct {
 	Verdicts   diagnose.Fleet
 	// Unmodelled is nil if the residuals show none.
 	Unmodelled *lagged.Unmodelled
+	// Ahead is nil unless the fit is for a horizon.
+	Ahead *horizon.Fleet
 }
 
 // Result is a fit.
@@ -81,8 +86,9 @@ type pipeline struct {
 	// screened has an entry for each plant whose runs are known.
 	screened map[string]screening
 	fleet    Fleet
-	// estimates has an entry per plant.
+	// estimates has an entry per plant, and so has ahead in a fit for a horizon.
 	estimates []repr.Estimate
+	ahead     []horizon.Estimate
 }
 
 // Run makes a fit.
@@ -122,15 +128,18 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 		err = p.adoptTracked(ctx)
 	case p.Fleet != nil:
 		err = p.fewShot(ctx)
-	case p.ChooseLags:
-		err = p.learnAndChooseLags(ctx)
+	case p.ChooseLags || p.isForHorizon():
+		err = p.learnAndChoose(ctx)
 	default:
 		err = p.learn(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return p.undoSaturation(ctx)
+	if err := p.undoSaturation(ctx); err != nil {
+		return err
+	}
+	return p.refitForHorizon(ctx)
 }
 
 func (p *pipeline) layout() regressor.Layout { return lagged.LayoutOf(p.Layout) }

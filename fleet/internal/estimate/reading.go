@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/multistep"
 	"github.com/kindred/kindred/internal/screen"
 )
 
@@ -27,6 +29,10 @@ type runReader struct {
 	// repeats says that another run has the same rows.
 	repeats bool
 	all     *[]screen.Run
+	// windows is nil unless the fit is for a horizon. It then joins the plant's.
+	windows *multistep.Plant
+	plants  map[string]*multistep.Plant
+	blank   func() *multistep.Plant
 	// pair is kept here, since passing it on would otherwise allocate.
 	pair datasets.Pair
 }
@@ -36,6 +42,9 @@ func (r *runReader) Add(pair datasets.Pair) error {
 	r.pair = pair
 	if r.repeats || r.pass != nil && !r.pass(&r.pair) {
 		return nil
+	}
+	if r.windows != nil {
+		r.windows.Add(pair.Z, pair.Y, pair.Follows)
 	}
 	return r.summary.Add(r.pair)
 }
@@ -49,6 +58,12 @@ func (r *runReader) Close() error {
 	if r.close != nil {
 		r.close()
 	}
+	if r.windows != nil {
+		if r.plants[r.run.Plant] == nil {
+			r.plants[r.run.Plant] = r.blank()
+		}
+		r.plants[r.run.Plant].Append(r.windows)
+	}
 	*r.all = append(*r.all, r.run)
 	return r.summary.Close()
 }
@@ -61,10 +76,16 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		settings.Progress = func(done float64) { job.Progress(stage, done) }
 	}
 	var summarizer datasets.Summarizer
+	a.windows = map[string]*multistep.Plant{}
+	blank := func() *multistep.Plant { return multistep.NewPlant(lagged.LayoutOf(job.Layout), job.Horizon) }
 	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
-		return &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}, err
+		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}
+		if job.isForHorizon() {
+			reader.windows, reader.plants, reader.blank = blank(), a.windows, blank
+		}
+		return reader, err
 	}, settings)
 	return summarizer.Plants(), reading, runs, err
 }

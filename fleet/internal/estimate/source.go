@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/multistep"
 	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
@@ -22,6 +24,8 @@ type answers struct {
 	plants []datasets.Plant
 	sites  rounds.Plants
 	runs   []screen.Run
+	// windows holds, by plant, the rows that were kept of logs for a fit for a horizon.
+	windows map[string]*multistep.Plant
 	// logs can be read again, without the runs that are repeating others.
 	logs      *datasets.Logs
 	repeating map[datasets.Run]bool
@@ -58,7 +62,10 @@ func (s Summaries) answers(_ context.Context, job Job) (a answers, err error) {
 // Sites keep their logs, and answer questions on them.
 type Sites remote.Fleet
 
-func (s Sites) answers(context.Context, Job) (answers, error) {
+func (s Sites) answers(_ context.Context, job Job) (answers, error) {
+	if job.isForHorizon() {
+		return answers{}, fault.Of(datasets.ErrSetting, "sites fit for one step only, so leave out [Settings.Horizon]")
+	}
 	a := answers{reading: s.Reading, sites: s.Plants, runs: s.Runs}
 	for _, name := range s.Names {
 		a.plants = append(a.plants, datasets.Plant{Name: name})

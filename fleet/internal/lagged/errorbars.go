@@ -14,8 +14,10 @@ const ensembleSize = 64
 
 // ErrorBars follow a run beside its predictions.
 type ErrorBars struct {
-	fit     Fit
-	horizon int
+	fit             Fit
+	horizon, warmUp int
+	// atLastLead is what had built up at the last lead that the fit measured.
+	atLastLead []float64
 	// ensemble spreads as the fit's uncertainty does.
 	ensemble []*predictor.Run
 	// builtUp is the covariance that stepNoise has built up through transition, over so many steps.
@@ -25,15 +27,15 @@ type ErrorBars struct {
 }
 
 // ErrorBars returns those of a run of predictions at a horizon.
-func (f Fit) ErrorBars(horizon int) *ErrorBars {
-	e := &ErrorBars{fit: f, horizon: horizon, std: make([]float64, f.M.Rows)}
+func (f Fit) ErrorBars(horizon, warmUp int) *ErrorBars {
+	e := &ErrorBars{fit: f, horizon: horizon, warmUp: warmUp, std: make([]float64, f.M.Rows)}
 	if horizon == 1 {
 		return e
 	}
 	past := f.Layout.StateSize() - f.M.Rows
 	e.transition, e.stepNoise = f.StateSpace().A.T(), linalg.BlockDiagonal(f.Noise, linalg.New(past, past))
 	for drawn := range f.Draws(ensembleSize) {
-		e.ensemble = append(e.ensemble, predictor.NewRun(drawn.Predictor(), horizon))
+		e.ensemble = append(e.ensemble, predictor.NewRun(drawn.Predictor(), horizon, warmUp))
 	}
 	return e
 }
@@ -41,20 +43,19 @@ func (f Fit) ErrorBars(horizon int) *ErrorBars {
 // Next must see every pair. It returns the standard deviation of the prediction's error.
 func (e *ErrorBars) Next(pair datasets.Pair, predicted []float64) []float64 {
 	if e.horizon == 1 {
-		effect := e.fit.Posterior.TMulVec(append(slices.Clone(pair.Z), 1))
-		for i := range e.std {
-			e.std[i] = math.Sqrt(e.fit.Noise.At(i, i)) * math.Hypot(1, linalg.Shaped(1, len(effect), effect).Norm())
+		for i, deviation := range e.fit.Deviations(append(slices.Clone(pair.Z), 1)) {
+			e.std[i] = math.Hypot(math.Sqrt(e.fit.Noise.At(i, i)), deviation)
 		}
 		return e.std
 	}
 	if !pair.Follows {
-		e.builtUp, e.steps = linalg.New(e.transition.Rows, e.transition.Rows), 0
+		e.builtUp, e.steps = linalg.New(e.transition.Rows, e.transition.Rows), -e.warmUp
 	}
 	e.steps++
-	if e.steps <= e.horizon || e.horizon == predictor.Free {
+	if e.steps > 0 && (e.steps <= e.horizon || e.horizon == predictor.Free) {
 		e.builtUp = linalg.Congruence(e.transition, e.builtUp).Add(1, e.stepNoise)
 	}
-	squares := e.builtUp.Diag()
+	squares := e.noise()
 	for _, member := range e.ensemble {
 		for i, v := range member.Next(pair.Z, pair.Follows) {
 			squares[i] += (v - predicted[i]) * (v - predicted[i]) / ensembleSize
@@ -64,4 +65,23 @@ func (e *ErrorBars) Next(pair datasets.Pair, predicted []float64) []float64 {
 		e.std[i] = math.Sqrt(squares[i])
 	}
 	return e.std
+}
+
+// noise returns the variance that the noise has built up in each output. A fit for a horizon has residuals with memory,
+// so its measured errors take the place of what white noise would give, and set its scale beyond them.
+func (e *ErrorBars) noise() []float64 {
+	variances, measured, lead := e.builtUp.Diag()[:len(e.std)], e.fit.Ahead, e.steps
+	if e.horizon != predictor.Free {
+		lead = min(lead, e.horizon)
+	}
+	if measured.Rows == 0 || lead < 1 {
+		return variances
+	}
+	if lead <= measured.Rows {
+		e.atLastLead = slices.Clone(variances)
+	}
+	for i := range variances {
+		variances[i] *= measured.At(min(lead, measured.Rows)-1, i) / e.atLastLead[i]
+	}
+	return variances
 }

@@ -36,6 +36,9 @@ type Fit struct {
 	Noise, Posterior linalg.Matrix
 	// Freedom is how many degrees of freedom Noise rests on.
 	Freedom float64
+	// A fit for a horizon has two more. Joint is a factor of the covariance of [M Offset], row by row, which need not be
+	// a Kronecker product. Ahead holds the variances of its errors, with a row per lead.
+	Joint, Ahead linalg.Matrix
 }
 
 // Of returns a fit with no posterior.
@@ -84,12 +87,18 @@ func (f Fit) Draws(count int) iter.Seq[Fit] {
 		mean := linalg.Beside(f.M, linalg.Shaped(len(f.Offset), 1, f.Offset))
 		between := linalg.FactorSemidefinite(f.Noise.Clone()).Lower()
 		squares := distuv.ChiSquared{K: max(f.Freedom, 1), Src: rand.NewPCG(2, 2)}
+		widening := func() float64 { return math.Sqrt(squares.K / squares.Rand()) }
 		for range count {
-			normal := linalg.Gaussian(rng, between.Rows, f.Posterior.Cols)
-			for i := range normal.Rows {
-				floats.Scale(math.Sqrt(squares.K/squares.Rand()), normal.Row(i))
+			drawn := mean.Clone()
+			if f.Joint.Rows > 0 {
+				floats.AddScaled(drawn.Data, widening(), f.Joint.MulVec(linalg.Gaussian(rng, 1, f.Joint.Cols).Data))
+			} else {
+				normal := linalg.Gaussian(rng, between.Rows, f.Posterior.Cols)
+				for i := range normal.Rows {
+					floats.Scale(widening(), normal.Row(i))
+				}
+				drawn.AddMulT(1, linalg.Mul(between, normal), f.Posterior)
 			}
-			drawn := mean.Clone().AddMulT(1, linalg.Mul(between, normal), f.Posterior)
 			if !yield(Fit{Layout: f.Layout, M: drawn.ColRange(0, f.M.Cols), Offset: drawn.Col(f.M.Cols)}) {
 				return
 			}
@@ -111,4 +120,17 @@ func FreedomOf(samples, regressors int, alone bool) float64 {
 	}
 	// Under a prior, a short log spends only part of itself on the coefficients.
 	return float64(max(samples-regressors-1, samples/2) + fleetsNoise)
+}
+
+// Deviations returns the standard error of each output's [M Offset]·direction.
+func (f Fit) Deviations(direction []float64) []float64 {
+	deviations := make([]float64, f.Noise.Rows)
+	shared := linalg.Shaped(1, f.Posterior.Cols, f.Posterior.TMulVec(direction)).Norm()
+	for i := range deviations {
+		deviations[i] = shared * math.Sqrt(max(f.Noise.At(i, i), 0))
+		if f.Joint.Rows > 0 {
+			deviations[i] = floats.Norm(f.Joint.RowRange(i*len(direction), (i+1)*len(direction)).TMulVec(direction), 2)
+		}
+	}
+	return deviations
 }

@@ -42,7 +42,7 @@ func (c *console) describeChoices(model *fleet.Model) {
 	c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
 	c.say("Residuals  %s", wording.Whiteness(model))
 	v := model.Validation
-	if v == nil {
+	if v == nil || model.Horizon != 0 {
 		c.say("")
 		return
 	}
@@ -63,6 +63,12 @@ func (c *console) describeChoices(model *fleet.Model) {
 }
 
 func (c *console) describeValidation(model *fleet.Model) {
+	if model.Horizon != 0 {
+		c.say("Held-out error at the horizon (%s), as RMS over each state's spread in the fleet:", wording.HorizonName(model.Horizon))
+		c.table(wording.HorizonTrials(model))
+		c.say("")
+		return
+	}
 	if model.Validation == nil {
 		return
 	}
@@ -78,7 +84,7 @@ func (c *console) describeExpectation(model *fleet.Model) {
 		samples[i] = p.Samples
 	}
 	slices.Sort(samples)
-	if few, found := wording.NearestTrial(model.Validation, samples[len(samples)/2]); found {
+	if few, found := wording.NearestTrial(model.Validation, samples[len(samples)/2]); found && model.Horizon == 0 {
 		c.say("From %s, %ss left out of the fleet had a one-step error of %s (alone %s, pooled %s).",
 			words.Count(few.Samples, "sample"), c.noun(), wording.Percent(few.Fleet), wording.Percent(few.Alone),
 			wording.Percent(few.Pooled))

@@ -14,7 +14,9 @@ func defineEvaluate(flags *flagSet) action {
 	var settings fleet.EvaluateSettings
 	if flags.kind == datasets.Identification {
 		settings.Horizon = 10
-		flags.Var(count{value: &settings.Horizon}, "horizon", "score `N` steps ahead, beside one step and the free run")
+		flags.Var(count{value: &settings.Horizon}, "horizon",
+			"score `N` steps ahead, beside one step and the free run; a model fitted for N steps is scored at those")
+		flags.warmUp(&settings.WarmUp)
 	}
 	judge := flags.judge()
 
@@ -22,6 +24,9 @@ func defineEvaluate(flags *flagSet) action {
 		model, err := given.load()
 		if err != nil {
 			return err
+		}
+		if !flags.Changed("horizon") {
+			settings.Horizon = 0
 		}
 		settings.Progress = out.progress
 		evaluation, err := fleet.Evaluate(ctx, model, *logs, settings)
@@ -39,9 +44,9 @@ func defineEvaluate(flags *flagSet) action {
 				Loops []loopResult `json:"loops,omitempty"`
 			}{evaluation, loopResults(model, loops)})
 		}
-		out.sayAll(slices.Concat([]string{wording.ScoredUses(evaluation)}, loopUses(loops), []string{""}))
+		out.sayAll(slices.Concat([]string{wording.ScoredUses(model, evaluation)}, loopUses(loops), []string{""}))
 		out.describeReading(model.Columns, model.Dt, evaluation.Reading, len(evaluation.Plants))
-		out.describeScores(evaluation)
+		out.describeScores(model, evaluation)
 		out.describeLoops(model, loops)
 		return nil
 	}

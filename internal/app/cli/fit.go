@@ -13,6 +13,7 @@ func defineFit(flags *flagSet) action {
 	flags.limits(&settings.Limits)
 	flags.sensorNoise(&settings.SensorNoise)
 	if flags.kind == datasets.Identification {
+		flags.Var(horizon{&settings.Horizon}, "horizon", "fit for predictions `N` steps ahead, or with free for simulation")
 		flags.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	}

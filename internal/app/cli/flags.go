@@ -177,3 +177,7 @@ func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 			"the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
 	}
 }
+
+func (f *flagSet) warmUp(rows *int) {
+	f.Var(count{rows, true}, "warm-up", "in a free run, the first `N` rows of each run set the state; auto is the model's lags")
+}

@@ -101,7 +101,7 @@ func designResultOf(d *fleet.Design) designResult {
 func (c *console) describeDesign(d *fleet.Design, next string) {
 	model := d.Model
 	if d.Vouched {
-		c.say("Vouched for: the plant is identifiable, its residuals are white, "+
+		c.say("Vouched for: the plant is identifiable, its residuals pass their tests, "+
 			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
 	} else {
 		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")

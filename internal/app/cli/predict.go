@@ -25,6 +25,7 @@ func definePredict(flags *flagSet) action {
 	if flags.kind == datasets.Identification {
 		flags.Var(count{value: &settings.Horizon}, "horizon", "predict each row from the states measured `N` steps before it")
 		flags.BoolVar(&freeRun, "free-run", false, "simulate each run from its first rows, on the logged inputs alone")
+		flags.warmUp(&settings.WarmUp)
 	}
 	flags.BoolVar(&settings.ErrorBars, "error-bars", false, "add the standard deviation of each prediction's error")
 	path := flags.String("out", "", "the `FILE` to write (default: standard output)")
@@ -54,7 +55,9 @@ func definePredict(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
-		if writer.rows == 0 {
+		if writer.rows == 0 && freeRun {
+			return fmt.Errorf("no run is longer than its warm-up of %d rows", settings.WarmUp)
+		} else if writer.rows == 0 {
 			return fmt.Errorf("no run is long enough for a horizon of %d", settings.Horizon)
 		}
 		if err := cmp.Or(writer.buffer.Flush(), ctx.Err()); err != nil {

@@ -10,14 +10,15 @@ import (
 type fitResult struct {
 	Model string `json:"model"`
 	datasets.Layout
-	Read       datasets.Reading `json:"read"`
-	Structure  repr.Structure   `json:"structure"`
-	Rank       int              `json:"rank"`
-	Validation *repr.Validation `json:"validation"`
-	LagTrials  []fleet.LagTrial `json:"lag_trials,omitempty"`
-	Whiteness  fleet.Whiteness  `json:"whiteness"`
-	Plants     []plantResult    `json:"plants"`
-	Loops      []loopResult     `json:"loops,omitempty"`
+	Read          datasets.Reading     `json:"read"`
+	Structure     repr.Structure       `json:"structure"`
+	Rank          int                  `json:"rank"`
+	Validation    *repr.Validation     `json:"validation"`
+	LagTrials     []fleet.LagTrial     `json:"lag_trials,omitempty"`
+	HorizonTrials []fleet.HorizonTrial `json:"horizon_trials,omitempty"`
+	Whiteness     fleet.Whiteness      `json:"whiteness"`
+	Plants        []plantResult        `json:"plants"`
+	Loops         []loopResult         `json:"loops,omitempty"`
 }
 
 type plantResult struct {
@@ -36,7 +37,7 @@ func resultOf(model *fleet.Model, path string) fitResult {
 	result := fitResult{
 		Model: path, Layout: model.Layout, Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
 		Validation: model.Validation,
-		LagTrials:  model.LagTrials, Whiteness: model.Whiteness,
+		LagTrials:  model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),
 	}
 	for _, p := range model.Plants {
 		plant := plantResult{Name: p.Name, Samples: p.Samples, Warnings: append([]fleet.Warning{}, p.Warnings...)}

@@ -8,7 +8,7 @@ import (
 	"github.com/kindred/kindred/internal/app/wording"
 )
 
-func (c *console) describeScores(e *fleet.Evaluation) {
+func (c *console) describeScores(model *fleet.Model, e *fleet.Evaluation) {
 	const mostOutputs = 12
 	over := ""
 	if len(e.Plants) > 1 {
@@ -27,11 +27,14 @@ func (c *console) describeScores(e *fleet.Evaluation) {
 		c.say("")
 		c.say("Largest correlation of the one-step errors, up to 20 steps back (white noise keeps 95%% of them within %.2f):", band)
 		c.table(rows)
-		c.sayAll(wording.Patterns(e))
+		if model.Horizon == 0 {
+			c.sayAll(wording.Patterns(e))
+		}
 	}
 	if len(e.Plants) > 1 {
 		c.say("")
 		c.describeWorstPlants(e.Plants)
+		c.describeFreeRuns(e)
 	}
 }
 
@@ -55,4 +58,19 @@ func (c *console) describeWorstPlants(plants []fleet.PlantScores) {
 	}
 	c.say("The model's error by %s, worst first (--json has them all, by channel):", c.noun())
 	c.table(rows)
+}
+
+func (c *console) describeFreeRuns(e *fleet.Evaluation) {
+	const mostRows = 60
+	if !slices.Contains(wording.Horizons(e.Plants), fleet.FreeRun) {
+		return
+	}
+	errorOf := func(p fleet.PlantScores) float64 {
+		return wording.MedianError([]fleet.PlantScores{p}, fleet.FreeRun, fleet.Fitted, wording.AllOutputs)
+	}
+	worstFirst := slices.SortedStableFunc(slices.Values(e.Plants),
+		func(a, b fleet.PlantScores) int { return cmp.Compare(errorOf(b), errorOf(a)) })
+	c.say("")
+	c.say("Fit in a free run by plant and channel, worst first (--json has them all):")
+	c.table(wording.FreeRunFits(e, worstFirst[:min(max(mostRows/len(e.Outputs), 1), len(worstFirst))]))
 }

@@ -17,6 +17,7 @@ sysid evaluate --model few-shot.json --data newcomer-later.csv`,
 sysid fit --data runs/*.csv                     # columns x1, x2, ... and u1, u2, ...
 sysid fit --data runs --states 'p?,v?' --inputs 'motor_*' --lags 2
 sysid fit --data runs --plant-pattern '(rig\d+)_run' --out rigs.json
+sysid fit --data runs --horizon free            # for simulation
 sysid fit --data runs --sensor-noise x1=0.001,x2=0.02   # the physical A, from noisy sensors`, defineFit},
 			{"few-shot", "Fit new plants from a few rows each, with a fleet's model", `
 sysid few-shot --model model.json --data newcomer.csv

@@ -145,3 +145,20 @@ func parseNumber(text string) (float64, error) {
 	}
 	return v, nil
 }
+
+// horizon is a number of steps, or "free".
+type horizon struct{ steps *int }
+
+func (h horizon) Set(text string) error {
+	if text == "free" {
+		*h.steps = fleet.FreeRun
+		return nil
+	}
+	if err := (count{value: h.steps}).Set(text); err != nil {
+		return errors.New("it is neither a whole number above 0 nor free")
+	}
+	return nil
+}
+
+func (h horizon) String() string { return strconv.Itoa(max(*h.steps, 1)) }
+func (horizon) Type() string     { return "horizon" }

@@ -136,8 +136,11 @@ func (s subject) verdict() page {
 	}
 	if s.evaluation != nil {
 		_, remarks := wording.Errors(s.evaluation)
+		if s.Horizon == 0 {
+			remarks = append(remarks, wording.Patterns(s.evaluation)...)
+		}
 		wording.Hint(s.evaluation.Reading.Warnings)
-		p.Cautions = slices.Concat(p.Cautions, remarks, wording.Patterns(s.evaluation),
+		p.Cautions = slices.Concat(p.Cautions, remarks,
 			s.evaluation.Reading.Warnings[:min(5, len(s.evaluation.Reading.Warnings))])
 	}
 	if gain := s.plant.Gain; gain != nil && gain.Vouched {

@@ -15,6 +15,11 @@ import (
 )
 
 func (s subject) dataNeed() (section, error) {
+	if s.Horizon != 0 {
+		caption := fmt.Sprintf("Held-out error at the horizon (%s), as RMS over each state's spread in the fleet.",
+			wording.HorizonName(s.Horizon))
+		return section{Title: "How many rows a new plant needs", Tables: []table{tableOf(caption, wording.HorizonTrials(s.Model))}}, nil
+	}
 	if s.Validation == nil {
 		return section{}, nil
 	}

@@ -35,6 +35,8 @@ var hints = map[string]string{
 	"[Settings.Angles]":            "--angles",
 	"[Settings.Disturbances]":      "--disturbances",
 	"[Settings.InputLags]":         "--input-lags",
+	"[Settings.Horizon]":           "--horizon",
+	"[PredictSettings.WarmUp]":     "--warm-up",
 	"[Settings.Inputs]":            "--inputs",
 	"[Settings.Instruments]":       "--instruments",
 	"[Settings.Lags]":              "--lags",

@@ -110,19 +110,37 @@ func Fits(e *fleet.Evaluation) [][]string {
 	rows := headed("", "")
 	for output, label := range WithUnits(e.Outputs, e.Reading.Units) {
 		for _, horizon := range Horizons(e.Plants) {
-			row := []string{label, HorizonName(horizon)}
-			for _, method := range methods {
-				row = append(row, cell(MedianError(e.Plants, horizon, method, output), func(relative float64) string {
-					if relative > 11 {
-						return "<-1000%"
-					}
-					return fmt.Sprintf("%.1f%%", 100*(1-relative))
-				}))
-			}
-			rows, label = append(rows, row), ""
+			rows = append(rows, append([]string{label, HorizonName(horizon)}, fitCells(e.Plants, horizon, output)...))
+			label = ""
 		}
 	}
 	return rows
+}
+
+// FreeRunFits returns the table of some plants' fit percent in a free run, by output and method.
+func FreeRunFits(e *fleet.Evaluation, plants []fleet.PlantScores) [][]string {
+	rows := headed("", "")
+	for _, plant := range plants {
+		name := plant.Name
+		for output, label := range e.Outputs {
+			rows = append(rows, append([]string{name, label}, fitCells([]fleet.PlantScores{plant}, fleet.FreeRun, output)...))
+			name = ""
+		}
+	}
+	return rows
+}
+
+func fitCells(plants []fleet.PlantScores, horizon, output int) (cells []string) {
+	const worstShown = 11
+	for _, method := range methods {
+		cells = append(cells, cell(MedianError(plants, horizon, method, output), func(relative float64) string {
+			if relative > worstShown {
+				return "<-1000%"
+			}
+			return fmt.Sprintf("%.1f%%", 100*(1-relative))
+		}))
+	}
+	return cells
 }
 
 // largestCorrelations returns that of the errors with their own past, and that with the drivers.

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -39,31 +40,97 @@ func Uses(model *fleet.Model) []string {
 		lines[0] = fmt.Sprintf("Usable for %s in %d of %s, but NOT in %s %s",
 			use, len(model.Plants)-len(doubted), words.Count(len(model.Plants), noun), words.List(doubted, 3), because)
 	}
-	return append(lines, predictionUse(model))
+	if model.Horizon != 0 {
+		return append(lines, horizonUse(model))
+	}
+	return append(lines, predictionUse(model)...)
 }
 
-func predictionUse(model *fleet.Model) string {
+func typicalSamples(model *fleet.Model) int {
 	samples := make([]int, len(model.Plants))
 	for i, p := range model.Plants {
 		samples[i] = p.Samples
 	}
 	slices.Sort(samples)
-	few, found := NearestTrial(model.Validation, samples[len(samples)/2])
+	return samples[len(samples)/2]
+}
+
+func predictionUse(model *fleet.Model) []string {
+	// poorFreeRun is the error past which a simulation's fit is under 60%.
+	const poorFreeRun = 0.4
+	const forSimulation = "To simulate, fit with --horizon free."
+	few, found := NearestTrial(model.Validation, typicalSamples(model))
 	switch {
+	case !found && model.Kind == datasets.Imitation:
+		return []string{"Its predictions have not been tried on held-out rows."}
 	case !found:
-		return "Its predictions have not been tried on held-out rows."
+		return []string{"Its predictions have not been tried on held-out rows, and it is fitted for one step. " + forSimulation}
 	case few.Fleet > poorError:
-		return fmt.Sprintf("It predicts poorly: from this many rows, %ss left out had a one-step error of %s.",
-			Noun(model.Kind), Percent(few.Fleet))
+		return []string{fmt.Sprintf("It predicts poorly: from this many rows, %ss left out had a one-step error of %s.",
+			Noun(model.Kind), Percent(few.Fleet))}
 	case model.Kind == datasets.Imitation:
-		return fmt.Sprintf("From this many rows, expect an error of about %s in the actions.", Percent(few.Fleet))
+		return []string{fmt.Sprintf("From this many rows, expect an error of about %s in the actions.", Percent(few.Fleet))}
 	}
-	return fmt.Sprintf("From this many rows, expect an error of about %s one step ahead. That says nothing of a long simulation.",
-		Percent(few.Fleet))
+	oneStep := fmt.Sprintf("From this many rows, expect an error of about %s one step ahead", Percent(few.Fleet))
+	if few.FreeRun > poorFreeRun {
+		return []string{
+			oneStep + ".", fmt.Sprintf("It simulates poorly: held-out free runs had an error of %s. %s", Percent(few.FreeRun),
+				forSimulation),
+		}
+	}
+	if few.FreeRun == 0 {
+		return []string{oneStep + ". That says nothing of a simulation."}
+	}
+	lines := []string{fmt.Sprintf("%s, and %s in a free run.", oneStep, Percent(few.FreeRun))}
+	if short, _ := NearestTrial(model.Validation, shortLog); short.FreeRun > poorFreeRun && len(model.Plants) > 1 {
+		lines = append(lines, fmt.Sprintf("A new plant with %d samples would simulate poorly, at %s. %s",
+			short.Samples, Percent(short.FreeRun), forSimulation))
+	}
+	return lines
+}
+
+// shortLog is the size of a newcomer's that a fleet's worth is stated for.
+const shortLog = 20
+
+// Chosen returns the trial that a model's typical plant is fitted by, if its states move.
+func Chosen(model *fleet.Model) fleet.HorizonTrial {
+	rows := float64(typicalSamples(model) + model.Lags)
+	distance := func(t fleet.HorizonTrial) float64 { return math.Abs(math.Log(float64(t.Rows) / rows)) }
+	trials := slices.DeleteFunc(model.HorizonTrials(), func(t fleet.HorizonTrial) bool { return t.Quiet })
+	return slices.MinFunc(trials, func(a, b fleet.HorizonTrial) int { return cmp.Compare(distance(a), distance(b)) })
+}
+
+func horizonUse(model *fleet.Model) string {
+	chosen, use := Chosen(model), "Usable"
+	if chosen.Error > poorError {
+		use = "NOT usable"
+	}
+	return fmt.Sprintf("%s at its horizon (%s): from this many rows, expect an error of about %s. Chose %s and %s.",
+		use, HorizonName(model.Horizon), Percent(chosen.Error), words.Count(model.Lags, "lag"), chosen.Method)
+}
+
+// HorizonTrials returns the table of what was chosen for each size of log, and how it served.
+func HorizonTrials(model *fleet.Model) [][]string {
+	rows := [][]string{{"from", "error", "fitted for 1 step", "pooled"}}
+	for _, t := range model.HorizonTrials() {
+		label, pooled := words.Count(t.Rows, "row"), "-"
+		if t.Quiet {
+			label += " that hardly move"
+		}
+		if t.Pooled > 0 {
+			pooled = Percent(t.Pooled)
+		}
+		rows = append(rows, []string{label + ": " + t.Method, Percent(t.Error), Percent(t.OneStep), pooled})
+	}
+	return rows
 }
 
 // ScoredUses says how far ahead a model served on some logs.
-func ScoredUses(e *fleet.Evaluation) string {
+func ScoredUses(model *fleet.Model, e *fleet.Evaluation) string {
+	remedy := "fit on more rows, like these."
+	if model.Horizon == 0 && model.Kind == datasets.Identification {
+		remedy = "fit the fleet with --horizon free or --horizon N, or on more rows."
+	}
 	var good, poor []string
 	for _, horizon := range Horizons(e.Plants) {
 		own := MedianError(e.Plants, horizon, fleet.Fitted, AllOutputs)
@@ -77,8 +144,8 @@ func ScoredUses(e *fleet.Evaluation) string {
 	case poor == nil:
 		return "Usable on these logs, with the errors: " + strings.Join(good, ", ") + "."
 	case good == nil:
-		return "NOT usable on these logs, with the errors: " + strings.Join(poor, ", ") + ". Fit on more rows, like these."
+		return "NOT usable on these logs, with the errors: " + strings.Join(poor, ", ") + ". To mend that, " + remedy
 	}
-	return fmt.Sprintf("Usable on these logs for %s, but NOT for %s. For that, fit on more rows.",
-		strings.Join(good, ", "), strings.Join(poor, ", "))
+	return fmt.Sprintf("Usable on these logs for %s, but NOT for %s. For that, %s",
+		strings.Join(good, ", "), strings.Join(poor, ", "), remedy)
 }

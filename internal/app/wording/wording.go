@@ -66,7 +66,12 @@ func NearestTrial(v *repr.Validation, samples int) (repr.FewShotScores, bool) {
 
 // DataNeed says what the fleet is worth to a newcomer with some twenty samples. It is empty if there was no fleet.
 func DataNeed(model *fleet.Model) string {
-	few, found := NearestTrial(model.Validation, 20)
+	few, found := NearestTrial(model.Validation, shortLog)
+	if trials := model.HorizonTrials(); found && trials != nil {
+		first := trials[slices.IndexFunc(trials, func(t fleet.HorizonTrial) bool { return !t.Quiet })]
+		return fmt.Sprintf("With the fleet, %s of a new plant give an error of %s at the horizon (%s); the pooled one-step fit has %s.",
+			words.Count(first.Rows, "row"), Percent(first.Error), HorizonName(model.Horizon), Percent(first.Pooled))
+	}
 	if !found {
 		return ""
 	}
@@ -98,6 +103,8 @@ func Lags(model *fleet.Model) string {
 	switch {
 	case model.Instruments || len(model.SensorNoise) > 0:
 		return "the physical model, with the bias of sensor noise removed"
+	case model.Horizon != 0:
+		return "as given, or the best at the horizon on held-out rows"
 	case at < 0:
 		return "not searched"
 	case at == 0 && model.LagTrials[0].Whiteness.White:
@@ -115,6 +122,9 @@ func Lags(model *fleet.Model) string {
 // Whiteness gives the verdict on a fleet's residuals.
 func Whiteness(model *fleet.Model) string {
 	w, coloured := model.Whiteness, 0
+	if model.Horizon != 0 {
+		return "not judged by whiteness, since a fit for a horizon leaves memory in them by design"
+	}
 	if w.Limit == 0 {
 		return "not judged, since the summaries keep no rows"
 	}
@@ -148,7 +158,7 @@ func HeldOut(v *repr.Validation) (rows [][]string, remarks []string) {
 	if v.Ahead != nil {
 		add(words.Count(v.Horizon, "step"), *v.Ahead)
 	}
-	if few, found := NearestTrial(v, 20); found {
+	if few, found := NearestTrial(v, shortLog); found {
 		add("1 step, from "+words.Count(few.Samples, "sample"), few.Scores)
 	}
 	return rows, remarks

@@ -1,0 +1,68 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
+)
+
+// HorizonTrial is how a fit for a horizon is made from some number of rows, and how that served plants that were
+// left out. With no fleet, parts of the plant's own logs were. The choice was made on these errors, so they are slightly optimistic.
+type HorizonTrial struct {
+	Rows int `json:"rows"`
+	// Quiet says that this is for the logs of that size in which the states hardly move. Another is then for the rest.
+	Quiet bool `json:"quiet"`
+	// Method says in words what was chosen. The wording may change.
+	Method string `json:"method"`
+	// Error is the RMS at the horizon over each state's standard deviation in the fleet, as a geometric mean over plants.
+	// OneStep is that of the best one-step fit with the same lags, and Pooled that of the pooled one, or 0 with no fleet.
+	Error   float64 `json:"error"`
+	OneStep float64 `json:"one_step"`
+	Pooled  float64 `json:"pooled"`
+}
+
+// HorizonTrials are in ascending order of rows. A plant is fitted as in the nearest, by ratio. They are nil for a one-step model.
+func (m *Model) HorizonTrials() (trials []HorizonTrial) {
+	if m.ahead == nil {
+		return nil
+	}
+	for i, method := range m.ahead.Methods {
+		isQuiet := i+1 < len(m.ahead.Methods) && m.ahead.Methods[i+1].LeastMotion > 0
+		trials = append(trials, HorizonTrial{method.Rows, isQuiet, method.Words(), method.Error, method.OneStepError, method.PooledError})
+	}
+	return trials
+}
+
+func (m *Model) checkFitHorizon() error {
+	switch {
+	case m.Horizon == 0:
+		return nil
+	case m.sensors().Corrected():
+		return fault.Of(datasets.ErrSetting, "[Settings.SensorNoise] and [Settings.Instruments] give the physical one-step model, "+
+			"so they cannot go with [Settings.Horizon]")
+	}
+	return checkHorizon(m.Kind, m.Horizon)
+}
+
+// horizonFault checks the parts that a fit for a horizon adds to a model.
+func horizonFault(m *Model) error {
+	if (m.Horizon == 0) != (m.ahead == nil) || m.Horizon == 1 {
+		return fmt.Errorf("its horizon is %d, which is not what it was fitted for", m.Horizon)
+	}
+	if m.ahead == nil {
+		return nil
+	}
+	layout := lagged.LayoutOf(m.Layout)
+	outputs := len(m.Outputs())
+	size := outputs * (layout.Width() + 1)
+	for _, p := range m.Plants {
+		if err := cmp.Or(hasShape("joint_posterior", p.joint.Dense(), size, size),
+			hasShape("variances_ahead", p.ahead.Dense(), p.ahead.Rows, outputs)); err != nil {
+			return fmt.Errorf("plant %q: %w", p.Name, err)
+		}
+	}
+	return cmp.Or(m.checkFitHorizon(), m.ahead.Check(layout))
+}

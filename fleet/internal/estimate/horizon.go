@@ -1,0 +1,90 @@
+package estimate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/horizon"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
+)
+
+// isForHorizon reports whether the job is for more than one step.
+func (j Job) isForHorizon() bool { return j.Horizon != 0 && j.Horizon != 1 }
+
+// windowPlants returns the plants that answer questions on their windows.
+func (p *pipeline) windowPlants() (plants []*multistep.Plant) {
+	for _, plant := range p.plants {
+		windows := p.windows[plant.Name]
+		if windows == nil {
+			windows = windowsOf(plant.Summary, p.layout(), p.Horizon)
+		}
+		plants = append(plants, windows)
+	}
+	return plants
+}
+
+// windowsOf takes the rows that a summary keeps.
+func windowsOf(summary *repr.Summary, layout regressor.Layout, horizon int) *multistep.Plant {
+	run, plant := multistep.NewPlant(layout, horizon), multistep.NewPlant(layout, horizon)
+	for _, rows := range unbrokenPairs(summary) {
+		for k := range rows.Rows {
+			run.Add(rows.Row(k)[:layout.Width()], rows.Row(k)[layout.Width():], k > 0)
+		}
+	}
+	plant.Append(run)
+	return plant
+}
+
+// lagsForHorizon learns the fleet's prior for the horizon from some of the plants, and returns the lags that it has.
+func (p *pipeline) lagsForHorizon(ctx context.Context, first firstReading, judged []int) (int, error) {
+	settings := horizon.Settings{Horizon: p.Horizon, ChooseLags: p.ChooseLags, Progress: func(done float64) {
+		if p.Progress != nil {
+			p.Progress("choosing at the horizon", done)
+		}
+	}}
+	if p.ChooseLags {
+		settings.MostLags = affordableLags(first.layout, first.plants)
+	}
+	lacksRows := func(plant *multistep.Plant) bool { return plant.Pairs == 0 }
+	var err error
+	if slices.ContainsFunc(first.windows, lacksRows) {
+		err = fault.Of(horizon.ErrTooShort, "a fit for a horizon runs on rows, and some plants have none")
+	} else {
+		p.fleet.Ahead, err = horizon.Learn(ctx, first.layout, pick(first.windows, judged), settings)
+	}
+	switch {
+	case errors.Is(err, horizon.ErrTooShort) && p.logs == nil:
+		return 0, fault.Of(repr.ErrTooFewSamples,
+			"the summaries lack the rows for [Settings.Horizon]: %v; fit from the logs, or for fewer steps", err)
+	case errors.Is(err, horizon.ErrTooShort):
+		return 0, fault.Of(repr.ErrTooFewSamples, "%v; log longer runs, or choose a shorter [Settings.Horizon]", err)
+	case err != nil:
+		return 0, err
+	}
+	return p.fleet.Ahead.Lags(), nil
+}
+
+// refitForHorizon replaces each plant's one-step estimate. That still says which plants are outliers, and gives the baselines.
+func (p *pipeline) refitForHorizon(ctx context.Context) (err error) {
+	if p.fleet.Ahead == nil {
+		return nil
+	}
+	unlike := make([]bool, len(p.plants))
+	for i, estimate := range p.estimates {
+		unlike[i] = estimate.Stranger || estimate.Outlier || estimate.PoorFit
+	}
+	if p.ahead, err = p.fleet.Ahead.Fit(ctx, p.layout(), p.windowPlants(), unlike); err != nil {
+		return err
+	}
+	for i, refit := range p.ahead {
+		e := &p.estimates[i]
+		e.Affine, e.Stranger = repr.Affine{M: refit.Fit.M.Dense(), Offset: refit.Fit.Offset}, refit.Stranger
+		e.PoorFit = e.PoorFit || refit.PoorFit
+		e.Noise, e.Posterior = refit.Fit.Noise.Sym(), refit.Fit.Posterior.Dense()
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+// Package horizon fits lagged models for predictions many steps ahead, or for simulation. It learns a prior on each
+// plant's coefficients from that same error, and chooses every setting by leaving plants out and scoring at the horizon.
+//
+// No way of fitting wins everywhere, so a one-step fit and the pooled model are always among the candidates.
+// Nothing here depends on the plants' names or order.
+package horizon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
+)
+
+// Fleet is what a fleet says of a newcomer, for one horizon. The model file holds it.
+type Fleet struct {
+	Units multistep.Units `json:"units"`
+	// Methods are in ascending order of rows, and then of motion.
+	Methods []Method `json:"methods"`
+}
+
+// Method is the way of fitting that served best from some number of rows.
+type Method struct {
+	Rows int `json:"rows"`
+	// LeastMotion is 0 for logs in which the outputs hardly move. Those tell less of a plant, and have a method of their own.
+	LeastMotion float64             `json:"least_motion"`
+	Objective   multistep.Objective `json:"objective"`
+	Shape       Shape               `json:"shape"`
+	Prior       multistep.Prior     `json:"prior"`
+	// Spread and Bias are those of [multistep.Fit].
+	Spread linalg.Matrix `json:"spread"`
+	Bias   linalg.Vector `json:"bias"`
+	// Error is the typical one at the horizon of plants that were left out, in the columns' standard deviations.
+	// OneStepError is that of the best one-step fit with these lags, and PooledError that of the pooled one, or 0 with no fleet.
+	Error        float64 `json:"error"`
+	OneStepError float64 `json:"one_step_error"`
+	PooledError  float64 `json:"pooled_error"`
+	// Excess is their RMS error over what their error bars allowed.
+	Excess float64 `json:"excess"`
+}
+
+// Lags returns those that were chosen.
+func (f *Fleet) Lags() int { return f.Methods[0].Objective.Lags }
+
+// methodFor returns, of those whose number of rows is nearest by ratio, the one for so much motion.
+func (f *Fleet) methodFor(rows int, motion float64) Method {
+	distance := func(m Method) float64 { return math.Abs(math.Log(float64(m.Rows) / float64(rows))) }
+	nearest := slices.MinFunc(f.Methods, func(a, b Method) int { return cmp.Compare(distance(a), distance(b)) })
+	for _, m := range f.Methods {
+		if m.Rows == nearest.Rows && m.LeastMotion <= motion {
+			nearest = m
+		}
+	}
+	return nearest
+}
+
+// Check returns an error unless the parts agree with one another and with a layout.
+func (f *Fleet) Check(layout regressor.Layout) error {
+	outputs, columns := len(layout.States), len(layout.Columns())
+	p := outputs * (layout.Width() + 1)
+	isSquare := func(m linalg.Matrix) bool { return m.Rows == p && m.Cols == p && m.Finite() }
+	isBroken := func(m Method) bool {
+		o := m.Objective
+		return m.Rows < 1 || o.Lags != layout.Lags || o.Leads < 1 || o.Leads > mostLeads || !(o.Overstatement > 0) ||
+			o.Variances.Rows > 0 && (o.Variances.Cols != outputs || slices.Min(o.Variances.Data) < 0) ||
+			len(m.Prior.Mean) != p || len(m.Bias) != p || m.Prior.Precision.Rows > 0 && !isSquare(m.Prior.Precision) || !isSquare(m.Spread)
+	}
+	if len(f.Units.Centre) != columns || len(f.Units.Scale) != columns || !(slices.Min(f.Units.Scale) > 0) ||
+		len(f.Methods) == 0 || slices.ContainsFunc(f.Methods, isBroken) {
+		return errors.New("the parts of horizon_prior do not agree")
+	}
+	return nil
+}
+
+// Estimate is one plant's fit, in the units of its logs.
+type Estimate struct {
+	Fit    lagged.Fit
+	Method Method
+	// Stranger says that the fleet's prior was dropped, since it could not follow the plant's rows.
+	Stranger bool
+	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
+	PoorFit bool
+}
+
+// strangerRatio is how many times the error of a fit alone, and of the fleet's own plants, a fit under the prior may have.
+const strangerRatio = 3
+
+// poorFitRatio is as for a one-step fit.
+const poorFitRatio = 5
+
+// Fit fits plants that have the chosen lags. Only those that lie far from the fleet, or that a
+// one-step fit found unlike it, may leave its prior.
+func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*multistep.Plant, unlike []bool) ([]Estimate, error) {
+	motions, err := multistep.Ask(ctx, plants, func(int) multistep.Question[float64] { return multistep.Motion{Units: f.Units} })
+	if err != nil {
+		return nil, err
+	}
+	method := func(plant int) Method { return f.methodFor(plants[plant].Pairs+layout.Lags, motions[plant]) }
+	pose := func(plant int) multistep.Fit {
+		m := method(plant)
+		return multistep.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, Bias: m.Bias}
+	}
+	fits, err := multistep.Ask(ctx, plants, func(plant int) multistep.Question[multistep.Estimate] { return pose(plant) })
+	if err != nil {
+		return nil, err
+	}
+	estimates := make([]Estimate, len(plants))
+	for i, fit := range fits {
+		estimates[i].Method = method(i)
+		if (unlike[i] || method(i).isFarFrom(fit.Theta)) && plants[i].Pairs > pairsPerParameter*(layout.Width()+1) {
+			if fit, estimates[i].Stranger, err = orAlone(ctx, plants[i], pose(i), fit); err != nil {
+				return nil, err
+			}
+		}
+		if !fit.Covariance.Finite() || !fit.Noise.Finite() || !fit.Variances.Finite() {
+			return nil, fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
+		}
+		if usual := estimates[i].Method.Objective.Variances; usual.Rows > 0 {
+			last := min(fit.Variances.Rows, usual.Rows) - 1
+			estimates[i].PoorFit = floats.Sum(fit.Variances.Row(last)) > poorFitRatio*poorFitRatio*floats.Sum(usual.Row(last))
+		}
+		estimates[i].Fit = f.restore(layout, fit)
+	}
+	return estimates, nil
+}
+
+// isFarFrom reports whether a θ is outside the spread of the fleet's plants. Within it, the squared distance is χ².
+func (m Method) isFarFrom(theta []float64) bool {
+	const clearDeviations = 4
+	freedom := float64(len(theta))
+	if m.Shape == Alone {
+		return false
+	}
+	return 2*multistep.Prior{Mean: m.Prior.Mean, Precision: inverse(m.Spread)}.Cost(theta) > freedom+clearDeviations*math.Sqrt(2*freedom)
+}
+
+// orAlone returns the fit under the fleet's prior, unless one alone is far better.
+func orAlone(ctx context.Context, plant *multistep.Plant, q multistep.Fit, fit multistep.Estimate) (multistep.Estimate, bool, error) {
+	usual := q.Objective.Variances
+	q.Prior, q.Objective.Variances = multistep.Vague(len(fit.Theta)), linalg.Matrix{}
+	alone, err := multistep.Ask(ctx, []*multistep.Plant{plant}, func(int) multistep.Question[multistep.Estimate] { return q })
+	if err != nil || usual.Rows == 0 {
+		return fit, false, err
+	}
+	last := min(fit.Variances.Rows, usual.Rows) - 1
+	allowed := strangerRatio * strangerRatio * max(floats.Sum(alone[0].Variances.Row(last)), floats.Sum(usual.Row(last)))
+	if floats.Sum(fit.Variances.Row(last)) <= allowed {
+		// The prior stays, but the plant may as well be what its own rows say.
+		gap := floats.SubTo(make([]float64, len(fit.Theta)), alone[0].Theta, fit.Theta)
+		fit.Covariance.AddOuter(1, gap, gap)
+		return fit, false, nil
+	}
+	return alone[0], true, nil
+}
+
+func (f *Fleet) restore(layout regressor.Layout, e multistep.Estimate) lagged.Fit {
+	n, d := len(layout.States), layout.Width()
+	whole, scale := linalg.Shaped(n, d+1, f.Units.Restore(layout, linalg.Shaped(len(e.Theta), 1, e.Theta)).Data), f.Units.Scale[:n]
+	fit := lagged.Fit{
+		Layout: layout, M: whole.ColRange(0, d).Clone(), Offset: whole.Col(d), Noise: e.Noise.ScaleBoth(scale, scale),
+		Joint: f.Units.Restore(layout, linalg.FactorSemidefinite(e.Covariance).Lower()),
+		Ahead: e.Variances.ScaleCols(scale).ScaleCols(scale),
+	}
+	floats.Add(fit.Offset, f.Units.Centre[:n])
+	// The Kronecker form is exact for one output, and the mean of the outputs' own otherwise.
+	shared := linalg.New(d+1, d+1)
+	for output := range n {
+		shared.Add(1/(float64(n)*fit.Noise.At(output, output)), linalg.Outer(fit.Joint.RowRange(output*(d+1), (output+1)*(d+1))))
+	}
+	fit.Posterior = linalg.FactorSemidefinite(shared).Lower()
+	return fit
+}

@@ -1,0 +1,155 @@
+package multistep
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Prior is a normal distribution of θ.
+type Prior struct {
+	Mean linalg.Vector `json:"mean"`
+	// Precision is empty for a prior that allows nothing but its mean.
+	Precision linalg.Matrix `json:"precision"`
+}
+
+// vague is the precision that leaves a coefficient to the data wherever they say anything.
+const vague = 1e-6
+
+// Vague returns the prior that says nothing of so many parameters. A fit under it starts from least squares.
+func Vague(parameters int) Prior {
+	return Prior{make([]float64, parameters), linalg.New(parameters, parameters).AddDiagonal(vague)}
+}
+
+func (p Prior) isVague() bool { return p.Precision.Rows > 0 && p.Precision.MaxAbs() <= vague }
+
+// Cost is the negative logarithm of its density, but for a constant.
+func (p Prior) Cost(theta []float64) float64 {
+	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Mean)
+	return floats.Dot(gap, p.Precision.MulVec(gap)) / 2
+}
+
+// Step returns the Gauss–Newton step from the θ of some normal equations, and the fall in cost that it promises.
+func (p Prior) Step(n Normal, theta []float64) (step []float64, fall float64) {
+	downhill := p.Precision.MulVec(floats.SubTo(make([]float64, len(theta)), p.Mean, theta))
+	floats.Sub(downhill, n.Gradient)
+	step = linalg.FactorSemidefinite(n.Information.Clone().Add(1, p.Precision)).Solve(linalg.Shaped(len(theta), 1,
+		slices.Clone(downhill))).Data
+	return step, floats.Dot(step, downhill) / 2
+}
+
+// Minimise is Gauss–Newton with a line search, on any normal equations. It returns the last θ, and its equations.
+func (p Prior) Minimise(theta []float64, iterations int, linearise func(theta []float64) Normal) ([]float64, Normal) {
+	// settled is a fall that is small beside the sampling error, which is about a half for each parameter.
+	const halvings, settled = 5, 0.02
+	n := linearise(theta)
+	for range iterations {
+		step, fall := p.Step(n, theta)
+		if !(fall > settled*n.Overstatement*float64(len(theta))) {
+			break
+		}
+		improved := false
+		for try := 0; try < halvings && !improved; try++ {
+			next := floats.AddTo(make([]float64, len(theta)), theta, step)
+			if there := linearise(next); there.Cost+p.Cost(next) < n.Cost+p.Cost(theta) {
+				theta, n, improved = next, there, true
+			}
+			floats.Scale(0.3, step)
+		}
+		if !improved {
+			break
+		}
+	}
+	return theta, n
+}
+
+// leastSquares is the one-step fit.
+func (s sample) leastSquares() []float64 {
+	rows := linalg.Stacked(s.stretches...)
+	d := rows.Cols - s.outputs
+	z := linalg.Beside(rows.ColRange(0, d), linalg.Shaped(rows.Rows, 1, slices.Repeat([]float64{1}, rows.Rows)))
+	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(vague)).Solve(linalg.TMul(z, rows.ColRange(d, rows.Cols))).T().Data
+}
+
+// fit starts from the prior's mean, unless it is given a start.
+func (w windows) fit(o Objective, prior Prior, start []float64) ([]float64, Normal) {
+	const iterations, vagueIterations = 8, 30
+	linearise := func(theta []float64) Normal { return w.linearise(o, theta, false) }
+	switch {
+	case prior.Precision.Rows == 0 || len(w.rows) == 0:
+		return prior.Mean, Normal{}
+	case prior.isVague():
+		return prior.Minimise(w.leastSquares(), vagueIterations, linearise)
+	case start == nil:
+		start = prior.Mean
+	}
+	return prior.Minimise(start, iterations, linearise)
+}
+
+// Fit asks a plant for its [Estimate].
+type Fit struct {
+	Units     Units
+	Objective Objective
+	Prior     Prior
+	// Start is nil to start from the prior. A fit that goes on from one has no OwnOverstatement.
+	Start []float64
+	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
+	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
+	Spread linalg.Matrix
+	// Bias is the error in θ that is expected of this objective, or nil. The Covariance allows for it.
+	Bias []float64
+}
+
+// Estimate is one plant's fit.
+type Estimate struct {
+	Theta []float64
+	Normal
+	// OwnOverstatement is the objective's in this plant, by the spread of its gradient over time, or 0 if that is unknown.
+	OwnOverstatement float64
+	// Covariance is that of θ's error, and Noise that of the one-step errors.
+	Covariance, Noise linalg.Matrix
+}
+
+func (q Fit) answer(p *Plant) Estimate {
+	return q.on(*p.windows(q.Units, q.Objective))
+}
+
+func (q Fit) on(w windows) Estimate {
+	// A plant's own spread counts for half at so many spans.
+	const trustedSpans, fewestSpans = 12.0, 4
+	theta, normal := w.fit(q.Objective, q.Prior, q.Start)
+	if q.Start != nil && q.Spread.Rows == 0 && normal.Gradient != nil {
+		return Estimate{Theta: theta, Normal: normal}
+	}
+	e := Estimate{Theta: theta, Normal: w.linearise(q.Objective, theta, true)}
+	spans, posterior := float64(e.spans), linalg.New(len(theta), len(theta))
+	if q.Prior.Precision.Rows > 0 {
+		posterior = linalg.FactorSemidefinite(e.Information.Clone().Add(1, q.Prior.Precision)).Inverse()
+	}
+	e.spread.Scale(spans / max(spans-1, 1))
+	if determined := linalg.Dot(posterior, e.Information); e.spans >= fewestSpans && determined > 0 {
+		e.OwnOverstatement = linalg.Dot(posterior, e.spread) / determined
+	}
+	if q.Spread.Rows == 0 {
+		return e
+	}
+	// The sandwich P·B·P holds where errors are correlated. The prior's error stays wherever the rows do not overrule it.
+	gradient := e.spread.Clone().Add(q.Objective.Overstatement*trustedSpans/(trustedSpans+spans), e.Information)
+	inherited := linalg.Identity(len(theta)).AddMul(-1, e.Information, posterior)
+	e.Covariance = linalg.Congruence(posterior, gradient).Add(1, linalg.Congruence(inherited, q.Spread))
+	if q.Bias != nil {
+		e.Covariance.AddOuter(1, q.Bias, q.Bias)
+	}
+	e.Noise = w.oneStepNoise(theta, e.Variances)
+	return e
+}
+
+// oneStepNoise has the correlations of all the pairs' errors, and leans on the variances of the first lead where the pairs are few.
+func (s sample) oneStepNoise(theta []float64, variances linalg.Matrix) linalg.Matrix {
+	weights := s.model(theta).Weights
+	rows, d := linalg.Stacked(s.stretches...), weights.Rows-1
+	errors := rows.ColRange(d, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, d), weights.RowRange(0, d)).AddToRows(-1, weights.Row(d))
+	return linalg.Gram(errors).Add(fleetPairs, linalg.Diagonal(variances.Row(0))).Scale(1 / float64(rows.Rows+fleetPairs))
+}

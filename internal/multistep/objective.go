@@ -1,0 +1,249 @@
+package multistep
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"weak"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Units map each column v to (v − centre)/scale.
+type Units struct {
+	Centre linalg.Vector `json:"centre"`
+	Scale  linalg.Vector `json:"scale"`
+}
+
+func (u Units) equal(other Units) bool {
+	return slices.Equal(u.Centre, other.Centre) && slices.Equal(u.Scale, other.Scale)
+}
+
+// ofPair returns the centre and scale of each entry of (z, y).
+func (u Units) ofPair(layout regressor.Layout) (centre, scale []float64) {
+	for _, entry := range layout.Entries() {
+		centre, scale = append(centre, u.Centre[entry.Column]), append(scale, u.Scale[entry.Column])
+	}
+	n := len(layout.States)
+	return append(centre, u.Centre[:n]...), append(scale, u.Scale[:n]...)
+}
+
+// Restore turns changes of θ, one in each column, into those of [M offset] in the logs' units, row by row.
+func (u Units) Restore(layout regressor.Layout, changes linalg.Matrix) linalg.Matrix {
+	centre, scale := u.ofPair(layout)
+	d, restored := layout.Width(), changes.Clone()
+	for output := range layout.States {
+		own := restored.RowRange(output*(d+1), (output+1)*(d+1)).Scale(scale[d+output])
+		floats.Sub(own.Row(d), own.RowRange(0, d).ScaleRows(linalg.Reciprocals(scale[:d])).TMulVec(centre[:d]))
+	}
+	return restored
+}
+
+// Objective is the error that a fit minimises.
+type Objective struct {
+	Lags int `json:"lags"`
+	// Leads is how many steps each window is run.
+	Leads int `json:"leads"`
+	// Overstatement is how many times too sure of θ the objective is. It takes each pair as evidence of its own,
+	// but windows overlap and their errors have memory. Validation allows for that in the fit, and this in its error bars.
+	Overstatement float64 `json:"overstatement"`
+	// Variances are the fleet's errors, with a row per lead and a column per output, or empty.
+	// They count as fleetPairs beside a plant's own.
+	Variances linalg.Matrix `json:"variances"`
+	// Even has them count as much as a plant's own. A pooled fit would otherwise close in on the few plants that it suits.
+	Even bool `json:"-"`
+}
+
+const (
+	fleetPairs = 2
+	// leastVariance is that of rounding, in standard units.
+	leastVariance = 1e-13
+	// stepsPerPass bounds the windows times their length, but for there being fewestWindows.
+	stepsPerPass, fewestWindows, mostWindows = 2400, 24, 1000
+)
+
+// sample is stretches of pairs in standard units, with the lags of an objective.
+type sample struct {
+	stretches     []linalg.Matrix
+	lags, outputs int
+}
+
+// standard returns the plant's stretches with its own lags.
+func (p *Plant) standard(units Units) []linalg.Matrix {
+	centre, scale := units.ofPair(p.layout)
+	stretches := p.stretches()
+	for _, rows := range stretches {
+		rows.AddToRows(-1, centre).ScaleCols(linalg.Reciprocals(scale))
+	}
+	return stretches
+}
+
+func (p *Plant) sample(stretches []linalg.Matrix, lags int) sample {
+	s := sample{lags: lags, outputs: len(p.layout.States)}
+	for _, rows := range stretches {
+		if lags > p.layout.Lags {
+			rows = p.layout.Lengthen(rows, lags)
+		}
+		s.stretches = append(s.stretches, rows)
+	}
+	return s
+}
+
+func (s sample) pairs() (count int) {
+	for _, rows := range s.stretches {
+		count += rows.Rows
+	}
+	return count
+}
+
+func (s sample) model(theta []float64) predictor.Lagged {
+	return predictor.Lagged{Weights: linalg.Shaped(s.outputs, len(theta)/s.outputs, theta).T(), OutputLags: s.lags}
+}
+
+// windows are evenly spread over a sample, in order of falling length.
+type windows struct {
+	sample
+	rows []linalg.Matrix
+	// spans holds the stretch of time that each starts in. Errors in different spans are about independent.
+	spans []int
+}
+
+func (s sample) windows(leads int) windows {
+	const mostSpans = 48
+	total := s.pairs()
+	count, spanLength := min(total, min(max(stepsPerPass/leads, fewestWindows), mostWindows)), max(2*leads, total/mostSpans)
+	type window struct{ at, stretch, start, length int }
+	all := make([]window, count)
+	stretch, first := 0, 0
+	for i := range count {
+		at := i * total / count
+		for ; at >= first+s.stretches[stretch].Rows; stretch++ {
+			first += s.stretches[stretch].Rows
+		}
+		all[i] = window{at, stretch, at - first, min(leads, first+s.stretches[stretch].Rows-at)}
+	}
+	slices.SortFunc(all, func(a, b window) int { return cmp.Or(b.length-a.length, a.at-b.at) })
+	w := windows{s, make([]linalg.Matrix, count), make([]int, count)}
+	for i, own := range all {
+		w.rows[i], w.spans[i] = s.stretches[own.stretch].RowRange(own.start, own.start+own.length), own.at/spanLength
+	}
+	return w
+}
+
+// latestWindows are those of a plant's latest question. They are held weakly, so that a large fleet's do not fill the memory.
+type latestWindows struct {
+	units   Units
+	leads   int
+	windows weak.Pointer[windows]
+}
+
+func (p *Plant) windows(units Units, o Objective) *windows {
+	w := p.latest.windows.Value()
+	if w == nil || w.lags != o.Lags || p.latest.leads != o.Leads || !p.latest.units.equal(units) {
+		w = new(p.sample(p.standard(units), o.Lags).windows(o.Leads))
+		p.latest = latestWindows{units, o.Leads, weak.Make(w)}
+	}
+	return w
+}
+
+// Normal is the objective near some θ: Cost + Gradientᵀδ + δᵀ·Information·δ/2, as a negative log-likelihood.
+type Normal struct {
+	Cost        float64
+	Gradient    []float64
+	Information linalg.Matrix
+	// Variances are those of the errors, as in [Objective].
+	Variances linalg.Matrix
+	Pairs     int
+	// Overstatement is the objective's.
+	Overstatement float64
+	// spread sums the outer products of the gradients of so many spans, if that was asked for.
+	spread linalg.Matrix
+	spans  int
+}
+
+// linearise gives a Cost that is NaN or infinite if the simulation overflows.
+func (w windows) linearise(o Objective, theta []float64, withSpread bool) Normal {
+	p, steps := len(theta), 0
+	n := Normal{Gradient: make([]float64, p), Information: linalg.New(p, p), Pairs: w.pairs(), Overstatement: o.Overstatement}
+	if len(w.rows) == 0 {
+		n.spread = linalg.New(p, p)
+		return n
+	}
+	for _, rows := range w.rows {
+		steps += rows.Rows
+	}
+	pairs, borrowed := float64(n.Pairs), 0.0
+	if o.Variances.Rows > 0 {
+		borrowed = fleetPairs
+	}
+	if o.Even && borrowed > 0 {
+		borrowed = pairs
+	}
+	n.Variances = linalg.New(w.rows[0].Rows, w.outputs)
+	var bySpan linalg.Matrix
+	if withSpread {
+		bySpan = linalg.New(slices.Max(w.spans)+1, p)
+	}
+	for lead, at := range w.model(theta).Differentiate(w.rows) {
+		active := float64(at.Errors.Rows)
+		for output, jacobian := range at.Jacobians {
+			errors := at.Errors.Data[:at.Errors.Rows]
+			if w.outputs > 1 {
+				errors = at.Errors.Col(output)
+			}
+			variance := pairs*floats.Dot(errors, errors)/active + leastVariance*pairs
+			if borrowed > 0 {
+				variance += borrowed * o.Variances.At(min(lead, o.Variances.Rows-1), output)
+			}
+			variance /= pairs + borrowed
+			n.Variances.Set(lead, output, variance)
+			if o.Even {
+				n.Variances.Set(lead, output, floats.Dot(errors, errors)/active+leastVariance)
+			}
+			n.Cost += (pairs + borrowed) * active / float64(steps) * math.Log(variance) / 2
+			weight := pairs / float64(steps) / variance
+			n.Information.AddSymTMul(weight, jacobian, jacobian)
+			linalg.Shaped(1, p, n.Gradient).AddMul(weight, linalg.Shaped(1, len(errors), errors), jacobian)
+			for window := 0; withSpread && window < len(errors); window++ {
+				floats.AddScaled(bySpan.Row(w.spans[window]), weight*errors[window], jacobian.Row(window))
+			}
+		}
+	}
+	if withSpread {
+		n.spread, n.spans = linalg.Gram(bySpan.Centre()), bySpan.Rows
+	}
+	if !n.Information.Finite() {
+		n.Cost = math.Inf(1)
+	}
+	return n
+}
+
+// Linearise asks a plant for its [Normal] equations at a θ.
+type Linearise struct {
+	Units     Units
+	Objective Objective
+	Theta     []float64
+}
+
+func (q Linearise) answer(p *Plant) Normal {
+	return p.windows(q.Units, q.Objective).linearise(q.Objective, q.Theta, false)
+}
+
+// motion is how far the outputs move within some stretches of pairs, as a variance.
+func motion(stretches []linalg.Matrix, outputs int) float64 {
+	sum, count := 0.0, 0
+	for _, rows := range stretches {
+		sum += float64(rows.Rows) * floats.Sum(rows.ColRange(rows.Cols-outputs, rows.Cols).Variances())
+		count += rows.Rows
+	}
+	return sum / float64(count*outputs)
+}
+
+// Motion asks a plant how far its outputs move.
+type Motion struct{ Units Units }
+
+func (q Motion) answer(p *Plant) float64 { return motion(p.standard(q.Units), len(p.layout.States)) }

@@ -1,0 +1,54 @@
+package rounds
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// FreeRuns asks each plant to fit a window from the first half of its pairs under each prior, of that prior's
+// size, and to simulate the second half. The answer is [TrialSums], with an entry per prior.
+type FreeRuns struct {
+	Priors     []SizedPrior
+	OutputLags int
+}
+
+func (q FreeRuns) answer(p *plant) Answer {
+	const fewestSteps, mostRuns = 20, 4
+	// A fit that diverges counts as this mean square, so that it does not decide a mean of logarithms.
+	const worst = 100
+	if !p.canValidate() {
+		return nil
+	}
+	cut := p.record.cut()
+	runs := regressor.Unbroken(p.record.Outputs, stretches(slices.Concat(cut[Folds/2:]...))...)
+	runs = linalg.EvenlySpaced(slices.DeleteFunc(runs, func(rows linalg.Matrix) bool { return rows.Rows < fewestSteps }), mostRuns)
+	if len(runs) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(runs, func(a, b linalg.Matrix) int { return b.Rows - a.Rows })
+	sums := &TrialSums{make([]float64, len(q.Priors)), make([]float64, len(q.Priors))}
+	for i, prior := range q.Priors {
+		given := p.tests()[earlierHalf]
+		p.eachWindow(prior.Samples, 1, func(rows linalg.Matrix, test int) {
+			if test == laterHalf {
+				given = p.units.moments(MomentsOf(rows, p.record.Regressors))
+			}
+		})
+		squares, count := 0.0, 0
+		for _, lead := range predictor.Simulate(predictor.Lagged{Weights: p.units.Restore(prior.Fit(given)), OutputLags: q.OutputLags},
+			runs) {
+			errors := lead.Errors.Clone().ScaleCols(linalg.Reciprocals(p.units.YScale))
+			squares, count = squares+linalg.Dot(errors, errors), count+len(errors.Data)
+		}
+		meanSquare := float64(worst)
+		if squares < worst*float64(count) {
+			meanSquare = floored(squares / float64(count))
+		}
+		sums.LogError[i], sums.Plants[i] = math.Log(meanSquare), 1
+	}
+	return sums
+}
