@@ -10,6 +10,7 @@ import (
 
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/screen"
+	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -86,6 +87,10 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 			}
 		})
 	for _, run := range d.content.Runs {
+		if wild := run.Notes.Wild; wild.Count > 0 && err == nil {
+			reading.Warnings = append(reading.Warnings,
+				fmt.Sprintf("%s: left out %s, the first at %v", run.Report.Name, words.Count(wild.Count, "wild cell"), wild.First[0]))
+		}
 		run.Summary.Compact(pairs[run.Report.Plant])
 		if settings.NoExcerpts {
 			run.Summary.DropExcerpts()

@@ -87,6 +87,27 @@ func TestACellThatCannotBeCheckedIsADoubt(t *testing.T) {
 	expectWarning(t, "a delayed plant", p, fleet.Unconfirmed, "line 401")
 }
 
+func TestASensorThatFlickersOrDiesIsStuck(t *testing.T) {
+	rng := mattest.Seeded(10)
+	r := drawRigs(rng, "oscillator", 1)[0]
+	flickering, _ := deadFrom(0)(rng, r)
+	flickering.Set(400, 0, 0.1)
+	dying, _ := deadFrom(300)(rng, r)
+	for says, log := range map[string]linalg.Matrix{"x1 all but never": flickering, "x1 stops changing": dying} {
+		_, p := fitAlone(t, fleet.Settings{Lags: 1}, log)
+		expectWarning(t, says, p, fleet.Stuck, says)
+	}
+}
+
+func TestANewPlantWithNoFleetHasNothingToDriftFrom(t *testing.T) {
+	rng := mattest.Seeded(11)
+	r := drawRigs(rng, "oscillator", 1)[0]
+	known, _ := fitAlone(t, fleet.Settings{}, r.log(rng, 300))
+	if _, driftedAt := track(t, known, fleet.TrackSettings{Plant: "other"}, named("any", r.log(rng, 1000))); driftedAt > 0 {
+		t.Errorf("it drifted at sample %d", driftedAt)
+	}
+}
+
 func TestLagsReachADelay(t *testing.T) {
 	rng := mattest.Seeded(4)
 	r := drawRigs(rng, "tank", 1)[0]

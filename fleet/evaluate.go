@@ -8,7 +8,9 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/repr"
 )
 
 // Method is a way to predict.
@@ -102,6 +104,12 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 			}
 		}
 		evaluation.Plants = append(evaluation.Plants, plant)
+	}
+	ranFree := func(p PlantScores) bool {
+		return slices.ContainsFunc(p.Scores, func(s Score) bool { return s.Horizon == FreeRun })
+	}
+	if settings.WarmUp > 0 && !slices.ContainsFunc(evaluation.Plants, ranFree) {
+		return nil, fault.Of(repr.ErrTooFewSamples, "no run is longer than its warm-up of %d rows", settings.WarmUp)
 	}
 	return evaluation, nil
 }

@@ -66,6 +66,9 @@ func (m *Model) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &file); err != nil {
 		return fault.Of(ErrModel, "the model is damaged: %v", err)
 	}
+	if file.Horizon != 0 && label.Version == oneStepVersion {
+		return fault.Of(ErrModel, "the model is damaged: version %d has no horizon", label.Version)
+	}
 	model := file.model()
 	if err := model.Check(); err != nil {
 		return err

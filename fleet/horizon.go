@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/lagged"
@@ -62,6 +63,9 @@ func horizonFault(m *Model) error {
 		if err := cmp.Or(hasShape("joint_posterior", p.joint.Dense(), size, size),
 			hasShape("variances_ahead", p.ahead.Dense(), p.ahead.Rows, outputs)); err != nil {
 			return fmt.Errorf("plant %q: %w", p.Name, err)
+		}
+		if p.joint.MaxAbs() == 0 || p.ahead.Rows == 0 || !(slices.Min(p.ahead.Data) > 0) {
+			return fmt.Errorf("plant %q: its joint_posterior or variances_ahead claim no uncertainty", p.Name)
 		}
 	}
 	return cmp.Or(m.checkFitHorizon(), m.ahead.Check(layout))

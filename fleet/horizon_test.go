@@ -136,6 +136,39 @@ func TestAPlantFromAnotherFleetLeavesThePriorForTheHorizon(t *testing.T) {
 	mattest.Within(t, "B", p.B.At(0, 0), alien.B.At(0, 0), 0.02)
 }
 
+func TestFeedbackThatBiasesAFitForAHorizonIsADoubt(t *testing.T) {
+	rng := mattest.Seeded(6)
+	rigs := drawRigs(rng, "levitator", 5)
+	model := mattest.Must(fleet.Fit(t.Context(), logsOf(rng, rigs, 400), fleet.Settings{Lags: 1, Horizon: fleet.FreeRun}))
+	for i, p := range model.Plants {
+		errors := coefficientErrors(p, datasets.TruePlant{System: rigs[i].System})
+		for j, std := range linalg.From(p.Std()).Data {
+			if math.Abs(errors.Data[j]) > 4*std {
+				t.Errorf("%s is off by %g ± %g, with the warnings %q", p.Name, errors.Data[j], std, p.Warnings)
+			}
+		}
+		if off := relativeError(p.A, rigs[i].A); off > 0.05 && !p.Has(fleet.Feedback) {
+			t.Errorf("%s has an A that is off by %g, with the warnings %q", p.Name, off, p.Warnings)
+		}
+	}
+}
+
+func TestScrapsOfRunsDoNotSpoilTheChoice(t *testing.T) {
+	rng := mattest.Seeded(7)
+	rigs := drawRigs(rng, "tank", 5)
+	logs := logsOf(rng, rigs, 300)
+	for range 3 {
+		logs = append(logs, logsOf(rng, rigs, 3)...)
+	}
+	for _, horizon := range []int{10, fleet.FreeRun} {
+		for _, trial := range mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: horizon})).HorizonTrials() {
+			if trial.Error > 0.15 {
+				t.Errorf("at a horizon of %d: %+v", horizon, trial)
+			}
+		}
+	}
+}
+
 func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 	rng := mattest.Seeded(5)
 	logs := noisyLogs(rng, drawRigs(rng, "tank", 4), 3000)

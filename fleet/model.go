@@ -27,7 +27,7 @@ type Model struct {
 	SensorNoise map[string]float64
 	Instruments bool
 	// Horizon is the number of steps that the plants are fitted for, or [FreeRun]. It is 0 for one step.
-	// Otherwise Structure, Phi, Prior and Validation are those of a one-step fit, and [Model.HorizonTrials] has the evidence.
+	// Otherwise Structure, Phi, Prior, Validation and Whiteness are those of a one-step fit, and [Model.HorizonTrials] has the evidence.
 	Horizon int
 
 	Structure repr.Structure

@@ -95,8 +95,8 @@ type Status struct {
 
 // Status is cheap enough to call after every sample.
 func (t *Tracker) Status() Status {
-	watch := &t.online.Watch
-	return Status{t.online.Earlier.Name, t.online.Samples(), watch.RecentError(), watch.Drift(), watch.Drifting()}
+	drift, drifting := t.online.Drift()
+	return Status{t.online.Earlier.Name, t.online.Samples(), t.online.Watch.RecentError(), drift, drifting}
 }
 
 // Model returns a model of the tracked plant alone, from which a new tracker goes on

@@ -39,7 +39,7 @@ const (
 	Unconfirmed = Warning(diagnose.Unconfirmed)
 	// Repeated means that a run's rows are in another run too, and were counted once.
 	Repeated = Warning(diagnose.Repeated)
-	// Stuck means that a state never changes.
+	// Stuck means that a state never changes, or has stopped doing so.
 	Stuck = Warning(diagnose.Stuck)
 	// FewRows means that the residuals are too few to show a fault.
 	FewRows = Warning(diagnose.FewRows)
@@ -47,6 +47,8 @@ const (
 	Delayed = Warning(diagnose.Delayed)
 	// Misaligned means that, beside the fleet's, the inputs seem to be logged some rows late or early.
 	Misaligned = Warning(diagnose.Misaligned)
+	// Feedback means that a fit for a horizon seems biased by inputs that answer the plant.
+	Feedback = Warning(diagnose.Feedback)
 	// Uncovered means that a fit for a horizon has errors on held-out rows that its error bars do not allow.
 	Uncovered = Warning(diagnose.Uncovered)
 	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.

@@ -56,7 +56,7 @@ const leastError, greatestError = 1e-6, 10
 func (q Trial) answer(p *Plant) Scores {
 	scores := Scores{LogError: make([]float64, len(q.Priors))}
 	if p.trial.all.lags != q.Objective.Lags || p.trial.mostLags != q.MostLags || !p.trial.units.equal(q.Units) {
-		pieces := q.pieces(p.standard(q.Units))
+		pieces := q.pieces(p.standard(q.Units), p.layout.Lags)
 		p.trial = trialRows{q.Units, q.MostLags, pieces, p.sample(pieces, q.Objective.Lags)}
 	}
 	pieces, all := p.trial.pieces, p.trial.all
@@ -76,7 +76,7 @@ func (q Trial) answer(p *Plant) Scores {
 			}
 		}
 		tests := q.tests(others)
-		if tests == nil {
+		if len(tests) == 0 {
 			continue
 		}
 		w := p.sample(given, all.lags).windows(q.Objective.Leads)
@@ -96,10 +96,15 @@ func (q Trial) answer(p *Plant) Scores {
 	return scores
 }
 
-// pieces cuts the longest stretches in two until there are enough to hold some out.
-func (q Trial) pieces(stretches []linalg.Matrix) []linalg.Matrix {
+// pieces drops the stretches that are too short to score on, and cuts the longest in two until there are enough to hold some out.
+func (q Trial) pieces(stretches []linalg.Matrix, lags int) []linalg.Matrix {
 	const enough, shortestRun = 4, 10
-	for len(stretches) < enough {
+	shortest := q.MostLags - lags + q.Horizon
+	if q.Horizon == predictor.Free {
+		shortest = q.MostLags - lags + shortestRun
+	}
+	stretches = slices.DeleteFunc(stretches, func(rows linalg.Matrix) bool { return rows.Rows < shortest })
+	for len(stretches) > 0 && len(stretches) < enough {
 		at := 0
 		for i, rows := range stretches {
 			if rows.Rows > stretches[at].Rows {
@@ -107,7 +112,7 @@ func (q Trial) pieces(stretches []linalg.Matrix) []linalg.Matrix {
 			}
 		}
 		rows := stretches[at]
-		if rows.Rows < 2*(q.MostLags+max(q.Horizon, shortestRun)) {
+		if rows.Rows < 2*max(shortest, q.MostLags+shortestRun) {
 			break
 		}
 		stretches = slices.Replace(stretches, at, at+1, rows.RowRange(0, rows.Rows/2), rows.RowRange(rows.Rows/2, rows.Rows))
@@ -128,7 +133,7 @@ func (q Trial) given(pieces []linalg.Matrix, start, lags int) (given []linalg.Ma
 		}
 		given, isUsed[at] = append(given, rows), true
 	}
-	if 2*wanted > q.Rows {
+	if 2*wanted > q.Rows || len(given) == 0 {
 		return nil, isUsed
 	}
 	return given, isUsed

@@ -38,10 +38,11 @@ type Finding struct {
 	// Autocorrelation is that of the residuals.
 	Autocorrelation Correlation
 	// These are for identification: how the residuals follow a drive's past, whether the inputs are in
-	// their right rows, and where each drive's motion comes from, if any rows are kept.
+	// their right rows, where each drive's motion comes from, and how still each state is, if any rows are kept.
 	Delay     DelayedCorrelation
 	Alignment Alignment
 	Motions   []DriveMotion
+	Stillness []Stillness
 	// Extremes are those of an expert's actions, in the rows that are kept.
 	Extremes []actuator.Extremes
 }
@@ -100,6 +101,7 @@ func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
 		unbroken := regressor.Unbroken(r.Outputs, stretches...)
 		f.CrossCovariance, own.Motions = CrossCovarianceOf(layout, unbroken, linalg.Mul(linalg.Stacked(residuals...), whitener))
 		own.Delay, own.Alignment = f.CrossCovariance.Clearest(layout.Lags), alignmentOf(layout, unbroken, check.Reference)
+		own.Stillness = stillnessOf(layout, stretches)
 		f.Unmodelled = unmodelledOf(layout, unbroken, fit)
 	}
 	f.Plants = []Finding{own}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"math"
+	"math/big"
 	"math/bits"
 	"slices"
 
@@ -14,23 +15,49 @@ import (
 // firstMark is how many rows two runs must share before that is no accident.
 const firstMark = 8
 
-// Fingerprint holds hashes of ever longer beginnings of a run, the last of which covers at least eight ninths of it.
-// A row that repeats the one before does not count, since runs that start at rest all begin alike.
-type Fingerprint []uint64
+// Fingerprint tells whether a run's rows are in another. A row that repeats the one before does not count,
+// since runs that start at rest all begin alike.
+type Fingerprint struct {
+	// Starts are those of ever longer beginnings, the last of which covers at least eight ninths of the run.
+	Starts Hashes `json:"starts"`
+	// Sketch holds, in order, the least hashes of shingleRows consecutive rows. It finds runs that start elsewhere.
+	Sketch Hashes `json:"sketch"`
+}
 
-// MarshalText writes it in base 64, which a reader of JSON cannot round.
-func (f Fingerprint) MarshalText() ([]byte, error) {
+const shingleRows, sketchSize = 16, 32
+
+// liesIn reports whether the sketch's stretches are in another's, as far as that keeps them.
+func (f Fingerprint) liesIn(other Fingerprint) bool {
+	const fewestShared, sharedShare = 3, 0.9
+	tried, shared := 0, 0
+	for _, hash := range f.Sketch {
+		at, found := slices.BinarySearch(other.Sketch, hash)
+		if at < sketchSize {
+			tried++
+		}
+		if found {
+			shared++
+		}
+	}
+	return shared >= fewestShared && float64(shared) >= sharedShare*float64(tried)
+}
+
+// Hashes are written in base 64, which a reader of JSON cannot round.
+type Hashes []uint64
+
+// MarshalText writes them in base 64.
+func (f Hashes) MarshalText() ([]byte, error) {
 	packed, err := binary.Append(nil, binary.BigEndian, []uint64(f))
 	return base64.StdEncoding.AppendEncode(nil, packed), err
 }
 
 // UnmarshalText reads what MarshalText writes.
-func (f *Fingerprint) UnmarshalText(text []byte) error {
+func (f *Hashes) UnmarshalText(text []byte) error {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err != nil {
 		return err
 	}
-	*f = make(Fingerprint, len(packed)/8)
+	*f = make(Hashes, len(packed)/8)
 	_, err = binary.Decode(packed, binary.BigEndian, []uint64(*f))
 	return err
 }
@@ -39,10 +66,31 @@ type hasher struct {
 	marks          Fingerprint
 	sum, lastRow   uint64
 	rows, nextMark int
+	// sums holds the latest values of sum, which is a polynomial in the rows' hashes.
+	sums [shingleRows]uint64
+}
+
+const odd = 0x9e3779b97f4a7c15
+
+var oddPerShingle = new(big.Int).Exp(new(big.Int).SetUint64(odd), big.NewInt(shingleRows), new(big.Int).Lsh(big.NewInt(1), 64)).Uint64()
+
+// mix spreads every bit of a hash over the others.
+func mix(hash uint64) uint64 {
+	high, low := bits.Mul64(hash^odd, odd)
+	return high ^ low
+}
+
+func (h *hasher) sketch(hash uint64) {
+	kept := h.marks.Sketch
+	if len(kept) == sketchSize && hash >= kept[sketchSize-1] {
+		return
+	}
+	if at, found := slices.BinarySearch(kept, hash); !found {
+		h.marks.Sketch = slices.Insert(kept[:min(len(kept), sketchSize-1)], at, hash)
+	}
 }
 
 func (h *hasher) add(values []float64) {
-	const odd = 0x9e3779b97f4a7c15
 	var row uint64
 	for _, v := range values {
 		row = bits.RotateLeft64(row, 7) + math.Float64bits(v)*odd
@@ -50,10 +98,15 @@ func (h *hasher) add(values []float64) {
 	if row == h.lastRow {
 		return
 	}
-	h.sum, h.lastRow = bits.RotateLeft64((h.sum^row)*odd, 29), row
+	h.sum, h.lastRow = h.sum*odd+mix(row), row
+	earlier := &h.sums[h.rows%shingleRows]
 	h.rows++
+	if h.rows >= shingleRows {
+		h.sketch(mix(h.sum - *earlier*oddPerShingle))
+	}
+	*earlier = h.sum
 	if h.rows == max(h.nextMark, firstMark) {
-		h.marks, h.nextMark = append(h.marks, h.sum), h.rows+h.rows/firstMark
+		h.marks.Starts, h.nextMark = append(h.marks.Starts, h.sum), h.rows+h.rows/firstMark
 	}
 }
 
@@ -62,22 +115,27 @@ func (h *hasher) add(values []float64) {
 func Originals(runs []Run) []int {
 	longestFirst := linalg.Indices(len(runs))
 	slices.SortStableFunc(longestFirst, func(a, b int) int { return cmp.Compare(runs[b].Pairs, runs[a].Pairs) })
-	// Only a run's last mark is ever looked up, so no other need be kept.
+	// Only a run's last start and its least shingle are ever looked up, so no other need be kept.
+	keys := func(f Fingerprint) []uint64 {
+		return slices.Concat(f.Starts[max(len(f.Starts)-1, 0):], f.Sketch[:min(len(f.Sketch), 1)])
+	}
 	owners := map[uint64]int{}
 	for _, run := range runs {
-		if marks := run.Fingerprint; len(marks) > 0 {
-			owners[marks[len(marks)-1]] = -1
+		for _, key := range keys(run.Fingerprint) {
+			owners[key] = -1
 		}
 	}
 	originals := slices.Repeat([]int{-1}, len(runs))
 	for _, i := range longestFirst {
-		marks := runs[i].Fingerprint
-		if len(marks) > 0 {
-			originals[i] = owners[marks[len(marks)-1]]
+		own := runs[i].Fingerprint
+		for k, key := range keys(own) {
+			if owner := owners[key]; owner >= 0 && originals[i] < 0 && (k == 0 || own.liesIn(runs[owner].Fingerprint)) {
+				originals[i] = owner
+			}
 		}
-		for _, mark := range marks {
-			if owner, wanted := owners[mark]; wanted && owner < 0 {
-				owners[mark] = i
+		for _, hash := range slices.Concat(own.Starts, own.Sketch) {
+			if owner, wanted := owners[hash]; wanted && owner < 0 && originals[i] < 0 {
+				owners[hash] = i
 			}
 		}
 	}

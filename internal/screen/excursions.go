@@ -52,49 +52,46 @@ type excursion struct {
 	column, from, to int
 	ordinary         float64
 	// gross says that it lies far outside all the column's other values.
-	gross   bool
+	gross bool
+	// atEnd says that it has rows on one side only.
+	atEnd   bool
 	verdict verdict
 }
 
 // excursions returns those of every column, and widens the ranges.
 func (c *chunk) excursions() (found []excursion) {
-	for column, steps := range c.steps() {
-		if c.rows.Rows >= fewestRows && steps.largest*float64(c.rows.Rows) > min(lumpyRatio, float64(c.rows.Rows)/4)*steps.sum {
+	// rangeRows of a smooth column show its range well enough.
+	const rangeRows = 64
+	count := float64(c.rows.Rows)
+	sums, largest := c.steps()
+	for column, sum := range sums {
+		// A missing value makes the sum NaN, and may hide a step.
+		if c.rows.Rows >= fewestRows && !(largest[column]*count <= min(lumpyRatio, count/4)*sum) {
 			found = append(found, c.excursionsOf(column)...)
-		} else {
-			c.ranges[column] = span{min(c.ranges[column].low, steps.values.low), max(c.ranges[column].high, steps.values.high)}
+			continue
+		}
+		for k := 0; k < c.rows.Rows; k += 1 + c.rows.Rows/rangeRows {
+			c.ranges[column].include(c.rows.Data[k*c.rows.Cols+column])
 		}
 	}
 	return found
 }
 
-type stepSums struct {
-	sum, largest float64
-	values       span
-}
-
-// steps is all the work that a sound log costs. A missing value fails every comparison, and so counts for nothing.
-func (c *chunk) steps() []stepSums {
-	all := make([]stepSums, c.rows.Cols)
-	for column := range all {
-		sums, before := stepSums{values: noSpan}, math.NaN()
-		for at := column; at < len(c.rows.Data); at += len(all) {
-			v := c.rows.Data[at]
-			if math.IsNaN(v) {
-				continue
+// steps returns the sum and the largest of each column's, in size. It is nearly all the work that a sound log costs.
+func (c *chunk) steps() (sums, largest []float64) {
+	width := c.rows.Cols
+	sums, largest = make([]float64, width), make([]float64, width)
+	for at := width; at < len(c.rows.Data); at += width {
+		before, now := c.rows.Data[at-width:][:len(sums)], c.rows.Data[at:][:len(sums)]
+		for column, v := range now {
+			step := math.Abs(v - before[column])
+			sums[column] += step
+			if step > largest[column] {
+				largest[column] = step
 			}
-			if step := math.Abs(v - before); step >= 0 {
-				sums.sum += step
-				if step > sums.largest {
-					sums.largest = step
-				}
-			}
-			sums.values.include(v)
-			before = v
 		}
-		all[column] = sums
 	}
-	return all
+	return sums, largest
 }
 
 func (c *chunk) excursionsOf(column int) (found []excursion) {
@@ -111,6 +108,9 @@ func (c *chunk) excursionsOf(column int) (found []excursion) {
 	usual := usualStep(values, column >= c.states)
 	away := farCells(values, usual)
 	markSpikes(away, values, spikeRatio*usual)
+	for end, inner := range map[int]int{0: 1, len(values) - 1: len(values) - 2} {
+		away[end] = away[end] || !away[inner] && math.Abs(values[end]-values[inner]) > spikeRatio*usual
+	}
 	for k, v := range values {
 		if !away[k] {
 			c.ranges[column].include(v)
@@ -128,20 +128,22 @@ func (c *chunk) excursionsOf(column int) (found []excursion) {
 		to, isShort := from+length, length <= longestSpike
 		e := excursion{column: column, from: places[from], to: places[to-1] + 1}
 		e.gross = slices.ContainsFunc(values[from:to], others.grosslyExcludes)
-		// A real state fades back, where a wild one leaps. At either end of the rows neither shows, so only a short and gross one counts.
-		counts := isShort && e.gross && length < len(values)
-		if column >= c.states && !c.imitation {
-			// There an input may be a step's other level, and in the last row it is never used.
-			counts = counts && from == 0 && others.low < others.high
-		}
-		if from > 0 && to < len(values) {
-			counts = (isShort || e.gross) && 2*math.Abs(values[to]-values[to-1]) > math.Abs(values[to-1]-values[from-1])
+		// A real state fades back, where a wild one leaps. At either end of the rows that does not show.
+		e.atEnd = from == 0 || to == len(values)
+		counts := length < len(values) && (isShort || e.gross)
+		if !e.atEnd {
+			counts = counts && 2*math.Abs(values[to]-values[to-1]) > math.Abs(values[to-1]-values[from-1])
+		} else if column >= c.states && !c.imitation {
+			// An input that is otherwise constant is at a step's other level, and one in the last row is never used.
+			counts = counts && others.low < others.high && from < len(values)-1
+		} else if !isShort {
+			counts = counts && slices.Min(values[from:to]) == slices.Max(values[from:to])
 		}
 		if counts {
 			e.ordinary = (values[neighbour(from-1, to, len(values))] + values[neighbour(to, from-1, len(values))]) / 2
 			found = append(found, e)
 		}
-		if !counts || !e.gross {
+		if !counts || !e.gross || e.atEnd && !isShort {
 			c.ranges[column].include(slices.Min(values[from:to]))
 			c.ranges[column].include(slices.Max(values[from:to]))
 		}

@@ -29,8 +29,10 @@ const (
 const (
 	// An error is overwhelming if its square outweighs those of all the other rows together, and it is over leastOverwhelming.
 	leastOverwhelming = 20
+	// It must also be clearError times what the regression's own uncertainty allows.
+	clearError = 8
 	// Errors up to ordinaryError say nothing, nor do those under answerShare of the excursion's own.
-	ordinaryError, answerShare = 6, 0.1
+	ordinaryError, answerShare = 6, 0.2
 	// answerRows is how long a plant may take to answer.
 	answerRows = 48
 )
@@ -49,7 +51,8 @@ func (c *chunk) judge() []excursion {
 		}
 	}
 	r, ok := c.regress(repaired, away)
-	for i := range found {
+	// Inputs come first, since a wild one explains no state.
+	for i := range slices.Backward(found) {
 		if ok {
 			found[i].verdict = c.verdictOn(found[i], found, r)
 		} else if found[i].gross {
@@ -63,29 +66,43 @@ func (c *chunk) judge() []excursion {
 func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 	isInput := e.column >= c.states
 	// The pair at a row has that row's regressors, and for identification the next row's states.
-	answer, arrival := r.errorAsLogged(e, e.to-1), r.errorAsLogged(e, e.from-1)
-	if c.imitation && isInput {
-		answer, arrival = 0, answer
+	last := e.to - 1
+	if c.next(last) < 0 {
+		last = max(last-1, e.from)
 	}
-	if e.gross {
-		answer = max(answer, arrival)
+	answer, arrival := r.errorAsLogged(e, last), r.errorAsLogged(e, e.from-1)
+	if c.imitation && isInput {
+		answer, arrival = miss{}, answer
+	}
+	// A leap to a value is a real plant's too, unless it is absurd or nothing after it can tell.
+	if (e.gross || e.atEnd && !c.imitation) && arrival.sure > answer.sure {
+		answer = arrival
 	}
 	isCause := func(other excursion) bool {
-		precedes := other.column >= c.states && other.from < e.from && other.to+answerRows > e.from
-		return precedes && (other.gross || arrival < answerShare*r.leap(e))
+		precedes := other.column >= c.states && other.verdict != wild && other.from < e.from && other.to+answerRows > e.from
+		return precedes && (other.gross || arrival.sure < answerShare*r.leap(e))
 	}
 	if !isInput && !c.imitation && slices.ContainsFunc(all, isCause) {
 		return heard
 	}
-	overwhelming := max(leastOverwhelming, math.Sqrt(float64(r.count)))
+	// An input and the states that answer it can all be excursions, and then it is the whole rows as logged that fit.
+	if next := c.next(last); isInput && next >= 0 &&
+		r.missOf(c.pair(c.rows.Row(last), c.rows.Row(next))).size < answerShare*answer.size {
+		return heard
+	}
+	isOverwhelming := answer.size > max(leastOverwhelming, math.Sqrt(float64(r.count))) && answer.sure > clearError
+	rest := r.largestError(e.from-1, e.to+answerRows)
 	switch {
-	case answer > overwhelming && r.largestError(e.from-1, e.to+answerRows) < max(ordinaryError, answerShare*answer):
+	case isOverwhelming && rest < max(ordinaryError, answerShare*answer.size):
 		return wild
-	case e.gross && max(r.largestError(e.from-1, e.to+answerRows), r.largestShift(e.from, e.to+answerRows)) < ordinaryError:
+	case e.gross && (!e.atEnd || e.to-e.from <= longestSpike) && max(rest, r.largestShift(e.from, e.to+answerRows)) < ordinaryError:
 		return unheard
 	}
 	return heard
 }
+
+// miss is the size of an error, and that over what the regression's own uncertainty allows.
+type miss struct{ size, sure float64 }
 
 // regression is a one-lag fit to the rows of a chunk that have no excursion.
 type regression struct {
@@ -180,11 +197,11 @@ func (r regression) errorsOf(pair []float64) []float64 {
 	return y
 }
 
-// errorAsLogged is that of the pair at a row with the excursion left in, over what the fit's own uncertainty allows there.
-func (r regression) errorAsLogged(e excursion, k int) float64 {
+// errorAsLogged is that of the pair at a row with the excursion left in.
+func (r regression) errorAsLogged(e excursion, k int) miss {
 	next := r.chunk.next(k)
 	if next < 0 {
-		return 0
+		return miss{}
 	}
 	logged := func(k int) []float64 {
 		row := slices.Clone(r.repaired.Row(k))
@@ -196,16 +213,20 @@ func (r regression) errorAsLogged(e excursion, k int) float64 {
 		}
 		return row
 	}
-	pair := r.chunk.pair(logged(k), logged(next))
+	return r.missOf(r.chunk.pair(logged(k), logged(next)))
+}
+
+// missOf is zero for a pair with a missing value.
+func (r regression) missOf(pair []float64) miss {
 	if math.IsNaN(floats.Sum(pair)) {
-		return 0
+		return miss{}
 	}
 	largest, leverage := floats.Norm(r.errorsOf(pair), math.Inf(1)), 0.0
 	if z := pair[:r.used]; r.used > 0 {
 		floats.Div(z, r.scales[:r.used])
 		leverage = r.information.Whiten(linalg.Shaped(r.used, 1, z)).Norm()
 	}
-	return largest / math.Hypot(1, leverage)
+	return miss{largest, largest / math.Hypot(1, leverage)}
 }
 
 // leap is the size of a state's excursion, as an error.

@@ -38,8 +38,11 @@ func lastRows(sample []line, separator byte) (rows [][][]byte, err error) {
 		}
 		if slices.ContainsFunc(cells, func(cell []byte) bool { return kindOf(cell) == number }) {
 			rows = append(rows, cells)
-		} else if skipped++; len(rows) > 0 && i < len(sample)/2 || len(rows) > 2 || skipped > footers && len(rows) > 0 {
-			break
+		} else {
+			skipped++
+			if len(rows) > 0 && i < len(sample)/2 || len(rows) > 2 || skipped > footers && len(rows) > 0 {
+				break
+			}
 		}
 		if len(rows) == most {
 			break

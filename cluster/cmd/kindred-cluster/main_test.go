@@ -146,6 +146,30 @@ func TestTheModelIsTheLocalOneWhateverDies(t *testing.T) {
 	expectTheLocalModel(t)
 }
 
+func TestSitesNameWildCellsAndEachOthersCopies(t *testing.T) {
+	newServer(t)
+	dealt(t)
+	lines := strings.Split(string(mattest.Must(os.ReadFile("all/servo-01.csv"))), "\n")
+	cells := strings.Split(lines[100], ",")
+	cells[2] = "99999"
+	lines[100] = strings.Join(cells, ",")
+	if err := errors.Join(os.WriteFile("a/servo-01.csv", []byte(strings.Join(lines, "\n")), 0o666),
+		os.Link("b/servo-02.csv", "a/twin.csv")); err != nil {
+		t.Fatal(err)
+	}
+	serve(t, "a")
+	serve(t, "b")
+	client := command(t, "cluster", append(fit, "--sites", "a,b")...)
+	if client.Wait() != nil {
+		t.Fatal(&client.output)
+	}
+	for _, want := range []string{`servo-01.csv: line 101, column "motor_rad_s": 99999`, "only servo-02 counts"} {
+		if !strings.Contains(client.output.String(), want) {
+			t.Errorf("%q is not in %s", want, &client.output)
+		}
+	}
+}
+
 func TestLogsThatAreMendedAfterAnInterruptAreReadAgain(t *testing.T) {
 	temporal := newServer(t)
 	dealt(t)

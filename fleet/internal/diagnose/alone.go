@@ -7,5 +7,8 @@ func alone(e *Evidence) string {
 	if !e.Estimate.Alone || e.found.Has(Outlier) {
 		return ""
 	}
+	if e.Ahead.Leads > 1 {
+		return "fitted alone, since one or two plants are no fleet to learn from"
+	}
 	return "fitted alone by least squares, since one or two plants are no fleet to learn from"
 }

@@ -30,7 +30,7 @@ func WhitenessOf(c rounds.Correlation) Whiteness {
 func coloured(e *Evidence) string {
 	const meaning = "the residuals are not white, so the model misses some memory, and "
 	switch own, fleet := WhitenessOf(e.Autocorrelation), e.Fleet.Whiteness; {
-	case fleet.White && own.White, e.Ahead.Fitted:
+	case fleet.White && own.White, e.Ahead.Leads > 0:
 		return ""
 	case fleet.Limit == 0 || own.Limit == 0:
 		return "the summaries keep no rows, so whether the residuals are white is unknown, and error bars are withheld; " +

@@ -33,6 +33,7 @@ var diagnoses = []diagnosis{
 	{Misaligned, doubt, misaligned},
 	{Delayed, doubt, delayed},
 	{Coloured, doubt, coloured},
+	{Feedback, doubt, feedback},
 	{Uncovered, doubt, uncovered},
 	{Unidentifiable, doubt, unidentifiable},
 	{Borrowed, doubt, borrowed},

@@ -3,10 +3,11 @@ package diagnose
 import (
 	"slices"
 
+	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Stuck is for a state that never changes, by the threshold of [Constant].
+// Stuck is for a state that never changes, or has stopped doing so.
 const Stuck Code = "stuck"
 
 // fewestStuckSamples is the least in which a sensor that works would be sure to move.
@@ -18,8 +19,14 @@ func stuck(e *Evidence) string {
 	}
 	var still []string
 	for i, name := range e.Layout.States {
-		if Constant(e.Mean[i], e.Covariance.At(i, i)) {
-			still = append(still, name)
+		switch {
+		case Constant(e.Mean[i], e.Covariance.At(i, i)):
+			still = append(still, name+" never changes")
+		case e.Stillness == nil:
+		case flickers(e.Stillness[i]):
+			still = append(still, name+" all but never changes")
+		case hasFrozen(e.Stillness[i]):
+			still = append(still, name+" stops changing while the inputs go on")
 		}
 	}
 	// A plant that was fitted before may well stand idle while it is tracked.
@@ -28,6 +35,18 @@ func stuck(e *Evidence) string {
 	if still == nil || isIdle {
 		return ""
 	}
-	return words.List(still, mostNamed) + " never changes, as from a dead sensor, so the logs say nothing of what it measures; " +
+	return words.List(still, mostNamed) + ", as from a dead sensor, so the logs do not show what it measures; " +
 		"mend the sensor, or leave the column out of [Settings.States]"
+}
+
+// flickers reports whether a state changes too seldom to be more than a last digit.
+func flickers(s rounds.Stillness) bool {
+	const mostChanges, fewestPairs = 4, 200
+	return s.Changes <= mostChanges && s.Pairs >= fewestPairs
+}
+
+// hasFrozen reports whether a state that changed in nearly every pair then stood still to the end, though it was driven as hard.
+func hasFrozen(s rounds.Stillness) bool {
+	const fewestFrozen, livelyShare, drivenShare = 50, 0.9, 0.25
+	return s.Frozen >= fewestFrozen && float64(s.Changes) > livelyShare*float64(s.Pairs-s.Frozen) && s.Driven > drivenShare
 }

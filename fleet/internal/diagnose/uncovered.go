@@ -11,7 +11,10 @@ const mostExcess = 1.35
 
 // Ahead is what validation found of a fit for a horizon. It is zero for any other.
 type Ahead struct {
-	Fitted bool
+	// Leads is the length of its windows.
+	Leads int
+	// Disagreement is the most standard errors by which a coefficient differs from the one-step fit's.
+	Disagreement float64
 	// Excess is the RMS error of plants that were left out, over what their error bars allowed.
 	Excess float64
 }

@@ -71,7 +71,8 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
 	}
 	if p.ahead != nil {
-		e.Ahead = diagnose.Ahead{Fitted: true, Excess: p.ahead[plant].Method.Excess}
+		method := p.ahead[plant].Method
+		e.Ahead = diagnose.Ahead{Leads: method.Objective.Leads, Disagreement: p.disagreements[plant], Excess: method.Excess}
 	}
 	if p.stream != nil {
 		e.Stream = p.stream.History
@@ -83,8 +84,11 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 }
 
 func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
+	if p.ahead == nil {
+		p.fleet.Verdicts.Whiteness = diagnose.WhitenessOf(findings.Autocovariance.Largest())
+	}
 	p.fleet.Verdicts = diagnose.Fleet{
-		Whiteness: diagnose.WhitenessOf(findings.Autocovariance.Largest()),
+		Whiteness: p.fleet.Verdicts.Whiteness,
 		Unexcited: diagnose.MostlyUnexcited(evidence),
 		Delay:     diagnose.DelayOf(p.layout(), findings.CrossCovariance.Clearest(p.Layout.Lags)),
 	}

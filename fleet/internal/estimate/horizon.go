@@ -3,10 +3,14 @@ package estimate
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
+	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/horizon"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
@@ -68,10 +72,18 @@ func (p *pipeline) lagsForHorizon(ctx context.Context, first firstReading, judge
 	return p.fleet.Ahead.Lags(), nil
 }
 
-// refitForHorizon replaces each plant's one-step estimate. That still says which plants are outliers, and gives the baselines.
+// refitForHorizon replaces each plant's one-step estimate. That still says which plants are outliers, and gives the baselines
+// and the fleet's whiteness.
 func (p *pipeline) refitForHorizon(ctx context.Context) (err error) {
 	if p.fleet.Ahead == nil {
 		return nil
+	}
+	if p.Fleet == nil {
+		findings, err := p.checkResiduals(ctx)
+		if err != nil {
+			return err
+		}
+		p.fleet.Verdicts.Whiteness = diagnose.WhitenessOf(findings.Autocovariance.Largest())
 	}
 	unlike := make([]bool, len(p.plants))
 	for i, estimate := range p.estimates {
@@ -82,9 +94,25 @@ func (p *pipeline) refitForHorizon(ctx context.Context) (err error) {
 	}
 	for i, refit := range p.ahead {
 		e := &p.estimates[i]
+		p.disagreements = append(p.disagreements, disagreement(*e, refit.Fit))
 		e.Affine, e.Stranger = repr.Affine{M: refit.Fit.M.Dense(), Offset: refit.Fit.Offset}, refit.Stranger
 		e.PoorFit = e.PoorFit || refit.PoorFit
 		e.Noise, e.Posterior = refit.Fit.Noise.Sym(), refit.Fit.Posterior.Dense()
 	}
 	return nil
+}
+
+// disagreement returns the most by which a coefficient differs between two fits, in the one-step fit's standard errors.
+func disagreement(oneStep repr.Estimate, ahead lagged.Fit) (most float64) {
+	first := lagged.Of(ahead.Layout, oneStep.Affine)
+	first.Noise, first.Posterior = linalg.From(oneStep.Noise), linalg.From(oneStep.Posterior)
+	directions := linalg.Identity(ahead.M.Cols + 1)
+	for j := range ahead.M.Cols {
+		for i, deviation := range first.Deviations(directions.Row(j)) {
+			if gap := math.Abs(ahead.M.At(i, j) - first.M.At(i, j)); gap > 0 {
+				most = max(most, gap/deviation)
+			}
+		}
+	}
+	return most
 }

@@ -33,8 +33,8 @@ type Online struct {
 	// noise holds the variances of the starting fit, and spreads those of the outputs in the fleet.
 	noise, spreads []float64
 	// predicted and clipped are room for one pair's y.
-	predicted, clipped []float64
-	filled             bool
+	predicted, clipped   []float64
+	filled, startedBlank bool
 }
 
 // NewOnline goes on from an earlier fit. If that has no samples it starts from the prior, and needs only a name, a layout and
@@ -54,7 +54,8 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 	regressors, outputs := prior.Spreads()
 	o := &Online{
 		Earlier: earlier, limits: limits, memory: memory, noise: linalg.From(start.Noise).Diag(), spreads: outputs,
-		predicted: make([]float64, len(outputs)), clipped: make([]float64, len(outputs)),
+		startedBlank: start.Alone,
+		predicted:    make([]float64, len(outputs)), clipped: make([]float64, len(outputs)),
 	}
 	if o.fit, err = repr.NewRecursive(start, repr.RecursiveSettings{Memory: float64(memory), Seen: earlier.Samples,
 		Spreads: regressors}); err != nil {
@@ -67,6 +68,17 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 
 // Samples counts all that were given, and those of the earlier fit.
 func (o *Online) Samples() int { return o.Earlier.Samples + o.Watch.Count() + o.gate.LeftOut() }
+
+// Drift is that of the starting fit. A prior from no fleet is no fit at all, so there it is that of the plant's early one.
+func (o *Online) Drift() (drift float64, drifting bool) {
+	switch {
+	case !o.startedBlank:
+		return o.Watch.Drift(), o.Watch.Drifting()
+	case o.settled != nil:
+		return o.settled.Drift(), o.settled.Drifting()
+	}
+	return 1, false
+}
 
 // Add returns any cell that it has found wild. After an error the fit is unchanged.
 func (o *Online) Add(pair datasets.Pair) (*screen.Cell, error) {

@@ -86,9 +86,10 @@ type pipeline struct {
 	// screened has an entry for each plant whose runs are known.
 	screened map[string]screening
 	fleet    Fleet
-	// estimates has an entry per plant, and so has ahead in a fit for a horizon.
-	estimates []repr.Estimate
-	ahead     []horizon.Estimate
+	// estimates has an entry per plant, and so have the rest in a fit for a horizon.
+	estimates     []repr.Estimate
+	ahead         []horizon.Estimate
+	disagreements []float64
 }
 
 // Run makes a fit.

@@ -73,7 +73,9 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 		o := m.Objective
 		return m.Rows < 1 || o.Lags != layout.Lags || o.Leads < 1 || o.Leads > mostLeads || !(o.Overstatement > 0) ||
 			o.Variances.Rows > 0 && (o.Variances.Cols != outputs || slices.Min(o.Variances.Data) < 0) ||
-			len(m.Prior.Mean) != p || len(m.Bias) != p || m.Prior.Precision.Rows > 0 && !isSquare(m.Prior.Precision) || !isSquare(m.Spread)
+			len(m.Prior.Mean) != p || len(m.Bias) != p || m.Prior.Precision.Rows > 0 && !isSquare(m.Prior.Precision) ||
+			!isSquare(m.Spread) ||
+			m.Prior.Precision.Rows > 0 && !(slices.Min(m.Prior.Precision.Diag()) > 0) || slices.Min(m.Spread.Diag()) < 0
 	}
 	if len(f.Units.Centre) != columns || len(f.Units.Scale) != columns || !(slices.Min(f.Units.Scale) > 0) ||
 		len(f.Methods) == 0 || slices.ContainsFunc(f.Methods, isBroken) {

@@ -39,18 +39,31 @@ func defineExport(flags *flagSet) action {
 		for _, caution := range export.Cautions(plant) {
 			out.warn("%s", caution)
 		}
-		return out.deliver(*path, content)
+		return out.deliver(*path, content, exportUse(plant))
 	}
 }
 
-// deliver writes a file that is all of a verb's result.
-func (c *console) deliver(path string, content []byte) error {
+// deliver writes a file that is all of a verb's result, and says first what that can be used for.
+func (c *console) deliver(path string, content []byte, use string) error {
 	if err := atomicfile.Write(path, content); err != nil {
 		return err
 	}
 	if c.json {
 		return printJSON(c, map[string]string{"out": path})
 	}
+	c.say("%s", use)
 	c.say("Wrote %s.", path)
 	return nil
+}
+
+func exportUse(p *fleet.Plant) string {
+	switch {
+	case p.Gain != nil && p.Gain.Vouched:
+		return "The gain is vouched for. Try it first with the actuators limited."
+	case p.Gain != nil || p.Doubts() != nil:
+		return "NOT to be put in a loop as it is: see the warnings."
+	case p.K != nil:
+		return "The fit passes the checks. To try its gain on a plant first, give few-shot or evaluate --dynamics."
+	}
+	return "The fit passes the checks, and its error bars hold. For a gain, use sysid lqr --out."
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/kindred/kindred/internal/app/report"
+	"github.com/kindred/kindred/internal/app/wording"
 )
 
 func defineReport(flags *flagSet) action {
@@ -29,6 +30,6 @@ func defineReport(flags *flagSet) action {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		return out.deliver(*path, page)
+		return out.deliver(*path, page, wording.Uses(model)[0])
 	}
 }

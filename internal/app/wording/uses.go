@@ -40,10 +40,36 @@ func Uses(model *fleet.Model) []string {
 		lines[0] = fmt.Sprintf("Usable for %s in %d of %s, but NOT in %s %s",
 			use, len(model.Plants)-len(doubted), words.Count(len(model.Plants), noun), words.List(doubted, 3), because)
 	}
+	if caveat := untried(model); caveat != "" {
+		return append(lines, caveat)
+	}
 	if model.Horizon != 0 {
 		return append(lines, horizonUse(model))
 	}
 	return append(lines, predictionUse(model)...)
+}
+
+// untried says why the fleet's held-out errors do not speak for the model's plants, or is empty if they do.
+func untried(model *fleet.Model) string {
+	const remedy = "; check it on other rows with evaluate."
+	unlike := 0
+	for _, p := range model.Plants {
+		if p.Has(fleet.PoorFit) || p.Has(fleet.Outlier) || p.Has(fleet.Stranger) {
+			unlike++
+		}
+	}
+	if 2*unlike > len(model.Plants) {
+		return "It is unlike the fleet, whose errors say nothing of its predictions" + remedy
+	}
+	tried, _ := NearestTrial(model.Validation, typicalSamples(model))
+	if model.Horizon != 0 {
+		tried.Samples = Chosen(model).Rows
+	}
+	if own := typicalSamples(model); 2*(own+model.Lags) < tried.Samples {
+		return fmt.Sprintf("Its predictions are untried from as few as %s, and the fewest tried were %d%s",
+			words.Count(own, "sample"), tried.Samples, remedy)
+	}
+	return ""
 }
 
 func typicalSamples(model *fleet.Model) int {
@@ -134,6 +160,9 @@ func ScoredUses(model *fleet.Model, e *fleet.Evaluation) string {
 	var good, poor []string
 	for _, horizon := range Horizons(e.Plants) {
 		own := MedianError(e.Plants, horizon, fleet.Fitted, AllOutputs)
+		if math.IsNaN(own) {
+			continue
+		}
 		if entry := fmt.Sprintf("%s (%s)", HorizonName(horizon), ErrorCell(own)); own <= poorError {
 			good = append(good, entry)
 		} else {
@@ -141,6 +170,8 @@ func ScoredUses(model *fleet.Model, e *fleet.Evaluation) string {
 		}
 	}
 	switch {
+	case good == nil && poor == nil:
+		return "These logs do not vary, so they cannot show whether the model is usable."
 	case poor == nil:
 		return "Usable on these logs, with the errors: " + strings.Join(good, ", ") + "."
 	case good == nil:
