@@ -135,7 +135,7 @@ func (c *chunk) excursionsOf(column int) (found []excursion) {
 			counts = counts && 2*math.Abs(values[to]-values[to-1]) > math.Abs(values[to-1]-values[from-1])
 		} else if column >= c.states && !c.imitation {
 			// An input that is otherwise constant is at a step's other level, and one in the last row is never used.
-			counts = counts && others.low < others.high && from < len(values)-1
+			counts = counts && others.low < others.high && from < len(values)-1 && !(from == 0 && risesFromRest(values[:to+1]))
 		} else if !isShort {
 			counts = counts && slices.Min(values[from:to]) == slices.Max(values[from:to])
 		}
@@ -150,6 +150,12 @@ func (c *chunk) excursionsOf(column int) (found []excursion) {
 		from = to
 	}
 	return found
+}
+
+// risesFromRest says that values lie between zero and the last of them, as at the start of a step test.
+func risesFromRest(values []float64) bool {
+	level := values[len(values)-1]
+	return slices.Min(values) >= min(0, level) && slices.Max(values) <= max(0, level)
 }
 
 // neighbour returns a place, or the other if that is past an end.

@@ -87,6 +87,22 @@ func TestSoundLogsOfAnyLengthPassWhole(t *testing.T) {
 	}
 }
 
+func TestTheRiseOfAStepIsNotWild(t *testing.T) {
+	// The supply sags while the motor speeds up, so that a regression takes it for a strong and opposite cause.
+	log := linalg.Gaussian(mattest.Seeded(1), 200, 2).ScaleCols([]float64{0.001, 0.002})
+	speed := func(k int) float64 { return 3 * (1 - (1+float64(k)/20)*math.Exp(-float64(k)/20)) }
+	for k := range log.Rows {
+		log.Row(k)[0] += speed(k)
+		log.Row(k)[1] += 6 - 5*(speed(k+1)-speed(k))
+	}
+	for first, want := range map[float64][]int{1: nil, -999: {0}} {
+		log.Set(0, 1, first)
+		if notes, wild := screened(t, log); !slices.Equal(wild, want) || notes.Unconfirmed.Count > 0 {
+			t.Errorf("a first input of %g gives the wild rows %v, and %+v unconfirmed", first, wild, notes.Unconfirmed)
+		}
+	}
+}
+
 func TestOnlyARunThatLiesInAnotherHasAnOriginal(t *testing.T) {
 	long, other := lagLog(1, 900), lagLog(2, 900)
 	rest := linalg.New(300, 2)
