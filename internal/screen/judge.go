@@ -92,13 +92,38 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 	}
 	isOverwhelming := answer.size > max(leastOverwhelming, math.Sqrt(float64(r.count))) && answer.sure > clearError
 	rest := r.largestError(e.from-1, e.to+answerRows)
+	isQuiet := max(rest, r.largestShift(e.from, e.to+answerRows)) < ordinaryError
+	// What follows may be the late answer to a step, unless the excursion itself accounts for it.
+	isMasked := isInput && !c.imitation && answer.size > answerShare*r.largestError(last, last+1) && r.hasStepNear(e)
 	switch {
 	case isOverwhelming && rest < max(ordinaryError, answerShare*answer.size):
 		return wild
-	case e.gross && (!e.atEnd || e.to-e.from <= longestSpike) && max(rest, r.largestShift(e.from, e.to+answerRows)) < ordinaryError:
+	case e.gross && (!e.atEnd || e.to-e.from <= longestSpike) && (isQuiet || isMasked):
 		return unheard
 	}
 	return heard
+}
+
+// hasStepNear says that some input takes a step, far larger than its usual ones, within the time that a plant may take to answer.
+// The first row may be a step from zero.
+func (r regression) hasStepNear(e excursion) bool {
+	for column := r.chunk.states; column < r.repaired.Cols; column++ {
+		squares, largest, before := 0.0, 0.0, 0.0
+		for k, v := range r.repaired.Col(column) {
+			if math.IsNaN(v) {
+				continue
+			}
+			squares += (v - before) * (v - before)
+			if k > e.from-answerRows && k < e.to+answerRows {
+				largest = max(largest, math.Abs(v-before))
+			}
+			before = v
+		}
+		if largest > ordinaryError*math.Sqrt(squares/float64(r.repaired.Rows)) {
+			return true
+		}
+	}
+	return false
 }
 
 // miss is the size of an error, and that over what the regression's own uncertainty allows.

@@ -103,6 +103,32 @@ func TestTheRiseOfAStepIsNotWild(t *testing.T) {
 	}
 }
 
+func TestALateAnswerToAStepDoesNotPassForTheAnswerToAFarInput(t *testing.T) {
+	stepTest := func(start, delay, row int, pulse float64) linalg.Matrix {
+		log := linalg.Gaussian(mattest.Seeded(row), 400, 2).ScaleCols([]float64{0.002, 0.02})
+		log.Row(row)[1] += pulse
+		for k := range log.Rows {
+			if k >= start {
+				log.Row(k)[1] += 6
+			}
+			if k > delay {
+				log.Row(k)[0] += 0.9*log.At(k-1, 0) + 0.2*log.At(k-1-delay, 1)
+			}
+		}
+		return log
+	}
+	for row, start := range map[int]int{0: 0, 2: 0, 80: 100, 98: 100, 102: 100} {
+		log := stepTest(start, 3, row, 0)
+		log.Set(row, 1, -999)
+		if notes, _ := screened(t, log); notes.Wild.Count+notes.Unconfirmed.Count != 1 {
+			t.Errorf("-999 in row %d gives %+v and %+v", row, notes.Wild, notes.Unconfirmed)
+		}
+	}
+	if notes, wild := screened(t, stepTest(100, 0, 80, 999)); wild != nil || notes.Unconfirmed.Count > 0 {
+		t.Errorf("a real pulse gives %+v and %+v", notes.Wild, notes.Unconfirmed)
+	}
+}
+
 func TestOnlyARunThatLiesInAnotherHasAnOriginal(t *testing.T) {
 	long, other := lagLog(1, 900), lagLog(2, 900)
 	rest := linalg.New(300, 2)
