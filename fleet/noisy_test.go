@@ -38,6 +38,7 @@ func costOverBest(truth datasets.TruePlant, d *fleet.Design) float64 {
 }
 
 func TestLagsStayAtOneForExactStates(t *testing.T) {
+	sweep(t)
 	for _, s := range []datasets.Simulation{{}, {Feedback: true}, {Plants: 1}, {Paper: true, Plants: 6}} {
 		for _, rows := range []int{60, 3000} {
 			if model := simulate(s).fit(t, rows, fleet.Settings{Rank: 1}); model.Lags != 1 || !model.Whiteness.White ||

@@ -126,6 +126,7 @@ func TestPredictionsAreCovered(t *testing.T) {
 }
 
 func TestTheChanceOfStabilityIsWhatIsObserved(t *testing.T) {
+	sweep(t)
 	model, truths := halves(t, datasets.Simulation{}, 120, 100)(20)
 	bold := fleet.LQRSettings{Q: mat.NewDiagDense(4, []float64{0, 0, 0, 1}), R: mat.NewDiagDense(2, []float64{1e-6, 1e6})}
 	var observed, expected [2]share

@@ -67,6 +67,7 @@ func (c cartPoles) balance(tb testing.TB, rng *rand.Rand, model *fleet.Model, ro
 }
 
 func TestMemoryThatPassesForWhiteIsNotVouchedFor(t *testing.T) {
+	sweep(t)
 	for carts, works := range map[cartPoles]bool{{0.005, 1}: false, {0.001, 1}: true} {
 		rng := mattest.Seeded(1)
 		model := carts.fit(t, rng, fleet.Settings{Lags: 6, Rank: 3})
