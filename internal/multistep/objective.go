@@ -195,14 +195,15 @@ func (w windows) linearise(o Objective, theta []float64, withSpread bool) Normal
 			if w.outputs > 1 {
 				errors = at.Errors.Col(output)
 			}
-			variance := pairs*floats.Dot(errors, errors)/active + leastVariance*pairs
+			squares := floats.Dot(errors, errors)
+			variance := pairs*squares/active + leastVariance*pairs
 			if borrowed > 0 {
 				variance += borrowed * o.Variances.At(min(lead, o.Variances.Rows-1), output)
 			}
 			variance /= pairs + borrowed
 			n.Variances.Set(lead, output, variance)
 			if o.Even {
-				n.Variances.Set(lead, output, floats.Dot(errors, errors)/active+leastVariance)
+				n.Variances.Set(lead, output, squares/active+leastVariance)
 			}
 			n.Cost += (pairs + borrowed) * active / float64(steps) * math.Log(variance) / 2
 			weight := pairs / float64(steps) / variance

@@ -92,13 +92,15 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 	}
 	isOverwhelming := answer.size > max(leastOverwhelming, math.Sqrt(float64(r.count))) && answer.sure > clearError
 	rest := r.largestError(e.from-1, e.to+answerRows)
+	if isOverwhelming && rest < max(ordinaryError, answerShare*answer.size) {
+		return wild
+	}
+	if !e.gross || e.atEnd && e.to-e.from > longestSpike {
+		return heard
+	}
 	isQuiet := max(rest, r.largestShift(e.from, e.to+answerRows)) < ordinaryError
 	// What follows may be the late answer to a step, unless the excursion itself accounts for it.
-	isMasked := isInput && !c.imitation && answer.size > answerShare*r.largestError(last, last+1) && r.hasStepNear(e)
-	switch {
-	case isOverwhelming && rest < max(ordinaryError, answerShare*answer.size):
-		return wild
-	case e.gross && (!e.atEnd || e.to-e.from <= longestSpike) && (isQuiet || isMasked):
+	if isQuiet || isInput && !c.imitation && answer.size > answerShare*r.largestError(last, last+1) && r.hasStepNear(e) {
 		return unheard
 	}
 	return heard
