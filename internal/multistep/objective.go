@@ -54,8 +54,9 @@ type Objective struct {
 	// Variances are the fleet's errors, with a row per lead and a column per output, or empty.
 	// They count as fleetPairs beside a plant's own.
 	Variances linalg.Matrix `json:"variances"`
-	// Even has them count as much as a plant's own. A pooled fit would otherwise close in on the few plants that it suits.
-	Even bool `json:"-"`
+	// Pooled is the number of plants that share θ, or 0. Those variances then count as much as a plant's own,
+	// since the fit would otherwise close in on the few plants that it suits.
+	Pooled int `json:"-"`
 }
 
 const (
@@ -64,6 +65,8 @@ const (
 	leastVariance = 1e-13
 	// stepsPerPass bounds the windows times their length, but for there being fewestWindows.
 	stepsPerPass, fewestWindows, mostWindows = 2400, 24, 1000
+	// A pooled fit shares out pooledSteps, but for each plant having fewestSteps.
+	pooledSteps, fewestSteps = 10 * stepsPerPass, stepsPerPass / 4
 )
 
 // sample is stretches of pairs in standard units, with the lags of an objective.
@@ -112,10 +115,10 @@ type windows struct {
 	spans []int
 }
 
-func (s sample) windows(leads int) windows {
+func (s sample) windows(leads, steps int) windows {
 	const mostSpans = 48
 	total := s.pairs()
-	count, spanLength := min(total, min(max(stepsPerPass/leads, fewestWindows), mostWindows)), max(2*leads, total/mostSpans)
+	count, spanLength := min(total, min(max(steps/leads, fewestWindows), mostWindows*steps/stepsPerPass)), max(2*leads, total/mostSpans)
 	type window struct{ at, stretch, start, length int }
 	all := make([]window, count)
 	stretch, first := 0, 0
@@ -134,18 +137,30 @@ func (s sample) windows(leads int) windows {
 	return w
 }
 
-// latestWindows are those of a plant's latest question. They are held weakly, so that a large fleet's do not fill the memory.
+// latestWindows are those of a plant's latest question. They are held weakly, so that a large fleet's do not fill the memory,
+// but for the few plants that stand trial, and so are asked again and again.
 type latestWindows struct {
-	units   Units
-	leads   int
-	windows weak.Pointer[windows]
+	units        Units
+	leads, steps int
+	windows      weak.Pointer[windows]
+	kept         *windows
 }
 
 func (p *Plant) windows(units Units, o Objective) *windows {
+	steps := stepsPerPass
+	if o.Pooled > 0 {
+		steps = min(max(pooledSteps/o.Pooled, fewestSteps), steps)
+	}
 	w := p.latest.windows.Value()
-	if w == nil || w.lags != o.Lags || p.latest.leads != o.Leads || !p.latest.units.equal(units) {
-		w = new(p.sample(p.standard(units), o.Lags).windows(o.Leads))
-		p.latest = latestWindows{units, o.Leads, weak.Make(w)}
+	switch {
+	case w == nil || w.lags != o.Lags || !p.latest.units.equal(units):
+		w = new(p.sample(p.standard(units), o.Lags).windows(o.Leads, steps))
+	case p.latest.leads != o.Leads || p.latest.steps != steps:
+		w = new(w.sample.windows(o.Leads, steps))
+	}
+	p.latest = latestWindows{units: units, leads: o.Leads, steps: steps, windows: weak.Make(w)}
+	if p.trial.pieces != nil {
+		p.latest.kept = w
 	}
 	return w
 }
@@ -180,7 +195,7 @@ func (w windows) linearise(o Objective, theta []float64, withSpread bool) Normal
 	if o.Variances.Rows > 0 {
 		borrowed = fleetPairs
 	}
-	if o.Even && borrowed > 0 {
+	if o.Pooled > 0 && borrowed > 0 {
 		borrowed = pairs
 	}
 	n.Variances = linalg.New(w.rows[0].Rows, w.outputs)
@@ -202,7 +217,7 @@ func (w windows) linearise(o Objective, theta []float64, withSpread bool) Normal
 			}
 			variance /= pairs + borrowed
 			n.Variances.Set(lead, output, variance)
-			if o.Even {
+			if o.Pooled > 0 {
 				n.Variances.Set(lead, output, squares/active+leastVariance)
 			}
 			n.Cost += (pairs + borrowed) * active / float64(steps) * math.Log(variance) / 2

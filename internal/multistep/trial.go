@@ -79,7 +79,7 @@ func (q Trial) answer(p *Plant) Scores {
 		if len(tests) == 0 {
 			continue
 		}
-		w := p.sample(given, all.lags).windows(q.Objective.Leads)
+		w := p.sample(given, all.lags).windows(q.Objective.Leads, stepsPerPass)
 		var models []predictor.Lagged
 		for _, theta := range q.fits(w) {
 			models = append(models, all.model(theta))
@@ -211,7 +211,7 @@ func bounded(rms float64) float64 {
 func (q Trial) excess(given windows, others sample) float64 {
 	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.on(given)
 	squares, allowed := 0.0, 0.0
-	for lead, at := range others.model(e.Theta).Differentiate(others.windows(e.Variances.Rows).rows) {
+	for lead, at := range others.model(e.Theta).Differentiate(others.windows(e.Variances.Rows, stepsPerPass).rows) {
 		for output, jacobian := range at.Jacobians {
 			errors, variance := at.Errors.Col(output), e.Variances.At(lead, output)
 			squares += floats.Dot(errors, errors) / variance

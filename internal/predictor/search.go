@@ -3,8 +3,6 @@ package predictor
 import (
 	"iter"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -20,38 +18,41 @@ func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 		// The leads take their turns in a ring. A row holds one output's Jacobian, or its errors, for every window.
 		ring, release := linalg.Borrow((l.OutputLags+1)*outputs, len(windows)*parameters)
 		defer release()
-		past, feedback := linalg.New(ring.Rows, len(windows)), linalg.New(outputs, ring.Rows)
+		if len(windows) == 0 {
+			return
+		}
+		// A row of past holds one window's errors, latest first as z has the outputs.
+		leads := windows[0].Rows
+		past, feedback := linalg.New(len(windows), leads*outputs), linalg.New(outputs, ring.Rows)
 		at := Lead{Errors: linalg.New(len(windows), outputs), Jacobians: make([]linalg.Matrix, outputs)}
 		for lead, active := 0, len(windows); ; lead++ {
 			active = reaching(windows[:active], lead)
 			if active == 0 {
 				return
 			}
-			first := lead * outputs % ring.Rows
+			first, fed := lead*outputs%ring.Rows, min(l.OutputLags, lead)*outputs
 			own, states := ring.Block(first, 0, outputs, active*parameters), ring.Data[first*ring.Stride:]
 			if outputs > 1 {
 				own.Zero()
 			}
 			for i := range active {
-				state := states[i*parameters:][:width]
-				state[copy(state, windows[i].Data[lead*windows[i].Stride:][:width-1])] = 1
-			}
-			for entry := range min(l.OutputLags, lead) * outputs {
-				row := ((lead-1-entry/outputs)*outputs + entry%outputs) % ring.Rows
-				for i, e := range past.Data[row*past.Stride:][:active] {
-					states[i*parameters+entry] += e
-				}
+				pair, state := windows[i].Data[lead*windows[i].Stride:][:width-1+outputs], states[i*parameters:][:width]
+				errors := past.Data[i*past.Stride+(leads-1-lead)*outputs:][:outputs+fed]
 				for output := range outputs {
-					feedback.Data[output*feedback.Stride+row] = m.Data[output*width+entry]
+					errors[output] = simulated(state, pair, errors[outputs:], m.Data[output*width:]) - pair[width-1+output]
+					at.Errors.Data[i*outputs+output] = errors[output]
 				}
 			}
 			for output := range outputs {
-				at.Jacobians[output] = linalg.Shaped(active, parameters, own.Row(output))
-				errors, weights := past.Row(first+output), m.Row(output)
-				for i := range active {
-					errors[i] = floats.Dot(weights, states[i*parameters:][:width]) - windows[i].Data[lead*windows[i].Stride+width-1+output]
-					at.Errors.Data[i*outputs+output] = errors[i]
+				for entry, row := 0, first; entry < fed; entry += outputs {
+					if row -= outputs; row < 0 {
+						row += ring.Rows
+					}
+					for j, weight := range m.Data[output*width+entry:][:outputs] {
+						feedback.Data[output*feedback.Stride+row+j] = weight
+					}
 				}
+				at.Jacobians[output] = linalg.Shaped(active, parameters, own.Row(output))
 				if output > 0 {
 					at.Jacobians[output].ColRange(output*width, (output+1)*width).Copy(at.Jacobians[0].ColRange(0, width))
 				}
@@ -69,11 +70,30 @@ func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 	}
 }
 
+// simulated sets a state to the logged z with the earlier errors in it, followed by a 1, and returns its product with the weights.
+// On so few numbers one pass is twice as fast as a copy, a sum and a product.
+func simulated(state, z, errors, weights []float64) float64 {
+	last := len(state) - 1
+	state[last] = 1
+	fed, driven := 0.0, weights[last]
+	state, z, weights = state[:last], z[:last], weights[:last]
+	for j, e := range errors[:min(len(errors), last)] {
+		v := z[j] + e
+		state[j], fed = v, fed+weights[j]*v
+	}
+	for j := len(errors); j < last; j++ {
+		state[j], driven = z[j], driven+weights[j]*z[j]
+	}
+	return fed + driven
+}
+
 // Rivals are lagged models of one shape, which are simulated side by side.
 type Rivals struct {
 	// weights has a column for each output of each model in turn.
-	weights             linalg.Matrix
-	outputs, outputLags int
+	weights linalg.Matrix
+	// feedback has a row for each of those, with the weights of the earlier outputs, oldest first. It is padded to an even length.
+	feedback linalg.Matrix
+	outputs  int
 }
 
 // NewRivals takes at least one model.
@@ -82,7 +102,12 @@ func NewRivals(models []Lagged) Rivals {
 	for i, model := range models {
 		parts[i] = model.Weights
 	}
-	return Rivals{linalg.Beside(parts...), parts[0].Cols, models[0].OutputLags}
+	n, lags := parts[0].Cols, models[0].OutputLags
+	r := Rivals{linalg.Beside(parts...), linalg.New(n*len(models), n*lags+n*lags%2), n}
+	for lag := range lags {
+		r.feedback.ColRange(r.feedback.Cols-(lag+1)*n, r.feedback.Cols-lag*n).CopyT(r.weights.RowRange(lag*n, (lag+1)*n))
+	}
+	return r
 }
 
 // AddSquares simulates a window, and adds each model's squared errors from a lead on to its sum.
@@ -91,27 +116,27 @@ func (r Rivals) AddSquares(sums []float64, window linalg.Matrix, fromLead int) {
 	errors, release := linalg.Borrow(window.Rows, columns)
 	defer release()
 	errors.Zero().AddMul(1, window.ColRange(0, d), r.weights.RowRange(0, d))
-	offsets := r.weights.Row(d)
-	for lead := range window.Rows {
-		now, y := errors.Data[lead*columns:][:columns], window.Data[lead*window.Stride+d:][:n]
-		for model := range sums {
-			first := model * n
-			for output, measured := range y {
-				column := first + output
-				e := now[column] + offsets[column] - measured
-				weight, earlier := column, (lead-1)*columns+first
-				for range min(r.outputLags, lead) {
-					for _, fed := range errors.Data[earlier : earlier+n] {
-						e += r.weights.Data[weight] * fed
-						weight += columns
-					}
-					earlier -= columns
+	// The oldest error comes first, so that little of a step has to wait for the step before.
+	fed, offsets := r.feedback.Cols, r.weights.Row(d)
+	past := make([]float64, fed+window.Rows*n)
+	for model := range sums {
+		squares := 0.0
+		for lead := range window.Rows {
+			earlier := past[lead*n:][:fed]
+			for output := range n {
+				column := model*n + output
+				e, other := errors.Data[lead*columns+column]+offsets[column], -window.Data[lead*window.Stride+d+output]
+				weights := r.feedback.Data[column*fed:][:len(earlier)]
+				for i := 1; i < len(earlier); i += 2 {
+					other, e = other+weights[i-1]*earlier[i-1], e+weights[i]*earlier[i]
 				}
-				now[column] = e
+				e += other
+				past[fed+lead*n+output] = e
 				if lead >= fromLead {
-					sums[model] += e * e
+					squares += e * e
 				}
 			}
 		}
+		sums[model] += squares
 	}
 }

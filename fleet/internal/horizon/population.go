@@ -81,7 +81,7 @@ func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, lags, le
 func (p *population) pool(ctx context.Context, units multistep.Units, plants []*multistep.Plant, theta []float64) (err error) {
 	const rounds, iterations = 2, 3
 	objective := p.objective
-	objective.Even = true
+	objective.Pooled = len(plants)
 	equations := func(theta []float64) multistep.Normal {
 		question := multistep.Linearise{Units: units, Objective: objective, Theta: theta}
 		var failed error
