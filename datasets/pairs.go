@@ -19,6 +19,8 @@ type Pair struct {
 	Time float64
 	// Follows says that the pair before this one was the step before it.
 	Follows bool
+	// Drives holds, for identification, the inputs and disturbances in the row of Y. One that is missing there is NaN.
+	Drives []float64
 }
 
 // pairer turns the rows of one run into pairs.
@@ -80,5 +82,5 @@ func (p *pairer) add(r timebase.Row, wild bool) error {
 	}
 	follows := p.follows
 	p.follows = true
-	return p.consumer.Add(Pair{z, y, r.Line, r.Time, follows})
+	return p.consumer.Add(Pair{z, y, r.Line, r.Time, follows, p.history.Drives()})
 }

@@ -24,9 +24,11 @@ type Simulation struct {
 	Kind Kind
 	// Paper asks for the DFW paper's fleet in place of the servos: that of its section 4.2, or of C.3 for Imitation.
 	Paper bool
+	// Heaters asks for plants whose state is hidden: two lags behind a dead time, with one noisy thermometer.
+	Heaters bool
 	// Plants does not count the newcomer. The default is 12, or the paper's 25.
 	Plants int
-	// Diversity is the relative scatter of the servos' parameters, by default 0.2, or
+	// Diversity is the relative scatter of the servos' or heaters' parameters, by default 0.2, or
 	// that of [control.FleetSpec]. The paper's experts have none to set.
 	Diversity float64
 	// SensorNoise gives standard deviations by the name or glob of a state.
@@ -46,7 +48,9 @@ func Simulate(s Simulation) (*Truth, error) {
 	}
 	s.Kind = cmp.Or(s.Kind, Identification)
 	draw := servos
-	if s.Paper && s.Kind == Imitation {
+	if s.Heaters {
+		draw = heaters
+	} else if s.Paper && s.Kind == Imitation {
 		draw = paperExperts
 	} else if s.Paper {
 		draw = paperPlants
@@ -65,7 +69,9 @@ func Simulate(s Simulation) (*Truth, error) {
 	}
 	for i := range truth.Plants {
 		p := &truth.Plants[i]
-		p.Noise.Sensor = sensors
+		if !s.Heaters || sensors != nil {
+			p.Noise.Sensor = sensors
+		}
 		if s.NoDither {
 			p.Noise.Input = nil
 		}
@@ -156,13 +162,19 @@ func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
 	p, total := &t.Plants[plant], settling+rows
 	rng := rand.New(rand.NewPCG(t.seed, uint64(run)<<32+uint64(plant)+1))
 	n, m := p.B.Dims()
-	seen, dither, process := draws(rng, p.Noise.Sensor, total, n), draws(rng, p.Noise.Input, total, m),
+	seen, dither, process := draws(rng, p.Noise.Sensor, total, len(t.States)), draws(rng, p.Noise.Input, total, m),
 		draws(rng, p.Noise.Process, total, n)
 	a, b, gain, inputs := linalg.From(p.A), linalg.From(p.B), p.gain(), linalg.New(total, m)
-	x := p.equilibrium()
+	x, c := p.equilibrium(), linalg.From(p.C)
 	for k := range total {
-		floats.Add(seen.Row(k), x)
-		floats.Add(floats.SubTo(inputs.Row(k), p.Offset, gain.MulVec(seen.Row(k))), dither.Row(k/t.hold))
+		if p.C == nil {
+			floats.Add(seen.Row(k), x)
+			floats.SubTo(inputs.Row(k), p.Offset, gain.MulVec(seen.Row(k)))
+		} else {
+			floats.Add(seen.Row(k), c.MulVec(x))
+			copy(inputs.Row(k), p.Offset)
+		}
+		floats.Add(inputs.Row(k), dither.Row(k/t.hold))
 		floats.Add(floats.AddTo(x, a.MulVec(x), b.MulVec(inputs.Row(k))), process.Row(k))
 	}
 	return Trajectory{

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kindred/kindred/control"
@@ -104,5 +105,46 @@ func BenchmarkHorizonOnHeaters(b *testing.B) {
 	boards := datasets.Files{Paths: []string{measured(b, "boards")}, PlantPattern: `(board\d+)_`}
 	for b.Loop() {
 		mattest.Must(fleet.Fit(b.Context(), boards, fleet.Settings{States: []string{"temp"}, Inputs: []string{"heater?"}, Horizon: 100}))
+	}
+}
+
+// BenchmarkHidden searches for order and dead times: in the measured heater boards, a newcomer to them, and the public linear benchmarks.
+func BenchmarkHidden(b *testing.B) {
+	folder := measured(b, "boards")
+	boards := sync.OnceValue(func() *fleet.Model {
+		return mattest.Must(fleet.Fit(b.Context(), datasets.Files{Paths: []string{folder}, PlantPattern: `(board\d+)_`},
+			fleet.Settings{Outputs: []string{"temp"}, Inputs: []string{"heater1"}, Disturbances: []string{"heater2"}}))
+	})
+	b.Run("boards", func(*testing.B) { boards() })
+	b.Run("newcomer", func(b *testing.B) {
+		for model := boards(); b.Loop(); {
+			mattest.Must(fleet.FewShot(b.Context(), model, datasets.Files{Paths: []string{folder + "/board01_step1.csv"}}, fleet.FewShotSettings{}))
+		}
+	})
+	for _, name := range []string{"dryer", "tanks", "flexarm", "winding", "glassfurnace"} {
+		b.Run(name, func(b *testing.B) {
+			settings := fleet.Settings{
+				Outputs: []string{"y*"}, Inputs: []string{"u*"}, Horizon: fleet.FreeRun, Feedthrough: name != "dryer" && name != "tanks",
+			}
+			for b.Loop() {
+				mattest.Must(fleet.Fit(b.Context(), datasets.Files{Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"}}, settings))
+			}
+		})
+	}
+}
+
+// BenchmarkHiddenGrowth fits simulated heaters.
+func BenchmarkHiddenGrowth(b *testing.B) {
+	for _, plants := range []int{24, 240, 2400} {
+		b.Run(fmt.Sprint(plants), func(b *testing.B) {
+			truth := mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true, Plants: plants}))
+			var logs datasets.Trajectories
+			for i := range plants {
+				logs = append(logs, mattest.Must(truth.Log(i, 0, 500)))
+			}
+			for b.Loop() {
+				mattest.Must(fleet.Fit(b.Context(), logs, fromOutputs))
+			}
+		})
 	}
 }

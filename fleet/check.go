@@ -49,6 +49,9 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("%q cannot have the limits %g to %g", name, limit.Low, limit.High)
 		}
 	}
+	if err := horizonFault(m); err != nil {
+		return err
+	}
 	seen := map[string]bool{}
 	for i := range m.Plants {
 		p := &m.Plants[i]
@@ -60,9 +63,9 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("plant %q: %w", p.Name, err)
 		}
 	}
-	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout), horizonFault(m),
-		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, regressors*outputs),
-		hasLength("map.centre", m.fleetMap.Centre, regressors*outputs))
+	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout),
+		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, m.mapSize()),
+		hasLength("map.centre", m.fleetMap.Centre, m.mapSize()))
 }
 
 // suits reports whether a plant's matrices have the shapes of the model's, as those of a draw do too.
@@ -72,6 +75,14 @@ func (m *Model) suits(p *Plant) bool {
 
 func (m *Model) matrixFault(p *Plant) error {
 	size, inputs := lagged.LayoutOf(m.Layout).StateSize(), len(m.Inputs)
+	if m.Order() > 0 {
+		size = max(len(p.Offset), 1)
+		if err := cmp.Or(hasShape("C", p.C, len(m.States), size), hasShape("D", p.D, len(m.States), inputs)); err != nil {
+			return err
+		}
+	} else if p.hidden != nil {
+		return errors.New("it has hidden states, and the model has none")
+	}
 	if m.Kind == datasets.Imitation {
 		return cmp.Or(hasShape("K", p.K, inputs, size), hasLength("offset", p.Offset, inputs))
 	}
@@ -83,6 +94,11 @@ func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
 	size, n, inputs := lagged.LayoutOf(m.Layout).StateSize(), len(m.States), len(m.Inputs)
 	if err := cmp.Or(m.matrixFault(p), p.fitFault(regressors, outputs)); err != nil || m.Kind == datasets.Imitation {
 		return err
+	}
+	if m.Order() > 0 {
+		if err := m.hiddenFault(p); err != nil {
+			return err
+		}
 	}
 	if g := p.Gain; g != nil {
 		if err := cmp.Or(hasShape("gain.K", g.K, inputs, size), hasLength("gain.offset", g.Offset, inputs),
@@ -97,9 +113,13 @@ func (p *Plant) fitFault(regressors, outputs int) error {
 	if p.joint.Rows > 0 && (p.joint.Rows != outputs*(regressors+1) || p.ahead.Cols != outputs) {
 		return errors.New("its joint posterior is for other columns")
 	}
+	if p.hidden == nil {
+		if err := hasShape("posterior", p.Posterior, regressors+1, max(1, linalg.From(p.Posterior).Cols)); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(
 		hasLength("operating_point", p.OperatingPoint, regressors), hasShape("noise", p.Noise, outputs, outputs),
-		hasShape("posterior", p.Posterior, regressors+1, max(1, linalg.From(p.Posterior).Cols)),
 		hasShape("own.M", p.Own.M, outputs, regressors), hasLength("own.offset", p.Own.Offset, outputs),
 	)
 }

@@ -19,9 +19,9 @@ type Method string
 const (
 	// Fitted is the plant's fit in the model.
 	Fitted Method = "model"
-	// OwnData is the fit that the same logs gave with no help from the fleet.
+	// OwnData is the fit that the same logs gave with no help from the fleet. Beside hidden states it is a regression with one lag.
 	OwnData Method = "own_data"
-	// Pooled is one least-squares fit to the whole fleet.
+	// Pooled is one fit to the whole fleet.
 	Pooled Method = "pooled"
 	// Persistence predicts that nothing changes.
 	Persistence Method = "persistence"
@@ -118,10 +118,16 @@ func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) forec
 	if horizon != FreeRun {
 		warmUp = 0
 	}
-	fit := plant.fit(m.Layout)
+	fit := lagged.Of(lagged.LayoutOf(m.Layout), plant.Own)
 	switch {
-	case method == OwnData:
-		fit = lagged.Of(fit.Layout, plant.Own)
+	case method == Fitted && plant.hidden != nil:
+		return plant.hidden.Forecast(horizon, warmUp).Next
+	case method == Fitted:
+		fit = plant.fit(m.Layout)
+	case method == Pooled && plant.hidden != nil:
+		pooled := *plant.hidden
+		pooled.Theta = pooled.Form.Centre
+		return pooled.Forecast(horizon, warmUp).Next
 	case method == Pooled:
 		fit = lagged.Of(fit.Layout, m.Prior.Pooled())
 	case method == Persistence && m.Kind == datasets.Imitation:

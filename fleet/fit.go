@@ -22,6 +22,9 @@ func Fit(ctx context.Context, source datasets.Source, settings Settings) (*Model
 	}
 	job := settings.job(estimate.Logs{Logs: logs})
 	job.ChooseLags = settings.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
+	if job.Hidden, err = settings.hidden(model.Layout); err != nil {
+		return nil, err
+	}
 	return model.fitted(ctx, job)
 }
 
@@ -40,6 +43,9 @@ func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Sourc
 // an internal type, so other programs cannot call it, and it may change in any release.
 func FitRemote(ctx context.Context, sites remote.Fleet, settings Settings) (*Model, error) {
 	model := &Model{Layout: sites.Layout, Horizon: settings.horizon()}
+	if err := settings.checkNoHidden("sites"); err != nil {
+		return nil, err
+	}
 	return model.fitted(ctx, settings.job(estimate.Sites(sites)))
 }
 

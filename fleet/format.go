@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"gonum.org/v1/gonum/mat"
@@ -27,6 +28,8 @@ type modelFile struct {
 	Dt          *float64             `json:"dt"`
 	Units       map[string]string    `json:"units"`
 	Limits      map[string]Limit     `json:"limits,omitempty"`
+	Measured    []string             `json:"outputs,omitempty"`
+	Order       int                  `json:"order,omitzero"`
 	Horizon     steps                `json:"horizon,omitzero"`
 	Regressors  []datasets.Regressor `json:"regressors"`
 	Structure   repr.Structure       `json:"structure"`
@@ -68,24 +71,26 @@ func (s *steps) UnmarshalJSON(text []byte) error {
 }
 
 type plantFile struct {
-	Name            string             `json:"name"`
-	Samples         int                `json:"samples"`
-	Warnings        []Warning          `json:"warnings"`
-	Details         map[Warning]string `json:"details,omitempty"`
-	K               linalg.Matrix      `json:"K,omitzero"`
-	A               linalg.Matrix      `json:"A,omitzero"`
-	B               linalg.Matrix      `json:"B,omitzero"`
-	Bd              linalg.Matrix      `json:"Bd,omitzero"`
-	Offset          linalg.Vector      `json:"offset"`
-	Std             *linalg.Matrix     `json:"std"`
-	OperatingPoint  linalg.Vector      `json:"operating_point"`
-	InputCovariance linalg.Matrix      `json:"input_covariance,omitzero"`
-	Noise           linalg.Matrix      `json:"noise"`
-	Posterior       linalg.Matrix      `json:"posterior"`
-	Joint           linalg.Matrix      `json:"joint_posterior,omitzero"`
-	Ahead           linalg.Matrix      `json:"variances_ahead,omitzero"`
-	Own             affineFile         `json:"own"`
-	Gain            *gainFile          `json:"gain,omitempty"`
+	Name     string             `json:"name"`
+	Samples  int                `json:"samples"`
+	Warnings []Warning          `json:"warnings"`
+	Details  map[Warning]string `json:"details,omitempty"`
+	K        linalg.Matrix      `json:"K,omitzero"`
+	A        linalg.Matrix      `json:"A,omitzero"`
+	B        linalg.Matrix      `json:"B,omitzero"`
+	Bd       linalg.Matrix      `json:"Bd,omitzero"`
+	Offset   linalg.Vector      `json:"offset"`
+	observerFile
+	Hidden          *hiddenFile    `json:"hidden,omitempty"`
+	Std             *linalg.Matrix `json:"std"`
+	OperatingPoint  linalg.Vector  `json:"operating_point"`
+	InputCovariance linalg.Matrix  `json:"input_covariance,omitzero"`
+	Noise           linalg.Matrix  `json:"noise"`
+	Posterior       linalg.Matrix  `json:"posterior"`
+	Joint           linalg.Matrix  `json:"joint_posterior,omitzero"`
+	Ahead           linalg.Matrix  `json:"variances_ahead,omitzero"`
+	Own             affineFile     `json:"own"`
+	Gain            *gainFile      `json:"gain,omitempty"`
 }
 
 type gainFile struct {
@@ -140,6 +145,9 @@ func fileOf(m *Model) modelFile {
 	if m.Horizon != 0 {
 		file.Version, file.Horizon, file.Ahead = formatVersion, steps(m.Horizon), m.ahead
 	}
+	if m.fromOutputs {
+		file.Measured, file.Order = m.States, cmp.Or(m.Order(), m.Lags*len(m.States))
+	}
 	if m.Dt > 0 {
 		file.Dt = &m.Dt
 	}
@@ -159,6 +167,9 @@ func fileOf(m *Model) modelFile {
 			Ahead: p.ahead,
 			Own:   affineFile{linalg.From(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
 		})
+		if m.fromOutputs {
+			file.Plants[len(file.Plants)-1].addObserver(m, &p)
+		}
 		if std := p.Std(); std != nil {
 			file.Plants[len(file.Plants)-1].Std = new(linalg.From(std))
 		}
@@ -172,6 +183,7 @@ func (f modelFile) model() *Model {
 		Validation:  f.Validation,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Horizon: int(f.Horizon), ahead: f.Ahead, Tracking: f.Tracking,
+		fromOutputs: f.Measured != nil,
 	}
 	if f.Dt != nil {
 		m.Dt = *f.Dt
@@ -184,6 +196,7 @@ func (f modelFile) model() *Model {
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
 			Noise: symmetric(p.Noise), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
 		})
+		p.addHidden(m, &m.Plants[len(m.Plants)-1])
 	}
 	return m
 }

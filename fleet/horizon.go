@@ -50,13 +50,16 @@ func (m *Model) checkFitHorizon() error {
 
 // horizonFault checks the parts that a fit for a horizon adds to a model.
 func horizonFault(m *Model) error {
-	if (m.Horizon == 0) != (m.ahead == nil) || m.Horizon == 1 {
+	if (m.Horizon == 0) != (m.ahead == nil) || m.Horizon == 1 && m.Order() == 0 {
 		return fmt.Errorf("its horizon is %d, which is not what it was fitted for", m.Horizon)
 	}
 	if m.ahead == nil {
 		return nil
 	}
 	layout := lagged.LayoutOf(m.Layout)
+	if err := cmp.Or(m.checkFitHorizon(), m.ahead.Check(layout)); err != nil || m.Order() > 0 {
+		return err
+	}
 	outputs := len(m.Outputs())
 	size := outputs * (layout.Width() + 1)
 	for _, p := range m.Plants {
@@ -68,5 +71,5 @@ func horizonFault(m *Model) error {
 			return fmt.Errorf("plant %q: its joint_posterior or variances_ahead claim no uncertainty", p.Name)
 		}
 	}
-	return cmp.Or(m.checkFitHorizon(), m.ahead.Check(layout))
+	return nil
 }

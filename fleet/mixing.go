@@ -33,6 +33,9 @@ func (p *Plant) Mixing() (Mixing, error) {
 // stackedNoise returns the noise's covariance over the whole stacked state.
 func (p *Plant) stackedNoise() linalg.Matrix {
 	noise := linalg.From(p.Noise)
+	if gain := linalg.From(p.L); gain.Cols == noise.Rows && gain.Rows > 0 {
+		return linalg.Congruence(gain.T(), noise)
+	}
 	past := max(len(p.Offset)-noise.Rows, 0)
 	return linalg.BlockDiagonal(noise, linalg.New(past, past))
 }

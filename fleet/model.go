@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/hidden"
 	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
@@ -26,7 +27,7 @@ type Model struct {
 	// SensorNoise, by state, and Instruments are as in [Settings]. New plants are fitted with them too.
 	SensorNoise map[string]float64
 	Instruments bool
-	// Horizon is the number of steps that the plants are fitted for, or [FreeRun]. It is 0 for one step.
+	// Horizon is the number of steps that the plants are fitted for, or [FreeRun]. It is 0 for a one-step regression.
 	// Otherwise Structure, Phi, Prior, Validation and Whiteness are those of a one-step fit, and [Model.HorizonTrials] has the evidence.
 	Horizon int
 
@@ -54,6 +55,8 @@ type Model struct {
 	unmodelled *lagged.Unmodelled
 	delay      *diagnose.Delay
 	ahead      *horizon.Fleet
+	// fromOutputs says that the States were given as outputs.
+	fromOutputs bool
 }
 
 // Rank returns the number of rows of Phi.
@@ -72,6 +75,10 @@ type Plant struct {
 	// …, x[k−L+1], u[k−1], …, u[k−L+1], and then past disturbances likewise. B is nil
 	// with no inputs, and Bd with no disturbances.
 	A, B, Bd *mat.Dense
+	// These are nil unless the model has an Order. Then x[k+1] gains L e, and y = C x + D u + Dd d + OutputOffset + e, with e
+	// the one-step error. The last states are the inputs' and disturbances' earlier values, for their dead times.
+	C, D, Dd, L  *mat.Dense
+	OutputOffset []float64
 	// K takes their place for an expert, whose action is −K z + Offset, held to the model's
 	// Limits. Here z is x[k], …, x[k−L+1], and then the past actions u[k−1], ….
 	K      *mat.Dense
@@ -82,7 +89,7 @@ type Plant struct {
 	// InputCovariance is that of the inputs and disturbances in those logs, or nil if there are none.
 	InputCovariance *mat.SymDense
 	// Noise and Posterior are those of [repr.Estimate]. With several outputs and a horizon, Posterior only
-	// approximates what [Plant.Std] and [Model.Draws] use.
+	// approximates what [Plant.Std] and [Model.Draws] use. With hidden states it is nil, and Noise is that of e.
 	Noise     *mat.SymDense
 	Posterior *mat.Dense
 	// Own is the regression that the plant's logs give with no help from the fleet.
@@ -93,6 +100,8 @@ type Plant struct {
 
 	// joint and ahead are those of lagged.Fit, in a fit for a horizon.
 	joint, ahead linalg.Matrix
+	// hidden is what the matrices come from, if the model has an Order.
+	hidden *hidden.Fit
 }
 
 // Plant returns the plant of that name. The empty name stands for the only plant, if there is just one.

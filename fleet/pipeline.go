@@ -39,7 +39,9 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
-	m.delay, m.ahead = fleet.Verdicts.Delay, fleet.Ahead
+	if m.delay, m.ahead = fleet.Verdicts.Delay, fleet.Ahead; m.ahead != nil {
+		m.Horizon = m.ahead.Horizon
+	}
 	for _, trial := range fleet.LagTrials {
 		m.LagTrials = append(m.LagTrials, LagTrial{trial.Lags, Whiteness(trial.Whiteness), trial.Error})
 	}
@@ -47,10 +49,13 @@ func (m *Model) adopt(fleet estimate.Fleet) {
 
 func plantOf(e estimate.Plant) Plant {
 	p := matricesOf(e.Fit)
+	p.Noise, p.Posterior, p.joint, p.ahead = e.Fit.Noise.Sym(), e.Fit.Posterior.Dense(), e.Fit.Joint, e.Fit.Ahead
+	if e.Hidden != nil {
+		p = hiddenMatricesOf(*e.Hidden)
+		p.Noise, p.hidden = e.Hidden.NoiseInLogUnits().Sym(), e.Hidden
+	}
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
-	p.Noise, p.Posterior = e.Fit.Noise.Sym(), e.Fit.Posterior.Dense()
-	p.joint, p.ahead = e.Fit.Joint, e.Fit.Ahead
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}

@@ -31,8 +31,19 @@ type fleetMap struct {
 func (m *Model) Places() []Place { return append([]Place{}, m.fleetMap.Places...) }
 
 func scaledCoefficients(m *Model, p *Plant) []float64 {
+	if p.hidden != nil {
+		return m.ahead.Standardised(p.hidden.Theta)
+	}
 	regressors, outputs := m.Prior.Spreads()
 	return p.fit(m.Layout).M.Clone().ScaleBoth(linalg.Reciprocals(outputs), regressors).Data
+}
+
+// mapSize is the length of those.
+func (m *Model) mapSize() int {
+	if m.Order() > 0 {
+		return len(m.ahead.Form().Free)
+	}
+	return len(m.Regressors()) * len(m.Outputs())
 }
 
 // drawMap finds the axes by subspace iteration on the plants that are no outliers.

@@ -38,6 +38,8 @@ func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
 		return 0, err
 	}
 	switch err := checkHorizon(m.Kind, horizon); {
+	case err == nil && warmUp == 0 && m.Order() > 0:
+		return m.ahead.WarmUp - 1, nil
 	case err != nil || warmUp == 0:
 		return 0, err
 	case m.Kind == datasets.Imitation:
@@ -54,7 +56,7 @@ type PredictSettings struct {
 	// Horizon is how many steps before each row the last measured state lies, or [FreeRun]. The default is 1.
 	Horizon int
 	// WarmUp is how many rows of each run, and after each gap, set the state of a free run. Predictions start at the next.
-	// The default is as many as the model has lags.
+	// The default is as many as the model has lags, or with hidden states the up to 20 that it was validated with.
 	WarmUp int
 	// ErrorBars asks for each prediction's Std, which past one step costs some 60 times as much.
 	ErrorBars bool
@@ -86,16 +88,22 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	if settings.WarmUp != 0 && settings.Horizon != FreeRun {
 		return datasets.Reading{}, fault.Of(datasets.ErrSetting, "[PredictSettings.WarmUp] is for a free run")
 	}
+	if settings.Horizon != FreeRun {
+		warmUp = 0
+	}
 	if emit == nil {
 		return datasets.Reading{}, fault.Of(datasets.ErrSetting, "there is no function to take the predictions")
 	}
 	read := datasets.ReadSettings{Serial: true, Progress: settings.Progress.of("predicting")}
 	return model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		horizon := cmp.Or(settings.Horizon, 1)
-		fit := plant.fit(model.Layout)
-		e := &emitter{run: run, next: clipped(fit, horizon, warmUp, model.outputLimits()), emit: emit}
-		if settings.ErrorBars && plant.Doubts() == nil {
-			e.errorBars = fit.ErrorBars(horizon, warmUp)
+		e := &emitter{run: run, next: Fitted.forecast(model, plant, horizon, warmUp), emit: emit}
+		switch {
+		case !settings.ErrorBars || plant.Doubts() != nil:
+		case plant.hidden != nil:
+			e.errorBars = plant.hidden.ErrorBars(horizon, warmUp).Next
+		default:
+			e.errorBars = plant.fit(model.Layout).ErrorBars(horizon, warmUp).Next
 		}
 		return e
 	})
@@ -136,14 +144,14 @@ func clipped(fit lagged.Fit, horizon, warmUp int, limits actuator.Limits) foreca
 type emitter struct {
 	run       datasets.Run
 	next      forecast
-	errorBars *lagged.ErrorBars
+	errorBars func(pair datasets.Pair, predicted []float64) []float64
 	emit      func(Prediction) error
 }
 
 func (e *emitter) Add(pair datasets.Pair) error {
 	p := Prediction{Run: e.run, Line: pair.Line, Time: pair.Time, Predicted: e.next(pair), Measured: pair.Y}
 	if e.errorBars != nil {
-		p.Std = e.errorBars.Next(pair, p.Predicted)
+		p.Std = e.errorBars(pair, p.Predicted)
 	}
 	if p.Predicted == nil {
 		return nil

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
@@ -27,6 +28,13 @@ type Settings struct {
 	Kind datasets.Kind
 	// States, Inputs and Disturbances are names or globs, as [datasets.Logs.Select] takes them.
 	States, Inputs, Disturbances []string
+	// Outputs, in the place of States, are columns that are measured while the state is hidden. A model has them as its States.
+	Outputs []string
+	// These go with Outputs. Order is the number of states apart from dead times, or 0 to choose it. Delays are dead times in
+	// samples, by the name or glob of an input or disturbance, and the others are searched for. Feedthrough lets u[k] act on y[k].
+	Order       int
+	Delays      map[string]int
+	Feedthrough bool
 	// Lags is how many past states, and for identification inputs, to regress on, or 0 for as
 	// many as the logs need. That is 1 for imitation, and with SensorNoise or Instruments.
 	Lags int
@@ -39,7 +47,7 @@ type Settings struct {
 	SensorNoise map[string]float64
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
-	// The default is one step. Past that, Rank and Structure bear only on the model's Phi, Prior and Validation.
+	// The default is one step, or with Outputs what suits both control and simulation. Past one step, Rank and Structure bear only on the model's Phi, Prior and Validation.
 	Horizon int
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64
@@ -50,11 +58,14 @@ type Settings struct {
 }
 
 func (s Settings) columns() datasets.Columns {
-	return datasets.Columns{States: s.States, Inputs: s.Inputs, Disturbances: s.Disturbances}
+	return datasets.Columns{States: slices.Concat(s.States, s.Outputs), Inputs: s.Inputs, Disturbances: s.Disturbances}
 }
 
 // Layout resolves the settings' names and globs against some logs. Lags that are left to choose count as 1.
 func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
+	if err := s.checkHidden(); err != nil {
+		return datasets.Layout{}, err
+	}
 	columns, err := logs.Select(s.columns())
 	if err != nil {
 		return datasets.Layout{}, err
@@ -81,13 +92,13 @@ func (s Settings) blankModel(logs *datasets.Logs) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon()}
+	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon(), fromOutputs: len(s.Outputs) > 0}
 	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise), model.checkFitHorizon())
 }
 
 // horizon is as a model has it.
 func (s Settings) horizon() int {
-	if s.Horizon == 1 {
+	if s.Horizon == 1 && len(s.Outputs) == 0 {
 		return 0
 	}
 	return s.Horizon

@@ -36,9 +36,10 @@ func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
 }
 
 // Coefficients returns what was fitted, with a row per output and a column per
-// regressor: the top rows of [A B Bd], or K. It is nil for a plant that does not suit the model.
+// regressor: the top rows of [A B Bd], or K. It is nil for hidden states, which [Model.Describe] serves, and for a plant
+// that does not suit the model.
 func (m *Model) Coefficients(p *Plant) *mat.Dense {
-	if !m.suits(p) {
+	if !m.suits(p) || m.Order() > 0 {
 		return nil
 	}
 	if m.Kind == datasets.Imitation {
@@ -59,16 +60,17 @@ func (p *Plant) drives() linalg.Matrix {
 }
 
 // System returns an identified plant for package control: from its inputs to its
-// measured states, about any equilibrium, with the disturbances held still. It is a copy,
+// measured columns, dead times and all, about any equilibrium, with the disturbances held still. It is a copy,
 // or the zero System for a plant that does not suit the model.
 func (m *Model) System(plant *Plant) control.System {
 	if !m.suits(plant) {
 		return control.System{}
 	}
-	a := linalg.From(plant.A)
-	return control.System{
-		A: a.Dense(), B: linalg.From(plant.B).Dense(), C: linalg.New(len(m.States), a.Rows).AddDiagonal(1).Dense(), Dt: m.Dt,
+	a, c := linalg.From(plant.A), linalg.From(plant.C)
+	if m.Order() == 0 {
+		c = linalg.New(len(m.States), a.Rows).AddDiagonal(1)
 	}
+	return control.System{A: a.Dense(), B: linalg.From(plant.B).Dense(), C: c.Dense(), D: linalg.From(plant.D).Dense(), Dt: m.Dt}
 }
 
 // Controller returns an imitated expert, or the gain designed for an identified plant, for package

@@ -33,6 +33,9 @@ type SummarySettings struct {
 
 // Summarize reads each row of a source once.
 func Summarize(ctx context.Context, source datasets.Source, settings SummarySettings) (*Summary, error) {
+	if err := settings.checkNoHidden("summaries"); err != nil {
+		return nil, err
+	}
 	if settings.Lags == 0 {
 		return nil, fault.Of(datasets.ErrSetting,
 			"summaries must agree in their lags, so give a number with [Settings.Lags]; a fit on a few of the logs will suggest one")
@@ -75,6 +78,9 @@ func summarize(ctx context.Context, m *Model, source datasets.Source, given Summ
 func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Source, settings Settings) (*Model, estimate.Summaries, error) {
 	if len(summaries) == 0 || slices.ContainsFunc(summaries, func(s *Summary) bool { return s == nil || s.digest == nil }) {
 		return nil, nil, fault.Of(datasets.ErrSetting, "there are no summaries, or one is empty")
+	}
+	if err := settings.checkNoHidden("summaries"); err != nil {
+		return nil, nil, err
 	}
 	first := summaries[0]
 	model := &Model{Layout: first.digest.Layout, Limits: first.limits, Instruments: settings.Instruments, Horizon: settings.horizon()}

@@ -46,6 +46,9 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; "+
 			"track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
 	}
+	if model.fromOutputs {
+		return nil, fault.Of(datasets.ErrSetting, "tracking cannot follow a model from [Settings.Outputs]; use [FewShot] on the latest rows")
+	}
 	if model.Horizon != 0 {
 		return nil, fault.Of(datasets.ErrSetting, "tracking fits one step ahead, and would undo a fit for a horizon; "+
 			"use [FewShot] on the latest rows, or track a model fitted without [Settings.Horizon]")

@@ -16,7 +16,7 @@ import (
 )
 
 // Std returns the standard error of each of [Model.Coefficients].
-// It is nil if the plant has any [Plant.Doubts].
+// It is nil if there are none, or the plant has any [Plant.Doubts].
 func (p *Plant) Std() *mat.Dense {
 	if p.Doubts() != nil || p.Posterior == nil {
 		return nil
@@ -37,8 +37,15 @@ func (p *Plant) Std() *mat.Dense {
 
 // Draws returns plants or experts drawn from the posterior of a fit, always the same ones.
 // Only their matrices and offsets are set. It is nil if the plant has any [Plant.Doubts], or does not suit the model.
+// With hidden states they may be fewer, and spread further than the intervals of [Model.Describe].
 func (m *Model) Draws(p *Plant, count int) (draws []Plant) {
-	if m.suits(p) && p.fitFault(len(m.Regressors()), len(m.Outputs())) == nil && p.Doubts() == nil {
+	switch {
+	case !m.suits(p) || p.fitFault(len(m.Regressors()), len(m.Outputs())) != nil || p.Doubts() != nil:
+	case p.hidden != nil:
+		for drawn := range p.hidden.Draws(max(count, 0)) {
+			draws = append(draws, hiddenMatricesOf(drawn))
+		}
+	default:
 		for drawn := range p.fit(m.Layout).Draws(count) {
 			draws = append(draws, matricesOf(drawn))
 		}
@@ -55,7 +62,7 @@ type UncertainPole struct {
 	Integrating bool
 }
 
-// Poles returns those of an identified plant, largest first.
+// Poles returns those of an identified plant, largest first. With hidden states, those of the dead times are left out.
 func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err
@@ -67,10 +74,36 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	if err := p.fitFault(len(m.Regressors()), len(m.Outputs())); err != nil {
 		return nil, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
 	}
-	// At an integrator least squares has heavier tails than its posterior, so 1 may lie this many times Within away.
-	const draws, unitRootReach, rounding = 200, 2, 1e-9
+	within, err := m.poleMoves(p, poles)
+	uncertain := make([]UncertainPole, len(within))
+	for i := range within {
+		uncertain[i] = UncertainPole{Pole: poles[i], Integrating: integrates(poles[i].Z, within[i])}
+		if p.Doubts() == nil {
+			uncertain[i].Within = within[i]
+		}
+	}
+	return uncertain, err
+}
+
+// integrates reports whether a pole that moves within so far, in 95% of the posterior, cannot be told from 1.
+func integrates(pole complex128, within float64) bool {
+	// At an integrator least squares has heavier tails than its posterior, so 1 may lie this many times as far away.
+	const unitRootReach, rounding = 2, 1e-9
 	// Further off than this, a pole is only unknown.
 	const nearOne = 0.05
+	return cmplx.Abs(pole-1) <= min(unitRootReach*within+rounding, nearOne)
+}
+
+// poleMoves returns how far each of the first poles moves. With hidden states it leaves out the rest, which are dead times.
+func (m *Model) poleMoves(p *Plant, poles []control.Pole) (within []float64, _ error) {
+	const draws = 200
+	if p.hidden != nil {
+		t, err := p.hidden.Traits(nil)
+		for _, pole := range t.Poles {
+			within = append(within, confidence*pole.Deviation)
+		}
+		return within, err
+	}
 	moves := make([][]float64, len(poles))
 	for drawn := range p.fit(m.Layout).Draws(draws) {
 		unmatched := linalg.Eigenvalues(drawn.StateSpace().A.Clone())
@@ -80,13 +113,8 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 			moves[i], unmatched = append(moves[i], cmplx.Abs(nearest-pole.Z)), slices.Delete(unmatched, at, at+1)
 		}
 	}
-	uncertain := make([]UncertainPole, len(poles))
-	for i, pole := range poles {
-		within := lagged.MostWithin(moves[i])
-		uncertain[i] = UncertainPole{Pole: pole, Integrating: cmplx.Abs(pole.Z-1) <= min(unitRootReach*within+rounding, nearOne)}
-		if p.Doubts() == nil {
-			uncertain[i].Within = within
-		}
+	for _, own := range moves {
+		within = append(within, lagged.MostWithin(own))
 	}
-	return uncertain, nil
+	return within, nil
 }

@@ -51,6 +51,8 @@ const (
 	Feedback = Warning(diagnose.Feedback)
 	// Uncovered means that a fit for a horizon has errors on held-out rows that its error bars do not allow.
 	Uncovered = Warning(diagnose.Uncovered)
+	// Unsettled means that the search for a plant's hidden states did not converge.
+	Unsettled = Warning(diagnose.Unsettled)
 	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.
 	Drifted = Warning(diagnose.Drifted)
 )

@@ -132,3 +132,14 @@ func multiply(c *Matrix, alpha float64, a, b *operand, lowerOnly bool) {
 		accumulateInPanels(c, alpha, a, b, lowerOnly, 0, c.Rows)
 	}
 }
+
+// Product sets a compact c to a·b, none of them empty. It serves loops over small matrices, in which a method's copies of them would show.
+func Product(c, a, b *Matrix) {
+	clear(c.Data[:c.Rows*c.Cols])
+	if activeKernel == gonumKernel || c.Cols > int(activeKernel) || a.Cols > depthBlock || a.Rows != c.Rows || a.Cols != b.Rows || b.Cols != c.Cols {
+		accumulate(c, 1, a, b, 0)
+		return
+	}
+	_, _ = a.Data[(a.Rows-1)*a.Stride+a.Cols-1], b.Data[(b.Rows-1)*b.Stride+b.Cols-1]
+	panel(c.Rows, c.Cols, a.Cols, 1, &a.Data[0], a.Stride, 1, &b.Data[0], b.Stride, &c.Data[0], c.Stride)
+}

@@ -73,7 +73,6 @@ func (s sample) leastSquares() []float64 {
 	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(vague)).Solve(linalg.TMul(z, rows.ColRange(d, rows.Cols))).T().Data
 }
 
-// fit starts from the prior's mean, unless it is given a start.
 func (w windows) fit(o Objective, prior Prior, start []float64) ([]float64, Normal) {
 	const iterations, vagueIterations = 8, 30
 	linearise := func(theta []float64) Normal { return w.linearise(o, theta, false) }
@@ -93,7 +92,7 @@ type Fit struct {
 	Units     Units
 	Objective Objective
 	Prior     Prior
-	// Start is nil to start from the prior. A fit that goes on from one has no OwnOverstatement.
+	// Start is nil to start from the prior. A lagged fit that goes on from one has no OwnOverstatement.
 	Start []float64
 	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
 	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
@@ -113,30 +112,31 @@ type Estimate struct {
 }
 
 func (q Fit) answer(p *Plant) Estimate {
-	return q.on(*p.windows(q.Units, q.Objective))
+	return q.on(p.problem(q.Units, q.Objective))
 }
 
-func (q Fit) on(w windows) Estimate {
+func (q Fit) on(w problem) Estimate {
 	// A plant's own spread counts for half at so many spans.
 	const trustedSpans, fewestSpans = 12.0, 4
 	theta, normal := w.fit(q.Objective, q.Prior, q.Start)
-	if q.Start != nil && q.Spread.Rows == 0 && normal.Gradient != nil {
+	if q.Start != nil && q.Spread.Rows == 0 && normal.Gradient != nil && q.Objective.Form == nil {
 		return Estimate{Theta: theta, Normal: normal}
 	}
 	e := Estimate{Theta: theta, Normal: w.linearise(q.Objective, theta, true)}
+	e.Unsettled = normal.Unsettled
 	spans, posterior := float64(e.spans), linalg.New(len(theta), len(theta))
 	if q.Prior.Precision.Rows > 0 {
 		posterior = linalg.FactorSemidefinite(e.Information.Clone().Add(1, q.Prior.Precision)).Inverse()
 	}
 	e.spread.Scale(spans / max(spans-1, 1))
 	if determined := linalg.Dot(posterior, e.Information); e.spans >= fewestSpans && determined > 0 {
-		e.OwnOverstatement = linalg.Dot(posterior, e.spread) / determined
+		e.OwnOverstatement = linalg.Dot(posterior, e.spread) / determined * (q.Objective.Overstatement / e.Overstatement)
 	}
 	if q.Spread.Rows == 0 {
 		return e
 	}
 	// The sandwich P·B·P holds where errors are correlated. The prior's error stays wherever the rows do not overrule it.
-	gradient := e.spread.Clone().Add(q.Objective.Overstatement*trustedSpans/(trustedSpans+spans), e.Information)
+	gradient := e.spread.Clone().Add(e.Overstatement*trustedSpans/(trustedSpans+spans), e.Information)
 	inherited := linalg.Identity(len(theta)).AddMul(-1, e.Information, posterior)
 	e.Covariance = linalg.Congruence(posterior, gradient).Add(1, linalg.Congruence(inherited, q.Spread))
 	if q.Bias != nil {

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/internal/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
@@ -57,6 +58,38 @@ type Objective struct {
 	// Pooled is the number of plants that share θ, or 0. Those variances then count as much as a plant's own,
 	// since the fit would otherwise close in on the few plants that it suits.
 	Pooled int `json:"-"`
+	// Form is nil for a lagged model. Otherwise θ is in it, and its windows branch off the filter.
+	Form *innovations.Form `json:"form,omitempty"`
+	// MostRows and Iterations, unless they are 0, bound the work on a Form while it is one candidate of many.
+	MostRows, Iterations int `json:"-"`
+}
+
+// borrowed returns how many pairs the fleet's variances count as, beside so many of a plant's.
+func (o Objective) borrowed(pairs int) float64 {
+	switch {
+	case o.Variances.Rows == 0:
+		return 0
+	case o.Pooled > 0:
+		return float64(pairs)
+	}
+	return fleetPairs
+}
+
+// problem is some of a plant's rows, ready for one kind of model.
+type problem interface {
+	// linearise gives a Cost that is NaN or infinite if the simulation overflows.
+	linearise(o Objective, theta []float64, withSpread bool) Normal
+	// fit starts from the prior, unless it is given a start.
+	fit(o Objective, prior Prior, start []float64) ([]float64, Normal)
+	// oneStepNoise follows a linearisation with its spread.
+	oneStepNoise(theta []float64, variances linalg.Matrix) linalg.Matrix
+}
+
+func (p *Plant) problem(units Units, o Objective) problem {
+	if o.Form != nil {
+		return runsOf(p.standard(units), o)
+	}
+	return p.windows(units, o)
 }
 
 const (
@@ -173,14 +206,16 @@ type Normal struct {
 	// Variances are those of the errors, as in [Objective].
 	Variances linalg.Matrix
 	Pairs     int
-	// Overstatement is the objective's.
+	// Overstatement is what is left in them of the objective's.
 	Overstatement float64
+	// These are for hidden states. Unsettled says that a fit ran out of steps, and Tally comes with the spread.
+	Unsettled bool
+	Tally     innovations.Tally
 	// spread sums the outer products of the gradients of so many spans, if that was asked for.
 	spread linalg.Matrix
 	spans  int
 }
 
-// linearise gives a Cost that is NaN or infinite if the simulation overflows.
 func (w windows) linearise(o Objective, theta []float64, withSpread bool) Normal {
 	p, steps := len(theta), 0
 	n := Normal{Gradient: make([]float64, p), Information: linalg.New(p, p), Pairs: w.pairs(), Overstatement: o.Overstatement}
@@ -191,13 +226,7 @@ func (w windows) linearise(o Objective, theta []float64, withSpread bool) Normal
 	for _, rows := range w.rows {
 		steps += rows.Rows
 	}
-	pairs, borrowed := float64(n.Pairs), 0.0
-	if o.Variances.Rows > 0 {
-		borrowed = fleetPairs
-	}
-	if o.Pooled > 0 && borrowed > 0 {
-		borrowed = pairs
-	}
+	pairs, borrowed := float64(n.Pairs), o.borrowed(n.Pairs)
 	n.Variances = linalg.New(w.rows[0].Rows, w.outputs)
 	var bySpan linalg.Matrix
 	if withSpread {
@@ -246,7 +275,7 @@ type Linearise struct {
 }
 
 func (q Linearise) answer(p *Plant) Normal {
-	return p.windows(q.Units, q.Objective).linearise(q.Objective, q.Theta, false)
+	return p.problem(q.Units, q.Objective).linearise(q.Objective, q.Theta, false)
 }
 
 // motion is how far the outputs move within some stretches of pairs, as a variance.

@@ -25,6 +25,8 @@ type Trial struct {
 	// Horizon is what is scored, or predictor.Free. No simulation starts in a piece's first MostLags rows, so that all lags
 	// meet the same ones.
 	Horizon, MostLags int
+	// Thorough scores more windows, which is cheap beside a fit with hidden states.
+	Thorough bool
 	// Quick takes one Gauss–Newton step from each prior's mean, in the place of a whole fit.
 	Quick bool
 	// Spread, as in [Fit], asks whether the first prior's error bars hold.
@@ -36,6 +38,8 @@ type Scores struct {
 	Count int
 	// LogError is of the RMS error, in standard units.
 	LogError []float64
+	// LogNear is that one step ahead, for a model with hidden states.
+	LogNear []float64
 	// LogExcess is of the RMS error over what the error bars allow, if that was asked for.
 	LogExcess float64
 	// Motions are those of the rows that were tried.
@@ -53,47 +57,67 @@ type trialRows struct {
 // A score is held between these, so that no one trial decides a mean of logarithms.
 const leastError, greatestError = 1e-6, 10
 
-func (q Trial) answer(p *Plant) Scores {
-	scores := Scores{LogError: make([]float64, len(q.Priors))}
-	if p.trial.all.lags != q.Objective.Lags || p.trial.mostLags != q.MostLags || !p.trial.units.equal(q.Units) {
-		pieces := q.pieces(p.standard(q.Units), p.layout.Lags)
-		p.trial = trialRows{q.Units, q.MostLags, pieces, p.sample(pieces, q.Objective.Lags)}
+// test is some consecutive pairs of a stretch.
+type test struct{ stretch, from, length int }
+
+// rows keeps those of a lagged model for the next trial. Trials of hidden states run side by side, and so keep nothing.
+func (q Trial) rows(p *Plant) trialRows {
+	if q.Objective.Form == nil && p.trial.all.lags == q.Objective.Lags && p.trial.mostLags == q.MostLags && p.trial.units.equal(q.Units) {
+		return p.trial
 	}
-	pieces, all := p.trial.pieces, p.trial.all
-	for _, start := range linalg.EvenlySpaced(linalg.Indices(len(pieces)), q.Starts) {
-		given, isUsed := q.given(pieces, start, p.layout.Lags)
+	pieces := q.pieces(p.standard(q.Units), p.layout.Lags)
+	rows := trialRows{q.Units, q.MostLags, pieces, p.sample(pieces, q.Objective.Lags)}
+	if q.Objective.Form == nil {
+		p.trial = rows
+	}
+	return rows
+}
+
+func (q Trial) answer(p *Plant) Scores {
+	scores, rows := Scores{LogError: make([]float64, len(q.Priors)), LogNear: make([]float64, len(q.Priors))}, q.rows(p)
+	for _, start := range linalg.EvenlySpaced(linalg.Indices(len(rows.pieces)), q.Starts) {
+		given, isUsed := q.given(rows.pieces, start, p.layout.Lags)
 		if given == nil {
 			continue
 		}
-		moved := motion(given, all.outputs)
+		moved := motion(given, rows.all.outputs)
 		if moved < q.Least || moved >= q.Most {
 			continue
 		}
-		others := sample{lags: all.lags, outputs: all.outputs}
-		for i, rows := range all.stretches {
-			if skipped := q.MostLags - all.lags; !isUsed[i] && rows.Rows > skipped {
-				others.stretches = append(others.stretches, rows.RowRange(skipped, rows.Rows))
+		others := sample{lags: rows.all.lags, outputs: rows.all.outputs}
+		for i, stretch := range rows.all.stretches {
+			if !isUsed[i] && stretch.Rows > q.MostLags-others.lags {
+				others.stretches = append(others.stretches, stretch)
 			}
 		}
-		tests := q.tests(others)
-		if len(tests) == 0 {
+		switch tests := q.tests(others); {
+		case len(tests) == 0:
 			continue
-		}
-		w := p.sample(given, all.lags).windows(q.Objective.Leads, stepsPerPass)
-		var models []predictor.Lagged
-		for _, theta := range q.fits(w) {
-			models = append(models, all.model(theta))
-		}
-		if models != nil {
-			floats.Add(scores.LogError, q.logErrors(models, tests))
-		}
-		if q.Spread.Rows > 0 && len(w.rows) > 0 {
-			scores.LogExcess += math.Log(q.excess(w, others))
+		case q.Objective.Form != nil:
+			q.tryHidden(&scores, given, others.stretches, tests)
+		default:
+			q.tryLagged(&scores, p.sample(given, others.lags).windows(q.Objective.Leads, stepsPerPass), others, tests)
 		}
 		scores.Count++
 		scores.Motions = append(scores.Motions, moved)
 	}
 	return scores
+}
+
+func (q Trial) tryLagged(scores *Scores, given windows, others sample, tests []test) {
+	var models []predictor.Lagged
+	for _, theta := range q.fits(given) {
+		models = append(models, others.model(theta))
+	}
+	if models != nil {
+		floats.Add(scores.LogError, q.logErrors(models, others, tests))
+	}
+	if q.Spread.Rows > 0 && len(given.rows) > 0 {
+		for i, rows := range others.stretches {
+			others.stretches[i] = rows.RowRange(q.MostLags-others.lags, rows.Rows)
+		}
+		scores.LogExcess += math.Log(q.excess(given, others))
+	}
 }
 
 // pieces drops the stretches that are too short to score on, and cuts the longest in two until there are enough to hold some out.
@@ -139,30 +163,36 @@ func (q Trial) given(pieces []linalg.Matrix, start, lags int) (given []linalg.Ma
 	return given, isUsed
 }
 
-// tests returns the windows to score on.
-func (q Trial) tests(s sample) (tests []linalg.Matrix) {
+// tests returns the windows to score on, in order.
+func (q Trial) tests(s sample) (tests []test) {
 	const freeSteps, mostFreeRuns, mostSteps, fewestTests, mostTests = 400, 6, 1200, 12, 100
+	const thoroughness = 3
+	skipped := q.MostLags - s.lags
 	if q.Horizon == predictor.Free {
-		for _, rows := range s.stretches {
-			for from := 0; from < rows.Rows && (from == 0 || rows.Rows-from > freeSteps/2); from += freeSteps {
-				tests = append(tests, rows.RowRange(from, min(from+freeSteps, rows.Rows)))
+		for i, rows := range s.stretches {
+			for from := skipped; from < rows.Rows && (from == skipped || rows.Rows-from > freeSteps/2); from += freeSteps {
+				tests = append(tests, test{i, from, min(freeSteps, rows.Rows-from)})
 			}
 		}
 		return linalg.EvenlySpaced(tests, mostFreeRuns)
 	}
 	starts := 0
 	for _, rows := range s.stretches {
-		starts += max(rows.Rows-q.Horizon+1, 0)
+		starts += max(rows.Rows-skipped-q.Horizon+1, 0)
 	}
-	count, first := min(starts, min(max(mostSteps/q.Horizon, fewestTests), mostTests)), 0
-	for _, rows := range s.stretches {
-		own := max(rows.Rows-q.Horizon+1, 0)
+	count, first := max(mostSteps/q.Horizon, fewestTests), 0
+	if q.Thorough {
+		count *= thoroughness
+	}
+	count = min(count, mostTests, starts)
+	for i, rows := range s.stretches {
+		own := max(rows.Rows-skipped-q.Horizon+1, 0)
 		for len(tests) < count {
 			at := (2*len(tests)+1)*starts/(2*count) - first
 			if at >= own {
 				break
 			}
-			tests = append(tests, rows.RowRange(at, at+q.Horizon))
+			tests = append(tests, test{i, skipped + at, q.Horizon})
 		}
 		first += own
 	}
@@ -186,12 +216,12 @@ func (q Trial) fits(w windows) (fits [][]float64) {
 	return fits
 }
 
-func (q Trial) logErrors(models []predictor.Lagged, tests []linalg.Matrix) []float64 {
+func (q Trial) logErrors(models []predictor.Lagged, s sample, tests []test) []float64 {
 	rivals, sums := predictor.NewRivals(models), make([]float64, len(models))
 	firstLead, count := max(q.Horizon-1, 0), 0
-	for _, window := range tests {
-		rivals.AddSquares(sums, window, firstLead)
-		count += (window.Rows - firstLead) * models[0].Weights.Cols
+	for _, t := range tests {
+		rivals.AddSquares(sums, s.stretches[t.stretch].RowRange(t.from, t.from+t.length), firstLead)
+		count += (t.length - firstLead) * models[0].Weights.Cols
 	}
 	for i, squares := range sums {
 		sums[i] = math.Log(bounded(math.Sqrt(squares / float64(count))))

@@ -141,6 +141,14 @@ func (h *History) Pair() (z, y []float64) {
 	return z, h.rows[0][h.output.from:h.output.to]
 }
 
+// Drives returns an identification's inputs and disturbances in the newest row, or nil for an expert.
+func (h *History) Drives() []float64 {
+	if h.output.from > 0 {
+		return nil
+	}
+	return h.rows[0][h.output.to:]
+}
+
 // Lengthen turns an identification's consecutive pairs, as rows (z, y), into those with more lags.
 // The first pairs, which lack that history, give no row.
 func (l Layout) Lengthen(pairs linalg.Matrix, lags int) linalg.Matrix {

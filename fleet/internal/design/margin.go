@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -66,9 +65,6 @@ func sensitivity(fit lagged.Fit, controller control.System, frequencies []float6
 	return closed.FrequencyResponse(frequencies)
 }
 
-// leastEffect is how many standard errors from zero an input's effect must be for a gain to rely on it.
-const leastEffect = 3
-
 // unseenEffects doubts a gain on inputs whose effect the logs do not show. Such an input may act later than any test
 // reaches, or be logged in the wrong row, and the draws would not show what a gain then does.
 func (p Plant) unseenEffects(controller control.System) []string {
@@ -80,11 +76,11 @@ func (p Plant) unseenEffects(controller control.System) []string {
 			if entry.Column == len(p.Layout.States)+input {
 				one := make([]float64, p.M.Cols)
 				one[i], sum[i] = 1, 1
-				clearest = max(clearest, p.standardErrors(one))
+				clearest = max(clearest, p.StandardErrors(one))
 			}
 		}
 		isUsed := linalg.From(controller.D).RowRange(input, input+1).MaxAbs() > 0
-		if isUsed && max(clearest, p.standardErrors(sum)) < leastEffect {
+		if isUsed && max(clearest, p.StandardErrors(sum)) < lagged.LeastEffect {
 			unseen = append(unseen, name)
 		}
 	}
@@ -93,15 +89,4 @@ func (p Plant) unseenEffects(controller control.System) []string {
 	}
 	return []string{fmt.Sprintf("%s: the logs show no effect of %s, so it may act with a long delay, or be logged in the wrong row; "+
 		"log larger inputs, or leave it out", p.Name, words.List(unseen, len(unseen)))}
-}
-
-// standardErrors returns how far from zero M·direction is, in the output where it is furthest.
-func (p Plant) standardErrors(direction []float64) (furthest float64) {
-	deviations := p.Deviations(append(slices.Clone(direction), 0))
-	for output, effect := range p.M.MulVec(direction) {
-		if effect != 0 {
-			furthest = max(furthest, math.Abs(effect)/deviations[output])
-		}
-	}
-	return furthest
 }

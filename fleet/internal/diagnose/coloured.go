@@ -30,11 +30,14 @@ func WhitenessOf(c rounds.Correlation) Whiteness {
 func coloured(e *Evidence) string {
 	const meaning = "the residuals are not white, so the model misses some memory, and "
 	switch own, fleet := WhitenessOf(e.Autocorrelation), e.Fleet.Whiteness; {
-	case fleet.White && own.White, e.Ahead.Leads > 0:
+	case fleet.White && own.White, e.Ahead.Leads > 1, e.Ahead.Leads == 1 && e.Hidden.Parameters == 0:
 		return ""
 	case fleet.Limit == 0 || own.Limit == 0:
 		return "the summaries keep no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
 			"summarise without [SummarySettings.NoExcerpts] to have them"
+	case e.Hidden.Parameters > 0:
+		return meaning + "neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
+			"an input may be missing, or it may need a higher [Settings.Order]"
 	case e.Layout.Imitation:
 		return meaning + "its error bars are withheld; the expert may have a state of its own, " +
 			"so try [Settings.Lags] and [Settings.InputLags]"

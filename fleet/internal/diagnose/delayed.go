@@ -33,7 +33,10 @@ func delayed(e *Evidence) string {
 		return ""
 	}
 	remedy := fmt.Sprintf("fit with [Settings.Lags] %d or more", delay.Steps+1)
-	if e.Newcomer {
+	if e.Hidden.Parameters > 0 {
+		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; the plant may be nonlinear, "+
+			"or need other [Settings.Delays] or a higher [Settings.Order]", delay.Input, words.Count(delay.Steps, "sample"))
+	} else if e.Newcomer {
 		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, or fit the fleet with [Settings.Lags] %d",
 			delay.Steps+1)
 	}

@@ -23,6 +23,7 @@ var diagnoses = []diagnosis{
 	{Alone, remark, alone},
 	{Stranger, remark, stranger},
 	{PoorFit, doubt, poorFit},
+	{Unsettled, doubt, unsettled},
 	{Drifted, doubt, drifted},
 	{Stuck, doubt, stuck},
 	{FewRows, doubt, fewRows},
@@ -98,6 +99,7 @@ type Evidence struct {
 	Repeats  []Repeat
 	Stream   Stream
 	Ahead    Ahead
+	Hidden   Hidden
 
 	found Warnings
 }

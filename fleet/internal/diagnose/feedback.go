@@ -18,12 +18,19 @@ func feedback(e *Evidence) string {
 	if e.Ahead.Leads <= 1 {
 		return ""
 	}
-	limit := WhitenessOf(e.Autocorrelation).Limit
-	answers := func(motion rounds.DriveMotion) bool { return motion.Feedback > limit }
 	disagrees := e.Fleet.Whiteness.White && e.Ahead.Disagreement > mostDisagreement
-	if !disagrees && !slices.ContainsFunc(e.Motions, answers) {
+	if !disagrees && !Answers(e.Motions, e.Autocorrelation) {
 		return ""
 	}
+	remedy := "fit without [Settings.Horizon]"
+	if e.Hidden.Parameters > 0 {
+		remedy = "fit with [Settings.Horizon] 1"
+	}
 	return "the logs seem to be taken under feedback, which biases a fit over several steps: it predicts logs like these, " +
-		"but may be wrong about the plant itself; for a gain or for its poles, fit without [Settings.Horizon]"
+		"but may be wrong about the plant itself; for a gain or for its poles, " + remedy
+}
+
+// Answers reports whether some input follows the residuals by more than white ones would follow their own past.
+func Answers(motions []rounds.DriveMotion, residuals rounds.Correlation) bool {
+	return slices.ContainsFunc(motions, func(motion rounds.DriveMotion) bool { return motion.Feedback > WhitenessOf(residuals).Limit })
 }

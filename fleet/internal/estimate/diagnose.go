@@ -15,6 +15,10 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	if err != nil {
 		return nil, err
 	}
+	isHidden := p.ahead != nil && p.ahead[0].Hidden != nil
+	if isHidden {
+		findings = p.withHiddenResiduals(findings)
+	}
 	evidence := make([]diagnose.Evidence, len(p.plants))
 	for i := range evidence {
 		evidence[i] = p.evidenceOn(i, findings.Plants[i])
@@ -27,13 +31,16 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		e.Fleet = p.fleet.Verdicts
 		fit := lagged.Of(e.Layout, e.Estimate.Affine)
 		fit.Noise, fit.Posterior = p.noise(i), linalg.From(e.Estimate.Posterior)
-		if p.ahead != nil {
+		if p.ahead != nil && !isHidden {
 			fit = p.ahead[i].Fit
 		}
 		drives := linalg.Indices(len(e.Mean))[e.Layout.StateSize():]
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
+		}
+		if isHidden {
+			plants[i].Hidden = p.ahead[i].Hidden
 		}
 	}
 	if p.stream != nil && p.stream.Earlier.Samples > 0 {
@@ -80,11 +87,30 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 	if !layout.Imitation {
 		e.Excitations = diagnose.ExcitationsOf(layout, e.Samples, e.Mean, e.Covariance)
 	}
+	if p.ahead != nil && p.ahead[plant].Hidden != nil {
+		own := p.ahead[plant]
+		e.Hidden = diagnose.Hidden{Parameters: len(own.Hidden.Theta), Unsettled: own.Unsettled}
+		e.Excitations = diagnose.ExcitationsOf(layout.WithLags(own.Leftover.Lags), own.Leftover.Samples, own.Leftover.Mean, own.Leftover.Covariance)
+	}
 	return e
 }
 
+// withHiddenResiduals puts those of the filters in the place of the regressions'. A dead time is theirs to find, so no input is misaligned.
+func (p *pipeline) withHiddenResiduals(findings rounds.Findings) rounds.Findings {
+	own := rounds.Findings{Plants: findings.Plants}
+	for i, estimate := range p.ahead {
+		left, finding := estimate.Leftover, &own.Plants[i]
+		finding.Autocorrelation, finding.Delay = left.Largest(), left.Cross.Clearest(p.Layout.Lags)
+		finding.Motions, finding.Alignment = left.Motions, rounds.Alignment{}
+		if p.isMember(i) && left.Count > 0 {
+			own.MergeSums(rounds.Findings{Autocovariance: left.Autocovariance, CrossCovariance: left.Cross})
+		}
+	}
+	return own
+}
+
 func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
-	if p.ahead == nil {
+	if p.ahead == nil || p.ahead[0].Hidden != nil {
 		p.fleet.Verdicts.Whiteness = diagnose.WhitenessOf(findings.Autocovariance.Largest())
 	}
 	p.fleet.Verdicts = diagnose.Fleet{

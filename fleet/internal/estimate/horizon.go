@@ -16,8 +16,22 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// isForHorizon reports whether the job is for more than one step.
-func (j Job) isForHorizon() bool { return j.Horizon != 0 && j.Horizon != 1 }
+// isForHorizon reports whether the job is for more than one step, or for hidden states. Either runs on a plant's rows.
+func (j Job) isForHorizon() bool { return j.Horizon != 0 && j.Horizon != 1 || j.hasHidden() }
+
+func (j Job) hasHidden() bool {
+	return j.Hidden != nil || j.Fleet != nil && j.Fleet.Ahead != nil && j.Fleet.Ahead.Form() != nil
+}
+
+// blankPlant returns one that keeps rows for the job.
+func (j Job) blankPlant() *multistep.Plant {
+	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
+	const filterSteps = 256
+	if j.hasHidden() {
+		return multistep.NewPlant(lagged.LayoutOf(j.Layout), max(j.Horizon, filterSteps))
+	}
+	return multistep.NewPlant(lagged.LayoutOf(j.Layout), j.Horizon)
+}
 
 // windowPlants returns the plants that answer questions on their windows.
 func (p *pipeline) windowPlants() (plants []*multistep.Plant) {
@@ -45,7 +59,7 @@ func windowsOf(summary *repr.Summary, layout regressor.Layout, horizon int) *mul
 
 // lagsForHorizon learns the fleet's prior for the horizon from some of the plants, and returns the lags that it has.
 func (p *pipeline) lagsForHorizon(ctx context.Context, first firstReading, judged []int) (int, error) {
-	settings := horizon.Settings{Horizon: p.Horizon, ChooseLags: p.ChooseLags, Progress: func(done float64) {
+	settings := horizon.Settings{Horizon: p.Horizon, ChooseLags: p.ChooseLags, Hidden: p.Hidden, Progress: func(done float64) {
 		if p.Progress != nil {
 			p.Progress("choosing at the horizon", done)
 		}
@@ -78,7 +92,8 @@ func (p *pipeline) refitForHorizon(ctx context.Context) (err error) {
 	if p.fleet.Ahead == nil {
 		return nil
 	}
-	if p.Fleet == nil {
+	isHidden := p.fleet.Ahead.Form() != nil
+	if p.Fleet == nil && !isHidden {
 		findings, err := p.checkResiduals(ctx)
 		if err != nil {
 			return err
@@ -87,13 +102,17 @@ func (p *pipeline) refitForHorizon(ctx context.Context) (err error) {
 	}
 	unlike := make([]bool, len(p.plants))
 	for i, estimate := range p.estimates {
-		unlike[i] = estimate.Stranger || estimate.Outlier || estimate.PoorFit
+		unlike[i] = estimate.Outlier || !isHidden && (estimate.Stranger || estimate.PoorFit)
 	}
 	if p.ahead, err = p.fleet.Ahead.Fit(ctx, p.layout(), p.windowPlants(), unlike); err != nil {
 		return err
 	}
 	for i, refit := range p.ahead {
 		e := &p.estimates[i]
+		if isHidden {
+			p.disagreements, e.Stranger, e.PoorFit = append(p.disagreements, 0), refit.Stranger, refit.PoorFit
+			continue
+		}
 		p.disagreements = append(p.disagreements, disagreement(*e, refit.Fit))
 		e.Affine, e.Stranger = repr.Affine{M: refit.Fit.M.Dense(), Offset: refit.Fit.Offset}, refit.Stranger
 		e.PoorFit = e.PoorFit || refit.PoorFit

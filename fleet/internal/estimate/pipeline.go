@@ -12,6 +12,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/hidden"
 	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/actuator"
@@ -33,6 +34,8 @@ type Job struct {
 	Sensors Sensors
 	// Horizon is in steps, or predictor.Free. It may be 0 for one step.
 	Horizon int
+	// Hidden is nil unless a model with hidden states is to be learnt.
+	Hidden *horizon.Hidden
 
 	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
 	Fleet      *Fleet
@@ -72,7 +75,9 @@ type Plant struct {
 	Name    string
 	Samples int
 	Fit     lagged.Fit
-	Own     repr.Affine
+	// Hidden is nil for a lagged model. Otherwise Fit is only the regression with one lag.
+	Hidden *hidden.Fit
+	Own    repr.Affine
 	// Mean is that of z, and DriveCovariance that of its inputs and disturbances.
 	Mean            []float64
 	DriveCovariance linalg.Matrix

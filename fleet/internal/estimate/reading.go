@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/multistep"
 	"github.com/kindred/kindred/internal/screen"
 )
@@ -77,13 +76,12 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 	}
 	var summarizer datasets.Summarizer
 	a.windows = map[string]*multistep.Plant{}
-	blank := func() *multistep.Plant { return multistep.NewPlant(lagged.LayoutOf(job.Layout), job.Horizon) }
 	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
 		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}
 		if job.isForHorizon() {
-			reader.windows, reader.plants, reader.blank = blank(), a.windows, blank
+			reader.windows, reader.plants, reader.blank = job.blankPlant(), a.windows, job.blankPlant
 		}
 		return reader, err
 	}, settings)

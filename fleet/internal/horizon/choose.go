@@ -22,6 +22,8 @@ const (
 	folds = 6
 	// A newcomer's rows are taken from so many places in a plant's logs. Whole logs differ less.
 	starts, wholeLogStarts = 4, 2
+	// With manyPlants, half as many serve to compare forms of hidden states.
+	manyPlants = 8
 	// worthMoreLags is the fall in the logarithm of the error for which twice the lags are taken.
 	worthMoreLags = 0.01
 )
@@ -38,8 +40,8 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 	// A log hardly moves under quietShare of the mean motion. It takes fewestToSplit trials to choose for each kind.
 	const quietShare, fewestToSplit = 0.02, 10
 	trial := multistep.Trial{
-		Units: l.units, Objective: multistep.Objective{Lags: l.layout.Lags, Leads: 1}, Horizon: l.Horizon, MostLags: l.MostLags,
-		Starts: starts, Most: math.Inf(1),
+		Units: l.units, Objective: multistep.Objective{Lags: l.layout.Lags, Leads: 1}, Horizon: l.Horizon, MostLags: max(l.MostLags, l.warmUp),
+		Starts: starts, Thorough: l.Hidden != nil, Most: math.Inf(1),
 	}
 	for _, trial.Rows = range []int{30, 100, 300} {
 		if l.alone || 2*trial.Rows > l.typicalRows {
@@ -88,31 +90,35 @@ func (l *learner) leads() []int {
 func (l *learner) candidatesAt(ctx context.Context, lags int) (candidates []*candidate, _ error) {
 	var start []float64
 	for _, leads := range l.leads() {
-		p, err := l.learn(ctx, l.judged, lags, leads, start)
+		p, err := l.learn(ctx, l.judged, laggedObjective(lags, leads), start)
 		if err != nil {
 			return nil, err
 		}
 		// An unstable plant cannot be run far.
-		if slices.ContainsFunc(p.fits, func(fit multistep.Estimate) bool { return !(math.Abs(fit.Cost) < math.MaxFloat64) }) && leads > 1 {
+		if p.hasOverflowed() && leads > 1 {
 			break
 		}
-		c := &candidate{population: p, teachings: make([]teaching, min(folds, len(l.judged)))}
-		var workers sync.WaitGroup
-		for fold := range c.teachings {
-			others := slices.DeleteFunc(linalg.Indices(len(l.judged)), func(plant int) bool { return plant%folds == fold })
-			workers.Go(func() { c.teachings[fold] = l.teaching(p, others) })
-		}
-		workers.Wait()
-		candidates, start = append(candidates, c), p.pooled
+		candidates, start = append(candidates, l.candidateOf(p)), p.pooled
 	}
 	return candidates, nil
 }
 
+func (l *learner) candidateOf(p *population) *candidate {
+	c := &candidate{population: p, teachings: make([]teaching, min(folds, len(l.judged)))}
+	var workers sync.WaitGroup
+	for fold := range c.teachings {
+		others := slices.DeleteFunc(linalg.Indices(len(l.judged)), func(plant int) bool { return plant%folds == fold })
+		workers.Go(func() { c.teachings[fold] = l.teaching(p, others) })
+	}
+	workers.Wait()
+	return c
+}
+
 // scores are those of the plants that had rows to spare.
 type scores struct {
-	// logErrors has a row per plant and a column per setting.
-	logErrors linalg.Matrix
-	logExcess float64
+	// logErrors has a row per plant and a column per setting, and so has logNear.
+	logErrors, logNear linalg.Matrix
+	logExcess          float64
 }
 
 // try leaves each plant out.
@@ -129,9 +135,10 @@ func (l *learner) try(ctx context.Context, c *candidate, settings []setting, tri
 	}
 	answers, err := multistep.Ask(ctx, l.judged, func(plant int) multistep.Question[multistep.Scores] { return trials[plant%folds] })
 	answers = slices.DeleteFunc(answers, func(own multistep.Scores) bool { return own.Count == 0 })
-	all := scores{logErrors: linalg.New(len(answers), len(settings))}
+	all := scores{logErrors: linalg.New(len(answers), len(settings)), logNear: linalg.New(len(answers), len(settings))}
 	for i, own := range answers {
 		floats.ScaleTo(all.logErrors.Row(i), 1/float64(own.Count), own.LogError)
+		floats.ScaleTo(all.logNear.Row(i), 1/float64(own.Count), own.LogNear)
 		all.logExcess += own.LogExcess / float64(own.Count*len(answers))
 	}
 	return all, err
@@ -154,7 +161,7 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 		if err != nil {
 			return err
 		}
-		score, err := l.coarseScore(ctx, candidates)
+		score, _, err := l.coarseScores(ctx, candidates)
 		score += worthMoreLags * math.Log2(float64(lags))
 		if score < least || best == nil {
 			best, bestLags, least = candidates, lags, score
@@ -178,27 +185,43 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 	return best, nil
 }
 
-func (l *learner) coarseScore(ctx context.Context, candidates []*candidate) (score float64, _ error) {
+// coarseTrials returns those on which candidates are compared.
+func (l *learner) coarseTrials(hidden bool) []multistep.Trial {
 	// The shortest logs that move, and the longest of those that are not whole.
 	trials := slices.DeleteFunc(slices.Clone(l.newcomers), func(t multistep.Trial) bool { return !math.IsInf(t.Most, 1) })
-	if len(trials) > 2 {
+	if len(trials) > 2 && hidden {
+		// A state that short logs cannot show may still matter to the fleet's own plants.
+		trials = trials[len(trials)-2:]
+	} else if len(trials) > 2 {
 		trials = []multistep.Trial{trials[0], trials[len(trials)-2]}
 	}
+	return trials
+}
+
+// coarseScores returns the logarithm of the error of the best of some candidates, as a mean over sizes of log, and then each
+// plant's own at each size.
+func (l *learner) coarseScores(ctx context.Context, candidates []*candidate) (score float64, byPlant []float64, _ error) {
+	trials := l.coarseTrials(candidates[0].objective.Form != nil)
 	for _, trial := range trials {
-		trial.Quick = true
-		least := math.Inf(1)
+		if trial.Quick = true; candidates[0].objective.Form != nil && len(l.judged) >= manyPlants {
+			trial.Starts /= 2
+		}
+		least, errors := math.Inf(1), []float64(nil)
 		for _, c := range candidates {
-			scores, err := l.try(ctx, c, l.settings(true), trial, false)
+			scores, err := l.try(ctx, c, l.settings(c, true), trial, false)
 			if err != nil {
-				return 0, err
+				return 0, nil, err
 			}
-			if scores.logErrors.Rows > 0 {
-				least = min(least, slices.Min(scores.logErrors.Means()))
+			if l.forControl && c.objective.Form != nil {
+				scores.logErrors.Add(1, scores.logNear).Scale(0.5)
+			}
+			if means := scores.logErrors.Means(); scores.logErrors.Rows > 0 && slices.Min(means) < least {
+				least, errors = slices.Min(means), scores.logErrors.Col(floats.MinIdx(means))
 			}
 		}
-		score += least / float64(len(trials))
+		score, byPlant = score+least/float64(len(trials)), append(byPlant, errors...)
 	}
-	return score, nil
+	return score, byPlant, nil
 }
 
 // choice is a method, before the whole fleet has taught its prior.
@@ -231,7 +254,12 @@ func (l *learner) chooseMethods(ctx context.Context, candidates []*candidate) (c
 
 func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, trial multistep.Trial) (best choice, found bool, _ error) {
 	var all []choice
-	settings := l.settings(false)
+	settings := l.settings(candidates[0], false)
+	// Trials of hidden states are whole fits from the first, and on whole logs their prior hardly matters.
+	isHidden := candidates[0].objective.Form != nil
+	if isHidden && trial.Rows == multistep.WholeLog && !l.alone {
+		settings = append(settings[:1], l.settings(candidates[0], true)...)
+	}
 	trial.Quick = true
 	for _, c := range candidates {
 		scores, err := l.try(ctx, c, settings, trial, false)
@@ -251,7 +279,7 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 		method.PooledError = math.Exp(pooled)
 	}
 	all, trial.Quick = finalists(all), false
-	for i := 0; i < len(all) && !l.alone; i++ {
+	for i := 0; i < len(all) && !l.alone && !isHidden; i++ {
 		scores, err := l.try(ctx, all[i].candidate, []setting{all[i].setting}, trial, false)
 		if err != nil {
 			return best, false, err
@@ -260,7 +288,9 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	}
 	best, trial.Quick = winner(all), true
 	scores, err := l.try(ctx, best.candidate, []setting{best.setting}, trial, true)
-	method.Bias = biasOf(best.candidate, candidates)
+	if method.Bias = make([]float64, len(best.pooled)); !isHidden {
+		method.Bias = biasOf(best.candidate, candidates)
+	}
 	method.Error, method.Excess = math.Exp(best.logError()), math.Exp(scores.logExcess)
 	best.Method = method
 	return best, true, err

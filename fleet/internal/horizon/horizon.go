@@ -10,12 +10,16 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/fleet/internal/hidden"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
 	"github.com/kindred/kindred/internal/regressor"
@@ -27,6 +31,10 @@ type Fleet struct {
 	Units multistep.Units `json:"units"`
 	// Methods are in ascending order of rows, and then of motion.
 	Methods []Method `json:"methods"`
+	// WarmUp is how many rows set a hidden state before each test.
+	WarmUp int `json:"warm_up,omitzero"`
+	// Horizon is the one that they were judged at, which the model keeps.
+	Horizon int `json:"-"`
 }
 
 // Method is the way of fitting that served best from some number of rows.
@@ -52,6 +60,18 @@ type Method struct {
 // Lags returns those that were chosen.
 func (f *Fleet) Lags() int { return f.Methods[0].Objective.Lags }
 
+// Form returns that of the method for whole logs, or nil for a lagged model.
+func (f *Fleet) Form() *innovations.Form { return f.Methods[len(f.Methods)-1].Objective.Form }
+
+// Standardised returns a θ with each entry over its spread in the fleet, if there is one.
+func (f *Fleet) Standardised(theta []float64) []float64 {
+	theta = slices.Clone(theta)
+	for i, variance := range f.Methods[len(f.Methods)-1].Spread.Diag() {
+		theta[i] /= cmp.Or(math.Sqrt(variance), 1)
+	}
+	return theta
+}
+
 // methodFor returns, of those whose number of rows is nearest by ratio, the one for so much motion.
 func (f *Fleet) methodFor(rows int, motion float64) Method {
 	distance := func(m Method) float64 { return math.Abs(math.Log(float64(m.Rows) / float64(rows))) }
@@ -67,10 +87,17 @@ func (f *Fleet) methodFor(rows int, motion float64) Method {
 // Check returns an error unless the parts agree with one another and with a layout.
 func (f *Fleet) Check(layout regressor.Layout) error {
 	outputs, columns := len(layout.States), len(layout.Columns())
-	p := outputs * (layout.Width() + 1)
-	isSquare := func(m linalg.Matrix) bool { return m.Rows == p && m.Cols == p && m.Finite() }
 	isBroken := func(m Method) bool {
-		o := m.Objective
+		o, p := m.Objective, outputs*(layout.Width()+1)
+		if (o.Form == nil) != (f.Form() == nil) {
+			return true
+		} else if o.Form != nil {
+			if p = len(o.Form.Free); o.Form.Check() != nil || f.WarmUp < 1 || o.Form.Outputs != outputs || o.Form.Drives != layout.Drives() || o.Lags != 1 ||
+				o.Form.Order != f.Form().Order || p != len(f.Form().Free) {
+				return true
+			}
+		}
+		isSquare := func(m linalg.Matrix) bool { return m.Rows == p && m.Cols == p && m.Finite() }
 		return m.Rows < 1 || o.Lags != layout.Lags || o.Leads < 1 || o.Leads > mostLeads || !(o.Overstatement > 0) ||
 			o.Variances.Rows > 0 && (o.Variances.Cols != outputs || slices.Min(o.Variances.Data) < 0) ||
 			len(m.Prior.Mean) != p || len(m.Bias) != p || m.Prior.Precision.Rows > 0 && !isSquare(m.Prior.Precision) ||
@@ -86,8 +113,13 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 
 // Estimate is one plant's fit, in the units of its logs.
 type Estimate struct {
+	// Fit is empty for a model with hidden states, and Hidden is nil for any other.
 	Fit    lagged.Fit
-	Method Method
+	Hidden *hidden.Fit
+	// Leftover is what the errors of that still hold, and Unsettled says that its search ran out of steps.
+	Leftover  multistep.Leftover
+	Unsettled bool
+	Method    Method
 	// Stranger says that the fleet's prior was dropped, since it could not follow the plant's rows.
 	Stranger bool
 	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
@@ -103,37 +135,65 @@ const poorFitRatio = 5
 // Fit fits plants that have the chosen lags. Only those that lie far from the fleet, or that a
 // one-step fit found unlike it, may leave its prior.
 func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*multistep.Plant, unlike []bool) ([]Estimate, error) {
-	motions, err := multistep.Ask(ctx, plants, func(int) multistep.Question[float64] { return multistep.Motion{Units: f.Units} })
-	if err != nil {
-		return nil, err
-	}
-	method := func(plant int) Method { return f.methodFor(plants[plant].Pairs+layout.Lags, motions[plant]) }
-	pose := func(plant int) multistep.Fit {
-		m := method(plant)
-		return multistep.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, Bias: m.Bias}
-	}
-	fits, err := multistep.Ask(ctx, plants, func(plant int) multistep.Question[multistep.Estimate] { return pose(plant) })
-	if err != nil {
-		return nil, err
-	}
 	estimates := make([]Estimate, len(plants))
-	for i, fit := range fits {
-		estimates[i].Method = method(i)
-		if (unlike[i] || method(i).isFarFrom(fit.Theta)) && plants[i].Pairs > pairsPerParameter*(layout.Width()+1) {
-			if fit, estimates[i].Stranger, err = orAlone(ctx, plants[i], pose(i), fit); err != nil {
-				return nil, err
-			}
-		}
-		if !fit.Covariance.Finite() || !fit.Noise.Finite() || !fit.Variances.Finite() {
-			return nil, fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
-		}
-		if usual := estimates[i].Method.Objective.Variances; usual.Rows > 0 {
-			last := min(fit.Variances.Rows, usual.Rows) - 1
-			estimates[i].PoorFit = floats.Sum(fit.Variances.Row(last)) > poorFitRatio*poorFitRatio*floats.Sum(usual.Row(last))
-		}
-		estimates[i].Fit = f.restore(layout, fit)
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, plant := range plants {
+		workers.Go(func() (err error) {
+			estimates[i], err = f.fit(ctx, layout, plant, unlike[i])
+			return err
+		})
 	}
-	return estimates, nil
+	return estimates, workers.Wait()
+}
+
+func ask[Answer any](ctx context.Context, plant *multistep.Plant, q multistep.Question[Answer]) (Answer, error) {
+	answers, err := multistep.Ask(ctx, []*multistep.Plant{plant}, func(int) multistep.Question[Answer] { return q })
+	return answers[0], err
+}
+
+func (f *Fleet) fit(ctx context.Context, layout regressor.Layout, plant *multistep.Plant, unlike bool) (e Estimate, _ error) {
+	motion, err := ask(ctx, plant, multistep.Motion{Units: f.Units})
+	if err != nil {
+		return e, err
+	}
+	m := f.methodFor(plant.Pairs+layout.Lags, motion)
+	q := multistep.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, Bias: m.Bias}
+	fit, err := ask(ctx, plant, q)
+	if err != nil {
+		return e, err
+	}
+	// A fit with hidden states can stick in a wrong valley near the fleet, where only its errors show that.
+	unlike = unlike || m.isFarFrom(fit.Theta) || m.Objective.Form != nil && m.Shape != Alone && m.errorRatio(fit) > strangerRatio
+	if unlike && plant.Pairs*len(layout.States) > pairsPerParameter*len(fit.Theta) {
+		if fit, e.Stranger, err = orAlone(ctx, plant, q, fit); err != nil {
+			return e, err
+		}
+	}
+	if !fit.Covariance.Finite() || !fit.Noise.Finite() || !fit.Variances.Finite() {
+		return e, fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
+	}
+	e.Method, e.PoorFit, e.Unsettled = m, m.errorRatio(fit) > poorFitRatio, fit.Unsettled
+	if m.Objective.Form == nil {
+		e.Fit = f.restore(layout, fit)
+		return e, nil
+	}
+	e.Hidden = &hidden.Fit{Units: f.Units, Layout: layout, Fit: innovations.Fit{
+		Form: m.Objective.Form, Theta: fit.Theta, Factor: linalg.FactorSemidefinite(fit.Covariance).Lower(), Noise: fit.Noise,
+		Ahead: fit.Variances,
+	}}
+	e.Leftover, err = ask(ctx, plant, multistep.Residuals{Units: f.Units, Objective: m.Objective, Theta: fit.Theta})
+	return e, err
+}
+
+// errorRatio is that of a fit's RMS error at its last lead to the fleet's, or 0 if that is unknown.
+func (m Method) errorRatio(fit multistep.Estimate) float64 {
+	usual := m.Objective.Variances
+	last := min(fit.Variances.Rows, usual.Rows) - 1
+	if last < 0 {
+		return 0
+	}
+	return math.Sqrt(floats.Sum(fit.Variances.Row(last)) / floats.Sum(usual.Row(last)))
 }
 
 // isFarFrom reports whether a θ is outside the spread of the fleet's plants. Within it, the squared distance is χ².
@@ -150,19 +210,22 @@ func (m Method) isFarFrom(theta []float64) bool {
 func orAlone(ctx context.Context, plant *multistep.Plant, q multistep.Fit, fit multistep.Estimate) (multistep.Estimate, bool, error) {
 	usual := q.Objective.Variances
 	q.Prior, q.Objective.Variances = multistep.Vague(len(fit.Theta)), linalg.Matrix{}
-	alone, err := multistep.Ask(ctx, []*multistep.Plant{plant}, func(int) multistep.Question[multistep.Estimate] { return q })
-	if err != nil || usual.Rows == 0 {
+	if q.Objective.Form != nil {
+		q.Start = fit.Theta
+	}
+	alone, err := ask(ctx, plant, q)
+	if err != nil || min(usual.Rows, fit.Variances.Rows, alone.Variances.Rows) == 0 {
 		return fit, false, err
 	}
 	last := min(fit.Variances.Rows, usual.Rows) - 1
-	allowed := strangerRatio * strangerRatio * max(floats.Sum(alone[0].Variances.Row(last)), floats.Sum(usual.Row(last)))
+	allowed := strangerRatio * strangerRatio * max(floats.Sum(alone.Variances.Row(last)), floats.Sum(usual.Row(last)))
 	if floats.Sum(fit.Variances.Row(last)) <= allowed {
 		// The prior stays, but the plant may as well be what its own rows say.
-		gap := floats.SubTo(make([]float64, len(fit.Theta)), alone[0].Theta, fit.Theta)
+		gap := floats.SubTo(make([]float64, len(fit.Theta)), alone.Theta, fit.Theta)
 		fit.Covariance.AddOuter(1, gap, gap)
 		return fit, false, nil
 	}
-	return alone[0], true, nil
+	return alone, true, nil
 }
 
 func (f *Fleet) restore(layout regressor.Layout, e multistep.Estimate) lagged.Fit {

@@ -41,7 +41,9 @@ type Settings struct {
 	// ChooseLags says that the plants have one lag, and that up to MostLags may be tried.
 	ChooseLags bool
 	MostLags   int
-	Progress   func(done float64)
+	// Hidden is nil for a lagged model. With it, a Horizon of 0 asks for a model that suits both control and simulation.
+	Hidden   *Hidden
+	Progress func(done float64)
 }
 
 // ErrTooShort means runs that do not reach the horizon.
@@ -55,6 +57,12 @@ type learner struct {
 	// judged are the plants on which settings are chosen, and typicalRows is what one of them keeps.
 	judged      []*multistep.Plant
 	typicalRows int
+	// reach is the pairs in a typical plant's longest stretch, and budget those that one set of parameters may rest on.
+	reach, budget int
+	// warmUp is the fewest rows before a test.
+	warmUp int
+	// forControl says that no horizon was asked for.
+	forControl bool
 	// newcomers are the trials that a method is chosen for, in order.
 	newcomers []multistep.Trial
 }
@@ -66,7 +74,7 @@ func (l *learner) parameters(lags int) int {
 // Learn chooses the lags, and a method for each of a few sizes of log.
 func Learn(ctx context.Context, layout regressor.Layout, plants []*multistep.Plant, settings Settings) (*Fleet, error) {
 	l := &learner{Settings: settings, layout: layout, alone: len(plants) < smallestFleet}
-	if count := l.parameters(layout.Lags); count > mostParameters {
+	if count := l.parameters(layout.Lags); count > mostParameters && settings.Hidden == nil {
 		return nil, fault.Of(datasets.ErrSetting, "a fit for a horizon takes up to %d coefficients a plant, and this has %d; "+
 			"use fewer columns or lags, or leave out [Settings.Horizon]", mostParameters, count)
 	}
@@ -77,15 +85,64 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*multistep.Pla
 	if err := l.setNewcomers(ctx); err != nil {
 		return nil, err
 	}
-	candidates, err := l.chooseLags(ctx)
-	if err != nil {
-		return nil, err
-	}
-	choices, err := l.chooseMethods(ctx, candidates)
+	choices, err := l.choose(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return l.teach(ctx, linalg.EvenlySpaced(plants, teachingPlants), choices)
+}
+
+// choose returns the methods of one kind of model. Both kinds meet the same trials.
+func (l *learner) choose(ctx context.Context) (hidden []choice, _ error) {
+	if l.Hidden != nil {
+		candidates, worthLagged, err := l.chooseHidden(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if hidden, err = l.chooseMethods(ctx, candidates); err != nil || !worthLagged || l.parameters(1) > mostAutoParameters {
+			return hidden, err
+		}
+		if hopeless, err := l.laggedIsHopeless(ctx, hidden); err != nil || hopeless {
+			return hidden, err
+		}
+	}
+	candidates, err := l.chooseLags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lagged, err := l.chooseMethods(ctx, candidates)
+	if err == nil && hidden != nil && meanLogError(lagged)+worthAChange > meanLogError(hidden) {
+		return hidden, nil
+	}
+	return lagged, err
+}
+
+// laggedIsHopeless reports whether a middling number of lags is so far behind hidden states that no other could win.
+func (l *learner) laggedIsHopeless(ctx context.Context, hidden []choice) (bool, error) {
+	const middlingLags, farBehind = 8, 0.25
+	candidates, err := l.candidatesAt(ctx, min(middlingLags, l.MostLags))
+	if err != nil {
+		return false, err
+	}
+	score, _, err := l.coarseScores(ctx, candidates)
+	trials := l.coarseTrials(false)
+	rivals := slices.DeleteFunc(slices.Clone(hidden), func(c choice) bool {
+		return !slices.ContainsFunc(trials, func(t multistep.Trial) bool {
+			return cmp.Or(t.Rows, l.typicalRows) == c.Rows && t.Least == c.LeastMotion
+		})
+	})
+	return rivals != nil && score > meanLogError(rivals)+farBehind, err
+}
+
+// meanLogError leaves out the logs that hardly move, which are no test of a plant.
+func meanLogError(choices []choice) float64 {
+	var lively []float64
+	for i, c := range choices {
+		if i+1 == len(choices) || choices[i+1].Rows != c.Rows {
+			lively = append(lively, c.logError())
+		}
+	}
+	return stat.Mean(lively, nil)
 }
 
 // survey sets the units and the limit on lags, and returns the plants in an order that comes from their rows alone.
@@ -104,20 +161,26 @@ func (l *learner) survey(ctx context.Context, plants []*multistep.Plant) ([]*mul
 		pairs, longest = append(pairs, float64(profiles[i].Pairs)), append(longest, float64(profiles[i].Longest))
 	}
 	l.units, l.judged, l.typicalRows = unitsOf(theirs), linalg.EvenlySpaced(sorted, judgedPlants), int(median(pairs))
-	needed, reach := l.Horizon, int(median(longest))
+	l.reach = int(median(longest))
+	if l.Hidden != nil {
+		// A plant alone is judged on quarters of its longest run.
+		l.warmUp, l.forControl = min(warmUpRows, l.reach/16), l.Horizon == 0
+		l.Horizon = cmp.Or(l.Horizon, min(max(l.reach/12, 1), usualHorizon))
+	}
+	needed := l.Horizon
 	if l.Horizon == predictor.Free {
 		needed = shortestFreeRun
 	}
-	if reach < needed {
-		return nil, fault.Of(ErrTooShort, "the horizon needs %d consecutive samples, and a typical plant has %d", needed, reach)
+	if l.reach < needed {
+		return nil, fault.Of(ErrTooShort, "the horizon needs %d consecutive samples, and a typical plant has %d", needed, l.reach)
 	}
-	budget := int(floats.Sum(pairs))
+	l.budget = int(floats.Sum(pairs))
 	if l.alone {
-		budget = int(slices.Min(pairs))
+		l.budget = int(slices.Min(pairs))
 	}
 	for ; l.ChooseLags && l.MostLags > 1; l.MostLags-- {
 		count := l.parameters(l.MostLags)
-		if count <= mostAutoParameters && pairsPerParameter*count <= budget*len(l.layout.States) && 4*l.MostLags <= reach-needed {
+		if count <= mostAutoParameters && pairsPerParameter*count <= l.budget*len(l.layout.States) && 4*l.MostLags <= l.reach-needed {
 			break
 		}
 	}
@@ -148,22 +211,35 @@ func unitsOf(profiles []multistep.Profile) (units multistep.Units) {
 
 // teach gives each choice its prior from the whole fleet.
 func (l *learner) teach(ctx context.Context, plants []*multistep.Plant, choices []choice) (*Fleet, error) {
-	fleet := &Fleet{Units: l.units}
+	fleet := &Fleet{Units: l.units, Horizon: l.Horizon}
+	if form := choices[0].objective.Form; form != nil {
+		fleet.WarmUp = max(l.newcomers[0].MostLags, form.Order+1)
+	}
 	taught := map[*candidate]*population{}
 	for _, c := range choices {
 		p := taught[c.candidate]
 		if p == nil {
 			p = c.population
 		}
-		if len(p.fits) < len(plants) {
+		isCut := func(plant *multistep.Plant) bool {
+			return p.objective.MostRows > 0 && plant.Pairs > p.objective.MostRows
+		}
+		if objective := p.objective; len(p.fits) < len(plants) || slices.ContainsFunc(plants, isCut) {
+			start := p.pooled
+			if objective.MostRows = 0; objective.Form == nil {
+				objective = laggedObjective(objective.Lags, objective.Leads)
+			} else {
+				start = p.centre()
+			}
 			var err error
-			if p, err = l.learn(ctx, plants, p.objective.Lags, p.objective.Leads, p.pooled); err != nil {
+			if p, err = l.learn(ctx, plants, objective, start); err != nil {
 				return nil, err
 			}
 			taught[c.candidate] = p
 		}
 		t, m := l.teaching(p, linalg.Indices(len(plants))), c.Method
 		m.Objective, m.Shape, m.Prior = p.objective, c.shape, t.prior(c.setting)
+		m.Objective.MostRows, m.Objective.Iterations = 0, 0
 		m.Spread = t.spreadAbout(m.Prior.Mean)
 		fleet.Methods = append(fleet.Methods, m)
 	}

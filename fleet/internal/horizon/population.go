@@ -3,10 +3,12 @@ package horizon
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/internal/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
 )
@@ -30,22 +32,22 @@ const (
 )
 
 // learn fits the pooled model from a start, or from nothing, and then each plant.
-func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, lags, leads int, start []float64) (*population, error) {
-	// Errors that add up over a window are about as telling as one step's. The spread of the gradient then says better.
-	p := &population{
-		objective: multistep.Objective{Lags: lags, Leads: leads, Overstatement: float64(leads+1) / 2}, outputs: len(l.layout.States),
-	}
+func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, objective multistep.Objective, start []float64) (*population, error) {
+	p := &population{objective: objective, outputs: len(l.layout.States)}
 	if start == nil {
-		start = make([]float64, l.parameters(lags))
+		start = make([]float64, l.parameters(objective.Lags))
 	}
 	err := p.pool(ctx, l.units, plants, start)
 	if err != nil {
 		return nil, err
 	}
-	everyone := linalg.Indices(len(plants))
+	everyone, isHidden := linalg.Indices(len(plants)), objective.Form != nil
 	prior := multistep.Prior{Mean: p.pooled, Precision: p.perPair(everyone).Scale(firstPairs)}
 	if l.alone {
 		prior = multistep.Vague(len(start))
+	}
+	if isHidden {
+		p.objective.Variances = p.typicalVariances(p.atPooled)
 	}
 	for round := range refits {
 		before := p.fits
@@ -53,6 +55,8 @@ func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, lags, le
 			q := multistep.Fit{Units: l.units, Objective: p.objective, Prior: prior}
 			if before != nil {
 				q.Start = before[plant].Theta
+			} else if isHidden {
+				q.Start = p.pooled
 			}
 			return q
 		}); err != nil {
@@ -61,25 +65,73 @@ func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, lags, le
 		if round == 0 {
 			p.calibrate()
 		}
-		if l.alone {
+		if isHidden {
+			p.learnHabits()
+			p.objective.Form = p.objective.Form.About(p.typical())
+		} else if l.alone {
 			return p, nil
 		}
-		if round+1 < refits {
+		if round+1 < refits && !l.alone {
 			mean, covariance := p.spread(everyone, false)
 			prior = multistep.Prior{Mean: mean, Precision: inverse(covariance)}
 		}
 	}
-	var own []multistep.Normal
+	p.objective.Variances = p.typicalVariances(p.normals())
+	return p, nil
+}
+
+// laggedObjective starts from errors that add up over a window, and so are about as telling as one step's.
+// The spread of the gradient then says better.
+func laggedObjective(lags, leads int) multistep.Objective {
+	return multistep.Objective{Lags: lags, Leads: leads, Overstatement: float64(leads+1) / 2}
+}
+
+func (p *population) normals() (own []multistep.Normal) {
 	for _, fit := range p.fits {
 		own = append(own, fit.Normal)
 	}
-	p.objective.Variances = p.typicalVariances(own)
-	return p, nil
+	return own
+}
+
+// learnHabits takes in what the plants' fits show of how runs start, and of their errors.
+func (p *population) learnHabits() {
+	var tallies []innovations.Tally
+	for _, fit := range p.fits {
+		tallies = append(tallies, fit.Tally)
+	}
+	p.objective.Form, p.objective.Variances = p.objective.Form.Taught(tallies), p.typicalVariances(p.normals())
+}
+
+// centre is the θ that other fits of these plants had best start from.
+func (p *population) centre() []float64 {
+	if len(p.fits) == 1 {
+		return p.fits[0].Theta
+	}
+	return p.pooled
+}
+
+// typical is the θ of the plant that is nearest the rest, among those whose search settled.
+func (p *population) typical() []float64 {
+	distances := make([]float64, len(p.fits))
+	for i, fit := range p.fits {
+		for _, other := range p.fits {
+			distances[i] += floats.Distance(fit.Theta, other.Theta, 2)
+		}
+		if fit.Unsettled {
+			distances[i] = math.Inf(1)
+		}
+	}
+	return p.fits[floats.MinIdx(distances)].Theta
+}
+
+// hasOverflowed reports whether some plant could not be simulated.
+func (p *population) hasOverflowed() bool {
+	return slices.ContainsFunc(p.fits, func(fit multistep.Estimate) bool { return !(math.Abs(fit.Cost) < math.MaxFloat64) })
 }
 
 // pool fits one θ to all the plants. Each is weighed by its own errors and the typical plant's, which are found anew at each round.
 func (p *population) pool(ctx context.Context, units multistep.Units, plants []*multistep.Plant, theta []float64) (err error) {
-	const rounds, iterations = 2, 3
+	const rounds, iterations, hiddenIterations = 2, 3, 6
 	objective := p.objective
 	objective.Pooled = len(plants)
 	equations := func(theta []float64) multistep.Normal {
@@ -90,9 +142,14 @@ func (p *population) pool(ctx context.Context, units multistep.Units, plants []*
 		return p.sum(linalg.Indices(len(plants)))
 	}
 	equations(theta)
-	for range rounds {
+	// One plant's own fit comes next, and would only repeat the search.
+	for round := 0; round < rounds && (objective.Form == nil || len(plants) > 1); round++ {
 		objective.Variances = p.typicalVariances(p.atPooled)
-		theta, _ = multistep.Vague(len(theta)).Minimise(theta, iterations, equations)
+		if vague := multistep.Vague(len(theta)); objective.Form == nil {
+			theta, _ = vague.Minimise(theta, iterations, equations)
+		} else {
+			theta, _ = vague.Descend(theta, hiddenIterations, equations)
+		}
 		if !slices.Equal(theta, p.pooled) {
 			equations(theta)
 		}

@@ -34,7 +34,7 @@ type setting struct {
 }
 
 // settings returns those to try, with equal means side by side. The coarse ones serve to compare lags.
-func (l *learner) settings(coarse bool) (all []setting) {
+func (l *learner) settings(c *candidate, coarse bool) (all []setting) {
 	add := func(shape Shape, fine, few []float64) {
 		if coarse {
 			fine = few
@@ -45,6 +45,12 @@ func (l *learner) settings(coarse bool) (all []setting) {
 	}
 	if l.alone {
 		return []setting{{Alone, 1}}
+	}
+	if c.objective.Form != nil {
+		add(Pooled, []float64{1}, nil)
+		add(Borrowed, []float64{100, 1000}, []float64{1000})
+		add(Learnt, []float64{0.25, 1, 8}, []float64{1})
+		return all
 	}
 	add(Pooled, []float64{1}, []float64{1})
 	add(Borrowed, []float64{10, 100, 1000, 1e4}, nil)
@@ -74,7 +80,7 @@ func (l *learner) teaching(p *population, among []int) teaching {
 	t := teaching{pooled: p.pooledOf(among), perPair: p.perPair(among), plants: len(among)}
 	t.learnt.Mean, t.covariance = p.spread(among, false)
 	t.learnt.Precision = inverse(t.covariance)
-	if p.outputs > 1 {
+	if p.outputs > 1 && p.objective.Form == nil {
 		mean, covariance := p.spread(among, true)
 		t.tied = multistep.Prior{Mean: mean, Precision: inverse(covariance)}
 	}
@@ -115,6 +121,9 @@ func (m Method) Words() string {
 	fit := fmt.Sprintf("fit over %d steps", m.Objective.Leads)
 	if m.Objective.Leads == 1 {
 		fit = "one-step fit"
+	}
+	if form := m.Objective.Form; form != nil && form.Chain {
+		fit += " of lags in series"
 	}
 	switch m.Shape {
 	case Pooled:

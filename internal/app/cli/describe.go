@@ -13,7 +13,7 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-func (c *console) describeReading(columns datasets.Columns, modelDt float64, read datasets.Reading, plants int) {
+func (c *console) describeReading(columns datasets.Columns, measured string, modelDt float64, read datasets.Reading, plants int) {
 	clock := "sample time unknown, so results are per sample"
 	if dt := cmp.Or(read.Dt, modelDt); dt > 0 {
 		clock = fmt.Sprintf("sample time %.5g s", dt)
@@ -31,7 +31,7 @@ func (c *console) describeReading(columns datasets.Columns, modelDt float64, rea
 	}
 	for i, columns := range [][]string{columns.States, columns.Inputs, columns.Disturbances} {
 		if len(columns) > 0 {
-			c.say("  %s: %s", words.Count(len(columns), []string{"state",
+			c.say("  %s: %s", words.Count(len(columns), []string{measured,
 				"input", "disturbance"}[i]), words.List(wording.WithUnits(columns, read.Units), 8))
 		}
 	}
@@ -39,7 +39,11 @@ func (c *console) describeReading(columns datasets.Columns, modelDt float64, rea
 }
 
 func (c *console) describeChoices(model *fleet.Model) {
-	c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
+	if model.Order() > 0 {
+		c.say("Order      %d: %s", model.Order(), wording.Lags(model))
+	} else {
+		c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
+	}
 	c.say("Residuals  %s", wording.Whiteness(model))
 	v := model.Validation
 	if v == nil || model.Horizon != 0 {
@@ -64,7 +68,7 @@ func (c *console) describeChoices(model *fleet.Model) {
 
 func (c *console) describeValidation(model *fleet.Model) {
 	if model.Horizon != 0 {
-		c.say("Held-out error at the horizon (%s), as RMS over each state's spread in the fleet:", wording.HorizonName(model.Horizon))
+		c.say("Held-out error at the horizon (%s), as RMS over each %s's spread in the fleet:", wording.HorizonName(model.Horizon), wording.Measured(model))
 		c.table(wording.HorizonTrials(model))
 		c.say("")
 		return
@@ -94,6 +98,14 @@ func (c *console) describeExpectation(model *fleet.Model) {
 // describeMatrices prints the fit of a single plant, if it fits on a screen.
 func (c *console) describeMatrices(model *fleet.Model) {
 	const widest, longest = 4, 30
+	if model.Order() > 0 {
+		// A model of several plants gives an error, and nothing is said.
+		if d, err := model.Describe(""); err == nil && len(d.DCGains) <= longest {
+			c.describeTraits(model, d)
+			c.say("")
+		}
+		return
+	}
 	if len(model.Plants) > 1 || len(model.Outputs()) > widest && len(model.Regressors()) > 7 || len(model.Regressors()) > longest {
 		return
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"math/cmplx"
 	"slices"
 
@@ -33,7 +34,7 @@ func (c *console) describeDynamics(model *fleet.Model) {
 	spent := 0
 	for i := range model.Plants {
 		p := &model.Plants[i]
-		radius, order := spectralRadius(p), len(p.Offset)
+		radius, order := spectralRadius(p), cmp.Or(model.Order(), len(p.Offset))
 		radii = append(radii, radius)
 		switch {
 		case radius > 1+nearOne:

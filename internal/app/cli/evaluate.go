@@ -45,7 +45,7 @@ func defineEvaluate(flags *flagSet) action {
 			}{evaluation, loopResults(model, loops)})
 		}
 		out.sayAll(slices.Concat([]string{wording.ScoredUses(model, evaluation)}, loopUses(loops), []string{""}))
-		out.describeReading(model.Columns, model.Dt, evaluation.Reading, len(evaluation.Plants))
+		out.describeReading(model.Columns, wording.Measured(model), model.Dt, evaluation.Reading, len(evaluation.Plants))
 		out.describeScores(model, evaluation)
 		out.describeLoops(model, loops)
 		return nil

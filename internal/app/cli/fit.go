@@ -13,7 +13,9 @@ func defineFit(flags *flagSet) action {
 	flags.limits(&settings.Limits)
 	flags.sensorNoise(&settings.SensorNoise)
 	if flags.kind == datasets.Identification {
-		flags.Var(horizon{&settings.Horizon}, "horizon", "fit for predictions `N` steps ahead, or with free for simulation")
+		flags.hiddenStates(settings)
+		flags.Var(horizon{&settings.Horizon}, "horizon",
+			"fit for predictions `N` steps ahead, or with free for simulation; with --outputs, the default suits both that and control")
 		flags.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	}
@@ -54,9 +56,12 @@ func (c *console) describeFit(model *fleet.Model, path string) error {
 	c.say("Wrote %s. To fit a new %s from a few rows:", path, c.noun())
 	c.say("  %s few-shot --model %s --data NEW.csv", c.kind, shellWord(path))
 	c.say("")
-	c.describeReading(model.Columns, model.Dt, model.Reading, len(model.Plants))
+	c.describeReading(model.Columns, wording.Measured(model), model.Dt, model.Reading, len(model.Plants))
 	c.describeChoices(model)
 	c.describeValidation(model)
+	if model.Order() > 0 {
+		c.describeMatrices(model)
+	}
 	c.describeDynamics(model)
 	return nil
 }
@@ -99,7 +104,7 @@ func defineFewShot(flags *flagSet) action {
 		out.say("Wrote %s. To check it on rows that it has not seen:", *path)
 		out.say("  %s evaluate --model %s --data LATER.csv", out.kind, shellWord(*path))
 		out.say("")
-		out.describeReading(model.Columns, model.Dt, model.Reading, len(model.Plants))
+		out.describeReading(model.Columns, wording.Measured(model), model.Dt, model.Reading, len(model.Plants))
 		out.describeMatrices(model)
 		out.describeExpectation(model)
 		out.describeDynamics(model)

@@ -149,6 +149,21 @@ func (f *flagSet) regression() *fleet.Settings {
 	return settings
 }
 
+// outputs declares the flag that takes the place of --states.
+func (f *flagSet) outputs(settings *fleet.Settings) {
+	if f.kind == datasets.Identification {
+		f.Var(nameList{&settings.Outputs}, "outputs", "in the place of --states: `NAMES` of columns that are measured, while the state is hidden")
+	}
+}
+
+// hiddenStates declares the flags that go with that.
+func (f *flagSet) hiddenStates(settings *fleet.Settings) {
+	f.outputs(settings)
+	f.Var(count{&settings.Order, true}, "order", "with --outputs: the number `N` of states, apart from dead times")
+	f.Var(delays{&settings.Delays}, "delay", "with --outputs: every input's dead time, of `N` samples, or some inputs' as NAME=N,...")
+	f.BoolVar(&settings.Feedthrough, "feedthrough", false, "with --outputs: an input may act on the outputs in its own row")
+}
+
 // fixedLags is for verbs that cannot search for the lags. Identification must be given them.
 func (f *flagSet) fixedLags(settings *fleet.Settings) {
 	if flag := f.Lookup("lags"); f.kind == datasets.Identification {
@@ -179,5 +194,5 @@ func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 }
 
 func (f *flagSet) warmUp(rows *int) {
-	f.Var(count{rows, true}, "warm-up", "in a free run, the first `N` rows of each run set the state; auto is the model's lags")
+	f.Var(count{rows, true}, "warm-up", "in a free run, the first `N` rows of each run set the state; auto is the model's lags, or up to 20 for hidden states")
 }

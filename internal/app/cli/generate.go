@@ -36,14 +36,15 @@ func defineGenerate(flags *flagSet) action {
 	folder := flags.String("out", "", "the `FOLDER` to write, which must be new or empty")
 	flags.require("out")
 	family := new(string)
-	flags.Var(choice{family, []string{"servo", "paper"}}, "fleet", "DC servos with flexible shafts, or the DFW paper's fleet")
+	flags.Var(choice{family, []string{"servo", "paper", "heater"}}, "fleet",
+		"DC servos with flexible shafts, the DFW paper's fleet, or for sysid heaters with hidden states and dead time")
 	rows, fewRows := 200, 20
 	if kind == datasets.Imitation {
 		rows, fewRows = 75, 10
 	}
 	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12 servos, or the paper's 25")
-	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log")
-	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log")
+	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log; for heaters the default is 500")
+	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log; for heaters the default is 150")
 	flags.Float64Var(&simulation.Diversity, "diversity", 0,
 		"the `SCALE` of the differences between plants (default 0.2 for servos, and the paper's own for its fleet)")
 	flags.Var(assignments[float64]{values: &simulation.SensorNoise, parse: parseNumber}, "sensor-noise",
@@ -55,6 +56,15 @@ func defineGenerate(flags *flagSet) action {
 
 	return func(ctx context.Context, out *console) error {
 		simulation.Paper, simulation.Seed = *family == "paper", flags.seed
+		if simulation.Heaters = *family == "heater"; simulation.Heaters {
+			// A heater takes some hundreds of rows to settle.
+			if !flags.Changed("rows") {
+				rows = 500
+			}
+			if !flags.Changed("newcomer-rows") {
+				fewRows = 150
+			}
+		}
 		truth, err := datasets.Simulate(simulation)
 		if err != nil {
 			return err
@@ -72,6 +82,8 @@ func defineGenerate(flags *flagSet) action {
 		columns := fmt.Sprintf(" --states %s --inputs %s", strings.Join(truth.States, ","), strings.Join(truth.Inputs, ","))
 		if simulation.Paper {
 			columns = ""
+		} else if simulation.Heaters {
+			columns = strings.Replace(columns, "--states", "--outputs", 1)
 		}
 		out.say("  %s %s --data %s%s", out.kind, learnVerb(kind), shellWord(*folder), columns)
 		return nil

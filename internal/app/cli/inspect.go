@@ -14,6 +14,7 @@ import (
 
 func defineInspect(flags *flagSet) action {
 	logs, settings := flags.logs(), flags.regression()
+	flags.outputs(settings)
 	return func(ctx context.Context, out *console) error {
 		settings.Progress = out.progress
 		inspection, err := fleet.Inspect(ctx, *logs, *settings)
@@ -28,6 +29,10 @@ func defineInspect(flags *flagSet) action {
 		for i, arg := range flags.args {
 			call[i] = shellWord(arg)
 		}
+		role := "state"
+		if settings.Outputs != nil {
+			role = "output"
+		}
 		if inspection.Plants == nil {
 			out.say("The logs can be read. Choose the columns, to see whether they can support a fit:")
 			out.say("  %s inspect %s --states NAMES --inputs NAMES", out.kind, strings.Join(call, " "))
@@ -38,11 +43,13 @@ func defineInspect(flags *flagSet) action {
 		}
 		out.say("")
 		out.describeFiles(inspection.Files)
-		out.describeColumns(inspection)
+		out.describeColumns(inspection, role)
 		if inspection.Plants != nil {
-			out.describeReading(inspection.Layout.Columns, 0, inspection.Reading, len(inspection.Plants))
+			out.describeReading(inspection.Layout.Columns, role, 0, inspection.Reading, len(inspection.Plants))
 			out.describeExcitation(inspection)
-			out.describeMixing(inspection)
+			if settings.Outputs == nil {
+				out.describeMixing(inspection)
+			}
 		}
 		return nil
 	}
@@ -112,12 +119,12 @@ func allColumns(files []datasets.Description) (columns []datasets.ColumnContent,
 	return columns, counts
 }
 
-func (c *console) describeColumns(inspection *fleet.Inspection) {
+func (c *console) describeColumns(inspection *fleet.Inspection, measured string) {
 	layout, roles := inspection.Layout, map[string]string{}
 	for _, f := range inspection.Files {
 		roles[f.Clock] = "clock"
 	}
-	for role, columns := range map[string][]string{"state": layout.States, "input": layout.Inputs, "disturbance": layout.Disturbances} {
+	for role, columns := range map[string][]string{measured: layout.States, "input": layout.Inputs, "disturbance": layout.Disturbances} {
 		for _, name := range columns {
 			roles[name] = role
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -55,7 +56,9 @@ func definePredict(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
-		if writer.rows == 0 && freeRun {
+		if writer.rows == 0 && freeRun && settings.WarmUp == 0 {
+			return errors.New("no run is longer than the model's warm-up; give a shorter one with --warm-up")
+		} else if writer.rows == 0 && freeRun {
 			return fmt.Errorf("no run is longer than its warm-up of %d rows", settings.WarmUp)
 		} else if writer.rows == 0 {
 			return fmt.Errorf("no run is long enough for a horizon of %d", settings.Horizon)

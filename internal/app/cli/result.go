@@ -10,6 +10,7 @@ import (
 type fitResult struct {
 	Model string `json:"model"`
 	datasets.Layout
+	Order         int                  `json:"order,omitzero"`
 	Read          datasets.Reading     `json:"read"`
 	Structure     repr.Structure       `json:"structure"`
 	Rank          int                  `json:"rank"`
@@ -35,7 +36,7 @@ type dynamicsResult struct {
 
 func resultOf(model *fleet.Model, path string) fitResult {
 	result := fitResult{
-		Model: path, Layout: model.Layout, Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
+		Model: path, Layout: model.Layout, Order: model.Order(), Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
 		Validation: model.Validation,
 		LagTrials:  model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),
 	}

@@ -17,6 +17,7 @@ sysid evaluate --model few-shot.json --data newcomer-later.csv`,
 sysid fit --data runs/*.csv                     # columns x1, x2, ... and u1, u2, ...
 sysid fit --data runs --states 'p?,v?' --inputs 'motor_*' --lags 2
 sysid fit --data runs --plant-pattern '(rig\d+)_run' --out rigs.json
+sysid fit --data runs --outputs temp --inputs power     # the state is not logged
 sysid fit --data runs --horizon free            # for simulation
 sysid fit --data runs --sensor-noise x1=0.001,x2=0.02   # the physical A, from noisy sensors`, defineFit},
 			{"few-shot", "Fit new plants from a few rows each, with a fleet's model", `
@@ -32,6 +33,9 @@ sysid predict --model few-shot.json --data log.csv --free-run`, definePredict},
 			{"inspect", "Say how logs are read, and whether they can support a fit", `
 sysid inspect --data runs/*.csv                 # list the columns
 sysid inspect --data runs --states 'angle,speed' --inputs voltage`, defineInspect},
+			{"describe", "Give a plant's gains, time constants, dead times, resonances and zeros", `
+sysid describe --model few-shot.json
+sysid describe --model model.json --plant rig3 --json`, defineDescribe},
 			{"lqr", "Design a regulator for a fitted plant", `
 sysid lqr --model few-shot.json --q 0,0,100,1 --r 0.1,1000 --setpoint load_rad_s=60
 sysid lqr --model model.json --plant rig3 --q weights.csv --r 1 --require-stable --out rig3.json`, defineLQR},
@@ -49,6 +53,7 @@ sysid summarize --data site-a/*.csv --lags 1 --out a.summary
 sysid summarize --data 'logs/*.csv' --lags 2 --shard 3/16 --out part3.summary`, defineSummarize},
 			{"generate", "Write a simulated fleet and its truth", `
 sysid generate --out demo
+sysid generate --fleet heater --out heaters
 sysid generate --fleet paper --plants 25 --rows 101 --diversity 0.01 --out paper`, defineGenerate},
 		},
 	}

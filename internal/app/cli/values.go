@@ -162,3 +162,24 @@ func (h horizon) Set(text string) error {
 
 func (h horizon) String() string { return strconv.Itoa(max(*h.steps, 1)) }
 func (horizon) Type() string     { return "horizon" }
+
+// delays is a flag that takes auto, one number of samples, or NAME=N,….
+type delays struct{ samples *map[string]int }
+
+func (delays) Type() string   { return "delays" }
+func (delays) String() string { return "auto" }
+
+func (d delays) Set(text string) error {
+	if text == "auto" {
+		return nil
+	} else if !strings.Contains(text, "=") {
+		text = "*=" + text
+	}
+	return assignments[int]{values: d.samples, parse: func(text string) (int, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil || n < 0 {
+			return 0, fmt.Errorf("%.40q is not a whole number of samples from 0 up", text)
+		}
+		return n, nil
+	}}.Set(text)
+}

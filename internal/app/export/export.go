@@ -3,6 +3,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -98,12 +99,15 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 		b.dt = model.Dt
 	}
 	if p.A != nil {
-		stacked := regressors[:len(p.Offset)]
+		stacked := stateNames(model, p, regressors)
 		b.add("A", p.A, stacked, stacked)
 		b.add("B", p.B, stacked, model.Inputs)
 		b.add("Bd", p.Bd, stacked, model.Disturbances)
 		b.add("C", model.System(p).C, model.States, stacked)
-		b.add("D", linalg.New(len(model.States), len(model.Inputs)).Dense(), model.States, model.Inputs)
+		b.add("D", cmp.Or(p.D, linalg.New(len(model.States), len(model.Inputs)).Dense()), model.States, model.Inputs)
+		b.add("L", p.L, stacked, model.States)
+		b.add("Dd", p.Dd, model.States, model.Disturbances)
+		b.addVector("output_offset", p.OutputOffset, model.States)
 		b.addVector("offset", p.Offset, stacked)
 		offsetName = "gain_offset"
 	}
@@ -120,6 +124,19 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 		{"regressors", regressors}, {"warnings", Cautions(p)},
 	}, func(l list) bool { return len(l.items) == 0 })
 	return b, nil
+}
+
+// stateNames numbers hidden states, of which the last hold the dead times.
+func stateNames(model *fleet.Model, p *fleet.Plant, regressors []string) (names []string) {
+	if model.Order() == 0 {
+		return regressors[:len(p.Offset)]
+	}
+	for i := range p.Offset {
+		if names = append(names, fmt.Sprint("x", i+1)); i >= model.Order() {
+			names[i] = fmt.Sprint("delay", i+1-model.Order())
+		}
+	}
+	return names
 }
 
 func (b *bundle) addLimits(policy *fleet.Policy) {

@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -15,11 +17,26 @@ import (
 )
 
 func (s subject) coefficients() (section, error) {
+	if s.Order() > 0 {
+		return section{}, nil
+	}
 	text := "Each comes with its 95% interval."
 	if s.plant.Doubts() != nil {
 		text = "Their error bars are withheld, for the reasons in the verdict."
 	}
 	return section{Title: "Coefficients", Tables: []table{tableOf(text, wording.Coefficients(s.Model, s.plant))}}, nil
+}
+
+func (s subject) traits() (section, error) {
+	if s.plant.A == nil {
+		return section{}, nil
+	}
+	d, err := s.Describe(s.plant.Name)
+	if err != nil {
+		return section{}, err
+	}
+	rows, remarks := wording.Traits(s.Model, d)
+	return section{Title: "Physical figures", Text: strings.Join(remarks, " "), Tables: []table{tableOf("In the units of the logs.", rows)}}, nil
 }
 
 // draws returns fewer for a large plant, to bound the page's size and time.
@@ -48,7 +65,8 @@ func (s subject) poles() (section, error) {
 	}
 	var cloud, fitted, circle []complex128
 	for _, drawn := range s.draws() {
-		cloud = append(cloud, linalg.Eigenvalues(linalg.From(drawn.A))...)
+		own := cmp.Or(s.Order(), len(s.plant.Offset))
+		cloud = append(cloud, linalg.Eigenvalues(linalg.From(drawn.A).Block(0, 0, own, own))...)
 	}
 	for _, angle := range chart.Steps(361, 0, math.Pi/180) {
 		circle = append(circle, cmplx.Rect(1, angle))
@@ -94,7 +112,7 @@ func (s subject) responses() (section, error) {
 	const mostInputs, mostOutputs, frequencyCount = 2, 3, 90
 	period, unit := s.period()
 	// Five time constants of the slowest pole, unless that is very long.
-	steps := int(min(max(5/math.Abs(math.Log(linalg.SpectralRadius(linalg.From(s.plant.A)))), 20), 400))
+	steps := int(min(max(5/math.Abs(math.Log(linalg.SpectralRadius(linalg.From(s.plant.A)))), 20), 400)) + len(s.plant.Offset) - cmp.Or(s.Order(), len(s.plant.Offset))
 	frequencies := floats.LogSpan(make([]float64, frequencyCount), 0.3/float64(steps)/period, 0.999*math.Pi/period)
 	var responses []response
 	for _, system := range append([]control.System{s.System(s.plant)}, s.draws()...) {

@@ -80,7 +80,7 @@ func Page(ctx context.Context, model *fleet.Model, settings Settings) ([]byte, e
 		return nil, err
 	}
 	p := s.verdict()
-	for _, build := range []func() (section, error){s.predictions, s.dataNeed, s.coefficients, s.poles, s.responses, s.residuals, s.rank,
+	for _, build := range []func() (section, error){s.predictions, s.dataNeed, s.traits, s.coefficients, s.poles, s.responses, s.residuals, s.rank,
 		s.places} {
 		built, err := build()
 		if err := cmp.Or(err, ctx.Err()); err != nil {
@@ -123,11 +123,11 @@ func (s subject) verdict() page {
 	p := page{
 		Title: fmt.Sprintf("%s report: %s", s.Kind, s.plant.Name),
 		Summary: fmt.Sprintf("The model holds %s, with %s and %s. %s, fitted on %s, is shown in detail.", words.Count(len(s.Plants), noun),
-			words.Count(len(s.States), "state"), words.Count(len(s.Inputs), "input"), s.plant.Name, words.Count(s.plant.Samples, "sample")),
+			words.Count(len(s.States), wording.Measured(s.Model)), words.Count(len(s.Inputs), "input"), s.plant.Name, words.Count(s.plant.Samples, "sample")),
 		Headline: fmt.Sprintf("The fit of %s passes the checks, and its error bars hold.", s.plant.Name),
 		Findings: []string{
 			"The fleet's residuals are " + wording.Whiteness(s.Model) + ".",
-			fmt.Sprintf("It uses %s: %s.", words.Count(s.Lags, "lag"), wording.Lags(s.Model)),
+			fmt.Sprintf("It uses %s: %s.", wording.Form(s.Model), wording.Lags(s.Model)),
 			cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from."),
 		},
 	}

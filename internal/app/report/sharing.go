@@ -48,6 +48,9 @@ func (s subject) dataNeed() (section, error) {
 }
 
 func (s subject) rank() (section, error) {
+	if s.Order() > 0 {
+		return section{}, nil
+	}
 	built := section{Title: "What the fleet shares", Text: fmt.Sprintf("The structure is %s, and Φ has a rank of %d out of %d. ",
 		s.Structure, s.Rank(), len(s.Regressors())) +
 		"A channel's share is how much of it lies within Φ, once every channel is scaled by its spread."}

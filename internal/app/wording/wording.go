@@ -122,16 +122,16 @@ func Lags(model *fleet.Model) string {
 // Whiteness gives the verdict on a fleet's residuals.
 func Whiteness(model *fleet.Model) string {
 	w, coloured := model.Whiteness, 0
-	if model.Horizon != 0 {
-		return "not judged by whiteness, since a fit for a horizon leaves memory in them by design"
-	}
-	if w.Limit == 0 {
-		return "not judged, since the summaries keep no rows"
-	}
 	for i := range model.Plants {
 		if model.Plants[i].Has(fleet.Coloured) {
 			coloured++
 		}
+	}
+	if model.Horizon != 0 && (model.Order() == 0 || !w.White && coloured == 0) {
+		return "not judged by whiteness, since a fit for a horizon leaves memory in them by design"
+	}
+	if w.Limit == 0 {
+		return "not judged, since the summaries keep no rows"
 	}
 	finding := "white"
 	if !w.White {

@@ -1,0 +1,203 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second is a sample.
+type Description struct {
+	Plant string `json:"plant"`
+	// DCGains has an entry for each input and disturbance, and each output. It is empty for a plant that Integrates.
+	DCGains    []DCGain `json:"dc_gains"`
+	Integrates bool     `json:"integrates"`
+	// Delays has an entry for each input and disturbance.
+	Delays []DeadTime `json:"delays"`
+	// TimeConstants are those of the real poles, and Modes the other poles. Both are slowest first.
+	TimeConstants []TimeConstant `json:"time_constants"`
+	Modes         []Mode         `json:"modes"`
+	// Zeros are the transmission zeros from the inputs where those are as many as the outputs, and else each of up to 12 channels' own.
+	Zeros []Zero `json:"zeros"`
+	// Doubts say why the intervals are withheld.
+	Doubts []string `json:"doubts"`
+}
+
+// Interval holds a figure with 95% confidence. Both ends are nil where it is withheld, or the logs set no bound.
+type Interval struct {
+	Low  *float64 `json:"low"`
+	High *float64 `json:"high"`
+}
+
+// DCGain is how far an output settles for each unit of an input.
+type DCGain struct {
+	Input  string  `json:"input"`
+	Output string  `json:"output"`
+	Value  float64 `json:"value"`
+	Interval
+}
+
+// DeadTime does not count the sample for which an input is held. A lagged model's is the whole samples before its first clear effect.
+type DeadTime struct {
+	Input   string  `json:"input"`
+	Seconds float64 `json:"seconds"`
+	Interval
+}
+
+// TimeConstant is negative for a pole that grows.
+type TimeConstant struct {
+	Seconds float64 `json:"seconds"`
+	Interval
+}
+
+// Mode is a resonance. Its Interval is that of Hertz, the undamped frequency.
+type Mode struct {
+	Hertz float64 `json:"hertz"`
+	Interval
+	Damping         float64  `json:"damping"`
+	DampingInterval Interval `json:"damping_interval"`
+}
+
+// Zero stands for its conjugate too. One with a negative Damping lies outside the unit circle, and limits how fast a loop can be.
+type Zero struct {
+	// Input and Output are empty for a zero of several channels together.
+	Input     string  `json:"input"`
+	Output    string  `json:"output"`
+	Real      float64 `json:"real"`
+	Imaginary float64 `json:"imaginary"`
+	Mode
+}
+
+// Describe returns the figures of the plant of that name, as [Model.Plant] finds it.
+func (m *Model) Describe(name string) (*Description, error) {
+	if err := m.Expect(datasets.Identification); err != nil {
+		return nil, err
+	}
+	p, err := m.Plant(name)
+	if err != nil {
+		return nil, err
+	}
+	channels := m.zeroChannels()
+	t, err := m.traitsOf(p, channels)
+	if err != nil {
+		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
+	}
+	d := describer{
+		Description: Description{p.Name, []DCGain{}, false, []DeadTime{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...)},
+		period:      cmp.Or(m.Dt, 1),
+	}
+	d.addPoles(t.Poles)
+	drives := slices.Concat(m.Inputs, m.Disturbances)
+	for j, input := range drives {
+		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
+			d.DCGains = append(d.DCGains, DCGain{input, m.States[i], t.Gains[i][j].Value, d.interval(t.Gains[i][j], 1)})
+		}
+		d.addDelay(input, t.Delays[j])
+	}
+	for i, channel := range channels {
+		var where Zero
+		if len(channel.Outputs) == 1 {
+			where.Input, where.Output = drives[channel.Drives[0]], m.States[channel.Outputs[0]]
+		}
+		d.addZeros(where, t.Zeros[i])
+	}
+	return &d.Description, nil
+}
+
+func (m *Model) zeroChannels() (channels []traits.Channel) {
+	const mostChannels = 12
+	inputs, outputs := len(m.Inputs), len(m.States)
+	if inputs == outputs {
+		return []traits.Channel{{Drives: linalg.Indices(inputs), Outputs: linalg.Indices(outputs)}}
+	}
+	for i := range min(inputs*outputs, mostChannels) {
+		channels = append(channels, traits.Channel{Drives: []int{i / outputs}, Outputs: []int{i % outputs}})
+	}
+	return channels
+}
+
+func (m *Model) traitsOf(p *Plant, channels []traits.Channel) (traits.Traits, error) {
+	if p.hidden != nil {
+		return p.hidden.Traits(channels)
+	}
+	return p.fit(m.Layout).Traits(channels)
+}
+
+// confidence is the standard errors on each side of an [Interval].
+const confidence = 1.96
+
+type describer struct {
+	Description
+	period float64
+}
+
+func (d *describer) interval(e traits.Estimate, unit float64) Interval {
+	if len(d.Doubts) > 0 || !(e.Deviation > 0 && e.Deviation < math.MaxFloat64) {
+		return Interval{}
+	}
+	return Interval{new((e.Value - confidence*e.Deviation) * unit), new((e.Value + confidence*e.Deviation) * unit)}
+}
+
+// isShown is false for a conjugate, and for a root that is only the shift of a history.
+func isShown(root traits.Root) bool {
+	const origin = 1e-6
+	return imag(root.Z) >= 0 && cmplx.Abs(root.Z) > origin
+}
+
+func (d *describer) modeOf(root traits.Root) Mode {
+	unit := 1 / (2 * math.Pi * d.period)
+	mode := Mode{root.Rate.Value * unit, d.interval(root.Rate, unit), root.Damping.Value, Interval{}}
+	if root.Rate.Value == 0 {
+		mode.Damping = 0
+	} else if imag(root.Z) != 0 {
+		mode.DampingInterval = d.interval(root.Damping, 1)
+	}
+	if mode.Low != nil {
+		*mode.Low = max(*mode.Low, 0)
+	}
+	return mode
+}
+
+func (d *describer) addPoles(poles []traits.Root) {
+	for _, pole := range poles {
+		switch {
+		case integrates(pole.Z, confidence*pole.Deviation):
+			d.Integrates = true
+		case !isShown(pole):
+		case imag(pole.Z) > 0 || real(pole.Z) < 0:
+			d.Modes = append(d.Modes, d.modeOf(pole))
+		default:
+			// The rate is nearer to normal than its reciprocal.
+			rate := traits.Estimate{Value: pole.Rate.Value * pole.Damping.Value, Deviation: pole.Rate.Deviation}
+			constant := TimeConstant{Seconds: d.period / rate.Value}
+			if ends := d.interval(rate, 1); ends.Low != nil && *ends.Low**ends.High > 0 {
+				constant.Interval = Interval{new(d.period / *ends.High), new(d.period / *ends.Low)}
+			}
+			d.TimeConstants = append(d.TimeConstants, constant)
+		}
+	}
+	slices.SortStableFunc(d.Modes, func(a, b Mode) int { return cmp.Compare(a.Hertz, b.Hertz) })
+}
+
+func (d *describer) addDelay(input string, samples traits.Estimate) {
+	delay := DeadTime{input, max(samples.Value, 0) * d.period, d.interval(samples, d.period)}
+	if delay.Low != nil {
+		*delay.Low, *delay.High = max(*delay.Low, 0), max(*delay.High, 0)
+	}
+	d.Delays = append(d.Delays, delay)
+}
+
+func (d *describer) addZeros(where Zero, zeros []traits.Root) {
+	for _, zero := range zeros {
+		if isShown(zero) {
+			where.Real, where.Imaginary, where.Mode = real(zero.Z), imag(zero.Z), d.modeOf(zero)
+			d.Zeros = append(d.Zeros, where)
+		}
+	}
+}

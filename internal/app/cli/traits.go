@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
+)
+
+func defineDescribe(flags *flagSet) action {
+	given := flags.model()
+	plant := flags.String("plant", "", "the plant's `NAME`, if the model has several")
+	return func(_ context.Context, out *console) error {
+		model, err := given.load()
+		if err != nil {
+			return err
+		}
+		d, err := model.Describe(*plant)
+		if err != nil {
+			return err
+		}
+		for _, doubt := range d.Doubts {
+			out.warn("%s", doubt)
+		}
+		if out.json {
+			return printJSON(out, d)
+		}
+		out.describeTraits(model, d)
+		return nil
+	}
+}
+
+func (c *console) describeTraits(model *fleet.Model, d *fleet.Description) {
+	if len(d.Doubts) > 0 {
+		c.say("%s, with %s. These figures are NOT vouched for, and have no intervals: see the warnings.", d.Plant, wording.Form(model))
+	} else {
+		c.say("%s, with %s, in the units of its logs:", d.Plant, wording.Form(model))
+	}
+	rows, remarks := wording.Traits(model, d)
+	c.table(rows)
+	c.sayAll(remarks)
+}
