@@ -92,7 +92,7 @@ func (m *Model) Describe(name string) (*Description, error) {
 		Description: Description{p.Name, []DCGain{}, false, []DeadTime{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...)},
 		period:      cmp.Or(m.Dt, 1),
 	}
-	d.addPoles(t.Poles)
+	d.addPoles(t.Poles, func(pole traits.Root) bool { return m.integrates(p, pole.Z, confidence*pole.Deviation) })
 	drives := slices.Concat(m.Inputs, m.Disturbances)
 	for j, input := range drives {
 		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
@@ -164,10 +164,10 @@ func (d *describer) modeOf(root traits.Root) Mode {
 	return mode
 }
 
-func (d *describer) addPoles(poles []traits.Root) {
+func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) bool) {
 	for _, pole := range poles {
 		switch {
-		case integrates(pole.Z, confidence*pole.Deviation):
+		case integrates(pole):
 			d.Integrates = true
 		case !isShown(pole):
 		case imag(pole.Z) > 0 || real(pole.Z) < 0:

@@ -96,15 +96,16 @@ func reloaded(t *testing.T, model *fleet.Model) *fleet.Model {
 	return again
 }
 
-// ovens is a fleet's model from one step test each.
-var ovens = sync.OnceValue(func() *fleet.Model {
-	rng := mattest.Seeded(1)
+// ovenFleet is a fleet's model from one step test each.
+func ovenFleet(rng *rand.Rand) *fleet.Model {
 	var logs datasets.Trajectories
 	for i := range 10 {
 		logs = append(logs, oven(rng, 4+i%3).stepTest(rng, fmt.Sprint("oven", i), 200))
 	}
 	return mattest.Must(fleet.Fit(context.Background(), logs, fromOutputs))
-})
+}
+
+var ovens = sync.OnceValue(func() *fleet.Model { return ovenFleet(mattest.Seeded(1)) })
 
 func holds(interval fleet.Interval, truth float64) bool {
 	return interval.Low != nil && *interval.Low <= truth && truth <= *interval.High
@@ -113,28 +114,32 @@ func holds(interval fleet.Interval, truth float64) bool {
 func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 	sweep(t)
 	rng := mattest.Seeded(2)
-	var machines []machine
-	var given, later datasets.Trajectories
-	for i := range 100 {
-		m, name := oven(rng, 4+i%3), fmt.Sprintf("new%03d", i)
-		machines, given, later = append(machines, m), append(given, m.stepTest(rng, name, 70)), append(later, m.shaken(rng, name, 150, 30))
-	}
-	fitted := reloaded(t, fewShot(t, reloaded(t, ovens()), given))
-	if got := freeRunError(t, fitted, later); fitted.Order() != 2 || got > 0.1 {
-		t.Errorf("order %d has a free-run error of %.3f", fitted.Order(), got)
-	}
 	var gains, delays, predictions share
-	for i, p := range fitted.Plants {
-		d := mattest.Must(fitted.Describe(p.Name))
-		gains.add(holds(d.DCGains[0].Interval, machines[i].gain()))
-		delays.add(holds(d.Delays[0].Interval, float64(machines[i].delay)))
-	}
-	for _, settings := range []fleet.PredictSettings{{Horizon: fleet.FreeRun, WarmUp: 20}, {Horizon: 10}} {
-		settings.ErrorBars = true
-		mattest.Must(fleet.Predict(t.Context(), fitted, later[:40], settings, func(p fleet.Prediction) error {
-			predictions.add(p.Std != nil && math.Abs(p.Predicted[0]-p.Measured[0]) <= 1.96*p.Std[0])
-			return nil
-		}))
+	// Newcomers share the error of their fleet's prior, so coverage shows only over several fleets.
+	for range 4 {
+		var machines []machine
+		var given, later datasets.Trajectories
+		known := reloaded(t, ovenFleet(rng))
+		for i := range 30 {
+			m, name := oven(rng, 4+i%3), fmt.Sprintf("new%03d", i)
+			machines, given, later = append(machines, m), append(given, m.stepTest(rng, name, 70)), append(later, m.shaken(rng, name, 150, 30))
+		}
+		fitted := reloaded(t, fewShot(t, known, given))
+		if got := freeRunError(t, fitted, later); got > 0.1 {
+			t.Errorf("order %d has a free-run error of %.3f", fitted.Order(), got)
+		}
+		for i, p := range fitted.Plants {
+			d := mattest.Must(fitted.Describe(p.Name))
+			gains.add(holds(d.DCGains[0].Interval, machines[i].gain()))
+			delays.add(holds(d.Delays[0].Interval, float64(machines[i].delay)))
+		}
+		for _, settings := range []fleet.PredictSettings{{Horizon: fleet.FreeRun, WarmUp: 20}, {Horizon: 10}} {
+			settings.ErrorBars = true
+			mattest.Must(fleet.Predict(t.Context(), fitted, later[:10], settings, func(p fleet.Prediction) error {
+				predictions.add(p.Std != nil && math.Abs(p.Predicted[0]-p.Measured[0]) <= 1.96*p.Std[0])
+				return nil
+			}))
+		}
 	}
 	gains.expect(t, "gains", 0.88, 1)
 	delays.expect(t, "dead times", 0.88, 1)

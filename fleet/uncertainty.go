@@ -77,7 +77,7 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	within, err := m.poleMoves(p, poles)
 	uncertain := make([]UncertainPole, len(within))
 	for i := range within {
-		uncertain[i] = UncertainPole{Pole: poles[i], Integrating: integrates(poles[i].Z, within[i])}
+		uncertain[i] = UncertainPole{Pole: poles[i], Integrating: m.integrates(p, poles[i].Z, within[i])}
 		if p.Doubts() == nil {
 			uncertain[i].Within = within[i]
 		}
@@ -86,12 +86,21 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 }
 
 // integrates reports whether a pole that moves within so far, in 95% of the posterior, cannot be told from 1.
-func integrates(pole complex128, within float64) bool {
+func (m *Model) integrates(p *Plant, pole complex128, within float64) bool {
 	// At an integrator least squares has heavier tails than its posterior, so 1 may lie this many times as far away.
 	const unitRootReach, rounding = 2, 1e-9
-	// Further off than this, a pole is only unknown.
-	const nearOne = 0.05
-	return cmplx.Abs(pole-1) <= min(unitRootReach*within+rounding, nearOne)
+	// Further off than nearOne, a pole is only unknown.
+	// A run's own start and offset blur a hidden time constant that is beyondLogs times as long as any plant's logs.
+	const nearOne, beyondLogs = 0.05, 2
+	reach := unitRootReach*within + rounding
+	if p.hidden != nil {
+		// Lags in series are fitted by the logarithms of their time constants, which have no such tails.
+		if p.hidden.Form.Chain {
+			reach = within
+		}
+		reach = max(reach, 1/float64(beyondLogs*max(p.Samples, m.ahead.Methods[len(m.ahead.Methods)-1].Rows)))
+	}
+	return cmplx.Abs(pole-1) <= min(reach, nearOne)
 }
 
 // poleMoves returns how far each of the first poles moves. With hidden states it leaves out the rest, which are dead times.

@@ -17,10 +17,14 @@ type start struct {
 	logOdds float64
 }
 
-// freshOffset is the chance that a run's offset is unlike any that the fleet's runs had, as on another day.
-const freshOffset = 0.05
+const (
+	// freshOffset is the chance that a run's offset is unlike any that the fleet's runs had, as on another day.
+	freshOffset = 0.05
+	// jolted is the chance that it starts far faster than any of them moved. That must not be taken for an offset.
+	jolted, joltedPace = 0.05, 10 * movingPace
+)
 
-// starts returns those at rest and in motion, each with a usual offset and a fresh one.
+// starts returns those at rest and in motion, each with a usual offset and a fresh one, and one after a jolt.
 func (h Habits) starts(s System, first drives) (all []start) {
 	fresh := h
 	fresh.Wander = slices.Clone(h.Wander)
@@ -34,6 +38,7 @@ func (h Habits) starts(s System, first drives) (all []start) {
 	add(h, movingPace, (1-h.Rest)*(1-freshOffset))
 	add(fresh, restingPace, h.Rest*freshOffset)
 	add(fresh, movingPace, (1-h.Rest)*freshOffset)
+	add(h, joltedPace, (1-h.Rest)*jolted)
 	return all
 }
 

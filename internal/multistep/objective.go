@@ -99,7 +99,7 @@ const (
 	// stepsPerPass bounds the windows times their length, but for there being fewestWindows.
 	stepsPerPass, fewestWindows, mostWindows = 2400, 24, 1000
 	// A pooled fit shares out pooledSteps, but for each plant having fewestSteps.
-	pooledSteps, fewestSteps = 10 * stepsPerPass, stepsPerPass / 4
+	pooledSteps, fewestSteps = 24 * stepsPerPass, stepsPerPass / 4
 )
 
 // sample is stretches of pairs in standard units, with the lags of an objective.

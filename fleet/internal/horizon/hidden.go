@@ -95,19 +95,41 @@ type scored struct {
 
 func byScore(a, b scored) int { return cmp.Compare(a.score, b.score) }
 
+// standardError is that of the gap between two scores, or 0 where too few plants say.
+func standardError(a, b scored) float64 {
+	if len(a.byPlant) < smallestFleet || len(a.byPlant) != len(b.byPlant) {
+		return 0
+	}
+	gaps := floats.SubTo(make([]float64, len(a.byPlant)), a.byPlant, b.byPlant)
+	return stat.StdErr(stat.StdDev(gaps, nil), float64(len(gaps)))
+}
+
 // simplest returns the candidate with the lowest price, of those that only chance may have kept from the best score.
-func simplest(all []scored) scored {
+func (l *learner) simplest(all []scored) scored {
+	if l.forControl {
+		all = slices.DeleteFunc(slices.Clone(all), func(s scored) bool {
+			return slices.ContainsFunc(all, func(rival scored) bool { return l.refutes(rival, s) })
+		})
+	}
 	best := slices.MinFunc(all, byScore)
 	isWorse := func(s scored) bool {
 		// The errors of one step are so many that a clear gain in them is no chance.
-		if len(s.byPlant) < smallestFleet || len(s.byPlant) != len(best.byPlant) ||
-			s.objective.Leads == best.objective.Leads && s.logNoise() > best.logNoise()+worthAState {
+		if s.objective.Leads == best.objective.Leads && s.logNoise() > best.logNoise()+worthAState {
 			return s.score > best.score
 		}
-		gaps := floats.SubTo(make([]float64, len(s.byPlant)), s.byPlant, best.byPlant)
-		return s.score-best.score > stat.StdErr(stat.StdDev(gaps, nil), float64(len(gaps)))
+		return s.score-best.score > standardError(s, best)
 	}
 	return slices.MinFunc(slices.DeleteFunc(slices.Clone(all), isWorse), func(a, b scored) int { return cmp.Compare(a.price, b.price) })
+}
+
+// refutes reports whether a rival fits the plants' own rows clearly better, by Schwarz's criterion, and is not clearly worse on
+// others. What is held out of a step test is mostly its flat end, which cannot tell a second lag from more dead time.
+func (l *learner) refutes(rival, s scored) bool {
+	const clearly, clearDeviations = 0.025, 3
+	values := float64(l.typicalRows * len(l.layout.States))
+	chance := float64(max(len(rival.pooled)-len(s.pooled), 0)) * math.Log(values) / (2 * values)
+	return rival.objective.Leads == s.objective.Leads && rival.logNoise()+chance+clearly < s.logNoise() &&
+		rival.score-s.score <= clearDeviations*standardError(rival, s)
 }
 
 // inParallel does jobs on every core, and returns what they give in order.
@@ -132,7 +154,7 @@ func (l *learner) chooseHidden(ctx context.Context) (_ []*candidate, worthLagged
 	if err != nil {
 		return nil, false, err
 	}
-	first := simplest(all)
+	first := l.simplest(all)
 	white, feedback, err := l.leftover(ctx, first.population)
 	// Under feedback only one step ahead tells of the plant itself.
 	if err != nil || l.Horizon == 1 || l.forControl && feedback {
@@ -147,7 +169,7 @@ func (l *learner) chooseHidden(ctx context.Context) (_ []*candidate, worthLagged
 	if err != nil {
 		return nil, false, err
 	}
-	best := simplest(append(longer, first))
+	best := l.simplest(append(longer, first))
 	candidates := slices.DeleteFunc([]*candidate{best.oneStep, best.candidate}, func(c *candidate) bool { return c == nil })
 	return candidates, l.Hidden.Lagged && !(l.forControl && white), nil
 }
@@ -178,12 +200,12 @@ func (l *learner) tryOrders(ctx context.Context) (all []scored, _ error) {
 		if all = append(all, found...); all == nil {
 			continue
 		}
-		if best := simplest(all).objective.Form; !isClosing && pair[0] > 1 && (pair[0] > best.Order || best.Chain) {
+		if best := l.simplest(all).objective.Form; !isClosing && pair[0] > 1 && (pair[0] > best.Order || best.Chain) {
 			break
 		}
 		// The dead times show by now, and each guess at them costs a fit.
 		if pair[0] > longestChain-1 {
-			seeds = nearestSeeds(seeds, simplest(all).objective.Form)
+			seeds = nearestSeeds(seeds, l.simplest(all).objective.Form)
 		}
 	}
 	if all == nil {

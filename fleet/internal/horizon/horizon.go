@@ -120,7 +120,7 @@ type Estimate struct {
 	Leftover  multistep.Leftover
 	Unsettled bool
 	Method    Method
-	// Stranger says that the fleet's prior was dropped, since it could not follow the plant's rows.
+	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow them.
 	Stranger bool
 	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
 	PoorFit bool
@@ -164,12 +164,13 @@ func (f *Fleet) fit(ctx context.Context, layout regressor.Layout, plant *multist
 		return e, err
 	}
 	// A fit with hidden states can stick in a wrong valley near the fleet, where only its errors show that.
-	unlike = unlike || m.isFarFrom(fit.Theta) || m.Objective.Form != nil && m.Shape != Alone && m.errorRatio(fit) > strangerRatio
+	unlike = unlike || m.remoteness(fit.Theta) > 1 || m.Objective.Form != nil && m.Shape != Alone && m.errorRatio(fit) > strangerRatio
 	if unlike && plant.Pairs*len(layout.States) > pairsPerParameter*len(fit.Theta) {
 		if fit, e.Stranger, err = orAlone(ctx, plant, q, fit); err != nil {
 			return e, err
 		}
 	}
+	e.Stranger = e.Stranger || m.Objective.Form != nil && m.remoteness(fit.Theta) > strangerRatio
 	if !fit.Covariance.Finite() || !fit.Noise.Finite() || !fit.Variances.Finite() {
 		return e, fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
 	}
@@ -196,24 +197,30 @@ func (m Method) errorRatio(fit multistep.Estimate) float64 {
 	return math.Sqrt(floats.Sum(fit.Variances.Row(last)) / floats.Sum(usual.Row(last)))
 }
 
-// isFarFrom reports whether a θ is outside the spread of the fleet's plants. Within it, the squared distance is χ².
-func (m Method) isFarFrom(theta []float64) bool {
+// remoteness is a θ's distance from the fleet, over the most that chance gives. Within the fleet's spread, the squared distance is χ².
+func (m Method) remoteness(theta []float64) float64 {
 	const clearDeviations = 4
 	freedom := float64(len(theta))
 	if m.Shape == Alone {
-		return false
+		return 0
 	}
-	return 2*multistep.Prior{Mean: m.Prior.Mean, Precision: inverse(m.Spread)}.Cost(theta) > freedom+clearDeviations*math.Sqrt(2*freedom)
+	squared := 2 * multistep.Prior{Mean: m.Prior.Mean, Precision: inverse(m.Spread)}.Cost(theta)
+	return math.Sqrt(squared / (freedom + clearDeviations*math.Sqrt(2*freedom)))
 }
 
 // orAlone returns the fit under the fleet's prior, unless one alone is far better.
 func orAlone(ctx context.Context, plant *multistep.Plant, q multistep.Fit, fit multistep.Estimate) (multistep.Estimate, bool, error) {
 	usual := q.Objective.Variances
 	q.Prior, q.Objective.Variances = multistep.Vague(len(fit.Theta)), linalg.Matrix{}
-	if q.Objective.Form != nil {
-		q.Start = fit.Theta
-	}
 	alone, err := ask(ctx, plant, q)
+	if err == nil && q.Objective.Form != nil {
+		// Either the fleet's centre or the fit under its prior may lie in a wrong valley.
+		q.Start = fit.Theta
+		var other multistep.Estimate
+		if other, err = ask(ctx, plant, q); other.Cost < alone.Cost {
+			alone = other
+		}
+	}
 	if err != nil || min(usual.Rows, fit.Variances.Rows, alone.Variances.Rows) == 0 {
 		return fit, false, err
 	}

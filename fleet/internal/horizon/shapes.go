@@ -79,6 +79,11 @@ func (l *learner) teaching(p *population, among []int) teaching {
 	}
 	t := teaching{pooled: p.pooledOf(among), perPair: p.perPair(among), plants: len(among)}
 	t.learnt.Mean, t.covariance = p.spread(among, false)
+	// A chain's parameters are physical and mostly vary apart, while few plants show correlations among them by chance.
+	if form, size := p.objective.Form, len(t.pooled); form != nil && form.Chain {
+		chance, own := float64(size)/float64(size+t.plants), linalg.Diagonal(t.covariance.Diag())
+		t.covariance.Scale(1-chance).Add(chance, own)
+	}
 	t.learnt.Precision = inverse(t.covariance)
 	if p.outputs > 1 && p.objective.Form == nil {
 		mean, covariance := p.spread(among, true)
@@ -107,13 +112,14 @@ func (t teaching) prior(s setting) multistep.Prior {
 	return prior
 }
 
-// spreadAbout is the covariance of a new plant's θ about a prior's mean. It allows for the error in what so few plants taught.
+// spreadAbout is the covariance of a new plant's θ about a prior's mean. It is that of Student's t, for the error in
+// what so few plants taught.
 func (t teaching) spreadAbout(mean []float64) linalg.Matrix {
 	if t.plants == 0 {
 		return linalg.New(len(mean), len(mean))
 	}
 	gap := floats.SubTo(make([]float64, len(mean)), t.learnt.Mean, mean)
-	return t.covariance.Clone().Scale(float64(t.plants+1)/float64(max(t.plants-1, 1))).AddOuter(1, gap, gap)
+	return t.covariance.Clone().Scale(float64(t.plants+1)/float64(max(t.plants-3, 1))).AddOuter(1, gap, gap)
 }
 
 // Words says what the method is.

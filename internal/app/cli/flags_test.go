@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -15,8 +16,12 @@ func TestFlagsAreThosePromised(t *testing.T) {
 		for _, v := range command.verbs {
 			flags, _ := v.declare(&console{kind: command.kind})
 			flags.VisitAll(func(flag *pflag.Flag) {
-				lines = append(lines, fmt.Sprintf("%s %s --%s %s %q",
-					command.program(), v.name, flag.Name, flag.Value.Type(), flag.DefValue))
+				// A choice may gain options at its end, so the two that it started with and each longer list has a line.
+				options := strings.Split(flag.Value.Type(), "|")
+				for count := min(len(options), 2); count <= len(options); count++ {
+					lines = append(lines, fmt.Sprintf("%s %s --%s %s %q",
+						command.program(), v.name, flag.Name, strings.Join(options[:count], "|"), flag.DefValue))
+				}
 			})
 		}
 	}
