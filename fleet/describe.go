@@ -113,6 +113,10 @@ func (m *Model) Describe(name string) (*Description, error) {
 func (m *Model) zeroChannels() (channels []traits.Channel) {
 	const mostChannels = 12
 	inputs, outputs := len(m.Inputs), len(m.States)
+	// Lags in series have only the zeros that sampling gives them.
+	if m.Order() > 0 && m.ahead.Form().Chain && !m.ahead.Form().Feedthrough {
+		return nil
+	}
 	if inputs == outputs {
 		return []traits.Channel{{Drives: linalg.Indices(inputs), Outputs: linalg.Indices(outputs)}}
 	}

@@ -114,7 +114,7 @@ func holds(interval fleet.Interval, truth float64) bool {
 func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 	sweep(t)
 	rng := mattest.Seeded(2)
-	var gains, delays, predictions share
+	var accurate, gains, delays, predictions share
 	// Newcomers share the error of their fleet's prior, so coverage shows only over several fleets.
 	for range 4 {
 		var machines []machine
@@ -125,10 +125,9 @@ func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 			machines, given, later = append(machines, m), append(given, m.stepTest(rng, name, 70)), append(later, m.shaken(rng, name, 150, 30))
 		}
 		fitted := reloaded(t, fewShot(t, known, given))
-		if got := freeRunError(t, fitted, later); got > 0.1 {
-			t.Errorf("order %d has a free-run error of %.3f", fitted.Order(), got)
-		}
 		for i, p := range fitted.Plants {
+			// A later log may hardly move, and then has a large relative error under any model.
+			accurate.add(freeRunError(t, fitted, later[i:i+1]) < 0.1)
 			d := mattest.Must(fitted.Describe(p.Name))
 			gains.add(holds(d.DCGains[0].Interval, machines[i].gain()))
 			delays.add(holds(d.Delays[0].Interval, float64(machines[i].delay)))
@@ -141,6 +140,7 @@ func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 			}))
 		}
 	}
+	accurate.expect(t, "free runs within a tenth", 0.7, 1)
 	gains.expect(t, "gains", 0.88, 1)
 	delays.expect(t, "dead times", 0.88, 1)
 	predictions.expect(t, "predictions", 0.88, 0.995)

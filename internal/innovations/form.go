@@ -254,7 +254,11 @@ func ChainLike(s System, order int, noise []float64, wishes Wishes) *Form {
 
 // About returns the same family, with another θ as its centre.
 func (f Form) About(theta []float64) *Form {
-	f.Centre = theta
+	f.Centre, f.Reach = theta, slices.Clone(f.Reach)
+	// A dead time may have grown far from the one that it started as.
+	for drive, delay := range f.System(theta).Delays {
+		f.Reach[drive] = max(f.Reach[drive], reachOf(math.Floor(delay)))
+	}
 	return &f
 }
 

@@ -40,12 +40,17 @@ const (
 func blankHabits(order int, noise, delays []float64) Habits {
 	h := Habits{Noise: noise, Drift: noise, Wander: slices.Repeat([]float64{anyOffset}, len(noise)), Pace: linalg.Identity(order), Rest: 0.5}
 	for _, delay := range delays {
-		// One earlier value is in the origin.
-		if h.Reach = append(h.Reach, 0); delay > 1 {
-			h.Reach[len(h.Reach)-1] = int(delay) + 2
-		}
+		h.Reach = append(h.Reach, reachOf(delay))
 	}
 	return h
+}
+
+func reachOf(delay float64) int {
+	// One earlier value is in the origin.
+	if delay <= 1 {
+		return 0
+	}
+	return int(delay) + 2
 }
 
 func (h Habits) suits(s System) bool {

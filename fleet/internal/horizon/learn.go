@@ -111,10 +111,18 @@ func (l *learner) choose(ctx context.Context) (hidden []choice, _ error) {
 		return nil, err
 	}
 	lagged, err := l.chooseMethods(ctx, candidates)
-	if err == nil && hidden != nil && meanLogError(lagged)+worthAChange > meanLogError(hidden) {
+	switch {
+	case err != nil || hidden == nil:
+		return lagged, err
+	case meanLogError(lagged)+worthAChange > meanLogError(hidden):
 		return hidden, nil
 	}
-	return lagged, err
+	// The warm-up that hidden states need left short logs few rows to choose on, and lags alone need none.
+	l.Hidden, l.warmUp, l.newcomers = nil, 0, nil
+	if err := l.setNewcomers(ctx); err != nil {
+		return nil, err
+	}
+	return l.choose(ctx)
 }
 
 // laggedIsHopeless reports whether a middling number of lags is so far behind hidden states that no other could win.
