@@ -3,6 +3,8 @@ package control
 import (
 	"math"
 	"math/cmplx"
+
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 // Margin says how far one input may change, with the others as they are, before the loop is unstable.
@@ -26,14 +28,16 @@ func Margins(plant, controller System) ([]Margin, error) {
 		return nil, err
 	}
 	closed := l.fromInput(l.input)
-	if _, err := stableRadius("the closed loop", closed.a); err != nil {
-		return nil, err
-	}
+	closed.a, closed.b, closed.c = linalg.WithoutCopies(closed.a, closed.b, closed.c)
 	sensitivity, err := closed.transfer()
 	if err != nil {
 		return nil, err
 	}
-	angles := resolvingAngles(sensitivity.schur.Eigenvalues())
+	poles := sensitivity.schur.Eigenvalues()
+	if err := checkDecay("the closed loop", poles); err != nil {
+		return nil, err
+	}
+	angles := resolvingAngles(poles)
 	margins := make([]Margin, closed.inputs())
 	for input := range margins {
 		margins[input] = sweep(angles, func(angle float64) complex128 {

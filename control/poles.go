@@ -53,8 +53,16 @@ func (s system) poles() ([]Pole, error) {
 // stableRadius returns the spectral radius of a, with an error unless its modes decay.
 func stableRadius(what string, a linalg.Matrix) (float64, error) {
 	radius := linalg.SpectralRadius(a)
-	if !linalg.Decays(complex(radius, 0)) {
-		return radius, fmt.Errorf("%w: the spectral radius of %s is %.9g", ErrUnstable, what, radius)
+	return radius, checkDecay(what, []complex128{complex(radius, 0)})
+}
+
+func checkDecay(what string, poles []complex128) error {
+	radius := 0.0
+	for _, pole := range poles {
+		radius = max(radius, cmplx.Abs(pole))
 	}
-	return radius, nil
+	if !linalg.Decays(complex(radius, 0)) {
+		return fmt.Errorf("%w: the spectral radius of %s is %.9g", ErrUnstable, what, radius)
+	}
+	return nil
 }

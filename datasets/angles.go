@@ -3,16 +3,14 @@ package datasets
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/names"
 )
-
-var inDegrees = regexp.MustCompile(`(?i)(^|[^a-z])(deg|degs|degrees?|°)[\])]?$`)
 
 // angle is a channel that is being unwrapped.
 type angle struct {
@@ -87,7 +85,7 @@ func newAngles(layout Layout, units map[string]string) *angles {
 		case !isAngle:
 			a.watches = append(a.watches, wrapWatch{channel: channel, period: 2 * math.Pi}, wrapWatch{channel: channel, period: 360})
 			continue
-		case period == 0 && (inDegrees.MatchString(name) || inDegrees.MatchString(units[name])):
+		case period == 0 && names.InDegrees(name, units[name]):
 			known.period = 360
 		case period == 0:
 			known.period, known.assumed = 2*math.Pi, true

@@ -91,7 +91,7 @@ func (m *Model) matrixFault(p *Plant) error {
 }
 
 func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
-	size, n, inputs := lagged.LayoutOf(m.Layout).StateSize(), len(m.States), len(m.Inputs)
+	size := lagged.LayoutOf(m.Layout).StateSize()
 	if err := cmp.Or(m.matrixFault(p), p.fitFault(regressors, outputs)); err != nil || m.Kind == datasets.Imitation {
 		return err
 	}
@@ -100,13 +100,34 @@ func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
 			return err
 		}
 	}
-	if g := p.Gain; g != nil {
-		if err := cmp.Or(hasShape("gain.K", g.K, inputs, size), hasLength("gain.offset", g.Offset, inputs),
-			hasShape("gain.q", g.Q, n, n), hasShape("gain.r", g.R, inputs, inputs)); err != nil {
+	if p.Gain != nil {
+		if err := m.gainFault(p.Gain); err != nil {
 			return err
 		}
 	}
 	return hasShape("input_covariance", p.InputCovariance, regressors-size, regressors-size)
+}
+
+func (m *Model) gainFault(g *Gain) error {
+	n, inputs, size := len(m.States), len(m.Inputs), lagged.LayoutOf(m.Layout).StateSize()
+	if g.law != nil {
+		size = g.law.FirstInput()
+	} else if m.Order() > 0 {
+		return errors.New("its gain has no observer")
+	}
+	err := cmp.Or(hasShape("gain.K", g.K, inputs, size), hasLength("gain.offset", g.Offset, inputs))
+	if err == nil && g.Tuning == nil {
+		err = cmp.Or(hasShape("gain.q", g.Q, n, n), hasShape("gain.r", g.R, inputs, inputs))
+	}
+	for i, name := range g.Controlled {
+		if !slices.Contains(m.States, name) || slices.Contains(g.Controlled[:i], name) {
+			return fmt.Errorf("its gain controls %q twice, or that is no measured column", name)
+		}
+	}
+	if err != nil || g.law == nil {
+		return err
+	}
+	return m.feedbackOf(&Plant{Gain: g}).Check()
 }
 
 func (p *Plant) fitFault(regressors, outputs int) error {

@@ -23,6 +23,8 @@ var (
 	ErrNotVouched = errors.New("cannot vouch for the gain")
 	// ErrNoEquilibrium means a setpoint at which no constant inputs hold the plant.
 	ErrNoEquilibrium = design.ErrNoEquilibrium
+	// ErrNoTuning means a loop that no PI or PID keeps stable within the limit on its sensitivity.
+	ErrNoTuning = design.ErrNoTuning
 	// ErrNoGain means an identified plant for which no gain has been designed.
 	ErrNoGain = errors.New("no gain")
 )

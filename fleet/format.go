@@ -10,6 +10,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
 )
@@ -28,6 +29,7 @@ type modelFile struct {
 	Dt          *float64             `json:"dt"`
 	Units       map[string]string    `json:"units"`
 	Limits      map[string]Limit     `json:"limits,omitempty"`
+	Setpoints   map[string]string    `json:"setpoints,omitempty"`
 	Measured    []string             `json:"outputs,omitempty"`
 	Order       int                  `json:"order,omitzero"`
 	Horizon     steps                `json:"horizon,omitzero"`
@@ -94,14 +96,17 @@ type plantFile struct {
 }
 
 type gainFile struct {
-	K         linalg.Matrix      `json:"K"`
-	Offset    linalg.Vector      `json:"offset"`
-	Setpoint  map[string]float64 `json:"setpoint"`
-	Q         linalg.Matrix      `json:"q"`
-	R         linalg.Matrix      `json:"r"`
-	Vouched   bool               `json:"vouched"`
-	Doubts    []string           `json:"doubts"`
-	Stability *float64           `json:"stability_probability"`
+	K          linalg.Matrix      `json:"K"`
+	Offset     linalg.Vector      `json:"offset"`
+	Setpoint   map[string]float64 `json:"setpoint"`
+	Q          linalg.Matrix      `json:"q"`
+	R          linalg.Matrix      `json:"r"`
+	Vouched    bool               `json:"vouched"`
+	Doubts     []string           `json:"doubts"`
+	Stability  *float64           `json:"stability_probability"`
+	Controlled []string           `json:"controlled,omitzero"`
+	Tuning     *Tuning            `json:"pid,omitempty"`
+	Law        *law.Law           `json:"law,omitempty"`
 }
 
 func (g *Gain) file() *gainFile {
@@ -110,6 +115,7 @@ func (g *Gain) file() *gainFile {
 	}
 	return &gainFile{
 		linalg.From(g.K), g.Offset, g.Setpoint, linalg.From(g.Q), linalg.From(g.R), g.Vouched, append([]string{}, g.Doubts...), g.Stability,
+		g.Controlled, g.Tuning, g.law,
 	}
 }
 
@@ -117,7 +123,9 @@ func (f *gainFile) gain() *Gain {
 	if f == nil {
 		return nil
 	}
-	return &Gain{f.K.Dense(), f.Offset, f.Setpoint, symmetric(f.Q), symmetric(f.R), f.Vouched, f.Doubts, f.Stability}
+	return &Gain{
+		f.K.Dense(), f.Offset, f.Setpoint, symmetric(f.Q), symmetric(f.R), f.Vouched, f.Doubts, f.Stability, f.Controlled, f.Tuning, f.Law,
+	}
 }
 
 // symmetric returns nil for an oblong matrix, which the model's check then refuses.
@@ -136,8 +144,8 @@ type affineFile struct {
 func fileOf(m *Model) modelFile {
 	file := modelFile{
 		formatLabel: formatLabel{formatName, oneStepVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits,
-		Regressors: m.Regressors(),
-		Structure:  m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
+		Setpoints: m.Setpoints, Regressors: m.Regressors(),
+		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
 		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking,
 	}
@@ -167,6 +175,9 @@ func fileOf(m *Model) modelFile {
 			Ahead: p.ahead,
 			Own:   affineFile{linalg.From(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
 		})
+		if p.Gain != nil && p.Gain.law != nil {
+			file.Version = formatVersion
+		}
 		if m.fromOutputs {
 			file.Plants[len(file.Plants)-1].addObserver(m, &p)
 		}
@@ -180,7 +191,7 @@ func fileOf(m *Model) modelFile {
 func (f modelFile) model() *Model {
 	m := &Model{
 		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior,
-		Validation:  f.Validation,
+		Validation: f.Validation, Setpoints: f.Setpoints,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Horizon: int(f.Horizon), ahead: f.Ahead, Tracking: f.Tracking,
 		fromOutputs: f.Measured != nil,

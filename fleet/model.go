@@ -24,6 +24,8 @@ type Model struct {
 	Units map[string]string
 	// Limits holds those of the experts' actions that have any.
 	Limits map[string]Limit
+	// Setpoints gives, for each of the experts' states that is a setpoint, the state that is to follow it.
+	Setpoints map[string]string
 	// SensorNoise, by state, and Instruments are as in [Settings]. New plants are fitted with them too.
 	SensorNoise map[string]float64
 	Instruments bool
@@ -95,7 +97,7 @@ type Plant struct {
 	// Own is the regression that the plant's logs give with no help from the fleet.
 	Own repr.Affine
 
-	// Gain is nil until [LQR] designs one.
+	// Gain is nil until [LQR] or [PID] designs one.
 	Gain *Gain
 
 	// joint and ahead are those of lagged.Fit, in a fit for a horizon.

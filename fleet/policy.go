@@ -5,34 +5,31 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
 
-// Policy runs a gain step by step: u = −K z + Offset, held to the limits. It keeps
-// the history in z itself, so it is not safe for concurrent use.
+// Policy runs a controller step by step: u = −K z + Offset, plus any feedforward, held to the limits. It keeps
+// z itself, so it is not safe for concurrent use. The exported C header does the same.
 type Policy struct {
 	datasets.Columns
-	// History names the entries of z, which are the columns of K.
+	// History names the entries of z, which are the columns of K: measurements, earlier values, and any states of the controller's own.
 	History []datasets.Regressor
 	K       *mat.Dense
 	Offset  []float64
 	// Limits has an entry per input. Rest holds the inputs that are taken to have been applied before the first step.
 	Limits []Limit
 	Rest   []float64
+	// Controlled has the measured column of each setpoint.
+	Controlled []string
 
-	stack regressor.Stack
-	// latest has a value per column.
-	latest  []float64
-	started bool
+	run *law.Run
 }
 
 // PolicySettings for [Model.Policy].
@@ -45,7 +42,7 @@ type PolicySettings struct {
 	Force bool
 }
 
-// Policy returns an imitated expert's gain, or the one that [LQR] put in the model, ready to run.
+// Policy returns an imitated expert's gain, or the controller that [LQR] or [PID] put in the model, ready to run.
 func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
@@ -61,63 +58,74 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	stack := lagged.LayoutOf(m.Layout).NewStack()
-	p := &Policy{Columns: m.Columns, History: m.Regressors()[:len(stack.Z)], stack: stack, latest: make([]float64, len(m.All()))}
-	for _, limit := range limitsOf(m.Inputs, limits) {
-		p.Limits = append(p.Limits, Limit(limit))
-	}
-	switch {
-	case plant.K != nil:
-		p.K, p.Offset = mat.DenseCopyOf(plant.K), slices.Clone(plant.Offset)
-		p.Rest = floats.SubTo(make([]float64, len(p.Offset)), p.Offset, linalg.From(p.K).MulVec(plant.OperatingPoint))
-	case plant.Gain == nil:
+	if plant.K == nil && plant.Gain == nil {
 		return nil, fault.Of(ErrNoGain, "plant %q has no gain; design one with [LQR], and use the model that it gives", plant.Name)
-	default:
-		p.K, p.Offset = mat.DenseCopyOf(plant.Gain.K), slices.Clone(plant.Gain.Offset)
-		for i, name := range m.Inputs {
-			p.Rest = append(p.Rest, plant.Gain.Setpoint[name])
-			if actuator.Limit(p.Limits[i]).Clip(p.Rest[i]) != p.Rest[i] {
-				return nil, fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; "+
-					"widen [Settings.Limits], or design for another [LQRSettings.Setpoint]",
-					name, p.Rest[i], p.Limits[i].Low, p.Limits[i].High)
-			}
+	}
+	l := m.lawOf(plant)
+	p := &Policy{
+		Columns: m.Columns, History: historyOf(l, m.All()), K: l.K.Dense(), Offset: slices.Clone(l.Offset),
+		Rest: slices.Clone(l.Point[l.States:][:l.Inputs]), Controlled: namesAt(m.States, l.Controlled), run: l.NewRun(),
+	}
+	for i, limit := range limitsOf(m.Inputs, limits) {
+		p.Limits = append(p.Limits, Limit(limit))
+		if plant.Gain != nil && limit.Clip(p.Rest[i]) != p.Rest[i] {
+			return nil, fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; "+
+				"widen [Settings.Limits], or design for another [LQRSettings.Setpoint]", m.Inputs[i], p.Rest[i], limit.Low, limit.High)
 		}
 	}
 	return p, nil
 }
 
-func (p *Plant) checkIdentifiable(force bool) error {
-	if p.Has(Unidentifiable) && !force {
-		return fault.Of(ErrUnidentifiable, "plant %q is unidentifiable: %s; [LQRSettings.Force] gives a gain all the same",
-			p.Name, p.Details[Unidentifiable])
+// LawOf is for the C header. It returns an internal type, so other programs cannot use it, and it may change in any release.
+func LawOf(p *Policy) *law.Law { return p.run.Law }
+
+// Reset forgets the history, and any setpoints that were given. The next step takes its own measurements for the past ones too.
+func (p *Policy) Reset() { p.run.Reset() }
+
+// Start is a Reset that takes over from the inputs in force, with no bump: the next step returns just those.
+func (p *Policy) Start(states, disturbances, inputs []float64) error {
+	if err := cmp.Or(p.checkReadings(states, disturbances), checkValues("inputs", inputs, len(p.Inputs))); err != nil {
+		return err
 	}
+	p.run.TakeOver(states, disturbances, inputs)
 	return nil
 }
 
-// Reset forgets the history. The next step takes its own measurements for the past ones too.
-func (p *Policy) Reset() { p.started = false }
+// Setpoint takes a value for each Controlled column. Until it is called they are those of the design,
+// or for an expert those among its states.
+func (p *Policy) Setpoint(values []float64) error {
+	if err := checkValues("setpoints", values, len(p.Controlled)); err != nil {
+		return err
+	}
+	p.run.Set(values)
+	return nil
+}
 
-// Step takes this instant's measurements and returns the inputs to apply, which the next call
-// overwrites. It allocates nothing, and after an error the history is unchanged.
+// Step takes this instant's measurements and returns the inputs to apply, which the next call overwrites. It allocates nothing.
+// After an error the history is unchanged, and the inputs are the last ones.
 func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
-	if len(states) != len(p.States) || len(disturbances) != len(p.Disturbances) {
-		return nil, fmt.Errorf("%w: %d states and %d disturbances, want %d and %d",
-			repr.ErrShape, len(states), len(disturbances), len(p.States), len(p.Disturbances))
-	}
-	if !linalg.Shaped(1, len(states), states).Finite() || !linalg.Shaped(1, len(disturbances), disturbances).Finite() {
-		return nil, fmt.Errorf("%w: a measurement is NaN or infinite", repr.ErrNotFinite)
-	}
-	if !p.started {
-		copy(p.latest[copy(p.latest, states):], p.Rest)
-		copy(p.latest[len(states)+len(p.Rest):], disturbances)
-		p.stack.Fill(p.latest)
-	}
-	p.stack.Push(states, p.latest)
-	inputs := p.latest[len(states):][:len(p.Offset)]
+	// The caller may have changed any of these.
+	k := p.K.RawMatrix()
+	p.run.K, p.run.Offset, p.run.Rest = linalg.Matrix{Rows: k.Rows, Cols: k.Cols, Stride: k.Stride, Data: k.Data}, p.Offset, p.Rest
 	for i, limit := range p.Limits {
-		inputs[i] = actuator.Limit(limit).Clip(p.Offset[i] - floats.Dot(p.K.RawRowView(i), p.stack.Z))
+		p.run.Limits[i] = actuator.Limit(limit)
 	}
-	copy(p.latest[len(states)+len(inputs):], disturbances)
-	p.started = true
-	return inputs, nil
+	if err := p.checkReadings(states, disturbances); err != nil {
+		return p.run.Held(), err
+	}
+	return p.run.Step(states, disturbances), nil
+}
+
+func (p *Policy) checkReadings(states, disturbances []float64) error {
+	return cmp.Or(checkValues("states", states, len(p.States)), checkValues("disturbances", disturbances, len(p.Disturbances)))
+}
+
+func checkValues(what string, values []float64, count int) error {
+	if len(values) != count {
+		return fmt.Errorf("%w: %d %s, want %d", repr.ErrShape, len(values), what, count)
+	}
+	if !law.Usable(values) {
+		return fmt.Errorf("%w: one of the %s is NaN, or beyond ±%g", repr.ErrNotFinite, what, law.Largest)
+	}
+	return nil
 }

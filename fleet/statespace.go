@@ -73,20 +73,12 @@ func (m *Model) System(plant *Plant) control.System {
 	return control.System{A: a.Dense(), B: linalg.From(plant.B).Dense(), C: c.Dense(), D: linalg.From(plant.D).Dense(), Dt: m.Dt}
 }
 
-// Controller returns an imitated expert, or the gain designed for an identified plant, for package
-// control: the K(z) from measured states to inputs, whose own state is the history that it
-// keeps. It leaves out the offset and the limits, and is the zero System if there is no gain.
+// Controller returns an imitated expert, or the controller designed for an identified plant, for package control: the K(z) of
+// u = −K(z) y, from measured columns to inputs, whose state is all that it keeps between steps. It leaves out the offset, the
+// feedforward and the limits, and is the zero System if there is no gain.
 func (m *Model) Controller(plant *Plant) control.System {
-	if !m.suits(plant) {
+	if !m.suits(plant) || plant.K == nil && (plant.Gain == nil || m.gainFault(plant.Gain) != nil) {
 		return control.System{}
 	}
-	gain := linalg.From(plant.K)
-	if plant.Gain != nil {
-		gain = linalg.From(plant.Gain.K)
-	}
-	layout := lagged.LayoutOf(m.Layout)
-	if gain.Cols != layout.StateSize() || gain.Rows != len(m.Inputs) {
-		return control.System{}
-	}
-	return design.Controller(layout, gain, m.Dt)
+	return design.Controller(m.feedbackOf(plant), m.Dt)
 }

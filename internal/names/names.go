@@ -115,3 +115,8 @@ func Cover(columns, patterns []string) bool {
 	found, err := Assign(columns, wanted)
 	return len(patterns) == 0 || err == nil && len(found) == len(columns)
 }
+
+var degrees = regexp.MustCompile(`(?i)(^|[^a-z])(deg|degs|degrees?|°)[\])]?$`)
+
+// InDegrees reports whether an angle's name or unit says so.
+func InDegrees(name, unit string) bool { return degrees.MatchString(name) || degrees.MatchString(unit) }

@@ -1,5 +1,5 @@
 // Package regressor says which column and lag each entry of z is, in the regression y = M z + offset.
-// It is the only code that shifts a history.
+// It is the only code that says how a history shifts.
 //
 // For identification y is x[k+1], and z is the stacked state followed by u[k] and d[k]. The stacked state is
 // x[k], …, x[k−L+1], then u[k−1], …, u[k−L+1], then past disturbances likewise. For imitation y is u[k], and
@@ -20,7 +20,10 @@ type Layout struct {
 }
 
 // Entry is a column, some steps back.
-type Entry struct{ Column, Lag int }
+type Entry struct {
+	Column int `json:"column"`
+	Lag    int `json:"lag"`
+}
 
 // span is consecutive columns of one row, which lies lag steps back.
 type span struct{ from, to, lag int }

@@ -36,13 +36,11 @@ func TestEveryShiftAgreesWithTheLog(t *testing.T) {
 	mattest.Near(t, "lengthened pairs", layout.WithLags(2).Lengthen(pairsOf(layout.WithLags(2), log), 3).Dense(), pairs.Dense(), 0)
 
 	z, y, next := pairs.Row(0)[:width], pairs.Row(0)[width:], pairs.Row(1)[:width]
-	fedBack, stack := slices.Clone(z), layout.NewStack()
+	fedBack := slices.Clone(z)
 	regressor.FeedBack(fedBack, y, next, layout.Lags)
-	copy(stack.Z, z)
-	stack.Push(y, layout.Latest(z))
 	stepped := layout.StateSpace(linalg.New(2, width)).MulVec(z)
 	copy(stepped, y)
-	for name, got := range map[string][]float64{"FeedBack": fedBack[:size], "Stack": stack.Z, "StateSpace": stepped} {
+	for name, got := range map[string][]float64{"FeedBack": fedBack[:size], "StateSpace": stepped} {
 		if !slices.Equal(got, next[:size]) {
 			t.Errorf("%s gives %v, want %v", name, got, next[:size])
 		}

@@ -8,14 +8,16 @@ import (
 
 // Newer returns, for each entry of the stacked state, the place in z from which it is refilled after a step.
 // That is −1 for the present states, and for an expert's last action, which z does not hold.
-func (l Layout) Newer() []int {
-	entries, places := l.Entries(), map[Entry]int{}
+func (l Layout) Newer() []int { return Newer(l.Entries())[:l.StateSize()] }
+
+// Newer returns, for each entry, the place among them of the same column one step later, or −1.
+func Newer(entries []Entry) []int {
+	places, newer := map[Entry]int{}, make([]int, len(entries))
 	for i, entry := range entries {
 		places[entry] = i
 	}
-	newer := make([]int, l.StateSize())
-	for i := range newer {
-		place, found := places[Entry{entries[i].Column, entries[i].Lag - 1}]
+	for i, entry := range entries {
+		place, found := places[Entry{entry.Column, entry.Lag - 1}]
 		if !found {
 			place = -1
 		}
@@ -36,23 +38,6 @@ func (l Layout) StateSpace(m linalg.Matrix) linalg.Matrix {
 	return whole
 }
 
-// ControllerHistory returns the map from the stacked state z to the past entries of the next one, under
-// u = −gain·z and with the disturbances still. It holds the controller's own commands, whatever reaches the plant.
-func (l Layout) ControllerHistory(gain linalg.Matrix) linalg.Matrix {
-	n, size := len(l.States), l.StateSize()
-	next, newer := linalg.New(size, size), l.Newer()
-	for i, entry := range l.Entries()[:size] {
-		input := entry.Column - n
-		switch {
-		case entry.Lag == 1 && input >= 0 && input < len(l.Inputs):
-			next.RowRange(i, i+1).Add(-1, gain.RowRange(input, input+1))
-		case newer[i] >= 0 && newer[i] < size:
-			next.Set(i, newer[i], 1)
-		}
-	}
-	return next.RowRange(n, size)
-}
-
 // FeedBack moves a simulation's z on by one step. Its first outputLags values of y are the
 // simulation's own, of which predicted is the latest, and the rest comes from the logged z.
 func FeedBack(z, predicted, logged []float64, outputLags int) {
@@ -65,37 +50,6 @@ func FeedBack(z, predicted, logged []float64, outputLags int) {
 		z[i] = predicted[i]
 	}
 	copy(z[own:], logged[own:])
-}
-
-// Stack is the stacked state of a running controller.
-type Stack struct {
-	Z       []float64
-	entries []Entry
-	newer   []int
-}
-
-// NewStack returns a stack of zeros.
-func (l Layout) NewStack() Stack {
-	return Stack{make([]float64, l.StateSize()), l.Entries(), l.Newer()}
-}
-
-// Fill takes a row, with a value per column, to have held at every lag.
-func (s Stack) Fill(row []float64) {
-	for i := range s.Z {
-		s.Z[i] = row[s.entries[i].Column]
-	}
-}
-
-// Push takes the present states, and the row of the step before for its inputs and disturbances.
-func (s Stack) Push(states, before []float64) {
-	for i := len(s.Z) - 1; i >= len(states); i-- {
-		if newer := s.newer[i]; newer >= 0 && newer < len(s.Z) {
-			s.Z[i] = s.Z[newer]
-		} else {
-			s.Z[i] = before[s.entries[i].Column]
-		}
-	}
-	copy(s.Z, states)
 }
 
 // History holds the latest rows of a log, from which it forms a pair.

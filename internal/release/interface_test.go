@@ -26,10 +26,10 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 // layers are in order from the bottom, and a package may import only those before its own entry.
 // One that is not listed is a helper, which imports none of them.
 var layers = [][]string{
-	{"internal/regressor", "lyapunov"}, {"internal/innovations", "internal/predictor", "internal/screen", "riccati"},
-	{"internal/rounds", "internal/multistep", "control"}, {"repr"},
+	{"internal/regressor", "lyapunov"}, {"internal/law", "internal/predictor", "internal/screen", "riccati"},
+	{"internal/innovations", "internal/rounds", "control"}, {"internal/multistep", "repr"},
 	{"datasets", "fleet/internal/traits"},
-	{"internal/remote", "fleet/internal/lagged", "fleet/internal/hidden"}, {"fleet/internal/diagnose", "fleet/internal/horizon"},
+	{"internal/remote", "fleet/internal/lagged", "fleet/internal/hidden"}, {"fleet/internal/diagnose"}, {"fleet/internal/horizon"},
 	{"fleet/internal/estimate", "fleet/internal/design"},
 	{"fleet"},
 	{"internal/app/wording"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},

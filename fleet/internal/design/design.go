@@ -3,7 +3,6 @@ package design
 
 import (
 	"github.com/kindred/kindred/control"
-	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -11,22 +10,37 @@ import (
 // Plant is an identified plant, with all that a verdict needs.
 type Plant struct {
 	Name string
-	lagged.Fit
-	Dt float64
+	Fit
+	Layout regressor.Layout
+	Dt     float64
 	// Mean is each column's in the plant's logs, and Spreads their standard deviations in the fleet's.
 	Mean, Spreads []float64
-	// Unmodelled is nil if the fleet's residuals showed none.
-	Unmodelled *lagged.Unmodelled
 	// Doubts say why its error bars do not hold.
 	Doubts []string
 }
 
-// Controller returns the K(z) of u = −gain·z, from measured states to inputs. Its own state is the history that it keeps.
-func Controller(layout regressor.Layout, gain linalg.Matrix, dt float64) control.System {
-	n, size := len(layout.States), layout.StateSize()
-	next := layout.ControllerHistory(gain)
-	return control.System{
-		A: next.ColRange(n, size).Dense(), B: next.ColRange(0, n).Dense(),
-		C: gain.ColRange(n, size).Dense(), D: gain.ColRange(0, n).Dense(), Dt: dt,
-	}
+// Fit is a kind of model, as a design needs it: [Lagged] or [Hidden].
+type Fit interface {
+	dynamics() dynamics
+	// balance returns the rows whose product with constant columns, plus a constant, is zero at an equilibrium. They are in the
+	// units of the measured columns.
+	balance() (rows linalg.Matrix, constant []float64)
+	// observers returns the gains L that are worth trying, given the inputs' spreads. The first is the fit's own.
+	observers(spreads []float64) []linalg.Matrix
+	// response returns one channel's at angles in radians a sample, with its standard errors.
+	response(output, input int, angles []float64) (gains []complex128, deviations []float64, _ error)
+	// judge gives the verdict on a controller u = −K(z) y, where the error bars hold.
+	judge(p Plant, controller control.System) Verdict
+}
+
+// dynamics is x⁺ = A x + B u + Bd d, y = C x + D u + Dd d about an equilibrium.
+type dynamics struct {
+	a, b, bd, c, d, dd linalg.Matrix
+	// hidden counts the first states, which an observer must estimate. The rest are columns, some steps back.
+	hidden int
+	known  []regressor.Entry
+}
+
+func (s dynamics) system(dt float64) control.System {
+	return control.System{A: s.a.Dense(), B: s.b.Dense(), C: s.c.Dense(), D: s.d.Dense(), Dt: dt}
 }

@@ -3,56 +3,61 @@ package design
 import (
 	"fmt"
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
-	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/argument"
+	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Regulator is u = −K z + Offset on the stacked state, and what it does to the fitted plant.
-type Regulator struct {
-	K      linalg.Matrix
-	Offset []float64
-	Q, R   linalg.Matrix
-	// Point is the equilibrium that it holds, with a value per column.
-	Point   []float64
-	Poles   []control.Pole
-	Margins []control.Margin
-	Verdict
-}
+// usableSensitivity is the peak up to which a loop needs neither another observer nor slower integrals.
+const usableSensitivity = 1.6
 
-// LQR weighs the measured states by q and the inputs by r, or by one over their variances where those are absent.
-// The setpoint holds columns by name or glob.
-func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64) (*Regulator, error) {
+// LQR weighs the measured columns by q and the inputs by r, or by one over their variances where those are absent.
+// The setpoint holds columns by name or glob, and the columns in integral get integral action.
+func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int) (*Regulator, error) {
 	n, inputs := len(p.Layout.States), len(p.Layout.Inputs)
 	var read argument.Reader
 	g := &Regulator{Q: weight(&read, "Q", q, p.Spreads[:n]), R: weight(&read, "R", r, p.Spreads[n:n+inputs])}
 	if read.Err != nil {
 		return nil, read.Err
 	}
-	system, past := p.System(p.Dt), p.Layout.StateSize()-n
-	cost := control.Cost{Q: linalg.BlockDiagonal(g.Q, linalg.New(past, past)).Sym(), R: g.R.Sym()}
-	optimal, err := control.LQR(control.System{A: system.A, B: system.B, Dt: p.Dt}, cost)
-	if err != nil {
-		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
-	}
-	if g.Point, err = p.equilibrium(setpoint); err != nil {
+	if err := p.checkHoldable(integral, linalg.Indices(inputs)); err != nil {
 		return nil, err
 	}
-	g.K, g.Poles = linalg.From(optimal.K), optimal.Poles
-	g.Offset = g.K.MulVec(p.Layout.Steady().MulVec(g.Point)[:g.K.Cols])
-	floats.Add(g.Offset, g.Point[n:n+inputs])
-	controller := Controller(p.Layout, g.K, p.Dt)
-	if g.Margins, err = control.Margins(system, controller); err != nil {
-		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
+	d := regulation{Plant: p, dynamics: p.dynamics(), q: g.Q.Clone(), r: g.R, controlled: integral}
+	for _, column := range integral {
+		// An integral is weighed in proportion to its column, which must then count for something.
+		if d.q.At(column, column) == 0 {
+			d.q.Set(column, column, 1/(p.Spreads[column]*p.Spreads[column]))
+		}
 	}
-	g.Verdict = p.Judge(controller)
-	g.Doubts = append(g.Doubts, p.extrapolation(g.Point)...)
-	return g, nil
+	optimal, err := d.optimal(nil)
+	if err != nil {
+		return nil, err
+	}
+	var held []int
+	if d.point, held, err = p.equilibrium(setpoint); err != nil {
+		return nil, err
+	}
+	if integral == nil {
+		d.controlled = p.holdable(held)
+	}
+	switch g.Q = d.q; {
+	case integral != nil:
+		g.Law, err = d.withIntegrals(optimal)
+	case d.hidden > 0:
+		g.Law, _ = d.bestObserved(optimal)
+	default:
+		g.Law, g.Poles = p.Plain(linalg.From(optimal.K), nil, d.point, d.controlled), optimal.Poles
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g, p.assess(g)
 }
 
 func weight(read *argument.Reader, name string, given mat.Matrix, spreads []float64) linalg.Matrix {
@@ -62,30 +67,119 @@ func weight(read *argument.Reader, name string, given mat.Matrix, spreads []floa
 	return read.Semidefinite(name, given, len(spreads))
 }
 
-// SettlesWithin returns how far from its equilibrium a regulator leaves each state, in 95% of the
-// posterior. It has no integral action, so the fit's error stays.
-func (p Plant) SettlesWithin(g *Regulator) (within []float64) {
-	const draws = 400
-	misses := make([][]float64, len(p.Layout.States))
-	disturbances := g.Point[len(misses)+len(p.Layout.Inputs):]
-	for drawn := range p.Draws(draws) {
-		// (I − A + BK) z = B·(the gain's offset) + Bd·d + offset
-		s := drawn.StateSpace()
-		drive := floats.AddTo(make([]float64, s.A.Rows), s.B.MulVec(g.Offset), s.Offset)
-		if len(disturbances) > 0 {
-			floats.Add(drive, s.Bd.MulVec(disturbances))
-		}
-		loop := linalg.Identity(s.A.Rows).Add(-1, s.A).AddMul(1, s.B, g.K)
-		if settled, ok := linalg.Solve(loop, linalg.Shaped(len(drive), 1, drive)); ok {
-			for i := range misses {
-				misses[i] = append(misses[i], math.Abs(settled.At(i, 0)-g.Point[i]))
-			}
+// regulation is a design in the making.
+type regulation struct {
+	Plant
+	dynamics
+	q, r       linalg.Matrix
+	point      []float64
+	controlled []int
+}
+
+// optimum is a regulator on the plant's state and then the integrals.
+type optimum struct {
+	control.Regulator
+	// b is the B of those together.
+	b linalg.Matrix
+}
+
+// optimal weighs each controlled column's sum over the samples as the column itself times the square of a rate. Nil gives no integrals.
+func (d regulation) optimal(rates []float64) (optimum, error) {
+	size, held := d.a.Rows, d.controlled[:len(rates)]
+	a, b := linalg.BlockDiagonal(d.a, linalg.Identity(len(held))), linalg.Stacked(d.b, d.d.Pick(held, linalg.Indices(d.b.Cols)))
+	a.Block(size, 0, len(held), size).Copy(d.c.Pick(held, linalg.Indices(size)))
+	q, s := linalg.BlockDiagonal(linalg.Congruence(d.c, d.q), linalg.New(len(held), len(held))), linalg.New(a.Rows, b.Cols)
+	s.RowRange(0, size).AddTMul(1, d.c, linalg.Mul(d.q, d.d))
+	for i, column := range held {
+		q.Set(size+i, size+i, rates[i]*rates[i]*d.q.At(column, column))
+	}
+	cost := control.Cost{Q: q.Sym(), R: linalg.Congruence(d.d, d.q).Add(1, d.r).Sym(), S: s.Dense()}
+	regulator, err := control.LQR(control.System{A: a.Dense(), B: b.Dense(), Dt: d.Dt}, cost)
+	if err != nil {
+		return optimum{}, fmt.Errorf("plant %q: %w", d.Name, err)
+	}
+	return optimum{regulator, b}, nil
+}
+
+// lawOf returns the regulator with an observer of some gain.
+func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
+	l, integrals := d.blankLaw(d.point, d.controlled, d.known), o.b.Rows-d.a.Rows
+	for i := range d.hidden {
+		l.Own = append(l.Own, fmt.Sprint("estimate of x", i+1))
+	}
+	for _, column := range d.controlled[:integrals] {
+		l.Own = append(l.Own, "integral of "+d.Layout.States[column])
+	}
+	// These are maps from the law's signals. The state is followed by the integrals.
+	signals := linalg.Identity(l.Signals())
+	y, u, disturbances := signals.RowRange(0, l.States), signals.RowRange(l.FirstInput(), l.FirstDisturbance()),
+		signals.RowRange(l.FirstDisturbance(), l.FirstSetpoint())
+	sums := signals.RowRange(l.FirstOwn()+d.hidden, l.FirstInput())
+	state := linalg.Stacked(signals.RowRange(l.FirstOwn(), l.FirstOwn()+d.hidden), signals.RowRange(l.FirstOwn()-len(d.known), l.FirstOwn()))
+	innovation := y.Clone().AddMul(-1, d.c, state).AddMul(-1, d.d, u).AddMul(-1, d.dd, disturbances)
+	estimate := linalg.Mul(d.a.RowRange(0, d.hidden), state).AddMul(1, d.b.RowRange(0, d.hidden), u).
+		AddMul(1, d.bd.RowRange(0, d.hidden), disturbances).AddMul(1, observer, innovation)
+	integrated := linalg.Identity(l.States).Pick(d.controlled[:integrals], linalg.Indices(l.States))
+	errors := linalg.Mul(integrated, y).Add(-1, signals.RowRange(l.FirstSetpoint(), l.FirstSetpoint()+integrals))
+	l.Next = linalg.Stacked(estimate, errors.Add(1, sums))
+	gain := linalg.Mul(linalg.From(o.K), linalg.Stacked(state, sums))
+	// The latest innovation is worth acting on at once, unless it depends on that very action.
+	if d.hidden > 0 && d.d.MaxAbs() == 0 {
+		x, revealed := linalg.From(o.X), linalg.Stacked(observer, linalg.New(len(d.known), l.States), integrated)
+		if direct, ok := linalg.Solve(linalg.Congruence(o.b, x).Add(1, d.r), linalg.TMul(o.b, linalg.Mul(x, revealed))); ok {
+			gain.AddMul(1, direct, innovation)
 		}
 	}
-	for _, miss := range misses {
-		if len(miss) > 0 {
-			within = append(within, lagged.MostWithin(miss))
+	l.K = gain.ColRange(0, l.FirstInput()).Clone()
+	d.complete(l, integrals, linalg.Indices(l.Inputs))
+	return l
+}
+
+// bestObserved returns the law with the first observer that gives a usable peak of sensitivity, or else about the lowest, and that peak.
+func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
+	const worthMoreNoise = 0.9
+	n := len(d.Layout.States)
+	for _, observer := range d.observers(d.Spreads[n : n+d.b.Cols]) {
+		l, peak := d.lawOf(o, observer), math.Inf(1)
+		if _, peaks, err := d.sensitivities(Controller(l, 0)); err == nil {
+			peak = slices.Max(peaks)
+		}
+		if best == nil || peak < worthMoreNoise*least {
+			best, least = l, peak
+		}
+		if least <= usableSensitivity {
+			break
 		}
 	}
-	return within
+	return best, least
+}
+
+// withIntegrals makes them about as fast as the loop without them follows a setpoint, or slower where that would cost it its margins.
+func (d regulation) withIntegrals(without optimum) (*law.Law, error) {
+	const rateOverSettling, slower, tries, allowedRise = 3, 0.5, 5, 1.15
+	plain, peak := d.bestObserved(without)
+	closed, err := d.tracking(plain)
+	if err != nil {
+		return nil, err
+	}
+	closed.Dt = 0
+	infos, err := closed.StepInfo()
+	if err != nil {
+		return nil, fmt.Errorf("plant %q: %w", d.Name, err)
+	}
+	var rates []float64
+	for i := range d.controlled {
+		rates = append(rates, rateOverSettling/(infos[i][i].Settling+rateOverSettling))
+	}
+	for try := 1; ; try++ {
+		optimal, err := d.optimal(rates)
+		if err != nil {
+			return nil, err
+		}
+		if l, own := d.bestObserved(optimal); own <= max(usableSensitivity, allowedRise*peak) || try == tries {
+			d.weighSetpoints(l, linalg.New(l.Inputs, len(rates)))
+			return l, nil
+		}
+		linalg.Shaped(1, len(rates), rates).Scale(slower)
+	}
 }

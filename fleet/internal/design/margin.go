@@ -21,66 +21,54 @@ import (
 const mostSensitivityShift = 0.5
 
 // thinMargin returns a doubt if the loop leaves too little margin at a frequency where the model is unsure.
-func (p Plant) thinMargin(controller control.System) []string {
+func (f Lagged) thinMargin(p Plant, controller control.System) []string {
 	const count, lowest = 400, 1e-4
 	frequencies := floats.LogSpan(make([]float64, count), lowest, math.Pi)
-	fitted, fittedErr := sensitivity(p.Fit, controller, frequencies)
-	longer, longerErr := sensitivity(p.With(p.Unmodelled, 1), controller, frequencies)
+	fitted, fittedErr := sensitivity(f.Fit, controller, frequencies)
+	longer, longerErr := sensitivity(f.With(f.Unmodelled, 1), controller, frequencies)
 	if cmp.Or(fittedErr, longerErr) != nil {
 		return p.upsetByUnmodelled().Doubts
 	}
 	worst, at := 0.0, 0.0
-	for f, frequency := range frequencies {
+	for k, frequency := range frequencies {
 		for input := range p.Layout.Inputs {
-			if shift := cmplx.Abs(longer[f].At(input, input) - fitted[f].At(input, input)); shift > worst {
-				worst, at = shift, frequency/(2*math.Pi)
+			if shift := cmplx.Abs(longer[k].At(input, input) - fitted[k].At(input, input)); shift > worst {
+				worst, at = shift, frequency
 			}
 		}
 	}
 	if worst <= mostSensitivityShift {
 		return nil
 	}
-	where := fmt.Sprintf("%.3g cycles a sample", at)
-	if p.Dt > 0 {
-		where = fmt.Sprintf("%.3g Hz", at/p.Dt)
-	}
 	return []string{fmt.Sprintf("%s: the loop leaves too little margin near %s, where the model is unsure, as of a resonance's height; "+
-		"use gentler weights, log with more dither there, or fit the fleet with [Settings.Lags] %d", p.Name, where, 2*p.Layout.Lags)}
+		"use gentler weights, log with more dither there, or fit the fleet with [Settings.Lags] %d", p.Name, p.frequency(at), 2*p.Layout.Lags)}
 }
 
 // sensitivity returns the response of the plant's inputs to a signal added to them, at frequencies in radians a sample.
 func sensitivity(fit lagged.Fit, controller control.System, frequencies []float64) ([]*mat.CDense, error) {
-	plant := fit.System(0)
-	controller.Dt = 0
-	closed, err := control.Feedback(plant, controller)
+	s, err := inputSensitivity(fit.System(0), controller)
 	if err != nil {
 		return nil, err
 	}
-	// The controller's state follows the plant's, and its output is subtracted.
-	command := linalg.Mul(linalg.From(controller.D), linalg.From(plant.C))
-	if controller.A != nil {
-		command = linalg.Beside(command, linalg.From(controller.C))
-	}
-	closed.C, closed.D = command.Scale(-1).Dense(), linalg.Identity(command.Rows).Dense()
-	return closed.FrequencyResponse(frequencies)
+	return withoutCopies(s).FrequencyResponse(frequencies)
 }
 
 // unseenEffects doubts a gain on inputs whose effect the logs do not show. Such an input may act later than any test
 // reaches, or be logged in the wrong row, and the draws would not show what a gain then does.
-func (p Plant) unseenEffects(controller control.System) []string {
+func (f Lagged) unseenEffects(p Plant, controller control.System) []string {
 	var unseen []string
 	for input, name := range p.Layout.Inputs {
 		// Each lag counts alone, and so does their sum, which a slow input determines best.
-		sum, clearest := make([]float64, p.M.Cols), 0.0
+		sum, clearest := make([]float64, f.M.Cols), 0.0
 		for i, entry := range p.Layout.Entries() {
 			if entry.Column == len(p.Layout.States)+input {
-				one := make([]float64, p.M.Cols)
+				one := make([]float64, f.M.Cols)
 				one[i], sum[i] = 1, 1
-				clearest = max(clearest, p.StandardErrors(one))
+				clearest = max(clearest, f.StandardErrors(one))
 			}
 		}
 		isUsed := linalg.From(controller.D).RowRange(input, input+1).MaxAbs() > 0
-		if isUsed && max(clearest, p.StandardErrors(sum)) < lagged.LeastEffect {
+		if isUsed && max(clearest, f.StandardErrors(sum)) < lagged.LeastEffect {
 			unseen = append(unseen, name)
 		}
 	}

@@ -27,6 +27,8 @@ type Signals struct {
 	datasets.Columns
 	Units map[string]string
 	Dt    float64
+	// Setpoints are an expert's, by name. The loop holds them still.
+	Setpoints map[string]string
 }
 
 // Wire matches columns by name: the actions are the plant's inputs, and each state is one of its states or disturbances.
@@ -52,6 +54,9 @@ func Wire(expert, plant Signals) (Wiring, error) {
 		return at, nil
 	}
 	for i, name := range expert.States {
+		if expert.Setpoints[name] != "" {
+			continue
+		}
 		at, err := find(slices.Concat(states, plant.Disturbances), name, "states and disturbances")
 		if err != nil {
 			return w, err

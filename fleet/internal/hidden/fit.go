@@ -4,8 +4,11 @@ package hidden
 
 import (
 	"iter"
+	"math/cmplx"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/traits"
@@ -40,8 +43,8 @@ func lineLength(delay float64) int {
 	return whole
 }
 
-// inLogUnits returns [A B c L; C D o I] in the units of the logs, with the drives still to be delayed.
-func (f Fit) inLogUnits() innovations.System {
+// Undelayed returns [A B c L; C D o I] in the units of the logs, with the drives still to be delayed.
+func (f Fit) Undelayed() innovations.System {
 	s := f.Fit.System()
 	n, p := s.Order, s.Outputs
 	drives, constant := s.M.ColRange(n, n+s.Drives), s.M.ColRange(n+s.Drives, n+s.Drives+1)
@@ -55,7 +58,7 @@ func (f Fit) inLogUnits() innovations.System {
 
 // StateSpace leaves out the drift, which no input moves.
 func (f Fit) StateSpace() StateSpace {
-	s := f.inLogUnits()
+	s := f.Undelayed()
 	n, size := s.Order, s.Order
 	for _, delay := range s.Delays {
 		size += lineLength(delay)
@@ -90,6 +93,23 @@ func (f Fit) StateSpace() StateSpace {
 	}
 }
 
+// Response returns that from the inputs to the outputs, dead times and all, at angles in radians a sample.
+func (f Fit) Response(angles []float64) ([]*mat.CDense, error) {
+	s, inputs := f.Undelayed(), len(f.Layout.Inputs)
+	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense()}
+	responses, err := plant.FrequencyResponse(angles)
+	for k, response := range responses {
+		for j, delay := range s.Delays[:inputs] {
+			whole, fraction := innovations.SplitDelay(delay)
+			lag := cmplx.Rect(1-fraction, -angles[k]*float64(whole)) + cmplx.Rect(fraction, -angles[k]*float64(whole+1))
+			for i := range s.Outputs {
+				response.Set(i, j, response.At(i, j)*lag)
+			}
+		}
+	}
+	return responses, err
+}
+
 // NoiseInLogUnits returns the covariance of e.
 func (f Fit) NoiseInLogUnits() linalg.Matrix {
 	return f.Noise.Clone().ScaleBoth(f.Units.Scale, f.Units.Scale)
@@ -110,7 +130,7 @@ func (f Fit) Nudges() iter.Seq[Fit] {
 // Traits has no poles for the dead times.
 func (f Fit) Traits(channels []traits.Channel) (traits.Traits, error) {
 	plantOf := func(fit Fit) traits.Plant {
-		s := fit.inLogUnits()
+		s := fit.Undelayed()
 		return traits.Plant{System: control.System{A: s.A().Dense(), B: s.B().Dense(), C: s.C().Dense(), D: s.D().Dense()}, Delays: s.Delays}
 	}
 	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {

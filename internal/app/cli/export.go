@@ -65,5 +65,5 @@ func exportUse(p *fleet.Plant) string {
 	case p.K != nil:
 		return "The fit passes the checks. To try its gain on a plant first, give few-shot or evaluate --dynamics."
 	}
-	return "The fit passes the checks, and its error bars hold. For a gain, use sysid lqr --out."
+	return "The fit passes the checks, and its error bars hold. For a gain, use sysid lqr or pid, with --out."
 }

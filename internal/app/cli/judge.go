@@ -112,7 +112,7 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 	}
 	if len(loops) == 1 && loops[0].Stable {
 		c.say("")
-		c.describeMargins(model.Inputs, loops[0].Margins, model.Dt)
+		c.describeMargins(model.Inputs, loops[0].Margins, nil, model.Dt)
 	}
 }
 

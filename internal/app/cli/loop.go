@@ -29,18 +29,19 @@ func poleResults(poles []control.Pole) []poleResult {
 }
 
 type marginResult struct {
-	Input     string   `json:"input"`
-	LowerGain float64  `json:"lower_gain"`
-	UpperGain *float64 `json:"upper_gain"`
-	Phase     *float64 `json:"phase_degrees"`
-	Crossover float64  `json:"crossover"`
-	Delay     *float64 `json:"delay"`
+	Input       string   `json:"input"`
+	LowerGain   float64  `json:"lower_gain"`
+	UpperGain   *float64 `json:"upper_gain"`
+	Phase       *float64 `json:"phase_degrees"`
+	Crossover   float64  `json:"crossover"`
+	Delay       *float64 `json:"delay"`
+	Sensitivity float64  `json:"peak_sensitivity,omitzero"`
 }
 
 func marginResults(inputs []string, margins []control.Margin) []marginResult {
 	results := make([]marginResult, len(margins))
 	for i, m := range margins {
-		results[i] = marginResult{inputs[i], m.LowerGain, finiteOrNil(m.UpperGain), finiteOrNil(m.Phase), m.Crossover, finiteOrNil(m.Delay)}
+		results[i] = marginResult{inputs[i], m.LowerGain, finiteOrNil(m.UpperGain), finiteOrNil(m.Phase), m.Crossover, finiteOrNil(m.Delay), 0}
 	}
 	return results
 }
@@ -74,11 +75,17 @@ func unlimited(format string, margin float64) string {
 	return fmt.Sprintf(format, margin)
 }
 
-func (c *console) describeMargins(inputs []string, margins []control.Margin, dt float64) {
+func (c *console) describeMargins(inputs []string, margins []control.Margin, sensitivities []float64, dt float64) {
 	rows := [][]string{{"Margins", "gain", "phase", "delay (" + timeUnit(dt) + ")"}}
 	for i, m := range margins {
 		rows = append(rows, []string{inputs[i], fmt.Sprintf("×%.2g to %s",
 			m.LowerGain, unlimited("×%.3g", m.UpperGain)), unlimited("%.0f°", m.Phase), unlimited("%.3g", m.Delay)})
+	}
+	if sensitivities != nil {
+		rows[0] = append(rows[0], "peak sensitivity")
+	}
+	for i, peak := range sensitivities {
+		rows[i+1] = append(rows[i+1], fmt.Sprintf("%.2f", peak))
 	}
 	c.table(rows)
 }

@@ -38,7 +38,12 @@ sysid describe --model few-shot.json
 sysid describe --model model.json --plant rig3 --json`, defineDescribe},
 			{"lqr", "Design a regulator for a fitted plant", `
 sysid lqr --model few-shot.json --q 0,0,100,1 --r 0.1,1000 --setpoint load_rad_s=60
-sysid lqr --model model.json --plant rig3 --q weights.csv --r 1 --require-stable --out rig3.json`, defineLQR},
+sysid lqr --model model.json --plant rig3 --q weights.csv --r 1 --require-stable --out rig3.json
+sysid lqr --model heater.json --integral temp --out loop.json`, defineLQR},
+			{"pid", "Tune a PI or PID loop for a fitted plant", `
+sysid pid --model heater.json
+sysid pid --model heater.json --form pid --max-sensitivity 1.4 --out loop.json
+sysid pid --model model.json --plant rig3 --output load_rad_s --input voltage_V`, definePID},
 			{"track", "Keep one plant's fit up to date from a stream of rows", `
 sysid track --model few-shot.json --data live.csv --follow --memory 2000
 logger | sysid track --model track.json --data -   # go on from where it stopped`, defineTrack},
@@ -47,7 +52,7 @@ sysid report --model model.json
 sysid report --model few-shot.json --data newcomer-later.csv --out newcomer.html`, defineReport},
 			{"export", "Write a plant for MATLAB, NumPy or a spreadsheet, or its gain for C", `
 sysid export --model few-shot.json --out plant.mat
-sysid export --model rig3.json --plant rig3 --limits voltage=-24:24 --out rig3.h   # after lqr --out`, defineExport},
+sysid export --model rig3.json --plant rig3 --limits voltage=-24:24 --out rig3.h   # after lqr or pid --out`, defineExport},
 			{"summarize", "Reduce logs to a summary, for fit --summaries", `
 sysid summarize --data site-a/*.csv --lags 1 --out a.summary
 sysid summarize --data 'logs/*.csv' --lags 2 --shard 3/16 --out part3.summary`, defineSummarize},

@@ -13,6 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/fault"
@@ -89,10 +90,7 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 	if err != nil {
 		return bundle{}, err
 	}
-	var regressors []string
-	for _, r := range model.Regressors() {
-		regressors = append(regressors, r.String())
-	}
+	regressors := labels(model.Regressors())
 	// To python-control and MATLAB a sample time of 0 means continuous time, so an unknown one is a sample.
 	b, offsetName := bundle{dt: 1}, "offset"
 	if model.Dt > 0 {
@@ -112,9 +110,12 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 		offsetName = "gain_offset"
 	}
 	if policy != nil {
-		b.add("K", policy.K, model.Inputs, regressors[:len(policy.History)])
+		b.add("K", policy.K, model.Inputs, labels(policy.History))
 		b.addVector(offsetName, policy.Offset, model.Inputs)
 		b.addLimits(policy)
+		if len(fleet.LawOf(policy).Own) > 0 {
+			b.addController(model.Controller(p), policy)
+		}
 	}
 	b.add("std", p.Std(), model.Outputs(), regressors)
 	b.add("noise", p.Noise, model.Outputs(), model.Outputs())
@@ -124,6 +125,22 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 		{"regressors", regressors}, {"warnings", Cautions(p)},
 	}, func(l list) bool { return len(l.items) == 0 })
 	return b, nil
+}
+
+func labels(regressors []datasets.Regressor) (texts []string) {
+	for _, r := range regressors {
+		texts = append(texts, r.String())
+	}
+	return texts
+}
+
+// addController adds the map from the measurements to the inputs, with its sign, which K alone does not give.
+func (b *bundle) addController(k control.System, policy *fleet.Policy) {
+	kept := labels(policy.History[len(policy.States):])
+	b.add("controller_A", k.A, kept, kept)
+	b.add("controller_B", k.B, kept, policy.States)
+	b.add("controller_C", linalg.From(k.C).Scale(-1).Dense(), policy.Inputs, kept)
+	b.add("controller_D", linalg.From(k.D).Scale(-1).Dense(), policy.Inputs, policy.States)
 }
 
 // stateNames numbers hidden states, of which the last hold the dead times.

@@ -1,0 +1,114 @@
+package control
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// StepInfo describes how an output answers a unit step of an input, from rest. Times are those of samples.
+type StepInfo struct {
+	// Final is where it settles, and Peak its value of largest magnitude.
+	Final, Peak float64
+	// Overshoot is how far it passes Final, and Undershoot how far it goes the wrong way, in percent of Final.
+	Overshoot, Undershoot float64
+	// Rise is the time from 10 to 90% of Final, and Settling that after which it stays within 2%.
+	// Where Final is 0, Settling is to 2% of the Peak, and the other three are 0.
+	Rise, Settling float64
+}
+
+// StepInfo returns that of y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
+//
+// The response is followed until nothing is left of it. After 2,048 steps they lengthen, to at most a thousandth of the time so far.
+func (s System) StepInfo() ([][]StepInfo, error) {
+	checked, err := s.withInputs()
+	if err != nil {
+		return nil, err
+	}
+	times, responses, final, err := checked.stepResponses()
+	if err != nil {
+		return nil, err
+	}
+	infos := make([][]StepInfo, checked.outputs())
+	for i := range infos {
+		for j := range checked.inputs() {
+			infos[i] = append(infos[i], stepInfoOf(times, responses.Col(i*checked.inputs()+j), final.At(i, j)))
+		}
+	}
+	return infos, nil
+}
+
+// stepResponses has a row for each time, with an entry per output and input.
+func (s system) stepResponses() (times []float64, responses, final linalg.Matrix, _ error) {
+	const stepsPerStride, negligible, largestSquare = 1024, 1e-10, 1e30
+	if s.states() == 0 {
+		return []float64{0}, linalg.Shaped(1, len(s.d.Data), s.d.Clone().Data), s.d, nil
+	}
+	s = system{s.a.Clone(), s.b.Clone(), s.c.Clone(), s.d, s.dt}.balancedStates()
+	if !linalg.NewCompanion(s.a, 0).Decays() {
+		if _, err := stableRadius("A", s.a); err != nil {
+			return nil, responses, final, err
+		}
+	}
+	left, ok := linalg.Solve(linalg.Identity(s.states()).Add(-1, s.a), s.b)
+	if !ok {
+		return nil, responses, final, overflow("the step response")
+	}
+	final, responses = s.d.Clone().AddMul(1, s.c, left), linalg.Shaped(0, s.outputs()*s.inputs(), nil)
+	// The transposes suit the kernel, which is fastest on long rows.
+	left, transition, observed := left.T(), s.a.T(), s.c.T()
+	first := left.Norm()
+	for step, stride := 0.0, 1.0; ; step += stride {
+		responses.Data = append(responses.Data, final.Clone().Add(-1, linalg.Mul(left, observed).T()).Data...)
+		times, responses.Rows = append(times, step*s.period()), responses.Rows+1
+		if size := left.Norm(); size <= negligible*first {
+			return times, responses, final, nil
+		} else if !(size < largestSquare*first) || step > 1/linalg.Epsilon {
+			return nil, responses, final, fmt.Errorf("%w: rounding swamps the step response", ErrIllConditioned)
+		}
+		if step >= 2*stepsPerStride*stride {
+			transition, stride = linalg.Mul(transition, transition), 2*stride
+		}
+		left = linalg.Mul(left, transition)
+	}
+}
+
+func stepInfoOf(times, response []float64, final float64) StepInfo {
+	const riseFrom, riseTo, band, rounding = 0.1, 0.9, 0.02, 1e-9
+	info := StepInfo{Final: final, Peak: floats.Max(response)}
+	if lowest := floats.Min(response); -lowest > info.Peak {
+		info.Peak = lowest
+	}
+	size := math.Abs(final)
+	if size <= rounding*math.Abs(info.Peak) {
+		info.Final, size = 0, math.Abs(info.Peak)
+	}
+	for k, y := range response[:len(response)-1] {
+		if math.Abs(y-final) > band*size {
+			info.Settling = times[k+1]
+		}
+	}
+	if info.Final == 0 {
+		return info
+	}
+	floats.Scale(1/final, response)
+	reaches := func(level float64) (time float64) {
+		for k := 0; k < len(response); k++ {
+			if time = times[k]; response[k] >= level {
+				break
+			}
+		}
+		return time
+	}
+	info.Rise = reaches(riseTo) - reaches(riseFrom)
+	if past := floats.Max(response) - 1; past > rounding {
+		info.Overshoot = 100 * past
+	}
+	if back := -floats.Min(response); back > rounding {
+		info.Undershoot = 100 * back
+	}
+	return info
+}

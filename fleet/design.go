@@ -1,0 +1,139 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/design"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/law"
+)
+
+// Gain is the controller u = −K z + Offset. For a lagged model with no integral action, z is the stacked state of [Plant].
+// Otherwise it ends in states of the controller's own, and [Model.Policy] names them all.
+type Gain struct {
+	K      *mat.Dense
+	Offset []float64
+	// Setpoint is the equilibrium that it holds, with a value for every column.
+	Setpoint map[string]float64
+	// Q and R are nil for a PID.
+	Q, R *mat.SymDense
+	// Vouched says that the plant is identifiable, its residuals pass their tests, the setpoint is near its logs, the
+	// loop survives what the model leaves out with a margin, and Stability is at least 0.99.
+	// Otherwise there are Doubts: sentences whose wording may change.
+	Vouched bool
+	Doubts  []string
+	// Stability is the probability that the loop is stable, over the fit's uncertainty. It is nil where error bars do not hold.
+	Stability *float64
+	// Controlled names the measured columns whose setpoints can change at run time.
+	Controlled []string
+	// Tuning is nil unless [PID] made the gain.
+	Tuning *Tuning
+
+	// law is nil unless the controller has states of its own. It holds only what the fields above do not.
+	law *law.Law
+}
+
+// Design is a controller, and what it does to the fitted plant.
+type Design struct {
+	Plant string
+	Gain
+	// Poles are the closed loop's. Margins have an entry per input, and so have Sensitivities, the peaks of |1/(1 + L)|.
+	Poles         []control.Pole
+	Margins       []control.Margin
+	Sensitivities []float64
+	// Steps have an entry per Controlled column, unless the loop is too slow for them to be found.
+	Steps []SetpointStep
+	// SettlesWithin is how far from the setpoint each state may settle, in 95% of the fit's uncertainty, under a gain with
+	// no observer and no integral action. It is nil unless the gain is vouched for, and nil for a Setpoint on a model with lags,
+	// whose steady-state gain has a bias that no error bar shows.
+	SettlesWithin []float64
+	// Model is the given one with the gain in its plant.
+	Model *Model
+}
+
+// SetpointStep is how a column follows a unit step of its setpoint, within the actuators' limits.
+type SetpointStep struct {
+	control.StepInfo
+	// Bandwidth is in radians a second, or a sample if the sample time is unknown.
+	Bandwidth float64
+	// PeakInputs has each input's furthest move.
+	PeakInputs []float64
+}
+
+// design runs a method on one of the plants, and puts the controller in a copy of the model.
+func (m *Model) design(name string, force, requireStable bool, method func(design.Plant) (*design.Regulator, error)) (*Design, error) {
+	if err := m.Expect(datasets.Identification); err != nil {
+		return nil, err
+	}
+	designed := *m
+	designed.Plants = slices.Clone(m.Plants)
+	plant, err := designed.Plant(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(m.Inputs) == 0 {
+		return nil, fault.Of(datasets.ErrColumn, "the model has no inputs for a gain to set; fit it again with [Settings.Inputs]")
+	}
+	if err := plant.checkIdentifiable(force); err != nil {
+		return nil, err
+	}
+	g, err := method(m.forDesign(plant))
+	if err != nil {
+		return nil, err
+	}
+	if len(g.Doubts) > 0 && requireStable {
+		return nil, fmt.Errorf("%w: %s", ErrNotVouched, strings.Join(g.Doubts, "; and "))
+	}
+	d := &Design{Plant: plant.Name, Gain: m.gainOf(g), Poles: g.Poles, Margins: g.Margins, Sensitivities: g.Sensitivities, Model: &designed}
+	for _, step := range g.Steps {
+		d.Steps = append(d.Steps, SetpointStep(step))
+	}
+	plant.Gain = &d.Gain
+	return d, nil
+}
+
+func (m *Model) gainOf(g *design.Regulator) Gain {
+	gain := Gain{
+		K: g.K.Dense(), Offset: g.Offset, Setpoint: map[string]float64{}, Q: g.Q.Sym(), R: g.R.Sym(),
+		Vouched: len(g.Doubts) == 0, Doubts: g.Doubts, Stability: g.Stability, Controlled: namesAt(m.States, g.Controlled),
+	}
+	for i, name := range m.All() {
+		gain.Setpoint[name] = g.Point[i]
+	}
+	if len(g.Own) > 0 {
+		gain.law = g.Law
+	}
+	if g.Tuning != nil {
+		gain.Tuning = new(m.tuningOf(*g.Tuning))
+	}
+	return gain
+}
+
+func (m *Model) forDesign(p *Plant) design.Plant {
+	layout := lagged.LayoutOf(m.Layout)
+	spreads, _ := m.Prior.Spreads()
+	plant := design.Plant{
+		Name: p.Name, Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint), Spreads: layout.Latest(spreads), Doubts: p.Doubts(),
+	}
+	if p.hidden != nil {
+		plant.Fit = design.Hidden{Fit: *p.hidden}
+	} else {
+		plant.Fit = design.Lagged{Fit: p.fit(m.Layout), Unmodelled: m.unmodelled}
+	}
+	return plant
+}
+
+func (p *Plant) checkIdentifiable(force bool) error {
+	if p.Has(Unidentifiable) && !force {
+		return fault.Of(ErrUnidentifiable, "plant %q is unidentifiable: %s; [LQRSettings.Force] gives a gain all the same",
+			p.Name, p.Details[Unidentifiable])
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package design
+
+import (
+	"math"
+
+	"github.com/kindred/kindred/internal/law"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// blankLaw returns one about an equilibrium, with the measurements and then some more history.
+func (p Plant) blankLaw(point []float64, controlled []int, history []regressor.Entry) *law.Law {
+	l := &law.Law{
+		States: len(p.Layout.States), Inputs: len(p.Layout.Inputs), Disturbances: len(p.Layout.Disturbances), Point: point, Controlled: controlled,
+	}
+	for column := range l.States {
+		l.History = append(l.History, regressor.Entry{Column: column})
+	}
+	for _, entry := range history {
+		if entry.Lag > 0 {
+			l.History = append(l.History, entry)
+		}
+	}
+	return l
+}
+
+// complete takes a law with its K and Next, and gives it all that follows from the plant's equilibria. The moving inputs
+// then go at once to the equilibrium of any disturbances and setpoints.
+func (p Plant) complete(l *law.Law, integrals int, moving []int) {
+	n, own := l.States, len(l.Own)-integrals
+	slopes, steady := p.slopes(l.Controlled, moving), l.Steady()
+	l.Follows = slopes.ColRange(l.Disturbances, slopes.Cols)
+	l.Offset = l.K.MulVec(steady.MulVec(l.Point)[:l.K.Cols])
+	for i := range l.Offset {
+		l.Offset[i] += l.Point[n+i]
+	}
+	l.Settled = linalg.New(len(l.Own), len(l.Point))
+	if own > 0 {
+		next := l.Next.RowRange(0, own)
+		// An observer or a filter is stable, so it settles.
+		settled, _ := linalg.Solve(linalg.Identity(own).Add(-1, next.ColRange(l.FirstOwn(), l.FirstOwn()+own)), linalg.Mul(next, steady))
+		l.Settled.RowRange(0, own).Copy(settled)
+		steady.RowRange(l.FirstOwn(), l.FirstOwn()+own).Copy(settled)
+	}
+	inputs := slopes.RowRange(n, n+l.Inputs)
+	l.Feed = inputs.Clone().AddMul(1, l.K, linalg.Mul(steady.RowRange(0, l.K.Cols), slopes))
+	l.Resting = linalg.Mul(inputs, steady.RowRange(l.FirstDisturbance(), l.Signals()))
+	if integrals > 0 {
+		// Each input counts in its own spread, and each integral by its whole effect.
+		perSpread := linalg.Reciprocals(p.Spreads[n : n+l.Inputs])
+		effect := l.K.ColRange(l.K.Cols-integrals, l.K.Cols).Clone().Scale(-1).ScaleRows(perSpread)
+		perEffect := linalg.Reciprocals(linalg.Gram(effect).Diag())
+		for i, square := range perEffect {
+			perEffect[i] = math.Sqrt(square)
+		}
+		unwind, _ := linalg.LeastNorm(effect.ScaleCols(perEffect), linalg.Diagonal(perSpread), singular)
+		l.Unwind, l.Spare = unwind.ScaleRows(perEffect), len(moving)-integrals
+	}
+}
+
+// weighSetpoints lets the largest share of a feedforward through with which no step overshoots much, and returns that share.
+// The integrals do the rest, and the feedforward in fixed passes whole.
+func (p Plant) weighSetpoints(l *law.Law, fixed linalg.Matrix) (weight float64) {
+	const slightOvershoot, steps, trackingOverRise = 3, 10, 4
+	feed := l.Feed.ColRange(l.Disturbances, l.Feed.Cols)
+	whole := feed.Clone()
+	try := func(share float64) (overshoot, rise float64) {
+		feed.Copy(fixed).Add(share, whole)
+		closed, err := p.tracking(l)
+		closed.Dt = 0
+		infos, failed := closed.StepInfo()
+		for i := 0; i < len(l.Controlled) && err == nil && failed == nil; i++ {
+			overshoot, rise = max(overshoot, infos[i][i].Overshoot), max(rise, infos[i][i].Rise)
+		}
+		return overshoot, rise
+	}
+	least, _ := try(0)
+	low := 0
+	for high := steps + 1; high-low > 1; {
+		middle := (low + high) / 2
+		if overshoot, _ := try(float64(middle) / steps); overshoot <= max(least, slightOvershoot) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	weight = float64(low) / steps
+	_, rise := try(weight)
+	l.Tracking = min(trackingOverRise/rise, 1)
+	settleIntegrals(l)
+	return weight
+}
+
+// settleIntegrals gives them the values at which the controller wants the inputs that it has, with each setpoint at its measurement.
+func settleIntegrals(l *law.Law) {
+	steady := l.Steady()
+	steady.RowRange(l.FirstOwn(), l.FirstInput()).Copy(l.Settled)
+	lacking := steady.RowRange(l.FirstInput(), l.FirstDisturbance()).Clone().AddMul(1, l.K, steady.RowRange(0, l.K.Cols)).
+		AddMul(-1, l.Feed, steady.RowRange(l.FirstDisturbance(), l.Signals()))
+	l.Settled.RowRange(l.FirstIntegral()-l.FirstOwn(), len(l.Own)).AddMul(1, l.Unwind, lacking)
+}
+
+// Plain returns the law u = −K z + offset on a lagged model's stacked state. Its only feedforward is from the setpoints,
+// which are the controlled columns, or if those are nil, as many as the inputs can hold.
+func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int) *law.Law {
+	if controlled == nil {
+		controlled = p.holdable(nil)
+	}
+	l := p.blankLaw(point, controlled, p.dynamics().known)
+	l.K = k
+	p.complete(l, 0, linalg.Indices(l.Inputs))
+	l.Feed.ColRange(0, l.Disturbances).Zero()
+	if l.Resting = (linalg.Matrix{}); offset != nil {
+		l.Offset = offset
+	}
+	return l
+}

@@ -1,0 +1,188 @@
+package design
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/law"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// ErrNoTuning means a loop that no PI or PID keeps stable within the limit on its sensitivity.
+var ErrNoTuning = errors.New("no tuning")
+
+// Tuning is u = Gain·(Weight·r − y + Σ(r − y)/Integral − Derivative·ẏ), with times in samples. The sum includes the
+// present error, and ẏ is a backward difference through a lag of Filter.
+type Tuning struct {
+	Output, Input                      int
+	Gain, Integral, Derivative, Filter float64
+	Weight                             float64
+}
+
+// derivativeOverFilter bounds the gain on noise at so many times the proportional one.
+const derivativeOverFilter = 10
+
+// derivativeShares are those of the integral time that are tried. More would give the controller a notch, and a load a ringing answer.
+var derivativeShares = []float64{0, 0.005, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35}
+
+// response is that of its K(z) with a gain of 1, where back is 1/z.
+func (t Tuning) response(back complex128) complex128 {
+	difference := 1 - back
+	return 1 + complex(1/t.Integral, 0)/difference + complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
+}
+
+// PID tunes one loop for the greatest integral gain, which is the least summed error after a load. The peaks of the sensitivity and
+// of its complement stay under the limit, the first even with the response a standard error off. Other inputs stay where they are.
+func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint map[string]float64) (*Regulator, error) {
+	if err := p.checkHoldable([]int{output}, []int{input}); err != nil {
+		return nil, err
+	}
+	point, _, err := p.equilibrium(setpoint)
+	if err != nil {
+		return nil, err
+	}
+	t := tuner{Plant: p, output: output, input: input, limit: limit, point: point, shares: derivativeShares[:1]}
+	form := "PI"
+	if derivative {
+		t.shares, form = derivativeShares, "PID"
+	}
+	if err := t.measure(); err != nil {
+		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
+	}
+	best, found := t.search()
+	if !found {
+		return nil, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %q stable with a peak sensitivity under %g; "+
+			"raise [PIDSettings.MaxSensitivity], or use [LQRSettings.Integral]",
+			form, p.Layout.States[output], p.Layout.Inputs[input], p.Name, limit)
+	}
+	g := &Regulator{Law: t.lawOf(best), Tuning: &best}
+	fixed := linalg.New(g.Inputs, 1)
+	fixed.Set(input, 0, best.Gain/best.Integral)
+	g.Feed.Set(input, g.Disturbances, best.Gain)
+	best.Weight = p.weighSetpoints(g.Law, fixed)
+	return g, p.assess(g)
+}
+
+type tuner struct {
+	Plant
+	output, input int
+	limit         float64
+	point, shares []float64
+	system        control.System
+	// These have an entry per angle.
+	angles, deviations []float64
+	gains, backs       []complex128
+}
+
+func (t *tuner) measure() error {
+	// A pole at 1 must not fall among the angles. An error past largestError of the response no longer holds to first order.
+	const lowest, largestError = 1e-7, 0.5
+	t.system = t.dynamics().system(0)
+	poles, err := t.system.Poles()
+	if err != nil {
+		return err
+	}
+	t.angles = anglesFor(append(poles, control.Pole{Z: 1 - lowest}))
+	t.gains, t.deviations, err = t.response(t.output, t.input, t.angles)
+	for k, gain := range t.gains {
+		t.deviations[k], t.backs = min(t.deviations[k], largestError*cmplx.Abs(gain)), append(t.backs, cmplx.Rect(1, -t.angles[k]))
+	}
+	return err
+}
+
+// search tries integral times over six decades, and then ever closer ones about the best.
+func (t *tuner) search() (best Tuning, found bool) {
+	const shortest, longest, coarse, fine, refinements = 0.1, 1e6, 57, 9, 2
+	times := floats.LogSpan(make([]float64, coarse), shortest, longest)
+	for range refinements + 1 {
+		var all []Tuning
+		for _, integral := range times {
+			for _, share := range t.shares {
+				derivative := share * integral
+				all = append(all, t.boldest(Tuning{t.output, t.input, 0, integral, derivative, derivative / derivativeOverFilter, 1})...)
+			}
+		}
+		slices.SortStableFunc(all, func(a, b Tuning) int { return cmp.Compare(math.Abs(b.Gain/b.Integral), math.Abs(a.Gain/a.Integral)) })
+		at := slices.IndexFunc(all, t.isStable)
+		if at < 0 {
+			break
+		}
+		best, found = all[at], true
+		ratio := times[1] / times[0]
+		times = floats.LogSpan(make([]float64, fine), best.Integral/ratio, best.Integral*ratio)
+	}
+	return best, found
+}
+
+// span is gains, from one to another.
+type span struct{ from, to float64 }
+
+// boldest returns a shape with the greatest gain of each span that the limit allows. The loop is stable on all of a span, or on none.
+func (t *tuner) boldest(shape Tuning) (all []Tuning) {
+	for _, sign := range []float64{1, -1} {
+		var barred []span
+		for k, gain := range t.gains {
+			c := shape.response(t.backs[k])
+			loop, spread := complex(sign, 0)*c*gain, cmplx.Abs(c)*t.deviations[k]
+			square, least := real(loop)*real(loop)+imag(loop)*imag(loop), 1/t.limit
+			// |1 + kL| < least + k·spread, and |1 + kL| < least·|kL|
+			barred = appendNegative(barred, square-spread*spread, real(loop)-least*spread, 1-least*least)
+			barred = appendNegative(barred, square*(1-least*least), real(loop), 1)
+		}
+		slices.SortFunc(barred, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+		reached := 0.0
+		for _, s := range barred {
+			if s.from > reached {
+				shape.Gain = sign * s.from
+				all = append(all, shape)
+			}
+			reached = max(reached, s.to)
+		}
+	}
+	return all
+}
+
+// appendNegative adds the span of positive k on which a k² + 2b k + c is negative, if there is one. Both a and c are positive.
+func appendNegative(spans []span, a, b, c float64) []span {
+	if root := math.Sqrt(b*b - a*c); b < 0 && root > 0 {
+		return append(spans, span{c / (root - b), (root - b) / a})
+	}
+	return spans
+}
+
+func (t *tuner) isStable(tuning Tuning) bool {
+	closed, err := control.Feedback(t.system, Controller(t.bareLaw(tuning), 0))
+	return err == nil && linalg.NewCompanion(linalg.From(closed.A), 0).Decays()
+}
+
+func (t *tuner) bareLaw(tuning Tuning) *law.Law {
+	l, name := t.blankLaw(t.point, []int{t.output}, nil), t.Layout.States[t.output]
+	if tuning.Derivative > 0 {
+		l.Own = append(l.Own, "filtered "+name)
+	}
+	l.Own = append(l.Own, "integral of "+name)
+	l.K, l.Next = linalg.New(l.Inputs, l.FirstInput()), linalg.New(len(l.Own), l.Signals())
+	k, sum, integral := l.K.Row(t.input), l.Next.Row(len(l.Own)-1), l.FirstInput()-1
+	k[t.output], k[integral] = tuning.Gain*(1+1/tuning.Integral), tuning.Gain/tuning.Integral
+	sum[integral], sum[t.output], sum[l.FirstSetpoint()] = 1, 1, -1
+	if step := 1 / (1 + tuning.Filter); tuning.Derivative > 0 {
+		filtered, slope := l.Next.Row(0), tuning.Gain*tuning.Derivative*step
+		filtered[l.FirstOwn()], filtered[t.output] = 1-step, step
+		k[t.output], k[l.FirstOwn()] = k[t.output]+slope, -slope
+	}
+	return l
+}
+
+func (t *tuner) lawOf(tuning Tuning) *law.Law {
+	l := t.bareLaw(tuning)
+	t.complete(l, 1, []int{t.input})
+	return l
+}

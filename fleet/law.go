@@ -1,0 +1,97 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/law"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/names"
+)
+
+// feedbackOf returns a plant's controller, which it must have, with as much as its K(z) needs.
+func (m *Model) feedbackOf(p *Plant) *law.Law {
+	layout, l := lagged.LayoutOf(m.Layout), new(law.Law)
+	switch {
+	case p.Gain == nil:
+		l.History, l.K, l.Offset = layout.Entries(), linalg.From(p.K), p.Offset
+	case p.Gain.law == nil:
+		l.History = layout.Entries()[:layout.StateSize()]
+	default:
+		*l = *p.Gain.law
+		l.Controlled = placesIn(m.States, p.Gain.Controlled)
+	}
+	if p.Gain != nil {
+		l.K, l.Offset, l.Point = linalg.From(p.Gain.K), p.Gain.Offset, m.pointOf(p.Gain)
+	}
+	l.States, l.Inputs, l.Disturbances = len(m.States), len(m.Inputs), len(m.Disturbances)
+	return l
+}
+
+// lawOf returns the whole of it.
+func (m *Model) lawOf(p *Plant) *law.Law {
+	// After a takeover the mismatch halves in 14 steps. An expert that acts on its own past actions carries it on by itself.
+	const fading = 0.95
+	l := m.feedbackOf(p)
+	if p.Gain == nil {
+		l.Point = slices.Concat(p.OperatingPoint[:l.States], floats.SubTo(make([]float64, l.Inputs), l.Offset, l.K.MulVec(p.OperatingPoint)))
+		l.Logged = placesIn(m.States, slices.Collect(maps.Keys(m.Setpoints)))
+		slices.Sort(l.Logged)
+		for _, column := range l.Logged {
+			measured := slices.Index(m.States, m.Setpoints[m.States[column]])
+			l.Controlled, l.Point[column] = append(l.Controlled, measured), l.Point[measured]
+		}
+	} else if p.Gain.law == nil {
+		l = m.forDesign(p).Plain(l.K, l.Offset, l.Point, placesIn(m.States, p.Gain.Controlled))
+	}
+	if m.InputLags == 0 {
+		l.Fading = fading
+	}
+	turns := map[int]float64{}
+	for column, name := range m.All() {
+		if turn, isAngle := m.Angles[name]; isAngle && names.InDegrees(name, m.Units[name]) {
+			turns[column] = cmp.Or(turn, 360)
+		} else if isAngle {
+			turns[column] = cmp.Or(turn, 2*math.Pi)
+		}
+	}
+	l.Wrap(turns, p.Gain != nil)
+	return l
+}
+
+func (m *Model) pointOf(g *Gain) (point []float64) {
+	for _, name := range m.All() {
+		point = append(point, g.Setpoint[name])
+	}
+	return point
+}
+
+func historyOf(l *law.Law, columns []string) (history []datasets.Regressor) {
+	for _, entry := range l.History {
+		history = append(history, datasets.Regressor{Name: columns[entry.Column], Lag: entry.Lag})
+	}
+	for _, name := range l.Own {
+		history = append(history, datasets.Regressor{Name: name})
+	}
+	return history
+}
+
+func placesIn(columns, chosen []string) (places []int) {
+	for _, name := range chosen {
+		places = append(places, slices.Index(columns, name))
+	}
+	return places
+}
+
+func namesAt(columns []string, places []int) (chosen []string) {
+	for _, place := range places {
+		chosen = append(chosen, columns[place])
+	}
+	return chosen
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// designer is what lqr and pid share.
+type designer struct {
+	flags *flagSet
+	given *modelFlag
+	path  string
+}
+
+func (f *flagSet) designer(plant *string) *designer {
+	d := &designer{flags: f, given: f.model()}
+	f.StringVar(plant, "plant", "", "the plant's `NAME`, if the model has several")
+	return d
+}
+
+// shared declares the flags that follow a method's own.
+func (d *designer) shared(setpoint *map[string]float64, requireStable, force *bool) {
+	d.flags.Var(assignments[float64]{values: setpoint, parse: parseNumber}, "setpoint",
+		"the operating point, as `NAME=VALUE,...` (default: the equilibrium nearest the logs' mean)")
+	d.flags.BoolVar(requireStable, "require-stable", false, "fail, and give no gain, unless it can be vouched for")
+	d.flags.BoolVar(force, "force", false, "give a gain even for a plant that the logs cannot identify")
+	d.flags.StringVar(&d.path, "out", "", "write the model, with the plant's gain, to `FILE`")
+}
+
+// run takes the other files that the method reads, so as not to write over one.
+func (d *designer) run(ctx context.Context, out *console, method func(*fleet.Model) (*fleet.Design, error), read ...string) error {
+	saves := d.flags.Changed("out")
+	if saves {
+		if err := checkOutput(d.path, nil, append(read, d.given.path)...); err != nil {
+			return err
+		}
+	}
+	model, err := d.given.load()
+	if err != nil {
+		return err
+	}
+	design, err := method(model)
+	if err != nil {
+		return err
+	}
+	policy, err := design.Model.Policy(fleet.PolicySettings{Plant: design.Plant, Force: true})
+	if err != nil {
+		return err
+	}
+	wording.Hint(design.Doubts)
+	next := "To keep the gain for export, add --out FILE."
+	if saves {
+		if err := save(ctx, d.path, design.Model); err != nil {
+			return err
+		}
+		next = fmt.Sprintf("Wrote %s. For C: sysid export --model %s --plant %s --out gain.h", d.path, shellWord(d.path), shellWord(design.Plant))
+	}
+	for _, doubt := range design.Doubts {
+		out.warn("%s", doubt)
+	}
+	if out.json {
+		return printJSON(out, designResultOf(design, policy))
+	}
+	out.describeDesign(design, policy, next)
+	return nil
+}
+
+type designResult struct {
+	Plant      string               `json:"plant"`
+	PID        *tuningResult        `json:"pid,omitempty"`
+	K          linalg.Matrix        `json:"K"`
+	Offset     []float64            `json:"offset"`
+	State      []datasets.Regressor `json:"state"`
+	Inputs     []string             `json:"inputs"`
+	Dt         float64              `json:"dt,omitzero"`
+	Setpoint   map[string]float64   `json:"setpoint"`
+	Controlled []string             `json:"controlled"`
+	Controller controllerResult     `json:"controller"`
+	Q          linalg.Matrix        `json:"q,omitzero"`
+	R          linalg.Matrix        `json:"r,omitzero"`
+	Vouched    bool                 `json:"vouched"`
+	Doubts     []string             `json:"doubts"`
+	Stability  *float64             `json:"stability_probability"`
+	Within     []float64            `json:"settles_within"`
+	Poles      []poleResult         `json:"poles"`
+	Margins    []marginResult       `json:"margins"`
+	Steps      []stepResult         `json:"steps"`
+}
+
+// controllerResult is the map from the measured columns to the inputs, with its sign.
+type controllerResult struct{ A, B, C, D linalg.Matrix }
+
+type stepResult struct {
+	Output     string    `json:"output"`
+	Overshoot  float64   `json:"overshoot_percent"`
+	Undershoot float64   `json:"undershoot_percent"`
+	Rise       float64   `json:"rise_time"`
+	Settling   float64   `json:"settling_time"`
+	Bandwidth  *float64  `json:"bandwidth"`
+	PeakInputs []float64 `json:"peak_inputs"`
+}
+
+func designResultOf(d *fleet.Design, policy *fleet.Policy) designResult {
+	plant, _ := d.Model.Plant(d.Plant) // The design has found it.
+	k := d.Model.Controller(plant)
+	result := designResult{
+		Plant: d.Plant, K: linalg.From(d.K), Offset: d.Offset, State: policy.History, Inputs: d.Model.Inputs, Dt: d.Model.Dt,
+		Setpoint: d.Setpoint, Controlled: append([]string{}, d.Controlled...), Q: linalg.From(d.Q), R: linalg.From(d.R),
+		Controller: controllerResult{linalg.From(k.A), linalg.From(k.B), linalg.From(k.C).Scale(-1), linalg.From(k.D).Scale(-1)},
+		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
+		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
+	}
+	for i := range d.Sensitivities {
+		result.Margins[i].Sensitivity = d.Sensitivities[i]
+	}
+	for i, s := range d.Steps {
+		result.Steps = append(result.Steps,
+			stepResult{d.Controlled[i], s.Overshoot, s.Undershoot, s.Rise, s.Settling, finiteOrNil(s.Bandwidth), s.PeakInputs})
+	}
+	if d.Tuning != nil {
+		result.PID = new(tuningResultOf(*d.Tuning))
+	}
+	return result
+}
+
+func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next string) {
+	if d.Vouched {
+		c.say("Vouched for: the plant is identifiable, its residuals pass their tests, "+
+			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
+	} else {
+		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
+	}
+	c.say("%s", next)
+	c.say("")
+	if d.Tuning != nil {
+		c.describePID(d)
+	} else {
+		c.describeRegulator(d, policy)
+	}
+	c.say("")
+	c.describePoles(d.Poles, d.Model.Dt)
+	c.say("")
+	c.describeMargins(d.Model.Inputs, d.Margins, d.Sensitivities, d.Model.Dt)
+	c.describeSteps(d)
+}
+
+func (c *console) describeAim(d *fleet.Design) {
+	var point []string
+	for _, name := range d.Model.All() {
+		point = append(point, fmt.Sprintf("%s=%.5g", name, d.Setpoint[name]))
+	}
+	c.say("  It aims at %s.", strings.Join(point, ", "))
+}
+
+func (c *console) describeSteps(d *fleet.Design) {
+	if len(d.Steps) == 0 {
+		return
+	}
+	unit := timeUnit(d.Model.Dt)
+	rows := [][]string{{"A setpoint step of 1", "overshoot", "rise (" + unit + ")", "settling (" + unit + ")", "bandwidth (rad/" + unit + ")"}}
+	for _, input := range d.Model.Inputs {
+		rows[0] = append(rows[0], "peak "+input)
+	}
+	for i, s := range d.Steps {
+		row := []string{d.Controlled[i], fmt.Sprintf("%.1f%%", s.Overshoot), fmt.Sprintf("%.4g", s.Rise), fmt.Sprintf("%.4g", s.Settling),
+			unlimited("%.3g", s.Bandwidth)}
+		for _, peak := range s.PeakInputs {
+			row = append(row, fmt.Sprintf("%.3g", peak))
+		}
+		rows = append(rows, row)
+	}
+	c.say("")
+	c.table(rows)
+}
