@@ -18,6 +18,8 @@ type StepInfo struct {
 	// Rise is the time from 10 to 90% of Final, and Settling that after which it stays within 2%.
 	// Where Final is 0, Settling is to 2% of the Peak, and the other three are 0.
 	Rise, Settling float64
+	// AbsoluteError is the integral over time of its distance from Final.
+	AbsoluteError float64
 }
 
 // StepInfo returns that of y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
@@ -87,6 +89,7 @@ func stepInfoOf(times, response []float64, final float64) StepInfo {
 		info.Final, size = 0, math.Abs(info.Peak)
 	}
 	for k, y := range response[:len(response)-1] {
+		info.AbsoluteError += math.Abs(y-final) * (times[k+1] - times[k])
 		if math.Abs(y-final) > band*size {
 			info.Settling = times[k+1]
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/remote"
 )
 
@@ -45,6 +46,9 @@ func FitRemote(ctx context.Context, sites remote.Fleet, settings Settings) (*Mod
 	model := &Model{Layout: sites.Layout, Horizon: settings.horizon()}
 	if err := settings.checkNoHidden("sites"); err != nil {
 		return nil, err
+	}
+	if len(settings.Setpoints) > 0 {
+		return nil, fault.Of(datasets.ErrSetting, "sites keep the rows that [Settings.Setpoints] must try; fit from logs or summaries")
 	}
 	return model.fitted(ctx, settings.job(estimate.Sites(sites)))
 }

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -41,11 +40,9 @@ func (m *Model) lawOf(p *Plant) *law.Law {
 	l := m.feedbackOf(p)
 	if p.Gain == nil {
 		l.Point = slices.Concat(p.OperatingPoint[:l.States], floats.SubTo(make([]float64, l.Inputs), l.Offset, l.K.MulVec(p.OperatingPoint)))
-		l.Logged = placesIn(m.States, slices.Collect(maps.Keys(m.Setpoints)))
-		slices.Sort(l.Logged)
-		for _, column := range l.Logged {
-			measured := slices.Index(m.States, m.Setpoints[m.States[column]])
-			l.Controlled, l.Point[column] = append(l.Controlled, measured), l.Point[measured]
+		for _, loop := range m.loops() {
+			l.Logged, l.Controlled = append(l.Logged, loop.Setpoint), append(l.Controlled, loop.Measured)
+			l.Point[loop.Setpoint] = l.Point[loop.Measured]
 		}
 	} else if p.Gain.law == nil {
 		l = m.forDesign(p).Plain(l.K, l.Offset, l.Point, placesIn(m.States, p.Gain.Controlled))

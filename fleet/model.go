@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/expert"
 	"github.com/kindred/kindred/fleet/internal/hidden"
 	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
@@ -57,6 +58,7 @@ type Model struct {
 	unmodelled *lagged.Unmodelled
 	delay      *diagnose.Delay
 	ahead      *horizon.Fleet
+	forms      []expert.Form
 	// fromOutputs says that the States were given as outputs.
 	fromOutputs bool
 }

@@ -13,10 +13,10 @@ import (
 // If the model has a prior, the job's plants are newcomers to its fleet.
 func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
-	job.Horizon = m.Horizon
+	job.Horizon, job.Loops = m.Horizon, m.loops()
 	newcomers := m.Prior != nil
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead,
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Forms: m.forms,
 			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay}}
 	}
 	result, err := estimate.Run(ctx, job)
@@ -39,7 +39,8 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
-	if m.delay, m.ahead = fleet.Verdicts.Delay, fleet.Ahead; m.ahead != nil {
+	m.delay, m.ahead, m.forms = fleet.Verdicts.Delay, fleet.Ahead, fleet.Forms
+	if m.ahead != nil {
 		m.Horizon = m.ahead.Horizon
 	}
 	for _, trial := range fleet.LagTrials {

@@ -40,6 +40,9 @@ type Settings struct {
 	Lags int
 	// InputLags is how many of an expert's past actions to regress on, as a PI loop needs.
 	InputLags int
+	// Setpoints gives, for each state that is an expert's setpoint, the state that is to follow it. The expert then acts on their
+	// difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at least 1, as a PID needs.
+	Setpoints map[string]string
 	// Limits are those of an expert's actuators, by the name or glob of an action.
 	Limits map[string]Limit
 	// SensorNoise holds known standard deviations of white noise on the states, by name or glob.
@@ -73,6 +76,10 @@ func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 	layout := datasets.Layout{
 		Kind: cmp.Or(s.Kind, datasets.Identification), Columns: columns, Lags: cmp.Or(s.Lags, 1), InputLags: s.InputLags,
 	}
+	if len(s.Setpoints) > 0 && s.Lags == 0 && s.Kind == datasets.Imitation {
+		const pidLags = 3
+		layout.Lags, layout.InputLags = pidLags, cmp.Or(s.InputLags, 1)
+	}
 	periods, err := names.Assign(columns.All(), s.Angles)
 	if err != nil {
 		return layout, fault.Wrap(datasets.ErrColumn, "[Settings.Angles]", err)
@@ -93,7 +100,7 @@ func (s Settings) blankModel(logs *datasets.Logs) (*Model, error) {
 		return nil, err
 	}
 	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon(), fromOutputs: len(s.Outputs) > 0}
-	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise), model.checkFitHorizon())
+	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise), model.addSetpoints(s.Setpoints), model.checkFitHorizon())
 }
 
 // horizon is as a model has it.

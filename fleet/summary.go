@@ -134,5 +134,5 @@ func agree(m *Model, settings Settings, name string) error {
 				c.setting, name)
 		}
 	}
-	return cmp.Or(m.addSensorNoise(settings.SensorNoise), m.checkFitHorizon())
+	return cmp.Or(m.addSensorNoise(settings.SensorNoise), m.addSetpoints(settings.Setpoints), m.checkFitHorizon())
 }

@@ -268,9 +268,9 @@ func (m Matrix) Add(alpha float64, a Matrix) Matrix {
 	return m
 }
 
-// AddDiagonal adds alpha to the diagonal of an m that has no more rows than columns.
+// AddDiagonal adds alpha to the diagonal of m.
 func (m Matrix) AddDiagonal(alpha float64) Matrix {
-	for i := range m.Rows {
+	for i := range min(m.Rows, m.Cols) {
 		m.Data[i*m.Stride+i] += alpha
 	}
 	return m

@@ -25,8 +25,8 @@ type Fit interface {
 	// balance returns the rows whose product with constant columns, plus a constant, is zero at an equilibrium. They are in the
 	// units of the measured columns.
 	balance() (rows linalg.Matrix, constant []float64)
-	// observers returns the gains L that are worth trying, given the inputs' spreads. The first is the fit's own.
-	observers(spreads []float64) []linalg.Matrix
+	// observers returns gains L that expect loads at the inputs, of some shares of their spreads. With none, that is the fit's own.
+	observers(spreads, loads []float64) []linalg.Matrix
 	// response returns one channel's at angles in radians a sample, with its standard errors.
 	response(output, input int, angles []float64) (gains []complex128, deviations []float64, _ error)
 	// judge gives the verdict on a controller u = −K(z) y, where the error bars hold.

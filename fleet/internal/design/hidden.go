@@ -41,18 +41,20 @@ func (f Hidden) balance() (linalg.Matrix, []float64) {
 	return direct.ColRange(0, direct.Cols-1), direct.Col(direct.Cols - 1)
 }
 
-// observers adds Kalman filters that also expect loads at the inputs. They trust the model less, and so recover the regulator's margins.
-func (f Hidden) observers(spreads []float64) []linalg.Matrix {
+// observers are Kalman filters. One that expects larger loads trusts the model less, and so recovers more of the regulator's margins.
+func (f Hidden) observers(spreads, loads []float64) []linalg.Matrix {
 	s, noise := f.Undelayed(), f.NoiseInLogUnits()
 	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, len(spreads)).Dense(), C: s.C().Dense()}
-	gains := []linalg.Matrix{s.L()}
-	for _, share := range []float64{0.03, 0.3, 3} {
+	var gains []linalg.Matrix
+	for _, share := range loads {
 		filter, err := control.Kalman(plant, control.Noise{
 			Input:   linalg.Gram(linalg.Diagonal(spreads).Scale(share)).Sym(),
 			Process: linalg.Congruence(s.L().T(), noise).Sym(), Cross: linalg.Mul(s.L(), noise).Dense(), Sensor: noise.Sym(),
 		})
-		if err == nil {
+		if share > 0 && err == nil {
 			gains = append(gains, linalg.From(filter.L))
+		} else {
+			gains = append(gains, s.L())
 		}
 	}
 	return gains

@@ -44,7 +44,9 @@ func (f Lagged) balance() (linalg.Matrix, []float64) {
 	return linalg.Mul(f.M, f.Layout.Steady()).AddDiagonal(-1), f.Offset
 }
 
-func (f Lagged) observers([]float64) []linalg.Matrix { return []linalg.Matrix{linalg.New(0, f.M.Rows)} }
+func (f Lagged) observers(_, _ []float64) []linalg.Matrix {
+	return []linalg.Matrix{linalg.New(0, f.M.Rows)}
+}
 
 // response carries an error in the coefficients, times the regressors' own response, through the plant to the output.
 func (f Lagged) response(output, input int, angles []float64) (gains []complex128, deviations []float64, _ error) {

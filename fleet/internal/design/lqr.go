@@ -28,7 +28,11 @@ func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int)
 	if err := p.checkHoldable(integral, linalg.Indices(inputs)); err != nil {
 		return nil, err
 	}
-	d := regulation{Plant: p, dynamics: p.dynamics(), q: g.Q.Clone(), r: g.R, controlled: integral}
+	d := regulation{Plant: p, dynamics: p.dynamics(), q: g.Q.Clone(), r: g.R, controlled: integral, loads: []float64{0, 0.03, 0.3, 3}}
+	if integral != nil {
+		// Integral action is for loads, which the fit's own observer may hardly notice.
+		d.loads = []float64{0.3, 1, 3}
+	}
 	for _, column := range integral {
 		// An integral is weighed in proportion to its column, which must then count for something.
 		if d.q.At(column, column) == 0 {
@@ -47,6 +51,8 @@ func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int)
 		d.controlled = p.holdable(held)
 	}
 	switch g.Q = d.q; {
+	case integral != nil && linalg.Absent(r):
+		g.Law, err = d.withIntegrals(d.stiffened(optimal))
 	case integral != nil:
 		g.Law, err = d.withIntegrals(optimal)
 	case d.hidden > 0:
@@ -74,6 +80,8 @@ type regulation struct {
 	q, r       linalg.Matrix
 	point      []float64
 	controlled []int
+	// loads are those for which observers are tried, in turn.
+	loads []float64
 }
 
 // optimum is a regulator on the plant's state and then the integrals.
@@ -139,7 +147,7 @@ func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
 func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 	const worthMoreNoise = 0.9
 	n := len(d.Layout.States)
-	for _, observer := range d.observers(d.Spreads[n : n+d.b.Cols]) {
+	for _, observer := range d.observers(d.Spreads[n:n+d.b.Cols], d.loads) {
 		l, peak := d.lawOf(o, observer), math.Inf(1)
 		if _, peaks, err := d.sensitivities(Controller(l, 0)); err == nil {
 			peak = slices.Max(peaks)
@@ -152,6 +160,44 @@ func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 		}
 	}
 	return best, least
+}
+
+// sharesOfLoad returns, for each setpoint, how much a stable loop takes up of a steady load on the inputs that hold it.
+func (d regulation) sharesOfLoad(l *law.Law) []float64 {
+	shares := slices.Repeat([]float64{1}, len(l.Controlled))
+	s, _ := inputSensitivity(d.system(0), Controller(l, 0))
+	left, err := s.DCGain()
+	for i := 0; i < len(shares) && err == nil; i++ {
+		perSpread := linalg.Reciprocals(d.Spreads[l.States:][:l.Inputs])
+		load := l.Follows.Block(l.States, i, l.Inputs, 1).Clone()
+		remains := linalg.Mul(linalg.From(left), load).ScaleRows(perSpread)
+		// An integrating plant needs no input to stay at a setpoint.
+		if size := load.ScaleRows(perSpread).Norm(); size*d.Spreads[l.Controlled[i]] > feeble {
+			shares[i] = math.Abs(1 - linalg.Dot(load, remains)/(size*size))
+		}
+	}
+	return shares
+}
+
+// stiffened lowers R until the loop takes up most of a load by itself, as far as its margins allow. The default weights
+// leave a stable plant nearly to its own pace, and integrals can be no faster than the loop around them.
+func (d regulation) stiffened(o optimum) optimum {
+	const mostOfLoad, cheaper, tries = 2.0 / 3, 0.5, 6
+	l, _ := d.bestObserved(o)
+	for try := 0; try < tries && slices.Min(d.sharesOfLoad(l)) < mostOfLoad; try++ {
+		bolder, peak := d, math.Inf(1)
+		bolder.r = d.r.Clone().Scale(cheaper)
+		next, err := bolder.optimal(nil)
+		if err == nil {
+			l, peak = bolder.bestObserved(next)
+		}
+		if peak > usableSensitivity {
+			break
+		}
+		o = next
+		d.r.Copy(bolder.r)
+	}
+	return o
 }
 
 // withIntegrals makes them about as fast as the loop without them follows a setpoint, or slower where that would cost it its margins.

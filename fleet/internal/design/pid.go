@@ -39,7 +39,7 @@ func (t Tuning) response(back complex128) complex128 {
 	return 1 + complex(1/t.Integral, 0)/difference + complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
 }
 
-// PID tunes one loop for the greatest integral gain, which is the least summed error after a load. The peaks of the sensitivity and
+// PID tunes one loop for the least error after a load. The peaks of the sensitivity and
 // of its complement stay under the limit, the first even with the response a standard error off. Other inputs stay where they are.
 func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint map[string]float64) (*Regulator, error) {
 	if err := p.checkHoldable([]int{output}, []int{input}); err != nil {
@@ -100,7 +100,8 @@ func (t *tuner) measure() error {
 
 // search tries integral times over six decades, and then ever closer ones about the best.
 func (t *tuner) search() (best Tuning, found bool) {
-	const shortest, longest, coarse, fine, refinements = 0.1, 1e6, 57, 9, 2
+	const shortest, longest, coarse, fine, refinements, mostTried = 0.1, 1e6, 57, 9, 2, 60
+	least := math.Inf(1)
 	times := floats.LogSpan(make([]float64, coarse), shortest, longest)
 	for range refinements + 1 {
 		var all []Tuning
@@ -111,11 +112,21 @@ func (t *tuner) search() (best Tuning, found bool) {
 			}
 		}
 		slices.SortStableFunc(all, func(a, b Tuning) int { return cmp.Compare(math.Abs(b.Gain/b.Integral), math.Abs(a.Gain/a.Integral)) })
-		at := slices.IndexFunc(all, t.isStable)
-		if at < 0 {
+		tried := 0
+		for _, tuning := range all {
+			// The error after a unit load sums to one over the integral gain, so no later tuning can do better.
+			if math.Abs(tuning.Integral/tuning.Gain) >= least || tried == mostTried {
+				break
+			}
+			if cost, stable := t.costOf(tuning); stable {
+				if tried++; cost < least {
+					best, least, found = tuning, cost, true
+				}
+			}
+		}
+		if !found {
 			break
 		}
-		best, found = all[at], true
 		ratio := times[1] / times[0]
 		times = floats.LogSpan(make([]float64, fine), best.Integral/ratio, best.Integral*ratio)
 	}
@@ -158,9 +169,20 @@ func appendNegative(spans []span, a, b, c float64) []span {
 	return spans
 }
 
-func (t *tuner) isStable(tuning Tuning) bool {
+// costOf returns the summed absolute error after a unit step of load. What swings back past the setpoint counts several times,
+// since a step of the setpoint overshoots by just that share however it is weighed.
+func (t *tuner) costOf(tuning Tuning) (cost float64, stable bool) {
+	const swingWeight = 3
 	closed, err := control.Feedback(t.system, Controller(t.bareLaw(tuning), 0))
-	return err == nil && linalg.NewCompanion(linalg.From(closed.A), 0).Decays()
+	if err != nil || !linalg.NewCompanion(linalg.From(closed.A), 0).Decays() {
+		return 0, false
+	}
+	infos, err := closed.StepInfo()
+	if err != nil {
+		return 0, false
+	}
+	absolute := infos[t.output][t.input].AbsoluteError
+	return absolute + swingWeight*max(absolute-math.Abs(tuning.Integral/tuning.Gain), 0), true
 }
 
 func (t *tuner) bareLaw(tuning Tuning) *law.Law {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/expert"
 	"github.com/kindred/kindred/fleet/internal/hidden"
 	"github.com/kindred/kindred/fleet/internal/horizon"
 	"github.com/kindred/kindred/fleet/internal/lagged"
@@ -32,6 +33,8 @@ type Job struct {
 	// Limits has an entry per output.
 	Limits  actuator.Limits
 	Sensors Sensors
+	// Loops are an expert's setpoints.
+	Loops []expert.Loop
 	// Horizon is in steps, or predictor.Free. It may be 0 for one step.
 	Horizon int
 	// Hidden is nil unless a model with hidden states is to be learnt.
@@ -57,6 +60,8 @@ type Fleet struct {
 	Unmodelled *lagged.Unmodelled
 	// Ahead is nil unless the fit is for a horizon.
 	Ahead *horizon.Fleet
+	// Forms has the usual one of each action, if there are setpoints.
+	Forms []expert.Form
 }
 
 // Result is a fit.
@@ -143,6 +148,9 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 		return err
 	}
 	if err := p.undoSaturation(ctx); err != nil {
+		return err
+	}
+	if err := p.followSetpoints(ctx); err != nil {
 		return err
 	}
 	return p.refitForHorizon(ctx)

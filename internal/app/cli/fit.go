@@ -18,6 +18,9 @@ func defineFit(flags *flagSet) action {
 			"fit for predictions `N` steps ahead, or with free for simulation; with --outputs, the default suits both that and control")
 		flags.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
+	} else {
+		flags.Var(assignments[string]{values: &settings.Setpoints, parse: parseName}, "setpoints",
+			"`SP=MEASURED,...` pairs each setpoint among --states with its measurement; the default lags are then a PID's")
 	}
 	flags.sharing(settings)
 	var summaries []string
@@ -28,9 +31,9 @@ func defineFit(flags *flagSet) action {
 		summaries = expandGlobs(summaries)
 		if summaries != nil {
 			logs = ifGiven(logs)
-			if !flags.Changed("lags") {
-				settings.Lags = 0
-			}
+		}
+		if (summaries != nil || settings.Setpoints != nil) && !flags.Changed("lags") {
+			settings.Lags = 0
 		}
 		if err := checkOutput(*path, logs, summaries...); err != nil {
 			return err
@@ -63,6 +66,7 @@ func (c *console) describeFit(model *fleet.Model, path string) error {
 		c.describeMatrices(model)
 	}
 	c.describeDynamics(model)
+	c.describeFollowing(model)
 	return nil
 }
 
@@ -108,6 +112,7 @@ func defineFewShot(flags *flagSet) action {
 		out.describeMatrices(model)
 		out.describeExpectation(model)
 		out.describeDynamics(model)
+		out.describeFollowing(model)
 		out.describeLoops(model, loops)
 		return nil
 	}

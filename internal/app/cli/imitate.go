@@ -16,7 +16,7 @@ imitate evaluate --model few-shot.json --data newcomer-later.csv`,
 			{"train", "Learn from many experts' demonstrations and write a model", `
 imitate train --data demos/*.csv                # columns x1, x2, ... and u1, u2, ...
 imitate train --data demos --states 'p?,v?' --inputs 'motor_*' --limits 'motor_*=0:65535'
-imitate train --data zones --states error --inputs valve --lags 2 --input-lags 1   # PI loops`, defineFit},
+imitate train --data zones --states sp,temp --inputs valve --setpoints sp=temp   # PI or PID loops`, defineFit},
 			{"few-shot", "Imitate new experts from a few rows each, with a fleet's model", `
 imitate few-shot --model model.json --data newcomer.csv
 imitate few-shot --model model.json --data newcomer.csv --dynamics plant.json --require-stable`, defineFewShot},

@@ -23,9 +23,10 @@ type fitResult struct {
 }
 
 type plantResult struct {
-	Name     string          `json:"name"`
-	Samples  int             `json:"samples"`
-	Warnings []fleet.Warning `json:"warnings"`
+	Name      string            `json:"name"`
+	Samples   int               `json:"samples"`
+	Warnings  []fleet.Warning   `json:"warnings"`
+	Following []fleet.Following `json:"following,omitempty"`
 	*dynamicsResult
 }
 
@@ -42,6 +43,7 @@ func resultOf(model *fleet.Model, path string) fitResult {
 	}
 	for _, p := range model.Plants {
 		plant := plantResult{Name: p.Name, Samples: p.Samples, Warnings: append([]fleet.Warning{}, p.Warnings...)}
+		plant.Following = model.Following(&p)
 		if model.Kind == datasets.Identification {
 			plant.dynamicsResult = &dynamicsResult{spectralRadius(&p), mixingOf(&p)}
 		}

@@ -138,6 +138,13 @@ func parseLimit(text string) (limit fleet.Limit, err error) {
 	return limit, err
 }
 
+func parseName(text string) (string, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", errors.New("a name is empty")
+	}
+	return text, nil
+}
+
 func parseNumber(text string) (float64, error) {
 	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
