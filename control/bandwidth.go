@@ -24,30 +24,30 @@ func (s System) Bandwidth() (*mat.Dense, error) {
 	}
 	angles, bandwidths := resolvingAngles(t.schur.Eigenvalues()), linalg.New(checked.outputs(), checked.inputs())
 	for input := range checked.inputs() {
-		gains := linalg.New(len(angles), checked.outputs())
-		for k, angle := range angles {
-			t.excite(input, angle)
-			for output := range gains.Cols {
-				gains.Set(k, output, cmplx.Abs(t.read(output)))
+		// fallen has the place of the first angle at which each output is under its level, or −1 if that is zero.
+		fallen, left := make([]int, checked.outputs()), checked.outputs()
+		level := func(output int) float64 { return math.Abs(dc.At(output, input)) * math.Pow(10, -decibels/20.0) }
+		for k := 1; k < len(angles) && left > 0; k++ {
+			t.excite(input, angles[k])
+			for output, at := range fallen {
+				if gain := cmplx.Abs(t.read(output)); at == 0 && level(output) <= rounding*gain {
+					fallen[output], left = -1, left-1
+				} else if at == 0 && gain < level(output) {
+					fallen[output], left = k, left-1
+				}
 			}
 		}
-		for output := range gains.Cols {
-			level := math.Abs(dc.At(output, input)) * math.Pow(10, -decibels/20.0)
-			if level <= rounding*gains.ColRange(output, output+1).MaxAbs() {
-				continue
-			}
-			k := 1
-			for k < len(angles) && !(gains.At(k, output) < level) {
-				k++
-			}
-			if k == len(angles) {
+		for output, k := range fallen {
+			if k == 0 {
 				bandwidths.Set(output, input, math.Inf(1))
+			}
+			if k <= 0 {
 				continue
 			}
 			low, high := angles[k-1], angles[k]
 			for range halvings {
 				middle := (low + high) / 2
-				if t.excite(input, middle); cmplx.Abs(t.read(output)) < level {
+				if t.excite(input, middle); cmplx.Abs(t.read(output)) < level(output) {
 					high = middle
 				} else {
 					low = middle

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/cmplx"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
@@ -63,9 +64,9 @@ func (s System) FrequencyResponse(frequencies []float64) ([]*mat.CDense, error) 
 type transfer struct {
 	schur   linalg.Schur
 	b, c, d linalg.Matrix
-	// state is the response to the input last excited.
-	state []complex128
-	input int
+	// re and im are the parts of the state's response to the input last excited.
+	re, im []float64
+	input  int
 }
 
 func (s system) transfer() (*transfer, error) {
@@ -76,22 +77,18 @@ func (s system) transfer() (*transfer, error) {
 		return nil, overflow("an eigenvalue of A")
 	}
 	b, c := linalg.TMul(schur.Z, s.b.Clone().ScaleRows(linalg.Reciprocals(scales))), linalg.Mul(s.c.Clone().ScaleCols(scales), schur.Z)
-	return &transfer{schur: schur, b: b, c: c, d: s.d, state: make([]complex128, s.states())}, nil
+	return &transfer{schur: schur, b: b, c: c, d: s.d, re: make([]float64, s.states()), im: make([]float64, s.states())}, nil
 }
 
 // excite drives one input at an angle in radians per sample.
 func (t *transfer) excite(input int, angle float64) {
-	for i := range t.state {
-		t.state[i] = complex(t.b.At(i, input), 0)
+	for i := range t.re {
+		t.re[i], t.im[i] = t.b.At(i, input), 0
 	}
 	t.input = input
-	t.schur.Resolve(cmplx.Rect(1, angle), t.state)
+	t.schur.Resolve(cmplx.Rect(1, angle), t.re, t.im)
 }
 
 func (t *transfer) read(output int) complex128 {
-	gain := complex(t.d.At(output, t.input), 0)
-	for i, weight := range t.c.Row(output) {
-		gain += complex(weight, 0) * t.state[i]
-	}
-	return gain
+	return complex(t.d.At(output, t.input)+floats.Dot(t.c.Row(output), t.re), floats.Dot(t.c.Row(output), t.im))
 }

@@ -148,3 +148,17 @@ func BenchmarkHiddenGrowth(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkLQR designs and judges a regulator for 12 states and 3 inputs, with 16 lags.
+func BenchmarkLQR(b *testing.B) {
+	const n = 12
+	rng := mattest.Seeded(1)
+	a, drives := mattest.Orthogonal(rng, n).Scale(0.95), linalg.Gaussian(rng, n, 3)
+	m := machine{System: control.System{A: a.Dense(), B: drives.Dense(), C: linalg.Identity(n).Dense()}, noise: 0.1}
+	model := mattest.Must(fleet.Fit(b.Context(), datasets.Trajectories{m.shaken(rng, "rig", 20_000, 1)}, fleet.Settings{Lags: 16}))
+	for b.Loop() {
+		if d := mattest.Must(fleet.LQR(model, fleet.LQRSettings{})); !d.Vouched {
+			b.Fatal(d.Doubts)
+		}
+	}
+}

@@ -29,7 +29,7 @@ func (m *Model) Check() error {
 }
 
 func (m *Model) firstFault() error {
-	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.formsFault()); err != nil {
+	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints()); err != nil {
 		return err
 	}
 	regressors, outputs := len(m.Regressors()), len(m.Outputs())
@@ -49,7 +49,7 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("%q cannot have the limits %g to %g", name, limit.Low, limit.High)
 		}
 	}
-	if err := horizonFault(m); err != nil {
+	if err := cmp.Or(horizonFault(m), m.structure().Check(m.habits)); err != nil {
 		return err
 	}
 	seen := map[string]bool{}

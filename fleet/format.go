@@ -31,7 +31,7 @@ type modelFile struct {
 	Units       map[string]string    `json:"units"`
 	Limits      map[string]Limit     `json:"limits,omitempty"`
 	Setpoints   map[string]string    `json:"setpoints,omitempty"`
-	Forms       []expert.Form        `json:"setpoint_forms,omitempty"`
+	Habits      []expert.Habit       `json:"setpoint_priors,omitempty"`
 	Measured    []string             `json:"outputs,omitempty"`
 	Order       int                  `json:"order,omitzero"`
 	Horizon     steps                `json:"horizon,omitzero"`
@@ -146,7 +146,7 @@ type affineFile struct {
 func fileOf(m *Model) modelFile {
 	file := modelFile{
 		formatLabel: formatLabel{formatName, oneStepVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits,
-		Setpoints: m.Setpoints, Forms: m.forms, Regressors: m.Regressors(),
+		Setpoints: m.Setpoints, Habits: m.habits, Regressors: m.Regressors(),
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
 		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking,
@@ -193,7 +193,7 @@ func fileOf(m *Model) modelFile {
 func (f modelFile) model() *Model {
 	m := &Model{
 		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior,
-		Validation: f.Validation, Setpoints: f.Setpoints, forms: f.Forms,
+		Validation: f.Validation, Setpoints: f.Setpoints, habits: f.Habits,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Horizon: int(f.Horizon), ahead: f.Ahead, Tracking: f.Tracking,
 		fromOutputs: f.Measured != nil,

@@ -40,7 +40,7 @@ func (m *Model) lawOf(p *Plant) *law.Law {
 	l := m.feedbackOf(p)
 	if p.Gain == nil {
 		l.Point = slices.Concat(p.OperatingPoint[:l.States], floats.SubTo(make([]float64, l.Inputs), l.Offset, l.K.MulVec(p.OperatingPoint)))
-		for _, loop := range m.loops() {
+		for _, loop := range m.structure().Loops {
 			l.Logged, l.Controlled = append(l.Logged, loop.Setpoint), append(l.Controlled, loop.Measured)
 			l.Point[loop.Setpoint] = l.Point[loop.Measured]
 		}

@@ -58,7 +58,7 @@ type Model struct {
 	unmodelled *lagged.Unmodelled
 	delay      *diagnose.Delay
 	ahead      *horizon.Fleet
-	forms      []expert.Form
+	habits     []expert.Habit
 	// fromOutputs says that the States were given as outputs.
 	fromOutputs bool
 }

@@ -13,10 +13,10 @@ import (
 // If the model has a prior, the job's plants are newcomers to its fleet.
 func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
-	job.Horizon, job.Loops = m.Horizon, m.loops()
+	job.Horizon, job.Loops = m.Horizon, m.structure().Loops
 	newcomers := m.Prior != nil
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Forms: m.forms,
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Habits: m.habits,
 			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay}}
 	}
 	result, err := estimate.Run(ctx, job)
@@ -39,7 +39,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
-	m.delay, m.ahead, m.forms = fleet.Verdicts.Delay, fleet.Ahead, fleet.Forms
+	m.delay, m.ahead, m.habits = fleet.Verdicts.Delay, fleet.Ahead, fleet.Habits
 	if m.ahead != nil {
 		m.Horizon = m.ahead.Horizon
 	}

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -47,24 +46,15 @@ func (m *Model) checkSetpoints() error {
 	return nil
 }
 
-func (m *Model) formsFault() error {
-	isUnknown := func(form expert.Form) bool {
-		return !slices.Contains(expert.Forms, form) || form.Integrates() && m.InputLags == 0
-	}
-	if len(m.Setpoints) > 0 && len(m.forms) != len(m.Inputs) || slices.ContainsFunc(m.forms, isUnknown) {
-		return errors.New("its setpoints lack a known form for each action")
-	}
-	return m.checkSetpoints()
-}
-
-// loops are in the order of their setpoints among the states.
-func (m *Model) loops() (loops []expert.Loop) {
+// structure has its loops in the order of their setpoints among the states.
+func (m *Model) structure() expert.Structure {
+	s := expert.Structure{Layout: lagged.LayoutOf(m.Layout)}
 	for column, name := range m.States {
 		if measured, isSetpoint := m.Setpoints[name]; isSetpoint {
-			loops = append(loops, expert.Loop{Setpoint: column, Measured: slices.Index(m.States, measured)})
+			s.Loops = append(s.Loops, expert.Loop{Setpoint: column, Measured: slices.Index(m.States, measured)})
 		}
 	}
-	return loops
+	return s
 }
 
 // Following is how one action of an expert follows the model's Setpoints.
@@ -80,10 +70,10 @@ type Following struct {
 
 // Following has an entry per action, or none for a model with no Setpoints or a plant that does not suit it.
 func (m *Model) Following(p *Plant) (all []Following) {
-	if !m.suits(p) || len(m.Setpoints) == 0 || m.formsFault() != nil || p.fitFault(len(m.Regressors()), len(m.Inputs)) != nil {
+	if !m.suits(p) || len(m.Setpoints) == 0 || m.checkSetpoints() != nil || p.fitFault(len(m.Regressors()), len(m.Inputs)) != nil {
 		return nil
 	}
-	structure, fit, dt := expert.Structure{Layout: lagged.LayoutOf(m.Layout), Loops: m.loops()}, p.fit(m.Layout), cmp.Or(m.Dt, 1)
+	structure, fit, dt := m.structure(), p.fit(m.Layout), cmp.Or(m.Dt, 1)
 	for action, name := range m.Inputs {
 		form := structure.FormOf(fit, action)
 		all = append(all, Following{name, form != expert.Free, form.Integrates(), []Tuning{}})

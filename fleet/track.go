@@ -68,6 +68,10 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		earlier, t.model.Plants = known.estimate(model.Layout), []Plant{*known}
 	} else if settings.Plant == "" {
 		return nil, err
+	} else if model.habits != nil {
+		if earlier.Fit, err = model.structure().Start(model.habits, estimate.ShortLog); err != nil {
+			return nil, err
+		}
 	}
 	if t.online, err = estimate.NewOnline(earlier, model.Prior, model.outputLimits(), t.model.Tracking.Memory); err != nil {
 		return nil, err

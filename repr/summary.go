@@ -133,6 +133,13 @@ func (s *Summary) Mapped(by Affine) (*Summary, error) {
 	return &Summary{s.record.Mapped(m.T(), by.Offset)}, nil
 }
 
+// Restricted returns the summary of the pairs (basisᵀz, y − knownᵀz) for one output, whose fit is that of M = (known + basis φ)ᵀ.
+// It takes an internal type, so other programs cannot call it, and it may change in any release.
+func Restricted(s *Summary, output int, known, basis linalg.Matrix) *Summary {
+	left := s.record.Unexplained(known, output)
+	return &Summary{left.Mapped(basis, make([]float64, basis.Cols))}
+}
+
 // local checks that every summary has pairs of the given dimensions, and returns them as a fleet.
 func local(summaries []*Summary, regressors, outputs int) (rounds.Plants, error) {
 	records := make([]*rounds.Record, len(summaries))

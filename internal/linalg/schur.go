@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack"
 )
 
@@ -71,25 +72,24 @@ func (s Schur) LeadWithLeftHalf() (count int, ok bool) {
 	return count, true
 }
 
-// Resolve overwrites x with (z·I − T)⁻¹·x.
-func (s Schur) Resolve(z complex128, x []complex128) {
+// Resolve overwrites x = re + i·im with (z·I − T)⁻¹·x.
+func (s Schur) Resolve(z complex128, re, im []float64) {
 	t := s.T
 	known := func(i, from int) complex128 {
-		re, im := real(x[i]), imag(x[i])
-		for j, v := range t.Row(i)[from:] {
-			re, im = re+v*real(x[from+j]), im+v*imag(x[from+j])
-		}
-		return complex(re, im)
+		row := t.Row(i)[from:]
+		return complex(re[i]+floats.Dot(row, re[from:]), im[i]+floats.Dot(row, im[from:]))
 	}
+	set := func(i int, x complex128) { re[i], im[i] = real(x), imag(x) }
 	for i := t.Rows - 1; i >= 0; i-- {
 		d := z - complex(t.At(i, i), 0)
 		if i == 0 || t.At(i, i-1) == 0 {
-			x[i] = known(i, i+1) / d
+			set(i, known(i, i+1)/d)
 			continue
 		}
 		a, b, c := z-complex(t.At(i-1, i-1), 0), complex(t.At(i-1, i), 0), complex(t.At(i, i-1), 0)
 		first, second, determinant := known(i-1, i+1), known(i, i+1), a*d-b*c
-		x[i-1], x[i] = (d*first+b*second)/determinant, (c*first+a*second)/determinant
+		set(i-1, (d*first+b*second)/determinant)
+		set(i, (c*first+a*second)/determinant)
 		i--
 	}
 }

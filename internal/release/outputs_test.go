@@ -54,6 +54,8 @@ func TestOutputsHaveTheFieldsPromised(t *testing.T) {
 		"sysid generate --fleet heater --plants 1 --out heaters",
 		"sysid fit --data heaters --outputs temp_C --inputs power_pct --order 2 --out hidden.json",
 		"sysid describe --model hidden.json",
+		"sysid lqr --model hidden.json --integral temp_C",
+		"sysid pid --model hidden.json --form pid",
 		"imitate train --data examples/demos" + expert,
 		"imitate few-shot --model model.json --data examples/demos/new --dynamics examples/demos/truth.json",
 		"imitate evaluate --model few-shot.json --data examples/demos/later --dynamics examples/demos/truth.json",

@@ -99,6 +99,21 @@ func (r *Record) Mapped(weights linalg.Matrix, offset []float64) Record {
 	return mapped
 }
 
+// Unexplained returns the record of the pairs (z, y − weightsᵀz), with one output alone.
+func (r *Record) Unexplained(weights linalg.Matrix, output int) Record {
+	left, d := Record{Regressors: r.Regressors, Outputs: 1}, r.Regressors
+	for _, block := range r.detached() {
+		z := block.Window.ColRange(0, d)
+		block.Window = linalg.Beside(z, block.Window.ColRange(d+output, d+output+1).Clone().AddMul(-1, z, weights))
+		if m := block.Moments; !block.verbatim() {
+			m.YMean, m.ZY, m.YY = m.YMean[output:output+1], m.ZY.ColRange(output, output+1), m.YY.Block(output, output, 1, 1)
+			block.Moments = m.Residual(weights)
+		}
+		left.Blocks = append(left.Blocks, block)
+	}
+	return left
+}
+
 func countPairs(blocks []Block) int {
 	count := 0
 	for _, block := range blocks {

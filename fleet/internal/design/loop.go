@@ -202,6 +202,7 @@ func (p Plant) steps(l *law.Law) (steps []Step, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	closed.C, closed.D = linalg.From(closed.C).RowRange(0, len(l.Controlled)).Dense(), linalg.From(closed.D).RowRange(0, len(l.Controlled)).Dense()
 	bandwidths, err := closed.Bandwidth()
 	if err != nil {
 		return nil, err

@@ -37,17 +37,19 @@ type Online struct {
 	filled, startedBlank bool
 }
 
-// NewOnline goes on from an earlier fit. If that has no samples it starts from the prior, and needs only a name, a layout and
+// ShortLog is the length for which a tracked newcomer's prior is tuned, since it serves from the first row on.
+const ShortLog = 50
+
+// NewOnline goes on from an earlier fit. If that has no coefficients it starts from the prior, and needs only a name, a layout and
 // a likely mean.
 func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory int) (*Online, error) {
-	// A newcomer's prior serves from the first row on, so it is one for short logs.
-	const shortLog = 50
-	start, err := prior.Start(shortLog)
+	start, err := prior.Start(ShortLog)
 	if err != nil {
 		return nil, err
 	}
-	if fit := earlier.Fit; earlier.Samples > 0 {
+	if fit := earlier.Fit; fit.M.Rows > 0 {
 		start = repr.Estimate{
+			Alone:  start.Alone && earlier.Samples == 0,
 			Affine: repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, Noise: fit.Noise.Sym(), Posterior: fit.Posterior.Dense(),
 		}
 	}

@@ -60,8 +60,8 @@ type Fleet struct {
 	Unmodelled *lagged.Unmodelled
 	// Ahead is nil unless the fit is for a horizon.
 	Ahead *horizon.Fleet
-	// Forms has the usual one of each action, if there are setpoints.
-	Forms []expert.Form
+	// Habits has an entry per action, if there are setpoints.
+	Habits []expert.Habit
 }
 
 // Result is a fit.

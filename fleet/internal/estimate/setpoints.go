@@ -2,68 +2,94 @@ package estimate
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/expert"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/repr"
 )
 
-// followSetpoints gives each expert's gain the form that its rows, or else the fleet's, bear out.
+// followSetpoints fits each action again, in the form that the expert's rows, or else the fleet's, bear out.
 func (p *pipeline) followSetpoints(ctx context.Context) error {
 	if len(p.Loops) == 0 {
 		return nil
 	}
-	spreads, _ := p.fleet.Prior.Spreads()
-	structure := expert.Structure{Layout: p.layout(), Loops: p.Loops, Spreads: spreads}
+	structure := expert.Structure{Layout: p.layout(), Loops: p.Loops}
+	if p.stream != nil {
+		p.adoptTied(0, structure.Retied(p.freeFit(0), p.stream.Earlier.Fit))
+		return nil
+	}
+	_, spreads := p.fleet.Prior.Spreads()
 	trials := make([][]expert.Trial, len(p.plants))
 	for i, plant := range p.plants {
-		trials[i] = structure.Try(ctx, p.fleet.Prior, plant.Summary)
+		trials[i] = structure.Try(ctx, plant.Summary, spreads)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	for action := len(p.fleet.Habits); action < len(p.Layout.Inputs); action++ {
+		habit, err := p.learnHabit(ctx, structure, action, trials)
+		if err != nil {
+			return err
+		}
+		p.fleet.Habits = append(p.fleet.Habits, habit)
 	}
-	for action := len(p.fleet.Forms); action < len(p.Layout.Inputs); action++ {
-		var members []expert.Trial
-		for i := range trials {
-			if p.isMember(i) && trials[i][action].Rows > 0 {
-				members = append(members, trials[i][action])
+	for i, plant := range p.plants {
+		var actions []expert.Action
+		for action, habit := range p.fleet.Habits {
+			own, err := structure.Fit(ctx, plant.Summary, action, trials[i][action].Choose(habit.Form), habit)
+			if err != nil {
+				return p.nameShortest(err)
 			}
+			actions = append(actions, own)
 		}
-		if members == nil {
-			return fault.Of(datasets.ErrSetting, "[Settings.Setpoints] needs rows to hold out, to tell whether the experts integrate; "+
-				"log more, or summarise without [SummarySettings.NoExcerpts]")
-		}
-		p.fleet.Forms = append(p.fleet.Forms, expert.Usual(members))
+		p.adoptTied(i, structure.Joined(actions))
 	}
-	for i := range p.plants {
-		forms := slices.Clone(p.fleet.Forms)
-		for action, usual := range forms {
-			if p.stream != nil && p.stream.Earlier.Samples > 0 {
-				forms[action] = structure.FormOf(p.stream.Earlier.Fit, action)
-			} else {
-				forms[action] = trials[i][action].Choose(usual)
-			}
-		}
-		p.impose(i, structure, forms)
-	}
-	return nil
+	return ctx.Err()
 }
 
-// impose also widens the noise, by what the ties cost one step ahead.
-func (p *pipeline) impose(plant int, structure expert.Structure, forms []expert.Form) {
-	e := &p.estimates[plant]
-	free := lagged.Of(structure.Layout, e.Affine)
-	free.Posterior = linalg.From(e.Posterior)
-	tied := structure.Impose(free, forms)
+// learnHabit leaves out the experts that have another form than the usual.
+func (p *pipeline) learnHabit(ctx context.Context, structure expert.Structure, action int, trials [][]expert.Trial) (expert.Habit, error) {
+	var tried []expert.Trial
+	for i := range trials {
+		if p.isMember(i) && trials[i][action].Rows > 0 {
+			tried = append(tried, trials[i][action])
+		}
+	}
+	if tried == nil {
+		return expert.Habit{}, fault.Of(datasets.ErrSetting, "[Settings.Setpoints] needs rows to hold out, to tell whether the experts "+
+			"integrate; log more, or summarise without [SummarySettings.NoExcerpts]")
+	}
+	usual := expert.Usual(tried)
+	var members, alike []*repr.Summary
+	for i, plant := range p.plants {
+		if p.isMember(i) {
+			members = append(members, plant.Summary)
+		}
+		if p.isMember(i) && trials[i][action].Choose(usual) == usual {
+			alike = append(alike, plant.Summary)
+		}
+	}
+	if alike == nil {
+		alike = members
+	}
+	return structure.Learn(ctx, alike, action, usual)
+}
+
+func (p *pipeline) freeFit(plant int) lagged.Fit {
+	fit := lagged.Of(p.layout(), p.estimates[plant].Affine)
+	fit.Noise, fit.Posterior = linalg.From(p.estimates[plant].Noise), linalg.From(p.estimates[plant].Posterior)
+	return fit
+}
+
+// adoptTied widens the noise by what the ties cost one step ahead.
+func (p *pipeline) adoptTied(plant int, tied lagged.Fit) {
+	free, e := p.freeFit(plant), &p.estimates[plant]
 	mean, covariance := p.plants[plant].Summary.Regressors()
 	change := tied.M.Clone().Add(-1, free.M)
 	shift := change.MulVec(mean)
 	for i := range shift {
 		shift[i] += tied.Offset[i] - free.Offset[i]
 	}
-	noise := linalg.Congruence(change.T(), linalg.From(covariance)).AddOuter(1, shift, shift).Add(1, linalg.From(e.Noise))
+	noise := linalg.Congruence(change.T(), linalg.From(covariance)).AddOuter(1, shift, shift).Add(1, free.Noise)
 	e.M, e.Offset, e.Posterior, e.Noise = tied.M.Dense(), tied.Offset, tied.Posterior.Dense(), noise.Sym()
 }

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
 )
@@ -18,22 +17,23 @@ type Trial struct {
 	Rows   int
 }
 
+// drifting stands among them for the better integrating form with its integral gain taken out, to show what that gain is worth.
+const drifting Form = "drifting"
+
 const (
 	// clearly is the ratio of two errors that chance seldom gives, and slightly one that it often does.
 	clearly, slightly = 1.25, 1.1
-	// With fewer rows than fewestRows an expert has no say, and with fewer than enoughRows it cannot show that it lacks an integral.
-	fewestRows, enoughRows = 60, 250
+	// An expert needs enoughRows to show that it lacks an integral, and from so many must halve the usual form's error to leave it.
+	enoughRows = 400
 )
 
-// Try returns a trial for each action, from the pairs that an expert's summary keeps. They have no rows if there are too few.
-func (s Structure) Try(ctx context.Context, prior *repr.Prior, summary *repr.Summary) []Trial {
+// Try returns a trial for each action, given their spreads, from the pairs that an expert's summary keeps. Too few give trials with no rows.
+func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []float64) []Trial {
 	// An error below exact, in the action's spread, is the rounding of the arithmetic.
 	const folds, exact = 3, 1e-6
 	pieces, forms := piecesOf(summary, folds), s.forms()
-	if s.Layout.InputLags > 0 {
-		forms = append(forms, drifting)
-	}
 	squares, rows := linalg.New(len(s.Layout.Inputs), len(forms)), 0
+	without := squares.Clone()
 	for fold := range folds {
 		var rest repr.Summary
 		for i, piece := range pieces {
@@ -41,37 +41,53 @@ func (s Structure) Try(ctx context.Context, prior *repr.Prior, summary *repr.Sum
 				_ = rest.Add(piece.Row(k)[:s.Layout.Width()], piece.Row(k)[s.Layout.Width():]) // They come from a summary.
 			}
 		}
-		estimates, err := prior.FewShot(ctx, &rest)
-		if err != nil {
+		if rest.Count() < 2*(s.Layout.Width()+1) {
 			continue
 		}
-		fit := lagged.Of(s.Layout, estimates[0].Affine)
-		fit.Posterior = linalg.From(estimates[0].Posterior)
 		for i := fold; i < len(pieces); i += folds {
 			rows += pieces[i].Rows
 		}
 		for action := range squares.Rows {
 			for j, form := range forms {
-				theta := s.conditioned(fit, action, form)
-				for i := fold; i < len(pieces); i += folds {
-					squares.Row(action)[j] += s.freeRun(theta, action, pieces[i])
+				own, err := s.Alone(ctx, &rest, action, form)
+				if err != nil {
+					squares.Set(action, j, math.Inf(1))
+				}
+				for i := fold; i < len(pieces) && err == nil; i += folds {
+					squares.Row(action)[j] += s.freeRun(own.Theta, action, pieces[i])
+					without.Row(action)[j] += s.freeRun(s.withoutIntegral(own.Theta), action, pieces[i])
 				}
 			}
 		}
 	}
-	_, spreads := prior.Spreads()
 	trials := make([]Trial, squares.Rows)
 	for action := 0; action < len(trials) && rows > 0; action++ {
-		trials[action] = Trial{map[Form]float64{}, rows}
-		for j, form := range forms {
-			own := math.Sqrt(squares.At(action, j)/float64(rows)) / spreads[action]
-			if !(own < 1/exact) {
-				own = 1 / exact
+		relative := func(squares float64) float64 {
+			if own := math.Sqrt(squares/float64(rows)) / spreads[action]; own < 1/exact {
+				return own + exact
 			}
-			trials[action].Errors[form] = own + exact
+			return 1 / exact
 		}
+		errors := map[Form]float64{drifting: 1 / exact}
+		for j, form := range forms {
+			if errors[form] = relative(squares.At(action, j)); form.Integrates() {
+				errors[drifting] = min(errors[drifting], relative(without.At(action, j)))
+			}
+		}
+		trials[action] = Trial{errors, rows}
 	}
 	return trials
+}
+
+// withoutIntegral returns coefficients whose weights on each setpoint and its measurement sum to zero.
+func (s Structure) withoutIntegral(theta []float64) []float64 {
+	theta = slices.Clone(theta)
+	sums := s.Layout.Steady().TMulVec(theta[:s.Layout.Width()])
+	for _, loop := range s.Loops {
+		theta[loop.Setpoint] -= sums[loop.Setpoint]
+		theta[loop.Measured] -= sums[loop.Measured]
+	}
+	return theta
 }
 
 // piecesOf returns a summary's excerpts as rows (z, y), in at least so many pieces.
@@ -160,9 +176,13 @@ func Usual(trials []Trial) Form {
 
 // Choose returns the usual form, unless the expert's own rows speak against it.
 func (t Trial) Choose(usual Form) Form {
-	own := t.best()
-	lacksIntegral := usual.Integrates() && !own.Integrates() && t.Rows >= enoughRows && t.Errors[own] < slightly*t.Errors[usual]
-	if t.Rows >= fewestRows && (clearly*t.Errors[own] < t.Errors[usual] || lacksIntegral) {
+	own, decisive := t.best(), 1+enoughRows/float64(t.Rows)
+	// A form with a free pole can match an integrator, and an integrator with no gain can match one with no pole.
+	// So between those it is the worth of the integral gain that decides.
+	matches := t.Rows >= enoughRows && t.Errors[own] < slightly*t.Errors[usual]
+	lacksIntegral := usual.Integrates() && !own.Integrates() && own != Free && t.Errors[drifting] < slightly*t.Errors[usual]
+	hasIntegral := !usual.Integrates() && own.Integrates() && decisive*t.Errors[own] < t.Errors[drifting]
+	if decisive*t.Errors[own] < t.Errors[usual] || matches && (lacksIntegral || hasIntegral) {
 		return own
 	}
 	return usual

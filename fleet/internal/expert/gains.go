@@ -31,7 +31,7 @@ func (s Structure) PIDs(fit lagged.Fit) (found []PID) {
 		filter := pole / (1 - pole)
 		// gains has the directions of Ki, Kp and Kd, from the powers of δ in a column's weights.
 		gains := func(column int) linalg.Matrix {
-			ki := s.sum(column)
+			ki := s.at(column, 0).Add(1, s.at(column, 1)).Add(1, s.at(column, 2))
 			kp := s.at(column, 1).Scale(-1).Add(-2, s.at(column, 2)).Add(-filter, ki)
 			return linalg.Stacked(ki, kp, s.at(column, 2).Add(-filter, kp)).Scale(1 / (pole - 1))
 		}

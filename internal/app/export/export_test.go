@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/export"
@@ -97,47 +95,5 @@ func TestASpreadsheetSeesNamesAsText(t *testing.T) {
 	want := []string{"K", "'@volts", "'=1+1", fmt.Sprint(model.Plants[0].K.At(0, 0))}
 	if !slices.Equal(rows[2], want) {
 		t.Errorf("the first entry is %q, want %q", rows[2], want)
-	}
-}
-
-const driver = `
-#include <stdio.h>
-#include "2 rig-7.h"
-int main(void) {
-    gain_2_rig_7_controller controller;
-    double x[5], u[GAIN_2_RIG_7_INPUTS];
-    gain_2_rig_7_reset(&controller);
-    while (scanf("%lf %lf %lf %lf %lf", x, x + 1, x + 2, x + 3, x + 4) == 5) {
-#if GAIN_2_RIG_7_DISTURBANCES
-        gain_2_rig_7_step(&controller, x, x + 4, u);
-#else
-        gain_2_rig_7_step(&controller, x, u);
-#endif
-        printf("%.17g\n", u[0]);
-    }
-    return 0;
-}
-`
-
-func TestTheHeaderActsAsGoDoes(t *testing.T) {
-	mattest.Need(t, "gcc", "--version")
-	t.Chdir(t.TempDir())
-	for _, kind := range []datasets.Kind{datasets.Identification, datasets.Imitation} {
-		model, settings := fitted(t, kind), fleet.PolicySettings{Limits: map[string]fleet.Limit{"@volts": {Low: 11, High: 13}}}
-		write(t, "2 rig-7.h", model, settings)
-		run(t, driver, "gcc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I.", "-x", "c", "-o", "driver", "-")
-
-		const steps = 100
-		policy, point := mattest.Must(model.Policy(settings)), append(slices.Clone(model.Plants[0].OperatingPoint[:4]), 0.1)
-		measured := linalg.Gaussian(mattest.Seeded(1), steps, 5).ScaleCols([]float64{0.3, 2, 0.02, 2, 0.02}).AddToRows(1, point)
-		want, got := mat.NewVecDense(steps, nil), mat.NewVecDense(steps, nil)
-		for k, line := range strings.Fields(run(t, strings.Trim(fmt.Sprint(measured.Data), "[]"), "./driver")) {
-			want.SetVec(k, mattest.Must(policy.Step(measured.Row(k)[:4], measured.Row(k)[4:][:len(model.Disturbances)]))[0])
-			mattest.Must(fmt.Sscan(line, &got.RawVector().Data[k]))
-		}
-		mattest.Near(t, "the actions", got, want, 1e-12)
-		if mat.Max(want) != 13 || mat.Min(want) != 11 {
-			t.Errorf("the actions span %g to %g, and do not try the limits", mat.Min(want), mat.Max(want))
-		}
 	}
 }

@@ -1,0 +1,147 @@
+package export_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+// The driver reads calls, each a letter and then the values of every argument.
+const driver = `
+#include <stdio.h>
+#include "2 rig-7.h"
+#if GAIN_2_RIG_7_DISTURBANCES
+#define MEASURED v, v + GAIN_2_RIG_7_STATES
+#else
+#define MEASURED v
+#endif
+enum { measured = GAIN_2_RIG_7_STATES + GAIN_2_RIG_7_DISTURBANCES };
+int main(void) {
+    static gain_2_rig_7_controller controller;
+    GAIN_2_RIG_7_REAL v[measured + GAIN_2_RIG_7_INPUTS];
+    double value;
+    char call;
+    int i;
+    while (scanf(" %c", &call) == 1) {
+        for (i = 0; i < measured + GAIN_2_RIG_7_INPUTS && scanf("%lf", &value) == 1; i++) v[i] = (GAIN_2_RIG_7_REAL)value;
+        if (call == 'R') gain_2_rig_7_reset(&controller);
+        if (call == 'T') gain_2_rig_7_start(&controller, MEASURED, v + measured);
+#if GAIN_2_RIG_7_SETPOINTS
+        if (call == 'P') gain_2_rig_7_setpoint(&controller, v);
+#endif
+        if (call != 'S') continue;
+        gain_2_rig_7_step(&controller, MEASURED, v + measured);
+        for (i = 0; i < GAIN_2_RIG_7_INPUTS; i++) printf("%.17g\n", (double)v[measured + i]);
+    }
+    return 0;
+}
+`
+
+// controllers returns one of every kind.
+func controllers(t *testing.T) map[string]*fleet.Model {
+	lagged, expert := fitted(t, datasets.Identification), fitted(t, datasets.Imitation)
+	wrapping := func(model fleet.Model, turn float64) *fleet.Model {
+		model.Angles = map[string]float64{}
+		for _, name := range slices.Concat(model.States, model.Disturbances) {
+			model.Angles[name] = turn
+		}
+		return &model
+	}
+	lqr := func(model *fleet.Model, integral ...string) *fleet.Model {
+		return mattest.Must(fleet.LQR(model, fleet.LQRSettings{Integral: integral})).Model
+	}
+	heaterLog := mattest.Must(mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true})).Log(0, 0, 600))
+	heater := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{heaterLog}, fleet.Settings{Outputs: []string{"T"}, Inputs: []string{"u"}, Order: 2}))
+	drive := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{mattest.Must(mattest.Must(datasets.Simulate(datasets.Simulation{})).Log(0, 0, 2000))},
+		fleet.Settings{}))
+	pid := mattest.Must(fleet.PID(heater, fleet.PIDSettings{Derivative: true})).Model
+
+	states, actions := linalg.Gaussian(mattest.Seeded(1), 300, 2), linalg.New(300, 1)
+	for k := 1; k < states.Rows; k++ {
+		actions.Data[k] = actions.Data[k-1] + 1.1*(states.At(k, 0)-states.At(k, 1)) - (states.At(k-1, 0) - states.At(k-1, 1))
+	}
+	following := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
+		fleet.Settings{Kind: datasets.Imitation, Setpoints: map[string]string{"x1": "x2"}}))
+	return map[string]*fleet.Model{
+		"a regulator": lagged, "an expert": expert, "a regulator on angles": wrapping(*lagged, 2), "an expert on angles": wrapping(*expert, 2),
+		"integrals on lags": lqr(lagged, awkward[3]), "two inputs": lqr(drive, "x4"), "an observer": lqr(heater),
+		"an observer with an integral": wrapping(*lqr(heater, "T"), 20), "a PID": pid, "a PID on an angle": wrapping(*pid, 20),
+		"an expert with a setpoint": following, "an expert that follows an angle": wrapping(*following, 2),
+	}
+}
+
+// exercise makes random calls of a policy. It returns them as the driver reads them, with the inputs that came back.
+func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) {
+	rng, n, measured := mattest.Seeded(1), len(model.States), len(model.States)+len(model.Disturbances)
+	spreads, _ := model.Prior.Spreads()
+	var point, sizes []float64
+	for _, name := range slices.Concat(model.States, model.Disturbances, model.Inputs) {
+		at := slices.IndexFunc(model.Regressors(), func(r datasets.Regressor) bool { return r.Name == name })
+		point, sizes = append(point, model.Plants[0].OperatingPoint[at]), append(sizes, spreads[at]/2)
+	}
+	var calls strings.Builder
+	var inputs []float64
+	letters := "RTPP" + strings.Repeat("S", 30)
+	for range 600 {
+		v := linalg.Gaussian(rng, 1, len(point)).ScaleCols(sizes).AddToRows(1, point).Data
+		if rng.IntN(15) == 0 {
+			v[rng.IntN(measured)] = []float64{math.NaN(), math.Inf(1), -1e35}[rng.IntN(3)]
+		}
+		call := string(letters[rng.IntN(len(letters))])
+		switch call {
+		case "R":
+			policy.Reset()
+		case "T":
+			if policy.Start(v[:n], v[n:measured], v[measured:]) != nil {
+				policy.Reset()
+			}
+		case "P":
+			for i, name := range policy.Controlled {
+				v[i] = v[slices.Index(model.States, name)]
+			}
+			_ = policy.Setpoint(v[:len(policy.Controlled)]) // Both pass over what is not finite.
+		default:
+			u, _ := policy.Step(v[:n], v[n:measured])
+			inputs = append(inputs, u...)
+		}
+		fmt.Fprintln(&calls, call, strings.Trim(fmt.Sprint(v), "[]"))
+	}
+	return calls.String(), linalg.Shaped(len(inputs)/len(model.Inputs), len(model.Inputs), inputs)
+}
+
+func TestTheHeaderActsAsGoDoes(t *testing.T) {
+	mattest.Need(t, "gcc", "--version")
+	t.Chdir(t.TempDir())
+	for name, model := range controllers(t) {
+		// The limits cut off about half of what the controller asks for.
+		free := mattest.Must(model.Policy(fleet.PolicySettings{}))
+		_, asked := exercise(free, model)
+		settings := fleet.PolicySettings{Limits: map[string]fleet.Limit{}}
+		for i, input := range model.Inputs {
+			moves := linalg.Shaped(asked.Rows, 1, asked.Col(i)).AddToRows(-1, free.Rest[i:i+1]).Abs().Data
+			slices.Sort(moves)
+			settings.Limits[input] = fleet.Limit{Low: free.Rest[i] - moves[len(moves)/2], High: free.Rest[i] + moves[len(moves)/2]}
+		}
+		calls, want := exercise(mattest.Must(model.Policy(settings)), model)
+		if limit := settings.Limits[model.Inputs[0]]; slices.Min(want.Col(0)) != limit.Low || slices.Max(want.Col(0)) != limit.High {
+			t.Errorf("%s does not try its limits", name)
+		}
+		write(t, "2 rig-7.h", model, settings)
+		for precision, tolerance := range map[string]float64{"double": 1e-10, "float": 2e-4} {
+			run(t, driver, "gcc", "-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Wdouble-promotion", "-pedantic", "-Werror",
+				"-DGAIN_2_RIG_7_REAL="+precision, "-I.", "-x", "c", "-o", "driver", "-")
+			got := linalg.New(want.Rows, want.Cols)
+			for k, line := range strings.Fields(run(t, calls, "./driver")) {
+				mattest.Must(fmt.Sscan(line, &got.Data[k]))
+			}
+			mattest.Near(t, name+" in "+precision, got.Dense(), want.Dense(), tolerance)
+		}
+	}
+}
