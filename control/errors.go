@@ -19,6 +19,8 @@ var (
 	ErrNotSemidefinite = argument.ErrNotSemidefinite
 	// ErrNotStabilizable means a mode that neither decays nor can be moved by an input.
 	ErrNotStabilizable = riccati.ErrNotStabilizable
+	// ErrNotControllable means a mode that no input moves, and whose pole therefore cannot be placed.
+	ErrNotControllable = errors.New("the pair (A, B) is not controllable")
 	// ErrNotDetectable means a mode that neither decays nor shows in an output.
 	ErrNotDetectable = errors.New("the pair (A, C) is not detectable")
 	// ErrNoStabilizingSolution means an undamped mode that costs nothing, or that no noise drives.

@@ -23,7 +23,21 @@ type Filter struct {
 
 // Kalman designs the steady-state Kalman filter. Noise must drive every undamped mode.
 func Kalman(plant System, noise Noise) (Filter, error) {
-	s, err := plant.withStates()
+	s, err := dynamic(plant)
+	if err != nil {
+		return Filter{}, err
+	}
+	joined, err := noise.joined(s)
+	if err != nil {
+		return Filter{}, err
+	}
+	return s.filter(joined)
+}
+
+// Kalman designs the Kalman–Bucy filter dx̂/dt = A x̂ + B u + L e, for noises of those intensities. Every output needs noise.
+// M is nil, Corrected is the same as Predicted, and Innovation is the intensity of e.
+func (c Continuous) Kalman(noise Noise) (Filter, error) {
+	s, err := dynamic(c)
 	if err != nil {
 		return Filter{}, err
 	}
@@ -47,6 +61,9 @@ func (s system) filter(noise linalg.Matrix) (Filter, error) {
 		return Filter{}, err
 	}
 	n, p, predicted := s.states(), s.outputs(), linalg.From(dual.X)
+	if s.isContinuous() {
+		return Filter{linalg.From(dual.K).T().Dense(), nil, dual.X, predicted.Sym(), effect.Block(n, n, p, p).Sym(), dual.Poles}, nil
+	}
 	innovation := linalg.Congruence(s.c.T(), predicted).Add(1, effect.Block(n, n, p, p))
 	seen := linalg.Mul(s.c, predicted)
 	correction, ok := linalg.Solve(innovation, seen)
@@ -61,7 +78,7 @@ func (s system) filter(noise linalg.Matrix) (Filter, error) {
 // fed by a Kalman filter. Its state is the filter's x̂, and u[k] uses y[k].
 // Unlike a regulator it may have poor [Margins], so check them.
 func LQG(plant System, cost Cost, noise Noise) (System, error) {
-	s, err := plant.controlled()
+	s, err := controlled(plant)
 	if err != nil {
 		return System{}, err
 	}
@@ -90,7 +107,7 @@ func LQG(plant System, cost Cost, noise Noise) (System, error) {
 	}
 	n, l := s.states(), linalg.From(filter.L)
 	next := linalg.Beside(s.a.AddMul(-1, l, s.c), l).AddMul(-1, s.b.AddMul(-1, l, s.d), gains)
-	return system{next.ColRange(0, n), next.ColRange(n, next.Cols), gains.ColRange(0, n), gains.ColRange(n, next.Cols), s.dt}.public(), nil
+	return system{next.ColRange(0, n), next.ColRange(n, next.Cols), gains.ColRange(0, n), gains.ColRange(n, next.Cols), s.clock}.public(), nil
 }
 
 // innovationGain returns the best response to what an innovation reveals of x[k+1], x[k] and the input's noise.

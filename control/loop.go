@@ -2,7 +2,6 @@ package control
 
 import (
 	"fmt"
-	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -12,7 +11,7 @@ import (
 
 // StateFeedback returns the plant under u = v − K x, as a system from v to y.
 func StateFeedback(plant System, k mat.Matrix) (System, error) {
-	s, err := plant.controlled()
+	s, err := controlled(plant)
 	if err != nil {
 		return System{}, err
 	}
@@ -29,20 +28,55 @@ func StateFeedback(plant System, k mat.Matrix) (System, error) {
 
 // Feedback returns the plant under u = v − K(z) y, as a system from v to y.
 // Its state is the plant's, followed by the controller's.
-func Feedback(plant, controller System) (System, error) {
-	l, err := closeLoop(plant, controller)
-	if err != nil {
-		return System{}, err
-	}
-	return l.fromInput(l.output).public(), nil
+func Feedback(plant, controller System) (System, error) { return feedback(plant, controller) }
+
+// Feedback returns the plant under u = v − K(s) y, as [Feedback] does.
+func (c Continuous) Feedback(controller Continuous) (Continuous, error) {
+	return feedback(c, controller)
 }
 
-// controlled is checked for a plant, which needs states and inputs.
-func (s System) controlled() (system, error) {
-	if _, err := s.withStates(); err != nil {
-		return system{}, err
+func feedback[S Linear](plant, controller S) (S, error) {
+	l, err := closeLoop(plant, controller)
+	if err != nil {
+		return result[S](system{}, err)
 	}
-	return s.withInputs()
+	return result[S](l.fromInput(l.output), nil)
+}
+
+// Loop holds the maps of a plant G under u = v + K·(r − y). The state of each is the plant's, followed by the controller's.
+type Loop[S Linear] struct {
+	// Sensitivity is (I + GK)⁻¹, from r to the error, and Complementary is GK(I + GK)⁻¹, from r to y.
+	Sensitivity, Complementary S
+	// Load is (I + GK)⁻¹G, from v to y, and Effort is K(I + GK)⁻¹, from r to u.
+	Load, Effort S
+	// InputSensitivity is (I + KG)⁻¹, from v to u, and InputComplementary is KG(I + KG)⁻¹.
+	InputSensitivity, InputComplementary S
+}
+
+// Sensitivities closes a loop, which need not be stable.
+func Sensitivities[S Linear](plant, controller S) (Loop[S], error) {
+	l, err := closeLoop(plant, controller)
+	if err != nil {
+		return Loop[S]{}, err
+	}
+	own := func(s system) S {
+		public, _ := result[S](s, nil) // The loop is finite.
+		return public
+	}
+	// A reference acts as sensor noise does, with the other sign.
+	fromReference := func(signal linalg.Matrix) system {
+		n, e := l.next.Rows, l.next.Cols-l.plant.outputs()
+		return system{l.next.ColRange(0, n), l.next.ColRange(e, l.next.Cols).Clone().Scale(-1), signal.ColRange(0, n),
+			signal.ColRange(e, signal.Cols).Clone().Scale(-1), l.plant.clock}
+	}
+	complement := func(s system) system {
+		s.c, s.d = s.c.Clone().Scale(-1), s.d.Clone().Scale(-1).AddDiagonal(1)
+		return s
+	}
+	atOutput, atInput := fromReference(l.output.Clone().Scale(-1)), l.fromInput(l.input)
+	return Loop[S]{
+		own(atOutput), own(complement(atOutput)), own(l.fromInput(l.output)), own(fromReference(l.input)), own(atInput), own(complement(atInput)),
+	}, nil
 }
 
 // loop holds the signals of a closed loop. Each is a matrix that acts on the plant's
@@ -52,12 +86,12 @@ type loop struct {
 	next, input, output linalg.Matrix
 }
 
-func closeLoop(plant, controller System) (loop, error) {
-	p, err := plant.controlled()
+func closeLoop[S Linear](plant, controller S) (loop, error) {
+	p, err := driven(plant)
 	if err != nil {
 		return loop{}, fmt.Errorf("the plant: %w", err)
 	}
-	k, err := controller.withInputs()
+	k, err := driven(controller)
 	switch {
 	case err != nil:
 		return loop{}, fmt.Errorf("the controller: %w", err)
@@ -65,10 +99,9 @@ func closeLoop(plant, controller System) (loop, error) {
 		return loop{}, fmt.Errorf("%w: the controller maps %d signals to %d, want %d to %d; for a gain on the state, "+
 			"leave the plant's C nil",
 			ErrShape, k.inputs(), k.outputs(), p.outputs(), p.inputs())
-	case k.dt > 0 && p.dt > 0 && math.Abs(k.dt-p.dt) > 1e-9*p.dt:
-		return loop{}, fmt.Errorf("%w: the plant's sample time is %g s, and the controller's %g s", ErrSetting, p.dt, k.dt)
-	case p.dt == 0:
-		p.dt = k.dt
+	}
+	if p.clock, err = p.shared(k.clock); err != nil {
+		return loop{}, fmt.Errorf("the plant and the controller: %w", err)
 	}
 	rest := linalg.Identity(2*p.states() + k.states() + p.inputs() + p.outputs())
 	signal := func(size int) (rows linalg.Matrix) {
@@ -84,7 +117,7 @@ func closeLoop(plant, controller System) (loop, error) {
 	}
 	y.AddMul(1, p.d, u)
 	next := linalg.Stacked(w.AddMul(1, p.a, x).AddMul(1, p.b, u), linalg.Mul(k.a, memory).AddMul(1, k.b, y))
-	if !next.Finite() || !y.Finite() {
+	if !next.Finite() || !y.Finite() || !u.Finite() {
 		return loop{}, overflow("the closed loop")
 	}
 	return loop{p, next, u, y}, nil
@@ -93,5 +126,5 @@ func closeLoop(plant, controller System) (loop, error) {
 // fromInput returns the system from v to one of the loop's signals.
 func (l loop) fromInput(signal linalg.Matrix) system {
 	n, m := l.next.Rows, l.plant.inputs()
-	return system{l.next.ColRange(0, n), l.next.ColRange(n, n+m), signal.ColRange(0, n), signal.ColRange(n, n+m), l.plant.dt}
+	return system{l.next.ColRange(0, n), l.next.ColRange(n, n+m), signal.ColRange(0, n), signal.ColRange(n, n+m), l.plant.clock}
 }

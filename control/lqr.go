@@ -1,11 +1,13 @@
 package control
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/kindred/kindred/internal/argument"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/riccati"
 )
@@ -22,7 +24,16 @@ type Regulator struct {
 // LQR designs the linear-quadratic regulator. It ignores C and D.
 // The cost is per sample, and is not scaled by the sample time.
 func LQR(plant System, cost Cost) (Regulator, error) {
-	s, err := plant.controlled()
+	s, err := controlled(plant)
+	if err != nil {
+		return Regulator{}, err
+	}
+	return s.regulator(cost)
+}
+
+// LQR designs the regulator that minimises the integral of the cost. R must be invertible.
+func (c Continuous) LQR(cost Cost) (Regulator, error) {
+	s, err := controlled(c)
 	if err != nil {
 		return Regulator{}, err
 	}
@@ -33,7 +44,7 @@ func LQR(plant System, cost Cost) (Regulator, error) {
 // whatever constant disturbs it. With q[k+1] = q[k] + Dt·(r − y[k]), the gain acts as
 // u = −K [x; q], and Q weighs x and q together. It needs an input for each output.
 func LQI(plant System, cost Cost) (Regulator, error) {
-	s, err := plant.controlled()
+	s, err := controlled(plant)
 	if err != nil {
 		return Regulator{}, err
 	}
@@ -63,7 +74,11 @@ func (s system) regulator(cost Cost) (Regulator, error) {
 // optimal returns the regulator for the weights [Q S; Sᵀ R].
 func (s system) optimal(weights linalg.Matrix) (Regulator, error) {
 	n, m := s.b.Rows, s.b.Cols
-	solution, err := riccati.Discrete(riccati.Problem{
+	solve := riccati.Discrete
+	if s.isContinuous() {
+		solve = riccati.Continuous
+	}
+	solution, err := solve(riccati.Problem{
 		A: s.a.Dense(), B: s.b.Dense(), Q: weights.Block(0, 0, n, n).Dense(), S: weights.Block(0, n, n, m).Dense(),
 		R: weights.Block(n, n, m, m).Dense(),
 	})
@@ -73,4 +88,48 @@ func (s system) optimal(weights linalg.Matrix) (Regulator, error) {
 	s.a = s.a.Clone().AddMul(-1, s.b, linalg.From(solution.K))
 	poles, err := s.poles()
 	return Regulator{solution.K, solution.X, poles}, err
+}
+
+// Stage is the feedback u = −K x at one step of a finite horizon. From a state x there, the cost that remains is xᵀX x.
+type Stage struct {
+	K *mat.Dense
+	X *mat.SymDense
+}
+
+// FiniteLQR minimises the cost summed over some steps, plus xᵀ·terminal·x after the last. It returns a stage for each, from the first.
+// A nil terminal is zero. The plant need not be stabilisable.
+//
+// Going backward, each X is the cost of its K plus (A − BK)ᵀX (A − BK) of the next, which keeps it semidefinite.
+func FiniteLQR(plant System, cost Cost, terminal mat.Matrix, steps int) ([]Stage, error) {
+	s, err := controlled(plant)
+	if err != nil {
+		return nil, err
+	}
+	n, m := s.states(), s.inputs()
+	weights, err := cost.joined(n, m)
+	read, x := argument.Reader{Err: err}, linalg.New(n, n)
+	if !linalg.Absent(terminal) {
+		x = read.Semidefinite("the terminal weight", terminal, n)
+	}
+	// A stage's two matrices take the room of some more entries.
+	const overhead = 16
+	if err := cmp.Or(read.Err, checkSteps(steps, n*(n+m)+overhead)); err != nil {
+		return nil, err
+	}
+	stages, both := make([]Stage, steps), linalg.Beside(s.a, s.b)
+	for k := steps - 1; k >= 0; k-- {
+		w := linalg.Congruence(both, x).Add(1, weights)
+		if !w.Finite() {
+			return nil, overflow("the cost")
+		}
+		curvature, _ := linalg.Correlation(w.Block(n, n, m, m))
+		gain, ok := linalg.Solve(w.Block(n, n, m, m), w.Block(n, 0, m, n))
+		if _, definite := linalg.FactorCholesky(curvature.AddDiagonal(-rankRoundings * linalg.Epsilon * float64(m))); !ok || !definite {
+			return nil, fmt.Errorf("%w: at step %d some input costs nothing, so no gain is the best; give it a weight in R", ErrUndefined, k)
+		}
+		law := linalg.Stacked(linalg.Identity(n), gain.Clone().Scale(-1))
+		x = linalg.Congruence(linalg.Mul(both, law), x).Add(1, linalg.Congruence(law, weights))
+		stages[k] = Stage{gain.Dense(), x.Sym()}
+	}
+	return stages, nil
 }

@@ -22,46 +22,71 @@ type Margin struct {
 
 // Margins returns the margins of u = −K(z) y at each of the plant's inputs. The closed loop
 // must be stable; the plant need not be. For state feedback, pass [Gain] and a plant with a nil C.
-func Margins(plant, controller System) ([]Margin, error) {
+func Margins(plant, controller System) ([]Margin, error) { return margins(plant, controller) }
+
+// Margins returns those of u = −K(s) y at each of the plant's inputs, as [Margins] does.
+func (c Continuous) Margins(controller Continuous) ([]Margin, error) { return margins(c, controller) }
+
+// stableInputSensitivity returns the map from a signal added to a stable loop's inputs to those inputs.
+func stableInputSensitivity[S Linear](plant, controller S) (system, *transfer, error) {
 	l, err := closeLoop(plant, controller)
 	if err != nil {
-		return nil, err
+		return system{}, nil, err
 	}
 	closed := l.fromInput(l.input)
-	closed.a, closed.b, closed.c = linalg.WithoutCopies(closed.a, closed.b, closed.c)
-	sensitivity, err := closed.transfer()
+	if !closed.isContinuous() {
+		closed.a, closed.b, closed.c = linalg.WithoutCopies(closed.a, closed.b, closed.c)
+	}
+	t, err := closed.transfer()
+	if err != nil {
+		return closed, nil, err
+	}
+	return closed, t, closed.checkDecay("the closed loop", t.poles)
+}
+
+func margins[S Linear](plant, controller S) ([]Margin, error) {
+	closed, sensitivity, err := stableInputSensitivity(plant, controller)
 	if err != nil {
 		return nil, err
 	}
-	poles := sensitivity.schur.Eigenvalues()
-	if err := checkDecay("the closed loop", poles); err != nil {
-		return nil, err
-	}
-	angles := resolvingAngles(poles)
-	margins := make([]Margin, closed.inputs())
+	angles, margins := sensitivity.resolvingAngles(), make([]Margin, closed.inputs())
 	for input := range margins {
-		margins[input] = sweep(angles, func(angle float64) complex128 {
-			sensitivity.excite(input, angle)
+		margins[input] = sweep(angles, sensitivity.frequency, func(angle float64) complex128 {
+			sensitivity.excite(input, sensitivity.at(angle))
 			return 1 - sensitivity.read(input)
 		})
-		margins[input].Crossover /= closed.period()
-		margins[input].Delay *= closed.period()
 	}
 	return margins, nil
 }
 
-// resolvingAngles covers 0 to π in steps over which no pole can turn a response far.
-func resolvingAngles(poles []complex128) []float64 {
-	var angles []float64
-	for angle := 0.0; angle < math.Pi; {
-		angles = append(angles, angle)
-		nearness := 1.0
-		for _, pole := range poles {
-			nearness += 1 / max(cmplx.Abs(cmplx.Rect(1, angle)-pole), 1e-12)
-		}
-		angle += max(0.1/nearness, 1e-15)
+// DiskMargin says how far one input's gain and phase may change together, with the others as they are. The loop is stable
+// for every factor (2 + δ)/(2 − δ) with |δ| under Size.
+type DiskMargin struct {
+	// Size is 1/‖S − ½‖∞, with S that input's sensitivity, and Frequency is where it is least.
+	Size, Frequency float64
+	// LowerGain and UpperGain are the disk's real factors, and Phase its shift in degrees at a gain of 1.
+	LowerGain, UpperGain, Phase float64
+}
+
+// DiskMargins returns the balanced disk margin of u = −K y at each of the plant's inputs. The closed loop must be stable.
+func DiskMargins[S Linear](plant, controller S) ([]DiskMargin, error) {
+	closed, _, err := stableInputSensitivity(plant, controller)
+	if err != nil {
+		return nil, err
 	}
-	return append(angles, math.Pi)
+	margins := make([]DiskMargin, closed.inputs())
+	for input := range margins {
+		own := closed.channels([]int{input}, []int{input})
+		own.d.AddDiagonal(-0.5)
+		peak, err := own.peak()
+		if err != nil {
+			return nil, err
+		}
+		half := 0.5 / peak.gain
+		lower := max((2*peak.gain-1)/(2*peak.gain+1), 0)
+		margins[input] = DiskMargin{2 * half, peak.frequency, lower, 1 / lower, 2 * math.Atan(half) * 180 / math.Pi}
+	}
+	return margins, nil
 }
 
 // point is the closed loop's T = L/(1 + L) at an angle, where L is the loop's gain at one
@@ -77,11 +102,12 @@ const faint = 1e-6
 // marginSearch narrows a margin at each crossing that it finds.
 type marginSearch struct {
 	Margin
-	response func(angle float64) complex128
+	frequency func(angle float64) float64
+	response  func(angle float64) complex128
 }
 
-func sweep(angles []float64, response func(angle float64) complex128) Margin {
-	s := marginSearch{Margin{UpperGain: math.Inf(1), Phase: math.Inf(1), Delay: math.Inf(1)}, response}
+func sweep(angles []float64, frequency func(angle float64) float64, response func(angle float64) complex128) Margin {
+	s := marginSearch{Margin{UpperGain: math.Inf(1), Phase: math.Inf(1), Delay: math.Inf(1)}, frequency, response}
 	previous := s.at(0)
 	s.limitGain(previous)
 	for _, angle := range angles[1:] {
@@ -90,6 +116,10 @@ func sweep(angles []float64, response func(angle float64) complex128) Margin {
 		previous = next
 	}
 	s.limitGain(previous)
+	// In continuous time, any delay upsets a loop whose gain stays over 1 at the highest frequencies.
+	if math.IsInf(frequency(math.Pi), 1) && real(previous.t) > 0.5 {
+		s.Delay = 0
+	}
 	return s.Margin
 }
 
@@ -138,7 +168,7 @@ func (s *marginSearch) limitGain(p point) {
 func (s *marginSearch) limitPhase(p point) {
 	lag := cmplx.Phase(p.t / (p.t - 1))
 	if degrees := math.Abs(lag) * 180 / math.Pi; degrees < s.Phase {
-		s.Phase, s.Crossover = degrees, p.angle
+		s.Phase, s.Crossover = degrees, s.frequency(p.angle)
 	}
-	s.Delay = min(s.Delay, math.Mod(lag+2*math.Pi, 2*math.Pi)/p.angle)
+	s.Delay = min(s.Delay, math.Mod(lag+2*math.Pi, 2*math.Pi)/s.frequency(p.angle))
 }

@@ -49,7 +49,7 @@ func (s System) GeometricMixing(noise Noise) (GeometricMixing, error) {
 		return GeometricMixing{}, fmt.Errorf("%w: the geometric bound needs noise in every direction of the state; Pinsker's does not",
 			ErrUndefined)
 	}
-	covariance, err := stationary("A", a, drive)
+	covariance, err := clock{}.stationary("A", a, drive)
 	if err != nil {
 		return GeometricMixing{}, err
 	}
@@ -106,7 +106,7 @@ func (s System) PinskerMixing(noise Noise) (PinskerMixing, error) {
 	if err != nil {
 		return PinskerMixing{}, err
 	}
-	covariance, err := stationary("A", a, drive)
+	covariance, err := clock{}.stationary("A", a, drive)
 	if err != nil {
 		return PinskerMixing{}, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Response holds x[k] and y[k] in row k, from k = 0.
+// Response holds x[k] and y[k] in row k, from k = 0. States is nil for a gain.
 type Response struct{ States, Outputs *mat.Dense }
 
 // mostEntries keeps a mistaken size from exhausting memory, which no caller could recover from.
@@ -19,11 +19,11 @@ const mostEntries = 1 << 28
 // Simulate runs the system for some steps from an initial state, with u[k] in row k of inputs.
 // Either may be nil for zero.
 func (s System) Simulate(steps int, initial []float64, inputs mat.Matrix) (Response, error) {
-	checked, err := s.withStates()
+	checked, err := s.checked()
 	if err != nil {
 		return Response{}, err
 	}
-	if err := checked.checkSteps(steps); err != nil {
+	if err := checkSteps(steps, checked.states()+checked.inputs()+checked.outputs()); err != nil {
 		return Response{}, err
 	}
 	var read argument.Reader
@@ -37,11 +37,11 @@ func (s System) Simulate(steps int, initial []float64, inputs mat.Matrix) (Respo
 
 // Step returns, for each input in turn, the response from rest to that input held at 1.
 func (s System) Step(steps int) ([]Response, error) {
-	checked, err := s.controlled()
+	checked, err := driven(s)
 	if err != nil {
 		return nil, err
 	}
-	if err := checked.checkSteps(steps); err != nil {
+	if err := checkSteps(steps, checked.states()+checked.inputs()+checked.outputs()); err != nil {
 		return nil, err
 	}
 	responses := make([]Response, checked.inputs())
@@ -54,8 +54,8 @@ func (s System) Step(steps int) ([]Response, error) {
 	return responses, nil
 }
 
-func (s system) checkSteps(steps int) error {
-	if most := mostEntries / (s.states() + s.inputs() + s.outputs()); steps < 1 || steps > most {
+func checkSteps(steps, entriesEach int) error {
+	if most := mostEntries / entriesEach; steps < 1 || steps > most {
 		return fmt.Errorf("%w: %d steps are not from 1 to %d", ErrSetting, steps, most)
 	}
 	return nil

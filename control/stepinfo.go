@@ -25,19 +25,21 @@ type StepInfo struct {
 // StepInfo returns that of y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
 //
 // The response is followed until nothing is left of it. After 2,048 steps they lengthen, to at most a thousandth of the time so far.
-func (s System) StepInfo() ([][]StepInfo, error) {
-	checked, err := s.withInputs()
+func (s System) StepInfo() ([][]StepInfo, error) { return withInputs(s, system.stepInfo) }
+
+// StepInfo returns that of y(t) = D + ∫ C exp(Aτ) B dτ, by output and then input. The system must be stable.
+// Times are good to a thousandth of themselves, or of the fastest pole's time constant.
+func (c Continuous) StepInfo() ([][]StepInfo, error) { return withInputs(c, system.stepInfo) }
+
+func (s system) stepInfo() ([][]StepInfo, error) {
+	times, responses, final, err := s.stepResponses()
 	if err != nil {
 		return nil, err
 	}
-	times, responses, final, err := checked.stepResponses()
-	if err != nil {
-		return nil, err
-	}
-	infos := make([][]StepInfo, checked.outputs())
+	infos := make([][]StepInfo, s.outputs())
 	for i := range infos {
-		for j := range checked.inputs() {
-			infos[i] = append(infos[i], stepInfoOf(times, responses.Col(i*checked.inputs()+j), final.At(i, j)))
+		for j := range s.inputs() {
+			infos[i] = append(infos[i], stepInfoOf(times, responses.Col(i*s.inputs()+j), final.At(i, j)))
 		}
 	}
 	return infos, nil
@@ -49,33 +51,55 @@ func (s system) stepResponses() (times []float64, responses, final linalg.Matrix
 	if s.states() == 0 {
 		return []float64{0}, linalg.Shaped(1, len(s.d.Data), s.d.Clone().Data), s.d, nil
 	}
-	s = system{s.a.Clone(), s.b.Clone(), s.c.Clone(), s.d, s.dt}.balancedStates()
-	if !linalg.NewCompanion(s.a, 0).Decays() {
-		if _, err := stableRadius("A", s.a); err != nil {
-			return nil, responses, final, err
-		}
-	}
-	left, ok := linalg.Solve(linalg.Identity(s.states()).Add(-1, s.a), s.b)
-	if !ok {
-		return nil, responses, final, overflow("the step response")
+	s = s.clone().balancedStates()
+	left, change, period, err := s.transient()
+	if err != nil {
+		return nil, responses, final, err
 	}
 	final, responses = s.d.Clone().AddMul(1, s.c, left), linalg.Shaped(0, s.outputs()*s.inputs(), nil)
 	// The transposes suit the kernel, which is fastest on long rows.
-	left, transition, observed := left.T(), s.a.T(), s.c.T()
+	left, change, observed := left.T(), change.T(), s.c.T()
 	first := left.Norm()
 	for step, stride := 0.0, 1.0; ; step += stride {
 		responses.Data = append(responses.Data, final.Clone().Add(-1, linalg.Mul(left, observed).T()).Data...)
-		times, responses.Rows = append(times, step*s.period()), responses.Rows+1
+		times, responses.Rows = append(times, step*period), responses.Rows+1
 		if size := left.Norm(); size <= negligible*first {
 			return times, responses, final, nil
 		} else if !(size < largestSquare*first) || step > 1/linalg.Epsilon {
 			return nil, responses, final, fmt.Errorf("%w: rounding swamps the step response", ErrIllConditioned)
 		}
 		if step >= 2*stepsPerStride*stride {
-			transition, stride = linalg.Mul(transition, transition), 2*stride
+			change, stride = linalg.Mul(change, change).Add(2, change), 2*stride
 		}
-		left = linalg.Mul(left, transition)
+		left = left.Clone().AddMul(1, left, change)
 	}
+}
+
+// transient returns the state at which each unit step ends, and the matrix that gives the change in a state over some period.
+// Unlike the transition itself, that keeps the digits of slow poles.
+func (s system) transient() (settled, change linalg.Matrix, period float64, err error) {
+	const ofFastest, terms = 1e-3, 18
+	change, period = s.a.Clone().AddDiagonal(-1), s.period()
+	if s.isContinuous() || !linalg.NewCompanion(s.a, 0).Decays() {
+		poles := linalg.Eigenvalues(s.a)
+		if err = s.checkDecay("A", poles); s.isContinuous() {
+			change, period = s.a, ofFastest/max(largestOf(poles), s.a.Norm()*ofFastest)
+		}
+	}
+	if err != nil {
+		return settled, change, period, err
+	}
+	settled, ok := linalg.Solve(change, s.b.Clone().Scale(-1))
+	if !ok {
+		return settled, change, period, overflow("the step response")
+	}
+	if s.isContinuous() {
+		change = linalg.New(s.states(), s.states())
+		for k := terms; k > 0; k-- {
+			change = linalg.Mul(s.a, change.AddDiagonal(1)).Scale(period / float64(k))
+		}
+	}
+	return settled, change, period, nil
 }
 
 func stepInfoOf(times, response []float64, final float64) StepInfo {

@@ -19,18 +19,19 @@ type Structure struct {
 
 // Structure tests the system by orthogonal reduction, which stays sound where the rank
 // of [B AB A²B …] does not. The units of states, inputs and outputs do not matter.
-func (s System) Structure() (Structure, error) {
-	checked, err := s.withStates()
+func (s System) Structure() (Structure, error) { return with(s, system.structure) }
+
+// Structure is as [System.Structure].
+func (c Continuous) Structure() (Structure, error) { return with(c, system.structure) }
+
+func (s system) structure() (Structure, error) {
+	poles, err := s.eigenvalues(s.a)
 	if err != nil {
 		return Structure{}, err
 	}
-	if _, err := checked.poles(); err != nil {
-		return Structure{}, err
+	allDecay := func(modes []complex128) bool {
+		return !slices.ContainsFunc(modes, func(mode complex128) bool { return !s.decays(mode, largestOf(poles)) })
 	}
-	unmoved, unseen := linalg.UnreachableModes(checked.a, checked.b), linalg.UnreachableModes(checked.a.T(), checked.c.T())
+	unmoved, unseen := linalg.UnreachableModes(s.a, s.b), linalg.UnreachableModes(s.a.T(), s.c.T())
 	return Structure{len(unmoved) == 0, allDecay(unmoved), len(unseen) == 0, allDecay(unseen), unmoved, unseen}, nil
-}
-
-func allDecay(modes []complex128) bool {
-	return !slices.ContainsFunc(modes, func(mode complex128) bool { return !linalg.Decays(mode) })
 }

@@ -62,7 +62,7 @@ func (s system) effect(joined linalg.Matrix) linalg.Matrix {
 
 // drivenBy returns A and the covariance of what the noises add to x[k+1].
 func (s System) drivenBy(noise Noise) (a, drive linalg.Matrix, err error) {
-	checked, err := s.withStates()
+	checked, err := dynamic(s)
 	if err != nil {
 		return a, drive, err
 	}

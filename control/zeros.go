@@ -1,21 +1,24 @@
 package control
 
-import "github.com/kindred/kindred/internal/linalg"
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
 
 // Zeros returns the z at which [A − zI, B; C, D] loses rank, in descending order of magnitude. For a minimal system these are
 // the transmission zeros, where some input leaves no output. Otherwise some of the modes that are not moved or not seen join them.
 //
 // The pencil is cut down by orthogonal steps until D is square and invertible (Emami-Naeini and Van Dooren, 1982),
 // so zeros at infinity never pass for large ones.
-func (s System) Zeros() ([]complex128, error) {
-	checked, err := s.withInputs()
-	if err != nil {
-		return nil, err
-	}
-	return checked.zeros()
-}
+func (s System) Zeros() ([]complex128, error) { return withInputs(s, system.zeros) }
+
+// Zeros returns the s at which [A − sI, B; C, D] loses rank, rightmost first, as [System.Zeros] finds them.
+func (c Continuous) Zeros() ([]complex128, error) { return withInputs(c, system.zeros) }
 
 func (s system) zeros() ([]complex128, error) {
+	s, rate := s.inOwnTime()
 	s = s.equilibrated()
 	whole := linalg.Stacked(linalg.Beside(s.a, s.b), linalg.Beside(s.c, s.d))
 	tolerance := rankRoundings * linalg.Epsilon * float64(max(whole.Rows, whole.Cols)) * whole.Norm()
@@ -27,12 +30,30 @@ func (s system) zeros() ([]complex128, error) {
 		inverse, _ := linalg.LeastNorm(s.d, s.c, 0)
 		s.a = s.a.Clone().AddMul(-1, s.b, inverse)
 	}
-	poles, err := s.poles()
-	zeros := make([]complex128, len(poles))
-	for i, pole := range poles {
-		zeros[i] = pole.Z
+	return s.eigenvalues(s.a.Clone().Scale(rate))
+}
+
+// inOwnTime returns a copy of a continuous system in a unit of time that suits its poles, and the rate that undoes that.
+func (s system) inOwnTime() (_ system, rate float64) {
+	s, rate = s.clone(), 1
+	if s.isContinuous() && s.states() > 0 {
+		rate = typicalRate(linalg.Eigenvalues(s.a))
+		s.a.Scale(1 / rate)
+		s.b.Scale(1 / rate)
 	}
-	return zeros, err
+	return s, rate
+}
+
+// typicalRate is a power of two near the geometric mean of the poles that are clear of zero.
+func typicalRate(poles []complex128) float64 {
+	const clear = 1e-7
+	sum, count, least := 0.0, 0.0, clear*largestOf(poles)
+	for _, pole := range poles {
+		if size := cmplx.Abs(pole); size > least {
+			sum, count = sum+math.Log(size), count+1
+		}
+	}
+	return linalg.PowerOfTwo(math.Exp(sum / count))
 }
 
 // rankRoundings is how many roundings of a matrix's norm, for each of its rows, count as zero.
@@ -41,7 +62,7 @@ const rankRoundings = 10
 // equilibrated changes the units of the states, inputs and outputs by powers of two, until they are all alike.
 func (s system) equilibrated() system {
 	const sweeps = 3
-	s = system{s.a.Clone(), s.b.Clone(), s.c.Clone(), s.d.Clone(), s.dt}
+	s = s.clone()
 	for range sweeps {
 		size := linalg.PowerOfTwo(s.a.MaxAbs())
 		for j := range s.inputs() {
@@ -84,7 +105,7 @@ func (s system) withFullRowRank(tolerance float64) system {
 		next := linalg.MulT(s.a, others)
 		s = system{
 			linalg.Mul(others, next), linalg.Mul(others, s.b),
-			linalg.Stacked(linalg.Mul(shown, next), linalg.MulT(s.c, others)), linalg.Stacked(linalg.Mul(shown, s.b), s.d), s.dt,
+			linalg.Stacked(linalg.Mul(shown, next), linalg.MulT(s.c, others)), linalg.Stacked(linalg.Mul(shown, s.b), s.d), s.clock,
 		}
 	}
 }

@@ -8,48 +8,63 @@ import (
 	"github.com/kindred/kindred/internal/stein"
 )
 
-// equation is X = FᵀXF + Q, with F = Aᵀ.
-type equation struct{ f, q linalg.Matrix }
+// equation is X = FᵀXF + Q, or FᵀX + XF + Q = 0, with F = Aᵀ.
+type equation struct {
+	time stein.Time
+	f, q linalg.Matrix
+	// rate is the unit of F in continuous time.
+	rate float64
+}
 
 var errOverflow = fmt.Errorf("%w: the solution overflows", ErrNotFinite)
 
 func (e equation) residual(x linalg.Matrix) linalg.Matrix {
+	if e.time == stein.Continuous {
+		return linalg.Mul(x, e.f).Scale(2).Add(1, e.q).Symmetrize()
+	}
 	return linalg.Congruence(e.f, x).Add(-1, x).Add(1, e.q)
 }
 
 func (e equation) wideResidual(x linalg.Matrix) linalg.Matrix {
+	if e.time == stein.Continuous {
+		product := linalg.WideMul(x, e.f)
+		return product.T().AddWide(product).Add(1, e.q).Rounded().Symmetrize()
+	}
 	return linalg.WideCongruence(e.f, x).Add(-1, x).Add(1, e.q).Rounded().Symmetrize()
 }
 
 func (e equation) byDoubling() (linalg.Matrix, bool) {
-	powers, stable := stein.NewPowers(e.f, linalg.Epsilon)
+	powers, stable := e.time.NewPowers(e.f, linalg.Epsilon)
 	if !stable {
 		return linalg.Matrix{}, false
 	}
 	x := powers.Solve(e.q.Clone())
-	if powers.Trusts(stein.Relative(e.residual(x), stein.Scales(x, e.q))+linalg.Epsilon, x.Rows) {
+	if powers.Trusts(stein.Relative(powers.Term(e.residual(x)), e.time.Scales(x, e.q))+linalg.Epsilon, x.Rows) {
 		return x, true
 	}
 	return x, e.refine(powers, x, 8)
 }
 
 func (e equation) bySchurForm() (linalg.Matrix, error) {
-	solver, ok := stein.NewTriangular(e.f)
+	solver, ok := e.time.NewTriangular(e.f)
 	if !ok {
 		return linalg.Matrix{}, fmt.Errorf("%w: the eigenvalues of A overflow", ErrNotFinite)
 	}
 	first, second, singular := solver.Closest()
+	pair, joined, value := fmt.Sprintf("%.6g and %.6g", first*complex(e.rate, 0), second*complex(e.rate, 0)), "product", 1
+	if e.time == stein.Continuous {
+		joined, value = "sum", 0
+	}
 	if singular {
-		return linalg.Matrix{}, fmt.Errorf("%w: A has the eigenvalues %.6g and %.6g, whose product is 1",
-			ErrNoUniqueSolution, first, second)
+		return linalg.Matrix{}, fmt.Errorf("%w: A has the eigenvalues %s, whose %s is %d", ErrNoUniqueSolution, pair, joined, value)
 	}
 	x := solver.Solve(e.q.Clone())
 	if !x.Finite() {
 		return x, errOverflow
 	}
 	if !e.determined(solver) || !e.refine(solver, x, 30) {
-		return x, fmt.Errorf("%w: rounding in A alone would change X; of its eigenvalues, %.6g and %.6g have the product nearest 1",
-			ErrNoUniqueSolution, first, second)
+		return x, fmt.Errorf("%w: rounding in A alone would change X; of its eigenvalues, %s have the %s nearest %d",
+			ErrNoUniqueSolution, pair, joined, value)
 	}
 	return x, nil
 }
@@ -57,7 +72,8 @@ func (e equation) bySchurForm() (linalg.Matrix, error) {
 // determined reports whether rounding leaves the leading digits of a solution alone.
 // It tries an arbitrary Q, since the given one may miss a singular direction.
 func (e equation) determined(solver stein.Solver) bool {
-	probe := equation{e.f, linalg.Gaussian(rand.New(rand.NewPCG(1, 1)), e.f.Rows, e.f.Rows).Symmetrize()}
+	probe := e
+	probe.q = linalg.Gaussian(rand.New(rand.NewPCG(1, 1)), e.f.Rows, e.f.Rows).Symmetrize()
 	x := solver.Solve(probe.q.Clone())
 	return solver.Solve(probe.wideResidual(x)).MaxAbs() <= 0.02*x.MaxAbs()
 }

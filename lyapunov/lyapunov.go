@@ -1,4 +1,4 @@
-// Package lyapunov solves the discrete Lyapunov equation A X Aᵀ − X + Q = 0.
+// Package lyapunov solves the Lyapunov equations A X Aᵀ − X + Q = 0 and A X + X Aᵀ + Q = 0.
 //
 // Invariants:
 //   - Arguments are never modified, and X is exactly symmetric.
@@ -14,6 +14,7 @@ import (
 
 	"github.com/kindred/kindred/internal/argument"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/stein"
 )
 
 // Errors wrap one of these. The first three are the same values in riccati and control.
@@ -24,7 +25,8 @@ var (
 	ErrNotFinite = argument.ErrNotFinite
 	// ErrNotSymmetric means that Qᵢⱼ and Qⱼᵢ differ by over 1e-10 of √|QᵢᵢQⱼⱼ| and of themselves.
 	ErrNotSymmetric = argument.ErrNotSymmetric
-	// ErrNoUniqueSolution means that two eigenvalues of A have the product 1, or that rounding in A could make it so.
+	// ErrNoUniqueSolution means that two eigenvalues of A have the product 1, or in continuous time the sum 0,
+	// or that rounding in A could make it so.
 	ErrNoUniqueSolution = errors.New("no unique solution")
 )
 
@@ -42,12 +44,30 @@ var (
 //
 // Accuracy is that of the exact solution for the numbers given. If they carry errors,
 // those grow by about 1/(1 − ρ²) for a spectral radius ρ, and more for a non-normal A.
-func Discrete(a, q mat.Matrix) (*mat.SymDense, error) {
+func Discrete(a, q mat.Matrix) (*mat.SymDense, error) { return solve(stein.Discrete, a, q) }
+
+// Continuous solves A X + X Aᵀ + Q = 0.
+//
+// For AᵀX + XA + Q = 0, pass a.T(). A is square and need not be stable, but no two of its eigenvalues may have the sum 0.
+// Q is symmetric and may be indefinite. If A is stable and Q is the intensity of white noise, X is the stationary covariance
+// of dx/dt = A x + noise.
+//
+// Method: a bilinear map about the geometric mean of A's eigenvalues gives a discrete equation with the same X. That is summed as in
+// [Discrete], and verified and refined on the equation as given.
+//
+// Accuracy is that of the exact solution for the numbers given. If they carry errors, those grow by about ‖A‖ over the slowest decay.
+func Continuous(a, q mat.Matrix) (*mat.SymDense, error) { return solve(stein.Continuous, a, q) }
+
+func solve(time stein.Time, a, q mat.Matrix) (*mat.SymDense, error) {
 	var read argument.Reader
 	f := read.Square("A", a).T()
-	e := equation{f, read.Symmetric("Q", q, f.Rows)}
+	e := equation{time, f, read.Symmetric("Q", q, f.Rows), 1}
 	if read.Err != nil {
 		return nil, fmt.Errorf("lyapunov: %w", read.Err)
+	}
+	if time == stein.Continuous {
+		e.rate = linalg.MeanRate(e.f)
+		e.f.Scale(1 / e.rate)
 	}
 	scales := linalg.Balance(e.f, nil, nil)
 	size := linalg.PowerOfTwo(e.q.ScaleBoth(scales, scales).MaxAbs())
@@ -61,7 +81,7 @@ func Discrete(a, q mat.Matrix) (*mat.SymDense, error) {
 		}
 	}
 	inverse := linalg.Reciprocals(scales)
-	if !x.Scale(size).ScaleBoth(inverse, inverse).Finite() {
+	if !x.Scale(size/e.rate).ScaleBoth(inverse, inverse).Finite() {
 		return nil, fmt.Errorf("lyapunov: %w", errOverflow)
 	}
 	return mat.NewSymDense(x.Rows, x.Data), nil

@@ -82,7 +82,7 @@ func (e *equation) costOfAnyGain() (linalg.Matrix, bool) {
 	if !ok {
 		return x, false
 	}
-	solver, stable := stableSolver(c.closedLoop())
+	solver, stable := c.stableSolver()
 	if !stable {
 		return x, false
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/internal/argument"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/stein"
 )
 
 // equation is a checked copy of a Problem.
@@ -15,13 +16,16 @@ type equation struct {
 	a, b, q, r, s  linalg.Matrix
 	// crossed says that S is not zero.
 	crossed bool
+	time    stein.Time
+	// rate is the unit of A in continuous time.
+	rate float64
 }
 
 func newEquation(plant, weights linalg.Matrix) *equation {
 	n, m := plant.Rows, plant.Cols-plant.Rows
 	return &equation{
 		plant, weights, plant.Block(0, 0, n, n), plant.Block(0, n, n, m), weights.Block(0, 0, n, n), weights.Block(n, n, m, m),
-		weights.Block(0, n, n, m), false,
+		weights.Block(0, n, n, m), false, stein.Discrete, 1,
 	}
 }
 
@@ -90,23 +94,33 @@ func (u units) restore(x, k linalg.Matrix) (linalg.Matrix, linalg.Matrix) {
 type candidate struct {
 	*equation
 	x, k linalg.Matrix
-	// curvature is R + BᵀXB, factored.
+	// curvature is R + BᵀXB, or in continuous time R, factored.
 	curvature linalg.LU
-	// uncontrolled is AᵀXA + Q, and residual the left side of the equation.
+	// uncontrolled is AᵀXA + Q or AᵀX + XA + Q, and residual the left side of the equation.
 	uncontrolled, residual linalg.Matrix
 }
 
 // evaluate reports false if R + BᵀXB is singular.
 func (e *equation) evaluate(x linalg.Matrix) (c candidate, ok bool) {
 	n, m := e.b.Rows, e.b.Cols
-	cost := e.weights.Clone().AddSymTMul(1, e.plant, linalg.Mul(x, e.plant))
+	cost, ahead := e.weights.Clone(), linalg.Mul(x, e.plant)
+	if e.time == stein.Continuous {
+		cost.RowRange(0, n).Add(2, ahead)
+		cost.Symmetrize()
+	} else {
+		cost.AddSymTMul(1, e.plant, ahead)
+	}
 	c.equation, c.x, c.uncontrolled = e, x, cost.Block(0, 0, n, n)
 	if !c.curvature.Factor(cost.Block(n, n, m, m)) {
 		return c, false
 	}
 	slope := cost.Block(n, 0, m, n)
 	c.k = c.curvature.Solve(slope.Clone())
-	c.residual = c.uncontrolled.Clone().Add(-1, x).AddSymTMul(-1, slope, c.k)
+	c.residual = c.uncontrolled.Clone()
+	if e.time == stein.Discrete {
+		c.residual.Add(-1, x)
+	}
+	c.residual.AddSymTMul(-1, slope, c.k)
 	return c, c.residual.Finite()
 }
 
@@ -115,7 +129,7 @@ func (e *equation) evaluate(x linalg.Matrix) (c candidate, ok bool) {
 func (e *equation) evaluateWide(x linalg.Matrix) (c candidate, ok bool) {
 	const gainRefinements = 2
 	n, m := e.b.Rows, e.b.Cols
-	cost := linalg.WideCongruence(e.plant, x).Add(1, e.weights)
+	cost := e.wideCost(x)
 	c = candidate{equation: e, x: x, k: linalg.New(m, n), uncontrolled: cost.Block(0, 0, n, n).Rounded()}
 	if c.curvature, ok = linalg.FactorLU(cost.Block(n, n, m, m).Rounded()); !ok {
 		return c, false
@@ -123,8 +137,21 @@ func (e *equation) evaluateWide(x linalg.Matrix) (c candidate, ok bool) {
 	for range 1 + gainRefinements {
 		c.k.Add(1, c.curvature.Solve(cost.Block(n, 0, m, n+m).Mul(feedback(c.k)).Rounded()))
 	}
-	c.residual = cost.Mul(feedback(c.k)).T().Mul(feedback(c.k)).Add(-1, x).Rounded().Symmetrize()
+	residual := cost.Mul(feedback(c.k)).T().Mul(feedback(c.k))
+	if e.time == stein.Discrete {
+		residual.Add(-1, x)
+	}
+	c.residual = residual.Rounded().Symmetrize()
 	return c, c.residual.Finite()
+}
+
+// wideCost returns the weights on x and u, with what X adds to them.
+func (e *equation) wideCost(x linalg.Matrix) linalg.Wide {
+	if e.time == stein.Discrete {
+		return linalg.WideCongruence(e.plant, x).Add(1, e.weights)
+	}
+	ahead := linalg.WideMul(linalg.Stacked(x, linalg.New(e.b.Cols, x.Cols)), e.plant)
+	return ahead.T().AddWide(ahead).Add(1, e.weights)
 }
 
 // feedback returns [I; −K], which maps x to x and u.

@@ -2,8 +2,6 @@ package riccati
 
 import (
 	"math"
-	"math/cmplx"
-	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/stein"
@@ -15,6 +13,9 @@ const maxNewtonSteps = 100
 // nearNoise is how far above its own rounding a residual may be, for a step to gain nothing.
 const nearNoise = 8
 
+// clearlyStable is a gain of the powers that no loop stays under if only rounding makes it stable.
+const clearlyStable = 1e5
+
 // quickNewtonStep improves x in place by one step in working precision, if it needs
 // one, and reports whether that is enough to trust it.
 func (e *equation) quickNewtonStep(x linalg.Matrix) (candidate, bool) {
@@ -22,27 +23,49 @@ func (e *equation) quickNewtonStep(x linalg.Matrix) (candidate, bool) {
 	if !ok {
 		return before, false
 	}
-	powers, stable := stein.NewPowers(before.closedLoop(), halfDigits)
+	powers, stable := e.time.NewPowers(before.closedLoop(), halfDigits)
 	if !stable {
 		return before, false
 	}
-	scales := stein.Scales(x, e.q)
-	noise := linalg.Epsilon * stein.Relative(before.uncontrolled, scales)
-	if residual := stein.Relative(before.residual, scales); residual <= nearNoise*noise && powers.Trusts(residual+noise, x.Rows) {
+	if residual, noise := before.errors(powers); residual <= nearNoise*noise && powers.Trusts(residual+noise, x.Rows) {
 		return before, true
 	}
 	after, ok := e.evaluate(x.Add(1, powers.Solve(before.residual)))
 	if !ok {
 		return after, false
 	}
-	scales = stein.Scales(x, e.q)
-	noise = linalg.Epsilon * stein.Relative(after.uncontrolled, scales)
+	residual, noise := after.errors(powers)
 	// The powers proved the earlier loop stable, and it stays so under a change this small.
-	moved := linalg.Mul(e.b, before.k.Add(-1, after.k)).Norm()
-	return after, powers.Trusts(stein.Relative(after.residual, scales)+noise, x.Rows) && moved*powers.Gain*float64(x.Rows) < 1e-3
+	moved := powers.Moved(e.b, before.k.Add(-1, after.k))
+	if !(moved*powers.Gain*float64(x.Rows) < 1e-3) || powers.Gain > clearlyStable {
+		return after, false
+	}
+	if powers.Trusts(residual+noise, x.Rows) {
+		return after, true
+	}
+	// That bound is often a hundred times the error, which one residual in doubled precision shows.
+	wide, ok := e.evaluateWide(x)
+	return wide, ok && stein.IsTrusted(powers.Solve(wide.residual.Clone()), e.time.Scales(x, e.q))
 }
 
-// newton corrects x by Δ = FᵀΔF + residual, with F the closed loop, until it settles.
+// errors returns the relative sizes of the residual, as the powers magnify it, and of its rounding.
+func (c *candidate) errors(powers *stein.Powers) (residual, noise float64) {
+	scales := c.time.Scales(c.x, c.q)
+	noise = linalg.Epsilon * stein.Relative(c.uncontrolled, scales)
+	if c.time == stein.Continuous {
+		// Where R is ill-conditioned, the inputs' costs cancel in KᵀRK, and every evaluation errs alike.
+		for i, scale := range scales {
+			cost := scale * scale
+			for j := range c.k.Rows {
+				cost += c.k.At(j, i) * c.k.At(j, i) * math.Abs(c.r.At(j, j))
+			}
+			noise = max(noise, linalg.Epsilon*cost/(scale*scale))
+		}
+	}
+	return stein.Relative(powers.Term(c.residual), scales), noise
+}
+
+// newton corrects x by Δ = FᵀΔF + residual, or FᵀΔ + ΔF + residual = 0, with F the closed loop, until it settles.
 func (e *equation) newton(x linalg.Matrix) (candidate, bool) {
 	var progress stein.Refinement
 	done := false
@@ -51,7 +74,7 @@ func (e *equation) newton(x linalg.Matrix) (candidate, bool) {
 		if !ok {
 			return c, false
 		}
-		solver, stable := stableSolver(c.closedLoop())
+		solver, stable := c.stableSolver()
 		if !stable {
 			return c, false
 		}
@@ -64,20 +87,17 @@ func (e *equation) newton(x linalg.Matrix) (candidate, bool) {
 }
 
 // stableSolver factors the equation of a Newton step, and reports whether the loop is stable.
-func stableSolver(loop linalg.Matrix) (stein.Solver, bool) {
-	if powers, stable := stein.NewPowers(loop, linalg.Epsilon); stable {
+func (c *candidate) stableSolver() (stein.Solver, bool) {
+	loop := c.closedLoop()
+	if powers, stable := c.time.NewPowers(loop, linalg.Epsilon); stable {
 		return powers, true
 	}
-	solver, ok := stein.NewTriangular(loop)
-	if !ok {
-		return nil, false
-	}
-	_, _, singular := solver.Closest()
-	return solver, !singular && !slices.ContainsFunc(solver.Eigenvalues, func(pole complex128) bool { return cmplx.Abs(pole) >= 1 })
+	solver, ok := c.time.NewTriangular(loop)
+	return solver, ok && solver.IsStable()
 }
 
 // survivesRounding reports whether a solution would remain if the equation changed
-// by its rounding. Where the true poles lie on the unit circle, rounding pushes them
+// by its rounding. Where the true poles lie on the edge of stability, rounding pushes them
 // just inside; the sign is that such a change's second-order effect rivals its first.
 func (c *candidate) survivesRounding(solver stein.Solver) bool {
 	change := stein.Scales(c.x, c.q)
@@ -85,7 +105,10 @@ func (c *candidate) survivesRounding(solver stein.Solver) bool {
 		change[i] = linalg.Epsilon*scale*scale + math.Abs(c.residual.At(i, i))
 	}
 	first := solver.Solve(linalg.Diagonal(change))
-	slope := linalg.TMul(c.b, linalg.Mul(first, c.closedLoop()))
+	slope := linalg.TMul(c.b, first)
+	if c.time == stein.Discrete {
+		slope = linalg.Mul(slope, c.closedLoop())
+	}
 	second := solver.Solve(linalg.TMul(slope, c.curvature.Solve(slope.Clone())).Symmetrize())
 	return stein.Relative(second, stein.Scales(first, first)) < 0.02
 }

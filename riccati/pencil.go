@@ -6,6 +6,7 @@ import (
 	"math/cmplx"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/stein"
 )
 
 // cayley returns a 2n×2n matrix with the invariant subspace [I; X]. The optimal
@@ -43,7 +44,7 @@ func (e *equation) bySchurForm(pole float64) (linalg.Matrix, bool) {
 		return mapped, false
 	}
 	n := e.a.Rows
-	if stable, ok := schur.LeadWithLeftHalf(); !ok || stable != n {
+	if stable, ok := schur.LeadWith(func(mode complex128) bool { return real(mode) < 0 }); !ok || stable != n {
 		return mapped, false
 	}
 	subspace := schur.Z.ColRange(0, n).ScaleRows(scales).T()
@@ -58,6 +59,9 @@ const nearCircle = 1e-3
 func (e *equation) diagnose() error {
 	if !linalg.Stacked(e.plant, e.weights).Finite() {
 		return fmt.Errorf("%w: the problem overflows in any units", ErrNotFinite)
+	}
+	if e.time == stein.Continuous {
+		return e.diagnoseContinuous()
 	}
 	if modes := linalg.UnreachableModes(e.a, e.b); len(modes) > 0 && !linalg.Decays(modes[0]) {
 		return fmt.Errorf("%w: no input moves the mode at %.6g", ErrNotStabilizable, modes[0])

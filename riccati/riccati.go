@@ -1,5 +1,5 @@
-// Package riccati solves the discrete algebraic Riccati equation
-// AᵀXA − X − (AᵀXB + S)(R + BᵀXB)⁻¹(BᵀXA + Sᵀ) + Q = 0.
+// Package riccati solves the algebraic Riccati equations
+// AᵀXA − X − (AᵀXB + S)(R + BᵀXB)⁻¹(BᵀXA + Sᵀ) + Q = 0 and AᵀX + XA − (XB + S)R⁻¹(BᵀX + Sᵀ) + Q = 0.
 //
 // Invariants:
 //   - Arguments are never modified, X is exactly symmetric, and A − BK is stable.
@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/argument"
+	"github.com/kindred/kindred/internal/stein"
 )
 
 // Errors wrap one of these. The first three are the same values in lyapunov and control.
@@ -24,7 +25,7 @@ var (
 	ErrNotFinite = argument.ErrNotFinite
 	// ErrNotSymmetric means that Q or R is further from symmetric than rounding explains.
 	ErrNotSymmetric = argument.ErrNotSymmetric
-	// ErrNotStabilizable means that A has a mode on or outside the unit circle that no input moves.
+	// ErrNotStabilizable means that A has a mode that does not decay, and that no input moves.
 	ErrNotStabilizable = errors.New("the pair (A, B) cannot be stabilised")
 	// ErrNoStabilizingSolution means that some gain stabilises the pair, but no solution's does,
 	// or that rounding could make it so. The usual cause is an undamped mode that costs nothing.
@@ -34,11 +35,11 @@ var (
 )
 
 // Problem is the data of the equation, for n states and m inputs. It belongs to the
-// plant x[k+1] = A x + B u with the cost Σ xᵀQx + 2xᵀSu + uᵀRu.
+// plant x[k+1] = A x + B u with the cost Σ xᵀQx + 2xᵀSu + uᵀRu, or to dx/dt = A x + B u with that cost's integral.
 type Problem struct {
 	// A is n×n and may be singular. B is n×m.
 	A, B mat.Matrix
-	// Q is n×n and R is m×m. Both are symmetric, and may be singular or indefinite.
+	// Q is n×n and R is m×m. Both are symmetric, and may be indefinite or singular, but for R in continuous time.
 	Q, R mat.Matrix
 	// S is n×m, or nil for zero.
 	S mat.Matrix
@@ -47,10 +48,10 @@ type Problem struct {
 // Solution is the stabilising solution.
 type Solution struct {
 	X *mat.SymDense
-	// K is (R + BᵀXB)⁻¹(BᵀXA + Sᵀ), the gain of u = −K x.
+	// K is (R + BᵀXB)⁻¹(BᵀXA + Sᵀ), or R⁻¹(BᵀX + Sᵀ): the gain of u = −K x.
 	K *mat.Dense
 	// Residual is the largest entry of the equation's left side, over the largest
-	// of AᵀXA + Q, X and Q, in balanced units.
+	// of AᵀXA + Q (or AᵀX + XA + Q), X and Q, in balanced units.
 	Residual float64
 }
 
@@ -68,8 +69,24 @@ type Solution struct {
 //
 // Accuracy is that of the exact solution for the numbers given. If they carry errors,
 // those grow as the closed loop's poles near the unit circle.
-func Discrete(p Problem) (Solution, error) {
+func Discrete(p Problem) (Solution, error) { return solve(stein.Discrete, p) }
+
+// Continuous solves AᵀX + XA − (XB + S)R⁻¹(BᵀX + Sᵀ) + Q = 0.
+//
+// It returns the one solution for which A − BK is stable. That needs a stabilisable (A, B), an invertible R, and no mode
+// on the imaginary axis that the cost cannot see. Modes off the axis may be undetectable.
+//
+// Method: a bilinear map about the geometric mean of the closed loop's poles gives a discrete problem with the same X, which starts
+// as in [Discrete]. Newton's method and the verification work on the equation as given.
+//
+// Accuracy is that of the exact solution for the numbers given. If they carry errors, those grow as the closed loop's poles near the axis.
+func Continuous(p Problem) (Solution, error) { return solve(stein.Continuous, p) }
+
+func solve(time stein.Time, p Problem) (Solution, error) {
 	e, err := readEquation(p)
+	if err == nil && time == stein.Continuous {
+		err = e.inOwnTime()
+	}
 	if err != nil {
 		return Solution{}, fmt.Errorf("riccati: %w", err)
 	}
@@ -88,7 +105,17 @@ func Discrete(p Problem) (Solution, error) {
 
 // solve tries each start in turn, cheapest first.
 func (e *equation) solve() (candidate, bool) {
-	if x, ok := e.byDoubling(); ok {
+	for discrete := range e.discreteTwins() {
+		if found, ok := e.solveFrom(discrete); ok {
+			return found, true
+		}
+	}
+	return candidate{}, false
+}
+
+// solveFrom takes its starts from a discrete equation with the same solution.
+func (e *equation) solveFrom(discrete *equation) (candidate, bool) {
+	if x, ok := discrete.byDoubling(); ok {
 		if found, ok := e.quickNewtonStep(x); ok {
 			return found, true
 		}
@@ -97,13 +124,13 @@ func (e *equation) solve() (candidate, bool) {
 		}
 	}
 	for _, pole := range []float64{-1, 1} {
-		if x, ok := e.bySchurForm(pole); ok {
+		if x, ok := discrete.bySchurForm(pole); ok {
 			if found, ok := e.newton(x); ok {
 				return found, true
 			}
 		}
 	}
-	if x, ok := e.costOfAnyGain(); ok {
+	if x, ok := discrete.costOfAnyGain(); ok {
 		return e.newton(x)
 	}
 	return candidate{}, false

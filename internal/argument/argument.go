@@ -3,6 +3,7 @@
 package argument
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -36,23 +37,22 @@ func (r *Reader) Matrix(name string, m mat.Matrix, rows, cols int) linalg.Matrix
 		return linalg.Matrix{}
 	}
 	a := linalg.From(m)
-	if rows == Free {
-		rows = a.Rows
-	}
-	if cols == Free {
-		cols = a.Cols
+	fits := func(gotRows, gotCols int) bool {
+		return (rows == Free || rows == gotRows) && (cols == Free || cols == gotCols)
 	}
 	switch {
 	case a.Rows == 0:
 		r.Err = fmt.Errorf("%w: %s is nil or empty", ErrShape, name)
-	case a.Rows != rows || a.Cols != cols:
-		r.Err = fmt.Errorf("%w: %s is %d×%d, want %d×%d", ErrShape, name, a.Rows, a.Cols, rows, cols)
+	case !fits(a.Rows, a.Cols) && fits(a.Cols, a.Rows):
+		r.Err = fmt.Errorf("%w: %s is %d×%d, want %[4]d×%[3]d; it seems to be transposed", ErrShape, name, a.Rows, a.Cols)
+	case !fits(a.Rows, a.Cols):
+		r.Err = fmt.Errorf("%w: %s is %d×%d, want %d×%d", ErrShape, name, a.Rows, a.Cols, cmp.Or(max(rows, 0), a.Rows), cmp.Or(max(cols, 0), a.Cols))
 	case !a.Finite():
 		at := 0
 		for math.Abs(a.Data[at]) <= math.MaxFloat64 {
 			at++
 		}
-		r.Err = fmt.Errorf("%w: %s[%d,%d] is %g", ErrNotFinite, name, at/cols, at%cols, a.Data[at])
+		r.Err = fmt.Errorf("%w: %s[%d,%d] is %g", ErrNotFinite, name, at/a.Cols, at%a.Cols, a.Data[at])
 	default:
 		return a
 	}

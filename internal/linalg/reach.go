@@ -6,28 +6,95 @@ import (
 	"math/cmplx"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/floats"
 )
 
 // UnreachableModes returns the eigenvalues of a that no input through b can move,
 // to within rounding, largest first. The units of states and inputs do not matter.
 func UnreachableModes(a, b Matrix) []complex128 {
-	var reached, apart []int
-	var scales []float64
-	for i, size := range logReach(a, b) {
-		if math.IsInf(size, -1) {
-			apart = append(apart, i)
-		} else {
-			reached, scales = append(reached, i), append(scales, size)
-		}
-	}
+	reached, apart, scales := connected(a, b)
 	modes := Eigenvalues(a.Pick(apart, apart))
 	if len(reached) > 0 {
-		modes = append(modes, hiddenModes(inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales))...)
+		hidden, _ := hiddenModes(inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales))
+		modes = append(modes, hidden...)
 	}
 	slices.SortFunc(modes, func(x, y complex128) int { return cmp.Compare(cmplx.Abs(y), cmplx.Abs(x)) })
 	return modes
 }
+
+// connected tells the states to which some path leads from an input, with the log₂ of its strength, from the others.
+func connected(a, b Matrix) (reached, apart []int, logScales []float64) {
+	for i, size := range logReach(a, b) {
+		if math.IsInf(size, -1) {
+			apart = append(apart, i)
+		} else {
+			reached, logScales = append(reached, i), append(logScales, size)
+		}
+	}
+	return reached, apart, logScales
+}
+
+// Reachable returns some of the states, and the matrix that gives all states from those wherever the inputs can take them.
+// Since the states that are kept stay as they are, their units do not matter.
+func Reachable(a, b Matrix) (kept []int, whole Matrix) {
+	reached, _, scales := connected(a, b)
+	n := len(reached)
+	// Each row of ties has a product of zero with the state.
+	ties := New(0, n)
+	if n > 0 {
+		_, ties = hiddenModes(inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales))
+	}
+	pivots := eliminated(ties, reachTolerance(n))
+	free := slices.DeleteFunc(Indices(n), func(state int) bool { return slices.Contains(pivots, state) })
+	whole = New(a.Rows, len(free))
+	for j, state := range free {
+		kept = append(kept, reached[state])
+		whole.Set(reached[state], j, 1)
+		for i, pivot := range pivots {
+			if weight := ties.At(i, state); math.Abs(weight) > reachTolerance(n) {
+				whole.Set(reached[pivot], j, -math.Ldexp(weight, int(math.Round(scales[pivot])-math.Round(scales[state]))))
+			}
+		}
+	}
+	return kept, whole
+}
+
+// Reach changes a and b, in place, to units in which the inputs move each state about as strongly. Every state must have a path from
+// one. It returns the powers of two that turn those states and inputs into the given ones.
+func Reach(a, b Matrix) (states, inputs []float64) {
+	for _, size := range logReach(a, b) {
+		states = append(states, PowerOfTwo(math.Exp2(size)))
+	}
+	a.ScaleBoth(Reciprocals(states), states)
+	for _, size := range b.ScaleRows(Reciprocals(states)).columnSizes() {
+		inputs = append(inputs, 1/PowerOfTwo(size))
+	}
+	b.ScaleCols(inputs)
+	return states, inputs
+}
+
+// eliminated reduces rows of about unit size in place, until each of the first has a 1 in its pivot's column, and the others a 0.
+func eliminated(m Matrix, tolerance float64) (pivots []int) {
+	for k := range m.Rows {
+		rest := m.RowRange(k, m.Rows).Abs()
+		at := floats.MaxIdx(rest.Data)
+		if rest.Data[at] <= math.Sqrt(tolerance) {
+			break
+		}
+		m.swapRows(k, k+at/m.Cols)
+		pivot := at % m.Cols
+		floats.Scale(1/m.At(k, pivot), m.Row(k))
+		for i := range m.Rows {
+			if i != k {
+				floats.AddScaled(m.Row(i), -m.At(i, pivot), m.Row(k))
+			}
+		}
+		pivots = append(pivots, pivot)
+	}
+	return pivots
+}
+
+func reachTolerance(states int) float64 { return 1e3 * Epsilon * float64(states) }
 
 // Decays reports whether a mode lies inside the unit circle by more than rounding could explain.
 func Decays(mode complex128) bool { return cmplx.Abs(mode) < 1-1e-12 }
@@ -74,63 +141,50 @@ func inUnitsOfReach(a, b Matrix, logScales []float64) (Matrix, Matrix) {
 		for j, v := range a.Row(i) {
 			a.Set(i, j, math.Ldexp(v, exponent(j)-exponent(i)))
 		}
-		for j, v := range b.Row(i) {
-			b.Set(i, j, math.Ldexp(v, -exponent(i)))
+	}
+	// An input's own unit is taken off in the same step, since along a weak chain the states' alone would overflow.
+	for j := range b.Cols {
+		largest := math.MinInt32
+		for i, v := range b.Col(j) {
+			if v != 0 {
+				largest = max(largest, math.Ilogb(v)-exponent(i))
+			}
+		}
+		for i, v := range b.Col(j) {
+			b.Set(i, j, math.Ldexp(v, -exponent(i)-largest))
 		}
 	}
-	sizes := b.columnSizes()
-	for j, size := range sizes {
-		sizes[j] = 1 / PowerOfTwo(size)
-	}
-	return a, b.ScaleCols(sizes)
+	return a, b
 }
 
 // hiddenModes peels off the directions that the inputs move, then those that these
 // move, and so on. Rounding can carry that through a long chain to a mode that is
 // out of reach, so the eigenvectors of what it reached are tested as well.
-func hiddenModes(a, b Matrix) []complex128 {
+// It also returns rows that span the left eigenvectors of those modes.
+func hiddenModes(a, b Matrix) (modes []complex128, rows Matrix) {
 	n := a.Rows
-	tolerance := 1e3 * Epsilon * float64(n)
+	tolerance := reachTolerance(n)
 	basis, done := Identity(n), 0
 	for drive, size := b, b.Norm(); done < n; size = a.Norm() {
-		var svd mat.SVD
-		if !drive.Finite() || !svd.Factorize(drive.Dense(), mat.SVDFullU) {
-			break
-		}
-		rank := len(slices.DeleteFunc(svd.Values(nil), func(s float64) bool { return s <= tolerance*size }))
+		turn, values, _, _ := FactorSVD(drive)
+		rank := len(slices.DeleteFunc(values, func(s float64) bool { return s <= tolerance*size }))
 		if rank == 0 {
 			break
 		}
-		var turn mat.Dense
-		svd.UTo(&turn)
 		rest := basis.ColRange(done, n)
-		rest.Copy(Mul(rest, From(&turn)))
+		rest.Copy(Mul(rest, turn))
 		drive = TMul(basis.ColRange(done+rank, n), Mul(a, basis.ColRange(done, done+rank)))
 		done += rank
 	}
 	turned := TMul(basis, Mul(a, basis))
-	modes := Eigenvalues(turned.Block(done, done, n-done, n-done))
-	return append(modes, unexcitedModes(turned.Block(0, 0, done, done), TMul(basis.ColRange(0, done), b), tolerance)...)
-}
-
-// unexcitedModes returns the eigenvalues whose left eigenvectors are orthogonal to b.
-func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128) {
-	var eigen mat.Eigen
-	if a.Rows == 0 || !a.Finite() || !eigen.Factorize(a.Dense(), mat.EigenLeft) {
-		return nil
-	}
-	var vectors mat.CDense
-	eigen.LeftVectorsTo(&vectors)
-	for k, value := range eigen.Values(nil) {
-		parts := New(2, a.Rows)
-		for i := range a.Rows {
-			parts.Set(0, i, real(vectors.At(i, k)))
-			parts.Set(1, i, imag(vectors.At(i, k)))
-		}
+	modes, rows = Eigenvalues(turned.Block(done, done, n-done, n-done)), basis.ColRange(done, n).T()
+	reached := basis.ColRange(0, done)
+	values, vectors := leftEigenvectors(turned.Block(0, 0, done, done))
+	for k, parts := range vectors {
 		// A defective mode has nearly parallel eigenvectors, so only rounding itself counts as zero here.
-		if Mul(parts, b).Norm() <= tolerance/10*b.Norm() {
-			modes = append(modes, value)
+		if parts = MulT(parts, reached); Mul(parts, b).Norm() <= tolerance/10*b.Norm() {
+			modes, rows = append(modes, values[k]), Stacked(rows, parts)
 		}
 	}
-	return modes
+	return modes, rows
 }

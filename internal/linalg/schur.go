@@ -10,25 +10,33 @@ import (
 type Schur struct{ T, Z Matrix }
 
 // FactorSchur reports false if a is not finite or the iteration does not converge.
-func FactorSchur(a Matrix) (Schur, bool) {
+func FactorSchur(a Matrix) (s Schur, ok bool) {
 	n := a.Rows
-	if !a.Finite() {
+	if n == 0 {
+		return Schur{}, true
+	}
+	order, tau, work := make([]float64, n), make([]float64, n-1), make([]float64, 128*n+8192)
+	turn, size, ok := persist(a, func(t Matrix) bool {
+		// Permuting first keeps the eigenvalues of a triangular matrix exact.
+		low, high := lapackRoutines.Dgebal(lapack.Permute, n, t.Data, n, order)
+		lapackRoutines.Dgehrd(n, low, high, t.Data, n, tau, work, len(work))
+		s = Schur{t, t.Clone()}
+		lapackRoutines.Dorghr(n, low, high, s.Z.Data, n, tau, work, len(work))
+		unconverged := lapackRoutines.Dhseqr(lapack.EigenvaluesAndSchur, lapack.SchurOrig, n, low, high, t.Data, n,
+			make([]float64, n), make([]float64, n), s.Z.Data, n, work, len(work))
+		lapackRoutines.Dgebak(lapack.Permute, lapack.EVRight, n, low, high, order, n, s.Z.Data, n)
+		return unconverged == 0
+	})
+	if !ok {
 		return Schur{}, false
 	}
-	t, order, tau := a.Clone(), make([]float64, n), make([]float64, n-1)
-	work := make([]float64, 128*n+8192)
-	// Permuting first keeps the eigenvalues of a triangular matrix exact.
-	low, high := lapackRoutines.Dgebal(lapack.Permute, n, t.Data, n, order)
-	lapackRoutines.Dgehrd(n, low, high, t.Data, n, tau, work, len(work))
-	z := t.Clone()
-	lapackRoutines.Dorghr(n, low, high, z.Data, n, tau, work, len(work))
-	unconverged := lapackRoutines.Dhseqr(lapack.EigenvaluesAndSchur, lapack.SchurOrig, n, low, high, t.Data, n,
-		make([]float64, n), make([]float64, n), z.Data, n, work, len(work))
-	lapackRoutines.Dgebak(lapack.Permute, lapack.EVRight, n, low, high, order, n, z.Data, n)
 	for i := 2; i < n; i++ {
-		clear(t.Row(i)[:i-1])
+		clear(s.T.Row(i)[:i-1])
 	}
-	return Schur{t, z}, unconverged == 0 && t.Finite()
+	if turn.Rows > 0 {
+		s.Z = Mul(turn, s.Z)
+	}
+	return s, s.T.Scale(size).Finite()
 }
 
 // blockSize returns the size of the diagonal block that starts at row i.
@@ -53,15 +61,13 @@ func (s Schur) Eigenvalues() []complex128 {
 	return values
 }
 
-// LeadWithLeftHalf moves the eigenvalues whose real part is negative to the top of T,
-// and counts them. It reports false if some are too close to the others to be moved.
-func (s Schur) LeadWithLeftHalf() (count int, ok bool) {
+// LeadWith moves the chosen eigenvalues to the top of T, and counts them. It reports false if some are too close to the others to be moved.
+func (s Schur) LeadWith(chosen func(complex128) bool) (count int, ok bool) {
 	n := s.T.Rows
 	work := make([]float64, n)
 	for i := 0; i < n; {
 		size := s.blockSize(i)
-		// Both diagonal entries of a standard 2×2 block are the real part.
-		if s.T.At(i, i) < 0 {
+		if chosen(Schur{T: s.T.Block(i, i, size, size)}.Eigenvalues()[0]) {
 			if _, _, ok := lapackRoutines.Dtrexc(lapack.UpdateSchur, n, s.T.Data, n, s.Z.Data, n, i, count, work); !ok {
 				return count, false
 			}

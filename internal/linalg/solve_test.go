@@ -34,7 +34,7 @@ func TestOrderedSchurForm(t *testing.T) {
 	for n := 1; n < 30; n += 4 {
 		a := linalg.Gaussian(mattest.Seeded(n), n, n)
 		schur, _ := linalg.FactorSchur(a)
-		count, ok := schur.LeadWithLeftHalf()
+		count, ok := schur.LeadWith(func(z complex128) bool { return real(z) < 0 })
 		mattest.Near(t, "Z T Zᵀ", linalg.MulT(linalg.Mul(schur.Z, schur.T), schur.Z).Dense(), a.Dense(), 1e-13)
 		for i, value := range schur.Eigenvalues() {
 			if !ok || (real(value) < 0) != (i < count) {

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/lapack/gonum"
 	"gonum.org/v1/gonum/mat"
 )
@@ -68,47 +67,41 @@ func SingularValues(a Matrix) []float64 {
 	return svd.Values(nil)
 }
 
+// FactorSVD returns a = left·diag(values)·rightᵀ, with both factors square and the largest value first.
+func FactorSVD(a Matrix) (left Matrix, values []float64, right Matrix, ok bool) {
+	var svd mat.SVD
+	if a.Rows == 0 || a.Cols == 0 || !a.Finite() || !svd.Factorize(a.Dense(), mat.SVDFull) {
+		return Identity(a.Rows), nil, Identity(a.Cols), a.Rows == 0 || a.Cols == 0
+	}
+	var u, v mat.Dense
+	svd.UTo(&u)
+	svd.VTo(&v)
+	return From(&u), svd.Values(nil), From(&v), true
+}
+
 // LeastNorm returns the shortest x that brings a·x nearest b, taking singular values
 // up to the cutoff for zero, and an orthonormal basis of the x that a then ignores, as columns.
 func LeastNorm(a, b Matrix, cutoff float64) (x, ignored Matrix) {
-	if a.Rows == 0 || a.Cols == 0 {
-		return New(a.Cols, b.Cols), Identity(a.Cols)
-	}
-	var svd mat.SVD
-	if !a.Finite() || !svd.Factorize(a.Dense(), mat.SVDFull) {
+	left, values, right, ok := FactorSVD(a)
+	if !ok {
 		return undefined(a.Cols, b.Cols), New(a.Cols, 0)
 	}
-	var left, right mat.Dense
-	svd.UTo(&left)
-	svd.VTo(&right)
-	kept := slices.DeleteFunc(svd.Values(nil), func(s float64) bool { return s <= cutoff })
-	rank, v := len(kept), From(&right)
-	return Mul(v.ColRange(0, rank), TMul(From(&left).ColRange(0, rank), b).ScaleRows(Reciprocals(kept))), v.ColRange(rank, a.Cols)
+	kept := slices.DeleteFunc(values, func(s float64) bool { return s <= cutoff })
+	rank := len(kept)
+	return Mul(right.ColRange(0, rank), TMul(left.ColRange(0, rank), b).ScaleRows(Reciprocals(kept))), right.ColRange(rank, a.Cols)
 }
 
-// Eigenvalues returns the eigenvalues of a square a.
-func Eigenvalues(a Matrix) []complex128 {
-	n := a.Rows
-	re, im := New(1, n).Data, New(1, n).Data
-	work := make([]float64, 64*n+1)
-	if n == 0 || !a.Finite() || lapackRoutines.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, a.Clone().Data, n, re, im, nil, 1, nil, 1,
-		work, len(work)) != 0 {
-		re = undefined(1, n).Data
+// Narrowed returns an l with l·lᵀ = a·aᵀ and no more columns than rows, without forming that product.
+func Narrowed(a Matrix) Matrix {
+	if a.Cols <= a.Rows {
+		return a
 	}
-	values := make([]complex128, n)
-	for i := range values {
-		values[i] = complex(re[i], im[i])
+	l, work := a.Clone(), make([]float64, 64*a.Rows+1)
+	lapackRoutines.Dgelqf(l.Rows, l.Cols, l.Data, l.Stride, make([]float64, l.Rows), work, len(work))
+	for i := range l.Rows {
+		clear(l.Row(i)[i+1:])
 	}
-	return values
-}
-
-// SpectralRadius returns the largest magnitude of an eigenvalue of a.
-func SpectralRadius(a Matrix) float64 {
-	radius := 0.0
-	for _, v := range Eigenvalues(a) {
-		radius = max(radius, math.Hypot(real(v), imag(v)))
-	}
-	return radius
+	return l.ColRange(0, l.Rows).Clone()
 }
 
 // OrthonormalRows returns the orthonormal factor of the thin QR factorisation

@@ -35,6 +35,9 @@ func (w Wide) Add(sign float64, m Matrix) Wide {
 	return w
 }
 
+// AddWide adds another to w.
+func (w Wide) AddWide(other Wide) Wide { return w.Add(1, other.Hi).Add(1, other.Lo) }
+
 // Mul returns w·b.
 func (w Wide) Mul(b Matrix) Wide {
 	product := WideMul(w.Hi, b)

@@ -1,7 +1,9 @@
 package mattest
 
 import (
+	"math"
 	"math/big"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -104,6 +106,30 @@ func Riccati(a, b, q, r, s, gain mat.Matrix) (x, k *mat.Dense) {
 		cross := ps.times(pk)
 		px = lyapunov(pa.minus(pb.times(pk)).t(), pq.plus(pk.t().times(pr).times(pk)).minus(cross).minus(cross.t()))
 		pk = pr.plus(pb.t().times(px).times(pb)).solve(pb.t().times(px).times(pa).plus(ps.t()))
+	}
+	return px.rounded(), pk.rounded()
+}
+
+// flow writes A X + X Aᵀ + Q = 0 as the discrete equation of A's bilinear image.
+func flow(a, q precise) precise {
+	// No test has an eigenvalue at this rate.
+	rate := mat.NewDiagDense(len(a), slices.Repeat([]float64{math.Sqrt(1.3)}, len(a)))
+	shift := widen(rate)
+	inverse := shift.minus(a).solve(shift)
+	return lyapunov(shift.minus(a).solve(shift.plus(a)), shift.solve(inverse.times(q.plus(q)).times(inverse.t())))
+}
+
+// ContinuousLyapunov returns the rounded exact solution of A X + X Aᵀ + Q = 0, for a few states.
+func ContinuousLyapunov(a, q mat.Matrix) *mat.Dense { return flow(widen(a), widen(q)).rounded() }
+
+// ContinuousRiccati is [Riccati] in continuous time.
+func ContinuousRiccati(a, b, q, r, s, gain mat.Matrix) (x, k *mat.Dense) {
+	pa, pb, pq, pr, ps, pk := widen(a), widen(b), widen(q), widen(r), widen(s), widen(gain)
+	var px precise
+	for range 3 {
+		cross := ps.times(pk)
+		px = flow(pa.minus(pb.times(pk)).t(), pq.plus(pk.t().times(pr).times(pk)).minus(cross).minus(cross.t()))
+		pk = pr.solve(pb.t().times(px).plus(ps.t()))
 	}
 	return px.rounded(), pk.rounded()
 }

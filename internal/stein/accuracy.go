@@ -31,6 +31,14 @@ func Scales(x, q linalg.Matrix) []float64 {
 	return scales
 }
 
+// Scales leaves out q in continuous time, where it is far larger than x for a fast state.
+func (time Time) Scales(x, q linalg.Matrix) []float64 {
+	if time == Continuous {
+		q = x
+	}
+	return Scales(x, q)
+}
+
 // Relative returns the largest |eᵢⱼ|/(scalesᵢ·scalesⱼ) of a symmetric e, or NaN if an entry is.
 func Relative(e linalg.Matrix, scales []float64) float64 {
 	inverse, largest := linalg.Reciprocals(scales), 0.0
@@ -43,6 +51,9 @@ func Relative(e linalg.Matrix, scales []float64) float64 {
 	}
 	return largest
 }
+
+// IsTrusted reports whether a solution's error is too small to need refinement.
+func IsTrusted(e linalg.Matrix, scales []float64) bool { return Relative(e, scales) <= trusted }
 
 // Refinement watches a solution's corrections shrink.
 type Refinement struct {

@@ -1,10 +1,16 @@
-// Package stein solves X = FᵀXF + Q for one F and many symmetric Q, to working
+// Package stein solves X = FᵀXF + Q, or in continuous time FᵀX + XF + Q = 0, for one F and many symmetric Q, to working
 // precision and with no check of the result. The public solvers verify and refine.
 //
-// F must be finite and should be balanced. Solutions are exactly symmetric.
+// F must be finite and should be balanced. In continuous time its eigenvalues should lie about 1 in size. Solutions are exactly symmetric.
 package stein
 
 import "github.com/kindred/kindred/internal/linalg"
+
+// Time chooses between the two equations.
+type Time bool
+
+// These are its values.
+const Discrete, Continuous Time = false, true
 
 // Solver is a factorisation of the equation: [Powers] or [Triangular].
 type Solver interface {

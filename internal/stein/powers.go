@@ -10,6 +10,8 @@ import (
 // X = Σ (Fᵀ)ᵏ Q Fᵏ, which is Smith's method.
 type Powers struct {
 	powers []linalg.Matrix
+	// entry is W = √2 (F − I)⁻¹ in continuous time, where X is the sum for the powers of I + √2 W, and WᵀQW.
+	entry linalg.Matrix
 	// Gain estimates the factor by which the equation magnifies a residual.
 	Gain float64
 }
@@ -19,8 +21,16 @@ const largestGain = 1e-5 / linalg.Epsilon
 
 // NewPowers squares F until the terms that remain are under the tolerance. It
 // reports whether that came about, which proves that F is stable.
-func NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
+func (time Time) NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
 	p := &Powers{powers: make([]linalg.Matrix, 0, 10), Gain: 1}
+	if time == Continuous {
+		shifted, ok := linalg.FactorLU(f.Clone().AddDiagonal(-1))
+		if !ok {
+			return nil, false
+		}
+		p.entry = shifted.Solve(linalg.New(f.Rows, f.Rows).AddDiagonal(math.Sqrt2))
+		f = p.entry.Clone().Scale(math.Sqrt2).AddDiagonal(1)
+	}
 	n := float64(f.Rows)
 	// total is about Σ‖Fᵏ‖², and slowest the part of it that one mode accounts for.
 	total, slowest := n, 1.0
@@ -39,6 +49,22 @@ func NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
 	return nil, false
 }
 
+// Term returns the first in the sum for a Q or a residual, which is what Gain acts on. It may be q itself.
+func (p *Powers) Term(q linalg.Matrix) linalg.Matrix {
+	if p.entry.Rows == 0 {
+		return q
+	}
+	return linalg.Congruence(p.entry, q)
+}
+
+// Moved returns about how far the first power moves when F changes by left·right.
+func (p *Powers) Moved(left, right linalg.Matrix) float64 {
+	if p.entry.Rows > 0 {
+		left, right = linalg.Mul(p.entry, left), linalg.Mul(right, p.entry)
+	}
+	return linalg.Mul(left, right).Norm()
+}
+
 // Trusts reports whether a solution with n states and this relative residual needs no
 // refinement. Rounding spreads over all modes, and about 1/√n of it falls on the slowest.
 func (p *Powers) Trusts(residual float64, n int) bool {
@@ -48,6 +74,10 @@ func (p *Powers) Trusts(residual float64, n int) bool {
 // Solve overwrites q with X.
 func (p *Powers) Solve(q linalg.Matrix) linalg.Matrix {
 	product := linalg.New(q.Rows, q.Cols)
+	if p.entry.Rows > 0 {
+		product.AddMul(1, q, p.entry)
+		q.Zero().AddSymTMul(1, p.entry, product)
+	}
 	for _, power := range p.powers {
 		q.AddSymTMul(1, power, product.Zero().AddMul(1, q, power))
 	}

@@ -21,14 +21,14 @@ func TestBothSolversMeetTheEquation(t *testing.T) {
 	for _, n := range []int{2, 3, 7, 20} {
 		for _, radius := range []float64{0.3, 0.95, 1.4} {
 			f, what := mattest.NonNormal(mattest.Seeded(n), n, radius), fmt.Sprintf("n = %d, radius %g", n, radius)
-			powers, stable := stein.NewPowers(f, linalg.Epsilon)
+			powers, stable := stein.Discrete.NewPowers(f, linalg.Epsilon)
 			if stable != (radius < 1) {
 				t.Fatalf("%s: the powers decay: %v", what, stable)
 			}
 			if stable {
 				expectSolves(t, what+", by powers", powers, f)
 			}
-			triangular, _ := stein.NewTriangular(f)
+			triangular, _ := stein.Discrete.NewTriangular(f)
 			expectSolves(t, what+", by a Schur form", triangular, f)
 		}
 	}
@@ -36,7 +36,7 @@ func TestBothSolversMeetTheEquation(t *testing.T) {
 
 func TestReciprocalEigenvaluesAreSingular(t *testing.T) {
 	for second, want := range map[float64]bool{0.5: true, 0.4999: false} {
-		triangular, _ := stein.NewTriangular(linalg.Shaped(2, 2, []float64{2, 3, 0, second}))
+		triangular, _ := stein.Discrete.NewTriangular(linalg.Shaped(2, 2, []float64{2, 3, 0, second}))
 		if a, b, singular := triangular.Closest(); singular != want || a*b != complex(2*second, 0) {
 			t.Errorf("got %v and %v, singular: %v", a, b, singular)
 		}

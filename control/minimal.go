@@ -1,0 +1,115 @@
+package control
+
+import (
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Minimal returns the same C (zI − A)⁻¹B + D without the modes that no input moves or no output shows, to within rounding, as
+// [System.Structure] finds them. For modes that only nearly cancel, use [System.Truncate].
+//
+// States are dropped only where the frequency response is verified to stay as it was. A minimal system comes back unchanged.
+func (s System) Minimal() (System, error) { return result[System](withInputs(s, system.minimal)) }
+
+// Minimal is as [System.Minimal].
+func (c Continuous) Minimal() (Continuous, error) {
+	return result[Continuous](withInputs(c, system.minimal))
+}
+
+func (s system) minimal() (system, error) {
+	if _, err := s.eigenvalues(s.a); err != nil {
+		return s, err
+	}
+	return s.withoutHidden(), nil
+}
+
+func (s system) withoutHidden() system {
+	// A repeated mode may show only once another copy of it has gone.
+	for before := -1; s.states() != before; {
+		before = s.states()
+		s = s.reachablePart().dual().reachablePart().dual()
+	}
+	return s
+}
+
+func (s system) reachablePart() system {
+	if s.states() == 0 {
+		return s
+	}
+	kept, whole := linalg.Reachable(s.a, s.b)
+	if len(kept) == s.states() {
+		return s
+	}
+	part := system{
+		withoutRounding(s.a.Pick(kept, linalg.Indices(s.states())), whole), s.b.Pick(kept, linalg.Indices(s.inputs())),
+		withoutRounding(s.c, whole), s.d, s.clock,
+	}
+	if !s.agreesWith(part) {
+		return s
+	}
+	return part
+}
+
+// withoutRounding returns a·b, with zeros where its terms cancel. What is left there would pass for a path in other units.
+func withoutRounding(a, b linalg.Matrix) linalg.Matrix {
+	const cancelled = 1e-12
+	product, terms := linalg.Mul(a, b), linalg.Mul(a.Abs(), b.Abs())
+	for i, v := range product.Data {
+		if math.Abs(v) <= cancelled*terms.Data[i] {
+			product.Data[i] = 0
+		}
+	}
+	return product
+}
+
+// agreesWith reports whether another system has the same response in each channel, beside the size of its terms.
+func (s system) agreesWith(other system) bool {
+	const tolerance = 1e-8
+	own, ownErr := s.transfer()
+	others, othersErr := other.transfer()
+	if ownErr != nil || othersErr != nil {
+		return false
+	}
+	for _, point := range own.testPoints() {
+		for input := range s.inputs() {
+			own.excite(input, point)
+			others.excite(input, point)
+			state := floats.Norm(own.re, 2) + floats.Norm(own.im, 2)
+			for output := range s.outputs() {
+				size := cmplx.Abs(own.read(output)) + state*floats.Norm(own.c.Row(output), 2)
+				if !(cmplx.Abs(own.read(output)-others.read(output)) <= tolerance*size) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// testPoints returns one at the frequency of each pole, a little past the edge of stability, and clear of all the poles.
+func (t *transfer) testPoints() (points []complex128) {
+	const outward, slowest, clear = 0.1, 1e-4, 0.02
+	for _, pole := range append([]complex128{0}, t.poles...) {
+		rate, unit := cmplx.Abs(pole), t.rate
+		if !t.isContinuous() {
+			rate = min(cmplx.Abs(cmplx.Log(pole)), math.Pi)
+		}
+		if rate < slowest*unit {
+			rate = slowest * unit
+		}
+		point := complex(outward*rate, rate)
+		if !t.isContinuous() {
+			point = cmplx.Exp(point)
+		}
+		isClose := func(pole complex128) bool { return cmplx.Abs(pole-point) < clear*rate }
+		if imag(pole) >= 0 && !slices.ContainsFunc(t.poles, isClose) {
+			points = append(points, point)
+		}
+	}
+	return points
+}
