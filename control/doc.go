@@ -1,8 +1,8 @@
-// Package control designs and analyses feedback for discrete linear systems.
+// Package control designs and analyses feedback for linear systems, discrete ([System]) or [Continuous].
 //
-// Describe a plant as a [System], or sample a [Continuous] one. [LQR], [LQI], [Kalman]
-// and [LQG] design for it; [Feedback], [Margins] and [ClosedLoopCost] judge the loop;
-// and a System's methods give its poles, responses, norms and mixing times.
+// Make one from its matrices, a [TransferFunction], a [ZerosPolesGain], a [PID] or a [Delay], and join them by [Series], [Parallel],
+// [Append] and [Feedback]. [LQR], [LQI], [Place], [Kalman] and [LQG] design for a plant; [Sensitivities], [Margins] and [DiskMargins]
+// judge the loop; and a system's methods sample it, reduce it, and give its poles, zeros, responses and norms.
 // [RandomPlant], [RandomFleet] and [RandomExperts] draw test problems.
 //
 // Invariants:

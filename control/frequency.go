@@ -52,7 +52,7 @@ func resolvent(a linalg.Matrix, z complex128, roundings float64) (re, im linalg.
 	if imag(z) == 0 {
 		re, ok = linalg.Solve(shifted, linalg.Identity(n))
 		im = linalg.New(n, n)
-	} else if re, ok = linalg.Solve(embedded(shifted, linalg.Identity(n).Scale(imag(z))), linalg.New(2*n, n).AddDiagonal(1)); ok {
+	} else if re, ok = linalg.Solve(linalg.Embedded(shifted, linalg.Identity(n).Scale(imag(z))), linalg.New(2*n, n).AddDiagonal(1)); ok {
 		re, im = re.RowRange(0, n), re.RowRange(n, 2*n)
 	}
 	if !ok {
@@ -60,11 +60,6 @@ func resolvent(a linalg.Matrix, z complex128, roundings float64) (re, im linalg.
 	}
 	unsure := a.Abs().AddDiagonal(roundings * cmplx.Abs(z))
 	return re, im, linalg.SpectralRadius(linalg.Mul(re.Abs().Add(1, im.Abs()), unsure)) < mostCondition
-}
-
-// embedded returns [re −im; im re], which acts on real vectors as the complex matrix does on their halves.
-func embedded(re, im linalg.Matrix) linalg.Matrix {
-	return linalg.Stacked(linalg.Beside(re, im.Clone().Scale(-1)), linalg.Beside(im, re))
 }
 
 // responseAt is slower than a transfer, and holds nearer to a pole.
@@ -145,7 +140,7 @@ func singularValues(re, im linalg.Matrix) (values []float64) {
 		return []float64{floats.Norm(slices.Concat(re.Data, im.Data), 2)}
 	}
 	// The real matrix has each value twice.
-	for i, value := range linalg.SingularValues(embedded(re, im)) {
+	for i, value := range linalg.SingularValues(linalg.Embedded(re, im)) {
 		if i%2 == 0 {
 			values = append(values, value)
 		}

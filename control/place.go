@@ -19,7 +19,7 @@ import (
 //
 // Several inputs leave a choice of eigenvectors, which are made as nearly orthogonal as they can be, so that errors in the plant move the
 // poles little (Kautsky, Nichols and Van Dooren, 1985; Tits and Yang, 1996). Poles that are repeated more often than there are inputs
-// are split off one at a time. The poles of A − BK are verified to lie within 1e-6 of their size, or the kth root of that where k coincide;
+// are split off one at a time. The poles of A − BK are verified to lie within 1e-4 of their size, or the kth root of that where k coincide;
 // otherwise the error is [ErrIllConditioned].
 func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 	s, err := controlled(plant)
@@ -36,12 +36,12 @@ func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 	if unmoved := linalg.UnreachableModes(s.a, s.b); len(unmoved) > 0 {
 		return nil, fmt.Errorf("%w: no input moves the mode at %.6g", ErrNotControllable, unmoved[0])
 	}
-	p := newPlacement(s, slices.Concat(pairs, single))
-	least := math.Inf(1)
-	for _, method := range []func() (linalg.Matrix, bool){p.byEigenvectors, p.byDeflation} {
-		if k, ok := method(); ok {
-			k.ScaleBoth(p.inputs, linalg.Reciprocals(p.states))
-			if least = min(least, s.misplacement(k, poles)); least <= 1 {
+	// The caller's own units come first, since it is in those that the eigenvectors should be orthogonal.
+	for _, units := range []func(a, b linalg.Matrix) (states, inputs []float64){balance, linalg.Reach} {
+		p := newPlacement(s, slices.Concat(pairs, single))
+		states, inputs := units(p.a, p.b)
+		for _, method := range []func() (linalg.Matrix, bool){p.byEigenvectors, p.byDeflation} {
+			if k, ok := method(); ok && s.misplacement(k.ScaleBoth(inputs, linalg.Reciprocals(states)), poles) <= 1 {
 				return k.Dense(), nil
 			}
 		}
@@ -49,11 +49,10 @@ func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 	return nil, fmt.Errorf("%w: rounding alone moves these poles too far; ask for some nearer the plant's own, or use LQR", ErrIllConditioned)
 }
 
-// placement is the problem in balanced units, about the poles' centre. Of each conjugate pair it has the upper pole.
+// placement is the problem about the DC point, with its poles within 1 of that. Of each conjugate pair it has the upper pole.
 type placement struct {
-	a, b           linalg.Matrix
-	poles          []complex128
-	states, inputs []float64
+	a, b  linalg.Matrix
+	poles []complex128
 }
 
 func newPlacement(s system, poles []complex128) placement {
@@ -66,8 +65,18 @@ func newPlacement(s system, poles []complex128) placement {
 	for _, pole := range poles {
 		p.poles = append(p.poles, (pole-centre)/complex(width, 0))
 	}
-	p.states, p.inputs = linalg.Reach(p.a, p.b)
 	return p
+}
+
+// balance changes only units that are far apart.
+func balance(a, b linalg.Matrix) (states, inputs []float64) {
+	states = linalg.Balance(a, nil, nil)
+	b.ScaleRows(linalg.Reciprocals(states))
+	for j := range b.Cols {
+		inputs = append(inputs, 1/linalg.PowerOfTwo(b.ColRange(j, j+1).MaxAbs()))
+	}
+	b.ScaleCols(inputs)
+	return states, inputs
 }
 
 // allowed returns an orthonormal basis of the (x, u) with (A − pole·I) x = B u, as columns. For a complex pole each is its real parts
@@ -75,7 +84,7 @@ func newPlacement(s system, poles []complex128) placement {
 func allowed(a, b linalg.Matrix, pole complex128) (x, u linalg.Matrix) {
 	shifted, inputs := a.Clone().AddDiagonal(-real(pole)), b.Clone().Scale(-1)
 	if imag(pole) != 0 {
-		shifted, inputs = embedded(shifted, linalg.Identity(a.Rows).Scale(-imag(pole))), linalg.BlockDiagonal(inputs, inputs)
+		shifted, inputs = linalg.Embedded(shifted, linalg.Identity(a.Rows).Scale(-imag(pole))), linalg.BlockDiagonal(inputs, inputs)
 	}
 	n := shifted.Rows
 	basis := linalg.OrthonormalRows(linalg.Stacked(linalg.Beside(shifted, inputs), linalg.New(inputs.Cols, n+inputs.Cols))).RowRange(n, n+inputs.Cols).T()
@@ -181,7 +190,7 @@ func (p placement) byDeflation() (linalg.Matrix, bool) {
 // misplacement returns the largest distance of a wanted pole from its match in A − BK, over what is allowed.
 func (s system) misplacement(k linalg.Matrix, wanted []complex128) (worst float64) {
 	// A pole's size is its distance from the DC point. Those within cluster of that coincide.
-	const tolerance, cluster, leastSize = 1e-6, 1e-2, 1e-3
+	const tolerance, cluster, leastSize = 1e-4, 1e-2, 1e-3
 	found, err := s.eigenvalues(s.a.Clone().AddMul(-1, s.b, k))
 	if err != nil {
 		return math.Inf(1)

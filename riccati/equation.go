@@ -130,14 +130,18 @@ func (e *equation) evaluateWide(x linalg.Matrix) (c candidate, ok bool) {
 	const gainRefinements = 2
 	n, m := e.b.Rows, e.b.Cols
 	cost := e.wideCost(x)
-	c = candidate{equation: e, x: x, k: linalg.New(m, n), uncontrolled: cost.Block(0, 0, n, n).Rounded()}
+	c = candidate{equation: e, x: x, uncontrolled: cost.Block(0, 0, n, n).Rounded()}
 	if c.curvature, ok = linalg.FactorLU(cost.Block(n, n, m, m).Rounded()); !ok {
 		return c, false
 	}
-	for range 1 + gainRefinements {
-		c.k.Add(1, c.curvature.Solve(cost.Block(n, 0, m, n+m).Mul(feedback(c.k)).Rounded()))
+	c.k = c.curvature.Solve(cost.Block(n, 0, m, n).Rounded())
+	loop := feedback(c.k)
+	for range gainRefinements {
+		change := c.curvature.Solve(cost.Block(n, 0, m, n+m).Mul(loop).Rounded())
+		c.k.Add(1, change)
+		loop.RowRange(n, n+m).Add(-1, change)
 	}
-	residual := cost.Mul(feedback(c.k)).T().Mul(feedback(c.k))
+	residual := cost.Mul(loop).T().Mul(loop)
 	if e.time == stein.Discrete {
 		residual.Add(-1, x)
 	}
@@ -156,7 +160,9 @@ func (e *equation) wideCost(x linalg.Matrix) linalg.Wide {
 
 // feedback returns [I; −K], which maps x to x and u.
 func feedback(k linalg.Matrix) linalg.Matrix {
-	return linalg.Stacked(linalg.Identity(k.Cols), k.Clone().Scale(-1))
+	both := linalg.New(k.Cols+k.Rows, k.Cols).AddDiagonal(1)
+	both.RowRange(k.Cols, both.Rows).Add(-1, k)
+	return both
 }
 
 func (c *candidate) closedLoop() linalg.Matrix { return c.a.Clone().AddMul(-1, c.b, c.k) }

@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"math"
+	"math/cmplx"
 
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
@@ -45,7 +46,13 @@ func Log(a Matrix) (Matrix, bool) {
 		}
 		logarithm.Add(factor*weight, term)
 	}
-	ok := Exp(logarithm).Add(-1, balanced).Norm() <= 1e-10*balanced.Norm()
+	// The exponential cannot show the rate of a mode that all but vanishes, and the determinant does.
+	const exponentialError, rateError = 1e-10, 1e-6
+	excess := logarithm.Trace()
+	for _, value := range Eigenvalues(balanced) {
+		excess -= math.Log(cmplx.Abs(value))
+	}
+	ok := Exp(logarithm).Add(-1, balanced).Norm() <= exponentialError*balanced.Norm() && math.Abs(excess) <= rateError*max(logarithm.Norm(), 1)
 	return logarithm.ScaleBoth(scales, Reciprocals(scales)), ok
 }
 
@@ -60,7 +67,7 @@ func squareRoot(a Matrix) (Matrix, bool) {
 		if !firstOK || !secondOK {
 			break
 		}
-		change := first.Clone().Add(-1, root).Norm() / root.Norm()
+		change := max(first.Clone().Add(-1, root).Norm()/root.Norm(), second.Clone().Add(-1, inverseRoot).Norm()/inverseRoot.Norm())
 		root, inverseRoot = first.Add(1, root).Scale(0.5), second.Add(1, inverseRoot).Scale(0.5)
 		if change < 4*Epsilon || change < 1e-8 && change > previous/2 {
 			return root, true

@@ -6,6 +6,7 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"gonum.org/v1/gonum/cmplxs"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -179,12 +180,49 @@ func hiddenModes(a, b Matrix) (modes []complex128, rows Matrix) {
 	turned := TMul(basis, Mul(a, basis))
 	modes, rows = Eigenvalues(turned.Block(done, done, n-done, n-done)), basis.ColRange(done, n).T()
 	reached := basis.ColRange(0, done)
-	values, vectors := leftEigenvectors(turned.Block(0, 0, done, done))
+	more, vectors := unexcitedModes(turned.Block(0, 0, done, done), TMul(reached, b), tolerance)
+	return append(modes, more...), Stacked(rows, MulT(vectors, reached))
+}
+
+// unexcitedModes returns the eigenvalues whose left eigenvectors are orthogonal to b, and rows that span those.
+func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128, rows Matrix) {
+	// A defective mode has nearly parallel eigenvectors, so only rounding itself counts as zero here. Rounding scatters one by together.
+	const together = 1e-7
+	tolerance /= 10
+	rows = New(0, a.Rows)
+	unit := PowerOfTwo(a.MaxAbs())
+	a = a.Clone().Scale(1 / unit)
+	values, vectors := leftEigenvectors(a)
+	isSettled := make([]bool, len(values))
 	for k, parts := range vectors {
-		// A defective mode has nearly parallel eigenvectors, so only rounding itself counts as zero here.
-		if parts = MulT(parts, reached); Mul(parts, b).Norm() <= tolerance/10*b.Norm() {
+		if isSettled[k] = Mul(parts, b).Norm() <= tolerance*b.Norm(); isSettled[k] {
 			modes, rows = append(modes, values[k]), Stacked(rows, parts)
 		}
 	}
+	// Of a repeated mode, any mix of the eigenvectors may be the one.
+	for _, value := range values {
+		var mean, count complex128
+		isOpen := true
+		for k, other := range values {
+			if cmplx.Abs(other-value) <= together*a.Norm() {
+				mean, count, isOpen, isSettled[k] = mean+other, count+1, isOpen && !isSettled[k], true
+			}
+		}
+		if mean /= count; !isOpen || count == 1 {
+			continue
+		}
+		shifted, drive := a.Clone().AddDiagonal(-real(mean)), b.Clone().Scale(a.Norm()/b.Norm())
+		if math.Abs(imag(mean)) > together*a.Norm() {
+			shifted, drive = Embedded(shifted, Identity(a.Rows).Scale(imag(mean))), BlockDiagonal(drive, drive)
+		} else {
+			mean = complex(real(mean), 0)
+		}
+		_, null := RowSpaces(Beside(shifted, drive).T(), tolerance*a.Norm())
+		modes, rows = append(modes, slices.Repeat([]complex128{mean}, null.Rows*a.Rows/shifted.Rows)...), Stacked(rows, null.ColRange(0, a.Rows))
+	}
+	cmplxs.ScaleReal(unit, modes)
 	return modes, rows
 }
+
+// Embedded returns [re −im; im re], which acts on real vectors as the complex matrix does on their halves.
+func Embedded(re, im Matrix) Matrix { return Stacked(Beside(re, im.Clone().Scale(-1)), Beside(im, re)) }

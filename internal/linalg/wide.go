@@ -51,6 +51,10 @@ func WideCongruence(a, s Matrix) Wide { return WideMul(s, a).T().Mul(a) }
 // WideMul returns a·b. It cuts both into slices of so few bits that the ordinary
 // kernels multiply the leading ones without rounding.
 func WideMul(a, b Matrix) Wide {
+	const fewProducts = 2000
+	if a.Rows*a.Cols*b.Cols <= fewProducts {
+		return wideMulByEntries(a, b)
+	}
 	left, right := a.Clone(), b.T()
 	evenOut(left, right)
 	width := (52 - bits.Len(uint(a.Cols))) / 2
@@ -62,6 +66,29 @@ func WideMul(a, b Matrix) Wide {
 
 	product := Wide{Mul(a1, b1), Mul(a1, right.T()).AddMul(1, a2, afterFirst).AddMul(1, left, whole)}
 	return product.Add(1, Mul(a1, b2)).Add(1, Mul(a2, b1))
+}
+
+// wideMulByEntries keeps the rounding of each product and sum, which on small matrices costs less than the slicing.
+func wideMulByEntries(a, b Matrix) Wide {
+	b.mustBe(a.Cols, b.Cols)
+	both := New(2*a.Rows, b.Cols)
+	w := Wide{both.RowRange(0, a.Rows), both.RowRange(a.Rows, both.Rows)}
+	for i := range a.Rows {
+		hi, lo := w.Hi.Row(i), w.Lo.Row(i)
+		for k, left := range a.Row(i) {
+			if left == 0 {
+				continue
+			}
+			for j, right := range b.Row(k) {
+				// The conversion forbids the compiler to fuse this product with the sum.
+				product := float64(left * right)
+				sum := hi[j] + product
+				taken := sum - hi[j]
+				hi[j], lo[j] = sum, lo[j]+((hi[j]-(sum-taken))+(product-taken))+math.FMA(left, right, -product)
+			}
+		}
+	}
+	return w
 }
 
 // evenOut scales like columns of left and right against each other until they are

@@ -46,24 +46,9 @@ func Controller(l *law.Law, dt float64) control.System {
 // inputSensitivity returns the response of a plant's inputs to a signal added to them, per sample.
 // Its state is the plant's, and then the controller's.
 func inputSensitivity(plant, controller control.System) (control.System, error) {
-	// The inputs become outputs too, of which the controller takes no notice.
-	n, inputs := plant.B.Dims()
-	outputs, _ := plant.C.Dims()
-	direct := linalg.Stacked(linalg.New(outputs, inputs), linalg.Identity(inputs))
-	if plant.D != nil {
-		direct.RowRange(0, outputs).Copy(linalg.From(plant.D))
-	}
-	plant.C, plant.D, plant.Dt = linalg.Stacked(linalg.From(plant.C), linalg.New(inputs, n)).Dense(), direct.Dense(), 0
-	controller.D, controller.Dt = linalg.Beside(linalg.From(controller.D), linalg.New(inputs, inputs)).Dense(), 0
-	if b := linalg.From(controller.B); b.Rows > 0 {
-		controller.B = linalg.Beside(b, linalg.New(b.Rows, inputs)).Dense()
-	}
-	closed, err := control.Feedback(plant, controller)
-	if err != nil {
-		return closed, err
-	}
-	closed.C, closed.D = linalg.From(closed.C).RowRange(outputs, outputs+inputs).Dense(), linalg.From(closed.D).RowRange(outputs, outputs+inputs).Dense()
-	return closed, nil
+	plant.Dt, controller.Dt = 0, 0
+	loop, err := control.Sensitivities(plant, controller)
+	return loop.InputSensitivity, err
 }
 
 func withoutCopies(s control.System) control.System {
@@ -90,10 +75,8 @@ func (p Plant) tracking(l *law.Law) (control.System, error) {
 		return closed, err
 	}
 	shown := slices.Concat(l.Controlled, linalg.Indices(l.States + l.Inputs)[l.States:])
-	setpoints, states := linalg.Indices(passed)[l.Inputs:], linalg.Indices(s.a.Rows+n)
-	closed.B, closed.C = linalg.From(closed.B).Pick(states, setpoints).Dense(), linalg.From(closed.C).Pick(shown, states).Dense()
-	closed.D = linalg.From(closed.D).Pick(shown, setpoints).Dense()
-	return withoutCopies(closed), nil
+	closed, err = closed.Channels(shown, linalg.Indices(passed)[l.Inputs:])
+	return withoutCopies(closed), err
 }
 
 // anglesFor returns angles, in radians a sample, that are close enough to follow a system with these poles.
@@ -202,7 +185,9 @@ func (p Plant) steps(l *law.Law) (steps []Step, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	closed.C, closed.D = linalg.From(closed.C).RowRange(0, len(l.Controlled)).Dense(), linalg.From(closed.D).RowRange(0, len(l.Controlled)).Dense()
+	if closed, err = closed.Channels(linalg.Indices(len(l.Controlled)), nil); err != nil {
+		return nil, err
+	}
 	bandwidths, err := closed.Bandwidth()
 	if err != nil {
 		return nil, err
