@@ -71,8 +71,12 @@ func CombineScreened(noted func(screen.Run), digests ...*Digest) ([]Plant, Readi
 }
 
 func (l Layout) describe() string {
-	return fmt.Sprintf("%s with the states %q, inputs %q, disturbances %q, %d lags, %d input lags and the angles %v",
+	text := fmt.Sprintf("%s with the states %q, inputs %q, disturbances %q, %d lags, %d input lags and the angles %v",
 		l.Kind, l.States, l.Inputs, l.Disturbances, l.Lags, l.InputLags, l.Angles)
+	if l.regression().HasTerms() {
+		text += fmt.Sprintf(", with the terms %q and the degree %d", l.Terms, max(l.Degree, 1))
+	}
+	return text
 }
 
 func checkTogether(digests []*Digest) error {

@@ -36,7 +36,7 @@ func (c Columns) All() []string { return slices.Concat(c.States, c.Inputs, c.Dis
 //
 // For Identification y is x[k+1], and z is x[k], …, x[k−L+1], then u[k−1], …,
 // u[k−L+1], then past disturbances likewise, then u[k] and d[k]. For Imitation y
-// is u[k], and z is x[k], …, x[k−L+1], then u[k−1], …, u[k−InputLags].
+// is u[k], and z is x[k], …, x[k−L+1], then u[k−1], …, u[k−InputLags]. Any terms follow, and then the products.
 type Layout struct {
 	Kind Kind `json:"kind"`
 	Columns
@@ -46,9 +46,13 @@ type Layout struct {
 	InputLags int `json:"input_lags"`
 	// Angles are the columns to unwrap, each with a full turn: or 0 for 360 if its name or unit says degrees, and else 2π.
 	Angles map[string]float64 `json:"angles,omitempty"`
+	// Terms are nonlinear regressors, such as v*abs(v). Each enters z at every lag, but for the last few if it has a diff.
+	Terms []string `json:"terms,omitempty"`
+	// Degree, if it is over 1, adds every product of up to so many of the lagged columns.
+	Degree int `json:"degree,omitzero"`
 }
 
-// Regressor is one entry of z: a column, some steps back.
+// Regressor is one entry of z: a column, some steps back, or a term whose Name says its lags.
 type Regressor struct {
 	Name string `json:"name"`
 	Lag  int    `json:"lag"`
@@ -66,10 +70,12 @@ func (r Regressor) String() string {
 func (l Layout) Outputs() []string { return l.regression().Outputs() }
 
 func (l Layout) regression() regressor.Layout {
-	return regressor.Layout{
+	layout := regressor.Layout{
 		Imitation: l.Kind == Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances, Lags: l.Lags,
-		InputLags: l.InputLags,
+		InputLags: l.InputLags, Degree: l.Degree,
 	}
+	layout, _ = layout.WithTexts(l.Terms) // Check has the error.
+	return layout
 }
 
 // Regressors returns the entries of z, in order.
@@ -78,6 +84,12 @@ func (l Layout) Regressors() []Regressor {
 	var regressors []Regressor
 	for _, entry := range l.regression().Entries() {
 		regressors = append(regressors, Regressor{names[entry.Column], entry.Lag})
+	}
+	if l.regression().CountProducts() > mostProducts {
+		return regressors
+	}
+	for _, label := range l.regression().TermLabels() {
+		regressors = append(regressors, Regressor{Name: label})
 	}
 	return regressors
 }
@@ -100,7 +112,7 @@ func (l Layout) Check() error {
 		return fault.Of(ErrSetting, "input lags are for imitation; in identification, lags cover the inputs too")
 	case l.Lags < 1 || l.InputLags < 0:
 		return fault.Of(ErrSetting, "lags must be at least 1 and input lags at least 0, not %d and %d", l.Lags, l.InputLags)
-	case max(l.Lags, l.InputLags, len(l.All())) > MaxRegressors || l.regression().Width() > MaxRegressors:
+	case max(l.Lags, l.InputLags, len(l.All())) > MaxRegressors || l.regression().LinearWidth() > MaxRegressors:
 		return fault.Of(ErrSetting, "%d columns with %d lags make more than the limit of %d regressors; use fewer of either",
 			len(l.All()), max(l.Lags, l.InputLags), MaxRegressors)
 	}
@@ -116,5 +128,5 @@ func (l Layout) Check() error {
 			return fault.Of(ErrSetting, "the angle %q is no chosen column, or %g is no full turn", name, period)
 		}
 	}
-	return nil
+	return l.checkTerms()
 }

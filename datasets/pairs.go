@@ -37,13 +37,21 @@ type pairer struct {
 	names   []string
 	// lacking is a channel that was missing before the first whole pair, or −1.
 	lacking int
+	layout  regressor.Layout
+	// lines holds those of the latest rows, in a ring, if there are terms.
+	lines []int
 }
 
 func newPairer(layout Layout, consumer Consumer) *pairer {
-	return &pairer{
-		consumer: consumer, history: layout.regression().NewHistory(), needed: layout.RowsPerPair(),
-		counts: Counts{Runs: 1}, names: layout.All(), lacking: -1,
+	regression := layout.regression()
+	p := &pairer{
+		consumer: consumer, history: regression.NewHistory(), needed: regression.RowsPerPair(),
+		counts: Counts{Runs: 1}, names: layout.All(), lacking: -1, layout: regression,
 	}
+	if regression.HasTerms() {
+		p.lines = make([]int, p.needed)
+	}
+	return p
 }
 
 func (p *pairer) add(r timebase.Row, wild bool) error {
@@ -53,6 +61,9 @@ func (p *pairer) add(r timebase.Row, wild bool) error {
 		p.filled, p.follows = 0, false
 	}
 	p.history.Push(r.Values)
+	if p.lines != nil {
+		p.lines[p.counts.Rows%len(p.lines)] = r.Line
+	}
 	p.filled++
 	p.whole++
 	p.tame++
@@ -66,7 +77,7 @@ func (p *pairer) add(r timebase.Row, wild bool) error {
 		return nil
 	}
 	z, y := p.history.Pair()
-	if p.whole < p.needed && math.IsNaN(floats.Dot(z, z)+floats.Dot(y, y)) {
+	if p.whole < p.needed && math.IsNaN(floats.Norm(z[:p.layout.LinearWidth()], 1)+floats.Dot(y, y)) {
 		p.counts.Dropped++
 		if p.counts.Pairs == 0 {
 			p.lacking = max(p.lacking, slices.IndexFunc(r.Values, math.IsNaN))
@@ -79,6 +90,11 @@ func (p *pairer) add(r timebase.Row, wild bool) error {
 		p.leftOut++
 		p.follows = false
 		return nil
+	}
+	if p.lines != nil {
+		if err := p.checkTerms(z); err != nil {
+			return err
+		}
 	}
 	follows := p.follows
 	p.follows = true

@@ -29,7 +29,7 @@ func (m *Model) Check() error {
 }
 
 func (m *Model) firstFault() error {
-	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints()); err != nil {
+	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints(), m.checkTerms(), m.rangesFault()); err != nil {
 		return err
 	}
 	regressors, outputs := len(m.Regressors()), len(m.Outputs())
@@ -59,7 +59,7 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("two plants are named %q", p.Name)
 		}
 		seen[p.Name] = true
-		if err := m.plantFault(p, regressors, outputs); err != nil {
+		if err := m.plantFault(p); err != nil {
 			return fmt.Errorf("plant %q: %w", p.Name, err)
 		}
 	}
@@ -74,7 +74,8 @@ func (m *Model) suits(p *Plant) bool {
 }
 
 func (m *Model) matrixFault(p *Plant) error {
-	size, inputs := lagged.LayoutOf(m.Layout).StateSize(), len(m.Inputs)
+	layout := p.layoutIn(m.Layout)
+	size, inputs := layout.StateSize(), len(m.Inputs)
 	if m.Order() > 0 {
 		size = max(len(p.Offset), 1)
 		if err := cmp.Or(hasShape("C", p.C, len(m.States), size), hasShape("D", p.D, len(m.States), inputs)); err != nil {
@@ -84,15 +85,17 @@ func (m *Model) matrixFault(p *Plant) error {
 		return errors.New("it has hidden states, and the model has none")
 	}
 	if m.Kind == datasets.Imitation {
-		return cmp.Or(hasShape("K", p.K, inputs, size), hasLength("offset", p.Offset, inputs))
+		return cmp.Or(hasShape("K", p.K, inputs, layout.Width()), hasLength("offset", p.Offset, inputs))
 	}
 	return cmp.Or(hasShape("A", p.A, size, size), hasShape("B", p.B, size, inputs), hasShape("Bd", p.Bd, size, len(m.Disturbances)),
-		hasLength("offset", p.Offset, size))
+		hasLength("offset", p.Offset, size), hasShape("term_weights", p.TermWeights, len(m.States), layout.Width()-layout.LinearWidth()))
 }
 
-func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
-	size := lagged.LayoutOf(m.Layout).StateSize()
-	if err := cmp.Or(m.matrixFault(p), p.fitFault(regressors, outputs)); err != nil || m.Kind == datasets.Imitation {
+func (m *Model) plantFault(p *Plant) error {
+	if m.hasTerms(p) != m.Nonlinear() {
+		return errors.New("it has no weights for the terms")
+	}
+	if err := cmp.Or(m.matrixFault(p), p.fitFault(m.Layout)); err != nil || m.Kind == datasets.Imitation {
 		return err
 	}
 	if m.Order() > 0 {
@@ -105,7 +108,8 @@ func (m *Model) plantFault(p *Plant, regressors, outputs int) error {
 			return err
 		}
 	}
-	return hasShape("input_covariance", p.InputCovariance, regressors-size, regressors-size)
+	drives := len(m.Inputs) + len(m.Disturbances)
+	return hasShape("input_covariance", p.InputCovariance, drives, drives)
 }
 
 func (m *Model) gainFault(g *Gain) error {
@@ -130,7 +134,8 @@ func (m *Model) gainFault(g *Gain) error {
 	return m.feedbackOf(&Plant{Gain: g}).Check()
 }
 
-func (p *Plant) fitFault(regressors, outputs int) error {
+func (p *Plant) fitFault(layout datasets.Layout) error {
+	regressors, outputs := p.layoutIn(layout).Width(), len(layout.Outputs())
 	if p.joint.Rows > 0 && (p.joint.Rows != outputs*(regressors+1) || p.ahead.Cols != outputs) {
 		return errors.New("its joint posterior is for other columns")
 	}
@@ -141,7 +146,7 @@ func (p *Plant) fitFault(regressors, outputs int) error {
 	}
 	return cmp.Or(
 		hasLength("operating_point", p.OperatingPoint, regressors), hasShape("noise", p.Noise, outputs, outputs),
-		hasShape("own.M", p.Own.M, outputs, regressors), hasLength("own.offset", p.Own.Offset, outputs),
+		hasShape("own.M", p.Own.M, outputs, lagged.LayoutOf(layout).Width()), hasLength("own.offset", p.Own.Offset, outputs),
 	)
 }
 
@@ -164,7 +169,7 @@ func unmodelledFault(u *lagged.Unmodelled, layout datasets.Layout) error {
 	if u == nil {
 		return nil
 	}
-	layout.Lags = max(layout.Lags, u.Lags)
+	layout.Lags, layout.Terms, layout.Degree = max(layout.Lags, u.Lags), nil, 0
 	if err := layout.Check(); err != nil {
 		return err
 	}

@@ -27,6 +27,16 @@ type Description struct {
 	Zeros []Zero `json:"zeros"`
 	// Doubts say why the intervals are withheld.
 	Doubts []string `json:"doubts"`
+	// LinearizedAt has each column's value where a plant with terms was linearised.
+	LinearizedAt map[string]float64 `json:"linearized_at,omitempty"`
+}
+
+// DescribeSettings for [Model.Describe].
+type DescribeSettings struct {
+	// Plant may be empty if the model has just one.
+	Plant string
+	// Setpoint is as in [Model.Linearize].
+	Setpoint map[string]float64
 }
 
 // Interval holds a figure with 95% confidence. Both ends are nil where it is withheld, or the logs set no bound.
@@ -74,13 +84,16 @@ type Zero struct {
 	Mode
 }
 
-// Describe returns the figures of the plant of that name, as [Model.Plant] finds it.
-func (m *Model) Describe(name string) (*Description, error) {
+// Describe returns a plant's figures, or with terms those of its linearisation.
+func (m *Model) Describe(settings DescribeSettings) (*Description, error) {
 	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err
 	}
-	p, err := m.Plant(name)
+	p, err := m.Plant(settings.Plant)
 	if err != nil {
+		return nil, err
+	}
+	if p, err = m.Linearize(p, settings.Setpoint); err != nil {
 		return nil, err
 	}
 	channels := m.zeroChannels()
@@ -88,9 +101,14 @@ func (m *Model) Describe(name string) (*Description, error) {
 	if err != nil {
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
-	d := describer{
-		Description: Description{p.Name, []DCGain{}, false, []DeadTime{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...)},
-		period:      cmp.Or(m.Dt, 1),
+	d := describer{period: cmp.Or(m.Dt, 1), Description: Description{
+		p.Name, []DCGain{}, false, []DeadTime{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...), nil,
+	}}
+	if m.Nonlinear() {
+		d.LinearizedAt = map[string]float64{}
+		for i, value := range p.layoutIn(m.Layout).Latest(p.OperatingPoint) {
+			d.LinearizedAt[m.All()[i]] = value
+		}
 	}
 	d.addPoles(t.Poles, func(pole traits.Root) bool { return m.integrates(p, pole.Z, confidence*pole.Deviation) })
 	drives := slices.Concat(m.Inputs, m.Disturbances)

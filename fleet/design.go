@@ -10,7 +10,6 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/design"
-	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/law"
 )
@@ -68,7 +67,8 @@ type SetpointStep struct {
 }
 
 // design runs a method on one of the plants, and puts the controller in a copy of the model.
-func (m *Model) design(name string, force, requireStable bool, method func(design.Plant) (*design.Regulator, error)) (*Design, error) {
+func (m *Model) design(name string, setpoint map[string]float64, force, requireStable bool,
+	method func(design.Plant) (*design.Regulator, error)) (*Design, error) {
 	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err
 	}
@@ -84,7 +84,11 @@ func (m *Model) design(name string, force, requireStable bool, method func(desig
 	if err := plant.checkIdentifiable(force); err != nil {
 		return nil, err
 	}
-	g, err := method(m.forDesign(plant))
+	near, err := m.forDesign(plant).Linearized(setpoint)
+	if err != nil {
+		return nil, err
+	}
+	g, err := method(near)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +121,7 @@ func (m *Model) gainOf(g *design.Regulator) Gain {
 }
 
 func (m *Model) forDesign(p *Plant) design.Plant {
-	layout := lagged.LayoutOf(m.Layout)
+	layout := p.layoutIn(m.Layout)
 	spreads, _ := m.Prior.Spreads()
 	plant := design.Plant{
 		Name: p.Name, Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint), Spreads: layout.Latest(spreads), Doubts: p.Doubts(),

@@ -74,6 +74,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	totals, residuals := map[string][]scoreSums{}, make([]residualSums, len(methods))
 	drivers, firstDriver := driversOf(lagged.LayoutOf(model.Layout))
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
+	watch := rangeWatch{model: model}
 	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		scorer := &scorer{
 			plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)), firstDriver: firstDriver,
@@ -81,7 +82,11 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 		}
 		for _, horizon := range horizons {
 			for _, method := range methods {
-				scorer.forecasts = append(scorer.forecasts, method.forecast(model, plant, horizon, warmUp))
+				next := method.forecast(model, plant, horizon, warmUp)
+				if method == Fitted && horizon == FreeRun {
+					next = watch.watching(next, run, horizon)
+				}
+				scorer.forecasts = append(scorer.forecasts, next)
 				scorer.sums = append(scorer.sums, newScoreSums(method, horizon, len(model.Outputs())))
 			}
 		}
@@ -90,6 +95,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	if err != nil {
 		return nil, err
 	}
+	reading.Warnings = append(reading.Warnings, watch.warnings()...)
 	evaluation := &Evaluation{Outputs: model.Outputs(), Reading: reading, Residuals: []Residuals{}, Drivers: drivers}
 	for i, sums := range residuals {
 		if sums.count > 0 {

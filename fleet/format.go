@@ -43,6 +43,8 @@ type modelFile struct {
 	SensorNoise map[string]float64   `json:"sensor_noise,omitempty"`
 	Instruments bool                 `json:"instruments,omitzero"`
 	LagTrials   []LagTrial           `json:"lag_trials,omitempty"`
+	TermTrial   *TermTrial           `json:"term_trial,omitempty"`
+	Ranges      linalg.Matrix        `json:"ranges,omitzero"`
 	Whiteness   Whiteness            `json:"whiteness"`
 	Unmodelled  *lagged.Unmodelled   `json:"omission,omitempty"`
 	Delay       *diagnose.Delay      `json:"missed_delay,omitempty"`
@@ -84,6 +86,7 @@ type plantFile struct {
 	B        linalg.Matrix      `json:"B,omitzero"`
 	Bd       linalg.Matrix      `json:"Bd,omitzero"`
 	Offset   linalg.Vector      `json:"offset"`
+	Terms    linalg.Matrix      `json:"term_weights,omitzero"`
 	observerFile
 	Hidden          *hiddenFile    `json:"hidden,omitempty"`
 	Std             *linalg.Matrix `json:"std"`
@@ -149,7 +152,10 @@ func fileOf(m *Model) modelFile {
 		Setpoints: m.Setpoints, Habits: m.habits, Regressors: m.Regressors(),
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
-		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking,
+		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking, TermTrial: m.TermTrial, Ranges: m.ranges,
+	}
+	if m.Nonlinear() {
+		file.Version = formatVersion
 	}
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
 	if m.Horizon != 0 {
@@ -172,7 +178,7 @@ func fileOf(m *Model) modelFile {
 		}
 		file.Plants = append(file.Plants, plantFile{
 			Name: p.Name, Samples: p.Samples, Warnings: append([]Warning{}, p.Warnings...), Details: p.Details, K: linalg.From(p.K),
-			A: a, B: besideA(p.B), Bd: besideA(p.Bd), Offset: p.Offset,
+			A: a, B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
 			Own:   affineFile{linalg.From(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
@@ -196,7 +202,7 @@ func (f modelFile) model() *Model {
 		Validation: f.Validation, Setpoints: f.Setpoints, habits: f.Habits,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Horizon: int(f.Horizon), ahead: f.Ahead, Tracking: f.Tracking,
-		fromOutputs: f.Measured != nil,
+		fromOutputs: f.Measured != nil, TermTrial: f.TermTrial, ranges: f.Ranges,
 	}
 	if f.Dt != nil {
 		m.Dt = *f.Dt
@@ -204,7 +210,7 @@ func (f modelFile) model() *Model {
 	for _, p := range f.Plants {
 		m.Plants = append(m.Plants, Plant{
 			Name: p.Name, Samples: p.Samples, Warnings: p.Warnings, Details: p.Details, K: p.K.Dense(),
-			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), Offset: p.Offset,
+			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
 			Noise: symmetric(p.Noise), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),

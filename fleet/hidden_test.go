@@ -128,7 +128,7 @@ func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 		for i, p := range fitted.Plants {
 			// A later log may hardly move, and then has a large relative error under any model.
 			accurate.add(freeRunError(t, fitted, later[i:i+1]) < 0.1)
-			d := mattest.Must(fitted.Describe(p.Name))
+			d := mattest.Must(fitted.Describe(fleet.DescribeSettings{Plant: p.Name}))
 			gains.add(holds(d.DCGains[0].Interval, machines[i].gain()))
 			delays.add(holds(d.Delays[0].Interval, float64(machines[i].delay)))
 		}
@@ -151,7 +151,7 @@ func TestADeadTimeOfAHundredSamplesIsFoundInOnePlant(t *testing.T) {
 		rng := mattest.Seeded(hold)
 		m := oven(rng, 100)
 		model := fitHidden(t, datasets.Trajectories{m.shaken(rng, "it", 1500, hold)}, nil)
-		d := mattest.Must(model.Describe(""))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
 		if model.Order() != 2 || len(d.Doubts) > 0 {
 			t.Fatalf("order %d, with the doubts %q", model.Order(), d.Doubts)
 		}
@@ -185,7 +185,7 @@ func TestUnstableAndIntegratingPlantsAreFoundUnderFeedback(t *testing.T) {
 		m := machineOf(0.05, 2, []float64{0, 1, spring, -1}, []float64{0, 5}, []float64{1, 0})
 		m.noise, m.level = 0.002, 3
 		model := fitHidden(t, datasets.Trajectories{m.underPD(rng, name, 1500, 3, 0.8, 1)}, nil)
-		d := mattest.Must(model.Describe(""))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
 		if got := responseError(model.System(&model.Plants[0]), m.System, 1, 3, 10); got > 0.03 || len(d.Doubts) > 0 || d.Integrates != (spring == 0) {
 			t.Errorf("the %s plant's response is off by %.3f: %+v", name, got, d)
 		}
@@ -201,7 +201,7 @@ func TestManyShortRunsKeepTheirOwnStartsAndOffsets(t *testing.T) {
 		logs = append(logs, m.shaken(rng, "it", 40, 3))
 	}
 	model := fitHidden(t, logs, func(s *fleet.Settings) { s.Outputs, s.Inputs = []string{"x1", "x2"}, []string{"u1", "u2"} })
-	d := mattest.Must(model.Describe(""))
+	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
 	if got := responseError(model.System(&model.Plants[0]), m.System, 0, 0.1, 0.5, 1); got > 0.02 || model.Order() != 3 {
 		t.Fatalf("order %d has a response that is off by %.3f", model.Order(), got)
 	}
@@ -257,7 +257,7 @@ func TestFaultsInLogsOfOutputsAreDoubts(t *testing.T) {
 	tooLow := fitHidden(t, datasets.Trajectories{oven(rng, 12).shaken(rng, "it", 600, 4)}, func(s *fleet.Settings) {
 		s.Order, s.Delays = 1, map[string]int{"u1": 0}
 	})
-	if d := mattest.Must(tooLow.Describe("")); len(d.Doubts) == 0 || slices.ContainsFunc(d.DCGains, func(g fleet.DCGain) bool { return g.Low != nil }) {
+	if d := mattest.Must(tooLow.Describe(fleet.DescribeSettings{})); len(d.Doubts) == 0 || slices.ContainsFunc(d.DCGains, func(g fleet.DCGain) bool { return g.Low != nil }) {
 		t.Errorf("a missed dead time gives %+v", d)
 	}
 }
@@ -269,12 +269,12 @@ func TestNeitherNamesNorUnitsMoveHiddenStates(t *testing.T) {
 		logs = append(logs, oven(rng, 3).shaken(rng, fmt.Sprint("oven", i), 200, 10))
 	}
 	second := func(s *fleet.Settings) { s.Order = 2 }
-	want := mattest.Must(fitHidden(t, logs, second).Describe("oven1"))
+	want := mattest.Must(fitHidden(t, logs, second).Describe(fleet.DescribeSettings{Plant: "oven1"}))
 	for i := range logs {
 		logs[i].Plant = fmt.Sprint("other", 3*i%4)
 		logs[i].States = linalg.From(logs[i].States).Scale(1000).AddToRows(1, []float64{273}).Dense()
 	}
-	got := mattest.Must(fitHidden(t, logs, second).Describe("other3"))
+	got := mattest.Must(fitHidden(t, logs, second).Describe(fleet.DescribeSettings{Plant: "other3"}))
 	mattest.Within(t, "a steady-state gain", got.DCGains[0].Value/1000, want.DCGains[0].Value, 1e-4)
 }
 
@@ -310,7 +310,7 @@ func TestALaggedModelIsDescribedToo(t *testing.T) {
 	rng := mattest.Seeded(10)
 	r := drawRigs(rng, "tank", 1)[0].late(3)
 	model, _ := fitAlone(t, fleet.Settings{}, r.log(rng, 3000))
-	d := mattest.Must(model.Describe(""))
+	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
 	if gain := mattest.Must(r.DCGain()).At(0, 0); !holds(d.DCGains[0].Interval, gain) || *d.DCGains[0].High > 1.2*gain {
 		t.Errorf("the gain is %g, and not %+v", gain, d.DCGains[0])
 	}

@@ -76,7 +76,7 @@ func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection 
 	covariance := linalg.From(scatter)
 	var moving []int
 	var names []string
-	for i, r := range layout.Regressors() {
+	for i, r := range layout.Regressors()[:lagged.LayoutOf(layout).LinearWidth()] {
 		if r.Lag == 0 && diagnose.Constant(mean[i], covariance.At(i, i)) {
 			result.Constant = append(result.Constant, r.Name)
 		} else if r.Lag == 0 {

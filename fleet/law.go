@@ -30,6 +30,10 @@ func (m *Model) feedbackOf(p *Plant) *law.Law {
 		l.K, l.Offset, l.Point = linalg.From(p.Gain.K), p.Gain.Offset, m.pointOf(p.Gain)
 	}
 	l.States, l.Inputs, l.Disturbances = len(m.States), len(m.Inputs), len(m.Disturbances)
+	if p.Gain == nil && m.hasTerms(p) {
+		l.Terms, l.Own = layout.Tape(), layout.TermLabels()
+		l.Next, l.Settled = linalg.New(len(l.Own), l.Signals()), linalg.New(len(l.Own), len(m.All()))
+	}
 	return l
 }
 
@@ -45,7 +49,8 @@ func (m *Model) lawOf(p *Plant) *law.Law {
 			l.Point[loop.Setpoint] = l.Point[loop.Measured]
 		}
 	} else if p.Gain.law == nil {
-		l = m.forDesign(p).Plain(l.K, l.Offset, l.Point, placesIn(m.States, p.Gain.Controlled))
+		near, _ := m.linearized(p, nil) // Only a setpoint can fail.
+		l = near.Plain(l.K, l.Offset, l.Point, placesIn(m.States, p.Gain.Controlled))
 	}
 	if m.InputLags == 0 {
 		l.Fading = fading

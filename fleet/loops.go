@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
@@ -60,6 +61,9 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 		loops[i].Expert = expert.Name
 		// Actions that were filled in cost the gain its error bars, and no more.
 		loops[i].Doubts = append(loops[i].Doubts, expert.doubtsBut(Censored)...)
+		if model.Nonlinear() || plant.fitted != nil && dynamics.model.Nonlinear() {
+			loops[i].Doubts = append(loops[i].Doubts, "terms were linearised near the logs' mean, and the verdict holds only there")
+		}
 		if (model.Dt == 0) != (dynamics.signals.Dt == 0) {
 			loops[i].Doubts = append(loops[i].Doubts, "only one of the demonstrations and the dynamics has a known sample time, "+
 				"so they may differ; give the other with [Files.Dt]")
@@ -75,8 +79,9 @@ func (d *Dynamics) close(wiring design.Wiring, plant dynamicPlant, expert contro
 	}
 	loop := Loop{Plant: plant.name, Radius: closed.Radius, Stable: closed.Stable, Margins: closed.Margins}
 	if plant.fitted != nil {
-		verdict := d.model.forDesign(plant.fitted).Judge(wiring.Connect(expert))
-		loop.Stability, loop.Doubts = verdict.Stability, verdict.Doubts
+		near, _ := d.model.linearized(plant.fitted, nil) // Only a setpoint can fail.
+		verdict := near.Judge(wiring.Connect(expert))
+		loop.Stability, loop.Doubts = verdict.Stability, slices.Concat(verdict.Doubts, near.Jump())
 	} else if loop.Stable && plant.truth.K != nil {
 		loop.CostRatio, err = design.CostRatio(plant.truth, wiring.Connect(expert))
 	}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
@@ -18,6 +19,9 @@ type Mixing struct {
 // Mixing returns the mixing times of the fitted plant in open loop, under its own noise and
 // white inputs as large as those in its logs. An unstable plant has none, and gives [control.ErrUnstable].
 func (p *Plant) Mixing() (Mixing, error) {
+	if p.TermWeights != nil {
+		return Mixing{}, fault.Of(control.ErrUndefined, "the mixing times are those of a linear plant, and this has terms")
+	}
 	open, noise := control.System{A: p.A, B: p.drives().Dense()}, control.Noise{Input: p.InputCovariance, Process: p.stackedNoise().Sym()}
 	pinsker, err := open.PinskerMixing(noise)
 	if err != nil {
@@ -44,7 +48,7 @@ func (p *Plant) stackedNoise() linalg.Matrix {
 func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
 	const ridge = 1e-12
 	d, n := layout.Width(), len(layout.States)
-	if summary.Count() < d+2 {
+	if summary.Count() < d+2 || layout.HasTerms() {
 		return nil
 	}
 	covariance := linalg.From(summary.Covariance())

@@ -43,6 +43,8 @@ type Model struct {
 	Validation *repr.Validation
 	// LagTrials are the evidence for Lags, unless those were given.
 	LagTrials []LagTrial
+	// TermTrial is the evidence for the terms. It is nil if there are none, or no rows were at hand to try them on.
+	TermTrial *TermTrial
 	// Whiteness is the verdict on the fleet's residuals, and Unexcited holds the inputs that
 	// most of its plants never moved on their own. New plants inherit both.
 	Whiteness Whiteness
@@ -59,6 +61,8 @@ type Model struct {
 	delay      *diagnose.Delay
 	ahead      *horizon.Fleet
 	habits     []expert.Habit
+	// ranges has, with terms, a row of low and high for each state in the logs.
+	ranges linalg.Matrix
 	// fromOutputs says that the States were given as outputs.
 	fromOutputs bool
 }
@@ -79,12 +83,15 @@ type Plant struct {
 	// …, x[k−L+1], u[k−1], …, u[k−L+1], and then past disturbances likewise. B is nil
 	// with no inputs, and Bd with no disturbances.
 	A, B, Bd *mat.Dense
+	// TermWeights is nil unless the model is nonlinear. The measured states then gain its product with the terms among the regressors,
+	// and A, B and Bd are only the rest of the fit: [Model.Linearize] gives those of the plant.
+	TermWeights *mat.Dense
 	// These are nil unless the model has an Order. Then x[k+1] gains L e, and y = C x + D u + Dd d + OutputOffset + e, with e
 	// the one-step error. The last states are the inputs' and disturbances' earlier values, for their dead times.
 	C, D, Dd, L  *mat.Dense
 	OutputOffset []float64
 	// K takes their place for an expert, whose action is −K z + Offset, held to the model's
-	// Limits. Here z is x[k], …, x[k−L+1], and then the past actions u[k−1], ….
+	// Limits. Here z is x[k], …, x[k−L+1], and then the past actions u[k−1], …, and any terms.
 	K      *mat.Dense
 	Offset []float64
 

@@ -43,7 +43,7 @@ func PID(model *Model, settings PIDSettings) (*Design, error) {
 	if !(limit > 1) || math.IsInf(limit, 0) {
 		return nil, fault.Of(datasets.ErrSetting, "[PIDSettings.MaxSensitivity] is %g, and must be over 1; from 1.2 to 2 is usual", limit)
 	}
-	return model.design(settings.Plant, settings.Force, settings.RequireStable, func(p design.Plant) (*design.Regulator, error) {
+	return model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable, func(p design.Plant) (*design.Regulator, error) {
 		output, outputErr := chosen(model.States, settings.Output, "[PIDSettings.Output]")
 		input, inputErr := chosen(model.Inputs, settings.Input, "[PIDSettings.Input]")
 		if err := cmp.Or(outputErr, inputErr); err != nil {

@@ -16,7 +16,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job.Horizon, job.Loops = m.Horizon, m.structure().Loops
 	newcomers := m.Prior != nil
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Habits: m.habits,
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Habits: m.habits, Ranges: m.ranges,
 			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay}}
 	}
 	result, err := estimate.Run(ctx, job)
@@ -25,6 +25,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	}
 	model := *m
 	model.Layout, model.Dt, model.Reading, model.Plants = result.Layout, result.Dt, result.Reading, nil
+	model.ranges = result.Fleet.Ranges
 	for _, plant := range result.Plants {
 		model.Plants = append(model.Plants, plantOf(plant))
 	}
@@ -40,6 +41,7 @@ func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
 	m.delay, m.ahead, m.habits = fleet.Verdicts.Delay, fleet.Ahead, fleet.Habits
+	m.TermTrial = (*TermTrial)(fleet.TermTrial)
 	if m.ahead != nil {
 		m.Horizon = m.ahead.Horizon
 	}

@@ -19,7 +19,7 @@ import (
 // z itself, so it is not safe for concurrent use. The exported C header does the same.
 type Policy struct {
 	datasets.Columns
-	// History names the entries of z, which are the columns of K: measurements, earlier values, and any states of the controller's own.
+	// History names the entries of z, which are the columns of K: measurements, earlier values, and any terms or states of its own.
 	History []datasets.Regressor
 	K       *mat.Dense
 	Offset  []float64
@@ -102,7 +102,7 @@ func (p *Policy) Setpoint(values []float64) error {
 }
 
 // Step takes this instant's measurements and returns the inputs to apply, which the next call overwrites. It allocates nothing.
-// After an error the history is unchanged, and the inputs are the last ones.
+// After an error the inputs are the last ones, and a reading that is not finite leaves the history unchanged.
 func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
 	// The caller may have changed any of these.
 	k := p.K.RawMatrix()
@@ -113,8 +113,14 @@ func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
 	if err := p.checkReadings(states, disturbances); err != nil {
 		return p.run.Held(), err
 	}
-	return p.run.Step(states, disturbances), nil
+	inputs, ok := p.run.Step(states, disturbances)
+	if !ok {
+		return inputs, errTermNotFinite
+	}
+	return inputs, nil
 }
+
+var errTermNotFinite = fmt.Errorf("%w: a term is NaN, or beyond ±%g", repr.ErrNotFinite, law.Largest)
 
 func (p *Policy) checkReadings(states, disturbances []float64) error {
 	return cmp.Or(checkValues("states", states, len(p.States)), checkValues("disturbances", disturbances, len(p.Disturbances)))

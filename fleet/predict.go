@@ -95,9 +95,10 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 		return datasets.Reading{}, fault.Of(datasets.ErrSetting, "there is no function to take the predictions")
 	}
 	read := datasets.ReadSettings{Serial: true, Progress: settings.Progress.of("predicting")}
-	return model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
+	watch := rangeWatch{model: model}
+	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		horizon := cmp.Or(settings.Horizon, 1)
-		e := &emitter{run: run, next: Fitted.forecast(model, plant, horizon, warmUp), emit: emit}
+		e := &emitter{run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit}
 		switch {
 		case !settings.ErrorBars || plant.Doubts() != nil:
 		case plant.hidden != nil:
@@ -107,6 +108,8 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 		}
 		return e
 	})
+	reading.Warnings = append(reading.Warnings, watch.warnings()...)
+	return reading, err
 }
 
 // readRuns streams each run of a source to a consumer that knows its plant.

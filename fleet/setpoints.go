@@ -70,7 +70,7 @@ type Following struct {
 
 // Following has an entry per action, or none for a model with no Setpoints or a plant that does not suit it.
 func (m *Model) Following(p *Plant) (all []Following) {
-	if !m.suits(p) || len(m.Setpoints) == 0 || m.checkSetpoints() != nil || p.fitFault(len(m.Regressors()), len(m.Inputs)) != nil {
+	if !m.suits(p) || len(m.Setpoints) == 0 || m.checkSetpoints() != nil || p.fitFault(m.Layout) != nil {
 		return nil
 	}
 	structure, fit, dt := m.structure(), p.fit(m.Layout), cmp.Or(m.Dt, 1)

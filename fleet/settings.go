@@ -40,6 +40,11 @@ type Settings struct {
 	Lags int
 	// InputLags is how many of an expert's past actions to regress on, as a PI loop needs.
 	InputLags int
+	// Terms are nonlinear regressors, such as v*abs(v), one or several to a string. They are arithmetic on columns, with ^, abs, sign, sqrt,
+	// exp, tanh, sin, cos, min, max, and diff(y) for y[k] − y[k−1]. A name with spaces or brackets goes in double quotes.
+	Terms []string
+	// Degree adds every product of up to so many of the lagged columns. Those that do not help are shrunk.
+	Degree int
 	// Setpoints gives, for each state that is an expert's setpoint, the state that is to follow it. The expert then acts on their
 	// difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at least 1, as a PID needs.
 	Setpoints map[string]string
@@ -64,7 +69,7 @@ func (s Settings) columns() datasets.Columns {
 	return datasets.Columns{States: slices.Concat(s.States, s.Outputs), Inputs: s.Inputs, Disturbances: s.Disturbances}
 }
 
-// Layout resolves the settings' names and globs against some logs. Lags that are left to choose count as 1.
+// Layout resolves the settings' names and globs against some logs. Lags that are left to choose are the fewest.
 func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 	if err := s.checkHidden(); err != nil {
 		return datasets.Layout{}, err
@@ -90,7 +95,8 @@ func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 	for column, period := range periods {
 		layout.Angles[columns.All()[column]] = period
 	}
-	return layout, layout.Check()
+	layout, err = s.withTerms(layout)
+	return layout, cmp.Or(err, layout.Check())
 }
 
 // blankModel returns one with the columns and settings, and no fit.
@@ -100,7 +106,12 @@ func (s Settings) blankModel(logs *datasets.Logs) (*Model, error) {
 		return nil, err
 	}
 	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon(), fromOutputs: len(s.Outputs) > 0}
-	return model, cmp.Or(model.addLimits(s.Limits), model.addSensorNoise(s.SensorNoise), model.addSetpoints(s.Setpoints), model.checkFitHorizon())
+	return model, cmp.Or(model.addLimits(s.Limits), model.addSettings(s))
+}
+
+// addSettings takes those that summaries do not fix, and checks that all go together.
+func (m *Model) addSettings(s Settings) error {
+	return cmp.Or(m.addSensorNoise(s.SensorNoise), m.addSetpoints(s.Setpoints), m.checkFitHorizon(), m.checkTerms())
 }
 
 // horizon is as a model has it.

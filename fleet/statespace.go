@@ -8,6 +8,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
 )
 
 // matricesOf returns a plant with only its gain or its state-space model set.
@@ -16,14 +17,24 @@ func matricesOf(fit lagged.Fit) Plant {
 		return Plant{K: fit.M.Clone().Scale(-1).Dense(), Offset: fit.Offset}
 	}
 	s := fit.StateSpace()
-	return Plant{A: s.A.Dense(), B: s.B.Dense(), Bd: s.Bd.Dense(), Offset: s.Offset}
+	weights := fit.M.ColRange(fit.Layout.LinearWidth(), fit.M.Cols)
+	return Plant{A: s.A.Dense(), B: s.B.Dense(), Bd: s.Bd.Dense(), TermWeights: weights.Dense(), Offset: s.Offset}
+}
+
+// layoutIn returns a model's layout, without its terms if the plant has been linearised.
+func (p *Plant) layoutIn(model datasets.Layout) regressor.Layout {
+	layout := lagged.LayoutOf(model)
+	if p.TermWeights == nil && (p.K == nil || p.K.RawMatrix().Cols == layout.LinearWidth()) {
+		return layout.Linear()
+	}
+	return layout
 }
 
 // fit undoes matricesOf.
 func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
 	outputs := len(layout.Outputs())
 	fit := lagged.Fit{
-		Layout: lagged.LayoutOf(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
+		Layout: p.layoutIn(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
 	}
 	fit.Joint, fit.Ahead = p.joint, p.ahead
 	fit.Freedom = lagged.FreedomOf(p.Samples, fit.Layout.Width(), p.Has(Alone))
@@ -32,11 +43,14 @@ func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
 	} else {
 		fit.M = linalg.Beside(linalg.From(p.A), p.drives()).RowRange(0, outputs)
 	}
+	if p.TermWeights != nil {
+		fit.M = linalg.Beside(fit.M, linalg.From(p.TermWeights))
+	}
 	return fit
 }
 
 // Coefficients returns what was fitted, with a row per output and a column per
-// regressor: the top rows of [A B Bd], or K. It is nil for hidden states, which [Model.Describe] serves, and for a plant
+// regressor: the top rows of [A B Bd] and any TermWeights, or K. It is nil for hidden states, which [Model.Describe] serves, and for a plant
 // that does not suit the model.
 func (m *Model) Coefficients(p *Plant) *mat.Dense {
 	if !m.suits(p) || m.Order() > 0 {
@@ -61,9 +75,9 @@ func (p *Plant) drives() linalg.Matrix {
 
 // System returns an identified plant for package control: from its inputs to its
 // measured columns, dead times and all, about any equilibrium, with the disturbances held still. It is a copy,
-// or the zero System for a plant that does not suit the model.
+// or the zero System for a plant that does not suit the model. Terms are linearised, as by [Model.Linearize].
 func (m *Model) System(plant *Plant) control.System {
-	if !m.suits(plant) {
+	if plant = m.linear(plant); !m.suits(plant) {
 		return control.System{}
 	}
 	a, c := linalg.From(plant.A), linalg.From(plant.C)
@@ -75,9 +89,9 @@ func (m *Model) System(plant *Plant) control.System {
 
 // Controller returns an imitated expert, or the controller designed for an identified plant, for package control: the K(z) of
 // u = −K(z) y, from measured columns to inputs, whose state is all that it keeps between steps. It leaves out the offset, the
-// feedforward and the limits, and is the zero System if there is no gain.
+// feedforward and the limits, and is the zero System if there is no gain. An expert's terms are linearised.
 func (m *Model) Controller(plant *Plant) control.System {
-	if !m.suits(plant) || plant.K == nil && (plant.Gain == nil || m.gainFault(plant.Gain) != nil) {
+	if plant = m.linear(plant); !m.suits(plant) || plant.K == nil && (plant.Gain == nil || m.gainFault(plant.Gain) != nil) {
 		return control.System{}
 	}
 	return design.Controller(m.feedbackOf(plant), m.Dt)

@@ -117,6 +117,10 @@ func agree(m *Model, settings Settings, name string) error {
 		}
 		m.Lags = 1
 	}
+	asked, err := settings.withTerms(m.Layout)
+	if err != nil {
+		return err
+	}
 	limits, err := m.limitsWith(settings.Limits)
 	for _, c := range []struct {
 		setting string
@@ -127,6 +131,8 @@ func agree(m *Model, settings Settings, name string) error {
 		{"Angles", names.Cover(slices.Collect(maps.Keys(m.Angles)), slices.Collect(maps.Keys(settings.Angles)))},
 		{"Lags", settings.Lags == 0 || settings.Lags == m.Lags},
 		{"InputLags", settings.InputLags == 0 || settings.InputLags == m.InputLags},
+		{"Terms", asked.Terms == nil || slices.Equal(asked.Terms, m.Terms)},
+		{"Degree", settings.Degree == 0 || asked.Degree == m.Degree},
 		{"Limits", err == nil && maps.Equal(limits, m.Limits)},
 	} {
 		if !c.agrees {
@@ -134,5 +140,5 @@ func agree(m *Model, settings Settings, name string) error {
 				c.setting, name)
 		}
 	}
-	return cmp.Or(m.addSensorNoise(settings.SensorNoise), m.addSetpoints(settings.Setpoints), m.checkFitHorizon())
+	return m.addSettings(settings)
 }

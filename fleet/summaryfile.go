@@ -11,13 +11,15 @@ import (
 	"os"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/fault"
 )
 
 const (
-	summaryFormat  = "kindred-summary"
-	summaryVersion = 1
+	summaryFormat = "kindred-summary"
+	// A summary with no terms is still written as version 1.
+	linearSummaryVersion, summaryVersion = 1, 2
 )
 
 type summaryFile struct {
@@ -31,10 +33,13 @@ func SaveSummary(path string, summary *Summary) error {
 	if summary == nil || summary.digest == nil {
 		return fault.Of(ErrSummary, "there is no summary")
 	}
+	label := formatLabel{summaryFormat, linearSummaryVersion}
+	if lagged.LayoutOf(summary.digest.Layout).HasTerms() {
+		label.Version = summaryVersion
+	}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{formatLabel{summaryFormat, summaryVersion}, summary.limits,
-		summary.digest}), zipped.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.limits, summary.digest}), zipped.Close()); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, file.Bytes())

@@ -36,11 +36,11 @@ func (p *Plant) Std() *mat.Dense {
 }
 
 // Draws returns plants or experts drawn from the posterior of a fit, always the same ones.
-// Only their matrices and offsets are set. It is nil if the plant has any [Plant.Doubts], or does not suit the model.
+// Only their matrices and offsets are set, with any terms linearised. It is nil if the plant has any [Plant.Doubts], or does not suit the model.
 // With hidden states they may be fewer, and spread further than the intervals of [Model.Describe].
 func (m *Model) Draws(p *Plant, count int) (draws []Plant) {
-	switch {
-	case !m.suits(p) || p.fitFault(len(m.Regressors()), len(m.Outputs())) != nil || p.Doubts() != nil:
+	switch p = m.linear(p); {
+	case !m.suits(p) || p.fitFault(m.Layout) != nil || p.Doubts() != nil:
 	case p.hidden != nil:
 		for drawn := range p.hidden.Draws(max(count, 0)) {
 			draws = append(draws, hiddenMatricesOf(drawn))
@@ -67,11 +67,12 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err
 	}
+	p = m.linear(p)
 	poles, err := m.System(p).Poles()
 	if err != nil {
 		return nil, err
 	}
-	if err := p.fitFault(len(m.Regressors()), len(m.Outputs())); err != nil {
+	if err := p.fitFault(m.Layout); err != nil {
 		return nil, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
 	}
 	within, err := m.poleMoves(p, poles)

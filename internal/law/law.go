@@ -17,6 +17,7 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/terms"
 )
 
 // Law is a controller. The model file holds the fields that have a name in JSON.
@@ -34,6 +35,8 @@ type Law struct {
 	Angles []Angle `json:"-"`
 	// Fading is the share of a takeover's mismatch that is left after each step.
 	Fading float64 `json:"-"`
+	// Terms is nil unless the own states are an expert's terms, which each step works out from the history.
+	Terms *terms.Tape `json:"-"`
 
 	// History starts with the measurements themselves.
 	History []regressor.Entry `json:"history"`

@@ -41,6 +41,7 @@ type Run struct {
 	s, point []float64
 	// wanted is u before its limits, and mismatch what is added to that since a takeover.
 	wanted, mismatch, next []float64
+	slots                  []float64
 	phase                  phase
 	isSet                  bool
 }
@@ -50,6 +51,9 @@ func (l *Law) NewRun() *Run {
 	r := &Run{
 		Law: l, Limits: make(actuator.Limits, l.Inputs), sources: l.Sources(), s: make([]float64, l.Signals()), point: l.Steady().MulVec(l.Point),
 		wanted: make([]float64, l.Inputs), mismatch: make([]float64, l.Inputs), next: make([]float64, len(l.Own)),
+	}
+	if l.Terms != nil {
+		r.slots = make([]float64, l.Terms.Slots)
 	}
 	r.Reset()
 	return r
@@ -87,8 +91,9 @@ func (r *Run) Held() []float64 {
 	return r.Limits.Clip(r.wanted)
 }
 
-// Step takes usable readings, and returns inputs that the next call overwrites.
-func (r *Run) Step(states, disturbances []float64) []float64 {
+// Step takes usable readings, and returns inputs that the next call overwrites. Where a term is not usable, it reports false, and the inputs
+// are the last ones.
+func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 	u := r.inputs()
 	if r.phase == fresh {
 		r.read(states, disturbances)
@@ -104,6 +109,14 @@ func (r *Run) Step(states, disturbances []float64) []float64 {
 			r.s[i] = r.s[r.sources[i]]
 		}
 		r.read(states, disturbances)
+	}
+	if r.Terms != nil {
+		copy(r.slots, r.s[:r.FirstOwn()])
+		r.Terms.Run(r.slots)
+		if !Usable(r.s[r.FirstOwn():][:copy(r.s[r.FirstOwn():r.FirstInput()], r.slots[r.FirstOwn():])]) {
+			r.phase = max(r.phase, running)
+			return r.Held(), false
+		}
 	}
 	r.want()
 	if r.phase == takingOver {
@@ -126,7 +139,7 @@ func (r *Run) Step(states, disturbances []float64) []float64 {
 		r.unwind(r.Tracking)
 	}
 	r.phase = running
-	return r.wanted[:copy(r.wanted, u)]
+	return r.wanted[:copy(r.wanted, u)], true
 }
 
 // overSignals weighs the δ of the signals from some place on.

@@ -1,6 +1,7 @@
 package multistep
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -23,7 +24,20 @@ func Vague(parameters int) Prior {
 	return Prior{make([]float64, parameters), linalg.New(parameters, parameters).AddDiagonal(vague)}
 }
 
-func (p Prior) isVague() bool { return p.Precision.Rows > 0 && p.Precision.MaxAbs() <= vague }
+// isVague holds too where only products are shrunk, which the first coefficient never is.
+func (p Prior) isVague() bool {
+	return p.Precision.Rows > 0 && p.Precision.At(0, 0) <= vague && (p.Precision.MaxAbs() <= vague || floats.Norm(p.Mean, 1) == 0)
+}
+
+// Shrunk returns the prior with some coefficients also drawn toward zero, by a precision.
+func (p Prior) Shrunk(places []int, precision float64) Prior {
+	both := p.Precision.Clone()
+	for _, place := range places {
+		both.Set(place, place, both.At(place, place)+precision)
+	}
+	pull := linalg.Shaped(len(p.Mean), 1, p.Precision.MulVec(p.Mean))
+	return Prior{linalg.FactorSemidefinite(both.Clone()).Solve(pull).Data, both}
+}
 
 // Cost is the negative logarithm of its density, but for a constant.
 func (p Prior) Cost(theta []float64) float64 {
@@ -67,7 +81,7 @@ func (p Prior) Minimise(theta []float64, iterations int, linearise func(theta []
 
 // leastSquares is the one-step fit.
 func (s sample) leastSquares() []float64 {
-	rows := linalg.Stacked(s.stretches...)
+	rows := s.whole()
 	d := rows.Cols - s.outputs
 	z := linalg.Beside(rows.ColRange(0, d), linalg.Shaped(rows.Rows, 1, slices.Repeat([]float64{1}, rows.Rows)))
 	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(vague)).Solve(linalg.TMul(z, rows.ColRange(d, rows.Cols))).T().Data
@@ -80,11 +94,25 @@ func (w windows) fit(o Objective, prior Prior, start []float64) ([]float64, Norm
 	case prior.Precision.Rows == 0 || len(w.rows) == 0:
 		return prior.Mean, Normal{}
 	case prior.isVague():
-		return prior.Minimise(w.leastSquares(), vagueIterations, linearise)
+		return prior.Minimise(w.grown(o, prior, w.leastSquares()), vagueIterations, linearise)
 	case start == nil:
 		start = prior.Mean
 	}
-	return prior.Minimise(start, iterations, linearise)
+	theta, normal := prior.Minimise(start, iterations, linearise)
+	if w.terms != nil && !(normal.Cost < math.MaxFloat64) {
+		return prior.Minimise(w.grown(o, prior, start), iterations, linearise)
+	}
+	return theta, normal
+}
+
+// grown refines a start with terms on ever longer windows, since one that has not seen them may diverge on the whole ones.
+func (w windows) grown(o Objective, prior Prior, theta []float64) []float64 {
+	const growth, iterations = 4, 6
+	for leads := 1; leads < o.Leads && w.terms != nil; leads *= growth {
+		short := w.sample.windows(leads, stepsPerPass)
+		theta, _ = prior.Minimise(theta, iterations, func(theta []float64) Normal { return short.linearise(o, theta, false) })
+	}
+	return theta
 }
 
 // Fit asks a plant for its [Estimate].
@@ -149,7 +177,7 @@ func (q Fit) on(w problem) Estimate {
 // oneStepNoise has the correlations of all the pairs' errors, and leans on the variances of the first lead where the pairs are few.
 func (s sample) oneStepNoise(theta []float64, variances linalg.Matrix) linalg.Matrix {
 	weights := s.model(theta).Weights
-	rows, d := linalg.Stacked(s.stretches...), weights.Rows-1
+	rows, d := s.whole(), weights.Rows-1
 	errors := rows.ColRange(d, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, d), weights.RowRange(0, d)).AddToRows(-1, weights.Row(d))
 	return linalg.Gram(errors).Add(fleetPairs, linalg.Diagonal(variances.Row(0))).Scale(1 / float64(rows.Rows+fleetPairs))
 }

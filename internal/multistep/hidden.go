@@ -242,7 +242,7 @@ func (q Residuals) answer(p *Plant) (l Leftover) {
 			break
 		}
 	}
-	z := linalg.Stacked(p.sample(stretches, l.Lags).stretches...)
+	z := p.sample(stretches, q.Units, Objective{Lags: l.Lags}).whole()
 	z = z.ColRange(0, z.Cols-len(p.layout.States))
 	l.Samples, l.Mean, l.Covariance = z.Rows, z.Means(), linalg.Gram(z.Centre()).Scale(1/float64(z.Rows))
 	return l

@@ -12,41 +12,14 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/terms"
 )
-
-// Units map each column v to (v − centre)/scale.
-type Units struct {
-	Centre linalg.Vector `json:"centre"`
-	Scale  linalg.Vector `json:"scale"`
-}
-
-func (u Units) equal(other Units) bool {
-	return slices.Equal(u.Centre, other.Centre) && slices.Equal(u.Scale, other.Scale)
-}
-
-// ofPair returns the centre and scale of each entry of (z, y).
-func (u Units) ofPair(layout regressor.Layout) (centre, scale []float64) {
-	for _, entry := range layout.Entries() {
-		centre, scale = append(centre, u.Centre[entry.Column]), append(scale, u.Scale[entry.Column])
-	}
-	n := len(layout.States)
-	return append(centre, u.Centre[:n]...), append(scale, u.Scale[:n]...)
-}
-
-// Restore turns changes of θ, one in each column, into those of [M offset] in the logs' units, row by row.
-func (u Units) Restore(layout regressor.Layout, changes linalg.Matrix) linalg.Matrix {
-	centre, scale := u.ofPair(layout)
-	d, restored := layout.Width(), changes.Clone()
-	for output := range layout.States {
-		own := restored.RowRange(output*(d+1), (output+1)*(d+1)).Scale(scale[d+output])
-		floats.Sub(own.Row(d), own.RowRange(0, d).ScaleRows(linalg.Reciprocals(scale[:d])).TMulVec(centre[:d]))
-	}
-	return restored
-}
 
 // Objective is the error that a fit minimises.
 type Objective struct {
 	Lags int `json:"lags"`
+	// Linear leaves out the plants' terms, to show what those gain.
+	Linear bool `json:"-"`
 	// Leads is how many steps each window is run.
 	Leads int `json:"leads"`
 	// Overstatement is how many times too sure of θ the objective is. It takes each pair as evidence of its own,
@@ -102,10 +75,11 @@ const (
 	pooledSteps, fewestSteps = 24 * stepsPerPass, stepsPerPass / 4
 )
 
-// sample is stretches of pairs in standard units, with the lags of an objective.
+// sample is stretches of pairs in standard units, with the lags of an objective. They lack the terms, which a simulation works out.
 type sample struct {
 	stretches     []linalg.Matrix
 	lags, outputs int
+	terms         *terms.Tape
 }
 
 // standard returns the plant's stretches with its own lags.
@@ -118,8 +92,12 @@ func (p *Plant) standard(units Units) []linalg.Matrix {
 	return stretches
 }
 
-func (p *Plant) sample(stretches []linalg.Matrix, lags int) sample {
+func (p *Plant) sample(stretches []linalg.Matrix, units Units, o Objective) sample {
+	lags := o.Lags
 	s := sample{lags: lags, outputs: len(p.layout.States)}
+	if !o.Linear {
+		s.terms = p.layout.WithLags(lags).StandardTape(units.Centre, units.Scale)
+	}
 	for _, rows := range stretches {
 		if lags > p.layout.Lags {
 			rows = p.layout.Lengthen(rows, lags)
@@ -137,7 +115,17 @@ func (s sample) pairs() (count int) {
 }
 
 func (s sample) model(theta []float64) predictor.Lagged {
-	return predictor.Lagged{Weights: linalg.Shaped(s.outputs, len(theta)/s.outputs, theta).T(), OutputLags: s.lags}
+	return predictor.Lagged{Weights: linalg.Shaped(s.outputs, len(theta)/s.outputs, theta).T(), OutputLags: s.lags, Terms: s.terms}
+}
+
+// whole returns all the pairs, with their terms.
+func (s sample) whole() linalg.Matrix {
+	return regressor.WithTerms(linalg.Stacked(s.stretches...), s.terms)
+}
+
+// serves reports whether a sample was made for an objective like this one.
+func (p *Plant) serves(s sample, o Objective) bool {
+	return s.lags == o.Lags && (s.terms != nil) == (p.layout.HasTerms() && !o.Linear)
 }
 
 // windows are evenly spread over a sample, in order of falling length.
@@ -186,8 +174,8 @@ func (p *Plant) windows(units Units, o Objective) *windows {
 	}
 	w := p.latest.windows.Value()
 	switch {
-	case w == nil || w.lags != o.Lags || !p.latest.units.equal(units):
-		w = new(p.sample(p.standard(units), o.Lags).windows(o.Leads, steps))
+	case w == nil || !p.serves(w.sample, o) || !p.latest.units.equal(units):
+		w = new(p.sample(p.standard(units), units, o).windows(o.Leads, steps))
 	case p.latest.leads != o.Leads || p.latest.steps != steps:
 		w = new(w.sample.windows(o.Leads, steps))
 	}

@@ -50,7 +50,7 @@ func (p *Plant) Add(z, y []float64, follows bool) {
 		p.close()
 		p.open.follows = follows
 	}
-	rows := &p.open.rows
+	rows, z := &p.open.rows, z[:p.layout.LinearWidth()]
 	*rows = linalg.Shaped(rows.Rows+1, len(z)+len(y), append(append(rows.Data, z...), y...))
 	p.Pairs++
 }
@@ -129,7 +129,7 @@ type Survey struct{}
 type Profile struct {
 	// Pairs counts them, and Longest those of the longest stretch.
 	Pairs, Longest int
-	// Mean and Variance have an entry per column.
+	// Mean and Variance have an entry per column, and then per term.
 	Mean, Variance []float64
 	// Roughness is the variance of the first output's steps over its own. It tells plants apart whatever their names and units.
 	Roughness float64
@@ -138,8 +138,17 @@ type Profile struct {
 func (Survey) answer(p *Plant) Profile {
 	stretches := p.stretches()
 	all := linalg.Stacked(stretches...)
-	z := all.ColRange(0, p.layout.Width())
+	z := all.ColRange(0, p.layout.LinearWidth())
 	profile := Profile{Pairs: all.Rows, Mean: p.layout.Latest(z.Means()), Variance: p.layout.Latest(z.Variances())}
+	if own := p.layout.TermEntries(); own != nil {
+		values := regressor.WithTerms(z, p.layout.Tape()).ColRange(z.Cols, z.Cols+len(own))
+		means, variances := values.Means(), values.Variances()
+		for i, entry := range own {
+			if entry.Lag == 0 {
+				profile.Mean, profile.Variance = append(profile.Mean, means[i]), append(profile.Variance, variances[i])
+			}
+		}
+	}
 	for _, rows := range stretches {
 		profile.Longest = max(profile.Longest, rows.Rows)
 	}

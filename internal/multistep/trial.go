@@ -62,11 +62,11 @@ type test struct{ stretch, from, length int }
 
 // rows keeps those of a lagged model for the next trial. Trials of hidden states run side by side, and so keep nothing.
 func (q Trial) rows(p *Plant) trialRows {
-	if q.Objective.Form == nil && p.trial.all.lags == q.Objective.Lags && p.trial.mostLags == q.MostLags && p.trial.units.equal(q.Units) {
+	if q.Objective.Form == nil && p.serves(p.trial.all, q.Objective) && p.trial.mostLags == q.MostLags && p.trial.units.equal(q.Units) {
 		return p.trial
 	}
 	pieces := q.pieces(p.standard(q.Units), p.layout.Lags)
-	rows := trialRows{q.Units, q.MostLags, pieces, p.sample(pieces, q.Objective.Lags)}
+	rows := trialRows{q.Units, q.MostLags, pieces, p.sample(pieces, q.Units, q.Objective)}
 	if q.Objective.Form == nil {
 		p.trial = rows
 	}
@@ -84,7 +84,7 @@ func (q Trial) answer(p *Plant) Scores {
 		if moved < q.Least || moved >= q.Most {
 			continue
 		}
-		others := sample{lags: rows.all.lags, outputs: rows.all.outputs}
+		others := sample{lags: rows.all.lags, outputs: rows.all.outputs, terms: rows.all.terms}
 		for i, stretch := range rows.all.stretches {
 			if !isUsed[i] && stretch.Rows > q.MostLags-others.lags {
 				others.stretches = append(others.stretches, stretch)
@@ -96,7 +96,7 @@ func (q Trial) answer(p *Plant) Scores {
 		case q.Objective.Form != nil:
 			q.tryHidden(&scores, given, others.stretches, tests)
 		default:
-			q.tryLagged(&scores, p.sample(given, others.lags).windows(q.Objective.Leads, stepsPerPass), others, tests)
+			q.tryLagged(&scores, p.sample(given, q.Units, q.Objective).windows(q.Objective.Leads, stepsPerPass), others, tests)
 		}
 		scores.Count++
 		scores.Motions = append(scores.Motions, moved)

@@ -3,6 +3,7 @@ package predictor
 import (
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/terms"
 )
 
 // Lagged is the regression y = M z + offset. A simulation's state is z, followed by a 1.
@@ -11,14 +12,35 @@ type Lagged struct {
 	Weights linalg.Matrix
 	// OutputLags says that z starts with this many past values of y, latest first.
 	OutputLags int
+	// Terms is nil for a linear model. Otherwise the state is its slots, and the terms in a logged z are not used.
+	Terms *terms.Tape
 }
 
-func (l Lagged) Dims() (state, outputs int) { return l.Weights.Rows, l.Weights.Cols }
+func (l Lagged) Dims() (state, outputs int) {
+	if l.Terms != nil {
+		return l.Terms.Slots, l.Weights.Cols
+	}
+	return l.Weights.Rows, l.Weights.Cols
+}
 
-func (l Lagged) Observe(state, z []float64, _ bool) { state[copy(state, z)] = 1 }
+func (l Lagged) Observe(state, z []float64, _ bool) {
+	if l.Terms == nil {
+		state[copy(state, z)] = 1
+		return
+	}
+	copy(state, z[:l.Terms.Inputs])
+	l.Terms.Run(state)
+}
 
 func (l Lagged) Advance(state, predicted, z []float64) {
-	regressor.FeedBack(state, predicted, z, l.OutputLags)
+	if l.Terms == nil {
+		regressor.FeedBack(state, predicted, z, l.OutputLags)
+		return
+	}
+	regressor.FeedBack(state, predicted, z[:l.Terms.Inputs], l.OutputLags)
+	l.Terms.Run(state)
 }
 
-func (l Lagged) Predict(outputs, states linalg.Matrix) { outputs.Zero().AddMul(1, states, l.Weights) }
+func (l Lagged) Predict(outputs, states linalg.Matrix) {
+	outputs.Zero().AddMul(1, states.ColRange(0, l.Weights.Rows), l.Weights)
+}

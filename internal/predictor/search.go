@@ -12,6 +12,9 @@ import (
 // Differentiate is [Simulate] with the derivatives in the entries of [M offset], row by row.
 // They are carried forward as the errors are: J[k] = ∂(M z)/∂θ + Σ Aₗ J[k−l].
 func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
+	if l.Terms != nil && len(windows) > 0 {
+		return l.differentiateTerms(windows)
+	}
 	return func(yield func(int, Lead) bool) {
 		width, outputs := l.Dims()
 		parameters, m := width*outputs, l.Weights.T()
@@ -94,16 +97,21 @@ type Rivals struct {
 	// feedback has a row for each of those, with the weights of the earlier outputs, oldest first. It is padded to an even length.
 	feedback linalg.Matrix
 	outputs  int
+	// withTerms takes the place of both matrices for models that have terms.
+	withTerms []Lagged
 }
 
 // NewRivals takes at least one model.
 func NewRivals(models []Lagged) Rivals {
+	if models[0].Terms != nil {
+		return Rivals{outputs: models[0].Weights.Cols, withTerms: models}
+	}
 	parts := make([]linalg.Matrix, len(models))
 	for i, model := range models {
 		parts[i] = model.Weights
 	}
 	n, lags := parts[0].Cols, models[0].OutputLags
-	r := Rivals{linalg.Beside(parts...), linalg.New(n*len(models), n*lags+n*lags%2), n}
+	r := Rivals{linalg.Beside(parts...), linalg.New(n*len(models), n*lags+n*lags%2), n, nil}
 	for lag := range lags {
 		r.feedback.ColRange(r.feedback.Cols-(lag+1)*n, r.feedback.Cols-lag*n).CopyT(r.weights.RowRange(lag*n, (lag+1)*n))
 	}
@@ -112,6 +120,10 @@ func NewRivals(models []Lagged) Rivals {
 
 // AddSquares simulates a window, and adds each model's squared errors from a lead on to its sum.
 func (r Rivals) AddSquares(sums []float64, window linalg.Matrix, fromLead int) {
+	if r.withTerms != nil {
+		r.addTermSquares(sums, window, fromLead)
+		return
+	}
 	d, n, columns := r.weights.Rows-1, r.outputs, r.weights.Cols
 	errors, release := linalg.Borrow(window.Rows, columns)
 	defer release()

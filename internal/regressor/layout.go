@@ -3,13 +3,15 @@
 //
 // For identification y is x[k+1], and z is the stacked state followed by u[k] and d[k]. The stacked state is
 // x[k], …, x[k−L+1], then u[k−1], …, u[k−L+1], then past disturbances likewise. For imitation y is u[k], and
-// z is x[k], …, x[k−L+1], then u[k−1], …, u[k−InputLags].
+// z is x[k], …, x[k−L+1], then u[k−1], …, u[k−InputLags]. Any nonlinear terms follow.
 package regressor
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/terms"
 )
 
 // Layout is a choice of y and z. Columns are numbered in the order of [Layout.Columns].
@@ -17,6 +19,9 @@ type Layout struct {
 	Imitation                    bool
 	States, Inputs, Disturbances []string
 	Lags, InputLags              int
+	// Terms are on the columns that are [Layout.Regressed]. Degree asks for every product of up to so many entries.
+	Terms  []terms.Expr
+	Degree int
 }
 
 // Entry is a column, some steps back.
@@ -51,6 +56,14 @@ func (l Layout) spans() (spans []span) {
 // Columns returns the states, the inputs and the disturbances, in that order.
 func (l Layout) Columns() []string { return slices.Concat(l.States, l.Inputs, l.Disturbances) }
 
+// Regressed returns the columns whose latest values are in z.
+func (l Layout) Regressed() []string {
+	if l.Imitation {
+		return l.States
+	}
+	return l.Columns()
+}
+
 // Outputs returns the names of the entries of y.
 func (l Layout) Outputs() []string {
 	if l.Imitation {
@@ -59,9 +72,9 @@ func (l Layout) Outputs() []string {
 	return l.States
 }
 
-// Entries returns those of z, in order.
+// Entries returns those of z that are no terms, in order.
 func (l Layout) Entries() []Entry {
-	entries := make([]Entry, 0, max(l.Width(), 0))
+	entries := make([]Entry, 0, max(l.LinearWidth(), 0))
 	for _, s := range l.spans() {
 		for column := s.from; column < s.to; column++ {
 			entries = append(entries, Entry{column, s.lag})
@@ -72,13 +85,21 @@ func (l Layout) Entries() []Entry {
 
 // Width returns the length of z.
 func (l Layout) Width() int {
+	if !l.HasTerms() {
+		return l.LinearWidth()
+	}
+	return l.LinearWidth() + len(l.TermEntries()) + int(min(l.CountProducts(), math.MaxInt32))
+}
+
+// LinearWidth counts the entries that come before the terms.
+func (l Layout) LinearWidth() int {
 	if l.Imitation {
 		return l.Lags*len(l.States) + l.InputLags*len(l.Inputs)
 	}
 	return l.Lags * (len(l.States) + l.Drives())
 }
 
-// Drives counts the entries at the end of z that hold u[k] and d[k].
+// Drives counts the entries at the end of those that hold u[k] and d[k].
 func (l Layout) Drives() int {
 	if l.Imitation {
 		return 0
@@ -87,7 +108,7 @@ func (l Layout) Drives() int {
 }
 
 // StateSize returns the length of the stacked state.
-func (l Layout) StateSize() int { return l.Width() - l.Drives() }
+func (l Layout) StateSize() int { return l.LinearWidth() - l.Drives() }
 
 // RowsPerPair returns how many consecutive rows one pair needs.
 func (l Layout) RowsPerPair() int {
@@ -114,12 +135,12 @@ func (l Layout) PlacesIn(longer Layout) (places []int) {
 
 // Latest picks, from a value per entry of z, those that have no lag: the states', and then the drives'.
 func (l Layout) Latest(values []float64) []float64 {
-	return slices.Concat(values[:len(l.States)], values[len(values)-l.Drives():])
+	return slices.Concat(values[:len(l.States)], values[l.StateSize():l.LinearWidth()])
 }
 
-// Steady returns the matrix that turns constant values of the columns into z.
+// Steady returns the matrix that turns constant values of the columns into z, without its terms.
 func (l Layout) Steady() linalg.Matrix {
-	repeat := linalg.New(l.Width(), len(l.Columns()))
+	repeat := linalg.New(l.LinearWidth(), len(l.Columns()))
 	for i, entry := range l.Entries() {
 		repeat.Set(i, entry.Column, 1)
 	}

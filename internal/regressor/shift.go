@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/terms"
 )
 
 // Newer returns, for each entry of the stacked state, the place in z from which it is refilled after a step.
@@ -26,10 +27,10 @@ func Newer(entries []Entry) []int {
 	return newer
 }
 
-// StateSpace returns [A B Bd] on the stacked state, whose top rows are m.
+// StateSpace returns [A B Bd] on the stacked state, whose top rows are m without its terms.
 func (l Layout) StateSpace(m linalg.Matrix) linalg.Matrix {
-	whole := linalg.New(l.StateSize(), l.Width())
-	whole.RowRange(0, m.Rows).Copy(m)
+	whole := linalg.New(l.StateSize(), l.LinearWidth())
+	whole.RowRange(0, m.Rows).Copy(m.ColRange(0, whole.Cols))
 	for i, newer := range l.Newer() {
 		if newer >= 0 {
 			whole.Set(i, newer, 1)
@@ -59,12 +60,16 @@ type History struct {
 	spans  []span
 	output span
 	z      []float64
+	tape   *terms.Tape
 }
 
 // NewHistory returns one that holds RowsPerPair rows of zeros.
 func (l Layout) NewHistory() *History {
 	n := len(l.States)
 	h := &History{spans: l.spans(), output: span{from: n, to: n + len(l.Inputs)}, z: make([]float64, l.Width())}
+	if h.tape = l.Tape(); h.tape != nil {
+		h.z = make([]float64, h.tape.Slots)
+	}
 	if !l.Imitation {
 		// The newest row is k+1, and gives only y.
 		h.output = span{to: n}
@@ -92,6 +97,10 @@ func (h *History) Pair() (z, y []float64) {
 	for _, s := range h.spans {
 		z = append(z, h.rows[s.lag][s.from:s.to]...)
 	}
+	if h.tape != nil {
+		h.tape.Run(h.z)
+		z = h.z[:h.tape.Inputs+h.tape.Outputs]
+	}
 	return z, h.rows[0][h.output.from:h.output.to]
 }
 
@@ -104,7 +113,7 @@ func (h *History) Drives() []float64 {
 }
 
 // Lengthen turns an identification's consecutive pairs, as rows (z, y), into those with more lags.
-// The first pairs, which lack that history, give no row.
+// The first pairs, which lack that history, give no row. The pairs may have terms, and the rows have none.
 func (l Layout) Lengthen(pairs linalg.Matrix, lags int) linalg.Matrix {
 	extra, own := lags-l.Lags, l.Entries()
 	longer := l.WithLags(lags).Entries()
@@ -123,7 +132,7 @@ func (l Layout) Lengthen(pairs linalg.Matrix, lags int) linalg.Matrix {
 			row[j] = from[source]
 		}
 	}
-	rows.ColRange(len(longer), rows.Cols).Copy(pairs.Block(extra, len(own), rows.Rows, len(l.States)))
+	rows.ColRange(len(longer), rows.Cols).Copy(pairs.Block(extra, pairs.Cols-len(l.States), rows.Rows, len(l.States)))
 	return rows
 }
 

@@ -50,7 +50,7 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, white
 	first := 0
 	for _, rows := range stretches {
 		residuals = append(residuals, whitened.RowRange(first, first+rows.Rows))
-		drives = append(drives, rows.ColRange(layout.StateSize(), layout.Width()))
+		drives = append(drives, rows.ColRange(layout.StateSize(), layout.LinearWidth()))
 		first += rows.Rows
 	}
 	m, outputs := drives[0].Cols, residuals[0].Cols

@@ -43,7 +43,7 @@ type Finding struct {
 	Alignment Alignment
 	Motions   []DriveMotion
 	Stillness []Stillness
-	// Extremes are those of an expert's actions, in the rows that are kept.
+	// Extremes are those of an expert's actions, or of the states of a plant with terms, in the rows that are kept.
 	Extremes []actuator.Extremes
 }
 
@@ -95,9 +95,10 @@ func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
 	residuals, whitener := fit.residuals(stretches)
 	f.Autocovariance = AutocovarianceOf(residuals, whitener)
 	own.Autocorrelation = f.Autocovariance.Largest()
-	if layout.Imitation {
+	if layout.Imitation || layout.HasTerms() {
 		own.Extremes = extremesOf(stretches, r.Outputs)
-	} else {
+	}
+	if !layout.Imitation {
 		unbroken := regressor.Unbroken(r.Outputs, stretches...)
 		f.CrossCovariance, own.Motions = CrossCovarianceOf(layout, unbroken, linalg.Mul(linalg.Stacked(residuals...), whitener))
 		own.Delay, own.Alignment = f.CrossCovariance.Clearest(layout.Lags), alignmentOf(layout, unbroken, check.Reference)

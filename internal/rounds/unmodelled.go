@@ -30,7 +30,7 @@ func UnmodelledLags(layout regressor.Layout) int {
 // AskForUnmodelled sets the UnmodelledRows of evenly spaced members, so that the work is bounded however large the fleet.
 func (c ResidualCheck) AskForUnmodelled() {
 	const mostProducts, mostRows, rowsPerRegressor, fewestRows = 400_000_000, 30_000, 30, 100
-	longer := c.Layout.WithLags(UnmodelledLags(c.Layout))
+	longer := c.Layout.Linear().WithLags(UnmodelledLags(c.Layout))
 	if longer.Lags == c.Layout.Lags {
 		return
 	}

@@ -17,6 +17,9 @@ type Plant struct {
 	Mean, Spreads []float64
 	// Doubts say why its error bars do not hold.
 	Doubts []string
+	// Near is where a plant with terms was linearised, or nil. Equilibria are then sought from there, and jumps says that a term does there.
+	Near  []float64
+	jumps bool
 }
 
 // Fit is a kind of model, as a design needs it: [Lagged] or [Hidden].

@@ -29,24 +29,36 @@ const (
 	singular = 1e-12
 )
 
-// equilibrium returns the value of each column at the equilibrium that meets the setpoint
-// and lies nearest the logs' mean. Disturbances stay at their mean unless they are set.
-// It also returns the states and inputs that are set.
-func (p Plant) equilibrium(setpoint map[string]float64) (point []float64, held []int, _ error) {
-	columns, n, free := p.Layout.Columns(), len(p.Layout.States), len(p.Layout.States)+len(p.Layout.Inputs)
+// aim returns the logs' mean with a setpoint put in, and the states and inputs that are set.
+func (p Plant) aim(setpoint map[string]float64) (point []float64, held []int, _ error) {
+	columns := p.Layout.Columns()
 	wanted, err := names.Assign(columns, setpoint)
 	if err != nil {
 		return nil, nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Setpoint]", err)
 	}
-	point, spreads := slices.Clone(p.Mean), p.Spreads
+	if point = slices.Clone(p.Near); point == nil {
+		point = slices.Clone(p.Mean)
+	}
 	for _, i := range slices.Sorted(maps.Keys(wanted)) {
 		if !(math.Abs(wanted[i]) <= math.MaxFloat64) {
 			return nil, nil, fault.Of(datasets.ErrSetting, "[LQRSettings.Setpoint]: %s is %g", columns[i], wanted[i])
 		}
 		point[i] = wanted[i]
-		if i < free {
+		if i < len(p.Layout.States)+len(p.Layout.Inputs) {
 			held = append(held, i)
 		}
+	}
+	return point, held, nil
+}
+
+// equilibrium returns the value of each column at the equilibrium that meets the setpoint
+// and lies nearest the logs' mean. Disturbances stay at their mean unless they are set.
+// It also returns the states and inputs that are set.
+func (p Plant) equilibrium(setpoint map[string]float64) (point []float64, held []int, _ error) {
+	columns, spreads, n, free := p.Layout.Columns(), p.Spreads, len(p.Layout.States), len(p.Layout.States)+len(p.Layout.Inputs)
+	point, held, err := p.aim(setpoint)
+	if err != nil {
+		return nil, nil, err
 	}
 	change, constant := p.balance()
 	drift := linalg.Shaped(n, 1, change.MulVec(point)).Add(1, linalg.Shaped(n, 1, constant)).ScaleRows(linalg.Reciprocals(spreads))

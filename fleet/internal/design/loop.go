@@ -166,7 +166,7 @@ func (p Plant) assess(g *Regulator) error {
 		return nil
 	})
 	g.Verdict = p.Judge(controller)
-	g.Doubts = slices.Concat(g.Doubts, p.extrapolation(g.Point))
+	g.Doubts = slices.Concat(g.Doubts, p.extrapolation(g.Point), p.Jump())
 	if err := workers.Wait(); err != nil {
 		return fmt.Errorf("plant %q: %w", p.Name, err)
 	}

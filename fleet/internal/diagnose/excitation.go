@@ -35,6 +35,8 @@ func Constant(mean, variance float64) bool {
 // ExcitationsOf has an entry for each input of an identification layout, given the moments of z.
 func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covariance linalg.Matrix) []Excitation {
 	const spareSamples, ridge = 5, 1e-12
+	// A term that follows an input is no sign of feedback.
+	covariance = covariance.Block(0, 0, layout.LinearWidth(), layout.LinearWidth())
 	correlation, spreads := linalg.Correlation(covariance)
 	all := make([]Excitation, len(layout.Inputs))
 	for i, name := range layout.Inputs {

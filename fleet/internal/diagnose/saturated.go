@@ -24,6 +24,9 @@ type Saturation struct {
 
 func saturated(e *Evidence) string {
 	s := e.Saturation
+	if !e.Layout.Imitation {
+		return ""
+	}
 	for i, seen := range s.Extremes {
 		given, name := s.Limits[i], e.Layout.Inputs[i]
 		if seen.Exceeds(given) {

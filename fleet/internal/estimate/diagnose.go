@@ -19,6 +19,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	if isHidden {
 		findings = p.withHiddenResiduals(findings)
 	}
+	p.widenRanges(findings)
 	evidence := make([]diagnose.Evidence, len(p.plants))
 	for i := range evidence {
 		evidence[i] = p.evidenceOn(i, findings.Plants[i])
@@ -34,7 +35,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		if p.ahead != nil && !isHidden {
 			fit = p.ahead[i].Fit
 		}
-		drives := linalg.Indices(len(e.Mean))[e.Layout.StateSize():]
+		drives := linalg.Indices(e.Layout.LinearWidth())[e.Layout.StateSize():]
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),

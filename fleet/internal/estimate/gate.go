@@ -21,6 +21,8 @@ const (
 	followedShare = 0.15
 	// A value that is still there after longestBurst rows, and is not absurd, is where the plant now is.
 	longestBurst = 8
+	// term stands for the column of an entry that holds one. It is no cell, so it is never the wild one.
+	term = -1
 )
 
 // Gate keeps wild cells out of a stream's fit. It cannot wait for many rows as package screen does, but it has a fit
@@ -58,6 +60,7 @@ func NewGate(fit lagged.Fit, mean, spreads, noise []float64) Gate {
 			g.entries[i].Lag++
 		}
 	}
+	g.entries = append(g.entries, slices.Repeat([]regressor.Entry{{Column: term}}, layout.Width()-len(g.entries))...)
 	for _, name := range layout.Outputs() {
 		g.entries = append(g.entries, regressor.Entry{Column: slices.Index(g.names, name)})
 	}
@@ -116,7 +119,7 @@ func valueOf(pair datasets.Pair, entry int) float64 {
 
 func (g *Gate) furthest(pair datasets.Pair) (entry int, distance float64) {
 	for i, centre := range g.centre {
-		if own := math.Abs(valueOf(pair, i)-centre) / max(g.spreads[i], g.usual[i]); own > distance {
+		if own := math.Abs(valueOf(pair, i)-centre) / max(g.spreads[i], g.usual[i]); own > distance && g.entries[i].Column != term {
 			entry, distance = i, own
 		}
 	}

@@ -34,23 +34,23 @@ const (
 	clearlyWorse, aboutAsGood = 1.1, 1.02
 )
 
-// chooseLags returns 1 if that leaves white residuals, and else the fewest lags that do without
+// chooseLags returns the layout's own if that leaves white residuals, and else the fewest lags that do without
 // predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
-// Residuals that follow an input's past do not count as white. The plants have one lag, and must all afford the choice, which
+// Residuals that follow an input's past do not count as white. The plants must all afford the choice, which
 // is made on those that are judged.
 func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []datasets.Plant) (int, []LagTrial, error) {
 	sample := sampleRows(layout, judged)
 	affordable := sync.OnceValue(func() int { return affordableLags(layout, plants) })
 	var trials []LagTrial
-	for lags := 1; lags <= slices.Max(lagCandidates); lags++ {
+	for lags := layout.Lags; lags <= slices.Max(lagCandidates); lags++ {
 		reachesDelay := func(trial LagTrial) bool { return trial.Delay+1 == lags }
-		if !slices.Contains(lagCandidates, lags) && !slices.ContainsFunc(trials, reachesDelay) {
+		if lags > layout.Lags && !slices.Contains(lagCandidates, lags) && !slices.ContainsFunc(trials, reachesDelay) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
 			return 0, nil, err
 		}
-		if lags > 1 && (lags*len(layout.Columns()) > mostAutoRegressors || lags > affordable()) {
+		if lags > layout.Lags && (layout.WithLags(lags).Width() > mostAutoRegressors || lags > affordable()) {
 			break
 		}
 		trial, ok := sample.try(lags)
@@ -59,7 +59,7 @@ func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []d
 		}
 		trials = append(trials, trial)
 		whiteEnough := trial.Whiteness.Correlation <= trial.Whiteness.Limit-(diagnose.SmallCorrelation-aimedCorrelation)
-		if trial.Delay == 0 && (lags == 1 && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error) {
+		if trial.Delay == 0 && (lags == layout.Lags && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error) {
 			return lags, trials, nil
 		}
 	}
@@ -74,7 +74,7 @@ func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []d
 			}
 		}
 	}
-	return 1, trials, nil
+	return layout.Lags, trials, nil
 }
 
 // affordableLags returns the most that are sure to leave every plant a sample, and the fleet enough of them.
@@ -86,7 +86,9 @@ func affordableLags(layout regressor.Layout, plants []datasets.Plant) int {
 			longest := slices.MaxFunc(unbrokenPairs(plant.Summary), func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
 			most = min(most, longest.Rows)
 			if len(plants) < 3 {
-				most = min(most, samples/(samplesPerRegressor*len(layout.Columns())))
+				for most > 0 && samplesPerRegressor*layout.WithLags(most).Width() > samples {
+					most--
+				}
 			}
 		}
 	}

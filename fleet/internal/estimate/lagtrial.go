@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
@@ -23,7 +24,7 @@ const (
 	leastError, greatestError = 1e-7, 1e6
 )
 
-// rowSample holds, for some plants, stretches of consecutive one-lag pairs.
+// rowSample holds, for some plants, stretches of consecutive pairs.
 type rowSample struct {
 	layout regressor.Layout
 	plants [][]linalg.Matrix
@@ -53,20 +54,24 @@ type trialPlant struct {
 	ends []int
 }
 
-func (s rowSample) withLags(stretches []linalg.Matrix, lags int) (t trialPlant) {
+func trialPlantOf(rows linalg.Matrix, ends []int) trialPlant {
+	return trialPlant{rows, rows.Clone().Centre(), ends}
+}
+
+func (s rowSample) withLags(stretches []linalg.Matrix, lags int) trialPlant {
 	var parts []linalg.Matrix
-	count := 0
+	var ends []int
+	count, tape := 0, s.layout.WithLags(lags).Tape()
 	for _, pairs := range stretches {
 		if rows := s.layout.Lengthen(pairs, lags); rows.Rows > 0 {
 			count += rows.Rows
-			parts, t.ends = append(parts, rows), append(t.ends, count)
+			parts, ends = append(parts, regressor.WithTerms(rows, tape)), append(ends, count)
 		}
 	}
-	if parts != nil {
-		t.rows = linalg.Stacked(parts...)
-		t.centred = t.rows.Clone().Centre()
+	if parts == nil {
+		return trialPlant{}
 	}
-	return t
+	return trialPlantOf(linalg.Stacked(parts...), ends)
 }
 
 // try reports false if the sample is too short for so many lags.
@@ -93,8 +98,8 @@ func (s rowSample) try(lags int) (LagTrial, bool) {
 	if delay := diagnose.DelayOf(layout, all.CrossCovariance.Clearest(lags)); delay != nil && delay.Steps < slices.Max(lagCandidates) {
 		trial.Delay = delay.Steps
 	}
-	if lags > 1 || !trial.Whiteness.White || trial.Delay > 0 {
-		trial.Error = s.errorAhead(plants, lags)
+	if lags > s.layout.Lags || !trial.Whiteness.White || trial.Delay > 0 {
+		trial.Error = s.heldOutError(plants, func(t trialPlant, weights linalg.Matrix) linalg.Matrix { return t.runAhead(weights, layout) })
 	}
 	return trial, true
 }
@@ -111,7 +116,7 @@ func meanScatter(scatters []linalg.Matrix, total int) linalg.Matrix {
 func (s rowSample) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matrix {
 	const ridge = 1e-11
 	joined, scales := linalg.Correlation(own.Clone().Add(borrowed, pooled))
-	outputs := len(s.layout.States)
+	outputs := len(s.layout.Outputs())
 	d := own.Rows - outputs
 	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(joined.Block(0, d, d, outputs))
 	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
@@ -139,23 +144,26 @@ func (t trialPlant) cut(rows linalg.Matrix) (stretches []linalg.Matrix) {
 // fitted is how many of the rows are fitted, before the last quarter is run ahead.
 func (t trialPlant) fitted() int { return t.rows.Rows * 3 / 4 }
 
-// errorAhead fits most of each plant, leaning on the fleet as far as serves best, and runs ahead in the rest.
-func (s rowSample) errorAhead(plants []trialPlant, lags int) float64 {
+// heldOutError fits most of each plant, leaning on the fleet as far as serves best, and scores its errors in the rest.
+func (s rowSample) heldOutError(plants []trialPlant, errorsOf func(t trialPlant, weights linalg.Matrix) linalg.Matrix) float64 {
 	scatters, total := make([]linalg.Matrix, len(plants)), 0
 	for i, t := range plants {
 		scatters[i] = linalg.Gram(t.centred.RowRange(0, t.fitted()))
 		total += t.fitted()
 	}
 	pooled := meanScatter(scatters, total)
-	d, least := pooled.Rows-len(s.layout.States), float64(greatestError)
+	d, least := pooled.Rows-len(s.layout.Outputs()), float64(greatestError)
 	_, spreads := linalg.Correlation(pooled)
 	for _, borrowed := range []float64{1, float64(d), 10 * float64(d), 1000 * float64(d)} {
 		var logErrors []float64
 		for i, t := range plants {
-			errors := t.runAhead(s.fit(scatters[i], pooled, borrowed), lags).ScaleCols(linalg.Reciprocals(spreads[d:]))
+			errors := errorsOf(t, s.fit(scatters[i], pooled, borrowed)).ScaleCols(linalg.Reciprocals(spreads[d:]))
 			if errors.Rows > 0 {
 				rms := errors.Norm() / math.Sqrt(float64(len(errors.Data)))
-				logErrors = append(logErrors, math.Log(min(rms, greatestError)+leastError))
+				if !(rms < greatestError) {
+					rms = greatestError
+				}
+				logErrors = append(logErrors, math.Log(rms+leastError))
 			}
 		}
 		if len(logErrors) == 0 {
@@ -169,7 +177,7 @@ func (s rowSample) errorAhead(plants []trialPlant, lags int) float64 {
 }
 
 // runAhead returns the error after lagHorizon steps, from each start in the rows that were not fitted.
-func (t trialPlant) runAhead(weights linalg.Matrix, lags int) linalg.Matrix {
+func (t trialPlant) runAhead(weights linalg.Matrix, layout regressor.Layout) linalg.Matrix {
 	var windows []linalg.Matrix
 	for k := t.fitted(); k < t.rows.Rows; k++ {
 		if stretch, _ := slices.BinarySearch(t.ends, k+1); k+lagHorizon <= t.ends[stretch] {
@@ -179,6 +187,5 @@ func (t trialPlant) runAhead(weights linalg.Matrix, lags int) linalg.Matrix {
 	means := t.rows.Means()
 	offset := means[weights.Rows:]
 	floats.Sub(offset, weights.TMulVec(means[:weights.Rows]))
-	model := predictor.Lagged{Weights: linalg.Stacked(weights, linalg.Shaped(1, len(offset), offset)), OutputLags: lags}
-	return predictor.Ahead(model, windows)
+	return predictor.Ahead(lagged.Fit{Layout: layout, M: weights.T(), Offset: offset}.Predictor(), windows)
 }

@@ -29,7 +29,8 @@ func (p *pipeline) learn(ctx context.Context) error {
 		return p.nameShortest(err)
 	}
 	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, Progress: p.Progress}
-	if p.Layout.Kind == datasets.Identification && p.corrected == nil {
+	// The learner knows matrices alone, and cannot work out the terms of a simulation.
+	if p.Layout.Kind == datasets.Identification && p.corrected == nil && !p.layout().HasTerms() {
 		settings.OutputLags = p.Layout.Lags
 	}
 	learnt, err := repr.LearnRemote(ctx, plants, p.size(), p.copies(), settings)

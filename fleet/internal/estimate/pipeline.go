@@ -62,6 +62,9 @@ type Fleet struct {
 	Ahead *horizon.Fleet
 	// Habits has an entry per action, if there are setpoints.
 	Habits []expert.Habit
+	// These are for terms. Ranges has a row of low and high for each state.
+	TermTrial *TermTrial
+	Ranges    linalg.Matrix
 }
 
 // Result is a fit.
@@ -153,6 +156,8 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 	if err := p.followSetpoints(ctx); err != nil {
 		return err
 	}
+	p.shrinkProducts()
+	p.tryTerms()
 	return p.refitForHorizon(ctx)
 }
 

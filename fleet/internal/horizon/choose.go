@@ -90,7 +90,7 @@ func (l *learner) leads() []int {
 func (l *learner) candidatesAt(ctx context.Context, lags int) (candidates []*candidate, _ error) {
 	var start []float64
 	for _, leads := range l.leads() {
-		p, err := l.learn(ctx, l.judged, laggedObjective(lags, leads), start)
+		p, err := l.learn(ctx, l.judged, l.laggedObjective(lags, leads), start)
 		if err != nil {
 			return nil, err
 		}
@@ -152,7 +152,7 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 	var best []*candidate
 	bestLags, least, tried := 1, math.Inf(1), 0
 	consider := func(lags int) error {
-		if lags > l.MostLags {
+		if lags > l.MostLags || lags < l.layout.Lags {
 			return nil
 		}
 		tried++
@@ -167,6 +167,16 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 			best, bestLags, least = candidates, lags, score
 		}
 		return err
+	}
+	if l.layout.HasTerms() {
+		// One lag more or less can make terms diverge, so each is tried, until some in a row gain nothing.
+		const patience = 3
+		for lags := l.layout.Lags; lags <= max(bestLags, l.layout.Lags)+patience; lags++ {
+			if err := consider(lags); err != nil {
+				return nil, err
+			}
+		}
+		return best, nil
 	}
 	// A delay makes no gain until the lags reach it, so none is skipped.
 	for lags := 1; lags <= l.MostLags; lags *= 2 {

@@ -35,6 +35,8 @@ type Fleet struct {
 	WarmUp int `json:"warm_up,omitzero"`
 	// Horizon is the one that they were judged at, which the model keeps.
 	Horizon int `json:"-"`
+	// LinearError is the last method's Error with no terms, if there are some.
+	LinearError float64 `json:"-"`
 }
 
 // Method is the way of fitting that served best from some number of rows.
@@ -45,6 +47,8 @@ type Method struct {
 	Objective   multistep.Objective `json:"objective"`
 	Shape       Shape               `json:"shape"`
 	Prior       multistep.Prior     `json:"prior"`
+	// Shrinking is the precision in the prior that draws a degree's products toward zero.
+	Shrinking float64 `json:"shrinking,omitzero"`
 	// Spread and Bias are those of [multistep.Fit].
 	Spread linalg.Matrix `json:"spread"`
 	Bias   linalg.Vector `json:"bias"`
@@ -86,7 +90,7 @@ func (f *Fleet) methodFor(rows int, motion float64) Method {
 
 // Check returns an error unless the parts agree with one another and with a layout.
 func (f *Fleet) Check(layout regressor.Layout) error {
-	outputs, columns := len(layout.States), len(layout.Columns())
+	outputs, columns := len(layout.States), len(layout.Columns())+len(layout.Terms)
 	isBroken := func(m Method) bool {
 		o, p := m.Objective, outputs*(layout.Width()+1)
 		if (o.Form == nil) != (f.Form() == nil) {

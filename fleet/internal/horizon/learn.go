@@ -38,7 +38,7 @@ const (
 type Settings struct {
 	// Horizon is in steps, or predictor.Free.
 	Horizon int
-	// ChooseLags says that the plants have one lag, and that up to MostLags may be tried.
+	// ChooseLags says that the plants have the fewest lags that they can, and that up to MostLags may be tried.
 	ChooseLags bool
 	MostLags   int
 	// Hidden is nil for a lagged model. With it, a Horizon of 0 asks for a model that suits both control and simulation.
@@ -89,7 +89,22 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*multistep.Pla
 	if err != nil {
 		return nil, err
 	}
-	return l.teach(ctx, linalg.EvenlySpaced(plants, teachingPlants), choices)
+	fleet, err := l.teach(ctx, linalg.EvenlySpaced(plants, teachingPlants), choices)
+	if err == nil && layout.HasTerms() {
+		fleet.LinearError, err = l.linearError(ctx, fleet.Lags())
+	}
+	return fleet, err
+}
+
+// linearError puts the same lags with no terms to the last trial.
+func (l learner) linearError(ctx context.Context, lags int) (float64, error) {
+	l.layout = l.layout.Linear()
+	candidates, err := l.candidatesAt(ctx, lags)
+	if err != nil {
+		return 0, err
+	}
+	best, _, err := l.chooseMethod(ctx, candidates, l.newcomers[len(l.newcomers)-1])
+	return best.Error, err
 }
 
 // choose returns the methods of one kind of model. Both kinds meet the same trials.
@@ -186,13 +201,13 @@ func (l *learner) survey(ctx context.Context, plants []*multistep.Plant) ([]*mul
 	if l.alone {
 		l.budget = int(slices.Min(pairs))
 	}
-	for ; l.ChooseLags && l.MostLags > 1; l.MostLags-- {
+	for ; l.ChooseLags && l.MostLags > l.layout.Lags; l.MostLags-- {
 		count := l.parameters(l.MostLags)
 		if count <= mostAutoParameters && pairsPerParameter*count <= l.budget*len(l.layout.States) && 4*l.MostLags <= l.reach-needed {
 			break
 		}
 	}
-	if !l.ChooseLags {
+	if !l.ChooseLags || l.MostLags < l.layout.Lags {
 		l.MostLags = l.layout.Lags
 	}
 	return sorted, nil
@@ -235,7 +250,7 @@ func (l *learner) teach(ctx context.Context, plants []*multistep.Plant, choices 
 		if objective := p.objective; len(p.fits) < len(plants) || slices.ContainsFunc(plants, isCut) {
 			start := p.pooled
 			if objective.MostRows = 0; objective.Form == nil {
-				objective = laggedObjective(objective.Lags, objective.Leads)
+				objective = l.laggedObjective(objective.Lags, objective.Leads)
 			} else {
 				start = p.centre()
 			}
@@ -246,7 +261,7 @@ func (l *learner) teach(ctx context.Context, plants []*multistep.Plant, choices 
 			taught[c.candidate] = p
 		}
 		t, m := l.teaching(p, linalg.Indices(len(plants))), c.Method
-		m.Objective, m.Shape, m.Prior = p.objective, c.shape, t.prior(c.setting)
+		m.Objective, m.Shape, m.Prior, m.Shrinking = p.objective, c.shape, t.prior(c.setting), c.shrinking
 		m.Objective.MostRows, m.Objective.Iterations = 0, 0
 		m.Spread = t.spreadAbout(m.Prior.Mean)
 		fleet.Methods = append(fleet.Methods, m)

@@ -82,8 +82,8 @@ func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, objectiv
 
 // laggedObjective starts from errors that add up over a window, and so are about as telling as one step's.
 // The spread of the gradient then says better.
-func laggedObjective(lags, leads int) multistep.Objective {
-	return multistep.Objective{Lags: lags, Leads: leads, Overstatement: float64(leads+1) / 2}
+func (l *learner) laggedObjective(lags, leads int) multistep.Objective {
+	return multistep.Objective{Lags: lags, Linear: !l.layout.HasTerms(), Leads: leads, Overstatement: float64(leads+1) / 2}
 }
 
 func (p *population) normals() (own []multistep.Normal) {

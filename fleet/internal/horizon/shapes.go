@@ -31,6 +31,8 @@ const (
 type setting struct {
 	shape    Shape
 	strength float64
+	// shrinking is a precision that draws the products of a degree toward zero, in standard units.
+	shrinking float64
 }
 
 // settings returns those to try, with equal means side by side. The coarse ones serve to compare lags.
@@ -40,11 +42,21 @@ func (l *learner) settings(c *candidate, coarse bool) (all []setting) {
 			fine = few
 		}
 		for _, strength := range fine {
-			all = append(all, setting{shape, strength})
+			all = append(all, setting{shape: shape, strength: strength})
+		}
+	}
+	// The last of these drops the products.
+	shrunk := func(shape Shape) {
+		for i, shrinking := range []float64{1e2, 1e3, 1e4, 1e5, 1e6, 1e8, 1e12} {
+			if l.layout.Degree > 1 && (!coarse || i%2 == 0) {
+				all = append(all, setting{shape, 1, shrinking})
+			}
 		}
 	}
 	if l.alone {
-		return []setting{{Alone, 1}}
+		add(Alone, []float64{1}, []float64{1})
+		shrunk(Alone)
+		return all
 	}
 	if c.objective.Form != nil {
 		add(Pooled, []float64{1}, nil)
@@ -57,6 +69,7 @@ func (l *learner) settings(c *candidate, coarse bool) (all []setting) {
 	add(Ridge, []float64{0.01, 0.1, 1, 10, 100}, nil)
 	add(AboutPooled, []float64{4, 32, 256, 2048}, []float64{256})
 	add(Learnt, []float64{0.25, 1, 4, 16, 64, 256}, []float64{1, 16})
+	shrunk(Learnt)
 	if len(l.layout.States) > 1 {
 		add(Tied, []float64{1, 4, 16, 64, 256}, []float64{4})
 	}
@@ -71,13 +84,22 @@ type teaching struct {
 	learnt, tied multistep.Prior
 	covariance   linalg.Matrix
 	plants       int
+	// products holds their places in θ.
+	products []int
 }
 
 func (l *learner) teaching(p *population, among []int) teaching {
-	if l.alone {
-		return teaching{pooled: p.pooled}
+	var products []int
+	width, count := len(p.pooled)/p.outputs, int(l.layout.WithLags(p.objective.Lags).CountProducts())
+	for place := range len(p.pooled) * min(count, 1) {
+		if fromEnd := width - 1 - place%width; fromEnd > 0 && fromEnd <= count {
+			products = append(products, place)
+		}
 	}
-	t := teaching{pooled: p.pooledOf(among), perPair: p.perPair(among), plants: len(among)}
+	if l.alone {
+		return teaching{pooled: p.pooled, products: products}
+	}
+	t := teaching{pooled: p.pooledOf(among), perPair: p.perPair(among), plants: len(among), products: products}
 	t.learnt.Mean, t.covariance = p.spread(among, false)
 	// A chain's parameters are physical and mostly vary apart, while few plants show correlations among them by chance.
 	if form, size := p.objective.Form, len(t.pooled); form != nil && form.Chain {
@@ -93,6 +115,9 @@ func (l *learner) teaching(p *population, among []int) teaching {
 }
 
 func (t teaching) prior(s setting) multistep.Prior {
+	if s.shrinking > 0 {
+		return t.prior(setting{shape: s.shape, strength: s.strength}).Shrunk(t.products, s.shrinking)
+	}
 	prior, size := multistep.Prior{Mean: t.pooled, Precision: t.learnt.Precision}, len(t.pooled)
 	switch s.shape {
 	case Pooled:
@@ -130,6 +155,9 @@ func (m Method) Words() string {
 	}
 	if form := m.Objective.Form; form != nil && form.Chain {
 		fit += " of lags in series"
+	}
+	if m.Shrinking > 0 {
+		fit += " with its products shrunk"
 	}
 	switch m.Shape {
 	case Pooled:

@@ -7,6 +7,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/terms"
 )
 
 // ensembleSize is how many draws stand for the fit's uncertainty past one step.
@@ -16,6 +17,7 @@ const ensembleSize = 64
 type ErrorBars struct {
 	fit             Fit
 	horizon, warmUp int
+	tape            *terms.Tape
 	// atLastLead is what had built up at the last lead that the fit measured.
 	atLastLead []float64
 	// ensemble spreads as the fit's uncertainty does.
@@ -28,7 +30,7 @@ type ErrorBars struct {
 
 // ErrorBars returns those of a run of predictions at a horizon.
 func (f Fit) ErrorBars(horizon, warmUp int) *ErrorBars {
-	e := &ErrorBars{fit: f, horizon: horizon, warmUp: warmUp, std: make([]float64, f.M.Rows)}
+	e := &ErrorBars{fit: f, horizon: horizon, warmUp: warmUp, tape: f.Layout.Tape(), std: make([]float64, f.M.Rows)}
 	if horizon == 1 {
 		return e
 	}
@@ -53,7 +55,14 @@ func (e *ErrorBars) Next(pair datasets.Pair, predicted []float64) []float64 {
 	}
 	e.steps++
 	if e.steps > 0 && (e.steps <= e.horizon || e.horizon == predictor.Free) {
+		e.follow(pair.Z)
 		e.builtUp = linalg.Congruence(e.transition, e.builtUp).Add(1, e.stepNoise)
+	} else if e.steps > 0 && e.tape != nil {
+		e.follow(pair.Z)
+		e.builtUp.Zero()
+		for range e.horizon {
+			e.builtUp = linalg.Congruence(e.transition, e.builtUp).Add(1, e.stepNoise)
+		}
 	}
 	squares := e.noise()
 	for _, member := range e.ensemble {
@@ -65,6 +74,21 @@ func (e *ErrorBars) Next(pair datasets.Pair, predicted []float64) []float64 {
 		e.std[i] = math.Sqrt(squares[i])
 	}
 	return e.std
+}
+
+// follow makes the transition that of the tangent at a logged z, if there are terms.
+func (e *ErrorBars) follow(z []float64) {
+	if e.tape == nil {
+		return
+	}
+	slots, slopes := e.tape.At(z), make([]float64, e.tape.Slots)
+	for output := range e.std {
+		copy(slopes, e.fit.M.Row(output))
+		e.tape.Slopes(slopes, slots, nil)
+		for i := range e.transition.Rows {
+			e.transition.Set(i, output, slopes[i])
+		}
+	}
 }
 
 // noise returns the variance that the noise has built up in each output. A fit for a horizon has residuals with memory,

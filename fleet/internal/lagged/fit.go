@@ -21,10 +21,12 @@ import (
 
 // LayoutOf returns the layout as package regressor has it.
 func LayoutOf(l datasets.Layout) regressor.Layout {
-	return regressor.Layout{
+	layout := regressor.Layout{
 		Imitation: l.Kind == datasets.Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances,
-		Lags: l.Lags, InputLags: l.InputLags,
+		Lags: l.Lags, InputLags: l.InputLags, Degree: l.Degree,
 	}
+	layout, _ = layout.WithTexts(l.Terms) // The layout's Check has the error.
+	return layout
 }
 
 // Fit is y = M z + Offset + noise.
@@ -52,7 +54,7 @@ type StateSpace struct {
 	Offset   []float64
 }
 
-// StateSpace is for identification.
+// StateSpace is for identification. It leaves out any terms.
 func (f Fit) StateSpace() StateSpace {
 	whole := f.Layout.StateSpace(f.M)
 	size, inputsEnd := whole.Rows, whole.Rows+len(f.Layout.Inputs)
@@ -69,7 +71,8 @@ func (f Fit) System(dt float64) control.System {
 
 // Predictor returns the fit for package predictor.
 func (f Fit) Predictor() predictor.Model {
-	return predictor.Lagged{Weights: linalg.Stacked(f.M.T(), linalg.Shaped(1, len(f.Offset), f.Offset)), OutputLags: f.outputLags()}
+	weights := linalg.Stacked(f.M.T(), linalg.Shaped(1, len(f.Offset), f.Offset))
+	return predictor.Lagged{Weights: weights, OutputLags: f.outputLags(), Terms: f.Layout.Tape()}
 }
 
 // outputLags is 0 for an expert, whose actions are never fed back as its states.

@@ -44,6 +44,9 @@ func (c *console) describeChoices(model *fleet.Model) {
 	} else {
 		c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
 	}
+	if model.Nonlinear() {
+		c.say("Terms      %s", wording.TermGain(model))
+	}
 	c.say("Residuals  %s", wording.Whiteness(model))
 	v := model.Validation
 	if v == nil || model.Horizon != 0 {
@@ -95,23 +98,41 @@ func (c *console) describeExpectation(model *fleet.Model) {
 	}
 }
 
+// describeTerms prints their weights, as far as those fit on a screen.
+func (c *console) describeTerms(model *fleet.Model) {
+	const longest = 60
+	if !model.Nonlinear() {
+		return
+	}
+	rows := wording.TermWeights(model)
+	c.say("The terms' weights, in the units of the logs:")
+	c.table(rows[:min(len(rows), longest)])
+	if len(rows) > longest {
+		c.say("The model file has the other %d.", len(rows)-longest)
+	}
+	c.say("")
+}
+
 // describeMatrices prints the fit of a single plant, if it fits on a screen.
 func (c *console) describeMatrices(model *fleet.Model) {
 	const widest, longest = 4, 30
 	if model.Order() > 0 {
 		// A model of several plants gives an error, and nothing is said.
-		if d, err := model.Describe(""); err == nil && len(d.DCGains) <= longest {
+		if d, err := model.Describe(fleet.DescribeSettings{}); err == nil && len(d.DCGains) <= longest {
 			c.describeTraits(model, d)
 			c.say("")
 		}
 		return
 	}
 	if len(model.Plants) > 1 || len(model.Outputs()) > widest && len(model.Regressors()) > 7 || len(model.Regressors()) > longest {
+		c.describeTerms(model)
 		return
 	}
 	p, law, bars := &model.Plants[0], "x[k+1] = A x + B u + offset", "with 95% intervals"
 	if p.K != nil {
 		law = "u = -K x + offset"
+	} else if model.Nonlinear() {
+		law += " + weighted terms"
 	}
 	if p.Doubts() != nil {
 		bars = "with its error bars withheld for the warnings above"

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -91,6 +90,7 @@ type designResult struct {
 	Poles      []poleResult         `json:"poles"`
 	Margins    []marginResult       `json:"margins"`
 	Steps      []stepResult         `json:"steps"`
+	Linearized bool                 `json:"linearized,omitzero"`
 }
 
 // controllerResult is the map from the measured columns to the inputs, with its sign.
@@ -115,6 +115,7 @@ func designResultOf(d *fleet.Design, policy *fleet.Policy) designResult {
 		Controller: controllerResult{linalg.From(k.A), linalg.From(k.B), linalg.From(k.C).Scale(-1), linalg.From(k.D).Scale(-1)},
 		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
+		Linearized: d.Model.Nonlinear(),
 	}
 	for i := range d.Sensitivities {
 		result.Margins[i].Sensitivity = d.Sensitivities[i]
@@ -136,6 +137,9 @@ func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next str
 	} else {
 		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
 	}
+	if d.Model.Nonlinear() {
+		c.say("%s", wording.LinearizedAt(d.Model, d.Setpoint))
+	}
 	c.say("%s", next)
 	c.say("")
 	if d.Tuning != nil {
@@ -151,11 +155,7 @@ func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next str
 }
 
 func (c *console) describeAim(d *fleet.Design) {
-	var point []string
-	for _, name := range d.Model.All() {
-		point = append(point, fmt.Sprintf("%s=%.5g", name, d.Setpoint[name]))
-	}
-	c.say("  It aims at %s.", strings.Join(point, ", "))
+	c.say("  It aims at %s.", wording.Point(d.Model, d.Setpoint))
 }
 
 func (c *console) describeSteps(d *fleet.Design) {

@@ -11,7 +11,12 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-func spectralRadius(p *fleet.Plant) float64 { return linalg.SpectralRadius(linalg.From(p.A)) }
+func spectralRadius(model *fleet.Model, p *fleet.Plant) float64 {
+	if model.Nonlinear() {
+		return linalg.SpectralRadius(linalg.From(model.System(p).A))
+	}
+	return linalg.SpectralRadius(linalg.From(p.A))
+}
 
 // mixingOf returns nil for a plant that has no mixing time.
 func mixingOf(p *fleet.Plant) *fleet.Mixing {
@@ -34,7 +39,7 @@ func (c *console) describeDynamics(model *fleet.Model) {
 	spent := 0
 	for i := range model.Plants {
 		p := &model.Plants[i]
-		radius, order := spectralRadius(p), cmp.Or(model.Order(), len(p.Offset))
+		radius, order := spectralRadius(model, p), cmp.Or(model.Order(), len(p.Offset))
 		radii = append(radii, radius)
 		switch {
 		case radius > 1+nearOne:
@@ -55,6 +60,9 @@ func (c *console) describeDynamics(model *fleet.Model) {
 		}
 	}
 	slices.Sort(radii)
+	if model.Nonlinear() {
+		c.say("Linearised at the equilibrium nearest the logs' mean:")
+	}
 	if len(radii) == 1 {
 		c.say("Spectral radius %.4f.", radii[0])
 	} else {

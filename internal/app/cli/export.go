@@ -3,20 +3,24 @@ package cli
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+	"strings"
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/export"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/atomicfile"
 )
 
 func defineExport(flags *flagSet) action {
-	var settings fleet.PolicySettings
+	var settings export.Settings
 	given := flags.model()
 	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
 	path := flags.String("out", "", "the `FILE` to write: .mat, .npz, .csv, or .h for a gain in C")
 	flags.require("out")
 	flags.Var(assignments[fleet.Limit]{values: &settings.Limits, parse: parseLimit}, "limits",
 		"hold the gain's inputs to `NAME=LOW:HIGH,...`")
+	flags.linearizeAt(&settings.Setpoint)
 	flags.BoolVar(&settings.Force, "force", false, "write a gain even for a plant that the logs cannot identify")
 
 	return func(ctx context.Context, out *console) error {
@@ -39,7 +43,15 @@ func defineExport(flags *flagSet) action {
 		for _, caution := range export.Cautions(plant) {
 			out.warn("%s", caution)
 		}
-		return out.deliver(*path, content, exportUse(plant))
+		use := exportUse(plant)
+		if isHeader := strings.EqualFold(filepath.Ext(*path), ".h"); isHeader && settings.Setpoint != nil {
+			return wrongCall("a controller holds the setpoint that it was designed for; give --setpoint to lqr or pid")
+		} else if isHeader && plant.Gain != nil && model.Nonlinear() {
+			use += " " + wording.LinearizedAt(model, plant.Gain.Setpoint)
+		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.TermWeights != nil {
+			use += " " + wording.Linearized(model, linear)
+		}
+		return out.deliver(*path, content, use)
 	}
 }
 

@@ -32,7 +32,7 @@ func defineFit(flags *flagSet) action {
 		if summaries != nil {
 			logs = ifGiven(logs)
 		}
-		if (summaries != nil || settings.Setpoints != nil) && !flags.Changed("lags") {
+		if (summaries != nil || settings.Setpoints != nil || settings.Terms != nil) && !flags.Changed("lags") {
 			settings.Lags = 0
 		}
 		if err := checkOutput(*path, logs, summaries...); err != nil {
@@ -65,6 +65,7 @@ func (c *console) describeFit(model *fleet.Model, path string) error {
 	if model.Order() > 0 {
 		c.describeMatrices(model)
 	}
+	c.describeTerms(model)
 	c.describeDynamics(model)
 	c.describeFollowing(model)
 	return nil

@@ -144,6 +144,8 @@ func (f *flagSet) regression() *fleet.Settings {
 		f.Var(nameList{&settings.Disturbances}, "disturbances", "`NAMES` of measured inputs that no controller sets")
 		f.Var(count{&settings.Lags, true}, "lags", "regress on the last `L` states and inputs; auto is 1 unless the logs clearly need more")
 	}
+	f.StringArrayVar(&settings.Terms, "terms", nil, "nonlinear regressors: `'EXPR, ...'`, such as y^2, v*abs(v), sin(angle) or sign(diff(y))")
+	f.IntVar(&settings.Degree, "degree", 0, "also regress on every product of up to `N` of the lagged columns")
 	f.Var(assignments[float64]{&settings.Angles, parseNumber, "0"}, "angles",
 		"unwrap the angles `NAMES`; NAME=360 gives a full turn that is not 2 pi")
 	return settings
@@ -190,6 +192,14 @@ func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 	if f.kind == datasets.Imitation {
 		f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits",
 			"the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
+	}
+}
+
+// linearizeAt declares the flag that says where a model with terms is linearised.
+func (f *flagSet) linearizeAt(setpoint *map[string]float64) {
+	if f.kind == datasets.Identification {
+		f.Var(assignments[float64]{values: setpoint, parse: parseNumber}, "setpoint",
+			"linearise a model with terms at `NAME=VALUE,...` (default: its gain's setpoint, or the equilibrium nearest the logs' mean)")
 	}
 }
 

@@ -17,6 +17,7 @@ type fitResult struct {
 	Validation    *repr.Validation     `json:"validation"`
 	LagTrials     []fleet.LagTrial     `json:"lag_trials,omitempty"`
 	HorizonTrials []fleet.HorizonTrial `json:"horizon_trials,omitempty"`
+	TermTrial     *fleet.TermTrial     `json:"term_trial,omitempty"`
 	Whiteness     fleet.Whiteness      `json:"whiteness"`
 	Plants        []plantResult        `json:"plants"`
 	Loops         []loopResult         `json:"loops,omitempty"`
@@ -38,14 +39,14 @@ type dynamicsResult struct {
 func resultOf(model *fleet.Model, path string) fitResult {
 	result := fitResult{
 		Model: path, Layout: model.Layout, Order: model.Order(), Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
-		Validation: model.Validation,
-		LagTrials:  model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),
+		Validation: model.Validation, TermTrial: model.TermTrial,
+		LagTrials: model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),
 	}
 	for _, p := range model.Plants {
 		plant := plantResult{Name: p.Name, Samples: p.Samples, Warnings: append([]fleet.Warning{}, p.Warnings...)}
 		plant.Following = model.Following(&p)
 		if model.Kind == datasets.Identification {
-			plant.dynamicsResult = &dynamicsResult{spectralRadius(&p), mixingOf(&p)}
+			plant.dynamicsResult = &dynamicsResult{spectralRadius(model, &p), mixingOf(&p)}
 		}
 		result.Plants = append(result.Plants, plant)
 	}

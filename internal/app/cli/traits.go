@@ -9,13 +9,15 @@ import (
 
 func defineDescribe(flags *flagSet) action {
 	given := flags.model()
-	plant := flags.String("plant", "", "the plant's `NAME`, if the model has several")
+	var settings fleet.DescribeSettings
+	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
+	flags.linearizeAt(&settings.Setpoint)
 	return func(_ context.Context, out *console) error {
 		model, err := given.load()
 		if err != nil {
 			return err
 		}
-		d, err := model.Describe(*plant)
+		d, err := model.Describe(settings)
 		if err != nil {
 			return err
 		}

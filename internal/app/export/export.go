@@ -16,12 +16,20 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
 // Format returns the bytes of a file for the plant that the settings name.
-type Format func(model *fleet.Model, settings fleet.PolicySettings) ([]byte, error)
+type Format func(model *fleet.Model, settings Settings) ([]byte, error)
+
+// Settings say what is written.
+type Settings struct {
+	fleet.PolicySettings
+	// Setpoint is where a plant with terms is linearised.
+	Setpoint map[string]float64
+}
 
 // For returns the format of a path's extension.
 func For(path string) (Format, error) {
@@ -33,8 +41,8 @@ func For(path string) (Format, error) {
 	case ".csv":
 		return through(writeCSV), nil
 	case ".h":
-		return func(model *fleet.Model, settings fleet.PolicySettings) ([]byte, error) {
-			return writeHeader(model, settings, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+		return func(model *fleet.Model, settings Settings) ([]byte, error) {
+			return writeHeader(model, settings.PolicySettings, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 		}, nil
 	}
 	return nil, fault.Of(datasets.ErrSetting, "--out %q does not end in .mat, .npz, .csv or .h", path)
@@ -61,7 +69,7 @@ type bundle struct {
 }
 
 func through(write func(bundle) ([]byte, error)) Format {
-	return func(model *fleet.Model, settings fleet.PolicySettings) ([]byte, error) {
+	return func(model *fleet.Model, settings Settings) ([]byte, error) {
 		b, err := bundleOf(model, settings)
 		if err != nil {
 			return nil, err
@@ -81,8 +89,8 @@ func (b *bundle) addVector(name string, values []float64, rows []string) {
 	b.add(name, linalg.Shaped(len(values), 1, values).Dense(), rows, nil)
 }
 
-func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error) {
-	policy, err := model.Policy(settings)
+func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
+	policy, err := model.Policy(settings.PolicySettings)
 	if err != nil && (!errors.Is(err, fleet.ErrNoGain) || len(settings.Limits) > 0) {
 		return bundle{}, err
 	}
@@ -90,7 +98,15 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 	if err != nil {
 		return bundle{}, err
 	}
-	regressors := labels(model.Regressors())
+	if p.A != nil {
+		if p, err = model.Linearize(p, settings.Setpoint); err != nil {
+			return bundle{}, err
+		}
+	}
+	regressors, cautions := labels(model.Regressors())[:len(p.OperatingPoint)], Cautions(p)
+	if p.A != nil && model.Nonlinear() {
+		cautions = append(cautions, wording.Linearized(model, p))
+	}
 	// To python-control and MATLAB a sample time of 0 means continuous time, so an unknown one is a sample.
 	b, offsetName := bundle{dt: 1}, "offset"
 	if model.Dt > 0 {
@@ -113,7 +129,7 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 		b.add("K", policy.K, model.Inputs, labels(policy.History))
 		b.addVector(offsetName, policy.Offset, model.Inputs)
 		b.addLimits(policy)
-		if len(fleet.LawOf(policy).Own) > 0 {
+		if l := fleet.LawOf(policy); len(l.Own) > 0 && l.Terms == nil {
 			b.addController(model.Controller(p), policy)
 		}
 	}
@@ -122,7 +138,7 @@ func bundleOf(model *fleet.Model, settings fleet.PolicySettings) (bundle, error)
 	b.addVector("operating_point", p.OperatingPoint, regressors)
 	b.lists = slices.DeleteFunc([]list{
 		{"name", []string{p.Name}}, {"states", model.States}, {"inputs", model.Inputs}, {"disturbances", model.Disturbances},
-		{"regressors", regressors}, {"warnings", Cautions(p)},
+		{"regressors", regressors}, {"warnings", cautions},
 	}, func(l list) bool { return len(l.items) == 0 })
 	return b, nil
 }

@@ -69,6 +69,9 @@ type headerContent struct {
 	Point  []float64
 	Latest []int
 	Clip   []string
+	// Terms are statements of C.
+	Terms     []string
+	NeedsMath bool
 }
 
 func writeHeader(model *fleet.Model, settings fleet.PolicySettings, name string) ([]byte, error) {
@@ -84,6 +87,9 @@ func writeHeader(model *fleet.Model, settings fleet.PolicySettings, name string)
 	content := headerContent{
 		Policy: policy, Law: l, Prefix: identifier(name), Plant: plant.Name, Dt: model.Dt, Cautions: Cautions(plant),
 		Point: l.Steady().MulVec(l.Point),
+	}
+	if l.Terms != nil {
+		content.Terms, content.NeedsMath = l.Terms.C(strings.ToUpper(content.Prefix) + "_REAL")
 	}
 	for _, entry := range l.History {
 		content.Latest = append(content.Latest, l.Place(entry.Column))

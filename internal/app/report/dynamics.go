@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/chart"
 	"github.com/kindred/kindred/internal/linalg"
@@ -31,7 +32,7 @@ func (s subject) traits() (section, error) {
 	if s.plant.A == nil {
 		return section{}, nil
 	}
-	d, err := s.Describe(s.plant.Name)
+	d, err := s.Describe(fleet.DescribeSettings{Plant: s.plant.Name})
 	if err != nil {
 		return section{}, err
 	}

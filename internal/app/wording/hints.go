@@ -48,6 +48,8 @@ var hints = map[string]string{
 	"[Settings.Limits]":            "--limits",
 	"[Settings.SensorNoise]":       "--sensor-noise",
 	"[Settings.Outputs]":           "--outputs",
+	"[Settings.Terms]":             "--terms",
+	"[Settings.Degree]":            "--degree",
 	"[Settings.Order]":             "--order",
 	"[Settings.Delays]":            "--delay",
 	"[Settings.Feedthrough]":       "--feedthrough",

@@ -22,6 +22,9 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 	if model.Dt == 0 {
 		seconds, hertz = "samples", "cycles a sample"
 	}
+	if d.LinearizedAt != nil {
+		remarks = append(remarks, LinearizedAt(model, d.LinearizedAt))
+	}
 	rows = [][]string{{"", "value", "95% interval"}}
 	add := func(value float64, interval fleet.Interval, name string) {
 		rows = append(rows, append([]string{name}, figure(value, interval)...))

@@ -107,6 +107,8 @@ func Lags(model *fleet.Model) string {
 		return "as given, or the best at the horizon on held-out rows"
 	case at < 0:
 		return "not searched"
+	case at == 0 && model.LagTrials[0].Whiteness.White && model.Lags > 1:
+		return "the fewest that the terms need, which leave no memory in the residuals"
 	case at == 0 && model.LagTrials[0].Whiteness.White:
 		return "one leaves no memory in the residuals"
 	case len(model.LagTrials) == 1:

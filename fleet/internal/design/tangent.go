@@ -1,0 +1,56 @@
+package design
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/internal/fault"
+)
+
+// Linearized returns the plant without its terms, about the equilibrium that meets a setpoint. That is found by Newton's method
+// from the logs' mean, and is its Near. After an error the plant is linearised at that mean.
+func (p Plant) Linearized(setpoint map[string]float64) (Plant, error) {
+	const mostSteps, settled = 100, 1e-9
+	whole, isLagged := p.Fit.(Lagged)
+	if !isLagged || !whole.Layout.HasTerms() {
+		return p, nil
+	}
+	at := func(point []float64) Plant {
+		own := p
+		tangent, jumps := whole.Tangent(p.Layout.Steady().MulVec(point), p.Spreads)
+		own.Fit, own.Layout, own.Near, own.jumps = Lagged{tangent, whole.Unmodelled}, tangent.Layout, point, jumps
+		return own
+	}
+	point, _, err := p.aim(setpoint)
+	for step := 0; step < mostSteps && err == nil; step++ {
+		var next []float64
+		if next, _, err = at(point).equilibrium(setpoint); err != nil {
+			break
+		}
+		moved := 0.0
+		for i, spread := range p.Spreads {
+			moved = max(moved, math.Abs(next[i]-point[i])/spread)
+		}
+		if moved < settled {
+			return at(next), nil
+		}
+		// A step of over one standard deviation would outrun the tangent.
+		point = slices.Clone(point)
+		for i := range point {
+			point[i] += (next[i] - point[i]) / max(moved, 1)
+		}
+	}
+	if err == nil {
+		err = fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q was found with its terms; give another [LQRSettings.Setpoint]", p.Name)
+	}
+	return at(p.Mean), err
+}
+
+// Jump returns a doubt if the plant was linearised where a term jumps.
+func (p Plant) Jump() []string {
+	if !p.jumps {
+		return nil
+	}
+	return []string{p.Name + ": a sign in its terms switches at the operating point, and the linearisation leaves that out; " +
+		"as with dry friction, a loop may stick short of its setpoint or hunt about it"}
+}

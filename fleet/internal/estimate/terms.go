@@ -1,0 +1,114 @@
+package estimate
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/repr"
+)
+
+// TermTrial is what fleet.TermTrial documents.
+type TermTrial struct{ Linear, Error float64 }
+
+// tryTerms sets the fleet's trial of them. For one step, most of each plant's kept rows are fitted, and the rest scored.
+func (p *pipeline) tryTerms() {
+	layout := p.layout()
+	if p.Fleet != nil || !layout.HasTerms() || p.sites != nil {
+		return
+	}
+	if ahead := p.fleet.Ahead; ahead != nil {
+		p.fleet.TermTrial = &TermTrial{ahead.LinearError, ahead.Methods[len(ahead.Methods)-1].Error}
+		return
+	}
+	var whole, linear []trialPlant
+	for _, plant := range linalg.EvenlySpaced(p.plants, lagSamplePlants) {
+		var parts []linalg.Matrix
+		for _, pairs := range plant.Summary.Excerpts() {
+			parts = append(parts, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y)))
+		}
+		if parts == nil {
+			continue
+		}
+		if rows := linalg.Stacked(parts...); rows.Rows >= fewestTrialPairs {
+			without := linalg.Beside(rows.ColRange(0, layout.LinearWidth()), rows.ColRange(layout.Width(), rows.Cols))
+			whole, linear = append(whole, trialPlantOf(rows, nil)), append(linear, trialPlantOf(without, nil))
+		}
+	}
+	if whole != nil {
+		sample := rowSample{layout: layout}
+		p.fleet.TermTrial = &TermTrial{sample.heldOutError(linear, trialPlant.stepOn), sample.heldOutError(whole, trialPlant.stepOn)}
+	}
+}
+
+// stepOn returns the one-step errors in the rows that were not fitted.
+func (t trialPlant) stepOn(weights linalg.Matrix) linalg.Matrix {
+	rows := t.rows.RowRange(t.fitted(), t.rows.Rows).Clone().AddToRows(-1, t.rows.RowRange(0, t.fitted()).Means())
+	return rows.ColRange(weights.Rows, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, weights.Rows), weights)
+}
+
+// shrinkProducts draws the products' weights toward zero, as far as lowers the error that is expected on new rows. That is Mallows's
+// estimate of what leaving each row out would show, which needs only the posterior and so serves for any source.
+func (p *pipeline) shrinkProducts() {
+	layout := p.layout()
+	products := linalg.Indices(layout.Width())[layout.Width()-int(layout.CountProducts()):]
+	for i := 0; i < len(p.estimates) && len(products) > 0 && p.stream == nil && p.fleet.Ahead == nil; i++ {
+		shrink(&p.estimates[i], products)
+	}
+}
+
+func shrink(e *repr.Estimate, products []int) {
+	const loosest, tightest, tried = 1e6, 1e-6, 25
+	covariance, outputs := linalg.Outer(linalg.From(e.Posterior)), len(e.Offset)
+	// In these units each product is what the other regressors leave of it, with a sum of squares of 1.
+	scales := linalg.FactorSemidefinite(covariance.Pick(products, products)).Inverse().Diag()
+	for i, information := range scales {
+		scales[i] = math.Sqrt(information)
+	}
+	shared := covariance.Pick(products, linalg.Indices(covariance.Cols)).ScaleRows(scales)
+	variances, directions := linalg.EigenSym(shared.Pick(linalg.Indices(len(products)), products).ScaleCols(scales))
+	weights := linalg.MulT(directions, linalg.From(e.M).Pick(linalg.Indices(outputs), products).ScaleCols(scales))
+	standard := linalg.MulT(weights, linalg.FactorSemidefinite(linalg.From(e.Noise)).Whitener())
+	if !standard.Finite() {
+		return
+	}
+	priors, risks := floats.LogSpan(make([]float64, tried), loosest, tightest), make([]float64, tried)
+	for k, prior := range priors {
+		for j, variance := range variances {
+			if lost := variance / (variance + prior); variance > 0 {
+				risks[k] += lost*lost*floats.Dot(standard.Row(j), standard.Row(j))/variance - 2*float64(outputs)*lost
+			}
+		}
+	}
+	if slices.Min(risks) >= 0 {
+		return
+	}
+	gains := slices.Clone(variances)
+	floats.AddConst(priors[floats.MinIdx(risks)], gains)
+	shared = linalg.Mul(directions, shared)
+	pulled := shared.Clone().ScaleRows(linalg.Reciprocals(gains))
+	whole := linalg.Beside(linalg.From(e.M), linalg.Shaped(outputs, 1, e.Offset)).AddTMul(-1, weights, pulled)
+	e.Affine = repr.Affine{M: whole.ColRange(0, whole.Cols-1).Dense(), Offset: whole.Col(whole.Cols - 1)}
+	e.Posterior = linalg.FactorSemidefinite(covariance.AddTMul(-1, shared, pulled).Symmetrize()).Lower().Dense()
+}
+
+// widenRanges takes in the states' extremes in some plants' rows, if there are terms.
+func (p *pipeline) widenRanges(findings rounds.Findings) {
+	for i, finding := range findings.Plants {
+		if p.layout().Imitation || finding.Extremes == nil || p.estimates[i].Outlier {
+			continue
+		}
+		ranges := linalg.New(len(finding.Extremes), 2)
+		for state, extremes := range finding.Extremes {
+			span := extremes.Span()
+			if known := p.fleet.Ranges; known.Rows > 0 {
+				span.Low, span.High = min(span.Low, known.At(state, 0)), max(span.High, known.At(state, 1))
+			}
+			copy(ranges.Row(state), []float64{span.Low, span.High})
+		}
+		p.fleet.Ranges = ranges
+	}
+}

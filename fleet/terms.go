@@ -1,0 +1,118 @@
+package fleet
+
+import (
+	"maps"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/design"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/names"
+)
+
+// TermTrial is what a model's terms gained on held-out rows. Errors are the RMS over each channel's standard deviation in the fleet,
+// at the model's horizon, as a geometric mean over plants.
+type TermTrial struct {
+	// Linear is the error of a fit with the same lags and no terms.
+	Linear float64 `json:"linear"`
+	Error  float64 `json:"error"`
+}
+
+// Nonlinear reports whether the model has terms.
+func (m *Model) Nonlinear() bool { return len(m.Terms) > 0 || m.Degree > 1 }
+
+// withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are given.
+func (s Settings) withTerms(layout datasets.Layout) (datasets.Layout, error) {
+	parsed, err := lagged.LayoutOf(layout).WithTexts(s.Terms)
+	if err != nil {
+		return layout, fault.Wrap(datasets.ErrSetting, "[Settings.Terms]", err)
+	}
+	layout.Terms, layout.Degree = nil, 0
+	for _, term := range parsed.Terms {
+		layout.Terms = append(layout.Terms, term.Text(layout.All(), 0))
+	}
+	if s.Degree != 1 {
+		layout.Degree = s.Degree
+	}
+	if s.Lags == 0 {
+		layout.Lags = max(layout.Lags, parsed.FewestLags())
+	}
+	return layout, nil
+}
+
+func (m *Model) checkTerms() error {
+	var unsuited string
+	switch {
+	case !m.Nonlinear():
+		return nil
+	case m.fromOutputs:
+		unsuited = "[Settings.Outputs]; name the measured columns with [Settings.States], and lags will stand for what is hidden"
+	case m.sensors().Corrected():
+		unsuited = "[Settings.SensorNoise] or [Settings.Instruments], which correct a linear model; [Settings.Horizon] allows for noise"
+	case len(m.Setpoints) > 0:
+		unsuited = "[Settings.Setpoints], which ties a linear gain; write the error into the terms, as in tanh(setpoint - y)"
+	default:
+		return nil
+	}
+	return fault.Of(datasets.ErrSetting, "[Settings.Terms] and [Settings.Degree] cannot go with %s", unsuited)
+}
+
+// Linearize returns a copy of a plant with no terms, which [Model.System], [Model.Poles] and the like take as they do the model's own.
+//
+// It holds about the equilibrium that meets a setpoint, as in [LQRSettings]: by default that of the plant's gain, or else the one nearest
+// the logs' mean, or that mean itself if there is none. An expert is linearised at its logs' mean. The copy's OperatingPoint says where,
+// and its posterior is carried over. A plant with no terms comes back as it is.
+func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error) {
+	if !m.suits(p) || m.Prior == nil {
+		return nil, fault.Of(ErrModel, "the plant does not suit the model")
+	}
+	if !m.hasTerms(p) {
+		_, err := names.Assign(m.All(), setpoint)
+		if err != nil {
+			return nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Setpoint]", err)
+		}
+		return p, nil
+	}
+	if err := p.fitFault(m.Layout); err != nil {
+		return nil, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
+	}
+	var tangent lagged.Fit
+	mean := p.OperatingPoint[:lagged.LayoutOf(m.Layout).LinearWidth()]
+	if m.Kind == datasets.Imitation {
+		tangent, _ = p.fit(m.Layout).Tangent(mean, nil)
+	} else {
+		near, err := m.linearized(p, setpoint)
+		if err != nil {
+			return nil, err
+		}
+		tangent, mean = near.Fit.(design.Lagged).Fit, near.Layout.Steady().MulVec(near.Near)
+	}
+	linear, matrices := *p, matricesOf(tangent)
+	linear.A, linear.B, linear.Bd, linear.K, linear.Offset, linear.TermWeights = matrices.A, matrices.B, matrices.Bd, matrices.K, matrices.Offset, nil
+	linear.Posterior, linear.joint, linear.OperatingPoint = tangent.Posterior.Dense(), tangent.Joint, mean
+	return &linear, nil
+}
+
+// linearized has the defaults of [Model.Linearize].
+func (m *Model) linearized(p *Plant, setpoint map[string]float64) (design.Plant, error) {
+	isGiven := len(setpoint) > 0
+	if !isGiven && p.Gain != nil {
+		setpoint = maps.Clone(p.Gain.Setpoint)
+	}
+	near, err := m.forDesign(p).Linearized(setpoint)
+	if !isGiven {
+		err = nil
+	}
+	return near, err
+}
+
+// linear is [Model.Linearize] for callers that check the plant themselves.
+func (m *Model) linear(p *Plant) *Plant {
+	if m == nil || !m.Nonlinear() {
+		return p
+	}
+	linear, _ := m.Linearize(p, nil)
+	return linear
+}
+
+func (m *Model) hasTerms(p *Plant) bool { return p.layoutIn(m.Layout).HasTerms() }
