@@ -162,3 +162,16 @@ func BenchmarkLQR(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkTerms(b *testing.B) {
+	for name, settings := range map[string]fleet.Settings{
+		"silverbox": {Terms: []string{"y^2, y^3"}}, "emps": {Terms: []string{"sign(diff(y))"}}, "tanks": {Degree: 2},
+	} {
+		settings.States, settings.Inputs, settings.Horizon = []string{"y"}, []string{"u*"}, fleet.FreeRun
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				mattest.Must(fleet.Fit(b.Context(), datasets.Files{Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"}}, settings))
+			}
+		})
+	}
+}

@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -40,7 +41,7 @@ func freeRunError(t *testing.T, model *fleet.Model, logs datasets.Trajectories) 
 	plants := mattest.Must(fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{WarmUp: 20})).Plants
 	for _, plant := range plants {
 		at := slices.IndexFunc(plant.Scores, func(s fleet.Score) bool { return s.Method == fleet.Fitted && s.Horizon == fleet.FreeRun })
-		mean += *plant.Scores[at].Relative / float64(len(plants))
+		mean += *cmp.Or(plant.Scores[at].Relative, new(math.Inf(1))) / float64(len(plants))
 	}
 	return mean
 }

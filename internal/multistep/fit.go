@@ -1,7 +1,6 @@
 package multistep
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -29,11 +28,13 @@ func (p Prior) isVague() bool {
 	return p.Precision.Rows > 0 && p.Precision.At(0, 0) <= vague && (p.Precision.MaxAbs() <= vague || floats.Norm(p.Mean, 1) == 0)
 }
 
-// Shrunk returns the prior with some coefficients also drawn toward zero, by a precision.
-func (p Prior) Shrunk(places []int, precision float64) Prior {
+// Shrunk returns the prior with some coefficients also drawn toward zero, by a precision on them.
+func (p Prior) Shrunk(places []int, precision linalg.Matrix) Prior {
 	both := p.Precision.Clone()
-	for _, place := range places {
-		both.Set(place, place, both.At(place, place)+precision)
+	for i, row := range places {
+		for j, col := range places {
+			both.Set(row, col, both.At(row, col)+precision.At(i, j))
+		}
 	}
 	pull := linalg.Shaped(len(p.Mean), 1, p.Precision.MulVec(p.Mean))
 	return Prior{linalg.FactorSemidefinite(both.Clone()).Solve(pull).Data, both}
@@ -93,25 +94,30 @@ func (w windows) fit(o Objective, prior Prior, start []float64) ([]float64, Norm
 	switch {
 	case prior.Precision.Rows == 0 || len(w.rows) == 0:
 		return prior.Mean, Normal{}
+	case prior.isVague() && w.terms != nil:
+		return prior.Descend(w.startWithTerms(o), vagueIterations, linearise)
 	case prior.isVague():
-		return prior.Minimise(w.grown(o, prior, w.leastSquares()), vagueIterations, linearise)
+		return prior.Minimise(w.leastSquares(), vagueIterations, linearise)
 	case start == nil:
 		start = prior.Mean
 	}
-	theta, normal := prior.Minimise(start, iterations, linearise)
-	if w.terms != nil && !(normal.Cost < math.MaxFloat64) {
-		return prior.Minimise(w.grown(o, prior, start), iterations, linearise)
-	}
-	return theta, normal
+	return prior.Minimise(start, iterations, linearise)
 }
 
-// grown refines a start with terms on ever longer windows, since one that has not seen them may diverge on the whole ones.
-func (w windows) grown(o Objective, prior Prior, theta []float64) []float64 {
-	const growth, iterations = 4, 6
-	for leads := 1; leads < o.Leads && w.terms != nil; leads *= growth {
-		short := w.sample.windows(leads, stepsPerPass)
-		theta, _ = prior.Minimise(theta, iterations, func(theta []float64) Normal { return short.linearise(o, theta, false) })
+// startWithTerms refines the one-step fit on ever longer windows, since it may diverge on the whole ones. A degree's products are
+// left at zero: fitted for one step they are many and wild, and lead to a worse minimum than the linear model does.
+func (w windows) startWithTerms(o Objective) []float64 {
+	const growth, iterations, dropped = 3, 6, 1e14
+	if *w.start != nil {
+		return *w.start
 	}
+	theta := w.leastSquares()
+	prior := Vague(len(theta)).Shrunk(w.products, linalg.Identity(len(w.products)).Scale(dropped))
+	for leads := 1; leads < o.Leads*growth; leads *= growth {
+		short := w.sample.windows(min(leads, o.Leads), stepsPerPass)
+		theta, _ = prior.Descend(theta, iterations, func(theta []float64) Normal { return short.linearise(o, theta, false) })
+	}
+	*w.start = theta
 	return theta
 }
 

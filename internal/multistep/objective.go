@@ -80,6 +80,8 @@ type sample struct {
 	stretches     []linalg.Matrix
 	lags, outputs int
 	terms         *terms.Tape
+	// products holds their places in θ.
+	products []int
 }
 
 // standard returns the plant's stretches with its own lags.
@@ -97,6 +99,7 @@ func (p *Plant) sample(stretches []linalg.Matrix, units Units, o Objective) samp
 	s := sample{lags: lags, outputs: len(p.layout.States)}
 	if !o.Linear {
 		s.terms = p.layout.WithLags(lags).StandardTape(units.Centre, units.Scale)
+		s.products = Products(p.layout.WithLags(lags))
 	}
 	for _, rows := range stretches {
 		if lags > p.layout.Lags {
@@ -105,6 +108,17 @@ func (p *Plant) sample(stretches []linalg.Matrix, units Units, o Objective) samp
 		s.stretches = append(s.stretches, rows)
 	}
 	return s
+}
+
+// Products returns the places in θ of a degree's products.
+func Products(layout regressor.Layout) (places []int) {
+	width, count := layout.Width(), int(layout.CountProducts())
+	for output := range layout.States {
+		for i := range count {
+			places = append(places, output*(width+1)+width-count+i)
+		}
+	}
+	return places
 }
 
 func (s sample) pairs() (count int) {
@@ -134,6 +148,8 @@ type windows struct {
 	rows []linalg.Matrix
 	// spans holds the stretch of time that each starts in. Errors in different spans are about independent.
 	spans []int
+	// start is that of every fit with terms and no fleet, once one has found it.
+	start *[]float64
 }
 
 func (s sample) windows(leads, steps int) windows {
@@ -151,7 +167,7 @@ func (s sample) windows(leads, steps int) windows {
 		all[i] = window{at, stretch, at - first, min(leads, first+s.stretches[stretch].Rows-at)}
 	}
 	slices.SortFunc(all, func(a, b window) int { return cmp.Or(b.length-a.length, a.at-b.at) })
-	w := windows{s, make([]linalg.Matrix, count), make([]int, count)}
+	w := windows{s, make([]linalg.Matrix, count), make([]int, count), new([]float64)}
 	for i, own := range all {
 		w.rows[i], w.spans[i] = s.stretches[own.stretch].RowRange(own.start, own.start+own.length), own.at/spanLength
 	}

@@ -1,6 +1,7 @@
 package multistep
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -25,6 +26,8 @@ type Trial struct {
 	// Horizon is what is scored, or predictor.Free. No simulation starts in a piece's first MostLags rows, so that all lags
 	// meet the same ones.
 	Horizon, MostLags int
+	// FreeSteps is the longest free run, or 0 for the usual.
+	FreeSteps int
 	// Thorough scores more windows, which is cheap beside a fit with hidden states.
 	Thorough bool
 	// Quick takes one Gauss–Newton step from each prior's mean, in the place of a whole fit.
@@ -38,6 +41,8 @@ type Scores struct {
 	Count int
 	// LogError is of the RMS error, in standard units.
 	LogError []float64
+	// ByFit holds the terms of that sum for a lagged model, fit after fit.
+	ByFit []float64
 	// LogNear is that one step ahead, for a model with hidden states.
 	LogNear []float64
 	// LogExcess is of the RMS error over what the error bars allow, if that was asked for.
@@ -110,7 +115,9 @@ func (q Trial) tryLagged(scores *Scores, given windows, others sample, tests []t
 		models = append(models, others.model(theta))
 	}
 	if models != nil {
-		floats.Add(scores.LogError, q.logErrors(models, others, tests))
+		own := q.logErrors(models, others, tests)
+		floats.Add(scores.LogError, own)
+		scores.ByFit = append(scores.ByFit, own...)
 	}
 	if q.Spread.Rows > 0 && len(given.rows) > 0 {
 		for i, rows := range others.stretches {
@@ -122,7 +129,8 @@ func (q Trial) tryLagged(scores *Scores, given windows, others sample, tests []t
 
 // pieces drops the stretches that are too short to score on, and cuts the longest in two until there are enough to hold some out.
 func (q Trial) pieces(stretches []linalg.Matrix, lags int) []linalg.Matrix {
-	const enough, shortestRun = 4, 10
+	const fewest, shortestRun = 4, 10
+	enough := max(fewest, q.Starts)
 	shortest := q.MostLags - lags + q.Horizon
 	if q.Horizon == predictor.Free {
 		shortest = q.MostLags - lags + shortestRun
@@ -169,9 +177,10 @@ func (q Trial) tests(s sample) (tests []test) {
 	const thoroughness = 3
 	skipped := q.MostLags - s.lags
 	if q.Horizon == predictor.Free {
+		steps := cmp.Or(q.FreeSteps, freeSteps)
 		for i, rows := range s.stretches {
-			for from := skipped; from < rows.Rows && (from == skipped || rows.Rows-from > freeSteps/2); from += freeSteps {
-				tests = append(tests, test{i, from, min(freeSteps, rows.Rows-from)})
+			for from := skipped; from < rows.Rows && (from == skipped || rows.Rows-from > steps/2); from += steps {
+				tests = append(tests, test{i, from, min(steps, rows.Rows-from)})
 			}
 		}
 		return linalg.EvenlySpaced(tests, mostFreeRuns)

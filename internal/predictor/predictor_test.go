@@ -58,21 +58,27 @@ func consecutivePairs(rng *rand.Rand) linalg.Matrix {
 }
 
 func TestDerivativesAreThoseOfTheSimulation(t *testing.T) {
-	const outputs, lags, width, step = 2, 2, 6, 1e-6
+	linear := regressor.Layout{States: []string{"a", "b"}, Inputs: []string{"u"}, Lags: 2}
+	expectDerivatives(t, linear)
+	expectDerivatives(t, mattest.Must(linear.WithTexts([]string{"sin(a*u), tanh(diff(b))"})))
+}
+
+func expectDerivatives(t *testing.T, layout regressor.Layout) {
+	const outputs, lags, step = 2, 2, 1e-6
 	rng := mattest.Seeded(1)
-	m, rows := linalg.Gaussian(rng, outputs, width+1).Scale(0.3), consecutivePairs(rng)
+	m, rows := linalg.Gaussian(rng, outputs, layout.Width()+1).Scale(0.3), consecutivePairs(rng)
 	windows := []linalg.Matrix{rows.RowRange(0, 7), rows.RowRange(2, 9), rows.RowRange(4, 7)}
 	errorsAt := func(parameter int, by float64) (all []linalg.Matrix) {
 		moved := m.Clone()
 		moved.Data[parameter] += by
-		for _, errors := range predictor.Simulate(predictor.Lagged{Weights: moved.T(), OutputLags: lags}, windows) {
+		for _, errors := range predictor.Simulate(predictor.Lagged{Weights: moved.T(), OutputLags: lags, Terms: layout.Tape()}, windows) {
 			all = append(all, errors.Errors.Clone())
 		}
 		return all
 	}
 	for parameter := range m.Data {
 		above, below := errorsAt(parameter, step), errorsAt(parameter, -step)
-		for lead, at := range (predictor.Lagged{Weights: m.T(), OutputLags: lags}).Differentiate(windows) {
+		for lead, at := range (predictor.Lagged{Weights: m.T(), OutputLags: lags, Terms: layout.Tape()}).Differentiate(windows) {
 			mattest.Near(t, "the errors", at.Errors.Dense(), errorsAt(0, 0)[lead].Dense(), 1e-13)
 			want := above[lead].Add(-1, below[lead]).Scale(0.5 / step)
 			for output := range outputs {

@@ -2,6 +2,7 @@ package predictor
 
 import (
 	"iter"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -9,7 +10,11 @@ import (
 )
 
 // differentiateTerms is [Lagged.Differentiate] where the feedback Aₗ depends on the state, and so differs between windows.
+//
+// It is for standard units. A window that diverges is given a large error and starts again from the log, so that one such
+// window does not leave a fit with no cost to descend.
 func (l Lagged) differentiateTerms(windows []linalg.Matrix) iter.Seq2[int, Lead] {
+	const diverged = 20
 	return func(yield func(int, Lead) bool) {
 		width, outputs := l.Weights.Rows, l.Weights.Cols
 		parameters, m, count := width*outputs, l.Weights.T(), len(windows)
@@ -19,6 +24,7 @@ func (l Lagged) differentiateTerms(windows []linalg.Matrix) iter.Seq2[int, Lead]
 		jacobians := func(lead, output int) int { return (lead%(l.OutputLags+1)*outputs + output) * count }
 		states, predicted := linalg.New(count, l.Terms.Slots), linalg.New(count, outputs)
 		before, slopes := make([]float64, l.Terms.Slots), make([]float64, l.Terms.Slots)
+		starts := make([]int, count)
 		at := Lead{Errors: linalg.New(count, outputs), Jacobians: make([]linalg.Matrix, outputs)}
 		for lead, active := 0, count; ; lead++ {
 			if active = reaching(windows[:active], lead); active == 0 {
@@ -26,20 +32,25 @@ func (l Lagged) differentiateTerms(windows []linalg.Matrix) iter.Seq2[int, Lead]
 			}
 			for i, window := range windows[:active] {
 				pair, state, own := window.Row(lead), states.Row(i), predicted.Row(i)
-				if copy(before, state); lead == 0 {
+				if copy(before, state); starts[i] == lead {
 					l.Observe(state, pair, false)
 				} else {
 					l.Advance(state, own, pair)
 				}
+				fed := min(lead-starts[i], l.OutputLags) * outputs
 				for output := range outputs {
 					own[output] = floats.Dot(m.Row(output), state[:width])
-					at.Errors.Set(i, output, own[output]-pair[len(pair)-outputs+output])
-					row := ring.Row(jacobians(lead, output) + i)
-					clear(row)
+					miss, row := own[output]-pair[len(pair)-outputs+output], ring.Row(jacobians(lead, output)+i)
+					if clear(row); !(math.Abs(miss) < diverged) && (fed > 0 || math.IsNaN(miss)) {
+						at.Errors.Set(i, output, diverged)
+						starts[i] = lead + 1
+						continue
+					}
+					at.Errors.Set(i, output, miss)
 					copy(row[output*width:], state[:width])
 					copy(slopes, m.Row(output))
 					l.Terms.Slopes(slopes, state, before)
-					for entry, slope := range slopes[:min(lead, l.OutputLags)*outputs] {
+					for entry, slope := range slopes[:fed] {
 						floats.AddScaled(row, slope, ring.Row(jacobians(lead-1-entry/outputs, entry%outputs)+i))
 					}
 				}

@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
@@ -27,6 +28,11 @@ func (j Job) hasHidden() bool {
 func (j Job) blankPlant() *multistep.Plant {
 	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
 	const filterSteps = 256
+	// Terms are judged on free runs that are several times this long.
+	const termSteps = 1024
+	if j.Horizon == predictor.Free && lagged.LayoutOf(j.Layout).HasTerms() {
+		return multistep.NewPlant(lagged.LayoutOf(j.Layout), termSteps)
+	}
 	if j.hasHidden() {
 		return multistep.NewPlant(lagged.LayoutOf(j.Layout), max(j.Horizon, filterSteps))
 	}

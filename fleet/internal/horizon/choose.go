@@ -22,10 +22,14 @@ const (
 	folds = 6
 	// A newcomer's rows are taken from so many places in a plant's logs. Whole logs differ less.
 	starts, wholeLogStarts = 4, 2
+	// Under shortLog rows, a plant alone with terms is cut into twice as many pieces.
+	shortLog = 4000
 	// With manyPlants, half as many serve to compare forms of hidden states.
 	manyPlants = 8
 	// worthMoreLags is the fall in the logarithm of the error for which twice the lags are taken.
 	worthMoreLags = 0.01
+	// worthMoreTerms is added to that if there are terms, since each lag of theirs is a way to diverge outside the logs.
+	worthMoreTerms = 0.15
 )
 
 // candidate is a population, with what it teaches of each fold.
@@ -42,6 +46,10 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 	trial := multistep.Trial{
 		Units: l.units, Objective: multistep.Objective{Lags: l.layout.Lags, Leads: 1}, Horizon: l.Horizon, MostLags: max(l.MostLags, l.warmUp),
 		Starts: starts, Thorough: l.Hidden != nil, Most: math.Inf(1),
+	}
+	if l.hasTerms {
+		// Terms such as friction act on the slowest motion, which only a whole run shows.
+		trial.FreeSteps = l.reach
 	}
 	for _, trial.Rows = range []int{30, 100, 300} {
 		if l.alone || 2*trial.Rows > l.typicalRows {
@@ -68,6 +76,9 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 	trial.Rows = multistep.WholeLog
 	if !l.alone {
 		trial.Starts = wholeLogStarts
+	} else if l.hasTerms && l.typicalRows < shortLog {
+		// A quarter of a short log may hold all of some range, and terms that are fitted without it would be judged on their extrapolation.
+		trial.Starts = 2 * starts
 	}
 	l.newcomers = append(l.newcomers, trial)
 	return nil
@@ -141,6 +152,10 @@ func (l *learner) try(ctx context.Context, c *candidate, settings []setting, tri
 		floats.ScaleTo(all.logNear.Row(i), 1/float64(own.Count), own.LogNear)
 		all.logExcess += own.LogExcess / float64(own.Count*len(answers))
 	}
+	if l.alone && l.layout.Degree > 1 && len(answers) == 1 {
+		// Its pieces stand in for plants, so that a difference has a standard error.
+		all.logErrors = linalg.Shaped(answers[0].Count, len(settings), answers[0].ByFit)
+	}
 	return all, err
 }
 
@@ -161,19 +176,31 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 		if err != nil {
 			return err
 		}
-		score, _, err := l.coarseScores(ctx, candidates)
-		score += worthMoreLags * math.Log2(float64(lags))
+		scored := candidates
+		if l.hasTerms {
+			scored = []*candidate{candidates[0], candidates[len(candidates)-1]}
+		}
+		score, _, err := l.coarseScores(ctx, scored)
+		if score += worthMoreLags * math.Log2(float64(lags)); l.hasTerms {
+			score += worthMoreTerms * math.Log2(float64(lags))
+		}
 		if score < least || best == nil {
 			best, bestLags, least = candidates, lags, score
 		}
 		return err
 	}
 	if l.layout.HasTerms() {
-		// One lag more or less can make terms diverge, so each is tried, until some in a row gain nothing.
-		const patience = 3
-		for lags := l.layout.Lags; lags <= max(bestLags, l.layout.Lags)+patience; lags++ {
+		// One lag more or less can make terms diverge, and many are dear. So the first are all tried, until some in a row gain nothing.
+		const patience = 2
+		idle := 0
+		for _, lags := range slices.Compact(slices.Sorted(slices.Values([]int{l.layout.Lags, 1, 2, 3, 4, 6, 8, 12, 16}))) {
 			if err := consider(lags); err != nil {
 				return nil, err
+			}
+			if idle++; best == nil || lags == bestLags {
+				idle = 0
+			} else if idle == patience {
+				break
 			}
 		}
 		return best, nil
@@ -288,7 +315,7 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	if !l.alone {
 		method.PooledError = math.Exp(pooled)
 	}
-	all, trial.Quick = finalists(all), false
+	all, trial.Quick = finalists(leastShrunk(all, l.typicalRows)), false
 	for i := 0; i < len(all) && !l.alone && !isHidden; i++ {
 		scores, err := l.try(ctx, all[i].candidate, []setting{all[i].setting}, trial, false)
 		if err != nil {
@@ -331,11 +358,27 @@ func winner(all []choice) choice {
 		return best
 	}
 	usual := slices.MinFunc(learnt, byError)
-	gain, deviation := stat.MeanStdDev(floats.SubTo(make([]float64, len(best.logErrors)), usual.logErrors, best.logErrors), nil)
-	if gain > stat.StdErr(deviation, float64(len(best.logErrors))) {
+	if best.beats(usual) {
 		return best
 	}
 	return usual
+}
+
+func (c choice) beats(other choice) bool {
+	gain, deviation := stat.MeanStdDev(floats.SubTo(make([]float64, len(c.logErrors)), other.logErrors, c.logErrors), nil)
+	return gain > stat.StdErr(deviation, float64(len(c.logErrors)))
+}
+
+// leastShrunk leaves out the methods that shrink a degree's products more than the held-out rows clearly ask, down to a half.
+// The rows that need products most are those that a fit without those rows serves worst, so validation leans against them.
+func leastShrunk(all []choice, rows int) []choice {
+	best := slices.MinFunc(all, byError)
+	for _, c := range all {
+		if c.candidate == best.candidate && c.shrinking >= float64(rows) && c.shrinking < best.shrinking && !best.beats(c) {
+			return []choice{c}
+		}
+	}
+	return all
 }
 
 // biasOf estimates what noise in the rows that windows start from does to θ. That fades as windows grow, so the

@@ -47,7 +47,7 @@ type Method struct {
 	Objective   multistep.Objective `json:"objective"`
 	Shape       Shape               `json:"shape"`
 	Prior       multistep.Prior     `json:"prior"`
-	// Shrinking is the precision in the prior that draws a degree's products toward zero.
+	// Shrinking is how many pairs' worth of the prior draws a degree's products toward zero.
 	Shrinking float64 `json:"shrinking,omitzero"`
 	// Spread and Bias are those of [multistep.Fit].
 	Spread linalg.Matrix `json:"spread"`

@@ -54,6 +54,8 @@ type learner struct {
 	layout regressor.Layout
 	units  multistep.Units
 	alone  bool
+	// hasTerms stays set while the model without them is tried.
+	hasTerms bool
 	// judged are the plants on which settings are chosen, and typicalRows is what one of them keeps.
 	judged      []*multistep.Plant
 	typicalRows int
@@ -73,7 +75,7 @@ func (l *learner) parameters(lags int) int {
 
 // Learn chooses the lags, and a method for each of a few sizes of log.
 func Learn(ctx context.Context, layout regressor.Layout, plants []*multistep.Plant, settings Settings) (*Fleet, error) {
-	l := &learner{Settings: settings, layout: layout, alone: len(plants) < smallestFleet}
+	l := &learner{Settings: settings, layout: layout, alone: len(plants) < smallestFleet, hasTerms: layout.HasTerms()}
 	if count := l.parameters(layout.Lags); count > mostParameters && settings.Hidden == nil {
 		return nil, fault.Of(datasets.ErrSetting, "a fit for a horizon takes up to %d coefficients a plant, and this has %d; "+
 			"use fewer columns or lags, or leave out [Settings.Horizon]", mostParameters, count)

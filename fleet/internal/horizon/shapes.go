@@ -31,7 +31,7 @@ const (
 type setting struct {
 	shape    Shape
 	strength float64
-	// shrinking is a precision that draws the products of a degree toward zero, in standard units.
+	// shrinking draws the products of a degree toward zero, as so many pairs of a linear plant would.
 	shrinking float64
 }
 
@@ -45,11 +45,11 @@ func (l *learner) settings(c *candidate, coarse bool) (all []setting) {
 			all = append(all, setting{shape: shape, strength: strength})
 		}
 	}
-	// The last of these drops the products.
+	// A share of 1 halves the products, and the last leaves nothing of them.
 	shrunk := func(shape Shape) {
-		for i, shrinking := range []float64{1e2, 1e3, 1e4, 1e5, 1e6, 1e8, 1e12} {
+		for i, share := range []float64{0.01, 0.1, 0.3, 1, 3, 10, 1e4} {
 			if l.layout.Degree > 1 && (!coarse || i%2 == 0) {
-				all = append(all, setting{shape, 1, shrinking})
+				all = append(all, setting{shape, 1, share * float64(l.typicalRows)})
 			}
 		}
 	}
@@ -84,22 +84,20 @@ type teaching struct {
 	learnt, tied multistep.Prior
 	covariance   linalg.Matrix
 	plants       int
-	// products holds their places in θ.
-	products []int
+	// products holds their places in θ, and perProducts what a pair says of them that it does not of the rest.
+	products    []int
+	perProducts linalg.Matrix
 }
 
 func (l *learner) teaching(p *population, among []int) teaching {
-	var products []int
-	width, count := len(p.pooled)/p.outputs, int(l.layout.WithLags(p.objective.Lags).CountProducts())
-	for place := range len(p.pooled) * min(count, 1) {
-		if fromEnd := width - 1 - place%width; fromEnd > 0 && fromEnd <= count {
-			products = append(products, place)
-		}
+	t := teaching{pooled: p.pooled, products: multistep.Products(l.layout.WithLags(p.objective.Lags))}
+	if t.products != nil {
+		t.perProducts = inverse(inverse(p.perPair(linalg.Indices(len(p.fits)))).Pick(t.products, t.products))
 	}
 	if l.alone {
-		return teaching{pooled: p.pooled, products: products}
+		return t
 	}
-	t := teaching{pooled: p.pooledOf(among), perPair: p.perPair(among), plants: len(among), products: products}
+	t.pooled, t.perPair, t.plants = p.pooledOf(among), p.perPair(among), len(among)
 	t.learnt.Mean, t.covariance = p.spread(among, false)
 	// A chain's parameters are physical and mostly vary apart, while few plants show correlations among them by chance.
 	if form, size := p.objective.Form, len(t.pooled); form != nil && form.Chain {
@@ -116,7 +114,7 @@ func (l *learner) teaching(p *population, among []int) teaching {
 
 func (t teaching) prior(s setting) multistep.Prior {
 	if s.shrinking > 0 {
-		return t.prior(setting{shape: s.shape, strength: s.strength}).Shrunk(t.products, s.shrinking)
+		return t.prior(setting{shape: s.shape, strength: s.strength}).Shrunk(t.products, t.perProducts.Clone().Scale(s.shrinking))
 	}
 	prior, size := multistep.Prior{Mean: t.pooled, Precision: t.learnt.Precision}, len(t.pooled)
 	switch s.shape {

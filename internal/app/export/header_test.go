@@ -69,7 +69,14 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 	}
 	following := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
 		fleet.Settings{Kind: datasets.Imitation, Setpoints: map[string]string{"x1": "x2"}}))
+	nonlinear := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
+		fleet.Settings{Kind: datasets.Imitation, InputLags: 1, Degree: 2, Terms: []string{
+			"x1*abs(x1), sign(diff(x2)), sin(x1) - cos(2*x2)/exp(-x1/4), tanh(x1)^3, min(x1, 1)*max(x2, -1), abs(x2)^1.5, sqrt(abs(x1))",
+		}}))
+	rooted := *nonlinear
+	rooted.Terms = append(slices.Clone(rooted.Terms[:len(rooted.Terms)-1]), "max(sqrt(x1+0.8), 0)")
 	return map[string]*fleet.Model{
+		"an expert with terms": nonlinear, "a term that is not always finite": &rooted,
 		"a regulator": lagged, "an expert": expert, "a regulator on angles": wrapping(*lagged, 2), "an expert on angles": wrapping(*expert, 2),
 		"integrals on lags": lqr(lagged, awkward[3]), "two inputs": lqr(drive, "x4"), "an observer": lqr(heater),
 		"an observer with an integral": wrapping(*lqr(heater, "T"), 20), "a PID": pid, "a PID on an angle": wrapping(*pid, 20),
@@ -136,7 +143,7 @@ func TestTheHeaderActsAsGoDoes(t *testing.T) {
 		write(t, "2 rig-7.h", model, settings)
 		for precision, tolerance := range map[string]float64{"double": 1e-10, "float": 2e-4} {
 			run(t, driver, "gcc", "-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Wdouble-promotion", "-pedantic", "-Werror",
-				"-DGAIN_2_RIG_7_REAL="+precision, "-I.", "-x", "c", "-o", "driver", "-")
+				"-DGAIN_2_RIG_7_REAL="+precision, "-I.", "-x", "c", "-o", "driver", "-", "-lm")
 			got := linalg.New(want.Rows, want.Cols)
 			for k, line := range strings.Fields(run(t, calls, "./driver")) {
 				mattest.Must(fmt.Sscan(line, &got.Data[k]))
