@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/terms/notation"
 )
 
 // Kind is the choice of y and z.
@@ -74,7 +75,7 @@ func (l Layout) regression() regressor.Layout {
 		Imitation: l.Kind == Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances, Lags: l.Lags,
 		InputLags: l.InputLags, Degree: l.Degree,
 	}
-	layout, _ = layout.WithTexts(l.Terms) // Check has the error.
+	layout.Terms, _ = notation.Parse(layout.Regressed(), l.Terms...) // Check has the error.
 	return layout
 }
 

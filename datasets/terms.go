@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/terms"
+	"github.com/kindred/kindred/internal/terms/notation"
 )
 
 // mostProducts is about what a fit can still tell apart, and finish in minutes.
@@ -15,7 +15,7 @@ func (l Layout) checkTerms() error {
 	regression := l.regression()
 	var seen []string
 	for _, text := range l.Terms {
-		parsed, err := terms.Parse(text, regression.Regressed())
+		parsed, err := notation.Parse(regression.Regressed(), text)
 		if err != nil {
 			return fault.Wrap(ErrSetting, "[Settings.Terms]", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/internal/terms/notation"
 )
 
 // TermTrial is what a model's terms gained on held-out rows. Errors are the RMS over each channel's standard deviation in the fleet,
@@ -23,7 +24,9 @@ func (m *Model) Nonlinear() bool { return len(m.Terms) > 0 || m.Degree > 1 }
 
 // withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are given.
 func (s Settings) withTerms(layout datasets.Layout) (datasets.Layout, error) {
-	parsed, err := lagged.LayoutOf(layout).WithTexts(s.Terms)
+	parsed := lagged.LayoutOf(layout)
+	var err error
+	parsed.Terms, err = notation.Parse(parsed.Regressed(), s.Terms...)
 	if err != nil {
 		return layout, fault.Wrap(datasets.ErrSetting, "[Settings.Terms]", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/kindred/kindred/internal/mattest"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/terms/notation"
 )
 
 // halving is x[k+1] = x[k]/2 + u[k] + 1.
@@ -60,7 +61,8 @@ func consecutivePairs(rng *rand.Rand) linalg.Matrix {
 func TestDerivativesAreThoseOfTheSimulation(t *testing.T) {
 	linear := regressor.Layout{States: []string{"a", "b"}, Inputs: []string{"u"}, Lags: 2}
 	expectDerivatives(t, linear)
-	expectDerivatives(t, mattest.Must(linear.WithTexts([]string{"sin(a*u), tanh(diff(b))"})))
+	linear.Terms = mattest.Must(notation.Parse(linear.Regressed(), "sin(a*u), tanh(diff(b))"))
+	expectDerivatives(t, linear)
 }
 
 func expectDerivatives(t *testing.T, layout regressor.Layout) {

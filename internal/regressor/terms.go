@@ -21,19 +21,6 @@ func (l Layout) Linear() Layout {
 	return l
 }
 
-// WithTexts returns the layout with the terms that some texts list.
-func (l Layout) WithTexts(texts []string) (Layout, error) {
-	l.Terms = nil
-	for _, text := range texts {
-		parsed, err := terms.Parse(text, l.Regressed())
-		if err != nil {
-			return l, err
-		}
-		l.Terms = append(l.Terms, parsed...)
-	}
-	return l, nil
-}
-
 // FewestLags returns how many the terms need.
 func (l Layout) FewestLags() int {
 	lags := 1

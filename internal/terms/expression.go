@@ -1,4 +1,4 @@
-// Package terms reads nonlinear regressors, and evaluates them with their derivatives.
+// Package terms evaluates nonlinear regressors, with their derivatives.
 //
 // A term is data. Its text is parsed into an [Expr], which reaches nothing but columns, and all that is shown or compiled is generated from that.
 package terms
@@ -92,7 +92,7 @@ func (e Expr) precedence() int {
 	return 5
 }
 
-// Text writes the term some steps back. With none, [Parse] reads it.
+// Text writes the term some steps back. With none, package notation reads it.
 func (e Expr) Text(columns []string, lag int) string {
 	var args []string
 	for i, arg := range e.Args {
@@ -118,9 +118,12 @@ func (e Expr) Text(columns []string, lag int) string {
 
 var plainName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
 
+// keywords are no names to the parser.
+var keywords = strings.Fields("true false nil not in or and matches contains startsWith endsWith let if else")
+
 // Label writes a column some steps back, in quotes where its name needs them.
 func Label(name string, lag int) string {
-	if !plainName.MatchString(name) || !parsesAsName(name) {
+	if !plainName.MatchString(name) || slices.Contains(keywords, name) {
 		name = strconv.Quote(name)
 	}
 	if lag > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kindred/kindred/internal/mattest"
 	"github.com/kindred/kindred/internal/terms"
+	"github.com/kindred/kindred/internal/terms/notation"
 )
 
 var columns = []string{"y", "speed [m/s]", "q[0]", "not"}
@@ -15,7 +16,7 @@ var columns = []string{"y", "speed [m/s]", "q[0]", "not"}
 // The inputs are the columns, and then the same a step before.
 func tapeOf(text string) *terms.Tape {
 	tape := terms.NewTape(2*len(columns), 1)
-	tape.Output(0, tape.Term(mattest.Must(terms.Parse(text, columns))[0], 0, func(column, lag int) int { return lag*len(columns) + column }))
+	tape.Output(0, tape.Term(mattest.Must(notation.Parse(columns, text))[0], 0, func(column, lag int) int { return lag*len(columns) + column }))
 	return tape
 }
 
@@ -30,7 +31,7 @@ func TestValuesSlopesAndText(t *testing.T) {
 		tape := tapeOf(text)
 		at := func(inputs []float64) float64 { return tape.At(inputs)[tape.Inputs] }
 		mattest.Within(t, text, at(inputs), want, 1e-14)
-		written := mattest.Must(terms.Parse(text, columns))[0].Text(columns, 0)
+		written := mattest.Must(notation.Parse(columns, text))[0].Text(columns, 0)
 		mattest.Within(t, written, tapeOf(written).At(inputs)[tape.Inputs], want, 1e-14)
 
 		slopes := make([]float64, tape.Slots)
@@ -50,8 +51,17 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 		"min(y)": "two arguments", "y > 1": "«y ▸> 1»", "len(y)": "no function", "$env": "no column", "y.Get()": "no function", "": "no list",
 		"y] + [y": "no list", "1..9": "a term has only", "diff(diff(diff(diff(diff(y)))))": "nested",
 	} {
-		if _, err := terms.Parse(text, columns); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := notation.Parse(columns, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestAColumnNamedLikeAKeywordIsWrittenSoThatItIsReadBack(t *testing.T) {
+	for _, name := range strings.Fields("true false nil not in or and matches contains startsWith endsWith let if else len all min abs") {
+		parsed, err := notation.Parse([]string{name}, terms.Label(name, 0)+"^2")
+		if err != nil || parsed[0].Args[0].Op != terms.Column {
+			t.Errorf("%s gave %v and %v", name, parsed, err)
 		}
 	}
 }

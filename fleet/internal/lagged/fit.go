@@ -16,6 +16,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/terms/notation"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -25,7 +26,7 @@ func LayoutOf(l datasets.Layout) regressor.Layout {
 		Imitation: l.Kind == datasets.Imitation, States: l.States, Inputs: l.Inputs, Disturbances: l.Disturbances,
 		Lags: l.Lags, InputLags: l.InputLags, Degree: l.Degree,
 	}
-	layout, _ = layout.WithTexts(l.Terms) // The layout's Check has the error.
+	layout.Terms, _ = notation.Parse(layout.Regressed(), l.Terms...) // The layout's Check has the error.
 	return layout
 }
 
