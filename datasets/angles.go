@@ -42,8 +42,9 @@ const (
 	largeJump, wrapJump, turnRounding = 0.25, 0.85, 0.005
 	// Two rows within smallDegrees of zero cannot hold a large jump in degrees.
 	smallDegrees = 45
-	// An angle has wrapsPerJump wraps for each other large jump, and a channel with hopelessJumps more of those is none.
-	wrapsPerJump, hopelessJumps = 10, 20
+	// An angle has more wraps than other large jumps, of which noise makes twenty times as many. A channel with
+	// hopelessJumps more of those is none.
+	hopelessJumps = 20
 )
 
 // wrapWatch looks at a channel for jumps between the two ends of a turn.
@@ -124,7 +125,7 @@ func (a *angles) add(r timebase.Row) error {
 
 func (a *angles) warnings() (warnings []string) {
 	for _, w := range a.watches {
-		if name, period := a.names[w.channel], ""; w.wraps > wrapsPerJump*w.wild {
+		if name, period := a.names[w.channel], ""; w.wraps > w.wild+min(w.wild, 1) {
 			if w.period == 360 {
 				period = "=360"
 			}

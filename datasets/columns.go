@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/words"
@@ -17,10 +16,18 @@ import (
 // header is the names of a file's columns.
 type header []string
 
-func (h header) named(name string) []int { return names.Named(h, name) }
+func (h header) named(name string) []int {
+	if found := names.Named(h, name); found != nil || !strings.Contains(name, anySerial) {
+		return found
+	}
+	return names.Where(h, func(column string) bool { return column != name && withoutSerials(column) == name })
+}
 
 // find returns the one column that has a name.
 func (h header) find(name string) (int, error) {
+	if found := h.named(name); len(found) == 1 {
+		return found[0], nil
+	}
 	index, err := names.Find(h, name)
 	return index, fault.Wrap(ErrColumn, "in the header", err)
 }
@@ -108,70 +115,63 @@ func union(known, more []string) []string {
 	return all
 }
 
+// anySerial stands for a serial number in the name of a column that has another in each file.
+const anySerial = "<n>"
+
+var serialNumber = regexp.MustCompile(`[0-9][0-9A-F]{2,}`)
+
+func withoutSerials(name string) string { return serialNumber.ReplaceAllLiteralString(name, anySerial) }
+
+// joinFiles is union, but takes a known name and a new one for the same column if they differ only by a serial number.
+func joinFiles(known, more []string) []string {
+	known, more = slices.Clone(known), slices.Clone(more)
+	alike := func(among []string, name string) []int {
+		return names.Where(among, func(other string) bool { return withoutSerials(other) == withoutSerials(name) })
+	}
+	for i, name := range more {
+		if slices.Contains(known, name) {
+			continue
+		}
+		if twins := alike(known, name); len(twins) == 1 && len(alike(more, name)) == 1 {
+			known[twins[0]], more[i] = withoutSerials(name), withoutSerials(name)
+		}
+	}
+	return union(known, more)
+}
+
 // selectColumns looks at every file, so that a column which the first one lacks is missed, not dropped.
 func (b *fileBackend) selectColumns(wanted Columns) (Columns, error) {
 	if b.stream != nil {
 		return Columns{}, fault.Of(ErrSetting, "a stream can be read only once, so its columns must be known beforehand")
 	}
 	var chosen Columns
-	var previous header
+	var previous []string
 	for files := range slices.Chunk(append([]logFile{b.first}, b.files...), 8*runtime.GOMAXPROCS(0)) {
-		logs, errs := b.readHeaders(files, wanted)
-		for i, log := range logs {
+		found, errs := b.chooseIn(files, wanted)
+		for i, own := range found {
 			if errs[i] != nil {
 				return Columns{}, errs[i]
 			}
-			if slices.Equal(log.header, previous) {
+			if slices.Equal(own.All(), previous) {
 				continue
 			}
-			previous = log.header
-			own, err := log.header.choose(wanted, b.reserved(log.header, wanted))
-			if err != nil {
-				return Columns{}, log.explain(err)
-			}
+			previous = own.All()
 			chosen = Columns{
-				union(chosen.States, own.States), union(chosen.Inputs, own.Inputs), union(chosen.Disturbances, own.Disturbances),
+				joinFiles(chosen.States, own.States), joinFiles(chosen.Inputs, own.Inputs), joinFiles(chosen.Disturbances, own.Disturbances),
 			}
 		}
 	}
 	return chosen, nil
 }
 
-func (f Files) clockIn(h header, used []string) string {
-	if f.Time != "" {
-		return f.Time
-	}
-	return h.defaultClock(used)
-}
-
 // reserved returns the columns that hold the clock and the grouping.
-func (f Files) reserved(h header, wanted Columns) []int {
-	var reserved []int
-	for _, name := range []string{f.clockIn(h, wanted.All()), f.PlantColumn, f.RunColumn} {
+func (f Files) reserved(log *openedLog, wanted Columns) []int {
+	clock, _ := log.findClock(f.Time, wanted.All()) // Reading the rows has the error.
+	reserved := clock.columns()
+	for _, name := range []string{f.PlantColumn, f.RunColumn} {
 		if name != "" {
-			reserved = append(reserved, h.named(name)...)
+			reserved = append(reserved, log.header.named(name)...)
 		}
 	}
 	return reserved
-}
-
-// clockNames are in order of preference, without case, punctuation or unit.
-var clockNames = []string{"time", "timestamp", "datetime", "t", "stamp", "elapsed", "elapsedtime", "timeboot", "seconds", "millis",
-	"micros", "xvalue", "xaxis", "date"}
-
-// defaultClock returns the column that is most likely the clock, passing over those in use, or "".
-func (h header) defaultClock(used []string) string {
-	best, bestRank := "", len(clockNames)
-	for _, column := range h {
-		bare, _ := timebase.SplitUnit(column)
-		rank := slices.Index(clockNames, strings.ToLower(strings.NewReplacer("_", "", " ", "", "-", "", "/", "").Replace(bare)))
-		inUse := func(name string) bool {
-			return slices.ContainsFunc(h.named(name), func(i int) bool { return h[i] == column })
-		}
-		// A capital T beside a small t is a temperature.
-		if rank >= 0 && (rank < bestRank || rank == bestRank && column == "t") && !slices.ContainsFunc(used, inUse) {
-			best, bestRank = column, rank
-		}
-	}
-	return best
 }

@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,14 +11,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/table"
 )
 
 // Description says how a file is laid out, and what is in it.
 type Description struct {
 	Path string `json:"path"`
-	Gzip bool   `json:"gzip"`
-	// Separator is as [Files] would take it.
+	// Format is text, labelled values, MAT, NumPy, Parquet or Excel. Notes are clauses on how the file was read.
+	Format string   `json:"format"`
+	Notes  []string `json:"notes"`
+	Gzip   bool     `json:"gzip"`
+	// Separator is as [Files] would take it, or empty if the format has none.
 	Separator    string `json:"separator"`
 	DecimalComma bool   `json:"decimal_comma"`
 	// HeaderLine and UnitLine count from 1, and are 0 for none.
@@ -73,13 +78,8 @@ func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Col
 		return Description{}, err
 	}
 	defer log.close()
-	d := Description{
-		Path: file.name(), Gzip: log.about.Gzip, Separator: table.SeparatorName(log.about.Separator), DecimalComma: log.about.DecimalComma,
-		HeaderLine: log.about.HeaderLine, UnitLine: log.about.UnitLine, Clock: b.clockIn(log.header, wanted.All()),
-	}
-	for i, name := range log.header {
-		d.Columns = append(d.Columns, ColumnContent{Name: name, Unit: log.unitOf(i)})
-	}
+	d := b.describeHeader(log, wanted)
+	log.table.Select(nil, linalg.Indices(len(log.header)), 1)
 	for ; ctx.Err() == nil; d.Rows++ {
 		_, err := log.table.Next()
 		if err == io.EOF {
@@ -92,6 +92,35 @@ func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Col
 		}
 	}
 	return d, fmt.Errorf("%s: %w", file.name(), ctx.Err())
+}
+
+func (b *fileBackend) describeHeader(log *openedLog, wanted Columns) Description {
+	d := Description{
+		Path: log.name(), Format: log.about.Format, Notes: append([]string{}, log.about.Notes...), Gzip: log.about.Gzip,
+		DecimalComma: log.about.DecimalComma, HeaderLine: log.about.HeaderLine, UnitLine: log.about.UnitLine, Clock: b.Time,
+	}
+	if log.about.Separator != 0 {
+		d.Separator = table.SeparatorName(log.about.Separator)
+	}
+	for i, name := range log.header {
+		d.Columns = append(d.Columns, ColumnContent{Name: name, Unit: log.unitOf(i)})
+	}
+	clock, _ := log.findClock(b.Time, wanted.All()) // Reading the rows has the error.
+	if clock.main != absent {
+		d.Clock = cmp.Or(d.Clock, log.header[clock.main])
+	}
+	switch dt, _ := log.statedDt(linalg.Indices(len(log.header))); {
+	case clock.fraction != absent:
+		d.Notes = append(d.Notes, fmt.Sprintf("the clock in %q and %q", d.Clock, log.header[clock.fraction]))
+	case clock.main != absent && d.Clock == "":
+		d.Notes = append(d.Notes, fmt.Sprintf("the clock in column %d, which has no name", clock.main+1))
+	case clock.main == absent && dt > 0:
+		d.Notes = append(d.Notes, fmt.Sprintf("a sample time of %g s in its settings", dt))
+	}
+	if advice := log.longAdvice(); advice != "" && b.SignalColumn == "" && !log.header.has(wanted) {
+		d.Notes = append(d.Notes, advice)
+	}
+	return d
 }
 
 func (c *ColumnContent) count(v float64, readable bool) {

@@ -14,7 +14,8 @@ import (
 // Files is a [Source] of logs on disk. With no way of grouping set, each file is
 // a plant, named by its base name less ".gz" and then one extension.
 type Files struct {
-	// Paths are files, folders or globs. A folder gives the logs directly inside it, and "-" is standard input.
+	// Paths are files, folders or globs. A folder gives the text logs directly inside it, or if it has none
+	// its binary ones, and "-" is standard input.
 	Paths []string
 
 	// Plant makes every log a run of the one plant of that name.
@@ -38,8 +39,12 @@ type Files struct {
 	SkipRows           int
 	// Missing are values that stand for none, such as -200, beside empty cells, NaN, N/A and the like.
 	Missing []string
+	// Sheet is a workbook's; by default, the one that has the columns.
+	Sheet string
+	// SignalColumn and ValueColumn say that each row is one reading: the name of its signal, and its value.
+	SignalColumn, ValueColumn string
 
-	// Time names the clock column; by default, one called time, timestamp, t or the like.
+	// Time names the clock column; by default, one called time, timestamp, t or the like, or that holds times.
 	Time string
 	// TimeUnit is the clock's: ns, us, ms, s, min, h or d. By default it comes from the log.
 	TimeUnit string
@@ -130,6 +135,9 @@ func (f Files) check() error {
 	ways := slices.DeleteFunc([]string{f.Plant, f.PlantPattern, f.PlantColumn, f.Manifest}, func(way string) bool { return way == "" })
 	if len(ways) > 1 {
 		return fault.Of(ErrSetting, "give only one of [Files.Plant], [Files.PlantPattern], [Files.PlantColumn] and [Files.Manifest]")
+	}
+	if (f.SignalColumn == "") != (f.ValueColumn == "") {
+		return fault.Of(ErrSetting, "a long table needs both [Files.SignalColumn] and [Files.ValueColumn]")
 	}
 	if err := f.format().Check(); err != nil {
 		return fault.Of(ErrSetting, "%w", err)

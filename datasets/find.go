@@ -119,9 +119,16 @@ func logsIn(folder string) ([]logFile, error) {
 		return nil, err
 	}
 	var paths []string
-	for _, entry := range entries {
-		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && formats.Known(entry.Name()) {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
+	// A binary file beside text logs is most likely an export.
+	for _, isLog := range []func(string) bool{formats.IsText, formats.IsBinary} {
+		for _, entry := range entries {
+			// Excel keeps a lock file beside a workbook that is open.
+			if name := entry.Name(); !entry.IsDir() && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$") && isLog(name) {
+				paths = append(paths, filepath.Join(folder, name))
+			}
+		}
+		if paths != nil {
+			break
 		}
 	}
 	if len(paths) == 0 {

@@ -7,25 +7,31 @@ import (
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// intake takes a run's timed rows through each step to its consumer: angles, screening, resampling and pairing.
+// intake takes a run's timed rows through each step to its consumer: angles, alignment, screening, resampling and pairing.
 type intake struct {
 	angles *angles
-	// screen is nil unless the consumer listens to one, and resampler unless the run is resampled.
+	// screen is nil unless the consumer listens to one, and the next two unless the run is resampled.
 	screen    *screen.Screen[timebase.Row]
 	resampler *timebase.Resampler
+	aligner   *timebase.Aligner
 	pairer    *pairer
+}
+
+// sampled counts the leading channels, which are readings of an instant. The others are held until the next row.
+func (l Layout) sampled() int {
+	if l.Kind == Imitation {
+		// An action answers the state of its own instant.
+		return len(l.All())
+	}
+	return len(l.States)
 }
 
 // newIntake puts the rows on a grid of so many seconds, unless that is 0.
 func newIntake(layout Layout, units map[string]string, grid float64, consumer Consumer) *intake {
 	in := &intake{angles: newAngles(layout, units), pairer: newPairer(layout, consumer)}
 	if grid > 0 {
-		sampled := len(layout.States)
-		if layout.Kind == Imitation {
-			// An action answers the state of its own instant.
-			sampled = len(layout.All())
-		}
-		in.resampler = timebase.NewResampler(grid, sampled, func(row timebase.Row) error { return in.pairer.add(row, false) })
+		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error { return in.pairer.add(row, false) })
+		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), in.screenRow)
 	}
 	if _, listens := consumer.(screen.Listener); listens {
 		in.screen = screen.New(layout.regression(), in.pass)
@@ -37,6 +43,13 @@ func (in *intake) add(row timebase.Row) error {
 	if err := in.angles.add(row); err != nil {
 		return err
 	}
+	if row.Sparse && in.aligner != nil {
+		return in.aligner.Add(row)
+	}
+	return in.screenRow(row)
+}
+
+func (in *intake) screenRow(row timebase.Row) error {
 	if in.screen == nil {
 		return in.pass(row.Values, row, false)
 	}
@@ -56,7 +69,10 @@ func (in *intake) pass(values []float64, row timebase.Row, wild bool) error {
 
 func (in *intake) finish() (err error) {
 	var notes screen.Notes
-	if in.screen != nil {
+	if in.aligner != nil {
+		err = in.aligner.Finish()
+	}
+	if in.screen != nil && err == nil {
 		notes, err = in.screen.Finish()
 	}
 	if in.resampler != nil && err == nil {

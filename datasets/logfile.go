@@ -27,8 +27,11 @@ type fileReader struct {
 	job      job
 	stream   *Stream
 	// Where the layout's channels and the other columns stand in this file.
-	channels                           []int
-	timeColumn, plantColumn, runColumn int
+	channels               []int
+	plantColumn, runColumn int
+	clock                  clockColumns
+	// dt is the sample time that the file's settings state, or 0.
+	dt float64
 
 	runs    []*fileRun
 	byKey   map[runKey]*fileRun
@@ -88,13 +91,19 @@ func (r *fileReader) locateColumns() (err error) {
 		err = cmp.Or(err, missing)
 		return index
 	}
-	r.timeColumn = optional(r.settings.clockIn(r.header, wanted))
+	if r.clock, err = r.findClock(r.settings.Time, wanted); err != nil {
+		return err
+	}
+	r.clock = r.clock.forChannels(r.channels)
+	if r.clock.main == absent {
+		r.dt, err = r.statedDt(r.channels)
+	}
 	r.plantColumn, r.runColumn = optional(r.settings.PlantColumn), optional(r.settings.RunColumn)
 	return err
 }
 
 func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
-	others := slices.DeleteFunc([]int{r.timeColumn, r.plantColumn, r.runColumn}, func(column int) bool { return column == absent })
+	others := slices.DeleteFunc(append(r.clock.columns(), r.plantColumn, r.runColumn), func(column int) bool { return column == absent })
 	values, skipped := r.table.Select(r.channels, others, r.job.cores(r.size)), false
 	for ctx.Err() == nil {
 		place, err := r.table.Next()
@@ -102,7 +111,7 @@ func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
 			return r.finish()
 		}
 		if err == nil {
-			err = r.addRow(timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped})
+			err = r.addRow(timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped, NewSegment: place.NewSegment})
 		} else {
 			err = fault.Of(ErrData, "%w", err)
 		}
@@ -125,10 +134,9 @@ func (r *fileReader) addRow(next timebase.Row) error {
 	if err != nil {
 		return err
 	}
-	var stamp timebase.Stamp
-	if r.timeColumn != absent {
-		stamp.Text = r.table.Text(r.timeColumn)
-		stamp.Number, stamp.IsNumber = r.table.Number(r.timeColumn)
+	stamp, err := r.clock.stampIn(r.table, next.Line)
+	if err != nil {
+		return err
 	}
 	return run.clock.Add(stamp, next)
 }
@@ -179,7 +187,7 @@ func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 	}
 	layout := r.job.layout
 	for i, name := range layout.All() {
-		if unit := r.unitOf(r.channels[i]); unit != "" {
+		if unit := r.unitOf(r.channels[i]); unit != "" && !(strings.Contains(name, anySerial) && serialNumber.MatchString(unit)) {
 			run.units[name] = strings.ToValidUTF8(unit, "?")
 		}
 		if own, wanted := run.units[name], r.job.wantUnits[name]; own != "" && wanted != "" && own != wanted {
@@ -193,12 +201,13 @@ func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 
 func (r *fileReader) clockSettings() timebase.ClockSettings {
 	settings := timebase.ClockSettings{
-		Named: r.settings.Time != "", Unit: r.settings.TimeUnit, GivenDt: r.settings.Dt,
-		Live: r.stream != nil, WantDt: r.job.wantDt, Resampled: r.settings.Resample > 0,
+		Named: r.settings.Time != "", Unit: r.settings.TimeUnit, GivenDt: r.settings.Dt, StatedDt: r.dt,
+		Sampled: r.job.layout.sampled(), Live: r.stream != nil, WantDt: r.job.wantDt, Resampled: r.settings.Resample > 0,
 	}
 	settings.Window, _ = timebase.ParseWindow(r.settings.From, r.settings.To) // Open has checked it.
-	if r.timeColumn != absent {
-		settings.HasColumn, settings.Column, settings.ColumnUnit = true, r.header[r.timeColumn], r.unitOf(r.timeColumn)
+	if column := r.clock.main; column != absent {
+		settings.HasColumn, settings.Column, settings.ColumnUnit = true, r.header[column], r.unitOf(column)
+		settings.Inferred, settings.Origin = r.clock.inferred || r.clock.fraction != absent && r.settings.Time == "", r.about.Origins[column]
 	}
 	return settings
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
@@ -39,6 +40,18 @@ func (m meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// meteredFile does the same for a file that is read out of order.
+type meteredFile struct {
+	io.ReaderAt
+	advance func(int64)
+}
+
+func (m meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := m.ReaderAt.ReadAt(p, offset)
+	m.advance(int64(n))
+	return n, err
+}
+
 func (f Files) format() table.Format {
 	return table.Format{Encoding: f.Encoding, Separator: f.Separator, Decimal: f.Decimal, SkipRows: f.SkipRows, Missing: f.Missing}
 }
@@ -54,37 +67,58 @@ func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Column
 	}
 	var text io.Reader = meteredReader{file, advance}
 	format.Live = b.stream != nil
-	if format.Live {
+	if format.Live && (b.SignalColumn != "" || b.stream.Follow && formats.IsBinary(source.path)) {
+		log.close()
+		return nil, fault.Of(ErrSetting, "%s: only a text log with a column per signal can be read as it grows", source.name())
+	} else if format.Live && !formats.IsBinary(source.path) {
 		live := b.stream.live(ctx, file)
 		text, log.opened = live, append(log.opened, live)
 	}
+	if b.SignalColumn != "" {
+		wanted = Columns{States: []string{b.SignalColumn, b.ValueColumn}}
+	}
 	suits := func(columns []string) bool { return header(columns).has(wanted) }
-	log.table, err = formats.Open(formats.Request{Path: source.path, Content: text, Text: format, Suits: suits})
+	log.table, err = formats.Open(formats.Request{
+		Path: source.path, Content: text, File: meteredFile{file, advance}, Size: source.size,
+		Sheet: b.Sheet, Text: format, Suits: suits,
+	})
 	if err != nil {
 		log.close()
 		return nil, fault.Wrap(ErrData, source.name(), err)
 	}
 	log.about = log.table.Header()
 	log.header = log.about.Names
-	return log, nil
+	if b.SignalColumn == "" {
+		return log, nil
+	}
+	wide, err := b.widen(ctx, log)
+	log.close()
+	if err != nil {
+		return nil, err
+	}
+	return &openedLog{logFile: source, table: wide, about: wide.header, header: wide.header.Names}, nil
 }
 
-// readHeaders opens and closes files on every core. Each has a log or an error.
-func (b *fileBackend) readHeaders(files []logFile, wanted Columns) ([]*openedLog, []error) {
-	logs, errs := make([]*openedLog, len(files)), make([]error, len(files))
+// chooseIn resolves the wanted columns in some files, on every core. Each has its columns or an error.
+func (b *fileBackend) chooseIn(files []logFile, wanted Columns) ([]Columns, []error) {
+	chosen, errs := make([]Columns, len(files)), make([]error, len(files))
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range files {
 		workers.Go(func() error {
-			logs[i], errs[i] = b.openLog(context.Background(), file, wanted, func(int64) {})
-			if errs[i] == nil {
-				logs[i].close()
+			log, err := b.openLog(context.Background(), file, wanted, func(int64) {})
+			if errs[i] = err; err != nil {
+				return nil
+			}
+			defer log.close()
+			if chosen[i], err = log.header.choose(wanted, b.reserved(log, wanted)); err != nil {
+				errs[i] = log.explain(err)
 			}
 			return nil
 		})
 	}
 	_ = workers.Wait() // The caller takes errors in the files' order.
-	return logs, errs
+	return chosen, errs
 }
 
 func (l *openedLog) close() {
@@ -98,6 +132,10 @@ func (l *openedLog) close() {
 
 func (l *openedLog) unitOf(column int) string {
 	_, unit := names.SplitUnit(l.header[column])
+	if strings.Contains(unit, ":") {
+		// Brackets also hold remarks, such as "S/N: 1001".
+		unit = ""
+	}
 	return cmp.Or(unit, l.about.Units[column])
 }
 
@@ -105,8 +143,10 @@ func notText(name string) bool { return !utf8.ValidString(name) }
 
 // explain adds the file to an error in its columns, and what would help if it was misread.
 func (l *openedLog) explain(err error) error {
-	if l.about.Advice != "" {
-		return fmt.Errorf("%s: %w; %s", l.name(), err, l.about.Advice)
+	for _, advice := range []string{l.about.Advice, l.longAdvice()} {
+		if advice != "" && errors.Is(err, ErrColumn) {
+			err = fmt.Errorf("%w; %s", err, advice)
+		}
 	}
 	return fmt.Errorf("%s: %w", l.name(), err)
 }

@@ -35,7 +35,7 @@ func bestReading(sample []line, format Format, suits func([]string) bool) (readi
 	}
 	var readings []reading
 	for _, separator := range candidates {
-		rows, err := lastRows(sample, separator)
+		rows, err := lastRows(firstSegment(sample, separator), separator)
 		if err != nil {
 			return reading{}, err
 		}
@@ -88,10 +88,27 @@ func (r *reading) findRows(sample []line) (earliest, solid int) {
 	return max(earliest, 0), solid
 }
 
+var firstName = regexp.MustCompile(`(?i)^(name|x_value|time ?(stamp)?|date ?(time)?)$`)
+
+// headsTable reports whether a line starts as headers do, and not as the units and settings around them, such as "Date, 2026/03/01".
+func headsTable(names []string) bool {
+	return len(names) > 1 && firstName.MatchString(names[0]) && strings.IndexAny(names[1], "0123456789") != 0
+}
+
+// inDigits reports whether a cell is a number, and not a word for one that may also be a name.
+func inDigits(cell []byte) bool {
+	_, isSwitch := switchValues[strings.ToLower(string(cell))]
+	return !isSwitch && kindOf(cell) == number
+}
+
 // merit ranks a line as the header: by each of these signs in turn.
 func (r *reading) merit(l line, named bool, suits func([]string) bool) (merit int) {
-	names, allWords := r.namesIn(l), countKind(r.inNumeric(r.cellsOf(l)), number) == 0
-	for _, good := range []bool{named, suits(names) && allWords, !likeUnits(names), allWords, suits(names), !l.commented()} {
+	names, allWords := r.namesIn(l), !slices.ContainsFunc(r.inNumeric(r.cellsOf(l)), inDigits)
+	complete := !slices.ContainsFunc(r.numeric, func(column int) bool { return column > 0 && (column >= len(names) || names[column] == "") })
+	for _, good := range []bool{
+		named, suits(names) && allWords, !likeUnits(names), allWords, suits(names), !l.commented(),
+		headsTable(names), complete,
+	} {
 		merit *= 2
 		if good {
 			merit++
@@ -110,7 +127,7 @@ func (r *reading) findHeader(sample []line, atTop bool, suits func([]string) boo
 	}
 	best := -1
 	for i, l := range sample[:r.first] {
-		faultyRow := i > earliest && countKind(r.inNumeric(r.cellsOf(l)), number) > 0
+		faultyRow := i > earliest && slices.ContainsFunc(r.inNumeric(r.cellsOf(l)), inDigits)
 		if faultyRow || !r.couldName(l) || r.header >= 0 && bytes.Equal(l.text, sample[r.header].text) {
 			continue
 		}
@@ -129,15 +146,22 @@ func (r *reading) findHeader(sample []line, atTop bool, suits func([]string) boo
 	r.findUnits(sample)
 }
 
+var timeOfDay = regexp.MustCompile(`\d:\d\d`)
+
 // findUnits also moves the first row up to any line under the header that has a
-// number, since a fault in it must be reported and not skipped.
+// number or a stamp, since a fault in it must be reported and not skipped.
 func (r *reading) findUnits(sample []line) {
+	stampAt := func(l line) int { return slices.IndexFunc(r.cellsOf(l), timeOfDay.Match) }
+	hasNumber := func(l line) bool {
+		return !l.commented() && (countKind(r.cellsOf(l), number) > 0 || stampAt(l) >= 0 && stampAt(l) == stampAt(sample[r.first]))
+	}
+	between := sample[r.header+1 : r.first]
+	settings := r.describesColumns(between) && slices.ContainsFunc(between, hasNumber) && labelOf(sample[r.first].text, r.separator) == nil
 	for i := r.header + 1; i < r.first; i++ {
-		cells := r.cellsOf(sample[i])
-		switch isUnits := likeUnits(texts(cells)); {
-		case !isUnits && !sample[i].commented() && slices.ContainsFunc(cells, func(cell []byte) bool { return kindOf(cell) == number }):
+		switch isUnits := likeUnits(texts(r.cellsOf(sample[i]))); {
+		case !isUnits && !settings && hasNumber(sample[i]):
 			r.first = i
-		case r.units < 0 && (isUnits || i == r.header+1 && r.couldName(sample[i]) && !sample[i].commented()):
+		case r.units < 0 && (isUnits || i == r.header+1 && !settings && r.couldName(sample[i]) && !sample[i].commented()):
 			r.units = i
 		}
 	}

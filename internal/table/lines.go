@@ -146,8 +146,8 @@ func (r *lineReader) sample(skip int, enough func([]line) bool) (sample []line, 
 			continue
 		}
 		if bytes.IndexByte(l.text, 0) >= 0 {
-			return nil, fmt.Errorf("line %d holds zero bytes, so this is no text log; export it as CSV, or if it is UTF-16, "+
-				"add [Files.Encoding] utf-16le", l.number)
+			return nil, fmt.Errorf("line %d holds zero bytes, so this is no text log; give a binary log the extension of its "+
+				"format, or if it is UTF-16, add [Files.Encoding] utf-16le", l.number)
 		}
 		size += len(l.text)
 		if !l.blank() {

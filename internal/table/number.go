@@ -12,6 +12,7 @@ import (
 var missingWords = map[string]bool{
 	"": true, "nan": true, "-nan": true, "+nan": true, "-nan(ind)": true, "na": true, "n/a": true, "#n/a": true, "<na>": true,
 	"null": true, "none": true, "nat": true, "<missing>": true, "-": true, "--": true, "?": true, `\n`: true,
+	"unavailable": true, "unknown": true,
 }
 
 // spreadsheetError is a cell such as #N/A or #DIV/0!, which must not pass for a comment.
@@ -26,6 +27,9 @@ var (
 	unfinishedNumber = regexp.MustCompile(`^[-+]?[\d.,]*([eE][-+]?)?$`)
 )
 
+// switchValues are the states of a switch.
+var switchValues = map[string]float64{"on": 1, "off": 0, "true": 1, "false": 0}
+
 // parseWith reads a number that has the given decimal mark, if it has any.
 func parseWith(mark byte, cell string) (float64, bool) {
 	cell = strings.ReplaceAll(cell, "−", "-")
@@ -35,7 +39,8 @@ func parseWith(mark byte, cell string) (float64, bool) {
 		}
 	}
 	if !grouped[mark].MatchString(cell) {
-		return 0, false
+		v, isSwitch := switchValues[strings.ToLower(cell)]
+		return v, isSwitch
 	}
 	v, err := strconv.ParseFloat(strings.Map(func(r rune) rune {
 		if r == rune(mark) {

@@ -6,6 +6,7 @@
 package table
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Shape struct {
 	DecimalComma bool
 	// HeaderLine and UnitLine count from 1, and are 0 for none.
 	HeaderLine, UnitLine int
+	// Labelled says that there is no header, since each value follows its label.
+	Labelled bool
 }
 
 // Table is a log being read.
@@ -38,6 +41,12 @@ type Table struct {
 	Shape
 	// Columns are the names in the header, or else c1, c2, …. Units has an entry for each.
 	Columns, Units []string
+	// Dts is nil, or has the sample time in seconds that the file's settings state for each column, or 0.
+	Dts []float64
+	// AfterSettings says that the latest row starts a segment, whose clock may run on from the last.
+	AfterSettings bool
+	// Garbled counts the lines, after the first row of a labelled log, that were part of no row.
+	Garbled int
 	// AfterBreak says that rows may be missing before the latest: the header came again, or a row is commented out.
 	AfterBreak bool
 	// CutLine is the number of a last line that was dropped because it is cut off, or 0.
@@ -49,9 +58,12 @@ type Table struct {
 	live  bool
 	// heading holds the lines of the header and its units, and opening the rows that were sampled.
 	heading, opening []line
-	line             int
-	cells            [][]byte
-	values           []float64
+	// settings holds the labels of the other lines before the rows.
+	settings []string
+	labelled *labelled
+	line     int
+	cells    [][]byte
+	values   []float64
 	// plain says that the fused path can serve, with the rest as its room.
 	plain bool
 	plainFormat
@@ -69,6 +81,10 @@ func Open(source io.Reader, format Format, suits func(columns []string) bool) (*
 		if !format.Live {
 			return false
 		}
+		if layout := labelledIn(sofar); layout != nil {
+			labels, _ := layout.columns()
+			return suits(labels) || len(sofar) > 20
+		}
 		best, err := bestReading(sofar, format, suits)
 		return err == nil && (suits(best.columns) && len(sofar) > best.first+1 || len(sofar) > best.first+20)
 	})
@@ -76,6 +92,11 @@ func Open(source io.Reader, format Format, suits func(columns []string) bool) (*
 		return nil, err
 	}
 	best, err := bestReading(sample, format, suits)
+	if err != nil || !suits(best.columns) {
+		if t := openLabelled(lines, sample, format); t != nil {
+			return t, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +114,28 @@ func Open(source io.Reader, format Format, suits func(columns []string) bool) (*
 	}
 	t.numbers = newNumbers(format, t.Separator, t.opening)
 	t.DecimalComma = t.mark == ','
+	if len(t.opening) > 0 {
+		t.readSettings(sample[:best.first])
+	}
 	t.Parse(nil)
 	return t, nil
+}
+
+// Opening returns the cells of up to so many of the first rows, whatever has been read since.
+func (t *Table) Opening(most int) (rows [][][]byte) {
+	ahead := lineReader{held: t.opening, scanner: bufio.NewScanner(bytes.NewReader(nil))}
+	for len(rows) < most && len(ahead.held) > 0 {
+		var cells [][]byte
+		if t.labelled != nil {
+			cells, _, _, _ = t.labelled.nextRecord(ahead.next)
+		} else if l, _ := ahead.next(); !l.commented() && !slices.Contains(t.settings, string(labelOf(l.text, t.Separator))) {
+			cells, _ = split(nil, l.text, t.Separator)
+		}
+		if len(cells) >= min(max(t.body.width, 1), len(t.Columns)) {
+			rows = append(rows, append(cells, make([][]byte, max(0, len(t.Columns)-len(cells)))...))
+		}
+	}
+	return rows
 }
 
 // Parse names distinct columns that must hold numbers. It returns the slice in which Next
@@ -111,7 +152,7 @@ func (t *Table) Parse(columns []int, asText ...int) []float64 {
 		}
 	}
 	t.row = plainRow{t.values, make([][]byte, len(t.unparsed))}
-	t.cells, t.plain = make([][]byte, len(t.Columns)), t.Separator != ' ' && !t.DecimalComma && t.missingWords == nil &&
+	t.cells, t.plain = make([][]byte, len(t.Columns)), t.Separator != ' ' && !t.Labelled && !t.DecimalComma && t.missingWords == nil &&
 		!slices.ContainsFunc(asText, func(column int) bool { return slices.Contains(columns, column) })
 	return t.values
 }
@@ -133,15 +174,26 @@ func (t *Table) Line() int { return t.line }
 
 // Next returns a cell for each column of the next row, which the call after it overwrites, or io.EOF.
 func (t *Table) Next() ([][]byte, error) {
-	for t.AfterBreak = false; ; {
+	if t.labelled != nil {
+		return t.nextLabelled()
+	}
+	for t.AfterBreak, t.AfterSettings = false, false; ; {
 		l, err := t.nextFilled()
 		if err != nil {
 			return nil, err
 		}
 		t.line = l.number
 		if slices.ContainsFunc(t.heading, func(h line) bool { return bytes.Equal(h.text, l.text) }) {
-			t.AfterBreak = true
+			t.AfterBreak = t.AfterBreak || !t.AfterSettings
 			continue
+		}
+		if t.settings != nil {
+			if isSetting, err := t.isSetting(l); err != nil {
+				return nil, err
+			} else if isSetting {
+				t.AfterSettings = true
+				continue
+			}
 		}
 		if t.takePlain(l) {
 			return t.cells, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/kindred/kindred/internal/fault"
 )
@@ -20,6 +21,8 @@ const (
 	grossMismatch = 0.3
 	// jitterWarning is the spread of the steps, relative to their mean, that is worth a warning.
 	jitterWarning = 0.05
+	// A clock is steady if steadyShare of its steps, of which there are at least fewestSteady, are the usual one.
+	steadyShare, fewestSteady = 0.7, 5
 )
 
 // Clock times the rows of one run and marks its gaps. It holds the first rows
@@ -32,12 +35,19 @@ type Clock struct {
 	stamps  stampReader
 	emit    func(Row) error
 
-	running, settled bool
-	held             []Row
-	unreadable       int
-	firstFault       error
-	usual, last      float64
-	rows             int
+	// origin is the date at which the column's numbers are 0, if that is known.
+	origin time.Time
+	// unix says that only the stamps' size gave the unit.
+	unix bool
+	// strays is nil unless rows can wait for the next.
+	strays *strays
+
+	running, settled, sparse bool
+	held                     []Row
+	unreadable               int
+	firstFault               error
+	usual, last              float64
+	rows                     int
 	// from and to are the window in this run's seconds, once placed.
 	from, to float64
 	placed   bool
@@ -56,10 +66,16 @@ type ClockSettings struct {
 	// Named says that the user chose the column, so that it must be readable. Unit is the user's too.
 	Named bool
 	Unit  string
-	// GivenDt times the rows where the column cannot.
-	GivenDt float64
+	// Inferred says that its cells, and not its name, made it the clock. It then gives way to GivenDt and WantDt.
+	Inferred bool
+	// Origin is the date from which the column counts seconds, or zero.
+	Origin time.Time
+	// GivenDt times the rows where the column cannot, and failing that StatedDt, which is the file's own.
+	GivenDt, StatedDt float64
+	// Sampled counts the leading channels, which are not held between rows.
+	Sampled int
 	Window  Window
-	// Live says that rows must not wait, and WantDt is then the step that they must have, or 0.
+	// WantDt is the model's step, or 0. Live says that rows must not wait, so that the clock itself must check it.
 	Live   bool
 	WantDt float64
 	// Resampled rows need not be evenly spaced.
@@ -69,10 +85,11 @@ type ClockSettings struct {
 // NewClock returns one that passes the rows on to emit, with their times.
 func NewClock(settings ClockSettings, emit func(Row) error) *Clock {
 	c := &Clock{settings: settings, emit: emit, last: math.NaN(), running: settings.HasColumn, settled: !settings.HasColumn}
-	if !settings.Live || settings.Resampled {
+	if c.origin = settings.Origin; settings.Resampled {
 		c.settings.WantDt = 0
 	}
 	if !settings.HasColumn {
+		c.useStatedDt()
 		return c
 	}
 	given, _ := SecondsPer(settings.Unit)
@@ -92,7 +109,9 @@ func (c *Clock) Add(stamp Stamp, r Row) error {
 	if c.running {
 		var readable bool
 		r.Time, readable = c.stamps.read(stamp)
-		if !readable {
+		if !readable && c.settings.Inferred {
+			r.Time = math.NaN()
+		} else if !readable {
 			err := fault.InRow(r.Line, ", column %q: %.40q is not a time like the others", c.settings.Column, stamp.Text)
 			if c.settled || c.settings.Live && c.unreadable < len(c.held) {
 				return err
@@ -101,7 +120,7 @@ func (c *Clock) Add(stamp Stamp, r Row) error {
 		}
 	}
 	if c.settled {
-		return c.pass(r)
+		return c.take(r)
 	}
 	r.Values = slices.Clone(r.Values)
 	c.held = append(c.held, r)
@@ -117,19 +136,75 @@ func (c *Clock) abandon(why string) error {
 		return fault.Of(fault.ErrData, "column %q cannot be the clock: %s", c.settings.Column, why)
 	}
 	c.running = false
+	c.useStatedDt()
 	c.Warnings = append(c.Warnings, fmt.Sprintf("column %q is ignored as a clock, since %s; gaps go unseen", c.settings.Column, why))
 	return c.release()
 }
 
-// settle finds the usual step and the unit from the rows held.
-func (c *Clock) settle() error {
-	var steps []float64
-	for i := 1; i < len(c.held); i++ {
-		if step := c.held[i].Time - c.held[i-1].Time; !math.IsNaN(step) {
-			steps = append(steps, step)
+func (c *Clock) useStatedDt() {
+	if stated := c.settings.StatedDt; c.settings.GivenDt == 0 && stated > 0 && c.agrees(stated, "the file's settings give") {
+		c.settings.GivenDt = stated
+	} else {
+		c.settings.StatedDt = 0
+	}
+}
+
+// agrees reports whether a step that was inferred is the one that the user or the model gives, if either does.
+func (c *Clock) agrees(step float64, source string) bool {
+	known := cmp.Or(c.settings.GivenDt, c.settings.WantDt)
+	if known == 0 || math.Abs(step-known) <= rateTolerance*known {
+		return true
+	}
+	c.Warnings = append(c.Warnings, fmt.Sprintf("%s a sample time of %.4g s, but the rows are taken to be %g s apart", source, step, known))
+	return false
+}
+
+// findUnit gives one to a clock that states none, where its stamps show it.
+func (c *Clock) findUnit(first float64) {
+	unix := unixUnit(first, c.usual)
+	switch {
+	case c.stamps.layouts != nil:
+		c.unit = 1
+	case c.unit == 0 && unix != "" && (unix != "s" || !c.stamps.fractional):
+		c.unit, _ = SecondsPer(unix)
+		c.unix = true
+	case c.unit == 0 && c.stamps.fractional:
+		c.unit, c.assumed = 1, true
+	}
+	// Sparse rows have no step of their own to compare.
+	if (c.unix || c.settings.Inferred) && c.unit > 0 && !c.sparse && !c.agrees(c.usual*c.unit, fmt.Sprintf("column %q suggests", c.settings.Column)) {
+		c.unit, c.assumed, c.unix = 0, false, false
+	}
+	if c.unix {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("column %q is taken for Unix time in %s; [Files.TimeUnit] confirms or corrects that",
+			c.settings.Column, unix))
+	}
+	if seconds, _ := SecondsPer(unix); c.origin.IsZero() && seconds > 0 && seconds == c.unit {
+		c.origin = time.Unix(0, 0).UTC()
+	}
+}
+
+// heldSteps returns the steps between the rows held, shortest first: those between rows with values, if they are steady.
+func (c *Clock) heldSteps() []float64 {
+	var all, filled []float64
+	for _, r := range c.held {
+		if all = append(all, r.Time); !empty(r) {
+			filled = append(filled, r.Time)
 		}
 	}
-	slices.Sort(steps)
+	if len(filled) < len(all) && len(filled) > fewestSteady {
+		steps := stepsOf(filled)
+		if _, steadiness := usualOf(steps); steadiness >= steadyShare {
+			return steps
+		}
+	}
+	return stepsOf(all)
+}
+
+// settle finds the usual step and the unit from the rows held.
+func (c *Clock) settle() error {
+	steps := c.heldSteps()
+	c.sparse = sparse(c.held) && len(steps) > 0 && steps[len(steps)-1] > 0
 	switch {
 	case 2*c.unreadable > len(c.held):
 		return c.abandon("it holds text that is no time")
@@ -137,20 +212,26 @@ func (c *Clock) settle() error {
 		return c.firstFault
 	case len(c.held) < 2:
 		c.running = false
+		c.useStatedDt()
 		return c.release()
 	case len(steps) == 0:
 		return c.abandon("it is empty")
 	case len(steps) > 2 && steps[len(steps)*9/10] < 0 && c.settings.GivenDt == 0:
 		return fault.Of(fault.ErrData, "the clock %q runs backwards; sort the rows oldest first, or if it is no clock, "+
 			"give [Files.Time] or [Files.Dt]", c.settings.Column)
-	case steps[(len(steps)-1)/2] <= 0 || steps[len(steps)/4] < 0:
+	case !c.sparse && (steps[(len(steps)-1)/2] <= 0 || steps[len(steps)/4] < 0):
 		return c.abandon("it does not advance from row to row")
 	}
-	c.usual = steps[(len(steps)-1)/2]
-	if c.stamps.layouts != nil {
-		c.unit = 1
-	} else if c.unit == 0 && c.stamps.fractional {
-		c.unit, c.assumed = 1, true
+	var steadiness float64
+	if c.usual, steadiness = usualOf(steps); c.sparse {
+		c.usual, _ = usualOf(slices.DeleteFunc(steps, func(step float64) bool { return step <= 0 }))
+	}
+	c.findUnit(c.held[slices.IndexFunc(c.held, func(r Row) bool { return !math.IsNaN(r.Time) })].Time)
+	if !c.settings.Live {
+		if c.settings.WantDt = 0; !c.sparse {
+			steady := steadiness >= steadyShare && len(steps) >= fewestSteady
+			c.strays = &strays{usual: c.usual, steady: steady, sampled: c.settings.Sampled, emit: c.pass}
+		}
 	}
 	// So few steps show only a gross mismatch, and the model's step is a better guide to gaps than they are.
 	if err := c.checkRate(c.usual*c.unit, grossMismatch*c.settings.WantDt); err != nil {
@@ -173,16 +254,23 @@ func (c *Clock) release() error {
 	held := c.held
 	c.held, c.settled = nil, true
 	for _, r := range held {
-		if err := c.pass(r); err != nil {
+		if err := c.take(r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (c *Clock) take(r Row) error {
+	if c.strays != nil {
+		return c.strays.add(r)
+	}
+	return c.pass(r)
+}
+
 func (c *Clock) pass(r Row) error {
 	if !c.running {
-		r.Time, r.step = float64(c.rows)*c.settings.GivenDt, c.settings.GivenDt
+		r.Time, r.step, r.AfterGap = float64(c.rows)*c.settings.GivenDt, c.settings.GivenDt, r.AfterGap || r.NewSegment
 		if c.settings.GivenDt == 0 {
 			r.Time = math.NaN()
 		}
@@ -190,6 +278,8 @@ func (c *Clock) pass(r Row) error {
 		return c.emitWithinWindow(r)
 	}
 	switch step := r.Time - c.last; {
+	case c.sparse:
+		r.Sparse = true
 	case math.IsNaN(r.Time):
 		// The next stamp shows whether this guess was right.
 		r.Time = c.last + c.usual
@@ -220,8 +310,8 @@ func (c *Clock) emitWithinWindow(r Row) error {
 	}
 	if !c.placed && !math.IsNaN(r.Time) {
 		var fromErr, toErr error
-		c.from, fromErr = c.settings.Window.from.on(r.Time, c.stamps.start())
-		c.to, toErr = c.settings.Window.to.on(r.Time, c.stamps.start())
+		c.from, fromErr = c.place(c.settings.Window.from, r.Time)
+		c.to, toErr = c.place(c.settings.Window.to, r.Time)
 		c.placed = true
 		if fromErr != nil || toErr != nil {
 			return cmp.Or(fromErr, toErr)
@@ -234,6 +324,18 @@ func (c *Clock) emitWithinWindow(r Row) error {
 	return c.emit(r)
 }
 
+// place returns an end of the window in the run's seconds, given those of its first row.
+func (c *Clock) place(end bound, start float64) (float64, error) {
+	if c.unix && !end.afterStart && unixUnit(end.seconds, 0) == unixUnit(start/c.unit, 0) {
+		// It was given in the clock's own ticks.
+		end.seconds *= c.unit
+	}
+	if !c.origin.IsZero() {
+		return end.on(start, c.origin)
+	}
+	return end.on(start, c.stamps.start())
+}
+
 // Finish passes on the rows that are still held.
 func (c *Clock) Finish() error {
 	if !c.settled {
@@ -241,8 +343,19 @@ func (c *Clock) Finish() error {
 			return err
 		}
 	}
+	if c.strays != nil {
+		if err := c.strays.flush(); err != nil {
+			return err
+		}
+		if c.strays.extra > 0 {
+			c.Warnings = append(c.Warnings, "extra rows between the evenly spaced ones are left out")
+		}
+	}
 	if c.settings.Resampled {
 		return nil
+	}
+	if c.sparse {
+		c.Warnings = append(c.Warnings, "the signals come in rows of their own, and [Files.Resample] puts them on one grid")
 	}
 	if c.repeated {
 		c.Warnings = append(c.Warnings, "some time stamps repeat; their rows are taken as consecutive samples")
@@ -262,6 +375,9 @@ func (c *Clock) jitter() float64 {
 
 // Step returns the run's mean step so far.
 func (c *Clock) Step() Step {
+	if !c.running {
+		return Step{Size: c.settings.StatedDt}
+	}
 	if c.steps == 0 {
 		return Step{}
 	}

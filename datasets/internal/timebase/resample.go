@@ -18,6 +18,9 @@ const (
 	stampRounding = 1e-6
 )
 
+var errUntimed = fault.Of(fault.ErrSampleTime, "[Files.Resample] needs to know the log's own sample time; give [Files.Time], "+
+	"[Files.TimeUnit] or [Files.Dt]")
+
 // lowPass is a second-order Butterworth filter on every channel. A filter that is the same for states
 // and inputs leaves their dynamics as they are; one on the states alone would ruin B.
 type lowPass struct {
@@ -68,8 +71,7 @@ func NewResampler(dt float64, sampled int, emit func(Row) error) *Resampler {
 // Add takes the next row from a [Clock].
 func (s *Resampler) Add(r Row) error {
 	if math.IsNaN(r.Time) || r.step == 0 {
-		return fault.Of(fault.ErrSampleTime, "[Files.Resample] needs to know the log's own sample time; give [Files.Time], "+
-			"[Files.TimeUnit] or [Files.Dt]")
+		return errUntimed
 	}
 	if r.step > (1+rateTolerance)*s.dt {
 		return fault.Of(fault.ErrSampleTime, "[Files.Resample] %g would invent rows between the log's, which are %.6g s apart; "+

@@ -9,6 +9,10 @@ type Row struct {
 	Time   float64
 	// AfterGap says that the row does not follow from the one before.
 	AfterGap bool
+	// NewSegment says so too, unless a clock runs on.
+	NewSegment bool
+	// Sparse says that the run's signals come in rows of their own, so that NaN is no reading, and not a missing one.
+	Sparse bool
 	// step is the run's usual one in seconds, or 0 if that is unknown.
 	step float64
 }

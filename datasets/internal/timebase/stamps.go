@@ -14,8 +14,8 @@ var timeUnits = []struct {
 	seconds   float64
 	spellings []string
 }{
-	{1e-9, []string{"ns", "nsec", "nanos", "nanosecond"}},
-	{1e-6, []string{"us", "µs", "μs", "usec", "micros", "microsecond"}},
+	{1e-9, []string{"ns", "nsec", "nanos", "nanosec", "nanosecond"}},
+	{1e-6, []string{"us", "µs", "μs", "usec", "micros", "microsec", "microsecond"}},
 	{1e-3, []string{"ms", "msec", "millis", "millisecond"}},
 	{1, []string{"s", "sec", "second"}},
 	{60, []string{"min", "minute"}},
@@ -62,8 +62,9 @@ var dateLayouts = func() []string {
 		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04:05Z0700", "15:04:05", "15:04", "15.04.05", "3:04:05 PM",
 	}
 	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "2/1/2006", "1/2/2006", "2/1/06", "1/2/06", "2-1-2006", "2-Jan-2006",
-		"2-Jan-06"} {
-		for _, clock := range []string{"", " 15:04", " 15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 3:04 PM", " 3:04:05 PM"} {
+		"2-Jan-06", "2.1.06"} {
+		for _, clock := range []string{"", " 15:04", " 15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 3:04 PM", " 3:04:05 PM",
+			" 15:04:05 Z07:00", " 15:04:05 Z0700", " 15:04:05 MST"} {
 			layouts = append(layouts, day+clock)
 		}
 	}
@@ -115,6 +116,18 @@ func (s *stampReader) read(stamp Stamp) (float64, bool) {
 	s.dateReadings = fitting
 	return s.elapsed.Seconds(), true
 }
+
+// Timeline places stamps that come in any order on one scale.
+type Timeline struct{ stamps stampReader }
+
+// Place returns a stamp's own number, or for a date the seconds since Origin. It reports false if there is neither.
+func (t *Timeline) Place(stamp Stamp) (float64, bool) {
+	time, readable := t.stamps.read(stamp)
+	return time, readable && !math.IsNaN(time)
+}
+
+// Origin returns the first date, or zero if the stamps are numbers.
+func (t *Timeline) Origin() time.Time { return t.stamps.start() }
 
 // start returns the date of the first stamp, or zero if the stamps are numbers.
 func (s *stampReader) start() time.Time {

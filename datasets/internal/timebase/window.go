@@ -45,7 +45,7 @@ func (b *bound) parse(setting, text string) error {
 		"nor a date such as 2026-03-01T14:00:00", setting, text)
 }
 
-// on returns the bound in a run's seconds, given those and the date of its first stamp.
+// on returns the bound in a run's seconds, given those of its first stamp and the date at which they are 0.
 func (b bound) on(start float64, startDate time.Time) (float64, error) {
 	switch {
 	case b.afterStart:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -22,6 +23,9 @@ func defineInspect(flags *flagSet) action {
 			return err
 		}
 		out.warnAboutReading(inspection.Reading)
+		for _, file := range inspection.Files {
+			wording.Hint(file.Notes)
+		}
 		if out.json {
 			return printJSON(out, inspection)
 		}
@@ -68,9 +72,14 @@ func (c *console) describeGroups(g grouped) {
 func (c *console) describeFiles(files []datasets.Description) {
 	var layouts grouped
 	for _, f := range files {
-		parts := []string{words.Count(len(f.Columns), "column") + " with " + f.Separator + " as the separator", "no header"}
+		parts := []string{f.Format + " with " + words.Count(len(f.Columns), "column")}
+		if f.Separator != "" {
+			parts[0] = words.Count(len(f.Columns), "column") + " with " + f.Separator + " as the separator"
+		}
 		if f.HeaderLine > 0 {
-			parts[1] = fmt.Sprint("the header on line ", f.HeaderLine)
+			parts = append(parts, fmt.Sprint("the header on line ", f.HeaderLine))
+		} else if f.Separator != "" {
+			parts = append(parts, "no header")
 		}
 		if f.UnitLine > 0 {
 			parts = append(parts, fmt.Sprint("units on line ", f.UnitLine))
@@ -81,7 +90,7 @@ func (c *console) describeFiles(files []datasets.Description) {
 		if f.Gzip {
 			parts = append(parts, "gzip")
 		}
-		layouts.add(f.Path, strings.Join(parts, ", "))
+		layouts.add(f.Path, strings.Join(append([]string{strings.Join(parts, ", ")}, f.Notes...), "; "))
 	}
 	c.describeGroups(layouts)
 	lengths := make([]int, len(files))

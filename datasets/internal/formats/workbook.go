@@ -1,0 +1,181 @@
+package formats
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/kindred/kindred/internal/table"
+	"github.com/kindred/kindred/internal/words"
+)
+
+func init() { register(openWorkbook, ".xlsx") }
+
+// sheet is a workbook's sheet, read as text so that it meets the same rules for titles, headers and units.
+type sheet struct {
+	Table
+	name   string
+	rows   *excelize.Rows
+	book   *excelize.File
+	others []string
+}
+
+func openWorkbook(request Request) (Table, error) {
+	if _, err := openZip(request); err != nil {
+		return nil, err
+	}
+	book, err := excelize.OpenReader(io.NewSectionReader(request.File, 0, request.Size), excelize.Options{UnzipSizeLimit: largestUnpacked})
+	if err != nil {
+		return nil, damaged(err)
+	}
+	name, others, err := chooseSheet(book, request)
+	var chosen *sheet
+	if err == nil {
+		chosen, err = openSheet(book, name, request)
+	}
+	if err != nil {
+		return nil, errors.Join(err, book.Close())
+	}
+	chosen.book, chosen.others = book, others
+	return chosen, nil
+}
+
+// chooseSheet returns the one that was asked for or has the wanted columns, or else the first with a table, and the others with one.
+func chooseSheet(book *excelize.File, request Request) (chosen string, others []string, err error) {
+	all := book.GetSheetList()
+	if request.Sheet != "" {
+		if at := slices.IndexFunc(all, func(name string) bool { return strings.EqualFold(name, request.Sheet) }); at >= 0 {
+			return all[at], nil, nil
+		}
+		return "", nil, fmt.Errorf("[Files.Sheet] %q is none of its sheets: %s", request.Sheet, words.List(all, 12))
+	}
+	var tables, suiting []string
+	for _, name := range all {
+		opened, ownErr := openSheet(book, name, request)
+		if ownErr != nil {
+			err = cmp.Or(err, ownErr)
+			continue
+		}
+		if tables = append(tables, name); request.Suits(opened.Header().Names) {
+			suiting = append(suiting, name)
+		}
+		opened.Close()
+	}
+	switch {
+	case len(suiting) > 1:
+		return "", nil, fmt.Errorf("several sheets have these columns: %s; choose one with [Files.Sheet]", words.List(suiting, 12))
+	case len(tables) == 0:
+		return "", nil, cmp.Or(err, errors.New("it has no sheet"))
+	}
+	chosen = append(suiting, tables...)[0]
+	return chosen, slices.DeleteFunc(tables, func(name string) bool { return name == chosen }), nil
+}
+
+func openSheet(book *excelize.File, name string, request Request) (*sheet, error) {
+	content, err := newSheetText(book, name)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	request.Content = content
+	request.Text = table.Format{Separator: "tab", Decimal: "point", SkipRows: request.Text.SkipRows, Missing: request.Text.Missing}
+	opened, err := openText(request)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("sheet %q: %w", name, err), content.rows.Close())
+	}
+	return &sheet{Table: opened, name: name, rows: content.rows}, nil
+}
+
+func (s *sheet) Header() Header {
+	h := s.Table.Header()
+	h.Format, h.Notes, h.Separator = "Excel", []string{fmt.Sprintf("sheet %q", s.name)}, 0
+	if len(s.others) > 0 {
+		h.Advice = fmt.Sprintf("this is sheet %q, and [Files.Sheet] chooses among the others: %s", s.name, words.List(s.others, 12))
+		h.Notes[0] += " ([Files.Sheet] chooses among the others: " + words.List(s.others, 12) + ")"
+	}
+	return h
+}
+
+func (s *sheet) Close() {
+	s.Table.Close()
+	_ = s.rows.Close() // Nothing was written, so nothing can be lost.
+	if s.book != nil {
+		_ = s.book.Close()
+	}
+}
+
+// sheetText gives a sheet as lines of cells between tabs: numbers with every digit, and dates spelled out.
+type sheetText struct {
+	rows    *excelize.Rows
+	width   int
+	dated   map[int]bool
+	epoch   time.Time
+	pending bytes.Buffer
+	writer  *csv.Writer
+}
+
+// shownAsDate matches what a format for dates or times makes of a number.
+var shownAsDate = regexp.MustCompile(`\d:\d\d|\d[-/]\w+[-/]\d|\d\.\d\d?\.\d\d`)
+
+func newSheetText(book *excelize.File, name string) (*sheetText, error) {
+	s := &sheetText{dated: map[int]bool{}, epoch: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)}
+	if properties, err := book.GetWorkbookProps(); err == nil && properties.Date1904 != nil && *properties.Date1904 {
+		s.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	s.writer = csv.NewWriter(&s.pending)
+	s.writer.Comma = '\t'
+	shown, err := book.Rows(name)
+	if err != nil {
+		return nil, err
+	}
+	defer shown.Close()
+	// The last of these rows speak for the body: a title may hold a date above any column.
+	const looked = 300
+	for row := 0; row < looked && shown.Next(); row++ {
+		cells, err := shown.Columns()
+		if err != nil {
+			return nil, err
+		}
+		s.width = max(s.width, len(cells))
+		for column, cell := range cells {
+			if strings.ContainsAny(cell, "0123456789") {
+				s.dated[column] = shownAsDate.MatchString(cell)
+			}
+		}
+	}
+	s.rows, err = book.Rows(name)
+	return s, err
+}
+
+func (s *sheetText) Read(into []byte) (n int, err error) {
+	defer survive(&err)
+	for s.pending.Len() < len(into) && s.rows.Next() {
+		cells, err := s.rows.Columns(excelize.Options{RawCellValue: true})
+		if err != nil {
+			return 0, damaged(err)
+		}
+		for column, cell := range cells {
+			cells[column] = strings.Join(strings.Fields(cell), " ")
+			if days, err := strconv.ParseFloat(cell, 64); err == nil && s.dated[column] {
+				const millisecondsPerDay = 86_400_000
+				cells[column] = s.epoch.Add(time.Duration(math.Round(days*millisecondsPerDay)) * time.Millisecond).Format("2006-01-02 15:04:05.000")
+			}
+		}
+		_ = s.writer.Write(append(cells, make([]string, max(0, s.width-len(cells)))...)) // A buffer takes anything.
+		s.writer.Flush()
+	}
+	if err := s.rows.Error(); err != nil {
+		return 0, damaged(err)
+	}
+	return s.pending.Read(into)
+}
