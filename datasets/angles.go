@@ -57,7 +57,9 @@ type wrapWatch struct {
 
 func (w *wrapWatch) see(before, now float64) {
 	low, high := min(before, now)/w.period, max(before, now)/w.period
-	if high-low > wrapJump && (max(-low, high) <= 0.5+turnRounding || low >= -turnRounding && high <= 1+turnRounding) {
+	// An input that steps between 0 and about 6 is no angle, which in radians is hardly ever just 0.
+	stepped := w.period < 360 && before*now == 0
+	if high-low > wrapJump && !stepped && (max(-low, high) <= 0.5+turnRounding || low >= -turnRounding && high <= 1+turnRounding) {
 		w.wraps++
 	} else {
 		w.wild++

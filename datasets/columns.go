@@ -167,7 +167,11 @@ func (b *fileBackend) selectColumns(wanted Columns) (Columns, error) {
 // reserved returns the columns that hold the clock and the grouping.
 func (f Files) reserved(log *openedLog, wanted Columns) []int {
 	clock, _ := log.findClock(f.Time, wanted.All()) // Reading the rows has the error.
+	// A column named like a clock is no channel, even if another is used in its place.
 	reserved := clock.columns()
+	if f.Time == "" {
+		reserved = append(reserved, log.header.namedLikeClock(nil))
+	}
 	for _, name := range []string{f.PlantColumn, f.RunColumn} {
 		if name != "" {
 			reserved = append(reserved, log.header.named(name)...)

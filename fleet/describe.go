@@ -93,11 +93,19 @@ func (m *Model) Describe(settings DescribeSettings) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p, err = m.Linearize(p, settings.Setpoint); err != nil {
+	return m.describe(p, settings.Setpoint, m.zeroChannels(), intervalDraws)
+}
+
+// intervalDraws give a lagged model's intervals to within 5%.
+const intervalDraws = 200
+
+// describe gives the zeros of some channels.
+func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []traits.Channel, draws int) (*Description, error) {
+	p, err := m.Linearize(p, setpoint)
+	if err != nil {
 		return nil, err
 	}
-	channels := m.zeroChannels()
-	t, err := m.traitsOf(p, channels)
+	t, err := m.traitsOf(p, channels, draws)
 	if err != nil {
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
@@ -144,11 +152,11 @@ func (m *Model) zeroChannels() (channels []traits.Channel) {
 	return channels
 }
 
-func (m *Model) traitsOf(p *Plant, channels []traits.Channel) (traits.Traits, error) {
+func (m *Model) traitsOf(p *Plant, channels []traits.Channel, draws int) (traits.Traits, error) {
 	if p.hidden != nil {
 		return p.hidden.Traits(channels)
 	}
-	return p.fit(m.Layout).Traits(channels)
+	return p.fit(m.Layout).Traits(channels, draws)
 }
 
 // confidence is the standard errors on each side of an [Interval].

@@ -95,12 +95,17 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 	if len(g.Doubts) > 0 && requireStable {
 		return nil, fmt.Errorf("%w: %s", ErrNotVouched, strings.Join(g.Doubts, "; and "))
 	}
-	d := &Design{Plant: plant.Name, Gain: m.gainOf(g), Poles: g.Poles, Margins: g.Margins, Sensitivities: g.Sensitivities, Model: &designed}
+	d := designOf(&designed, plant.Name, m.gainOf(g), g)
+	plant.Gain = &d.Gain
+	return d, nil
+}
+
+func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
+	d := &Design{Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, Sensitivities: g.Sensitivities, Model: m}
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))
 	}
-	plant.Gain = &d.Gain
-	return d, nil
+	return d
 }
 
 func (m *Model) gainOf(g *design.Regulator) Gain {

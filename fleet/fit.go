@@ -81,7 +81,7 @@ func FewShot(ctx context.Context, fleet *Model, source datasets.Source, settings
 	}
 	defer logs.Close()
 	model := *fleet
-	model.Tracking = nil
+	model.Tracking, model.fleetMap.Figures = nil, fleet.fleetFigures()
 	if err := cmp.Or(model.addLimits(settings.Limits), model.addSensorNoise(settings.SensorNoise)); err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type fleetMap struct {
 	Centre linalg.Vector `json:"centre"`
 	Axes   linalg.Matrix `json:"axes"`
 	Places []Place       `json:"places"`
+	// Figures has, in a model of newcomers, the values of each in the fleet.
+	Figures map[string][]float64 `json:"figures,omitempty"`
 }
 
 // Places returns the map of the fleet: its own plants, and then any newcomers that this model holds.

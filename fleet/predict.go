@@ -99,17 +99,24 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		horizon := cmp.Or(settings.Horizon, 1)
 		e := &emitter{run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit}
-		switch {
-		case !settings.ErrorBars || plant.Doubts() != nil:
-		case plant.hidden != nil:
-			e.errorBars = plant.hidden.ErrorBars(horizon, warmUp).Next
-		default:
-			e.errorBars = plant.fit(model.Layout).ErrorBars(horizon, warmUp).Next
+		if settings.ErrorBars {
+			e.errorBars = model.errorBars(plant, horizon, warmUp)
 		}
 		return e
 	})
 	reading.Warnings = append(reading.Warnings, watch.warnings()...)
 	return reading, err
+}
+
+// errorBars returns what gives the standard deviations of a run's predictions, or nil if they are withheld.
+func (m *Model) errorBars(plant *Plant, horizon, warmUp int) func(pair datasets.Pair, predicted []float64) []float64 {
+	switch {
+	case plant.Doubts() != nil:
+		return nil
+	case plant.hidden != nil:
+		return plant.hidden.ErrorBars(horizon, warmUp).Next
+	}
+	return plant.fit(m.Layout).ErrorBars(horizon, warmUp).Next
 }
 
 // readRuns streams each run of a source to a consumer that knows its plant.

@@ -1,4 +1,4 @@
-// Package chart draws the project's figures in one style, on gonum/plot.
+// Package chart draws the papers' figures in one style, on gonum/plot.
 // Points that cannot be drawn are left out, so that no data makes a figure fail.
 package chart
 
@@ -16,8 +16,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
-
-	"github.com/kindred/kindred/internal/words"
 )
 
 // These colours stay apart for readers who are colour-blind.
@@ -43,8 +41,6 @@ type Axis struct {
 	Log   bool
 	// Low and High fix its range, if they differ.
 	Low, High float64
-	// Names, if set, label the positions 0, 1, ….
-	Names []string
 }
 
 // Chart is a figure being drawn.
@@ -63,15 +59,6 @@ type key struct {
 
 func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
-}
-
-// Label makes a user's name fit on a chart.
-func Label(text string) string {
-	const longest = 28
-	if runes := []rune(words.Printable(text)); len(runes) > longest {
-		return string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2+1:])
-	}
-	return words.Printable(text)
 }
 
 // New returns an empty chart.
@@ -134,16 +121,6 @@ func (c *Chart) Band(name string, colour color.NRGBA, x, low, high []float64) {
 	}
 }
 
-// Note writes a name beside a point.
-func (c *Chart) Note(text string, x, y float64) {
-	labels, err := plotter.NewLabels(plotter.XYLabels{XYs: plotter.XYs{{X: x, Y: y}}, Labels: []string{Label(text)}})
-	c.err = cmp.Or(c.err, err)
-	if err == nil {
-		labels.TextStyle[0].Font, labels.Offset = sans(8), vg.Point{X: 4, Y: 2}
-		c.plot.Add(labels)
-	}
-}
-
 func (a Axis) style(axis *plot.Axis) {
 	axis.Label.Text, axis.Label.TextStyle.Font, axis.Tick.Label.Font = a.Label, sans(9), sans(8)
 	axis.Color, axis.Tick.Color, axis.Tick.Marker = Grey, Grey, plot.TickerFunc(shortTicks)
@@ -162,13 +139,6 @@ func (a Axis) style(axis *plot.Axis) {
 	}
 	if a.Log {
 		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
-	}
-	if a.Names != nil {
-		ticks := make(plot.ConstantTicks, len(a.Names))
-		for i, name := range a.Names {
-			ticks[i] = plot.Tick{Value: float64(i), Label: Label(name)}
-		}
-		axis.Tick.Marker = ticks
 	}
 }
 
@@ -231,13 +201,4 @@ func (c *Chart) SVG(width, height vg.Length) ([]byte, error) {
 	var text bytes.Buffer
 	_, err := canvas.WriteTo(&text)
 	return text.Bytes(), cmp.Or(c.err, err)
-}
-
-// Steps returns first, first + step, …, count times.
-func Steps(count int, first, step float64) []float64 {
-	values := make([]float64, count)
-	for i := range values {
-		values[i] = first + float64(i)*step
-	}
-	return values
 }

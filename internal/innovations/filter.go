@@ -120,7 +120,9 @@ func (f *Filter) writeState(state []float64) {
 func (f *Filter) Observe(state, z []float64, follows bool) {
 	outputs, drives := f.system.Outputs, f.system.Drives
 	f.See(z[:outputs], z[outputs:][:drives], z[outputs+drives:], follows)
-	f.writeState(state)
+	if state != nil {
+		f.writeState(state)
+	}
 }
 
 func (f *Filter) Advance(state, _, _ []float64) { f.advance(state, &f.before) }

@@ -24,6 +24,9 @@ func (l Lagged) Dims() (state, outputs int) {
 }
 
 func (l Lagged) Observe(state, z []float64, _ bool) {
+	if state == nil {
+		return
+	}
 	if l.Terms == nil {
 		state[copy(state, z)] = 1
 		return

@@ -10,7 +10,7 @@ type Model interface {
 	// Dims returns the lengths of a simulation's state and of y.
 	Dims() (state, outputs int)
 	// Observe moves a state on to a pair by the measurements in its z. Unless follows is set, the
-	// state holds nothing yet. A model with hidden states runs its filter here.
+	// state holds nothing yet. A model with hidden states runs its filter here. The state is nil where no simulation starts from it.
 	Observe(state, z []float64, follows bool)
 	// Advance moves a state on to a pair by the inputs in its z alone, given what the state last predicted.
 	Advance(state, predicted, z []float64)
@@ -50,8 +50,12 @@ func (r *Run) Next(z []float64, follows bool) []float64 {
 	if !follows {
 		r.seen = 0
 	}
-	r.model.Observe(r.observed, z, follows)
 	steps := r.seen - r.warmUp
+	if steps < 0 || steps > 0 && r.horizon == Free {
+		r.model.Observe(nil, z, follows)
+	} else {
+		r.model.Observe(r.observed, z, follows)
+	}
 	r.seen++
 	if steps < 0 {
 		return nil

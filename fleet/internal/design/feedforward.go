@@ -66,7 +66,7 @@ func (p Plant) weighSetpoints(l *law.Law, fixed linalg.Matrix) (weight float64) 
 	whole := feed.Clone()
 	try := func(share float64) (overshoot, rise float64) {
 		feed.Copy(fixed).Add(share, whole)
-		closed, err := p.tracking(l)
+		closed, err := p.Tracking(l)
 		closed.Dt = 0
 		infos, failed := closed.StepInfo()
 		for i := 0; i < len(l.Controlled) && err == nil && failed == nil; i++ {

@@ -56,8 +56,8 @@ func withoutCopies(s control.System) control.System {
 	return control.System{A: a.Dense(), B: b.Dense(), C: c.Dense(), D: s.D, Dt: s.Dt}
 }
 
-// tracking returns the closed loop from the setpoints to their columns, and then to the inputs.
-func (p Plant) tracking(l *law.Law) (control.System, error) {
+// Tracking returns the closed loop from the setpoints to their columns, and then to the inputs.
+func (p Plant) Tracking(l *law.Law) (control.System, error) {
 	// The setpoints pass through the plant, as inputs that it gives straight out. The controller's K(z) sets none of them.
 	s, count := p.dynamics(), len(l.Controlled)
 	whole, n := linear(l)
@@ -140,8 +140,17 @@ type Step struct {
 	PeakInputs []float64
 }
 
-// assess fills in the figures and the verdict, and the poles unless they are known.
+// assess fills in the figures and the verdict.
 func (p Plant) assess(g *Regulator) error {
+	var figures errgroup.Group
+	figures.Go(func() error { return p.Measure(g) })
+	g.Verdict = p.Judge(Controller(g.Law, p.Dt))
+	g.Doubts = slices.Concat(g.Doubts, p.extrapolation(g.Point), p.Jump())
+	return figures.Wait()
+}
+
+// Measure fills in the figures, and the poles unless they are known.
+func (p Plant) Measure(g *Regulator) error {
 	controller := Controller(g.Law, p.Dt)
 	var workers errgroup.Group
 	workers.Go(func() (err error) {
@@ -165,8 +174,6 @@ func (p Plant) assess(g *Regulator) error {
 		g.Steps, _ = p.steps(g.Law)
 		return nil
 	})
-	g.Verdict = p.Judge(controller)
-	g.Doubts = slices.Concat(g.Doubts, p.extrapolation(g.Point), p.Jump())
 	if err := workers.Wait(); err != nil {
 		return fmt.Errorf("plant %q: %w", p.Name, err)
 	}
@@ -177,7 +184,7 @@ func (p Plant) steps(l *law.Law) (steps []Step, _ error) {
 	if len(l.Controlled) == 0 {
 		return nil, nil
 	}
-	closed, err := p.tracking(l)
+	closed, err := p.Tracking(l)
 	if err != nil {
 		return nil, err
 	}

@@ -204,7 +204,7 @@ func (d regulation) stiffened(o optimum) optimum {
 func (d regulation) withIntegrals(without optimum) (*law.Law, error) {
 	const rateOverSettling, slower, tries, allowedRise = 3, 0.5, 5, 1.15
 	plain, peak := d.bestObserved(without)
-	closed, err := d.tracking(plain)
+	closed, err := d.Tracking(plain)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 // Traits carries the uncertainty by draws that are shrunk toward the fit.
-func (f Fit) Traits(channels []traits.Channel) (traits.Traits, error) {
-	const draws, shrinking = 200, 1e-3
+func (f Fit) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
+	const shrinking = 1e-3
 	delays := f.delays()
 	plantOf := func(fit Fit) traits.Plant {
 		s, system := fit.StateSpace(), fit.System(0)
@@ -24,7 +24,7 @@ func (f Fit) Traits(channels []traits.Channel) (traits.Traits, error) {
 				return
 			}
 		}
-	}, shrinking*math.Sqrt(draws), channels)
+	}, shrinking*math.Sqrt(float64(draws)), channels)
 }
 
 // LeastEffect is how many standard errors from zero an input's effect must be to count as seen.

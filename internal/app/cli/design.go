@@ -150,31 +150,13 @@ func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next str
 	c.say("")
 	c.describePoles(d.Poles, d.Model.Dt)
 	c.say("")
-	c.describeMargins(d.Model.Inputs, d.Margins, d.Sensitivities, d.Model.Dt)
-	c.describeSteps(d)
+	c.table(wording.Margins(d.Model.Inputs, d.Margins, d.Sensitivities, d.Model.Dt))
+	if len(d.Steps) > 0 {
+		c.say("")
+		c.table(wording.Steps(d))
+	}
 }
 
 func (c *console) describeAim(d *fleet.Design) {
 	c.say("  It aims at %s.", wording.Point(d.Model, d.Setpoint))
-}
-
-func (c *console) describeSteps(d *fleet.Design) {
-	if len(d.Steps) == 0 {
-		return
-	}
-	unit := timeUnit(d.Model.Dt)
-	rows := [][]string{{"A setpoint step of 1", "overshoot", "rise (" + unit + ")", "settling (" + unit + ")", "bandwidth (rad/" + unit + ")"}}
-	for _, input := range d.Model.Inputs {
-		rows[0] = append(rows[0], "peak "+input)
-	}
-	for i, s := range d.Steps {
-		row := []string{d.Controlled[i], fmt.Sprintf("%.1f%%", s.Overshoot), fmt.Sprintf("%.4g", s.Rise), fmt.Sprintf("%.4g", s.Settling),
-			unlimited("%.3g", s.Bandwidth)}
-		for _, peak := range s.PeakInputs {
-			row = append(row, fmt.Sprintf("%.3g", peak))
-		}
-		rows = append(rows, row)
-	}
-	c.say("")
-	c.table(rows)
 }

@@ -44,7 +44,7 @@ func defineEvaluate(flags *flagSet) action {
 				Loops []loopResult `json:"loops,omitempty"`
 			}{evaluation, loopResults(model, loops)})
 		}
-		out.sayAll(slices.Concat([]string{wording.ScoredUses(model, evaluation)}, loopUses(loops), []string{""}))
+		out.sayAll(slices.Concat([]string{wording.ScoredUses(model, evaluation)}, wording.LoopUses(loops), []string{""}))
 		out.describeReading(model.Columns, wording.Measured(model), model.Dt, evaluation.Reading, len(evaluation.Plants))
 		out.describeScores(model, evaluation)
 		out.describeLoops(model, loops)

@@ -105,7 +105,7 @@ func defineFewShot(flags *flagSet) action {
 			result.Loops = loopResults(model, loops)
 			return printJSON(out, result)
 		}
-		out.sayAll(append(wording.Uses(model), loopUses(loops)...))
+		out.sayAll(append(wording.Uses(model), wording.LoopUses(loops)...))
 		out.say("Wrote %s. To check it on rows that it has not seen:", *path)
 		out.say("  %s evaluate --model %s --data LATER.csv", out.kind, shellWord(*path))
 		out.say("")

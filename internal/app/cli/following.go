@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -13,14 +14,14 @@ func (c *console) describeFollowing(model *fleet.Model) {
 	if len(model.Setpoints) == 0 {
 		return
 	}
-	unit := timeUnit(model.Dt)
+	unit := wording.TimeUnit(model.Dt)
 	rows := [][]string{{"Gains", "loop", "form", "Kp", "Ki (/" + unit + ")", "Kd (" + unit + ")", "Ti (" + unit + ")", "Td (" + unit + ")", "setpoint weight"}}
 	var integrating, proportional, free []string
 	for i := range model.Plants {
 		for _, f := range model.Following(&model.Plants[i]) {
 			name := model.Plants[i].Name
 			for _, t := range f.Tunings {
-				row := []string{name, t.Output + " to " + t.Input, formOf(t)}
+				row := []string{name, t.Output + " to " + t.Input, wording.PIDForm(t)}
 				for _, v := range []float64{t.Kp, t.Ki, t.Kd, t.Kp / t.Ki, t.Kd / t.Kp, t.SetpointWeight} {
 					row = append(row, fmt.Sprintf("%.3g", v+0))
 				}

@@ -98,7 +98,7 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 	for _, l := range leastStableFirst[:min(shown, len(loops))] {
 		phase, cost := "unstable", "-"
 		if l.Stable {
-			phase = unlimited("%.0f°", slices.MinFunc(l.Margins,
+			phase = wording.Unlimited("%.0f°", slices.MinFunc(l.Margins,
 				func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) }).Phase)
 		}
 		if l.CostRatio > 0 {
@@ -112,19 +112,6 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 	}
 	if len(loops) == 1 && loops[0].Stable {
 		c.say("")
-		c.describeMargins(model.Inputs, loops[0].Margins, nil, model.Dt)
+		c.table(wording.Margins(model.Inputs, loops[0].Margins, nil, model.Dt))
 	}
-}
-
-// loopUses says whether the gains can go in their loops.
-func loopUses(loops []fleet.Loop) []string {
-	switch {
-	case len(loops) == 0:
-		return nil
-	case slices.ContainsFunc(loops, func(l fleet.Loop) bool { return !l.Stable }):
-		return []string{"NOT usable in closed loop, which is unstable: see the warnings."}
-	case slices.ContainsFunc(loops, func(l fleet.Loop) bool { return l.Doubts != nil }):
-		return []string{"The closed loop is stable as fitted, but NOT vouched for: see the warnings."}
-	}
-	return []string{"The closed loop is stable."}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"math"
 	"math/cmplx"
 
 	"github.com/kindred/kindred/control"
@@ -46,16 +45,9 @@ func marginResults(inputs []string, margins []control.Margin) []marginResult {
 	return results
 }
 
-func timeUnit(dt float64) string {
-	if dt == 0 {
-		return "sample"
-	}
-	return "s"
-}
-
 func (c *console) describePoles(poles []control.Pole, dt float64) {
 	const shown = 6
-	rows := [][]string{{"Closed-loop poles", "magnitude", "rad/" + timeUnit(dt), "damping"}}
+	rows := [][]string{{"Closed-loop poles", "magnitude", "rad/" + wording.TimeUnit(dt), "damping"}}
 	for _, p := range poles {
 		if imag(p.Z) >= 0 {
 			rows = append(rows, []string{wording.Pole(p.Z), fmt.Sprintf("%.4f",
@@ -66,28 +58,6 @@ func (c *console) describePoles(poles []control.Pole, dt float64) {
 	if len(rows) > 1+shown {
 		c.say("  The smaller ones are in --json.")
 	}
-}
-
-func unlimited(format string, margin float64) string {
-	if math.IsInf(margin, 1) {
-		return "any"
-	}
-	return fmt.Sprintf(format, margin)
-}
-
-func (c *console) describeMargins(inputs []string, margins []control.Margin, sensitivities []float64, dt float64) {
-	rows := [][]string{{"Margins", "gain", "phase", "delay (" + timeUnit(dt) + ")"}}
-	for i, m := range margins {
-		rows = append(rows, []string{inputs[i], fmt.Sprintf("×%.2g to %s",
-			m.LowerGain, unlimited("×%.3g", m.UpperGain)), unlimited("%.0f°", m.Phase), unlimited("%.3g", m.Delay)})
-	}
-	if sensitivities != nil {
-		rows[0] = append(rows[0], "peak sensitivity")
-	}
-	for i, peak := range sensitivities {
-		rows[i+1] = append(rows[i+1], fmt.Sprintf("%.2f", peak))
-	}
-	c.table(rows)
 }
 
 // describeGain prints Kᵀ, whose rows are also the layout of the history that a controller must keep.

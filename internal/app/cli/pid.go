@@ -2,9 +2,9 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 )
 
 func definePID(flags *flagSet) action {
@@ -37,40 +37,12 @@ func tuningResultOf(t fleet.Tuning) tuningResult {
 	return tuningResult{t, finiteOrNil(t.Kp / t.Ki), finiteOrNil(t.Kd / t.Kp)}
 }
 
-func formOf(t fleet.Tuning) string {
-	form := "P"
-	if t.Ki != 0 {
-		form += "I"
-	}
-	if t.Kd != 0 {
-		form += "D"
-	}
-	return form
-}
-
-func (c *console) describeTuning(t fleet.Tuning, dt float64) {
-	unit := timeUnit(dt)
-	parallel, standard := fmt.Sprintf("Kp = %.4g", t.Kp), fmt.Sprintf("K  = %.4g", t.Kp)
-	if t.Ki != 0 {
-		parallel += fmt.Sprintf(", Ki = %.4g /%s", t.Ki, unit)
-		standard += fmt.Sprintf(", Ti = %.4g %s", t.Kp/t.Ki, unit)
-	}
-	if t.Kd != 0 {
-		parallel += fmt.Sprintf(", Kd = %.4g %s", t.Kd, unit)
-		standard += fmt.Sprintf(", Td = %.4g %s", t.Kd/t.Kp, unit)
-	}
-	if t.Kd != 0 && t.Filter > 0 {
-		parallel += fmt.Sprintf(", filter time %.4g %s", t.Filter, unit)
-		standard += fmt.Sprintf(", N = %.3g", t.Kd/t.Kp/t.Filter)
-	}
-	c.say("  Parallel form:  %s", parallel)
-	c.say("  Standard form:  %s", standard)
-}
-
 func (c *console) describePID(d *fleet.Design) {
 	t := *d.Tuning
-	c.say("%s for %s, from %s to %s, in the units of the logs:", formOf(t), d.Plant, t.Output, t.Input)
-	c.describeTuning(t, d.Model.Dt)
+	c.say("%s for %s, from %s to %s, in the units of the logs:", wording.PIDForm(t), d.Plant, t.Output, t.Input)
+	for _, form := range wording.Tuning(t, d.Model.Dt) {
+		c.say("  %s", form)
+	}
 	c.say("  The error is setpoint - measurement. In the P term the setpoint has the weight b = %g.", t.SetpointWeight)
 	if t.Kd != 0 {
 		c.say("  The D term acts on the measurement alone.")

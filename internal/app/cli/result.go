@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -46,7 +47,7 @@ func resultOf(model *fleet.Model, path string) fitResult {
 		plant := plantResult{Name: p.Name, Samples: p.Samples, Warnings: append([]fleet.Warning{}, p.Warnings...)}
 		plant.Following = model.Following(&p)
 		if model.Kind == datasets.Identification {
-			plant.dynamicsResult = &dynamicsResult{spectralRadius(model, &p), mixingOf(&p)}
+			plant.dynamicsResult = &dynamicsResult{wording.SpectralRadius(model, &p), mixingOf(&p)}
 		}
 		result.Plants = append(result.Plants, plant)
 	}

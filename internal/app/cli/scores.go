@@ -40,11 +40,8 @@ func (c *console) describeScores(model *fleet.Model, e *fleet.Evaluation) {
 
 func (c *console) describeWorstPlants(plants []fleet.PlantScores) {
 	const shown = 10
-	errorOf := func(p fleet.PlantScores, horizon int) float64 {
-		return wording.MedianError([]fleet.PlantScores{p}, horizon, fleet.Fitted, wording.AllOutputs)
-	}
 	worstFirst := slices.SortedStableFunc(slices.Values(plants),
-		func(a, b fleet.PlantScores) int { return cmp.Compare(errorOf(b, 1), errorOf(a, 1)) })
+		func(a, b fleet.PlantScores) int { return cmp.Compare(wording.ErrorOf(b, 1), wording.ErrorOf(a, 1)) })
 	rows, horizons := [][]string{{""}}, wording.Horizons(plants)
 	for _, horizon := range horizons {
 		rows[0] = append(rows[0], wording.HorizonName(horizon))
@@ -52,7 +49,7 @@ func (c *console) describeWorstPlants(plants []fleet.PlantScores) {
 	for _, plant := range worstFirst[:min(shown, len(plants))] {
 		row := []string{plant.Name}
 		for _, horizon := range horizons {
-			row = append(row, wording.ErrorCell(errorOf(plant, horizon)))
+			row = append(row, wording.ErrorCell(wording.ErrorOf(plant, horizon)))
 		}
 		rows = append(rows, row)
 	}
@@ -65,11 +62,10 @@ func (c *console) describeFreeRuns(e *fleet.Evaluation) {
 	if !slices.Contains(wording.Horizons(e.Plants), fleet.FreeRun) {
 		return
 	}
-	errorOf := func(p fleet.PlantScores) float64 {
-		return wording.MedianError([]fleet.PlantScores{p}, fleet.FreeRun, fleet.Fitted, wording.AllOutputs)
-	}
 	worstFirst := slices.SortedStableFunc(slices.Values(e.Plants),
-		func(a, b fleet.PlantScores) int { return cmp.Compare(errorOf(b), errorOf(a)) })
+		func(a, b fleet.PlantScores) int {
+			return cmp.Compare(wording.ErrorOf(b, fleet.FreeRun), wording.ErrorOf(a, fleet.FreeRun))
+		})
 	c.say("")
 	c.say("Fit in a free run by plant and channel, worst first (--json has them all):")
 	c.table(wording.FreeRunFits(e, worstFirst[:min(max(mostRows/len(e.Outputs), 1), len(worstFirst))]))

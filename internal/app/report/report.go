@@ -1,177 +1,246 @@
-// Package report writes one self-contained HTML page on a model: a verdict, and the evidence for it.
+// Package report writes one self-contained HTML page on a model, in the order of a reader's questions.
 // Its size is bounded, however many plants or channels there are, and users' names stay text.
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	_ "embed"
 	"fmt"
-	"html/template"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/evidence"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/words"
 )
 
-//go:embed page.html
-var pageText string
-
-var pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{"printable": words.Printable}).Parse(pageText))
+// These bound a page.
+const (
+	// mostListed plants are in the fleet's table, and mostDetailed of them have parts of their own, until those fill detailBytes.
+	mostListed, mostDetailed, detailBytes = 2000, 60, 3 << 20
+	// mostRows of a plant's logs are drawn.
+	mostRows = 5000
+	// mostChannels outputs, and as many pairs of an input and an output, are drawn.
+	mostChannels = 60
+	// cubeBudget bounds the sum, over the plants in detail, of the cube of their order. Those compared by their figures have twice it.
+	cubeBudget = 1_000_000
+)
 
 // Settings for [Page].
 type Settings struct {
-	// Plant is shown in detail. The default is the first that has a log, or the first.
+	// Plant is shown first. The default is the worst.
 	Plant string
-	// Logs may be nil.
+	// Columns are names or globs of those to draw, or empty for all.
+	Columns []string
+	// Logs and Loops may be nil.
 	Logs     datasets.Source
+	Loops    []fleet.Loop
 	Progress fleet.Progress
-}
-
-type page struct {
-	Title, Summary, Headline string
-	Doubtful                 bool
-	Cautions, Findings       []string
-	Sections                 []section
-}
-
-type section struct {
-	Title, Text string
-	Figures     []figure
-	Tables      []table
-	// Narrow sets the figures three abreast.
-	Narrow bool
-}
-
-type table struct {
-	Caption string
-	Rows    [][]string
-}
-
-// tableOf cuts a table to a size that can be read.
-func tableOf(caption string, rows [][]string) table {
-	const mostRows, mostColumns = 40, 11
-	if len(rows) > mostRows || len(rows[0]) > mostColumns {
-		caption += " This is the first part; the model file or evaluate --json has it all."
-	}
-	rows = slices.Clone(rows[:min(len(rows), mostRows)])
-	for i, row := range rows {
-		rows[i] = row[:min(len(row), mostColumns)]
-	}
-	return table{caption, rows}
 }
 
 // subject is what a page is about.
 type subject struct {
 	*fleet.Model
-	plant *fleet.Plant
+	verdict wording.Verdict
+	// ranked has the places of the plants, worst first, and detailed those that may get parts of their own.
+	ranked, detailed []int
+	// drawn says whether a column is.
+	drawn func(name string) bool
 	// evaluation and traces are nil without logs.
 	evaluation *fleet.Evaluation
-	traces     []trace
+	traces     map[string]*evidence.Trace
+	loops      []fleet.Loop
 }
 
-// Page returns the HTML.
-func Page(ctx context.Context, model *fleet.Model, settings Settings) ([]byte, error) {
+// Page returns the HTML, and the verdict that it starts with.
+func Page(ctx context.Context, model *fleet.Model, settings Settings) ([]byte, wording.Verdict, error) {
 	s, err := study(ctx, model, settings)
 	if err != nil {
-		return nil, err
+		return nil, wording.Verdict{}, err
 	}
-	p := s.verdict()
-	for _, build := range []func() (section, error){s.predictions, s.dataNeed, s.traits, s.coefficients, s.poles, s.responses, s.residuals, s.rank,
-		s.places} {
-		built, err := build()
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if built.Title != "" {
-			p.Sections = append(p.Sections, built)
+	p := s.opening()
+	if p.Plants, err = s.details(ctx); err != nil {
+		return nil, s.verdict, err
+	}
+	s.detailed = s.detailed[:len(p.Plants)]
+	p.Fleet, p.Learning = s.fleet(), s.learning()
+	text, err := p.render()
+	return text, s.verdict, err
+}
+
+// details returns the parts on as many of the plants as there is room for, and at least one.
+func (s subject) details(ctx context.Context) (all []plantParts, _ error) {
+	size := 0
+	for batch := range slices.Chunk(s.detailed, runtime.GOMAXPROCS(0)) {
+		parts, errs := make([]plantParts, len(batch)), make([]error, len(batch))
+		onEveryCore(len(batch), func(i int) { parts[i], errs[i] = s.partsOn(&s.Plants[batch[i]]) })
+		for i := range parts {
+			if size += parts[i].size(); all != nil && size > detailBytes {
+				return all, nil
+			}
+			if err := cmp.Or(errs[i], ctx.Err()); err != nil {
+				return nil, err
+			}
+			all = append(all, parts[i])
 		}
 	}
-	var text bytes.Buffer
-	err = pageTemplate.Execute(&text, p)
-	return text.Bytes(), err
+	return all, nil
+}
+
+func onEveryCore(count int, work func(i int)) {
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range count {
+		workers.Go(func() error { work(i); return nil })
+	}
+	_ = workers.Wait() // The work keeps its own errors.
 }
 
 func study(ctx context.Context, model *fleet.Model, settings Settings) (s subject, err error) {
-	s.Model = model
-	name := cmp.Or(settings.Plant, model.Plants[0].Name)
+	s = subject{Model: model, loops: settings.Loops}
+	if s.drawn, err = columnsAmong(model.All(), settings.Columns); err != nil {
+		return s, err
+	}
+	if settings.Plant != "" && len(model.Plants) > 1 {
+		if _, err := model.Plant(settings.Plant); err != nil {
+			return s, err
+		}
+	}
+	var logs *datasets.Logs
 	if settings.Logs != nil {
-		logs, err := datasets.Open(settings.Logs)
-		if err != nil {
+		if logs, err = datasets.Open(settings.Logs); err != nil {
 			return s, err
 		}
 		defer logs.Close()
-		if s.evaluation, err = fleet.Evaluate(ctx, model, logs, fleet.EvaluateSettings{Progress: settings.Progress}); err != nil {
+		if s.evaluation, err = evaluate(ctx, model, logs, settings.Progress); err != nil {
 			return s, err
-		}
-		if s.traces, name, err = tracesOf(ctx, model, logs); err != nil {
-			return s, err
-		}
-		if len(model.Plants) == 1 {
-			name = ""
 		}
 	}
-	s.plant, err = model.Plant(name)
+	s.verdict = wording.VerdictOn(model, s.evaluation, s.loops)
+	s.rank(settings.Plant)
+	if logs != nil {
+		var detailed []string
+		for _, at := range s.detailed {
+			detailed = append(detailed, s.Plants[at].Name)
+		}
+		s.traces, err = fleet.TracesOf(ctx, model, logs, detailed, mostRows)
+	}
 	return s, err
 }
 
-func (s subject) verdict() page {
-	noun := wording.Noun(s.Kind)
-	p := page{
-		Title: fmt.Sprintf("%s report: %s", s.Kind, s.plant.Name),
-		Summary: fmt.Sprintf("The model holds %s, with %s and %s. %s, fitted on %s, is shown in detail.", words.Count(len(s.Plants), noun),
-			words.Count(len(s.States), wording.Measured(s.Model)), words.Count(len(s.Inputs), "input"), s.plant.Name, words.Count(s.plant.Samples, "sample")),
-		Headline: fmt.Sprintf("The fit of %s passes the checks, and its error bars hold.", s.plant.Name),
-		Findings: []string{
-			"The fleet's residuals are " + wording.Whiteness(s.Model) + ".",
-			fmt.Sprintf("It uses %s: %s.", wording.Form(s.Model), wording.Lags(s.Model)),
-			cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from."),
-		},
+// evaluate gives the scores the names of the model's plants. A model of one takes any logs, and is judged by the worst of them.
+func evaluate(ctx context.Context, model *fleet.Model, logs datasets.Source, progress fleet.Progress) (*fleet.Evaluation, error) {
+	e, err := fleet.Evaluate(ctx, model, logs, fleet.EvaluateSettings{Progress: progress})
+	if err != nil {
+		return nil, err
 	}
-	for _, warning := range s.plant.Warnings {
-		p.Cautions = append(p.Cautions, s.plant.Name+": "+s.plant.Details[warning]+".")
+	if len(model.Plants) == 1 {
+		e.Plants = []fleet.PlantScores{slices.MaxFunc(e.Plants, func(a, b fleet.PlantScores) int { return cmp.Compare(worstError(a), worstError(b)) })}
+		e.Plants[0].Name = model.Plants[0].Name
 	}
-	if s.evaluation != nil {
-		_, remarks := wording.Errors(s.evaluation)
-		if s.Horizon == 0 {
-			remarks = append(remarks, wording.Patterns(s.evaluation)...)
+	wording.Hint(e.Reading.Warnings)
+	return e, nil
+}
+
+// worstError is −1 with no scores.
+func worstError(scores fleet.PlantScores) float64 {
+	worst := -1.0
+	for _, horizon := range wording.Horizons([]fleet.PlantScores{scores}) {
+		if own := wording.ErrorOf(scores, horizon); own > worst {
+			worst = own
 		}
-		wording.Hint(s.evaluation.Reading.Warnings)
-		p.Cautions = slices.Concat(p.Cautions, remarks,
-			s.evaluation.Reading.Warnings[:min(5, len(s.evaluation.Reading.Warnings))])
 	}
-	if gain := s.plant.Gain; gain != nil && gain.Vouched {
-		p.Findings = append(p.Findings, fmt.Sprintf("Its gain is vouched for: the loop is stable on %s of the plants that its logs allow.",
-			wording.Chance(gain.Stability)))
-	} else if gain != nil {
-		p.Cautions = append(p.Cautions, "Its gain is not vouched for: "+words.List(gain.Doubts, 1)+".")
+	return worst
+}
+
+func columnsAmong(columns, patterns []string) (func(string) bool, error) {
+	wanted := map[string]bool{}
+	for _, pattern := range patterns {
+		wanted[pattern] = true
 	}
-	p.Doubtful = len(p.Cautions) > 0
-	if s.plant.Doubts() != nil {
-		p.Headline = fmt.Sprintf("Do not rely on the fit of %s as it stands. Its error bars are withheld.", s.plant.Name)
-	} else if p.Doubtful {
-		p.Headline = fmt.Sprintf("The fit of %s has error bars, but take care with what follows.", s.plant.Name)
+	found, err := names.Assign(columns, wanted)
+	return func(name string) bool { return len(patterns) == 0 || found[slices.Index(columns, name)] }, fault.Wrap(datasets.ErrColumn, "--columns", err)
+}
+
+// rank puts the plants in order. Those in detail are the one asked for, any with a controller or with logs of their own, and the worst.
+func (s *subject) rank(asked string) {
+	errors := make([]float64, len(s.Plants))
+	for i, p := range s.Plants {
+		errors[i] = worstError(wording.ScoresOf(s.evaluation, p.Name))
 	}
-	p.Findings = append(p.Findings, s.otherWarnings()...)
+	trouble := func(at int) wording.Level { return max(s.verdict.Plants[s.Plants[at].Name], wording.Unchecked) }
+	s.ranked = linalg.Indices(len(s.Plants))
+	slices.SortStableFunc(s.ranked, func(a, b int) int {
+		return cmp.Or(cmp.Compare(trouble(b), trouble(a)), cmp.Compare(errors[b], errors[a]))
+	})
+	interest := func(at int) int {
+		signs := []bool{s.Plants[at].Name == asked, s.Plants[at].Gain != nil, errors[at] >= 0, true}
+		return slices.Index(signs, true)
+	}
+	s.detailed = slices.SortedStableFunc(slices.Values(s.ranked), func(a, b int) int { return interest(a) - interest(b) })
+	s.detailed = s.detailed[:min(len(s.detailed), mostDetailed, s.affordable(cubeBudget))]
+}
+
+// affordable returns for how many plants a budget allows work that grows with the cube of their order.
+func (s subject) affordable(budget int) int {
+	order := cmp.Or(s.Order(), len(s.Plants[0].Offset))
+	return max(1, budget/(order*order*order))
+}
+
+func (s subject) opening() page {
+	p := page{Title: fmt.Sprintf("%s report: %s", s.Kind, words.Count(len(s.Plants), s.noun())), Noun: s.noun(), Verdict: s.verdict}
+	if len(s.Plants) == 1 {
+		p.Title = fmt.Sprintf("%s report: %s", s.Kind, s.Plants[0].Name)
+	}
+	period := "an unknown sample time"
+	if s.Dt > 0 {
+		period = fmt.Sprintf("a sample time of %g s", s.Dt)
+	}
+	p.Summary = fmt.Sprintf("The model has %s, %s, %s and %s.", words.Count(len(s.States), wording.Measured(s.Model)),
+		words.Count(len(s.Inputs), "input"), wording.Form(s.Model), period)
+	if s.evaluation == nil {
+		p.Remarks = wording.Uses(s.Model)[1:]
+		return p
+	}
+	_, remarks := wording.Errors(s.evaluation)
+	warnings := s.evaluation.Reading.Warnings
+	p.Remarks = slices.Concat([]string{wording.ScoredUses(s.Model, s.evaluation)}, remarks, warnings[:min(len(warnings), 5)])
 	return p
 }
 
-func (s subject) otherWarnings() (findings []string) {
-	var codes []fleet.Warning
-	names := map[fleet.Warning][]string{}
-	for _, p := range s.Plants {
-		for _, code := range p.Warnings {
-			if p.Name != s.plant.Name {
-				codes, names[code] = append(codes, code), append(names[code], p.Name)
-			}
-		}
+func (s subject) noun() string { return wording.Noun(s.Kind) }
+
+// period returns the length of a sample, and its unit.
+func (s subject) period() (float64, string) { return cmp.Or(s.Dt, 1), wording.TimeUnit(s.Dt) }
+
+// label returns a column's name with its unit.
+func (s subject) label(name string) string { return wording.WithUnits([]string{name}, s.Units)[0] }
+
+// axis is label, but says so if the logs state no unit.
+func (s subject) axis(name string) string {
+	if _, unit := names.SplitUnit(s.label(name)); unit == "" {
+		return name + " (units of the log)"
 	}
-	slices.Sort(codes)
-	for _, code := range slices.Compact(codes) {
-		findings = append(findings, fmt.Sprintf("Others marked %q: %s.", code, words.List(names[code], 6)))
-	}
-	return findings
+	return s.label(name)
 }
+
+// chosen returns the places of the columns that are drawn, and a sentence if some are left out for their number.
+func (s subject) chosen(columns []string) (places []int, rest string) {
+	if places = names.Where(columns, s.drawn); places == nil {
+		// Naming only outputs leaves all the inputs, and the reverse.
+		places = linalg.Indices(len(columns))
+	}
+	if len(places) > mostChannels {
+		return places[:mostChannels], restOfChannels
+	}
+	return places, ""
+}
+
+var restOfChannels = fmt.Sprintf(" These are the first %d; for others, run report with --columns NAMES.", mostChannels)

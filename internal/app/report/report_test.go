@@ -2,83 +2,137 @@ package report_test
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/xml"
+	"context"
 	"fmt"
 	"html"
+	"math"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/report"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/internal/words"
 )
 
-var image = regexp.MustCompile(`src="data:image/svg(?:\+|&#43;)xml;base64,([^"]*)"`)
-
-// render returns the page and its figures, once it has seen that those are well-formed and the page small.
-func render(t *testing.T, logs datasets.Trajectories, settings fleet.Settings) (page, figures string) {
-	t.Helper()
-	model := mattest.Must(fleet.Fit(t.Context(), logs, settings))
-	page = string(mattest.Must(report.Page(t.Context(), model, report.Settings{Logs: logs[:1]})))
-	for _, match := range image.FindAllStringSubmatch(page, -1) {
-		svg := mattest.Must(base64.StdEncoding.DecodeString(html.UnescapeString(match[1])))
-		if err := xml.Unmarshal(svg, new(struct{})); err != nil || bytes.Contains(svg, []byte("NaN")) {
-			t.Fatalf("a figure is not well-formed: %v", err)
-		}
-		figures += string(svg)
-	}
-	if len(page) > 5<<20 || figures == "" || strings.Contains(page, "://") {
-		t.Errorf("the page has %d bytes, of which %d are figures", len(page), len(figures))
-	}
-	return page, figures
-}
-
-func simulated(s datasets.Simulation, rows int) (logs datasets.Trajectories) {
+func simulated(s datasets.Simulation, run, rows int) (logs datasets.Trajectories) {
 	truth := mattest.Must(datasets.Simulate(s))
 	for plant := range s.Plants {
-		logs = append(logs, mattest.Must(truth.Log(plant, 0, rows)))
+		logs = append(logs, mattest.Must(truth.Log(plant, run, rows)))
 	}
 	return logs
 }
 
-func TestEveryPartIsThereAndNamesStayText(t *testing.T) {
-	const name = "<script>&\x1b\"x"
-	logs := simulated(datasets.Simulation{Plants: 5}, 100)
-	logs[0].Plant = name
-	page, figures := render(t, logs, fleet.Settings{States: []string{name, "b", "c", "d"}})
-	for _, part := range []string{"error bars", "Measured against predicted", "How much data", "Poles", "frequency responses", "Residuals",
-		"What the fleet shares", "Map of the fleet"} {
-		if !strings.Contains(page, part) {
-			t.Errorf("the page lacks %q", part)
-		}
+func render(tb testing.TB, model *fleet.Model, settings report.Settings) (string, wording.Verdict) {
+	tb.Helper()
+	page, verdict, err := report.Page(tb.Context(), model, settings)
+	if err != nil || len(page) > 5e6 || !bytes.Contains(page, []byte(html.EscapeString(words.Printable(verdict.Headline)))) {
+		tb.Fatalf("got a page of %d bytes, and %v", len(page), err)
 	}
-	for _, text := range []string{page, figures} {
-		if strings.Contains(text, "<script") || strings.Contains(text, "\x1b") || !strings.Contains(text, "&lt;script&gt;&amp;") {
-			t.Error("a name is not kept as text")
-		}
+	return string(page), verdict
+}
+
+func fitted(tb testing.TB, logs datasets.Trajectories, settings fleet.Settings) *fleet.Model {
+	return mattest.Must(fleet.Fit(tb.Context(), logs, settings))
+}
+
+var heaters = datasets.Simulation{Heaters: true, Plants: 5}
+
+// tuned is a fleet of heaters with a PI for the first.
+var tuned = sync.OnceValue(func() *fleet.Model {
+	model := mattest.Must(fleet.Fit(context.Background(), simulated(heaters, 0, 400), fleet.Settings{Outputs: []string{"x1"}, Order: 2}))
+	return mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: model.Plants[0].Name})).Model
+})
+
+func TestTheVerdictIsThatOfTheWorstPlant(t *testing.T) {
+	later := simulated(heaters, 1, 300)
+	if _, verdict := render(t, tuned(), report.Settings{Logs: later}); verdict.Level != wording.Usable {
+		t.Errorf("sound logs gave %+v", verdict)
+	}
+	if _, verdict := render(t, tuned(), report.Settings{}); verdict.Level != wording.Unchecked || !strings.HasPrefix(verdict.Headline, "Not checked on logs") {
+		t.Errorf("no logs gave %+v", verdict)
+	}
+	if _, verdict := render(t, tuned(), report.Settings{Logs: simulated(heaters, 0, 400)}); verdict.Level != wording.Unchecked {
+		t.Errorf("the logs of the fit gave %+v", verdict)
+	}
+	later[3].Inputs = linalg.From(later[3].Inputs).Scale(-2).Dense()
+	page, verdict := render(t, tuned(), report.Settings{Logs: later})
+	said := wording.ScoredUses(tuned(), mattest.Must(fleet.Evaluate(t.Context(), tuned(), later, fleet.EvaluateSettings{})))
+	if verdict.Level != wording.Unusable || !strings.HasSuffix(verdict.Headline, "1 of 5 plants: "+later[3].Plant+".") ||
+		!strings.Contains(said, "NOT") || !strings.Contains(page, said) || !strings.Contains(page, `data-choose="2">`+later[3].Plant) {
+		t.Errorf("one wrong plant gave %+v, and evaluate %q", verdict, said)
 	}
 }
 
-func TestTheVerdictComesFirst(t *testing.T) {
-	page, _ := render(t, simulated(datasets.Simulation{Plants: 3, Feedback: true, NoDither: true}, 100), fleet.Settings{})
-	if at := strings.Index(page, "Do not rely on"); at < 0 || at > strings.Index(page, "<h2>") || strings.Contains(page, "±0") {
-		t.Error("an unidentifiable plant has no verdict against it, or has error bars")
+func TestAnUnstablePlantIsNamed(t *testing.T) {
+	model := fitted(t, simulated(datasets.Simulation{Plants: 4}, 0, 300), fleet.Settings{Lags: 1})
+	a := model.Plants[2].A
+	a.Scale(1.1/linalg.SpectralRadius(linalg.From(a)), a)
+	if page, verdict := render(t, model, report.Settings{}); verdict.Level < wording.Doubtful || !strings.Contains(verdict.Headline, model.Plants[2].Name) ||
+		!strings.Contains(page, "<td>1.1000") {
+		t.Errorf("got %+v", verdict)
+	}
+}
+
+func TestAnUnidentifiablePlantHasNoErrorBars(t *testing.T) {
+	page, verdict := render(t, fitted(t, simulated(datasets.Simulation{Plants: 3, Feedback: true, NoDither: true}, 0, 100), fleet.Settings{}),
+		report.Settings{})
+	if verdict.Level != wording.Unusable || regexp.MustCompile(`±\d[\d.]*<`).MatchString(page) || strings.Contains(page, "95% band") {
+		t.Errorf("it has error bars, or the verdict %+v", verdict)
 	}
 }
 
 func TestLogsThatTheModelMissesAreRemarkedOn(t *testing.T) {
-	logs := simulated(datasets.Simulation{Plants: 4}, 1000)
-	model := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{}))
-	doubled := logs[0]
+	logs := simulated(datasets.Simulation{Plants: 4}, 0, 1000)
+	model, doubled := fitted(t, logs, fleet.Settings{}), logs[0]
 	doubled.Inputs = linalg.From(doubled.Inputs).Scale(2).Dense()
 	for remarked, log := range map[bool]datasets.Trajectory{false: logs[0], true: doubled} {
-		if page := mattest.Must(report.Page(t.Context(), model, report.Settings{Logs: datasets.Trajectories{log}})); bytes.Contains(page,
-			[]byte("are not noise")) != remarked {
+		if page, _ := render(t, model, report.Settings{Logs: datasets.Trajectories{log}}); strings.Contains(page, "are not noise") != remarked {
 			t.Errorf("the remark should be there: %v", remarked)
+		}
+	}
+}
+
+func TestAGapInALogIsAGapInItsChart(t *testing.T) {
+	log := simulated(heaters, 1, 300)[0]
+	for k := 100; k < 130; k++ {
+		log.States.(*mat.Dense).Set(k, 0, math.NaN())
+	}
+	page, _ := render(t, tuned(), report.Settings{Logs: datasets.Trajectories{log}})
+	if measured := regexp.MustCompile(`"name":"measured"[^\]]*`).FindString(page); strings.Count(measured, "null") != 1 {
+		t.Errorf("got %s", measured)
+	}
+}
+
+func TestANewcomerIsShownAmongItsFleet(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new.json")
+	if err := fleet.Save(path, mattest.Must(fleet.FewShot(t.Context(), tuned(), simulated(heaters, 2, 200)[:1], fleet.FewShotSettings{}))); err != nil {
+		t.Fatal(err)
+	}
+	page, _ := render(t, mattest.Must(fleet.Load(path)), report.Settings{})
+	_, spread, _ := strings.Cut(page, "<figcaption>Slowest time constant")
+	if spread, _, _ = strings.Cut(spread, "</figure>"); !strings.Contains(spread, `"newcomer"`) || !strings.Contains(spread, `"labels":["","","","",""]`) {
+		t.Errorf("got %s", spread)
+	}
+}
+
+func TestExpertsAreComparedAndTriedInTheirLoops(t *testing.T) {
+	experts := datasets.Simulation{Plants: 4, Kind: datasets.Imitation}
+	truth := mattest.Must(datasets.Simulate(experts))
+	model := fitted(t, simulated(experts, 0, 100), fleet.Settings{Kind: datasets.Imitation, States: truth.States, Inputs: truth.Inputs})
+	loops := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(truth), fleet.LoopSettings{}))
+	page, _ := render(t, model, report.Settings{Logs: simulated(experts, 1, 50), Loops: loops})
+	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load", fmt.Sprintf("<td>%.4g ±", model.Plants[3].K.At(0, 1))} {
+		if !strings.Contains(page, part) {
+			t.Errorf("the page lacks %q", part)
 		}
 	}
 }
@@ -89,20 +143,59 @@ func TestAwkwardModelsStillRender(t *testing.T) {
 	for k := 1; k < growing.Rows; k++ {
 		growing.Row(k)[0] += 10 * growing.At(k-1, 0)
 	}
-	render(t, datasets.Trajectories{{Plant: "p", States: growing.Dense(), Inputs: linalg.Gaussian(rng, 60, 1).Dense()}}, fleet.Settings{})
-	render(t, datasets.Trajectories{{Plant: "p", States: linalg.New(5, 1).Dense()}}, fleet.Settings{})
-	render(t, simulated(datasets.Simulation{Plants: 4, Kind: datasets.Imitation}, 50), fleet.Settings{Kind: datasets.Imitation})
+	for _, logs := range []datasets.Trajectories{
+		{{Plant: "p", States: growing.Dense(), Inputs: linalg.Gaussian(rng, 60, 1).Dense()}}, {{Plant: "p", States: linalg.New(5, 1).Dense()}},
+	} {
+		render(t, fitted(t, logs, fleet.Settings{}), report.Settings{Logs: logs})
+	}
+	logs := simulated(datasets.Simulation{Plants: 3}, 0, 200)
+	if page, _ := render(t, fitted(t, logs, fleet.Settings{Terms: []string{"x1^2"}}), report.Settings{Logs: logs}); !strings.Contains(page, "linearisation at") {
+		t.Error("the page does not say that terms are linearised")
+	}
 }
 
-func TestLargeFleetsGiveSmallPages(t *testing.T) {
+func TestWhatAPageLeavesOutCanBeAskedFor(t *testing.T) {
 	rng := mattest.Seeded(2)
-	for _, size := range []struct{ plants, channels, rows int }{{1000, 1, 12}, {2, 50, 400}} {
-		var logs datasets.Trajectories
-		for i := range size.plants {
-			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i), States: linalg.Gaussian(rng, size.rows, size.channels).Dense(),
-				Inputs: linalg.Gaussian(rng, size.rows, 2).Dense()})
+	noise := func(plants, channels, rows int) (logs datasets.Trajectories) {
+		for i := range plants {
+			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint("p", i), States: linalg.Gaussian(rng, rows, channels).Dense(),
+				Inputs: linalg.Gaussian(rng, rows, 4).Dense()})
 		}
-		page, _ := render(t, logs, fleet.Settings{Lags: 1})
-		t.Logf("%+v: %d bytes", size, len(page))
+		return logs
+	}
+	many, wide := fitted(t, noise(80, 1, 12), fleet.Settings{Lags: 1}), fitted(t, noise(1, 16, 100), fleet.Settings{Lags: 1})
+	for _, c := range []struct {
+		model         *fleet.Model
+		asking        report.Settings
+		advice, shown string
+	}{
+		{many, report.Settings{Plant: "p9"}, "--plant NAME", "<option>p9<"},
+		{wide, report.Settings{Columns: []string{"x16"}}, "--columns NAMES", "<summary>u4 to x16<"},
+	} {
+		if page, _ := render(t, c.model, report.Settings{}); !strings.Contains(page, c.advice) || strings.Contains(page, c.shown) {
+			t.Errorf("the page has %s, or does not name %s", c.shown, c.advice)
+		}
+		if page, _ := render(t, c.model, c.asking); !strings.Contains(page, c.shown) {
+			t.Errorf("the page lacks %s", c.shown)
+		}
+	}
+}
+
+// BenchmarkPage is for a fleet of 1,000 plants, each with a log of 300 rows.
+func BenchmarkPage(b *testing.B) {
+	for name, c := range map[string]struct {
+		datasets.Simulation
+		fleet.Settings
+	}{
+		"servos":  {datasets.Simulation{Plants: 1000}, fleet.Settings{}},
+		"heaters": {datasets.Simulation{Plants: 1000, Heaters: true}, fleet.Settings{Outputs: []string{"x1"}}},
+	} {
+		b.Run(name, func(b *testing.B) {
+			model, logs := fitted(b, simulated(c.Simulation, 0, 400), c.Settings), simulated(c.Simulation, 1, 300)
+			for b.Loop() {
+				page, _ := render(b, model, report.Settings{Logs: logs})
+				b.ReportMetric(float64(len(page))/1e6, "page-MB")
+			}
+		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -14,6 +13,9 @@ import (
 
 // poorError is the error, over a channel's standard deviation, at which a model explains under half of the variance.
 var poorError = math.Sqrt(0.5)
+
+// poorFreeRun is the error past which a simulation's fit is under 60%.
+const poorFreeRun = 0.4
 
 // Uses says what a model that has just been fitted can be used for.
 func Uses(model *fleet.Model) []string {
@@ -49,12 +51,16 @@ func Uses(model *fleet.Model) []string {
 	return append(lines, predictionUse(model)...)
 }
 
+func isUnlike(p *fleet.Plant) bool {
+	return p.Has(fleet.PoorFit) || p.Has(fleet.Outlier) || p.Has(fleet.Stranger)
+}
+
 // untried says why the fleet's held-out errors do not speak for the model's plants, or is empty if they do.
 func untried(model *fleet.Model) string {
 	const remedy = "; check it on other rows with evaluate."
 	unlike := 0
 	for _, p := range model.Plants {
-		if p.Has(fleet.PoorFit) || p.Has(fleet.Outlier) || p.Has(fleet.Stranger) {
+		if isUnlike(&p) {
 			unlike++
 		}
 	}
@@ -82,8 +88,6 @@ func typicalSamples(model *fleet.Model) int {
 }
 
 func predictionUse(model *fleet.Model) []string {
-	// poorFreeRun is the error past which a simulation's fit is under 60%.
-	const poorFreeRun = 0.4
 	const forSimulation = "To simulate, fit with --horizon free."
 	few, found := NearestTrial(model.Validation, typicalSamples(model))
 	switch {
@@ -149,34 +153,4 @@ func HorizonTrials(model *fleet.Model) [][]string {
 		rows = append(rows, []string{label + ": " + t.Method, Percent(t.Error), Percent(t.OneStep), pooled})
 	}
 	return rows
-}
-
-// ScoredUses says how far ahead a model served on some logs.
-func ScoredUses(model *fleet.Model, e *fleet.Evaluation) string {
-	remedy := "fit on more rows, like these."
-	if model.Horizon == 0 && model.Kind == datasets.Identification {
-		remedy = "fit the fleet with --horizon free or --horizon N, or on more rows."
-	}
-	var good, poor []string
-	for _, horizon := range Horizons(e.Plants) {
-		own := MedianError(e.Plants, horizon, fleet.Fitted, AllOutputs)
-		if math.IsNaN(own) {
-			continue
-		}
-		if entry := fmt.Sprintf("%s (%s)", HorizonName(horizon), ErrorCell(own)); own <= poorError {
-			good = append(good, entry)
-		} else {
-			poor = append(poor, entry)
-		}
-	}
-	switch {
-	case good == nil && poor == nil:
-		return "These logs do not vary, so they cannot show whether the model is usable."
-	case poor == nil:
-		return "Usable on these logs, with the errors: " + strings.Join(good, ", ") + "."
-	case good == nil:
-		return "NOT usable on these logs, with the errors: " + strings.Join(poor, ", ") + ". To mend that, " + remedy
-	}
-	return fmt.Sprintf("Usable on these logs for %s, but NOT for %s. For that, %s",
-		strings.Join(good, ", "), strings.Join(poor, ", "), remedy)
 }

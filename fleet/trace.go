@@ -1,0 +1,159 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/evidence"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// TracesOf is for the report. It returns an internal type, so other programs cannot use it, and it may change in any release.
+// It follows some plants over up to so many rows each, and leaves out those that have no logs.
+func TracesOf(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int) (map[string]*evidence.Trace, error) {
+	// Error bars cost the cube of the regressors at each row.
+	const widestWithErrorBars = 60
+	traces, residuals := map[string]*evidence.Trace{}, map[string]*residualSums{}
+	drivers, firstDriver := driversOf(lagged.LayoutOf(m.Layout))
+	warmUp, err := m.warmUpPairs(0, 0)
+	if err != nil {
+		return nil, err
+	}
+	_, err = m.readRuns(ctx, source, datasets.ReadSettings{}, func(run datasets.Run, plant *Plant) datasets.Consumer {
+		if !slices.Contains(plants, plant.Name) {
+			return new(tracer)
+		}
+		t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, firstDriver: firstDriver, drivers: len(drivers)}
+		horizon := 1
+		t.oneStep = Fitted.forecast(m, plant, 1, 0)
+		if m.Kind == datasets.Identification {
+			horizon, t.free = FreeRun, Fitted.forecast(m, plant, FreeRun, warmUp)
+		}
+		if len(m.Regressors()) <= widestWithErrorBars {
+			t.errorBars = m.errorBars(plant, horizon, warmUp)
+		}
+		t.done = func() {
+			if traces[plant.Name] == nil {
+				traces[plant.Name], residuals[plant.Name] = new(evidence.Trace), new(residualSums)
+			}
+			t.appendTo(traces[plant.Name], run.Name, len(m.Outputs()), rows)
+			width := len(m.Outputs()) + len(drivers)
+			residuals[plant.Name].add(linalg.Shaped(len(t.errors)/width, width, t.errors), len(m.Outputs()))
+		}
+		return t
+	})
+	for name, sums := range residuals {
+		if sums.count > 0 {
+			r := sums.residuals(Fitted)
+			traces[name].Auto, traces[name].Cross, traces[name].Band = r.Auto, r.Cross, r.Band
+		}
+	}
+	return traces, err
+}
+
+// tracedRow has nil for what is not known, and is all nil at a gap.
+type tracedRow struct {
+	time                         float64
+	measured, oneStep, free, std []float64
+}
+
+// tracer keeps the first rows of one run. The zero value keeps none.
+type tracer struct {
+	room                 int
+	period               float64
+	timed                bool
+	oneStep, free        forecast
+	errorBars            func(datasets.Pair, []float64) []float64
+	firstDriver, drivers int
+	done                 func()
+
+	rows   []tracedRow
+	latest datasets.Pair
+	// errors has rows of one-step errors, each followed by the drivers.
+	errors []float64
+}
+
+func (t *tracer) Add(pair datasets.Pair) error {
+	if len(t.rows) >= t.room {
+		return nil
+	}
+	row := tracedRow{measured: slices.Clone(pair.Y), oneStep: slices.Clone(t.oneStep(pair))}
+	last := row.oneStep
+	if t.free != nil {
+		row.free = slices.Clone(t.free(pair))
+		last = row.free
+	}
+	if t.errorBars != nil {
+		row.std = slices.Clone(t.errorBars(pair, last))
+	}
+	if len(t.rows) > 0 {
+		before := t.rows[len(t.rows)-1].time
+		if row.time = before + t.period; !pair.Follows {
+			t.rows = append(t.rows, tracedRow{time: row.time})
+			row.time = before + max(t.silenceBefore(pair), 2*t.period)
+		}
+	}
+	t.rows, t.latest = append(t.rows, row), pair
+	if row.oneStep != nil {
+		t.errors = append(t.errors, floats.SubTo(make([]float64, len(pair.Y)), pair.Y, row.oneStep)...)
+		t.errors = append(t.errors, pair.Z[t.firstDriver:][:t.drivers]...)
+	}
+	return nil
+}
+
+// silenceBefore returns the length of a gap. One that would squeeze the rows out of the picture is shortened.
+func (t *tracer) silenceBefore(pair datasets.Pair) float64 {
+	silence := float64(pair.Line-t.latest.Line) * t.period
+	if t.timed && pair.Time > t.latest.Time {
+		silence = pair.Time - t.latest.Time
+	}
+	return min(silence, float64(t.room)*t.period/10)
+}
+
+func (t *tracer) Close() error {
+	if len(t.rows) > 0 {
+		t.done()
+	}
+	return nil
+}
+
+func (t *tracer) appendTo(trace *evidence.Trace, run string, outputs, most int) {
+	const pause = 0.03
+	rows, start := t.rows, 0.0
+	if len(trace.Time) >= most {
+		return
+	} else if len(trace.Time) > 0 {
+		start = trace.Time[len(trace.Time)-1]*(1+pause) + 2*t.period
+		rows = slices.Insert(rows, 0, tracedRow{time: -t.period})
+	}
+	extend := func(series *[][]float64, values []float64) {
+		if *series == nil {
+			*series = make([][]float64, outputs)
+		}
+		for i := range outputs {
+			value := math.NaN()
+			if values != nil {
+				value = values[i]
+			}
+			(*series)[i] = append((*series)[i], value)
+		}
+	}
+	trace.Runs = append(trace.Runs, run)
+	for _, row := range rows[:min(len(rows), most-len(trace.Time))] {
+		trace.Time = append(trace.Time, start+row.time)
+		extend(&trace.Measured, row.measured)
+		extend(&trace.OneStep, row.oneStep)
+		if t.free != nil {
+			extend(&trace.Free, row.free)
+		}
+		if t.errorBars != nil {
+			extend(&trace.Std, row.std)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/evidence"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// advice takes a description, unless the model is of experts.
+func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
+	var items []string
+	say := func(format string, args ...any) { items = append(items, fmt.Sprintf(format, args...)) }
+	for _, doubt := range p.Doubts() {
+		say("First mend this. %s.", doubt)
+	}
+	scores := wording.ScoresOf(s.evaluation, p.Name)
+	if scores.Samples == 0 || scores.Samples == p.Samples {
+		say("Log one more run that the fit never sees, and give it to report with --data.")
+	} else if s.verdict.Plants[p.Name] >= wording.Doubtful && p.Doubts() == nil && !slices.Contains(s.verdict.Unstable, p.Name) {
+		say("Add the logs given here to the fit, and check it on yet another run.")
+	}
+	if d == nil {
+		say("Log the expert while each state is disturbed on its own, and over the whole range in which the gain will be used.")
+		return block{Items: items}
+	}
+	period, unit := s.period()
+	if settling := float64(s.stepsToSettle(d)) * period; len(s.Inputs) > 0 && !slices.Contains(s.verdict.Unstable, p.Name) {
+		say("Step each input on its own, up and down. Hold some steps for %.3g %s, in which the fitted plant settles, and others for a tenth of that.",
+			settling, unit)
+	} else if len(s.Inputs) > 0 {
+		say("Log it under a controller that holds it, and add a random signal of your own to each input.")
+	}
+	least, share := evidence.Figure{}, 0.0
+	for _, figure := range fleet.FiguresOf(s.Model, p) {
+		if own := figure.Within / math.Abs(figure.Value); own > share && own < 1 && !strings.HasPrefix(figure.Name, "Dead time") {
+			least, share = figure, own
+		}
+	}
+	if share > 0 {
+		say("Of its figures that are known at all, the least sure is this, at ±%s: %s. Some four times the rows, or twice the excitation, would halve that.",
+			wording.Percent(share), least.Name)
+	}
+	return block{Items: items}
+}
+
+func (s subject) learning() []block { return []block{s.dataNeed(), s.sharing()} }
+
+func (s subject) dataNeed() block {
+	b := block{Title: "How much a newcomer needs", Text: cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from.")}
+	const explained = " An error is the RMS over each channel's standard deviation, and pooled is one fit to the whole fleet."
+	if s.Horizon != 0 {
+		b.Text += fmt.Sprintf(" The table has the error at the horizon (%s) on logs that were left out.", wording.HorizonName(s.Horizon)) + explained
+		b.Tables = tablesOf(wording.HorizonTrials(s.Model))
+		return b
+	}
+	if s.Validation == nil {
+		return b
+	}
+	c := chart{XName: "its log (samples)", YName: "one-step error (%)", LogX: true, LogY: true}
+	var together, alone, pooled []float64
+	for _, trial := range s.Validation.FewShot {
+		c.X = append(c.X, float64(trial.Samples))
+		together, alone, pooled = append(together, 100*trial.Fleet), append(alone, 100*trial.Alone), append(pooled, 100*trial.Pooled)
+	}
+	c.add("pooled", line, green, pooled)
+	c.add("alone", line, orange, alone)
+	c.add("with the fleet", line, blue, together)
+	rows, remarks := wording.HeldOut(s.Validation)
+	b.Text += " Members of the fleet were left out in turn, fitted on a few samples, and scored on others." + explained
+	b.Items, b.Tables = remarks, tablesOf(rows)
+	if len(c.X) > 1 {
+		b.Charts = []chart{c}
+	}
+	return b
+}
+
+func (s subject) sharing() block {
+	const shown = 14
+	if s.Order() > 0 || s.Validation == nil {
+		return block{}
+	}
+	spreads, _ := s.Prior.Spreads()
+	within, shares := linalg.Gram(linalg.OrthonormalRows(linalg.From(s.Phi).ScaleCols(spreads))).Diag(), map[string]float64{}
+	for i, r := range s.Regressors() {
+		shares[r.Name] = max(shares[r.Name], within[i])
+	}
+	order := slices.Sorted(maps.Keys(shares))
+	slices.SortStableFunc(order, func(a, b string) int { return cmp.Compare(math.Round(100*shares[b]), math.Round(100*shares[a])) })
+	rows := [][]string{{"channel", "share"}}
+	for _, name := range order[:min(len(order), shown)] {
+		rows = append(rows, []string{name, wording.Percent(shares[name])})
+	}
+	return block{Title: "Which channels matter", Tables: tablesOf(rows), Text: fmt.Sprintf("The fleet's fits share %d of %d possible directions "+
+		"among the regressors. A channel's share is how much of it lies along those, so one with a large share is worth logging well. "+
+		"The model has %s (%s).", s.Rank(), len(s.Regressors()), wording.Form(s.Model), wording.Lags(s.Model))}
+}
