@@ -7,6 +7,8 @@ const (
 	maxDoublings = 50
 	// halfDigits is the accuracy from which one Newton step gives the rest.
 	halfDigits = 1e-9
+	// roughDigits is that from which two steps do.
+	roughDigits = 1e-4
 	// With fewStates, doubling loses so little to rounding that going on to the end usually spares that step.
 	fewStates = 6
 )
@@ -17,7 +19,7 @@ const (
 //	W = I + GH,  A ← A W⁻¹A,  G ← G + A W⁻¹G Aᵀ,  H ← H + AᵀH W⁻¹A.
 //
 // It keeps F = Aᵀ, since the kernels transpose a left factor for nothing.
-func (e *equation) byDoubling() (linalg.Matrix, bool) {
+func (e *equation) byDoubling(precision linalg.Precision) (linalg.Matrix, bool) {
 	f, g, h, ok := e.withoutCrossTerm()
 	if !ok {
 		return h, false
@@ -26,19 +28,21 @@ func (e *equation) byDoubling() (linalg.Matrix, bool) {
 	room, enough := linalg.New(5*n, n), halfDigits
 	if n <= fewStates {
 		enough = linalg.Epsilon
+	} else if precision == linalg.Single {
+		enough = roughDigits
 	}
 	// solved is W⁻¹[A G], and stepped its transpose times F.
 	square, stepped, solved := room.RowRange(0, n), room.RowRange(n, 3*n), linalg.Shaped(n, 2*n, room.Data[3*n*n:])
 	wa, wg, nextF, wgf := solved.ColRange(0, n), solved.ColRange(n, 2*n), stepped.RowRange(0, n), stepped.RowRange(n, 2*n)
-	var w linalg.LU
+	w := linalg.LU{Precision: precision}
 	for range maxDoublings {
-		if !w.Factor(square.Zero().AddDiagonal(1).AddMul(1, g, h)) {
+		if !w.Factor(precision.AddMul(square.Zero().AddDiagonal(1), 1, g, h)) {
 			break
 		}
 		wa.CopyT(f)
 		wg.Copy(g)
 		w.Solve(solved)
-		h.AddSymMul(1, f, square.Zero().AddMul(1, h, wa))
+		precision.AddSymMul(h, 1, f, precision.AddMul(square.Zero(), 1, h, wa))
 		// W⁻¹A is near the closed loop's power for the horizon so far, and the error left in H near its fourth power.
 		size := linalg.Dot(wa, wa)
 		if size*size <= enough {
@@ -47,8 +51,8 @@ func (e *equation) byDoubling() (linalg.Matrix, bool) {
 		if !(size < 1e100) {
 			break
 		}
-		stepped.Zero().AddTMul(1, solved, f)
-		g.AddSymTMul(1, f, wgf)
+		precision.AddTMul(stepped.Zero(), 1, solved, f)
+		precision.AddSymTMul(g, 1, f, wgf)
 		f.Copy(nextF)
 	}
 	return h, false
@@ -74,7 +78,7 @@ func (e *equation) withoutCrossTerm() (f, g, h linalg.Matrix, ok bool) {
 func (e *equation) costOfAnyGain() (linalg.Matrix, bool) {
 	n, m := e.b.Rows, e.b.Cols
 	plain := newEquation(e.plant, linalg.Identity(n+m))
-	x, ok := plain.byDoubling()
+	x, ok := plain.byDoubling(linalg.Double)
 	if !ok {
 		return x, false
 	}

@@ -34,10 +34,54 @@ func (e *equation) quickNewtonStep(x linalg.Matrix) (candidate, bool) {
 	if !ok {
 		return after, false
 	}
+	if !e.staysStable(powers, before.k, after.k) {
+		return after, false
+	}
+	return e.verify(after, powers)
+}
+
+// roughNewton improves x in place by corrections in single precision, until its residual is down to its own rounding.
+func (e *equation) roughNewton(x linalg.Matrix) (candidate, bool) {
+	// The first step moves the loop too far for its powers to prove the next one stable.
+	const freshSteps, mostSteps, progress = 2, 5, 0.1
+	var powers *stein.Powers
+	var gain linalg.Matrix
+	previous := math.Inf(1)
+	for step := range mostSteps {
+		c, ok := e.evaluate(x)
+		if ok && step < freshSteps {
+			powers, ok = e.time.NewRoughPowers(c.closedLoop())
+			gain = c.k
+		}
+		if !ok {
+			break
+		}
+		residual, noise := c.errors(powers)
+		if step >= freshSteps && (residual <= nearNoise*noise || residual > progress*previous) {
+			if !e.staysStable(powers, gain, c.k) {
+				powers, ok = e.time.NewRoughPowers(c.closedLoop())
+			}
+			if !ok {
+				break
+			}
+			return e.verify(c, powers)
+		}
+		previous = residual
+		x.Add(1, powers.Solve(c.residual))
+	}
+	return candidate{}, false
+}
+
+// staysStable reports whether a loop that the powers proved stable stays so under a change of its gain.
+func (e *equation) staysStable(powers *stein.Powers, from, to linalg.Matrix) bool {
+	return powers.Moved(e.b, from.Clone().Add(-1, to))*powers.Gain*float64(e.b.Rows) < 1e-3
+}
+
+// verify reports whether a candidate can be trusted, by the powers of its loop, or of one near it.
+func (e *equation) verify(after candidate, powers *stein.Powers) (candidate, bool) {
+	x := after.x
 	residual, noise := after.errors(powers)
-	// The powers proved the earlier loop stable, and it stays so under a change this small.
-	moved := powers.Moved(e.b, before.k.Add(-1, after.k))
-	if !(moved*powers.Gain*float64(x.Rows) < 1e-3) || powers.Gain > clearlyStable {
+	if powers.Gain > clearlyStable {
 		return after, false
 	}
 	if powers.Trusts(residual+noise, x.Rows) {

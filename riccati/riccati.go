@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/argument"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/stein"
 )
 
@@ -63,7 +64,8 @@ type Solution struct {
 //
 // Method: the problem is balanced and solved by structure-preserving doubling and a
 // Newton step, at about 20n³ operations for each doubling of the closed loop's memory.
-// Where the residual does not show an error under about 1e-13, Newton's method goes
+// From about 100 states, with AVX-512, the doubling and the corrections are first tried in single
+// precision, and only the residuals in double. Where the residual does not show an error under about 1e-13, Newton's method goes
 // on with residuals in doubled precision. Where doubling fails, Newton starts from an
 // ordered Schur form of the equation's pencil, or from any stabilising gain.
 //
@@ -115,7 +117,14 @@ func (e *equation) solve() (candidate, bool) {
 
 // solveFrom takes its starts from a discrete equation with the same solution.
 func (e *equation) solveFrom(discrete *equation) (candidate, bool) {
-	if x, ok := discrete.byDoubling(); ok {
+	if linalg.Single.Pays(e.a.Rows) {
+		if x, ok := discrete.byDoubling(linalg.Single); ok {
+			if found, ok := e.roughNewton(x); ok {
+				return found, true
+			}
+		}
+	}
+	if x, ok := discrete.byDoubling(linalg.Double); ok {
 		if found, ok := e.quickNewtonStep(x); ok {
 			return found, true
 		}

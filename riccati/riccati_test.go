@@ -12,6 +12,7 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/lyapunov"
 	"github.com/kindred/kindred/riccati"
 )
 
@@ -70,6 +71,30 @@ func moved(p riccati.Problem, turn linalg.Matrix, units, inputUnits row, cost fl
 		result.S = linalg.Mul(turn, linalg.From(p.S)).ScaleBoth(perState, perInput).Scale(cost).Dense()
 	}
 	return result
+}
+
+// From this size the start is in single precision, where the processor has a kernel for it.
+func TestLargeProblemsLoseNothingToSinglePrecision(t *testing.T) {
+	const n = 100
+	rng := mattest.Seeded(7)
+	for _, c := range []struct {
+		inputs       int
+		radius, cost float64
+	}{{25, 0.95, 1}, {40, 1.3, 1e-60}, {2, 0.9999, 1e60}} {
+		p := drawn(rng, n, c.inputs, c.radius)
+		units := linalg.Gaussian(rng, 1, n+c.inputs).Data
+		for i, v := range units {
+			units[i] = math.Pow(1000, v)
+		}
+		p = moved(p, linalg.Identity(n), units[:n], units[n:], c.cost)
+		s := solve(t, p)
+		// X is the cost of K to second order, and the Lyapunov solver shares no start with this one.
+		loop := linalg.Stacked(linalg.Identity(n), linalg.From(s.K).Scale(-1))
+		weights := linalg.Stacked(linalg.Beside(linalg.From(p.Q), linalg.From(p.S)), linalg.Beside(linalg.From(p.S).T(), linalg.From(p.R)))
+		closed := linalg.From(p.A).AddMul(-1, linalg.From(p.B), linalg.From(s.K))
+		want := linalg.From(mattest.Must(lyapunov.Discrete(closed.T().Dense(), linalg.Congruence(loop, weights).Sym())))
+		mattest.Near(t, fmt.Sprint("X of ", c), linalg.From(s.X).ScaleBoth(units[:n], units[:n]).Dense(), want.ScaleBoth(units[:n], units[:n]).Dense(), 1e-12)
+	}
 }
 
 func TestAgainstExactSolutions(t *testing.T) {

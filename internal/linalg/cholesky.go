@@ -50,7 +50,7 @@ func factorUpper(s Matrix) bool {
 				under[i][j] = band.Data[i*stride+j]
 			}
 		}
-		multiply(&band, -1, &operand{s.Data[top:], height, top, 1, stride}, &operand{s.Data[top:], top, n - top, stride, 1}, false)
+		multiply(&band, -1, &operand{s.Data[top:], height, top, 1, stride}, &operand{s.Data[top:], top, n - top, stride, 1}, 0)
 		for i := 1; i < height; i++ {
 			for j := range i {
 				band.Data[i*stride+j] = under[i][j]

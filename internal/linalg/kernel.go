@@ -38,22 +38,30 @@ var packBuffers = sync.Pool{New: func() any { return new([depthBlock * colBlock]
 const parallelWork = 1 << 23
 
 // accumulateInBands deals rows out to the cores. No sum changes its order, so the bits are those of one core.
-func accumulateInBands(c Matrix, alpha float64, a, b operand, lowerOnly bool, cores int) {
+func accumulateInBands(c Matrix, alpha float64, a, b operand, f form, cores int) {
 	var workers sync.WaitGroup
 	edge := func(band int) int {
 		share := float64(band) / float64(cores)
-		if lowerOnly {
+		if f&symmetric != 0 {
 			share = math.Sqrt(share)
 		}
 		return int(share * float64(c.Rows))
 	}
 	for band := range cores {
-		workers.Go(func() { accumulateInPanels(&c, alpha, &a, &b, lowerOnly, edge(band), edge(band+1)) })
+		workers.Go(func() { accumulateRows(&c, alpha, &a, &b, f, edge(band), edge(band+1)) })
 	}
 	workers.Wait()
 }
 
-// accumulateInPanels works on the rows from first up to, but not including, end.
+// accumulateRows works on the rows from first up to, but not including, end.
+func accumulateRows(c *Matrix, alpha float64, a, b *operand, f form, first, end int) {
+	if f&single != 0 && activeKernel == avx512Kernel && b.colStep == 1 && min(a.cols, c.Rows) >= shallowest {
+		accumulateInSingle(c, alpha, a, b, f&symmetric != 0, first, end)
+	} else {
+		accumulateInPanels(c, alpha, a, b, f&symmetric != 0, first, end)
+	}
+}
+
 func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool, first, end int) {
 	var packed []float64
 	if b.colStep != 1 || b.rows*b.cols > packEntries && c.Rows >= packRows {

@@ -36,3 +36,5 @@ func substitute(t *operand, scales *[tileRows]float64, x *operand, tAt, xAt int)
 		substituteInGo(t, scales, x, tAt, xAt)
 	}
 }
+
+var narrow, singlePanel = narrowAVX512, singlePanelAVX512

@@ -4,7 +4,9 @@ import "math"
 
 // LU is the factorisation of a square matrix with its rows exchanged for pivots.
 type LU struct {
-	factors Matrix
+	// Precision is that of Factor and Solve.
+	Precision Precision
+	factors   Matrix
 	// Step i exchanged rows i and pivots[i].
 	pivots []int
 }
@@ -38,8 +40,9 @@ func (f *LU) factorColumns(from, to int) bool {
 	upper := a.Block(from, middle, half, to-middle)
 	corner := a.Block(from, from, half, half)
 	lower := corner.triangle(false, false, true)
+	lower.precision = f.Precision
 	lower.solve(&upper)
-	a.Block(middle, middle, a.Rows-middle, to-middle).AddMul(-1, a.Block(middle, from, a.Rows-middle, half), upper)
+	f.Precision.AddMul(a.Block(middle, middle, a.Rows-middle, to-middle), -1, a.Block(middle, from, a.Rows-middle, half), upper)
 	return f.factorColumns(middle, to)
 }
 
@@ -92,7 +95,7 @@ func (f *LU) Solve(x Matrix) Matrix {
 	}
 	var t triangle
 	t.view(&f.factors, false)
-	t.unitDiagonal = true
+	t.unitDiagonal, t.precision = true, f.Precision
 	t.solve(&x)
 	t.unitDiagonal, t.upper = false, true
 	t.solve(&x)

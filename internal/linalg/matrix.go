@@ -205,8 +205,17 @@ func (m Matrix) Copy(a Matrix) Matrix {
 // CopyT overwrites m with aᵀ.
 func (m Matrix) CopyT(a Matrix) Matrix {
 	a.mustBe(m.Cols, m.Rows)
-	to, stride := m.Data, m.Stride
-	for i := range a.Rows {
+	// Four rows at a time fill half a cache line of each row of m.
+	to, stride, i := m.Data, m.Stride, 0
+	for ; i+4 <= a.Rows; i += 4 {
+		first := a.row(i)
+		second, third, fourth := a.row(i + 1)[:len(first)], a.row(i + 2)[:len(first)], a.row(i + 3)[:len(first)]
+		for j := range first {
+			into := to[j*stride+i:][:4]
+			into[0], into[1], into[2], into[3] = first[j], second[j], third[j], fourth[j]
+		}
+	}
+	for ; i < a.Rows; i++ {
 		at := i
 		for _, v := range a.row(i) {
 			to[at], at = v, at+stride

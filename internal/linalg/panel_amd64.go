@@ -7,8 +7,7 @@ package linalg
 // panelAVX2 adds alpha·A·B to C, for 1 to 8 columns and a depth of at least 1.
 //
 //go:noescape
-func panelAVX2(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64,
-	cStride int)
+func panelAVX2(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
 
 // substituteAVX2 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 6 rows. Steps may be negative.
 //
@@ -18,10 +17,19 @@ func substituteAVX2(rows int, cols int, t *float64, tRowStep int, tColStep int, 
 // panelAVX512 adds alpha·A·B to C, for 1 to 24 columns and a depth of at least 1.
 //
 //go:noescape
-func panelAVX512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64,
-	cStride int)
+func panelAVX512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
 
 // substituteAVX512 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 6 rows. Steps may be negative.
 //
 //go:noescape
 func substituteAVX512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
+
+// narrowAVX512 rounds a block with at least one row.
+//
+//go:noescape
+func narrowAVX512(rows int, cols int, from *float64, fromStride int, to *float32, toStride int)
+
+// singlePanelAVX512 adds alpha·A·B to the columns of C whose bits are set. B has 48, and A has rows up to a multiple of 6.
+//
+//go:noescape
+func singlePanelAVX512(rows int, columns uint64, depth int, alpha float64, a *float32, aRowStep int, aColStep int, b *float32, c *float64, cStride int)

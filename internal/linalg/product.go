@@ -63,8 +63,11 @@ func (m *Matrix) mirrorLower() {
 	data, stride, n := m.Data, m.Stride, m.Rows
 	for top := 0; top < n; top += band {
 		bottom := min(top+band, n)
-		for j := range bottom - 1 {
-			first := max(top, j+1)
+		if top > 0 {
+			m.Block(0, top, top, bottom-top).CopyT(m.Block(top, 0, bottom-top, top))
+		}
+		for j := top; j < bottom-1; j++ {
+			first := j + 1
 			row, from := data[j*stride+first:j*stride+bottom], first*stride+j
 			for i := range row {
 				row[i], from = data[from], from+stride
@@ -80,6 +83,7 @@ const (
 	transposeA form = 1 << iota
 	transposeB
 	symmetric
+	single
 )
 
 // operand is a factor of a product: a matrix or its transpose, without a copy.
@@ -105,14 +109,14 @@ func accumulate(c *Matrix, alpha float64, left, right *Matrix, f form) {
 	var a, b operand
 	a.view(left, f&transposeA != 0)
 	b.view(right, f&transposeB != 0)
-	multiply(c, alpha, &a, &b, f&symmetric != 0)
+	multiply(c, alpha, &a, &b, f)
 	if f&symmetric != 0 {
 		c.mirrorLower()
 	}
 }
 
-// multiply adds alpha·a·b to c. With lowerOnly, entries above the diagonal are left unspecified.
-func multiply(c *Matrix, alpha float64, a, b *operand, lowerOnly bool) {
+// multiply adds alpha·a·b to c. If that is symmetric, entries above the diagonal are left unspecified.
+func multiply(c *Matrix, alpha float64, a, b *operand, f form) {
 	if a.rows != c.Rows || b.cols != c.Cols || a.cols != b.rows {
 		panic("linalg: the shapes of a product do not agree")
 	}
@@ -127,9 +131,9 @@ func multiply(c *Matrix, alpha float64, a, b *operand, lowerOnly bool) {
 	case c.Cols <= int(activeKernel) && a.cols <= depthBlock && b.colStep == 1:
 		panel(c.Rows, c.Cols, a.cols, alpha, &a.data[0], a.rowStep, a.colStep, &b.data[0], b.rowStep, &c.Data[0], c.Stride)
 	case c.Rows*c.Cols*a.cols >= parallelWork && runtime.GOMAXPROCS(0) > 1:
-		accumulateInBands(*c, alpha, *a, *b, lowerOnly, min(runtime.GOMAXPROCS(0), 1+c.Rows/packRows))
+		accumulateInBands(*c, alpha, *a, *b, f, min(runtime.GOMAXPROCS(0), 1+c.Rows/packRows))
 	default:
-		accumulateInPanels(c, alpha, a, b, lowerOnly, 0, c.Rows)
+		accumulateRows(c, alpha, a, b, f, 0, c.Rows)
 	}
 }
 

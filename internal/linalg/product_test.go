@@ -125,3 +125,21 @@ func BenchmarkMul(b *testing.B) {
 		}
 	}
 }
+
+func TestSinglePrecisionKeepsSixDigitsAndStaysInItsFrame(t *testing.T) {
+	onEveryKernel(t, func(t *testing.T, rng *rand.Rand) {
+		for _, shape := range raggedShapes() {
+			rows, cols, depth := shape[0], shape[1], shape[2]
+			a, _ := framed(rng, rows, depth, math.NaN())
+			b, _ := framed(rng, depth, cols, math.NaN())
+			c, whole := framed(rng, rows, cols, 7)
+			want := c.Clone().AddMul(-1.5, a, b)
+			Single.AddTMul(Single.AddMul(c, -2, a, b), 0.5, a.T(), b)
+			wantClose(t, fmt.Sprint(shape), c, want, 2*SingleError)
+			if c.Zero(); Dot(whole, whole) != 49*float64(whole.Rows*whole.Cols-rows*cols) {
+				t.Fatalf("%v: a write outside the matrix", shape)
+			}
+			wantClose(t, "symmetric", Single.AddSymTMul(New(cols, cols), 1, b, b), Gram(b), 2*SingleError)
+		}
+	})
+}

@@ -4,6 +4,7 @@ package linalg
 type triangle struct {
 	operand
 	upper, unitDiagonal bool
+	precision           Precision
 }
 
 func (m *Matrix) triangle(transposed, upper, unitDiagonal bool) (t triangle) {
@@ -35,7 +36,7 @@ func (t *triangle) solveRows(x *Matrix, from, to int) {
 	rest := Matrix{secondEnd - second, x.Cols, x.Stride, x.Data[second*x.Stride:]}
 	between, solved := t.block(second, first, rest.Rows, firstEnd-first),
 		operand{x.Data[first*x.Stride:], firstEnd - first, x.Cols, x.Stride, 1}
-	multiply(&rest, -1, &between, &solved, false)
+	multiply(&rest, -1, &between, &solved, t.precision.form())
 	t.solveRows(x, second, secondEnd)
 }
 

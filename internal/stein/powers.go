@@ -14,6 +14,8 @@ type Powers struct {
 	entry linalg.Matrix
 	// Gain estimates the factor by which the equation magnifies a residual.
 	Gain float64
+	// exact counts the first powers, whose terms need double precision.
+	exact int
 }
 
 // Past this gain, rounding in the powers could make an unstable F look stable.
@@ -22,6 +24,18 @@ const largestGain = 1e-5 / linalg.Epsilon
 // NewPowers squares F until the terms that remain are under the tolerance. It
 // reports whether that came about, which proves that F is stable.
 func (time Time) NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
+	// The rounding of terms this small, in single precision, is under that of the whole sum in double.
+	const faint = 16 * linalg.Epsilon / linalg.SingleError
+	return time.newPowers(f, tolerance, faint, largestGain)
+}
+
+// NewRoughPowers is NewPowers in single precision, for corrections. It also fails where that precision could hide an unstable F.
+func (time Time) NewRoughPowers(f linalg.Matrix) (*Powers, bool) {
+	return time.newPowers(f, linalg.SingleError, math.Inf(1), 0.1/linalg.SingleError)
+}
+
+// newPowers works in single precision from the first power whose squared norm is at most rough.
+func (time Time) newPowers(f linalg.Matrix, tolerance, rough, largestGain float64) (*Powers, bool) {
 	p := &Powers{powers: make([]linalg.Matrix, 0, 10), Gain: 1}
 	if time == Continuous {
 		shifted, ok := linalg.FactorLU(f.Clone().AddDiagonal(-1))
@@ -41,10 +55,13 @@ func (time Time) NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
 		}
 		total, slowest = total+terms*size, slowest+terms*min(size, 1)
 		p.powers, p.Gain = append(p.powers, f), max(total/n, slowest)
+		if size > rough {
+			p.exact = len(p.powers)
+		}
 		if size*size <= tolerance {
 			return p, true
 		}
-		f = linalg.Mul(f, f)
+		f = linalg.Precision(size*size <= rough).AddMul(linalg.New(f.Rows, f.Rows), 1, f, f)
 	}
 	return nil, false
 }
@@ -78,8 +95,9 @@ func (p *Powers) Solve(q linalg.Matrix) linalg.Matrix {
 		product.AddMul(1, q, p.entry)
 		q.Zero().AddSymTMul(1, p.entry, product)
 	}
-	for _, power := range p.powers {
-		q.AddSymTMul(1, power, product.Zero().AddMul(1, q, power))
+	for i, power := range p.powers {
+		precision := linalg.Precision(i >= p.exact)
+		precision.AddSymTMul(q, 1, power, precision.AddMul(product.Zero(), 1, q, power))
 	}
 	return q
 }

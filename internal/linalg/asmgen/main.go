@@ -201,5 +201,7 @@ func main() {
 		emit(set)
 		emitSubstitution(set)
 	}
+	emitNarrowing()
+	emitSingle()
 	build.Generate()
 }

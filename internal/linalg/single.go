@@ -1,0 +1,95 @@
+package linalg
+
+import "sync"
+
+// Precision is that of the sums in a product. The matrices are always of float64.
+type Precision bool
+
+// Single keeps about six digits, where [Precision.Pays] says that it is quicker. Elsewhere it is Double.
+const Double, Single Precision = false, true
+
+// SingleError is about the relative error of a product in Single.
+const SingleError = 1e-6
+
+// Pays reports whether products of n×n matrices are nearly twice as quick as in Double.
+func (p Precision) Pays(n int) bool {
+	return p == Single && activeKernel == avx512Kernel && n >= 2*singleWidth
+}
+
+func (p Precision) form() form {
+	if p == Single {
+		return single
+	}
+	return 0
+}
+
+// AddMul and the like are the methods of [Matrix], in this precision.
+func (p Precision) AddMul(m Matrix, alpha float64, a, b Matrix) Matrix {
+	accumulate(&m, alpha, &a, &b, p.form())
+	return m
+}
+
+func (p Precision) AddTMul(m Matrix, alpha float64, a, b Matrix) Matrix {
+	accumulate(&m, alpha, &a, &b, p.form()|transposeA)
+	return m
+}
+
+func (p Precision) AddSymMul(m Matrix, alpha float64, a, b Matrix) Matrix {
+	accumulate(&m, alpha, &a, &b, p.form()|symmetric)
+	return m
+}
+
+func (p Precision) AddSymTMul(m Matrix, alpha float64, a, b Matrix) Matrix {
+	accumulate(&m, alpha, &a, &b, p.form()|transposeA|symmetric)
+	return m
+}
+
+const (
+	// singleWidth is that of a panel, and shallowest the least depth that repays rounding the factors.
+	singleWidth, shallowest = 48, 24
+	// leftStride keeps the rows of a block of A out of each other's cache sets.
+	leftStride = depthBlock + 16
+)
+
+// singleBlocks holds the rounded parts of the factors.
+type singleBlocks struct {
+	right [depthBlock * colBlock]float32
+	left  [(rowBlock + tileRows) * leftStride]float32
+}
+
+var singleBuffers = sync.Pool{New: func() any { return new(singleBlocks) }}
+
+// accumulateInSingle is accumulateInPanels, for a b that is not transposed.
+func accumulateInSingle(c *Matrix, alpha float64, a, b *operand, lowerOnly bool, first, end int) {
+	blocks := singleBuffers.Get().(*singleBlocks)
+	defer singleBuffers.Put(blocks)
+	for left := 0; left < c.Cols; left += colBlock {
+		right := min(left+colBlock, c.Cols)
+		if lowerOnly {
+			right = min(right, end)
+		}
+		for k := 0; k < a.cols && left < right; k += depthBlock {
+			depth := min(depthBlock, a.cols-k)
+			for j := left; j < right; j += singleWidth {
+				narrow(depth, min(singleWidth, right-j), b.at(k, j), b.rowStep, &blocks.right[(j-left)*depth], singleWidth)
+			}
+			for top := first; top < end; top += rowBlock {
+				bottom, rowStep, colStep := min(top+rowBlock, end), leftStride, 1
+				if a.colStep == 1 {
+					narrow(bottom-top, depth, a.at(top, k), a.rowStep, &blocks.left[0], rowStep)
+				} else {
+					rowStep, colStep = 1, rowBlock+tileRows
+					narrow(depth, bottom-top, a.at(top, k), a.colStep, &blocks.left[0], colStep)
+				}
+				for j := left; j < right && (!lowerOnly || j < bottom); j += singleWidth {
+					i := top
+					if lowerOnly {
+						i = max(top, j)
+					}
+					singlePanel(bottom-i, 1<<min(singleWidth, right-j)-1, depth, alpha, &blocks.left[(i-top)*rowStep], rowStep, colStep,
+						&blocks.right[(j-left)*depth], &c.Data[i*c.Stride+j], c.Stride)
+				}
+			}
+		}
+	}
+}
