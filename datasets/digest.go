@@ -76,15 +76,13 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 	d.content = digestContent{Shard: l.backend.shard(), GivenDt: l.backend.givenDt(), Runs: []digestRun{}}
 	pairs := map[string]int{}
 	reading, err := l.read(ctx, layout, func(Run) (Consumer, error) { return &keptRun{keep: settings.Keep}, nil }, settings.ReadSettings,
-		func(runs []*runReport) {
-			for i, run := range runs {
-				kept := run.pairer.consumer.(*keptRun)
-				summary := &kept.summary
-				digested := digestRun{run.file, i == 0, run.record(), profileOf(run.Name, summary), summary, &kept.notes}
-				d.content.Runs = append(d.content.Runs, digested)
-				pairs[run.Plant] += summary.Count()
-				summary.Compact(pairs[run.Plant])
-			}
+		func(run *runReport) {
+			kept := run.pairer.consumer.(*keptRun)
+			summary := &kept.summary
+			digested := digestRun{run.file, run.first, run.record(), profileOf(run.Name, summary), summary, &kept.notes}
+			d.content.Runs = append(d.content.Runs, digested)
+			pairs[run.Plant] += summary.Count()
+			summary.Compact(pairs[run.Plant])
 		})
 	for _, run := range d.content.Runs {
 		if wild := run.Notes.Wild; wild.Count > 0 && err == nil {

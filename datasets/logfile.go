@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/kindred/kindred/datasets/internal/formats"
 	"github.com/kindred/kindred/datasets/internal/timebase"
@@ -33,18 +32,14 @@ type fileReader struct {
 	// dt is the sample time that the file's settings state, or 0.
 	dt float64
 
+	backend *fileBackend
+	// runs have not been handed over yet, and are in the order of their starts. byKey has those that may go on.
 	runs    []*fileRun
 	byKey   map[runKey]*fileRun
-	lastKey runKey
 	lastRun *fileRun
-}
-
-type runKey struct{ plant, run string }
-
-// fileRun is a run that is being read.
-type fileRun struct {
-	runReport
-	clock *timebase.Clock
+	// rows counts those read. ends is nil until the file proves to have many runs, and then has each one's last row.
+	rows int
+	ends map[runKey]int
 }
 
 func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport, error) {
@@ -53,7 +48,7 @@ func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport
 		return nil, err
 	}
 	defer log.close()
-	r := &fileReader{openedLog: log, settings: b.Files, stream: b.stream, job: job, byKey: map[runKey]*fileRun{}}
+	r := &fileReader{openedLog: log, backend: b, settings: b.Files, stream: b.stream, job: job, byKey: map[runKey]*fileRun{}}
 	if err := r.locateColumns(); err != nil {
 		return nil, log.explain(err)
 	}
@@ -102,16 +97,20 @@ func (r *fileReader) locateColumns() (err error) {
 	return err
 }
 
-func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
+func (r *fileReader) selectIn(table formats.Table) []float64 {
 	others := slices.DeleteFunc(append(r.clock.columns(), r.plantColumn, r.runColumn), func(column int) bool { return column == absent })
-	values, skipped := r.table.Select(r.channels, others, r.job.cores(r.size)), false
+	return table.Select(r.channels, others, r.job.cores(r.size))
+}
+
+func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
+	values, skipped := r.selectIn(r.table), false
 	for ctx.Err() == nil {
 		place, err := r.table.Next()
 		if err == io.EOF {
 			return r.finish()
 		}
 		if err == nil {
-			err = r.addRow(timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped, NewSegment: place.NewSegment})
+			err = r.addRow(ctx, timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped, NewSegment: place.NewSegment})
 		} else {
 			err = fault.Of(ErrData, "%w", err)
 		}
@@ -129,8 +128,9 @@ func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
 	return nil, ctx.Err()
 }
 
-func (r *fileReader) addRow(next timebase.Row) error {
-	run, err := r.runOf(next.Line)
+func (r *fileReader) addRow(ctx context.Context, next timebase.Row) error {
+	r.rows++
+	run, err := r.runOf(ctx, next.Line)
 	if err != nil {
 		return err
 	}
@@ -138,65 +138,10 @@ func (r *fileReader) addRow(next timebase.Row) error {
 	if err != nil {
 		return err
 	}
-	return run.clock.Add(stamp, next)
-}
-
-// runOf returns the run that a row belongs to, starting it if it is new.
-func (r *fileReader) runOf(line int) (*fileRun, error) {
-	key := runKey{r.plant, ""}
-	for _, part := range [...]struct {
-		column int
-		name   *string
-	}{{r.plantColumn, &key.plant}, {r.runColumn, &key.run}} {
-		if part.column == absent {
-			continue
-		}
-		*part.name = string(r.table.Text(part.column))
-		if *part.name == "" {
-			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere",
-				line, r.header[part.column])
-		}
+	if err := run.clock.Add(stamp, next); err != nil || r.rows != run.lastRow {
+		return err
 	}
-	if r.lastRun == nil || key != r.lastKey {
-		if r.byKey[key] == nil {
-			run, err := r.startRun(key)
-			if err != nil {
-				return nil, err
-			}
-			r.byKey[key], r.runs = run, append(r.runs, run)
-		}
-		r.lastKey, r.lastRun = key, r.byKey[key]
-	}
-	return r.lastRun, nil
-}
-
-func (r *fileReader) startRun(key runKey) (*fileRun, error) {
-	run := &fileRun{runReport: runReport{Run: Run{key.plant, r.name()}, file: r.path, units: map[string]string{}}}
-	if notText(key.plant) {
-		return nil, fault.Of(ErrGrouping, "the plant's name %q %s", key.plant, formats.EncodingAdvice)
-	}
-	if r.plantColumn != absent {
-		run.Name += " " + key.plant
-	}
-	if r.runColumn != absent {
-		run.Name += " run " + key.run
-	}
-	consumer, err := r.job.start(run.Run)
-	if err != nil {
-		return nil, err
-	}
-	layout := r.job.layout
-	for i, name := range layout.All() {
-		if unit := r.unitOf(r.channels[i]); unit != "" && !(strings.Contains(name, anySerial) && serialNumber.MatchString(unit)) {
-			run.units[name] = strings.ToValidUTF8(unit, "?")
-		}
-		if own, wanted := run.units[name], r.job.wantUnits[name]; own != "" && wanted != "" && own != wanted {
-			return nil, fault.Of(ErrColumn, "column %q is in %s, but in %s in the model; convert it", name, own, wanted)
-		}
-	}
-	run.intake = newIntake(layout, run.units, r.settings.Resample, consumer)
-	run.clock = timebase.NewClock(r.clockSettings(), run.add)
-	return run, nil
+	return r.retire(ctx, run)
 }
 
 func (r *fileReader) clockSettings() timebase.ClockSettings {
@@ -210,26 +155,4 @@ func (r *fileReader) clockSettings() timebase.ClockSettings {
 		settings.Inferred, settings.Origin = r.clock.inferred || r.clock.fraction != absent && r.settings.Time == "", r.about.Origins[column]
 	}
 	return settings
-}
-
-func (r *fileReader) finish() ([]*runReport, error) {
-	if len(r.runs) == 0 {
-		return nil, fault.Of(ErrData, "there are no rows under the header")
-	}
-	reports := make([]*runReport, len(r.runs))
-	for i, run := range r.runs {
-		if err := run.clock.Finish(); err != nil {
-			return nil, err
-		}
-		run.step, run.warnings = run.clock.Step(), append(run.warnings, run.clock.Warnings...)
-		if err := run.finish(); err != nil {
-			return nil, err
-		}
-		if run.resampler != nil {
-			run.step, run.resampled = timebase.Step{Size: r.settings.Resample, Assumed: run.step.Assumed}, true
-		}
-		reports[i] = &run.runReport
-	}
-	r.lastRun.warnings = append(r.lastRun.warnings, r.table.Warnings()...)
-	return reports, nil
 }

@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"reflect"
@@ -39,6 +40,8 @@ type job struct {
 	wantUnits map[string]string
 	// advance reports work done, in the unit of sizes.
 	advance func(int64)
+	// handOver takes a run before its part is done, once the parts before are.
+	handOver func(context.Context, *runReport) error
 	// total is the size of all the parts.
 	total  int64
 	serial bool
@@ -116,12 +119,12 @@ type ReadSettings struct {
 // for it. The layout's columns are names, not globs. Of several errors it returns
 // that of the first file.
 func (l *Logs) Read(ctx context.Context, layout Layout, start func(Run) (Consumer, error), settings ReadSettings) (Reading, error) {
-	return l.read(ctx, layout, start, settings, func([]*runReport) {})
+	return l.read(ctx, layout, start, settings, func(*runReport) {})
 }
 
-// read also calls done with each part's runs, in order.
+// read also calls done with each run, in order.
 func (l *Logs) read(ctx context.Context, layout Layout, start func(Run) (Consumer, error), settings ReadSettings,
-	done func([]*runReport)) (Reading, error) {
+	done func(*runReport)) (Reading, error) {
 	if err := layout.Check(); err != nil {
 		return Reading{}, err
 	}
@@ -145,17 +148,31 @@ func (l *Logs) read(ctx context.Context, layout Layout, start func(Run) (Consume
 		mine, next := turn, make(chan struct{})
 		turn = next
 		workers.Go(func() error {
-			runs, err := l.backend.read(ctx, part, work)
-			select {
-			case <-mine:
-			case <-ctx.Done():
-				return ctx.Err()
+			awaitTurn := func(ctx context.Context) error {
+				select {
+				case <-mine:
+					return nil
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+			own := work
+			own.handOver = func(ctx context.Context, run *runReport) error {
+				if err := awaitTurn(ctx); err != nil {
+					return err
+				}
+				if err := tally.add(run); err != nil {
+					return err
+				}
+				done(run)
+				return nil
+			}
+			runs, err := l.backend.read(ctx, part, own)
+			for err = cmp.Or(awaitTurn(ctx), err); err == nil && len(runs) > 0; runs = runs[1:] {
+				err = own.handOver(ctx, runs[0])
 			}
 			if err == nil {
-				err = tally.add(runs)
-			}
-			if err == nil {
-				done(runs)
+				tally.reading.Files++
 				close(next)
 			}
 			return err

@@ -48,6 +48,8 @@ type Reading struct {
 type runReport struct {
 	Run
 	file string
+	// first says that no run of its file starts before it.
+	first bool
 	*intake
 	resampled bool
 	step      timebase.Step
@@ -94,17 +96,11 @@ func newTally(givenDt, wantDt float64) *tally {
 	}
 }
 
-func (t *tally) add(runs []*runReport) error {
-	t.reading.Files++
-	for _, run := range runs {
-		if err := t.addRun(run.record()); err != nil {
-			return err
-		}
-		if err := run.pairer.consumer.Close(); err != nil {
-			return err
-		}
+func (t *tally) add(run *runReport) error {
+	if err := t.addRun(run.record()); err != nil {
+		return err
 	}
-	return nil
+	return run.pairer.consumer.Close()
 }
 
 func (t *tally) addRun(run runRecord) error {

@@ -3,12 +3,9 @@ package datasets
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/internal/fault"
@@ -149,44 +146,4 @@ func (p *TruePlant) equilibrium() []float64 {
 	b := linalg.From(p.B)
 	x, _ := linalg.Solve(linalg.Mul(b, p.gain()).Add(-1, linalg.From(p.A)).AddDiagonal(1), linalg.Shaped(b.Rows, 1, b.MulVec(p.Offset)))
 	return x.Data // Every simulated loop is stable, so it has one.
-}
-
-// Log simulates a settled run of Plants[plant]. Each number of a run gives another, and always the same.
-// It needs a truth from [Simulate].
-func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
-	const settling, mostEntries = 300, 1 << 28
-	if most := mostEntries / max(len(t.All()), 1); t.hold == 0 || plant < 0 || plant >= len(t.Plants) || rows < 1 || rows > most {
-		return Trajectory{}, fault.Of(ErrSetting, "cannot log %d rows of plant %d: that needs a simulated fleet, "+
-			"one of its %d plants, and 1 to %d rows", rows, plant, len(t.Plants), most)
-	}
-	p, total := &t.Plants[plant], settling+rows
-	rng := rand.New(rand.NewPCG(t.seed, uint64(run)<<32+uint64(plant)+1))
-	n, m := p.B.Dims()
-	seen, dither, process := draws(rng, p.Noise.Sensor, total, len(t.States)), draws(rng, p.Noise.Input, total, m),
-		draws(rng, p.Noise.Process, total, n)
-	a, b, gain, inputs := linalg.From(p.A), linalg.From(p.B), p.gain(), linalg.New(total, m)
-	x, c := p.equilibrium(), linalg.From(p.C)
-	for k := range total {
-		if p.C == nil {
-			floats.Add(seen.Row(k), x)
-			floats.SubTo(inputs.Row(k), p.Offset, gain.MulVec(seen.Row(k)))
-		} else {
-			floats.Add(seen.Row(k), c.MulVec(x))
-			copy(inputs.Row(k), p.Offset)
-		}
-		floats.Add(inputs.Row(k), dither.Row(k/t.hold))
-		floats.Add(floats.AddTo(x, a.MulVec(x), b.MulVec(inputs.Row(k))), process.Row(k))
-	}
-	return Trajectory{
-		Plant: p.Name, States: seen.RowRange(settling, total).Dense(), Inputs: inputs.RowRange(settling, total).Dense(), Dt: t.Dt,
-	}, nil
-}
-
-// draws returns rows of Gaussian noise.
-func draws(rng *rand.Rand, covariance mat.Matrix, rows, cols int) linalg.Matrix {
-	if linalg.Absent(covariance) {
-		return linalg.New(rows, cols)
-	}
-	return linalg.Mul(linalg.Gaussian(rng, rows, cols),
-		linalg.MapEigenvalues(linalg.From(covariance), func(v float64) float64 { return math.Sqrt(max(v, 0)) }))
 }

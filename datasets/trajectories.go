@@ -84,7 +84,7 @@ func (Trajectories) close() error     { return nil }
 
 func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport, error) {
 	run := t[part]
-	report := &runReport{Run: Run{run.Plant, fmt.Sprintf("trajectory %d", part)}, step: timebase.Step{Size: run.Dt}}
+	report := &runReport{first: true, Run: Run{run.Plant, fmt.Sprintf("trajectory %d", part)}, step: timebase.Step{Size: run.Dt}}
 	if err := run.fits(job.layout.Columns); err != nil {
 		return nil, fmt.Errorf("%s: %w", report.Name, err)
 	}

@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -19,26 +21,77 @@ const (
 )
 
 // Save writes the model as JSON. It replaces the file all at once, so a failure
-// leaves the old one whole; on Windows the write is a plain one.
+// leaves the old one whole.
 func Save(path string, model *Model) error {
-	text, err := model.MarshalJSON()
+	if err := model.Check(); err != nil {
+		return err
+	}
+	return atomicfile.Stream(path, fileOf(model).write)
+}
+
+// write gives the bytes of MarshalJSON and a line end. It takes a plant at a time, since all together may be very large.
+func (f modelFile) write(to io.Writer) error {
+	const noPlants = `"plants":[]`
+	plants := f.Plants
+	f.Plants = []plantFile{}
+	text, err := json.Marshal(f)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append(text, '\n'))
+	// The same within a string would have its quotes escaped, and nothing after the plants has such a field.
+	end := bytes.LastIndex(text, []byte(noPlants)) + len(noPlants) - 1
+	buffered := bufio.NewWriter(to) // It keeps its first error for Flush.
+	_, _ = buffered.Write(text[:end])
+	for i, plant := range plants {
+		own, err := json.Marshal(plant)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			_ = buffered.WriteByte(',')
+		}
+		_, _ = buffered.Write(own)
+	}
+	_, _ = buffered.Write(append(text[end:], '\n'))
+	return buffered.Flush()
 }
 
 // Load reads a model that [Save] wrote, in this release or an earlier one.
 func Load(path string) (*Model, error) {
-	text, err := os.ReadFile(path)
+	text, err := readSaved(path, ErrModel)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		return nil, err
 	}
 	model := new(Model)
 	if err := model.UnmarshalJSON(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return model, nil
+}
+
+// largestFile bounds a model, and a summary when it is unpacked.
+const largestFile int64 = 4 << 30
+
+// readSaved returns the whole of a file that is within the limit, or else an error of a class.
+func readSaved(path string, class error) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err == nil && (info.Size() > largestFile || info.Mode()&os.ModeDevice != 0) {
+		return nil, fault.Of(class, "%s is no ordinary file, or is over the limit of %d GB", path, largestFile>>30)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	}
+	return content, nil
+}
+
+// checkDensity refuses JSON whose objects are so many and so empty that they would take far more memory than their text.
+func checkDensity(text []byte) error {
+	const free, fewestBytes = 10_000, 32
+	if objects := bytes.Count(text, []byte{'{'}); objects > free+len(text)/fewestBytes {
+		return fmt.Errorf("it has %d objects, which is over the limit of one in %d bytes", objects, fewestBytes)
+	}
+	return nil
 }
 
 // MarshalJSON returns the content of a model file.
@@ -51,9 +104,16 @@ func (m *Model) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads the content of a model file, and checks that its parts agree.
 func (m *Model) UnmarshalJSON(text []byte) error {
-	var label formatLabel
-	if err := json.Unmarshal(text, &label); err != nil {
-		return explainJSON(text, err)
+	if err := checkDensity(text); err != nil {
+		return fault.Of(ErrModel, "this is not a model: %v", err)
+	}
+	var file modelFile
+	damage, label := json.Unmarshal(text, &file), &file.formatLabel
+	// The label may stand after whatever stopped the reading, and says best what is wrong.
+	if damage != nil {
+		if err := json.Unmarshal(text, label); err != nil {
+			return explainJSON(text, err)
+		}
 	}
 	switch {
 	case label.Format != formatName || label.Version < 1:
@@ -61,10 +121,8 @@ func (m *Model) UnmarshalJSON(text []byte) error {
 	case label.Version > formatVersion:
 		return fault.Of(ErrNewerModel, "the model has format version %d, and this release reads up to version %d; install a newer release",
 			label.Version, formatVersion)
-	}
-	var file modelFile
-	if err := json.Unmarshal(text, &file); err != nil {
-		return fault.Of(ErrModel, "the model is damaged: %v", err)
+	case damage != nil:
+		return fault.Of(ErrModel, "the model is damaged: %v", damage)
 	}
 	if file.Horizon != 0 && label.Version == oneStepVersion {
 		return fault.Of(ErrModel, "the model is damaged: version %d has no horizon", label.Version)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/lagged"
@@ -45,27 +44,43 @@ func SaveSummary(path string, summary *Summary) error {
 	return atomicfile.Write(path, file.Bytes())
 }
 
+// unpack measures a summary before it takes memory for it.
+func unpack(packed []byte) ([]byte, error) {
+	// Logs' numbers pack to a tenth at best, and constant ones to a fiftieth.
+	const free, mostRatio = 256 << 20, 100
+	zipped, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, errors.New("this is not a summary, or its start is damaged; make one with [Summarize]")
+	}
+	limit := min(max(free, mostRatio*int64(len(packed))), largestFile)
+	size, err := io.Copy(io.Discard, io.LimitReader(zipped, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("the summary is damaged or cut short (%v); copy it or make it again", err)
+	} else if size > limit {
+		return nil, fmt.Errorf("it unpacks to more than the limit of %d MB, which is %d times its size, from %d MB up to %d GB",
+			limit>>20, mostRatio, free>>20, largestFile>>30)
+	}
+	text := make([]byte, size)
+	if err = zipped.Reset(bytes.NewReader(packed)); err == nil {
+		_, err = io.ReadFull(zipped, text)
+	}
+	return text, cmp.Or(err, checkDensity(text))
+}
+
 // LoadSummary reads what [SaveSummary] wrote, in this release or an earlier one.
 func LoadSummary(path string) (*Summary, error) {
-	const largest = 4 << 30
-	file, err := os.Open(path)
+	packed, err := readSaved(path, ErrSummary)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		return nil, err
 	}
-	defer file.Close()
-	zipped, err := gzip.NewReader(file)
+	text, err := unpack(packed)
 	if err != nil {
-		return nil, fault.Of(ErrSummary, "%s: this is not a summary, or its start is damaged; make one with [Summarize]", path)
-	}
-	text, err := io.ReadAll(io.LimitReader(zipped, largest))
-	if err != nil {
-		return nil, fault.Of(ErrSummary, "%s: the summary is damaged or cut short (%v); copy it or make it again", path, err)
+		return nil, fault.Wrap(ErrSummary, path, err)
 	}
 	var content summaryFile
 	switch err := json.Unmarshal(text, &content.formatLabel); {
 	case err != nil || content.Format != summaryFormat:
-		return nil, fault.Of(ErrSummary, "%s: this is not a summary, or it is over the limit of %d GB; make one with [Summarize]",
-			path, largest>>30)
+		return nil, fault.Of(ErrSummary, "%s: this is not a summary; make one with [Summarize]", path)
 	case content.Version > summaryVersion:
 		return nil, fault.Of(ErrSummary, "%s: the summary has format version %d, and this release reads up to version %d; "+
 			"install a newer release", path, content.Version, summaryVersion)

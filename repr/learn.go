@@ -31,8 +31,8 @@ const smallestFleet = 3
 
 // Refinement converges slowly on measured data, and validation needs less of it.
 const (
-	splitRefinements = 8
-	finalRefinements = 60
+	splitRefinements, wideSplitRefinements = 8, 3
+	finalRefinements                       = 60
 )
 
 // Learn finds the representation and the prior that the plants share, choosing
@@ -127,8 +127,12 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 			}
 		}
 	}
+	refinements := splitRefinements
+	if size.isWide() {
+		refinements = wideSplitRefinements
+	}
 	if err := inParallel(ctx, splits, func(ctx context.Context, _ int, s *split) (err error) {
-		s.shapes, err = s.kept.learnShapes(ctx, s.common, ranks, splitRefinements)
+		s.shapes, err = s.kept.learnShapes(ctx, s.common, ranks, refinements)
 		return err
 	}); err != nil {
 		return nil, err

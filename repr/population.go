@@ -21,6 +21,9 @@ func (p population) omega() linalg.Matrix  { return linalg.Outer(p.factor()) }
 
 const (
 	maxEMRounds = 30
+	// A round costs the cube of a plant's size. From wideCoefficients on there are fewer, longer ones, and the first are on a sample.
+	wideCoefficients, fewestSampled, sampledRounds, wideRounds = 10_000, 12, 3, 8
+	longStride                                                 = 2
 	// undetermined keeps a direction where it is when the data say nothing on it.
 	undetermined = 1e-9
 	// leastGrowth keeps a direction's variance from collapsing before the others have
@@ -31,18 +34,37 @@ const (
 // learnPopulation maximises the likelihood of the plants' pairs, with their
 // weights integrated out, by expectation and maximisation from a start.
 func (g group) learnPopulation(ctx context.Context, p population) (population, error) {
+	isWide := p.shared.Cols*p.mean.Cols >= wideCoefficients
+	if sample := g.sample(max(len(g.among)/4, fewestSampled)); isWide && len(sample.among) < len(g.among) {
+		// The first rounds only find the size of Ω, which a few plants show.
+		var err error
+		if p, err = sample.climb(ctx, p, sampledRounds, longStride); err != nil {
+			return p, err
+		}
+		return g.climb(ctx, p, wideRounds, longStride)
+	}
+	return g.climb(ctx, p, maxEMRounds, 1)
+}
+
+// climb takes up to so many rounds. A stride over 1 lengthens the steps of Ω, for as long as the likelihood rises.
+func (g group) climb(ctx context.Context, p population, mostRounds int, stride float64) (population, error) {
 	previous := math.Inf(-1)
-	for range maxEMRounds {
+	for range mostRounds {
 		noise, factor := floorNoise(p.noise), p.factor()
 		question := rounds.Evidence{Mean: p.mean, Factor: factor, NoisePrecision: noise.precision}
 		sums, err := rounds.Ask[*rounds.EvidenceSums](ctx, g.plants, g.request(question))
 		if err != nil {
 			return p, err
 		}
-		p = p.maximise(sums, noise.outputs)
-		likelihood := -(noise.outputs*sums.LogDet + float64(sums.Count)*floorNoise(p.noise).logDet) / 2
+		errors := sums.Errors.Symmetrize().Scale(1 / float64(sums.Count))
+		likelihood := -(noise.outputs*sums.LogDet + float64(sums.Count)*floorNoise(errors).logDet) / 2
+		if likelihood < previous {
+			stride = 1
+		}
+		p.noise = errors
+		p = p.maximise(sums, noise.outputs, stride)
 		// A gain far below half a nat per parameter is lost in the sampling error.
-		if math.Abs(likelihood-previous) < 0.005*float64(factor.Cols*len(g.among)) {
+		if math.Abs(likelihood-previous) < 0.005*stride*float64(factor.Cols*len(g.among)) {
 			break
 		}
 		previous = likelihood
@@ -53,11 +75,10 @@ func (g group) learnPopulation(ctx context.Context, p population) (population, e
 // maximise moves the mean to its generalised least-squares value, and rescales Ω by
 // the ratio of the spread seen to the spread that the data could have shown. That
 // has the fixed points of plain EM, which crawls wherever the data are weak.
-func (p population) maximise(sums *rounds.EvidenceSums, outputs float64) population {
+func (p population) maximise(sums *rounds.EvidenceSums, outputs, stride float64) population {
 	determined := sums.Determined.AddDiagonal(undetermined)
 	shift := linalg.FactorSemidefinite(determined.Clone()).Solve(sums.Latent)
 	p.mean = p.mean.Clone().AddMul(1, p.factor(), shift)
-	p.noise = sums.Errors.Symmetrize().Scale(1 / float64(sums.Count))
 
 	// The mean took one plant's worth of freedom.
 	plants := float64(sums.Plants)
@@ -65,7 +86,7 @@ func (p population) maximise(sums *rounds.EvidenceSums, outputs float64) populat
 	q, rest := p.shared.Cols, p.remainder.Cols
 	whitener := linalg.MapEigenvalues(determined.Block(0, 0, q, q), func(v float64) float64 { return 1 / math.Sqrt(max(v, undetermined)) })
 	growth := linalg.MapEigenvalues(linalg.Congruence(whitener, spread.Block(0, 0, q, q)),
-		func(v float64) float64 { return math.Sqrt(max(v, leastGrowth)) })
+		func(v float64) float64 { return math.Pow(max(v, leastGrowth), stride/2) })
 	p.shared = capped(linalg.Mul(p.shared, growth))
 	if rest > 0 {
 		ratio := spread.Block(q, q, rest, rest).Trace() / max(determined.Block(q, q, rest, rest).Trace(), undetermined)

@@ -18,6 +18,8 @@ type split struct {
 	shapes                shapes
 }
 
+func (s fleetSize) isWide() bool { return s.regressors*s.outputs >= wideCoefficients }
+
 // splitFleet leaves each plant out once; in a large fleet, a sample of them is scored.
 func splitFleet(all group, size fleetSize) []split {
 	// A wide plant costs more to score, and its many coefficients make the score steadier.
@@ -25,6 +27,11 @@ func splitFleet(all group, size fleetSize) []split {
 	count, parts := len(all.among), 3
 	if count < 15 {
 		parts = min(count, 5)
+	}
+	if size.isWide() && parts*scoredPerSplit <= count/parts {
+		// So few are scored that all can be left out at once, which saves learning three times.
+		kept, leftOut := all.split(0, count/(parts*scoredPerSplit))
+		return []split{{kept: kept, leftOut: leftOut.sample(parts * scoredPerSplit), windows: 1, trialWindows: 1}}
 	}
 	splits := make([]split, parts)
 	for part := range splits {

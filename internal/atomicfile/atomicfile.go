@@ -5,11 +5,10 @@ package atomicfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2/maybe"
 )
 
 // Check returns an error if path is plainly no place for a file, so that callers can fail before long work.
@@ -39,10 +38,37 @@ func checkTarget(path string) error {
 
 // Write replaces the file at path, or the one that it links to.
 func Write(path string, content []byte) error {
+	return Stream(path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+}
+
+// Stream is Write for content that comes in parts. After an error from fill, which it returns, the old file is still there.
+func Stream(path string, fill func(io.Writer) error) error {
 	if err := checkTarget(path); err != nil {
 		return err
 	}
-	return explain(path, maybe.WriteFile(target(path), content, 0o666))
+	file, err := stage(target(path))
+	if err != nil {
+		return explain(path, err)
+	}
+	defer file.Cleanup()
+	if err := fill(explained{file, path}); err != nil {
+		return err
+	}
+	return explain(path, file.CloseAtomicallyReplace())
+}
+
+// explained gives a writer's errors the name of the target.
+type explained struct {
+	io.Writer
+	path string
+}
+
+func (e explained) Write(p []byte) (int, error) {
+	n, err := e.Writer.Write(p)
+	return n, explain(e.path, err)
 }
 
 func target(path string) string {

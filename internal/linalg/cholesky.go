@@ -93,22 +93,48 @@ func (c Cholesky) Whiten(x Matrix) Matrix {
 	return x
 }
 
-// Solve overwrites x with (UᵀU)⁻¹·x.
-func (c Cholesky) Solve(x Matrix) Matrix {
+// Unwhiten overwrites x with U⁻¹·x.
+func (c Cholesky) Unwhiten(x Matrix) Matrix {
 	upper := c.upper.triangle(false, true, false)
-	x = c.Whiten(x)
 	upper.solve(&x)
 	return x
 }
+
+// Solve overwrites x with (UᵀU)⁻¹·x.
+func (c Cholesky) Solve(x Matrix) Matrix { return c.Unwhiten(c.Whiten(x)) }
 
 // SolveRight returns x·(UᵀU)⁻¹.
 func (c Cholesky) SolveRight(x Matrix) Matrix { return c.Solve(x.T()).T() }
 
 // Whitener returns U⁻ᵀ, which is lower triangular.
-func (c Cholesky) Whitener() Matrix { return c.Whiten(Identity(c.upper.Rows)) }
+func (c Cholesky) Whitener() Matrix {
+	n := c.upper.Rows
+	whitener := Identity(n)
+	// A band of columns is zero above its first.
+	for left := 0; left < n; left += triangleBand {
+		Cholesky{c.upper.Block(left, left, n-left, n-left)}.Whiten(whitener.Block(left, left, n-left, min(triangleBand, n-left)))
+	}
+	return whitener
+}
+
+const triangleBand = 48
 
 // Inverse returns (UᵀU)⁻¹.
-func (c Cholesky) Inverse() Matrix { return Gram(c.Whitener()) }
+func (c Cholesky) Inverse() Matrix {
+	whitener, n := c.Whitener(), c.upper.Rows
+	inverse := New(n, n)
+	// A band of rows is zero beyond its last.
+	for top := 0; top < n; top += triangleBand {
+		end := min(top+triangleBand, n)
+		band, corner := whitener.Block(top, 0, end-top, end), inverse.Block(0, 0, end, end)
+		var left, right operand
+		left.view(&band, true)
+		right.view(&band, false)
+		multiply(&corner, 1, &left, &right, symmetric)
+	}
+	inverse.mirrorLower()
+	return inverse
+}
 
 // Lower returns Uᵀ.
 func (c Cholesky) Lower() Matrix {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -77,20 +78,59 @@ func (m Matrix) MarshalJSON() ([]byte, error) {
 	return json.Marshal(rows)
 }
 
-// UnmarshalJSON reads a list of rows of equal length.
+// UnmarshalJSON reads a list of rows of equal length, from text that is valid JSON.
 func (m *Matrix) UnmarshalJSON(text []byte) error {
-	var rows []Vector
-	if err := json.Unmarshal(text, &rows); err != nil {
-		return err
-	}
-	*m = Matrix{}
-	for i, row := range rows {
-		if len(row) != len(rows[0]) {
-			return fmt.Errorf("row %d of a matrix has %d entries, and row 1 has %d", i+1, len(row), len(rows[0]))
+	rest, err := listed(text)
+	*m = Matrix{Data: make([]float64, 0, bytes.Count(rest, []byte{','})+min(len(rest), 1))}
+	for ; len(rest) > 0 && err == nil; m.Rows++ {
+		end, before := bytes.IndexByte(rest, ']')+1, len(m.Data)
+		if end == 0 {
+			return errNoList
 		}
-		*m = Matrix{i + 1, len(row), len(row), append(m.Data, row...)}
+		m.Data, err = appendNumbers(m.Data, rest[:end])
+		if m.Rows == 0 {
+			m.Cols, m.Stride = len(m.Data), len(m.Data)
+		} else if err == nil && len(m.Data)-before != m.Cols {
+			return fmt.Errorf("row %d of a matrix has %d entries, and row 1 has %d", m.Rows+1, len(m.Data)-before, m.Cols)
+		}
+		rest = bytes.TrimLeft(rest[end:], ", \t\r\n")
 	}
-	return nil
+	if len(m.Data) == 0 {
+		m.Data = nil
+	}
+	return err
+}
+
+var errNoList = errors.New("a list of numbers is expected, and something else is there")
+
+// listed returns what stands between a list's brackets, or nil for null.
+func listed(text []byte) ([]byte, error) {
+	text = bytes.TrimSpace(text)
+	if string(text) == "null" {
+		return nil, nil
+	}
+	if len(text) < 2 || text[0] != '[' {
+		return nil, errNoList
+	}
+	return bytes.TrimSpace(text[1 : len(text)-1]), nil
+}
+
+// appendNumbers is several times quicker than encoding/json, and a large model is nearly all numbers.
+func appendNumbers(to []float64, list []byte) ([]float64, error) {
+	entries, err := listed(list)
+	if len(entries) == 0 {
+		return to, err
+	}
+	first := len(to)
+	for entry := range bytes.SplitSeq(entries, []byte{','}) {
+		entry = bytes.TrimSpace(entry)
+		value, err := strconv.ParseFloat(string(entry), 64)
+		if err != nil {
+			return to, fmt.Errorf("entry %d of a list of numbers is %.20s", len(to)-first+1, entry)
+		}
+		to = append(to, value)
+	}
+	return to, nil
 }
 
 // GobEncode writes only the entries of a view, and not the rest of what it views.
@@ -116,17 +156,9 @@ func (m *Matrix) GobDecode(wire []byte) error {
 type Vector []float64
 
 // UnmarshalJSON reads a list of numbers.
-func (v *Vector) UnmarshalJSON(text []byte) error {
-	var entries []*float64
-	if err := json.Unmarshal(text, &entries); err != nil || entries == nil {
-		return err
+func (v *Vector) UnmarshalJSON(text []byte) (err error) {
+	if string(text) != "null" {
+		*v, err = appendNumbers(Vector{}, text)
 	}
-	*v = make(Vector, len(entries))
-	for i, entry := range entries {
-		if entry == nil {
-			return fmt.Errorf("entry %d of a list of numbers is null", i+1)
-		}
-		(*v)[i] = *entry
-	}
-	return nil
+	return err
 }

@@ -35,7 +35,7 @@ const (
 var packBuffers = sync.Pool{New: func() any { return new([depthBlock * colBlock]float64) }}
 
 // parallelWork is the number of multiplications from which a product is worth sharing between cores.
-const parallelWork = 1 << 23
+const parallelWork = 1 << 25
 
 // accumulateInBands deals rows out to the cores. No sum changes its order, so the bits are those of one core.
 func accumulateInBands(c Matrix, alpha float64, a, b operand, f form, cores int) {

@@ -15,20 +15,25 @@ type EvidenceSums struct {
 	Latent, Spread linalg.Matrix
 	// Determined sums I less the posterior covariance: how much of U the data fix.
 	Determined linalg.Matrix
-	// Errors sums the products of the residuals and ÛᵀÛ; LogDet, the log determinants of the posterior precisions.
+	// Errors sums the products of the residuals and ÛᵀÛ, in its symmetric part; LogDet, the log determinants of the posterior precisions.
 	Errors linalg.Matrix
 	LogDet float64
 }
 
 func (q Evidence) answer(p *plant) Answer {
-	reduced := Prior{Mean: q.Mean, Basis: q.Factor}.reduce(p.total())
-	fit := reduced.Ridge(Equal(q.Factor.Cols, 1), 0)
-	latent, sums := fit.Weights, reduced.uncentred()
+	sums, size := p.sums(), q.Factor.Cols
+	room, giveBack := linalg.Borrow(2*sums.ZZ.Rows, max(size, q.Mean.Cols))
+	defer giveBack()
+	unexplained := linalg.Shaped(sums.ZY.Rows, sums.ZY.Cols, room.Data).Copy(sums.ZY).AddMul(-1, sums.ZZ, q.Mean)
+	spanned := linalg.Shaped(sums.ZZ.Rows, size, room.Data[len(room.Data)/2:]).Zero().AddMul(1, sums.ZZ, q.Factor)
+	precision := linalg.FactorSemidefinite(linalg.Identity(size).AddSymTMul(1, q.Factor, spanned))
+	whitened := precision.Whiten(linalg.TMul(q.Factor, unexplained))
+	// The errors about Mean are YY − MeanᵀZY − (ZY − ZZ·Mean)ᵀMean, which is this product's symmetric part.
+	errors := sums.YY.Clone().AddSymTMul(-1, whitened, whitened).AddTMul(-1, q.Mean, unexplained.Add(1, sums.ZY))
+	latent := precision.Unwhiten(whitened)
 	return &EvidenceSums{
-		Plants: 1, Count: reduced.Count,
-		Latent: latent, Spread: linalg.Congruence(latent.T(), q.NoisePrecision),
-		Determined: fit.precision.Inverse().Scale(-1).AddDiagonal(1),
-		Errors:     sums.YY.AddTMul(-1, sums.ZY, latent), LogDet: fit.precision.LogDet(),
+		Plants: 1, Count: sums.Count, Latent: latent, Spread: linalg.Congruence(latent.T(), q.NoisePrecision),
+		Determined: precision.Inverse().Scale(-1).AddDiagonal(1), Errors: errors, LogDet: precision.LogDet(),
 	}
 }
 

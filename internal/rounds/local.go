@@ -71,11 +71,12 @@ func (l *Local) in(units Units) []*plant {
 
 // plant is a record in standard units. Each part is computed when first needed.
 type plant struct {
-	record   *Record
-	units    Units
-	folds    func() [Folds]Moments
-	total    func() Moments
-	restFits func() [Folds]Regression
+	record *Record
+	units  Units
+	folds  func() [Folds]Moments
+	// sums is total, about zero.
+	total, sums func() Moments
+	restFits    func() [Folds]Regression
 }
 
 func newPlant(record *Record, units Units) *plant {
@@ -90,6 +91,7 @@ func newPlant(record *Record, units Units) *plant {
 		folds := p.folds()
 		return Join(folds[:]...)
 	})
+	p.sums = sync.OnceValue(func() Moments { return p.total().uncentred() })
 	p.restFits = sync.OnceValue(func() (fits [Folds]Regression) {
 		for f := range fits {
 			fits[f] = without(p.folds(), f).LeastSquares(Flat)

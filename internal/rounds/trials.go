@@ -54,18 +54,22 @@ func (p *plant) trialOn(rows linalg.Matrix, test int) trial {
 	return trial{z.Centre(), y.Centre(), means, test}
 }
 
-// reduced is [Prior.reduce] of the pairs to fit, without YY, which no fit needs.
-func (t trial) reduced(prior Prior) Moments {
+// reduced is [Prior.reduce] of the pairs to fit, without YY, which no fit needs. They stay rows if they are few beside the basis.
+func (t trial) reduced(prior Prior) trial {
+	const leastForRows = 64
 	m := t.moments
 	m.YMean, m.YY = difference(m.YMean, prior.Mean.TMulVec(m.ZMean)), linalg.Matrix{}
 	if t.z.Rows == 0 {
 		m.ZY = m.ZY.Clone().AddMul(-1, m.ZZ, prior.Mean)
-		return m.project(prior.Basis)
+		return trial{moments: m.project(prior.Basis)}
 	}
-	features := linalg.Mul(t.z, prior.Basis)
-	m.ZMean, m.ZZ, m.ZY = prior.Basis.TMulVec(m.ZMean), linalg.Gram(features),
-		linalg.TMul(features, t.y.Clone().AddMul(-1, t.z, prior.Mean))
-	return m
+	features, targets := linalg.Mul(t.z, prior.Basis), t.y.Clone().AddMul(-1, t.z, prior.Mean)
+	m.ZMean = prior.Basis.TMulVec(m.ZMean)
+	if features.Cols >= max(2*features.Rows, leastForRows) {
+		return trial{z: features, y: targets, moments: m}
+	}
+	m.ZZ, m.ZY = linalg.Gram(features), linalg.TMul(features, targets)
+	return trial{moments: m}
 }
 
 func (q Trials) answer(p *plant) Answer {
@@ -76,7 +80,7 @@ func (q Trials) answer(p *plant) Answer {
 	trials := p.trials(q.Candidates, q.Windows)
 	sums := &TrialSums{make([]float64, len(q.Candidates)), make([]float64, len(q.Candidates))}
 	for index, shape := range q.Shapes {
-		bench := bench{shape: shape.trimmed(), tests: tests, trains: map[int][]Moments{}}
+		bench := bench{shape: shape.trimmed(), tests: tests, trains: map[int][]trial{}}
 		for i, c := range q.Candidates {
 			if c.Shape == index && shape.Basis.Rows > 0 && len(trials[c.Length]) > 0 {
 				sums.LogError[i], sums.Plants[i] = bench.try(c, trials[c.Length]), 1
@@ -91,7 +95,7 @@ type bench struct {
 	shape               Prior
 	tests, reducedTests [testCount]Moments
 	// trains holds the reduced pairs of the trials of each length.
-	trains map[int][]Moments
+	trains map[int][]trial
 	room   scratch
 }
 
@@ -101,16 +105,36 @@ func (b *bench) try(c Candidate, trials []trial) (logError float64) {
 	}
 	prior := b.shape.Tuned(c.Scale, c.OffsetVariance)
 	for k, t := range trials {
-		if k == len(b.trains[c.Length]) {
-			b.trains[c.Length] = append(b.trains[c.Length], t.reduced(b.shape))
-		}
 		if b.reducedTests[t.test].Count == 0 {
 			b.reducedTests[t.test] = b.shape.reduce(b.tests[t.test])
 		}
-		fit := b.trains[c.Length][k].ridgeIn(b.room, prior.Variances, prior.OffsetVariance)
-		logError += math.Log(b.reducedTests[t.test].meanSquareIn(b.room.product, fit)) / float64(len(trials))
+		if k == len(b.trains[c.Length]) {
+			b.trains[c.Length] = append(b.trains[c.Length], t.reduced(b.shape))
+		}
+		logError += math.Log(b.trains[c.Length][k].meanSquareOn(b.reducedTests[t.test], prior, b.room)) / float64(len(trials))
 	}
 	return logError
+}
+
+// meanSquareOn fits reduced pairs, and scores the fit on others.
+func (t trial) meanSquareOn(test Moments, prior Prior, room scratch) float64 {
+	if t.z.Rows == 0 {
+		return test.meanSquareIn(room.product, t.moments.ridgeIn(room, prior.Variances, prior.OffsetVariance))
+	}
+	// The weights are (ZΩ)ᵀ(ZΩZᵀ + I)⁻¹Y, with one more row for the means, and are never formed.
+	n := float64(t.moments.Count)
+	meanWeight := n / (1 + n*prior.OffsetVariance)
+	withMean := func(rows linalg.Matrix, mean []float64) linalg.Matrix {
+		return linalg.Stacked(rows, linalg.Shaped(1, len(mean), mean).Clone().Scale(math.Sqrt(meanWeight)))
+	}
+	z := withMean(t.z, t.moments.ZMean)
+	reach := z.Clone().ScaleCols(prior.Variances)
+	dual := linalg.FactorSemidefinite(linalg.Identity(z.Rows).AddSymMulT(1, reach, z)).Solve(withMean(t.y, t.moments.YMean))
+	missed := func(m Moments) []float64 { return difference(m.YMean, dual.TMulVec(reach.MulVec(m.ZMean))) }
+	bias := missed(test)
+	floats.AddScaled(bias, -meanWeight*prior.OffsetVariance, missed(t.moments))
+	explained := linalg.Mul(reach, test.ZY).AddMul(-0.5, linalg.MulT(linalg.Mul(reach, test.ZZ), reach), dual)
+	return floored(((test.YY.Trace()-2*linalg.Dot(dual, explained))/float64(test.Count) + floats.Dot(bias, bias)) / float64(test.YY.Rows))
 }
 
 func (s *TrialSums) merge(later Answer) {

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kindred/kindred/internal/mattest"
@@ -55,4 +56,35 @@ func FuzzDecimal(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { checkDecimal(t, text) })
+}
+
+func TestWholeLinesOfDecimalsAreBitEqualToStrconv(t *testing.T) {
+	rng, taken, all := mattest.Seeded(2), 0, 0
+	odd := []string{"", "-", ".", "1.", "-.5", "1.2.3", "1-2", "--1", "1e5", "+1", " 1", "9007199254740993", "9223372036854775808",
+		"0.00000000000000000000001", "1234567890123456789012345", "-0"}
+	for range 20_000 {
+		cells, digits := make([]string, 1+rng.IntN(20)), rng.IntN(20)
+		slots, values := rng.Perm(len(cells)), make([]float64, len(cells))
+		for i := range cells {
+			cells[i] = strconv.FormatFloat(rng.NormFloat64()*math.Pow10(rng.IntN(4)), 'f', rng.IntN(digits+1), 64)
+			if rng.IntN(40) == 0 {
+				cells[i] = odd[rng.IntN(len(odd))]
+			} else if rng.IntN(60) == 0 {
+				slots[i] = -1
+			}
+		}
+		line := strings.Join(cells, ";")
+		padded := slices.Concat(bytes.Repeat([]byte{'7'}, margin), []byte(line+"\n1;2;3"), padding[:])
+		count, next := decimals(padded, margin, margin+len(line), ';', append(slots, 0, 0), values)
+		if count > len(cells) || next-margin != len(strings.Join(cells[:count], ";"))+min(count, 1) {
+			t.Fatalf("%q: %d cells end at %d", line, count, next-margin)
+		}
+		for i, cell := range cells[:count] {
+			if want, err := strconv.ParseFloat(cell, 64); err != nil || math.Float64bits(values[slots[i]]) != math.Float64bits(want) {
+				t.Fatalf("%q: cell %d gave %g", line, i, values[slots[i]])
+			}
+		}
+		taken, all = taken+count, all+len(cells)
+	}
+	t.Logf("the vector kernels took %d of %d cells", taken, all)
 }

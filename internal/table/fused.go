@@ -27,12 +27,17 @@ func (f *plainFormat) parse(text []byte, at, end int, row plainRow) bool {
 	if c := text[at]; c == '#' || c == '%' || c == '/' || c == ' ' {
 		return false
 	}
-	slots, cells := f.slots, row.cells[:0]
+	// A line whose cells keep failing the vector kernels, as with exponents, is no longer offered to them.
+	const patience = 2
+	slots, cells, failures := f.slots, row.cells[:0], 0
 	for len(slots) > 0 && at <= end {
 		if slots[0] >= 0 {
-			if count, next := decimals(text, at, end, f.separator, slots, row.values); count > 0 {
-				slots, at = slots[count:], next
-				continue
+			if failures < patience {
+				count, next := decimals(text, at, end, f.separator, slots, row.values)
+				if failures++; count > 0 {
+					slots, at, failures = slots[count:], next, 0
+					continue
+				}
 			}
 			value, size := (*window)(text[at:]).decimal()
 			row.values[slots[0]], at = value, at+size

@@ -61,7 +61,14 @@ const (
 	text
 )
 
+// longestWord is that of the longest word for a missing value, a switch's state or infinity.
+const longestWord = len("unavailable")
+
 func kindOf(cell []byte) cellKind {
+	// Finding a header tries many cells, of which most are plainly names.
+	if len(cell) > 0 && cell[0] >= 'A' && cell[0] <= 'z' && (len(cell) > longestWord || bytes.ContainsAny(cell, "0123456789")) {
+		return text
+	}
 	if v, err := strconv.ParseFloat(string(cell), 64); err == nil && !math.IsNaN(v) {
 		return number
 	}

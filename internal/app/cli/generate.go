@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,11 +122,15 @@ func fillFolder(folder string, fill func() error) error {
 
 func writeFleet(ctx context.Context, folder string, truth *datasets.Truth, rows, fewRows int, progress func(string, float64)) error {
 	write := func(path string, plant, run, rows int) error {
-		log, err := truth.Log(plant, run, rows)
+		parts, err := datasets.LogInParts(truth, plant, run, rows)
 		if err := cmp.Or(err, ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
 			return err
 		}
-		return os.WriteFile(path, logText(truth.All(), log), 0o666)
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(writeLog(ctx, file, truth, parts), file.Close())
 	}
 	last := len(truth.Plants) - 1
 	for i, plant := range truth.Plants[:last] {
@@ -143,24 +147,26 @@ func writeFleet(ctx context.Context, folder string, truth *datasets.Truth, rows,
 	return os.WriteFile(truthPath, append(text, '\n'), 0o666)
 }
 
-func logText(columns []string, log datasets.Trajectory) []byte {
-	values := linalg.Beside(linalg.From(log.States), linalg.From(log.Inputs))
-	if log.Dt > 0 {
-		times := linalg.New(values.Rows, 1)
-		for k := range times.Data {
-			times.Data[k] = float64(k) * log.Dt
-		}
-		columns, values = slices.Concat([]string{"time_s"}, columns), linalg.Beside(times, values)
+func writeLog(ctx context.Context, file io.Writer, truth *datasets.Truth, parts iter.Seq[linalg.Matrix]) error {
+	columns := truth.All()
+	if truth.Dt > 0 {
+		columns = slices.Insert(columns, 0, "time_s")
 	}
-	var text bytes.Buffer
-	writer, cells := csv.NewWriter(&text), make([]string, len(columns))
-	_ = writer.Write(columns) // A buffer cannot fail.
-	for k := range values.Rows {
-		for j, v := range values.Row(k) {
-			cells[j] = strconv.FormatFloat(v, 'g', 8, 64)
+	text, row := []byte(strings.Join(columns, ",")+"\n"), 0
+	for part := range parts {
+		for k := range part.Rows {
+			if truth.Dt > 0 {
+				text = append(strconv.AppendFloat(text, float64(row+k)*truth.Dt, 'g', 8, 64), ',')
+			}
+			for _, v := range part.Row(k) {
+				text = append(strconv.AppendFloat(text, v, 'g', 8, 64), ',')
+			}
+			text[len(text)-1] = '\n'
 		}
-		_ = writer.Write(cells)
+		if _, err := file.Write(text); cmp.Or(err, ctx.Err()) != nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		text, row = text[:0], row+part.Rows
 	}
-	writer.Flush()
-	return text.Bytes()
+	return nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/csv"
@@ -16,6 +15,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/atomicfile"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -38,56 +38,59 @@ func definePredict(flags *flagSet) action {
 			}
 			settings.Horizon = fleet.FreeRun
 		}
-		var file bytes.Buffer
-		destination := io.Writer(out)
 		if flags.Changed("out") {
 			if err := checkOutput(*path, logs, given.path); err != nil {
 				return err
 			}
-			destination, settings.Progress = &file, out.progress
+			settings.Progress = out.progress
 		}
 		model, err := given.load()
 		if err != nil {
 			return err
 		}
-		writer := newPredictionWriter(destination, model.Outputs(), out.json)
-		writer.errorBars = settings.ErrorBars
-		reading, err := fleet.Predict(ctx, model, *logs, settings, writer.write)
-		if err != nil {
-			return err
-		}
-		if writer.rows == 0 && freeRun && settings.WarmUp == 0 {
-			return errors.New("no run is longer than the model's warm-up; give a shorter one with --warm-up")
-		} else if writer.rows == 0 && freeRun {
-			return fmt.Errorf("no run is longer than its warm-up of %d rows", settings.WarmUp)
-		} else if writer.rows == 0 {
-			return fmt.Errorf("no run is long enough for a horizon of %d", settings.Horizon)
-		}
-		if err := cmp.Or(writer.buffer.Flush(), ctx.Err()); err != nil {
-			return err
-		}
-		out.warnAboutReading(reading)
-		if writer.withheld {
-			out.warn("error bars are left empty where the model has a warning under which they do not hold, " +
-				"such as residuals that are not white")
-		}
-		if writer.diverged {
-			out.warn("the simulation diverged; values that overflowed are left empty")
-		}
+		write := func(to io.Writer) error { return out.predict(ctx, to, model, *logs, settings) }
 		if flags.Changed("out") {
-			return atomicfile.Write(*path, file.Bytes())
+			return atomicfile.Stream(*path, write)
 		}
-		return nil
+		return write(out)
 	}
+}
+
+func (c *console) predict(ctx context.Context, to io.Writer, model *fleet.Model, logs datasets.Files, settings fleet.PredictSettings) error {
+	writer := newPredictionWriter(to, model.Outputs(), c.json)
+	writer.errorBars = settings.ErrorBars
+	reading, err := fleet.Predict(ctx, model, logs, settings, writer.write)
+	switch {
+	case err != nil:
+		return err
+	case writer.rows > 0:
+	case settings.Horizon != fleet.FreeRun:
+		return fmt.Errorf("no run is long enough for a horizon of %d", settings.Horizon)
+	case settings.WarmUp == 0:
+		return errors.New("no run is longer than the model's warm-up; give a shorter one with --warm-up")
+	default:
+		return fmt.Errorf("no run is longer than its warm-up of %d rows", settings.WarmUp)
+	}
+	if err := cmp.Or(writer.buffer.Flush(), ctx.Err()); err != nil {
+		return err
+	}
+	c.warnAboutReading(reading)
+	if writer.withheld {
+		c.warn("error bars are left empty where the model has a warning under which they do not hold, such as residuals that are not white")
+	}
+	if writer.diverged {
+		c.warn("the simulation diverged; values that overflowed are left empty")
+	}
+	return nil
 }
 
 // predictionWriter writes predictions as CSV, or as a line of JSON each.
 type predictionWriter struct {
-	buffer  *bufio.Writer
-	table   *csv.Writer
-	json    bool
-	outputs []string
-	rows    int
+	buffer         *bufio.Writer
+	table          *csv.Writer
+	json           bool
+	outputs, cells []string
+	rows           int
 	// errorBars says that they were asked for, and withheld that some plant has none.
 	diverged, errorBars, withheld bool
 }
@@ -113,19 +116,23 @@ func finiteOrNil(v float64) *float64 {
 	return &v
 }
 
-func (w *predictionWriter) write(p fleet.Prediction) error {
+func (w *predictionWriter) writeJSON(p fleet.Prediction) error {
 	line := predictionLine{p.Plant, p.Name, p.Line, finiteOrNil(p.Time), map[string]*float64{}, map[string]*float64{}}
-	w.withheld = w.withheld || w.errorBars && p.Std == nil
 	for i, std := range p.Std {
 		line.Std[w.outputs[i]] = finiteOrNil(std)
 	}
 	for i, name := range w.outputs {
 		line.Predicted[name] = finiteOrNil(p.Predicted[i])
-		w.diverged = w.diverged || line.Predicted[name] == nil
 	}
+	return json.NewEncoder(w.buffer).Encode(line)
+}
+
+func (w *predictionWriter) write(p fleet.Prediction) error {
+	w.withheld = w.withheld || w.errorBars && p.Std == nil
+	w.diverged = w.diverged || !linalg.Shaped(1, len(p.Predicted), p.Predicted).Finite()
 	w.rows++
 	if w.json {
-		return json.NewEncoder(w.buffer).Encode(line)
+		return w.writeJSON(p)
 	}
 	if w.rows == 1 {
 		header := []string{"plant", "run", "line", "time"}
@@ -140,19 +147,21 @@ func (w *predictionWriter) write(p fleet.Prediction) error {
 		}
 	}
 	// Fifteen digits hide the rounding of a stamp that was converted to seconds.
-	cells := []string{words.Cell(line.Plant), words.Cell(line.Run), strconv.Itoa(line.Line), numberCell(line.Time, 15)}
-	for _, name := range w.outputs {
-		cells = append(cells, numberCell(line.Predicted[name], -1))
-		if w.errorBars {
-			cells = append(cells, numberCell(line.Std[name], 4))
+	w.cells = append(w.cells[:0], words.Cell(p.Plant), words.Cell(p.Name), strconv.Itoa(p.Line), numberCell(p.Time, 15))
+	for i, value := range p.Predicted {
+		w.cells = append(w.cells, numberCell(value, -1))
+		if p.Std != nil {
+			w.cells = append(w.cells, numberCell(p.Std[i], 4))
+		} else if w.errorBars {
+			w.cells = append(w.cells, "")
 		}
 	}
-	return w.table.Write(cells)
+	return w.table.Write(w.cells)
 }
 
-func numberCell(v *float64, digits int) string {
-	if v == nil {
+func numberCell(v float64, digits int) string {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
 		return ""
 	}
-	return strconv.FormatFloat(*v, 'g', digits, 64)
+	return strconv.FormatFloat(v, 'g', digits, 64)
 }

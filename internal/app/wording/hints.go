@@ -21,6 +21,7 @@ var hints = map[string]string{
 	"[Files.PlantColumn]":          "--plant-column",
 	"[Files.PlantPattern]":         "--plant-pattern",
 	"[Files.Resample]":             "--resample",
+	"[Files.RunColumn]":            "--run-column",
 	"[Files.Separator]":            "--separator",
 	"[Files.Shard]":                "--shard",
 	"[Files.Sheet]":                "--sheet",
