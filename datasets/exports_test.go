@@ -225,3 +225,25 @@ func TestWrapsAreToldAmongGlitches(t *testing.T) {
 		t.Errorf("got %q and %v", reading.Warnings, err)
 	}
 }
+
+func TestManyRunsInOneFileGiveTheirPairsInOrder(t *testing.T) {
+	const runs = 700
+	text, want := "run,x\n", []string{}
+	for run := range runs {
+		// Neighbours overlap, and the first run goes on at the very end.
+		text += fmt.Sprintf("%d,%[1]d\n", run) + strings.Repeat(fmt.Sprintf("%d,-%[1]d\n", run-1), min(max(run-1, 0), 1))
+		want = append(want, fmt.Sprintf("a: [%d] → [-%[1]d]", run))
+	}
+	want[0] = "a: [0] → [0.5]"
+	got, reading, err := readText(t, text+fmt.Sprintf("%d,-%[1]d\n0,0.5\n", runs-1), datasets.Files{RunColumn: "run"}, datasets.Layout{})
+	if err != nil || reading.Runs != runs || reading.Files != 1 || !slices.Equal(got, want) {
+		t.Errorf("got %d pairs, %+v and %v", len(got), reading.Counts, err)
+	}
+	var ids strings.Builder
+	for row := range 250_001 {
+		fmt.Fprintf(&ids, "%d,1\n", row)
+	}
+	if _, _, err := readText(t, "id,x\n"+ids.String(), datasets.Files{PlantColumn: "id"}, datasets.Layout{}); !errors.Is(err, datasets.ErrGrouping) {
+		t.Errorf("a plant for each row gave %v", err)
+	}
+}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
-	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/remote"
 )
 
@@ -17,16 +16,27 @@ func Fit(ctx context.Context, source datasets.Source, settings Settings) (*Model
 		return nil, err
 	}
 	defer logs.Close()
-	model, err := settings.blankModel(logs)
+	layout, err := settings.Layout(logs)
 	if err != nil {
 		return nil, err
 	}
-	job := settings.job(estimate.Logs{Logs: logs})
-	job.ChooseLags = settings.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
-	if job.Hidden, err = settings.hidden(model.Layout); err != nil {
+	model, job, err := settings.start(layout, estimate.Logs{Logs: logs})
+	if err != nil {
 		return nil, err
 	}
 	return model.fitted(ctx, job)
+}
+
+// start returns a model with the columns and settings but no fit, and the job that fits it from logs.
+func (s Settings) start(layout datasets.Layout, source estimate.Source) (*Model, estimate.Job, error) {
+	model, err := s.blankModel(layout)
+	if err != nil {
+		return nil, estimate.Job{}, err
+	}
+	job := s.job(source)
+	job.ChooseLags = s.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
+	job.Hidden, err = s.hidden(model.Layout)
+	return model, job, err
 }
 
 // FitSummaries is [Fit] on the logs behind some summaries, and on more logs unless those are nil. Columns,
@@ -42,15 +52,16 @@ func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Sourc
 
 // FitRemote is [Fit] for the cluster module, whose plants stay at their sites. It takes
 // an internal type, so other programs cannot call it, and it may change in any release.
-func FitRemote(ctx context.Context, sites remote.Fleet, settings Settings) (*Model, error) {
-	model := &Model{Layout: sites.Layout, Horizon: settings.horizon()}
-	if err := settings.checkNoHidden("sites"); err != nil {
+func FitRemote(ctx context.Context, sites remote.Sites, settings Settings) (*Model, error) {
+	first, err := sites(ctx, remote.Plan{})
+	if err != nil {
 		return nil, err
 	}
-	if len(settings.Setpoints) > 0 {
-		return nil, fault.Of(datasets.ErrSetting, "sites keep the rows that [Settings.Setpoints] must try; fit from logs or summaries")
+	model, job, err := settings.start(first.Layout, estimate.Sites{Read: sites, First: first})
+	if err != nil {
+		return nil, err
 	}
-	return model.fitted(ctx, settings.job(estimate.Sites(sites)))
+	return model.fitted(ctx, job)
 }
 
 // ServeRemote is a site's side of [FitRemote], and like it may change in any release.
@@ -59,7 +70,11 @@ func ServeRemote(ctx context.Context, site remote.Site, settings Settings) (remo
 	if err != nil {
 		return remote.Fleet{}, err
 	}
-	return estimate.Serve(ctx, site.Logs, layout)
+	model, job, err := settings.start(layout, estimate.Logs{Logs: site.Logs})
+	if err != nil {
+		return remote.Fleet{}, err
+	}
+	return estimate.Serve(ctx, model.completed(job), site.Plan)
 }
 
 // FewShotSettings for [FewShot].

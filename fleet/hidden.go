@@ -108,10 +108,10 @@ func (m *Model) hiddenFault(p *Plant) error {
 	return cmp.Or(hasLength("offset", p.Offset, len(want.Offset)), hasLength("output_offset", p.OutputOffset, outputs))
 }
 
-// checkNoHidden returns an error if the settings ask for hidden states, which some source cannot give.
-func (s Settings) checkNoHidden(source string) error {
+// checkNoHidden returns an error if the settings ask for hidden states, which summaries cannot give.
+func (s Settings) checkNoHidden() error {
 	if err := s.checkHidden(); err != nil || len(s.Outputs) == 0 {
 		return err
 	}
-	return fault.Of(datasets.ErrSetting, "hidden states need whole runs, which %s do not give; fit [Settings.Outputs] from the logs", source)
+	return fault.Of(datasets.ErrSetting, "hidden states need whole runs, which summaries do not give; fit [Settings.Outputs] from the logs")
 }

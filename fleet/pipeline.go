@@ -12,8 +12,7 @@ import (
 // fitted runs a job for a model whose columns and settings are set, and returns that model with the fit in it.
 // If the model has a prior, the job's plants are newcomers to its fleet.
 func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
-	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
-	job.Horizon, job.Loops = m.Horizon, m.structure().Loops
+	job = m.completed(job)
 	newcomers := m.Prior != nil
 	if newcomers {
 		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Habits: m.habits, Ranges: m.ranges,
@@ -35,6 +34,13 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	}
 	model.fleetMap = model.fleetMap.placing(&model, newcomers)
 	return &model, nil
+}
+
+// completed returns a job with the model's columns and settings.
+func (m *Model) completed(job estimate.Job) estimate.Job {
+	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
+	job.Horizon, job.Loops = m.Horizon, m.structure().Loops
+	return job
 }
 
 func (m *Model) adopt(fleet estimate.Fleet) {

@@ -100,11 +100,7 @@ func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 }
 
 // blankModel returns one with the columns and settings, and no fit.
-func (s Settings) blankModel(logs *datasets.Logs) (*Model, error) {
-	layout, err := s.Layout(logs)
-	if err != nil {
-		return nil, err
-	}
+func (s Settings) blankModel(layout datasets.Layout) (*Model, error) {
 	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon(), fromOutputs: len(s.Outputs) > 0}
 	return model, cmp.Or(model.addLimits(s.Limits), model.addSettings(s))
 }

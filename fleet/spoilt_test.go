@@ -17,7 +17,6 @@ import (
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
-	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -129,8 +128,7 @@ var entryPoints = map[string]entryPoint{
 		return fleet.FitSummaries(ctx, []*fleet.Summary{summary}, nil, fleet.Settings{})
 	},
 	"site": func(ctx context.Context, it, _ datasets.Trajectories, _ *fleet.Model) (*fleet.Model, error) {
-		site := remote.Site{Logs: mattest.Must(datasets.Open(it))}
-		return fleet.FitRemote(ctx, mattest.Must(fleet.ServeRemote(ctx, site, fleet.Settings{Lags: 1})), fleet.Settings{})
+		return fleet.FitRemote(ctx, oneSite(mattest.Must(datasets.Open(it)), fleet.Settings{Lags: 1}), fleet.Settings{Lags: 1})
 	},
 	"track": func(ctx context.Context, it, _ datasets.Trajectories, known *fleet.Model) (*fleet.Model, error) {
 		tracker := mattest.Must(fleet.NewTracker(known, fleet.TrackSettings{Plant: "it"}))

@@ -33,7 +33,7 @@ type SummarySettings struct {
 
 // Summarize reads each row of a source once.
 func Summarize(ctx context.Context, source datasets.Source, settings SummarySettings) (*Summary, error) {
-	if err := settings.checkNoHidden("summaries"); err != nil {
+	if err := settings.checkNoHidden(); err != nil {
 		return nil, err
 	}
 	if settings.Lags == 0 {
@@ -79,7 +79,7 @@ func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Sour
 	if len(summaries) == 0 || slices.ContainsFunc(summaries, func(s *Summary) bool { return s == nil || s.digest == nil }) {
 		return nil, nil, fault.Of(datasets.ErrSetting, "there are no summaries, or one is empty")
 	}
-	if err := settings.checkNoHidden("summaries"); err != nil {
+	if err := settings.checkNoHidden(); err != nil {
 		return nil, nil, err
 	}
 	first := summaries[0]

@@ -1,11 +1,7 @@
 package multistep
 
 import (
-	"context"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -28,6 +24,10 @@ type Plant struct {
 	offered, stride, kept int
 	// Pairs counts all that were added.
 	Pairs int
+
+	// courier is nil unless the rows are at another site, where the plant has its index.
+	courier errand.Courier
+	index   int
 
 	trial  trialRows
 	latest latestWindows
@@ -101,25 +101,6 @@ func (p *Plant) stretches() (stretches []linalg.Matrix) {
 		stretches = append(stretches, linalg.Stacked(parts...))
 	}
 	return stretches
-}
-
-// Question is one that a plant can answer.
-type Question[Answer any] interface{ answer(p *Plant) Answer }
-
-// Ask puts a question of its own to each plant, on every core.
-func Ask[Answer any](ctx context.Context, plants []*Plant, pose func(plant int) Question[Answer]) ([]Answer, error) {
-	answers := make([]Answer, len(plants))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, plant := range plants {
-		workers.Go(func() error {
-			if ctx.Err() == nil {
-				answers[i] = pose(i).answer(plant)
-			}
-			return ctx.Err()
-		})
-	}
-	return answers, workers.Wait()
 }
 
 // Survey asks a plant for its [Profile].

@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 		main()
 	case "sysid":
 		os.Exit(cli.Sysid().Main())
+	case "imitate":
+		os.Exit(cli.Imitate().Main())
 	}
 	os.Exit(m.Run())
 }
@@ -222,9 +224,6 @@ func TestFaultsAreNamed(t *testing.T) {
 		`"servo-01" is at both a and twin`:                         {"--sites", "a,twin"},
 		"impossible rank":                                          {"--sites", "a", "--rank", "9"},
 	} {
-		if client := command(t, "cluster", append(fit, args...)...); client.Wait() == nil ||
-			!strings.Contains(client.output.String(), says) {
-			t.Errorf("got %q, want a failure that says %q", &client.output, says)
-		}
+		expectFailure(t, command(t, "cluster", append(fit, args...)...), says)
 	}
 }

@@ -27,6 +27,7 @@ type caller struct {
 	queue, run            string
 	attempt               int
 	wait                  time.Duration
+	server                *watchdog
 	calls, sent, received atomic.Int64
 }
 
@@ -36,24 +37,45 @@ func (c *caller) ask(ctx context.Context, site string, q question) (answer, erro
 	if err != nil {
 		return answer{}, err
 	}
-	// A question that was asked before names a workflow that exists, and gets its result.
-	run, err := c.connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: fmt.Sprintf("kindred-ask-%s-%.16x", site, sha256.Sum256(append([]byte(c.run), wire...))), TaskQueue: c.queue,
-		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-	}, askWorkflow, site, c.wait, wire)
-	if lasting(err) {
-		return answer{}, fmt.Errorf("site %s: %w", site, err)
-	} else if err != nil {
-		return answer{}, fmt.Errorf("%w: %w", errUnreachable, err)
-	}
 	var reply []byte
-	if err := await(ctx, run, &reply); err != nil {
-		return answer{}, fmt.Errorf("site %s: %w", site, plain(err))
+	for again := true; again; {
+		asked := time.Now()
+		reply, err = c.exchange(ctx, site, wire)
+		// A site is not to blame for a wait that began before this client did, or that ran out while the server was down.
+		again = errors.Is(err, errNoWorker) && time.Since(c.server.upSince(asked)) < c.wait*9/10
+	}
+	if err != nil {
+		return answer{}, err
 	}
 	c.calls.Add(1)
 	c.sent.Add(int64(len(wire)))
 	c.received.Add(int64(len(reply)))
 	return decode[answer](reply)
+}
+
+func (c *caller) exchange(ctx context.Context, site string, wire []byte) (reply []byte, _ error) {
+	// A question that was asked before names a workflow that exists, and gets its result unless that was a failure.
+	run, err := c.connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: fmt.Sprintf("kindred-ask-%s-%.16x", site, sha256.Sum256(append([]byte(c.run), wire...))), TaskQueue: c.queue,
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+	}, askWorkflow, site, c.wait, wire)
+	if err == nil {
+		err = await(ctx, run, &reply)
+	} else if !lasting(err) {
+		err = fmt.Errorf("%w: %w", errUnreachable, err)
+	}
+	switch {
+	case refusesCredentials(err) && !hasEnded(err):
+		return nil, fmt.Errorf("%w: %w", errUnreachable, err)
+	case err == nil || errors.Is(err, errUnreachable):
+		return reply, err
+	}
+	return nil, fmt.Errorf("site %s: %w", site, plain(err))
+}
+
+func hasEnded(err error) bool {
+	_, ended := errors.AsType[*temporal.WorkflowExecutionError](err)
+	return ended
 }
 
 // lasting reports whether the server gave a refusal that waiting would not mend.
@@ -71,7 +93,7 @@ func await(ctx context.Context, run client.WorkflowRun, result *[]byte) error {
 		} else {
 			err = run.Get(ctx, result)
 		}
-		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); err == nil || ended || lasting(err) {
+		if err == nil || hasEnded(err) || lasting(err) {
 			return err
 		}
 		select {

@@ -23,6 +23,7 @@ type learner struct {
 	job        cli.Job
 	queue      string
 	warn       func(string)
+	server     watchdog
 
 	// mutex keeps an attempt that has timed out from overlapping the next.
 	mutex   sync.Mutex
@@ -32,7 +33,10 @@ type learner struct {
 
 // Fit starts a job's workflow, or attaches to it if the same job is still running.
 func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet.Model, string, error) {
-	identity, err := json.Marshal(job)
+	// A fit may be resumed with more patience.
+	same := job
+	same.Wait = 0
+	identity, err := json.Marshal(same)
 	if err != nil {
 		return nil, "", err
 	}
@@ -52,13 +56,19 @@ func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet
 		return nil, "", err
 	}
 	defer w.Stop()
+	go l.server.watch(ctx, connection, job.Wait, fail)
 	run, err := connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: l.queue, TaskQueue: l.queue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}, fitWorkflow)
 	if err == nil {
 		err = await(ctx, run, nil)
 	}
-	if err != nil {
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, "", context.Cause(ctx)
+	case refusesCredentials(err) && !hasEnded(err):
+		return nil, "", credentialsError(err)
+	case err != nil:
 		return nil, "", plain(err)
 	}
 	l.mutex.Lock()
@@ -77,11 +87,11 @@ func (l *learner) learn(ctx context.Context) error {
 	if info.Attempt > 1 {
 		l.warn("going on with a fit that was interrupted, from the answers that the server kept on the same logs")
 	}
-	c := &caller{connection: l.connection, queue: l.queue, run: info.WorkflowExecution.RunID, attempt: int(info.Attempt), wait: l.job.Wait}
-	remote, err := survey(ctx, c, l.job)
-	if err == nil {
-		l.model, err = fleet.FitRemote(ctx, remote, l.job.Settings)
+	c := &caller{
+		connection: l.connection, queue: l.queue, run: info.WorkflowExecution.RunID, attempt: int(info.Attempt), wait: l.job.Wait, server: &l.server,
 	}
+	var err error
+	l.model, err = fleet.FitRemote(ctx, (&surveyor{caller: c, job: l.job}).survey, l.job.Settings)
 	l.traffic = c.traffic()
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errUnreachable) {
 		return refusal(err)

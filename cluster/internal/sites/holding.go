@@ -13,6 +13,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
 )
@@ -21,6 +22,7 @@ import (
 type reading struct {
 	Logs     datasets.Files
 	Settings fleet.Settings
+	Plan     remote.Plan
 }
 
 // holding is a site's logs as one fit sees them.
@@ -28,12 +30,14 @@ type holding struct {
 	reading string
 	census  census
 	plants  rounds.Plants
+	courier errand.Courier
 	used    time.Time
 }
 
 // hold returns the logs that a question is on. It reads them unless it holds those of the question's fingerprint.
 func (s *site) hold(ctx context.Context, q question) (*holding, error) {
-	const longestIdle = 5 * time.Minute
+	// A fit reads its logs by a few plans, and goes back only to the last two.
+	const longestIdle, mostHeld = 5 * time.Minute, 6
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	at := slices.IndexFunc(s.held, func(h *holding) bool { return h.reading == q.Reading && h.census.Fingerprint == q.Fingerprint })
@@ -42,6 +46,8 @@ func (s *site) hold(ctx context.Context, q question) (*holding, error) {
 		return s.held[at], nil
 	}
 	s.held = slices.DeleteFunc(s.held, func(h *holding) bool { return h.reading == q.Reading || time.Since(h.used) > longestIdle })
+	slices.SortFunc(s.held, func(a, b *holding) int { return b.used.Compare(a.used) })
+	s.held = slices.Delete(s.held, min(len(s.held), mostHeld-1), len(s.held))
 	var r reading
 	if err := json.Unmarshal([]byte(q.Reading), &r); err != nil {
 		return nil, err
@@ -91,15 +97,14 @@ func (s *site) read(ctx context.Context, r reading) (*holding, error) {
 	if err != nil {
 		return nil, err
 	}
-	served, err := fleet.ServeRemote(ctx, remote.Site{Logs: logs}, r.Settings)
+	served, err := fleet.ServeRemote(ctx, remote.Site{Logs: logs, Plan: r.Plan}, r.Settings)
 	if err != nil {
 		return nil, err
 	}
-	counted := census{Layout: served.Layout, Reading: served.Reading, Fingerprint: fingerprint, Names: served.Names, Runs: served.Runs}
+	counted := census{
+		Layout: served.Layout, Reading: served.Reading, Fingerprint: fingerprint, Size: served.Size,
+		Names: served.Names, Runs: served.Runs,
+	}
 	counted.Plants, counted.AllRuns = len(served.Names), len(served.Runs)
-	return &holding{census: counted, plants: served.Plants}, nil
-}
-
-func sizeOf(layout datasets.Layout, plants int) rounds.Size {
-	return rounds.Size{Plants: plants, Regressors: len(layout.Regressors()), Outputs: len(layout.Outputs())}
+	return &holding{census: counted, plants: served.Plants, courier: served.Courier}, nil
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 )
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 2
+const protocol = 3
 
 // gob numbers types as a process first meets them. Meeting them in a fixed order
 // makes a question's bytes, and so its hash, the same in every process.
@@ -24,7 +25,7 @@ func init() {
 	}
 }
 
-// question has at most one of Round and Check. With neither it asks for the site's census.
+// question has at most one of Round, Check and Errands. With none it asks for the site's census.
 type question struct {
 	Protocol int
 	// Reading is a reading as JSON, which unlike gob writes maps in one order. Fingerprint is from the census.
@@ -32,15 +33,17 @@ type question struct {
 	// Attempt makes a census a new question each time that the learner starts, since the logs may have changed.
 	Attempt int
 	// First is the first plant and run of a census.
-	First int
-	Round *rounds.Request
-	Check *rounds.ResidualCheck
+	First   int
+	Round   *rounds.Request
+	Check   *rounds.ResidualCheck
+	Errands []errand.Errand
 }
 
 type answer struct {
 	Census   census
 	Round    rounds.Answer
 	Findings rounds.Findings
+	Replies  [][]byte
 }
 
 // census is what a site holds. Names is one page of its plants, and Runs one of their runs.
@@ -48,6 +51,7 @@ type census struct {
 	Layout          datasets.Layout
 	Reading         datasets.Reading
 	Fingerprint     string
+	Size            rounds.Size
 	Plants, AllRuns int
 	Names           []string
 	Runs            []screen.Run

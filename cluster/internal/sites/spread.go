@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
@@ -122,4 +123,36 @@ func (f *spreadFleet) Check(ctx context.Context, check rounds.ResidualCheck) (ro
 		all.MergeSums(a.Findings)
 	}
 	return all, nil
+}
+
+// carry is the fleet's courier.
+func (f *spreadFleet) carry(ctx context.Context, errands []errand.Errand) ([][]byte, error) {
+	const usualPerCall = 200
+	plants := make([]int, len(errands))
+	for i, e := range errands {
+		plants[i] = e.Plant
+	}
+	// Nothing tells beforehand how large the answers are, so calls shrink until they fit.
+	for most := min(usualPerCall, len(errands)); ; most = (most + 3) / 4 {
+		batches := f.deal(plants, most)
+		answers, err := f.askEach(ctx, batches, func(b batch) (q question) {
+			for i, place := range b.places {
+				q.Errands = append(q.Errands, errands[place])
+				q.Errands[i].Plant = b.indices[i]
+			}
+			return q
+		})
+		if errors.Is(err, errTooLarge) && most > 1 {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		replies := make([][]byte, len(errands))
+		for i, a := range answers {
+			for k, reply := range a.Replies {
+				replies[batches[i].places[k]] = reply
+			}
+		}
+		return replies, nil
+	}
 }

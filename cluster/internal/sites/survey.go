@@ -17,15 +17,30 @@ import (
 	"github.com/kindred/kindred/internal/remote"
 )
 
-// survey has every site read its logs, and joins them into one fleet.
-func survey(ctx context.Context, c *caller, job cli.Job) (remote.Fleet, error) {
-	f, plan := &spreadFleet{caller: c, sites: make([]siteView, len(job.Sites))}, reading{job.Logs, job.Settings}
+// surveyor has sites read their logs.
+type surveyor struct {
+	*caller
+	job cli.Job
+	// fingerprints has an entry per site, from its first reading.
+	fingerprints []string
+}
+
+// survey has every site read its logs by a plan, and joins them into one fleet.
+func (s *surveyor) survey(ctx context.Context, how remote.Plan) (remote.Fleet, error) {
+	c, job := s.caller, s.job
+	f, plan := &spreadFleet{caller: c, sites: make([]siteView, len(job.Sites))}, reading{job.Logs, job.Settings, how}
+	for at, fingerprint := range s.fingerprints {
+		f.sites[at].Fingerprint = fingerprint
+	}
 	if err := f.sites[0].count(ctx, c, job.Sites[0], plan); err != nil {
 		return remote.Fleet{}, err
 	}
 	// The first site settles what globs mean, and in which order.
-	first := f.sites[0].Layout
-	plan.Settings.States, plan.Settings.Inputs, plan.Settings.Disturbances = first.States, first.Inputs, first.Disturbances
+	first, measured := f.sites[0].Layout, &plan.Settings.States
+	if len(plan.Settings.Outputs) > 0 {
+		measured = &plan.Settings.Outputs
+	}
+	*measured, plan.Settings.Inputs, plan.Settings.Disturbances = first.States, first.Inputs, first.Disturbances
 	others, counting := errgroup.WithContext(ctx)
 	for at := 1; at < len(job.Sites); at++ {
 		others.Go(func() error { return f.sites[at].count(counting, c, job.Sites[at], plan) })
@@ -33,18 +48,22 @@ func survey(ctx context.Context, c *caller, job cli.Job) (remote.Fleet, error) {
 	if err := others.Wait(); err != nil {
 		return remote.Fleet{}, err
 	}
-	joined := remote.Fleet{Layout: f.sites[0].Layout, Plants: f}
+	joined := remote.Fleet{Layout: f.sites[0].Layout, Plants: f, Courier: f.carry}
 	var err error
 	if joined.Names, err = f.placePlants(); err != nil {
 		return joined, err
 	}
-	for _, s := range f.sites {
-		for _, run := range s.Runs {
-			run.Name = s.name + ":" + run.Name
+	s.fingerprints = nil
+	for _, site := range f.sites {
+		s.fingerprints = append(s.fingerprints, site.Fingerprint)
+		for _, run := range site.Runs {
+			run.Name = site.name + ":" + run.Name
 			joined.Runs = append(joined.Runs, run)
 		}
 	}
-	f.size = sizeOf(joined.Layout, len(joined.Names))
+	f.size = f.sites[0].Size
+	f.size.Plants = len(joined.Names)
+	joined.Size = f.size
 	joined.Reading, err = f.reading()
 	return joined, err
 }

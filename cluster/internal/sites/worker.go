@@ -9,6 +9,8 @@ import (
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
+
+	"github.com/kindred/kindred/internal/errand"
 )
 
 type site struct {
@@ -44,6 +46,8 @@ func (Temporal) Serve(ctx context.Context, name, folder string, ready func()) er
 	}
 	defer w.Stop()
 	ready()
+	// A worker outlasts any outage, but is of no use once it is refused.
+	go new(watchdog).watch(serving, connection, 0, fail)
 	<-serving.Done()
 	if ctx.Err() != nil {
 		return nil
@@ -79,13 +83,16 @@ func (s *site) reply(ctx context.Context, q question) (a answer, err error) {
 	switch {
 	case q.Fingerprint != "" && q.Fingerprint != held.census.Fingerprint:
 		return a, errors.New("its logs changed during the fit, or its workers do not see the same ones")
-	case q.First < 0, q.Round != nil && unknown(q.Round.Among),
+	case q.First < 0, slices.ContainsFunc(q.Errands, func(e errand.Errand) bool { return unknown([]int{e.Plant}) }),
+		q.Round != nil && unknown(q.Round.Among),
 		q.Check != nil && (unknown(q.Check.Among) || len(q.Check.Fits) != len(q.Check.Among)):
 		return a, errors.New("it was asked of a plant that it does not have")
 	case q.Round != nil:
 		a.Round, err = held.plants.Ask(ctx, *q.Round)
 	case q.Check != nil:
 		a.Findings, err = held.plants.Check(ctx, *q.Check)
+	case q.Errands != nil:
+		a.Replies, err = held.courier(ctx, q.Errands)
 	default:
 		a.Census = held.census
 		a.Census.Names, a.Census.Runs = page(a.Census.Names, q.First), page(a.Census.Runs, q.First)

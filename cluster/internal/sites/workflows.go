@@ -26,6 +26,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/kindred/kindred/internal/fault"
 )
 
 // Temporal is the backend of the cluster command.
@@ -36,7 +38,8 @@ const (
 	// A process that has been silent for heartbeatTimeout is taken for dead, and its work goes to another.
 	heartbeatTimeout = 10 * time.Second
 	longestActivity  = 30 * 24 * time.Hour
-	badInput         = "BadInput"
+	// These are the types of refusals.
+	badInput, noWorker, tooLarge = "BadInput", "NoWorker", "TooLarge"
 )
 
 func queueOf(site string) string { return "kindred-site-" + site }
@@ -52,7 +55,9 @@ func dial(ctx context.Context) (client.Client, error) {
 		options.Logger = log.NewStructuredLogger(slog.Default())
 	}
 	connection, err := client.DialContext(ctx, options)
-	if err != nil {
+	if refusesCredentials(err) {
+		return nil, credentialsError(err)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal; check TEMPORAL_ADDRESS, whose default is localhost:7233: %w", err)
 	}
 	return connection, nil
@@ -81,20 +86,31 @@ func askWorkflow(ctx workflow.Context, site string, wait time.Duration, question
 	options.RetryPolicy.MaximumAttempts = 10
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), answerActivity, question).Get(ctx, &answer)
 	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
-		return nil, refusal(fmt.Errorf("it has had no worker for %v; start one there with kindred-cluster worker --site %s", wait, site))
+		return nil, refusal(fmt.Errorf("%w for %v; start one there with kindred-cluster worker --site %s", errNoWorker, wait, site))
 	}
 	return answer, err
 }
 
+var errNoWorker = errors.New("it has had no worker")
+
+// causes are the faults that a client tells apart, by the type of their refusal.
+var causes = map[string]error{noWorker: errNoWorker, tooLarge: errTooLarge, badInput: errors.New("bad input")}
+
 // refusal is an error that trying again would not mend.
 func refusal(err error) error {
-	return temporal.NewNonRetryableApplicationError(err.Error(), badInput, nil)
+	kind := badInput
+	if errors.Is(err, errNoWorker) {
+		kind = noWorker
+	} else if errors.Is(err, errTooLarge) {
+		kind = tooLarge
+	}
+	return temporal.NewNonRetryableApplicationError(err.Error(), kind, nil)
 }
 
 // plain strips what Temporal wraps around a refusal.
 func plain(err error) error {
-	if cause, ok := errors.AsType[*temporal.ApplicationError](err); ok && cause.Type() == badInput {
-		return errors.New(cause.Message())
+	if cause, ok := errors.AsType[*temporal.ApplicationError](err); ok && causes[cause.Type()] != nil {
+		return fault.Of(causes[cause.Type()], "%s", cause.Message())
 	}
 	return err
 }

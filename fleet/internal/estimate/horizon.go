@@ -41,9 +41,11 @@ func (j Job) blankPlant() *multistep.Plant {
 
 // windowPlants returns the plants that answer questions on their windows.
 func (p *pipeline) windowPlants() (plants []*multistep.Plant) {
-	for _, plant := range p.plants {
+	for i, plant := range p.plants {
 		windows := p.windows[plant.Name]
-		if windows == nil {
+		if p.sites != nil {
+			windows = multistep.Elsewhere(p.sites.Courier, i, p.sites.facts[i].WindowPairs)
+		} else if windows == nil {
 			windows = windowsOf(plant.Summary, p.layout(), p.Horizon)
 		}
 		plants = append(plants, windows)
@@ -70,18 +72,20 @@ func (p *pipeline) lagsForHorizon(ctx context.Context, first firstReading, judge
 			p.Progress("choosing at the horizon", done)
 		}
 	}}
+	var err error
 	if p.ChooseLags {
-		settings.MostLags = affordableLags(first.layout, first.plants)
+		if settings.MostLags, err = first.affordableLags(ctx); err != nil {
+			return 0, err
+		}
 	}
 	lacksRows := func(plant *multistep.Plant) bool { return plant.Pairs == 0 }
-	var err error
 	if slices.ContainsFunc(first.windows, lacksRows) {
 		err = fault.Of(horizon.ErrTooShort, "a fit for a horizon runs on rows, and some plants have none")
 	} else {
 		p.fleet.Ahead, err = horizon.Learn(ctx, first.layout, pick(first.windows, judged), settings)
 	}
 	switch {
-	case errors.Is(err, horizon.ErrTooShort) && p.logs == nil:
+	case errors.Is(err, horizon.ErrTooShort) && p.logs == nil && p.sites == nil:
 		return 0, fault.Of(repr.ErrTooFewSamples,
 			"the summaries lack the rows for [Settings.Horizon]: %v; fit from the logs, or for fewer steps", err)
 	case errors.Is(err, horizon.ErrTooShort):

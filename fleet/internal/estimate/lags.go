@@ -6,10 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/regressor"
 )
 
 // LagTrial is what fleet.LagTrial documents.
@@ -38,23 +36,26 @@ const (
 // predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
 // Residuals that follow an input's past do not count as white. The plants must all afford the choice, which
 // is made on those that are judged.
-func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []datasets.Plant) (int, []LagTrial, error) {
-	sample := sampleRows(layout, judged)
-	affordable := sync.OnceValue(func() int { return affordableLags(layout, plants) })
+func (h held) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, error) {
+	layout, sample := h.layout, rowSample{h, linalg.EvenlySpaced(judged, lagSamplePlants)}
+	affordable := sync.OnceValues(func() (int, error) { return h.affordableLags(ctx) })
 	var trials []LagTrial
 	for lags := layout.Lags; lags <= slices.Max(lagCandidates); lags++ {
 		reachesDelay := func(trial LagTrial) bool { return trial.Delay+1 == lags }
 		if lags > layout.Lags && !slices.Contains(lagCandidates, lags) && !slices.ContainsFunc(trials, reachesDelay) {
 			continue
 		}
-		if err := ctx.Err(); err != nil {
+		if lags > layout.Lags {
+			if most, err := affordable(); err != nil {
+				return 0, nil, err
+			} else if layout.WithLags(lags).Width() > mostAutoRegressors || lags > most {
+				break
+			}
+		}
+		trial, err := sample.try(ctx, lags)
+		if err != nil {
 			return 0, nil, err
-		}
-		if lags > layout.Lags && (layout.WithLags(lags).Width() > mostAutoRegressors || lags > affordable()) {
-			break
-		}
-		trial, ok := sample.try(lags)
-		if !ok {
+		} else if trial.Lags == 0 {
 			break
 		}
 		trials = append(trials, trial)
@@ -78,19 +79,28 @@ func chooseLags(ctx context.Context, layout regressor.Layout, plants, judged []d
 }
 
 // affordableLags returns the most that are sure to leave every plant a sample, and the fleet enough of them.
-func affordableLags(layout regressor.Layout, plants []datasets.Plant) int {
+func (h held) affordableLags(ctx context.Context) (int, error) {
 	const ampleSamples, samplesPerRegressor = 100, 3
 	most := slices.Max(lagCandidates)
-	for _, plant := range plants {
-		if samples := plant.Summary.Count(); samples < ampleSamples*most {
-			longest := slices.MaxFunc(unbrokenPairs(plant.Summary), func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
-			most = min(most, longest.Rows)
-			if len(plants) < 3 {
-				for most > 0 && samplesPerRegressor*layout.WithLags(most).Width() > samples {
-					most--
-				}
+	short := slices.DeleteFunc(linalg.Indices(len(h.plants)), func(plant int) bool { return h.samples(plant) >= ampleSamples*most })
+	longest, err := askAll(ctx, h, short, longestStretch{})
+	for i, plant := range short {
+		if samples := h.samples(plant); samples < ampleSamples*most {
+			most = min(most, longest[i])
+			for len(h.plants) < 3 && most > 0 && samplesPerRegressor*h.layout.WithLags(most).Width() > samples {
+				most--
 			}
 		}
 	}
-	return most
+	return most, err
+}
+
+// longestStretch asks for the most consecutive pairs that a plant keeps.
+type longestStretch struct{}
+
+func (longestStretch) answer(_ context.Context, p heldPlant) (longest int, _ error) {
+	for _, stretch := range unbrokenPairs(p.plant().Summary) {
+		longest = max(longest, stretch.Rows)
+	}
+	return longest, nil
 }

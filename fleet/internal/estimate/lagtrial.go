@@ -1,13 +1,12 @@
 package estimate
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/linalg"
@@ -24,18 +23,10 @@ const (
 	leastError, greatestError = 1e-7, 1e6
 )
 
-// rowSample holds, for some plants, stretches of consecutive pairs.
+// rowSample is some plants, on whose kept rows a regression is tried.
 type rowSample struct {
-	layout regressor.Layout
-	plants [][]linalg.Matrix
-}
-
-func sampleRows(layout regressor.Layout, plants []datasets.Plant) rowSample {
-	sample := rowSample{layout: layout}
-	for _, plant := range linalg.EvenlySpaced(plants, lagSamplePlants) {
-		sample.plants = append(sample.plants, unbrokenPairs(plant.Summary))
-	}
-	return sample
+	held
+	among []int
 }
 
 // unbrokenPairs returns the stretches of rows (z, y) that an identification's summary keeps.
@@ -51,57 +42,101 @@ func unbrokenPairs(summary *repr.Summary) (stretches []linalg.Matrix) {
 type trialPlant struct {
 	rows, centred linalg.Matrix
 	// ends holds the row after each stretch.
-	ends []int
+	ends    []int
+	outputs int
 }
 
-func trialPlantOf(rows linalg.Matrix, ends []int) trialPlant {
-	return trialPlant{rows, rows.Clone().Centre(), ends}
+// regression is one that is tried.
+type regression struct {
+	// Lags is 0 for the pairs as they were read, which are then scored one step ahead, and with Linear lose their terms.
+	Lags   int
+	Linear bool
 }
 
-func (s rowSample) withLags(stretches []linalg.Matrix, lags int) trialPlant {
+func (r regression) on(p heldPlant) trialPlant {
 	var parts []linalg.Matrix
 	var ends []int
-	count, tape := 0, s.layout.WithLags(lags).Tape()
-	for _, pairs := range stretches {
-		if rows := s.layout.Lengthen(pairs, lags); rows.Rows > 0 {
-			count += rows.Rows
-			parts, ends = append(parts, regressor.WithTerms(rows, tape)), append(ends, count)
+	if r.Lags == 0 {
+		for _, pairs := range p.plant().Summary.Excerpts() {
+			z := linalg.From(pairs.Z)
+			if r.Linear {
+				z = z.ColRange(0, p.layout.LinearWidth())
+			}
+			parts = append(parts, linalg.Beside(z, linalg.From(pairs.Y)))
+		}
+	} else {
+		count, tape := 0, p.layout.WithLags(r.Lags).Tape()
+		for _, pairs := range unbrokenPairs(p.plant().Summary) {
+			if rows := p.layout.Lengthen(pairs, r.Lags); rows.Rows > 0 {
+				count += rows.Rows
+				parts, ends = append(parts, regressor.WithTerms(rows, tape)), append(ends, count)
+			}
 		}
 	}
 	if parts == nil {
 		return trialPlant{}
 	}
-	return trialPlantOf(linalg.Stacked(parts...), ends)
+	rows := linalg.Stacked(parts...)
+	return trialPlant{rows, rows.Clone().Centre(), ends, len(p.layout.Outputs())}
 }
 
-// try reports false if the sample is too short for so many lags.
-func (s rowSample) try(lags int) (LagTrial, bool) {
-	var plants []trialPlant
-	var scatters []linalg.Matrix
-	total := 0
-	for _, stretches := range s.plants {
-		if t := s.withLags(stretches, lags); t.rows.Rows >= fewestTrialPairs {
-			plants, scatters = append(plants, t), append(scatters, linalg.Gram(t.centred))
-			total += t.rows.Rows
+// trialScatters asks for the sums of products of all a plant's pairs, and of those that are fitted before the rest are scored.
+type trialScatters struct{ Regression regression }
+
+type scatters struct {
+	Pairs, FittedPairs int
+	Whole, Fitted      linalg.Matrix
+}
+
+func (q trialScatters) answer(_ context.Context, p heldPlant) (scatters, error) {
+	t := q.Regression.on(p)
+	if t.rows.Rows < fewestTrialPairs {
+		return scatters{}, nil
+	}
+	return scatters{t.rows.Rows, t.fitted(), linalg.Gram(t.centred), linalg.Gram(t.centred.RowRange(0, t.fitted()))}, nil
+}
+
+// pooled returns the plants that have enough pairs, and their scatters for one typical pair, with the count of them all.
+func (s rowSample) pooled(ctx context.Context, r regression) (rowSample, scatters, error) {
+	each, err := askAll(ctx, s.held, s.among, trialScatters{r})
+	enough, all := rowSample{held: s.held}, scatters{}
+	var wholes, fitted []linalg.Matrix
+	for i, own := range each {
+		if own.Pairs > 0 {
+			enough.among, wholes, fitted = append(enough.among, s.among[i]), append(wholes, own.Whole), append(fitted, own.Fitted)
+			all.Pairs, all.FittedPairs = all.Pairs+own.Pairs, all.FittedPairs+own.FittedPairs
 		}
 	}
-	if 2*len(plants) < len(s.plants) || total < trialPairsPerColumn*plants[0].rows.Cols {
-		return LagTrial{}, false
+	if wholes != nil {
+		all.Whole, all.Fitted = meanScatter(wholes, all.Pairs), meanScatter(fitted, all.FittedPairs)
 	}
-	pooled := meanScatter(scatters, total)
-	layout := s.layout.WithLags(lags)
+	return enough, all, err
+}
+
+// try returns the zero trial if the sample is too short for so many lags.
+func (s rowSample) try(ctx context.Context, lags int) (LagTrial, error) {
+	r := regression{Lags: lags}
+	enough, pooled, err := s.pooled(ctx, r)
+	if err != nil || 2*len(enough.among) < len(s.among) || pooled.Pairs < trialPairsPerColumn*pooled.Whole.Cols {
+		return LagTrial{}, err
+	}
+	each, err := askAll(ctx, s.held, enough.among, trialResiduals{r, pooled.Whole})
+	if err != nil {
+		return LagTrial{}, err
+	}
 	var all rounds.Findings
-	for i, t := range plants {
-		all.MergeSums(t.residualSums(layout, s.fit(scatters[i], pooled, 1), pooled))
+	for _, own := range each {
+		all.MergeSums(own)
 	}
 	trial := LagTrial{Lags: lags, Whiteness: diagnose.WhitenessOf(all.Autocovariance.Largest())}
-	if delay := diagnose.DelayOf(layout, all.CrossCovariance.Clearest(lags)); delay != nil && delay.Steps < slices.Max(lagCandidates) {
+	delay := diagnose.DelayOf(s.layout.WithLags(lags), all.CrossCovariance.Clearest(lags))
+	if delay != nil && delay.Steps < slices.Max(lagCandidates) {
 		trial.Delay = delay.Steps
 	}
 	if lags > s.layout.Lags || !trial.Whiteness.White || trial.Delay > 0 {
-		trial.Error = s.heldOutError(plants, func(t trialPlant, weights linalg.Matrix) linalg.Matrix { return t.runAhead(weights, layout) })
+		trial.Error, err = enough.heldOutError(ctx, r, pooled.Fitted)
 	}
-	return trial, true
+	return trial, err
 }
 
 func meanScatter(scatters []linalg.Matrix, total int) linalg.Matrix {
@@ -113,22 +148,29 @@ func meanScatter(scatters []linalg.Matrix, total int) linalg.Matrix {
 }
 
 // fit returns the weights of a plant's own pairs, joined by so many typical pairs of the fleet.
-func (s rowSample) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matrix {
+func (t trialPlant) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matrix {
 	const ridge = 1e-11
 	joined, scales := linalg.Correlation(own.Clone().Add(borrowed, pooled))
-	outputs := len(s.layout.Outputs())
-	d := own.Rows - outputs
-	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(joined.Block(0, d, d, outputs))
+	d := own.Rows - t.outputs
+	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(joined.Block(0, d, d, t.outputs))
 	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
 }
 
-func (t trialPlant) residualSums(layout regressor.Layout, weights, pooled linalg.Matrix) (sums rounds.Findings) {
+// trialResiduals asks for the correlations that a plant's fit leaves.
+type trialResiduals struct {
+	Regression regression
+	Pooled     linalg.Matrix
+}
+
+func (q trialResiduals) answer(_ context.Context, p heldPlant) (sums rounds.Findings, _ error) {
+	t, layout, pooled := q.Regression.on(p), p.layout.WithLags(q.Regression.Lags), q.Pooled
+	weights := t.fit(linalg.Gram(t.centred), pooled, 1)
 	d := weights.Rows
 	residuals := t.centred.ColRange(d, t.centred.Cols).Clone().AddMul(-1, t.centred.ColRange(0, d), weights)
 	whitener := rounds.Whitener(linalg.Gram(residuals).Scale(1/float64(residuals.Rows)), pooled.Diag()[d:])
 	sums.Autocovariance = rounds.AutocovarianceOf(t.cut(residuals), whitener)
 	sums.CrossCovariance, _ = rounds.CrossCovarianceOf(layout, t.cut(t.rows), linalg.Mul(residuals, whitener))
-	return sums
+	return sums, nil
 }
 
 // cut splits rows, one for each pair, at the ends of the stretches.
@@ -144,36 +186,44 @@ func (t trialPlant) cut(rows linalg.Matrix) (stretches []linalg.Matrix) {
 // fitted is how many of the rows are fitted, before the last quarter is run ahead.
 func (t trialPlant) fitted() int { return t.rows.Rows * 3 / 4 }
 
-// heldOutError fits most of each plant, leaning on the fleet as far as serves best, and scores its errors in the rest.
-func (s rowSample) heldOutError(plants []trialPlant, errorsOf func(t trialPlant, weights linalg.Matrix) linalg.Matrix) float64 {
-	scatters, total := make([]linalg.Matrix, len(plants)), 0
-	for i, t := range plants {
-		scatters[i] = linalg.Gram(t.centred.RowRange(0, t.fitted()))
-		total += t.fitted()
-	}
-	pooled := meanScatter(scatters, total)
-	d, least := pooled.Rows-len(s.layout.Outputs()), float64(greatestError)
-	_, spreads := linalg.Correlation(pooled)
+// trialErrors asks a plant to fit most of its pairs, leaning more and more on the fleet, for the logarithms of its errors in the rest.
+// There are none if no stretch there is long enough.
+type trialErrors struct {
+	Regression regression
+	Pooled     linalg.Matrix
+}
+
+func (q trialErrors) answer(_ context.Context, p heldPlant) (logErrors []float64, _ error) {
+	t := q.Regression.on(p)
+	own, d := linalg.Gram(t.centred.RowRange(0, t.fitted())), q.Pooled.Rows-t.outputs
+	_, spreads := linalg.Correlation(q.Pooled)
 	for _, borrowed := range []float64{1, float64(d), 10 * float64(d), 1000 * float64(d)} {
-		var logErrors []float64
-		for i, t := range plants {
-			errors := errorsOf(t, s.fit(scatters[i], pooled, borrowed)).ScaleCols(linalg.Reciprocals(spreads[d:]))
-			if errors.Rows > 0 {
-				rms := errors.Norm() / math.Sqrt(float64(len(errors.Data)))
-				if !(rms < greatestError) {
-					rms = greatestError
-				}
-				logErrors = append(logErrors, math.Log(rms+leastError))
-			}
+		var errors linalg.Matrix
+		if weights := t.fit(own, q.Pooled, borrowed); q.Regression.Lags == 0 {
+			errors = t.stepOn(weights)
+		} else if errors = t.runAhead(weights, p.layout.WithLags(q.Regression.Lags)); errors.Rows == 0 {
+			return nil, nil
 		}
-		if len(logErrors) == 0 {
-			return 0
+		rms := errors.ScaleCols(linalg.Reciprocals(spreads[d:])).Norm() / math.Sqrt(float64(len(errors.Data)))
+		if !(rms < greatestError) {
+			rms = greatestError
 		}
-		if mean := math.Exp(stat.Mean(logErrors, nil)); mean < least {
-			least = mean
-		}
+		logErrors = append(logErrors, math.Log(rms+leastError))
 	}
-	return least
+	return logErrors, nil
+}
+
+// heldOutError is the plants' typical one when they lean on the fleet as far as serves best, or 0 if none can be scored.
+func (s rowSample) heldOutError(ctx context.Context, r regression, pooled linalg.Matrix) (float64, error) {
+	each, err := askAll(ctx, s.held, s.among, trialErrors{r, pooled})
+	if each = slices.DeleteFunc(each, func(own []float64) bool { return len(own) == 0 }); err != nil || len(each) == 0 {
+		return 0, err
+	}
+	sums := make([]float64, len(each[0]))
+	for _, own := range each {
+		floats.Add(sums, own)
+	}
+	return min(math.Exp(slices.Min(sums)/float64(len(each))), greatestError), nil
 }
 
 // runAhead returns the error after lagHorizon steps, from each start in the rows that were not fitted.

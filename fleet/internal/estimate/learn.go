@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
-	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -30,7 +28,7 @@ func (p *pipeline) learn(ctx context.Context) error {
 	}
 	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, Progress: p.Progress}
 	// The learner knows matrices alone, and cannot work out the terms of a simulation.
-	if p.Layout.Kind == datasets.Identification && p.corrected == nil && !p.layout().HasTerms() {
+	if p.Layout.Kind == datasets.Identification && !p.Sensors.Corrected() && !p.layout().HasTerms() {
 		settings.OutputLags = p.Layout.Lags
 	}
 	learnt, err := repr.LearnRemote(ctx, plants, p.size(), p.copies(), settings)
@@ -53,7 +51,7 @@ func (p *pipeline) nameShortest(err error) error {
 	if !errors.Is(err, repr.ErrTooFewSamples) {
 		return err
 	}
-	shortest := slices.MinFunc(p.plants, func(a, b datasets.Plant) int { return cmp.Compare(a.Summary.Count(), b.Summary.Count()) })
+	shortest := p.plants[slices.MinFunc(linalg.Indices(len(p.plants)), func(a, b int) int { return p.samples(a) - p.samples(b) })]
 	if len(shortest.Runs) == 0 {
 		return err
 	}
@@ -63,8 +61,7 @@ func (p *pipeline) nameShortest(err error) error {
 
 // firstReading is the plants as they were before any lags were chosen.
 type firstReading struct {
-	layout  regressor.Layout
-	plants  []datasets.Plant
+	held
 	windows []*multistep.Plant
 }
 
@@ -77,13 +74,13 @@ func pick[T any](all []T, places []int) (picked []T) {
 
 // lagsForOneStep chooses them by some of the plants.
 func (p *pipeline) lagsForOneStep(ctx context.Context, first firstReading, judged []int) (lags int, err error) {
-	lags, p.fleet.LagTrials, err = chooseLags(ctx, first.layout, first.plants, pick(first.plants, judged))
+	lags, p.fleet.LagTrials, err = first.chooseLags(ctx, judged)
 	return lags, err
 }
 
 // learnAndChoose settles the lags before it learns, and reads the logs again if they need more than they were read with.
 func (p *pipeline) learnAndChoose(ctx context.Context) error {
-	first, choose := firstReading{layout: p.layout(), plants: p.plants}, p.lagsForOneStep
+	first, choose := firstReading{held: p.held()}, p.lagsForOneStep
 	if p.isForHorizon() {
 		first.windows, choose = p.windowPlants(), p.lagsForHorizon
 	}

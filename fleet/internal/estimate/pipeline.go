@@ -157,7 +157,9 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 		return err
 	}
 	p.shrinkProducts()
-	p.tryTerms()
+	if err := p.tryTerms(ctx); err != nil {
+		return err
+	}
 	return p.refitForHorizon(ctx)
 }
 

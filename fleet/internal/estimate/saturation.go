@@ -85,7 +85,15 @@ func (p *pipeline) undoSaturation(ctx context.Context) error {
 		return p.fillIn(ctx)
 	}
 	for range relearnings {
-		if err := p.fillIn(ctx); err != nil {
+		var err error
+		if p.sites == nil {
+			err = p.fillIn(ctx)
+		} else {
+			plan := p.sites.plan
+			plan.FilledUnder = append(slices.Clip(plan.FilledUnder), p.fleet.Prior)
+			p.answers, err = p.sites.by(ctx, plan)
+		}
+		if err != nil {
 			return err
 		}
 		if err := p.learn(ctx); err != nil {
@@ -101,23 +109,34 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 	const maxPasses = 200
 	// settled is the move, for each coefficient, that is negligible beside a sampling error of about 1.
 	const settled = 1e-4
-	for range maxPasses {
+	if err := p.fewShot(ctx); err != nil {
+		return err
+	}
+	// A plant stops once it has settled, so that its fit does not depend on which others are read with it.
+	filled := map[string][]float64{}
+	p.unsettled = map[string]bool{}
+	for _, plant := range p.plants {
+		p.unsettled[plant.Name] = true
+	}
+	for pass := 0; pass < maxPasses && len(p.unsettled) > 0; pass++ {
 		before, hidden := p.estimates, map[string][]float64{}
 		plants, err := p.readAgain(ctx, p.Job, "undoing saturation", func(plant string) filter { return p.imputer(plant, hidden) })
 		if err != nil {
 			return err
 		}
-		p.plants, p.hidden, p.unsettled = plants, hidden, map[string]bool{}
+		for i, plant := range plants {
+			if p.unsettled[plant.Name] {
+				p.plants[i], filled[plant.Name] = plant, hidden[plant.Name]
+			}
+		}
+		p.hidden = filled
 		if err := p.fewShot(ctx); err != nil {
 			return err
 		}
 		for i, plant := range p.plants {
-			if p.moved(i, before[i].Affine) > settled*float64(p.layout().Width()+1) {
-				p.unsettled[plant.Name] = true
+			if !(p.moved(i, before[i].Affine) > settled*float64(p.layout().Width()+1)) {
+				delete(p.unsettled, plant.Name)
 			}
-		}
-		if len(p.unsettled) == 0 {
-			break
 		}
 	}
 	return nil
@@ -151,7 +170,7 @@ func (p *pipeline) imputer(plant string, hidden map[string][]float64) filter {
 func (p *pipeline) noise(index int) linalg.Matrix {
 	noise, plant := linalg.From(p.estimates[index].Noise), p.plants[index]
 	if hidden := p.hidden[plant.Name]; hidden != nil {
-		noise.Add(1/float64(plant.Summary.Count()), linalg.Diagonal(hidden))
+		noise.Add(1/float64(p.samples(index)), linalg.Diagonal(hidden))
 	}
 	return noise
 }

@@ -136,7 +136,7 @@ func (t twoLags) instrumented() (*repr.Summary, error) {
 
 // removeSensorBias cuts the summaries to one lag, and sets those that the learner sees in their place.
 func (p *pipeline) removeSensorBias() (err error) {
-	if !p.Sensors.Corrected() {
+	if !p.Sensors.Corrected() || p.sites != nil {
 		return nil
 	}
 	layout := p.layout()

@@ -4,9 +4,7 @@ import (
 	"context"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/multistep"
-	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
@@ -22,8 +20,9 @@ type answers struct {
 	reading datasets.Reading
 	// plants are sorted by name. They have no summaries if sites answer for them.
 	plants []datasets.Plant
-	sites  rounds.Plants
-	runs   []screen.Run
+	// sites is nil unless the rows are elsewhere.
+	sites *atSites
+	runs  []screen.Run
 	// windows holds, by plant, the rows that were kept of logs for a fit for a horizon.
 	windows map[string]*multistep.Plant
 	// logs can be read again, without the runs that are repeating others.
@@ -59,20 +58,6 @@ func (s Summaries) answers(_ context.Context, job Job) (a answers, err error) {
 	return a, err
 }
 
-// Sites keep their logs, and answer questions on them.
-type Sites remote.Fleet
-
-func (s Sites) answers(_ context.Context, job Job) (answers, error) {
-	if job.isForHorizon() {
-		return answers{}, fault.Of(datasets.ErrSetting, "sites fit for one step only, so leave out [Settings.Horizon]")
-	}
-	a := answers{reading: s.Reading, sites: s.Plants, runs: s.Runs}
-	for _, name := range s.Names {
-		a.plants = append(a.plants, datasets.Plant{Name: name})
-	}
-	return a, nil
-}
-
 func summariesOf(plants []datasets.Plant) []*repr.Summary {
 	summaries := make([]*repr.Summary, len(plants))
 	for i, plant := range plants {
@@ -84,21 +69,7 @@ func summariesOf(plants []datasets.Plant) []*repr.Summary {
 // serve returns the plants that answer questions on these summaries, unless sites do.
 func (p *pipeline) serve(summaries []*repr.Summary) (rounds.Plants, error) {
 	if p.sites != nil {
-		return p.sites, nil
+		return p.sites.Plants, nil
 	}
 	return repr.ServeRemote(summaries, p.size())
-}
-
-// Serve reads one site's logs as a fit would, and returns them ready to answer its questions.
-func Serve(ctx context.Context, logs *datasets.Logs, layout datasets.Layout) (site remote.Fleet, err error) {
-	p := &pipeline{Job: Job{Source: Logs{logs}, Layout: layout}}
-	if err := p.gather(ctx); err != nil {
-		return site, err
-	}
-	site = remote.Fleet{Layout: layout, Reading: p.reading, Runs: p.runs}
-	for _, plant := range p.plants {
-		site.Names = append(site.Names, plant.Name)
-	}
-	site.Plants, err = p.serve(summariesOf(p.plants))
-	return site, err
 }

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -15,33 +16,27 @@ import (
 type TermTrial struct{ Linear, Error float64 }
 
 // tryTerms sets the fleet's trial of them. For one step, most of each plant's kept rows are fitted, and the rest scored.
-func (p *pipeline) tryTerms() {
-	layout := p.layout()
-	if p.Fleet != nil || !layout.HasTerms() || p.sites != nil {
-		return
+func (p *pipeline) tryTerms(ctx context.Context) error {
+	if p.Fleet != nil || !p.layout().HasTerms() {
+		return nil
 	}
 	if ahead := p.fleet.Ahead; ahead != nil {
 		p.fleet.TermTrial = &TermTrial{ahead.LinearError, ahead.Methods[len(ahead.Methods)-1].Error}
-		return
+		return nil
 	}
-	var whole, linear []trialPlant
-	for _, plant := range linalg.EvenlySpaced(p.plants, lagSamplePlants) {
-		var parts []linalg.Matrix
-		for _, pairs := range plant.Summary.Excerpts() {
-			parts = append(parts, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y)))
+	sample, trial := rowSample{p.held(), linalg.EvenlySpaced(linalg.Indices(len(p.plants)), lagSamplePlants)}, new(TermTrial)
+	for i, score := range []*float64{&trial.Linear, &trial.Error} {
+		tried := regression{Linear: i == 0}
+		enough, pooled, err := sample.pooled(ctx, tried)
+		if err == nil && enough.among != nil {
+			*score, err = enough.heldOutError(ctx, tried, pooled.Fitted)
+			p.fleet.TermTrial = trial
 		}
-		if parts == nil {
-			continue
-		}
-		if rows := linalg.Stacked(parts...); rows.Rows >= fewestTrialPairs {
-			without := linalg.Beside(rows.ColRange(0, layout.LinearWidth()), rows.ColRange(layout.Width(), rows.Cols))
-			whole, linear = append(whole, trialPlantOf(rows, nil)), append(linear, trialPlantOf(without, nil))
+		if err != nil {
+			return err
 		}
 	}
-	if whole != nil {
-		sample := rowSample{layout: layout}
-		p.fleet.TermTrial = &TermTrial{sample.heldOutError(linear, trialPlant.stepOn), sample.heldOutError(whole, trialPlant.stepOn)}
-	}
+	return nil
 }
 
 // stepOn returns the one-step errors in the rows that were not fitted.

@@ -2,6 +2,7 @@ package expert
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -18,6 +19,10 @@ type Habit struct {
 	Form  Form        `json:"form"`
 	Prior *repr.Prior `json:"prior"`
 }
+
+// GobEncode and GobDecode go through JSON, which is how a prior is written.
+func (h Habit) GobEncode() ([]byte, error)   { return json.Marshal(h) }
+func (h *Habit) GobDecode(wire []byte) error { return json.Unmarshal(wire, h) }
 
 // Check returns an error unless there is a habit that suits each action, or there are no loops and no habits.
 func (s Structure) Check(habits []Habit) error {
@@ -42,22 +47,10 @@ type Action struct {
 	noise  float64
 }
 
-func (s Structure) restricted(summary *repr.Summary, action int, form Form) *repr.Summary {
+// Restricted returns the summary of one action, with a regressor for each weight that a form leaves free.
+func (s Structure) Restricted(summary *repr.Summary, action int, form Form) *repr.Summary {
 	known, basis := s.space(form, action)
 	return repr.Restricted(summary, action, known, basis)
-}
-
-// Learn finds the prior of an action in some form.
-func (s Structure) Learn(ctx context.Context, experts []*repr.Summary, action int, form Form) (Habit, error) {
-	var restricted []*repr.Summary
-	for _, summary := range experts {
-		restricted = append(restricted, s.restricted(summary, action, form))
-	}
-	learnt, err := repr.Learn(ctx, restricted, repr.Settings{})
-	if err != nil {
-		return Habit{}, err
-	}
-	return Habit{form, learnt.Prior}, nil
 }
 
 // Fit uses the habit's prior if the form is the habit's.
@@ -65,7 +58,7 @@ func (s Structure) Fit(ctx context.Context, summary *repr.Summary, action int, f
 	if form != habit.Form {
 		return s.Alone(ctx, summary, action, form)
 	}
-	estimates, err := habit.Prior.FewShot(ctx, s.restricted(summary, action, form))
+	estimates, err := habit.Prior.FewShot(ctx, s.Restricted(summary, action, form))
 	if err != nil {
 		return Action{}, err
 	}
@@ -74,7 +67,7 @@ func (s Structure) Fit(ctx context.Context, summary *repr.Summary, action int, f
 
 // Alone is least squares on an expert's own rows.
 func (s Structure) Alone(ctx context.Context, summary *repr.Summary, action int, form Form) (Action, error) {
-	learnt, err := repr.Learn(ctx, []*repr.Summary{s.restricted(summary, action, form)}, repr.Settings{})
+	learnt, err := repr.Learn(ctx, []*repr.Summary{s.Restricted(summary, action, form)}, repr.Settings{})
 	if err != nil {
 		return Action{}, err
 	}

@@ -10,14 +10,13 @@ import (
 	"context"
 	"errors"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/hidden"
 	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/innovations"
 	"github.com/kindred/kindred/internal/linalg"
@@ -139,16 +138,29 @@ const poorFitRatio = 5
 // Fit fits plants that have the chosen lags. Only those that lie far from the fleet, or that a
 // one-step fit found unlike it, may leave its prior.
 func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*multistep.Plant, unlike []bool) ([]Estimate, error) {
-	estimates := make([]Estimate, len(plants))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, plant := range plants {
-		workers.Go(func() (err error) {
-			estimates[i], err = f.fit(ctx, layout, plant, unlike[i])
-			return err
-		})
+	pose := func(i int) refit { return refit{f, layout, unlike[i]} }
+	if courier, indices := multistep.Whereabouts(plants); courier != nil {
+		return errand.Send[Estimate](ctx, courier, indices, pose)
 	}
-	return estimates, workers.Wait()
+	return errand.OnEveryCore(ctx, len(plants), func(i int) (Estimate, error) { return pose(i).answer(ctx, plants[i]) })
+}
+
+// refit is several questions in one, so that a site is asked only once.
+type refit struct {
+	Fleet  *Fleet
+	Layout regressor.Layout
+	Unlike bool
+}
+
+func (q refit) answer(ctx context.Context, plant *multistep.Plant) (Estimate, error) {
+	return q.Fleet.fit(ctx, q.Layout, plant, q.Unlike)
+}
+
+// NewDesk returns one that answers all that this package asks of a plant.
+func NewDesk() errand.Desk[*multistep.Plant] {
+	desk := multistep.NewDesk()
+	errand.Take(desk, refit.answer)
+	return desk
 }
 
 func ask[Answer any](ctx context.Context, plant *multistep.Plant, q multistep.Question[Answer]) (Answer, error) {

@@ -14,7 +14,7 @@ type Job struct {
 	// Logs has paths from each site's folder.
 	Logs     datasets.Files
 	Settings fleet.Settings
-	// Wait is how long a site may go without a worker.
+	// Wait is how long a site may go without a worker, and the server without answering.
 	Wait time.Duration
 }
 
@@ -28,7 +28,7 @@ type Backend interface {
 // Cluster returns the command that fits fleets whose logs stay at their sites.
 func Cluster(backend Backend) Command {
 	const work, fit = "kindred-cluster worker --site north --folder /srv/logs",
-		"kindred-cluster fit --sites north,south --data '*.csv' --lags 1"
+		"kindred-cluster fit --sites north,south --data '*.csv'"
 	return Command{
 		name: "kindred-cluster",
 		about: "kindred-cluster fits a fleet whose logs stay at their sites, " +
@@ -63,17 +63,17 @@ func defineRemoteFit(backend Backend, kind datasets.Kind) func(*flagSet) action 
 		flags.kind = kind
 		flags.Var(nameList{&job.Sites}, "sites", "the sites' `NAMES`, with commas")
 		flags.require("sites")
-		logs, settings := flags.logs(), flags.regression()
+		logs, settings := flags.logs(), flags.fitSettings()
 		flags.Lookup("data").Usage = "logs: `FILE...`, folders or quoted globs, under each site's folder"
-		flags.fixedLags(settings)
-		flags.sharing(settings)
-		flags.DurationVar(&job.Wait, "wait", time.Minute, "give up on a site that has had no worker for this `DURATION`")
+		if kind == datasets.Identification {
+			// It is auto, as a released listing spells that.
+			flags.Lookup("lags").DefValue = "0"
+		}
+		flags.DurationVar(&job.Wait, "wait", time.Minute, "give up on a site that has had no worker, or a server that has not answered, for this `DURATION`")
 		path := flags.String("out", "model.json", "the model `FILE` to write")
 
 		return func(ctx context.Context, out *console) error {
-			if settings.Lags == 0 {
-				return wrongCall("sites must agree in their lags, so give a number with --lags")
-			}
+			flags.leaveLags(settings, false)
 			if job.Wait <= 0 {
 				return wrongCall("--wait must be positive")
 			}

@@ -8,21 +8,34 @@ import (
 	"github.com/kindred/kindred/internal/app/wording"
 )
 
-func defineFit(flags *flagSet) action {
-	logs, settings := flags.logs(), flags.regression()
-	flags.limits(&settings.Limits)
-	flags.sensorNoise(&settings.SensorNoise)
-	if flags.kind == datasets.Identification {
-		flags.hiddenStates(settings)
-		flags.Var(horizon{&settings.Horizon}, "horizon",
+// fitSettings declares the flags that a fit has wherever its logs are.
+func (f *flagSet) fitSettings() *fleet.Settings {
+	settings := f.regression()
+	f.limits(&settings.Limits)
+	f.sensorNoise(&settings.SensorNoise)
+	if f.kind == datasets.Identification {
+		f.hiddenStates(settings)
+		f.Var(horizon{&settings.Horizon}, "horizon",
 			"fit for predictions `N` steps ahead, or with free for simulation; with --outputs, the default suits both that and control")
-		flags.BoolVar(&settings.Instruments, "instruments", false,
+		f.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	} else {
-		flags.Var(assignments[string]{values: &settings.Setpoints, parse: parseName}, "setpoints",
+		f.Var(assignments[string]{values: &settings.Setpoints, parse: parseName}, "setpoints",
 			"`SP=MEASURED,...` pairs each setpoint among --states with its measurement; the default lags are then a PID's")
 	}
-	flags.sharing(settings)
+	f.sharing(settings)
+	return settings
+}
+
+// leaveLags undoes the default of an expert's lags, where something else is to set them.
+func (f *flagSet) leaveLags(settings *fleet.Settings, summarized bool) {
+	if (summarized || settings.Setpoints != nil || settings.Terms != nil) && !f.Changed("lags") {
+		settings.Lags = 0
+	}
+}
+
+func defineFit(flags *flagSet) action {
+	logs, settings := flags.logs(), flags.fitSettings()
 	var summaries []string
 	flags.files(&summaries, "summaries", "`FILE...` from summarize, in the place of --data or beside it; they set the columns and lags")
 	path := flags.String("out", "model.json", "the model `FILE` to write")
@@ -32,9 +45,7 @@ func defineFit(flags *flagSet) action {
 		if summaries != nil {
 			logs = ifGiven(logs)
 		}
-		if (summaries != nil || settings.Setpoints != nil || settings.Terms != nil) && !flags.Changed("lags") {
-			settings.Lags = 0
-		}
+		flags.leaveLags(settings, summaries != nil)
 		if err := checkOutput(*path, logs, summaries...); err != nil {
 			return err
 		}

@@ -1,0 +1,71 @@
+package fleet_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/internal/remote"
+)
+
+// oneSite answers from logs that are at hand, with every errand packed as it would be sent.
+func oneSite(logs *datasets.Logs, settings fleet.Settings) remote.Sites {
+	return func(ctx context.Context, plan remote.Plan) (remote.Fleet, error) {
+		var sent remote.Plan
+		if err := json.Unmarshal(mattest.Must(json.Marshal(plan)), &sent); err != nil {
+			return remote.Fleet{}, err
+		}
+		return fleet.ServeRemote(ctx, remote.Site{Logs: logs, Plan: sent}, settings)
+	}
+}
+
+func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
+	servos, experts := datasets.Simulation{Plants: 4}, datasets.Simulation{Plants: 4, Kind: datasets.Imitation}
+	noisy := datasets.Simulation{Plants: 4, SensorNoise: map[string]float64{"*_rad_s": 2}}
+	heaters := datasets.Simulation{Plants: 4, Heaters: true}
+	for name, c := range map[string]struct {
+		datasets.Simulation
+		fleet.Settings
+	}{
+		"lags":         {heaters, fleet.Settings{}},
+		"horizon":      {heaters, fleet.Settings{Horizon: 10}},
+		"outputs":      {heaters, fleet.Settings{Outputs: []string{"x1"}}},
+		"terms":        {servos, fleet.Settings{Terms: []string{"sign(x2)"}}},
+		"degree":       {heaters, fleet.Settings{Degree: 2, Lags: 1, Horizon: 5}},
+		"sensor noise": {noisy, fleet.Settings{SensorNoise: map[string]float64{"x2": 2, "x4": 2}}},
+		"instruments":  {noisy, fleet.Settings{Instruments: true}},
+		"limits":       {experts, fleet.Settings{Kind: datasets.Imitation}},
+		"setpoints":    {experts, fleet.Settings{Kind: datasets.Imitation, Setpoints: map[string]string{"x2": "x4"}, Lags: 1, InputLags: 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			truth := mattest.Must(datasets.Simulate(c.Simulation))
+			var all datasets.Trajectories
+			for plant := range c.Plants {
+				all = append(all, mattest.Must(truth.Log(plant, 0, 200)))
+			}
+			if name == "limits" {
+				high := all[0].Inputs.At(0, 0)
+				for _, log := range all {
+					log.Inputs.(*mat.Dense).Apply(func(_, _ int, u float64) float64 { return min(u, high) }, log.Inputs)
+				}
+				c.Limits = map[string]fleet.Limit{"u1": {Low: math.Inf(-1), High: high}}
+			}
+			want := mattest.Must(fleet.Fit(t.Context(), all, c.Settings))
+			got := mattest.Must(fleet.FitRemote(t.Context(), oneSite(mattest.Must(datasets.Open(all)), c.Settings), c.Settings))
+			if !bytes.Equal(mattest.Must(got.MarshalJSON()), mattest.Must(want.MarshalJSON())) {
+				t.Error("the models differ")
+			}
+			if name == "limits" && !want.Plants[0].Has(fleet.Censored) || name == "lags" && want.Lags == 1 {
+				t.Error("the case tests nothing")
+			}
+		})
+	}
+}
