@@ -281,3 +281,6 @@ func (f *Form) Admits(theta []float64) bool {
 
 // FirstDelays returns the dead times that were wished for.
 func (f *Form) FirstDelays() []float64 { return f.Base[f.firstDelay():f.firstTracking()] }
+
+// FitsDelay reports whether a drive's dead time is among the parameters.
+func (f *Form) FitsDelay(drive int) bool { return slices.Contains(f.Free, f.firstDelay()+drive) }

@@ -129,9 +129,16 @@ func (f Fit) Nudges() iter.Seq[Fit] {
 
 // Traits has no poles for the dead times.
 func (f Fit) Traits(channels []traits.Channel) (traits.Traits, error) {
+	var ambiguous []int
+	for drive := range f.Form.Drives {
+		if f.Form.FitsDelay(drive) && f.Form.Outputs == 1 && !f.Form.Chain && !f.Form.Feedthrough {
+			ambiguous = append(ambiguous, drive)
+		}
+	}
 	plantOf := func(fit Fit) traits.Plant {
 		s := fit.Undelayed()
-		return traits.Plant{System: control.System{A: s.A().Dense(), B: s.B().Dense(), C: s.C().Dense(), D: s.D().Dense()}, Delays: s.Delays}
+		system := control.System{A: s.A().Dense(), B: s.B().Dense(), C: s.C().Dense(), D: s.D().Dense()}
+		return traits.Plant{System: system, Delays: s.Delays, Ambiguous: ambiguous}
 	}
 	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
 		for nudged := range f.Nudges() {

@@ -16,6 +16,8 @@ import (
 type Plant struct {
 	control.System
 	Delays []float64
+	// Ambiguous lists the drives of a single output whose dead time was fitted beside free zeros.
+	Ambiguous []int
 }
 
 // Estimate is a figure and its standard error.
@@ -77,22 +79,56 @@ func figuresOf(plant Plant, channels []Channel) (t Traits, _ error) {
 	for _, pole := range poles {
 		t.Poles = append(t.Poles, rootOf(pole.Z))
 	}
+	for _, drive := range plant.Ambiguous {
+		zeros, failed := plant.zerosOf(Channel{[]int{drive}, []int{0}})
+		t.Delays[drive].Value += delayOf(zeros, t.Poles)
+		err = cmp.Or(err, failed)
+	}
 	for _, channel := range channels {
-		states := linalg.Indices(len(poles))
-		part := control.System{
-			A: plant.A, B: linalg.From(plant.B).Pick(states, channel.Drives).Dense(), C: linalg.From(plant.C).Pick(channel.Outputs, states).Dense(),
+		zeros, failed := plant.zerosOf(channel)
+		if slices.Contains(plant.Ambiguous, channel.Drives[0]) {
+			zeros = slices.DeleteFunc(zeros, func(zero Root) bool { return actsAsDelay(zero, t.Poles) })
 		}
-		if plant.D != nil {
-			part.D = linalg.From(plant.D).Pick(channel.Outputs, channel.Drives).Dense()
-		}
-		zeros, failed := part.Zeros()
-		var roots []Root
-		for _, z := range zeros {
-			roots = append(roots, rootOf(z))
-		}
-		t.Zeros, err = append(t.Zeros, roots), cmp.Or(err, failed)
+		t.Zeros, err = append(t.Zeros, zeros), cmp.Or(err, failed)
 	}
 	return t, err
+}
+
+func (p Plant) zerosOf(channel Channel) (roots []Root, _ error) {
+	a, b, c := linalg.From(p.A), linalg.From(p.B), linalg.From(p.C)
+	states := linalg.Indices(a.Rows)
+	part := control.System{A: p.A, B: b.Pick(states, channel.Drives).Dense(), C: c.Pick(channel.Outputs, states).Dense()}
+	if p.D != nil {
+		part.D = linalg.From(p.D).Pick(channel.Outputs, channel.Drives).Dense()
+	}
+	zeros, err := part.Zeros()
+	for _, z := range zeros {
+		roots = append(roots, rootOf(z))
+	}
+	return roots, err
+}
+
+// actsAsDelay reports whether a real zero is so fast that it only shifts the response. Rows pin down the sum of that shift
+// and the dead time, but not either part, so the zero would be a false inverse response beside a wrong dead time.
+func actsAsDelay(zero Root, poles []Root) bool {
+	const longestShift, timesFaster = 2, 3
+	isNear := func(pole Root) bool { return zero.Rate.Value < timesFaster*pole.Rate.Value }
+	return imag(zero.Z) == 0 && math.Abs(leadOf(zero)) <= longestShift && !slices.ContainsFunc(poles, isNear)
+}
+
+// leadOf returns the samples by which a real zero brings a slow signal forward.
+func leadOf(zero Root) float64 { return 1 / (1 - real(zero.Z)) }
+
+// delayOf returns the samples of dead time that some zeros stand for.
+func delayOf(zeros, poles []Root) (samples float64) {
+	// Sampling gives lags in series zeros of their own, which lead by this much on average.
+	const samplingLead = 0.5
+	for _, zero := range zeros {
+		if actsAsDelay(zero, poles) {
+			samples += samplingLead - leadOf(zero)
+		}
+	}
+	return samples
 }
 
 func exact(values []float64) (estimates []Estimate) {
