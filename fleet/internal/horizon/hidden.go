@@ -114,7 +114,7 @@ func (l *learner) simplest(all []scored) scored {
 	best := slices.MinFunc(all, byScore)
 	isWorse := func(s scored) bool {
 		// The errors of one step are so many that a clear gain in them is no chance.
-		if s.objective.Leads == best.objective.Leads && s.logNoise() > best.logNoise()+worthAState {
+		if l.ownRowsTell(best, s) && s.logNoise() > best.logNoise()+worthAState {
 			return s.score > best.score
 		}
 		return s.score-best.score > standardError(s, best)
@@ -128,8 +128,14 @@ func (l *learner) refutes(rival, s scored) bool {
 	const clearly, clearDeviations = 0.025, 3
 	values := float64(l.typicalRows * len(l.layout.States))
 	chance := float64(max(len(rival.pooled)-len(s.pooled), 0)) * math.Log(values) / (2 * values)
-	return rival.objective.Leads == s.objective.Leads && rival.logNoise()+chance+clearly < s.logNoise() &&
+	return l.ownRowsTell(rival, s) && rival.logNoise()+chance+clearly < s.logNoise() &&
 		rival.score-s.score <= clearDeviations*standardError(rival, s)
+}
+
+// ownRowsTell reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many states must
+// earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot hold them.
+func (l *learner) ownRowsTell(rival, s scored) bool {
+	return rival.objective.Leads == s.objective.Leads && (l.alone || rival.objective.Form.Order <= longestChain)
 }
 
 // inParallel does jobs on every core, and returns what they give in order.

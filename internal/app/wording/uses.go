@@ -69,7 +69,7 @@ func untried(model *fleet.Model) string {
 	}
 	tried, _ := NearestTrial(model.Validation, typicalSamples(model))
 	if model.Horizon != 0 {
-		tried.Samples = Chosen(model).Rows
+		tried.Samples = model.HorizonTrials()[0].Rows
 	}
 	if own := typicalSamples(model); 2*(own+model.Lags) < tried.Samples {
 		return fmt.Sprintf("Its predictions are untried from as few as %s, and the fewest tried were %d%s",
