@@ -33,14 +33,19 @@ func (e effort) figures() []*figure {
 			return methods
 		}
 	}
+	// The paper gives no steps for imitation. These are half of the largest that are safe.
+	safeRivals := func(w *world) []method {
+		step := 0.5 / w.greatestDiversity()
+		return rivals(step, step/w.greatestVariance(), allTasks, 1)(w)
+	}
 	ablations := func(whitenedStep, plainStep float64) func(*world) []method {
 		return func(*world) []method {
 			return []method{
 				{"DFW", allTasks, dfw(whitenedStep, headShare)},
 				{"DFW, split evenly", allTasks, dfw(whitenedStep, 0.5)},
 				{"FedRep", allTasks, fedRep(plainStep)},
-				{"de-biasing alone", allTasks, alternating{plainStep, true, false}.update},
-				{"whitening alone", allTasks, alternating{whitenedStep, false, true}.update},
+				{"de-biasing alone", allTasks, alternating{step: plainStep, debiased: true}.update},
+				{"whitening alone", allTasks, alternating{step: whitenedStep, whiten: true}.update},
 			}
 		}
 	}
@@ -50,11 +55,9 @@ func (e effort) figures() []*figure {
 		e.convergence("1c", "Identification", identification(0.01), 0, true, rivals(0.1, 2e-3, allTasks, 1)),
 		e.convergence("2", "Regression, by number of tasks", regression, 100, true, rivals(7.5e-3, 7.5e-5, allTasks, 5, 1)),
 		e.convergence("3", "Identification, by number of tasks", identification(0.01), 100, true, rivals(0.1, 2e-3, allTasks, 5, 1)),
-		e.convergence("4", "Imitation", imitation, 0, true, func(w *world) []method {
-			// The paper gives no steps. These are half of the largest that are safe.
-			step := 0.5 / w.greatestDiversity()
-			return rivals(step, step/w.greatestVariance(), allTasks, 1)(w)
-		}),
+		e.convergence("4", "Imitation", imitation, 0, true, safeRivals),
+		e.convergence("4-centred", "Imitation, with entries about zero", centredImitation, 0, true, safeRivals),
+		e.stepSearch(),
 		e.convergence("ablation-regression", "Regression, with one change at a time", regression, 0, false, ablations(7.5e-3, 7.5e-3)),
 		e.convergence("ablation-identification", "Identification, with one change at a time", identification(0.01), 0, false,
 			ablations(0.1, 2e-3)),
@@ -182,16 +185,24 @@ func learnFrom(ctx context.Context, w *world, tasks []batch) (*repr.Result, erro
 	return all.learn(ctx, w)
 }
 
-// settle runs an update on fresh batches, from the paper's start.
-func (w *world) settle(ctx context.Context, u update, tasks, batchSize, rounds int) (phi linalg.Matrix, err error) {
-	phi = w.start()
-	for round := 0; round < rounds && err == nil; round++ {
-		var batches []batch
-		if batches, err = w.batches(tasks, batchSize); err == nil {
-			phi, err = u(ctx, phi, batches)
+// settleEach runs some updates on the same fresh batches, from the paper's start.
+func (w *world) settleEach(ctx context.Context, updates []update, tasks, batchSize, rounds int) ([]linalg.Matrix, error) {
+	phis := slices.Repeat([]linalg.Matrix{w.start()}, len(updates))
+	for range rounds {
+		batches, err := w.batches(tasks, batchSize)
+		for i := 0; i < len(updates) && err == nil; i++ {
+			phis[i], err = updates[i](ctx, phis[i], batches)
+		}
+		if err != nil {
+			return phis, err
 		}
 	}
-	return phi, err
+	return phis, nil
+}
+
+func (w *world) settle(ctx context.Context, u update, tasks, batchSize, rounds int) (linalg.Matrix, error) {
+	phis, err := w.settleEach(ctx, []update{u}, tasks, batchSize, rounds)
+	return phis[0], err
 }
 
 // scaling grows the plants and their samples together. Theory puts the slope at −½.

@@ -43,10 +43,12 @@ func leastSquares(z, y linalg.Matrix) linalg.Matrix {
 type alternating struct {
 	step             float64
 	debiased, whiten bool
+	// preconditioned divides the step by the mean of FᵀF, which the paper does not.
+	preconditioned bool
 }
 
 func (a alternating) update(ctx context.Context, phi linalg.Matrix, tasks []batch) (linalg.Matrix, error) {
-	next := phi.Clone()
+	descent, curvature := linalg.New(phi.Rows, phi.Cols), linalg.New(phi.Rows, phi.Rows)
 	for _, all := range tasks {
 		first, second := all, all
 		if split := int(math.Round(headShare * float64(all.z.Rows))); a.debiased {
@@ -58,9 +60,13 @@ func (a alternating) update(ctx context.Context, phi linalg.Matrix, tasks []batc
 		if a.whiten {
 			gradient = linalg.FactorSemidefinite(linalg.Gram(second.z).Scale(1 / float64(second.z.Rows))).SolveRight(gradient)
 		}
-		next.Add(-a.step/float64(len(tasks)), gradient)
+		descent.Add(-1/float64(len(tasks)), gradient)
+		curvature.AddMulT(1/float64(len(tasks)), head, head)
 	}
-	return linalg.OrthonormalRows(next), ctx.Err()
+	if a.preconditioned {
+		descent = linalg.FactorSemidefinite(curvature).Solve(descent)
+	}
+	return linalg.OrthonormalRows(phi.Clone().Add(a.step, descent)), ctx.Err()
 }
 
 func fedRep(step float64) update { return alternating{step: step}.update }

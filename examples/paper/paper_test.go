@@ -10,7 +10,7 @@ import (
 func TestBothChangesToFedRepGiveDFW(t *testing.T) {
 	w := mattest.Must(identification(1)(1, 3))
 	start, tasks := w.start(), mattest.Must(w.batches(3, 100))
-	mattest.Near(t, "phi", mattest.Must(alternating{0.1, true, true}.update(t.Context(), start, tasks)).Dense(),
+	mattest.Near(t, "phi", mattest.Must(alternating{step: 0.1, debiased: true, whiten: true}.update(t.Context(), start, tasks)).Dense(),
 		mattest.Must(dfw(0.1, headShare)(t.Context(), start, tasks)).Dense(), 1e-7)
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -71,19 +72,47 @@ func regression(seed uint64, tasks int) (*world, error) {
 // identification is section 4.2.
 func identification(diversity float64) worldMaker {
 	return func(seed uint64, tasks int) (*world, error) {
-		return simulated(datasets.Simulation{Paper: true, Plants: tasks, Diversity: diversity, Seed: seed}, 100)
+		return simulated(datasets.Simulation{Paper: true, Plants: tasks, Diversity: diversity, Seed: seed}, 100, nil)
 	}
 }
 
 // imitation is appendix C.3.
 func imitation(seed uint64, tasks int) (*world, error) {
-	return simulated(datasets.Simulation{Paper: true, Kind: datasets.Imitation, Plants: tasks, Seed: seed}, 75)
+	return simulated(datasets.Simulation{Paper: true, Kind: datasets.Imitation, Plants: tasks, Seed: seed}, 75, nil)
 }
 
-// simulated deals out long runs in consecutive batches.
-func simulated(s datasets.Simulation, batchSize int) (*world, error) {
+// centredImitation reads the paper's "uniform distribution" as one from −1 to 1, where imitation has 0 to 1.
+func centredImitation(seed uint64, tasks int) (*world, error) {
+	const mostWeight = 1000
+	return simulated(datasets.Simulation{Paper: true, Kind: datasets.Imitation, Plants: tasks, Seed: seed}, 75, func(truth *datasets.Truth) error {
+		rng, phi := rand.New(rand.NewPCG(seed, 44)), linalg.From(truth.Phi)
+		n := phi.Rows
+		a, b := linalg.New(n, n), linalg.New(n, n)
+		for i := range a.Data {
+			a.Data[i], b.Data[i] = 2*rng.Float64()-1, 2*rng.Float64()-1
+		}
+		for i, place := range rng.Perm(len(truth.Plants)) {
+			weight := math.Pow(mostWeight, float64(place)/float64(tasks))
+			regulator, err := control.LQR(control.System{A: a.Dense(), B: b.Dense()},
+				control.Cost{Q: linalg.Identity(n).Scale(weight).Sym(), R: linalg.Identity(n).Scale(0.25).Sym()})
+			if err != nil {
+				return err
+			}
+			p := &truth.Plants[i]
+			p.A, p.B = linalg.TMul(phi, linalg.Mul(a, phi)).Dense(), linalg.TMul(phi, b).Dense()
+			p.K = linalg.Mul(linalg.From(regulator.K), phi).Dense()
+		}
+		return nil
+	})
+}
+
+// simulated deals out long runs in consecutive batches, after any change to the plants.
+func simulated(s datasets.Simulation, batchSize int, change func(*datasets.Truth) error) (*world, error) {
 	const runLength = 2000
 	truth, err := datasets.Simulate(s)
+	if err == nil && change != nil {
+		err = change(truth)
+	}
 	if err != nil {
 		return nil, err
 	}
