@@ -19,7 +19,7 @@ type Description struct {
 	DCGains    []DCGain `json:"dc_gains"`
 	Integrates bool     `json:"integrates"`
 	// Delays has an entry for each input and disturbance.
-	Delays []DeadTime `json:"delays"`
+	Delays []Delay `json:"delays"`
 	// TimeConstants are those of the real poles, and Modes the other poles. Both are slowest first.
 	TimeConstants []TimeConstant `json:"time_constants"`
 	Modes         []Mode         `json:"modes"`
@@ -53,8 +53,8 @@ type DCGain struct {
 	Interval
 }
 
-// DeadTime does not count the sample for which an input is held. A lagged model's is the whole samples before its first clear effect.
-type DeadTime struct {
+// Delay is a dead time, which does not count the sample for which an input is held. A lagged model's is the whole samples before its first clear effect.
+type Delay struct {
 	Input   string  `json:"input"`
 	Seconds float64 `json:"seconds"`
 	Interval
@@ -110,7 +110,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
 	d := describer{period: cmp.Or(m.Dt, 1), Description: Description{
-		p.Name, []DCGain{}, false, []DeadTime{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...), nil,
+		p.Name, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...), nil,
 	}}
 	if m.Nonlinear() {
 		d.LinearizedAt = map[string]float64{}
@@ -216,7 +216,7 @@ func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) b
 }
 
 func (d *describer) addDelay(input string, samples traits.Estimate) {
-	delay := DeadTime{input, max(samples.Value, 0) * d.period, d.interval(samples, d.period)}
+	delay := Delay{input, max(samples.Value, 0) * d.period, d.interval(samples, d.period)}
 	if delay.Low != nil {
 		*delay.Low, *delay.High = max(*delay.Low, 0), max(*delay.High, 0)
 	}

@@ -43,10 +43,10 @@ type Gain struct {
 type Design struct {
 	Plant string
 	Gain
-	// Poles are the closed loop's. Margins have an entry per input, and so have Sensitivities, the peaks of |1/(1 + L)|.
-	Poles         []control.Pole
-	Margins       []control.Margin
-	Sensitivities []float64
+	// Poles are the closed loop's. Margins have an entry per input, and so have PeakSensitivities, the peaks of |1/(1 + L)|.
+	Poles             []control.Pole
+	Margins           []control.Margin
+	PeakSensitivities []float64
 	// Steps have an entry per Controlled column, unless the loop is too slow for them to be found.
 	Steps []SetpointStep
 	// SettlesWithin is how far from the setpoint each state may settle, in 95% of the fit's uncertainty, under a gain with
@@ -101,7 +101,7 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 }
 
 func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
-	d := &Design{Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, Sensitivities: g.Sensitivities, Model: m}
+	d := &Design{Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities, Model: m}
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))
 	}

@@ -107,10 +107,10 @@ func TestLoopsSettleAtTheirSetpointsUnderLoad(t *testing.T) {
 					mattest.Within(t, "the highest output", slices.Max(y.Col(i)[:rows/2]), wanted, 0.1*wanted)
 				}
 				if len(r.model.States) == 1 {
-					mattest.Within(t, "the true peak sensitivity", r.peakSensitivity(d), d.Sensitivities[0], 0.1*d.Sensitivities[0])
+					mattest.Within(t, "the true peak sensitivity", r.peakSensitivity(d), d.PeakSensitivities[0], 0.1*d.PeakSensitivities[0])
 				}
-				if d.Tuning != nil && d.Sensitivities[0] > 1.61 {
-					t.Errorf("the peak sensitivity is %g", d.Sensitivities[0])
+				if d.Tuning != nil && d.PeakSensitivities[0] > 1.61 {
+					t.Errorf("the peak sensitivity is %g", d.PeakSensitivities[0])
 				}
 			})
 		}

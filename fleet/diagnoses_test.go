@@ -181,7 +181,7 @@ func TestAnIntegratorIsNotCalledUnstable(t *testing.T) {
 		for range 20 {
 			r := rig{control.System{A: mattest.Scalar(pole), B: mattest.Scalar(0.02)}, 1, linalg.New(1, 1)}
 			model, p := fitAlone(t, fleet.Settings{Lags: 1}, r.log(rng, 300))
-			if got := mattest.Must(model.Poles(p))[0]; got.Integrating != want {
+			if got := mattest.Must(model.Poles(p))[0]; got.Integrates != want {
 				t.Errorf("a pole at %g gives %+v", pole, got)
 			}
 		}

@@ -20,6 +20,8 @@ type Inspection struct {
 	Layout  datasets.Layout   `json:"layout,omitzero"`
 	Reading datasets.Reading  `json:"read,omitzero"`
 	Plants  []PlantInspection `json:"plants,omitempty"`
+	// Whiteness is that of each plant's own regression. If one lag is not White, the columns are no whole, clean state.
+	Whiteness Whiteness `json:"whiteness,omitzero"`
 }
 
 // PlantInspection is what one plant's logs offer a fit.
@@ -58,7 +60,7 @@ func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*I
 	if err != nil {
 		return nil, err
 	}
-	inspection.Layout, inspection.Reading = layout, read.Reading
+	inspection.Layout, inspection.Reading, inspection.Whiteness = layout, read.Reading, Whiteness(read.Whiteness)
 	for _, plant := range read.Plants {
 		inspection.Plants = append(inspection.Plants, inspectPlant(layout, plant))
 	}

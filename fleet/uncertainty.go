@@ -58,8 +58,8 @@ type UncertainPole struct {
 	control.Pole
 	// Within is how far, in the plane of z, it moves in 95% of the posterior. It is 0 where error bars are withheld.
 	Within float64
-	// Integrating says that the logs cannot tell it from 1, the pole of an integrator.
-	Integrating bool
+	// Integrates says that the logs cannot tell it from 1, the pole of an integrator.
+	Integrates bool
 }
 
 // Poles returns those of an identified plant, largest first. With hidden states, those of the dead times are left out.
@@ -78,7 +78,7 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	within, err := m.poleMoves(p, poles)
 	uncertain := make([]UncertainPole, len(within))
 	for i := range within {
-		uncertain[i] = UncertainPole{Pole: poles[i], Integrating: m.integrates(p, poles[i].Z, within[i])}
+		uncertain[i] = UncertainPole{Pole: poles[i], Integrates: m.integrates(p, poles[i].Z, within[i])}
 		if p.Doubts() == nil {
 			uncertain[i].Within = within[i]
 		}

@@ -1,6 +1,10 @@
 package diagnose
 
-import "github.com/kindred/kindred/internal/rounds"
+import (
+	"fmt"
+
+	"github.com/kindred/kindred/internal/rounds"
+)
 
 // Coloured is for residuals that are not white, in the fleet or in this plant.
 const Coloured Code = "coloured"
@@ -39,12 +43,12 @@ func coloured(e *Evidence) string {
 		return meaning + "neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
 			"an input may be missing, or it may need a higher [Settings.Order]"
 	case e.Layout.Imitation:
-		return meaning + "its error bars are withheld; the expert may have a state of its own, " +
-			"so try [Settings.Lags] and [Settings.InputLags]"
+		return meaning + fmt.Sprintf("its error bars are withheld; the expert may have a state of its own, "+
+			"so train with more, such as [Settings.Lags] %d [Settings.InputLags] %d", e.Layout.Lags+2, e.Layout.InputLags+2)
 	case e.Sensors.Corrected:
 		return "noisy sensors leave memory in the residuals of a physical model, so no gain on it is vouched for; " +
 			"design a Kalman filter with it, or for a gain, fit with the default lags"
 	}
 	return meaning + "neither its error bars nor a gain from it can be trusted; " +
-		"noisy sensors or unlogged states are the usual cause, so try more [Settings.Lags], or log the missing states"
+		"noisy sensors or unlogged states are the usual cause, so try more [Settings.Lags], or hidden states with [Settings.Outputs]"
 }

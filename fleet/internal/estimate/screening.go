@@ -77,6 +77,8 @@ type Inspection struct {
 	// Reading's warnings include what screening found.
 	Reading datasets.Reading
 	Plants  []datasets.Plant
+	// Whiteness is that of the plants' own regressions, or zero for experts and for logs too short to try.
+	Whiteness diagnose.Whiteness
 }
 
 // Inspect reads logs once, and goes no further.
@@ -93,5 +95,10 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 			reading.Warnings = append(reading.Warnings, plant.Name+": "+warning.Sentence)
 		}
 	}
-	return Inspection{reading, plants}, err
+	var trial LagTrial
+	if err == nil && job.Layout.Kind == datasets.Identification {
+		all := held{answers{plants: plants}, lagged.LayoutOf(job.Layout)}
+		trial, err = rowSample{all, linalg.EvenlySpaced(linalg.Indices(len(plants)), lagSamplePlants)}.try(ctx, job.Layout.Lags)
+	}
+	return Inspection{reading, plants, trial.Whiteness}, err
 }

@@ -110,7 +110,7 @@ func (v verb) run(ctx context.Context, call string, args []string, out *console)
 	flags, work := v.declare(out)
 	switch err := flags.parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
-		fmt.Fprintf(out.stdout, "%s.\n\nUsage: %s [flags]\n\nExamples:\n%s\nFlags:\n%s",
+		fmt.Fprintf(out.stdout, "%s.\n\nUsage: %s [flags]\n\nExamples:\n%s%s",
 			v.summary, call, indent(v.examples), flags.usage())
 		return nil
 	case err != nil:

@@ -117,8 +117,8 @@ func designResultOf(d *fleet.Design, policy *fleet.Policy) designResult {
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
 	}
-	for i := range d.Sensitivities {
-		result.Margins[i].Sensitivity = d.Sensitivities[i]
+	for i := range d.PeakSensitivities {
+		result.Margins[i].Sensitivity = d.PeakSensitivities[i]
 	}
 	for i, s := range d.Steps {
 		result.Steps = append(result.Steps,
@@ -150,7 +150,7 @@ func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next str
 	c.say("")
 	c.describePoles(d.Poles, d.Model.Dt)
 	c.say("")
-	c.table(wording.Margins(d.Model.Inputs, d.Margins, d.Sensitivities, d.Model.Dt))
+	c.table(wording.Margins(d.Model.Inputs, d.Margins, d.PeakSensitivities, d.Model.Dt))
 	if len(d.Steps) > 0 {
 		c.say("")
 		c.table(wording.Steps(d))

@@ -39,12 +39,6 @@ func (f *flagSet) files(paths *[]string, name, usage string) {
 	f.severalWords = append(f.severalWords, "--"+name)
 }
 
-// usage leaves out the values that pflag lists after every switch.
-func (f *flagSet) usage() string {
-	const values = "[=true|false]"
-	return strings.ReplaceAll(f.FlagUsagesWrapped(100), values, strings.Repeat(" ", len(values)))
-}
-
 func (f *flagSet) parse(args []string) error {
 	f.args = args
 	var spelled []string

@@ -42,7 +42,7 @@ func defineGenerate(flags *flagSet) action {
 	if kind == datasets.Imitation {
 		rows, fewRows = 75, 10
 	}
-	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12 servos, or the paper's 25")
+	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12, or the paper's 25")
 	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log; for heaters the default is 500")
 	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log; for heaters the default is 150")
 	flags.Float64Var(&simulation.Diversity, "diversity", 0,

@@ -40,10 +40,12 @@ func defineInspect(flags *flagSet) action {
 		if inspection.Plants == nil {
 			out.say("The logs can be read. Choose the columns, to see whether they can support a fit:")
 			out.say("  %s inspect %s --states NAMES --inputs NAMES", out.kind, strings.Join(call, " "))
+			if out.kind == datasets.Identification {
+				out.say("It then says whether those columns are the whole state, or call for --outputs.")
+			}
 		} else {
 			out.describeSupport(inspection)
-			out.say("To fit:")
-			out.say("  %s %s %s", out.kind, learnVerb(out.kind), strings.Join(call, " "))
+			out.suggestFit(inspection, settings, call)
 		}
 		out.say("")
 		out.describeFiles(inspection.Files)

@@ -46,12 +46,13 @@ func marginResults(inputs []string, margins []control.Margin) []marginResult {
 }
 
 func (c *console) describePoles(poles []control.Pole, dt float64) {
-	const shown = 6
+	// A pole under shift only moves a history along.
+	const shown, shift = 6, 1e-3
 	rows := [][]string{{"Closed-loop poles", "magnitude", "rad/" + wording.TimeUnit(dt), "damping"}}
 	for _, p := range poles {
-		if imag(p.Z) >= 0 {
-			rows = append(rows, []string{wording.Pole(p.Z), fmt.Sprintf("%.4f",
-				cmplx.Abs(p.Z)), fmt.Sprintf("%.4g", p.Frequency), fmt.Sprintf("%.3f", p.Damping)})
+		if imag(p.Z) >= 0 && cmplx.Abs(p.Z) > shift {
+			rows = append(rows, []string{wording.Pole(p.Z), fmt.Sprintf("%.4f", cmplx.Abs(p.Z)),
+				fmt.Sprintf("%.4g", p.Frequency), fmt.Sprintf("%.3f", p.Damping)})
 		}
 	}
 	c.table(rows[:min(len(rows), 1+shown)])

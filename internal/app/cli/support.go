@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
@@ -79,4 +80,26 @@ func (c *console) describeMixing(inspection *fleet.Inspection) {
 	c.say("%s mixes within %s (Pinsker's bound%s),", name, words.Count(p.Mixing.Pinsker.Steps, "step"), geometric)
 	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.",
 		words.Count(p.Samples, "sample"), p.Mixing.Pinsker.EffectiveSamples)
+}
+
+// suggestFit gives the call of a fit, from the words of this one.
+func (c *console) suggestFit(inspection *fleet.Inspection, settings *fleet.Settings, call []string) {
+	suggest := func(heading string, call []string) {
+		c.say("%s", heading)
+		c.say("  %s %s %s", c.kind, learnVerb(c.kind), strings.Join(call, " "))
+	}
+	states := slices.IndexFunc(call, func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "'"), "--states") })
+	memory := inspection.Whiteness
+	switch {
+	case memory.Limit == 0 || states < 0 || inspection.Layout.Lags > 1 || settings.Terms != nil || settings.Degree > 1:
+		suggest("To fit:", call)
+	case memory.White:
+		suggest("One row of these columns holds the whole state. To fit, adding --horizon free if the model is to simulate:", call)
+	default:
+		c.say("%s", wording.NoWholeState)
+		hidden := slices.Clone(call)
+		hidden[states] = strings.Replace(call[states], "--states", "--outputs", 1)
+		suggest("To fit hidden states, for a loop or for a newcomer with a short test:", hidden)
+		suggest("To fit a regression on their lags, which is quicker:", call)
+	}
 }

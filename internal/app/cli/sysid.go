@@ -6,19 +6,22 @@ import "github.com/kindred/kindred/datasets"
 func Sysid() Command {
 	return Command{
 		kind: datasets.Identification,
-		about: "sysid learns what a fleet of similar plants shares, " +
-			"and identifies a new one from a few rows.\nIts models are x[k+1] = A x[k] + B u[k] + offset, in the units of the logs.",
+		about: "sysid learns what a fleet of similar plants shares, identifies a new one from a short test, and tunes its loop.\n" +
+			"Its models are x[k+1] = A x[k] + B u[k] + offset, in the units of the logs; the state may be hidden.",
 		examples: `
-sysid fit --data runs/*.csv --states 'angle,speed' --inputs voltage
+sysid inspect --data runs                                # list the columns, and then say which model suits them
+sysid fit --data runs --outputs temp --inputs power      # or --states, where the whole state is logged
 sysid few-shot --model model.json --data newcomer.csv
-sysid evaluate --model few-shot.json --data newcomer-later.csv`,
+sysid pid --model few-shot.json --out loop.json
+sysid export --model loop.json --out loop.h`,
 		verbs: []verb{
 			{"fit", "Learn from a fleet's logs and write a model", `
-sysid fit --data runs/*.csv                     # columns x1, x2, ... and u1, u2, ...
-sysid fit --data runs --states 'p?,v?' --inputs 'motor_*' --lags 2
-sysid fit --data runs --plant-pattern '(rig\d+)_run' --out rigs.json
 sysid fit --data runs --outputs temp --inputs power     # the state is not logged
-sysid fit --data runs --horizon free            # for simulation
+sysid fit --data runs --states 'p?,v?' --inputs 'motor_*'
+sysid fit --data runs/*.csv                             # the columns are x1, x2, ... and u1, u2, ...
+sysid fit --data runs --plant-pattern '(rig\d+)_run' --out rigs.json
+sysid fit --data runs --horizon free                    # for simulation
+sysid fit --data runs --horizon free --terms 'sign(x2)' # with dry friction
 sysid fit --data runs --sensor-noise x1=0.001,x2=0.02   # the physical A, from noisy sensors`, defineFit},
 			{"few-shot", "Fit new plants from a few rows each, with a fleet's model", `
 sysid few-shot --model model.json --data newcomer.csv

@@ -38,7 +38,7 @@ func (s subject) controller(p *fleet.Plant) ([]block, error) {
 		law.Title, law.Items = fmt.Sprintf("A %s from %s to %s", wording.PIDForm(*t), t.Output, t.Input), wording.Tuning(*t, s.Dt)
 	}
 	margins := block{
-		Title: "Margins", Tables: tablesOf(wording.Margins(s.Inputs, design.Margins, design.Sensitivities, s.Dt)),
+		Title: "Margins", Tables: tablesOf(wording.Margins(s.Inputs, design.Margins, design.PeakSensitivities, s.Dt)),
 		Text: marginsExplained + " The peak sensitivity is the most that the loop amplifies a disturbance: under 1.4 is gentle, and over 2 fragile.",
 	}
 	steps := s.loopSteps(design.Poles)

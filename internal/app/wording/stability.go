@@ -61,9 +61,9 @@ func StabilityOf(model *fleet.Model) Stability {
 		default:
 			spent += order * order * order
 			poles, _ := Alone(model, p).Poles(p) // With no poles nothing is said.
-			if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return cmplx.Abs(pole.Z) >= 1 && !pole.Integrating }) {
+			if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return cmplx.Abs(pole.Z) >= 1 && !pole.Integrates }) {
 				s.Unstable = append(s.Unstable, p.Name)
-			} else if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return pole.Integrating }) {
+			} else if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return pole.Integrates }) {
 				s.integrating = append(s.integrating, p.Name)
 			}
 		}

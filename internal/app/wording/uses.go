@@ -48,8 +48,15 @@ func Uses(model *fleet.Model) []string {
 	if model.Horizon != 0 {
 		return append(lines, horizonUse(model))
 	}
-	return append(lines, predictionUse(model)...)
+	lines = append(lines, predictionUse(model)...)
+	if len(model.LagTrials) > 0 && !model.LagTrials[0].Whiteness.White && !model.Nonlinear() {
+		lines = append(lines, NoWholeState+" For a loop, or a newcomer with a short test, try --outputs in the place of --states.")
+	}
+	return lines
 }
+
+// NoWholeState is for columns on which a regression with one lag leaves memory in its residuals.
+const NoWholeState = "These columns are not the whole state, or they are noisy."
 
 func isUnlike(p *fleet.Plant) bool {
 	return p.Has(fleet.PoorFit) || p.Has(fleet.Outlier) || p.Has(fleet.Stranger)

@@ -38,7 +38,7 @@ func Chance(probability *float64) string {
 	switch {
 	case probability == nil:
 		return "-"
-	case *probability == 1:
+	case *probability > 0.9995:
 		return "over 99.5%"
 	}
 	return fmt.Sprintf("%.1f%%", 100**probability)
