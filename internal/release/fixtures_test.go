@@ -50,12 +50,25 @@ func halvesOf(t *testing.T, path string) (earlier, later datasets.Files) {
 	return write(lines[1 : len(lines)/2]), write(lines[len(lines)/2:])
 }
 
+// logFor returns the log that is named after a model's first column, or else a servo's.
+func logFor(model *fleet.Model) string {
+	if own := mattest.Must(filepath.Glob("testdata/v*/" + model.States[0] + ".csv")); own != nil {
+		return own[0]
+	}
+	return filepath.Join("testdata", "v1", string(model.Kind)+".csv")
+}
+
 func TestSavedModelsOpenWholeAndServe(t *testing.T) {
 	for _, path := range fixtures(t, "*.json") {
 		model := mattest.Must(fleet.Load(path))
 		expectWhole(t, path, read(path), string(mattest.Must(model.MarshalJSON())))
 
-		earlier, later := halvesOf(t, filepath.Join("testdata", "v1", string(model.Kind)+".csv"))
+		for _, plant := range model.Plants {
+			if plant.Gain != nil {
+				mattest.Must(model.Policy(fleet.PolicySettings{Plant: plant.Name}))
+			}
+		}
+		earlier, later := halvesOf(t, logFor(model))
 		newcomer := mattest.Must(fleet.FewShot(t.Context(), model, earlier, fleet.FewShotSettings{}))
 		errors := map[fleet.Method]float64{}
 		for _, score := range mattest.Must(fleet.Evaluate(t.Context(), newcomer, later, fleet.EvaluateSettings{})).Plants[0].Scores {
@@ -87,5 +100,15 @@ func TestSavedSummariesOpenWholeAndServe(t *testing.T) {
 		want := mattest.Must(fleet.Load(strings.TrimSuffix(path, ".summary") + ".json"))
 		got := mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{Kind: want.Kind}))
 		mattest.Near(t, path, got.Prior.Pooled().M, want.Prior.Pooled().M, 1e-8)
+	}
+}
+
+func TestSavedTruthsOpenWhole(t *testing.T) {
+	for _, path := range fixtures(t, "*.truth") {
+		var truth datasets.Truth
+		if err := truth.UnmarshalJSON([]byte(read(path))); err != nil {
+			t.Fatal(err)
+		}
+		expectWhole(t, path, read(path), string(mattest.Must(truth.MarshalJSON())))
 	}
 }
