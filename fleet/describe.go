@@ -53,7 +53,8 @@ type DCGain struct {
 	Interval
 }
 
-// Delay is a dead time, which does not count the sample for which an input is held. A lagged model's is the whole samples before its first clear effect.
+// Delay is a dead time, which does not count the sample for which an input is held.
+// A lagged model's is the whole samples before its first clear or lasting effect.
 type Delay struct {
 	Input   string  `json:"input"`
 	Seconds float64 `json:"seconds"`

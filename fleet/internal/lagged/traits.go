@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
 )
 
 // Traits carries the uncertainty by draws that are shrunk toward the fit.
@@ -32,20 +33,41 @@ const LeastEffect = 3
 
 // delays returns, for each drive, the first lag at which its effect is seen.
 func (f Fit) delays() []float64 {
-	delays := make([]float64, f.Layout.Drives())
+	delays, entries := make([]float64, f.Layout.Drives()), f.Layout.Entries()
 	for drive := range delays {
-		first := f.Layout.Lags
-		for i, entry := range f.Layout.Entries() {
-			if entry.Column == len(f.Layout.States)+drive && entry.Lag < first {
-				one := make([]float64, f.M.Cols)
-				if one[i] = 1; f.StandardErrors(one) >= LeastEffect {
-					first = entry.Lag
-				}
-			}
+		places := make([]int, f.Layout.Lags)
+		for lag := range places {
+			places[lag] = slices.Index(entries, regressor.Entry{Column: len(f.Layout.States) + drive, Lag: lag})
 		}
-		delays[drive] = float64(first % f.Layout.Lags)
+		first := slices.IndexFunc(places, func(place int) bool {
+			one := make([]float64, f.M.Cols)
+			one[place] = 1
+			return f.StandardErrors(one) >= LeastEffect
+		})
+		if first < 0 {
+			first = f.firstLasting(places)
+		}
+		delays[drive] = float64(first)
 	}
 	return delays
+}
+
+// firstLasting returns the first of some regressors from which the running sum of an output's weights keeps its sign.
+// It serves a slow plant, whose effect is spread too thinly for any one lag to show it.
+func (f Fit) firstLasting(places []int) int {
+	first := len(places) - 1
+	for output := range f.M.Rows {
+		sum, since := 0.0, 0
+		for i, place := range places {
+			weight := f.M.Row(output)[place]
+			if sum*(sum+weight) <= 0 {
+				since = i
+			}
+			sum += weight
+		}
+		first = min(first, since)
+	}
+	return first
 }
 
 // StandardErrors returns how far from zero M·direction is, in the output where it is furthest.
