@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/table"
 )
 
@@ -54,22 +52,7 @@ func (l *Logs) Describe(ctx context.Context, wanted Columns) ([]Description, err
 func (Trajectories) describe(context.Context, Columns) ([]Description, error) { return nil, nil }
 
 func (b *fileBackend) describe(ctx context.Context, wanted Columns) ([]Description, error) {
-	descriptions, faults := make([]Description, len(b.files)), make([]error, len(b.files))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, file := range b.files {
-		workers.Go(func() error {
-			descriptions[i], faults[i] = b.describeFile(ctx, file, wanted)
-			return nil
-		})
-	}
-	_ = workers.Wait() // The faults are kept in order.
-	for _, err := range faults {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return descriptions, nil
+	return parallel.Map(ctx, len(b.files), func(i int) (Description, error) { return b.describeFile(ctx, b.files[i], wanted) })
 }
 
 func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Columns) (Description, error) {

@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/datasets/internal/formats"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/table"
 )
 
@@ -102,22 +100,16 @@ func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Column
 // chooseIn resolves the wanted columns in some files, on every core. Each has its columns or an error.
 func (b *fileBackend) chooseIn(files []logFile, wanted Columns) ([]Columns, []error) {
 	chosen, errs := make([]Columns, len(files)), make([]error, len(files))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, file := range files {
-		workers.Go(func() error {
-			log, err := b.openLog(context.Background(), file, wanted, func(int64) {})
-			if errs[i] = err; err != nil {
-				return nil
-			}
-			defer log.close()
-			if chosen[i], err = log.header.choose(wanted, b.reserved(log, wanted)); err != nil {
-				errs[i] = log.explain(err)
-			}
-			return nil
-		})
-	}
-	_ = workers.Wait() // The caller takes errors in the files' order.
+	parallel.Each(len(files), func(i int) {
+		log, err := b.openLog(context.Background(), files[i], wanted, func(int64) {})
+		if errs[i] = err; err != nil {
+			return
+		}
+		defer log.close()
+		if chosen[i], err = log.header.choose(wanted, b.reserved(log, wanted)); err != nil {
+			errs[i] = log.explain(err)
+		}
+	})
 	return chosen, errs
 }
 

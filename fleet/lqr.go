@@ -1,9 +1,6 @@
 package fleet
 
 import (
-	"maps"
-	"slices"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
@@ -32,7 +29,7 @@ type LQRSettings struct {
 // LQR designs the regulator for one of a model's plants, with an observer if its states are hidden. Disturbances are not its to move.
 func LQR(model *Model, settings LQRSettings) (*Design, error) {
 	d, err := model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable, func(p design.Plant) (*design.Regulator, error) {
-		integral, err := placesOf(model.States, settings.Integral)
+		integral, err := names.Places(model.States, settings.Integral)
 		if err != nil {
 			return nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Integral], among the measured columns", err)
 		}
@@ -43,14 +40,4 @@ func LQR(model *Model, settings LQRSettings) (*Design, error) {
 		d.SettlesWithin = design.Lagged{Fit: model.linear(plant).fit(model.Layout)}.SettlesWithin(linalg.From(d.K), model.pointOf(&d.Gain))
 	}
 	return d, err
-}
-
-// placesOf returns, in order, those of the columns that some names or globs match.
-func placesOf(columns, patterns []string) ([]int, error) {
-	wanted := map[string]bool{}
-	for _, pattern := range patterns {
-		wanted[pattern] = true
-	}
-	found, err := names.Assign(columns, wanted)
-	return slices.Sorted(maps.Keys(found)), err
 }

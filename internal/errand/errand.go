@@ -3,14 +3,10 @@ package errand
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
 	"reflect"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Errand is one question to one plant.
@@ -80,20 +76,4 @@ func (d Desk[Plant]) Answer(ctx context.Context, plant Plant, e Errand) ([]byte,
 		return nil, fmt.Errorf("there is no question %q", e.Kind)
 	}
 	return d[e.Kind](ctx, plant, e.Question)
-}
-
-// OnEveryCore returns the results of some work, in order, or its first error.
-func OnEveryCore[Result any](ctx context.Context, count int, work func(i int) (Result, error)) ([]Result, error) {
-	results, errs := make([]Result, count), make([]error, count)
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
-		workers.Go(func() error {
-			if ctx.Err() == nil {
-				results[i], errs[i] = work(i)
-			}
-			return ctx.Err()
-		})
-	}
-	return results, cmp.Or(workers.Wait(), cmp.Or(errs...))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kindred/kindred/internal/errand"
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 // Question is one that a plant can answer.
@@ -27,7 +28,7 @@ func Ask[Answer any](ctx context.Context, plants []*Plant, pose func(plant int) 
 	if courier, indices := Whereabouts(plants); courier != nil {
 		return errand.Send[Answer](ctx, courier, indices, pose)
 	}
-	return errand.OnEveryCore(ctx, len(plants), func(i int) (Answer, error) { return pose(i).answer(plants[i]), nil })
+	return parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return pose(i).answer(plants[i]), nil })
 }
 
 // NewDesk returns one that answers this package's questions.

@@ -120,3 +120,13 @@ var degrees = regexp.MustCompile(`(?i)(^|[^a-z])(deg|degs|degrees?|°)[\])]?$`)
 
 // InDegrees reports whether an angle's name or unit says so.
 func InDegrees(name, unit string) bool { return degrees.MatchString(name) || degrees.MatchString(unit) }
+
+// Places returns, in order, those of the columns that some names or globs match.
+func Places(columns, patterns []string) ([]int, error) {
+	wanted := map[string]bool{}
+	for _, pattern := range patterns {
+		wanted[pattern] = true
+	}
+	found, err := Assign(columns, wanted)
+	return slices.Sorted(maps.Keys(found)), err
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
@@ -126,7 +127,7 @@ func askEach[Q question[Answer], Answer any](ctx context.Context, h held, plants
 	if h.sites != nil {
 		return errand.Send[Answer](ctx, h.sites.Courier, plants, pose)
 	}
-	return errand.OnEveryCore(ctx, len(plants), func(i int) (Answer, error) { return pose(i).answer(ctx, heldPlant{&h, plants[i]}) })
+	return parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return pose(i).answer(ctx, heldPlant{&h, plants[i]}) })
 }
 
 func askAll[Q question[Answer], Answer any](ctx context.Context, h held, plants []int, q Q) ([]Answer, error) {
@@ -185,7 +186,7 @@ func (c checkedApart) Check(ctx context.Context, check rounds.ResidualCheck) (ro
 func (p *pipeline) courier() errand.Courier {
 	h := p.held()
 	return func(ctx context.Context, errands []errand.Errand) ([][]byte, error) {
-		return errand.OnEveryCore(ctx, len(errands), func(i int) ([]byte, error) {
+		return parallel.Map(ctx, len(errands), func(i int) ([]byte, error) {
 			plant := heldPlant{&h, errands[i].Plant}
 			if windows := h.windows[plant.plant().Name]; windows != nil && windowsDesk[errands[i].Kind] != nil {
 				return windowsDesk.Answer(ctx, windows, errands[i])

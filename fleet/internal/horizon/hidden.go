@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/kindred/kindred/internal/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -138,21 +137,6 @@ func (l *learner) ownRowsTell(rival, s scored) bool {
 	return rival.objective.Leads == s.objective.Leads && (l.alone || rival.objective.Form.Order <= longestChain)
 }
 
-// inParallel does jobs on every core, and returns what they give in order.
-func inParallel(jobs []func() ([]scored, error)) ([]scored, error) {
-	results := make([][]scored, len(jobs))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, job := range jobs {
-		workers.Go(func() (err error) {
-			results[i], err = job()
-			return err
-		})
-	}
-	err := workers.Wait()
-	return slices.Concat(results...), err
-}
-
 // chooseHidden returns the one-step candidate with the best form, and then any with longer windows that is better.
 // It reports whether a lagged model could do better still.
 func (l *learner) chooseHidden(ctx context.Context) (_ []*candidate, worthLagged bool, _ error) {
@@ -167,15 +151,15 @@ func (l *learner) chooseHidden(ctx context.Context) (_ []*candidate, worthLagged
 		return []*candidate{first.candidate}, false, err
 	}
 	// A plant alone leaves a core for the runner-up.
-	jobs := []func() ([]scored, error){func() ([]scored, error) { return l.lengthen(ctx, first) }}
+	chosen := []scored{first}
 	if others := slices.DeleteFunc(all, func(s scored) bool { return s.candidate == first.candidate }); l.alone && len(others) > 0 {
-		jobs = append(jobs, func() ([]scored, error) { return l.lengthen(ctx, slices.MinFunc(others, byScore)) })
+		chosen = append(chosen, slices.MinFunc(others, byScore))
 	}
-	longer, err := inParallel(jobs)
+	longer, err := parallel.Map(ctx, len(chosen), func(i int) ([]scored, error) { return l.lengthen(ctx, chosen[i]) })
 	if err != nil {
 		return nil, false, err
 	}
-	best := l.simplest(append(longer, first))
+	best := l.simplest(append(slices.Concat(longer...), first))
 	candidates := slices.DeleteFunc([]*candidate{best.oneStep, best.candidate}, func(c *candidate) bool { return c == nil })
 	return candidates, l.Hidden.Lagged && !(l.forControl && white), nil
 }
@@ -193,14 +177,11 @@ func (l *learner) tryOrders(ctx context.Context) (all []scored, _ error) {
 	// Orders go two at a time on any number of cores, so that the search stops at the same one.
 	for pair := range slices.Chunk(orders, 2) {
 		l.Progress(0.05 + 0.4*(1-1/math.Sqrt(float64(pair[0]))))
-		var jobs []func() ([]scored, error)
-		for _, order := range pair {
-			jobs = append(jobs, func() ([]scored, error) { return l.tryOrder(ctx, seeds, order) })
-		}
-		found, err := inParallel(jobs)
+		tried, err := parallel.Map(ctx, len(pair), func(i int) ([]scored, error) { return l.tryOrder(ctx, seeds, pair[i]) })
 		if err != nil {
 			return nil, err
 		}
+		found := slices.Concat(tried...)
 		// States that do not yet predict better are still worth going on from, if they clearly fit better.
 		isClosing := all != nil && found != nil && leastNoise(found) < leastNoise(all)-clearlyCloser
 		if all = append(all, found...); all == nil {

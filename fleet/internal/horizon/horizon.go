@@ -21,6 +21,7 @@ import (
 	"github.com/kindred/kindred/internal/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
@@ -142,7 +143,7 @@ func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*mult
 	if courier, indices := multistep.Whereabouts(plants); courier != nil {
 		return errand.Send[Estimate](ctx, courier, indices, pose)
 	}
-	return errand.OnEveryCore(ctx, len(plants), func(i int) (Estimate, error) { return pose(i).answer(ctx, plants[i]) })
+	return parallel.Map(ctx, len(plants), func(i int) (Estimate, error) { return pose(i).answer(ctx, plants[i]) })
 }
 
 // refit is several questions in one, so that a site is asked only once.

@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/evidence"
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 func (s subject) fleet() []block {
@@ -65,7 +66,7 @@ func (s subject) comparison(listed []int) []block {
 	var order []string
 	figures := make([]map[string]evidence.Figure, len(listed))
 	found := make([][]evidence.Figure, len(listed))
-	onEveryCore(len(listed), func(i int) { found[i] = fleet.FiguresOf(s.Model, &s.Plants[listed[i]]) })
+	parallel.Each(len(listed), func(i int) { found[i] = fleet.FiguresOf(s.Model, &s.Plants[listed[i]]) })
 	for i := range listed {
 		figures[i] = map[string]evidence.Figure{}
 		for _, figure := range found[i] {

@@ -9,8 +9,6 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
@@ -18,6 +16,7 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -80,7 +79,7 @@ func (s subject) details(ctx context.Context) (all []plantParts, _ error) {
 	size := 0
 	for batch := range slices.Chunk(s.detailed, runtime.GOMAXPROCS(0)) {
 		parts, errs := make([]plantParts, len(batch)), make([]error, len(batch))
-		onEveryCore(len(batch), func(i int) { parts[i], errs[i] = s.partsOn(&s.Plants[batch[i]]) })
+		parallel.Each(len(batch), func(i int) { parts[i], errs[i] = s.partsOn(&s.Plants[batch[i]]) })
 		for i := range parts {
 			if size += parts[i].size(); all != nil && size > detailBytes {
 				return all, nil
@@ -92,15 +91,6 @@ func (s subject) details(ctx context.Context) (all []plantParts, _ error) {
 		}
 	}
 	return all, nil
-}
-
-func onEveryCore(count int, work func(i int)) {
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
-		workers.Go(func() error { work(i); return nil })
-	}
-	_ = workers.Wait() // The work keeps its own errors.
 }
 
 func study(ctx context.Context, model *fleet.Model, settings Settings) (s subject, err error) {
@@ -161,12 +151,13 @@ func worstError(scores fleet.PlantScores) float64 {
 }
 
 func columnsAmong(columns, patterns []string) (func(string) bool, error) {
-	wanted := map[string]bool{}
-	for _, pattern := range patterns {
-		wanted[pattern] = true
+	found, err := names.Places(columns, patterns)
+	if err != nil {
+		return nil, fault.Wrap(datasets.ErrColumn, "--columns", err)
 	}
-	found, err := names.Assign(columns, wanted)
-	return func(name string) bool { return len(patterns) == 0 || found[slices.Index(columns, name)] }, fault.Wrap(datasets.ErrColumn, "--columns", err)
+	return func(name string) bool {
+		return len(patterns) == 0 || slices.Contains(found, slices.Index(columns, name))
+	}, nil
 }
 
 // rank puts the plants in order. Those in detail are the one asked for, any with a controller or with logs of their own, and the worst.
