@@ -73,7 +73,8 @@ func (c clock) shared(other clock) (clock, error) {
 func (s system) then(next system) system {
 	a := linalg.BlockDiagonal(s.a, next.a)
 	a.Block(s.states(), 0, next.states(), s.states()).AddMul(1, next.b, s.c)
-	return system{a, linalg.Stacked(s.b, linalg.Mul(next.b, s.d)), linalg.Beside(linalg.Mul(next.d, s.c), next.c), linalg.Mul(next.d, s.d), s.clock}
+	return system{a, linalg.Stacked(s.b, linalg.Mul(next.b, s.d)), linalg.Beside(linalg.Mul(next.d, s.c), next.c),
+		linalg.Mul(next.d, s.d), s.clock}
 }
 
 func (s system) plus(other system) system {

@@ -29,7 +29,8 @@ type Estimator struct {
 	sizes, room, estimate []float64
 }
 
-// NewEstimator starts from a mean and a covariance of x[0]. A nil mean is zero, and a nil covariance that of the steady-state [Kalman] filter.
+// NewEstimator starts from a mean and a covariance of x[0]. A nil mean is zero, and a nil covariance that of the
+// steady-state [Kalman] filter.
 func NewEstimator(plant System, noise Noise, mean []float64, covariance mat.Matrix) (*Estimator, error) {
 	s, err := dynamic(plant)
 	if err != nil {
@@ -95,7 +96,8 @@ func (e *Estimator) lookAhead() {
 			floats.AddScaled(row[:n], weight, e.factor.Row(j)[:n])
 		}
 		copy(row[n:], e.noise.Row(i))
-		if e.mean[n+i] = floats.Dot(weights, e.mean[:n]); i >= n {
+		e.mean[n+i] = floats.Dot(weights, e.mean[:n])
+		if i >= n {
 			e.sizes[i-n] = floats.Norm(row, 2)
 		}
 	}
@@ -168,7 +170,8 @@ func (e *Estimator) Predict(u []float64) ([]float64, error) {
 	for i := range n {
 		e.gather(n+i, i, n+i, 2*n)
 		copy(e.factor.Row(i), e.factor.Row(n+i))
-		if e.mean[i] = e.mean[n+i]; len(u) > 0 {
+		e.mean[i] = e.mean[n+i]
+		if len(u) > 0 {
 			e.mean[i] += floats.Dot(e.plant.b.Row(i), u)
 		}
 	}

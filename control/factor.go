@@ -89,7 +89,8 @@ func (s system) factored() (f ZerosPolesGain, err error) {
 			gain, largest = real(t.read(0)/f.at(point)), cmplx.Abs(t.read(0))
 		}
 	}
-	if f.Gain = gain; !t.matches(f.at) {
+	f.Gain = gain
+	if !t.matches(f.at) {
 		return ZerosPolesGain{}, fmt.Errorf("%w: the zeros and poles that were found do not give the response back", ErrIllConditioned)
 	}
 	return f, nil

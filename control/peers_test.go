@@ -59,7 +59,8 @@ func TestContinuousAnalysisAgreesWithPeers(t *testing.T) {
 		mattest.Within(t, "the norm", mattest.Must(norm, err), 2.0420913835867665, 1e-10)
 		mattest.Within(t, "its frequency", frequency, 0.69770733, 1e-5)
 		pair := -1.225223445781536 + 2.9431884539148196i
-		expectRoots(t, "the zeros", mattest.Must(plant.Zeros()), []complex128{8.201658874584908, pair, cmplx.Conj(pair), -17.60121198302193}, 1e-11)
+		expectRoots(t, "the zeros", mattest.Must(plant.Zeros()),
+			[]complex128{8.201658874584908, pair, cmplx.Conj(pair), -17.60121198302193}, 1e-11)
 		nearValues(t, "the Hankel values", mattest.Must(plant.HankelSingularValues()),
 			row{1.44529382465824, 0.713674862138704, 0.24064340524770267, 0.20584876336608735}, 1e-12)
 		nearValues(t, "the singular values", mattest.Must(plant.SingularValues(row{2}))[0], row{1.4108960946868665, 0.43738458660179125}, 1e-13)
@@ -78,7 +79,8 @@ func TestDiscreteAnalysisAgreesWithPeers(t *testing.T) {
 		mattest.Within(t, "the norm", mattest.Must(norm, err), 2.0433876180710775, 1e-10)
 		mattest.Within(t, "its frequency", frequency, 0.70390952, 1e-5)
 		pair := 0.6598370787562756 + 0.4190827913842493i
-		expectRoots(t, "the zeros", mattest.Must(plant.Zeros()), []complex128{-2.303320369055117, 2.5146329374793788, pair, cmplx.Conj(pair)}, 1e-11)
+		expectRoots(t, "the zeros", mattest.Must(plant.Zeros()),
+			[]complex128{-2.303320369055117, 2.5146329374793788, pair, cmplx.Conj(pair)}, 1e-11)
 		nearValues(t, "the Hankel values", mattest.Must(plant.HankelSingularValues()),
 			row{1.522602749353957, 0.829301452263885, 0.2651414552353087, 0.21542658876124107}, 1e-12)
 		nearValues(t, "the numerator", mattest.Must(plant.TransferFunctions())[0][0].Numerator,

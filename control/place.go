@@ -14,7 +14,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Place returns a K for which A − BK has the given poles, one for each state. Complex ones come in conjugate pairs, and any may be repeated.
+// Place returns a K for which A − BK has the given poles, one for each state.
+// Complex ones come in conjugate pairs, and any may be repeated.
 // For an observer's L, place the poles of Aᵀ and Cᵀ, and transpose the result.
 //
 // Several inputs leave a choice of eigenvectors, which are made as nearly orthogonal as they can be, so that errors in the plant move the
@@ -87,7 +88,8 @@ func allowed(a, b linalg.Matrix, pole complex128) (x, u linalg.Matrix) {
 		shifted, inputs = linalg.Embedded(shifted, linalg.Identity(a.Rows).Scale(-imag(pole))), linalg.BlockDiagonal(inputs, inputs)
 	}
 	n := shifted.Rows
-	basis := linalg.OrthonormalRows(linalg.Stacked(linalg.Beside(shifted, inputs), linalg.New(inputs.Cols, n+inputs.Cols))).RowRange(n, n+inputs.Cols).T()
+	padded := linalg.Stacked(linalg.Beside(shifted, inputs), linalg.New(inputs.Cols, n+inputs.Cols))
+	basis := linalg.OrthonormalRows(padded).RowRange(n, n+inputs.Cols).T()
 	return basis.RowRange(0, n), basis.RowRange(n, basis.Rows)
 }
 
@@ -153,7 +155,8 @@ func widest(space, normals linalg.Matrix) (weights []float64, span float64) {
 	}
 	// The determinant of the halves along the two normals is a quadratic form in the weights.
 	im := linalg.TMul(normals, space.RowRange(n, 2*n))
-	values, vectors := linalg.EigenSym(linalg.New(space.Cols, space.Cols).AddOuter(1, re.Row(0), im.Row(1)).AddOuter(-1, re.Row(1), im.Row(0)).Symmetrize())
+	area := linalg.New(space.Cols, space.Cols).AddOuter(1, re.Row(0), im.Row(1)).AddOuter(-1, re.Row(1), im.Row(0))
+	values, vectors := linalg.EigenSym(area.Symmetrize())
 	if last := len(values) - 1; -values[last] > values[0] {
 		return vectors.Row(last), -values[last]
 	}

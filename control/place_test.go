@@ -35,6 +35,7 @@ func TestFiniteLQRCostsWhatItSaysAndNearsLQR(t *testing.T) {
 		sum += linalg.Dot(x, x) + linalg.Dot(u, u)
 		x = linalg.Mul(linalg.From(plant.A), x).AddMul(-1, linalg.From(plant.B), u)
 	}
-	mattest.Within(t, "the cost", linalg.Congruence(start, linalg.From(stages[0].X)).At(0, 0), sum+linalg.Congruence(x, terminal).At(0, 0), 1e-9)
+	mattest.Within(t, "the cost", linalg.Congruence(start, linalg.From(stages[0].X)).At(0, 0),
+		sum+linalg.Congruence(x, terminal).At(0, 0), 1e-9)
 	mattest.Near(t, "K", mattest.Must(control.FiniteLQR(plant, cost, nil, 300))[0].K, mattest.Must(control.LQR(plant, cost)).K, 1e-12)
 }

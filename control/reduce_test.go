@@ -21,7 +21,8 @@ func TestMinimalDropsACopyInAnyUnits(t *testing.T) {
 
 func TestTruncationKeepsAnIntegratorAndItsBound(t *testing.T) {
 	inAnyUnits(func(plant control.Continuous, _ []float64) {
-		whole := mattest.Must(mattest.Must(control.Parallel(mattest.Must(plant.Channels([]int{0}, []int{1})), rational(row{3}, row{1, 0}))).Sample(0.1))
+		whole := mattest.Must(mattest.Must(control.Parallel(mattest.Must(plant.Channels([]int{0}, []int{1})),
+			rational(row{3}, row{1, 0}))).Sample(0.1))
 		if values := mattest.Must(whole.HankelSingularValues()); !math.IsInf(values[0], 1) || math.IsInf(values[1], 1) {
 			t.Errorf("the Hankel values are %v, want one infinite", values)
 		}

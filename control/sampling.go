@@ -17,7 +17,8 @@ func (s system) sampled(dt float64) (system, error) {
 	if err := checkSampleTime(dt); err != nil {
 		return s, err
 	}
-	if s.clock = (clock{dt: dt}); s.states() == 0 {
+	s.clock = clock{dt: dt}
+	if s.states() == 0 {
 		return s, nil
 	}
 	held := linalg.Exp(s.withHeldInputs(0).Scale(dt))
@@ -48,7 +49,8 @@ func (s system) unsampled() (system, error) {
 	if !ok {
 		return s, s.whyNoOrigin()
 	}
-	if s.clock = continuousTime; s.states() == 0 {
+	s.clock = continuousTime
+	if s.states() == 0 {
 		return s, nil
 	}
 	return s.fromHeldInputs(held.Scale(1 / period)), nil
@@ -71,7 +73,8 @@ func (s system) whyNoOrigin() error {
 		return fmt.Errorf("%w: a pole at zero is a delay, or a mode too fast to leave any trace after a sample; "+
 			"sample faster, or use InverseTustin", ErrUndefined)
 	case least <= faint:
-		return fmt.Errorf("%w (%w): the system is too stiff for its sample time, in which a mode falls to %.1g and its rate is lost to rounding; "+
+		return fmt.Errorf("%w (%w): the system is too stiff for its sample time, in which a mode falls to %.1g "+
+			"and its rate is lost to rounding; "+
 			"sample faster, or use InverseTustin", ErrUndefined, ErrIllConditioned, least)
 	}
 	return fmt.Errorf("%w (%w): the logarithm of A could not be verified, since A is far from normal or has poles near the negative real axis",

@@ -124,7 +124,8 @@ func stepInfoOf(times, response []float64, final float64) StepInfo {
 	floats.Scale(1/final, response)
 	reaches := func(level float64) (time float64) {
 		for k := 0; k < len(response); k++ {
-			if time = times[k]; response[k] >= level {
+			time = times[k]
+			if response[k] >= level {
 				break
 			}
 		}

@@ -207,7 +207,8 @@ func TestBinaryFilesThatCannotBeReadSayWhy(t *testing.T) {
 		{"a.parquet", "PAR1\xff\xff\xff\x7fPAR1", "damaged"},
 	} {
 		files{c.path: c.content}.write(t)
-		if _, _, err := read(t.Context(), paths(c.path), speedAndVolts); !errors.Is(err, datasets.ErrData) || !strings.Contains(err.Error(), c.says) {
+		if _, _, err := read(t.Context(), paths(c.path), speedAndVolts); !errors.Is(err, datasets.ErrData) ||
+			!strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want a message that says %q", c.path, err, c.says)
 		}
 	}

@@ -106,7 +106,9 @@ func TestExportsGiveTheirSamples(t *testing.T) {
 		expectSample(t, name, paths("a.csv"), speedAndVolts)
 		logs := mattest.Must(datasets.Open(paths("a.csv")))
 		described, err := logs.Describe(t.Context(), datasets.Columns{})
-		if err != nil || !slices.ContainsFunc(described[0].Columns, func(c datasets.ColumnContent) bool { return c.Name == "volts" && c.Min == -2 }) {
+		if err != nil || !slices.ContainsFunc(described[0].Columns, func(c datasets.ColumnContent) bool {
+			return c.Name == "volts" && c.Min == -2
+		}) {
 			t.Errorf("%s, with no columns chosen: got %+v and %v", name, described, err)
 		}
 	}
@@ -114,7 +116,9 @@ func TestExportsGiveTheirSamples(t *testing.T) {
 
 func TestExportsThatAreNotOnOneGridSayWhy(t *testing.T) {
 	for says, text := range map[string]string{
-		"another's 0.5":                      "t\tspeed\tt\tvolts\n" + rowsOf(func(_ int, t, x, u float64) string { return fmt.Sprintf("%g\t%g\t%g\t%g\n", t, x, 2*t, u) }),
+		"another's 0.5": "t\tspeed\tt\tvolts\n" + rowsOf(func(_ int, t, x, u float64) string {
+			return fmt.Sprintf("%g\t%g\t%g\t%g\n", t, x, 2*t, u)
+		}),
 		`"volts" every 0.5 s`:                replaced(exports["settings under the header"], "250\n", "500\n"),
 		"another sample time than the first": exports["segments"] + replaced(segment(0), "0.25", "0.5") + "10\t1\t1\n",
 		"unlike the rest: 1 line":            replaced(exports["labels and units"], "t=5s", "t=5t=5s s"),
@@ -130,7 +134,8 @@ func TestExportsThatAreNotOnOneGridSayWhy(t *testing.T) {
 
 func TestAnInferredClockGivesWayToAKnownSampleTime(t *testing.T) {
 	for _, name := range []string{"Unix milliseconds", "a clock with no name", "an empty clock, and Delta_X"} {
-		if got, reading, err := readText(t, exports[name], datasets.Files{Dt: 3}, speedAndVolts); err != nil || reading.Dt != 3 || len(got) != 39 {
+		if got, reading, err := readText(t, exports[name], datasets.Files{Dt: 3}, speedAndVolts); err != nil || reading.Dt != 3 ||
+			len(got) != 39 {
 			t.Errorf("%s, with a sample time given: got %+v and %v", name, reading, err)
 		}
 		logs := mattest.Must(datasets.Open(paths("a.csv")))
@@ -175,7 +180,8 @@ func TestLongAndSparseTables(t *testing.T) {
 	switched := "entity,state,changed\n" + rowsOf(func(k int, t, _, _ float64) string {
 		return fmt.Sprintf("volts,%s,%s\n", []string{"unavailable", "on", "off"}[min(k, 2)], dateOf(t))
 	}) + rowsOf(func(_ int, t, x, _ float64) string { return fmt.Sprintf("speed,%g,%s\n", x, dateOf(t)) })
-	if got, reading, err := readText(t, switched, long, speedAndVolts); err != nil || reading.Rows != sampleRows || got[0] != "a: [0.125 1] → [0.5]" {
+	if got, reading, err := readText(t, switched, long, speedAndVolts); err != nil || reading.Rows != sampleRows ||
+		got[0] != "a: [0.125 1] → [0.5]" {
 		t.Errorf("a switch gave %q, %+v and %v", got, reading, err)
 	}
 
@@ -186,7 +192,8 @@ func TestLongAndSparseTables(t *testing.T) {
 	}
 	// No state is invented across a silence.
 	silent := regexp.MustCompile(`(?m)^4(\.\d+)?,[\d.]+,\n`).ReplaceAllString(sparseTable, "")
-	if got, reading, err := readText(t, silent, datasets.Files{Resample: 0.25}, speedAndVolts); err != nil || len(got) != 34 || reading.Gaps != 1 {
+	if got, reading, err := readText(t, silent, datasets.Files{Resample: 0.25}, speedAndVolts); err != nil || len(got) != 34 ||
+		reading.Gaps != 1 {
 		t.Errorf("got %d pairs, %+v and %v", len(got), reading, err)
 	}
 	for says, text := range map[string]string{
@@ -221,7 +228,8 @@ func TestWrapsAreToldAmongGlitches(t *testing.T) {
 		}
 		text += fmt.Sprintln(angle)
 	}
-	if _, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{}); !strings.Contains(fmt.Sprint(reading.Warnings), "[Settings.Angles]") {
+	if _, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{}); !strings.Contains(fmt.Sprint(reading.Warnings),
+		"[Settings.Angles]") {
 		t.Errorf("got %q and %v", reading.Warnings, err)
 	}
 }
@@ -243,7 +251,8 @@ func TestManyRunsInOneFileGiveTheirPairsInOrder(t *testing.T) {
 	for row := range 250_001 {
 		fmt.Fprintf(&ids, "%d,1\n", row)
 	}
-	if _, _, err := readText(t, "id,x\n"+ids.String(), datasets.Files{PlantColumn: "id"}, datasets.Layout{}); !errors.Is(err, datasets.ErrGrouping) {
+	if _, _, err := readText(t, "id,x\n"+ids.String(), datasets.Files{PlantColumn: "id"}, datasets.Layout{}); !errors.Is(err,
+		datasets.ErrGrouping) {
 		t.Errorf("a plant for each row gave %v", err)
 	}
 }

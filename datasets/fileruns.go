@@ -63,7 +63,8 @@ func (r *fileReader) runOf(ctx context.Context, line int) (_ *fileRun, err error
 		}
 	}
 	key := r.keyOf(r.table)
-	if r.lastRun = r.byKey[key]; r.lastRun == nil {
+	r.lastRun = r.byKey[key]
+	if r.lastRun == nil {
 		r.lastRun, err = r.startRun(key)
 		r.byKey[key], r.runs = r.lastRun, append(r.runs, r.lastRun)
 	}
@@ -90,7 +91,8 @@ func (r *fileReader) findEnds(ctx context.Context) error {
 			key = r.keyOf(again.table)
 			plants[key.plant] = true
 		}
-		if r.ends[key] = row; len(plants) > mostPlants || len(r.ends) > mostRuns {
+		r.ends[key] = row
+		if len(plants) > mostPlants || len(r.ends) > mostRuns {
 			return fault.Of(ErrGrouping, "it has over the limit of %s or %s in one file; see that [Files.PlantColumn] and [Files.RunColumn] "+
 				"name the right columns", words.Count(mostPlants, "plant"), words.Count(mostRuns, "run"))
 		}
@@ -98,7 +100,8 @@ func (r *fileReader) findEnds(ctx context.Context) error {
 	// The last run stays open for what the file's end has to say.
 	delete(r.ends, key)
 	for _, run := range slices.Clone(r.runs) {
-		if run.lastRow = r.ends[run.key]; run.lastRow > 0 && run.lastRow < r.rows && err == nil {
+		run.lastRow = r.ends[run.key]
+		if run.lastRow > 0 && run.lastRow < r.rows && err == nil {
 			err = r.retire(ctx, run)
 		}
 	}
@@ -106,7 +109,8 @@ func (r *fileReader) findEnds(ctx context.Context) error {
 }
 
 func (r *fileReader) startRun(key runKey) (*fileRun, error) {
-	run := &fileRun{key: key, lastRow: r.ends[key], runReport: runReport{Run: Run{key.plant, r.name()}, file: r.path, first: r.rows == 1, units: map[string]string{}}}
+	run := &fileRun{key: key, lastRow: r.ends[key],
+		runReport: runReport{Run: Run{key.plant, r.name()}, file: r.path, first: r.rows == 1, units: map[string]string{}}}
 	if notText(key.plant) {
 		return nil, fault.Of(ErrGrouping, "the plant's name %q %s", key.plant, formats.EncodingAdvice)
 	}

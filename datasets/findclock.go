@@ -117,7 +117,8 @@ func (l *openedLog) passesForClock(c clockColumns, alone bool) bool {
 	}
 	name := l.header[c.main]
 	return c.Moves && c.Steadiness >= steadyClock && (c.Unix || l.unitOfTime(c.main) > 0 ||
-		c.Fractional && (clockRank(name) >= 0 || clockWord.MatchString(name)) || alone && strings.Contains(name, ".") && clockWord.MatchString(name))
+		c.Fractional && (clockRank(name) >= 0 || clockWord.MatchString(name)) ||
+		alone && strings.Contains(name, ".") && clockWord.MatchString(name))
 }
 
 func (l *openedLog) clockAt(column int) clockColumns {
@@ -132,7 +133,8 @@ func (l *openedLog) clockAt(column int) clockColumns {
 	for i, cell := range cells {
 		stamps[i] = timebase.Stamp(cell)
 	}
-	if c.Candidate = timebase.Weigh(stamps); c.Fractional || c.Dates || l.unitOfTime(column) != 1 {
+	c.Candidate = timebase.Weigh(stamps)
+	if c.Fractional || c.Dates || l.unitOfTime(column) != 1 {
 		return c
 	}
 	for other := range l.header {
@@ -197,7 +199,8 @@ func (c *clockColumns) stampIn(table formats.Table, line int) (stamp timebase.St
 	if c.main == absent {
 		return stamp, nil
 	}
-	if stamp.Number, stamp.IsNumber = table.Number(c.main); !stamp.IsNumber {
+	stamp.Number, stamp.IsNumber = table.Number(c.main)
+	if !stamp.IsNumber {
 		stamp.Text = table.Text(c.main)
 	}
 	if c.fraction != absent {

@@ -123,7 +123,8 @@ func (t *longTable) read(ctx context.Context, source formats.Table, at longColum
 				table.MaxColumns, mostReadings/1_000_000)
 		}
 		value := t.valueIn(source, at.value, column, place.Line)
-		t.readings = append(t.readings, longReading{instant, value, int32(place.Line), int32(t.groupOf(source, at.groups, groups)), int32(column)})
+		t.readings = append(t.readings,
+			longReading{instant, value, int32(place.Line), int32(t.groupOf(source, at.groups, groups)), int32(column)})
 	}
 	return ctx.Err()
 }
@@ -231,6 +232,7 @@ func (l *openedLog) longAdvice() string {
 	if labels == "" || numbers > mostNumbers {
 		return ""
 	}
-	return fmt.Sprintf("if each row is one reading, of a signal that a column such as %q names, give [Files.SignalColumn] and [Files.ValueColumn]",
+	return fmt.Sprintf("if each row is one reading, of a signal that a column such as %q names, give [Files.SignalColumn] and "+
+		"[Files.ValueColumn]",
 		labels)
 }

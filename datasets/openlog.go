@@ -102,7 +102,8 @@ func (b *fileBackend) chooseIn(files []logFile, wanted Columns) ([]Columns, []er
 	chosen, errs := make([]Columns, len(files)), make([]error, len(files))
 	parallel.Each(len(files), func(i int) {
 		log, err := b.openLog(context.Background(), files[i], wanted, func(int64) {})
-		if errs[i] = err; err != nil {
+		errs[i] = err
+		if err != nil {
 			return
 		}
 		defer log.close()

@@ -45,7 +45,8 @@ var (
 	tanksMachine = machineOf(1, 2, []float64{-0.08, 0.02, 0.02, -0.05}, []float64{0.1, 0.03, 0.02, 0.08}, []float64{1, 0, 0, 1})
 	servo        = identify(servoMachine.late(2), secondOrder)
 	// A boiler's level first goes the wrong way: (1 − 6s)/((1 + 12s)(1 + 4s)).
-	boiler      = identify(machineOf(1, 2, []float64{-1. / 12, 0, 0, -1. / 4}, []float64{1. / 12, 1. / 4}, []float64{2.25, -1.25}), secondOrder)
+	boiler = identify(machineOf(1, 2, []float64{-1. / 12, 0, 0, -1. / 4}, []float64{1. / 12, 1. / 4}, []float64{2.25, -1.25}),
+		secondOrder)
 	tanks       = identify(tanksMachine.late(3), fleet.Settings{Outputs: []string{"x1", "x2"}, Inputs: []string{"u1", "u2"}, Order: 2})
 	laggedTanks = identify(tanksMachine, fleet.Settings{})
 	// A room's second input is the weather.
@@ -200,7 +201,9 @@ func TestAnAngleGoesTheShortWayRound(t *testing.T) {
 				return mattest.Must(policy.Step([]float64{wrap(y[0])}, nil))
 			})
 		}
-		wrapped, whole := turn(func(angle float64) float64 { return math.Remainder(angle, 2*math.Pi) }), turn(func(angle float64) float64 { return angle })
+		wrapped, whole := turn(func(angle float64) float64 { return math.Remainder(angle, 2*math.Pi) }), turn(func(angle float64) float64 {
+			return angle
+		})
 		mattest.Within(t, "the last angle", wrapped.States.At(rows-1, 0), 3.4, 1e-3)
 		mattest.Near(t, "the inputs", wrapped.Inputs, whole.Inputs, 1e-6)
 	}

@@ -43,7 +43,9 @@ func (m *Model) figures(p *Plant, draws int) []evidence.Figure {
 	}
 	// A real pole below zero is described as a mode at the Nyquist frequency, and is no resonance.
 	const resonant, belowNyquist = math.Sqrt2 / 2, 0.49
-	if at := slices.IndexFunc(d.Modes, func(mode Mode) bool { return mode.Damping < resonant && mode.Hertz*cmp.Or(m.Dt, 1) < belowNyquist }); at >= 0 {
+	if at := slices.IndexFunc(d.Modes, func(mode Mode) bool {
+		return mode.Damping < resonant && mode.Hertz*cmp.Or(m.Dt, 1) < belowNyquist
+	}); at >= 0 {
 		add("First resonance"+hertz, d.Modes[at].Hertz, d.Modes[at].Interval)
 		add("Its damping", d.Modes[at].Damping, d.Modes[at].DampingInterval)
 	}

@@ -40,7 +40,8 @@ func TestASavedModelIsItsJSON(t *testing.T) {
 		all[plant].Plant += `"plants":[]`
 	}
 	model, path := mattest.Must(fleet.Fit(t.Context(), all, fleet.Settings{Lags: 1})), filepath.Join(t.TempDir(), "a.json")
-	if err := fleet.Save(path, model); err != nil || string(mattest.Must(os.ReadFile(path))) != string(mattest.Must(model.MarshalJSON()))+"\n" {
+	if err := fleet.Save(path, model); err != nil ||
+		string(mattest.Must(os.ReadFile(path))) != string(mattest.Must(model.MarshalJSON()))+"\n" {
 		t.Errorf("the file differs, or %v", err)
 	}
 }

@@ -99,7 +99,9 @@ func (m *Model) hiddenFault(p *Plant) error {
 	}
 	const rounding = 1e-9
 	want := hiddenMatricesOf(*fit)
-	for i, pair := range [][2]*mat.Dense{{p.A, want.A}, {p.B, want.B}, {p.Bd, want.Bd}, {p.C, want.C}, {p.D, want.D}, {p.Dd, want.Dd}, {p.L, want.L}} {
+	for i, pair := range [][2]*mat.Dense{
+		{p.A, want.A}, {p.B, want.B}, {p.Bd, want.Bd}, {p.C, want.C}, {p.D, want.D}, {p.Dd, want.Dd}, {p.L, want.L},
+	} {
 		got, own := linalg.From(pair[0]), linalg.From(pair[1])
 		if got.Rows != own.Rows || got.Cols != own.Cols || !(got.Add(-1, own).MaxAbs() <= rounding*own.MaxAbs()) {
 			return fmt.Errorf("%s is not that of its fit", []string{"A", "B", "Bd", "C", "D", "Dd", "L"}[i])

@@ -186,7 +186,8 @@ func TestUnstableAndIntegratingPlantsAreFoundUnderFeedback(t *testing.T) {
 		m.noise, m.level = 0.002, 3
 		model := fitHidden(t, datasets.Trajectories{m.underPD(rng, name, 1500, 3, 0.8, 1)}, nil)
 		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
-		if got := responseError(model.System(&model.Plants[0]), m.System, 1, 3, 10); got > 0.03 || len(d.Doubts) > 0 || d.Integrates != (spring == 0) {
+		if got := responseError(model.System(&model.Plants[0]), m.System, 1, 3, 10); got > 0.03 || len(d.Doubts) > 0 ||
+			d.Integrates != (spring == 0) {
 			t.Errorf("the %s plant's response is off by %.3f: %+v", name, got, d)
 		}
 	}
@@ -194,7 +195,8 @@ func TestUnstableAndIntegratingPlantsAreFoundUnderFeedback(t *testing.T) {
 
 func TestManyShortRunsKeepTheirOwnStartsAndOffsets(t *testing.T) {
 	rng := mattest.Seeded(4)
-	m := machineOf(1, 3, []float64{-0.1, 0.5, 0, -0.5, -0.1, 0.1, 0, 0, -0.3}, []float64{0.3, 0, 0, 0.1, 0.1, 0.4}, []float64{1, 0, 0, 0, 0.5, 1})
+	m := machineOf(1, 3, []float64{-0.1, 0.5, 0, -0.5, -0.1, 0.1, 0, 0, -0.3}, []float64{0.3, 0, 0, 0.1, 0.1, 0.4},
+		[]float64{1, 0, 0, 0, 0.5, 1})
 	var logs datasets.Trajectories
 	for range 40 {
 		m.level = 3 * rng.NormFloat64()
@@ -257,7 +259,8 @@ func TestFaultsInLogsOfOutputsAreDoubts(t *testing.T) {
 	tooLow := fitHidden(t, datasets.Trajectories{oven(rng, 12).shaken(rng, "it", 600, 4)}, func(s *fleet.Settings) {
 		s.Order, s.Delays = 1, map[string]int{"u1": 0}
 	})
-	if d := mattest.Must(tooLow.Describe(fleet.DescribeSettings{})); len(d.Doubts) == 0 || slices.ContainsFunc(d.DCGains, func(g fleet.DCGain) bool { return g.Low != nil }) {
+	if d := mattest.Must(tooLow.Describe(fleet.DescribeSettings{})); len(d.Doubts) == 0 ||
+		slices.ContainsFunc(d.DCGains, func(g fleet.DCGain) bool { return g.Low != nil }) {
 		t.Errorf("a missed dead time gives %+v", d)
 	}
 }
@@ -297,7 +300,8 @@ func TestWrongCallsForHiddenStatesNameTheirCause(t *testing.T) {
 			t.Errorf("want an error with %q, and got %v", says, err)
 		}
 	}
-	if _, err := fleet.NewTracker(ovens(), fleet.TrackSettings{Plant: "oven1"}); err == nil || !strings.Contains(err.Error(), "[Settings.Outputs]") {
+	if _, err := fleet.NewTracker(ovens(), fleet.TrackSettings{Plant: "oven1"}); err == nil ||
+		!strings.Contains(err.Error(), "[Settings.Outputs]") {
 		t.Errorf("tracking gives %v", err)
 	}
 	changed := reloaded(t, ovens())

@@ -47,7 +47,8 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 	if dynamics == nil {
 		return nil, fault.Of(datasets.ErrSetting, "there are no dynamics")
 	}
-	wiring, err := design.Wire(design.Signals{Columns: model.Columns, Units: model.Units, Dt: model.Dt, Setpoints: model.Setpoints}, dynamics.signals)
+	wiring, err := design.Wire(design.Signals{Columns: model.Columns, Units: model.Units, Dt: model.Dt, Setpoints: model.Setpoints},
+		dynamics.signals)
 	if err != nil {
 		return nil, err
 	}

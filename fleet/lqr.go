@@ -28,13 +28,14 @@ type LQRSettings struct {
 
 // LQR designs the regulator for one of a model's plants, with an observer if its states are hidden. Disturbances are not its to move.
 func LQR(model *Model, settings LQRSettings) (*Design, error) {
-	d, err := model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable, func(p design.Plant) (*design.Regulator, error) {
-		integral, err := names.Places(model.States, settings.Integral)
-		if err != nil {
-			return nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Integral], among the measured columns", err)
-		}
-		return p.LQR(settings.Q, settings.R, settings.Setpoint, integral)
-	})
+	d, err := model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable,
+		func(p design.Plant) (*design.Regulator, error) {
+			integral, err := names.Places(model.States, settings.Integral)
+			if err != nil {
+				return nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Integral], among the measured columns", err)
+			}
+			return p.LQR(settings.Q, settings.R, settings.Setpoint, integral)
+		})
 	if err == nil && d.Vouched && d.law == nil && (model.Lags == 1 || len(settings.Setpoint) == 0) {
 		plant, _ := d.Model.Plant(d.Plant) // The design has found it.
 		d.SettlesWithin = design.Lagged{Fit: model.linear(plant).fit(model.Layout)}.SettlesWithin(linalg.From(d.K), model.pointOf(&d.Gain))

@@ -43,14 +43,15 @@ func PID(model *Model, settings PIDSettings) (*Design, error) {
 	if !(limit > 1) || math.IsInf(limit, 0) {
 		return nil, fault.Of(datasets.ErrSetting, "[PIDSettings.MaxSensitivity] is %g, and must be over 1; from 1.2 to 2 is usual", limit)
 	}
-	return model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable, func(p design.Plant) (*design.Regulator, error) {
-		output, outputErr := chosen(model.States, settings.Output, "[PIDSettings.Output]")
-		input, inputErr := chosen(model.Inputs, settings.Input, "[PIDSettings.Input]")
-		if err := cmp.Or(outputErr, inputErr); err != nil {
-			return nil, err
-		}
-		return p.PID(output, input, settings.Derivative, limit, settings.Setpoint)
-	})
+	return model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable,
+		func(p design.Plant) (*design.Regulator, error) {
+			output, outputErr := chosen(model.States, settings.Output, "[PIDSettings.Output]")
+			input, inputErr := chosen(model.Inputs, settings.Input, "[PIDSettings.Input]")
+			if err := cmp.Or(outputErr, inputErr); err != nil {
+				return nil, err
+			}
+			return p.PID(output, input, settings.Derivative, limit, settings.Setpoint)
+		})
 }
 
 // chosen returns the place of a column, for which the empty name will do if it is the only one.
@@ -67,5 +68,6 @@ func chosen(columns []string, name, setting string) (int, error) {
 
 func (m *Model) tuningOf(t design.Tuning) Tuning {
 	dt := cmp.Or(m.Dt, 1)
-	return Tuning{m.States[t.Output], m.Inputs[t.Input], t.Gain, t.Gain / (t.Integral * dt), t.Gain * t.Derivative * dt, t.Filter * dt, t.Weight}
+	return Tuning{m.States[t.Output], m.Inputs[t.Input], t.Gain, t.Gain / (t.Integral * dt), t.Gain * t.Derivative * dt, t.Filter * dt,
+		t.Weight}
 }

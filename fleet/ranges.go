@@ -30,9 +30,11 @@ func (w *rangeWatch) watching(next forecast, run datasets.Run, horizon int) fore
 		predicted := next(pair)
 		for i := 0; i < len(predicted) && isWithin; i++ {
 			low, high := ranges.At(i, 0), ranges.At(i, 1)
-			if isWithin = math.Abs(predicted[i]-(low+high)/2) <= (0.5+margin)*(high-low); !isWithin {
+			isWithin = math.Abs(predicted[i]-(low+high)/2) <= (0.5+margin)*(high-low)
+			if !isWithin {
 				w.mutex.Lock()
-				w.left = append(w.left, fmt.Sprintf("%s at line %d, where %s is outside %.4g to %.4g", run.Name, pair.Line, w.model.States[i], low, high))
+				w.left = append(w.left, fmt.Sprintf("%s at line %d, where %s is outside %.4g to %.4g", run.Name, pair.Line, w.model.States[i],
+					low, high))
 				w.mutex.Unlock()
 			}
 		}

@@ -108,7 +108,8 @@ func TestTrackingKeepsAnExpertsForm(t *testing.T) {
 func TestSetpointsMustPairTwoStates(t *testing.T) {
 	logs := datasets.Trajectories{thermostat(mattest.Seeded(1), "zone", 200, plainPI, 0)}
 	for _, setpoints := range []map[string]string{{"x1": "x1"}, {"x1": "u1"}, {"x3": "x1"}, {"x1": "x2", "x2": "x1"}} {
-		if _, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Setpoints: setpoints}); !errors.Is(err, datasets.ErrColumn) {
+		if _, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Setpoints: setpoints}); !errors.Is(err,
+			datasets.ErrColumn) {
 			t.Errorf("%v gave %v", setpoints, err)
 		}
 	}

@@ -55,7 +55,8 @@ type Settings struct {
 	SensorNoise map[string]float64
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
-	// The default is one step, or with Outputs what suits both control and simulation. Past one step, Rank and Structure bear only on the model's Phi, Prior and Validation.
+	// The default is one step, or with Outputs what suits both control and simulation.
+	// Past one step, Rank and Structure bear only on the model's Phi, Prior and Validation.
 	Horizon int
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64

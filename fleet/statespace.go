@@ -50,8 +50,8 @@ func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
 }
 
 // Coefficients returns what was fitted, with a row per output and a column per
-// regressor: the top rows of [A B Bd] and any TermWeights, or K. It is nil for hidden states, which [Model.Describe] serves, and for a plant
-// that does not suit the model.
+// regressor: the top rows of [A B Bd] and any TermWeights, or K.
+// It is nil for hidden states, which [Model.Describe] serves, and for a plant that does not suit the model.
 func (m *Model) Coefficients(p *Plant) *mat.Dense {
 	if !m.suits(p) || m.Order() > 0 {
 		return nil
@@ -77,7 +77,8 @@ func (p *Plant) drives() linalg.Matrix {
 // measured columns, dead times and all, about any equilibrium, with the disturbances held still. It is a copy,
 // or the zero System for a plant that does not suit the model. Terms are linearised, as by [Model.Linearize].
 func (m *Model) System(plant *Plant) control.System {
-	if plant = m.linear(plant); !m.suits(plant) {
+	plant = m.linear(plant)
+	if !m.suits(plant) {
 		return control.System{}
 	}
 	a, c := linalg.From(plant.A), linalg.From(plant.C)
@@ -91,7 +92,8 @@ func (m *Model) System(plant *Plant) control.System {
 // u = −K(z) y, from measured columns to inputs, whose state is all that it keeps between steps. It leaves out the offset, the
 // feedforward and the limits, and is the zero System if there is no gain. An expert's terms are linearised.
 func (m *Model) Controller(plant *Plant) control.System {
-	if plant = m.linear(plant); !m.suits(plant) || plant.K == nil && (plant.Gain == nil || m.gainFault(plant.Gain) != nil) {
+	plant = m.linear(plant)
+	if !m.suits(plant) || plant.K == nil && (plant.Gain == nil || m.gainFault(plant.Gain) != nil) {
 		return control.System{}
 	}
 	return design.Controller(m.feedbackOf(plant), m.Dt)

@@ -22,7 +22,8 @@ const pendulumStep = 0.05
 var pendulumTerms = []string{"sin(x1)", "tanh(5*x2)"}
 
 func drawPendulum(rng *rand.Rand) pendulum {
-	return pendulum{9 * (1 + 0.1*rng.NormFloat64()), 1.5 * (1 + 0.1*rng.NormFloat64()), 0.8 * (1 + 0.1*rng.NormFloat64()), 1 + 0.1*rng.NormFloat64()}
+	return pendulum{9 * (1 + 0.1*rng.NormFloat64()), 1.5 * (1 + 0.1*rng.NormFloat64()), 0.8 * (1 + 0.1*rng.NormFloat64()),
+		1 + 0.1*rng.NormFloat64()}
 }
 
 // swung reaches some 1.5 radians from the vertical.
@@ -68,7 +69,8 @@ func TestAFleetOfPendulumsTeachesANewcomerItsTerms(t *testing.T) {
 			withoutTerms += logError(fewShot(t, linear, short))
 			alone += logError(mattest.Must(fleet.Fit(t.Context(), short, fleet.Settings{Lags: 1, Terms: pendulumTerms})))
 		}
-		t.Logf("horizon %d: %.3f with the fleet, %.3f without terms, %.3f alone", horizon, math.Exp(withFleet), math.Exp(withoutTerms), math.Exp(alone))
+		t.Logf("horizon %d: %.3f with the fleet, %.3f without terms, %.3f alone", horizon, math.Exp(withFleet), math.Exp(withoutTerms),
+			math.Exp(alone))
 		if !(withFleet < min(withoutTerms, alone)-math.Log(2)) {
 			t.Errorf("at the horizon %d the fleet's terms do not halve the error", horizon)
 		}
@@ -77,7 +79,8 @@ func TestAFleetOfPendulumsTeachesANewcomerItsTerms(t *testing.T) {
 
 func TestDesignIsOnTheTangentAtTheSetpoint(t *testing.T) {
 	rng, truth := mattest.Seeded(2), pendulum{9, 1.5, 0.8, 1}
-	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{truth.swung(rng, "arm", 3000, 0)}, fleet.Settings{Terms: pendulumTerms}))
+	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{truth.swung(rng, "arm", 3000, 0)},
+		fleet.Settings{Terms: pendulumTerms}))
 	plant := &model.Plants[0]
 	mattest.Within(t, "the weight of gravity", plant.TermWeights.At(1, 0), -pendulumStep*truth.gravity, 4*plant.Std().At(1, 3))
 	for _, angle := range []float64{0, 1} {
@@ -89,14 +92,17 @@ func TestDesignIsOnTheTangentAtTheSetpoint(t *testing.T) {
 		mattest.Within(t, "the stiffness", designed.System(&designed.Plants[0]).A.At(1, 0), -pendulumStep*truth.gravity*math.Cos(angle), 0.002)
 		policy, x := policyOf(t, design, nil), []float64{-0.5, 0}
 		for range 400 {
-			x[1] += pendulumStep * (mattest.Must(policy.Step(x, nil))[0] - truth.gravity*math.Sin(x[0]) - truth.drag*x[1] - truth.friction*math.Tanh(5*x[1]))
+			x[1] += pendulumStep * (mattest.Must(policy.Step(x,
+				nil))[0] - truth.gravity*math.Sin(x[0]) - truth.drag*x[1] - truth.friction*math.Tanh(5*x[1]))
 			x[0] += pendulumStep * x[1]
 		}
 		mattest.Within(t, "the angle", x[0], angle, 0.01)
 	}
 
-	dry := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{truth.swung(rng, "arm", 3000, 0)}, fleet.Settings{Terms: []string{"sin(x1), sign(x2)"}}))
-	if d := mattest.Must(fleet.LQR(dry, fleet.LQRSettings{})); !strings.Contains(strings.Join(d.Doubts, ""), "switches at the operating point") {
+	dry := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{truth.swung(rng, "arm", 3000, 0)},
+		fleet.Settings{Terms: []string{"sin(x1), sign(x2)"}}))
+	if d := mattest.Must(fleet.LQR(dry, fleet.LQRSettings{})); !strings.Contains(strings.Join(d.Doubts, ""),
+		"switches at the operating point") {
 		t.Errorf("dry friction leaves the doubts %q", d.Doubts)
 	}
 }
@@ -155,7 +161,8 @@ func TestTermsGoThroughSummariesAndTracking(t *testing.T) {
 	summary := mattest.Must(fleet.LoadSummary(saved(t, logs, fleet.SummarySettings{Settings: settings})))
 	joined := mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{}))
 	mattest.Near(t, "the weights", joined.Plants[3].TermWeights, direct.Plants[3].TermWeights, 1e-9)
-	if _, err := fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{Terms: pendulumTerms}); !errors.Is(err, datasets.ErrSetting) {
+	if _, err := fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{Terms: pendulumTerms}); !errors.Is(err,
+		datasets.ErrSetting) {
 		t.Errorf("other terms give %v", err)
 	}
 
@@ -170,7 +177,8 @@ func TestTermsGoThroughSummariesAndTracking(t *testing.T) {
 func TestASimulationThatLeavesTheLogsIsReported(t *testing.T) {
 	rng := mattest.Seeded(5)
 	gentle, bold := pendulum{9, 1.5, 0.8, 1}, pendulum{9, 1.5, 0.8, 1}.swung(rng, "arm", 300, 0)
-	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{gentle.swung(rng, "arm", 1000, 0)}, fleet.Settings{Terms: pendulumTerms})))
+	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{gentle.swung(rng, "arm", 1000, 0)},
+		fleet.Settings{Terms: pendulumTerms})))
 	for _, scale := range []float64{0.5, 5} {
 		bold.Inputs = linalg.From(bold.Inputs).Scale(scale).Dense()
 		warnings := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{bold}, fleet.EvaluateSettings{})).Reading.Warnings

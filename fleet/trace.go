@@ -94,7 +94,8 @@ func (t *tracer) Add(pair datasets.Pair) error {
 	}
 	if len(t.rows) > 0 {
 		before := t.rows[len(t.rows)-1].time
-		if row.time = before + t.period; !pair.Follows {
+		row.time = before + t.period
+		if !pair.Follows {
 			t.rows = append(t.rows, tracedRow{time: row.time})
 			row.time = before + max(t.silenceBefore(pair), 2*t.period)
 		}

@@ -36,7 +36,8 @@ func (p *Plant) Std() *mat.Dense {
 }
 
 // Draws returns plants or experts drawn from the posterior of a fit, always the same ones.
-// Only their matrices and offsets are set, with any terms linearised. It is nil if the plant has any [Plant.Doubts], or does not suit the model.
+// Only their matrices and offsets are set, with any terms linearised.
+// It is nil if the plant has any [Plant.Doubts], or does not suit the model.
 // With hidden states they may be fewer, and spread further than the intervals of [Model.Describe].
 func (m *Model) Draws(p *Plant, count int) (draws []Plant) {
 	switch p = m.linear(p); {

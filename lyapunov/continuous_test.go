@@ -31,7 +31,8 @@ func TestContinuousAgainstExactSolutionsInAnyUnits(t *testing.T) {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		want := linalg.From(mattest.ContinuousLyapunov(a.Dense(), q.Dense()))
-		mattest.Near(t, fmt.Sprint("X of seed ", seed), linalg.From(x).ScaleBoth(inverse, inverse).Dense(), want.ScaleBoth(inverse, inverse).Dense(), 5e-13)
+		mattest.Near(t, fmt.Sprint("X of seed ", seed), linalg.From(x).ScaleBoth(inverse, inverse).Dense(),
+			want.ScaleBoth(inverse, inverse).Dense(), 5e-13)
 	}
 }
 

@@ -58,7 +58,8 @@ func (e *equation) discreteTwins() iter.Seq[*equation] {
 			states.ColRange(n, n+m).Copy(e.b)
 			shifted.Solve(states)
 			twin := newEquation(states.Clone().Scale(root).AddDiagonal(-1), linalg.Congruence(meaning, e.weights))
-			if twin.crossed = true; !yield(twin) {
+			twin.crossed = true
+			if !yield(twin) {
 				return
 			}
 		}
@@ -76,7 +77,8 @@ func (e *equation) diagnoseContinuous() error {
 	hamiltonian, _ := e.hamiltonian() // R is invertible.
 	modes := linalg.Eigenvalues(hamiltonian)
 	if at := slices.IndexFunc(modes, func(mode complex128) bool { return math.Abs(real(mode)) < nearAxis*max(cmplx.Abs(mode), 1) }); at >= 0 {
-		return fmt.Errorf("%w: the best closed loop keeps a pole at %.6g, on the imaginary axis to within rounding; give that mode a positive cost",
+		return fmt.Errorf("%w: the best closed loop keeps a pole at %.6g, on the imaginary axis to within rounding; give that mode a "+
+			"positive cost",
 			ErrNoStabilizingSolution, modes[at]*complex(e.rate, 0))
 	}
 	return fmt.Errorf("%w: no solution could be verified; look for unstable modes that the inputs barely move, or a nearly singular R",

@@ -51,15 +51,17 @@ func TestContinuousKindsThatBreakOtherSolvers(t *testing.T) {
 	chain, last, one := mattest.Rows(row{0, 1, 0}, row{0, 0, 1}, row{0, 0, 0}), mat.NewVecDense(3, row{0, 0, 1}), mattest.Scalar(1)
 	all, first := mat.NewVecDense(3, row{1, 1, 1}), mat.NewDiagDense(3, row{1, 0, 0})
 	for name, p := range map[string]riccati.Problem{
-		"three integrators":            {A: chain, B: last, Q: first, R: one},
-		"cheap control":                {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e-10)},
-		"dear control":                 {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e12)},
-		"a stiff plant":                {A: mat.NewDiagDense(3, row{-1e6, -1, 1e-4}), B: all, Q: identity(3), R: one},
-		"an undetectable mode":         {A: mat.NewDiagDense(3, row{-1, 2, 1}), B: all, Q: first, R: one},
-		"no cost on the states":        {A: mat.NewDiagDense(3, row{1.0718, -2, 0.5}), B: all, Q: mat.NewDense(3, 3, nil), R: one},
-		"a mode that is barely moved":  {A: mat.NewDiagDense(3, row{1, -2, -1}), B: mat.NewVecDense(3, row{1e-3, 1, 1}), Q: identity(3), R: one},
-		"a barely damped, cheap swing": {A: mattest.Rows(row{0, 1, 0}, row{-1, 0, 1}, row{0, 0, -1}), B: last, Q: linalg.Identity(3).Scale(1e-10).Dense(), R: one},
-		"an indefinite R":              {A: chain, B: mattest.Rows(row{0, 0.1}, row{0, 0}, row{1, 0}), Q: identity(3), R: mat.NewDiagDense(2, row{1, -5})},
+		"three integrators":           {A: chain, B: last, Q: first, R: one},
+		"cheap control":               {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e-10)},
+		"dear control":                {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e12)},
+		"a stiff plant":               {A: mat.NewDiagDense(3, row{-1e6, -1, 1e-4}), B: all, Q: identity(3), R: one},
+		"an undetectable mode":        {A: mat.NewDiagDense(3, row{-1, 2, 1}), B: all, Q: first, R: one},
+		"no cost on the states":       {A: mat.NewDiagDense(3, row{1.0718, -2, 0.5}), B: all, Q: mat.NewDense(3, 3, nil), R: one},
+		"a mode that is barely moved": {A: mat.NewDiagDense(3, row{1, -2, -1}), B: mat.NewVecDense(3, row{1e-3, 1, 1}), Q: identity(3), R: one},
+		"a barely damped, cheap swing": {A: mattest.Rows(row{0, 1, 0}, row{-1, 0, 1}, row{0, 0, -1}), B: last,
+			Q: linalg.Identity(3).Scale(1e-10).Dense(), R: one},
+		"an indefinite R": {A: chain, B: mattest.Rows(row{0, 0.1}, row{0, 0}, row{1, 0}), Q: identity(3),
+			R: mat.NewDiagDense(2, row{1, -5})},
 	} {
 		_, m := p.B.Dims()
 		ones := row{1, 1, 1}
@@ -69,24 +71,28 @@ func TestContinuousKindsThatBreakOtherSolvers(t *testing.T) {
 }
 
 func TestContinuousRefusalsHoldInAnyCoordinates(t *testing.T) {
-	swing, last, all := mattest.Rows(row{0, 2, 0}, row{-2, 0, 0}, row{0, 0, -1}), mat.NewVecDense(3, row{0, 0, 1}), mat.NewVecDense(3, row{1, 1, 1})
+	swing, last, all := mattest.Rows(row{0, 2, 0}, row{-2, 0, 0}, row{0, 0, -1}), mat.NewVecDense(3, row{0, 0, 1}), mat.NewVecDense(3,
+		row{1, 1, 1})
 	for name, c := range map[string]struct {
 		a, b, q mat.Matrix
 		r       float64
 		want    error
 	}{
-		"an unreachable unstable mode": {mat.NewDiagDense(3, row{0.5, -3, -1}), mat.NewVecDense(3, row{0, 1, 1}), identity(3), 1, riccati.ErrNotStabilizable},
-		"an unreachable oscillation":   {swing, last, identity(3), 1, riccati.ErrNotStabilizable},
-		"a free oscillation":           {swing, all, mat.NewDiagDense(3, row{0, 0, 1}), 1, riccati.ErrNoStabilizingSolution},
-		"a free integrator":            {mat.NewDiagDense(3, row{0, -3, -1}), all, mat.NewDiagDense(3, row{0, 1, 1}), 1, riccati.ErrNoStabilizingSolution},
-		"a free input":                 {swing, all, identity(3), 0, riccati.ErrNoStabilizingSolution},
+		"an unreachable unstable mode": {mat.NewDiagDense(3, row{0.5, -3, -1}), mat.NewVecDense(3, row{0, 1, 1}), identity(3), 1,
+			riccati.ErrNotStabilizable},
+		"an unreachable oscillation": {swing, last, identity(3), 1, riccati.ErrNotStabilizable},
+		"a free oscillation":         {swing, all, mat.NewDiagDense(3, row{0, 0, 1}), 1, riccati.ErrNoStabilizingSolution},
+		"a free integrator": {mat.NewDiagDense(3, row{0, -3, -1}), all, mat.NewDiagDense(3, row{0, 1, 1}), 1,
+			riccati.ErrNoStabilizingSolution},
+		"a free input": {swing, all, identity(3), 0, riccati.ErrNoStabilizingSolution},
 	} {
 		for seed := range 24 {
 			rng, turn := mattest.Seeded(seed), linalg.Identity(3)
 			if seed%2 == 1 {
 				turn = mattest.Orthogonal(rng, 3)
 			}
-			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(c.r)}, turn, mattest.Units(rng, 3, float64(seed/4)), mattest.Units(rng, 1, 5), 1)
+			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(c.r)}, turn, mattest.Units(rng, 3, float64(seed/4)),
+				mattest.Units(rng, 1, 5), 1)
 			if _, err := riccati.Continuous(p); !errors.Is(err, c.want) {
 				t.Errorf("%s, seed %d: got %v, want %v", name, seed, err, c.want)
 			}

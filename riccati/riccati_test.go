@@ -93,7 +93,8 @@ func TestLargeProblemsLoseNothingToSinglePrecision(t *testing.T) {
 		weights := linalg.Stacked(linalg.Beside(linalg.From(p.Q), linalg.From(p.S)), linalg.Beside(linalg.From(p.S).T(), linalg.From(p.R)))
 		closed := linalg.From(p.A).AddMul(-1, linalg.From(p.B), linalg.From(s.K))
 		want := linalg.From(mattest.Must(lyapunov.Discrete(closed.T().Dense(), linalg.Congruence(loop, weights).Sym())))
-		mattest.Near(t, fmt.Sprint("X of ", c), linalg.From(s.X).ScaleBoth(units[:n], units[:n]).Dense(), want.ScaleBoth(units[:n], units[:n]).Dense(), 1e-12)
+		mattest.Near(t, fmt.Sprint("X of ", c), linalg.From(s.X).ScaleBoth(units[:n], units[:n]).Dense(),
+			want.ScaleBoth(units[:n], units[:n]).Dense(), 1e-12)
 	}
 }
 

@@ -84,7 +84,8 @@ func imitation(seed uint64, tasks int) (*world, error) {
 // centredImitation reads the paper's "uniform distribution" as one from −1 to 1, where imitation has 0 to 1.
 func centredImitation(seed uint64, tasks int) (*world, error) {
 	const mostWeight = 1000
-	return simulated(datasets.Simulation{Paper: true, Kind: datasets.Imitation, Plants: tasks, Seed: seed}, 75, func(truth *datasets.Truth) error {
+	experts := datasets.Simulation{Paper: true, Kind: datasets.Imitation, Plants: tasks, Seed: seed}
+	return simulated(experts, 75, func(truth *datasets.Truth) error {
 		rng, phi := rand.New(rand.NewPCG(seed, 44)), linalg.From(truth.Phi)
 		n := phi.Rows
 		a, b := linalg.New(n, n), linalg.New(n, n)

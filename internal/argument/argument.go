@@ -46,7 +46,8 @@ func (r *Reader) Matrix(name string, m mat.Matrix, rows, cols int) linalg.Matrix
 	case !fits(a.Rows, a.Cols) && fits(a.Cols, a.Rows):
 		r.Err = fmt.Errorf("%w: %s is %d×%d, want %[4]d×%[3]d; it seems to be transposed", ErrShape, name, a.Rows, a.Cols)
 	case !fits(a.Rows, a.Cols):
-		r.Err = fmt.Errorf("%w: %s is %d×%d, want %d×%d", ErrShape, name, a.Rows, a.Cols, cmp.Or(max(rows, 0), a.Rows), cmp.Or(max(cols, 0), a.Cols))
+		r.Err = fmt.Errorf("%w: %s is %d×%d, want %d×%d", ErrShape, name, a.Rows, a.Cols, cmp.Or(max(rows, 0), a.Rows),
+			cmp.Or(max(cols, 0), a.Cols))
 	case !a.Finite():
 		at := 0
 		for math.Abs(a.Data[at]) <= math.MaxFloat64 {

@@ -220,7 +220,8 @@ func (l *linearisation) add(r int, origin []float64) {
 		l.Tally.Offsets[i] += origin[at] * origin[at]
 		l.Tally.Known[i] += 1 - uncertainty.At(at, at)/(wander*wander)
 	}
-	if l.AtRest = append(l.AtRest, linalg.Matrix{}); run.mayRest && !l.Resting[r] {
+	l.AtRest = append(l.AtRest, linalg.Matrix{})
+	if run.mayRest && !l.Resting[r] {
 		resting, _, _ := eliminateOrigin(linalg.Gram(l.expectations(run, origin, restingPace)).Add(1, logged), entries)
 		l.AtRest[r] = resting.Add(-1, own)
 	}
@@ -229,7 +230,8 @@ func (l *linearisation) add(r int, origin []float64) {
 // addSlowness gives it the curvature that it has where one pole is near the unit circle.
 func (l *linearisation) addSlowness() {
 	cost, gradient := l.sweep.system.slowness()
-	if l.Cost += cost; math.IsInf(cost, 1) {
+	l.Cost += cost
+	if math.IsInf(cost, 1) {
 		return
 	}
 	row := make([]float64, l.sum.Rows)

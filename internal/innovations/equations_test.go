@@ -50,7 +50,8 @@ func exampleProblem(t *testing.T, chain bool) (Problem, []float64) {
 	if !form.Admits(theta) {
 		t.Fatal("the start has no stable filter")
 	}
-	return Problem{Form: form, Runs: []Run{form.NewRun(runs[0]), form.NewRun(runs[1])}, Resting: []bool{false, true}, Overstatement: 1.5}, theta
+	return Problem{Form: form, Runs: []Run{form.NewRun(runs[0]), form.NewRun(runs[1])}, Resting: []bool{false, true},
+		Overstatement: 1.5}, theta
 }
 
 func TestTheGradientIsThatOfTheCost(t *testing.T) {

@@ -241,7 +241,8 @@ func ChainLike(s System, order int, noise []float64, wishes Wishes) *Form {
 	}
 	for j, gain := range gains[:s.Drives] {
 		m.Set(0, order+j, gain)
-		if places = append(places, f.at(0, order+j)); wishes.Feedthrough {
+		places = append(places, f.at(0, order+j))
+		if wishes.Feedthrough {
 			places = append(places, f.at(order, order+j))
 		}
 	}

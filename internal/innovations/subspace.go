@@ -144,7 +144,8 @@ func (s Subspace) Start(order int, wishes Wishes) *Form {
 	system.M.Block(order, constant+1, s.outputs, s.outputs).AddDiagonal(1)
 	system.L().Copy(top.ColRange(constant, top.Cols)).ScaleCols(linalg.Reciprocals(deviations))
 	// The state is 0 at the means.
-	offsets := system.M.ColRange(constant, constant+1).AddMul(-1, system.M.ColRange(order, constant), linalg.Shaped(drives.Rows, 1, s.mean[s.outputs:]))
+	offsets := system.M.ColRange(constant, constant+1).AddMul(-1, system.M.ColRange(order, constant),
+		linalg.Shaped(drives.Rows, 1, s.mean[s.outputs:]))
 	offsets.RowRange(order, offsets.Rows).Add(1, linalg.Shaped(s.outputs, 1, s.mean[:s.outputs]))
 	if !system.M.Finite() || !system.forgets() && !system.steady(noise) {
 		return nil

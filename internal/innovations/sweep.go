@@ -52,7 +52,8 @@ func (s *sweep) firstDrives(run Run) drives {
 
 // over calls emit for each error of a run, with its row counted from the first scored, and its lead from 0.
 // Then, unless that is nil, it calls watch with the row's probes, e and d.
-func (s *sweep) over(run Run, origin []float64, emit func(k, lead, output int, row []float64), watch func(p *probes, e linalg.Matrix, d drifts)) {
+func (s *sweep) over(run Run, origin []float64, emit func(k, lead, output int, row []float64),
+	watch func(p *probes, e linalg.Matrix, d drifts)) {
 	system, entries, firstDelay := s.system, len(s.places), s.form.firstDelay()
 	lines, now := newDelayLines(system.Delays), newDrives(system.Drives)
 	filter, drift := newProbes(system, s.filter, origin, entries > 0), s.newDrifts()
@@ -78,7 +79,8 @@ func (s *sweep) over(run Run, origin []float64, emit func(k, lead, output int, r
 				row[j] = derivatives[source]
 			}
 			for j := len(s.sources); j < entries; j++ {
-				if row[j] = 0; j < drift.firstTracking {
+				row[j] = 0
+				if j < drift.firstTracking {
 					row[j] = v[filter.own+1+s.places[j]-firstDelay]
 				}
 			}

@@ -91,7 +91,8 @@ func (r *Run) Held() []float64 {
 	return r.Limits.Clip(r.wanted)
 }
 
-// Step takes usable readings, and returns inputs that the next call overwrites. Where a term is not usable, it reports false, and the inputs
+// Step takes usable readings, and returns inputs that the next call overwrites.
+// Where a term is not usable, it reports false, and the inputs
 // are the last ones.
 func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 	u := r.inputs()
@@ -127,7 +128,8 @@ func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 	}
 	saturated := 0
 	for i, limit := range r.Limits {
-		if u[i] = limit.Clip(r.wanted[i]); u[i] != r.wanted[i] {
+		u[i] = limit.Clip(r.wanted[i])
+		if u[i] != r.wanted[i] {
 			saturated++
 		}
 		r.mismatch[i] *= r.Fading

@@ -140,7 +140,8 @@ func multiply(c *Matrix, alpha float64, a, b *operand, f form) {
 // Product sets a compact c to a·b, none of them empty. It serves loops over small matrices, in which a method's copies of them would show.
 func Product(c, a, b *Matrix) {
 	clear(c.Data[:c.Rows*c.Cols])
-	if activeKernel == gonumKernel || c.Cols > int(activeKernel) || a.Cols > depthBlock || a.Rows != c.Rows || a.Cols != b.Rows || b.Cols != c.Cols {
+	if activeKernel == gonumKernel || c.Cols > int(activeKernel) || a.Cols > depthBlock || a.Rows != c.Rows || a.Cols != b.Rows ||
+		b.Cols != c.Cols {
 		accumulate(c, 1, a, b, 0)
 		return
 	}

@@ -195,7 +195,8 @@ func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128, rows Ma
 	values, vectors := leftEigenvectors(a)
 	isSettled := make([]bool, len(values))
 	for k, parts := range vectors {
-		if isSettled[k] = Mul(parts, b).Norm() <= tolerance*b.Norm(); isSettled[k] {
+		isSettled[k] = Mul(parts, b).Norm() <= tolerance*b.Norm()
+		if isSettled[k] {
 			modes, rows = append(modes, values[k]), Stacked(rows, parts)
 		}
 	}

@@ -25,7 +25,8 @@ func WithoutCopies(a, b, c Matrix) (_, _, _ Matrix) {
 		row, isCopy := slices.Concat(a.Row(i), b.Row(i)), false
 		var first int
 		if source := shiftSource(row); source >= 0 && source < i {
-			if first, isCopy = bySource[original[source]]; !isCopy {
+			first, isCopy = bySource[original[source]]
+			if !isCopy {
 				bySource[original[source]] = i
 			}
 		} else if first, isCopy = byRow[keyOf(row)]; !isCopy {

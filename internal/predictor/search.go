@@ -48,7 +48,8 @@ func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 			}
 			for output := range outputs {
 				for entry, row := 0, first; entry < fed; entry += outputs {
-					if row -= outputs; row < 0 {
+					row -= outputs
+					if row < 0 {
 						row += ring.Rows
 					}
 					for j, weight := range m.Data[output*width+entry:][:outputs] {

@@ -27,7 +27,8 @@ func (l Lagged) differentiateTerms(windows []linalg.Matrix) iter.Seq2[int, Lead]
 		starts := make([]int, count)
 		at := Lead{Errors: linalg.New(count, outputs), Jacobians: make([]linalg.Matrix, outputs)}
 		for lead, active := 0, count; ; lead++ {
-			if active = reaching(windows[:active], lead); active == 0 {
+			active = reaching(windows[:active], lead)
+			if active == 0 {
 				return
 			}
 			for i, window := range windows[:active] {
@@ -58,7 +59,8 @@ func (l Lagged) differentiateTerms(windows []linalg.Matrix) iter.Seq2[int, Lead]
 			for output := range outputs {
 				at.Jacobians[output] = ring.RowRange(jacobians(lead, output), jacobians(lead, output)+active)
 			}
-			if at.Errors.Rows = active; !yield(lead, at) {
+			at.Errors.Rows = active
+			if !yield(lead, at) {
 				return
 			}
 		}
@@ -77,7 +79,8 @@ func (r Rivals) addTermSquares(sums []float64, window linalg.Matrix, fromLead in
 				model.Advance(state, predicted, pair)
 			}
 			for output, y := range pair[len(pair)-r.outputs:] {
-				if predicted[output] = floats.Dot(m.Row(output), state[:m.Cols]); lead >= fromLead {
+				predicted[output] = floats.Dot(m.Row(output), state[:m.Cols])
+				if lead >= fromLead {
 					sums[i] += (predicted[output] - y) * (predicted[output] - y)
 				}
 			}

@@ -67,7 +67,8 @@ type History struct {
 func (l Layout) NewHistory() *History {
 	n := len(l.States)
 	h := &History{spans: l.spans(), output: span{from: n, to: n + len(l.Inputs)}, z: make([]float64, l.Width())}
-	if h.tape = l.Tape(); h.tape != nil {
+	h.tape = l.Tape()
+	if h.tape != nil {
 		h.z = make([]float64, h.tape.Slots)
 	}
 	if !l.Imitation {

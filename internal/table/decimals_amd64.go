@@ -17,7 +17,8 @@ func decimals(text []byte, at, end int, separator byte, slots []int, values []fl
 	// The kernel checks no bounds, so touch the far ends here.
 	_, _ = text[at-margin], text[end+margin-1]
 	if hasWideVectors {
-		if count, at = decimalsAVX512(text, at, end, separator, slots, values); at > end {
+		count, at = decimalsAVX512(text, at, end, separator, slots, values)
+		if at > end {
 			return count, at
 		}
 	}

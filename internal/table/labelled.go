@@ -42,7 +42,9 @@ func patternOf(content []byte, values [][]byte) (pattern string, stamp []byte, _
 // labelledIn returns nil unless a few patterns, which take turns, make up most of a sample.
 func labelledIn(sample []line) *labelled {
 	const fewestRows, mostLines = 2, 50
-	if !slices.ContainsFunc(sample[len(sample)/2:], func(l line) bool { return bytes.ContainsAny(l.text, ":=") && labelledValue.Match(l.text) }) {
+	if !slices.ContainsFunc(sample[len(sample)/2:], func(l line) bool {
+		return bytes.ContainsAny(l.text, ":=") && labelledValue.Match(l.text)
+	}) {
 		return nil
 	}
 	counts, most, layout := map[string]int{}, 0, new(labelled)
@@ -53,7 +55,9 @@ func labelledIn(sample []line) *labelled {
 		}
 		most, layout.stamped = max(most, counts[pattern]), stamp != nil
 	}
-	layout.record = slices.DeleteFunc(layout.record, func(pattern string) bool { return 4*counts[pattern] < 3*most-3 || counts[pattern] < fewestRows })
+	layout.record = slices.DeleteFunc(layout.record, func(pattern string) bool {
+		return 4*counts[pattern] < 3*most-3 || counts[pattern] < fewestRows
+	})
 	covered := 0
 	for _, pattern := range layout.record {
 		covered += counts[pattern]
@@ -78,7 +82,8 @@ func (l *labelled) columns() (labels, units []string) {
 				unit = part
 			} else if at := strings.IndexAny(part, ",;|"); i > 0 && at >= 0 {
 				unit, label = part[:at], part[at+1:]
-			} else if first, rest, found := strings.Cut(strings.TrimSpace(part), " "); i > 0 && found && (part[0] != ' ' || likeUnits([]string{first})) {
+			} else if first, rest, found := strings.Cut(strings.TrimSpace(part), " "); i > 0 && found &&
+				(part[0] != ' ' || likeUnits([]string{first})) {
 				unit, label = first, rest
 			}
 			if i > 0 {
@@ -140,7 +145,8 @@ func (l *labelled) nextRecord(next func() (*line, error)) (cells [][]byte, numbe
 func (t *Table) nextLabelled() (_ [][]byte, err error) {
 	begun, skipped := t.line > 0, 0
 	t.cells, t.line, skipped, err = t.labelled.nextRecord(t.nextFilled)
-	if t.AfterBreak = begun && skipped > 0; t.AfterBreak {
+	t.AfterBreak = begun && skipped > 0
+	if t.AfterBreak {
 		t.Garbled += skipped
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 // Package terms evaluates nonlinear regressors, with their derivatives.
 //
-// A term is data. Its text is parsed into an [Expr], which reaches nothing but columns, and all that is shown or compiled is generated from that.
+// A term is data. Its text is parsed into an [Expr], which reaches nothing but columns, and all that is shown or compiled is
+// generated from that.
 package terms
 
 import (

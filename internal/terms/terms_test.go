@@ -16,7 +16,9 @@ var columns = []string{"y", "speed [m/s]", "q[0]", "not"}
 // The inputs are the columns, and then the same a step before.
 func tapeOf(text string) *terms.Tape {
 	tape := terms.NewTape(2*len(columns), 1)
-	tape.Output(0, tape.Term(mattest.Must(notation.Parse(columns, text))[0], 0, func(column, lag int) int { return lag*len(columns) + column }))
+	tape.Output(0, tape.Term(mattest.Must(notation.Parse(columns, text))[0], 0, func(column, lag int) int {
+		return lag*len(columns) + column
+	}))
 	return tape
 }
 
@@ -24,7 +26,8 @@ func TestValuesSlopesAndText(t *testing.T) {
 	const y, v, q, n = 0.7, -1.3, 2, 5
 	inputs := []float64{y, v, q, n, 0.9, -1, 1, 1}
 	for text, want := range map[string]float64{
-		"2*y^2": 2 * y * y, "-y**2": -y * y, "(-y)^2": y * y, "q[0]^y^2": math.Pow(q, y*y), "(q[0]^y)^2": math.Pow(q, 2*y), "q[0]^-y": math.Pow(q, -y),
+		"2*y^2": 2 * y * y, "-y**2": -y * y, "(-y)^2": y * y, "q[0]^y^2": math.Pow(q, y*y), "(q[0]^y)^2": math.Pow(q,
+			2*y), "q[0]^-y": math.Pow(q, -y),
 		`speed*abs("speed [m/s]")`: -v * v, `"not"-(y-1)/(y*q[0])`: n - (y-1)/(y*q), "sign(diff(y))": -1, "diff(y^2)": y*y - 0.81,
 		"sqrt(y)*exp(Y)+tanh(y)": math.Sqrt(y)*math.Exp(y) + math.Tanh(y), "min(sin(y), 1e1)-max(cos(y), 0)": math.Sin(y) - math.Cos(y),
 	} {

@@ -56,7 +56,8 @@ func TestALongOutageIsBlamedOnTheServerAndTheFitGoesOnAfterIt(t *testing.T) {
 // gateway stands before the server, as one that checks credentials would, and refuses every call while expired is set.
 func gateway(t *testing.T, expired *atomic.Bool) {
 	behind := mattest.Must(grpc.NewClient(os.Getenv("TEMPORAL_ADDRESS"), grpc.WithTransportCredentials(insecure.NewCredentials())))
-	server := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, pass grpc.UnaryHandler) (any, error) {
+	server := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo,
+		pass grpc.UnaryHandler) (any, error) {
 		if expired.Load() {
 			return nil, status.Error(codes.Unauthenticated, "the token has expired")
 		}

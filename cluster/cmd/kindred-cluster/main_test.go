@@ -208,7 +208,8 @@ func expectTheLocalModel(t *testing.T) {
 func TestFaultsAreNamed(t *testing.T) {
 	newServer(t)
 	dealt(t)
-	if os.WriteFile("b/servo-99.csv", []byte("current_A,motor_rad_s,twist_rad,load_rad_s,voltage_V,brake_Nm\n1,2,3,4,5,6\n1,2,3,4,high,6\n"), 0o666) != nil ||
+	if os.WriteFile("b/servo-99.csv",
+		[]byte("current_A,motor_rad_s,twist_rad,load_rad_s,voltage_V,brake_Nm\n1,2,3,4,5,6\n1,2,3,4,high,6\n"), 0o666) != nil ||
 		os.Symlink("../all/servo-01.csv", "c/linked.csv") != nil {
 		t.Fatal("cannot spoil the logs")
 	}

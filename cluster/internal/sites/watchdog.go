@@ -33,7 +33,8 @@ func (w *watchdog) watch(ctx context.Context, connection client.Client, patience
 		case err == nil:
 			answered = time.Now()
 		case patience > 0 && time.Since(answered) > max(patience, 2*longestAnswer):
-			fail(fmt.Errorf("the Temporal server has not answered for %v (%w); once it is back, the same command goes on with the fit", patience, err))
+			fail(fmt.Errorf("the Temporal server has not answered for %v (%w); once it is back, the same command goes on with the fit",
+				patience, err))
 		default:
 			w.lastOutage.Store(time.Now().UnixNano())
 		}

@@ -160,7 +160,8 @@ func (w *workspace) table(format string, request Request) (Table, error) {
 			t.header.Dts = slices.Repeat([]float64{table.StatedDt(label, a.at(0, 0))}, len(columns))
 		}
 	}
-	if others = append(others, w.unread...); len(others) > 0 {
+	others = append(others, w.unread...)
+	if len(others) > 0 {
 		t.header.Notes = []string{fmt.Sprintf("left out, as not of %d real numbers: %.300s", t.rows, words.List(others, 8))}
 	}
 	t.header.Advice = strings.Trim(strings.Join(append(t.header.Notes, w.advice), "; "), "; ")

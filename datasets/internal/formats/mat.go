@@ -79,7 +79,8 @@ func (r *matReader) readVariable(source io.Reader, outermost bool) error {
 	if kind != miMatrix {
 		return errMATLayout
 	}
-	if r.unpacked += size; r.unpacked > largestUnpacked {
+	r.unpacked += size
+	if r.unpacked > largestUnpacked {
 		return errTooLarge
 	}
 	data, err := readExactly(source, size)

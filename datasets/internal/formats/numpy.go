@@ -40,7 +40,8 @@ func openZip(request Request) (*zip.Reader, error) {
 	}
 	var total uint64
 	for _, member := range archive.File {
-		if total += min(member.UncompressedSize64, largestUnpacked+1); total > largestUnpacked {
+		total += min(member.UncompressedSize64, largestUnpacked+1)
+		if total > largestUnpacked {
 			return nil, errTooLarge
 		}
 	}

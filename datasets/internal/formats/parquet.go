@@ -117,7 +117,8 @@ func (t *parquetTable) Next() (Row, error) {
 		}
 	}
 	for i, column := range t.inUse[:len(t.values)] {
-		if t.values[i] = column.numbers[column.at]; math.Abs(t.values[i]) > table.LargestValue {
+		t.values[i] = column.numbers[column.at]
+		if math.Abs(t.values[i]) > table.LargestValue {
 			if column.holdsText {
 				return Row{}, fault.InRow(int(t.row), ", column %q: %.40q is not a number", column.name, column.text())
 			}

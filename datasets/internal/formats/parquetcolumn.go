@@ -148,7 +148,8 @@ func (c *parquetColumn) refill() (err error) {
 func (c *parquetColumn) convert(values []parquet.Value) {
 	c.numbers = slices.Grow(c.numbers[:0], len(values))[:len(values)]
 	for i, value := range values {
-		if c.numbers[i] = c.numberOf(value); c.missing != nil && slices.Contains(c.missing, c.numbers[i]) {
+		c.numbers[i] = c.numberOf(value)
+		if c.missing != nil && slices.Contains(c.missing, c.numbers[i]) {
 			c.numbers[i] = math.NaN()
 		}
 	}
@@ -223,7 +224,8 @@ func (c *parquetColumn) checkPages(chunk format.ColumnMetaData) error {
 		var header format.PageHeader
 		rest := io.NewSectionReader(c.source, at, end-at)
 		buffered := bufio.NewReaderSize(rest, usualPageHeader)
-		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&header); err != nil || header.CompressedPageSize < 0 {
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&header); err != nil ||
+			header.CompressedPageSize < 0 {
 			return damaged(cmp.Or(err, io.ErrUnexpectedEOF))
 		}
 		if max(header.UncompressedPageSize, header.CompressedPageSize) > largestPage ||

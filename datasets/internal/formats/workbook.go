@@ -67,7 +67,8 @@ func chooseSheet(book *excelize.File, request Request) (chosen string, others []
 			err = cmp.Or(err, ownErr)
 			continue
 		}
-		if tables = append(tables, name); request.Suits(opened.Header().Names) {
+		tables = append(tables, name)
+		if request.Suits(opened.Header().Names) {
 			suiting = append(suiting, name)
 		}
 		opened.Close()

@@ -138,7 +138,8 @@ func (a *Aligner) findRates() error {
 			return fault.Of(fault.ErrSampleTime, "[Files.Resample] %g would invent readings of %q, which are %.6g s apart; "+
 				"choose at least that", a.dt, a.names[i], usual)
 		}
-		if usual = cmp.Or(usual, a.dt); usual > slowest {
+		usual = cmp.Or(usual, a.dt)
+		if usual > slowest {
 			a.slowest, slowest = i, usual
 		}
 		a.signals[i].longest, fastest = gapRatio*max(usual, a.dt), min(fastest, usual)

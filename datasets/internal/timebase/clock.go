@@ -85,7 +85,8 @@ type ClockSettings struct {
 // NewClock returns one that passes the rows on to emit, with their times.
 func NewClock(settings ClockSettings, emit func(Row) error) *Clock {
 	c := &Clock{settings: settings, emit: emit, last: math.NaN(), running: settings.HasColumn, settled: !settings.HasColumn}
-	if c.origin = settings.Origin; settings.Resampled {
+	c.origin = settings.Origin
+	if settings.Resampled {
 		c.settings.WantDt = 0
 	}
 	if !settings.HasColumn {
@@ -172,7 +173,8 @@ func (c *Clock) findUnit(first float64) {
 		c.unit, c.assumed = 1, true
 	}
 	// Sparse rows have no step of their own to compare.
-	if (c.unix || c.settings.Inferred) && c.unit > 0 && !c.sparse && !c.agrees(c.usual*c.unit, fmt.Sprintf("column %q suggests", c.settings.Column)) {
+	if (c.unix || c.settings.Inferred) && c.unit > 0 && !c.sparse &&
+		!c.agrees(c.usual*c.unit, fmt.Sprintf("column %q suggests", c.settings.Column)) {
 		c.unit, c.assumed, c.unix = 0, false, false
 	}
 	if c.unix {
@@ -188,7 +190,8 @@ func (c *Clock) findUnit(first float64) {
 func (c *Clock) heldSteps() []float64 {
 	var all, filled []float64
 	for _, r := range c.held {
-		if all = append(all, r.Time); !empty(r) {
+		all = append(all, r.Time)
+		if !empty(r) {
 			filled = append(filled, r.Time)
 		}
 	}
@@ -223,12 +226,14 @@ func (c *Clock) settle() error {
 		return c.abandon("it does not advance from row to row")
 	}
 	var steadiness float64
-	if c.usual, steadiness = usualOf(steps); c.sparse {
+	c.usual, steadiness = usualOf(steps)
+	if c.sparse {
 		c.usual, _ = usualOf(slices.DeleteFunc(steps, func(step float64) bool { return step <= 0 }))
 	}
 	c.findUnit(c.held[slices.IndexFunc(c.held, func(r Row) bool { return !math.IsNaN(r.Time) })].Time)
 	if !c.settings.Live {
-		if c.settings.WantDt = 0; !c.sparse {
+		c.settings.WantDt = 0
+		if !c.sparse {
 			steady := steadiness >= steadyShare && len(steps) >= fewestSteady
 			c.strays = &strays{usual: c.usual, steady: steady, sampled: c.settings.Sampled, emit: c.pass}
 		}

@@ -36,7 +36,8 @@ func (p Plant) aim(setpoint map[string]float64) (point []float64, held []int, _ 
 	if err != nil {
 		return nil, nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Setpoint]", err)
 	}
-	if point = slices.Clone(p.Near); point == nil {
+	point = slices.Clone(p.Near)
+	if point == nil {
 		point = slices.Clone(p.Mean)
 	}
 	for _, i := range slices.Sorted(maps.Keys(wanted)) {
@@ -131,7 +132,8 @@ func (p Plant) checkHoldable(states, moving []int) error {
 		words.List(list(p.Layout.Inputs, moving), len(moving)), words.List(list(p.Layout.States, states), len(states)), p.Name, reason)
 }
 
-// holdable returns, in order, states that the inputs can hold together: of those wished for, or if there are none, those that they move most freely.
+// holdable returns, in order, states that the inputs can hold together: of those wished for, or if there are none, those
+// that they move most freely.
 func (p Plant) holdable(wished []int) []int {
 	n, along := len(p.Layout.States), p.equilibria(linalg.Indices(len(p.Layout.Inputs)))
 	candidates := slices.DeleteFunc(slices.Clone(wished), func(column int) bool { return column >= n })

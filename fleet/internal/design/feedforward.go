@@ -110,7 +110,8 @@ func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int)
 	l.K = k
 	p.complete(l, 0, linalg.Indices(l.Inputs))
 	l.Feed.ColRange(0, l.Disturbances).Zero()
-	if l.Resting = (linalg.Matrix{}); offset != nil {
+	l.Resting = linalg.Matrix{}
+	if offset != nil {
 		l.Offset = offset
 	}
 	return l

@@ -39,7 +39,8 @@ func Controller(l *law.Law, dt float64) control.System {
 	whole, n := linear(l)
 	next, u := whole.Block(0, 0, n, n+l.States), whole.Block(n, 0, l.Inputs, n+l.States).Scale(-1)
 	return control.System{
-		A: next.ColRange(0, n).Dense(), B: next.ColRange(n, next.Cols).Dense(), C: u.ColRange(0, n).Dense(), D: u.ColRange(n, u.Cols).Dense(), Dt: dt,
+		A: next.ColRange(0, n).Dense(), B: next.ColRange(n, next.Cols).Dense(),
+		C: u.ColRange(0, n).Dense(), D: u.ColRange(n, u.Cols).Dense(), Dt: dt,
 	}
 }
 
@@ -159,7 +160,8 @@ func (p Plant) Measure(g *Regulator) error {
 	})
 	workers.Go(func() error {
 		poles, peaks, err := p.sensitivities(controller)
-		if g.Sensitivities = peaks; g.Poles == nil {
+		g.Sensitivities = peaks
+		if g.Poles == nil {
 			for _, pole := range poles {
 				if p.Dt > 0 {
 					pole.Frequency /= p.Dt

@@ -91,7 +91,8 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 	if p.ahead != nil && p.ahead[plant].Hidden != nil {
 		own := p.ahead[plant]
 		e.Hidden = diagnose.Hidden{Parameters: len(own.Hidden.Theta), Unsettled: own.Unsettled}
-		e.Excitations = diagnose.ExcitationsOf(layout.WithLags(own.Leftover.Lags), own.Leftover.Samples, own.Leftover.Mean, own.Leftover.Covariance)
+		e.Excitations = diagnose.ExcitationsOf(layout.WithLags(own.Leftover.Lags), own.Leftover.Samples, own.Leftover.Mean,
+			own.Leftover.Covariance)
 	}
 	return e
 }

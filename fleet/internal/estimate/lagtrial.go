@@ -216,7 +216,8 @@ func (q trialErrors) answer(_ context.Context, p heldPlant) (logErrors []float64
 // heldOutError is the plants' typical one when they lean on the fleet as far as serves best, or 0 if none can be scored.
 func (s rowSample) heldOutError(ctx context.Context, r regression, pooled linalg.Matrix) (float64, error) {
 	each, err := askAll(ctx, s.held, s.among, trialErrors{r, pooled})
-	if each = slices.DeleteFunc(each, func(own []float64) bool { return len(own) == 0 }); err != nil || len(each) == 0 {
+	each = slices.DeleteFunc(each, func(own []float64) bool { return len(own) == 0 })
+	if err != nil || len(each) == 0 {
 		return 0, err
 	}
 	sums := make([]float64, len(each[0]))

@@ -104,7 +104,9 @@ func (p *pipeline) learnHabit(ctx context.Context, action int, trials [][]expert
 			"integrate; log more, or summarise without [SummarySettings.NoExcerpts]")
 	}
 	usual := expert.Usual(tried)
-	leftOut := slices.DeleteFunc(linalg.Indices(len(trials)), func(i int) bool { return p.isMember(i) && trials[i][action].Choose(usual) == usual })
+	leftOut := slices.DeleteFunc(linalg.Indices(len(trials)), func(i int) bool {
+		return p.isMember(i) && trials[i][action].Choose(usual) == usual
+	})
 	if len(leftOut) == len(trials) {
 		leftOut = slices.DeleteFunc(leftOut, p.isMember)
 	}

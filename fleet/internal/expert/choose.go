@@ -27,7 +27,8 @@ const (
 	enoughRows = 400
 )
 
-// Try returns a trial for each action, given their spreads, from the pairs that an expert's summary keeps. Too few give trials with no rows.
+// Try returns a trial for each action, given their spreads, from the pairs that an expert's summary keeps.
+// Too few give trials with no rows.
 func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []float64) []Trial {
 	// An error below exact, in the action's spread, is the rounding of the arithmetic.
 	const folds, exact = 3, 1e-6
@@ -70,7 +71,8 @@ func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []flo
 		}
 		errors := map[Form]float64{drifting: 1 / exact}
 		for j, form := range forms {
-			if errors[form] = relative(squares.At(action, j)); form.Integrates() {
+			errors[form] = relative(squares.At(action, j))
+			if form.Integrates() {
 				errors[drifting] = min(errors[drifting], relative(without.At(action, j)))
 			}
 		}

@@ -28,7 +28,8 @@ func (h *Habit) GobDecode(wire []byte) error { return json.Unmarshal(wire, h) }
 func (s Structure) Check(habits []Habit) error {
 	suits := len(habits) == min(len(s.Loops), 1)*len(s.Layout.Inputs)
 	for action, habit := range habits {
-		if suits = suits && slices.Contains(s.forms(), habit.Form) && habit.Prior != nil; suits {
+		suits = suits && slices.Contains(s.forms(), habit.Form) && habit.Prior != nil
+		if suits {
 			_, basis := s.space(habit.Form, action)
 			regressors, outputs := habit.Prior.Dims()
 			suits = regressors == basis.Cols && outputs == 1

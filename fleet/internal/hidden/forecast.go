@@ -33,7 +33,8 @@ func (f *Forecast) Next(pair datasets.Pair) []float64 {
 	for j, v := range pair.Drives {
 		column := len(pair.Y) + j
 		// A drive that is missing ends the run, and is taken to have held.
-		if f.z[len(pair.Z)+j] = (v - f.units.Centre[column]) / f.units.Scale[column]; math.IsNaN(v) {
+		f.z[len(pair.Z)+j] = (v - f.units.Centre[column]) / f.units.Scale[column]
+		if math.IsNaN(v) {
 			f.z[len(pair.Z)+j] = f.z[column]
 		}
 	}

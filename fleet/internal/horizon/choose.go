@@ -181,7 +181,8 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 			scored = []*candidate{candidates[0], candidates[len(candidates)-1]}
 		}
 		score, _, err := l.coarseScores(ctx, scored)
-		if score += worthMoreLags * math.Log2(float64(lags)); l.hasTerms {
+		score += worthMoreLags * math.Log2(float64(lags))
+		if l.hasTerms {
 			score += worthMoreTerms * math.Log2(float64(lags))
 		}
 		if score < least || best == nil {
@@ -240,7 +241,8 @@ func (l *learner) coarseTrials(hidden bool) []multistep.Trial {
 func (l *learner) coarseScores(ctx context.Context, candidates []*candidate) (score float64, byPlant []float64, _ error) {
 	trials := l.coarseTrials(candidates[0].objective.Form != nil)
 	for _, trial := range trials {
-		if trial.Quick = true; candidates[0].objective.Form != nil && len(l.judged) >= manyPlants {
+		trial.Quick = true
+		if candidates[0].objective.Form != nil && len(l.judged) >= manyPlants {
 			trial.Starts /= 2
 		}
 		least, errors := math.Inf(1), []float64(nil)
@@ -325,7 +327,8 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	}
 	best, trial.Quick = winner(all), true
 	scores, err := l.try(ctx, best.candidate, []setting{best.setting}, trial, true)
-	if method.Bias = make([]float64, len(best.pooled)); !isHidden {
+	method.Bias = make([]float64, len(best.pooled))
+	if !isHidden {
 		method.Bias = biasOf(best.candidate, candidates)
 	}
 	method.Error, method.Excess = math.Exp(best.logError()), math.Exp(scores.logExcess)

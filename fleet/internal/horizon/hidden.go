@@ -77,7 +77,8 @@ func (l *learner) orders() (orders []int, _ error) {
 			"log more rows, or use fewer columns or a lower [Settings.Order]", words.Count(l.budget, "sample"), l.reach, first, count)
 	}
 	orders = []int{first}
-	for order := 2; l.Hidden.Order == 0 && order <= mostAutoOrder && isSupported(order) && l.hiddenParameters(order) <= mostAutoHidden; order++ {
+	for order := 2; l.Hidden.Order == 0 && order <= mostAutoOrder && isSupported(order) &&
+		l.hiddenParameters(order) <= mostAutoHidden; order++ {
 		orders = append(orders, order)
 	}
 	return orders, nil
@@ -184,7 +185,8 @@ func (l *learner) tryOrders(ctx context.Context) (all []scored, _ error) {
 		found := slices.Concat(tried...)
 		// States that do not yet predict better are still worth going on from, if they clearly fit better.
 		isClosing := all != nil && found != nil && leastNoise(found) < leastNoise(all)-clearlyCloser
-		if all = append(all, found...); all == nil {
+		all = append(all, found...)
+		if all == nil {
 			continue
 		}
 		if best := l.simplest(all).objective.Form; !isClosing && pair[0] > 1 && (pair[0] > best.Order || best.Chain) {
@@ -241,7 +243,8 @@ func (l *learner) tryForms(ctx context.Context, forms []*innovations.Form) ([]sc
 		objective.MostRows = max(searchRows/2/len(l.layout.States), 2*fewestSearchRows)
 	}
 	form, start, err := l.bestStart(ctx, objective, forms)
-	if objective.Form = form; err != nil || form == nil {
+	objective.Form = form
+	if err != nil || form == nil {
 		return nil, err
 	}
 	return l.tryObjective(ctx, objective, start)
@@ -260,7 +263,8 @@ func (l *learner) tryObjective(ctx context.Context, objective multistep.Objectiv
 	if s.score, s.byPlant, err = l.coarseScores(ctx, []*candidate{s.candidate}); err != nil {
 		return nil, err
 	}
-	if s.price = worthAState * float64(objective.Form.Order); objective.Form.Chain {
+	s.price = worthAState * float64(objective.Form.Order)
+	if objective.Form.Chain {
 		s.price /= 2
 	}
 	if objective.Leads > 1 {

@@ -96,7 +96,9 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 		if (o.Form == nil) != (f.Form() == nil) {
 			return true
 		} else if o.Form != nil {
-			if p = len(o.Form.Free); o.Form.Check() != nil || f.WarmUp < 1 || o.Form.Outputs != outputs || o.Form.Drives != layout.Drives() || o.Lags != 1 ||
+			p = len(o.Form.Free)
+			if o.Form.Check() != nil || f.WarmUp < 1 || o.Form.Outputs != outputs || o.Form.Drives != layout.Drives() ||
+				o.Lags != 1 ||
 				o.Form.Order != f.Form().Order || p != len(f.Form().Free) {
 				return true
 			}

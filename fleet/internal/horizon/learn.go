@@ -251,7 +251,8 @@ func (l *learner) teach(ctx context.Context, plants []*multistep.Plant, choices 
 		}
 		if objective := p.objective; len(p.fits) < len(plants) || slices.ContainsFunc(plants, isCut) {
 			start := p.pooled
-			if objective.MostRows = 0; objective.Form == nil {
+			objective.MostRows = 0
+			if objective.Form == nil {
 				objective = l.laggedObjective(objective.Lags, objective.Leads)
 			} else {
 				start = p.centre()

@@ -32,7 +32,8 @@ const (
 )
 
 // learn fits the pooled model from a start, or from nothing, and then each plant.
-func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, objective multistep.Objective, start []float64) (*population, error) {
+func (l *learner) learn(ctx context.Context, plants []*multistep.Plant, objective multistep.Objective,
+	start []float64) (*population, error) {
 	p := &population{objective: objective, outputs: len(l.layout.States)}
 	if start == nil {
 		start = make([]float64, l.parameters(objective.Lags))

@@ -68,7 +68,8 @@ func nearestSeeds(seeds []seed, form *innovations.Form) []seed {
 
 // bestStart returns the form from which a few plants are fitted best in a few steps, or nil if none can be.
 // It also returns the θ to go on from.
-func (l *learner) bestStart(ctx context.Context, objective multistep.Objective, forms []*innovations.Form) (best *innovations.Form, start []float64, _ error) {
+func (l *learner) bestStart(ctx context.Context, objective multistep.Objective,
+	forms []*innovations.Form) (best *innovations.Form, start []float64, _ error) {
 	// A dead time must lower each row's cost by worthADelay, since the start is chosen on rows that it was fitted to.
 	const plants, iterations, worthADelay = 3, 10, 0.005
 	forms = slices.DeleteFunc(forms, func(form *innovations.Form) bool { return form == nil })
@@ -93,7 +94,8 @@ func (l *learner) bestStart(ctx context.Context, objective multistep.Objective, 
 			cost += worthADelay * float64(min(reach, 1))
 		}
 		if cost < least {
-			if best, start, least = objective.Form, objective.Form.Centre, cost; len(l.judged) == 1 {
+			best, start, least = objective.Form, objective.Form.Centre, cost
+			if len(l.judged) == 1 {
 				start = fits[0].Theta
 			}
 		}

@@ -24,7 +24,8 @@ func TestOnlyAZeroThatShiftsTheResponseCountsAsDeadTime(t *testing.T) {
 	} {
 		// (z − zero)/((z − 0.99)(z − 0.9))
 		system := control.System{
-			A: mat.NewDense(2, 2, []float64{1.89, -0.891, 1, 0}), B: mat.NewDense(2, 1, []float64{1, 0}), C: mat.NewDense(1, 2, []float64{1, -c.zero}),
+			A: mat.NewDense(2, 2, []float64{1.89, -0.891, 1, 0}), B: mat.NewDense(2, 1, []float64{1, 0}), C: mat.NewDense(1, 2,
+				[]float64{1, -c.zero}),
 		}
 		plant := Plant{System: system, Delays: []float64{5}, Ambiguous: []int{0}}
 		got := mattest.Must(Of(plant, slices.Values([]Plant{}), 1, []Channel{{[]int{0}, []int{0}}}))

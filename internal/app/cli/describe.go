@@ -71,7 +71,8 @@ func (c *console) describeChoices(model *fleet.Model) {
 
 func (c *console) describeValidation(model *fleet.Model) {
 	if model.Horizon != 0 {
-		c.say("Held-out error at the horizon (%s), as RMS over each %s's spread in the fleet:", wording.HorizonName(model.Horizon), wording.Measured(model))
+		c.say("Held-out error at the horizon (%s), as RMS over each %s's spread in the fleet:", wording.HorizonName(model.Horizon),
+			wording.Measured(model))
 		c.table(wording.HorizonTrials(model))
 		c.say("")
 		return

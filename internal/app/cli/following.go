@@ -15,7 +15,8 @@ func (c *console) describeFollowing(model *fleet.Model) {
 		return
 	}
 	unit := wording.TimeUnit(model.Dt)
-	rows := [][]string{{"Gains", "loop", "form", "Kp", "Ki (/" + unit + ")", "Kd (" + unit + ")", "Ti (" + unit + ")", "Td (" + unit + ")", "setpoint weight"}}
+	rows := [][]string{{"Gains", "loop", "form", "Kp", "Ki (/" + unit + ")", "Kd (" + unit + ")", "Ti (" + unit + ")",
+		"Td (" + unit + ")", "setpoint weight"}}
 	var integrating, proportional, free []string
 	for i := range model.Plants {
 		for _, f := range model.Following(&model.Plants[i]) {

@@ -56,7 +56,8 @@ func defineGenerate(flags *flagSet) action {
 
 	return func(ctx context.Context, out *console) error {
 		simulation.Paper, simulation.Seed = *family == "paper", flags.seed
-		if simulation.Heaters = *family == "heater"; simulation.Heaters {
+		simulation.Heaters = *family == "heater"
+		if simulation.Heaters {
 			// A heater takes some hundreds of rows to settle.
 			if !flags.Changed("rows") {
 				rows = 500

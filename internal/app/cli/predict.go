@@ -56,7 +56,8 @@ func definePredict(flags *flagSet) action {
 	}
 }
 
-func (c *console) predict(ctx context.Context, to io.Writer, model *fleet.Model, logs datasets.Files, settings fleet.PredictSettings) error {
+func (c *console) predict(ctx context.Context, to io.Writer, model *fleet.Model, logs datasets.Files,
+	settings fleet.PredictSettings) error {
 	writer := newPredictionWriter(to, model.Outputs(), c.json)
 	writer.errorBars = settings.ErrorBars
 	reading, err := fleet.Predict(ctx, model, logs, settings, writer.write)

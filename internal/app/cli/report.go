@@ -77,7 +77,8 @@ func groupedFor(model *fleet.Model, logs datasets.Files) (datasets.Files, error)
 	case len(owners) > 1 && exact:
 		logs.Plant = ""
 	case len(owners) > 1:
-		return logs, wrongCall("the logs seem to be of several plants: %s; group them as in the fit, as with --plant-pattern, or give only those of %s",
+		return logs, wrongCall("the logs seem to be of several plants: %s; group them as in the fit, as with --plant-pattern, or give "+
+			"only those of %s",
 			words.List(slices.Sorted(maps.Keys(owners)), 3), logs.Plant)
 	}
 	return logs, nil

@@ -139,7 +139,8 @@ func parseLimit(text string) (limit fleet.Limit, err error) {
 }
 
 func parseName(text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return "", errors.New("a name is empty")
 	}
 	return text, nil

@@ -165,7 +165,8 @@ func stateNames(model *fleet.Model, p *fleet.Plant, regressors []string) (names 
 		return regressors[:len(p.Offset)]
 	}
 	for i := range p.Offset {
-		if names = append(names, fmt.Sprint("x", i+1)); i >= model.Order() {
+		names = append(names, fmt.Sprint("x", i+1))
+		if i >= model.Order() {
 			names[i] = fmt.Sprint("delay", i+1-model.Order())
 		}
 	}

@@ -36,7 +36,8 @@ func fitted(t *testing.T, kind datasets.Kind) *fleet.Model {
 }
 
 func write(t *testing.T, path string, model *fleet.Model, settings fleet.PolicySettings) {
-	if err := os.WriteFile(path, mattest.Must(mattest.Must(export.For(path))(model, export.Settings{PolicySettings: settings})), 0o666); err != nil {
+	if err := os.WriteFile(path, mattest.Must(mattest.Must(export.For(path))(model, export.Settings{PolicySettings: settings})),
+		0o666); err != nil {
 		t.Fatal(err)
 	}
 }

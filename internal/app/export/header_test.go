@@ -58,8 +58,10 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 		return mattest.Must(fleet.LQR(model, fleet.LQRSettings{Integral: integral})).Model
 	}
 	heaterLog := mattest.Must(mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true})).Log(0, 0, 600))
-	heater := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{heaterLog}, fleet.Settings{Outputs: []string{"T"}, Inputs: []string{"u"}, Order: 2}))
-	drive := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{mattest.Must(mattest.Must(datasets.Simulate(datasets.Simulation{})).Log(0, 0, 2000))},
+	heater := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{heaterLog},
+		fleet.Settings{Outputs: []string{"T"}, Inputs: []string{"u"}, Order: 2}))
+	drive := mattest.Must(fleet.Fit(t.Context(),
+		datasets.Trajectories{mattest.Must(mattest.Must(datasets.Simulate(datasets.Simulation{})).Log(0, 0, 2000))},
 		fleet.Settings{}))
 	pid := mattest.Must(fleet.PID(heater, fleet.PIDSettings{Derivative: true})).Model
 

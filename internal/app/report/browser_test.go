@@ -85,7 +85,8 @@ func (t tab) expectLegible(width int, paper string) {
 	t.expect("the paper", "getComputedStyle(document.body).backgroundColor", paper)
 	t.expect("what runs off the page", fmt.Sprintf("%s.filter(e => e.getBoundingClientRect().right > %d).length",
 		shown("p, li, h3, figure, canvas, .scroll"), width), "0")
-	t.expect("small print", shown("p, li, td, th, .axis, .key span, figcaption")+".filter(e => parseFloat(getComputedStyle(e).fontSize) < 11).length", "0")
+	t.expect("small print", shown("p, li, td, th, .axis, .key span, figcaption")+".filter(e => "+
+		"parseFloat(getComputedStyle(e).fontSize) < 11).length", "0")
 	t.expect("axes with no name or unit", shown(".axis")+`.filter(e => !/\(|\[|units|damping/.test(e.textContent)).map(e => e.textContent)`, "")
 	t.expect("charts that are blank", shown("figure")+`.filter(figure => {
 		const canvas = figure.querySelector("canvas");

@@ -39,7 +39,8 @@ func (s subject) controller(p *fleet.Plant) ([]block, error) {
 	}
 	margins := block{
 		Title: "Margins", Tables: tablesOf(wording.Margins(s.Inputs, design.Margins, design.PeakSensitivities, s.Dt)),
-		Text: marginsExplained + " The peak sensitivity is the most that the loop amplifies a disturbance: under 1.4 is gentle, and over 2 fragile.",
+		Text: marginsExplained + " The peak sensitivity is the most that the loop amplifies a disturbance: under 1.4 is gentle, and over " +
+			"2 fragile.",
 	}
 	steps := s.loopSteps(design.Poles)
 	return []block{verdict, law, margins, s.setpointSteps(design, loop, steps), s.loadSteps(loop, steps)}, nil
@@ -49,7 +50,8 @@ func (s subject) imitated(p *fleet.Plant) []block {
 	var blocks []block
 	for _, following := range s.Following(p) {
 		for _, t := range following.Tunings {
-			blocks = append(blocks, block{Title: fmt.Sprintf("A %s from %s to %s", wording.PIDForm(t), t.Output, t.Input), Items: wording.Tuning(t, s.Dt)})
+			blocks = append(blocks, block{Title: fmt.Sprintf("A %s from %s to %s", wording.PIDForm(t), t.Output, t.Input),
+				Items: wording.Tuning(t, s.Dt)})
 		}
 	}
 	at := slices.IndexFunc(s.loops, func(loop fleet.Loop) bool { return loop.Expert == p.Name })
@@ -62,7 +64,8 @@ func (s subject) imitated(p *fleet.Plant) []block {
 	if !loop.Stable {
 		return blocks
 	}
-	return append(blocks, block{Title: "Margins", Text: marginsExplained, Tables: tablesOf(wording.Margins(s.Inputs, loop.Margins, nil, s.Dt))},
+	return append(blocks, block{Title: "Margins", Text: marginsExplained,
+		Tables: tablesOf(wording.Margins(s.Inputs, loop.Margins, nil, s.Dt))},
 		s.loadSteps(systems, s.loopSteps([]control.Pole{{Z: complex(loop.Radius, 0)}})))
 }
 
@@ -84,7 +87,8 @@ func (s subject) stepChart(response control.Response, column int, name string, d
 	places := thinned(values, points)
 	// The first samples hold an input's peak.
 	places = slices.Compact(slices.Sorted(slices.Values(append(places, linalg.Indices(min(len(values), points/10))...))))
-	c := chart{Title: name, XName: "time (" + unit + ")", YName: "change in " + s.axis(name), X: picked(evenly(len(values), 0, period), places)}
+	c := chart{Title: name, XName: "time (" + unit + ")", YName: "change in " + s.axis(name),
+		X: picked(evenly(len(values), 0, period), places)}
 	c.add(name, drawn, map[shape]colour{line: blue, stairs: orange}[drawn], picked(values, places))
 	return c
 }

@@ -53,7 +53,8 @@ func (s subject) ranking(listed []int) block {
 		text += fmt.Sprintf(" These are the worst %d of %d; evaluate --json has them all.", mostListed, len(s.Plants))
 	}
 	if len(s.detailed) < len(s.Plants) {
-		text += fmt.Sprintf(" The %d with a link are in this page in detail, with their warnings explained. For any other, run report with --plant NAME.",
+		text += fmt.Sprintf(" The %d with a link are in this page in detail, with their warnings explained. For any other, run report "+
+			"with --plant NAME.",
 			len(s.detailed))
 	}
 	return block{Text: text, Tables: []table{t}}
@@ -70,7 +71,8 @@ func (s subject) comparison(listed []int) []block {
 	for i := range listed {
 		figures[i] = map[string]evidence.Figure{}
 		for _, figure := range found[i] {
-			if figures[i][figure.Name] = figure; !slices.Contains(order, figure.Name) {
+			figures[i][figure.Name] = figure
+			if !slices.Contains(order, figure.Name) {
 				order = append(order, figure.Name)
 			}
 		}
@@ -203,5 +205,6 @@ func (s subject) places() []block {
 	c := chart{XName: "first direction (no unit)", YName: "second direction (no unit)"}
 	c.addMembers(all[max(0, len(all)-2*mostListed):], "outlier")
 	return []block{{Title: "Map of the fleet", Charts: []chart{c}, Text: "Each dot is a fit, along the two directions in which the fleet's " +
-		"coefficients differ most. An outlier is so unlike the rest that it had no part in what they share; if it is off the map, it stands at the edge."}}
+		"coefficients differ most. An outlier is so unlike the rest that it had no part in what they share; if it is off the map, it " +
+		"stands at the edge."}}
 }

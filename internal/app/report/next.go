@@ -33,7 +33,8 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 	}
 	period, unit := s.period()
 	if settling := float64(s.stepsToSettle(d)) * period; len(s.Inputs) > 0 && !slices.Contains(s.verdict.Unstable, p.Name) {
-		say("Step each input on its own, up and down. Hold some steps for %.3g %s, in which the fitted plant settles, and others for a tenth of that.",
+		say("Step each input on its own, up and down. Hold some steps for %.3g %s, in which the fitted plant settles, and others for a "+
+			"tenth of that.",
 			settling, unit)
 	} else if len(s.Inputs) > 0 {
 		say("Log it under a controller that holds it, and add a random signal of your own to each input.")
@@ -45,7 +46,8 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 		}
 	}
 	if share > 0 {
-		say("Of its figures that are known at all, the least sure is this, at ±%s: %s. Some four times the rows, or twice the excitation, would halve that.",
+		say("Of its figures that are known at all, the least sure is this, at ±%s: %s. Some four times the rows, or twice the excitation, "+
+			"would halve that.",
 			wording.Percent(share), least.Name)
 	}
 	return block{Items: items}
@@ -57,7 +59,8 @@ func (s subject) dataNeed() block {
 	b := block{Title: "How much a newcomer needs", Text: cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from.")}
 	const explained = " An error is the RMS over each channel's standard deviation, and pooled is one fit to the whole fleet."
 	if s.Horizon != 0 {
-		b.Text += fmt.Sprintf(" The table has the error at the horizon (%s) on logs that were left out.", wording.HorizonName(s.Horizon)) + explained
+		b.Text += fmt.Sprintf(" The table has the error at the horizon (%s) on logs that were left out.", wording.HorizonName(s.Horizon)) +
+			explained
 		b.Tables = tablesOf(wording.HorizonTrials(s.Model))
 		return b
 	}
@@ -98,7 +101,8 @@ func (s subject) sharing() block {
 	for _, name := range order[:min(len(order), shown)] {
 		rows = append(rows, []string{name, wording.Percent(shares[name])})
 	}
-	return block{Title: "Which channels matter", Tables: tablesOf(rows), Text: fmt.Sprintf("The fleet's fits share %d of %d possible directions "+
-		"among the regressors. A channel's share is how much of it lies along those, so one with a large share is worth logging well. "+
-		"The model has %s (%s).", s.Rank(), len(s.Regressors()), wording.Form(s.Model), wording.Lags(s.Model))}
+	return block{Title: "Which channels matter", Tables: tablesOf(rows),
+		Text: fmt.Sprintf("The fleet's fits share %d of %d possible directions "+
+			"among the regressors. A channel's share is how much of it lies along those, so one with a large share is worth logging well. "+
+			"The model has %s (%s).", s.Rank(), len(s.Regressors()), wording.Form(s.Model), wording.Lags(s.Model))}
 }

@@ -59,7 +59,8 @@ func (s subject) predictions(p *fleet.Plant) block {
 	for _, output := range outputs {
 		b.Channels = append(b.Channels, channel{s.Outputs()[output], []chart{s.traceChart(trace, output, places)}})
 	}
-	b.Text = fmt.Sprintf("From %s, for up to %d samples. A break is a gap in the log, or the start of another run. ", words.List(trace.Runs, 4), mostRows)
+	b.Text = fmt.Sprintf("From %s, for up to %d samples. A break is a gap in the log, or the start of another run. ",
+		words.List(trace.Runs, 4), mostRows)
 	if trace.Free != nil {
 		b.Text += "After each the free run warms up on a few rows, and then sees only the inputs. One step ahead sees the last measurement too. "
 	}
@@ -113,14 +114,16 @@ func (s subject) traits(p *fleet.Plant, d *fleet.Description, draws []control.Sy
 
 func (s subject) residuals(p *fleet.Plant) block {
 	b, trace := block{Title: "Residual tests", Text: "Residuals are the one-step errors. A model that has missed nothing leaves them white: " +
-		"correlated neither with their own past nor with the inputs. In the fit, the fleet's were " + wording.Whiteness(s.Model) + "."}, s.traces[p.Name]
+		"correlated neither with their own past nor with the inputs. In the fit, the fleet's were " + wording.Whiteness(s.Model) +
+		"."}, s.traces[p.Name]
 	if trace == nil || trace.Auto == nil {
 		return b
 	}
 	draw := func(title string, first int, correlations []float64) chart {
 		c := chart{Title: title, XName: "steps apart (samples)", YName: "correlation (−1 to 1)", YRange: curve{-1, 1}}
 		c.X = evenly(len(correlations)-first, float64(first), 1)
-		c.addBand("white noise, 19 times in 20", grey, slices.Repeat([]float64{-trace.Band}, len(c.X)), slices.Repeat([]float64{trace.Band}, len(c.X)))
+		c.addBand("white noise, 19 times in 20", grey, slices.Repeat([]float64{-trace.Band}, len(c.X)),
+			slices.Repeat([]float64{trace.Band}, len(c.X)))
 		c.add("residual", line, blue, correlations[first:])
 		return c
 	}

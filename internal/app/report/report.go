@@ -81,7 +81,8 @@ func (s subject) details(ctx context.Context) (all []plantParts, _ error) {
 		parts, errs := make([]plantParts, len(batch)), make([]error, len(batch))
 		parallel.Each(len(batch), func(i int) { parts[i], errs[i] = s.partsOn(&s.Plants[batch[i]]) })
 		for i := range parts {
-			if size += parts[i].size(); all != nil && size > detailBytes {
+			size += parts[i].size()
+			if all != nil && size > detailBytes {
 				return all, nil
 			}
 			if err := cmp.Or(errs[i], ctx.Err()); err != nil {
@@ -132,7 +133,9 @@ func evaluate(ctx context.Context, model *fleet.Model, logs datasets.Source, pro
 		return nil, err
 	}
 	if len(model.Plants) == 1 {
-		e.Plants = []fleet.PlantScores{slices.MaxFunc(e.Plants, func(a, b fleet.PlantScores) int { return cmp.Compare(worstError(a), worstError(b)) })}
+		e.Plants = []fleet.PlantScores{slices.MaxFunc(e.Plants, func(a, b fleet.PlantScores) int {
+			return cmp.Compare(worstError(a), worstError(b))
+		})}
 		e.Plants[0].Name = model.Plants[0].Name
 	}
 	wording.Hint(e.Reading.Warnings)
@@ -224,7 +227,8 @@ func (s subject) axis(name string) string {
 
 // chosen returns the places of the columns that are drawn, and a sentence if some are left out for their number.
 func (s subject) chosen(columns []string) (places []int, rest string) {
-	if places = names.Where(columns, s.drawn); places == nil {
+	places = names.Where(columns, s.drawn)
+	if places == nil {
 		// Naming only outputs leaves all the inputs, and the reverse.
 		places = linalg.Indices(len(columns))
 	}

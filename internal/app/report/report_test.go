@@ -57,7 +57,8 @@ func TestTheVerdictIsThatOfTheWorstPlant(t *testing.T) {
 	if _, verdict := render(t, tuned(), report.Settings{Logs: later}); verdict.Level != wording.Usable {
 		t.Errorf("sound logs gave %+v", verdict)
 	}
-	if _, verdict := render(t, tuned(), report.Settings{}); verdict.Level != wording.Unchecked || !strings.HasPrefix(verdict.Headline, "Not checked on logs") {
+	if _, verdict := render(t, tuned(), report.Settings{}); verdict.Level != wording.Unchecked ||
+		!strings.HasPrefix(verdict.Headline, "Not checked on logs") {
 		t.Errorf("no logs gave %+v", verdict)
 	}
 	if _, verdict := render(t, tuned(), report.Settings{Logs: simulated(heaters, 0, 400)}); verdict.Level != wording.Unchecked {
@@ -76,7 +77,8 @@ func TestAnUnstablePlantIsNamed(t *testing.T) {
 	model := fitted(t, simulated(datasets.Simulation{Plants: 4}, 0, 300), fleet.Settings{Lags: 1})
 	a := model.Plants[2].A
 	a.Scale(1.1/linalg.SpectralRadius(linalg.From(a)), a)
-	if page, verdict := render(t, model, report.Settings{}); verdict.Level < wording.Doubtful || !strings.Contains(verdict.Headline, model.Plants[2].Name) ||
+	if page, verdict := render(t, model, report.Settings{}); verdict.Level < wording.Doubtful ||
+		!strings.Contains(verdict.Headline, model.Plants[2].Name) ||
 		!strings.Contains(page, "<td>1.1000") {
 		t.Errorf("got %+v", verdict)
 	}
@@ -114,12 +116,14 @@ func TestAGapInALogIsAGapInItsChart(t *testing.T) {
 
 func TestANewcomerIsShownAmongItsFleet(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new.json")
-	if err := fleet.Save(path, mattest.Must(fleet.FewShot(t.Context(), tuned(), simulated(heaters, 2, 200)[:1], fleet.FewShotSettings{}))); err != nil {
+	if err := fleet.Save(path, mattest.Must(fleet.FewShot(t.Context(), tuned(), simulated(heaters, 2, 200)[:1],
+		fleet.FewShotSettings{}))); err != nil {
 		t.Fatal(err)
 	}
 	page, _ := render(t, mattest.Must(fleet.Load(path)), report.Settings{})
 	_, spread, _ := strings.Cut(page, "<figcaption>Slowest time constant")
-	if spread, _, _ = strings.Cut(spread, "</figure>"); !strings.Contains(spread, `"newcomer"`) || !strings.Contains(spread, `"labels":["","","","",""]`) {
+	spread, _, _ = strings.Cut(spread, "</figure>")
+	if !strings.Contains(spread, `"newcomer"`) || !strings.Contains(spread, `"labels":["","","","",""]`) {
 		t.Errorf("got %s", spread)
 	}
 }
@@ -130,7 +134,8 @@ func TestExpertsAreComparedAndTriedInTheirLoops(t *testing.T) {
 	model := fitted(t, simulated(experts, 0, 100), fleet.Settings{Kind: datasets.Imitation, States: truth.States, Inputs: truth.Inputs})
 	loops := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(truth), fleet.LoopSettings{}))
 	page, _ := render(t, model, report.Settings{Logs: simulated(experts, 1, 50), Loops: loops})
-	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load", fmt.Sprintf("<td>%.4g ±", model.Plants[3].K.At(0, 1))} {
+	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load",
+		fmt.Sprintf("<td>%.4g ±", model.Plants[3].K.At(0, 1))} {
 		if !strings.Contains(page, part) {
 			t.Errorf("the page lacks %q", part)
 		}
@@ -149,7 +154,8 @@ func TestAwkwardModelsStillRender(t *testing.T) {
 		render(t, fitted(t, logs, fleet.Settings{}), report.Settings{Logs: logs})
 	}
 	logs := simulated(datasets.Simulation{Plants: 3}, 0, 200)
-	if page, _ := render(t, fitted(t, logs, fleet.Settings{Terms: []string{"x1^2"}}), report.Settings{Logs: logs}); !strings.Contains(page, "linearisation at") {
+	if page, _ := render(t, fitted(t, logs, fleet.Settings{Terms: []string{"x1^2"}}),
+		report.Settings{Logs: logs}); !strings.Contains(page, "linearisation at") {
 		t.Error("the page does not say that terms are linearised")
 	}
 }

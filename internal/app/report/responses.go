@@ -249,7 +249,8 @@ func (s subject) roots(p *fleet.Plant, d *fleet.Description, draws []control.Sys
 		return c
 	}
 	return block{
-		Title: "Poles and zeros", Text: "A pole is a motion of the plant's own: the nearer the unit circle the slower it dies, and outside it grows. " +
+		Title: "Poles and zeros", Text: "A pole is a motion of the plant's own: the nearer the unit circle the slower it dies, and " +
+			"outside it grows. " +
 			"One at 1 integrates. A zero is a motion that does not reach the output, and one outside the circle limits how fast a loop can be.",
 		Charts: []chart{draw("All", 0, 1.1*reach), draw("Near the largest pole", largest, max(2*math.Abs(1-cmplx.Abs(largest)), 2e-3))},
 	}

@@ -25,7 +25,8 @@ func TermGain(model *fleet.Model) string {
 	if trial.Error > worthwhile*trial.Linear {
 		verdict = ", so they do not help"
 	}
-	return fmt.Sprintf("the held-out error (%s) is %s with them and %s without%s", horizon, Percent(trial.Error), Percent(trial.Linear), verdict)
+	return fmt.Sprintf("the held-out error (%s) is %s with them and %s without%s", horizon, Percent(trial.Error), Percent(trial.Linear),
+		verdict)
 }
 
 // firstTerm returns the place of the first term among a model's regressors.
@@ -64,7 +65,8 @@ func TermWeights(model *fleet.Model) [][]string {
 			reach := 1.96 * std.At(output, first+term)
 			spread = fmt.Sprintf("%.4g to %.4g", own[0]-reach, own[0]+reach)
 		}
-		rows = append(rows, []string{labels[term].Name, outputs[output], fmt.Sprintf("%.4g", stat.Quantile(0.5, stat.Empirical, own, nil)), spread})
+		rows = append(rows, []string{labels[term].Name, outputs[output], fmt.Sprintf("%.4g", stat.Quantile(0.5, stat.Empirical, own, nil)),
+			spread})
 	}
 	return rows
 }

@@ -81,7 +81,8 @@ func worstAt(e *fleet.Evaluation, horizon int) (Level, string) {
 			named = append(named, ErrorCell(own)+" in "+plant.Name)
 		}
 	}
-	return levelOf(worst), fmt.Sprintf("median %s; at worst %s", ErrorCell(MedianError(scored, horizon, fleet.Fitted, AllOutputs)), words.List(named, 3))
+	return levelOf(worst), fmt.Sprintf("median %s; at worst %s", ErrorCell(MedianError(scored, horizon, fleet.Fitted, AllOutputs)),
+		words.List(named, 3))
 }
 
 // ScoredUses says how far ahead a model served on some logs, in the worst of its plants.
@@ -170,7 +171,9 @@ func (v *Verdict) mark(model *fleet.Model, level Level, test func(*fleet.Plant) 
 // ScoresOf returns a plant's, which are empty if it had no logs. The evaluation's plants must have the names of the model's.
 func ScoresOf(e *fleet.Evaluation, name string) fleet.PlantScores {
 	if e != nil {
-		if at, found := slices.BinarySearchFunc(e.Plants, name, func(p fleet.PlantScores, name string) int { return cmp.Compare(p.Name, name) }); found {
+		if at, found := slices.BinarySearchFunc(e.Plants, name, func(p fleet.PlantScores, name string) int {
+			return cmp.Compare(p.Name, name)
+		}); found {
 			return e.Plants[at]
 		}
 	}
