@@ -3,6 +3,7 @@ package lyapunov
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/stein"
@@ -33,16 +34,34 @@ func (e equation) wideResidual(x linalg.Matrix) linalg.Matrix {
 	return linalg.WideCongruence(e.f, x).Add(-1, x).Add(1, e.q).Rounded().Symmetrize()
 }
 
+const (
+	// From bandedSize states on, the Hessenberg form repays its cost.
+	bandedSize = 200
+	// evenScales is the widest ratio of the states' sizes at which refinement in that form's basis serves the smallest too.
+	evenScales = 1e3
+	mostSteps  = 8
+)
+
 func (e equation) byDoubling() (linalg.Matrix, bool) {
+	if e.f.Rows >= bandedSize {
+		if powers, stable := e.time.NewBandedPowers(e.f, linalg.Epsilon); stable {
+			x := powers.Solve(e.q.Clone())
+			scales := e.time.Scales(x, e.q)
+			if e.trusts(powers, x) || slices.Max(scales) <= evenScales*slices.Min(scales) && e.refine(powers, x, mostSteps) {
+				return x, true
+			}
+		}
+	}
 	powers, stable := e.time.NewPowers(e.f, linalg.Epsilon)
 	if !stable {
 		return linalg.Matrix{}, false
 	}
 	x := powers.Solve(e.q.Clone())
-	if powers.Trusts(stein.Relative(powers.Term(e.residual(x)), e.time.Scales(x, e.q))+linalg.Epsilon, x.Rows) {
-		return x, true
-	}
-	return x, e.refine(powers, x, 8)
+	return x, e.trusts(powers, x) || e.refine(powers, x, mostSteps)
+}
+
+func (e equation) trusts(powers *stein.Powers, x linalg.Matrix) bool {
+	return powers.Trusts(stein.Relative(powers.Term(e.residual(x)), e.time.Scales(x, e.q))+linalg.Epsilon, x.Rows)
 }
 
 func (e equation) bySchurForm() (linalg.Matrix, error) {

@@ -38,7 +38,8 @@ var (
 // x[k+1] = A x[k] + noise.
 //
 // Method: A is balanced and X summed by doubling, at 5n³ operations for each
-// doubling of A's memory. Where the residual does not show an error under about
+// doubling of A's memory, or from 200 states on about 2n³, in A's Hessenberg form.
+// Where the residual does not show an error under about
 // 1e-13, X is refined on residuals in doubled precision. Where doubling fails, the
 // Schur form of A takes its place.
 //

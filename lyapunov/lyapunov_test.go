@@ -11,6 +11,7 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/internal/stein"
 	"github.com/kindred/kindred/lyapunov"
 )
 
@@ -42,7 +43,7 @@ func TestAgainstExactSolutions(t *testing.T) {
 }
 
 func TestResidualOfLargerProblems(t *testing.T) {
-	for seed, n := range []int{7, 13, 25, 26, 49, 90} {
+	for seed, n := range []int{7, 13, 25, 26, 49, 90, 203} {
 		for _, radius := range []float64{0.9, 1.7} {
 			rng := mattest.Seeded(seed)
 			a, q := mattest.NonNormal(rng, n, radius), linalg.Outer(linalg.Gaussian(rng, n, 2))
@@ -51,6 +52,31 @@ func TestResidualOfLargerProblems(t *testing.T) {
 			if residual := linalg.Congruence(a.T(), x).Add(-1, x).Add(1, q).Norm() / size; residual > 1e-15 {
 				t.Errorf("n = %d, radius %g: the relative residual is %g", n, radius, residual)
 			}
+		}
+	}
+}
+
+// Large problems are summed in a basis that mixes the states, which must cost the small entries nothing.
+func TestEveryEntryOfALargeSolutionIsAccurate(t *testing.T) {
+	const n, part = 210, 5
+	for name, c := range map[string]struct{ radius, faintest float64 }{
+		"even": {0.9, 1}, "slow": {1 - 1e-6, 1}, "graded": {0.9, 1e-24},
+	} {
+		// Shuffled copies of small problems, whose solutions are known to many digits.
+		rng := mattest.Seeded(n)
+		a, q, want := linalg.New(n, n), linalg.New(n, n), linalg.New(n, n)
+		for at := 0; at < n; at += part {
+			ownA := mattest.Orthogonal(rng, part).Scale(c.radius)
+			ownQ := linalg.Outer(linalg.Gaussian(rng, part, 2*part)).Scale(math.Pow(c.faintest, float64(at)/n))
+			a.Block(at, at, part, part).Copy(ownA)
+			q.Block(at, at, part, part).Copy(ownQ)
+			want.Block(at, at, part, part).Copy(linalg.From(mattest.Lyapunov(ownA.Dense(), ownQ.Sym())))
+		}
+		order := rng.Perm(n)
+		want = want.Pick(order, order)
+		missed := solve(t, a.Pick(order, order).Dense(), q.Pick(order, order).Dense()).Add(-1, want)
+		if worst := stein.Relative(missed, stein.Scales(want, want)); !(worst < 1e-13) {
+			t.Errorf("%s: an entry is off by %g of its states' sizes", name, worst)
 		}
 	}
 }

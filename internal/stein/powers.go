@@ -9,7 +9,9 @@ import (
 // Powers holds F, F², F⁴, … for a stable F. Each doubles the number of terms in
 // X = Σ (Fᵀ)ᵏ Q Fᵏ, which is Smith's method.
 type Powers struct {
-	powers []linalg.Matrix
+	powers []linalg.Banded
+	// basis, unless it is nil, is that in which the powers are held.
+	basis linalg.Rotation
 	// entry is W = √2 (F − I)⁻¹ in continuous time, where X is the sum for the powers of I + √2 W, and WᵀQW.
 	entry linalg.Matrix
 	// Gain estimates the factor by which the equation magnifies a residual.
@@ -21,22 +23,34 @@ type Powers struct {
 // Past this gain, rounding in the powers could make an unstable F look stable.
 const largestGain = 1e-5 / linalg.Epsilon
 
+// The rounding of terms this small, in single precision, is under that of the whole sum in double.
+const faint = 16 * linalg.Epsilon / linalg.SingleError
+
 // NewPowers squares F until the terms that remain are under the tolerance. It
 // reports whether that came about, which proves that F is stable.
 func (time Time) NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
-	// The rounding of terms this small, in single precision, is under that of the whole sum in double.
-	const faint = 16 * linalg.Epsilon / linalg.SingleError
-	return time.newPowers(f, tolerance, faint, largestGain)
+	return time.newPowers(f, squaring{tolerance: tolerance, rough: faint, largestGain: largestGain})
 }
 
 // NewRoughPowers is NewPowers in single precision, for corrections. It also fails where that precision could hide an unstable F.
 func (time Time) NewRoughPowers(f linalg.Matrix) (*Powers, bool) {
-	return time.newPowers(f, linalg.SingleError, math.Inf(1), 0.1/linalg.SingleError)
+	return time.newPowers(f, squaring{tolerance: linalg.SingleError, rough: math.Inf(1), largestGain: 0.1 / linalg.SingleError})
 }
 
-// newPowers works in single precision from the first power whose squared norm is at most rough.
-func (time Time) newPowers(f linalg.Matrix, tolerance, rough, largestGain float64) (*Powers, bool) {
-	p := &Powers{powers: make([]linalg.Matrix, 0, 10), Gain: 1}
+// NewBandedPowers is NewPowers in the basis of F's Hessenberg form, whose first powers are mostly zeros and cost a third as much.
+// That basis mixes the states, so a small entry of X gets the errors of the large ones.
+func (time Time) NewBandedPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
+	return time.newPowers(f, squaring{tolerance: tolerance, rough: faint, largestGain: largestGain, banded: true})
+}
+
+type squaring struct {
+	// Sums are in single precision from the first power whose squared norm is at most rough.
+	tolerance, rough, largestGain float64
+	banded                        bool
+}
+
+func (time Time) newPowers(f linalg.Matrix, s squaring) (*Powers, bool) {
+	p := &Powers{powers: make([]linalg.Banded, 0, usualPowers), Gain: 1}
 	if time == Continuous {
 		shifted, ok := linalg.FactorLU(f.Clone().AddDiagonal(-1))
 		if !ok {
@@ -45,25 +59,51 @@ func (time Time) newPowers(f linalg.Matrix, tolerance, rough, largestGain float6
 		p.entry = shifted.Solve(linalg.New(f.Rows, f.Rows).AddDiagonal(math.Sqrt2))
 		f = p.entry.Clone().Scale(math.Sqrt2).AddDiagonal(1)
 	}
+	power := linalg.Banded{Matrix: f, Upper: f.Rows}
+	if s.banded {
+		power = linalg.Banded{Matrix: f.Clone(), Upper: 1}
+		p.basis = linalg.Hessenberg(power.Matrix)
+	}
+	var room slab
 	n := float64(f.Rows)
 	// total is about Σ‖Fᵏ‖², and slowest the part of it that one mode accounts for.
 	total, slowest := n, 1.0
-	for terms := 1.0; total < largestGain; terms *= 2 {
-		size := linalg.Dot(f, f)
-		if size <= tolerance {
+	for terms := 1.0; total < s.largestGain; terms *= 2 {
+		size := linalg.Dot(power.Matrix, power.Matrix)
+		if size <= s.tolerance {
 			return p, true
 		}
 		total, slowest = total+terms*size, slowest+terms*min(size, 1)
-		p.powers, p.Gain = append(p.powers, f), max(total/n, slowest)
-		if size > rough {
+		p.powers, p.Gain = append(p.powers, power), max(total/n, slowest)
+		if size > s.rough {
 			p.exact = len(p.powers)
 		}
-		if size*size <= tolerance {
+		if size*size <= s.tolerance {
 			return p, true
 		}
-		f = linalg.Precision(size*size <= rough).AddMul(linalg.New(f.Rows, f.Rows), 1, f, f)
+		power.Matrix = room.next(f.Rows)
+		p.powers[len(p.powers)-1].SquareInto(&power, linalg.Precision(size*size <= s.rough))
 	}
 	return nil, false
+}
+
+// usualPowers serve a spectral radius of 0.95.
+const usualPowers = 9
+
+// slab gives zero matrices. Small ones are allocated together, since that would cost more than their products.
+type slab []float64
+
+func (s *slab) next(n int) linalg.Matrix {
+	const small = 8
+	if n > small {
+		return linalg.New(n, n)
+	}
+	if len(*s) == 0 {
+		*s = make(slab, usualPowers*n*n)
+	}
+	next := linalg.Shaped(n, n, *s)
+	*s = (*s)[n*n:]
+	return next
 }
 
 // Term returns the first in the sum for a Q or a residual, which is what Gain acts on. It may be q itself.
@@ -95,9 +135,9 @@ func (p *Powers) Solve(q linalg.Matrix) linalg.Matrix {
 		product.AddMul(1, q, p.entry)
 		q.Zero().AddSymTMul(1, p.entry, product)
 	}
-	for i, power := range p.powers {
-		precision := linalg.Precision(i >= p.exact)
-		precision.AddSymTMul(q, 1, power, precision.AddMul(product.Zero(), 1, q, power))
+	p.basis.Into(q)
+	for i := range p.powers {
+		p.powers[i].AddCongruence(linalg.Precision(i >= p.exact), &q, &product)
 	}
-	return q
+	return p.basis.Back(q)
 }
