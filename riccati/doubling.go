@@ -19,11 +19,27 @@ const (
 //	W = I + GH,  A ← A W⁻¹A,  G ← G + A W⁻¹G Aᵀ,  H ← H + AᵀH W⁻¹A.
 //
 // It keeps F = Aᵀ, since the kernels transpose a left factor for nothing.
-func (e *equation) byDoubling(precision linalg.Precision) (linalg.Matrix, bool) {
+func (e *equation) byDoubling() (linalg.Matrix, bool) {
 	f, g, h, ok := e.withoutCrossTerm()
 	if !ok {
 		return h, false
 	}
+	return double(f, g, h, linalg.Double)
+}
+
+// byRoughDoubling is byDoubling in single precision, for X − Q. There G is B (R + BᵀQB)⁻¹Bᵀ, so cheap inputs leave W well conditioned.
+func (e *equation) byRoughDoubling() (linalg.Matrix, bool) {
+	c, ok := e.evaluateIn(linalg.Single, e.q)
+	if !ok {
+		return linalg.Matrix{}, false
+	}
+	g := linalg.Single.AddSymMul(linalg.New(e.b.Rows, e.b.Rows), 1, e.b, c.curvature.Solve(e.b.T()))
+	rest, ok := double(c.closedLoop().T(), g, c.residual, linalg.Single)
+	return rest.Add(1, e.q), ok
+}
+
+// double overwrites its arguments, and returns H.
+func double(f, g, h linalg.Matrix, precision linalg.Precision) (linalg.Matrix, bool) {
 	n := f.Rows
 	room, enough := linalg.New(5*n, n), halfDigits
 	if n <= fewStates {
@@ -40,9 +56,14 @@ func (e *equation) byDoubling(precision linalg.Precision) (linalg.Matrix, bool) 
 			break
 		}
 		wa.CopyT(f)
-		wg.Copy(g)
-		w.Solve(solved)
-		precision.AddSymMul(h, 1, f, precision.AddMul(square.Zero(), 1, h, wa))
+		// The last step needs no W⁻¹G. That repays a second solve only for large matrices.
+		if precision == linalg.Single {
+			w.Solve(wa)
+		} else {
+			wg.Copy(g)
+			w.Solve(solved)
+		}
+		precision.AddSymMul(h, 1, f, precision.AddMul(nextF.Zero(), 1, h, wa))
 		// W⁻¹A is near the closed loop's power for the horizon so far, and the error left in H near its fourth power.
 		size := linalg.Dot(wa, wa)
 		if size*size <= enough {
@@ -50,6 +71,9 @@ func (e *equation) byDoubling(precision linalg.Precision) (linalg.Matrix, bool) 
 		}
 		if !(size < 1e100) {
 			break
+		}
+		if precision == linalg.Single {
+			w.Solve(wg.Copy(g))
 		}
 		precision.AddTMul(stepped.Zero(), 1, solved, f)
 		precision.AddSymTMul(g, 1, f, wgf)
@@ -78,7 +102,7 @@ func (e *equation) withoutCrossTerm() (f, g, h linalg.Matrix, ok bool) {
 func (e *equation) costOfAnyGain() (linalg.Matrix, bool) {
 	n, m := e.b.Rows, e.b.Cols
 	plain := newEquation(e.plant, linalg.Identity(n+m))
-	x, ok := plain.byDoubling(linalg.Double)
+	x, ok := plain.byDoubling()
 	if !ok {
 		return x, false
 	}

@@ -101,14 +101,16 @@ type candidate struct {
 }
 
 // evaluate reports false if R + BᵀXB is singular.
-func (e *equation) evaluate(x linalg.Matrix) (c candidate, ok bool) {
+func (e *equation) evaluate(x linalg.Matrix) (candidate, bool) { return e.evaluateIn(linalg.Double, x) }
+
+func (e *equation) evaluateIn(precision linalg.Precision, x linalg.Matrix) (c candidate, ok bool) {
 	n, m := e.b.Rows, e.b.Cols
-	cost, ahead := e.weights.Clone(), linalg.Mul(x, e.plant)
+	cost, ahead := e.weights.Clone(), precision.AddMul(linalg.New(n, n+m), 1, x, e.plant)
 	if e.time == stein.Continuous {
 		cost.RowRange(0, n).Add(2, ahead)
 		cost.Symmetrize()
 	} else {
-		cost.AddSymTMul(1, e.plant, ahead)
+		precision.AddSymTMul(cost, 1, e.plant, ahead)
 	}
 	c.equation, c.x, c.uncontrolled = e, x, cost.Block(0, 0, n, n)
 	if !c.curvature.Factor(cost.Block(n, n, m, m)) {

@@ -119,13 +119,13 @@ func (e *equation) solve() (candidate, bool) {
 // solveFrom takes its starts from a discrete equation with the same solution.
 func (e *equation) solveFrom(discrete *equation) (candidate, bool) {
 	if linalg.Single.Pays(e.a.Rows) {
-		if x, ok := discrete.byDoubling(linalg.Single); ok {
+		if x, ok := discrete.byRoughDoubling(); ok {
 			if found, ok := e.roughNewton(x); ok {
 				return found, true
 			}
 		}
 	}
-	if x, ok := discrete.byDoubling(linalg.Double); ok {
+	if x, ok := discrete.byDoubling(); ok {
 		if found, ok := e.quickNewtonStep(x); ok {
 			return found, true
 		}
