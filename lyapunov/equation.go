@@ -56,6 +56,7 @@ func (e equation) byDoubling() (linalg.Matrix, bool) {
 	if !stable {
 		return linalg.Matrix{}, false
 	}
+	defer powers.Release()
 	x := powers.Solve(e.q.Clone())
 	return x, e.trusts(powers, x) || e.refine(powers, x, mostSteps)
 }

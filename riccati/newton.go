@@ -27,6 +27,7 @@ func (e *equation) quickNewtonStep(x linalg.Matrix) (candidate, bool) {
 	if !stable {
 		return before, false
 	}
+	defer powers.Release()
 	if residual, noise := before.errors(powers); residual <= nearNoise*noise && powers.Trusts(residual+noise, x.Rows) {
 		return before, true
 	}

@@ -18,6 +18,9 @@ type Powers struct {
 	Gain float64
 	// exact counts the first powers, whose terms need double precision.
 	exact int
+	// room is what is left of the borrowed memory.
+	room     linalg.Matrix
+	giveBack func()
 }
 
 // Past this gain, rounding in the powers could make an unstable F look stable.
@@ -64,7 +67,6 @@ func (time Time) newPowers(f linalg.Matrix, s squaring) (*Powers, bool) {
 		power = linalg.Banded{Matrix: f.Clone(), Upper: 1}
 		p.basis = linalg.Hessenberg(power.Matrix)
 	}
-	var room slab
 	n := float64(f.Rows)
 	// total is about Σ‖Fᵏ‖², and slowest the part of it that one mode accounts for.
 	total, slowest := n, 1.0
@@ -81,7 +83,7 @@ func (time Time) newPowers(f linalg.Matrix, s squaring) (*Powers, bool) {
 		if size*size <= s.tolerance {
 			return p, true
 		}
-		power.Matrix = room.next(f.Rows)
+		power.Matrix = p.zeros(f.Rows)
 		p.powers[len(p.powers)-1].SquareInto(&power, linalg.Precision(size*size <= s.rough))
 	}
 	return nil, false
@@ -90,20 +92,25 @@ func (time Time) newPowers(f linalg.Matrix, s squaring) (*Powers, bool) {
 // usualPowers serve a spectral radius of 0.95.
 const usualPowers = 9
 
-// slab gives zero matrices. Small ones are allocated together, since that would cost more than their products.
-type slab []float64
-
-func (s *slab) next(n int) linalg.Matrix {
-	const small = 8
-	if n > small {
+// zeros returns a new matrix. Small ones come from borrowed room, since allocating them would cost as much as their products.
+func (p *Powers) zeros(n int) linalg.Matrix {
+	const small = 40
+	if n <= small && p.giveBack == nil {
+		p.room, p.giveBack = linalg.Borrow((usualPowers+1)*n, n)
+	}
+	if p.room.Rows < n {
 		return linalg.New(n, n)
 	}
-	if len(*s) == 0 {
-		*s = make(slab, usualPowers*n*n)
+	next := linalg.Shaped(n, n, p.room.Data)
+	p.room.Rows, p.room.Data = p.room.Rows-n, p.room.Data[n*n:]
+	return next.Zero()
+}
+
+// Release lets later powers reuse the memory of these, which must not be used again. It need not be called.
+func (p *Powers) Release() {
+	if p.giveBack != nil {
+		p.giveBack()
 	}
-	next := linalg.Shaped(n, n, *s)
-	*s = (*s)[n*n:]
-	return next
 }
 
 // Term returns the first in the sum for a Q or a residual, which is what Gain acts on. It may be q itself.
@@ -130,7 +137,7 @@ func (p *Powers) Trusts(residual float64, n int) bool {
 
 // Solve overwrites q with X.
 func (p *Powers) Solve(q linalg.Matrix) linalg.Matrix {
-	product := linalg.New(q.Rows, q.Cols)
+	product := p.zeros(q.Rows)
 	if p.entry.Rows > 0 {
 		product.AddMul(1, q, p.entry)
 		q.Zero().AddSymTMul(1, p.entry, product)
