@@ -81,14 +81,18 @@ func (c *chunk) excursions() (found []excursion) {
 func (c *chunk) steps() (sums, largest []float64) {
 	width := c.rows.Cols
 	sums, largest = make([]float64, width), make([]float64, width)
-	for at := width; at < len(c.rows.Data); at += width {
-		before, now := c.rows.Data[at-width:][:len(sums)], c.rows.Data[at:][:len(sums)]
-		for column, v := range now {
-			step := math.Abs(v - before[column])
-			sums[column] += step
-			if step > largest[column] {
-				largest[column] = step
+	// A band of rows stays in the first cache while its columns are summed in registers.
+	const band = 32
+	for top := 1; top < c.rows.Rows; top += band {
+		rows := c.rows.Data[(top-1)*width : min(top+band, c.rows.Rows)*width]
+		for column := range sums {
+			// Sizes order as their bits do, which needs no branch.
+			sum, most, before := 0.0, math.Float64bits(largest[column]), rows[column]
+			for at := column + width; at < len(rows); at += width {
+				step := math.Abs(rows[at] - before)
+				sum, most, before = sum+step, max(most, math.Float64bits(step)), rows[at]
 			}
+			sums[column], largest[column] = sums[column]+sum, math.Float64frombits(most)
 		}
 	}
 	return sums, largest

@@ -72,6 +72,11 @@ func kindOf(cell []byte) cellKind {
 	if v, err := strconv.ParseFloat(string(cell), 64); err == nil && !math.IsNaN(v) {
 		return number
 	}
+	// Under a wrong separator a whole line is one cell.
+	const longestGrouped = 64
+	if len(cell) > longestGrouped {
+		return text
+	}
 	if missingWords[strings.ToLower(string(cell))] {
 		return missing
 	}
