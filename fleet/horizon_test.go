@@ -198,7 +198,7 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 }
 
 func TestNoGainOnAFitForAHorizonIsVouchedForAndUnstable(t *testing.T) {
-	sweep(t)
+	longSweep(t)
 	vouched := 0
 	for seed, kind := range slices.Sorted(maps.Keys(rigKinds)) {
 		rng := mattest.Seeded(seed)

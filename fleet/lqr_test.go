@@ -68,7 +68,7 @@ func TestLQRRefusals(t *testing.T) {
 }
 
 func TestTheTruePlantSettlesAsNearAsIsSaid(t *testing.T) {
-	sweep(t)
+	longSweep(t)
 	elsewhere := map[string]float64{"load_rad_s": 60}
 	for name, c := range map[string]struct {
 		datasets.Simulation

@@ -185,7 +185,7 @@ var spoilers = map[string]spoiler{
 }
 
 func TestNoGainThatIsVouchedForIsUnstable(t *testing.T) {
-	sweep(t)
+	longSweep(t)
 	vouched := 0
 	for seed, kind := range slices.Sorted(maps.Keys(rigKinds)) {
 		rng := mattest.Seeded(seed)

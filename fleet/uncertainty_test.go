@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"os"
 	"slices"
 	"testing"
 
@@ -53,8 +54,16 @@ func sweep(t *testing.T) {
 	}
 }
 
-func TestIntervalsCoverTheTruth(t *testing.T) {
+// longSweep is for one that takes over ten seconds of a core.
+func longSweep(t *testing.T) {
+	if os.Getenv("KINDRED_SWEEPS") == "" {
+		t.Skip("set KINDRED_SWEEPS=1 to run this one too")
+	}
 	sweep(t)
+}
+
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	longSweep(t)
 	for name, s := range map[string]datasets.Simulation{
 		"the paper's plants":  {Paper: true},
 		"diverse plants":      {Paper: true, Diversity: 1},
