@@ -201,14 +201,14 @@ func (v *Verdict) prediction(use string, model *fleet.Model, e *fleet.Evaluation
 	if horizon == fleet.FreeRun && v.Unstable != nil {
 		f.add(Doubtful, "%s, so that a free run grows without bound: %s.", unstableAsFitted, words.List(v.Unstable, 3))
 	}
-	if horizon != 1 || e == nil {
+	if e == nil {
 		return f
 	}
 	if seen := v.mark(model, Unchecked, func(p *fleet.Plant) bool { return ScoresOf(e, p.Name).Samples == p.Samples }); seen != nil {
-		f.add(Unchecked, "The logs of %s have just as many samples as were fitted. If they are the same logs, every error here is too low.",
+		f.add(Unchecked, "The logs of %s have just as many samples as were fitted. If they are the same logs, this error is too low.",
 			words.List(seen, 3))
 	}
-	if model.Horizon == 0 {
+	if horizon == 1 && model.Horizon == 0 {
 		for _, pattern := range Patterns(e) {
 			f.add(Doubtful, "%s", pattern)
 		}
