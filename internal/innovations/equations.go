@@ -258,7 +258,8 @@ func (l *linearisation) addCausality() {
 // watcher keeps a run's e, and tallies its habits.
 func (l *linearisation) watcher(r int) func(*probes, linalg.Matrix, drifts) {
 	t := &l.Tally
-	if t.Runs++; l.Resting[r] {
+	t.Runs++
+	if l.Resting[r] {
 		t.Rested++
 	}
 	l.Errors = append(l.Errors, linalg.Shaped(0, l.Form.Outputs, nil))

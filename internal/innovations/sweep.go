@@ -174,7 +174,8 @@ func (g *gram) add(weight float64, row []float64) {
 	for j, v := range row {
 		own[j] = weight * v
 	}
-	if g.filled++; g.filled == g.batch.Rows {
+	g.filled++
+	if g.filled == g.batch.Rows {
 		g.total()
 	}
 }

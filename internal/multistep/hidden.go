@@ -155,7 +155,8 @@ func (p Prior) Descend(theta []float64, iterations int, linearise func(theta []f
 		case gain > fall/2:
 			radius = max(radius, 2*length)
 		}
-		if slight++; gain > enough {
+		slight++
+		if gain > enough {
 			slight = 0
 		}
 		theta, n = next, there

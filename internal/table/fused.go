@@ -34,7 +34,8 @@ func (f *plainFormat) parse(text []byte, at, end int, row plainRow) bool {
 		if slots[0] >= 0 {
 			if failures < patience {
 				count, next := decimals(text, at, end, f.separator, slots, row.values)
-				if failures++; count > 0 {
+				failures++
+				if count > 0 {
 					slots, at, failures = slots[count:], next, 0
 					continue
 				}

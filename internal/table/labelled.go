@@ -50,7 +50,8 @@ func labelledIn(sample []line) *labelled {
 	counts, most, layout := map[string]int{}, 0, new(labelled)
 	for _, l := range sample {
 		pattern, stamp, _ := patternOf(l.text, nil)
-		if counts[pattern]++; counts[pattern] == 1 {
+		counts[pattern]++
+		if counts[pattern] == 1 {
 			layout.record = append(layout.record, pattern)
 		}
 		most, layout.stamped = max(most, counts[pattern]), stamp != nil

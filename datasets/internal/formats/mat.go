@@ -153,7 +153,8 @@ func matName(content []byte) string {
 
 // readMatrix reads a variable, or a member of one, which is then given its name.
 func (r *matReader) readMatrix(parts *matParts, name string, depth int) error {
-	if r.variables++; r.variables > mostMATVariables || depth > deepestMAT {
+	r.variables++
+	if r.variables > mostMATVariables || depth > deepestMAT {
 		return fmt.Errorf("it has over %d variables, or nests them over %d deep", mostMATVariables, deepestMAT)
 	}
 	if len(parts.data) == 0 {

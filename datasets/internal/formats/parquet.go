@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"time"
 
@@ -107,23 +106,30 @@ func (t *parquetTable) Next() (Row, error) {
 		return Row{}, io.EOF
 	}
 	t.row++
-	for _, column := range t.inUse {
-		if column.at++; column.at >= len(column.numbers) {
+	values, unusable := t.values, -1
+	for i, column := range t.inUse {
+		column.at++
+		if column.at >= len(column.numbers) {
 			if err := column.refill(); err == io.EOF {
 				return Row{}, damaged(io.ErrUnexpectedEOF)
 			} else if err != nil {
 				return Row{}, err
 			}
 		}
-	}
-	for i, column := range t.inUse[:len(t.values)] {
-		t.values[i] = column.numbers[column.at]
-		if math.Abs(t.values[i]) > table.LargestValue {
-			if column.holdsText {
-				return Row{}, fault.InRow(int(t.row), ", column %q: %.40q is not a number", column.name, column.text())
+		if i < len(values) {
+			value := column.numbers[column.at]
+			values[i] = value
+			if (value > table.LargestValue || value < -table.LargestValue) && unusable < 0 {
+				unusable = i
 			}
-			return Row{}, usable(t.values[i], int(t.row), column.name)
 		}
+	}
+	if unusable >= 0 {
+		column := t.inUse[unusable]
+		if column.holdsText {
+			return Row{}, fault.InRow(int(t.row), ", column %q: %.40q is not a number", column.name, column.text())
+		}
+		return Row{}, usable(values[unusable], int(t.row), column.name)
 	}
 	return Row{Line: int(t.row)}, nil
 }

@@ -105,7 +105,8 @@ func ticksOf(value parquet.Value) int64 {
 }
 
 func (c *parquetColumn) next() error {
-	if c.at++; c.at < len(c.numbers) {
+	c.at++
+	if c.at < len(c.numbers) {
 		return nil
 	}
 	return c.refill()

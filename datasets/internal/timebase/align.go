@@ -118,7 +118,8 @@ func (a *Aligner) Add(r Row) error {
 			a.signals[i].readings, a.now = append(a.signals[i].readings, reading{r.Time, v, r.Line}), max(a.now, r.Time)
 		}
 	}
-	if a.rows++; a.rows < usualSteps {
+	a.rows++
+	if a.rows < usualSteps {
 		return nil
 	}
 	return a.advance(false)

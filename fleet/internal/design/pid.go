@@ -119,7 +119,8 @@ func (t *tuner) search() (best Tuning, found bool) {
 				break
 			}
 			if cost, stable := t.costOf(tuning); stable {
-				if tried++; cost < least {
+				tried++
+				if cost < least {
 					best, least, found = tuning, cost, true
 				}
 			}

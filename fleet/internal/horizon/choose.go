@@ -198,7 +198,8 @@ func (l *learner) chooseLags(ctx context.Context) ([]*candidate, error) {
 			if err := consider(lags); err != nil {
 				return nil, err
 			}
-			if idle++; best == nil || lags == bestLags {
+			idle++
+			if best == nil || lags == bestLags {
 				idle = 0
 			} else if idle == patience {
 				break
