@@ -160,6 +160,17 @@ func TestADeadTimeOfAHundredSamplesIsFoundInOnePlant(t *testing.T) {
 	}
 }
 
+// A slow plant's response is spread so thinly that lags which stop short of its dead time leave white residuals.
+func TestADeadTimeThatPassesForWhiteIsADoubt(t *testing.T) {
+	heaters := datasets.Files{Paths: []string{"../examples/heaters"}}
+	for lags, isMissed := range map[int]bool{6: true, 16: false} {
+		model := mattest.Must(fleet.Fit(t.Context(), heaters, fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: lags}))
+		if !model.Whiteness.White || model.Plants[0].Has(fleet.Delayed) != isMissed {
+			t.Errorf("with %d lags: %+v, and the warnings %v", lags, model.Whiteness, model.Plants[0].Warnings)
+		}
+	}
+}
+
 func responseError(got, want control.System, frequencies ...float64) (worst float64) {
 	truths := mattest.Must(want.FrequencyResponse(frequencies))
 	for f, response := range mattest.Must(got.FrequencyResponse(frequencies)) {

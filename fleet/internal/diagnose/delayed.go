@@ -3,10 +3,13 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 
+	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
+	"gonum.org/v1/gonum/floats"
 )
 
 // Delayed is for residuals that follow an input from further back than the lags reach, in the fleet or in this plant.
@@ -24,6 +27,30 @@ func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
 		return nil
 	}
 	return &Delay{layout.Columns()[len(layout.States)+c.Drive], c.Steps}
+}
+
+// FaintDelayOf finds the delay of a slow plant, whose response is spread too thinly for [DelayOf]. The residuals must still follow the
+// drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out is put back.
+func FaintDelayOf(fit lagged.Fit, unmodelled *lagged.Unmodelled, c rounds.DelayedCorrelation) *Delay {
+	const leastStandardErrors = 5
+	if unmodelled == nil || c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
+		return nil
+	}
+	longer, delay := fit.With(unmodelled, 1), Delay{Input: fit.Layout.Columns()[len(fit.Layout.States)+c.Drive]}
+	for output := range longer.M.Rows {
+		squares := make([]float64, longer.Layout.Lags)
+		for i, entry := range longer.Layout.Entries() {
+			if entry.Column == len(fit.Layout.States)+c.Drive {
+				squares[entry.Lag] = math.Pow(longer.M.At(output, i), 2)
+			}
+		}
+		within, beyond := squares[:fit.Layout.Lags], squares[fit.Layout.Lags:]
+		if floats.Sum(beyond) <= floats.Sum(within) {
+			return nil
+		}
+		delay.Steps = max(delay.Steps, len(within)+floats.MaxIdx(beyond))
+	}
+	return &delay
 }
 
 func delayed(e *Evidence) string {

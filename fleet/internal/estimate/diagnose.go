@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
@@ -115,12 +116,15 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 	if p.ahead == nil || p.ahead[0].Hidden != nil {
 		p.fleet.Verdicts.Whiteness = diagnose.WhitenessOf(findings.Autocovariance.Largest())
 	}
+	clearest := findings.CrossCovariance.Clearest(p.Layout.Lags)
 	p.fleet.Verdicts = diagnose.Fleet{
 		Whiteness: p.fleet.Verdicts.Whiteness,
 		Unexcited: diagnose.MostlyUnexcited(evidence),
-		Delay:     diagnose.DelayOf(p.layout(), findings.CrossCovariance.Clearest(p.Layout.Lags)),
+		Delay:     diagnose.DelayOf(p.layout(), clearest),
 	}
 	if m := findings.Unmodelled.Coefficients(len(p.Layout.States)); m.Rows > 0 {
 		p.fleet.Unmodelled = &lagged.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
+		typical := lagged.Of(p.layout(), p.fleet.Prior.Pooled())
+		p.fleet.Verdicts.Delay = cmp.Or(p.fleet.Verdicts.Delay, diagnose.FaintDelayOf(typical, p.fleet.Unmodelled, clearest))
 	}
 }
