@@ -13,6 +13,7 @@ import (
 )
 
 // Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second is a sample.
+// A model with several lags has modes and zeros that only fit its noise, whatever their intervals; hidden states give these figures better.
 type Description struct {
 	Plant string `json:"plant"`
 	// DCGains has an entry for each input and disturbance, and each output. It is empty for a plant that Integrates.

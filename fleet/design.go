@@ -29,10 +29,11 @@ type Gain struct {
 	Vouched bool
 	Doubts  []string
 	// Stability is the probability that the loop is stable, over the fit's uncertainty. It is nil where error bars do not hold.
+	// With hidden states it is that of a normal error within the loop's clearance, and a vouched gain needs 0.997.
 	Stability *float64
 	// Controlled names the measured columns whose setpoints can change at run time.
 	Controlled []string
-	// Tuning is nil unless [PID] made the gain.
+	// Tuning is nil unless [PID] made the gain. Files and the commands' JSON call it pid.
 	Tuning *Tuning
 
 	// law is nil unless the controller has states of its own. It holds only what the fields above do not.

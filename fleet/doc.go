@@ -3,10 +3,11 @@
 //
 // [Fit] learns a [Model] from files or from trajectories in memory. [FewShot] fits
 // newcomers with it, [Evaluate] and [Predict] try it on logs, and [Save] and [Load]
-// keep it as JSON. [LQR] designs a gain for a fitted plant, [Model.Policy] runs
-// one, and a [Tracker] keeps a fit up to date.
+// keep it as JSON. [Model.Describe] gives a plant's gains, time constants and resonances.
+// [LQR] and [PID] design a controller for it, [Model.Policy] runs one, and a [Tracker] keeps a fit up to date.
 //
-// A fit is for one step ahead, unless [Settings] has a Horizon: a number of steps, or [FreeRun] for simulation.
+// [Settings] choose the kind of model. With States it is a regression for one step ahead, unless there is a Horizon:
+// a number of steps, or [FreeRun] for simulation. Terms add nonlinear regressors to that. With Outputs the state is hidden.
 //
 // The same functions imitate experts, with datasets.Imitation as the kind in
 // [Settings]; [CloseLoops] then tries the gains on plants.

@@ -11,7 +11,7 @@ import (
 	"github.com/kindred/kindred/internal/evidence"
 )
 
-// The functions here are for the report. They return internal types, so other programs cannot use them, and they may change in any release.
+// The functions here are for the report. They return internal types, are not promised, and may change in any release.
 
 // FiguresOf returns the numbers by which a plant or an expert is compared with its fleet.
 func FiguresOf(m *Model, p *Plant) []evidence.Figure { return m.figures(p, intervalDraws) }

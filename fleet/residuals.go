@@ -60,7 +60,7 @@ func (s *residualSums) add(rows linalg.Matrix, outputs int) {
 }
 
 func (s residualSums) residuals(method Method) Residuals {
-	r, outputs := Residuals{Method: method, Band: 1.96 / math.Sqrt(float64(s.count))}, s.products[0].Rows
+	r, outputs := Residuals{Method: method, Band: confidence / math.Sqrt(float64(s.count))}, s.products[0].Rows
 	series := func(output, other int) (correlations []float64) {
 		for _, product := range s.products {
 			correlations = append(correlations, product.At(output, other)/float64(s.count))

@@ -35,7 +35,10 @@ func leaves(text string, numbered bool) map[string]string {
 }
 
 func TestOutputsHaveTheFieldsPromised(t *testing.T) {
+	loop := read("testdata/v1/setpoint.csv")
 	withExamples(t)
+	shell(t, "mkdir loops")
+	write(t, "loops/loop.csv", loop)
 	var lines []string
 	for _, call := range []string{
 		"sysid generate --out runs --plants 3",
@@ -51,11 +54,15 @@ func TestOutputsHaveTheFieldsPromised(t *testing.T) {
 		"sysid export --model gain.json --out gain.h",
 		"sysid fit --data examples/runs --lags 1 --horizon 5 --out ahead.json" + servo,
 		"sysid describe --model few-shot.json",
+		"sysid fit --data examples/runs --lags 1 --terms 'abs(twist_rad)' --out terms.json" + servo,
+		"sysid describe --model terms.json --plant servo-01",
+		"sysid lqr --model terms.json --plant servo-01",
 		"sysid generate --fleet heater --plants 1 --out heaters",
 		"sysid fit --data heaters --outputs temp_C --inputs power_pct --order 2 --out hidden.json",
 		"sysid describe --model hidden.json",
 		"sysid lqr --model hidden.json --integral temp_C",
 		"sysid pid --model hidden.json --form pid",
+		"imitate train --data loops --states setpoint,level --inputs valve --setpoints setpoint=level",
 		"imitate train --data examples/demos" + expert,
 		"imitate few-shot --model model.json --data examples/demos/new --dynamics examples/demos/truth.json",
 		"imitate evaluate --model few-shot.json --data examples/demos/later --dynamics examples/demos/truth.json",

@@ -19,12 +19,17 @@ func feedback(e *Evidence) string {
 		return ""
 	}
 	disagrees := e.Fleet.Whiteness.White && e.Ahead.Disagreement > mostDisagreement
-	if !disagrees && !Answers(e.Motions, e.Autocorrelation) {
+	answers := Answers(e.Motions, e.Autocorrelation)
+	if !disagrees && !answers {
 		return ""
 	}
 	remedy := "fit without [Settings.Horizon]"
 	if e.Hidden.Parameters > 0 {
 		remedy = "fit with [Settings.Horizon] 1"
+	}
+	if !answers && e.Hidden.Parameters == 0 {
+		return "this fit is far from a one-step fit whose residuals are white; feedback would bias this one, and noisy sensors the other, " +
+			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, without [Settings.Horizon]"
 	}
 	return "the logs seem to be taken under feedback, which biases a fit over several steps: it predicts logs like these, " +
 		"but may be wrong about the plant itself; for a gain or for its poles, " + remedy

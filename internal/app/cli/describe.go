@@ -1,152 +1,44 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strconv"
+	"context"
 
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/words"
-	"github.com/kindred/kindred/repr"
 )
 
-func (c *console) describeReading(columns datasets.Columns, measured string, modelDt float64, read datasets.Reading, plants int) {
-	clock := "sample time unknown, so results are per sample"
-	if dt := cmp.Or(read.Dt, modelDt); dt > 0 {
-		clock = fmt.Sprintf("sample time %.5g s", dt)
-	}
-	if read.Resampled {
-		clock += ", after resampling"
-	}
-	if read.DtAssumed {
-		clock += " (taking the clock to be in seconds)"
-	}
-	c.say("Read %s of %s from %s; %s.", words.Count(read.Pairs, "sample"), words.Count(plants, c.noun()), words.Count(read.Files, "file"),
-		clock)
-	if read.Gaps+read.Dropped > 0 {
-		c.say("  Skipped %s in the clock, and %s with a missing value.", words.Count(read.Gaps, "gap"), words.Count(read.Dropped, "sample"))
-	}
-	for i, columns := range [][]string{columns.States, columns.Inputs, columns.Disturbances} {
-		if len(columns) > 0 {
-			c.say("  %s: %s", words.Count(len(columns), []string{measured,
-				"input", "disturbance"}[i]), words.List(wording.WithUnits(columns, read.Units), 8))
+func defineDescribe(flags *flagSet) action {
+	given := flags.model()
+	var settings fleet.DescribeSettings
+	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
+	flags.linearizeAt(&settings.Setpoint)
+	return func(_ context.Context, out *console) error {
+		model, err := given.load()
+		if err != nil {
+			return err
 		}
+		d, err := model.Describe(settings)
+		if err != nil {
+			return err
+		}
+		for _, doubt := range d.Doubts {
+			out.warn("%s", doubt)
+		}
+		if out.json {
+			return printJSON(out, d)
+		}
+		out.describeTraits(model, d)
+		return nil
 	}
-	c.say("")
 }
 
-func (c *console) describeChoices(model *fleet.Model) {
-	if model.Order() > 0 {
-		c.say("Order      %d: %s", model.Order(), wording.Lags(model))
+func (c *console) describeTraits(model *fleet.Model, d *fleet.Description) {
+	if len(d.Doubts) > 0 {
+		c.say("%s, with %s. These figures are NOT vouched for, and have no intervals: see the warnings.", d.Plant, wording.Form(model))
 	} else {
-		c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
+		c.say("%s, with %s, in the units of its logs:", d.Plant, wording.Form(model))
 	}
-	if model.Nonlinear() {
-		c.say("Terms      %s", wording.TermGain(model))
-	}
-	c.say("Residuals  %s", wording.Whiteness(model))
-	v := model.Validation
-	if v == nil || model.Horizon != 0 {
-		c.say("")
-		return
-	}
-	reason := "as given"
-	if len(v.Structures) > 1 {
-		reason = fmt.Sprintf("few-shot error on %ss left out is %s for nominal and %s for lowrank", c.noun(),
-			wording.Percent(v.Structures[repr.Nominal]), wording.Percent(v.Structures[repr.LowRank]))
-	}
-	c.say("Structure  %s: %s", model.Structure, reason)
-	reason = "as given"
-	if len(v.Ranks) > 0 && model.Rank() == len(model.Regressors()) {
-		reason = "full, since no direction can be left out without loss"
-	} else if len(v.Ranks) > 0 {
-		reason = fmt.Sprintf("the least that predicts %ss left out as well as any up to %d", c.noun(), len(v.Ranks))
-	}
-	c.say("Rank       %d: %s", model.Rank(), reason)
-	c.say("")
-}
-
-func (c *console) describeValidation(model *fleet.Model) {
-	if model.Horizon != 0 {
-		c.say("Held-out error at the horizon (%s), as RMS over each %s's spread in the fleet:", wording.HorizonName(model.Horizon),
-			wording.Measured(model))
-		c.table(wording.HorizonTrials(model))
-		c.say("")
-		return
-	}
-	if model.Validation == nil {
-		return
-	}
-	rows, remarks := wording.HeldOut(model.Validation)
-	c.say("Held-out error, as RMS over each channel's standard deviation:")
+	rows, remarks := wording.Traits(model, d)
 	c.table(rows)
-	c.sayAll(append(remarks, wording.DataNeed(model), ""))
-}
-
-func (c *console) describeExpectation(model *fleet.Model) {
-	samples := make([]int, len(model.Plants))
-	for i, p := range model.Plants {
-		samples[i] = p.Samples
-	}
-	slices.Sort(samples)
-	if few, found := wording.NearestTrial(model.Validation, samples[len(samples)/2]); found && model.Horizon == 0 {
-		c.say("From %s, %ss left out of the fleet had a one-step error of %s (alone %s, pooled %s).",
-			words.Count(few.Samples, "sample"), c.noun(), wording.Percent(few.Fleet), wording.Percent(few.Alone),
-			wording.Percent(few.Pooled))
-	}
-}
-
-// describeTerms prints their weights, as far as those fit on a screen.
-func (c *console) describeTerms(model *fleet.Model) {
-	const longest = 60
-	if !model.Nonlinear() {
-		return
-	}
-	rows := wording.TermWeights(model)
-	c.say("The terms' weights, in the units of the logs:")
-	c.table(rows[:min(len(rows), longest)])
-	if len(rows) > longest {
-		c.say("The model file has the other %d.", len(rows)-longest)
-	}
-	c.say("")
-}
-
-// describeMatrices prints the fit of a single plant, if it fits on a screen.
-func (c *console) describeMatrices(model *fleet.Model) {
-	const widest, longest = 4, 30
-	if model.Order() > 0 {
-		// A model of several plants gives an error, and nothing is said.
-		if d, err := model.Describe(fleet.DescribeSettings{}); err == nil && len(d.DCGains) <= longest {
-			c.describeTraits(model, d)
-			c.say("")
-		}
-		return
-	}
-	if len(model.Plants) > 1 || len(model.Outputs()) > widest && len(model.Regressors()) > 7 || len(model.Regressors()) > longest {
-		c.describeTerms(model)
-		return
-	}
-	p, law, bars := &model.Plants[0], "x[k+1] = A x + B u + offset", "with 95% intervals"
-	if p.K != nil {
-		law = "u = -K x + offset"
-	} else if model.Nonlinear() {
-		law += " + weighted terms"
-	}
-	if p.Doubts() != nil {
-		bars = "with its error bars withheld for the warnings above"
-	}
-	c.say("The fit of %s, for %s, %s:", p.Name, law, bars)
-	c.table(wording.Coefficients(model, p))
-	c.say("")
-}
-
-func numbers(values []float64) []string {
-	cells := make([]string, len(values))
-	for i, v := range values {
-		cells[i] = strconv.FormatFloat(v, 'g', 4, 64)
-	}
-	return cells
+	c.sayAll(remarks)
 }

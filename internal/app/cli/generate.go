@@ -30,21 +30,25 @@ type generated struct {
 	Truth    string   `json:"truth"`
 }
 
+// A heater takes some hundreds of rows to settle.
+const heaterRows, fewHeaterRows = 500, 150
+
 func defineGenerate(flags *flagSet) action {
 	kind := flags.kind
 	simulation := datasets.Simulation{Kind: kind}
 	folder := flags.String("out", "", "the `FOLDER` to write, which must be new or empty")
 	flags.require("out")
 	family := new(string)
-	flags.Var(choice{family, []string{"servo", "paper", "heater"}}, "fleet",
-		"DC servos with flexible shafts, the DFW paper's fleet, or for sysid heaters with hidden states and dead time")
-	rows, fewRows := 200, 20
-	if kind == datasets.Imitation {
-		rows, fewRows = 75, 10
+	families, about := []string{"servo", "paper"}, "DC servos with flexible shafts, or the DFW paper's fleet"
+	rows, fewRows, longer := 75, 10, func(int) string { return "" }
+	if kind == datasets.Identification {
+		families, about = append(families, "heater"), about+", or heaters with hidden states and dead time"
+		rows, fewRows, longer = 200, 20, func(rows int) string { return fmt.Sprint("; for heaters the default is ", rows) }
 	}
+	flags.Var(choice{family, families}, "fleet", about)
 	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12, or the paper's 25")
-	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log; for heaters the default is 500")
-	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log; for heaters the default is 150")
+	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log"+longer(heaterRows))
+	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log"+longer(fewHeaterRows))
 	flags.Float64Var(&simulation.Diversity, "diversity", 0,
 		"the `SCALE` of the differences between plants (default 0.2 for servos, and the paper's own for its fleet)")
 	flags.Var(assignments[float64]{values: &simulation.SensorNoise, parse: parseNumber}, "sensor-noise",
@@ -58,12 +62,11 @@ func defineGenerate(flags *flagSet) action {
 		simulation.Paper, simulation.Seed = *family == "paper", flags.seed
 		simulation.Heaters = *family == "heater"
 		if simulation.Heaters {
-			// A heater takes some hundreds of rows to settle.
 			if !flags.Changed("rows") {
-				rows = 500
+				rows = heaterRows
 			}
 			if !flags.Changed("newcomer-rows") {
-				fewRows = 150
+				fewRows = fewHeaterRows
 			}
 		}
 		truth, err := datasets.Simulate(simulation)

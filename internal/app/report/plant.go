@@ -86,7 +86,7 @@ func (s subject) traceChart(trace *evidence.Trace, output int, places []int) cha
 		last = trace.Free
 	}
 	if trace.Std != nil {
-		const deviations = 1.96
+		const deviations = wording.Deviations95
 		below, above := of(last), of(last)
 		floats.AddScaled(below, -deviations, of(trace.Std))
 		floats.AddScaled(above, deviations, of(trace.Std))

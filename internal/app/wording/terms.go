@@ -62,7 +62,7 @@ func TermWeights(model *fleet.Model) [][]string {
 		if len(own) > 1 {
 			spread = fmt.Sprintf("%.4g to %.4g", own[0], own[len(own)-1])
 		} else if std != nil {
-			reach := 1.96 * std.At(output, first+term)
+			reach := Deviations95 * std.At(output, first+term)
 			spread = fmt.Sprintf("%.4g to %.4g", own[0]-reach, own[0]+reach)
 		}
 		rows = append(rows, []string{labels[term].Name, outputs[output], fmt.Sprintf("%.4g", stat.Quantile(0.5, stat.Empirical, own, nil)),

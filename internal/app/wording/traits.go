@@ -60,10 +60,9 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		remarks = append(remarks, "It is unstable as fitted: a negative time constant or damping grows, and it settles only in a loop.")
 	}
 	if model.Order() == 0 && model.Lags > 1 {
-		remarks = append(remarks, "Lags give a rough dead time, and poles and zeros that only fit the noise. For these figures, --outputs "+
-			"is better.")
-	}
-	if inverse {
+		remarks = append(remarks, "Lags give a rough dead time, and poles and zeros that only fit the noise. "+
+			"For these figures, --outputs is better.")
+	} else if inverse {
 		remarks = append(remarks, "A real zero past 1 is an inverse response, and a loop must stay well below its frequency.")
 	}
 	return rows, remarks

@@ -74,18 +74,19 @@ func untried(model *fleet.Model) string {
 	if 2*unlike > len(model.Plants) {
 		return "It is unlike the fleet, whose errors say nothing of its predictions" + remedy
 	}
-	tried, _ := NearestTrial(model.Validation, typicalSamples(model))
+	tried, _ := NearestTrial(model.Validation, TypicalSamples(model))
 	if model.Horizon != 0 {
 		tried.Samples = model.HorizonTrials()[0].Rows
 	}
-	if own := typicalSamples(model); 2*(own+model.Lags) < tried.Samples {
+	if own := TypicalSamples(model); 2*(own+model.Lags) < tried.Samples {
 		return fmt.Sprintf("Its predictions are untried from as few as %s, and the fewest tried were %d%s",
 			words.Count(own, "sample"), tried.Samples, remedy)
 	}
 	return ""
 }
 
-func typicalSamples(model *fleet.Model) int {
+// TypicalSamples returns the median over a model's plants.
+func TypicalSamples(model *fleet.Model) int {
 	samples := make([]int, len(model.Plants))
 	for i, p := range model.Plants {
 		samples[i] = p.Samples
@@ -96,7 +97,7 @@ func typicalSamples(model *fleet.Model) int {
 
 func predictionUse(model *fleet.Model) []string {
 	const forSimulation = "To simulate, fit with --horizon free."
-	few, found := NearestTrial(model.Validation, typicalSamples(model))
+	few, found := NearestTrial(model.Validation, TypicalSamples(model))
 	switch {
 	case !found && model.Kind == datasets.Imitation:
 		return []string{"Its predictions have not been tried on held-out rows."}
@@ -131,7 +132,7 @@ const shortLog = 20
 
 // Chosen returns the trial that a model's typical plant is fitted by, if its states move.
 func Chosen(model *fleet.Model) fleet.HorizonTrial {
-	rows := float64(typicalSamples(model) + model.Lags)
+	rows := float64(TypicalSamples(model) + model.Lags)
 	distance := func(t fleet.HorizonTrial) float64 { return math.Abs(math.Log(float64(t.Rows) / rows)) }
 	trials := slices.DeleteFunc(model.HorizonTrials(), func(t fleet.HorizonTrial) bool { return t.Quiet })
 	return slices.MinFunc(trials, func(a, b fleet.HorizonTrial) int { return cmp.Compare(distance(a), distance(b)) })

@@ -104,7 +104,7 @@ func Lags(model *fleet.Model) string {
 	case model.Instruments || len(model.SensorNoise) > 0:
 		return "the physical model, with the bias of sensor noise removed"
 	case model.Horizon != 0:
-		return "as given, or the best at the horizon on held-out rows"
+		return "the best at the horizon on held-out rows, unless it was given"
 	case at < 0:
 		return "not searched"
 	case at == 0 && model.LagTrials[0].Whiteness.White && model.Lags > 1:
@@ -184,7 +184,7 @@ func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
 		for j := range regressors {
 			values = append(values, fmt.Sprintf("%.4g", coefficients.At(i, j)))
 			if std != nil {
-				intervals = append(intervals, fmt.Sprintf("±%.2g", 1.96*std.At(i, j)))
+				intervals = append(intervals, fmt.Sprintf("±%.2g", Deviations95*std.At(i, j)))
 			}
 		}
 		rows = append(rows, append(values, fmt.Sprintf("%.4g", p.Offset[i])))
@@ -204,3 +204,6 @@ func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
 	}
 	return transposed
 }
+
+// Deviations95 is how many standard deviations a 95% interval reaches to either side.
+const Deviations95 = 1.96
