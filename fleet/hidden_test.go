@@ -331,3 +331,26 @@ func TestALaggedModelIsDescribedToo(t *testing.T) {
 	}
 	mattest.Within(t, "the dead time", d.Delays[0].Seconds, 3*cmp.Or(model.Dt, 1), 1e-9)
 }
+
+// BenchmarkSlowNoise gives the share of simulated heaters whose true gain is in its interval. Their noise has the plant's own slow pole.
+func BenchmarkSlowNoise(b *testing.B) {
+	for b.Loop() {
+		const fleets, plants, rows = 10, 12, 500
+		covered := 0.0
+		for seed := range uint64(fleets) {
+			truth := mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true, Plants: plants, Seed: 100 + seed}))
+			var logs datasets.Trajectories
+			for i := range plants {
+				logs = append(logs, mattest.Must(truth.Log(i, 0, rows)))
+			}
+			model := mattest.Must(fleet.Fit(b.Context(), logs, fleet.Settings{Outputs: []string{"x1"}}))
+			for _, p := range truth.Plants[:plants] {
+				d := mattest.Must(model.Describe(fleet.DescribeSettings{Plant: p.Name}))
+				if len(d.DCGains) > 0 && holds(d.DCGains[0].Interval, mattest.Must(p.System.DCGain()).At(0, 0)) {
+					covered++
+				}
+			}
+		}
+		b.ReportMetric(100*covered/(fleets*plants), "%covered")
+	}
+}

@@ -1,6 +1,7 @@
 package multistep
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -169,15 +170,25 @@ func (q Fit) on(w problem) Estimate {
 	if q.Spread.Rows == 0 {
 		return e
 	}
-	// The sandwich P·B·P holds where errors are correlated. The prior's error stays wherever the rows do not overrule it.
 	gradient := e.spread.Clone().Add(e.Overstatement*trustedSpans/(trustedSpans+spans), e.Information)
-	inherited := linalg.Identity(len(theta)).AddMul(-1, e.Information, posterior)
-	e.Covariance = linalg.Congruence(posterior, gradient).Add(1, linalg.Congruence(inherited, q.Spread))
+	e.Covariance = q.covariance(e.Information, posterior, gradient)
+	// Only one step ahead is the cost a likelihood, which tells of the noise.
+	if hidden, isHidden := w.(*runs); isHidden && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
+		information := hidden.waryInformation(q.Objective, q.Prior, theta)
+		posterior = linalg.FactorSemidefinite(information.Clone().Add(1, q.Prior.Precision)).Inverse()
+		e.Covariance = wider(e.Covariance, q.covariance(information, posterior, information))
+	}
 	if q.Bias != nil {
 		e.Covariance.AddOuter(1, q.Bias, q.Bias)
 	}
 	e.Noise = w.oneStepNoise(theta, e.Variances)
 	return e
+}
+
+// covariance is the sandwich P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do not overrule it.
+func (q Fit) covariance(information, posterior, gradient linalg.Matrix) linalg.Matrix {
+	inherited := linalg.Identity(posterior.Rows).AddMul(-1, information, posterior)
+	return linalg.Congruence(posterior, gradient).Add(1, linalg.Congruence(inherited, q.Spread))
 }
 
 // oneStepNoise has the correlations of all the pairs' errors, and leans on the variances of the first lead where the pairs are few.
