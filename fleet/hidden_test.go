@@ -164,7 +164,8 @@ func TestADeadTimeOfAHundredSamplesIsFoundInOnePlant(t *testing.T) {
 func TestADeadTimeThatPassesForWhiteIsADoubt(t *testing.T) {
 	heaters := datasets.Files{Paths: []string{"../examples/heaters"}}
 	for lags, isMissed := range map[int]bool{6: true, 16: false} {
-		model := mattest.Must(fleet.Fit(t.Context(), heaters, fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: lags}))
+		model := mattest.Must(fleet.Fit(t.Context(), heaters,
+			fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: lags}))
 		if !model.Whiteness.White || model.Plants[0].Has(fleet.Delayed) != isMissed {
 			t.Errorf("with %d lags: %+v, and the warnings %v", lags, model.Whiteness, model.Plants[0].Warnings)
 		}

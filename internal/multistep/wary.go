@@ -21,7 +21,9 @@ func (r runs) waryInformation(o Objective, prior Prior, theta []float64) linalg.
 		theta = o.Form.WithSlowerNoise(theta, prior.Mean, r.Rows())
 	}
 	best := linearise(theta)
-	precision := func(n Normal) linalg.Cholesky { return linalg.FactorSemidefinite(n.Information.Clone().Add(1, prior.Precision)) }
+	precision := func(n Normal) linalg.Cholesky {
+		return linalg.FactorSemidefinite(n.Information.Clone().Add(1, prior.Precision))
+	}
 	// With θ integrated out, the likelihood no longer favours the noise that leaves θ the surest.
 	restricted := func(n Normal, theta []float64) float64 { return n.Cost + prior.Cost(theta) + precision(n).LogDet()/2 }
 	change, most := o.Form.TowardSlowNoise(theta, precision(best).Inverse(), best.Pairs), restricted(best, theta)+waryCost
