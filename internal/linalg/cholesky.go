@@ -61,7 +61,7 @@ func factorUpper(s Matrix) bool {
 		}
 		if height < band.Cols {
 			corner := triangle{operand: operand{band.Data, height, height, 1, stride}}
-			corner.solveTile(&Matrix{height, band.Cols - height, stride, band.Data[height:]}, 0, height)
+			corner.solveLeaf(&Matrix{height, band.Cols - height, stride, band.Data[height:]}, 0, height)
 		}
 	}
 	return true
@@ -107,9 +107,11 @@ func (c Cholesky) Solve(x Matrix) Matrix { return c.Unwhiten(c.Whiten(x)) }
 func (c Cholesky) SolveRight(x Matrix) Matrix { return c.Solve(x.T()).T() }
 
 // Whitener returns U⁻ᵀ, which is lower triangular.
-func (c Cholesky) Whitener() Matrix {
+func (c Cholesky) Whitener() Matrix { return c.whitenerIn(Heap) }
+
+func (c Cholesky) whitenerIn(room *Room) Matrix {
 	n := c.upper.Rows
-	whitener := Identity(n)
+	whitener := room.New(n, n).AddDiagonal(1)
 	// A band of columns is zero above its first.
 	for left := 0; left < n; left += triangleBand {
 		Cholesky{c.upper.Block(left, left, n-left, n-left)}.Whiten(whitener.Block(left, left, n-left, min(triangleBand, n-left)))
@@ -121,7 +123,9 @@ const triangleBand = 48
 
 // Inverse returns (UᵀU)⁻¹.
 func (c Cholesky) Inverse() Matrix {
-	whitener, n := c.Whitener(), c.upper.Rows
+	room := TakeRoom()
+	defer room.Release()
+	whitener, n := c.whitenerIn(room), c.upper.Rows
 	inverse := New(n, n)
 	// A band of rows is zero beyond its last.
 	for top := 0; top < n; top += triangleBand {

@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -74,5 +75,28 @@ func TestJSONRefusesRaggedRowsAndNulls(t *testing.T) {
 	}
 	if text, _ := json.Marshal(New(2, 0)); string(text) != "[[],[]]" {
 		t.Errorf("a matrix with no columns is written as %s", text)
+	}
+}
+
+func BenchmarkFactors(b *testing.B) {
+	for _, n := range []int{28, 203} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		x, room := Gaussian(rng, n, n), New(n, n)
+		s := Gram(x).AddDiagonal(1)
+		factor := FactorSemidefinite(s.Clone())
+		for _, step := range []struct {
+			name string
+			do   func()
+		}{
+			{"product", func() { room.AddMul(1, x, s) }}, {"gram", func() { room.AddSymTMul(1, x, x) }},
+			{"cholesky", func() { FactorSemidefinite(room.Copy(s)) }}, {"solve", func() { factor.Solve(room.Copy(x)) }},
+			{"inverse", func() { factor.Inverse() }}, {"eigen", func() { EigenSym(s) }},
+		} {
+			b.Run(fmt.Sprint(step.name, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					step.do()
+				}
+			})
+		}
 	}
 }

@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -91,6 +92,18 @@ func (q Rotation) Back(s Matrix) Matrix {
 		transform(s, q[i].v, q[i].u)
 	}
 	return s
+}
+
+// transposed returns Qᵀ, which is n×n.
+func (q Rotation) transposed(n int) Matrix {
+	m := Identity(n)
+	// From the last block back, each changes only the corner in which it acts.
+	for _, block := range slices.Backward(q) {
+		rest := block.v.Cols
+		corner := m.Block(n-rest, n-rest, rest, rest)
+		corner.AddMul(-1, MulT(corner, block.v), block.u)
+	}
+	return m
 }
 
 // transform overwrites a symmetric s with (I − vᵀu) S (I − uᵀv).

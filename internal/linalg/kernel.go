@@ -94,8 +94,12 @@ func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 					if packed != nil {
 						source, stride = &packed[(j-left)*depth], width
 					}
-					panel(bottom-i, min(width, right-j), depth, alpha, a.at(i, k), a.rowStep, a.colStep,
-						source, stride, &c.Data[i*c.Stride+j], c.Stride)
+					cols := min(width, right-j)
+					// The rows that cross the diagonal end before the panel does.
+					for ; lowerOnly && depth >= shallowest && i+tileRows < bottom && i+tileRows-j <= min(cols-1, width*2/3); i += tileRows {
+						panel(tileRows, i+tileRows-j, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride, &c.Data[i*c.Stride+j], c.Stride)
+					}
+					panel(bottom-i, cols, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride, &c.Data[i*c.Stride+j], c.Stride)
 				}
 			}
 		}
@@ -104,22 +108,19 @@ func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 
 // pack lays b out as consecutive panels of the given width.
 func pack(packed []float64, b operand, width int) {
-	if b.colStep != 1 {
-		for j := range b.cols {
-			to := packed[j/width*width*b.rows+j%width:]
-			for k, v := range b.data[j*b.colStep:][:b.rows] {
-				to[k*width] = v
-			}
-		}
-		return
-	}
 	// A band of rows is read from end to end, which the processor can fetch ahead.
-	const band = 8
+	band := 16
+	if b.colStep != 1 {
+		band = b.rows
+	}
 	for top := 0; top < b.rows; top += band {
 		for j := 0; j < b.cols; j += width {
-			to, cols := packed[j*b.rows:], min(width, b.cols-j)
-			for k := top; k < min(top+band, b.rows); k++ {
-				copy(to[k*width:], b.data[k*b.rowStep+j:][:cols])
+			rows, cols := min(band, b.rows-top), min(width, b.cols-j)
+			from, to := b.data[top*b.rowStep+j*b.colStep:], packed[j*b.rows+top*width:]
+			if b.colStep == 1 {
+				copyBlock(rows, cols, from, b.rowStep, to, width)
+			} else {
+				transposeBlock(cols, rows, from, b.colStep, to, width)
 			}
 		}
 	}

@@ -26,15 +26,27 @@ func panel(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep 
 }
 
 // substitute is [substituteInGo] on the active kernel.
-func substitute(t *operand, scales *[tileRows]float64, x *operand, tAt, xAt int) {
-	switch {
-	case activeKernel == avx512Kernel && x.cols > 4:
-		substituteAVX512(x.rows, x.cols, &t.data[tAt], t.rowStep, t.colStep, &scales[0], &x.data[xAt], x.rowStep)
-	case activeKernel != gonumKernel:
-		substituteAVX2(x.rows, x.cols, &t.data[tAt], t.rowStep, t.colStep, &scales[0], &x.data[xAt], x.rowStep)
-	default:
+func substitute(t *operand, scales *[leafRows]float64, x *operand, tAt, xAt int) {
+	width := int(activeKernel)
+	if activeKernel == gonumKernel {
 		substituteInGo(t, scales, x, tAt, xAt)
+		return
 	}
+	for j := 0; j < x.cols; j += width {
+		if cols := min(width, x.cols-j); activeKernel == avx512Kernel && cols > 4 {
+			substituteAVX512(x.rows, cols, &t.data[tAt], t.rowStep, t.colStep, &scales[0], &x.data[xAt+j], x.rowStep)
+		} else {
+			substituteAVX2(x.rows, cols, &t.data[tAt], t.rowStep, t.colStep, &scales[0], &x.data[xAt+j], x.rowStep)
+		}
+	}
+}
+
+// substitutedRows is the most that substitute does as quickly as a product would.
+func substitutedRows() int {
+	if activeKernel == gonumKernel {
+		return tileRows
+	}
+	return leafRows
 }
 
 var narrow, singlePanel = narrowAVX512, singlePanelAVX512

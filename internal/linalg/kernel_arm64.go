@@ -30,6 +30,8 @@ func panel(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep 
 	}
 }
 
-func substitute(t *operand, scales *[tileRows]float64, x *operand, tAt, xAt int) {
+func substitute(t *operand, scales *[leafRows]float64, x *operand, tAt, xAt int) {
 	substituteInGo(t, scales, x, tAt, xAt)
 }
+
+func substitutedRows() int { return tileRows }

@@ -102,32 +102,10 @@ func (m Matrix) Clone() Matrix {
 func (m Matrix) T() Matrix { return New(m.Cols, m.Rows).CopyT(m) }
 
 // Beside returns the matrices joined left to right.
-func Beside(parts ...Matrix) Matrix {
-	cols := 0
-	for _, part := range parts {
-		cols += part.Cols
-	}
-	joined, at := New(parts[0].Rows, cols), 0
-	for _, part := range parts {
-		joined.ColRange(at, at+part.Cols).Copy(part)
-		at += part.Cols
-	}
-	return joined
-}
+func Beside(parts ...Matrix) Matrix { return Heap.Beside(parts...) }
 
 // Stacked returns the matrices joined top to bottom.
-func Stacked(parts ...Matrix) Matrix {
-	rows := 0
-	for _, part := range parts {
-		rows += part.Rows
-	}
-	joined, at := New(rows, parts[0].Cols), 0
-	for _, part := range parts {
-		joined.RowRange(at, at+part.Rows).Copy(part)
-		at += part.Rows
-	}
-	return joined
-}
+func Stacked(parts ...Matrix) Matrix { return Heap.Stacked(parts...) }
 
 // BlockDiagonal returns [a 0; 0 b].
 func BlockDiagonal(a, b Matrix) Matrix {
@@ -187,40 +165,14 @@ func (m Matrix) Copy(a Matrix) Matrix {
 		copy(m.Data[:m.Rows*m.Cols], a.Data)
 		return m
 	}
-	to, from := m.Data, a.Data
-	for i := range m.Rows {
-		to, from := to[i*m.Stride:][:m.Cols], from[i*a.Stride:][:m.Cols]
-		if len(from) > 4 {
-			copy(to, from)
-			continue
-		}
-		//lint:ignore S1001 For so few numbers, the call behind copy costs more than the loop.
-		for j, v := range from {
-			to[j] = v
-		}
-	}
+	copyBlock(a.Rows, a.Cols, a.Data, a.Stride, m.Data, m.Stride)
 	return m
 }
 
 // CopyT overwrites m with aᵀ.
 func (m Matrix) CopyT(a Matrix) Matrix {
 	a.mustBe(m.Cols, m.Rows)
-	// Four rows at a time fill half a cache line of each row of m.
-	to, stride, i := m.Data, m.Stride, 0
-	for ; i+4 <= a.Rows; i += 4 {
-		first := a.row(i)
-		second, third, fourth := a.row(i + 1)[:len(first)], a.row(i + 2)[:len(first)], a.row(i + 3)[:len(first)]
-		for j := range first {
-			into := to[j*stride+i:][:4]
-			into[0], into[1], into[2], into[3] = first[j], second[j], third[j], fourth[j]
-		}
-	}
-	for ; i < a.Rows; i++ {
-		at := i
-		for _, v := range a.row(i) {
-			to[at], at = v, at+stride
-		}
-	}
+	transposeBlock(a.Rows, a.Cols, a.Data, a.Stride, m.Data, m.Stride)
 	return m
 }
 
@@ -327,7 +279,7 @@ func (m Matrix) MulVec(x []float64) []float64 { return m.MulVecTo(make([]float64
 // MulVecTo writes m·x to y, and returns y.
 func (m Matrix) MulVecTo(y, x []float64) []float64 {
 	for i := range m.Rows {
-		y[i] = dot(m.row(i), x)
+		y[i] = Inner(m.row(i), x)
 	}
 	return y
 }
@@ -339,29 +291,13 @@ func (m Matrix) TMulVec(x []float64) []float64 { return Mul(Shaped(1, len(x), x)
 func Dot(a, b Matrix) float64 {
 	b.mustBe(a.Rows, a.Cols)
 	if a.Stride == a.Cols && b.Stride == b.Cols {
-		return dot(a.Data[:a.Rows*a.Cols], b.Data[:a.Rows*a.Cols])
+		return Inner(a.Data[:a.Rows*a.Cols], b.Data[:a.Rows*a.Cols])
 	}
 	sum := 0.0
 	for i := range a.Rows {
-		sum += dot(a.row(i), b.row(i))
+		sum += Inner(a.row(i), b.row(i))
 	}
 	return sum
-}
-
-// dot sums in an order that depends on the length alone.
-func dot(x, y []float64) float64 {
-	if len(x) != len(y) {
-		panic("linalg: vectors of different lengths")
-	}
-	var s0, s1, s2, s3 float64
-	for len(x) >= 4 && len(y) >= 4 {
-		s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[1]*y[1], s2+x[2]*y[2], s3+x[3]*y[3]
-		x, y = x[4:], y[4:]
-	}
-	for i, v := range x {
-		s0 += v * y[i]
-	}
-	return (s0 + s1) + (s2 + s3)
 }
 
 // Norm returns the Frobenius norm. It overflows with entries past 1e154.

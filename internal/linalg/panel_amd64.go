@@ -9,7 +9,8 @@ package linalg
 //go:noescape
 func panelAVX2(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
 
-// substituteAVX2 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 6 rows. Steps may be negative.
+// substituteAVX2 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 8 columns.
+// Steps may be negative.
 //
 //go:noescape
 func substituteAVX2(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
@@ -19,7 +20,8 @@ func substituteAVX2(rows int, cols int, t *float64, tRowStep int, tColStep int, 
 //go:noescape
 func panelAVX512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
 
-// substituteAVX512 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 6 rows. Steps may be negative.
+// substituteAVX512 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 24 columns.
+// Steps may be negative.
 //
 //go:noescape
 func substituteAVX512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
@@ -33,3 +35,28 @@ func narrowAVX512(rows int, cols int, from *float64, fromStride int, to *float32
 //
 //go:noescape
 func singlePanelAVX512(rows int, columns uint64, depth int, alpha float64, a *float32, aRowStep int, aColStep int, b *float32, c *float64, cStride int)
+
+// copyAVX2 copies a block of at least one row and four columns.
+//
+//go:noescape
+func copyAVX2(rows int, cols int, from *float64, fromStride int, to *float64, toStride int)
+
+// transposeAVX2 copies the transpose of a block of at least four rows and four columns.
+//
+//go:noescape
+func transposeAVX2(rows int, cols int, from *float64, fromStride int, to *float64, toStride int)
+
+// dotAVX2 returns the sum of the products, in an order that depends on the count alone.
+//
+//go:noescape
+func dotAVX2(count int, x *float64, y *float64) float64
+
+// stepsAVX2 sets the sum and the largest of the sizes of at least one step down each of at least four columns.
+//
+//go:noescape
+func stepsAVX2(steps int, cols int, from *float64, stride int, sums *float64, largest *float64)
+
+// rotateAVX2 sets x to cos·x − sin·y and y to sin·x + cos·y, over at least one group of four.
+//
+//go:noescape
+func rotateAVX2(fours int, x *float64, y *float64, cos float64, sin float64)

@@ -58,20 +58,20 @@ func (m Matrix) AddSymMulT(alpha float64, a, b Matrix) Matrix {
 }
 
 func (m *Matrix) mirrorLower() {
-	// Bands of rows keep the column-wise reads within a few cache lines.
-	const band = 32
+	// Each band of rows is one block beside the diagonal, and a corner on it that is too small for vectors to pay.
+	const band = 8
 	data, stride, n := m.Data, m.Stride, m.Rows
 	for top := 0; top < n; top += band {
 		bottom := min(top+band, n)
-		if top > 0 {
-			m.Block(0, top, top, bottom-top).CopyT(m.Block(top, 0, bottom-top, top))
-		}
 		for j := top; j < bottom-1; j++ {
 			first := j + 1
 			row, from := data[j*stride+first:j*stride+bottom], first*stride+j
 			for i := range row {
 				row[i], from = data[from], from+stride
 			}
+		}
+		if bottom < n {
+			transposeBlock(n-bottom, band, data[bottom*stride+top:], stride, data[top*stride+bottom:], stride)
 		}
 	}
 }

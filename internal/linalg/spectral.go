@@ -15,33 +15,6 @@ var lapackRoutines gonum.Implementation
 
 func undefined(rows, cols int) Matrix { return New(rows, cols).Scale(math.NaN()) }
 
-// EigenSym returns the eigenvalues of a symmetric s, largest first, and its eigenvectors as rows.
-func EigenSym(s Matrix) (values []float64, vectors Matrix) {
-	n := s.Rows
-	if n == 0 {
-		return nil, Matrix{}
-	}
-	var eigen mat.EigenSym
-	if !s.Finite() || !eigen.Factorize(s.Sym(), true) {
-		return undefined(1, n).Data, undefined(n, n)
-	}
-	values, vectors = eigen.Values(nil), New(n, n)
-	slices.Reverse(values)
-	for i := range n {
-		mat.Col(vectors.Row(i), n-1-i, eigen.RawQ())
-	}
-	return values, vectors
-}
-
-// MapEigenvalues returns the symmetric matrix with the eigenvectors of s and eigenvalues f(λ).
-func MapEigenvalues(s Matrix, f func(float64) float64) Matrix {
-	values, vectors := EigenSym(s)
-	for i, v := range values {
-		values[i] = f(v)
-	}
-	return New(s.Rows, s.Rows).AddSymTMul(1, vectors, vectors.Clone().ScaleRows(values))
-}
-
 // Whitening returns W and L with W·s·Wᵀ = W·L = I and s = L·Lᵀ, for a semidefinite s. W has
 // a row for each direction in which s is clear of rounding, whatever the units of its channels.
 func Whitening(s Matrix) (whiten, colour Matrix) {

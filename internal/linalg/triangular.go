@@ -1,5 +1,8 @@
 package linalg
 
+// leafRows is the most that are solved without being halved.
+const leafRows = 8 * tileRows
+
 // triangle is the lower or upper part of a square operand.
 type triangle struct {
 	operand
@@ -23,8 +26,8 @@ func (t *triangle) solve(x *Matrix) {
 
 // solveRows halves the rows, which leaves nearly all of the work to the product.
 func (t *triangle) solveRows(x *Matrix, from, to int) {
-	if to-from <= tileRows {
-		t.solveTile(x, from, to)
+	if to-from <= substitutedRows() {
+		t.solveLeaf(x, from, to)
 		return
 	}
 	middle := from + splitPoint(to-from)
@@ -40,15 +43,18 @@ func (t *triangle) solveRows(x *Matrix, from, to int) {
 	t.solveRows(x, second, secondEnd)
 }
 
-// solveTile reads an upper triangle backwards, as a lower one.
-func (t *triangle) solveTile(x *Matrix, from, to int) {
+// solveLeaf reads an upper triangle backwards, as a lower one.
+func (t *triangle) solveLeaf(x *Matrix, from, to int) {
 	first, step := from, 1
 	if t.upper {
 		first, step = to-1, -1
 	}
-	scales := [tileRows]float64{1, 1, 1, 1, 1, 1}
-	for i := 0; i < to-from && !t.unitDiagonal; i++ {
-		scales[i] = 1 / *t.at(first+step*i, first+step*i)
+	var scales [leafRows]float64
+	for i := range to - from {
+		scales[i] = 1
+		if !t.unitDiagonal {
+			scales[i] = 1 / *t.at(first+step*i, first+step*i)
+		}
 	}
 	_, _ = t.at(to-1, to-1), x.Data[(to-1)*x.Stride+x.Cols-1]
 	// Setting the fields in place is far quicker than copying a literal.
@@ -60,7 +66,7 @@ func (t *triangle) solveTile(x *Matrix, from, to int) {
 
 // substituteInGo sets row i of x to scales[i]·(x[i] − Σ t[i,k]·x[k]) over k < i. The two start at
 // the given places in their data, and their steps may be negative.
-func substituteInGo(t *operand, scales *[tileRows]float64, x *operand, tAt, xAt int) {
+func substituteInGo(t *operand, scales *[leafRows]float64, x *operand, tAt, xAt int) {
 	for i := range x.rows {
 		row := x.data[xAt+i*x.rowStep:][:x.cols]
 		for k := range i {

@@ -82,38 +82,58 @@ func byteStep(name string) reg.Register {
 	return step
 }
 
-func emit(set instructionSet) {
-	build.TEXT("panel"+set.name, attr.NOSPLIT, signature)
-	build.Pragma("noescape")
-	build.Doc(fmt.Sprintf("panel%s adds alpha·A·B to C, for 1 to %d columns and a depth of at least 1.", set.name, set.lanes*set.vectors))
+func emitProduct(set instructionSet) {
+	begin("panel"+set.name, signature, fmt.Sprintf("adds alpha·A·B to C, for 1 to %d columns and a depth of at least 1.", set.lanes*set.vectors))
 	k := kernel{set, argument("rows"), argument("a"), byteStep("aRowStep"), byteStep("aColStep"),
 		byteStep("bStride"), argument("c"), byteStep("cStride")}
+	k.panels(func(label string, t tile) {
+		for i := range t.height * t.vectors {
+			k.zero(t.sum(i/t.vectors, i%t.vectors))
+		}
+		t.sumOver(label, t.thirds(), argument("b"), argument("depth"), build.VFMADD231PD)
+		build.VBROADCASTSD(operand.NewParamAddr("alpha", 24), t.broadcast())
+		for i := range t.height {
+			for v := range t.vectors {
+				t.load(k.c, v, t.loaded(v))
+				build.VFMADD231PD(t.sum(i, v), t.broadcast(), t.loaded(v))
+				t.store(t.loaded(v), k.c, v)
+			}
+			build.ADDQ(k.cStride, k.c)
+		}
+	})
+}
+
+// tileWork emits the work on one tile, and moves k.c past it.
+type tileWork func(label string, t tile)
+
+// panels emits one for each number of vectors, and the choice between them.
+func (k kernel) panels(work tileWork) {
 	cols := argument("cols")
-	if set.slowMask {
-		build.CMPQ(cols, operand.Imm(uint64(set.lanes*set.vectors)))
+	if k.slowMask {
+		build.CMPQ(cols, operand.Imm(uint64(k.lanes*k.vectors)))
 		build.JNE(operand.LabelRef("ragged"))
-		k.panel("full", set.vectors, nil)
+		k.panel("full", k.vectors, nil, work)
 		build.Label("ragged")
 	}
-	for vectors := 1; vectors < set.vectors; vectors++ {
+	for vectors := 1; vectors < k.vectors; vectors++ {
 		name := fmt.Sprintf("width%d", vectors)
-		build.CMPQ(cols, operand.Imm(uint64(set.lanes)))
+		build.CMPQ(cols, operand.Imm(uint64(k.lanes)))
 		build.JG(operand.LabelRef(name + "_wider"))
-		k.panel(name, vectors, set.mask(cols))
+		k.panel(name, vectors, k.mask(cols), work)
 		build.Label(name + "_wider")
-		build.SUBQ(operand.Imm(uint64(set.lanes)), cols)
+		build.SUBQ(operand.Imm(uint64(k.lanes)), cols)
 	}
-	k.panel("widest", set.vectors, set.mask(cols))
+	k.panel("widest", k.vectors, k.mask(cols), work)
 }
 
 // panel walks down the rows in whole tiles, then finishes with one shorter tile.
-func (k kernel) panel(name string, vectors int, mask operand.Op) {
+func (k kernel) panel(name string, vectors int, mask operand.Op, work tileWork) {
 	label := func(height int) string { return fmt.Sprintf("%s_rows%d", name, height) }
 	for height := tileRows; height > 0; height-- {
 		build.Label(label(height))
 		build.CMPQ(k.rows, operand.Imm(uint64(height)))
 		build.JL(operand.LabelRef(label(height - 1)))
-		k.tile(label(height)+"_step", height, vectors, mask)
+		work(label(height)+"_step", tile{k, height, vectors, mask})
 		if height < tileRows {
 			build.JMP(operand.LabelRef(label(0)))
 			continue
@@ -125,83 +145,21 @@ func (k kernel) panel(name string, vectors int, mask operand.Op) {
 		build.JMP(operand.LabelRef(label(height)))
 	}
 	build.Label(label(0))
-	build.VZEROUPPER()
-	build.RET()
-}
-
-// tile sums over the depth in registers, then adds the sums to C and moves k.c past them.
-func (k kernel) tile(loop string, height, vectors int, mask operand.Op) {
-	// Vector registers are assigned by hand: AVX2 needs all 16, and avo cannot find that fit.
-	vector := func(index int) reg.Register { return reg.Vector.Lookup(reg.Index(index), k.size) }
-	broadcast := vector(0)
-	load := func(base reg.Register, v int) reg.Register {
-		from, to := operand.Mem{Base: base, Disp: 8 * k.lanes * v}, vector(1+v)
-		if mask != nil && v == vectors-1 {
-			k.maskedLoad(from, mask, to)
-		} else {
-			build.VMOVUPD(from, to)
-		}
-		return to
-	}
-	sums := make([]reg.Register, height*vectors)
-	for i := range sums {
-		sums[i] = vector(1 + vectors + i)
-		k.zero(sums[i])
-	}
-	// One pointer reaches three rows of A through the scaled index.
-	thirds := []reg.Register{build.GP64()}
-	build.MOVQ(k.a, thirds[0])
-	if height > 3 {
-		thirds = append(thirds, build.GP64())
-		build.LEAQ(operand.Mem{Base: k.a, Index: k.aRowStep, Scale: 2}, thirds[1])
-		build.ADDQ(k.aRowStep, thirds[1])
-	}
-	b, depth := argument("b"), argument("depth")
-
-	build.Label(loop)
-	row := make([]reg.Register, vectors)
-	for v := range row {
-		row[v] = load(b, v)
-	}
-	for i := range height {
-		entry := operand.Mem{Base: thirds[i/3]}
-		if i%3 > 0 {
-			entry = entry.Idx(k.aRowStep, uint8(i%3))
-		}
-		build.VBROADCASTSD(entry, broadcast)
-		for v := range row {
-			build.VFMADD231PD(row[v], broadcast, sums[i*vectors+v])
-		}
-	}
-	for _, third := range thirds {
-		build.ADDQ(k.aColStep, third)
-	}
-	build.ADDQ(k.bStride, b)
-	build.DECQ(depth)
-	build.JNE(operand.LabelRef(loop))
-
-	build.VBROADCASTSD(operand.NewParamAddr("alpha", 24), broadcast)
-	for i := range height {
-		for v := range vectors {
-			total, to := load(k.c, v), operand.Mem{Base: k.c, Disp: 8 * k.lanes * v}
-			build.VFMADD231PD(sums[i*vectors+v], broadcast, total)
-			if mask != nil && v == vectors-1 {
-				k.maskedStore(total, mask, to)
-			} else {
-				build.VMOVUPD(total, to)
-			}
-		}
-		build.ADDQ(k.cStride, k.c)
-	}
+	end()
 }
 
 func main() {
 	build.ConstraintExpr("!purego")
 	for _, set := range []instructionSet{avx2(), avx512()} {
-		emit(set)
+		emitProduct(set)
 		emitSubstitution(set)
 	}
 	emitNarrowing()
 	emitSingle()
+	emitCopy()
+	emitTransposition()
+	emitDot()
+	emitSteps()
+	emitRotation()
 	build.Generate()
 }

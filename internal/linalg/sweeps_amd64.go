@@ -1,0 +1,51 @@
+//go:build !purego
+
+package linalg
+
+// These do their work and report true, unless the block is too small or the active kernel has no vectors.
+
+const sweepLanes = 4
+
+func copyByVectors(rows, cols int, from []float64, fromStride int, to []float64, toStride int) bool {
+	if activeKernel == gonumKernel || rows == 0 || cols < sweepLanes {
+		return false
+	}
+	// The kernels check no bounds, so touch the far corners here.
+	_, _ = from[(rows-1)*fromStride+cols-1], to[(rows-1)*toStride+cols-1]
+	copyAVX2(rows, cols, &from[0], fromStride, &to[0], toStride)
+	return true
+}
+
+func transposeByVectors(rows, cols int, from []float64, fromStride int, to []float64, toStride int) bool {
+	if activeKernel == gonumKernel || rows < sweepLanes || cols < sweepLanes {
+		return false
+	}
+	_, _ = from[(rows-1)*fromStride+cols-1], to[(cols-1)*toStride+rows-1]
+	transposeAVX2(rows, cols, &from[0], fromStride, &to[0], toStride)
+	return true
+}
+
+func dotByVectors(x, y []float64) (float64, bool) {
+	if activeKernel == gonumKernel || len(x) < 2*sweepLanes {
+		return 0, false
+	}
+	return dotAVX2(len(x), &x[0], &y[0]), true
+}
+
+func stepsByVectors(m *Matrix, sums, largest []float64) bool {
+	if activeKernel == gonumKernel || m.Rows < 2 || m.Cols < sweepLanes {
+		return false
+	}
+	_, _, _ = m.Data[(m.Rows-1)*m.Stride+m.Cols-1], sums[m.Cols-1], largest[m.Cols-1]
+	stepsAVX2(m.Rows-1, m.Cols, &m.Data[0], m.Stride, &sums[0], &largest[0])
+	return true
+}
+
+// rotateByVectors returns how many of the leading places it has done.
+func rotateByVectors(x, y []float64, cos, sin float64) int {
+	if activeKernel == gonumKernel || len(x) < sweepLanes {
+		return 0
+	}
+	rotateAVX2(len(x)/sweepLanes, &x[0], &y[:len(x)][0], cos, sin)
+	return len(x) / sweepLanes * sweepLanes
+}
