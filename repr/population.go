@@ -48,7 +48,11 @@ func (g group) learnPopulation(ctx context.Context, p population) (population, e
 
 // climb takes up to so many rounds. A stride over 1 lengthens the steps of Ω, for as long as the likelihood rises.
 func (g group) climb(ctx context.Context, p population, mostRounds int, stride float64) (population, error) {
-	previous := math.Inf(-1)
+	pool, err := rounds.Ask[*rounds.PoolSums](ctx, g.plants, g.request(rounds.Pool{}))
+	if err != nil {
+		return p, err
+	}
+	count, previous := float64(pool.Total.Count), math.Inf(-1)
 	for range mostRounds {
 		noise, factor := floorNoise(p.noise), p.factor()
 		question := rounds.Evidence{Mean: p.mean, Factor: factor, NoisePrecision: noise.precision}
@@ -56,8 +60,9 @@ func (g group) climb(ctx context.Context, p population, mostRounds int, stride f
 		if err != nil {
 			return p, err
 		}
-		errors := sums.Errors.Symmetrize().Scale(1 / float64(sums.Count))
-		likelihood := -(noise.outputs*sums.LogDet + float64(sums.Count)*floorNoise(errors).logDet) / 2
+		aboutMean := pool.Total.Errors(rounds.Regression{Weights: p.mean, Offset: make([]float64, p.mean.Cols)})
+		errors := aboutMean.Add(-1, sums.Explained).Scale(1 / count)
+		likelihood := -(noise.outputs*sums.LogDet + count*floorNoise(errors).logDet) / 2
 		if likelihood < previous {
 			stride = 1
 		}

@@ -3,8 +3,8 @@ package repr
 import (
 	"fmt"
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
@@ -59,11 +59,8 @@ func (s *Summary) adopt(regressors, outputs int) error {
 }
 
 func checkPair(regressors, outputs int, z, y []float64) error {
-	for _, values := range [...][]float64{z, y} {
-		if floats.Dot(values, values) <= largestValue*largestValue/2 {
-			continue
-		}
-		for _, v := range values {
+	if !(linalg.Inner(z, z)+linalg.Inner(y, y) <= largestValue*largestValue/2) {
+		for _, v := range slices.Concat(z, y) {
 			if !(math.Abs(v) <= largestValue) {
 				return fmt.Errorf("%w: a pair holds %g", ErrNotFinite, v)
 			}

@@ -33,28 +33,31 @@ func alignmentOf(layout regressor.Layout, stretches []linalg.Matrix, reference l
 			isInput[i] = 1
 		}
 	}
-	ofInputs := reference.Clone().ScaleCols(isInput)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	ofInputs := room.Clone(reference).ScaleCols(isInput)
 	var errors, effects []linalg.Matrix
 	for _, rows := range stretches {
 		z := rows.ColRange(0, reference.Cols)
-		errors = append(errors, rows.ColRange(z.Cols, rows.Cols).Clone().AddMulT(-1, z, reference))
-		effects = append(effects, linalg.MulT(z, ofInputs))
+		errors = append(errors, room.Clone(rows.ColRange(z.Cols, rows.Cols)).AddMulT(-1, z, reference))
+		effects = append(effects, room.MulT(z, ofInputs))
 	}
+	start := room.Mark()
 	for late := -largestShift; late <= largestShift; late++ {
+		room.Rewind(start)
 		var logged, shifted []linalg.Matrix
 		for s, own := range errors {
 			if from, to := max(-late, 0), own.Rows-max(late, 0); from < to && late != 0 {
 				logged = append(logged, own.RowRange(from, to))
-				moved := own.RowRange(from, to).Clone().Add(1, effects[s].RowRange(from, to)).Add(-1,
-					effects[s].RowRange(from+late, to+late))
+				moved := room.Clone(own.RowRange(from, to)).Add(1, effects[s].RowRange(from, to)).Add(-1, effects[s].RowRange(from+late, to+late))
 				shifted = append(shifted, moved)
 			}
 		}
 		if logged == nil {
 			continue
 		}
-		all := linalg.Stacked(logged...)
-		before, after := all.Variances(), linalg.Stacked(shifted...).Variances()
+		all := room.Stacked(logged...)
+		before, after := all.Variances(), room.Stacked(shifted...).Variances()
 		trial := Alignment{Late: late, Ratio: 1}
 		for i := range before {
 			if ratio := max(after[i]/before[i], RoundingFloor); before[i] > 0 {

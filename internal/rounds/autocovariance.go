@@ -42,8 +42,10 @@ func AutocovarianceOf(stretches []linalg.Matrix, whitener linalg.Matrix) (a Auto
 	for range CorrelationSteps {
 		a.Products = append(a.Products, linalg.New(whitener.Cols, whitener.Cols))
 	}
+	room := linalg.TakeRoom()
+	defer room.Release()
 	for _, residuals := range stretches {
-		white := linalg.Mul(residuals, whitener)
+		white := room.Mul(residuals, whitener)
 		for apart := 1; apart <= min(CorrelationSteps, white.Rows); apart++ {
 			a.Products[apart-1].AddTMul(1, white.RowRange(apart, white.Rows), white.RowRange(0, white.Rows-apart))
 		}

@@ -57,7 +57,11 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, white
 	innovations, motions := innovationsOf(drives)
 	sums := CrossCovariance{linalg.New(outputs, (longestDelay+1)*m), make([]float64, longestDelay+1)}
 	feedback := linalg.New(outputs, m)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	empty := room.Mark()
 	for s, white := range residuals {
+		room.Rewind(empty)
 		rows := white.Rows - inputOrder
 		if rows < 1 {
 			continue
@@ -65,13 +69,13 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, white
 		feedback.AddTMul(1, white.RowRange(inputOrder-1, white.Rows-1), innovations[s])
 		// With time reversed, each row of the Hankel matrix starts one step along the same numbers.
 		steps := min(longestDelay+1, rows)
-		reversed, padded := linalg.New(rows, outputs), linalg.New(rows+steps, m)
+		reversed, padded := room.Unset(rows, outputs), room.New(rows+steps, m)
 		for k := range rows {
 			copy(reversed.Row(k), white.Row(white.Rows-1-k))
 			copy(padded.Row(k), innovations[s].Row(rows-1-k))
 		}
 		hankel := linalg.Matrix{Rows: rows, Cols: steps * m, Stride: m, Data: padded.Data}
-		sums.Products.ColRange(0, steps*m).AddTMul(1, reversed, hankel.Clone())
+		sums.Products.ColRange(0, steps*m).AddTMul(1, reversed, room.Clone(hankel))
 		for step := range steps {
 			sums.Counts[step] += float64(rows - step)
 		}

@@ -10,8 +10,10 @@ type Spectrum struct {
 }
 
 func (q Spectrum) answer(p *plant) Answer {
-	fit := p.total().Residual(q.Mean).Ridge(Equal(q.Mean.Rows, q.Variance), Flat)
-	return &MatrixSum{linalg.Congruence(fit.Weights.T(), q.NoisePrecision)}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	fit := p.total().withoutYY().residual(room, q.Mean).ridgeIn(room, Equal(q.Mean.Rows, q.Variance), Flat)
+	return &MatrixSum{linalg.Congruence(room.T(fit.Weights), q.NoisePrecision)}
 }
 
 // Descent asks for the [DescentSums] of a cross-fitted DFW round on the residuals
@@ -31,9 +33,11 @@ type DescentSums struct {
 // WhitenedGradient returns the terms of [DescentSums] for a head fitted on one
 // part of the data, and the least-squares weights of a disjoint part.
 func WhitenedGradient(basis, head, weights, noisePrecision linalg.Matrix) *DescentSums {
-	weighted := linalg.MulT(noisePrecision, head)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	weighted := room.MulT(noisePrecision, head)
 	return &DescentSums{
-		Gradient:  linalg.Mul(linalg.Mul(basis, head).Add(-1, weights), weighted),
+		Gradient:  linalg.Mul(room.Mul(basis, head).Add(-1, weights), weighted),
 		Diversity: linalg.Mul(head, weighted),
 	}
 }
@@ -44,10 +48,12 @@ func (q Descent) answer(p *plant) Answer {
 	if count*(Folds-1)/Folds < q.Basis.Rows*5/4+2 || count/Folds < q.Basis.Cols+3 || !p.canValidate() {
 		return nil
 	}
+	room := linalg.TakeRoom()
+	defer room.Release()
 	var sums Answer
-	for f, fold := range p.reducedFolds(Prior{Mean: q.Mean, Basis: q.Basis}) {
-		weights := p.restFits()[f].Weights.Clone().Add(-1, q.Mean)
-		sums = Merge(sums, WhitenedGradient(q.Basis, fold.LeastSquares(Flat).Weights, weights, q.NoisePrecision))
+	for f, fold := range p.reducedFolds(room, Prior{Mean: q.Mean, Basis: q.Basis}) {
+		head, weights := fold.ridgeIn(room, Equal(q.Basis.Cols, Vague), Flat).Weights, room.Clone(p.restFits()[f].Weights).Add(-1, q.Mean)
+		sums = Merge(sums, WhitenedGradient(q.Basis, head, weights, q.NoisePrecision))
 	}
 	return sums
 }

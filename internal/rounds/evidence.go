@@ -10,40 +10,38 @@ type Evidence struct {
 
 // EvidenceSums are sums over the plants' posteriors for U.
 type EvidenceSums struct {
-	Plants, Count int
+	Plants int
 	// Latent sums the posterior means Û, and Spread sums ÛΣ⁻¹Ûᵀ.
 	Latent, Spread linalg.Matrix
 	// Determined sums I less the posterior covariance: how much of U the data fix.
 	Determined linalg.Matrix
-	// Errors sums the products of the residuals and ÛᵀÛ, in its symmetric part; LogDet, the log determinants of the posterior precisions.
-	Errors linalg.Matrix
+	// Explained is what the fits take from the products of the errors about Mean, less ÛᵀÛ.
+	Explained linalg.Matrix
+	// LogDet sums the log determinants of the posterior precisions.
 	LogDet float64
 }
 
 func (q Evidence) answer(p *plant) Answer {
 	sums, size := p.sums(), q.Factor.Cols
-	room, giveBack := linalg.Borrow(2*sums.ZZ.Rows, max(size, q.Mean.Cols))
-	defer giveBack()
-	unexplained := linalg.Shaped(sums.ZY.Rows, sums.ZY.Cols, room.Data).Copy(sums.ZY).AddMul(-1, sums.ZZ, q.Mean)
-	spanned := linalg.Shaped(sums.ZZ.Rows, size, room.Data[len(room.Data)/2:]).Zero().AddMul(1, sums.ZZ, q.Factor)
-	precision := linalg.FactorSemidefinite(linalg.Identity(size).AddSymTMul(1, q.Factor, spanned))
-	whitened := precision.Whiten(linalg.TMul(q.Factor, unexplained))
-	// The errors about Mean are YY − MeanᵀZY − (ZY − ZZ·Mean)ᵀMean, which is this product's symmetric part.
-	errors := sums.YY.Clone().AddSymTMul(-1, whitened, whitened).AddTMul(-1, q.Mean, unexplained.Add(1, sums.ZY))
+	room := linalg.TakeRoom()
+	defer room.Release()
+	spanned := room.Mul(sums.ZZ, q.Factor)
+	precision := linalg.FactorSemidefinite(room.New(size, size).AddDiagonal(1).AddSymTMul(1, q.Factor, spanned))
+	whitened := precision.Whiten(linalg.TMul(q.Factor, sums.ZY).AddTMul(-1, spanned, q.Mean))
+	explained := linalg.Gram(whitened)
 	latent := precision.Unwhiten(whitened)
 	return &EvidenceSums{
-		Plants: 1, Count: sums.Count, Latent: latent, Spread: linalg.Congruence(latent.T(), q.NoisePrecision),
-		Determined: precision.Inverse().Scale(-1).AddDiagonal(1), Errors: errors, LogDet: precision.LogDet(),
+		Plants: 1, Latent: latent, Spread: linalg.New(size, size).AddSymMulT(1, room.Mul(latent, q.NoisePrecision), latent),
+		Determined: precision.Inverse().Scale(-1).AddDiagonal(1), Explained: explained, LogDet: precision.LogDet(),
 	}
 }
 
 func (s *EvidenceSums) merge(later Answer) {
 	other := later.(*EvidenceSums)
 	s.Plants += other.Plants
-	s.Count += other.Count
 	s.Latent.Add(1, other.Latent)
 	s.Spread.Add(1, other.Spread)
 	s.Determined.Add(1, other.Determined)
-	s.Errors.Add(1, other.Errors)
+	s.Explained.Add(1, other.Explained)
 	s.LogDet += other.LogDet
 }

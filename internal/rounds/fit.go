@@ -48,13 +48,15 @@ func (q Fit) answer(p *plant) Answer {
 	estimate := Estimate{FleetError: fleetError, Error: guardedError, TypicalError: Nearest(q.Method.Priors, p.total().Count).Error}
 	estimate.Baseline = Nearest(q.Baseline, p.total().Count).Fit(p.total())
 	prior = prior.trimmed()
-	reduced := prior.reduce(p.total())
-	fit := prior.ridge(reduced)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	reduced := prior.reduce(room, p.total())
+	fit := prior.ridge(room, reduced)
 	estimate.Weights, estimate.Posterior = prior.expand(fit), prior.posteriorFactor(reduced, fit)
 	if q.PriorError.Cols > 0 {
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
 		own := linalg.Outer(estimate.Posterior)
-		inherited := q.PriorError.Clone().AddMul(-1, own, linalg.Mul(p.total().uncentred().ZZ, q.PriorError))
+		inherited := room.Clone(q.PriorError).AddMul(-1, own, room.Mul(p.sums().ZZ, q.PriorError))
 		estimate.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
 	freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + q.NoisePairs

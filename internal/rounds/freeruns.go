@@ -31,17 +31,20 @@ func (q FreeRuns) answer(p *plant) Answer {
 	}
 	slices.SortStableFunc(runs, func(a, b linalg.Matrix) int { return b.Rows - a.Rows })
 	sums := &TrialSums{make([]float64, len(q.Priors)), make([]float64, len(q.Priors))}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	tests, perOutput := p.tests(room), linalg.Reciprocals(p.units.YScale)
 	for i, prior := range q.Priors {
-		given := p.tests()[earlierHalf]
+		given := tests[earlierHalf]
 		p.eachWindow(prior.Samples, 1, func(rows linalg.Matrix, test int) {
 			if test == laterHalf {
-				given = p.units.moments(MomentsOf(rows, p.record.Regressors))
+				given = p.units.moments(room, momentsIn(room, rows, p.record.Regressors))
 			}
 		})
 		squares, count := 0.0, 0
 		for _, lead := range predictor.Simulate(predictor.Lagged{Weights: p.units.Restore(prior.Fit(given)), OutputLags: q.OutputLags},
 			runs) {
-			errors := lead.Errors.Clone().ScaleCols(linalg.Reciprocals(p.units.YScale))
+			errors := room.Clone(lead.Errors).ScaleCols(perOutput)
 			squares, count = squares+linalg.Dot(errors, errors), count+len(errors.Data)
 		}
 		meanSquare := float64(worst)

@@ -19,15 +19,15 @@ func (p SizedPrior) marginFor(count int) float64 {
 // most folds better and all of them together by the margin. The terms tried are a ratio apart.
 func (p *plant) guard(sized SizedPrior, ratio float64) (guarded Prior, fleetError, guardedError float64) {
 	prior := sized.Prior
-	folds, count := p.reducedFolds(prior), p.record.Count()
+	room := linalg.TakeRoom()
+	defer room.Release()
+	folds, count := p.reducedFolds(room, prior), p.record.Count()
 	var rests [Folds]Moments
 	for f := range rests {
-		rests[f] = without(folds, f)
+		rests[f] = restOf(room, folds, f)
 	}
-	room := newScratch(prior.Basis.Cols, prior.Mean.Cols)
 	errorOn := func(f int, candidate Prior) float64 {
-		meanSquare := folds[f].meanSquareIn(room.product, rests[f].ridgeIn(room, candidate.Variances, candidate.OffsetVariance))
-		return meanSquare * float64(folds[f].Count) / float64(count)
+		return folds[f].errorOfRidge(room, rests[f], candidate) * float64(folds[f].Count) / float64(count)
 	}
 	var fleetEach [Folds]float64
 	for f := range folds {
@@ -70,7 +70,9 @@ func (q GuardTrials) answer(p *plant) Answer {
 		return nil
 	}
 	const coarse, clearlyWorse = 1e3, 1.05
-	gains, tests := make(FalseGains, len(q.Priors)), p.tests()
+	room := linalg.TakeRoom()
+	defer room.Release()
+	gains, tests := make(FalseGains, len(q.Priors)), p.tests(room)
 	for i, prior := range q.Priors {
 		p.eachWindow(prior.Samples, q.Windows, func(rows linalg.Matrix, test int) {
 			short := newPlant(&Record{Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: []Block{{Window: rows}}}, p.units)

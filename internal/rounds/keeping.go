@@ -27,7 +27,7 @@ func (r *Record) DropWindows() {
 		blocks = nil
 		for _, fold := range r.cut() {
 			if len(fold) > 0 {
-				blocks = append(blocks, Block{Moments: r.joined(fold)})
+				blocks = append(blocks, Block{Moments: r.joined(linalg.Heap, fold)})
 			}
 		}
 	}

@@ -36,10 +36,12 @@ func (q Heads) answer(p *plant) Answer {
 		return nil
 	}
 	head := q.head(p)
-	residual := p.total().Residual(q.Mean.Clone().AddMul(1, q.Basis, head))
+	room := linalg.TakeRoom()
+	defer room.Release()
+	residual := p.total().residual(room, room.Clone(q.Mean).AddMul(1, q.Basis, head))
 	weighted := linalg.MulT(q.NoisePrecision, head)
 	return &HeadSums{
-		Errors: residual.YY, Freedom: q.freedom(p),
+		Errors: residual.YY.Clone(), Freedom: q.freedom(p),
 		Ascent:    linalg.Mul(residual.ZY, weighted),
 		Diversity: linalg.Mul(head, weighted).Scale(float64(residual.Count)), Count: residual.Count,
 	}

@@ -74,7 +74,7 @@ type plant struct {
 	record *Record
 	units  Units
 	folds  func() [Folds]Moments
-	// sums is total, about zero.
+	// sums is total about zero, without YY.
 	total, sums func() Moments
 	restFits    func() [Folds]Regression
 }
@@ -82,8 +82,10 @@ type plant struct {
 func newPlant(record *Record, units Units) *plant {
 	p := &plant{record: record, units: units}
 	p.folds = sync.OnceValue(func() (folds [Folds]Moments) {
+		room := linalg.TakeRoom()
+		defer room.Release()
 		for f, blocks := range record.cut() {
-			folds[f] = units.moments(record.joined(blocks))
+			folds[f] = units.moments(linalg.Heap, record.joined(room, blocks))
 		}
 		return folds
 	})
@@ -91,10 +93,12 @@ func newPlant(record *Record, units Units) *plant {
 		folds := p.folds()
 		return Join(folds[:]...)
 	})
-	p.sums = sync.OnceValue(func() Moments { return p.total().uncentred() })
+	p.sums = sync.OnceValue(func() Moments { return p.total().withoutYY().uncentred() })
 	p.restFits = sync.OnceValue(func() (fits [Folds]Regression) {
+		room := linalg.TakeRoom()
+		defer room.Release()
 		for f := range fits {
-			fits[f] = without(p.folds(), f).LeastSquares(Flat)
+			fits[f] = without(room, p.folds(), f).LeastSquares(Flat)
 		}
 		return fits
 	})
@@ -107,22 +111,11 @@ func (p *plant) canValidate() bool {
 	return !slices.ContainsFunc(folds[:], func(m Moments) bool { return m.Count == 0 })
 }
 
-// without joins all the folds but one.
-func without(folds [Folds]Moments, omitted int) Moments {
+// without joins all the folds but one, for a fit.
+func without(room *linalg.Room, folds [Folds]Moments, omitted int) Moments {
 	folds[omitted] = Moments{}
-	return Join(folds[:]...)
-}
-
-// reducedFolds returns the folds in the coordinates of a prior.
-func (p *plant) reducedFolds(prior Prior) (folds [Folds]Moments) {
-	for f, blocks := range p.record.cut() {
-		if len(blocks) != 1 || !blocks[0].verbatim() || blocks[0].count() > p.record.Regressors {
-			folds[f] = prior.reduce(p.folds()[f])
-			continue
-		}
-		// A short fold is cheaper to reduce as rows.
-		z, y := p.units.rows(blocks[0].Window)
-		folds[f] = centre(linalg.Beside(linalg.Mul(z, prior.Basis), y.AddMul(-1, z, prior.Mean)), prior.Basis.Cols)
+	for f, fold := range folds {
+		folds[f] = fold.withoutYY()
 	}
-	return folds
+	return joinIn(room, folds[:]...)
 }

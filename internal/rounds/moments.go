@@ -9,7 +9,7 @@ import (
 )
 
 // Moments are the count, the means and the sums of centred products of pairs
-// (z, y). Methods return new values, which may share entries with the old.
+// (z, y). Methods return new values, which may share entries with the old, and pass over a YY that is empty.
 type Moments struct {
 	Count int           `json:"count"`
 	ZMean linalg.Vector `json:"z_mean"`
@@ -20,27 +20,40 @@ type Moments struct {
 }
 
 // MomentsOf summarises rows that hold z in their first columns, then y.
-func MomentsOf(rows linalg.Matrix, regressors int) Moments { return centre(rows.Clone(), regressors) }
+func MomentsOf(rows linalg.Matrix, regressors int) Moments {
+	return momentsIn(linalg.Heap, rows, regressors)
+}
 
-// centre is MomentsOf for at least one row, which it centres in place.
-func centre(rows linalg.Matrix, regressors int) Moments {
+func momentsIn(room *linalg.Room, rows linalg.Matrix, regressors int) Moments {
+	passing := linalg.TakeRoom()
+	defer passing.Release()
+	rows = passing.Clone(rows)
+	mean := centre(rows)
+	scatter, d, p := room.Gram(rows), regressors, rows.Cols-regressors
+	return Moments{rows.Rows, mean[:d:d], mean[d:], scatter.Block(0, 0, d, d), scatter.Block(0, d, d, p), scatter.Block(d, d, p, p)}
+}
+
+// centre takes their mean from at least one row, and returns it.
+func centre(rows linalg.Matrix) []float64 {
 	// Shifting by the first row first leaves a constant channel exactly zero.
 	ones, first := Equal(rows.Rows, 1), slices.Clone(rows.Row(0))
 	mean := rows.AddOuter(-1, ones, first).TMulVec(ones)
 	floats.Scale(1/float64(rows.Rows), mean)
-	scatter, d, p := linalg.Gram(rows.AddOuter(-1, ones, mean)), regressors, rows.Cols-regressors
+	rows.AddOuter(-1, ones, mean)
 	floats.Add(mean, first)
-	return Moments{rows.Rows, mean[:d:d], mean[d:], scatter.Block(0, 0, d, d), scatter.Block(0, d, d, p), scatter.Block(d, d, p, p)}
+	return mean
 }
 
 // Join returns the moments of all the parts' pairs together.
-func Join(parts ...Moments) Moments {
+func Join(parts ...Moments) Moments { return joinIn(linalg.Heap, parts...) }
+
+func joinIn(room *linalg.Room, parts ...Moments) Moments {
 	var all Moments
 	for _, part := range parts {
 		switch {
 		case part.Count == 0:
 		case all.Count == 0:
-			all = part.clone()
+			all = part.clone(room)
 		default:
 			all.absorb(part)
 		}
@@ -48,8 +61,14 @@ func Join(parts ...Moments) Moments {
 	return all
 }
 
-func (m Moments) clone() Moments {
-	return Moments{m.Count, slices.Clone(m.ZMean), slices.Clone(m.YMean), m.ZZ.Clone(), m.ZY.Clone(), m.YY.Clone()}
+func (m Moments) clone(room *linalg.Room) Moments {
+	return Moments{m.Count, slices.Clone(m.ZMean), slices.Clone(m.YMean), room.Clone(m.ZZ), room.Clone(m.ZY), room.Clone(m.YY)}
+}
+
+// withoutYY keeps all that a fit needs.
+func (m Moments) withoutYY() Moments {
+	m.YY = linalg.Matrix{}
+	return m
 }
 
 // absorb is the pairwise update, which keeps its digits on a channel such as 101325 ± 2.
@@ -83,38 +102,44 @@ func (m *Moments) absorbRows(rows linalg.Matrix) {
 func (m Moments) addOuter(weight float64, z, y []float64) Moments {
 	m.ZZ.AddOuter(weight, z, z)
 	m.ZY.AddOuter(weight, z, y)
-	m.YY.AddOuter(weight, y, y)
+	if m.YY.Rows > 0 {
+		m.YY.AddOuter(weight, y, y)
+	}
 	return m
-}
-
-// about returns the sums of products taken about (z, y) in place of the means.
-func (m Moments) about(z, y []float64) Moments {
-	return m.clone().addOuter(float64(m.Count), difference(m.ZMean, z), difference(m.YMean, y))
 }
 
 // uncentred returns the sums of products about zero.
 func (m Moments) uncentred() Moments {
-	return m.clone().addOuter(float64(m.Count), m.ZMean, m.YMean)
+	return m.clone(linalg.Heap).addOuter(float64(m.Count), m.ZMean, m.YMean)
 }
 
-// Residual returns the moments of (z, y − weightsᵀz).
-func (m Moments) Residual(weights linalg.Matrix) Moments {
+// residual returns the moments of (z, y − weightsᵀz).
+func (m Moments) residual(room *linalg.Room, weights linalg.Matrix) Moments {
 	if m.Count == 0 {
 		return m
 	}
-	zy := m.ZY.Clone().AddMul(-1, m.ZZ, weights)
-	m.YY = m.YY.Clone().AddTMul(-1, weights, zy.Clone().Add(1, m.ZY)).Symmetrize()
-	m.ZY, m.YMean = zy, difference(m.YMean, weights.TMulVec(m.ZMean))
+	zy := room.Clone(m.ZY).AddMul(-1, m.ZZ, weights)
+	if m.YY.Rows > 0 {
+		m.YY = room.Clone(m.YY).AddTMul(-1, weights, room.Clone(zy).Add(1, m.ZY)).Symmetrize()
+	}
+	m.ZY, m.YMean = zy, m.missedBy(room, weights)
 	return m
+}
+
+// missedBy returns the mean of y − weightsᵀz.
+func (m Moments) missedBy(room *linalg.Room, weights linalg.Matrix) []float64 {
+	return room.Clone(asRow(m.YMean)).AddMul(-1, asRow(m.ZMean), weights).Data
 }
 
 // project returns the moments of (basisᵀz, y).
-func (m Moments) project(basis linalg.Matrix) Moments {
+func (m Moments) project(room *linalg.Room, basis linalg.Matrix) Moments {
 	if m.Count == 0 {
 		return m
 	}
-	m.ZMean, m.ZZ, m.ZY = basis.TMulVec(m.ZMean), linalg.Congruence(basis, m.ZZ), linalg.TMul(basis, m.ZY)
+	m.ZMean, m.ZZ, m.ZY = room.Mul(asRow(m.ZMean), basis).Data, room.Congruence(basis, m.ZZ), room.TMul(basis, m.ZY)
 	return m
 }
+
+func asRow(values []float64) linalg.Matrix { return linalg.Shaped(1, len(values), values) }
 
 func difference(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }

@@ -47,10 +47,14 @@ func (p Prior) trimmed() Prior {
 }
 
 // reduce moves to the coordinates in which the prior is a plain ridge about zero.
-func (p Prior) reduce(m Moments) Moments { return m.Residual(p.Mean).project(p.Basis) }
+func (p Prior) reduce(room *linalg.Room, m Moments) Moments {
+	return m.residual(room, p.Mean).project(room, p.Basis)
+}
 
 // ridge fits reduced moments.
-func (p Prior) ridge(reduced Moments) Regression { return reduced.Ridge(p.Variances, p.OffsetVariance) }
+func (p Prior) ridge(room *linalg.Room, reduced Moments) Regression {
+	return reduced.ridgeIn(room, p.Variances, p.OffsetVariance)
+}
 
 // expand turns a fit of reduced moments into weights, with the offset on the constant.
 func (p Prior) expand(fit Regression) linalg.Matrix {
@@ -61,8 +65,10 @@ func (p Prior) expand(fit Regression) linalg.Matrix {
 
 // Fit returns the posterior mean of the weights.
 func (p Prior) Fit(m Moments) linalg.Matrix {
+	room := linalg.TakeRoom()
+	defer room.Release()
 	p = p.trimmed()
-	return p.expand(p.ridge(p.reduce(m)))
+	return p.expand(p.ridge(room, p.reduce(room, m.withoutYY())))
 }
 
 // posteriorFactor returns P such that P·Pᵀ takes the place of Ω after the fit.

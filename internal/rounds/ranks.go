@@ -22,9 +22,11 @@ func (q Ranks) answer(p *plant) Answer {
 		return nil
 	}
 	curve := make(RankCurve, q.Factor.Cols)
-	folds := p.reducedFolds(Prior{Mean: q.Mean, Basis: q.Factor})
+	room := linalg.TakeRoom()
+	defer room.Release()
+	folds := p.reducedFolds(room, Prior{Mean: q.Mean, Basis: q.Factor})
 	for f, test := range folds {
-		floats.Add(curve, nestedErrors(without(folds, f), test))
+		floats.Add(curve, nestedErrors(room, restOf(room, folds, f), test))
 	}
 	for r, squares := range curve {
 		curve[r] = math.Log(floored(squares / float64(p.total().Count*q.Mean.Cols)))
@@ -35,12 +37,15 @@ func (q Ranks) answer(p *plant) Answer {
 // nestedErrors returns the sum of squares on test of a unit ridge fit to train's
 // first 1, 2, … regressors. A Cholesky factor serves all of its leading blocks, so
 // in the coordinates that it whitens each regressor just adds a row of weights.
-func nestedErrors(train, test Moments) []float64 {
-	precision := linalg.FactorSemidefinite(train.ZZ.Clone().AddDiagonal(1))
-	test = test.about(train.ZMean, train.YMean)
-	weights, cross := precision.Whiten(train.ZY.Clone()), precision.Whiten(test.ZY)
-	gram, overlap := precision.Whiten(precision.Whiten(test.ZZ).T()), linalg.Outer(weights)
-	errors, squares := make([]float64, weights.Rows), test.YY.Trace()
+func nestedErrors(room *linalg.Room, train Moments, test yardstick) []float64 {
+	defer room.Rewind(room.Mark())
+	precision := linalg.FactorSemidefinite(room.Clone(train.ZZ).AddDiagonal(1))
+	// The test's sums are taken about the means of train.
+	count, dz, dy := float64(test.Count), difference(test.ZMean, train.ZMean), difference(test.YMean, train.YMean)
+	shifted := test.clone(room).addOuter(count, dz, dy)
+	weights, cross := precision.Whiten(room.Clone(train.ZY)), precision.Whiten(shifted.ZY)
+	gram, overlap := precision.Whiten(room.T(precision.Whiten(shifted.ZZ))), room.Gram(room.T(weights))
+	errors, squares := make([]float64, weights.Rows), test.squares+count*linalg.Inner(dy, dy)
 	for r := range errors {
 		squares += gram.At(r, r)*overlap.At(r, r) +
 			2*floats.Dot(gram.Row(r)[:r], overlap.Row(r)[:r]) - 2*floats.Dot(weights.Row(r), cross.Row(r))

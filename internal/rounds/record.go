@@ -78,7 +78,7 @@ func (r *Record) Append(later *Record) {
 func (r *Record) Count() int { return countPairs(r.blocks()) }
 
 // Total returns the moments of all the pairs.
-func (r *Record) Total() Moments { return r.joined(r.blocks()) }
+func (r *Record) Total() Moments { return r.joined(linalg.Heap, r.blocks()) }
 
 // Stretches returns views of the rows (z, y) that are kept, joined where none are missing between them.
 func (r *Record) Stretches() []linalg.Matrix { return stretches(r.blocks()) }
@@ -90,7 +90,7 @@ func (r *Record) Mapped(weights linalg.Matrix, offset []float64) Record {
 		rows := block.Window
 		block.Window = linalg.Beside(linalg.Mul(rows.ColRange(0, r.Regressors), weights).AddToRows(1, offset),
 			rows.ColRange(r.Regressors, rows.Cols))
-		block.Moments = block.Moments.project(weights)
+		block.Moments = block.Moments.project(linalg.Heap, weights)
 		if !block.verbatim() {
 			floats.Add(block.Moments.ZMean, offset)
 		}
@@ -107,7 +107,7 @@ func (r *Record) Unexplained(weights linalg.Matrix, output int) Record {
 		block.Window = linalg.Beside(z, block.Window.ColRange(d+output, d+output+1).Clone().AddMul(-1, z, weights))
 		if m := block.Moments; !block.verbatim() {
 			m.YMean, m.ZY, m.YY = m.YMean[output:output+1], m.ZY.ColRange(output, output+1), m.YY.Block(output, output, 1, 1)
-			block.Moments = m.Residual(weights)
+			block.Moments = m.residual(linalg.Heap, weights)
 		}
 		left.Blocks = append(left.Blocks, block)
 	}
@@ -122,12 +122,22 @@ func countPairs(blocks []Block) int {
 	return count
 }
 
-func (r *Record) joined(blocks []Block) Moments {
-	parts := make([]Moments, len(blocks))
-	for i, block := range blocks {
-		parts[i] = block.moments(r.Regressors)
+func (r *Record) joined(room *linalg.Room, blocks []Block) (all Moments) {
+	passing := linalg.TakeRoom()
+	defer passing.Release()
+	for _, block := range blocks {
+		switch {
+		case all.Count == 0 && block.verbatim():
+			all = momentsIn(room, block.Window, r.Regressors)
+		case all.Count == 0:
+			all = block.Moments.clone(room)
+		case block.verbatim():
+			all.absorbRows(passing.Clone(block.Window))
+		default:
+			all.absorb(block.Moments)
+		}
 	}
-	return Join(parts...)
+	return all
 }
 
 func (r *Record) pendingBlock() Block {
@@ -180,7 +190,7 @@ func (r *Record) mergeSmallest() {
 		merged.Window = linalg.Stacked(merged.Window, pair[1].Window.RowRange(0, min(room, pair[1].Window.Rows)))
 	}
 	if merged.Window.Rows < countPairs(pair) {
-		merged.Moments = r.joined(pair)
+		merged.Moments = r.joined(linalg.Heap, pair)
 	}
 	r.Blocks = slices.Replace(r.Blocks, first, first+2, merged)
 }

@@ -2,10 +2,10 @@ package rounds
 
 import (
 	"context"
-	"sync"
 
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -66,20 +66,16 @@ func (f *Findings) MergeSums(other Findings) {
 func (l *Local) Check(ctx context.Context, check ResidualCheck) (Findings, error) {
 	// The parts are fixed, so that the order of the sum does not depend on the cores.
 	var parts [8]Findings
-	var workers sync.WaitGroup
 	all := Findings{Plants: make([]Finding, len(check.Among))}
-	for p := range parts {
-		workers.Go(func() {
-			for i := p; i < len(check.Among) && ctx.Err() == nil; i += len(parts) {
-				own := l.records[check.Among[i]].check(check, check.Fits[i])
-				all.Plants[i] = own.Plants[0]
-				if check.Fits[i].Member {
-					parts[p].MergeSums(own)
-				}
+	parallel.Each(len(parts), func(p int) {
+		for i := p; i < len(check.Among) && ctx.Err() == nil; i += len(parts) {
+			own := l.records[check.Among[i]].check(check, check.Fits[i])
+			all.Plants[i] = own.Plants[0]
+			if check.Fits[i].Member {
+				parts[p].MergeSums(own)
 			}
-		})
-	}
-	workers.Wait()
+		}
+	})
 	for _, part := range parts {
 		all.MergeSums(part)
 	}
@@ -87,12 +83,14 @@ func (l *Local) Check(ctx context.Context, check ResidualCheck) (Findings, error
 }
 
 func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
-	total, stretches, layout := r.Total(), r.Stretches(), check.Layout
-	own := Finding{Samples: total.Count, Mean: total.ZMean, Covariance: total.ZZ.Scale(1 / float64(total.Count)).Symmetrize()}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	total, stretches, layout := r.joined(room, r.blocks()), r.Stretches(), check.Layout
+	own := Finding{Samples: total.Count, Mean: total.ZMean, Covariance: total.ZZ.Clone().Scale(1 / float64(total.Count)).Symmetrize()}
 	if len(stretches) == 0 {
 		return Findings{Plants: []Finding{own}}
 	}
-	residuals, whitener := fit.residuals(stretches)
+	residuals, whitener := fit.residuals(room, stretches)
 	f.Autocovariance = AutocovarianceOf(residuals, whitener)
 	own.Autocorrelation = f.Autocovariance.Largest()
 	if layout.Imitation || layout.HasTerms() {
@@ -100,7 +98,7 @@ func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
 	}
 	if !layout.Imitation {
 		unbroken := regressor.Unbroken(r.Outputs, stretches...)
-		f.CrossCovariance, own.Motions = CrossCovarianceOf(layout, unbroken, linalg.Mul(linalg.Stacked(residuals...), whitener))
+		f.CrossCovariance, own.Motions = CrossCovarianceOf(layout, unbroken, room.Mul(room.Stacked(residuals...), whitener))
 		own.Delay, own.Alignment = f.CrossCovariance.Clearest(layout.Lags), alignmentOf(layout, unbroken, check.Reference)
 		own.Stillness = stillnessOf(layout, stretches)
 		f.Unmodelled = unmodelledOf(layout, unbroken, fit)
@@ -122,15 +120,15 @@ func extremesOf(stretches []linalg.Matrix, outputs int) []actuator.Extremes {
 }
 
 // residuals returns those of stretches of rows (z, y), and their [Whitener].
-func (f PlantFit) residuals(stretches []linalg.Matrix) (residuals []linalg.Matrix, whitener linalg.Matrix) {
+func (f PlantFit) residuals(room *linalg.Room, stretches []linalg.Matrix) (residuals []linalg.Matrix, whitener linalg.Matrix) {
 	var outputs []linalg.Matrix
 	for _, rows := range stretches {
 		z, y := rows.ColRange(0, f.M.Cols), rows.ColRange(f.M.Cols, rows.Cols)
-		outputs, residuals = append(outputs, y), append(residuals, y.Clone().AddMulT(-1, z, f.M).AddToRows(-1, f.Offset))
+		outputs, residuals = append(outputs, y), append(residuals, room.Clone(y).AddMulT(-1, z, f.M).AddToRows(-1, f.Offset))
 	}
 	// The rows' own spread is the surest measure of the noise, but needs many rows.
-	all := linalg.Stacked(residuals...)
+	all := room.Stacked(residuals...)
 	weight := float64(all.Cols)
 	spread := linalg.Gram(all).Add(weight, f.Noise).Scale(1 / (float64(all.Rows) + weight))
-	return residuals, Whitener(spread, linalg.Stacked(outputs...).Variances())
+	return residuals, Whitener(spread, room.Stacked(outputs...).Variances())
 }

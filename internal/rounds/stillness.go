@@ -16,7 +16,9 @@ type Stillness struct {
 // stillnessOf takes an identification's rows (z, y), and has an entry per state.
 func stillnessOf(layout regressor.Layout, stretches []linalg.Matrix) []Stillness {
 	const fewestForVariance = 10
-	rows, width := linalg.Stacked(stretches...), layout.Width()
+	room := linalg.TakeRoom()
+	defer room.Release()
+	rows, width := room.Stacked(stretches...), layout.Width()
 	all := make([]Stillness, len(layout.States))
 	for state := range all {
 		s := Stillness{Pairs: rows.Rows}

@@ -18,7 +18,9 @@ type Profile struct {
 }
 
 func (Survey) answer(p *plant) Answer {
-	total := p.record.Total()
+	room := linalg.TakeRoom()
+	defer room.Release()
+	total := p.record.joined(room, p.record.blocks())
 	return listOf(Profile{total.Count, slices.Concat(total.ZMean, total.YMean), slices.Concat(total.ZZ.Diag(), total.YY.Diag())})
 }
 
@@ -32,7 +34,9 @@ type PoolSums struct {
 	Within linalg.Matrix
 }
 
-func (Pool) answer(p *plant) Answer { return &PoolSums{p.total().clone(), p.total().ZZ.Clone()} }
+func (Pool) answer(p *plant) Answer {
+	return &PoolSums{p.total().clone(linalg.Heap), p.total().ZZ.Clone()}
+}
 
 func (s *PoolSums) merge(later Answer) {
 	other := later.(*PoolSums)

@@ -12,14 +12,47 @@ import (
 func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 	const regressors, outputs = 70, 3
 	rng := mattest.Seeded(1)
-	rows, test := linalg.Gaussian(rng, 12, regressors+outputs), MomentsOf(linalg.Gaussian(rng, 200, regressors+outputs), regressors)
-	moments := MomentsOf(rows, regressors)
+	rows, later := linalg.Gaussian(rng, 12, regressors+outputs), MomentsOf(linalg.Gaussian(rng, 200, regressors+outputs), regressors)
+	moments := MomentsOf(rows, regressors).withoutYY()
 	rows.Centre()
-	short := trial{z: rows.ColRange(0, regressors), y: rows.ColRange(regressors, rows.Cols), moments: moments}
-	for _, offsetVariance := range []float64{0, 0.3, Flat} {
-		prior := Prior{Variances: floats.LogSpan(make([]float64, regressors), 100, 1e-6), OffsetVariance: offsetVariance}
-		room := newScratch(regressors, outputs)
-		want := trial{moments: moments}.meanSquareOn(test, prior, room)
-		mattest.Within(t, "the mean square", short.meanSquareOn(test, prior, room), want, 1e-8*want)
+	shape := Prior{
+		Mean: linalg.Gaussian(rng, regressors, outputs), Basis: linalg.OrthonormalRows(linalg.Gaussian(rng, regressors, regressors)),
+		Variances: floats.LogSpan(make([]float64, regressors), 100, 1e-6),
 	}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	short := trial{z: rows.ColRange(0, regressors), y: rows.ColRange(regressors, rows.Cols), moments: moments}
+	fromRows := short.scorer(room, shape, shape.yardstickOf(room, later))
+	for _, scale := range []float64{1, 0, 0.01, 30} {
+		for _, offsetVariance := range []float64{0, 0.3, Flat} {
+			reduced := shape.reduce(room, later)
+			fit := shape.Tuned(scale, offsetVariance).ridge(room, shape.reduce(room, moments))
+			want := reduced.Errors(fit).Trace() / float64(later.Count*outputs)
+			mattest.Within(t, "the mean square", fromRows(Candidate{Scale: scale, OffsetVariance: offsetVariance}), want, 1e-8*want)
+		}
+	}
+	// At this scale a third of the variances are capped, and the fit from moments has lost half its digits.
+	capped := Candidate{Scale: Vague * 10}
+	want := trial{moments: moments}.scorer(room, shape, shape.yardstickOf(room, later))(capped)
+	mattest.Within(t, "the mean square under the cap", fromRows(capped), want, 1e-3*want)
+}
+
+func TestAFitFromNearlyDependentRowsKeepsItsDigits(t *testing.T) {
+	const regressors, outputs = 30, 2
+	rng := mattest.Seeded(2)
+	spreads := floats.LogSpan(make([]float64, 8), 1, 1e-6)
+	mixing := linalg.Gaussian(rng, len(spreads), regressors).ScaleRows(spreads)
+	draw := func(count int) linalg.Matrix {
+		return linalg.Beside(linalg.Mul(linalg.Gaussian(rng, count, len(spreads)), mixing), linalg.Gaussian(rng, count, outputs))
+	}
+	rows, later := draw(10), MomentsOf(draw(200), regressors)
+	moments := MomentsOf(rows, regressors).withoutYY()
+	rows.Centre()
+	shape := Prior{Mean: linalg.New(regressors, outputs), Basis: linalg.Identity(regressors), Variances: Equal(regressors, 1)}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	test, vague := shape.yardstickOf(room, later), Candidate{Scale: Vague}
+	short := trial{z: rows.ColRange(0, regressors), y: rows.ColRange(regressors, rows.Cols), moments: moments}
+	want := trial{moments: moments}.scorer(room, shape, test)(vague)
+	mattest.Within(t, "the mean square", short.scorer(room, shape, test)(vague), want, 1e-3*want)
 }

@@ -27,27 +27,27 @@ func standard(values, centre, scale []float64) []float64 {
 	return shifted
 }
 
-func (u Units) moments(m Moments) Moments {
+func (u Units) moments(room *linalg.Room, m Moments) Moments {
 	if m.Count == 0 {
 		return m
 	}
 	d, p := len(u.ZScale), len(u.YScale)
 	perZ, perY := linalg.Reciprocals(u.ZScale), linalg.Reciprocals(u.YScale)
-	zz, zy := linalg.New(d+1, d+1), linalg.New(d+1, p)
-	zz.Block(0, 0, d, d).Copy(m.ZZ).ScaleRows(perZ).ScaleCols(perZ)
-	zy.RowRange(0, d).Copy(m.ZY).ScaleRows(perZ).ScaleCols(perY)
+	zz, zy := room.New(d+1, d+1), room.New(d+1, p)
+	zz.Block(0, 0, d, d).Copy(m.ZZ).ScaleBoth(perZ, perZ)
+	zy.RowRange(0, d).Copy(m.ZY).ScaleBoth(perZ, perY)
 	return Moments{
 		Count: m.Count,
 		ZMean: append(standard(m.ZMean, u.ZCentre, u.ZScale), 1),
 		YMean: standard(m.YMean, u.YCentre, u.YScale),
-		ZZ:    zz, ZY: zy, YY: m.YY.Clone().ScaleRows(perY).ScaleCols(perY),
+		ZZ:    zz, ZY: zy, YY: room.Clone(m.YY).ScaleBoth(perY, perY),
 	}
 }
 
 // rows converts rows (z, y).
-func (u Units) rows(rows linalg.Matrix) (z, y linalg.Matrix) {
+func (u Units) rows(room *linalg.Room, rows linalg.Matrix) (z, y linalg.Matrix) {
 	d := len(u.ZScale)
-	z, y = linalg.New(rows.Rows, d+1), linalg.New(rows.Rows, len(u.YScale))
+	z, y = room.Unset(rows.Rows, d+1), room.Unset(rows.Rows, len(u.YScale))
 	for i := range rows.Rows {
 		floats.Div(floats.SubTo(z.Row(i)[:d], rows.Row(i)[:d], u.ZCentre), u.ZScale)
 		floats.Div(floats.SubTo(y.Row(i), rows.Row(i)[d:], u.YCentre), u.YScale)

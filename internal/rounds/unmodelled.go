@@ -63,7 +63,9 @@ func unmodelledOf(layout regressor.Layout, stretches []linalg.Matrix, fit PlantF
 	if parts == nil {
 		return Unmodelled{}
 	}
-	return Unmodelled{linalg.Gram(linalg.Stacked(parts...).Centre()), fit.UnmodelledRows - left - 1}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	return Unmodelled{linalg.Gram(room.Stacked(parts...).Centre()), fit.UnmodelledRows - left - 1}
 }
 
 func (u *Unmodelled) merge(other Unmodelled) {

@@ -15,10 +15,11 @@ const (
 	testCount
 )
 
-func (p *plant) tests() [testCount]Moments {
+func (p *plant) tests(room *linalg.Room) [testCount]Moments {
 	folds := p.folds()
 	return [testCount]Moments{
-		laterHalf: Join(folds[Folds/2:]...), earlierHalf: Join(folds[:Folds/2]...), lastFold: folds[Folds-1], firstFold: folds[0],
+		laterHalf: joinIn(room, folds[Folds/2:]...), earlierHalf: joinIn(room, folds[:Folds/2]...),
+		lastFold: folds[Folds-1], firstFold: folds[0],
 	}
 }
 

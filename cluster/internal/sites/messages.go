@@ -15,7 +15,7 @@ import (
 )
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 3
+const protocol = 4
 
 // gob numbers types as a process first meets them. Meeting them in a fixed order
 // makes a question's bytes, and so its hash, the same in every process.

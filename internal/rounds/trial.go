@@ -1,0 +1,87 @@
+package rounds
+
+import (
+	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"gonum.org/v1/gonum/floats"
+)
+
+// trial is pairs to fit, and which pairs to score on.
+type trial struct {
+	// z and y are the pairs about their means, if that is cheaper to reduce than their moments.
+	z, y    linalg.Matrix
+	moments Moments
+	test    int
+	// share is its weight among the trials of its length.
+	length int
+	share  float64
+}
+
+// trialOn takes a window's rows (z, y).
+func (p *plant) trialOn(room *linalg.Room, rows linalg.Matrix, test int) trial {
+	z, y := p.units.rows(room, rows)
+	moments := Moments{Count: rows.Rows, ZMean: centre(z), YMean: centre(y)}
+	if rows.Rows <= p.record.Regressors {
+		return trial{z: z, y: y, moments: moments, test: test}
+	}
+	moments.ZZ, moments.ZY = room.Gram(z), room.TMul(z, y)
+	return trial{moments: moments, test: test}
+}
+
+// scorer reduces the pairs once for all the candidates of a shape. It returns the mean square error of each one's fit.
+func (t trial) scorer(room *linalg.Room, shape Prior, test yardstick) func(Candidate) float64 {
+	m := t.moments
+	if t.z.Rows == 0 {
+		m = shape.reduce(room, m)
+	} else {
+		features, targets := room.Mul(t.z, shape.Basis), room.Clone(t.y).AddMul(-1, t.z, shape.Mean)
+		m.ZMean, m.YMean = room.Mul(asRow(m.ZMean), shape.Basis).Data, m.missedBy(room, shape.Mean)
+		if 5*features.Rows <= 4*features.Cols {
+			few := &fewPairs{means: m, z: room.Stacked(features, asRow(m.ZMean)), y: room.Stacked(targets, asRow(m.YMean)), test: test}
+			return func(c Candidate) float64 { return few.meanSquare(room, shape, c) }
+		}
+		m.ZZ, m.ZY = room.Gram(features), room.TMul(features, targets)
+	}
+	return func(c Candidate) float64 { return test.errorOfRidge(room, m, shape.Tuned(c.Scale, c.OffsetVariance)) }
+}
+
+// fewPairs fits fewer pairs than regressors. With Ω = s·V, the weights are s (ZV)ᵀ(s ZVZᵀ + D)⁻¹Y, and are seldom formed.
+// Z and Y have one more row for the means, and D is the identity but for that row.
+type fewPairs struct {
+	means Moments
+	z, y  linalg.Matrix
+	test  yardstick
+	// The rest depend on V alone, which candidates share unless [Vague] caps theirs.
+	variances []float64
+	// reach is VZᵀ, overlap is ZVZᵀ, and seen is the test's pairs with ZV·z in the place of z.
+	reach, overlap linalg.Matrix
+	seen    yardstick
+}
+
+func (f *fewPairs) meanSquare(room *linalg.Room, shape Prior, c Candidate) float64 {
+	variances := room.Floats(len(shape.Variances))
+	for i, variance := range shape.Variances {
+		variances[i] = min(variance, Vague/c.Scale)
+	}
+	if !slices.Equal(variances, f.variances) {
+		f.variances, f.reach = variances, room.T(f.z).ScaleRows(variances)
+		f.overlap = room.New(f.z.Rows, f.z.Rows).AddSymMul(1, f.z, f.reach)
+		f.seen = yardstick{f.test.project(room, f.reach), f.test.squares}
+	}
+	defer room.Rewind(room.Mark())
+	last, meanWeight := f.z.Rows-1, f.means.meanWeight(c.OffsetVariance)
+	system := room.Clone(f.overlap).Scale(c.Scale).AddDiagonal(1)
+	system.Set(last, last, c.Scale*f.overlap.At(last, last)+1/meanWeight)
+	dual := linalg.FactorSemidefinite(system).Solve(room.Clone(f.y)).Scale(c.Scale)
+	offset := Moments{ZMean: f.overlap.Row(last), YMean: f.means.YMean}.missedBy(room, dual)
+	floats.Scale(meanWeight*c.OffsetVariance, offset)
+	meanSquare := f.seen.meanSquare(room, Regression{Weights: dual, Offset: offset})
+	// That squares the condition of the system, which nearly dependent rows under a vague prior cannot afford.
+	const enoughDigits = 1e-8
+	rounding := linalg.Epsilon * f.seen.ZZ.Trace() * linalg.Dot(dual, dual) / float64(f.test.Count*dual.Cols)
+	if rounding <= enoughDigits*meanSquare {
+		return meanSquare
+	}
+	return f.test.meanSquare(room, Regression{Weights: room.Mul(f.reach, dual), Offset: offset})
+}
