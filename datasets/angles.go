@@ -5,10 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/names"
 )
 
@@ -21,7 +20,7 @@ type angle struct {
 	period, last, turns float64
 }
 
-func (a *angle) unwrap(r timebase.Row) error {
+func (a *angle) unwrap(r *timebase.Row) error {
 	v := r.Values[a.channel]
 	if math.IsNaN(v) {
 		return nil
@@ -98,7 +97,7 @@ func newAngles(layout Layout, units map[string]string) *angles {
 	return a
 }
 
-func (a *angles) add(r timebase.Row) error {
+func (a *angles) add(r *timebase.Row) error {
 	for i := range a.unwrapped {
 		if err := a.unwrapped[i].unwrap(r); err != nil {
 			return err
@@ -106,7 +105,7 @@ func (a *angles) add(r timebase.Row) error {
 	}
 	// Once only degrees are watched, most logs have no step large enough to be worth a look.
 	before := a.square
-	a.square = floats.Dot(r.Values, r.Values)
+	a.square = linalg.Inner(r.Values, r.Values)
 	if a.previous != nil && !r.AfterGap && (!a.degreesOnly || !(a.square+before < smallDegrees*smallDegrees)) {
 		prune := false
 		for i := range a.watches {

@@ -30,8 +30,8 @@ func (l Layout) sampled() int {
 func newIntake(layout Layout, units map[string]string, grid float64, consumer Consumer) *intake {
 	in := &intake{angles: newAngles(layout, units), pairer: newPairer(layout, consumer)}
 	if grid > 0 {
-		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error { return in.pairer.add(row, false) })
-		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), in.screenRow)
+		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error { return in.pairer.add(&row, false) })
+		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), func(row timebase.Row) error { return in.screenRow(&row) })
 	}
 	if _, listens := consumer.(screen.Listener); listens {
 		in.screen = screen.New(layout.regression(), in.pass)
@@ -39,24 +39,24 @@ func newIntake(layout Layout, units map[string]string, grid float64, consumer Co
 	return in
 }
 
-func (in *intake) add(row timebase.Row) error {
+func (in *intake) add(row *timebase.Row) error {
 	if err := in.angles.add(row); err != nil {
 		return err
 	}
 	if row.Sparse && in.aligner != nil {
-		return in.aligner.Add(row)
+		return in.aligner.Add(*row)
 	}
 	return in.screenRow(row)
 }
 
-func (in *intake) screenRow(row timebase.Row) error {
+func (in *intake) screenRow(row *timebase.Row) error {
 	if in.screen == nil {
 		return in.pass(row.Values, row, false)
 	}
-	return in.screen.Add(screen.Row{Values: row.Values, Line: row.Line, AfterGap: row.AfterGap}, row)
+	return in.screen.Add(row.Values, row.Line, row.AfterGap, row)
 }
 
-func (in *intake) pass(values []float64, row timebase.Row, wild bool) error {
+func (in *intake) pass(values []float64, row *timebase.Row, wild bool) error {
 	row.Values = values
 	if in.resampler == nil {
 		return in.pairer.add(row, wild)
@@ -64,7 +64,7 @@ func (in *intake) pass(values []float64, row timebase.Row, wild bool) error {
 	if wild {
 		values[0] = math.NaN()
 	}
-	return in.resampler.Add(row)
+	return in.resampler.Add(*row)
 }
 
 func (in *intake) finish() (err error) {

@@ -103,14 +103,15 @@ func (r *fileReader) selectIn(table formats.Table) []float64 {
 }
 
 func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
-	values, skipped := r.selectIn(r.table), false
+	values, skipped, row := r.selectIn(r.table), false, new(timebase.Row)
 	for ctx.Err() == nil {
 		place, err := r.table.Next()
 		if err == io.EOF {
 			return r.finish()
 		}
 		if err == nil {
-			err = r.addRow(ctx, timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped, NewSegment: place.NewSegment})
+			*row = timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped, NewSegment: place.NewSegment}
+			err = r.addRow(ctx, row)
 		} else {
 			err = fault.Of(ErrData, "%w", err)
 		}
@@ -128,7 +129,7 @@ func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
 	return nil, ctx.Err()
 }
 
-func (r *fileReader) addRow(ctx context.Context, next timebase.Row) error {
+func (r *fileReader) addRow(ctx context.Context, next *timebase.Row) error {
 	r.rows++
 	run, err := r.runOf(ctx, next.Line)
 	if err != nil {

@@ -54,7 +54,7 @@ func newPairer(layout Layout, consumer Consumer) *pairer {
 	return p
 }
 
-func (p *pairer) add(r timebase.Row, wild bool) error {
+func (p *pairer) add(r *timebase.Row, wild bool) error {
 	p.counts.Rows++
 	if r.AfterGap {
 		p.counts.Gaps++

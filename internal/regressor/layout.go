@@ -39,7 +39,11 @@ func (l Layout) spans() (spans []span) {
 	end := disturbances + len(l.Disturbances)
 	add := func(from, to, firstLag, lastLag int) {
 		for lag := firstLag; lag <= lastLag; lag++ {
-			spans = append(spans, span{from, to, lag})
+			if last := len(spans) - 1; last >= 0 && spans[last].lag == lag && spans[last].to == from {
+				spans[last].to = to
+			} else {
+				spans = append(spans, span{from, to, lag})
+			}
 		}
 	}
 	add(0, inputs, 0, l.Lags-1)

@@ -55,8 +55,9 @@ func FeedBack(z, predicted, logged []float64, outputLags int) {
 
 // History holds the latest rows of a log, from which it forms a pair.
 type History struct {
-	// rows has the newest first.
+	// rows is a ring, in which each is older than the one before, from the newest on.
 	rows   [][]float64
+	newest int
 	spans  []span
 	output span
 	z      []float64
@@ -86,23 +87,36 @@ func (l Layout) NewHistory() *History {
 
 // Push copies in a row, with a value per column.
 func (h *History) Push(row []float64) {
-	oldest := h.rows[len(h.rows)-1]
-	copy(h.rows[1:], h.rows)
-	h.rows[0] = oldest
-	copy(oldest, row)
+	if h.newest == 0 {
+		h.newest = len(h.rows)
+	}
+	h.newest--
+	copy(h.rows[h.newest], row)
+}
+
+func (h *History) values(s span) []float64 {
+	place := h.newest + s.lag
+	if place >= len(h.rows) {
+		place -= len(h.rows)
+	}
+	return h.rows[place][s.from:s.to:s.to]
 }
 
 // Pair returns the pair that ends in the newest row. The next Push or Pair overwrites it.
 func (h *History) Pair() (z, y []float64) {
+	if len(h.spans) == 1 && h.tape == nil {
+		// With one lag, z is part of a row that no later pair needs.
+		return h.values(h.spans[0]), h.values(h.output)
+	}
 	z = h.z[:0]
 	for _, s := range h.spans {
-		z = append(z, h.rows[s.lag][s.from:s.to]...)
+		z = append(z, h.values(s)...)
 	}
 	if h.tape != nil {
 		h.tape.Run(h.z)
 		z = h.z[:h.tape.Inputs+h.tape.Outputs]
 	}
-	return z, h.rows[0][h.output.from:h.output.to]
+	return z, h.values(h.output)
 }
 
 // Drives returns an identification's inputs and disturbances in the newest row, or nil for an expert.
@@ -110,7 +124,7 @@ func (h *History) Drives() []float64 {
 	if h.output.from > 0 {
 		return nil
 	}
-	return h.rows[0][h.output.to:]
+	return h.rows[h.newest][h.output.to:]
 }
 
 // Lengthen turns an identification's consecutive pairs, as rows (z, y), into those with more lags.

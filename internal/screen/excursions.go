@@ -63,7 +63,7 @@ func (c *chunk) excursions() (found []excursion) {
 	// rangeRows of a smooth column show its range well enough.
 	const rangeRows = 64
 	count := float64(c.rows.Rows)
-	sums, largest := c.steps()
+	sums, largest := c.rows.Steps()
 	for column, sum := range sums {
 		// A missing value makes the sum NaN, and may hide a step.
 		if c.rows.Rows >= fewestRows && !(largest[column]*count <= min(lumpyRatio, count/4)*sum) {
@@ -75,27 +75,6 @@ func (c *chunk) excursions() (found []excursion) {
 		}
 	}
 	return found
-}
-
-// steps returns the sum and the largest of each column's, in size. It is nearly all the work that a sound log costs.
-func (c *chunk) steps() (sums, largest []float64) {
-	width := c.rows.Cols
-	sums, largest = make([]float64, width), make([]float64, width)
-	// A band of rows stays in the first cache while its columns are summed in registers.
-	const band = 32
-	for top := 1; top < c.rows.Rows; top += band {
-		rows := c.rows.Data[(top-1)*width : min(top+band, c.rows.Rows)*width]
-		for column := range sums {
-			// Sizes order as their bits do, which needs no branch.
-			sum, most, before := 0.0, math.Float64bits(largest[column]), rows[column]
-			for at := column + width; at < len(rows); at += width {
-				step := math.Abs(rows[at] - before)
-				sum, most, before = sum+step, max(most, math.Float64bits(step)), rows[at]
-			}
-			sums[column], largest[column] = sums[column]+sum, math.Float64frombits(most)
-		}
-	}
-	return sums, largest
 }
 
 func (c *chunk) excursionsOf(column int) (found []excursion) {

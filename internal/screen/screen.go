@@ -59,14 +59,6 @@ func (c *Cells) Add(cell Cell) {
 	}
 }
 
-// Row is one instant of a run, with NaN for a missing value.
-type Row struct {
-	Values []float64
-	Line   int
-	// AfterGap says that the row does not follow from the one before.
-	AfterGap bool
-}
-
 const (
 	// chunkRows are judged together. The last keptRows of them are judged again with the next, and the last half of those only then.
 	chunkRows, keptRows = 1024, 128
@@ -77,7 +69,7 @@ const (
 // Screen holds a run's latest rows back until it has judged them. Each carries a tag of its caller's.
 type Screen[Tag any] struct {
 	names []string
-	emit  func(values []float64, tag Tag, wild bool) error
+	emit  func(values []float64, tag *Tag, wild bool) error
 
 	chunk chunk
 	lines []int
@@ -97,7 +89,7 @@ type unconfirmed struct {
 }
 
 // New returns a screen that passes the rows on to emit, in order.
-func New[Tag any](layout regressor.Layout, emit func(values []float64, tag Tag, wild bool) error) *Screen[Tag] {
+func New[Tag any](layout regressor.Layout, emit func(values []float64, tag *Tag, wild bool) error) *Screen[Tag] {
 	names := layout.Columns()
 	s := &Screen[Tag]{names: names, emit: emit}
 	s.chunk = chunk{imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names))}
@@ -105,13 +97,13 @@ func New[Tag any](layout regressor.Layout, emit func(values []float64, tag Tag, 
 	return s
 }
 
-// Add copies in the next row.
-func (s *Screen[Tag]) Add(row Row, tag Tag) error {
-	s.hash.add(row.Values)
-	s.chunk.rows.Data = append(s.chunk.rows.Data, row.Values...)
+// Add copies in the next row, which has NaN for a missing value. After a gap, it does not follow from the one before.
+func (s *Screen[Tag]) Add(values []float64, line int, afterGap bool, tag *Tag) error {
+	s.hash.add(values)
+	s.chunk.rows.Data = append(s.chunk.rows.Data, values...)
 	s.chunk.rows.Rows++
-	s.chunk.afterGap, s.lines = append(s.chunk.afterGap, row.AfterGap), append(s.lines, row.Line)
-	s.tags, s.wild = append(s.tags, tag), append(s.wild, false)
+	s.chunk.afterGap, s.lines = append(s.chunk.afterGap, afterGap), append(s.lines, line)
+	s.tags, s.wild = append(s.tags, *tag), append(s.wild, false)
 	if len(s.lines) < chunkRows {
 		return nil
 	}
@@ -160,7 +152,7 @@ func (s *Screen[Tag]) judge(before int) {
 func (s *Screen[Tag]) release(count int) error {
 	rows := &s.chunk.rows
 	for k := range count {
-		if err := s.emit(rows.Row(k), s.tags[k], s.wild[k]); err != nil {
+		if err := s.emit(rows.Data[k*rows.Cols:][:rows.Cols], &s.tags[k], s.wild[k]); err != nil {
 			return err
 		}
 	}

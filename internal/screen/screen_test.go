@@ -24,7 +24,8 @@ func lagLog(seed, rows int) linalg.Matrix {
 func screened(t *testing.T, log linalg.Matrix) (notes screen.Notes, wild []int) {
 	next := 0
 	layout := regressor.Layout{States: []string{"x"}, Inputs: []string{"u"}, Lags: 1}
-	s := screen.New(layout, func(_ []float64, row int, isWild bool) error {
+	s := screen.New(layout, func(_ []float64, tag *int, isWild bool) error {
+		row := *tag
 		if row != next {
 			t.Fatalf("row %d came out in the place of %d", row, next)
 		}
@@ -35,7 +36,7 @@ func screened(t *testing.T, log linalg.Matrix) (notes screen.Notes, wild []int) 
 		return nil
 	})
 	for k := range log.Rows {
-		if err := s.Add(screen.Row{Values: log.Row(k), Line: k}, k); err != nil {
+		if err := s.Add(log.Row(k), k, false, &k); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -61,6 +61,12 @@ TEXT ·decimalsAVX512(SB), NOSPLIT, $0-112
 	VPBROADCASTQ values_len+80(FP), Z29
 	WORDS(0x8000000000000000, Z30)
 	WORDS(900, Z31)
+	VMOVUPD ·exactPowers+0(SB), Z10    // Z10 to Z12 hold the powers of ten,
+	VMOVUPD ·exactPowers+64(SB), Z11
+	VMOVUPD ·exactPowers+120(SB), Z12
+	VALIGNQ $1, Z12, Z12, Z12
+	WORDS(16, Z13)                     // and this bit of an exponent picks the last.
+	VPMOVZXBQ X21, Z14                 // The numbers 0 to 7.
 
 group:
 	// K1 has the slots that follow, up to the first that takes no number.
@@ -182,10 +188,10 @@ joined:
 	VPMULUDQ   Z27, Z5, Z5
 	VPADDQ     Z5, Z4, Z4
 	VPADDQ     Z6, Z4, Z4
-	LEAQ       ·exactPowers(SB), AX
-	KXNORW     K2, K2, K2
-	VPXORQ     Z9, Z9, Z9
-	VGATHERQPD (AX)(Z8*8), K2, Z9
+	VMOVAPD    Z10, Z9
+	VPERMT2PD  Z11, Z8, Z9
+	VPTESTMQ   Z13, Z8, K2
+	VPERMPD    Z12, Z8, K2, Z9
 	VCVTQQ2PD  Z4, Z0
 	VDIVPD     Z9, Z0, Z1
 	VPSRLQ     $53, Z4, Z5
@@ -210,10 +216,22 @@ joined:
 store:
 	VPORQ       Z30, Z1, K5, Z1
 	MOVQ        values_base+72(FP), AX
-	VSCATTERQPD Z1, K1, (AX)(Z15*8)
 	POPCNTQ     DX, DX
 	ADDQ        DX, DI
 	ADDQ        CX, SI
+
+	// Slots are mostly consecutive, and one store is far quicker than a scatter.
+	VPBROADCASTQ X15, Z0
+	VPADDQ       Z14, Z0, Z0
+	VPCMPQ       $4, Z0, Z15, K1, K2
+	KORTESTW     K2, K2
+	JNE          scatter
+	VMOVQ        X15, BX
+	VMOVUPD      Z1, K1, (AX)(BX*8)
+	JMP          group
+
+scatter:
+	VSCATTERQPD Z1, K1, (AX)(Z15*8)
 	JMP         group
 
 done:

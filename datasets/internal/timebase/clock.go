@@ -33,7 +33,7 @@ type Clock struct {
 	unit    float64
 	assumed bool
 	stamps  stampReader
-	emit    func(Row) error
+	emit    func(*Row) error
 
 	// origin is the date at which the column's numbers are 0, if that is known.
 	origin time.Time
@@ -83,7 +83,7 @@ type ClockSettings struct {
 }
 
 // NewClock returns one that passes the rows on to emit, with their times.
-func NewClock(settings ClockSettings, emit func(Row) error) *Clock {
+func NewClock(settings ClockSettings, emit func(*Row) error) *Clock {
 	c := &Clock{settings: settings, emit: emit, last: math.NaN(), running: settings.HasColumn, settled: !settings.HasColumn}
 	c.origin = settings.Origin
 	if settings.Resampled {
@@ -104,8 +104,8 @@ func NewClock(settings ClockSettings, emit func(Row) error) *Clock {
 	return c
 }
 
-// Add takes the next row, with the cell of its clock column.
-func (c *Clock) Add(stamp Stamp, r Row) error {
+// Add takes the next row, which it may change, with the cell of its clock column.
+func (c *Clock) Add(stamp Stamp, r *Row) error {
 	r.Time = math.NaN()
 	if c.running {
 		var readable bool
@@ -123,8 +123,7 @@ func (c *Clock) Add(stamp Stamp, r Row) error {
 	if c.settled {
 		return c.take(r)
 	}
-	r.Values = slices.Clone(r.Values)
-	c.held = append(c.held, r)
+	c.held = append(c.held, r.clone())
 	if len(c.held) > usualSteps || c.settings.Live && len(c.held) > liveSteps {
 		return c.settle()
 	}
@@ -258,22 +257,22 @@ func (c *Clock) checkRate(step, tolerance float64) error {
 func (c *Clock) release() error {
 	held := c.held
 	c.held, c.settled = nil, true
-	for _, r := range held {
-		if err := c.take(r); err != nil {
+	for i := range held {
+		if err := c.take(&held[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Clock) take(r Row) error {
+func (c *Clock) take(r *Row) error {
 	if c.strays != nil {
 		return c.strays.add(r)
 	}
 	return c.pass(r)
 }
 
-func (c *Clock) pass(r Row) error {
+func (c *Clock) pass(r *Row) error {
 	if !c.running {
 		r.Time, r.step, r.AfterGap = float64(c.rows)*c.settings.GivenDt, c.settings.GivenDt, r.AfterGap || r.NewSegment
 		if c.settings.GivenDt == 0 {
@@ -306,7 +305,7 @@ func (c *Clock) pass(r Row) error {
 	return c.emitWithinWindow(r)
 }
 
-func (c *Clock) emitWithinWindow(r Row) error {
+func (c *Clock) emitWithinWindow(r *Row) error {
 	if c.settings.Window == allTime {
 		return c.emit(r)
 	}

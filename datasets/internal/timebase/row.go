@@ -2,7 +2,10 @@
 // It knows nothing of files, nor of what the columns mean.
 package timebase
 
+import "slices"
+
 // Row is one instant of a run. Missing values are NaN.
+// Steps that every row takes pass it by pointer, since copying it would cost as much as their work, and keep no such pointer.
 type Row struct {
 	Values []float64
 	Line   int
@@ -15,4 +18,9 @@ type Row struct {
 	Sparse bool
 	// step is the run's usual one in seconds, or 0 if that is unknown.
 	step float64
+}
+
+func (r Row) clone() Row {
+	r.Values = slices.Clone(r.Values)
+	return r
 }

@@ -15,24 +15,25 @@ type strays struct {
 	steady bool
 	// sampled counts the leading channels, which are not held between rows.
 	sampled int
-	emit    func(Row) error
+	emit    func(*Row) error
 
 	// sample is the latest row, and regular says that it came on time.
 	sample  Row
 	regular bool
 	waiting []Row
 	extra   int
+	// passing is a copy of sample for emit to change.
+	passing Row
 }
 
 func empty(r Row) bool {
 	return !slices.ContainsFunc(r.Values, func(v float64) bool { return !math.IsNaN(v) })
 }
 
-func (s *strays) add(r Row) error {
+func (s *strays) add(r *Row) error {
 	step := r.Time - s.sample.Time
-	if s.sample.Values != nil && (step < (1-onGrid)*s.usual || math.IsNaN(r.Values[0])) && s.mayStray(r, step) {
-		r.Values = slices.Clone(r.Values)
-		s.waiting = append(s.waiting, r)
+	if s.sample.Values != nil && (step < (1-onGrid)*s.usual || math.IsNaN(r.Values[0])) && s.mayStray(*r, step) {
+		s.waiting = append(s.waiting, r.clone())
 		return nil
 	}
 	if len(s.waiting) > 0 && !r.AfterGap {
@@ -42,8 +43,9 @@ func (s *strays) add(r Row) error {
 		return err
 	}
 	s.regular = s.sample.Values == nil || step < (1+onGrid)*s.usual
-	r.Values = append(s.sample.Values[:0], r.Values...)
-	s.sample = r
+	values := append(s.sample.Values[:0], r.Values...)
+	s.sample = *r
+	s.sample.Values = values
 	return nil
 }
 
@@ -83,9 +85,10 @@ func (s *strays) flush() error {
 	if s.sample.Values == nil {
 		return nil
 	}
-	err := s.emit(s.sample)
-	for _, r := range s.waiting {
-		if err == nil && (!empty(r) || math.Abs(r.Time-s.sample.Time-s.usual) < onGrid*s.usual) {
+	s.passing = s.sample
+	err := s.emit(&s.passing)
+	for i := range s.waiting {
+		if r := &s.waiting[i]; err == nil && (!empty(*r) || math.Abs(r.Time-s.sample.Time-s.usual) < onGrid*s.usual) {
 			err = s.emit(r)
 		}
 	}

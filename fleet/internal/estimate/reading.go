@@ -38,14 +38,19 @@ type runReader struct {
 
 func (r *runReader) Add(pair datasets.Pair) error {
 	r.run.Pairs++
-	r.pair = pair
+	if r.pass != nil {
+		r.pair = pair
+	}
 	if r.repeats || r.pass != nil && !r.pass(&r.pair) {
 		return nil
 	}
 	if r.windows != nil {
 		r.windows.Add(pair.Z, pair.Y, pair.Follows)
 	}
-	return r.summary.Add(r.pair)
+	if r.pass != nil {
+		return r.summary.Add(r.pair)
+	}
+	return r.summary.Add(pair)
 }
 
 func (r *runReader) Screened(notes screen.Notes) {
