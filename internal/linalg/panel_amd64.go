@@ -26,6 +26,17 @@ func panelAVX512(rows int, cols int, depth int, alpha float64, a *float64, aRowS
 //go:noescape
 func substituteAVX512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
 
+// panelNarrow512 adds alpha·A·B to C, for 1 to 4 columns and a depth of at least 1.
+//
+//go:noescape
+func panelNarrow512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
+
+// substituteNarrow512 sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to 4 columns.
+// Steps may be negative.
+//
+//go:noescape
+func substituteNarrow512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
+
 // narrowAVX512 rounds a block with at least one row.
 //
 //go:noescape

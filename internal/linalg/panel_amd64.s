@@ -5416,6 +5416,1415 @@ widest_rows0:
 	VZEROUPPER
 	RET
 
+// func panelNarrow512(rows int, cols int, depth int, alpha float64, a *float64, aRowStep int, aColStep int, b *float64, bStride int, c *float64, cStride int)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·panelNarrow512(SB), NOSPLIT, $0-88
+	MOVQ rows+0(FP), AX
+	MOVQ a+32(FP), CX
+	MOVQ aRowStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ aColStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bStride+64(FP), SI
+	SHLQ $0x03, SI
+	MOVQ c+72(FP), DI
+	MOVQ cStride+80(FP), R8
+	SHLQ $0x03, R8
+	MOVQ cols+8(FP), R9
+	CMPQ R9, $0x04
+	JNE  ragged
+
+full_rows6:
+	CMPQ   AX, $0x06
+	JL     full_rows5
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	VPXORQ Y5, Y5, Y5
+	VPXORQ Y6, Y6, Y6
+	VPXORQ Y7, Y7, Y7
+	MOVQ   CX, R9
+	LEAQ   (CX)(DX*2), R10
+	ADDQ   DX, R10
+	MOVQ   b+56(FP), R11
+	MOVQ   depth+16(FP), R12
+
+full_rows6_step:
+	VMOVUPD      (R11), Y1
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (R9)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (R9)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VBROADCASTSD (R10)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y6
+	VBROADCASTSD (R10)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y7
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         SI, R11
+	DECQ         R12
+	JNE          full_rows6_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y7, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	LEAQ         (CX)(DX*2), CX
+	LEAQ         (CX)(DX*2), CX
+	LEAQ         (CX)(DX*2), CX
+	SUBQ         $0x06, AX
+	JMP          full_rows6
+
+full_rows5:
+	CMPQ   AX, $0x05
+	JL     full_rows4
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	VPXORQ Y5, Y5, Y5
+	VPXORQ Y6, Y6, Y6
+	MOVQ   CX, AX
+	LEAQ   (CX)(DX*2), CX
+	ADDQ   DX, CX
+	MOVQ   b+56(FP), R9
+	MOVQ   depth+16(FP), R10
+
+full_rows5_step:
+	VMOVUPD      (R9), Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (AX)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	VBROADCASTSD (CX), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VBROADCASTSD (CX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y6
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	ADDQ         SI, R9
+	DECQ         R10
+	JNE          full_rows5_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	JMP          full_rows0
+
+full_rows4:
+	CMPQ   AX, $0x04
+	JL     full_rows3
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	VPXORQ Y5, Y5, Y5
+	MOVQ   CX, AX
+	LEAQ   (CX)(DX*2), CX
+	ADDQ   DX, CX
+	MOVQ   b+56(FP), R9
+	MOVQ   depth+16(FP), R10
+
+full_rows4_step:
+	VMOVUPD      (R9), Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (AX)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	VBROADCASTSD (CX), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	ADDQ         SI, R9
+	DECQ         R10
+	JNE          full_rows4_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	JMP          full_rows0
+
+full_rows3:
+	CMPQ   AX, $0x03
+	JL     full_rows2
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	MOVQ   CX, AX
+	MOVQ   b+56(FP), CX
+	MOVQ   depth+16(FP), R9
+
+full_rows3_step:
+	VMOVUPD      (CX), Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (AX)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	ADDQ         BX, AX
+	ADDQ         SI, CX
+	DECQ         R9
+	JNE          full_rows3_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	JMP          full_rows0
+
+full_rows2:
+	CMPQ   AX, $0x02
+	JL     full_rows1
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	MOVQ   CX, AX
+	MOVQ   b+56(FP), CX
+	MOVQ   depth+16(FP), R9
+
+full_rows2_step:
+	VMOVUPD      (CX), Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	ADDQ         BX, AX
+	ADDQ         SI, CX
+	DECQ         R9
+	JNE          full_rows2_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+	JMP          full_rows0
+
+full_rows1:
+	CMPQ   AX, $0x01
+	JL     full_rows0
+	VPXORQ Y2, Y2, Y2
+	MOVQ   CX, AX
+	MOVQ   b+56(FP), CX
+	MOVQ   depth+16(FP), DX
+
+full_rows1_step:
+	VMOVUPD      (CX), Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	ADDQ         BX, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNE          full_rows1_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD      (DI), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         R8, DI
+
+full_rows0:
+	VZEROUPPER
+	RET
+
+ragged:
+	XORQ  R10, R10
+	BTSQ  R9, R10
+	DECQ  R10
+	KMOVW R10, K1
+
+widest_rows6:
+	CMPQ   AX, $0x06
+	JL     widest_rows5
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	VPXORQ Y5, Y5, Y5
+	VPXORQ Y6, Y6, Y6
+	VPXORQ Y7, Y7, Y7
+	MOVQ   CX, R9
+	LEAQ   (CX)(DX*2), R10
+	ADDQ   DX, R10
+	MOVQ   b+56(FP), R11
+	MOVQ   depth+16(FP), R12
+
+widest_rows6_step:
+	VMOVUPD.Z    (R11), K1, Y1
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (R9)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (R9)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VBROADCASTSD (R10)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y6
+	VBROADCASTSD (R10)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y7
+	ADDQ         BX, R9
+	ADDQ         BX, R10
+	ADDQ         SI, R11
+	DECQ         R12
+	JNE          widest_rows6_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y7, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	LEAQ         (CX)(DX*2), CX
+	LEAQ         (CX)(DX*2), CX
+	LEAQ         (CX)(DX*2), CX
+	SUBQ         $0x06, AX
+	JMP          widest_rows6
+
+widest_rows5:
+	CMPQ   AX, $0x05
+	JL     widest_rows4
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	VPXORQ Y5, Y5, Y5
+	VPXORQ Y6, Y6, Y6
+	MOVQ   CX, AX
+	LEAQ   (CX)(DX*2), CX
+	ADDQ   DX, CX
+	MOVQ   b+56(FP), R9
+	MOVQ   depth+16(FP), R10
+
+widest_rows5_step:
+	VMOVUPD.Z    (R9), K1, Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (AX)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	VBROADCASTSD (CX), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VBROADCASTSD (CX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y6
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	ADDQ         SI, R9
+	DECQ         R10
+	JNE          widest_rows5_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	JMP          widest_rows0
+
+widest_rows4:
+	CMPQ   AX, $0x04
+	JL     widest_rows3
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	VPXORQ Y5, Y5, Y5
+	MOVQ   CX, AX
+	LEAQ   (CX)(DX*2), CX
+	ADDQ   DX, CX
+	MOVQ   b+56(FP), R9
+	MOVQ   depth+16(FP), R10
+
+widest_rows4_step:
+	VMOVUPD.Z    (R9), K1, Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (AX)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	VBROADCASTSD (CX), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	ADDQ         SI, R9
+	DECQ         R10
+	JNE          widest_rows4_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	JMP          widest_rows0
+
+widest_rows3:
+	CMPQ   AX, $0x03
+	JL     widest_rows2
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	VPXORQ Y4, Y4, Y4
+	MOVQ   CX, AX
+	MOVQ   b+56(FP), CX
+	MOVQ   depth+16(FP), R9
+
+widest_rows3_step:
+	VMOVUPD.Z    (CX), K1, Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VBROADCASTSD (AX)(DX*2), Y0
+	VFMADD231PD  Y1, Y0, Y4
+	ADDQ         BX, AX
+	ADDQ         SI, CX
+	DECQ         R9
+	JNE          widest_rows3_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	JMP          widest_rows0
+
+widest_rows2:
+	CMPQ   AX, $0x02
+	JL     widest_rows1
+	VPXORQ Y2, Y2, Y2
+	VPXORQ Y3, Y3, Y3
+	MOVQ   CX, AX
+	MOVQ   b+56(FP), CX
+	MOVQ   depth+16(FP), R9
+
+widest_rows2_step:
+	VMOVUPD.Z    (CX), K1, Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	VBROADCASTSD (AX)(DX*1), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	ADDQ         BX, AX
+	ADDQ         SI, CX
+	DECQ         R9
+	JNE          widest_rows2_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+	JMP          widest_rows0
+
+widest_rows1:
+	CMPQ   AX, $0x01
+	JL     widest_rows0
+	VPXORQ Y2, Y2, Y2
+	MOVQ   CX, AX
+	MOVQ   b+56(FP), CX
+	MOVQ   depth+16(FP), DX
+
+widest_rows1_step:
+	VMOVUPD.Z    (CX), K1, Y1
+	VBROADCASTSD (AX), Y0
+	VFMADD231PD  Y1, Y0, Y2
+	ADDQ         BX, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNE          widest_rows1_step
+	VBROADCASTSD alpha+24(FP), Y0
+	VMOVUPD.Z    (DI), K1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, K1, (DI)
+	ADDQ         R8, DI
+
+widest_rows0:
+	VZEROUPPER
+	RET
+
+// func substituteNarrow512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·substituteNarrow512(SB), NOSPLIT, $0-64
+	MOVQ xStride+56(FP), AX
+	SHLQ $0x03, AX
+	XORQ CX, CX
+	MOVQ rows+0(FP), DX
+	MOVQ t+16(FP), BX
+	MOVQ tRowStep+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ tColStep+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ x+48(FP), R8
+	MOVQ cols+8(FP), R9
+	CMPQ R9, $0x04
+	JNE  ragged
+
+full_rows6:
+	CMPQ    DX, $0x06
+	JL      full_rows5
+	MOVQ    R8, R9
+	VMOVUPD (R9), Y2
+	ADDQ    AX, R9
+	VMOVUPD (R9), Y3
+	ADDQ    AX, R9
+	VMOVUPD (R9), Y4
+	ADDQ    AX, R9
+	VMOVUPD (R9), Y5
+	ADDQ    AX, R9
+	VMOVUPD (R9), Y6
+	ADDQ    AX, R9
+	VMOVUPD (R9), Y7
+	ADDQ    AX, R9
+	MOVQ    BX, R9
+	LEAQ    (BX)(SI*2), R10
+	ADDQ    SI, R10
+	TESTQ   CX, CX
+	JE      full_rows6_step_own
+	MOVQ    x+48(FP), R11
+	MOVQ    CX, R12
+
+full_rows6_step:
+	VMOVUPD      (R11), Y1
+	VBROADCASTSD (R9), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (R9)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (R9)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          full_rows6_step
+
+full_rows6_step_own:
+	MOVQ         scales+40(FP), R11
+	VBROADCASTSD (R11)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, (R8)
+	VBROADCASTSD (R9)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (R9)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y2, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 8(R11)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, (R8)
+	VBROADCASTSD (R9)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y3, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y3, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 16(R11)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, (R8)
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y4, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y4, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y4, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 24(R11)(CX*8), Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, (R8)
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y5, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y5, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 32(R11)(CX*8), Y0
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y6, (R8)
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y6, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 40(R11)(CX*8), Y0
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, (R8)
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	LEAQ         (BX)(SI*2), BX
+	LEAQ         (BX)(SI*2), BX
+	LEAQ         (BX)(SI*2), BX
+	SUBQ         $0x06, DX
+	JMP          full_rows6
+
+full_rows5:
+	CMPQ    DX, $0x05
+	JL      full_rows4
+	MOVQ    R8, DX
+	VMOVUPD (DX), Y2
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y3
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y4
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y5
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y6
+	ADDQ    AX, DX
+	MOVQ    BX, DX
+	LEAQ    (BX)(SI*2), BX
+	ADDQ    SI, BX
+	TESTQ   CX, CX
+	JE      full_rows5_step_own
+	MOVQ    x+48(FP), R9
+	MOVQ    CX, R10
+
+full_rows5_step:
+	VMOVUPD      (R9), Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R9
+	DECQ         R10
+	JNE          full_rows5_step
+
+full_rows5_step_own:
+	MOVQ         scales+40(FP), R9
+	VBROADCASTSD (R9)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y2, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(R9)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, (R8)
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y3, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y3, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 16(R9)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, (R8)
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y4, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y4, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 24(R9)(CX*8), Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, (R8)
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y5, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 32(R9)(CX*8), Y0
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y6, (R8)
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          full_rows0
+
+full_rows4:
+	CMPQ    DX, $0x04
+	JL      full_rows3
+	MOVQ    R8, DX
+	VMOVUPD (DX), Y2
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y3
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y4
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y5
+	ADDQ    AX, DX
+	MOVQ    BX, DX
+	LEAQ    (BX)(SI*2), BX
+	ADDQ    SI, BX
+	TESTQ   CX, CX
+	JE      full_rows4_step_own
+	MOVQ    x+48(FP), R9
+	MOVQ    CX, R10
+
+full_rows4_step:
+	VMOVUPD      (R9), Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y1, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R9
+	DECQ         R10
+	JNE          full_rows4_step
+
+full_rows4_step_own:
+	MOVQ         scales+40(FP), R9
+	VBROADCASTSD (R9)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y2, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(R9)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, (R8)
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y3, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 16(R9)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, (R8)
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y4, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 24(R9)(CX*8), Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, (R8)
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          full_rows0
+
+full_rows3:
+	CMPQ    DX, $0x03
+	JL      full_rows2
+	MOVQ    R8, DX
+	VMOVUPD (DX), Y2
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y3
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y4
+	ADDQ    AX, DX
+	MOVQ    BX, DX
+	TESTQ   CX, CX
+	JE      full_rows3_step_own
+	MOVQ    x+48(FP), BX
+	MOVQ    CX, R9
+
+full_rows3_step:
+	VMOVUPD      (BX), Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	ADDQ         DI, DX
+	ADDQ         AX, BX
+	DECQ         R9
+	JNE          full_rows3_step
+
+full_rows3_step_own:
+	MOVQ         scales+40(FP), BX
+	VBROADCASTSD (BX)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(BX)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, (R8)
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	VBROADCASTSD 16(BX)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, (R8)
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          full_rows0
+
+full_rows2:
+	CMPQ    DX, $0x02
+	JL      full_rows1
+	MOVQ    R8, DX
+	VMOVUPD (DX), Y2
+	ADDQ    AX, DX
+	VMOVUPD (DX), Y3
+	ADDQ    AX, DX
+	MOVQ    BX, DX
+	TESTQ   CX, CX
+	JE      full_rows2_step_own
+	MOVQ    x+48(FP), BX
+	MOVQ    CX, R9
+
+full_rows2_step:
+	VMOVUPD      (BX), Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	ADDQ         DI, DX
+	ADDQ         AX, BX
+	DECQ         R9
+	JNE          full_rows2_step
+
+full_rows2_step_own:
+	MOVQ         scales+40(FP), BX
+	VBROADCASTSD (BX)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(BX)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, (R8)
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          full_rows0
+
+full_rows1:
+	CMPQ    DX, $0x01
+	JL      full_rows0
+	MOVQ    R8, DX
+	VMOVUPD (DX), Y2
+	ADDQ    AX, DX
+	MOVQ    BX, DX
+	TESTQ   CX, CX
+	JE      full_rows1_step_own
+	MOVQ    x+48(FP), BX
+	MOVQ    CX, SI
+
+full_rows1_step:
+	VMOVUPD      (BX), Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	ADDQ         DI, DX
+	ADDQ         AX, BX
+	DECQ         SI
+	JNE          full_rows1_step
+
+full_rows1_step_own:
+	MOVQ         scales+40(FP), BX
+	VBROADCASTSD (BX)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, (R8)
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+
+full_rows0:
+	VZEROUPPER
+	RET
+
+ragged:
+	XORQ  R10, R10
+	BTSQ  R9, R10
+	DECQ  R10
+	KMOVW R10, K1
+
+widest_rows6:
+	CMPQ      DX, $0x06
+	JL        widest_rows5
+	MOVQ      R8, R9
+	VMOVUPD.Z (R9), K1, Y2
+	ADDQ      AX, R9
+	VMOVUPD.Z (R9), K1, Y3
+	ADDQ      AX, R9
+	VMOVUPD.Z (R9), K1, Y4
+	ADDQ      AX, R9
+	VMOVUPD.Z (R9), K1, Y5
+	ADDQ      AX, R9
+	VMOVUPD.Z (R9), K1, Y6
+	ADDQ      AX, R9
+	VMOVUPD.Z (R9), K1, Y7
+	ADDQ      AX, R9
+	MOVQ      BX, R9
+	LEAQ      (BX)(SI*2), R10
+	ADDQ      SI, R10
+	TESTQ     CX, CX
+	JE        widest_rows6_step_own
+	MOVQ      x+48(FP), R11
+	MOVQ      CX, R12
+
+widest_rows6_step:
+	VMOVUPD.Z    (R11), K1, Y1
+	VBROADCASTSD (R9), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (R9)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (R9)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          widest_rows6_step
+
+widest_rows6_step_own:
+	MOVQ         scales+40(FP), R11
+	VBROADCASTSD (R11)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, K1, (R8)
+	VBROADCASTSD (R9)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (R9)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y2, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 8(R11)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, K1, (R8)
+	VBROADCASTSD (R9)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y3, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y3, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 16(R11)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, K1, (R8)
+	VBROADCASTSD (R10), Y0
+	VFNMADD231PD Y4, Y0, Y5
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y4, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y4, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 24(R11)(CX*8), Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, K1, (R8)
+	VBROADCASTSD (R10)(SI*1), Y0
+	VFNMADD231PD Y5, Y0, Y6
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y5, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 32(R11)(CX*8), Y0
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y6, K1, (R8)
+	VBROADCASTSD (R10)(SI*2), Y0
+	VFNMADD231PD Y6, Y0, Y7
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	VBROADCASTSD 40(R11)(CX*8), Y0
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, K1, (R8)
+	ADDQ         DI, R9
+	ADDQ         DI, R10
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	LEAQ         (BX)(SI*2), BX
+	LEAQ         (BX)(SI*2), BX
+	LEAQ         (BX)(SI*2), BX
+	SUBQ         $0x06, DX
+	JMP          widest_rows6
+
+widest_rows5:
+	CMPQ      DX, $0x05
+	JL        widest_rows4
+	MOVQ      R8, DX
+	VMOVUPD.Z (DX), K1, Y2
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y3
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y4
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y5
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y6
+	ADDQ      AX, DX
+	MOVQ      BX, DX
+	LEAQ      (BX)(SI*2), BX
+	ADDQ      SI, BX
+	TESTQ     CX, CX
+	JE        widest_rows5_step_own
+	MOVQ      x+48(FP), R9
+	MOVQ      CX, R10
+
+widest_rows5_step:
+	VMOVUPD.Z    (R9), K1, Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R9
+	DECQ         R10
+	JNE          widest_rows5_step
+
+widest_rows5_step_own:
+	MOVQ         scales+40(FP), R9
+	VBROADCASTSD (R9)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, K1, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y2, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(R9)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, K1, (R8)
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y3, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y3, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 16(R9)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, K1, (R8)
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y4, Y0, Y5
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y4, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 24(R9)(CX*8), Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, K1, (R8)
+	VBROADCASTSD (BX)(SI*1), Y0
+	VFNMADD231PD Y5, Y0, Y6
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 32(R9)(CX*8), Y0
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y6, K1, (R8)
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          widest_rows0
+
+widest_rows4:
+	CMPQ      DX, $0x04
+	JL        widest_rows3
+	MOVQ      R8, DX
+	VMOVUPD.Z (DX), K1, Y2
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y3
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y4
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y5
+	ADDQ      AX, DX
+	MOVQ      BX, DX
+	LEAQ      (BX)(SI*2), BX
+	ADDQ      SI, BX
+	TESTQ     CX, CX
+	JE        widest_rows4_step_own
+	MOVQ      x+48(FP), R9
+	MOVQ      CX, R10
+
+widest_rows4_step:
+	VMOVUPD.Z    (R9), K1, Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y1, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R9
+	DECQ         R10
+	JNE          widest_rows4_step
+
+widest_rows4_step_own:
+	MOVQ         scales+40(FP), R9
+	VBROADCASTSD (R9)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, K1, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y2, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(R9)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, K1, (R8)
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y3, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 16(R9)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, K1, (R8)
+	VBROADCASTSD (BX), Y0
+	VFNMADD231PD Y4, Y0, Y5
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	VBROADCASTSD 24(R9)(CX*8), Y0
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, K1, (R8)
+	ADDQ         DI, DX
+	ADDQ         DI, BX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          widest_rows0
+
+widest_rows3:
+	CMPQ      DX, $0x03
+	JL        widest_rows2
+	MOVQ      R8, DX
+	VMOVUPD.Z (DX), K1, Y2
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y3
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y4
+	ADDQ      AX, DX
+	MOVQ      BX, DX
+	TESTQ     CX, CX
+	JE        widest_rows3_step_own
+	MOVQ      x+48(FP), BX
+	MOVQ      CX, R9
+
+widest_rows3_step:
+	VMOVUPD.Z    (BX), K1, Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y1, Y0, Y4
+	ADDQ         DI, DX
+	ADDQ         AX, BX
+	DECQ         R9
+	JNE          widest_rows3_step
+
+widest_rows3_step_own:
+	MOVQ         scales+40(FP), BX
+	VBROADCASTSD (BX)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, K1, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y2, Y0, Y4
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(BX)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, K1, (R8)
+	VBROADCASTSD (DX)(SI*2), Y0
+	VFNMADD231PD Y3, Y0, Y4
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	VBROADCASTSD 16(BX)(CX*8), Y0
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, K1, (R8)
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          widest_rows0
+
+widest_rows2:
+	CMPQ      DX, $0x02
+	JL        widest_rows1
+	MOVQ      R8, DX
+	VMOVUPD.Z (DX), K1, Y2
+	ADDQ      AX, DX
+	VMOVUPD.Z (DX), K1, Y3
+	ADDQ      AX, DX
+	MOVQ      BX, DX
+	TESTQ     CX, CX
+	JE        widest_rows2_step_own
+	MOVQ      x+48(FP), BX
+	MOVQ      CX, R9
+
+widest_rows2_step:
+	VMOVUPD.Z    (BX), K1, Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y1, Y0, Y3
+	ADDQ         DI, DX
+	ADDQ         AX, BX
+	DECQ         R9
+	JNE          widest_rows2_step
+
+widest_rows2_step_own:
+	MOVQ         scales+40(FP), BX
+	VBROADCASTSD (BX)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, K1, (R8)
+	VBROADCASTSD (DX)(SI*1), Y0
+	VFNMADD231PD Y2, Y0, Y3
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	VBROADCASTSD 8(BX)(CX*8), Y0
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, K1, (R8)
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+	JMP          widest_rows0
+
+widest_rows1:
+	CMPQ      DX, $0x01
+	JL        widest_rows0
+	MOVQ      R8, DX
+	VMOVUPD.Z (DX), K1, Y2
+	ADDQ      AX, DX
+	MOVQ      BX, DX
+	TESTQ     CX, CX
+	JE        widest_rows1_step_own
+	MOVQ      x+48(FP), BX
+	MOVQ      CX, SI
+
+widest_rows1_step:
+	VMOVUPD.Z    (BX), K1, Y1
+	VBROADCASTSD (DX), Y0
+	VFNMADD231PD Y1, Y0, Y2
+	ADDQ         DI, DX
+	ADDQ         AX, BX
+	DECQ         SI
+	JNE          widest_rows1_step
+
+widest_rows1_step_own:
+	MOVQ         scales+40(FP), BX
+	VBROADCASTSD (BX)(CX*8), Y0
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, K1, (R8)
+	ADDQ         DI, DX
+	ADDQ         AX, R8
+	ADDQ         $0x06, CX
+
+widest_rows0:
+	VZEROUPPER
+	RET
+
 // func narrowAVX512(rows int, cols int, from *float64, fromStride int, to *float32, toStride int)
 // Requires: AVX, AVX512F, AVX512VL
 TEXT ·narrowAVX512(SB), NOSPLIT, $0-48

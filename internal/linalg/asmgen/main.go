@@ -17,7 +17,7 @@ const tileRows = 6
 const signature = "func(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, " +
 	"b *float64, bStride int, c *float64, cStride int)"
 
-// instructionSet is what differs between the two kernels.
+// instructionSet is what differs between the kernels.
 type instructionSet struct {
 	name           string
 	lanes, vectors int
@@ -66,6 +66,13 @@ func avx512() instructionSet {
 		maskedLoad:  build.VMOVUPD_Z,
 		maskedStore: func(from, mask, to operand.Op) { build.VMOVUPD(from, mask, to) },
 	}
+}
+
+// narrow512 serves up to four columns, for which wide vectors are slower than narrow ones, and AVX2's masks slower still.
+func narrow512() instructionSet {
+	set := avx512()
+	set.name, set.lanes, set.vectors, set.size, set.slowMask = "Narrow512", 4, 1, reg.S256, true
+	return set
 }
 
 // kernel holds the registers that live through one call. Steps are in bytes.
@@ -150,7 +157,7 @@ func (k kernel) panel(name string, vectors int, mask operand.Op, work tileWork) 
 
 func main() {
 	build.ConstraintExpr("!purego")
-	for _, set := range []instructionSet{avx2(), avx512()} {
+	for _, set := range []instructionSet{avx2(), avx512(), narrow512()} {
 		emitProduct(set)
 		emitSubstitution(set)
 	}
