@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -110,6 +111,13 @@ func (k *keptRun) Add(pair Pair) error {
 		return nil
 	}
 	return k.summary.Add(pair.Z, pair.Y)
+}
+
+func (k *keptRun) Gather(pairs regressor.Stretch) bool {
+	if k.keep == nil {
+		repr.Gather(&k.summary, pairs)
+	}
+	return k.keep == nil
 }
 
 func (*keptRun) Close() error { return nil }

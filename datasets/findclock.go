@@ -194,10 +194,10 @@ func (c clockColumns) forChannels(channels []int) clockColumns {
 	return c
 }
 
-// stampIn returns the time of a table's latest row.
-func (c *clockColumns) stampIn(table formats.Table, line int) (stamp timebase.Stamp, err error) {
+// readStamp fills in the time of a table's latest row.
+func (c *clockColumns) readStamp(stamp *timebase.Stamp, table formats.Table, line int) error {
 	if c.main == absent {
-		return stamp, nil
+		return nil
 	}
 	stamp.Number, stamp.IsNumber = table.Number(c.main)
 	if !stamp.IsNumber {
@@ -209,9 +209,9 @@ func (c *clockColumns) stampIn(table formats.Table, line int) (stamp timebase.St
 	}
 	for _, twin := range c.twins {
 		if own, _ := table.Number(twin); stamp.IsNumber && math.Abs(own-stamp.Number) > math.Abs(c.Step)/2 {
-			return stamp, fault.Of(ErrSampleTime, "line %d: one channel's clock says %g and another's %g, so a row is not one instant; "+
+			return fault.Of(ErrSampleTime, "line %d: one channel's clock says %g and another's %g, so a row is not one instant; "+
 				"export them on one clock", line, stamp.Number, own)
 		}
 	}
-	return stamp, nil
+	return nil
 }

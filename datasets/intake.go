@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/kindred/kindred/datasets/internal/timebase"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/screen"
 )
 
@@ -11,7 +12,7 @@ import (
 type intake struct {
 	angles *angles
 	// screen is nil unless the consumer listens to one, and the next two unless the run is resampled.
-	screen    *screen.Screen[timebase.Row]
+	screen    *screen.Screen[timebase.Place]
 	resampler *timebase.Resampler
 	aligner   *timebase.Aligner
 	pairer    *pairer
@@ -30,11 +31,11 @@ func (l Layout) sampled() int {
 func newIntake(layout Layout, units map[string]string, grid float64, consumer Consumer) *intake {
 	in := &intake{angles: newAngles(layout, units), pairer: newPairer(layout, consumer)}
 	if grid > 0 {
-		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error { return in.pairer.add(&row, false) })
+		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error { return in.pairer.add(row.Values, &row.Place, false) })
 		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), func(row timebase.Row) error { return in.screenRow(&row) })
 	}
 	if _, listens := consumer.(screen.Listener); listens {
-		in.screen = screen.New(layout.regression(), in.pass)
+		in.screen = screen.New(layout.regression(), in.passAll)
 	}
 	return in
 }
@@ -51,20 +52,32 @@ func (in *intake) add(row *timebase.Row) error {
 
 func (in *intake) screenRow(row *timebase.Row) error {
 	if in.screen == nil {
-		return in.pass(row.Values, row, false)
+		return in.pass(row.Values, &row.Place, false)
 	}
-	return in.screen.Add(row.Values, row.Line, row.AfterGap, row)
+	return in.screen.Add(row.Values, row.Line, row.AfterGap, &row.Place)
 }
 
-func (in *intake) pass(values []float64, row *timebase.Row, wild bool) error {
-	row.Values = values
+func (in *intake) passAll(rows linalg.Matrix, places []timebase.Place, wild []bool) error {
+	for k := range places {
+		if err := in.pass(rows.Row(k), &places[k], wild[k]); err != nil {
+			return err
+		}
+		// From here on, each pair lies within these rows.
+		if k+1 == in.pairer.needed && in.resampler == nil && in.pairer.addAtOnce(rows, places, wild) {
+			break
+		}
+	}
+	return nil
+}
+
+func (in *intake) pass(values []float64, place *timebase.Place, wild bool) error {
 	if in.resampler == nil {
-		return in.pairer.add(row, wild)
+		return in.pairer.add(values, place, wild)
 	}
 	if wild {
 		values[0] = math.NaN()
 	}
-	return in.resampler.Add(*row)
+	return in.resampler.Add(timebase.Row{Values: values, Place: *place})
 }
 
 func (in *intake) finish() (err error) {

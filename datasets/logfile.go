@@ -103,14 +103,15 @@ func (r *fileReader) selectIn(table formats.Table) []float64 {
 }
 
 func (r *fileReader) readRows(ctx context.Context) ([]*runReport, error) {
-	values, skipped, row := r.selectIn(r.table), false, new(timebase.Row)
+	row, skipped := &timebase.Row{Values: r.selectIn(r.table)}, false
 	for ctx.Err() == nil {
 		place, err := r.table.Next()
 		if err == io.EOF {
 			return r.finish()
 		}
 		if err == nil {
-			*row = timebase.Row{Values: values, Line: place.Line, AfterGap: place.AfterBreak || skipped, NewSegment: place.NewSegment}
+			row.Place = timebase.Place{}
+			row.Line, row.AfterGap, row.NewSegment = place.Line, place.AfterBreak || skipped, place.NewSegment
 			err = r.addRow(ctx, row)
 		} else {
 			err = fault.Of(ErrData, "%w", err)
@@ -135,11 +136,11 @@ func (r *fileReader) addRow(ctx context.Context, next *timebase.Row) error {
 	if err != nil {
 		return err
 	}
-	stamp, err := r.clock.stampIn(r.table, next.Line)
-	if err != nil {
+	var stamp timebase.Stamp
+	if err := r.clock.readStamp(&stamp, r.table, next.Line); err != nil {
 		return err
 	}
-	if err := run.clock.Add(stamp, next); err != nil || r.rows != run.lastRow {
+	if err := run.clock.Add(&stamp, next); err != nil || r.rows != run.lastRow {
 		return err
 	}
 	return r.retire(ctx, run)

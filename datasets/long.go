@@ -108,7 +108,8 @@ func (t *longTable) read(ctx context.Context, source formats.Table, at longColum
 		} else if err != nil {
 			return err
 		}
-		stamp, err := at.clock.stampIn(source, place.Line)
+		var stamp timebase.Stamp
+		err = at.clock.readStamp(&stamp, source, place.Line)
 		instant, placed := timeline.Place(stamp)
 		if err != nil || !placed {
 			return cmp.Or(err, fault.InRow(place.Line, ", column %q: %.40q is not a time like the others", t.header.Names[0], stamp.Text))

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets/internal/timebase"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -54,13 +55,13 @@ func newPairer(layout Layout, consumer Consumer) *pairer {
 	return p
 }
 
-func (p *pairer) add(r *timebase.Row, wild bool) error {
+func (p *pairer) add(values []float64, r *timebase.Place, wild bool) error {
 	p.counts.Rows++
 	if r.AfterGap {
 		p.counts.Gaps++
 		p.filled, p.follows = 0, false
 	}
-	p.history.Push(r.Values)
+	p.history.Push(values)
 	if p.lines != nil {
 		p.lines[p.counts.Rows%len(p.lines)] = r.Line
 	}
@@ -70,7 +71,7 @@ func (p *pairer) add(r *timebase.Row, wild bool) error {
 	if wild {
 		p.tame = 0
 	}
-	if math.IsNaN(floats.Sum(r.Values)) {
+	if math.IsNaN(floats.Sum(values)) {
 		p.whole = 0
 	}
 	if p.filled < p.needed {
@@ -80,7 +81,7 @@ func (p *pairer) add(r *timebase.Row, wild bool) error {
 	if p.whole < p.needed && math.IsNaN(floats.Norm(z[:p.layout.LinearWidth()], 1)+floats.Dot(y, y)) {
 		p.counts.Dropped++
 		if p.counts.Pairs == 0 {
-			p.lacking = max(p.lacking, slices.IndexFunc(r.Values, math.IsNaN))
+			p.lacking = max(p.lacking, slices.IndexFunc(values, math.IsNaN))
 		}
 		p.follows = false
 		return nil
@@ -99,4 +100,22 @@ func (p *pairer) add(r *timebase.Row, wild bool) error {
 	follows := p.follows
 	p.follows = true
 	return p.consumer.Add(Pair{z, y, r.Line, r.Time, follows, p.history.Drives()})
+}
+
+// addAtOnce takes the rest of some rows, of which the first pair has just been added, and reports true.
+// It does nothing if any of them needs a closer look, or if the consumer wants its pairs one by one.
+func (p *pairer) addAtOnce(rows linalg.Matrix, places []timebase.Place, wild []bool) bool {
+	consumer, gathers := p.consumer.(regressor.Gatherer)
+	if !gathers || !p.follows || p.lines != nil || slices.Contains(wild, true) ||
+		slices.ContainsFunc(places[1:], func(place timebase.Place) bool { return place.AfterGap }) ||
+		!(rows.Norm() <= largestValue/2) || !consumer.Gather(p.history.StretchOf(rows.RowRange(1, rows.Rows))) {
+		return false
+	}
+	count := rows.Rows - p.needed
+	p.counts.add(Counts{Rows: count, Pairs: count})
+	p.filled, p.whole, p.tame = p.filled+count, p.whole+count, p.tame+count
+	for k := count; k < rows.Rows; k++ {
+		p.history.Push(rows.Row(k))
+	}
+	return true
 }

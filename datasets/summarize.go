@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
@@ -124,6 +125,11 @@ type runSummary struct {
 }
 
 func (r *runSummary) Add(pair Pair) error { return r.summary.Add(pair.Z, pair.Y) }
+
+func (r *runSummary) Gather(pairs regressor.Stretch) bool {
+	repr.Gather(&r.summary, pairs)
+	return true
+}
 
 func (r *runSummary) Close() error {
 	return r.all.add(r.run.Plant, profileOf(r.run.Name, &r.summary), &r.summary)

@@ -95,7 +95,7 @@ func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport
 	report.intake = newIntake(job.layout, nil, 0, consumer)
 	names := job.layout.All()
 	rows, _ := dims(run.States)
-	current := &timebase.Row{Time: math.NaN()}
+	current := &timebase.Row{Place: timebase.Place{Time: math.NaN()}}
 	for k := range rows {
 		current.Values, current.Line = run.appendRow(current.Values[:0], k), k+1
 		if run.Dt > 0 {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
@@ -136,6 +137,10 @@ func Restricted(s *Summary, output int, known, basis linalg.Matrix) *Summary {
 	left := s.record.Unexplained(known, output)
 	return &Summary{left.Mapped(basis, make([]float64, basis.Cols))}
 }
+
+// Gather adds many pairs to a summary that has some like them.
+// It takes an internal type, so other programs cannot call it, and it may change in any release.
+func Gather(s *Summary, pairs regressor.Stretch) { s.record.Gather(pairs) }
 
 // local checks that every summary has pairs of the given dimensions, and returns them as a fleet.
 func local(summaries []*Summary, regressors, outputs int) (rounds.Plants, error) {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
 )
 
 const (
@@ -47,6 +48,23 @@ func (b Block) moments(regressors int) Moments {
 // Add appends one pair.
 func (r *Record) Add(z, y []float64) {
 	r.Pending = append(append(r.Pending, z...), y...)
+	r.closeFullBlock()
+}
+
+// Gather appends many.
+func (r *Record) Gather(pairs regressor.Stretch) {
+	width := r.Regressors + r.Outputs
+	for first := 0; first < pairs.Count(); {
+		held := len(r.Pending)
+		count := min(pairs.Count()-first, windowPairs-held/width)
+		r.Pending = slices.Grow(r.Pending, count*width)[:held+count*width]
+		pairs.Fill(linalg.Shaped(count, width, r.Pending[held:]), first)
+		r.closeFullBlock()
+		first += count
+	}
+}
+
+func (r *Record) closeFullBlock() {
 	full := windowPairs * (r.Regressors + r.Outputs)
 	if len(r.Pending) < full {
 		return

@@ -69,7 +69,7 @@ const (
 // Screen holds a run's latest rows back until it has judged them. Each carries a tag of its caller's.
 type Screen[Tag any] struct {
 	names []string
-	emit  func(values []float64, tag *Tag, wild bool) error
+	emit  Emit[Tag]
 
 	chunk chunk
 	lines []int
@@ -83,13 +83,16 @@ type Screen[Tag any] struct {
 	hash        hasher
 }
 
+// Emit takes consecutive rows that have been judged, which it may change. It has a tag and a verdict for each.
+type Emit[Tag any] func(rows linalg.Matrix, tags []Tag, wild []bool) error
+
 type unconfirmed struct {
 	Cell
 	column int
 }
 
 // New returns a screen that passes the rows on to emit, in order.
-func New[Tag any](layout regressor.Layout, emit func(values []float64, tag *Tag, wild bool) error) *Screen[Tag] {
+func New[Tag any](layout regressor.Layout, emit Emit[Tag]) *Screen[Tag] {
 	names := layout.Columns()
 	s := &Screen[Tag]{names: names, emit: emit}
 	s.chunk = chunk{imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names))}
@@ -151,10 +154,8 @@ func (s *Screen[Tag]) judge(before int) {
 
 func (s *Screen[Tag]) release(count int) error {
 	rows := &s.chunk.rows
-	for k := range count {
-		if err := s.emit(rows.Data[k*rows.Cols:][:rows.Cols], &s.tags[k], s.wild[k]); err != nil {
-			return err
-		}
+	if err := s.emit(rows.RowRange(0, count), s.tags[:count], s.wild[:count]); err != nil {
+		return err
 	}
 	rows.Data, rows.Rows = slices.Delete(rows.Data, 0, count*rows.Cols), rows.Rows-count
 	s.chunk.afterGap, s.lines = slices.Delete(s.chunk.afterGap, 0, count), slices.Delete(s.lines, 0, count)

@@ -24,14 +24,15 @@ func lagLog(seed, rows int) linalg.Matrix {
 func screened(t *testing.T, log linalg.Matrix) (notes screen.Notes, wild []int) {
 	next := 0
 	layout := regressor.Layout{States: []string{"x"}, Inputs: []string{"u"}, Lags: 1}
-	s := screen.New(layout, func(_ []float64, tag *int, isWild bool) error {
-		row := *tag
-		if row != next {
-			t.Fatalf("row %d came out in the place of %d", row, next)
-		}
-		next++
-		if isWild {
-			wild = append(wild, row)
+	s := screen.New(layout, func(_ linalg.Matrix, rows []int, isWild []bool) error {
+		for i, row := range rows {
+			if row != next {
+				t.Fatalf("row %d came out in the place of %d", row, next)
+			}
+			next++
+			if isWild[i] {
+				wild = append(wild, row)
+			}
 		}
 		return nil
 	})

@@ -170,7 +170,7 @@ func (a *Aligner) advance(atEnd bool) error {
 			a.start, a.running, a.broken = time, false, a.broken || a.index > 0
 			continue
 		}
-		r := Row{Values: a.values, Line: a.signals[a.slowest].readings[0].line, Time: time, AfterGap: a.broken, step: a.step}
+		r := Row{a.values, Place{Line: a.signals[a.slowest].readings[0].line, Time: time, AfterGap: a.broken, step: a.step}}
 		a.index, a.broken = a.index+1, false
 		if err := a.emit(r); err != nil {
 			return err

@@ -105,11 +105,11 @@ func NewClock(settings ClockSettings, emit func(*Row) error) *Clock {
 }
 
 // Add takes the next row, which it may change, with the cell of its clock column.
-func (c *Clock) Add(stamp Stamp, r *Row) error {
+func (c *Clock) Add(stamp *Stamp, r *Row) error {
 	r.Time = math.NaN()
 	if c.running {
 		var readable bool
-		r.Time, readable = c.stamps.read(stamp)
+		r.Time, readable = c.stamps.read(*stamp)
 		if !readable && c.settings.Inferred {
 			r.Time = math.NaN()
 		} else if !readable {

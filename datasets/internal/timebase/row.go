@@ -8,8 +8,13 @@ import "slices"
 // Steps that every row takes pass it by pointer, since copying it would cost as much as their work, and keep no such pointer.
 type Row struct {
 	Values []float64
-	Line   int
-	Time   float64
+	Place
+}
+
+// Place is where a row stands in its file and in time.
+type Place struct {
+	Line int
+	Time float64
 	// AfterGap says that the row does not follow from the one before.
 	AfterGap bool
 	// NewSegment says so too, unless a clock runs on.

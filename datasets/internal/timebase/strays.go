@@ -43,9 +43,7 @@ func (s *strays) add(r *Row) error {
 		return err
 	}
 	s.regular = s.sample.Values == nil || step < (1+onGrid)*s.usual
-	values := append(s.sample.Values[:0], r.Values...)
-	s.sample = *r
-	s.sample.Values = values
+	s.sample.Values, s.sample.Place = append(s.sample.Values[:0], r.Values...), r.Place
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 )
 
@@ -38,19 +39,23 @@ type runReader struct {
 
 func (r *runReader) Add(pair datasets.Pair) error {
 	r.run.Pairs++
-	if r.pass != nil {
-		r.pair = pair
-	}
+	r.pair = pair
 	if r.repeats || r.pass != nil && !r.pass(&r.pair) {
 		return nil
 	}
 	if r.windows != nil {
 		r.windows.Add(pair.Z, pair.Y, pair.Follows)
 	}
-	if r.pass != nil {
-		return r.summary.Add(r.pair)
+	return r.summary.Add(r.pair)
+}
+
+func (r *runReader) Gather(pairs regressor.Stretch) bool {
+	summary, gathers := r.summary.(regressor.Gatherer)
+	if !gathers || r.repeats || r.pass != nil || r.windows != nil || !summary.Gather(pairs) {
+		return false
 	}
-	return r.summary.Add(pair)
+	r.run.Pairs += pairs.Count()
+	return true
 }
 
 func (r *runReader) Screened(notes screen.Notes) {
