@@ -55,7 +55,7 @@ func accumulateInBands(c Matrix, alpha float64, a, b operand, f form, cores int)
 
 // accumulateRows works on the rows from first up to, but not including, end.
 func accumulateRows(c *Matrix, alpha float64, a, b *operand, f form, first, end int) {
-	if f&single != 0 && activeKernel == avx512Kernel && b.colStep == 1 && min(a.cols, c.Rows) >= shallowest {
+	if f&single != 0 && hasSingle() && b.colStep == 1 && min(a.cols, c.Rows) >= shallowest {
 		accumulateInSingle(c, alpha, a, b, f&symmetric != 0, first, end)
 	} else {
 		accumulateInPanels(c, alpha, a, b, f&symmetric != 0, first, end)

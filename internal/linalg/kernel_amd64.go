@@ -56,5 +56,3 @@ func substitutedRows() int {
 	}
 	return leafRows
 }
-
-var narrow, singlePanel = narrowAVX512, singlePanelAVX512

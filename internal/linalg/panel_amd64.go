@@ -47,6 +47,16 @@ func narrowAVX512(rows int, cols int, from *float64, fromStride int, to *float32
 //go:noescape
 func singlePanelAVX512(rows int, columns uint64, depth int, alpha float64, a *float32, aRowStep int, aColStep int, b *float32, c *float64, cStride int)
 
+// narrowAVX2 rounds a block of at least one row and four columns.
+//
+//go:noescape
+func narrowAVX2(rows int, cols int, from *float64, fromStride int, to *float32, toStride int)
+
+// singlePanelAVX2 adds alpha·A·B to 16 columns of C. A has rows up to a multiple of 6.
+//
+//go:noescape
+func singlePanelAVX2(rows int, depth int, alpha float64, a *float32, aRowStep int, aColStep int, b *float32, c *float64, cStride int)
+
 // copyAVX2 copies a block of at least one row and four columns.
 //
 //go:noescape

@@ -101,8 +101,10 @@ func (o *operand) view(m *Matrix, transposed bool) {
 
 func (o *operand) at(i, j int) *float64 { return &o.data[i*o.rowStep+j*o.colStep] }
 
+func (o *operand) from(i, j int) []float64 { return o.data[i*o.rowStep+j*o.colStep:] }
+
 func (o *operand) block(i, j, rows, cols int) operand {
-	return operand{o.data[i*o.rowStep+j*o.colStep:], rows, cols, o.rowStep, o.colStep}
+	return operand{o.from(i, j), rows, cols, o.rowStep, o.colStep}
 }
 
 func accumulate(c *Matrix, alpha float64, left, right *Matrix, f form) {

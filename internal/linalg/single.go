@@ -13,7 +13,8 @@ const SingleError = 1e-6
 
 // Pays reports whether products of n×n matrices are nearly twice as quick as in Double.
 func (p Precision) Pays(n int) bool {
-	return p == Single && activeKernel == avx512Kernel && n >= 2*singleWidth
+	const fewestRows = 96
+	return p == Single && hasSingle() && n >= fewestRows
 }
 
 func (p Precision) form() form {
@@ -45,8 +46,8 @@ func (p Precision) AddSymTMul(m Matrix, alpha float64, a, b Matrix) Matrix {
 }
 
 const (
-	// singleWidth is that of a panel, and shallowest the least depth that repays rounding the factors.
-	singleWidth, shallowest = 48, 24
+	// shallowest is the least depth that repays rounding the factors.
+	shallowest = 24
 	// leftStride keeps the rows of a block of A out of each other's cache sets.
 	leftStride = depthBlock + 16
 )
@@ -63,6 +64,7 @@ var singleBuffers = sync.Pool{New: func() any { return new(singleBlocks) }}
 func accumulateInSingle(c *Matrix, alpha float64, a, b *operand, lowerOnly bool, first, end int) {
 	blocks := singleBuffers.Get().(*singleBlocks)
 	defer singleBuffers.Put(blocks)
+	width := 2 * int(activeKernel)
 	for left := 0; left < c.Cols; left += colBlock {
 		right := min(left+colBlock, c.Cols)
 		if lowerOnly {
@@ -70,24 +72,24 @@ func accumulateInSingle(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 		}
 		for k := 0; k < a.cols && left < right; k += depthBlock {
 			depth := min(depthBlock, a.cols-k)
-			for j := left; j < right; j += singleWidth {
-				narrow(depth, min(singleWidth, right-j), b.at(k, j), b.rowStep, &blocks.right[(j-left)*depth], singleWidth)
+			for j := left; j < right; j += width {
+				narrow(depth, min(width, right-j), b.from(k, j), b.rowStep, blocks.right[(j-left)*depth:], width)
 			}
 			for top := first; top < end; top += rowBlock {
 				bottom, rowStep, colStep := min(top+rowBlock, end), leftStride, 1
 				if a.colStep == 1 {
-					narrow(bottom-top, depth, a.at(top, k), a.rowStep, &blocks.left[0], rowStep)
+					narrow(bottom-top, depth, a.from(top, k), a.rowStep, blocks.left[:], rowStep)
 				} else {
 					rowStep, colStep = 1, rowBlock+tileRows
-					narrow(depth, bottom-top, a.at(top, k), a.colStep, &blocks.left[0], colStep)
+					narrow(depth, bottom-top, a.from(top, k), a.colStep, blocks.left[:], colStep)
 				}
-				for j := left; j < right && (!lowerOnly || j < bottom); j += singleWidth {
+				for j := left; j < right && (!lowerOnly || j < bottom); j += width {
 					i := top
 					if lowerOnly {
 						i = max(top, j)
 					}
-					singlePanel(bottom-i, 1<<min(singleWidth, right-j)-1, depth, alpha, &blocks.left[(i-top)*rowStep], rowStep, colStep,
-						&blocks.right[(j-left)*depth], &c.Data[i*c.Stride+j], c.Stride)
+					singlePanel(bottom-i, min(width, right-j), depth, alpha, &blocks.left[(i-top)*rowStep], rowStep, colStep,
+						&blocks.right[(j-left)*depth], c.Data[i*c.Stride+j:], c.Stride)
 				}
 			}
 		}

@@ -2,9 +2,7 @@
 
 package linalg
 
-// Only AVX-512 has a kernel in single precision.
-var (
-	narrow      func(rows, cols int, from *float64, fromStride int, to *float32, toStride int)
-	singlePanel func(rows int, columns uint64, depth int, alpha float64, a *float32, aRowStep, aColStep int, b *float32, c *float64,
-		cStride int)
-)
+func hasSingle() bool { return false }
+
+func narrow(int, int, []float64, int, []float32, int)                                          {}
+func singlePanel(_, _, _ int, _ float64, _ *float32, _, _ int, _ *float32, _ []float64, _ int) {}

@@ -157,12 +157,15 @@ func (k kernel) panel(name string, vectors int, mask operand.Op, work tileWork) 
 
 func main() {
 	build.ConstraintExpr("!purego")
-	for _, set := range []instructionSet{avx2(), avx512(), narrow512()} {
+	narrow, wide := avx2(), avx512()
+	for _, set := range []instructionSet{narrow, wide, narrow512()} {
 		emitProduct(set)
 		emitSubstitution(set)
 	}
-	emitNarrowing()
-	emitSingle()
+	emitNarrowingAVX512()
+	emitSingleAVX512(wide)
+	emitNarrowingAVX2()
+	emitSingleAVX2(narrow)
 	emitCopy()
 	emitTransposition()
 	emitDot()

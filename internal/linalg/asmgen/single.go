@@ -1,22 +1,18 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const singleVectors, singleLanes = 3, 16
-
 func wideVector(index int) reg.Register { return reg.Vector.Lookup(reg.Index(index), reg.S512) }
 func halfVector(index int) reg.Register { return reg.Vector.Lookup(reg.Index(index), reg.S256) }
 
-// emitNarrowing writes the conversion of a block of rows to float32.
-func emitNarrowing() {
-	build.TEXT("narrowAVX512", attr.NOSPLIT, "func(rows, cols int, from *float64, fromStride int, to *float32, toStride int)")
-	build.Pragma("noescape")
-	build.Doc("narrowAVX512 rounds a block with at least one row.")
+const narrowingSignature = "func(rows, cols int, from *float64, fromStride int, to *float32, toStride int)"
+
+func emitNarrowingAVX512() {
+	begin("narrowAVX512", narrowingSignature, "rounds a block with at least one row.")
 	rows, cols, from, fromStride, to := argument("rows"), argument("cols"), argument("from"), byteStep("fromStride"), argument("to")
 	toStride, rest, at := argument("toStride"), build.GP64(), build.GP64()
 	build.MOVQ(cols, rest)
@@ -41,90 +37,120 @@ func emitNarrowing() {
 	build.LEAQ(operand.Mem{Base: to, Index: toStride, Scale: 4}, to)
 	build.DECQ(rows)
 	build.JNE(operand.LabelRef("row"))
-	build.VZEROUPPER()
-	build.RET()
+	end()
 }
 
-// emitSingle writes the product whose sums are in float32.
-func emitSingle() {
-	// Subnormal numbers would each cost a hundred cycles, and are far below this precision anyway.
-	const flushSubnormals = 0x8040
-	build.TEXT("singlePanelAVX512", attr.NOSPLIT, "func(rows int, columns uint64, depth int, alpha float64, a *float32, "+
-		"aRowStep, aColStep int, b *float32, c *float64, cStride int)")
-	build.Pragma("noescape")
-	build.Doc("singlePanelAVX512 adds alpha·A·B to the columns of C whose bits are set. B has 48, and A has rows up to a multiple of 6.")
-	saved, flushing, control := build.AllocLocal(4), build.AllocLocal(4), build.GP32()
-	build.VSTMXCSR(saved)
-	build.MOVL(saved, control)
-	build.ORL(operand.U32(flushSubnormals), control)
-	build.MOVL(control, flushing)
-	build.VLDMXCSR(flushing)
+func emitNarrowingAVX2() {
+	begin("narrowAVX2", narrowingSignature, "rounds a block of at least one row and four columns.")
+	rows, cols, from, fromStride := argument("rows"), argument("cols"), argument("from"), byteStep("fromStride")
+	to, toStride := argument("to"), argument("toStride")
+	downFrom("row", rows, func() {
+		inFours("cols", cols, func(j reg.Register) {
+			build.VCVTPD2PSY(entryAt(from, j), reg.X0)
+			build.VMOVUPS(reg.X0, operand.Mem{Base: to, Index: j, Scale: 4})
+		})
+		build.ADDQ(fromStride, from)
+		build.LEAQ(operand.Mem{Base: to, Index: toStride, Scale: 4}, to)
+	})
+	end()
+}
 
-	rows, columns, a, c, cStride := argument("rows"), argument("columns"), argument("a"), argument("c"), byteStep("cStride")
-	rowStep, colStep := argument("aRowStep"), argument("aColStep")
-	build.SHLQ(operand.Imm(2), rowStep)
-	build.SHLQ(operand.Imm(2), colStep)
+const singleArguments = "depth int, alpha float64, a *float32, aRowStep, aColStep int, b *float32, c *float64, cStride int)"
+
+func emitSingleAVX512(set instructionSet) {
+	begin("singlePanelAVX512", "func(rows int, columns uint64, "+singleArguments,
+		"adds alpha·A·B to the columns of C whose bits are set. B has 48, and A has rows up to a multiple of 6.")
+	saved := flushSubnormals()
+	rows, columns := argument("rows"), argument("columns")
+	k := newSingleKernel(set, rows)
 	masks := []reg.Register{reg.K1, reg.K2, reg.K3, reg.K4, reg.K5, reg.K6}
 	for _, mask := range masks {
 		build.KMOVW(columns.(reg.GPVirtual).As32(), mask)
 		build.SHRQ(operand.Imm(8), columns)
 	}
-	build.Label("tile")
-	sumOf := sumTile(a, rowStep, colStep)
 	alpha, part, total := wideVector(0), wideVector(1), wideVector(2)
-	build.VBROADCASTSD(operand.NewParamAddr("alpha", 24), alpha)
-	for i := range tileRows {
+	k.tiles(saved, operand.NewParamAddr("alpha", 24), func(t tile, i int) {
 		for half, mask := range masks {
-			to := operand.Mem{Base: c, Disp: 64 * half}
-			build.VEXTRACTF64X4(operand.Imm(uint64(half%2)), sumOf(i, half/2), halfVector(1))
+			to := operand.Mem{Base: k.c, Disp: 64 * half}
+			build.VEXTRACTF64X4(operand.Imm(uint64(half%2)), t.sum(i, half/2), halfVector(1))
 			build.VCVTPS2PD(halfVector(1), part)
 			build.VMOVUPD_Z(to, mask, total)
 			build.VFMADD231PD(part, alpha, total)
 			build.VMOVUPD(total, mask, to)
 		}
-		build.ADDQ(cStride, c)
-		build.ADDQ(rowStep, a)
-		build.DECQ(rows)
+	})
+}
+
+func emitSingleAVX2(set instructionSet) {
+	begin("singlePanelAVX2", "func(rows, "+singleArguments, "adds alpha·A·B to 16 columns of C. A has rows up to a multiple of 6.")
+	saved := flushSubnormals()
+	k := newSingleKernel(set, argument("rows"))
+	alpha, part := reg.Y0, reg.Y1
+	k.tiles(saved, operand.NewParamAddr("alpha", 16), func(t tile, i int) {
+		for half := range 2 * set.vectors {
+			to := operand.Mem{Base: k.c, Disp: 32 * half}
+			build.VEXTRACTF128(operand.Imm(uint64(half%2)), t.sum(i, half/2), reg.X1)
+			build.VCVTPS2PD(reg.X1, part)
+			build.VFMADD213PD(to, alpha, part)
+			build.VMOVUPD(part, to)
+		}
+	})
+}
+
+// flushSubnormals returns where it has kept the caller's settings.
+// Such numbers would each cost a hundred cycles, and are far below single precision anyway.
+func flushSubnormals() operand.Mem {
+	const flushBits = 0x8040
+	saved, flushing, control := build.AllocLocal(4), build.AllocLocal(4), build.GP32()
+	build.VSTMXCSR(saved)
+	build.MOVL(saved, control)
+	build.ORL(operand.U32(flushBits), control)
+	build.MOVL(control, flushing)
+	build.VLDMXCSR(flushing)
+	return saved
+}
+
+// singleKernel is the product whose sums are in float32, and whose panels are therefore twice as wide.
+type singleKernel struct{ kernel }
+
+func newSingleKernel(set instructionSet, rows reg.Register) singleKernel {
+	k := kernel{instructionSet: set, rows: rows, a: argument("a"), c: argument("c"), cStride: byteStep("cStride"),
+		aRowStep: argument("aRowStep"), aColStep: argument("aColStep")}
+	build.SHLQ(operand.Imm(2), k.aRowStep)
+	build.SHLQ(operand.Imm(2), k.aColStep)
+	return singleKernel{k}
+}
+
+// tiles sums one after another. For addRow, which adds a row of sums to C, alpha is in the first register.
+func (k singleKernel) tiles(saved, alpha operand.Mem, addRow func(t tile, i int)) {
+	t := tile{kernel: k.kernel, height: tileRows, vectors: k.vectors}
+	build.Label("tile")
+	k.sum(t)
+	build.VBROADCASTSD(alpha, t.broadcast())
+	for i := range tileRows {
+		addRow(t, i)
+		build.ADDQ(k.cStride, k.c)
+		build.ADDQ(k.aRowStep, k.a)
+		build.DECQ(k.rows)
 		build.JE(operand.LabelRef("done"))
 	}
 	build.JMP(operand.LabelRef("tile"))
 	build.Label("done")
 	build.VLDMXCSR(saved)
-	build.VZEROUPPER()
-	build.RET()
+	end()
 }
 
-// sumTile sums a tile over the depth, and returns the register of each row and vector.
-func sumTile(a, rowStep, colStep reg.Register) func(row, vector int) reg.Register {
-	sumOf := func(row, vector int) reg.Register { return wideVector(1 + singleVectors*(row+1) + vector) }
-	for i := range tileRows * singleVectors {
-		sum := sumOf(i/singleVectors, i%singleVectors)
-		build.VPXORQ(sum, sum, sum)
+func (k singleKernel) sum(t tile) {
+	for i := range tileRows * k.vectors {
+		k.zero(t.sum(i/k.vectors, i%k.vectors))
 	}
-	thirds := []reg.Register{build.GP64(), build.GP64()}
-	build.MOVQ(a, thirds[0])
-	build.LEAQ(operand.Mem{Base: a, Index: rowStep, Scale: 2}, thirds[1])
-	build.ADDQ(rowStep, thirds[1])
+	thirds, vectorBytes := t.thirds(), 8*k.lanes
 	b, depth := argument("b"), argument("depth")
-	build.Label("step")
-	for v := range singleVectors {
-		build.VMOVUPS(operand.Mem{Base: b, Disp: 4 * singleLanes * v}, wideVector(1+v))
-	}
-	for i := range tileRows {
-		entry := operand.Mem{Base: thirds[i/3]}
-		if i%3 > 0 {
-			entry = entry.Idx(rowStep, uint8(i%3))
+	downFrom("step", depth, func() {
+		for v := range k.vectors {
+			build.VMOVUPS(operand.Mem{Base: b, Disp: vectorBytes * v}, t.loaded(v))
 		}
-		build.VBROADCASTSS(entry, wideVector(0))
-		for v := range singleVectors {
-			build.VFMADD231PS(wideVector(1+v), wideVector(0), sumOf(i, v))
-		}
-	}
-	for _, third := range thirds {
-		build.ADDQ(colStep, third)
-	}
-	build.ADDQ(operand.U32(4*singleLanes*singleVectors), b)
-	build.DECQ(depth)
-	build.JNE(operand.LabelRef("step"))
-	return sumOf
+		t.addColumn(thirds, 0, t.loaded, build.VBROADCASTSS, build.VFMADD231PS)
+		build.ADDQ(operand.U32(vectorBytes*k.vectors), b)
+	})
 }

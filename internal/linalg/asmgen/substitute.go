@@ -35,7 +35,7 @@ func emitSubstitution(set instructionSet) {
 				build.VMULPD(t.broadcast(), t.sum(i, v), t.sum(i, v))
 				t.store(t.sum(i, v), k.c, v)
 			}
-			t.addColumn(thirds, i+1, func(v int) reg.Register { return t.sum(i, v) }, build.VFNMADD231PD)
+			t.addColumn(thirds, i+1, func(v int) reg.Register { return t.sum(i, v) }, build.VBROADCASTSD, build.VFNMADD231PD)
 			build.ADDQ(stride, k.c)
 		}
 		build.ADDQ(operand.Imm(tileRows), solved)

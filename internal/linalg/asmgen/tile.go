@@ -46,16 +46,16 @@ func (t tile) thirds() []reg.Register {
 	return thirds
 }
 
-type multiplyAdd func(...operand.Op)
+type instruction func(...operand.Op)
 
 // addColumn adds a column of A times a row to the sums, from the first on, and moves to the next column.
-func (t tile) addColumn(thirds []reg.Register, first int, row func(v int) reg.Register, add multiplyAdd) {
+func (t tile) addColumn(thirds []reg.Register, first int, row func(v int) reg.Register, broadcast, add instruction) {
 	for i := first; i < t.height; i++ {
 		entry := operand.Mem{Base: thirds[i/3]}
 		if i%3 > 0 {
 			entry = entry.Idx(t.aRowStep, uint8(i%3))
 		}
-		build.VBROADCASTSD(entry, t.broadcast())
+		broadcast(entry, t.broadcast())
 		for v := range t.vectors {
 			add(row(v), t.broadcast(), t.sum(i, v))
 		}
@@ -66,12 +66,12 @@ func (t tile) addColumn(thirds []reg.Register, first int, row func(v int) reg.Re
 }
 
 // sumOver does that for each of depth rows of B.
-func (t tile) sumOver(label string, thirds []reg.Register, b, depth reg.Register, add multiplyAdd) {
+func (t tile) sumOver(label string, thirds []reg.Register, b, depth reg.Register, add instruction) {
 	downFrom(label, depth, func() {
 		for v := range t.vectors {
 			t.load(b, v, t.loaded(v))
 		}
-		t.addColumn(thirds, 0, t.loaded, add)
+		t.addColumn(thirds, 0, t.loaded, build.VBROADCASTSD, add)
 		build.ADDQ(t.bStride, b)
 	})
 }
