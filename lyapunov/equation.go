@@ -19,11 +19,11 @@ type equation struct {
 
 var errOverflow = fmt.Errorf("%w: the solution overflows", ErrNotFinite)
 
-func (e equation) residual(x linalg.Matrix) linalg.Matrix {
+func (e equation) residual(room *linalg.Room, x linalg.Matrix) linalg.Matrix {
 	if e.time == stein.Continuous {
-		return linalg.Mul(x, e.f).Scale(2).Add(1, e.q).Symmetrize()
+		return room.Mul(x, e.f).Scale(2).Add(1, e.q).Symmetrize()
 	}
-	return linalg.Congruence(e.f, x).Add(-1, x).Add(1, e.q)
+	return room.Congruence(e.f, x).Add(-1, x).Add(1, e.q)
 }
 
 func (e equation) wideResidual(x linalg.Matrix) linalg.Matrix {
@@ -44,12 +44,15 @@ const (
 
 func (e equation) byDoubling() (linalg.Matrix, bool) {
 	if e.f.Rows >= bandedSize {
-		if powers, stable := e.time.NewBandedPowers(e.f, linalg.Epsilon); stable {
-			x := powers.Solve(e.q.Clone())
-			scales := e.time.Scales(x, e.q)
-			if e.trusts(powers, x) || slices.Max(scales) <= evenScales*slices.Min(scales) && e.refine(powers, x, mostSteps) {
-				return x, true
-			}
+		powers, stable := e.time.NewBandedPowers(e.f, linalg.Epsilon)
+		if !stable {
+			// An orthogonal change of basis keeps the norms of the powers.
+			return linalg.Matrix{}, false
+		}
+		x := powers.Solve(e.q.Clone())
+		scales := e.time.Scales(x, e.q)
+		if e.trusts(powers, x, scales) || slices.Max(scales) <= evenScales*slices.Min(scales) && e.refine(powers, x, mostSteps) {
+			return x, true
 		}
 	}
 	powers, stable := e.time.NewPowers(e.f, linalg.Epsilon)
@@ -58,11 +61,13 @@ func (e equation) byDoubling() (linalg.Matrix, bool) {
 	}
 	defer powers.Release()
 	x := powers.Solve(e.q.Clone())
-	return x, e.trusts(powers, x) || e.refine(powers, x, mostSteps)
+	return x, e.trusts(powers, x, e.time.Scales(x, e.q)) || e.refine(powers, x, mostSteps)
 }
 
-func (e equation) trusts(powers *stein.Powers, x linalg.Matrix) bool {
-	return powers.Trusts(stein.Relative(powers.Term(e.residual(x)), e.time.Scales(x, e.q))+linalg.Epsilon, x.Rows)
+func (e equation) trusts(powers *stein.Powers, x linalg.Matrix, scales []float64) bool {
+	room := linalg.RoomFor(x.Rows)
+	defer room.Release()
+	return powers.Trusts(stein.Relative(powers.Term(e.residual(room, x)), scales)+linalg.Epsilon, x.Rows)
 }
 
 func (e equation) bySchurForm() (linalg.Matrix, error) {

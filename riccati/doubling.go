@@ -9,6 +9,8 @@ const (
 	halfDigits = 1e-9
 	// roughDigits is that from which two steps do.
 	roughDigits = 1e-4
+	// diverged is an error from which the next step could overflow.
+	diverged = 1e200
 	// With fewStates, doubling loses so little to rounding that going on to the end usually spares that step.
 	fewStates = 6
 )
@@ -24,7 +26,7 @@ func (e *equation) byDoubling() (linalg.Matrix, bool) {
 	if !ok {
 		return h, false
 	}
-	return double(f, g, h, linalg.Double)
+	return double(e.room, f, g, h, linalg.Double)
 }
 
 // byRoughDoubling is byDoubling in single precision, for X − Q. There G is B (R + BᵀQB)⁻¹Bᵀ, so cheap inputs leave W well conditioned.
@@ -33,22 +35,66 @@ func (e *equation) byRoughDoubling() (linalg.Matrix, bool) {
 	if !ok {
 		return linalg.Matrix{}, false
 	}
-	g := linalg.Single.AddSymMul(linalg.New(e.b.Rows, e.b.Rows), 1, e.b, c.curvature.Solve(e.b.T()))
-	rest, ok := double(c.closedLoop().T(), g, c.residual, linalg.Single)
+	n := e.b.Rows
+	f, h := e.room.T(c.closedLoop(e.room)), c.residual
+	g := e.room.New(n, n)
+	if curvature, convex := linalg.FactorCholesky(linalg.Congruence(e.b, e.q).Add(1, e.r)); convex {
+		root, converged := doubleByRoot(e.room, f, curvature.Whiten(e.b.T()), h)
+		if converged {
+			return h.Add(1, e.q), h.Finite()
+		}
+		linalg.Single.AddSymTMul(g, 1, root, root)
+	} else {
+		linalg.Single.AddSymMul(g, 1, e.b, c.curvature.Solve(e.b.T()))
+	}
+	rest, ok := double(e.room, f, g, h, linalg.Single)
 	return rest.Add(1, e.q), ok
 }
 
-// double overwrites its arguments, and returns H.
-func double(f, g, h linalg.Matrix, precision linalg.Precision) (linalg.Matrix, bool) {
+// doubleByRoot takes the first steps on a C with G = CᵀC, whose rows start as few as the inputs and double at each step.
+// While they are fewer than the states, W⁻¹ = I − Cᵀ(I + CHCᵀ)⁻¹CH spares up to two thirds of a step. It overwrites F and H, and returns C.
+func doubleByRoot(room *linalg.Room, f, c, h linalg.Matrix) (_ linalg.Matrix, converged bool) {
+	const single = linalg.Single
 	n := f.Rows
-	room, enough := linalg.New(5*n, n), halfDigits
+	wa, product := room.Unset(n, n), room.Unset(n, n)
+	for 4*c.Rows <= 3*n {
+		r := c.Rows
+		ch := single.AddMul(room.New(r, n), 1, c, h)
+		inner, convex := linalg.FactorCholesky(single.AddSymMul(linalg.Identity(r), 1, ch, room.T(c)))
+		if !convex {
+			break
+		}
+		// This is the root of W⁻¹G.
+		weighted := inner.Whiten(room.Clone(c))
+		wa.CopyT(f)
+		single.AddTMul(wa, -1, weighted, single.AddMul(room.New(r, n), 1, inner.Whiten(ch), wa))
+		single.AddSymMul(h, 1, f, single.AddMul(product.Zero(), 1, h, wa))
+		if errorLeft(wa) <= roughDigits {
+			return c, true
+		}
+		c = room.Stacked(c, single.AddMul(ch.Zero(), 1, weighted, f))
+		f.Copy(single.AddTMul(product.Zero(), 1, wa, f))
+	}
+	return c, false
+}
+
+// errorLeft is about that in H, after the step that found W⁻¹A: the fourth power of what is nearly the closed loop's power for the horizon.
+func errorLeft(wa linalg.Matrix) float64 {
+	size := linalg.Dot(wa, wa)
+	return size * size
+}
+
+// double overwrites its arguments, and returns H.
+func double(room *linalg.Room, f, g, h linalg.Matrix, precision linalg.Precision) (linalg.Matrix, bool) {
+	n := f.Rows
+	enough := halfDigits
 	if n <= fewStates {
 		enough = linalg.Epsilon
 	} else if precision == linalg.Single {
 		enough = roughDigits
 	}
 	// solved is W⁻¹[A G], and stepped its transpose times F.
-	square, stepped, solved := room.RowRange(0, n), room.RowRange(n, 3*n), linalg.Shaped(n, 2*n, room.Data[3*n*n:])
+	square, stepped, solved := room.Unset(n, n), room.Unset(2*n, n), room.Unset(n, 2*n)
 	wa, wg, nextF, wgf := solved.ColRange(0, n), solved.ColRange(n, 2*n), stepped.RowRange(0, n), stepped.RowRange(n, 2*n)
 	w := linalg.LU{Precision: precision}
 	for range maxDoublings {
@@ -64,12 +110,11 @@ func double(f, g, h linalg.Matrix, precision linalg.Precision) (linalg.Matrix, b
 			w.Solve(solved)
 		}
 		precision.AddSymMul(h, 1, f, precision.AddMul(nextF.Zero(), 1, h, wa))
-		// W⁻¹A is near the closed loop's power for the horizon so far, and the error left in H near its fourth power.
-		size := linalg.Dot(wa, wa)
-		if size*size <= enough {
+		left := errorLeft(wa)
+		if left <= enough {
 			return h, h.Finite()
 		}
-		if !(size < 1e100) {
+		if !(left < diverged) {
 			break
 		}
 		if precision == linalg.Single {
@@ -84,17 +129,17 @@ func double(f, g, h linalg.Matrix, precision linalg.Precision) (linalg.Matrix, b
 
 // withoutCrossTerm returns F = (A − BR⁻¹Sᵀ)ᵀ, G = BR⁻¹Bᵀ and H = Q − SR⁻¹Sᵀ.
 func (e *equation) withoutCrossTerm() (f, g, h linalg.Matrix, ok bool) {
-	r, ok := linalg.FactorLU(e.r.Clone())
+	r, ok := linalg.FactorLU(e.room.Clone(e.r))
 	if !ok {
 		return f, g, h, false
 	}
-	f, h = e.a.T(), e.q.Clone()
-	perCost := r.Solve(e.b.T())
+	f, h = e.room.T(e.a), e.room.Clone(e.q)
+	perCost := r.Solve(e.room.T(e.b))
 	if e.crossed {
 		f.AddMul(-1, e.s, perCost)
 		h.AddSymMul(-1, e.s, r.Solve(e.s.T()))
 	}
-	return f, linalg.New(f.Rows, f.Rows).AddSymMul(1, e.b, perCost), h, true
+	return f, e.room.New(f.Rows, f.Rows).AddSymMul(1, e.b, perCost), h, true
 }
 
 // costOfAnyGain returns the cost of the gain that is best for unit weights. It is

@@ -19,13 +19,15 @@ type equation struct {
 	time    stein.Time
 	// rate is the unit of A in continuous time.
 	rate float64
+	// room holds the steps that are taken only a few times.
+	room *linalg.Room
 }
 
 func newEquation(plant, weights linalg.Matrix) *equation {
 	n, m := plant.Rows, plant.Cols-plant.Rows
 	return &equation{
 		plant, weights, plant.Block(0, 0, n, n), plant.Block(0, n, n, m), weights.Block(0, 0, n, n), weights.Block(n, n, m, m),
-		weights.Block(0, n, n, m), false, stein.Discrete, 1,
+		weights.Block(0, n, n, m), false, stein.Discrete, 1, linalg.Heap,
 	}
 }
 
@@ -38,8 +40,9 @@ func readEquation(p Problem) (*equation, error) {
 	if read.Err != nil {
 		return nil, read.Err
 	}
-	room := make([]float64, (2*n+m)*(n+m))
-	e := newEquation(linalg.Shaped(n, n+m, room), linalg.Shaped(n+m, n+m, room[n*(n+m):]))
+	room := linalg.RoomFor(n + m)
+	e := newEquation(room.Unset(n, n+m), room.New(n+m, n+m))
+	e.room = room
 	e.a.Copy(a)
 	e.b.Copy(b)
 	e.q.Copy(q)
@@ -58,7 +61,7 @@ type units struct{ states, inputs []float64 }
 // state is driven about as strongly as it is seen.
 func (e *equation) balance() units {
 	n, m := e.b.Rows, e.b.Cols
-	room := make([]float64, 3*n+m)
+	room := e.room.Floats(3*n + m)
 	driven, observed, both, inputs := room[:n], room[n:2*n], room[2*n:], room[3*n:]
 	for i := range n {
 		observed[i] = math.Sqrt(math.Abs(e.q.At(i, i)))
@@ -85,9 +88,10 @@ func (e *equation) balance() units {
 	return units{states, inputs}
 }
 
+// restore returns copies in the caller's units.
 func (u units) restore(x, k linalg.Matrix) (linalg.Matrix, linalg.Matrix) {
 	perState := linalg.Reciprocals(u.states)
-	return x.ScaleBoth(perState, perState), k.ScaleBoth(u.inputs, perState)
+	return x.Clone().ScaleBoth(perState, perState), k.Clone().ScaleBoth(u.inputs, perState)
 }
 
 // candidate is an X with what follows from it.
@@ -105,7 +109,7 @@ func (e *equation) evaluate(x linalg.Matrix) (candidate, bool) { return e.evalua
 
 func (e *equation) evaluateIn(precision linalg.Precision, x linalg.Matrix) (c candidate, ok bool) {
 	n, m := e.b.Rows, e.b.Cols
-	cost, ahead := e.weights.Clone(), precision.AddMul(linalg.New(n, n+m), 1, x, e.plant)
+	cost, ahead := e.room.Clone(e.weights), precision.AddMul(e.room.New(n, n+m), 1, x, e.plant)
 	if e.time == stein.Continuous {
 		cost.RowRange(0, n).Add(2, ahead)
 		cost.Symmetrize()
@@ -117,8 +121,8 @@ func (e *equation) evaluateIn(precision linalg.Precision, x linalg.Matrix) (c ca
 		return c, false
 	}
 	slope := cost.Block(n, 0, m, n)
-	c.k = c.curvature.Solve(slope.Clone())
-	c.residual = c.uncontrolled.Clone()
+	c.k = c.curvature.Solve(e.room.Clone(slope))
+	c.residual = e.room.Clone(c.uncontrolled)
 	if e.time == stein.Discrete {
 		c.residual.Add(-1, x)
 	}
@@ -167,7 +171,9 @@ func feedback(k linalg.Matrix) linalg.Matrix {
 	return both
 }
 
-func (c *candidate) closedLoop() linalg.Matrix { return c.a.Clone().AddMul(-1, c.b, c.k) }
+func (c *candidate) closedLoop(room *linalg.Room) linalg.Matrix {
+	return room.Clone(c.a).AddMul(-1, c.b, c.k)
+}
 
 func (c *candidate) relativeResidual() float64 {
 	return c.residual.MaxAbs() / cmp.Or(max(c.uncontrolled.MaxAbs(), c.x.MaxAbs(), c.q.MaxAbs()), 1)

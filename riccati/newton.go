@@ -23,7 +23,7 @@ func (e *equation) quickNewtonStep(x linalg.Matrix) (candidate, bool) {
 	if !ok {
 		return before, false
 	}
-	powers, stable := e.time.NewPowers(before.closedLoop(), halfDigits)
+	powers, stable := e.time.NewPowers(before.closedLoop(e.room), halfDigits)
 	if !stable {
 		return before, false
 	}
@@ -47,22 +47,22 @@ func (e *equation) roughNewton(x linalg.Matrix) (candidate, bool) {
 	const freshSteps, mostSteps, progress = 2, 5, 0.1
 	var powers *stein.Powers
 	var gain linalg.Matrix
+	defer func() { powers.Release() }()
+	follow := func(c *candidate) (stable bool) {
+		powers.Release()
+		powers, stable = e.time.NewRoughPowers(c.closedLoop(e.room))
+		gain = c.k
+		return stable
+	}
 	previous := math.Inf(1)
 	for step := range mostSteps {
 		c, ok := e.evaluate(x)
-		if ok && step < freshSteps {
-			powers, ok = e.time.NewRoughPowers(c.closedLoop())
-			gain = c.k
-		}
-		if !ok {
+		if !ok || step < freshSteps && !follow(&c) {
 			break
 		}
 		residual, noise := c.errors(powers)
 		if step >= freshSteps && (residual <= nearNoise*noise || residual > progress*previous) {
-			if !e.staysStable(powers, gain, c.k) {
-				powers, ok = e.time.NewRoughPowers(c.closedLoop())
-			}
-			if !ok {
+			if !e.staysStable(powers, gain, c.k) && !follow(&c) {
 				break
 			}
 			return e.verify(c, powers)
@@ -133,7 +133,7 @@ func (e *equation) newton(x linalg.Matrix) (candidate, bool) {
 
 // stableSolver factors the equation of a Newton step, and reports whether the loop is stable.
 func (c *candidate) stableSolver() (stein.Solver, bool) {
-	loop := c.closedLoop()
+	loop := c.closedLoop(linalg.Heap)
 	if powers, stable := c.time.NewPowers(loop, linalg.Epsilon); stable {
 		return powers, true
 	}
@@ -152,7 +152,7 @@ func (c *candidate) survivesRounding(solver stein.Solver) bool {
 	first := solver.Solve(linalg.Diagonal(change))
 	slope := linalg.TMul(c.b, first)
 	if c.time == stein.Discrete {
-		slope = linalg.Mul(slope, c.closedLoop())
+		slope = linalg.Mul(slope, c.closedLoop(linalg.Heap))
 	}
 	second := solver.Solve(linalg.TMul(slope, c.curvature.Solve(slope.Clone())).Symmetrize())
 	return stein.Relative(second, stein.Scales(first, first)) < 0.02

@@ -87,11 +87,14 @@ func Continuous(p Problem) (Solution, error) { return solve(stein.Continuous, p)
 
 func solve(time stein.Time, p Problem) (Solution, error) {
 	e, err := readEquation(p)
-	if err == nil && time == stein.Continuous {
-		err = e.inOwnTime()
-	}
 	if err != nil {
 		return Solution{}, fmt.Errorf("riccati: %w", err)
+	}
+	defer e.room.Release()
+	if time == stein.Continuous {
+		if err := e.inOwnTime(); err != nil {
+			return Solution{}, fmt.Errorf("riccati: %w", err)
+		}
 	}
 	units := e.balance()
 	found, ok := e.solve()

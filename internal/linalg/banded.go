@@ -2,7 +2,8 @@ package linalg
 
 import (
 	"runtime"
-	"sync"
+
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 // Banded is a square matrix that is zero above its first Upper superdiagonals. Its products skip those zeros.
@@ -97,13 +98,11 @@ func inStripes(rows, multiplications int, work func(blocks []int)) {
 	if multiplications >= parallelWork {
 		cores = min(runtime.GOMAXPROCS(0), 1+rows/rowBlock)
 	}
-	var workers sync.WaitGroup
-	for core := range cores {
+	parallel.Each(cores, func(core int) {
 		var blocks []int
 		for top := core * rowBlock; top < rows; top += cores * rowBlock {
 			blocks = append(blocks, top)
 		}
-		workers.Go(func() { work(blocks) })
-	}
-	workers.Wait()
+		work(blocks)
+	})
 }

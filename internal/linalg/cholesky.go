@@ -131,10 +131,7 @@ func (c Cholesky) Inverse() Matrix {
 	for top := 0; top < n; top += triangleBand {
 		end := min(top+triangleBand, n)
 		band, corner := whitener.Block(top, 0, end-top, end), inverse.Block(0, 0, end, end)
-		var left, right operand
-		left.view(&band, true)
-		right.view(&band, false)
-		multiply(&corner, 1, &left, &right, symmetric)
+		corner.addToLower(1, band, band)
 	}
 	inverse.mirrorLower()
 	return inverse

@@ -69,11 +69,10 @@ func householder(x, normal []float64) (weight float64) {
 	return weight
 }
 
-// addRowsOf adds alpha·xᵀ·a to a row. Few rows at a time are read from end to end, which the processor can fetch ahead.
+// addRowsOf adds alpha·xᵀ·a to a row.
 func addRowsOf(row Matrix, alpha float64, x []float64, a Matrix) {
-	const band = 16
-	for top := 0; top < a.Rows; top += band {
-		count := min(band, a.Rows-top)
+	for top := 0; top < a.Rows; top += streamedRows {
+		count := min(streamedRows, a.Rows-top)
 		row.AddMul(alpha, Shaped(1, count, x[top:top+count]), a.RowRange(top, top+count))
 	}
 }
@@ -83,14 +82,16 @@ func (q Rotation) Into(s Matrix) Matrix {
 	for _, block := range q {
 		transform(s, block.u, block.v)
 	}
+	s.mirrorLower()
 	return s
 }
 
 // Back overwrites a symmetric s with QSQᵀ.
 func (q Rotation) Back(s Matrix) Matrix {
-	for i := len(q) - 1; i >= 0; i-- {
-		transform(s, q[i].v, q[i].u)
+	for _, block := range slices.Backward(q) {
+		transform(s, block.v, block.u)
 	}
+	s.mirrorLower()
 	return s
 }
 
@@ -106,14 +107,17 @@ func (q Rotation) transposed(n int) Matrix {
 	return m
 }
 
-// transform overwrites a symmetric s with (I − vᵀu) S (I − uᵀv).
+// transform overwrites the lower triangle of a symmetric s, which is all that it reads, with that of (I − vᵀu) S (I − uᵀv).
 func transform(s, u, v Matrix) {
+	room := TakeRoom()
+	defer room.Release()
 	rest := v.Cols
 	first := s.Rows - rest
-	moved := Mul(u, s.RowRange(first, s.Rows))
+	corner := s.Block(first, first, rest, rest)
+	corner.mirrorLower()
+	moved := room.Mul(u, s.RowRange(first, s.Rows))
 	left, inner := moved.ColRange(0, first), moved.ColRange(first, s.Cols)
 	s.Block(first, 0, rest, first).AddTMul(-1, v, left)
-	s.Block(0, first, first, rest).AddTMul(-1, left, v)
-	inner.AddMul(-0.5, MulT(inner, u), v)
-	s.Block(first, first, rest, rest).AddSymTMul(-1, Stacked(v, inner), Stacked(inner, v))
+	inner.AddMul(-0.5, room.MulT(inner, u), v)
+	corner.addToLower(-1, room.Stacked(v, inner), room.Stacked(inner, v))
 }

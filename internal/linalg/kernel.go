@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 // kernel names an implementation of the product; its value is the width of its panels.
@@ -30,6 +32,8 @@ const (
 	// Packing B pays once it outgrows L1 and enough rows of A reuse it.
 	packEntries = 80 * 80
 	packRows    = 8 * tileRows
+	// The processor can fetch ahead in streamedRows that are read side by side, from end to end.
+	streamedRows = 16
 )
 
 var packBuffers = sync.Pool{New: func() any { return new([depthBlock * colBlock]float64) }}
@@ -39,7 +43,6 @@ const parallelWork = 1 << 25
 
 // accumulateInBands deals rows out to the cores. No sum changes its order, so the bits are those of one core.
 func accumulateInBands(c Matrix, alpha float64, a, b operand, f form, cores int) {
-	var workers sync.WaitGroup
 	edge := func(band int) int {
 		share := float64(band) / float64(cores)
 		if f&symmetric != 0 {
@@ -47,10 +50,7 @@ func accumulateInBands(c Matrix, alpha float64, a, b operand, f form, cores int)
 		}
 		return int(share * float64(c.Rows))
 	}
-	for band := range cores {
-		workers.Go(func() { accumulateRows(&c, alpha, &a, &b, f, edge(band), edge(band+1)) })
-	}
-	workers.Wait()
+	parallel.Each(cores, func(band int) { accumulateRows(&c, alpha, &a, &b, f, edge(band), edge(band+1)) })
 }
 
 // accumulateRows works on the rows from first up to, but not including, end.
@@ -108,8 +108,7 @@ func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 
 // pack lays b out as consecutive panels of the given width.
 func pack(packed []float64, b operand, width int) {
-	// A band of rows is read from end to end, which the processor can fetch ahead.
-	band := 16
+	band := streamedRows
 	if b.colStep != 1 {
 		band = b.rows
 	}

@@ -57,6 +57,14 @@ func (m Matrix) AddSymMulT(alpha float64, a, b Matrix) Matrix {
 	return m
 }
 
+// addToLower is AddSymTMul, but leaves what is above the diagonal unspecified.
+func (m *Matrix) addToLower(alpha float64, a, b Matrix) {
+	var left, right operand
+	left.view(&a, true)
+	right.view(&b, false)
+	multiply(m, alpha, &left, &right, symmetric)
+}
+
 func (m *Matrix) mirrorLower() {
 	// Each band of rows is one block beside the diagonal, and a corner on it that is too small for vectors to pay.
 	const band = 8

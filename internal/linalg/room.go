@@ -17,6 +17,15 @@ var spareRooms = sync.Pool{New: func() any { return new(Room) }}
 // TakeRoom returns an empty one, for one goroutine.
 func TakeRoom() *Room { return spareRooms.Get().(*Room) }
 
+// RoomFor is TakeRoom for work on n×n matrices. Large ones do not stay in the cache, and get the Heap, which holds nothing back.
+func RoomFor(n int) *Room {
+	const largest = 160
+	if n > largest {
+		return Heap
+	}
+	return TakeRoom()
+}
+
 // Release ends the use of the room, and of all that it handed out.
 func (r *Room) Release() {
 	if r != nil {

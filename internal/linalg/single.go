@@ -72,9 +72,7 @@ func accumulateInSingle(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 		}
 		for k := 0; k < a.cols && left < right; k += depthBlock {
 			depth := min(depthBlock, a.cols-k)
-			for j := left; j < right; j += width {
-				narrow(depth, min(width, right-j), b.from(k, j), b.rowStep, blocks.right[(j-left)*depth:], width)
-			}
+			packNarrowed(blocks.right[:], b.block(k, left, depth, right-left), width)
 			for top := first; top < end; top += rowBlock {
 				bottom, rowStep, colStep := min(top+rowBlock, end), leftStride, 1
 				if a.colStep == 1 {
@@ -92,6 +90,15 @@ func accumulateInSingle(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 						&blocks.right[(j-left)*depth], c.Data[i*c.Stride+j:], c.Stride)
 				}
 			}
+		}
+	}
+}
+
+// packNarrowed is [pack] in single precision.
+func packNarrowed(packed []float32, b operand, width int) {
+	for top := 0; top < b.rows; top += streamedRows {
+		for j := 0; j < b.cols; j += width {
+			narrow(min(streamedRows, b.rows-top), min(width, b.cols-j), b.from(top, j), b.rowStep, packed[j*b.rows+top*width:], width)
 		}
 	}
 }

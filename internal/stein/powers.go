@@ -18,9 +18,11 @@ type Powers struct {
 	Gain float64
 	// exact counts the first powers, whose terms need double precision.
 	exact int
-	// room is what is left of the borrowed memory.
-	room     linalg.Matrix
-	giveBack func()
+	room  *linalg.Room
+	// product is where Solve works.
+	product linalg.Matrix
+	// usual spares an allocation, up to a spectral radius of 0.95.
+	usual [9]linalg.Banded
 }
 
 // Past this gain, rounding in the powers could make an unstable F look stable.
@@ -53,10 +55,12 @@ type squaring struct {
 }
 
 func (time Time) newPowers(f linalg.Matrix, s squaring) (*Powers, bool) {
-	p := &Powers{powers: make([]linalg.Banded, 0, usualPowers), Gain: 1}
+	p := &Powers{Gain: 1, room: linalg.RoomFor(f.Rows)}
+	p.powers = p.usual[:0]
 	if time == Continuous {
 		shifted, ok := linalg.FactorLU(f.Clone().AddDiagonal(-1))
 		if !ok {
+			p.Release()
 			return nil, false
 		}
 		p.entry = shifted.Solve(linalg.New(f.Rows, f.Rows).AddDiagonal(math.Sqrt2))
@@ -83,33 +87,18 @@ func (time Time) newPowers(f linalg.Matrix, s squaring) (*Powers, bool) {
 		if size*size <= s.tolerance {
 			return p, true
 		}
-		power.Matrix = p.zeros(f.Rows)
-		p.powers[len(p.powers)-1].SquareInto(&power, linalg.Precision(size*size <= s.rough))
+		last := power
+		power.Matrix = p.room.New(f.Rows, f.Rows)
+		last.SquareInto(&power, linalg.Precision(size*size <= s.rough))
 	}
+	p.Release()
 	return nil, false
-}
-
-// usualPowers serve a spectral radius of 0.95.
-const usualPowers = 9
-
-// zeros returns a new matrix. Small ones come from borrowed room, since allocating them would cost as much as their products.
-func (p *Powers) zeros(n int) linalg.Matrix {
-	const small = 40
-	if n <= small && p.giveBack == nil {
-		p.room, p.giveBack = linalg.Borrow((usualPowers+1)*n, n)
-	}
-	if p.room.Rows < n {
-		return linalg.New(n, n)
-	}
-	next := linalg.Shaped(n, n, p.room.Data)
-	p.room.Rows, p.room.Data = p.room.Rows-n, p.room.Data[n*n:]
-	return next.Zero()
 }
 
 // Release lets later powers reuse the memory of these, which must not be used again. It need not be called.
 func (p *Powers) Release() {
-	if p.giveBack != nil {
-		p.giveBack()
+	if p != nil {
+		p.room.Release()
 	}
 }
 
@@ -137,14 +126,16 @@ func (p *Powers) Trusts(residual float64, n int) bool {
 
 // Solve overwrites q with X.
 func (p *Powers) Solve(q linalg.Matrix) linalg.Matrix {
-	product := p.zeros(q.Rows)
+	if p.product.Rows == 0 {
+		p.product = p.room.Unset(q.Rows, q.Rows)
+	}
 	if p.entry.Rows > 0 {
-		product.AddMul(1, q, p.entry)
-		q.Zero().AddSymTMul(1, p.entry, product)
+		p.product.Zero().AddMul(1, q, p.entry)
+		q.Zero().AddSymTMul(1, p.entry, p.product)
 	}
 	p.basis.Into(q)
 	for i := range p.powers {
-		p.powers[i].AddCongruence(linalg.Precision(i >= p.exact), &q, &product)
+		p.powers[i].AddCongruence(linalg.Precision(i >= p.exact), &q, &p.product)
 	}
 	return p.basis.Back(q)
 }
