@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,20 @@ func FuzzDecimal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) { checkDecimal(t, text) })
 }
 
-func TestWholeLinesOfDecimalsAreBitEqualToStrconv(t *testing.T) {
+func TestWholeLinesOfDecimalsAreBitEqualToStrconv(t *testing.T) { checkWholeLines(t) }
+
+// scrambled returns up to 17 bytes that are mostly digits, and otherwise their neighbours.
+func scrambled(rng *rand.Rand) string {
+	const letters = "00112233445566778899999999..--/:,\xb0"
+	cell := make([]byte, rng.IntN(18))
+	for i := range cell {
+		cell[i] = letters[rng.IntN(len(letters))]
+	}
+	return string(cell)
+}
+
+// checkWholeLines returns the share of the cells that the vector kernels took.
+func checkWholeLines(t *testing.T) float64 {
 	rng, taken, all := mattest.Seeded(2), 0, 0
 	odd := []string{"", "-", ".", "1.", "-.5", "1.2.3", "1-2", "--1", "1e5", "+1", " 1", "9007199254740993", "9223372036854775808",
 		"0.00000000000000000000001", "1234567890123456789012345", "-0"}
@@ -69,6 +83,8 @@ func TestWholeLinesOfDecimalsAreBitEqualToStrconv(t *testing.T) {
 			cells[i] = strconv.FormatFloat(rng.NormFloat64()*math.Pow10(rng.IntN(4)), 'f', rng.IntN(digits+1), 64)
 			if rng.IntN(40) == 0 {
 				cells[i] = odd[rng.IntN(len(odd))]
+			} else if rng.IntN(20) == 0 {
+				cells[i] = scrambled(rng)
 			} else if rng.IntN(60) == 0 {
 				slots[i] = -1
 			}
@@ -86,5 +102,5 @@ func TestWholeLinesOfDecimalsAreBitEqualToStrconv(t *testing.T) {
 		}
 		taken, all = taken+count, all+len(cells)
 	}
-	t.Logf("the vector kernels took %d of %d cells", taken, all)
+	return float64(taken) / float64(all)
 }

@@ -18,9 +18,11 @@ func decimals(text []byte, at, end int, separator byte, slots []int, values []fl
 	_, _ = text[at-margin], text[end+margin-1]
 	if hasWideVectors {
 		count, at = decimalsAVX512(text, at, end, separator, slots, values)
-		if at > end {
-			return count, at
-		}
+	} else {
+		count, at = decimalsInFours(text, at, end, separator, slots, values)
+	}
+	if at > end {
+		return count, at
 	}
 	more, next := decimalsAVX2(text, at, end, separator, slots[count:], values)
 	return count + more, next
@@ -31,3 +33,6 @@ func decimalsAVX2(text []byte, at, end int, separator byte, slots []int, values 
 
 //go:noescape
 func decimalsAVX512(text []byte, at, end int, separator byte, slots []int, values []float64) (count, next int)
+
+//go:noescape
+func decimalsInFours(text []byte, at, end int, separator byte, slots []int, values []float64) (count, next int)

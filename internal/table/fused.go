@@ -16,7 +16,7 @@ type plainRow struct {
 }
 
 // margin is how many bytes may be read on either side of a line.
-const margin = 40
+const margin = 64
 
 // padding goes before and after lines, and starts with the line feed that ends the last.
 var padding = window{'\n'}
