@@ -3,15 +3,18 @@ package fleet
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 const (
@@ -29,9 +32,9 @@ func Save(path string, model *Model) error {
 	return atomicfile.Stream(path, fileOf(model).write)
 }
 
-// write gives the bytes of MarshalJSON and a line end. It takes a plant at a time, since all together may be very large.
+// write gives the bytes of MarshalJSON and a line end. It takes a few plants at a time, since all together may be very large.
 func (f modelFile) write(to io.Writer) error {
-	const noPlants = `"plants":[]`
+	const noPlants, plantsPerCore = `"plants":[]`, 4
 	plants := f.Plants
 	f.Plants = []plantFile{}
 	text, err := json.Marshal(f)
@@ -42,15 +45,17 @@ func (f modelFile) write(to io.Writer) error {
 	end := bytes.LastIndex(text, []byte(noPlants)) + len(noPlants) - 1
 	buffered := bufio.NewWriter(to) // It keeps its first error for Flush.
 	_, _ = buffered.Write(text[:end])
-	for i, plant := range plants {
-		own, err := json.Marshal(plant)
+	separator := ""
+	for batch := range slices.Chunk(plants, plantsPerCore*runtime.GOMAXPROCS(0)) {
+		texts, err := parallel.Map(context.Background(), len(batch), func(i int) ([]byte, error) { return json.Marshal(batch[i]) })
 		if err != nil {
 			return err
 		}
-		if i > 0 {
-			_ = buffered.WriteByte(',')
+		for _, own := range texts {
+			_, _ = buffered.WriteString(separator)
+			_, _ = buffered.Write(own)
+			separator = ","
 		}
-		_, _ = buffered.Write(own)
 	}
 	_, _ = buffered.Write(append(text[end:], '\n'))
 	return buffered.Flush()

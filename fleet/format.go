@@ -82,22 +82,22 @@ type plantFile struct {
 	Warnings []Warning          `json:"warnings"`
 	Details  map[Warning]string `json:"details,omitempty"`
 	K        linalg.Matrix      `json:"K,omitzero"`
-	A        linalg.Matrix      `json:"A,omitzero"`
+	A        linalg.Rows        `json:"A,omitempty"`
 	B        linalg.Matrix      `json:"B,omitzero"`
 	Bd       linalg.Matrix      `json:"Bd,omitzero"`
 	Offset   linalg.Vector      `json:"offset"`
 	Terms    linalg.Matrix      `json:"term_weights,omitzero"`
 	observerFile
-	Hidden          *hiddenFile    `json:"hidden,omitempty"`
-	Std             *linalg.Matrix `json:"std"`
-	OperatingPoint  linalg.Vector  `json:"operating_point"`
-	InputCovariance linalg.Matrix  `json:"input_covariance,omitzero"`
-	Noise           linalg.Matrix  `json:"noise"`
-	Posterior       linalg.Matrix  `json:"posterior"`
-	Joint           linalg.Matrix  `json:"joint_posterior,omitzero"`
-	Ahead           linalg.Matrix  `json:"variances_ahead,omitzero"`
-	Own             affineFile     `json:"own"`
-	Gain            *gainFile      `json:"gain,omitempty"`
+	Hidden          *hiddenFile   `json:"hidden,omitempty"`
+	Std             linalg.Rows   `json:"std"`
+	OperatingPoint  linalg.Vector `json:"operating_point"`
+	InputCovariance linalg.Matrix `json:"input_covariance,omitzero"`
+	Noise           linalg.Rows   `json:"noise"`
+	Posterior       linalg.Rows   `json:"posterior"`
+	Joint           linalg.Matrix `json:"joint_posterior,omitzero"`
+	Ahead           linalg.Matrix `json:"variances_ahead,omitzero"`
+	Own             affineFile    `json:"own"`
+	Gain            *gainFile     `json:"gain,omitempty"`
 }
 
 type gainFile struct {
@@ -142,9 +142,11 @@ func symmetric(m linalg.Matrix) *mat.SymDense {
 }
 
 type affineFile struct {
-	M      linalg.Matrix `json:"M"`
+	M      linalg.Rows   `json:"M"`
 	Offset linalg.Vector `json:"offset"`
 }
+
+func rowsOf(m mat.Matrix) linalg.Rows { return linalg.RowsOf(linalg.From(m)) }
 
 func fileOf(m *Model) modelFile {
 	file := modelFile{
@@ -178,10 +180,10 @@ func fileOf(m *Model) modelFile {
 		}
 		file.Plants = append(file.Plants, plantFile{
 			Name: p.Name, Samples: p.Samples, Warnings: append([]Warning{}, p.Warnings...), Details: p.Details, K: linalg.From(p.K),
-			A: a, B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
-			OperatingPoint: p.OperatingPoint, Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior), Joint: p.joint,
+			A: linalg.RowsOf(a), B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
+			OperatingPoint: p.OperatingPoint, Noise: rowsOf(p.Noise), Posterior: rowsOf(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
-			Own:   affineFile{linalg.From(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
+			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
 		})
 		if p.Gain != nil && p.Gain.law != nil {
 			file.Version = formatVersion
@@ -190,7 +192,7 @@ func fileOf(m *Model) modelFile {
 			file.Plants[len(file.Plants)-1].addObserver(m, &p)
 		}
 		if std := p.Std(); std != nil {
-			file.Plants[len(file.Plants)-1].Std = new(linalg.From(std))
+			file.Plants[len(file.Plants)-1].Std = rowsOf(std)
 		}
 	}
 	return file
@@ -210,10 +212,10 @@ func (f modelFile) model() *Model {
 	for _, p := range f.Plants {
 		m.Plants = append(m.Plants, Plant{
 			Name: p.Name, Samples: p.Samples, Warnings: p.Warnings, Details: p.Details, K: p.K.Dense(),
-			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
-			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
-			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
-			Noise: symmetric(p.Noise), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
+			A: p.A.Matrix().Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
+			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Matrix().Dense(), joint: p.Joint, ahead: p.Ahead,
+			Own:   repr.Affine{M: p.Own.M.Matrix().Dense(), Offset: p.Own.Offset},
+			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
 		})
 		p.addHidden(m, &m.Plants[len(m.Plants)-1])
 	}

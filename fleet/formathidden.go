@@ -34,8 +34,8 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	if p.hidden == nil {
 		// A lagged state starts with y, whose prediction takes its place here.
 		f.observerFile = observerFile{
-			linalg.New(outputs, f.A.Rows).AddDiagonal(1), linalg.New(outputs, len(m.Inputs)), linalg.New(outputs, len(m.Disturbances)),
-			f.A.ColRange(0, outputs), make([]float64, outputs),
+			linalg.New(outputs, len(f.A)).AddDiagonal(1), linalg.New(outputs, len(m.Inputs)), linalg.New(outputs, len(m.Disturbances)),
+			f.A.Matrix().ColRange(0, outputs), make([]float64, outputs),
 		}
 		return
 	}
@@ -47,15 +47,18 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 
 // addHidden leaves the plant without a fit, for the model's check to refuse, unless the parts agree.
 func (f plantFile) addHidden(m *Model, p *Plant) {
-	layout := lagged.LayoutOf(m.Layout)
-	if f.Hidden == nil || m.ahead == nil || f.Hidden.Method < 0 || f.Hidden.Method >= len(m.ahead.Methods) ||
-		m.Layout.Check() != nil || m.ahead.Check(layout) != nil || f.Noise.Rows != len(m.States) || f.Noise.Cols != len(m.States) {
+	if f.Hidden == nil {
+		return
+	}
+	layout, noise := lagged.LayoutOf(m.Layout), f.Noise.Matrix()
+	if m.ahead == nil || f.Hidden.Method < 0 || f.Hidden.Method >= len(m.ahead.Methods) ||
+		m.Layout.Check() != nil || m.ahead.Check(layout) != nil || noise.Rows != len(m.States) || noise.Cols != len(m.States) {
 		return
 	}
 	perUnit := linalg.Reciprocals(m.ahead.Units.Scale)
 	p.C, p.D, p.Dd, p.L, p.OutputOffset, p.ahead = f.C.Dense(), f.D.Dense(), f.Dd.Dense(), f.L.Dense(), f.OutputOffset, linalg.Matrix{}
 	p.hidden = &hidden.Fit{Units: m.ahead.Units, Layout: layout, Fit: innovations.Fit{
 		Form: m.ahead.Methods[f.Hidden.Method].Objective.Form, Theta: f.Hidden.Theta, Factor: f.Hidden.Posterior,
-		Noise: f.Noise.Clone().ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
+		Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
 	}}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/mat"
@@ -66,17 +67,41 @@ func (m Matrix) Sym() *mat.SymDense {
 	return mat.NewSymDense(m.Rows, m.Clone().Symmetrize().Data)
 }
 
-// MarshalJSON writes a list of rows.
-func (m Matrix) MarshalJSON() ([]byte, error) {
-	rows := make([][]float64, m.Rows)
+// Rows is a matrix for JSON alone. Package json scans again what a MarshalJSON returns, which takes longer than writing it.
+type Rows [][]float64
+
+// RowsOf returns views of the rows.
+func RowsOf(m Matrix) Rows {
+	rows := make(Rows, m.Rows)
 	for i := range rows {
 		rows[i] = []float64{}
 		if m.Cols > 0 {
 			rows[i] = m.Row(i)
 		}
 	}
-	return json.Marshal(rows)
+	return rows
 }
+
+// Matrix returns a copy.
+func (r Rows) Matrix() Matrix {
+	if len(r) == 0 {
+		return Matrix{}
+	}
+	return Shaped(len(r), len(r[0]), slices.Concat(r...))
+}
+
+// UnmarshalJSON is [Matrix.UnmarshalJSON].
+func (r *Rows) UnmarshalJSON(text []byte) error {
+	var m Matrix
+	if err := m.UnmarshalJSON(text); err != nil {
+		return err
+	}
+	*r = RowsOf(m)
+	return nil
+}
+
+// MarshalJSON writes a list of rows.
+func (m Matrix) MarshalJSON() ([]byte, error) { return json.Marshal(RowsOf(m)) }
 
 // UnmarshalJSON reads a list of rows of equal length, from text that is valid JSON.
 func (m *Matrix) UnmarshalJSON(text []byte) error {

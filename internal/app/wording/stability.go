@@ -9,6 +9,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -44,12 +45,11 @@ func StabilityOf(model *fleet.Model) Stability {
 	}
 	// Each look at a plant's poles costs hundreds of times the cube of its order, so only so much is spent on those near 1.
 	const nearOne, budget = 0.05, 300_000
-	var s Stability
-	spent := 0
+	s, spent := Stability{Radii: make([]float64, len(model.Plants))}, 0
+	parallel.Each(len(s.Radii), func(i int) { s.Radii[i] = SpectralRadius(model, &model.Plants[i]) })
 	for i := range model.Plants {
 		p := &model.Plants[i]
-		radius, order := SpectralRadius(model, p), cmp.Or(model.Order(), len(p.Offset))
-		s.Radii = append(s.Radii, radius)
+		radius, order := s.Radii[i], cmp.Or(model.Order(), len(p.Offset))
 		switch {
 		case radius > 1+nearOne:
 			s.Unstable = append(s.Unstable, p.Name)
