@@ -156,7 +156,7 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 	}
 
 	settings.Progress("fitting every plant", 0.8)
-	shared, err := all.learnCommon(ctx)
+	shared, err := all.learnCommonAfter(ctx, splits)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,8 @@ const (
 	maxEMRounds = 30
 	// A round costs the cube of a plant's size. From wideCoefficients on there are fewer, longer ones, and the first are on a sample.
 	wideCoefficients, fewestSampled, sampledRounds, wideRounds = 10_000, 12, 3, 8
-	longStride                                                 = 2
+	// furtherRounds follow those of a split that kept nearly all the plants.
+	furtherRounds, longStride = 3, 2
 	// undetermined keeps a direction where it is when the data say nothing on it.
 	undetermined = 1e-9
 	// leastGrowth keeps a direction's variance from collapsing before the others have
@@ -147,6 +148,19 @@ func (g group) learnCommon(ctx context.Context) (common, error) {
 		return common{}, err
 	}
 	whole, err := g.wholePopulation(ctx, pool)
+	return common{pool, whole}, err
+}
+
+// learnCommonAfter is learnCommon for the whole fleet, which goes on from a lone split.
+func (g group) learnCommonAfter(ctx context.Context, splits []split) (common, error) {
+	if len(splits) > 1 {
+		return g.learnCommon(ctx)
+	}
+	pool, err := g.pool(ctx)
+	if err != nil {
+		return common{}, err
+	}
+	whole, err := g.climb(ctx, splits[0].common.whole, furtherRounds, longStride)
 	return common{pool, whole}, err
 }
 

@@ -9,8 +9,8 @@ import (
 
 const maxConjugateSteps = 8
 
-func headNoise(sums *rounds.HeadSums) noiseModel {
-	return floorNoise(sums.Errors.Clone().Scale(1 / float64(sums.Freedom)))
+func headNoise(at rounds.Heads, sums *rounds.HeadSums) noiseModel {
+	return floorNoise(sums.Errors(at.Mean).Scale(1 / float64(sums.Freedom)))
 }
 
 // likelier returns at's basis or the rival, whichever leaves the smaller residuals.
@@ -23,7 +23,7 @@ func (g group) likelier(ctx context.Context, at rounds.Heads, rival linalg.Matri
 	}
 	at.Basis = rival
 	second, err := rounds.Ask[*rounds.HeadSums](ctx, g.plants, g.request(at))
-	if second == nil || headNoise(second).logDet < headNoise(first).logDet {
+	if second == nil || headNoise(at, second).logDet < headNoise(at, first).logDet {
 		return rival, err
 	}
 	return own, nil
@@ -44,7 +44,7 @@ func (g group) refine(ctx context.Context, at rounds.Heads, covariance linalg.Ma
 			return at.Basis, err
 		}
 		gain := linalg.Dot(step, sums.Ascent) / 2
-		at.Basis, at.NoisePrecision = orthonormal(step.Add(1, at.Basis)), headNoise(sums).precision
+		at.Basis, at.NoisePrecision = orthonormal(step.Add(1, at.Basis)), headNoise(at, sums).precision
 		// The sampling error is worth half a nat per parameter.
 		if gain < 5e-4*parameters {
 			break

@@ -44,10 +44,12 @@ func AutocovarianceOf(stretches []linalg.Matrix, whitener linalg.Matrix) (a Auto
 	}
 	room := linalg.TakeRoom()
 	defer room.Release()
+	// Six digits are far more than a correlation's sampling error leaves.
+	precision := linalg.Precision(linalg.Single.Pays(whitener.Cols))
 	for _, residuals := range stretches {
 		white := room.Mul(residuals, whitener)
 		for apart := 1; apart <= min(CorrelationSteps, white.Rows); apart++ {
-			a.Products[apart-1].AddTMul(1, white.RowRange(apart, white.Rows), white.RowRange(0, white.Rows-apart))
+			precision.AddTMul(a.Products[apart-1], 1, white.RowRange(apart, white.Rows), white.RowRange(0, white.Rows-apart))
 		}
 		a.Count += white.Rows
 	}

@@ -23,7 +23,7 @@ func (q FreeRuns) answer(p *plant) Answer {
 	if !p.canValidate() {
 		return nil
 	}
-	cut := p.record.cut()
+	cut := p.cut()
 	runs := regressor.Unbroken(p.record.Outputs, stretches(slices.Concat(cut[Folds/2:]...))...)
 	runs = linalg.EvenlySpaced(slices.DeleteFunc(runs, func(rows linalg.Matrix) bool { return rows.Rows < fewestSteps }), mostRuns)
 	if len(runs) == 0 {

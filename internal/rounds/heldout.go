@@ -35,7 +35,7 @@ func (q HeldOut) answer(p *plant) Answer {
 	}
 	var runs []linalg.Matrix
 	if q.OutputLags > 0 {
-		runs = p.runsIn(windows{stretches(p.record.cut()[Folds-1]), q.Horizon})
+		runs = p.runsIn(windows{stretches(p.cut()[Folds-1]), q.Horizon})
 	}
 	earlier := p.earlierPart()
 	var errors HeldOutErrors
@@ -63,7 +63,7 @@ func (p *plant) runsIn(all windows) []linalg.Matrix {
 
 // earlierPart returns the plant without its last fold.
 func (p *plant) earlierPart() *plant {
-	cut := p.record.cut()
+	cut := p.cut()
 	return newPlant(&Record{Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: slices.Concat(cut[:Folds-1]...)}, p.units)
 }
 

@@ -73,6 +73,7 @@ func (l *Local) in(units Units) []*plant {
 type plant struct {
 	record *Record
 	units  Units
+	cut    func() [Folds][]Block
 	folds  func() [Folds]Moments
 	// sums is total about zero, without YY.
 	total, sums func() Moments
@@ -80,16 +81,22 @@ type plant struct {
 }
 
 func newPlant(record *Record, units Units) *plant {
-	p := &plant{record: record, units: units}
+	p := &plant{record: record, units: units, cut: sync.OnceValue(record.cut)}
 	p.folds = sync.OnceValue(func() (folds [Folds]Moments) {
 		room := linalg.TakeRoom()
 		defer room.Release()
-		for f, blocks := range record.cut() {
+		for f, blocks := range p.cut() {
 			folds[f] = units.moments(linalg.Heap, record.joined(room, blocks))
 		}
 		return folds
 	})
 	p.total = sync.OnceValue(func() Moments {
+		if record.Count() <= Folds*record.Regressors {
+			// Folds so short mostly serve as rows, and their moments would take more memory than those.
+			room := linalg.TakeRoom()
+			defer room.Release()
+			return units.moments(linalg.Heap, record.joined(room, record.blocks()))
+		}
 		folds := p.folds()
 		return Join(folds[:]...)
 	})
@@ -107,8 +114,8 @@ func newPlant(record *Record, units Units) *plant {
 
 // canValidate reports whether every fold has pairs.
 func (p *plant) canValidate() bool {
-	folds := p.folds()
-	return !slices.ContainsFunc(folds[:], func(m Moments) bool { return m.Count == 0 })
+	cut := p.cut()
+	return !slices.ContainsFunc(cut[:], func(blocks []Block) bool { return countPairs(blocks) == 0 })
 }
 
 // without joins all the folds but one, for a fit.

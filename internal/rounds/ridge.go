@@ -42,14 +42,20 @@ func (m Moments) meanWeight(offsetVariance float64) float64 {
 	return float64(m.Count) / (1 + float64(m.Count)*offsetVariance)
 }
 
-func (m Moments) ridgeIn(room *linalg.Room, variances []float64, offsetVariance float64) Regression {
+// normalEquations returns those of the weights, and how much of the mean residual the offset takes.
+func (m Moments) normalEquations(room *linalg.Room, variances []float64,
+	offsetVariance float64) (precision linalg.Cholesky, right linalg.Matrix, offsetShare float64) {
 	meanWeight := m.meanWeight(offsetVariance)
-	precision := room.Clone(m.ZZ).AddOuter(meanWeight, m.ZMean, m.ZMean)
+	left := room.Clone(m.ZZ).AddOuter(meanWeight, m.ZMean, m.ZMean)
 	for i, variance := range variances {
-		precision.Data[i*precision.Stride+i] += 1 / max(variance, 1/Flat)
+		left.Data[i*left.Stride+i] += 1 / max(variance, 1/Flat)
 	}
-	fit := Regression{precision: linalg.FactorSemidefinite(precision), offsetShare: meanWeight * offsetVariance}
-	fit.Weights = fit.precision.Solve(room.Clone(m.ZY).AddOuter(meanWeight, m.ZMean, m.YMean))
+	return linalg.FactorSemidefinite(left), room.Clone(m.ZY).AddOuter(meanWeight, m.ZMean, m.YMean), meanWeight * offsetVariance
+}
+
+func (m Moments) ridgeIn(room *linalg.Room, variances []float64, offsetVariance float64) Regression {
+	precision, right, offsetShare := m.normalEquations(room, variances, offsetVariance)
+	fit := Regression{Weights: precision.Solve(right), precision: precision, offsetShare: offsetShare}
 	fit.Offset = m.missedBy(room, fit.Weights)
 	floats.Scale(fit.offsetShare, fit.Offset)
 	return fit
@@ -67,7 +73,7 @@ func Equal(n int, variance float64) []float64 { return slices.Repeat([]float64{v
 func (m Moments) errorOf(weights linalg.Matrix) float64 {
 	room := linalg.TakeRoom()
 	defer room.Release()
-	return yardstick{m, m.YY.Trace()}.meanSquare(room, Regression{Weights: weights, Offset: make([]float64, weights.Cols)})
+	return yardstick{pairs{Moments: m}, m.YY.Trace()}.meanSquare(room, Regression{Weights: weights, Offset: make([]float64, weights.Cols)})
 }
 
 func floored(meanSquare float64) float64 { return math.Max(meanSquare, 0) + RoundingFloor }

@@ -3,46 +3,28 @@ package rounds
 import (
 	"slices"
 
-	"github.com/kindred/kindred/internal/linalg"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 // trial is pairs to fit, and which pairs to score on.
 type trial struct {
-	// z and y are the pairs about their means, if that is cheaper to reduce than their moments.
-	z, y    linalg.Matrix
-	moments Moments
-	test    int
+	pairs
+	test int
 	// share is its weight among the trials of its length.
 	length int
 	share  float64
 }
 
-// trialOn takes a window's rows (z, y).
-func (p *plant) trialOn(room *linalg.Room, rows linalg.Matrix, test int) trial {
-	z, y := p.units.rows(room, rows)
-	moments := Moments{Count: rows.Rows, ZMean: centre(z), YMean: centre(y)}
-	if rows.Rows <= p.record.Regressors {
-		return trial{z: z, y: y, moments: moments, test: test}
-	}
-	moments.ZZ, moments.ZY = room.Gram(z), room.TMul(z, y)
-	return trial{moments: moments, test: test}
-}
-
 // scorer reduces the pairs once for all the candidates of a shape. It returns the mean square error of each one's fit.
 func (t trial) scorer(room *linalg.Room, shape Prior, test yardstick) func(Candidate) float64 {
-	m := t.moments
-	if t.z.Rows == 0 {
-		m = shape.reduce(room, m)
-	} else {
-		features, targets := room.Mul(t.z, shape.Basis), room.Clone(t.y).AddMul(-1, t.z, shape.Mean)
-		m.ZMean, m.YMean = room.Mul(asRow(m.ZMean), shape.Basis).Data, m.missedBy(room, shape.Mean)
-		if 5*features.Rows <= 4*features.Cols {
-			few := &fewPairs{means: m, z: room.Stacked(features, asRow(m.ZMean)), y: room.Stacked(targets, asRow(m.YMean)), test: test}
-			return func(c Candidate) float64 { return few.meanSquare(room, shape, c) }
-		}
-		m.ZZ, m.ZY = room.Gram(features), room.TMul(features, targets)
+	own := t.less(room, shape.Mean).along(room, shape.Basis)
+	if own.hasRows() && 5*own.z.Rows <= 4*own.z.Cols {
+		few := &fewPairs{means: own.Moments, z: room.Stacked(own.z, asRow(own.ZMean)), y: room.Stacked(own.y, asRow(own.YMean)), test: test}
+		return func(c Candidate) float64 { return few.meanSquare(room, shape, c) }
 	}
+	m := own.moments(room)
 	return func(c Candidate) float64 { return test.errorOfRidge(room, m, shape.Tuned(c.Scale, c.OffsetVariance)) }
 }
 
@@ -56,7 +38,7 @@ type fewPairs struct {
 	variances []float64
 	// reach is VZᵀ, overlap is ZVZᵀ, and seen is the test's pairs with ZV·z in the place of z.
 	reach, overlap linalg.Matrix
-	seen    yardstick
+	seen           yardstick
 }
 
 func (f *fewPairs) meanSquare(room *linalg.Room, shape Prior, c Candidate) float64 {
@@ -67,7 +49,7 @@ func (f *fewPairs) meanSquare(room *linalg.Room, shape Prior, c Candidate) float
 	if !slices.Equal(variances, f.variances) {
 		f.variances, f.reach = variances, room.T(f.z).ScaleRows(variances)
 		f.overlap = room.New(f.z.Rows, f.z.Rows).AddSymMul(1, f.z, f.reach)
-		f.seen = yardstick{f.test.project(room, f.reach), f.test.squares}
+		f.seen = yardstick{pairs{Moments: f.test.along(room, f.reach).moments(room)}, f.test.squares}
 	}
 	defer room.Rewind(room.Mark())
 	last, meanWeight := f.z.Rows-1, f.means.meanWeight(c.OffsetVariance)

@@ -41,7 +41,7 @@ func (q Trials) answer(p *plant) Answer {
 	}
 	room := linalg.TakeRoom()
 	defer room.Release()
-	tests, trials := p.tests(room), p.trials(room, q.Candidates, q.Windows)
+	tests, trials := p.testPairs(room), p.trials(room, q.Candidates, q.Windows)
 	sums := &TrialSums{make([]float64, len(q.Candidates)), make([]float64, len(q.Candidates))}
 	for index, shape := range q.Shapes {
 		if shape.Basis.Rows == 0 {
@@ -93,10 +93,12 @@ func (p *plant) trials(room *linalg.Room, candidates []Candidate, perHalf int) (
 		seen[c.Length] = true
 		first := len(trials)
 		if c.Length == WholeLog {
-			trials = append(trials, trial{moments: without(room, p.folds(), Folds-1), test: lastFold},
-				trial{moments: without(room, p.folds(), 0), test: firstFold})
+			trials = append(trials, trial{pairs: pairs{Moments: without(room, p.folds(), Folds-1)}, test: lastFold},
+				trial{pairs: pairs{Moments: without(room, p.folds(), 0)}, test: firstFold})
 		} else {
-			p.eachWindow(c.Length, perHalf, func(rows linalg.Matrix, test int) { trials = append(trials, p.trialOn(room, rows, test)) })
+			p.eachWindow(c.Length, perHalf, func(rows linalg.Matrix, test int) {
+				trials = append(trials, trial{pairs: p.pairsOf(room, rows), test: test})
+			})
 		}
 		for i := first; i < len(trials); i++ {
 			trials[i].length, trials[i].share = c.Length, 1/float64(len(trials)-first)

@@ -21,8 +21,8 @@ func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 	}
 	room := linalg.TakeRoom()
 	defer room.Release()
-	short := trial{z: rows.ColRange(0, regressors), y: rows.ColRange(regressors, rows.Cols), moments: moments}
-	fromRows := short.scorer(room, shape, shape.yardstickOf(room, later))
+	short := trial{pairs: pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)}}
+	fromRows := short.scorer(room, shape, shape.yardstickOf(room, pairs{Moments: later}))
 	for _, scale := range []float64{1, 0, 0.01, 30} {
 		for _, offsetVariance := range []float64{0, 0.3, Flat} {
 			reduced := shape.reduce(room, later)
@@ -33,7 +33,7 @@ func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 	}
 	// At this scale a third of the variances are capped, and the fit from moments has lost half its digits.
 	capped := Candidate{Scale: Vague * 10}
-	want := trial{moments: moments}.scorer(room, shape, shape.yardstickOf(room, later))(capped)
+	want := trial{pairs: pairs{Moments: moments}}.scorer(room, shape, shape.yardstickOf(room, pairs{Moments: later}))(capped)
 	mattest.Within(t, "the mean square under the cap", fromRows(capped), want, 1e-3*want)
 }
 
@@ -51,8 +51,31 @@ func TestAFitFromNearlyDependentRowsKeepsItsDigits(t *testing.T) {
 	shape := Prior{Mean: linalg.New(regressors, outputs), Basis: linalg.Identity(regressors), Variances: Equal(regressors, 1)}
 	room := linalg.TakeRoom()
 	defer room.Release()
-	test, vague := shape.yardstickOf(room, later), Candidate{Scale: Vague}
-	short := trial{z: rows.ColRange(0, regressors), y: rows.ColRange(regressors, rows.Cols), moments: moments}
-	want := trial{moments: moments}.scorer(room, shape, test)(vague)
+	test, vague := shape.yardstickOf(room, pairs{Moments: later}), Candidate{Scale: Vague}
+	short := trial{pairs: pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)}}
+	want := trial{pairs: pairs{Moments: moments}}.scorer(room, shape, test)(vague)
 	mattest.Within(t, "the mean square", short.scorer(room, shape, test)(vague), want, 1e-3*want)
+}
+
+func TestAFewRowsScoreAFitAsTheirMomentsDo(t *testing.T) {
+	const regressors, outputs = 40, 30
+	rng := mattest.Seeded(3)
+	shape := Prior{
+		Mean: linalg.Gaussian(rng, regressors, outputs), Basis: linalg.OrthonormalRows(linalg.Gaussian(rng, regressors, regressors)),
+		Variances: floats.LogSpan(make([]float64, regressors), 100, 1e-6),
+	}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	earlier := shape.reduce(room, MomentsOf(linalg.Gaussian(rng, 60, regressors+outputs), regressors))
+	for _, count := range []int{1, 12, 35} {
+		rows := linalg.Gaussian(rng, count, regressors+outputs)
+		moments := MomentsOf(rows, regressors)
+		rows.Centre()
+		test := shape.yardstickOf(room, pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)})
+		for _, offsetVariance := range []float64{0, 0.3, Flat} {
+			prior := shape.Tuned(2, offsetVariance)
+			want := shape.reduce(room, moments).Errors(prior.ridge(room, earlier)).Trace() / float64(count*outputs)
+			mattest.Within(t, "the mean square", test.errorOfRidge(room, earlier, prior), want, 1e-10*want)
+		}
+	}
 }

@@ -23,9 +23,17 @@ func (p *plant) tests(room *linalg.Room) [testCount]Moments {
 	}
 }
 
+// testPairs is tests for a [yardstick].
+func (p *plant) testPairs(room *linalg.Room) [testCount]pairs {
+	return [testCount]pairs{
+		laterHalf: p.pairsIn(room, Folds/2, Folds), earlierHalf: p.pairsIn(room, 0, Folds/2),
+		lastFold: p.pairsIn(room, Folds-1, Folds), firstFold: p.pairsIn(room, 0, 1),
+	}
+}
+
 // eachWindow visits up to count windows from each half of the pairs, with the other half as its test.
 func (p *plant) eachWindow(length, count int, visit func(rows linalg.Matrix, test int)) {
-	cut := p.record.cut()
+	cut := p.cut()
 	for test, blocks := range [...][]Block{laterHalf: slices.Concat(cut[:Folds/2]...), earlierHalf: slices.Concat(cut[Folds/2:]...)} {
 		all := windows{stretches(blocks), length}
 		starts := all.count()
