@@ -81,3 +81,8 @@ func stepsAVX2(steps int, cols int, from *float64, stride int, sums *float64, la
 //
 //go:noescape
 func rotateAVX2(fours int, x *float64, y *float64, cos float64, sin float64)
+
+// shiftAVX2 takes by from at least one row, and adds what is left to the sums, in at least one group of four columns.
+//
+//go:noescape
+func shiftAVX2(rows int, fours int, from *float64, stride int, by *float64, sums *float64)

@@ -7607,3 +7607,33 @@ four:
 	JNE          four
 	VZEROUPPER
 	RET
+
+// func shiftAVX2(rows int, fours int, from *float64, stride int, by *float64, sums *float64)
+// Requires: AVX
+TEXT ·shiftAVX2(SB), NOSPLIT, $0-48
+	MOVQ rows+0(FP), AX
+	MOVQ fours+8(FP), CX
+	MOVQ from+16(FP), DX
+	MOVQ stride+24(FP), BX
+	SHLQ $0x03, BX
+	MOVQ by+32(FP), SI
+	MOVQ sums+40(FP), DI
+
+row:
+	XORQ R8, R8
+	MOVQ CX, R9
+
+cols:
+	VMOVUPD (DX)(R8*8), Y0
+	VSUBPD  (SI)(R8*8), Y0, Y0
+	VMOVUPD Y0, (DX)(R8*8)
+	VADDPD  (DI)(R8*8), Y0, Y0
+	VMOVUPD Y0, (DI)(R8*8)
+	ADDQ    $0x04, R8
+	DECQ    R9
+	JNE     cols
+	ADDQ    BX, DX
+	DECQ    AX
+	JNE     row
+	VZEROUPPER
+	RET

@@ -76,6 +76,21 @@ func (m Matrix) Steps() (sums, largest []float64) {
 	return sums, largest
 }
 
+// Shift takes a vector from each row, and returns the sums of the columns that are left.
+func (m Matrix) Shift(by []float64) (sums []float64) {
+	sums = make([]float64, m.Cols)
+	for j := shiftByVectors(&m, by, sums); j < m.Cols; j++ {
+		sum := 0.0
+		for i := range m.Rows {
+			entry := &m.Data[i*m.Stride+j]
+			*entry -= by[j]
+			sum += *entry
+		}
+		sums[j] = sum
+	}
+	return sums
+}
+
 // rotate sets x to cos·x − sin·y, and y to sin·x + cos·y.
 func rotate(x, y []float64, cos, sin float64) {
 	for i := rotateByVectors(x, y, cos, sin); i < len(x); i++ {

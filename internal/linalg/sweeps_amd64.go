@@ -49,3 +49,13 @@ func rotateByVectors(x, y []float64, cos, sin float64) int {
 	rotateAVX2(len(x)/sweepLanes, &x[0], &y[:len(x)][0], cos, sin)
 	return len(x) / sweepLanes * sweepLanes
 }
+
+// shiftByVectors returns how many of the leading columns it has done.
+func shiftByVectors(m *Matrix, by, sums []float64) int {
+	if activeKernel == gonumKernel || m.Rows == 0 || m.Cols < sweepLanes {
+		return 0
+	}
+	_, _, _ = m.Data[(m.Rows-1)*m.Stride+m.Cols-1], by[m.Cols-1], sums[m.Cols-1]
+	shiftAVX2(m.Rows, m.Cols/sweepLanes, &m.Data[0], m.Stride, &by[0], &sums[0])
+	return m.Cols / sweepLanes * sweepLanes
+}

@@ -7,3 +7,4 @@ func transposeByVectors(int, int, []float64, int, []float64, int) bool { return 
 func dotByVectors(_, _ []float64) (float64, bool)                      { return 0, false }
 func stepsByVectors(_ *Matrix, _, _ []float64) bool                    { return false }
 func rotateByVectors(_, _ []float64, _, _ float64) int                 { return 0 }
+func shiftByVectors(_ *Matrix, _, _ []float64) int                     { return 0 }

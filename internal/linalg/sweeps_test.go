@@ -31,6 +31,9 @@ func TestSweepsMatchPlainLoopsAndStayInTheirFrames(t *testing.T) {
 			if got, want := Inner(a.Row(0), a.Row(rows-1)), floats.Dot(a.Row(0), a.Row(rows-1)); !(math.Abs(got-want) <= 1e-13*float64(cols)) {
 				t.Fatalf("%v: the inner product is %g, want %g", shape, got, want)
 			}
+			left := a.Clone().AddToRows(-1, a.Row(0))
+			wantClose(t, "sums", Shaped(1, cols, same.Shift(a.Row(0))), Shaped(1, cols, left.Means()).Scale(float64(rows)), 1e-13)
+			wantClose(t, "shifted rows", same, left, 0)
 			same.Zero()
 			turned.Zero()
 			for _, frame := range []Matrix{sameFrame, turnedFrame} {

@@ -36,10 +36,10 @@ func momentsIn(room *linalg.Room, rows linalg.Matrix, regressors int) Moments {
 // centre takes their mean from at least one row, and returns it.
 func centre(rows linalg.Matrix) []float64 {
 	// Shifting by the first row first leaves a constant channel exactly zero.
-	ones, first := Equal(rows.Rows, 1), slices.Clone(rows.Row(0))
-	mean := rows.AddOuter(-1, ones, first).TMulVec(ones)
+	first := slices.Clone(rows.Row(0))
+	mean := rows.Shift(first)
 	floats.Scale(1/float64(rows.Rows), mean)
-	rows.AddOuter(-1, ones, mean)
+	rows.Shift(mean)
 	floats.Add(mean, first)
 	return mean
 }
@@ -86,8 +86,7 @@ func (m *Moments) absorb(other Moments) {
 
 // absorbRows is absorb for rows (z, y), which it overwrites. It sums about the means so far, which keeps as many digits.
 func (m *Moments) absorbRows(rows linalg.Matrix) {
-	d, ones := len(m.ZMean), Equal(rows.Rows, 1)
-	sums := rows.AddOuter(-1, ones, slices.Concat(m.ZMean, m.YMean)).TMulVec(ones)
+	d, sums := len(m.ZMean), rows.Shift(slices.Concat(m.ZMean, m.YMean))
 	z, y := rows.ColRange(0, d), rows.ColRange(d, rows.Cols)
 	m.Count += rows.Rows
 	share := 1 / float64(m.Count)

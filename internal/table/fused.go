@@ -59,6 +59,18 @@ func (f *plainFormat) parse(text []byte, at, end int, row plainRow) bool {
 	return len(slots) == 0 && at == end+1
 }
 
+// withMargins returns the text about an ended line, and the line's place in it. Most have margins where they were read, and need no copy.
+func (t *Table) withMargins(line []byte) (text []byte, at int) {
+	text = t.lines.buffer
+	at = cap(text) - cap(line)
+	if at < margin || at+len(line)+margin > len(text) || &text[at] != &line[0] {
+		t.padded = append(append(append(t.padded[:0], padding[:]...), line...), padding[:]...)
+		return t.padded, margin
+	}
+	text[at+len(line)] = '\n'
+	return text, at
+}
+
 // takePlain reports whether the fused path has left a line in t.values and t.cells.
 func (t *Table) takePlain(l *line) bool {
 	row := l.parsed
@@ -68,8 +80,8 @@ func (t *Table) takePlain(l *line) bool {
 		if !t.plain || !l.ended {
 			return false
 		}
-		t.padded, row = append(append(append(t.padded[:0], padding[:]...), l.text...), padding[:]...), &t.row
-		if !t.plainFormat.parse(t.padded, margin, margin+len(l.text), *row) {
+		row = &t.row
+		if text, at := t.withMargins(l.text); !t.plainFormat.parse(text, at, at+len(l.text), *row) {
 			return false
 		}
 	}

@@ -52,8 +52,10 @@ func (l *line) uncommented() []byte {
 
 type lineReader struct {
 	scanner *bufio.Scanner
-	gzip    bool
-	latest  line
+	// buffer is the scanner's, until a line outgrows it.
+	buffer []byte
+	gzip   bool
+	latest line
 	// held are lines that were read ahead.
 	held []line
 	// ahead, unless it is nil, alone calls scan.
@@ -75,7 +77,8 @@ func newLineReader(source io.Reader, format Format) (*lineReader, error) {
 		}
 	}
 	r.scanner = bufio.NewScanner(transform.NewReader(source, unicode.BOMOverride(encoding.NewDecoder())))
-	r.scanner.Buffer(make([]byte, 32<<10), MaxLine)
+	r.buffer = make([]byte, 32<<10)
+	r.scanner.Buffer(r.buffer, MaxLine)
 	r.scanner.Split(r.cut)
 	return r, nil
 }

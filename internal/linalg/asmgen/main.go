@@ -171,5 +171,6 @@ func main() {
 	emitDot()
 	emitSteps()
 	emitRotation()
+	emitShift()
 	build.Generate()
 }

@@ -191,3 +191,23 @@ func emitRotation() {
 	})
 	end()
 }
+
+func emitShift() {
+	begin("shiftAVX2", "func(rows, fours int, from *float64, stride int, by, sums *float64)",
+		"takes by from at least one row, and adds what is left to the sums, in at least one group of four columns.")
+	rows, fours, row, stride := argument("rows"), argument("fours"), argument("from"), byteStep("stride")
+	by, sums, j := argument("by"), argument("sums"), build.GP64()
+	downFrom("row", rows, func() {
+		build.XORQ(j, j)
+		downFrom("cols", copyOf(fours), func() {
+			build.VMOVUPD(entryAt(row, j), reg.Y0)
+			build.VSUBPD(entryAt(by, j), reg.Y0, reg.Y0)
+			build.VMOVUPD(reg.Y0, entryAt(row, j))
+			build.VADDPD(entryAt(sums, j), reg.Y0, reg.Y0)
+			build.VMOVUPD(reg.Y0, entryAt(sums, j))
+			build.ADDQ(operand.Imm(sweepLanes), j)
+		})
+		build.ADDQ(stride, row)
+	})
+	end()
+}
