@@ -31,7 +31,9 @@ func (l Layout) sampled() int {
 func newIntake(layout Layout, units map[string]string, grid float64, consumer Consumer) *intake {
 	in := &intake{angles: newAngles(layout, units), pairer: newPairer(layout, consumer)}
 	if grid > 0 {
-		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error { return in.pairer.add(row.Values, &row.Place, false) })
+		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error {
+			return in.pairer.add(row.Values, &row.Place, false)
+		})
 		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), func(row timebase.Row) error { return in.screenRow(&row) })
 	}
 	if _, listens := consumer.(screen.Listener); listens {

@@ -5,12 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
@@ -78,18 +77,14 @@ func (s DFWSettings) step(ctx context.Context, batches Batches, phi linalg.Matri
 	if len(tasks) == 0 {
 		return phi, fmt.Errorf("%w: no tasks", ErrTooFewSamples)
 	}
-	gradients := make([]linalg.Matrix, len(tasks))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for t, task := range tasks {
-		workers.Go(func() (err error) {
-			if gradients[t], err = s.gradient(task, phi, round.Batch); err != nil {
-				return fmt.Errorf("task %d: %w", t, err)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := workers.Wait(); err != nil {
+	gradients, err := parallel.Map(ctx, len(tasks), func(t int) (linalg.Matrix, error) {
+		gradient, err := s.gradient(tasks[t], phi, round.Batch)
+		if err != nil {
+			return gradient, fmt.Errorf("task %d: %w", t, err)
+		}
+		return gradient, nil
+	})
+	if err != nil {
 		return phi, err
 	}
 	basis := phi.T()

@@ -29,56 +29,7 @@ func (e *equation) byDoubling() (linalg.Matrix, bool) {
 	return double(e.room, f, g, h, linalg.Double)
 }
 
-// byRoughDoubling is byDoubling in single precision, for X − Q. There G is B (R + BᵀQB)⁻¹Bᵀ, so cheap inputs leave W well conditioned.
-func (e *equation) byRoughDoubling() (linalg.Matrix, bool) {
-	c, ok := e.evaluateIn(linalg.Single, e.q)
-	if !ok {
-		return linalg.Matrix{}, false
-	}
-	n := e.b.Rows
-	f, h := e.room.T(c.closedLoop(e.room)), c.residual
-	g := e.room.New(n, n)
-	if curvature, convex := linalg.FactorCholesky(linalg.Congruence(e.b, e.q).Add(1, e.r)); convex {
-		root, converged := doubleByRoot(e.room, f, curvature.Whiten(e.b.T()), h)
-		if converged {
-			return h.Add(1, e.q), h.Finite()
-		}
-		linalg.Single.AddSymTMul(g, 1, root, root)
-	} else {
-		linalg.Single.AddSymMul(g, 1, e.b, c.curvature.Solve(e.b.T()))
-	}
-	rest, ok := double(e.room, f, g, h, linalg.Single)
-	return rest.Add(1, e.q), ok
-}
-
-// doubleByRoot takes the first steps on a C with G = CᵀC, whose rows start as few as the inputs and double at each step.
-// While they are fewer than the states, W⁻¹ = I − Cᵀ(I + CHCᵀ)⁻¹CH spares up to two thirds of a step. It overwrites F and H, and returns C.
-func doubleByRoot(room *linalg.Room, f, c, h linalg.Matrix) (_ linalg.Matrix, converged bool) {
-	const single = linalg.Single
-	n := f.Rows
-	wa, product := room.Unset(n, n), room.Unset(n, n)
-	for 4*c.Rows <= 3*n {
-		r := c.Rows
-		ch := single.AddMul(room.New(r, n), 1, c, h)
-		inner, convex := linalg.FactorCholesky(single.AddSymMul(linalg.Identity(r), 1, ch, room.T(c)))
-		if !convex {
-			break
-		}
-		// This is the root of W⁻¹G.
-		weighted := inner.Whiten(room.Clone(c))
-		wa.CopyT(f)
-		single.AddTMul(wa, -1, weighted, single.AddMul(room.New(r, n), 1, inner.Whiten(ch), wa))
-		single.AddSymMul(h, 1, f, single.AddMul(product.Zero(), 1, h, wa))
-		if errorLeft(wa) <= roughDigits {
-			return c, true
-		}
-		c = room.Stacked(c, single.AddMul(ch.Zero(), 1, weighted, f))
-		f.Copy(single.AddTMul(product.Zero(), 1, wa, f))
-	}
-	return c, false
-}
-
-// errorLeft is about that in H, after the step that found W⁻¹A: the fourth power of what is nearly the closed loop's power for the horizon.
+// errorLeft is about that in H. W⁻¹A is near the closed loop's power for the horizon so far, and the error near its fourth power.
 func errorLeft(wa linalg.Matrix) float64 {
 	size := linalg.Dot(wa, wa)
 	return size * size

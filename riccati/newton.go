@@ -41,38 +41,6 @@ func (e *equation) quickNewtonStep(x linalg.Matrix) (candidate, bool) {
 	return e.verify(after, powers)
 }
 
-// roughNewton improves x in place by corrections in single precision, until its residual is down to its own rounding.
-func (e *equation) roughNewton(x linalg.Matrix) (candidate, bool) {
-	// The first step moves the loop too far for its powers to prove the next one stable.
-	const freshSteps, mostSteps, progress = 2, 5, 0.1
-	var powers *stein.Powers
-	var gain linalg.Matrix
-	defer func() { powers.Release() }()
-	follow := func(c *candidate) (stable bool) {
-		powers.Release()
-		powers, stable = e.time.NewRoughPowers(c.closedLoop(e.room))
-		gain = c.k
-		return stable
-	}
-	previous := math.Inf(1)
-	for step := range mostSteps {
-		c, ok := e.evaluate(x)
-		if !ok || step < freshSteps && !follow(&c) {
-			break
-		}
-		residual, noise := c.errors(powers)
-		if step >= freshSteps && (residual <= nearNoise*noise || residual > progress*previous) {
-			if !e.staysStable(powers, gain, c.k) && !follow(&c) {
-				break
-			}
-			return e.verify(c, powers)
-		}
-		previous = residual
-		x.Add(1, powers.Solve(c.residual))
-	}
-	return candidate{}, false
-}
-
 // staysStable reports whether a loop that the powers proved stable stays so under a change of its gain.
 func (e *equation) staysStable(powers *stein.Powers, from, to linalg.Matrix) bool {
 	return powers.Moved(e.b, from.Clone().Add(-1, to))*powers.Gain*float64(e.b.Rows) < 1e-3

@@ -64,8 +64,9 @@ type Solution struct {
 //
 // Method: the problem is balanced and solved by structure-preserving doubling and a
 // Newton step, at about 20n³ operations for each doubling of the closed loop's memory.
-// From about 100 states, with AVX-512, the doubling and the corrections are first tried
-// in single precision, and only the residuals in double.
+// From about 100 states, with AVX2, the doubling and the corrections are first tried
+// in single precision, and only the residuals in double. There a doubling costs as little as
+// 5n³, until the horizon times the number of inputs nears n.
 // Where the residual does not show an error under about 1e-13, Newton's method goes
 // on with residuals in doubled precision. Where doubling fails, Newton starts from an
 // ordered Schur form of the equation's pencil, or from any stabilising gain.

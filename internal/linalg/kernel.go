@@ -97,7 +97,8 @@ func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 					cols := min(width, right-j)
 					// The rows that cross the diagonal end before the panel does.
 					for ; lowerOnly && depth >= shallowest && i+tileRows < bottom && i+tileRows-j <= min(cols-1, width*2/3); i += tileRows {
-						panel(tileRows, i+tileRows-j, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride, &c.Data[i*c.Stride+j], c.Stride)
+						panel(tileRows, i+tileRows-j, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride,
+							&c.Data[i*c.Stride+j], c.Stride)
 					}
 					panel(bottom-i, cols, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride, &c.Data[i*c.Stride+j], c.Stride)
 				}

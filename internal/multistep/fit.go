@@ -47,12 +47,16 @@ func (p Prior) Cost(theta []float64) float64 {
 	return floats.Dot(gap, p.Precision.MulVec(gap)) / 2
 }
 
+// posterior returns the factored precision of θ after data with some information.
+func (p Prior) posterior(information linalg.Matrix) linalg.Cholesky {
+	return linalg.FactorSemidefinite(information.Clone().Add(1, p.Precision))
+}
+
 // Step returns the Gauss–Newton step from the θ of some normal equations, and the fall in cost that it promises.
 func (p Prior) Step(n Normal, theta []float64) (step []float64, fall float64) {
 	downhill := p.Precision.MulVec(floats.SubTo(make([]float64, len(theta)), p.Mean, theta))
 	floats.Sub(downhill, n.Gradient)
-	step = linalg.FactorSemidefinite(n.Information.Clone().Add(1, p.Precision)).Solve(linalg.Shaped(len(theta), 1,
-		slices.Clone(downhill))).Data
+	step = p.posterior(n.Information).Solve(linalg.Shaped(len(theta), 1, slices.Clone(downhill))).Data
 	return step, floats.Dot(step, downhill) / 2
 }
 
@@ -161,7 +165,7 @@ func (q Fit) on(w problem) Estimate {
 	e.Unsettled = normal.Unsettled
 	spans, posterior := float64(e.spans), linalg.New(len(theta), len(theta))
 	if q.Prior.Precision.Rows > 0 {
-		posterior = linalg.FactorSemidefinite(e.Information.Clone().Add(1, q.Prior.Precision)).Inverse()
+		posterior = q.Prior.posterior(e.Information).Inverse()
 	}
 	e.spread.Scale(spans / max(spans-1, 1))
 	if determined := linalg.Dot(posterior, e.Information); e.spans >= fewestSpans && determined > 0 {
@@ -175,7 +179,7 @@ func (q Fit) on(w problem) Estimate {
 	// Only one step ahead is the cost a likelihood, which tells of the noise.
 	if hidden, isHidden := w.(*runs); isHidden && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
 		information := hidden.waryInformation(q.Objective, q.Prior, theta)
-		posterior = linalg.FactorSemidefinite(information.Clone().Add(1, q.Prior.Precision)).Inverse()
+		posterior = q.Prior.posterior(information).Inverse()
 		e.Covariance = wider(e.Covariance, q.covariance(information, posterior, information))
 	}
 	if q.Bias != nil {

@@ -21,12 +21,11 @@ func (r runs) waryInformation(o Objective, prior Prior, theta []float64) linalg.
 		theta = o.Form.WithSlowerNoise(theta, prior.Mean, r.Rows())
 	}
 	best := linearise(theta)
-	precision := func(n Normal) linalg.Cholesky {
-		return linalg.FactorSemidefinite(n.Information.Clone().Add(1, prior.Precision))
-	}
 	// With θ integrated out, the likelihood no longer favours the noise that leaves θ the surest.
-	restricted := func(n Normal, theta []float64) float64 { return n.Cost + prior.Cost(theta) + precision(n).LogDet()/2 }
-	change, most := o.Form.TowardSlowNoise(theta, precision(best).Inverse(), best.Pairs), restricted(best, theta)+waryCost
+	restricted := func(n Normal, theta []float64) float64 {
+		return n.Cost + prior.Cost(theta) + prior.posterior(n.Information).LogDet()/2
+	}
+	change, most := o.Form.TowardSlowNoise(theta, prior.posterior(best.Information).Inverse(), best.Pairs), restricted(best, theta)+waryCost
 	allowed := 0.0
 	for halvings := range bisections {
 		length := allowed + furthest/float64(int(2)<<halvings)

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/fleet/internal/lagged"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
-	"gonum.org/v1/gonum/floats"
 )
 
 // Delayed is for residuals that follow an input from further back than the lags reach, in the fleet or in this plant.
@@ -33,7 +34,7 @@ func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
 // drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out is put back.
 func FaintDelayOf(fit lagged.Fit, unmodelled *lagged.Unmodelled, c rounds.DelayedCorrelation) *Delay {
 	const leastStandardErrors = 5
-	if unmodelled == nil || c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
+	if c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
 		return nil
 	}
 	longer, delay := fit.With(unmodelled, 1), Delay{Input: fit.Layout.Columns()[len(fit.Layout.States)+c.Drive]}

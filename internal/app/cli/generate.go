@@ -40,15 +40,18 @@ func defineGenerate(flags *flagSet) action {
 	flags.require("out")
 	family := new(string)
 	families, about := []string{"servo", "paper"}, "DC servos with flexible shafts, or the DFW paper's fleet"
-	rows, fewRows, longer := 75, 10, func(int) string { return "" }
+	rows, fewRows := 75, 10
+	aboutRows, aboutFewRows := "the number `N` of rows in each log", "the number `N` of rows in the newcomer's short log"
 	if kind == datasets.Identification {
 		families, about = append(families, "heater"), about+", or heaters with hidden states and dead time"
-		rows, fewRows, longer = 200, 20, func(rows int) string { return fmt.Sprint("; for heaters the default is ", rows) }
+		const forHeaters = "; for heaters the default is "
+		rows, fewRows = 200, 20
+		aboutRows, aboutFewRows = fmt.Sprint(aboutRows, forHeaters, heaterRows), fmt.Sprint(aboutFewRows, forHeaters, fewHeaterRows)
 	}
 	flags.Var(choice{family, families}, "fleet", about)
 	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12, or the paper's 25")
-	flags.Var(count{value: &rows}, "rows", "the number `N` of rows in each log"+longer(heaterRows))
-	flags.Var(count{value: &fewRows}, "newcomer-rows", "the number `N` of rows in the newcomer's short log"+longer(fewHeaterRows))
+	flags.Var(count{value: &rows}, "rows", aboutRows)
+	flags.Var(count{value: &fewRows}, "newcomer-rows", aboutFewRows)
 	flags.Float64Var(&simulation.Diversity, "diversity", 0,
 		"the `SCALE` of the differences between plants (default 0.2 for servos, and the paper's own for its fleet)")
 	flags.Var(assignments[float64]{values: &simulation.SensorNoise, parse: parseNumber}, "sensor-noise",

@@ -90,7 +90,8 @@ func byteStep(name string) reg.Register {
 }
 
 func emitProduct(set instructionSet) {
-	begin("panel"+set.name, signature, fmt.Sprintf("adds alpha·A·B to C, for 1 to %d columns and a depth of at least 1.", set.lanes*set.vectors))
+	begin("panel"+set.name, signature,
+		fmt.Sprintf("adds alpha·A·B to C, for 1 to %d columns and a depth of at least 1.", set.lanes*set.vectors))
 	k := kernel{set, argument("rows"), argument("a"), byteStep("aRowStep"), byteStep("aColStep"),
 		byteStep("bStride"), argument("c"), byteStep("cStride")}
 	k.panels(func(label string, t tile) {
