@@ -5,6 +5,8 @@ import "github.com/kindred/kindred/internal/linalg"
 const (
 	// maxDoublings is a horizon of 2⁵⁰ steps, past which a pole cannot be told from 1.
 	maxDoublings = 50
+	// After roughDoublings, a pole is too near 1 for single precision to show that it is stable.
+	roughDoublings = 18
 	// halfDigits is the accuracy from which one Newton step gives the rest.
 	halfDigits = 1e-9
 	// roughDigits is that from which two steps do.
@@ -38,17 +40,17 @@ func errorLeft(wa linalg.Matrix) float64 {
 // double overwrites its arguments, and returns H.
 func double(room *linalg.Room, f, g, h linalg.Matrix, precision linalg.Precision) (linalg.Matrix, bool) {
 	n := f.Rows
-	enough := halfDigits
+	enough, steps := halfDigits, maxDoublings
 	if n <= fewStates {
 		enough = linalg.Epsilon
 	} else if precision == linalg.Single {
-		enough = roughDigits
+		enough, steps = roughDigits, roughDoublings
 	}
 	// solved is W⁻¹[A G], and stepped its transpose times F.
 	square, stepped, solved := room.Unset(n, n), room.Unset(2*n, n), room.Unset(n, 2*n)
 	wa, wg, nextF, wgf := solved.ColRange(0, n), solved.ColRange(n, 2*n), stepped.RowRange(0, n), stepped.RowRange(n, 2*n)
 	w := linalg.LU{Precision: precision}
-	for range maxDoublings {
+	for range steps {
 		if !w.Factor(precision.AddMul(square.Zero().AddDiagonal(1), 1, g, h)) {
 			break
 		}

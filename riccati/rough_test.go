@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/internal/stein"
 )
 
 // A wrong start would only cost time, since other starts follow it, so no test of an answer would show it.
@@ -34,5 +35,23 @@ func TestTheRoughStartHasFourDigits(t *testing.T) {
 			t.Fatalf("%s: no start", c.name)
 		}
 		mattest.Near(t, fmt.Sprint("X with ", c.name), x.Dense(), mattest.Must(Discrete(p)).X, roughDigits)
+	}
+}
+
+// With as many cheap inputs as states the loop is nearly zero, so nothing magnifies the residual, but R + BᵀXB makes it noisy.
+func TestCheapInputsLeaveNoMoreErrorThanIsTrusted(t *testing.T) {
+	const n, promised = 120, 1.5e-13
+	for seed := range 8 {
+		rng := mattest.Seeded(seed)
+		e := mattest.Must(readEquation(Problem{
+			A: mattest.NonNormal(rng, n, 0.99).Dense(), B: linalg.Gaussian(rng, n, n).Dense(),
+			Q: linalg.Outer(linalg.Gaussian(rng, n, 2*n)).Sym(), R: linalg.Outer(linalg.Gaussian(rng, n, 2*n)).Scale(1e-4).Sym(),
+		}))
+		e.balance()
+		found, solved := e.solve()
+		exact, refined := e.newton(found.x.Clone())
+		if gap := stein.Relative(found.x.Add(-1, exact.x), stein.Scales(exact.x, e.q)); !solved || !refined || !(gap <= promised) {
+			t.Errorf("seed %d: the relative error is %g", seed, gap)
+		}
 	}
 }

@@ -120,8 +120,9 @@ func (p *Powers) Moved(left, right linalg.Matrix) float64 {
 
 // Trusts reports whether a solution with n states and this relative residual needs no
 // refinement. Rounding spreads over all modes, and about 1/√n of it falls on the slowest.
+// But the residual is itself the first term of the error, whatever the gain.
 func (p *Powers) Trusts(residual float64, n int) bool {
-	return p.Gain*residual <= trusted*math.Sqrt(float64(n))
+	return max(1, p.Gain/math.Sqrt(float64(n)))*residual <= trusted
 }
 
 // Solve overwrites q with X.
