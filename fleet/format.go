@@ -212,9 +212,9 @@ func (f modelFile) model() *Model {
 	for _, p := range f.Plants {
 		m.Plants = append(m.Plants, Plant{
 			Name: p.Name, Samples: p.Samples, Warnings: p.Warnings, Details: p.Details, K: p.K.Dense(),
-			A: p.A.Matrix().Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
-			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Matrix().Dense(), joint: p.Joint, ahead: p.Ahead,
-			Own:   repr.Affine{M: p.Own.M.Matrix().Dense(), Offset: p.Own.Offset},
+			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
+			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
+			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
 			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
 		})
 		p.addHidden(m, &m.Plants[len(m.Plants)-1])
