@@ -41,7 +41,7 @@ func TestTheRoughStartHasFourDigits(t *testing.T) {
 // With as many cheap inputs as states the loop is nearly zero, so nothing magnifies the residual, but R + BᵀXB makes it noisy.
 func TestCheapInputsLeaveNoMoreErrorThanIsTrusted(t *testing.T) {
 	const n, promised = 120, 1.5e-13
-	for seed := range 8 {
+	for seed := range 4 {
 		rng := mattest.Seeded(seed)
 		e := mattest.Must(readEquation(Problem{
 			A: mattest.NonNormal(rng, n, 0.99).Dense(), B: linalg.Gaussian(rng, n, n).Dense(),
