@@ -21,9 +21,11 @@ func Combine(digests ...*Digest) ([]Plant, Reading, error) {
 	return CombineScreened(func(screen.Run) {}, digests...)
 }
 
-// CombineScreened is [Combine] for package fleet, which is told what screening found in each run.
-// It takes an internal type, so other programs cannot call it, and it may change in any release.
-func CombineScreened(noted func(screen.Run), digests ...*Digest) ([]Plant, Reading, error) {
+// Screening is what was found in one run as it was read: its wild cells, and hashes that tell a copy of it.
+type Screening = screen.Run
+
+// CombineScreened is [Combine], and tells what screening found in each run.
+func CombineScreened(noted func(Screening), digests ...*Digest) ([]Plant, Reading, error) {
 	if err := checkTogether(digests); err != nil {
 		return nil, Reading{}, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -115,7 +116,7 @@ func (k *keptRun) Add(pair Pair) error {
 
 func (k *keptRun) Gather(pairs regressor.Stretch) bool {
 	if k.keep == nil {
-		repr.Gather(&k.summary, pairs)
+		(*rounds.Kept)(&k.summary).Record().Gather(pairs)
 	}
 	return k.keep == nil
 }

@@ -15,12 +15,13 @@ import (
 // Log simulates a settled run of Plants[plant]. Each number of a run gives another, and always the same.
 // It needs a truth from [Simulate].
 func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
-	parts, err := LogInParts(t, plant, run, rows)
+	parts, err := t.LogInParts(plant, run, rows)
 	if err != nil {
 		return Trajectory{}, err
 	}
 	whole, at := linalg.New(rows, len(t.All())), 0
-	for part := range parts {
+	for dense := range parts {
+		part := linalg.From(dense)
 		at += whole.RowRange(at, at+part.Rows).Copy(part).Rows
 	}
 	states, inputs := whole.ColRange(0, len(t.States)), whole.ColRange(len(t.States), whole.Cols)
@@ -28,14 +29,13 @@ func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
 }
 
 // LogInParts gives the rows of [Truth.Log] some at a time, with the states and then the inputs.
-// It returns an internal type, so other programs cannot use it, and it may change in any release.
-func LogInParts(t *Truth, plant, run, rows int) (iter.Seq[linalg.Matrix], error) {
+func (t *Truth) LogInParts(plant, run, rows int) (iter.Seq[*mat.Dense], error) {
 	const settling, mostEntries, partRows = 300, 1 << 28, 4096
 	if most := mostEntries / max(len(t.All()), 1); t.hold == 0 || plant < 0 || plant >= len(t.Plants) || rows < 1 || rows > most {
 		return nil, fault.Of(ErrSetting, "cannot log %d rows of plant %d: that needs a simulated fleet, "+
 			"one of its %d plants, and 1 to %d rows", rows, plant, len(t.Plants), most)
 	}
-	return func(yield func(linalg.Matrix) bool) {
+	return func(yield func(*mat.Dense) bool) {
 		p, total := &t.Plants[plant], settling+rows
 		n, m := p.B.Dims()
 		source := rand.NewPCG(t.seed, uint64(run)<<32+uint64(plant)+1)
@@ -57,7 +57,7 @@ func LogInParts(t *Truth, plant, run, rows int) (iter.Seq[linalg.Matrix], error)
 				floats.Add(inputs.Row(k), held.Row(k/t.hold))
 				floats.Add(floats.AddTo(x, a.MulVec(x), b.MulVec(inputs.Row(k))), pushes.Row(k))
 			}
-			if !yield(linalg.Beside(seen, inputs).RowRange(max(settling-from, 0), count)) {
+			if !yield(linalg.Beside(seen, inputs).RowRange(max(settling-from, 0), count).Dense()) {
 				return
 			}
 		}

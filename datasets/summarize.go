@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
@@ -127,7 +128,7 @@ type runSummary struct {
 func (r *runSummary) Add(pair Pair) error { return r.summary.Add(pair.Z, pair.Y) }
 
 func (r *runSummary) Gather(pairs regressor.Stretch) bool {
-	repr.Gather(&r.summary, pairs)
+	(*rounds.Kept)(&r.summary).Record().Gather(pairs)
 	return true
 }
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -49,7 +49,7 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("%q cannot have the limits %g to %g", name, limit.Low, limit.High)
 		}
 	}
-	if err := cmp.Or(horizonFault(m), m.structure().Check(m.habits)); err != nil {
+	if err := cmp.Or(horizonFault(m), m.policy().Check(m.policies)); err != nil {
 		return err
 	}
 	seen := map[string]bool{}
@@ -63,7 +63,7 @@ func (m *Model) firstFault() error {
 			return fmt.Errorf("plant %q: %w", p.Name, err)
 		}
 	}
-	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), regressors), unmodelledFault(m.unmodelled, m.Layout),
+	return cmp.Or(hasShape("phi", m.Phi, m.Rank(), len(m.PhiColumns())), unmodelledFault(m.unmodelled, m.Layout),
 		hasShape("map.axes", m.fleetMap.Axes.Dense(), 2, m.mapSize()),
 		hasLength("map.centre", m.fleetMap.Centre, m.mapSize()))
 }
@@ -81,7 +81,7 @@ func (m *Model) matrixFault(p *Plant) error {
 		if err := cmp.Or(hasShape("C", p.C, len(m.States), size), hasShape("D", p.D, len(m.States), inputs)); err != nil {
 			return err
 		}
-	} else if p.hidden != nil {
+	} else if p.fitted != nil {
 		return errors.New("it has hidden states, and the model has none")
 	}
 	if m.Kind == datasets.Imitation {
@@ -113,7 +113,7 @@ func (m *Model) plantFault(p *Plant) error {
 }
 
 func (m *Model) gainFault(g *Gain) error {
-	n, inputs, size := len(m.States), len(m.Inputs), lagged.LayoutOf(m.Layout).StateSize()
+	n, inputs, size := len(m.States), len(m.Inputs), arx.LayoutOf(m.Layout).StateSize()
 	if g.law != nil {
 		size = g.law.FirstInput()
 	} else if m.Order() > 0 {
@@ -139,14 +139,14 @@ func (p *Plant) fitFault(layout datasets.Layout) error {
 	if p.joint.Rows > 0 && (p.joint.Rows != outputs*(regressors+1) || p.ahead.Cols != outputs) {
 		return errors.New("its joint posterior is for other columns")
 	}
-	if p.hidden == nil {
+	if p.fitted == nil {
 		if err := hasShape("posterior", p.Posterior, regressors+1, max(1, linalg.From(p.Posterior).Cols)); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(
 		hasLength("operating_point", p.OperatingPoint, regressors), hasShape("noise", p.Noise, outputs, outputs),
-		hasShape("own.M", p.Own.M, outputs, lagged.LayoutOf(layout).Width()), hasLength("own.offset", p.Own.Offset, outputs),
+		hasShape("own.M", p.Own.M, outputs, arx.LayoutOf(layout).Width()), hasLength("own.offset", p.Own.Offset, outputs),
 	)
 }
 
@@ -165,7 +165,7 @@ func hasLength(name string, values []float64, length int) error {
 	return hasShape(name, linalg.Shaped(1, len(values), values).Dense(), 1, length)
 }
 
-func unmodelledFault(u *lagged.Unmodelled, layout datasets.Layout) error {
+func unmodelledFault(u *arx.Unmodelled, layout datasets.Layout) error {
 	if u == nil {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -26,6 +27,8 @@ type Description struct {
 	Modes         []Mode         `json:"modes"`
 	// Zeros are the transmission zeros from the inputs where those are as many as the outputs, and else each of up to 12 channels' own.
 	Zeros []Zero `json:"zeros"`
+	// Parameters are any other physical ones, such as friction.
+	Parameters []Parameter `json:"parameters"`
 	// Doubts say why the intervals are withheld.
 	Doubts []string `json:"doubts"`
 	// LinearizedAt has each column's value where a plant with terms was linearised.
@@ -40,7 +43,7 @@ type DescribeSettings struct {
 	Setpoint map[string]float64
 }
 
-// Interval holds a figure with 95% confidence. Both ends are nil where it is withheld, or the logs set no bound.
+// Interval holds a figure with 95% confidence. Both ends are nil where it is withheld, and either is where the logs set no bound.
 type Interval struct {
 	Low  *float64 `json:"low"`
 	High *float64 `json:"high"`
@@ -51,6 +54,13 @@ type DCGain struct {
 	Input  string  `json:"input"`
 	Output string  `json:"output"`
 	Value  float64 `json:"value"`
+	Interval
+}
+
+// Parameter is in the units of the logs. Friction is how far an input must be from zero to move the plant.
+type Parameter struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
 	Interval
 }
 
@@ -107,12 +117,13 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 	if err != nil {
 		return nil, err
 	}
-	t, err := m.traitsOf(p, channels, draws)
+	fit := m.fitOf(p)
+	t, err := fit.Traits(channels, draws)
 	if err != nil {
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
 	d := describer{period: cmp.Or(m.Dt, 1), Description: Description{
-		p.Name, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, append([]string{}, p.Doubts()...), nil,
+		p.Name, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{}, append([]string{}, p.Doubts()...), nil,
 	}}
 	if m.Nonlinear() {
 		d.LinearizedAt = map[string]float64{}
@@ -120,15 +131,18 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 			d.LinearizedAt[m.All()[i]] = value
 		}
 	}
-	d.addPoles(t.Poles, func(pole traits.Root) bool { return m.integrates(p, pole.Z, confidence*pole.Deviation) })
+	d.addPoles(t.Poles, m.facts().Physical, func(pole traits.Root) bool { return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation) })
 	drives := slices.Concat(m.Inputs, m.Disturbances)
 	for j, input := range drives {
 		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
-			d.DCGains = append(d.DCGains, DCGain{input, m.States[i], t.Gains[i][j].Value, d.interval(t.Gains[i][j], 1)})
+			d.DCGains = append(d.DCGains, DCGain{input, m.States[i], t.Gains[i][j].Value, d.gainInterval(t.Gains[i][j])})
 		}
 		d.addDelay(input, t.Delays[j])
 	}
-	for i, channel := range channels {
+	for _, parameter := range fit.Parameters() {
+		d.addParameter(parameter)
+	}
+	for i, channel := range channels[:len(t.Zeros)] {
 		var where Zero
 		if len(channel.Outputs) == 1 {
 			where.Input, where.Output = drives[channel.Drives[0]], m.States[channel.Outputs[0]]
@@ -141,10 +155,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 func (m *Model) zeroChannels() (channels []traits.Channel) {
 	const mostChannels = 12
 	inputs, outputs := len(m.Inputs), len(m.States)
-	// Lags in series have only the zeros that sampling gives them.
-	if m.Order() > 0 && m.ahead.Form().Chain && !m.ahead.Form().Feedthrough {
-		return nil
-	}
+
 	if inputs == outputs {
 		return []traits.Channel{{Drives: linalg.Indices(inputs), Outputs: linalg.Indices(outputs)}}
 	}
@@ -154,26 +165,40 @@ func (m *Model) zeroChannels() (channels []traits.Channel) {
 	return channels
 }
 
-func (m *Model) traitsOf(p *Plant, channels []traits.Channel, draws int) (traits.Traits, error) {
-	if p.hidden != nil {
-		return p.hidden.Traits(channels)
-	}
-	return p.fit(m.Layout).Traits(channels, draws)
-}
-
-// confidence is the standard errors on each side of an [Interval].
-const confidence = 1.96
-
 type describer struct {
 	Description
 	period float64
+	// mayNotSettle says that the slowest lag could be endless, for all that the logs show.
+	mayNotSettle bool
+}
+
+// gainInterval is open away from zero where the plant may not settle. The logs then fix a step's first slope, which is the gain
+// over the lag, and the gain's reciprocal is nearer to normal than the gain.
+func (d *describer) gainInterval(gain traits.Estimate) Interval {
+	ends := d.interval(gain, 1)
+	if ends.Low == nil || !d.mayNotSettle {
+		return ends
+	}
+	nearest := new(gain.Value / (1 + traits.Confidence*gain.Deviation/math.Abs(gain.Value)))
+	if gain.Value < 0 {
+		return Interval{High: nearest}
+	}
+	return Interval{Low: nearest}
+}
+
+func (d *describer) addParameter(p structure.Parameter) {
+	own := Parameter{Name: p.Name, Value: p.Value}
+	if len(d.Doubts) == 0 && p.High < math.MaxFloat64 {
+		own.Interval = Interval{&p.Low, &p.High}
+	}
+	d.Parameters = append(d.Parameters, own)
 }
 
 func (d *describer) interval(e traits.Estimate, unit float64) Interval {
 	if len(d.Doubts) > 0 || !(e.Deviation > 0 && e.Deviation < math.MaxFloat64) {
 		return Interval{}
 	}
-	return Interval{new((e.Value - confidence*e.Deviation) * unit), new((e.Value + confidence*e.Deviation) * unit)}
+	return Interval{new((e.Value - traits.Confidence*e.Deviation) * unit), new((e.Value + traits.Confidence*e.Deviation) * unit)}
 }
 
 // isShown is false for a conjugate, and for a root that is only the shift of a history.
@@ -196,7 +221,7 @@ func (d *describer) modeOf(root traits.Root) Mode {
 	return mode
 }
 
-func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) bool) {
+func (d *describer) addPoles(poles []traits.Root, hasOnlyLags bool, integrates func(traits.Root) bool) {
 	for _, pole := range poles {
 		switch {
 		case integrates(pole):
@@ -210,6 +235,8 @@ func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) b
 			constant := TimeConstant{Seconds: d.period / rate.Value}
 			if ends := d.interval(rate, 1); ends.Low != nil && *ends.Low**ends.High > 0 {
 				constant.Interval = Interval{new(d.period / *ends.High), new(d.period / *ends.Low)}
+			} else if ends.Low != nil && rate.Value > 0 && pole == poles[0] && hasOnlyLags {
+				constant.Low, d.mayNotSettle = new(d.period / *ends.High), true
 			}
 			d.TimeConstants = append(d.TimeConstants, constant)
 		}

@@ -54,6 +54,8 @@ type Design struct {
 	// no observer and no integral action. It is nil unless the gain is vouched for, and nil for a Setpoint on a model with lags,
 	// whose steady-state gain has a bias that no error bar shows.
 	SettlesWithin []float64
+	// Gentler is the share of its integral gain that a PID gave up, since the model is too unsure to vouch for the loop that was asked for.
+	Gentler float64
 	// Model is the given one with the gain in its plant.
 	Model *Model
 }
@@ -102,7 +104,7 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 }
 
 func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
-	d := &Design{Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities, Model: m}
+	d := &Design{Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities, Gentler: g.Gentler, Model: m}
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))
 	}
@@ -129,15 +131,10 @@ func (m *Model) gainOf(g *design.Regulator) Gain {
 func (m *Model) forDesign(p *Plant) design.Plant {
 	layout := p.layoutIn(m.Layout)
 	spreads, _ := m.Prior.Spreads()
-	plant := design.Plant{
-		Name: p.Name, Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint), Spreads: layout.Latest(spreads), Doubts: p.Doubts(),
+	return design.Plant{
+		Name: p.Name, Fit: m.fitOf(p), Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint), Spreads: layout.Latest(spreads),
+		Doubts: p.Doubts(),
 	}
-	if p.hidden != nil {
-		plant.Fit = design.Hidden{Fit: *p.hidden}
-	} else {
-		plant.Fit = design.Lagged{Fit: p.fit(m.Layout), Unmodelled: m.unmodelled}
-	}
-	return plant
 }
 
 func (p *Plant) checkIdentifiable(force bool) error {
@@ -146,4 +143,35 @@ func (p *Plant) checkIdentifiable(force bool) error {
 			p.Name, p.Details[Unidentifiable])
 	}
 	return nil
+}
+
+// LoopSystems are a plant and its controller, with u = −K(z) y.
+type LoopSystems struct {
+	Plant, Controller control.System
+	// Outputs and Inputs name the plant's.
+	Outputs, Inputs []string
+	// Tracking is from the setpoints to their columns, and then to the inputs. It is zero if there are none.
+	Tracking control.System
+}
+
+// DesignOf returns the figures of the gain that one of the model's plants holds, and its loop.
+func (m *Model) DesignOf(p *Plant) (*Design, LoopSystems, error) {
+	if !m.suits(p) || p.Gain == nil {
+		return nil, LoopSystems{}, fault.Of(ErrNoGain, "the plant has no gain, or is not the model's")
+	} else if err := m.plantFault(p); err != nil {
+		return nil, LoopSystems{}, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
+	}
+	near, err := m.linearized(p, nil)
+	if err != nil {
+		return nil, LoopSystems{}, err
+	}
+	g := &design.Regulator{Law: m.lawOf(p)}
+	if err := near.Measure(g); err != nil {
+		return nil, LoopSystems{}, err
+	}
+	loop := LoopSystems{Plant: m.System(p), Controller: m.Controller(p), Outputs: m.States, Inputs: m.Inputs}
+	if len(g.Controlled) > 0 {
+		loop.Tracking, err = near.Tracking(g.Law)
+	}
+	return designOf(m, p.Name, *p.Gain, g), loop, err
 }

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -72,7 +73,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 		horizons = horizons[:1]
 	}
 	totals, residuals := map[string][]scoreSums{}, make([]residualSums, len(methods))
-	drivers, firstDriver := driversOf(lagged.LayoutOf(model.Layout))
+	drivers, firstDriver := driversOf(arx.LayoutOf(model.Layout))
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
 	watch := rangeWatch{model: model}
 	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
@@ -120,31 +121,35 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	return evaluation, nil
 }
 
-func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) forecast {
+func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) structure.Forecast {
 	if horizon != FreeRun {
 		warmUp = 0
 	}
-	fit := lagged.Of(lagged.LayoutOf(m.Layout), plant.Own)
+	baseline := arx.Of(arx.LayoutOf(m.Layout), plant.Own)
+	var fit structure.Plant
 	switch {
-	case method == Fitted && plant.hidden != nil:
-		return plant.hidden.Forecast(horizon, warmUp).Next
 	case method == Fitted:
-		fit = plant.fit(m.Layout)
-	case method == Pooled && plant.hidden != nil:
-		pooled := *plant.hidden
-		pooled.Theta = pooled.Form.Centre
-		return pooled.Forecast(horizon, warmUp).Next
+		fit = m.fitOf(plant)
+	case method == Pooled && plant.fitted != nil:
+		typical := *plant
+		typical.fitted = new(*plant.fitted)
+		typical.fitted.Theta = m.methods.Methods[plant.fitted.method].Objective.Structure.Facts().Centre
+		fit = m.fitOf(&typical)
 	case method == Pooled:
-		fit = lagged.Of(fit.Layout, m.Prior.Pooled())
+		fit = arx.Plant{Fit: arx.Of(baseline.Layout, m.Prior.Pooled())}
 	case method == Persistence && m.Kind == datasets.Imitation:
 		return lastAction()
 	case method == Persistence:
-		fit.M, fit.Offset = linalg.New(fit.M.Rows, fit.M.Cols).AddDiagonal(1), make([]float64, fit.M.Rows)
+		baseline.M, baseline.Offset = linalg.New(baseline.M.Rows, baseline.M.Cols).AddDiagonal(1), make([]float64, baseline.M.Rows)
+		fallthrough
+	default:
+		fit = arx.Plant{Fit: baseline}
 	}
-	return clipped(fit, horizon, warmUp, m.outputLimits())
+	next, limits := fit.Forecast(horizon, warmUp), m.outputLimits()
+	return func(pair datasets.Pair) []float64 { return limits.Clip(next(pair)) }
 }
 
-func lastAction() forecast {
+func lastAction() structure.Forecast {
 	var previous, current []float64
 	return func(pair datasets.Pair) []float64 {
 		previous, current = current, append(previous[:0], pair.Y...)
@@ -158,7 +163,7 @@ func lastAction() forecast {
 // scorer scores one run, and adds the result to its plant's totals.
 type scorer struct {
 	plant     string
-	forecasts []forecast
+	forecasts []structure.Forecast
 	sums      []scoreSums
 	totals    map[string][]scoreSums
 	// rows holds each method's one-step errors, a row of them followed by the drivers.

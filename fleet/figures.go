@@ -5,18 +5,40 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/design"
-	"github.com/kindred/kindred/internal/evidence"
+	"github.com/kindred/kindred/fleet/internal/traits"
 )
 
-// The functions here are for the report. They return internal types, are not promised, and may change in any release.
+// Figure is one number by which the members of a fleet are compared.
+type Figure struct {
+	// Name has the unit. The wording may change.
+	Name  string
+	Value float64
+	// Within is half the width of its 95% interval, or 0.
+	Within float64
+}
 
-// FiguresOf returns the numbers by which a plant or an expert is compared with its fleet.
-func FiguresOf(m *Model, p *Plant) []evidence.Figure { return m.figures(p, intervalDraws) }
+// Figures returns those of one of the model's plants or experts.
+func (m *Model) Figures(p *Plant) []Figure {
+	if !m.suits(p) || p.fitFault(m.Layout) != nil {
+		return nil
+	}
+	return m.figures(p, intervalDraws)
+}
 
-func (m *Model) figures(p *Plant, draws int) []evidence.Figure {
+// FleetFigures returns, for a model of newcomers, each figure's values in some of the fleet that they came to.
+func (m *Model) FleetFigures() (figures []Figure) {
+	for _, name := range slices.Sorted(maps.Keys(m.fleetMap.Figures)) {
+		for _, value := range m.fleetMap.Figures[name] {
+			figures = append(figures, Figure{Name: name, Value: value})
+		}
+	}
+	return figures
+}
+
+func (m *Model) figures(p *Plant, draws int) []Figure {
 	if m.Kind == datasets.Imitation {
 		return m.gainFigures(p)
 	}
@@ -28,10 +50,10 @@ func (m *Model) figures(p *Plant, draws int) []evidence.Figure {
 	if m.Dt == 0 {
 		seconds, hertz = " (samples)", " (cycles a sample)"
 	}
-	var figures []evidence.Figure
+	var figures []Figure
 	add := func(name string, value float64, interval Interval) {
-		figure := evidence.Figure{Name: name, Value: value}
-		if interval.Low != nil {
+		figure := Figure{Name: name, Value: value}
+		if interval.Low != nil && interval.High != nil {
 			figure.Within = (*interval.High - *interval.Low) / 2
 		}
 		if !math.IsNaN(value) && !math.IsInf(value, 0) {
@@ -52,6 +74,9 @@ func (m *Model) figures(p *Plant, draws int) []evidence.Figure {
 	for _, gain := range d.DCGains[:min(len(d.DCGains), mostFigures)] {
 		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval)
 	}
+	for _, parameter := range d.Parameters {
+		add(strings.ToUpper(parameter.Name[:1])+parameter.Name[1:], parameter.Value, parameter.Interval)
+	}
 	for _, delay := range d.Delays {
 		if m.Order() > 0 || m.Lags > 1 {
 			add("Dead time of "+delay.Input+seconds, delay.Seconds, delay.Interval)
@@ -62,7 +87,7 @@ func (m *Model) figures(p *Plant, draws int) []evidence.Figure {
 
 const mostFigures = 24
 
-func (m *Model) gainFigures(p *Plant) (figures []evidence.Figure) {
+func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	unit := "s"
 	if m.Dt == 0 {
 		unit = "sample"
@@ -70,31 +95,21 @@ func (m *Model) gainFigures(p *Plant) (figures []evidence.Figure) {
 	for _, following := range m.Following(p) {
 		for _, t := range following.Tunings {
 			loop := ", " + t.Output + " to " + t.Input
-			figures = append(figures, evidence.Figure{Name: "Kp" + loop, Value: t.Kp},
-				evidence.Figure{Name: "Ki (/" + unit + ")" + loop, Value: t.Ki}, evidence.Figure{Name: "Kd (" + unit + ")" + loop, Value: t.Kd})
+			figures = append(figures, Figure{Name: "Kp" + loop, Value: t.Kp},
+				Figure{Name: "Ki (/" + unit + ")" + loop, Value: t.Ki}, Figure{Name: "Kd (" + unit + ")" + loop, Value: t.Kd})
 		}
 	}
 	std := p.Std()
 	for i, action := range m.Inputs {
 		for j, regressor := range m.Regressors() {
-			figure := evidence.Figure{Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j)}
+			figure := Figure{Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j)}
 			if std != nil {
-				figure.Within = confidence * std.At(i, j)
+				figure.Within = traits.Confidence * std.At(i, j)
 			}
 			figures = append(figures, figure)
 		}
 	}
 	return figures[:min(len(figures), mostFigures)]
-}
-
-// FleetFiguresOf returns, for a model of newcomers, each figure's values in some of the fleet that they came to.
-func FleetFiguresOf(m *Model) (figures []evidence.Figure) {
-	for _, name := range slices.Sorted(maps.Keys(m.fleetMap.Figures)) {
-		for _, value := range m.fleetMap.Figures[name] {
-			figures = append(figures, evidence.Figure{Name: name, Value: value})
-		}
-	}
-	return figures
 }
 
 // fleetFigures is what a model of newcomers keeps of the fleet's own plants. It is nil for large ones, which would slow it down.
@@ -114,23 +129,3 @@ func (m *Model) fleetFigures() map[string][]float64 {
 	}
 	return values
 }
-
-// DesignOf returns the figures of a plant's saved gain, and its loop.
-func DesignOf(m *Model, p *Plant) (*Design, evidence.Loop, error) {
-	near, err := m.linearized(p, nil)
-	if err != nil {
-		return nil, evidence.Loop{}, err
-	}
-	g := &design.Regulator{Law: m.lawOf(p)}
-	if err := near.Measure(g); err != nil {
-		return nil, evidence.Loop{}, err
-	}
-	loop := evidence.Loop{Plant: m.System(p), Controller: m.Controller(p), Outputs: m.States, Inputs: m.Inputs}
-	if len(g.Controlled) > 0 {
-		loop.Tracking, err = near.Tracking(g.Law)
-	}
-	return designOf(m, p.Name, *p.Gain, g), loop, err
-}
-
-// SystemsOf returns the plant and the imitated controller of a loop.
-func SystemsOf(loop Loop) evidence.Loop { return loop.systems }

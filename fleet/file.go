@@ -17,11 +17,7 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-const (
-	formatName = "kindred-model"
-	// A model that version 1 can hold is still written as that.
-	oneStepVersion, formatVersion = 1, 2
-)
+const formatName, formatVersion = "kindred-model", 3
 
 // Save writes the model as JSON. It replaces the file all at once, so a failure
 // leaves the old one whole.
@@ -129,8 +125,8 @@ func (m *Model) UnmarshalJSON(text []byte) error {
 	case damage != nil:
 		return fault.Of(ErrModel, "the model is damaged: %v", damage)
 	}
-	if file.Horizon != 0 && label.Version == oneStepVersion {
-		return fault.Of(ErrModel, "the model is damaged: version %d has no horizon", label.Version)
+	if err := file.upgrade(); err != nil {
+		return fault.Of(ErrModel, "the model is damaged: %v", err)
 	}
 	model := file.model()
 	if err := model.Check(); err != nil {

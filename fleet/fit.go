@@ -6,7 +6,6 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
-	"github.com/kindred/kindred/internal/remote"
 )
 
 // Fit learns what the plants or experts of a source share, and fits each of them.
@@ -35,7 +34,7 @@ func (s Settings) start(layout datasets.Layout, source estimate.Source) (*Model,
 	}
 	job := s.job(source)
 	job.ChooseLags = s.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
-	job.Hidden, err = s.hidden(model.Layout)
+	job.Outputs, err = s.outputs(model.Layout)
 	return model, job, err
 }
 
@@ -48,33 +47,6 @@ func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Sourc
 		return nil, err
 	}
 	return model.fitted(ctx, settings.job(digests))
-}
-
-// FitRemote is [Fit] for the cluster module, whose plants stay at their sites. It takes
-// an internal type, so other programs cannot call it, and it may change in any release.
-func FitRemote(ctx context.Context, sites remote.Sites, settings Settings) (*Model, error) {
-	first, err := sites(ctx, remote.Plan{})
-	if err != nil {
-		return nil, err
-	}
-	model, job, err := settings.start(first.Layout, estimate.Sites{Read: sites, First: first})
-	if err != nil {
-		return nil, err
-	}
-	return model.fitted(ctx, job)
-}
-
-// ServeRemote is a site's side of [FitRemote], and like it may change in any release.
-func ServeRemote(ctx context.Context, site remote.Site, settings Settings) (remote.Fleet, error) {
-	layout, err := settings.Layout(site.Logs)
-	if err != nil {
-		return remote.Fleet{}, err
-	}
-	model, job, err := settings.start(layout, estimate.Logs{Logs: site.Logs})
-	if err != nil {
-		return remote.Fleet{}, err
-	}
-	return estimate.Serve(ctx, model.completed(job), site.Plan)
 }
 
 // FewShotSettings for [FewShot].

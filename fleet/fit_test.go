@@ -186,7 +186,7 @@ func TestMixingOfAFittedPlant(t *testing.T) {
 func TestAPlantThatDoesNotSuitTheModelGivesNothing(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model, lagged := world.fit(t, 50, fleet.Settings{Lags: 1}), world.fit(t, 50, fleet.Settings{Lags: 2})
-	for _, p := range []*fleet.Plant{nil, {}, &lagged.Plants[0]} {
+	for _, p := range []*fleet.Plant{nil, {}, &arx.Plants[0]} {
 		if _, err := model.Poles(p); err == nil || model.Coefficients(p) != nil || model.Draws(p, 1) != nil || model.System(p).A != nil ||
 			model.Controller(p).D != nil {
 			t.Errorf("got a result for %v", p)

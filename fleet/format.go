@@ -8,9 +8,9 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/expert"
-	"github.com/kindred/kindred/fleet/internal/horizon"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/modelfile"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -31,7 +31,6 @@ type modelFile struct {
 	Units       map[string]string    `json:"units"`
 	Limits      map[string]Limit     `json:"limits,omitempty"`
 	Setpoints   map[string]string    `json:"setpoints,omitempty"`
-	Habits      []expert.Habit       `json:"setpoint_priors,omitempty"`
 	Measured    []string             `json:"outputs,omitempty"`
 	Order       int                  `json:"order,omitzero"`
 	Horizon     steps                `json:"horizon,omitzero"`
@@ -39,6 +38,7 @@ type modelFile struct {
 	Structure   repr.Structure       `json:"structure"`
 	Rank        int                  `json:"rank"`
 	Phi         linalg.Matrix        `json:"phi"`
+	PhiColumns  []string             `json:"phi_columns,omitempty"`
 	Validation  *repr.Validation     `json:"validation"`
 	SensorNoise map[string]float64   `json:"sensor_noise,omitempty"`
 	Instruments bool                 `json:"instruments,omitzero"`
@@ -46,14 +46,22 @@ type modelFile struct {
 	TermTrial   *TermTrial           `json:"term_trial,omitempty"`
 	Ranges      linalg.Matrix        `json:"ranges,omitzero"`
 	Whiteness   Whiteness            `json:"whiteness"`
-	Unmodelled  *lagged.Unmodelled   `json:"omission,omitempty"`
-	Delay       *diagnose.Delay      `json:"missed_delay,omitempty"`
 	Unexcited   []string             `json:"unexcited_inputs,omitempty"`
 	Plants      []plantFile          `json:"plants"`
-	Prior       *repr.Prior          `json:"prior"`
-	Map         fleetMap             `json:"map"`
-	Ahead       *horizon.Fleet       `json:"horizon_prior,omitempty"`
+	Learnt      learntFile           `json:"learnt"`
 	Tracking    *Tracking            `json:"tracking,omitempty"`
+	earlierFields
+}
+
+// learntFile is what new plants inherit from the fleet. Other programs have no need of it.
+type learntFile struct {
+	Regression       *repr.Prior        `json:"regression"`
+	Methods          *modelfile.Methods `json:"methods,omitempty"`
+	Policies         []policy.Prior     `json:"setpoints,omitempty"`
+	Unmodelled       *arx.Unmodelled    `json:"omission,omitempty"`
+	Delay            *diagnose.Delay    `json:"missed_delay,omitempty"`
+	IsWhiteAtOneStep bool               `json:"white_at_one_step,omitzero"`
+	Map              fleetMap           `json:"map"`
 }
 
 // steps is a horizon: a number, or "free".
@@ -88,7 +96,9 @@ type plantFile struct {
 	Offset   linalg.Vector      `json:"offset"`
 	Terms    linalg.Matrix      `json:"term_weights,omitzero"`
 	observerFile
-	Hidden          *hiddenFile   `json:"hidden,omitempty"`
+	Fit *fitFile `json:"fit,omitempty"`
+	// Hidden is what version 2 called that.
+	Hidden          *fitFile      `json:"hidden,omitempty"`
 	Std             linalg.Rows   `json:"std"`
 	OperatingPoint  linalg.Vector `json:"operating_point"`
 	InputCovariance linalg.Matrix `json:"input_covariance,omitzero"`
@@ -150,19 +160,16 @@ func rowsOf(m mat.Matrix) linalg.Rows { return linalg.RowsOf(linalg.From(m)) }
 
 func fileOf(m *Model) modelFile {
 	file := modelFile{
-		formatLabel: formatLabel{formatName, oneStepVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits,
-		Setpoints: m.Setpoints, Habits: m.habits, Regressors: m.Regressors(),
-		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), Validation: m.Validation, Prior: m.Prior,
+		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits,
+		Setpoints: m.Setpoints, Regressors: m.Regressors(), Horizon: steps(m.Horizon),
+		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), PhiColumns: m.phiColumns, Validation: m.Validation,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
-		Map: m.fleetMap, Unmodelled: m.unmodelled, Delay: m.delay, Tracking: m.Tracking, TermTrial: m.TermTrial, Ranges: m.ranges,
+		Tracking: m.Tracking, TermTrial: m.TermTrial, Ranges: m.ranges,
+		Learnt: learntFile{m.Prior, modelfile.MethodsOf(m.methods), m.policies, m.unmodelled, m.delay, m.isWhiteAtOneStep, m.fleetMap},
 	}
-	if m.Nonlinear() {
-		file.Version = formatVersion
-	}
+
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
-	if m.Horizon != 0 {
-		file.Version, file.Horizon, file.Ahead = formatVersion, steps(m.Horizon), m.ahead
-	}
+
 	if m.fromOutputs {
 		file.Measured, file.Order = m.States, cmp.Or(m.Order(), m.Lags*len(m.States))
 	}
@@ -185,9 +192,7 @@ func fileOf(m *Model) modelFile {
 			Ahead: p.ahead,
 			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
 		})
-		if p.Gain != nil && p.Gain.law != nil {
-			file.Version = formatVersion
-		}
+
 		if m.fromOutputs {
 			file.Plants[len(file.Plants)-1].addObserver(m, &p)
 		}
@@ -200,10 +205,11 @@ func fileOf(m *Model) modelFile {
 
 func (f modelFile) model() *Model {
 	m := &Model{
-		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), Prior: f.Prior,
-		Validation: f.Validation, Setpoints: f.Setpoints, habits: f.Habits,
+		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), phiColumns: f.PhiColumns,
+		Prior: f.Learnt.Regression, Validation: f.Validation, Setpoints: f.Setpoints, policies: f.Learnt.Policies,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
-		fleetMap: f.Map, unmodelled: f.Unmodelled, delay: f.Delay, Horizon: int(f.Horizon), ahead: f.Ahead, Tracking: f.Tracking,
+		fleetMap: f.Learnt.Map, unmodelled: f.Learnt.Unmodelled, delay: f.Learnt.Delay, isWhiteAtOneStep: f.Learnt.IsWhiteAtOneStep,
+		Horizon: int(f.Horizon), methods: f.Learnt.Methods.Fleet(arx.LayoutOf(f.Layout)), Tracking: f.Tracking,
 		fromOutputs: f.Measured != nil, TermTrial: f.TermTrial, ranges: f.Ranges,
 	}
 	if f.Dt != nil {
@@ -217,7 +223,7 @@ func (f modelFile) model() *Model {
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
 			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
 		})
-		p.addHidden(m, &m.Plants[len(m.Plants)-1])
+		p.addFit(m, &m.Plants[len(m.Plants)-1])
 	}
 	return m
 }

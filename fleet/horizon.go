@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -27,11 +27,11 @@ type HorizonTrial struct {
 
 // HorizonTrials are in ascending order of rows. A plant is fitted as in the nearest, by ratio. They are nil for a one-step model.
 func (m *Model) HorizonTrials() (trials []HorizonTrial) {
-	if m.ahead == nil {
+	if m.methods == nil {
 		return nil
 	}
-	for i, method := range m.ahead.Methods {
-		isQuiet := i+1 < len(m.ahead.Methods) && m.ahead.Methods[i+1].LeastMotion > 0
+	for i, method := range m.methods.Methods {
+		isQuiet := i+1 < len(m.methods.Methods) && m.methods.Methods[i+1].LeastMotion > 0
 		trials = append(trials, HorizonTrial{method.Rows, isQuiet, method.Words(), method.Error, method.OneStepError, method.PooledError})
 	}
 	return trials
@@ -50,14 +50,14 @@ func (m *Model) checkFitHorizon() error {
 
 // horizonFault checks the parts that a fit for a horizon adds to a model.
 func horizonFault(m *Model) error {
-	if (m.Horizon == 0) != (m.ahead == nil) || m.Horizon == 1 && m.Order() == 0 {
+	if (m.Horizon == 0) != (m.methods == nil) || m.Horizon == 1 && !m.fromOutputs {
 		return fmt.Errorf("its horizon is %d, which is not what it was fitted for", m.Horizon)
 	}
-	if m.ahead == nil {
+	if m.methods == nil {
 		return nil
 	}
-	layout := lagged.LayoutOf(m.Layout)
-	if err := cmp.Or(m.checkFitHorizon(), m.ahead.Check(layout)); err != nil || m.Order() > 0 {
+	layout := arx.LayoutOf(m.Layout)
+	if err := cmp.Or(m.checkFitHorizon(), m.methods.Check(layout)); err != nil || m.Order() > 0 {
 		return err
 	}
 	outputs := len(m.Outputs())

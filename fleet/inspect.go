@@ -8,7 +8,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/estimate"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -78,7 +78,7 @@ func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection 
 	covariance := linalg.From(scatter)
 	var moving []int
 	var names []string
-	for i, r := range layout.Regressors()[:lagged.LayoutOf(layout).LinearWidth()] {
+	for i, r := range layout.Regressors()[:arx.LayoutOf(layout).LinearWidth()] {
 		if r.Lag == 0 && diagnose.Constant(mean[i], covariance.At(i, i)) {
 			result.Constant = append(result.Constant, r.Name)
 		} else if r.Lag == 0 {
@@ -91,10 +91,10 @@ func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection 
 		result.Collinear = append(result.Collinear, involved...)
 	}
 	if layout.Kind == datasets.Identification {
-		for _, e := range diagnose.ExcitationsOf(lagged.LayoutOf(layout), result.Samples, mean, covariance) {
+		for _, e := range diagnose.ExcitationsOf(arx.LayoutOf(layout), result.Samples, mean, covariance) {
 			result.Excitations = append(result.Excitations, Excitation(e))
 		}
-		result.Mixing = mixingAlone(lagged.LayoutOf(layout), plant.Summary)
+		result.Mixing = mixingAlone(arx.LayoutOf(layout), plant.Summary)
 	}
 	return result
 }

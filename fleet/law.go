@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/names"
@@ -16,7 +16,7 @@ import (
 
 // feedbackOf returns a plant's controller, which it must have, with as much as its K(z) needs.
 func (m *Model) feedbackOf(p *Plant) *law.Law {
-	layout, l := lagged.LayoutOf(m.Layout), new(law.Law)
+	layout, l := arx.LayoutOf(m.Layout), new(law.Law)
 	switch {
 	case p.Gain == nil:
 		l.History, l.K, l.Offset = layout.Entries(), linalg.From(p.K), p.Offset
@@ -44,7 +44,7 @@ func (m *Model) lawOf(p *Plant) *law.Law {
 	l := m.feedbackOf(p)
 	if p.Gain == nil {
 		l.Point = slices.Concat(p.OperatingPoint[:l.States], floats.SubTo(make([]float64, l.Inputs), l.Offset, l.K.MulVec(p.OperatingPoint)))
-		for _, loop := range m.structure().Loops {
+		for _, loop := range m.policy().Loops {
 			l.Logged, l.Controlled = append(l.Logged, loop.Setpoint), append(l.Controlled, loop.Measured)
 			l.Point[loop.Setpoint] = l.Point[loop.Measured]
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/design"
-	"github.com/kindred/kindred/internal/evidence"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -35,7 +34,8 @@ type Loop struct {
 	// Doubts are sentences on why the verdict may not hold for the real plant, or the gain may not be the expert's.
 	Doubts []string
 
-	systems evidence.Loop
+	// Systems are the plant and the gain as they were joined.
+	Systems LoopSystems
 }
 
 // CloseLoops tries each gain of an imitation model on its plant. Columns are matched by name:
@@ -82,7 +82,7 @@ func (d *Dynamics) close(wiring design.Wiring, plant dynamicPlant, expert contro
 		return Loop{}, err
 	}
 	loop := Loop{Plant: plant.name, Radius: closed.Radius, Stable: closed.Stable, Margins: closed.Margins}
-	loop.systems = evidence.Loop{Plant: plant.system, Controller: wiring.Connect(expert), Outputs: d.signals.States, Inputs: d.signals.Inputs}
+	loop.Systems = LoopSystems{Plant: plant.system, Controller: wiring.Connect(expert), Outputs: d.signals.States, Inputs: d.signals.Inputs}
 	if plant.fitted != nil {
 		near, _ := d.model.linearized(plant.fitted, nil) // Only a setpoint can fail.
 		verdict := near.Judge(wiring.Connect(expert))

@@ -38,7 +38,7 @@ func LQR(model *Model, settings LQRSettings) (*Design, error) {
 		})
 	if err == nil && d.Vouched && d.law == nil && (model.Lags == 1 || len(settings.Setpoint) == 0) {
 		plant, _ := d.Model.Plant(d.Plant) // The design has found it.
-		d.SettlesWithin = design.Lagged{Fit: model.linear(plant).fit(model.Layout)}.SettlesWithin(linalg.From(d.K), model.pointOf(&d.Gain))
+		d.SettlesWithin = model.linear(plant).fit(model.Layout).SettlesWithin(linalg.From(d.K), model.pointOf(&d.Gain))
 	}
 	return d, err
 }

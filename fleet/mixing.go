@@ -2,7 +2,7 @@ package fleet
 
 import (
 	"github.com/kindred/kindred/control"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
@@ -55,7 +55,7 @@ func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
 	correlation, scales := linalg.Correlation(covariance)
 	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(correlation.Block(0, d, d, n))
 	weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
-	p := matricesOf(lagged.Fit{Layout: layout, M: weights.T()})
+	p := matricesOf(arx.Plant{Fit: arx.Fit{Layout: layout, M: weights.T()}})
 	p.Samples, p.Noise = summary.Count(), covariance.Block(d, d, n, n).AddTMul(-1, weights, covariance.Block(0, d, d, n)).Sym()
 	p.InputCovariance = covariance.Block(layout.StateSize(), layout.StateSize(), layout.Drives(), layout.Drives()).Sym()
 	mixing, err := p.Mixing()

@@ -1,14 +1,16 @@
 package fleet
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/expert"
-	"github.com/kindred/kindred/fleet/internal/hidden"
-	"github.com/kindred/kindred/fleet/internal/horizon"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
@@ -31,15 +33,15 @@ type Model struct {
 	SensorNoise map[string]float64
 	Instruments bool
 	// Horizon is the number of steps that the plants are fitted for, or [FreeRun]. It is 0 for a one-step regression.
-	// Otherwise Structure, Phi, Prior, Validation and Whiteness are those of a one-step fit, and [Model.HorizonTrials] has the evidence.
+	// Otherwise [Model.HorizonTrials] has the evidence.
 	Horizon int
 
 	Structure repr.Structure
-	// Phi has orthonormal rows, as many as the rank, and a column per regressor.
+	// Phi has orthonormal rows, as many as the rank, and a column for each of [Model.PhiColumns].
 	Phi *mat.Dense
-	// Prior is what the fleet says of a new plant.
+	// Prior is what the fleet says of a new plant. With a Horizon, it gives only the baselines.
 	Prior *repr.Prior
-	// Validation is the fleet's. It is nil if that had only one or two plants.
+	// Validation is that of a one-step regression. It is nil with a Horizon, or if the fleet had only one or two plants.
 	Validation *repr.Validation
 	// LagTrials are the evidence for Lags, unless those were given.
 	LagTrials []LagTrial
@@ -57,10 +59,14 @@ type Model struct {
 	Reading datasets.Reading
 
 	fleetMap   fleetMap
-	unmodelled *lagged.Unmodelled
+	unmodelled *arx.Unmodelled
 	delay      *diagnose.Delay
-	ahead      *horizon.Fleet
-	habits     []expert.Habit
+	// methods is nil for a fit from moments.
+	methods          *choose.Fleet
+	policies         []policy.Prior
+	isWhiteAtOneStep bool
+	// phiColumns is nil where those are the regressors.
+	phiColumns []string
 	// ranges has, with terms, a row of low and high for each state in the logs.
 	ranges linalg.Matrix
 	// fromOutputs says that the States were given as outputs.
@@ -69,6 +75,28 @@ type Model struct {
 
 // Rank returns the number of rows of Phi.
 func (m *Model) Rank() int { return linalg.From(m.Phi).Rows }
+
+// PhiColumns names those of Phi: a regression's regressors, or the parameters of any other model, apart from its noise.
+func (m *Model) PhiColumns() (names []string) {
+	if m.phiColumns != nil {
+		return slices.Clone(m.phiColumns)
+	}
+	for _, regressor := range m.Regressors() {
+		names = append(names, regressor.String())
+	}
+	return names
+}
+
+// Form says in words what kind of model was chosen. The wording may change.
+func (m *Model) Form() string { return m.facts().Name }
+
+// facts are those of the structure that was chosen.
+func (m *Model) facts() structure.Facts {
+	if m.methods == nil || len(m.methods.Methods) == 0 || m.methods.Chosen() == nil {
+		return structure.Facts{Name: words.Count(m.Lags, "lag"), Lags: m.Lags, Regression: true}
+	}
+	return m.methods.Chosen().Facts()
+}
 
 // Plant is the fit of one plant, or of one expert.
 type Plant struct {
@@ -109,10 +137,26 @@ type Plant struct {
 	// Gain is nil until [LQR] or [PID] designs one.
 	Gain *Gain
 
-	// joint and ahead are those of lagged.Fit, in a fit for a horizon.
+	// joint and ahead are those of arx.Fit, in a fit for a horizon.
 	joint, ahead linalg.Matrix
-	// hidden is what the matrices come from, if the model has an Order.
-	hidden *hidden.Fit
+	// fitted is what the matrices come from. It is nil for a regression, which they hold whole.
+	fitted *fitted
+}
+
+// fitted is a fit by one of a model's methods.
+type fitted struct {
+	method int
+	structure.Fit
+}
+
+// fitOf returns a plant of the model as its structure has it.
+func (m *Model) fitOf(p *Plant) structure.Plant {
+	if p.fitted == nil {
+		return arx.Plant{Fit: p.fit(m.Layout), Unmodelled: m.unmodelled}
+	}
+	fit := p.fitted.Fit
+	fit.Rows = p.Samples
+	return m.methods.Plant(arx.LayoutOf(m.Layout), p.fitted.method, fit)
 }
 
 // Plant returns the plant of that name. The empty name stands for the only plant, if there is just one.

@@ -4,8 +4,11 @@ import (
 	"context"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -15,8 +18,9 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job = m.completed(job)
 	newcomers := m.Prior != nil
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Ahead: m.ahead, Habits: m.habits, Ranges: m.ranges,
-			Verdicts: diagnose.Fleet{Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay}}
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Verdicts: diagnose.Fleet{
+			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay, IsWhiteAtOneStep: m.isWhiteAtOneStep,
+		}}
 	}
 	result, err := estimate.Run(ctx, job)
 	if err != nil {
@@ -26,7 +30,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	model.Layout, model.Dt, model.Reading, model.Plants = result.Layout, result.Dt, result.Reading, nil
 	model.ranges = result.Fleet.Ranges
 	for _, plant := range result.Plants {
-		model.Plants = append(model.Plants, plantOf(plant))
+		model.Plants = append(model.Plants, plantOf(plant, result.Fleet.Methods))
 	}
 	if !newcomers {
 		model.adopt(result.Fleet)
@@ -39,29 +43,34 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 // completed returns a job with the model's columns and settings.
 func (m *Model) completed(job estimate.Job) estimate.Job {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
-	job.Horizon, job.Loops = m.Horizon, m.structure().Loops
+	job.Horizon, job.Loops = m.Horizon, m.policy().Loops
 	return job
 }
 
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
 	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
-	m.delay, m.ahead, m.habits = fleet.Verdicts.Delay, fleet.Ahead, fleet.Habits
+	m.delay, m.isWhiteAtOneStep, m.methods, m.policies = fleet.Verdicts.Delay, fleet.Verdicts.IsWhiteAtOneStep, fleet.Methods, fleet.Policies
 	m.TermTrial = (*TermTrial)(fleet.TermTrial)
-	if m.ahead != nil {
-		m.Horizon = m.ahead.Horizon
+	if m.methods != nil {
+		m.Horizon, m.phiColumns = m.methods.Horizon, m.facts().Labels
 	}
 	for _, trial := range fleet.LagTrials {
 		m.LagTrials = append(m.LagTrials, LagTrial{trial.Lags, Whiteness(trial.Whiteness), trial.Error})
 	}
 }
 
-func plantOf(e estimate.Plant) Plant {
-	p := matricesOf(e.Fit)
-	p.Noise, p.Posterior, p.joint, p.ahead = e.Fit.Noise.Sym(), e.Fit.Posterior.Dense(), e.Fit.Joint, e.Fit.Ahead
-	if e.Hidden != nil {
-		p = hiddenMatricesOf(*e.Hidden)
-		p.Noise, p.hidden = e.Hidden.NoiseInLogUnits().Sym(), e.Hidden
+func plantOf(e estimate.Plant, methods *choose.Fleet) Plant {
+	var plant structure.Plant = arx.Plant{Fit: e.Fit}
+	if e.OnRows != nil {
+		plant = e.OnRows.Plant
+	}
+	p := matricesOf(plant)
+	if fit, isRegression := arx.Regression(plant); isRegression {
+		p.Noise, p.Posterior, p.joint, p.ahead = fit.Noise.Sym(), fit.Posterior.Dense(), fit.Joint, fit.Ahead
+	} else {
+		p.fitted = &fitted{e.OnRows.Method, e.OnRows.Fit}
+		p.Noise = p.fitted.Noise.Clone().ScaleBoth(methods.Units.Scale, methods.Units.Scale).Sym()
 	}
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()

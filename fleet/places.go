@@ -33,8 +33,8 @@ type fleetMap struct {
 func (m *Model) Places() []Place { return append([]Place{}, m.fleetMap.Places...) }
 
 func scaledCoefficients(m *Model, p *Plant) []float64 {
-	if p.hidden != nil {
-		return m.ahead.Standardised(p.hidden.Theta)
+	if p.fitted != nil {
+		return m.methods.Standardised(p.fitted.Theta)
 	}
 	regressors, outputs := m.Prior.Spreads()
 	return p.fit(m.Layout).M.Clone().ScaleBoth(linalg.Reciprocals(outputs), regressors).Data
@@ -43,7 +43,7 @@ func scaledCoefficients(m *Model, p *Plant) []float64 {
 // mapSize is the length of those.
 func (m *Model) mapSize() int {
 	if m.Order() > 0 {
-		return len(m.ahead.Form().Free)
+		return len(m.facts().Centre)
 	}
 	return len(m.Regressors()) * len(m.Outputs())
 }

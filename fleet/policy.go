@@ -28,6 +28,8 @@ type Policy struct {
 	Rest   []float64
 	// Controlled has the measured column of each setpoint.
 	Controlled []string
+	// OwnStates counts the last entries of History that are states of the controller's own, and Integrals the last of those.
+	OwnStates, Integrals int
 
 	run *law.Run
 }
@@ -66,6 +68,9 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 		Columns: m.Columns, History: historyOf(l, m.All()), K: l.K.Dense(), Offset: slices.Clone(l.Offset),
 		Rest: slices.Clone(l.Point[l.States:][:l.Inputs]), Controlled: namesAt(m.States, l.Controlled), run: l.NewRun(),
 	}
+	if l.Terms == nil {
+		p.OwnStates, p.Integrals = len(l.Own), l.Unwind.Rows
+	}
 	for i, limit := range limitsOf(m.Inputs, limits) {
 		p.Limits = append(p.Limits, Limit(limit))
 		if plant.Gain != nil && limit.Clip(p.Rest[i]) != p.Rest[i] {
@@ -75,9 +80,6 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	}
 	return p, nil
 }
-
-// LawOf is for the C header. It returns an internal type, so other programs cannot use it, and it may change in any release.
-func LawOf(p *Policy) *law.Law { return p.run.Law }
 
 // Reset forgets the history, and any setpoints that were given. The next step takes its own measurements for the past ones too.
 func (p *Policy) Reset() { p.run.Reset() }

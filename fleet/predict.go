@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
-	"github.com/kindred/kindred/internal/actuator"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/words"
@@ -39,7 +38,7 @@ func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
 	}
 	switch err := checkHorizon(m.Kind, horizon); {
 	case err == nil && warmUp == 0 && m.Order() > 0:
-		return m.ahead.WarmUp - 1, nil
+		return m.methods.WarmUp - 1, nil
 	case err != nil || warmUp == 0:
 		return 0, err
 	case m.Kind == datasets.Imitation:
@@ -109,14 +108,11 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 }
 
 // errorBars returns what gives the standard deviations of a run's predictions, or nil if they are withheld.
-func (m *Model) errorBars(plant *Plant, horizon, warmUp int) func(pair datasets.Pair, predicted []float64) []float64 {
-	switch {
-	case plant.Doubts() != nil:
+func (m *Model) errorBars(plant *Plant, horizon, warmUp int) structure.ErrorBars {
+	if plant.Doubts() != nil {
 		return nil
-	case plant.hidden != nil:
-		return plant.hidden.ErrorBars(horizon, warmUp).Next
 	}
-	return plant.fit(m.Layout).ErrorBars(horizon, warmUp).Next
+	return m.fitOf(plant).ErrorBars(horizon, warmUp)
 }
 
 // readRuns streams each run of a source to a consumer that knows its plant.
@@ -142,19 +138,10 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 	return reading, err
 }
 
-// forecast follows one run. It returns the prediction of each pair's Y, which the next call
-// overwrites, or nil while the run is still too short for one.
-type forecast func(datasets.Pair) []float64
-
-func clipped(fit lagged.Fit, horizon, warmUp int, limits actuator.Limits) forecast {
-	run := predictor.NewRun(fit.Predictor(), horizon, warmUp)
-	return func(pair datasets.Pair) []float64 { return limits.Clip(run.Next(pair.Z, pair.Follows)) }
-}
-
 type emitter struct {
 	run       datasets.Run
-	next      forecast
-	errorBars func(pair datasets.Pair, predicted []float64) []float64
+	next      structure.Forecast
+	errorBars structure.ErrorBars
 	emit      func(Prediction) error
 }
 

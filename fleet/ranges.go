@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -19,7 +20,7 @@ type rangeWatch struct {
 }
 
 // watching returns a forecast that is watched, if it is a simulation with terms.
-func (w *rangeWatch) watching(next forecast, run datasets.Run, horizon int) forecast {
+func (w *rangeWatch) watching(next structure.Forecast, run datasets.Run, horizon int) structure.Forecast {
 	// The range is that of the rows which summaries keep, and so a little short.
 	const margin = 0.1
 	ranges, isWithin := w.model.ranges, true

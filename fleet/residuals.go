@@ -3,6 +3,7 @@ package fleet
 import (
 	"math"
 
+	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
@@ -60,7 +61,7 @@ func (s *residualSums) add(rows linalg.Matrix, outputs int) {
 }
 
 func (s residualSums) residuals(method Method) Residuals {
-	r, outputs := Residuals{Method: method, Band: confidence / math.Sqrt(float64(s.count))}, s.products[0].Rows
+	r, outputs := Residuals{Method: method, Band: traits.Confidence / math.Sqrt(float64(s.count))}, s.products[0].Rows
 	series := func(output, other int) (correlations []float64) {
 		for _, product := range s.products {
 			correlations = append(correlations, product.At(output, other)/float64(s.count))

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/expert"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
 )
@@ -46,12 +46,12 @@ func (m *Model) checkSetpoints() error {
 	return nil
 }
 
-// structure has its loops in the order of their setpoints among the states.
-func (m *Model) structure() expert.Structure {
-	s := expert.Structure{Layout: lagged.LayoutOf(m.Layout)}
+// policy has its loops in the order of their setpoints among the states.
+func (m *Model) policy() policy.Structure {
+	s := policy.Structure{Layout: arx.LayoutOf(m.Layout)}
 	for column, name := range m.States {
 		if measured, isSetpoint := m.Setpoints[name]; isSetpoint {
-			s.Loops = append(s.Loops, expert.Loop{Setpoint: column, Measured: slices.Index(m.States, measured)})
+			s.Loops = append(s.Loops, policy.Loop{Setpoint: column, Measured: slices.Index(m.States, measured)})
 		}
 	}
 	return s
@@ -73,10 +73,10 @@ func (m *Model) Following(p *Plant) (all []Following) {
 	if !m.suits(p) || len(m.Setpoints) == 0 || m.checkSetpoints() != nil || p.fitFault(m.Layout) != nil {
 		return nil
 	}
-	structure, fit, dt := m.structure(), p.fit(m.Layout), cmp.Or(m.Dt, 1)
+	structure, fit, dt := m.policy(), p.fit(m.Layout), cmp.Or(m.Dt, 1)
 	for action, name := range m.Inputs {
 		form := structure.FormOf(fit, action)
-		all = append(all, Following{name, form != expert.Free, form.Integrates(), []Tuning{}})
+		all = append(all, Following{name, form != policy.Free, form.Integrates(), []Tuning{}})
 	}
 	for _, g := range structure.PIDs(fit) {
 		own := &all[g.Action]

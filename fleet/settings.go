@@ -56,11 +56,11 @@ type Settings struct {
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
 	// The default is one step, or with Outputs what suits both control and simulation.
-	// Past one step, Rank and Structure bear only on the model's Phi, Prior and Validation.
+
 	Horizon int
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64
-	// Rank is the number of rows of Φ, or 0 to choose it.
+	// Rank is the number of rows of Φ, or 0 to choose it. With a Horizon or Outputs, giving it or Structure builds every prior on Φ.
 	Rank      int
 	Structure repr.Structure
 	Progress  Progress `json:"-"`

@@ -2,8 +2,7 @@ package fleet_test
 
 import (
 	"bytes"
-	"context"
-	"encoding/json"
+	"fmt"
 	"math"
 	"testing"
 
@@ -12,19 +11,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/mattest"
-	"github.com/kindred/kindred/internal/remote"
 )
-
-// oneSite answers from logs that are at hand, with every errand packed as it would be sent.
-func oneSite(logs *datasets.Logs, settings fleet.Settings) remote.Sites {
-	return func(ctx context.Context, plan remote.Plan) (remote.Fleet, error) {
-		var sent remote.Plan
-		if err := json.Unmarshal(mattest.Must(json.Marshal(plan)), &sent); err != nil {
-			return remote.Fleet{}, err
-		}
-		return fleet.ServeRemote(ctx, remote.Site{Logs: logs, Plan: sent}, settings)
-	}
-}
 
 func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 	servos, experts := datasets.Simulation{Plants: 4}, datasets.Simulation{Plants: 4, Kind: datasets.Imitation}
@@ -59,7 +46,7 @@ func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 				c.Limits = map[string]fleet.Limit{"u1": {Low: math.Inf(-1), High: high}}
 			}
 			want := mattest.Must(fleet.Fit(t.Context(), all, c.Settings))
-			got := mattest.Must(fleet.FitRemote(t.Context(), oneSite(mattest.Must(datasets.Open(all)), c.Settings), c.Settings))
+			got := mattest.Must(fleet.FitSites(t.Context(), atSites(all), c.Settings))
 			if !bytes.Equal(mattest.Must(got.MarshalJSON()), mattest.Must(want.MarshalJSON())) {
 				t.Error("the models differ")
 			}
@@ -68,4 +55,13 @@ func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 			}
 		})
 	}
+}
+
+// atSites deals some plants' logs out to sites in this process, whose messages are bytes as any others' are.
+func atSites(sources ...datasets.Source) (sites []fleet.Site) {
+	for i, source := range sources {
+		server := fleet.NewSiteServer(func() (datasets.Source, error) { return source, nil })
+		sites = append(sites, fleet.Site{Name: fmt.Sprint("site", i), Ask: server.Answer})
+	}
+	return sites
 }

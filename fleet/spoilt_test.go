@@ -128,7 +128,7 @@ var entryPoints = map[string]entryPoint{
 		return fleet.FitSummaries(ctx, []*fleet.Summary{summary}, nil, fleet.Settings{})
 	},
 	"site": func(ctx context.Context, it, _ datasets.Trajectories, _ *fleet.Model) (*fleet.Model, error) {
-		return fleet.FitRemote(ctx, oneSite(mattest.Must(datasets.Open(it)), fleet.Settings{Lags: 1}), fleet.Settings{Lags: 1})
+		return fleet.FitSites(ctx, atSites(it), fleet.Settings{Lags: 1})
 	},
 	"track": func(ctx context.Context, it, _ datasets.Trajectories, known *fleet.Model) (*fleet.Model, error) {
 		tracker := mattest.Must(fleet.NewTracker(known, fleet.TrackSettings{Plant: "it"}))

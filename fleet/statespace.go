@@ -6,24 +6,31 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/design"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
 // matricesOf returns a plant with only its gain or its state-space model set.
-func matricesOf(fit lagged.Fit) Plant {
-	if fit.Layout.Imitation {
+func matricesOf(plant structure.Plant) Plant {
+	fit, isRegression := arx.Regression(plant)
+	if isRegression && fit.Layout.Imitation {
 		return Plant{K: fit.M.Clone().Scale(-1).Dense(), Offset: fit.Offset}
 	}
-	s := fit.StateSpace()
-	weights := fit.M.ColRange(fit.Layout.LinearWidth(), fit.M.Cols)
-	return Plant{A: s.A.Dense(), B: s.B.Dense(), Bd: s.Bd.Dense(), TermWeights: weights.Dense(), Offset: s.Offset}
+	s := plant.StateSpace()
+	p := Plant{A: s.A.Dense(), B: s.B.Dense(), Bd: s.Bd.Dense(), Offset: s.Offset}
+	if isRegression {
+		p.TermWeights = fit.M.ColRange(fit.Layout.LinearWidth(), fit.M.Cols).Dense()
+	} else {
+		p.C, p.D, p.Dd, p.L, p.OutputOffset = s.C.Dense(), s.D.Dense(), s.Dd.Dense(), s.L.Dense(), s.OutputOffset
+	}
+	return p
 }
 
 // layoutIn returns a model's layout, without its terms if the plant has been linearised.
 func (p *Plant) layoutIn(model datasets.Layout) regressor.Layout {
-	layout := lagged.LayoutOf(model)
+	layout := arx.LayoutOf(model)
 	if p.TermWeights == nil && (p.K == nil || p.K.RawMatrix().Cols == layout.LinearWidth()) {
 		return layout.Linear()
 	}
@@ -31,13 +38,13 @@ func (p *Plant) layoutIn(model datasets.Layout) regressor.Layout {
 }
 
 // fit undoes matricesOf.
-func (p *Plant) fit(layout datasets.Layout) lagged.Fit {
+func (p *Plant) fit(layout datasets.Layout) arx.Fit {
 	outputs := len(layout.Outputs())
-	fit := lagged.Fit{
+	fit := arx.Fit{
 		Layout: p.layoutIn(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
 	}
 	fit.Joint, fit.Ahead = p.joint, p.ahead
-	fit.Freedom = lagged.FreedomOf(p.Samples, fit.Layout.Width(), p.Has(Alone))
+	fit.Freedom = arx.FreedomOf(p.Samples, fit.Layout.Width(), p.Has(Alone))
 	if layout.Kind == datasets.Imitation {
 		fit.M = linalg.From(p.K).Scale(-1)
 	} else {

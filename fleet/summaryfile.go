@@ -10,7 +10,7 @@ import (
 	"io"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/fault"
 )
@@ -33,7 +33,7 @@ func SaveSummary(path string, summary *Summary) error {
 		return fault.Of(ErrSummary, "there is no summary")
 	}
 	label := formatLabel{summaryFormat, linearSummaryVersion}
-	if lagged.LayoutOf(summary.digest.Layout).HasTerms() {
+	if arx.LayoutOf(summary.digest.Layout).HasTerms() {
 		label.Version = summaryVersion
 	}
 	var file bytes.Buffer

@@ -5,7 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/design"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/terms/notation"
@@ -24,7 +24,7 @@ func (m *Model) Nonlinear() bool { return len(m.Terms) > 0 || m.Degree > 1 }
 
 // withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are given.
 func (s Settings) withTerms(layout datasets.Layout) (datasets.Layout, error) {
-	parsed := lagged.LayoutOf(layout)
+	parsed := arx.LayoutOf(layout)
 	var err error
 	parsed.Terms, err = notation.Parse(parsed.Regressed(), s.Terms...)
 	if err != nil {
@@ -48,8 +48,7 @@ func (m *Model) checkTerms() error {
 	switch {
 	case !m.Nonlinear():
 		return nil
-	case m.fromOutputs:
-		unsuited = "[Settings.Outputs]; name the measured columns with [Settings.States], and lags will stand for what is hidden"
+
 	case m.sensors().Corrected():
 		unsuited = "[Settings.SensorNoise] or [Settings.Instruments], which correct a linear model; [Settings.Horizon] allows for noise"
 	case len(m.Setpoints) > 0:
@@ -79,8 +78,8 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 	if err := p.fitFault(m.Layout); err != nil {
 		return nil, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
 	}
-	var tangent lagged.Fit
-	mean := p.OperatingPoint[:lagged.LayoutOf(m.Layout).LinearWidth()]
+	var tangent arx.Fit
+	mean := p.OperatingPoint[:arx.LayoutOf(m.Layout).LinearWidth()]
 	if m.Kind == datasets.Imitation {
 		tangent, _ = p.fit(m.Layout).Tangent(mean, nil)
 	} else {
@@ -88,9 +87,10 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 		if err != nil {
 			return nil, err
 		}
-		tangent, mean = near.Fit.(design.Lagged).Fit, near.Layout.Steady().MulVec(near.Near)
+		tangent, _ = arx.Regression(near.Fit)
+		mean = near.Layout.Steady().MulVec(near.Near)
 	}
-	linear, matrices := *p, matricesOf(tangent)
+	linear, matrices := *p, matricesOf(arx.Plant{Fit: tangent})
 	linear.A, linear.B, linear.Bd, linear.K, linear.Offset, linear.TermWeights = matrices.A, matrices.B, matrices.Bd, matrices.K, matrices.Offset, nil
 	linear.Posterior, linear.joint, linear.OperatingPoint = tangent.Posterior.Dense(), tangent.Joint, mean
 	return &linear, nil

@@ -9,18 +9,31 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
-	"github.com/kindred/kindred/internal/evidence"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// TracesOf is for the report. It returns an internal type, so other programs cannot use it, and it may change in any release.
-// It follows some plants over up to so many rows each, and leaves out those that have no logs.
-func TracesOf(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int) (map[string]*evidence.Trace, error) {
+// Trace is the start of a plant's logs, beside its predictions, for a chart.
+type Trace struct {
+	Runs []string
+	// Time runs on from one run to the next. It is in seconds, or in samples if the sample time is unknown.
+	Time []float64
+	// These have a series per output, with NaN where there is no value, and a row of NaN at each gap. Free is nil for an expert.
+	// Std is that of the last of the two predictions, or nil.
+	Measured, OneStep, Free, Std [][]float64
+	// Auto, Cross and Band are as in [Residuals]. The first two are nil if there are too few rows.
+	Auto  [][]float64
+	Cross [][][]float64
+	Band  float64
+}
+
+// Traces follows some of a model's plants over up to so many rows each, and leaves out those that have no logs.
+func Traces(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int) (map[string]*Trace, error) {
 	// Error bars cost the cube of the regressors at each row.
 	const widestWithErrorBars = 60
-	traces, residuals := map[string]*evidence.Trace{}, map[string]*residualSums{}
-	drivers, firstDriver := driversOf(lagged.LayoutOf(m.Layout))
+	traces, residuals := map[string]*Trace{}, map[string]*residualSums{}
+	drivers, firstDriver := driversOf(arx.LayoutOf(m.Layout))
 	warmUp, err := m.warmUpPairs(0, 0)
 	if err != nil {
 		return nil, err
@@ -40,7 +53,7 @@ func TracesOf(ctx context.Context, m *Model, source datasets.Source, plants []st
 		}
 		t.done = func() {
 			if traces[plant.Name] == nil {
-				traces[plant.Name], residuals[plant.Name] = new(evidence.Trace), new(residualSums)
+				traces[plant.Name], residuals[plant.Name] = new(Trace), new(residualSums)
 			}
 			t.appendTo(traces[plant.Name], run.Name, len(m.Outputs()), rows)
 			width := len(m.Outputs()) + len(drivers)
@@ -68,7 +81,7 @@ type tracer struct {
 	room                 int
 	period               float64
 	timed                bool
-	oneStep, free        forecast
+	oneStep, free        structure.Forecast
 	errorBars            func(datasets.Pair, []float64) []float64
 	firstDriver, drivers int
 	done                 func()
@@ -124,7 +137,7 @@ func (t *tracer) Close() error {
 	return nil
 }
 
-func (t *tracer) appendTo(trace *evidence.Trace, run string, outputs, most int) {
+func (t *tracer) appendTo(trace *Trace, run string, outputs, most int) {
 	const pause = 0.03
 	rows, start := t.rows, 0.0
 	if len(trace.Time) >= most {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/repr"
 )
@@ -61,15 +61,15 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		t.model.Tracking.Memory = settings.Memory
 	}
 	earlier := estimate.Plant{
-		Name: settings.Plant, Fit: lagged.Fit{Layout: lagged.LayoutOf(model.Layout)}, Mean: model.Plants[0].OperatingPoint,
+		Name: settings.Plant, Fit: arx.Fit{Layout: arx.LayoutOf(model.Layout)}, Mean: model.Plants[0].OperatingPoint,
 	}
 	known, err := model.Plant(settings.Plant)
 	if err == nil {
 		earlier, t.model.Plants = known.estimate(model.Layout), []Plant{*known}
 	} else if settings.Plant == "" {
 		return nil, err
-	} else if model.habits != nil {
-		if earlier.Fit, err = model.structure().Start(model.habits, estimate.ShortLog); err != nil {
+	} else if model.policies != nil {
+		if earlier.Fit, err = model.policy().Start(model.policies, estimate.ShortLog); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
@@ -89,4 +90,20 @@ type LagTrial struct {
 	Whiteness Whiteness `json:"whiteness"`
 	// Error is at 10 steps on held-out rows, as RMS over each channel's standard deviation. It is 0 if it was not tried.
 	Error float64 `json:"error"`
+}
+
+// Cautions returns the sentences that must travel with a plant wherever it is exported.
+func (p *Plant) Cautions() (cautions []string) {
+	for _, warning := range p.Warnings {
+		cautions = append(cautions, fmt.Sprintf("%s: %s", p.Name, p.Details[warning]))
+	}
+	if p.Gain != nil && !p.Gain.Vouched {
+		cautions = append(cautions, "the gain is not vouched for")
+		for _, doubt := range p.Gain.Doubts {
+			if !slices.Contains(cautions, doubt) {
+				cautions = append(cautions, doubt)
+			}
+		}
+	}
+	return cautions
 }

@@ -9,33 +9,39 @@ import (
 	"github.com/kindred/kindred/internal/rounds"
 )
 
-// learnAlone serves one or two plants, which are no fleet: the prior leaves
+// learnAlone serves one or two plants, which are no fleet, and baselines: the prior leaves
 // everything to a plant's own pairs, and Φ only spans their fits.
 func learnAlone(ctx context.Context, all group, size fleetSize, counts []int, settings Settings) (*Result, error) {
+	isAlone := size.plants < smallestFleet
 	for _, count := range counts {
-		if err := checkEnoughAlone(count, size.regressors); err != nil {
+		if err := checkEnoughAlone(count, size.regressors); err != nil && isAlone {
 			return nil, err
 		}
-	}
-	zero, width := linalg.New(size.regressors+1, size.outputs), size.regressors+1
-	question := rounds.Spectrum{Mean: zero, NoisePrecision: linalg.Identity(size.outputs), Variance: rounds.Vague}
-	basis, err := all.spectralStart(ctx, question, cmp.Or(settings.Rank, size.largestRank()))
-	if err != nil {
-		return nil, err
-	}
-	vague := rounds.Prior{
-		Mean: zero, Basis: linalg.Identity(width), Variances: rounds.Equal(width, rounds.Vague), OffsetVariance: rounds.Flat,
 	}
 	pool, err := all.pool(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sizes := []rounds.SizedPrior{{Samples: counts[0], Prior: vague}}
+	zero, width := linalg.New(size.regressors+1, size.outputs), size.regressors+1
+	sizes := []rounds.SizedPrior{{Samples: counts[0], Prior: rounds.Prior{
+		Mean: zero, Basis: linalg.Identity(width), Variances: rounds.Equal(width, rounds.Vague), OffsetVariance: rounds.Flat,
+	}}}
 	prior := &Prior{priorFields{
-		Alone: true, Units: all.units, Noise: linalg.New(size.outputs, size.outputs),
+		Alone: isAlone, Units: all.units, Noise: linalg.New(size.outputs, size.outputs),
 		Sizes: sizes, Ridges: sizes, Pooled: pool.weights,
 	}}
 	result := &Result{Structure: cmp.Or(settings.Structure, Nominal), Prior: prior}
+	if !isAlone {
+		prior.fields.Noise = pool.noise
+	}
+	if settings.Baseline {
+		return result, nil
+	}
+	question := rounds.Spectrum{Mean: zero, NoisePrecision: linalg.Identity(size.outputs), Variance: rounds.Vague}
+	basis, err := all.spectralStart(ctx, question, cmp.Or(settings.Rank, size.largestRank()))
+	if err != nil {
+		return nil, err
+	}
 	return result, result.setPhi(all.units, basis)
 }
 

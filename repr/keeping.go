@@ -10,13 +10,13 @@ import (
 // Compact drops the detail that a run does not need once it is part of a plant with so many pairs. Compacting
 // for a smaller count first changes nothing, so it does not matter where a plant's runs were summarised.
 // It reports whether no larger count would change the summary.
-func (s *Summary) Compact(plantPairs int) bool { return s.record.Compact(plantPairs) }
+func (s *Summary) Compact(plantPairs int) bool { return s.record().Compact(plantPairs) }
 
 // DropExcerpts leaves only means and moments. Learn then tunes its prior on whole logs alone.
-func (s *Summary) DropExcerpts() { s.record.DropWindows() }
+func (s *Summary) DropExcerpts() { s.record().DropWindows() }
 
 // MarshalJSON writes the summary as a summary file holds it.
-func (s *Summary) MarshalJSON() ([]byte, error) { return json.Marshal(s.record.Closed()) }
+func (s *Summary) MarshalJSON() ([]byte, error) { return json.Marshal(s.record().Closed()) }
 
 // UnmarshalJSON reads a summary, and checks that its parts agree.
 func (s *Summary) UnmarshalJSON(text []byte) error {
@@ -27,6 +27,6 @@ func (s *Summary) UnmarshalJSON(text []byte) error {
 	if !record.Restore() {
 		return fmt.Errorf("%w: the parts of a summary do not agree", ErrShape)
 	}
-	s.record = record
+	*s.record() = record
 	return nil
 }

@@ -22,7 +22,7 @@ type Result struct {
 	Prior *Prior
 	// Plants are in the order of the summaries.
 	Plants []Estimate
-	// Validation is nil for one or two plants, which are fitted alone.
+	// Validation is nil for one or two plants, which are fitted alone, and for a baseline.
 	Validation *Validation
 }
 
@@ -40,22 +40,34 @@ const (
 // prior. Plants may differ in length and may have fewer pairs than regressors;
 // channels may be constant or duplicated.
 func Learn(ctx context.Context, plants []*Summary, settings Settings) (*Result, error) {
-	if len(plants) == 0 || plants[0].Count() == 0 {
+	var fleet rounds.Plants
+	if len(plants) > 0 && plants[0] != nil {
+		fleet = (*rounds.Kept)(plants[0]).Elsewhere()
+	}
+	if fleet == nil && (len(plants) == 0 || plants[0].Count() == 0) {
 		return nil, fmt.Errorf("%w: there is no first plant, or it has no pairs", ErrTooFewSamples)
 	}
 	regressors, outputs := plants[0].Dims()
-	fleet, err := local(plants, regressors, outputs)
-	if err != nil {
-		return nil, err
+	if fleet == nil {
+		var err error
+		if fleet, err = local(plants, regressors, outputs); err != nil {
+			return nil, err
+		}
 	}
-	return learn(ctx, fleet, fleetSize{len(plants), regressors, outputs}, nil, settings)
+	return learn(ctx, fleet, fleetSize{len(plants), regressors, outputs}, settings)
 }
 
-func learn(ctx context.Context, plants rounds.Plants, size fleetSize, copies []int, settings Settings) (*Result, error) {
+func learn(ctx context.Context, plants rounds.Plants, size fleetSize, settings Settings) (*Result, error) {
 	distinct := everyone(plants, size.plants)
 	isCopy := make([]bool, size.plants)
-	for _, index := range copies {
+	for _, index := range settings.LeftOut {
+		if index < 0 || index >= size.plants {
+			return nil, fmt.Errorf("%w: there is no plant %d to leave out", ErrSetting, index)
+		}
 		isCopy[index] = true
+	}
+	if !slices.Contains(isCopy, false) {
+		return nil, fmt.Errorf("%w: every plant is left out", ErrSetting)
 	}
 	distinct.among = slices.DeleteFunc(distinct.among, func(index int) bool { return isCopy[index] })
 	settings, err := settings.complete(fleetSize{len(distinct.among), size.regressors, size.outputs})
@@ -95,7 +107,7 @@ func learnFrom(ctx context.Context, members group, profiles []rounds.Profile, si
 		counts, total = append(counts, profiles[i].Count), total+profiles[i].Count
 	}
 	size.plants = len(counts)
-	if size.plants < smallestFleet {
+	if size.plants < smallestFleet || settings.Baseline {
 		return learnAlone(ctx, members, size, counts, settings)
 	}
 	if need := 2 * (size.regressors + size.plants); total < need {

@@ -151,7 +151,7 @@ func (p *Prior) fit(ctx context.Context, g group, guard bool) ([]Estimate, error
 			Noise: noise.Sym(), Posterior: posterior.Dense(),
 			Alone:    p.fields.Alone,
 			Stranger: fit.FleetError > strangerRatio*fit.Error,
-			PoorFit:  fit.Error > poorFitRatio*fit.TypicalError,
+			PoorFit:  fit.TypicalError > 0 && fit.Error > poorFitRatio*fit.TypicalError,
 		}
 	}
 	return estimates, nil

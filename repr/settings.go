@@ -28,12 +28,16 @@ type Settings struct {
 	OutputLags int
 	// Horizon is how many steps validation runs ahead, at most 100; the default is 10.
 	Horizon int
+	// LeftOut holds the places of plants that are fitted, but have no part in what is shared, such as copies of others.
+	LeftOut []int
+	// Baseline learns nothing but the fleet's spreads, outliers and pooled fit. Each plant gets its own least squares, and there is no Phi.
+	Baseline bool
 	// Progress, if set, is told the stage and the part of the work done, from 0 to 1.
 	Progress func(stage string, done float64)
 }
 
 // guarded reports whether the fleet's own plants may leave the prior. Asking for M = F Φ rules that out.
-func (s Settings) guarded() bool { return s.Structure != LowRank }
+func (s Settings) guarded() bool { return s.Structure != LowRank && !s.Baseline }
 
 func (s Settings) structures() []Structure {
 	if s.Structure == Auto {

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
@@ -21,9 +20,9 @@ const largestValue = 1e100
 //
 // The zero value is empty, and takes its dimensions from its first pair. Add
 // pairs in the order of time, since validation holds out contiguous parts.
-type Summary struct {
-	record rounds.Record
-}
+type Summary rounds.Kept
+
+func (s *Summary) record() *rounds.Record { return (*rounds.Kept)(s).Record() }
 
 // Add copies one pair into the summary. After an error the summary is unchanged.
 func (s *Summary) Add(z, y []float64) error {
@@ -33,7 +32,7 @@ func (s *Summary) Add(z, y []float64) error {
 	if err := s.adopt(len(z), len(y)); err != nil {
 		return err
 	}
-	s.record.Add(z, y)
+	s.record().Add(z, y)
 	return nil
 }
 
@@ -45,7 +44,7 @@ func (s *Summary) Merge(later *Summary) error {
 	if err := s.adopt(later.Dims()); err != nil {
 		return err
 	}
-	s.record.Append(&later.record)
+	s.record().Append(later.record())
 	return nil
 }
 
@@ -53,10 +52,10 @@ func (s *Summary) adopt(regressors, outputs int) error {
 	if regressors == 0 || outputs == 0 {
 		return fmt.Errorf("%w: a pair needs at least one regressor and one output", ErrShape)
 	}
-	if s.record.Regressors == 0 {
-		s.record.Regressors, s.record.Outputs = regressors, outputs
+	if s.record().Regressors == 0 {
+		s.record().Regressors, s.record().Outputs = regressors, outputs
 	}
-	return checkDims(s.record.Regressors, s.record.Outputs, regressors, outputs)
+	return checkDims(s.record().Regressors, s.record().Outputs, regressors, outputs)
 }
 
 func checkPair(regressors, outputs int, z, y []float64) error {
@@ -83,18 +82,18 @@ func (s *Summary) Count() int {
 	if s == nil {
 		return 0
 	}
-	return s.record.Count()
+	return s.record().Count()
 }
 
 // Dims returns the lengths of z and y.
-func (s *Summary) Dims() (regressors, outputs int) { return s.record.Regressors, s.record.Outputs }
+func (s *Summary) Dims() (regressors, outputs int) { return s.record().Regressors, s.record().Outputs }
 
 // Regressors returns the mean of z and its covariance, divided by the count, or nil if there are no pairs.
 func (s *Summary) Regressors() (mean []float64, covariance *mat.SymDense) {
 	if s.Count() == 0 {
 		return nil, nil
 	}
-	total := s.record.Total()
+	total := s.record().Total()
 	return total.ZMean, total.ZZ.Scale(1 / float64(total.Count)).Sym()
 }
 
@@ -103,7 +102,7 @@ func (s *Summary) Covariance() *mat.SymDense {
 	if s.Count() == 0 {
 		return nil
 	}
-	total := s.record.Total()
+	total := s.record().Total()
 	return linalg.Stacked(linalg.Beside(total.ZZ, total.ZY), linalg.Beside(total.ZY.T(), total.YY)).Scale(1 / float64(total.Count)).Sym()
 }
 
@@ -112,9 +111,9 @@ func (s *Summary) Excerpts() (excerpts []Pairs) {
 	if s.Count() == 0 {
 		return nil
 	}
-	for _, rows := range s.record.Stretches() {
-		excerpts = append(excerpts, Pairs{rows.ColRange(0, s.record.Regressors).Dense(),
-			rows.ColRange(s.record.Regressors, rows.Cols).Dense()})
+	for _, rows := range s.record().Stretches() {
+		excerpts = append(excerpts, Pairs{rows.ColRange(0, s.record().Regressors).Dense(),
+			rows.ColRange(s.record().Regressors, rows.Cols).Dense()})
 	}
 	return excerpts
 }
@@ -125,22 +124,11 @@ func (s *Summary) Mapped(by Affine) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Count() == 0 || m.Cols != s.record.Regressors || len(by.Offset) != m.Rows || !linalg.Shaped(1, m.Rows, by.Offset).Finite() {
+	if s.Count() == 0 || m.Cols != s.record().Regressors || len(by.Offset) != m.Rows || !linalg.Shaped(1, m.Rows, by.Offset).Finite() {
 		return nil, fmt.Errorf("%w: a %d×%d map with %d offsets does not fit the summary", ErrShape, m.Rows, m.Cols, len(by.Offset))
 	}
-	return &Summary{s.record.Mapped(m.T(), by.Offset)}, nil
+	return (*Summary)(rounds.Keep(s.record().Mapped(m.T(), by.Offset))), nil
 }
-
-// Restricted returns the summary of the pairs (basisᵀz, y − knownᵀz) for one output, whose fit is that of M = (known + basis φ)ᵀ.
-// It takes an internal type, so other programs cannot call it, and it may change in any release.
-func Restricted(s *Summary, output int, known, basis linalg.Matrix) *Summary {
-	left := s.record.Unexplained(known, output)
-	return &Summary{left.Mapped(basis, make([]float64, basis.Cols))}
-}
-
-// Gather adds many pairs to a summary that has some like them.
-// It takes an internal type, so other programs cannot call it, and it may change in any release.
-func Gather(s *Summary, pairs regressor.Stretch) { s.record.Gather(pairs) }
 
 // local checks that every summary has pairs of the given dimensions, and returns them as a fleet.
 func local(summaries []*Summary, regressors, outputs int) (rounds.Plants, error) {
@@ -149,10 +137,10 @@ func local(summaries []*Summary, regressors, outputs int) (rounds.Plants, error)
 		if s.Count() == 0 {
 			return nil, fmt.Errorf("%w: plant %d has no pairs", ErrTooFewSamples, i)
 		}
-		if err := checkDims(regressors, outputs, s.record.Regressors, s.record.Outputs); err != nil {
+		if err := checkDims(regressors, outputs, s.record().Regressors, s.record().Outputs); err != nil {
 			return nil, fmt.Errorf("plant %d: %w", i, err)
 		}
-		records[i] = &s.record
+		records[i] = s.record()
 	}
 	return rounds.NewLocal(records), nil
 }

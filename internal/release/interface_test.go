@@ -27,9 +27,7 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 // One that is not listed is a helper, which imports none of them.
 var layers = [][]string{
 	{"internal/regressor", "lyapunov"}, {"internal/law", "internal/predictor", "internal/screen", "riccati"},
-	{"internal/innovations", "internal/rounds", "control"}, {"internal/multistep", "internal/evidence", "repr"},
 	{"datasets", "fleet/internal/traits"},
-	{"internal/remote", "fleet/internal/lagged", "fleet/internal/hidden"}, {"fleet/internal/diagnose", "fleet/internal/expert"},
 	{"fleet/internal/horizon"},
 	{"fleet/internal/estimate", "fleet/internal/design"},
 	{"fleet"},

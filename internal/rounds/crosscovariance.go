@@ -37,7 +37,7 @@ type DelayedCorrelation struct {
 type DriveMotion struct {
 	// Fresh is the share of its standard deviation that its own past does not predict, or 1 if that is unknown.
 	Fresh float64
-	// Feedback is the largest correlation of that part with a residual of the step before.
+	// Feedback is the largest correlation of that part with a residual of the step before, or 0 if that may be chance.
 	Feedback float64
 }
 
@@ -56,7 +56,7 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, white
 	m, outputs := drives[0].Cols, residuals[0].Cols
 	innovations, motions := innovationsOf(drives)
 	sums := CrossCovariance{linalg.New(outputs, (longestDelay+1)*m), make([]float64, longestDelay+1)}
-	feedback := linalg.New(outputs, m)
+	feedback, squares := linalg.New(outputs, m), linalg.New(outputs, m)
 	room := linalg.TakeRoom()
 	defer room.Release()
 	empty := room.Mark()
@@ -66,7 +66,9 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, white
 		if rows < 1 {
 			continue
 		}
-		feedback.AddTMul(1, white.RowRange(inputOrder-1, white.Rows-1), innovations[s])
+		before := white.RowRange(inputOrder-1, white.Rows-1)
+		feedback.AddTMul(1, before, innovations[s])
+		squares.AddTMul(1, squared(room.Clone(before)), squared(room.Clone(innovations[s])))
 		// With time reversed, each row of the Hankel matrix starts one step along the same numbers.
 		steps := min(longestDelay+1, rows)
 		reversed, padded := room.Unset(rows, outputs), room.New(rows+steps, m)
@@ -80,10 +82,23 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, white
 			sums.Counts[step] += float64(rows - step)
 		}
 	}
-	for i := range motions {
-		motions[i].Feedback = feedback.ColRange(i, i+1).MaxAbs() / max(sums.Counts[0], 1)
+	for at, sum := range feedback.Data {
+		// One large error beside one step makes a correlation too, but not one that its own terms' scatter confirms.
+		if motion := &motions[at%m]; sum*sum > chanceOnceInAThousand*squares.Data[at] {
+			motion.Feedback = max(motion.Feedback, math.Abs(sum)/max(sums.Counts[0], 1))
+		}
 	}
 	return sums, motions
+}
+
+// chanceOnceInAThousand is the χ² with one degree of freedom that chance passes so seldom.
+const chanceOnceInAThousand = 10.83
+
+func squared(m linalg.Matrix) linalg.Matrix {
+	for i := range m.Rows {
+		floats.Mul(m.Row(i), m.Row(i))
+	}
+	return m
 }
 
 // innovationsOf returns what each drive's own past does not predict, with unit variance, for all but the first rows of each stretch.

@@ -3,6 +3,7 @@ package sites
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,8 +14,11 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/cli"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -109,4 +113,28 @@ func (c *caller) traffic() string {
 	return fmt.Sprintf("The sites answered %s, with on average %s out and %s back.",
 		words.Count(int(calls), "question"), words.Count(int(c.sent.Load()/calls), "byte"),
 		words.Count(int(c.received.Load()/calls), "byte"))
+}
+
+// fit runs a job on the logs that its sites have now.
+func (c *caller) fit(ctx context.Context, job cli.Job) (*fleet.Model, error) {
+	logs, err := json.Marshal(job.Logs)
+	if err != nil {
+		return nil, err
+	}
+	sites := make([]fleet.Site, len(job.Sites))
+	asking, first := errgroup.WithContext(ctx)
+	for i, name := range job.Sites {
+		asking.Go(func() error {
+			found, err := c.ask(first, name, question{Logs: string(logs), Attempt: c.attempt})
+			sites[i] = fleet.Site{Name: name, Ask: func(ctx context.Context, message []byte) ([]byte, error) {
+				a, err := c.ask(ctx, name, question{Logs: string(logs), Fingerprint: found.Fingerprint, Message: message})
+				return a.Reply, err
+			}}
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	return fleet.FitSites(ctx, sites, job.Settings)
 }

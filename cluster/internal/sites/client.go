@@ -91,7 +91,7 @@ func (l *learner) learn(ctx context.Context) error {
 		connection: l.connection, queue: l.queue, run: info.WorkflowExecution.RunID, attempt: int(info.Attempt), wait: l.job.Wait, server: &l.server,
 	}
 	var err error
-	l.model, err = fleet.FitRemote(ctx, (&surveyor{caller: c, job: l.job}).survey, l.job.Settings)
+	l.model, err = c.fit(ctx, l.job)
 	l.traffic = c.traffic()
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errUnreachable) {
 		return refusal(err)

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"sync"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
-
-	"github.com/kindred/kindred/internal/errand"
 )
 
 type site struct {
@@ -72,34 +69,10 @@ func (s *site) answer(ctx context.Context, wire []byte) ([]byte, error) {
 }
 
 func (s *site) reply(ctx context.Context, q question) (a answer, err error) {
-	held, err := s.hold(ctx, q)
-	if err != nil {
-		return a, err
-	}
-	count := held.census.Plants
-	unknown := func(among []int) bool {
-		return slices.ContainsFunc(among, func(i int) bool { return i < 0 || i >= count })
-	}
-	switch {
-	case q.Fingerprint != "" && q.Fingerprint != held.census.Fingerprint:
-		return a, errors.New("its logs changed during the fit, or its workers do not see the same ones")
-	case q.First < 0, slices.ContainsFunc(q.Errands, func(e errand.Errand) bool { return unknown([]int{e.Plant}) }),
-		q.Round != nil && unknown(q.Round.Among),
-		q.Check != nil && (unknown(q.Check.Among) || len(q.Check.Fits) != len(q.Check.Among)):
-		return a, errors.New("it was asked of a plant that it does not have")
-	case q.Round != nil:
-		a.Round, err = held.plants.Ask(ctx, *q.Round)
-	case q.Check != nil:
-		a.Findings, err = held.plants.Check(ctx, *q.Check)
-	case q.Errands != nil:
-		a.Replies, err = held.courier(ctx, q.Errands)
-	default:
-		a.Census = held.census
-		a.Census.Names, a.Census.Runs = page(a.Census.Names, q.First), page(a.Census.Runs, q.First)
+	if q.Message == nil {
+		_, a.Fingerprint, err = s.open(q.Logs)
+	} else {
+		a.Reply, err = s.hold(q).Answer(ctx, q.Message)
 	}
 	return a, err
-}
-
-func page[Entry any](all []Entry, first int) []Entry {
-	return all[min(first, len(all)):min(first+entriesPerPage, len(all))]
 }

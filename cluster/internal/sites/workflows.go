@@ -27,6 +27,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -94,7 +95,7 @@ func askWorkflow(ctx workflow.Context, site string, wait time.Duration, question
 var errNoWorker = errors.New("it has had no worker")
 
 // causes are the faults that a client tells apart, by the type of their refusal.
-var causes = map[string]error{noWorker: errNoWorker, tooLarge: errTooLarge, badInput: errors.New("bad input")}
+var causes = map[string]error{noWorker: errNoWorker, tooLarge: fleet.ErrTooLarge, badInput: errors.New("bad input")}
 
 // refusal is an error that trying again would not mend.
 func refusal(err error) error {

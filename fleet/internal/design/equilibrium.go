@@ -61,7 +61,7 @@ func (p Plant) equilibrium(setpoint map[string]float64) (point []float64, held [
 	if err != nil {
 		return nil, nil, err
 	}
-	change, constant := p.balance()
+	change, constant := p.Fit.Balance()
 	drift := linalg.Shaped(n, 1, change.MulVec(point)).Add(1, linalg.Shaped(n, 1, constant)).ScaleRows(linalg.Reciprocals(spreads))
 	change = change.ScaleBoth(linalg.Reciprocals(spreads), spreads).ColRange(0, free)
 	nearest, along := linalg.LeastNorm(change, drift.Clone().Scale(-1), singular)
@@ -102,7 +102,7 @@ func (p Plant) freeColumns(moving []int) []int {
 }
 
 func (p Plant) standardBalance(columns []int) linalg.Matrix {
-	rows, _ := p.balance()
+	rows, _ := p.Fit.Balance()
 	return rows.ScaleBoth(linalg.Reciprocals(p.Spreads), p.Spreads).Pick(linalg.Indices(rows.Rows), columns)
 }
 

@@ -106,7 +106,7 @@ func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int)
 	if controlled == nil {
 		controlled = p.holdable(nil)
 	}
-	l := p.blankLaw(point, controlled, p.dynamics().known)
+	l := p.blankLaw(point, controlled, p.Fit.StateSpace().Known)
 	l.K = k
 	p.complete(l, 0, linalg.Indices(l.Inputs))
 	l.Feed.ColRange(0, l.Disturbances).Zero()

@@ -2,14 +2,14 @@ package design
 
 import (
 	"fmt"
-	"math"
 	"math/cmplx"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/loop"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -44,31 +44,18 @@ func Controller(l *law.Law, dt float64) control.System {
 	}
 }
 
-// inputSensitivity returns the response of a plant's inputs to a signal added to them, per sample.
-// Its state is the plant's, and then the controller's.
-func inputSensitivity(plant, controller control.System) (control.System, error) {
-	plant.Dt, controller.Dt = 0, 0
-	loop, err := control.Sensitivities(plant, controller)
-	return loop.InputSensitivity, err
-}
-
-func withoutCopies(s control.System) control.System {
-	a, b, c := linalg.WithoutCopies(linalg.From(s.A), linalg.From(s.B), linalg.From(s.C))
-	return control.System{A: a.Dense(), B: b.Dense(), C: c.Dense(), D: s.D, Dt: s.Dt}
-}
-
 // Tracking returns the closed loop from the setpoints to their columns, and then to the inputs.
 func (p Plant) Tracking(l *law.Law) (control.System, error) {
 	// The setpoints pass through the plant, as inputs that it gives straight out. The controller's K(z) sets none of them.
-	s, count := p.dynamics(), len(l.Controlled)
+	s, count := p.Fit.StateSpace(), len(l.Controlled)
 	whole, n := linear(l)
 	passed := l.Inputs + count
-	s.b, s.c = linalg.Beside(s.b, linalg.New(s.a.Rows, count)), linalg.Stacked(s.c, linalg.New(passed, s.a.Rows))
-	s.d = linalg.Stacked(linalg.Beside(s.d, linalg.New(l.States, count)), linalg.Identity(passed))
+	s.B, s.C = linalg.Beside(s.B, linalg.New(s.A.Rows, count)), linalg.Stacked(s.C, linalg.New(passed, s.A.Rows))
+	s.D = linalg.Stacked(linalg.Beside(s.D, linalg.New(l.States, count)), linalg.Identity(passed))
 	whole.RowRange(n, whole.Rows).Scale(-1)
 	whole = linalg.Beside(whole.ColRange(0, n+l.States), linalg.New(whole.Rows, l.Inputs), whole.ColRange(n+l.States, whole.Cols))
 	whole = linalg.Stacked(whole, linalg.New(count, whole.Cols))
-	closed, err := control.Feedback(s.system(p.Dt), control.System{
+	closed, err := control.Feedback(s.System(p.Dt), control.System{
 		A: whole.Block(0, 0, n, n).Dense(), B: whole.Block(0, n, n, whole.Cols-n).Dense(),
 		C: whole.Block(n, 0, passed, n).Dense(), D: whole.Block(n, n, passed, whole.Cols-n).Dense(),
 	})
@@ -77,39 +64,20 @@ func (p Plant) Tracking(l *law.Law) (control.System, error) {
 	}
 	shown := slices.Concat(l.Controlled, linalg.Indices(l.States + l.Inputs)[l.States:])
 	closed, err = closed.Channels(shown, linalg.Indices(passed)[l.Inputs:])
-	return withoutCopies(closed), err
-}
-
-// anglesFor returns angles, in radians a sample, that are close enough to follow a system with these poles.
-func anglesFor(poles []control.Pole) []float64 {
-	const perDecade, belowSlowest, lowest, sharp = 80, 0.03, 1e-8, 0.1
-	from := 1.0
-	var angles []float64
-	for _, pole := range poles {
-		from = min(from, cmplx.Abs(pole.Z-1))
-		if angle, width := cmplx.Phase(pole.Z), math.Abs(1-cmplx.Abs(pole.Z)); angle > 0 && width < sharp*angle {
-			for _, away := range []float64{-2, -1, -0.4, 0.02, 0.4, 1, 2} {
-				angles = append(angles, min(angle+away*width, math.Pi))
-			}
-		}
-	}
-	from = max(belowSlowest*from, lowest)
-	angles = append(angles, floats.LogSpan(make([]float64, int(perDecade*math.Log10(math.Pi/from))), from, math.Pi)...)
-	slices.Sort(angles)
-	return slices.Compact(angles)
+	return loop.WithoutCopies(closed), err
 }
 
 // sensitivities returns the poles of a closed loop per sample, and the peak of |1/(1 + L)| at each input.
 func (p Plant) sensitivities(controller control.System) (poles []control.Pole, peaks []float64, _ error) {
-	s, err := inputSensitivity(p.dynamics().system(0), controller)
+	s, err := loop.InputSensitivity(p.Fit.StateSpace().System(0), controller)
 	if err != nil {
 		return nil, nil, err
 	}
-	s = withoutCopies(s)
+	s = loop.WithoutCopies(s)
 	if poles, err = s.Poles(); err != nil {
 		return nil, nil, err
 	}
-	responses, err := s.FrequencyResponse(anglesFor(poles))
+	responses, err := s.FrequencyResponse(loop.Angles(poles))
 	peaks = make([]float64, len(p.Layout.Inputs))
 	for _, response := range responses {
 		for i := range peaks {
@@ -125,12 +93,14 @@ type Regulator struct {
 	// Q and R are empty for a PID, and Tuning is nil for any other.
 	Q, R   linalg.Matrix
 	Tuning *Tuning
-	Poles  []control.Pole
+	// Gentler is the share of its integral gain that a PID gave up, to be vouched for.
+	Gentler float64
+	Poles   []control.Pole
 	// Margins and Sensitivities have an entry per input, and Steps one per setpoint.
 	Margins       []control.Margin
 	Sensitivities []float64
 	Steps         []Step
-	Verdict
+	structure.Verdict
 }
 
 // Step is how a column follows a unit step of its setpoint.
@@ -155,7 +125,7 @@ func (p Plant) Measure(g *Regulator) error {
 	controller := Controller(g.Law, p.Dt)
 	var workers errgroup.Group
 	workers.Go(func() (err error) {
-		g.Margins, err = control.Margins(p.dynamics().system(p.Dt), controller)
+		g.Margins, err = control.Margins(p.Fit.StateSpace().System(p.Dt), controller)
 		return err
 	})
 	workers.Go(func() error {

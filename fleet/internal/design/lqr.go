@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/loop"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/argument"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
@@ -28,7 +30,7 @@ func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int)
 	if err := p.checkHoldable(integral, linalg.Indices(inputs)); err != nil {
 		return nil, err
 	}
-	d := regulation{Plant: p, dynamics: p.dynamics(), q: g.Q.Clone(), r: g.R, controlled: integral, loads: []float64{0, 0.03, 0.3, 3}}
+	d := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q.Clone(), r: g.R, controlled: integral, loads: []float64{0, 0.03, 0.3, 3}}
 	if integral != nil {
 		// Integral action is for loads, which the fit's own observer may hardly notice.
 		d.loads = []float64{0.3, 1, 3}
@@ -55,7 +57,7 @@ func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int)
 		g.Law, err = d.withIntegrals(d.stiffened(optimal))
 	case integral != nil:
 		g.Law, err = d.withIntegrals(optimal)
-	case d.hidden > 0:
+	case d.Hidden > 0:
 		g.Law, _ = d.bestObserved(optimal)
 	default:
 		g.Law, g.Poles = p.Plain(linalg.From(optimal.K), nil, d.point, d.controlled), optimal.Poles
@@ -76,7 +78,7 @@ func weight(read *argument.Reader, name string, given mat.Matrix, spreads []floa
 // regulation is a design in the making.
 type regulation struct {
 	Plant
-	dynamics
+	structure.StateSpace
 	q, r       linalg.Matrix
 	point      []float64
 	controlled []int
@@ -93,15 +95,15 @@ type optimum struct {
 
 // optimal weighs each controlled column's sum over the samples as the column itself times the square of a rate. Nil gives no integrals.
 func (d regulation) optimal(rates []float64) (optimum, error) {
-	size, held := d.a.Rows, d.controlled[:len(rates)]
-	a, b := linalg.BlockDiagonal(d.a, linalg.Identity(len(held))), linalg.Stacked(d.b, d.d.Pick(held, linalg.Indices(d.b.Cols)))
-	a.Block(size, 0, len(held), size).Copy(d.c.Pick(held, linalg.Indices(size)))
-	q, s := linalg.BlockDiagonal(linalg.Congruence(d.c, d.q), linalg.New(len(held), len(held))), linalg.New(a.Rows, b.Cols)
-	s.RowRange(0, size).AddTMul(1, d.c, linalg.Mul(d.q, d.d))
+	size, held := d.A.Rows, d.controlled[:len(rates)]
+	a, b := linalg.BlockDiagonal(d.A, linalg.Identity(len(held))), linalg.Stacked(d.B, d.D.Pick(held, linalg.Indices(d.B.Cols)))
+	a.Block(size, 0, len(held), size).Copy(d.C.Pick(held, linalg.Indices(size)))
+	q, s := linalg.BlockDiagonal(linalg.Congruence(d.C, d.q), linalg.New(len(held), len(held))), linalg.New(a.Rows, b.Cols)
+	s.RowRange(0, size).AddTMul(1, d.C, linalg.Mul(d.q, d.D))
 	for i, column := range held {
 		q.Set(size+i, size+i, rates[i]*rates[i]*d.q.At(column, column))
 	}
-	cost := control.Cost{Q: q.Sym(), R: linalg.Congruence(d.d, d.q).Add(1, d.r).Sym(), S: s.Dense()}
+	cost := control.Cost{Q: q.Sym(), R: linalg.Congruence(d.D, d.q).Add(1, d.r).Sym(), S: s.Dense()}
 	regulator, err := control.LQR(control.System{A: a.Dense(), B: b.Dense(), Dt: d.Dt}, cost)
 	if err != nil {
 		return optimum{}, fmt.Errorf("plant %q: %w", d.Name, err)
@@ -111,8 +113,8 @@ func (d regulation) optimal(rates []float64) (optimum, error) {
 
 // lawOf returns the regulator with an observer of some gain.
 func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
-	l, integrals := d.blankLaw(d.point, d.controlled, d.known), o.b.Rows-d.a.Rows
-	for i := range d.hidden {
+	l, integrals := d.blankLaw(d.point, d.controlled, d.Known), o.b.Rows-d.A.Rows
+	for i := range d.Hidden {
 		l.Own = append(l.Own, fmt.Sprint("estimate of x", i+1))
 	}
 	for _, column := range d.controlled[:integrals] {
@@ -122,18 +124,18 @@ func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
 	signals := linalg.Identity(l.Signals())
 	y, u, disturbances := signals.RowRange(0, l.States), signals.RowRange(l.FirstInput(), l.FirstDisturbance()),
 		signals.RowRange(l.FirstDisturbance(), l.FirstSetpoint())
-	sums := signals.RowRange(l.FirstOwn()+d.hidden, l.FirstInput())
-	state := linalg.Stacked(signals.RowRange(l.FirstOwn(), l.FirstOwn()+d.hidden), signals.RowRange(l.FirstOwn()-len(d.known), l.FirstOwn()))
-	innovation := y.Clone().AddMul(-1, d.c, state).AddMul(-1, d.d, u).AddMul(-1, d.dd, disturbances)
-	estimate := linalg.Mul(d.a.RowRange(0, d.hidden), state).AddMul(1, d.b.RowRange(0, d.hidden), u).
-		AddMul(1, d.bd.RowRange(0, d.hidden), disturbances).AddMul(1, observer, innovation)
+	sums := signals.RowRange(l.FirstOwn()+d.Hidden, l.FirstInput())
+	state := linalg.Stacked(signals.RowRange(l.FirstOwn(), l.FirstOwn()+d.Hidden), signals.RowRange(l.FirstOwn()-len(d.Known), l.FirstOwn()))
+	innovation := y.Clone().AddMul(-1, d.C, state).AddMul(-1, d.D, u).AddMul(-1, d.Dd, disturbances)
+	estimate := linalg.Mul(d.A.RowRange(0, d.Hidden), state).AddMul(1, d.B.RowRange(0, d.Hidden), u).
+		AddMul(1, d.Bd.RowRange(0, d.Hidden), disturbances).AddMul(1, observer, innovation)
 	integrated := linalg.Identity(l.States).Pick(d.controlled[:integrals], linalg.Indices(l.States))
 	errors := linalg.Mul(integrated, y).Add(-1, signals.RowRange(l.FirstSetpoint(), l.FirstSetpoint()+integrals))
 	l.Next = linalg.Stacked(estimate, errors.Add(1, sums))
 	gain := linalg.Mul(linalg.From(o.K), linalg.Stacked(state, sums))
 	// The latest innovation is worth acting on at once, unless it depends on that very action.
-	if d.hidden > 0 && d.d.MaxAbs() == 0 {
-		x, revealed := linalg.From(o.X), linalg.Stacked(observer, linalg.New(len(d.known), l.States), integrated)
+	if d.Hidden > 0 && d.D.MaxAbs() == 0 {
+		x, revealed := linalg.From(o.X), linalg.Stacked(observer, linalg.New(len(d.Known), l.States), integrated)
 		if direct, ok := linalg.Solve(linalg.Congruence(o.b, x).Add(1, d.r), linalg.TMul(o.b, linalg.Mul(x, revealed))); ok {
 			gain.AddMul(1, direct, innovation)
 		}
@@ -147,7 +149,7 @@ func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
 func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 	const worthMoreNoise = 0.9
 	n := len(d.Layout.States)
-	for _, observer := range d.observers(d.Spreads[n:n+d.b.Cols], d.loads) {
+	for _, observer := range d.Fit.Observers(d.Spreads[n:n+d.B.Cols], d.loads) {
 		l, peak := d.lawOf(o, observer), math.Inf(1)
 		if _, peaks, err := d.sensitivities(Controller(l, 0)); err == nil {
 			peak = slices.Max(peaks)
@@ -165,7 +167,7 @@ func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 // sharesOfLoad returns, for each setpoint, how much a stable loop takes up of a steady load on the inputs that hold it.
 func (d regulation) sharesOfLoad(l *law.Law) []float64 {
 	shares := slices.Repeat([]float64{1}, len(l.Controlled))
-	s, _ := inputSensitivity(d.system(0), Controller(l, 0))
+	s, _ := loop.InputSensitivity(d.System(0), Controller(l, 0))
 	left, err := s.DCGain()
 	for i := 0; i < len(shares) && err == nil; i++ {
 		perSpread := linalg.Reciprocals(d.Spreads[l.States:][:l.Inputs])

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/loop"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
@@ -39,9 +40,11 @@ func (t Tuning) response(back complex128) complex128 {
 	return 1 + complex(1/t.Integral, 0)/difference + complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
 }
 
-// PID tunes one loop for the least error after a load. The peaks of the sensitivity and
-// of its complement stay under the limit, the first even with the response a standard error off. Other inputs stay where they are.
+// PID tunes one loop for the least error after a load. The peaks of the sensitivity and of its complement stay under the limit,
+// the first even with the response a standard error off. Where the model is too unsure to vouch for that loop, the limit
+// is lowered until it can. Other inputs stay where they are.
 func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint map[string]float64) (*Regulator, error) {
+	const gentler, tries = 0.8, 12
 	if err := p.checkHoldable([]int{output}, []int{input}); err != nil {
 		return nil, err
 	}
@@ -57,13 +60,22 @@ func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint m
 	if err := t.measure(); err != nil {
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
-	best, found := t.search()
+	stiffest, found := t.search()
 	if !found {
 		return nil, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %q stable with a peak sensitivity under %g; "+
 			"raise [PIDSettings.MaxSensitivity], or use [LQRSettings.Integral]",
 			form, p.Layout.States[output], p.Layout.Inputs[input], p.Name, limit)
 	}
-	g := &Regulator{Law: t.lawOf(best), Tuning: &best}
+	best := stiffest
+	for try, tuning := 0, stiffest; try < tries && found && p.Doubts == nil; try++ {
+		if p.Judge(Controller(t.bareLaw(tuning), p.Dt)).Doubts == nil {
+			best = tuning
+			break
+		}
+		t.limit = 1 + gentler*(t.limit-1)
+		tuning, found = t.search()
+	}
+	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: 1 - best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral)}
 	fixed := linalg.New(g.Inputs, 1)
 	fixed.Set(input, 0, best.Gain/best.Integral)
 	g.Feed.Set(input, g.Disturbances, best.Gain)
@@ -85,17 +97,21 @@ type tuner struct {
 func (t *tuner) measure() error {
 	// A pole at 1 must not fall among the angles. An error past largestError of the response no longer holds to first order.
 	const lowest, largestError = 1e-7, 0.5
-	t.system = t.dynamics().system(0)
+	t.system = t.Fit.StateSpace().System(0)
 	poles, err := t.system.Poles()
 	if err != nil {
 		return err
 	}
-	t.angles = anglesFor(append(poles, control.Pole{Z: 1 - lowest}))
-	t.gains, t.deviations, err = t.response(t.output, t.input, t.angles)
+	t.angles = loop.Angles(append(poles, control.Pole{Z: 1 - lowest}))
+	responses, err := t.Fit.Response(t.input, t.angles)
+	if err != nil {
+		return err
+	}
+	t.gains, t.deviations = responses[t.output].Gains, responses[t.output].Deviations
 	for k, gain := range t.gains {
 		t.deviations[k], t.backs = min(t.deviations[k], largestError*cmplx.Abs(gain)), append(t.backs, cmplx.Rect(1, -t.angles[k]))
 	}
-	return err
+	return nil
 }
 
 // search tries integral times over six decades, and then ever closer ones about the best.

@@ -7,18 +7,17 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 )
 
-// Linearized returns the plant without its terms, about the equilibrium that meets a setpoint. That is found by Newton's method
+// Linearized returns the linear plant about the equilibrium that meets a setpoint. That is found by Newton's method
 // from the logs' mean, and is its Near. After an error the plant is linearised at that mean.
 func (p Plant) Linearized(setpoint map[string]float64) (Plant, error) {
 	const mostSteps, settled = 100, 1e-9
-	whole, isLagged := p.Fit.(Lagged)
-	if !isLagged || !whole.Layout.HasTerms() {
+	if tangent, _ := p.Fit.Tangent(p.Mean, nil); tangent == nil {
 		return p, nil
 	}
 	at := func(point []float64) Plant {
 		own := p
-		tangent, jumps := whole.Tangent(p.Layout.Steady().MulVec(point), p.Spreads)
-		own.Fit, own.Layout, own.Near, own.jumps = Lagged{tangent, whole.Unmodelled}, tangent.Layout, point, jumps
+		own.Fit, own.jumps = p.Fit.Tangent(point, p.Spreads)
+		own.Layout, own.Near = p.Layout.Linear(), point
 		return own
 	}
 	point, _, err := p.aim(setpoint)

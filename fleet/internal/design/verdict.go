@@ -7,33 +7,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
 // farFromLogs is the distance, in standard deviations, past which the logs say nothing of an operating point.
 const farFromLogs = 10
 
-// Verdict is whether a controller can be vouched for, which it is if there are no doubts.
-type Verdict struct {
-	// Stability is the probability that the loop is stable, or nil where that would mean nothing.
-	Stability *float64
-	Doubts    []string
-}
-
 // Judge gives the verdict on any controller u = −K(z) y, from the plant's measured columns to its inputs.
-func (p Plant) Judge(controller control.System) Verdict {
+func (p Plant) Judge(controller control.System) structure.Verdict {
 	if p.Doubts != nil {
-		return Verdict{Doubts: p.Doubts}
+		return structure.Verdict{Doubts: p.Doubts}
 	}
-	return p.judge(p, controller)
-}
-
-// frequency words an angle in radians a sample.
-func (p Plant) frequency(angle float64) string {
-	if p.Dt > 0 {
-		return fmt.Sprintf("%.3g Hz", angle/(2*math.Pi*p.Dt))
+	verdict := p.Fit.Judge(controller, p.Dt)
+	for i, doubt := range verdict.Doubts {
+		verdict.Doubts[i] = p.Name + ": " + doubt
 	}
-	return fmt.Sprintf("%.3g cycles a sample", angle/(2*math.Pi))
+	return verdict
 }
 
 // extrapolation doubts an operating point of which the logs say nothing.

@@ -34,12 +34,12 @@ func WhitenessOf(c rounds.Correlation) Whiteness {
 func coloured(e *Evidence) string {
 	const meaning = "the residuals are not white, so the model misses some memory, and "
 	switch own, fleet := WhitenessOf(e.Autocorrelation), e.Fleet.Whiteness; {
-	case fleet.White && own.White, e.Ahead.Leads > 1, e.Ahead.Leads == 1 && e.Hidden.Parameters == 0:
+	case fleet.White && own.White, e.OnRows.Leads > 1, e.OnRows.Regression, e.allowsForFlaws():
 		return ""
 	case fleet.Limit == 0 || own.Limit == 0:
 		return "the summaries keep no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
 			"summarise without [SummarySettings.NoExcerpts] to have them"
-	case e.Hidden.Parameters > 0:
+	case e.OnRows.Order > 0:
 		return meaning + "neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
 			"an input may be missing, or it may need a higher [Settings.Order]"
 	case e.Layout.Imitation:

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
@@ -32,7 +32,7 @@ func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
 
 // FaintDelayOf finds the delay of a slow plant, whose response is spread too thinly for [DelayOf]. The residuals must still follow the
 // drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out is put back.
-func FaintDelayOf(fit lagged.Fit, unmodelled *lagged.Unmodelled, c rounds.DelayedCorrelation) *Delay {
+func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c rounds.DelayedCorrelation) *Delay {
 	const leastStandardErrors = 5
 	if c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
 		return nil
@@ -57,11 +57,11 @@ func FaintDelayOf(fit lagged.Fit, unmodelled *lagged.Unmodelled, c rounds.Delaye
 func delayed(e *Evidence) string {
 	delay := cmp.Or(e.Fleet.Delay, DelayOf(e.Layout, e.Delay))
 	// A physical model under sensor noise leaves every kind of memory, and is doubted as coloured.
-	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) {
+	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) || e.allowsForFlaws() && (!e.Newcomer || e.Fleet.Delay == nil) {
 		return ""
 	}
 	remedy := fmt.Sprintf("fit with [Settings.Lags] %d or more", delay.Steps+1)
-	if e.Hidden.Parameters > 0 {
+	if e.OnRows.Order > 0 {
 		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; the plant may be nonlinear, "+
 			"or need other [Settings.Delays] or a higher [Settings.Order]", delay.Input, words.Count(delay.Steps, "sample"))
 	} else if e.Newcomer {

@@ -5,9 +5,12 @@
 package diagnose
 
 import (
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
@@ -98,8 +101,7 @@ type Evidence struct {
 	Screened []screen.Run
 	Repeats  []Repeat
 	Stream   Stream
-	Ahead    Ahead
-	Hidden   Hidden
+	OnRows   OnRows
 
 	found Warnings
 }
@@ -111,6 +113,35 @@ type Fleet struct {
 	Unexcited []string
 	// Delay is nil unless the residuals follow an input's past.
 	Delay *Delay
+	// IsWhiteAtOneStep says, of a regression that was fitted on rows, that the plants' own one-step fits leave white residuals.
+	IsWhiteAtOneStep bool
+}
+
+// OnRows is what is known of a fit on rows. It is zero for one from moments.
+type OnRows struct {
+	structure.Facts
+	// Leads is the length of its windows.
+	Leads int
+	// Excess is the RMS error of plants that were left out, over what their error bars allowed.
+	Excess float64
+	// Disagreement is the most standard errors by which a regression's coefficient differs from the one-step fit's.
+	Disagreement float64
+	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does.
+	Effects []float64
+	// Flaw is that of [structure.Plant].
+	Flaw      float64
+	Unsettled bool
+}
+
+// allowsForFlaws reports whether the fit's uncertainty has been widened by what its residuals show, which is then no doubt.
+// Under feedback, noise that the model misses biases it by an amount that nothing shows.
+func (e *Evidence) allowsForFlaws() bool {
+	// Past this share of the response, a flaw is no longer small enough to be carried to first order.
+	const largestFlaw = 1.0 / structure.LeastEffect
+	if os.Getenv("KDEBUG") != "" {
+		fmt.Fprintln(os.Stderr, "flaw", e.OnRows.Flaw, e.Motions)
+	}
+	return e.OnRows.Leads > 0 && !e.OnRows.Regression && e.OnRows.Flaw < largestFlaw && !Answers(e.Motions, e.Autocorrelation)
 }
 
 // Warnings runs every test.

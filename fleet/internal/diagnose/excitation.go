@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/words"
@@ -59,12 +60,21 @@ func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covaria
 	return all
 }
 
-// MostlyUnexcited returns the inputs that move on their own in no more than half of the plants.
+// tells reports whether the plant's own rows tell what an input does. That is read from the covariance of its fit. For a
+// one-step regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
+func (e *Evidence) tells(input int) bool {
+	if e.OnRows.Leads > 0 {
+		return e.OnRows.Effects[input] >= structure.LeastEffect
+	}
+	return e.Excitations[input].Sufficient()
+}
+
+// MostlyUnexcited returns the inputs whose effect no more than half of the plants' rows tell.
 func MostlyUnexcited(plants []Evidence) (unexcited []string) {
 	for i, input := range plants[0].Excitations {
 		lacking := 0
 		for _, plant := range plants {
-			if !plant.Excitations[i].Sufficient() {
+			if !plant.tells(i) {
 				lacking++
 			}
 		}
@@ -81,7 +91,7 @@ func lackingExcitation(e *Evidence) (unknown, borrowed []string, why lack) {
 	for i, input := range e.Excitations {
 		fleetKnows := !slices.Contains(e.Fleet.Unexcited, input.Input)
 		switch {
-		case input.Sufficient() && (fleetKnows || !input.Partial):
+		case e.tells(i) && (fleetKnows || !input.Partial || e.OnRows.Leads > 0):
 			continue
 		case e.Newcomer && fleetKnows && !e.found.Has(Alone):
 			borrowed = append(borrowed, input.Input)
@@ -106,6 +116,9 @@ func lackOf(e *Evidence, input int) lack {
 	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the residuals.
 	const smoothShare, feedbackCorrelation = 0.1, 0.4
 	if e.Excitations[input].Spread > 0 {
+		if e.OnRows.Leads > 0 && e.Excitations[input].Sufficient() && (e.Motions == nil || e.Motions[input].Feedback < feedbackCorrelation) {
+			return lack{"moves too little for its effect to stand out from the noise", "log larger or longer steps of it"}
+		}
 		if e.Motions != nil && e.Motions[input].Fresh < smoothShare && e.Motions[input].Feedback < feedbackCorrelation {
 			return lack{"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither}
 		}

@@ -15,19 +15,19 @@ const Feedback Code = "feedback"
 const mostDisagreement = 8
 
 func feedback(e *Evidence) string {
-	if e.Ahead.Leads <= 1 {
+	if e.OnRows.Leads <= 1 {
 		return ""
 	}
-	disagrees := e.Fleet.Whiteness.White && e.Ahead.Disagreement > mostDisagreement
+	disagrees := e.Fleet.IsWhiteAtOneStep && e.OnRows.Disagreement > mostDisagreement
 	answers := Answers(e.Motions, e.Autocorrelation)
 	if !disagrees && !answers {
 		return ""
 	}
 	remedy := "fit without [Settings.Horizon]"
-	if e.Hidden.Parameters > 0 {
+	if e.OnRows.Order > 0 {
 		remedy = "fit with [Settings.Horizon] 1"
 	}
-	if !answers && e.Hidden.Parameters == 0 {
+	if !answers && e.OnRows.Order == 0 {
 		return "this fit is far from a one-step fit whose residuals are white; feedback would bias this one, and noisy sensors the other, " +
 			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, without [Settings.Horizon]"
 	}

@@ -17,7 +17,7 @@ func fewRows(e *Evidence) string {
 	own := WhitenessOf(e.Autocorrelation)
 	limit, tooFew := min(own.Limit, e.Fleet.Whiteness.Limit), false
 	if e.Estimate.Alone {
-		limit, tooFew = own.Limit, e.Samples < max(e.Layout.Width()+1, e.Hidden.Parameters/len(e.Layout.Outputs()))+fewestSpare
+		limit, tooFew = own.Limit, e.Samples < max(e.Layout.Width()+1, len(e.OnRows.Centre)/len(e.Layout.Outputs()))+fewestSpare
 	}
 	isExact := own.Correlation < exactCorrelation && e.Samples > e.Layout.Width()+2
 	if e.Stream.Continues || isExact || limit <= blindLimit && !tooFew {

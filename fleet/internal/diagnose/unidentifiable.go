@@ -6,7 +6,7 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Unidentifiable is for an input that does not move on its own, by the threshold of [Excitation.Sufficient].
+// Unidentifiable is for an input whose effect the covariance of the plant's own fit leaves unknown.
 const Unidentifiable Code = "unidentifiable"
 
 func unidentifiable(e *Evidence) string {

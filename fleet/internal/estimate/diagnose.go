@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/rounds"
 )
@@ -16,9 +16,8 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	if err != nil {
 		return nil, err
 	}
-	isHidden := p.ahead != nil && p.ahead[0].Hidden != nil
-	if isHidden {
-		findings = p.withHiddenResiduals(findings)
+	if p.onRows != nil {
+		findings = p.withResidualsOnRows(findings)
 	}
 	p.widenRanges(findings)
 	evidence := make([]diagnose.Evidence, len(p.plants))
@@ -31,18 +30,15 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	plants := make([]Plant, len(evidence))
 	for i, e := range evidence {
 		e.Fleet = p.fleet.Verdicts
-		fit := lagged.Of(e.Layout, e.Estimate.Affine)
+		fit := arx.Of(e.Layout, e.Estimate.Affine)
 		fit.Noise, fit.Posterior = p.noise(i), linalg.From(e.Estimate.Posterior)
-		if p.ahead != nil && !isHidden {
-			fit = p.ahead[i].Fit
-		}
 		drives := linalg.Indices(e.Layout.LinearWidth())[e.Layout.StateSize():]
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
 		}
-		if isHidden {
-			plants[i].Hidden = p.ahead[i].Hidden
+		if p.onRows != nil {
+			plants[i].OnRows = &p.onRows[i]
 		}
 	}
 	if p.stream != nil && p.stream.Earlier.Samples > 0 {
@@ -63,11 +59,7 @@ func (p *pipeline) checkResiduals(ctx context.Context) (rounds.Findings, error) 
 	if !p.estimates[0].Alone && !p.Sensors.Corrected() {
 		check.Reference = linalg.From(p.fleet.Prior.Pooled().M)
 	}
-	plants, err := p.serve(summariesOf(p.plants))
-	if err != nil {
-		return rounds.Findings{}, err
-	}
-	return plants.Check(ctx, check)
+	return p.moments().Check(ctx, check)
 }
 
 func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Evidence {
@@ -79,9 +71,12 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
 		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
 	}
-	if p.ahead != nil {
-		method := p.ahead[plant].Method
-		e.Ahead = diagnose.Ahead{Leads: method.Objective.Leads, Disagreement: p.disagreements[plant], Excess: method.Excess}
+	if p.onRows != nil {
+		own, method := p.onRows[plant], p.fleet.Methods.Methods[p.onRows[plant].Method]
+		e.OnRows = diagnose.OnRows{
+			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, Excess: method.Excess,
+			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence, Flaw: own.Plant.Flaw(),
+		}
 	}
 	if p.stream != nil {
 		e.Stream = p.stream.History
@@ -89,42 +84,38 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 	if !layout.Imitation {
 		e.Excitations = diagnose.ExcitationsOf(layout, e.Samples, e.Mean, e.Covariance)
 	}
-	if p.ahead != nil && p.ahead[plant].Hidden != nil {
-		own := p.ahead[plant]
-		e.Hidden = diagnose.Hidden{Parameters: len(own.Hidden.Theta), Unsettled: own.Unsettled}
-		e.Excitations = diagnose.ExcitationsOf(layout.WithLags(own.Leftover.Lags), own.Leftover.Samples, own.Leftover.Mean,
-			own.Leftover.Covariance)
-	}
 	return e
 }
 
-// withHiddenResiduals puts those of the filters in the place of the regressions'. A dead time is theirs to find, so no input is misaligned.
-func (p *pipeline) withHiddenResiduals(findings rounds.Findings) rounds.Findings {
-	own := rounds.Findings{Plants: findings.Plants}
-	for i, estimate := range p.ahead {
-		left, finding := estimate.Leftover, &own.Plants[i]
+// withResidualsOnRows puts those of the fits in the place of the baselines', unless the fits are regressions and were checked
+// themselves. Any other structure finds its own dead times, so none of its inputs is misaligned.
+func (p *pipeline) withResidualsOnRows(findings rounds.Findings) rounds.Findings {
+	if p.fleet.Methods.Chosen().Facts().Regression {
+		return findings
+	}
+	all := rounds.Findings{Plants: findings.Plants}
+	for i, own := range p.onRows {
+		left, finding := own.Residuals, &all.Plants[i]
 		finding.Autocorrelation, finding.Delay = left.Largest(), left.Cross.Clearest(p.Layout.Lags)
 		finding.Motions, finding.Alignment = left.Motions, rounds.Alignment{}
 		if p.isMember(i) && left.Count > 0 {
-			own.MergeSums(rounds.Findings{Autocovariance: left.Autocovariance, CrossCovariance: left.Cross})
+			all.MergeSums(rounds.Findings{Autocovariance: left.Autocovariance, CrossCovariance: left.Cross})
 		}
 	}
-	return own
+	return all
 }
 
 func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
-	if p.ahead == nil || p.ahead[0].Hidden != nil {
-		p.fleet.Verdicts.Whiteness = diagnose.WhitenessOf(findings.Autocovariance.Largest())
-	}
+
 	clearest := findings.CrossCovariance.Clearest(p.Layout.Lags)
 	p.fleet.Verdicts = diagnose.Fleet{
-		Whiteness: p.fleet.Verdicts.Whiteness,
+		Whiteness: diagnose.WhitenessOf(findings.Autocovariance.Largest()), IsWhiteAtOneStep: p.fleet.Verdicts.IsWhiteAtOneStep,
 		Unexcited: diagnose.MostlyUnexcited(evidence),
 		Delay:     diagnose.DelayOf(p.layout(), clearest),
 	}
 	if m := findings.Unmodelled.Coefficients(len(p.Layout.States)); m.Rows > 0 {
-		p.fleet.Unmodelled = &lagged.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
-		typical := lagged.Of(p.layout(), p.fleet.Prior.Pooled())
+		p.fleet.Unmodelled = &arx.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
+		typical := arx.Of(p.layout(), p.fleet.Prior.Pooled())
 		p.fleet.Verdicts.Delay = cmp.Or(p.fleet.Verdicts.Delay, diagnose.FaintDelayOf(typical, p.fleet.Unmodelled, clearest))
 	}
 }

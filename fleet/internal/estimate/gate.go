@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 )
@@ -48,7 +48,7 @@ type Gate struct {
 }
 
 // NewGate starts from the mean of z, the spreads of z and y in the fleet, and the variances of the noise.
-func NewGate(fit lagged.Fit, mean, spreads, noise []float64) Gate {
+func NewGate(fit arx.Fit, mean, spreads, noise []float64) Gate {
 	layout := fit.Layout
 	g := Gate{
 		centre:  slices.Concat(mean, floats.AddTo(make([]float64, len(noise)), fit.M.MulVec(mean), fit.Offset)),

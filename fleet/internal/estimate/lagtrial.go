@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
@@ -238,5 +238,5 @@ func (t trialPlant) runAhead(weights linalg.Matrix, layout regressor.Layout) lin
 	means := t.rows.Means()
 	offset := means[weights.Rows:]
 	floats.Sub(offset, weights.TMulVec(means[:weights.Rows]))
-	return predictor.Ahead(lagged.Fit{Layout: layout, M: weights.T(), Offset: offset}.Predictor(), windows)
+	return predictor.Ahead(arx.Fit{Layout: layout, M: weights.T(), Offset: offset}.Predictor(), windows)
 }

@@ -8,36 +8,73 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/multistep"
 	"github.com/kindred/kindred/repr"
 )
 
 // summaries returns those that the learner sees.
 func (p *pipeline) summaries() []*repr.Summary {
-	if p.corrected != nil {
+	switch {
+	case p.sites != nil:
+		return standIns(p.sites.Fleet)
+	case p.corrected != nil:
 		return p.corrected
 	}
 	return summariesOf(p.plants)
 }
 
-// learn finds what the plants share, and fits each.
+// learn finds what the plants' moments share, and fits each. A fit on rows takes only its baselines and outliers from those.
 func (p *pipeline) learn(ctx context.Context) error {
-	plants, err := p.serve(p.summaries())
-	if err != nil {
-		return p.nameShortest(err)
+	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, LeftOut: p.copies(), Progress: p.Progress}
+	if p.isOnRows() {
+		settings = repr.Settings{Structure: p.Structure, LeftOut: p.copies(), Baseline: true}
 	}
-	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, Progress: p.Progress}
 	// The learner knows matrices alone, and cannot work out the terms of a simulation.
 	if p.Layout.Kind == datasets.Identification && !p.Sensors.Corrected() && !p.layout().HasTerms() {
 		settings.OutputLags = p.Layout.Lags
 	}
-	learnt, err := repr.LearnRemote(ctx, plants, p.size(), p.copies(), settings)
+	learnt, err := repr.Learn(ctx, p.summaries(), settings)
 	if err != nil {
 		return p.nameShortest(err)
 	}
 	p.fleet.Structure, p.fleet.Phi, p.fleet.Prior, p.fleet.Validation = learnt.Structure, learnt.Phi, learnt.Prior, learnt.Validation
 	p.estimates = learnt.Plants
 	return nil
+}
+
+// learnWith reads the logs again if it is given other lags than they were read with, and learns unless it has with those.
+func (p *pipeline) learnWith(ctx context.Context, lags int) error {
+	if lags == p.Layout.Lags && p.estimates != nil {
+		return nil
+	}
+	if lags != p.Layout.Lags {
+		p.Layout.Lags, p.Dt = lags, 0
+		if err := p.gather(ctx); err != nil {
+			return err
+		}
+	}
+	return p.learn(ctx)
+}
+
+// chooseLagsAndLearn is for one step.
+func (p *pipeline) chooseLagsAndLearn(ctx context.Context) error {
+	first := p.held()
+	learnBy := func(judged []int) (err error) {
+		var lags int
+		if lags, p.fleet.LagTrials, err = first.chooseLags(ctx, judged); err != nil {
+			return err
+		}
+		return p.learnWith(ctx, lags)
+	}
+	distinct := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool { return p.screened[p.plants[plant].Name].isCopy })
+	if err := learnBy(distinct); err != nil || len(p.members()) == len(distinct) {
+		return err
+	}
+	// Outliers show only now, and must have no say in the choice either.
+	return learnBy(p.members())
+}
+
+func (p *pipeline) members() []int {
+	return slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool { return !p.isMember(plant) })
 }
 
 // fewShot fits each plant under the prior.
@@ -59,54 +96,11 @@ func (p *pipeline) nameShortest(err error) error {
 		err, shortest.Name, shortest.Runs[0].Name)
 }
 
-// firstReading is the plants as they were before any lags were chosen.
-type firstReading struct {
-	held
-	windows []*multistep.Plant
-}
-
 func pick[T any](all []T, places []int) (picked []T) {
 	for _, place := range places {
 		picked = append(picked, all[place])
 	}
 	return picked
-}
-
-// lagsForOneStep chooses them by some of the plants.
-func (p *pipeline) lagsForOneStep(ctx context.Context, first firstReading, judged []int) (lags int, err error) {
-	lags, p.fleet.LagTrials, err = first.chooseLags(ctx, judged)
-	return lags, err
-}
-
-// learnAndChoose settles the lags before it learns, and reads the logs again if they need more than they were read with.
-func (p *pipeline) learnAndChoose(ctx context.Context) error {
-	first, choose := firstReading{held: p.held()}, p.lagsForOneStep
-	if p.isForHorizon() {
-		first.windows, choose = p.windowPlants(), p.lagsForHorizon
-	}
-	learnBy := func(judged []int) error {
-		lags, err := choose(ctx, first, judged)
-		if err != nil || lags == p.Layout.Lags && p.estimates != nil {
-			return err
-		}
-		if lags != p.Layout.Lags {
-			p.Layout.Lags, p.Dt = lags, 0
-			if err := p.gather(ctx); err != nil {
-				return err
-			}
-		}
-		return p.learn(ctx)
-	}
-	distinct := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool { return p.screened[p.plants[plant].Name].isCopy })
-	if err := learnBy(distinct); err != nil {
-		return err
-	}
-	// Outliers show only now, and must have no say in the choices either.
-	members := slices.DeleteFunc(slices.Clone(distinct), func(plant int) bool { return !p.isMember(plant) })
-	if len(members) == len(distinct) {
-		return nil
-	}
-	return learnBy(members)
 }
 
 // isMember reports whether a plant has a say in what the fleet shares.

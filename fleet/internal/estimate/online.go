@@ -8,7 +8,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
@@ -63,7 +63,7 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 		Spreads: regressors}); err != nil {
 		return nil, err
 	}
-	o.gate = NewGate(lagged.Of(earlier.Fit.Layout, start.Affine), earlier.Mean, slices.Concat(regressors, outputs), o.noise)
+	o.gate = NewGate(arx.Of(earlier.Fit.Layout, start.Affine), earlier.Mean, slices.Concat(regressors, outputs), o.noise)
 	o.Watch, err = NewDriftWatch(start, outputs)
 	return o, err
 }

@@ -11,15 +11,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/expert"
-	"github.com/kindred/kindred/fleet/internal/hidden"
-	"github.com/kindred/kindred/fleet/internal/horizon"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -34,11 +32,11 @@ type Job struct {
 	Limits  actuator.Limits
 	Sensors Sensors
 	// Loops are an expert's setpoints.
-	Loops []expert.Loop
-	// Horizon is in steps, or predictor.Free. It may be 0 for one step.
+	Loops []policy.Loop
+	// Horizon is in steps, or predictor.Free. It is 0 for one step, or with Outputs for what suits both control and simulation.
 	Horizon int
-	// Hidden is nil unless a model with hidden states is to be learnt.
-	Hidden *horizon.Hidden
+	// Outputs is nil unless a model is to be learnt whose state is not logged.
+	Outputs *Outputs
 
 	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
 	Fleet      *Fleet
@@ -57,11 +55,11 @@ type Fleet struct {
 	LagTrials  []LagTrial
 	Verdicts   diagnose.Fleet
 	// Unmodelled is nil if the residuals show none.
-	Unmodelled *lagged.Unmodelled
-	// Ahead is nil unless the fit is for a horizon.
-	Ahead *horizon.Fleet
-	// Habits has an entry per action, if there are setpoints.
-	Habits []expert.Habit
+	Unmodelled *arx.Unmodelled
+	// Methods is nil unless the fit is on rows. The Prior then gives only baselines.
+	Methods *choose.Fleet
+	// Policies has an entry per action, if there are setpoints.
+	Policies []policy.Prior
 	// These are for terms. Ranges has a row of low and high for each state.
 	TermTrial *TermTrial
 	Ranges    linalg.Matrix
@@ -82,9 +80,10 @@ type Result struct {
 type Plant struct {
 	Name    string
 	Samples int
-	Fit     lagged.Fit
-	// Hidden is nil for a lagged model. Otherwise Fit is only the regression with one lag.
-	Hidden *hidden.Fit
+	// Fit is only a baseline where the fit on rows is no regression.
+	Fit arx.Fit
+	// OnRows is nil for a fit from moments.
+	OnRows *OnRows
 	Own    repr.Affine
 	// Mean is that of z, and DriveCovariance that of its inputs and disturbances.
 	Mean            []float64
@@ -99,10 +98,9 @@ type pipeline struct {
 	// screened has an entry for each plant whose runs are known.
 	screened map[string]screening
 	fleet    Fleet
-	// estimates has an entry per plant, and so have the rest in a fit for a horizon.
-	estimates     []repr.Estimate
-	ahead         []horizon.Estimate
-	disagreements []float64
+	// estimates has an entry per plant, and so has onRows unless the fit is from moments.
+	estimates []repr.Estimate
+	onRows    []OnRows
 }
 
 // Run makes a fit.
@@ -142,8 +140,10 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 		err = p.adoptTracked(ctx)
 	case p.Fleet != nil:
 		err = p.fewShot(ctx)
-	case p.ChooseLags || p.isForHorizon():
-		err = p.learnAndChoose(ctx)
+	case p.isOnRows():
+		err = p.chooseOnRows(ctx)
+	case p.ChooseLags:
+		err = p.chooseLagsAndLearn(ctx)
 	default:
 		err = p.learn(ctx)
 	}
@@ -160,11 +160,7 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 	if err := p.tryTerms(ctx); err != nil {
 		return err
 	}
-	return p.refitForHorizon(ctx)
+	return p.fitOnRows(ctx)
 }
 
-func (p *pipeline) layout() regressor.Layout { return lagged.LayoutOf(p.Layout) }
-
-func (p *pipeline) size() rounds.Size {
-	return rounds.Size{Plants: len(p.plants), Regressors: p.layout().Width(), Outputs: len(p.Layout.Outputs())}
-}
+func (p *pipeline) layout() regressor.Layout { return arx.LayoutOf(p.Layout) }

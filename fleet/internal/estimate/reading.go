@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 )
@@ -30,9 +30,9 @@ type runReader struct {
 	repeats bool
 	all     *[]screen.Run
 	// windows is nil unless the fit is for a horizon. It then joins the plant's.
-	windows *multistep.Plant
-	plants  map[string]*multistep.Plant
-	blank   func() *multistep.Plant
+	windows *pem.Plant
+	plants  map[string]*pem.Plant
+	blank   func() *pem.Plant
 	// pair is kept here, since passing it on would otherwise allocate.
 	pair datasets.Pair
 }
@@ -85,12 +85,12 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		settings.Progress = func(done float64) { job.Progress(stage, done) }
 	}
 	var summarizer datasets.Summarizer
-	a.windows = map[string]*multistep.Plant{}
+	a.windows = map[string]*pem.Plant{}
 	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
 		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}
-		if job.isForHorizon() {
+		if job.isOnRows() {
 			reader.windows, reader.plants, reader.blank = job.blankPlant(), a.windows, job.blankPlant
 		}
 		return reader, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/lagged"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/screen"
 )
@@ -87,7 +87,7 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 	screened := screeningOf(runs)
 	for _, plant := range plants {
 		e := diagnose.Evidence{
-			Layout: lagged.LayoutOf(job.Layout), Screened: screened[plant.Name].runs, Repeats: screened[plant.Name].repeats,
+			Layout: arx.LayoutOf(job.Layout), Screened: screened[plant.Name].runs, Repeats: screened[plant.Name].repeats,
 		}
 		mean, covariance := plant.Summary.Regressors()
 		e.Samples, e.Mean, e.Covariance = plant.Summary.Count(), mean, linalg.From(covariance)
@@ -97,7 +97,7 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 	}
 	var trial LagTrial
 	if err == nil && job.Layout.Kind == datasets.Identification {
-		all := held{answers{plants: plants}, lagged.LayoutOf(job.Layout)}
+		all := held{answers{plants: plants}, arx.LayoutOf(job.Layout)}
 		trial, err = rowSample{all, linalg.EvenlySpaced(linalg.Indices(len(plants)), lagSamplePlants)}.try(ctx, job.Layout.Lags)
 	}
 	return Inspection{reading, plants, trial.Whiteness}, err

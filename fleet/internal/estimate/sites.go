@@ -3,43 +3,47 @@ package estimate
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/expert"
-	"github.com/kindred/kindred/fleet/internal/horizon"
+	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/sites"
+	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/actuator"
-	"github.com/kindred/kindred/internal/errand"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/remote"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
 // Sites keep their logs, and answer questions on them.
 type Sites struct {
-	Read remote.Sites
+	Read sites.Reader
 	// First is what they said to the zero plan.
-	First remote.Fleet
+	First sites.Fleet
 }
 
 // atSites is the fleet that a plan gave.
 type atSites struct {
-	remote.Fleet
-	read  remote.Sites
-	plan  remote.Plan
+	sites.Fleet
+	read  sites.Reader
+	plan  sites.Plan
 	facts []facts
 }
+
+var handlers = ask.Handlers[heldPlant]{}
 
 func (s Sites) answers(ctx context.Context, job Job) (answers, error) {
 	if job.Layout.Lags == s.First.Layout.Lags {
 		return answersOf(ctx, &atSites{Fleet: s.First, read: s.Read})
 	}
-	return (&atSites{read: s.Read}).by(ctx, remote.Plan{Lags: job.Layout.Lags})
+	return (&atSites{read: s.Read}).by(ctx, sites.Plan{Lags: job.Layout.Lags})
 }
 
 // by has the sites read their logs by another plan.
-func (s *atSites) by(ctx context.Context, plan remote.Plan) (answers, error) {
+func (s *atSites) by(ctx context.Context, plan sites.Plan) (answers, error) {
 	fleet, err := s.read(ctx, plan)
 	if err != nil {
 		return answers{}, err
@@ -74,17 +78,17 @@ func (factsQuestion) answer(_ context.Context, p heldPlant) (facts, error) {
 	return f, nil
 }
 
-func answersOf(ctx context.Context, sites *atSites) (a answers, err error) {
-	a = answers{reading: sites.Reading, sites: sites, runs: sites.Runs}
+func answersOf(ctx context.Context, at *atSites) (a answers, err error) {
+	a = answers{reading: at.Reading, sites: at, runs: at.Runs}
 	a.hidden, a.unsettled = map[string][]float64{}, map[string]bool{}
-	if sites.facts, err = askAll(ctx, held{answers: a}, linalg.Indices(len(sites.Names)), factsQuestion{}); err != nil {
+	if at.facts, err = askAll(ctx, held{answers: a}, linalg.Indices(len(at.Names)), factsQuestion{}); err != nil {
 		return a, err
 	}
-	if sites.Layout.Kind == datasets.Imitation {
+	if at.Layout.Kind == datasets.Imitation {
 		a.extremes = map[string][]actuator.Extremes{}
 	}
-	for i, f := range sites.facts {
-		name := sites.Names[i]
+	for i, f := range at.facts {
+		name := at.Names[i]
 		a.plants, a.noiseRoom = append(a.plants, datasets.Plant{Name: name, Runs: f.Runs}), append(a.noiseRoom, f.NoiseRoom)
 		a.saturated, a.hidden[name], a.unsettled[name] = a.saturated || f.Saturated, f.Hidden, f.Unsettled
 		if a.extremes != nil {
@@ -125,7 +129,7 @@ type question[Answer any] interface {
 // askEach gives pose the place of a plant among those asked.
 func askEach[Q question[Answer], Answer any](ctx context.Context, h held, plants []int, pose func(place int) Q) ([]Answer, error) {
 	if h.sites != nil {
-		return errand.Send[Answer](ctx, h.sites.Courier, plants, pose)
+		return ask.Each[Answer](ctx, h.sites.Send, plants, pose)
 	}
 	return parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return pose(i).answer(ctx, heldPlant{&h, plants[i]}) })
 }
@@ -134,20 +138,18 @@ func askAll[Q question[Answer], Answer any](ctx context.Context, h held, plants 
 	return askEach(ctx, h, plants, func(int) Q { return q })
 }
 
-var windowsDesk, summariesDesk = horizon.NewDesk(), errand.Desk[heldPlant]{}
-
 func init() {
-	errand.Take(summariesDesk, factsQuestion.answer)
-	errand.Take(summariesDesk, longestStretch.answer)
-	errand.Take(summariesDesk, trialScatters.answer)
-	errand.Take(summariesDesk, trialResiduals.answer)
-	errand.Take(summariesDesk, trialErrors.answer)
-	errand.Take(summariesDesk, formTrials.answer)
-	errand.Take(summariesDesk, tiedFit.answer)
+	ask.HandleEach(handlers, factsQuestion.answer)
+	ask.HandleEach(handlers, longestStretch.answer)
+	ask.HandleEach(handlers, trialScatters.answer)
+	ask.HandleEach(handlers, trialResiduals.answer)
+	ask.HandleEach(handlers, trialErrors.answer)
+	ask.HandleEach(handlers, formTrials.answer)
+	ask.HandleEach(handlers, tiedFit.answer)
 }
 
 // Serve reads one site's logs as a job would, and returns them ready to answer its questions.
-func Serve(ctx context.Context, job Job, plan remote.Plan) (site remote.Fleet, err error) {
+func Serve(ctx context.Context, job Job, plan sites.Plan) (site sites.Held, err error) {
 	p := &pipeline{Job: job}
 	p.Layout.Lags = cmp.Or(plan.Lags, p.Layout.Lags)
 	if err := cmp.Or(p.Layout.Check(), p.gather(ctx)); err != nil {
@@ -159,39 +161,32 @@ func Serve(ctx context.Context, job Job, plan remote.Plan) (site remote.Fleet, e
 			return site, err
 		}
 	}
-	site = remote.Fleet{Layout: p.Layout, Reading: p.reading, Runs: p.runs, Courier: p.courier(), Size: p.size()}
+	learnt := p.summaries()
+	if plan.TiedForm != "" {
+		learnt = p.restricted(plan.TiedAction, policy.Form(plan.TiedForm))
+	}
+	site.Census = sites.Census{Layout: p.Layout, Reading: p.reading, Runs: p.runs, Size: rounds.Size{Plants: len(learnt)}}
+	site.Size.Regressors, site.Size.Outputs = learnt[0].Dims()
 	for _, plant := range p.plants {
 		site.Names = append(site.Names, plant.Name)
 	}
-	if plan.TiedForm != "" {
-		site.Plants, site.Size, err = p.tied(ctx, plan.TiedAction, expert.Form(plan.TiedForm))
-		return site, err
+	// The learner's summaries may be free of sensor noise, but a fit is checked on the rows as they were logged.
+	moments, h := map[string]rounds.Plants{sites.Round: momentsOf(learnt), sites.Check: p.moments()}, p.held()
+	site.Answer = func(ctx context.Context, request ask.Request) ([]byte, error) {
+		var plants []heldPlant
+		var rows []*pem.Plant
+		for _, index := range request.Plants {
+			plants, rows = append(plants, heldPlant{&h, index}), append(rows, h.windows[h.plants[index].Name])
+		}
+		switch kind := request.Kind; {
+		case moments[kind] != nil:
+			return sites.AnswerOnMoments(ctx, moments[kind], request)
+		case handlers[kind] != nil:
+			return handlers[kind](ctx, plants, request)
+		case pem.Handlers[kind] != nil && !slices.Contains(rows, nil):
+			return pem.Handlers[kind](ctx, rows, request)
+		}
+		return nil, fmt.Errorf("there is no question %q", request.Kind)
 	}
-	learnt, learntErr := p.serve(p.summaries())
-	checked, checkedErr := p.serve(summariesOf(p.plants))
-	site.Plants = checkedApart{learnt, checked}
-	return site, cmp.Or(learntErr, checkedErr)
-}
-
-// checkedApart learns from summaries that are free of sensor noise, but checks a fit on the rows as they were logged.
-type checkedApart struct {
-	rounds.Plants
-	logged rounds.Plants
-}
-
-func (c checkedApart) Check(ctx context.Context, check rounds.ResidualCheck) (rounds.Findings, error) {
-	return c.logged.Check(ctx, check)
-}
-
-func (p *pipeline) courier() errand.Courier {
-	h := p.held()
-	return func(ctx context.Context, errands []errand.Errand) ([][]byte, error) {
-		return parallel.Map(ctx, len(errands), func(i int) ([]byte, error) {
-			plant := heldPlant{&h, errands[i].Plant}
-			if windows := h.windows[plant.plant().Name]; windows != nil && windowsDesk[errands[i].Kind] != nil {
-				return windowsDesk.Answer(ctx, windows, errands[i])
-			}
-			return summariesDesk.Answer(ctx, plant, errands[i])
-		})
-	}
+	return site, nil
 }

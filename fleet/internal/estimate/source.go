@@ -2,9 +2,11 @@ package estimate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/internal/multistep"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/sites"
 	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
@@ -24,7 +26,7 @@ type answers struct {
 	sites *atSites
 	runs  []screen.Run
 	// windows holds, by plant, the rows that were kept of logs for a fit for a horizon.
-	windows map[string]*multistep.Plant
+	windows map[string]*pem.Plant
 	// logs can be read again, without the runs that are repeating others.
 	logs      *datasets.Logs
 	repeating map[datasets.Run]bool
@@ -66,10 +68,23 @@ func summariesOf(plants []datasets.Plant) []*repr.Summary {
 	return summaries
 }
 
-// serve returns the plants that answer questions on these summaries, unless sites do.
-func (p *pipeline) serve(summaries []*repr.Summary) (rounds.Plants, error) {
+// moments returns the plants, as they answer questions on the moments of their logs.
+func (p *pipeline) moments() rounds.Plants {
 	if p.sites != nil {
-		return p.sites.Plants, nil
+		return p.sites.Fleet
 	}
-	return repr.ServeRemote(summaries, p.size())
+	return momentsOf(summariesOf(p.plants))
+}
+
+func momentsOf(summaries []*repr.Summary) rounds.Plants {
+	records := make([]*rounds.Record, len(summaries))
+	for i, summary := range summaries {
+		records[i] = (*rounds.Kept)(summary).Record()
+	}
+	return rounds.NewLocal(records)
+}
+
+// standIns are the summaries of a fleet whose own are at its sites.
+func standIns(fleet sites.Fleet) []*repr.Summary {
+	return slices.Repeat([]*repr.Summary{(*repr.Summary)(rounds.StandIn(fleet, fleet.Size))}, fleet.Size.Plants)
 }

@@ -20,8 +20,8 @@ func (p *pipeline) tryTerms(ctx context.Context) error {
 	if p.Fleet != nil || !p.layout().HasTerms() {
 		return nil
 	}
-	if ahead := p.fleet.Ahead; ahead != nil {
-		p.fleet.TermTrial = &TermTrial{ahead.LinearError, ahead.Methods[len(ahead.Methods)-1].Error}
+	if methods := p.fleet.Methods; methods != nil {
+		p.fleet.TermTrial = &TermTrial{methods.BaselineError, methods.Whole().Error}
 		return nil
 	}
 	sample, trial := rowSample{p.held(), linalg.EvenlySpaced(linalg.Indices(len(p.plants)), lagSamplePlants)}, new(TermTrial)
@@ -50,7 +50,7 @@ func (t trialPlant) stepOn(weights linalg.Matrix) linalg.Matrix {
 func (p *pipeline) shrinkProducts() {
 	layout := p.layout()
 	products := linalg.Indices(layout.Width())[layout.Width()-int(layout.CountProducts()):]
-	for i := 0; i < len(p.estimates) && len(products) > 0 && p.stream == nil && p.fleet.Ahead == nil; i++ {
+	for i := 0; i < len(p.estimates) && len(products) > 0 && p.stream == nil && p.fleet.Methods == nil; i++ {
 		shrink(&p.estimates[i], products)
 	}
 }

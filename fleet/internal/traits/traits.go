@@ -163,3 +163,15 @@ func widenRoots(own, others []Root, step float64) {
 		root.Damping.widen(nearest.Damping, step)
 	}
 }
+
+// IsUnitRoot reports whether a free pole that moves within so far, in 95% of the posterior, cannot be told from 1.
+// No pole within blur of 1 can.
+func IsUnitRoot(pole complex128, within, blur float64) bool {
+	// At an integrator least squares has heavier tails than its posterior, so 1 may lie twice as far away.
+	// Further off than nearOne, a pole is only unknown.
+	const tails, rounding, nearOne = 2, 1e-9, 0.05
+	return cmplx.Abs(pole-1) <= min(max(tails*within+rounding, blur), nearOne)
+}
+
+// Confidence is the standard errors on each side of a 95% interval.
+const Confidence = 1.96

@@ -40,7 +40,7 @@ func defineExport(flags *flagSet) action {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		for _, caution := range export.Cautions(plant) {
+		for _, caution := range plant.Cautions() {
 			out.warn("%s", caution)
 		}
 		use := exportUse(plant)

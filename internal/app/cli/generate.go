@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
@@ -129,7 +131,7 @@ func fillFolder(folder string, fill func() error) error {
 
 func writeFleet(ctx context.Context, folder string, truth *datasets.Truth, rows, fewRows int, progress func(string, float64)) error {
 	write := func(path string, plant, run, rows int) error {
-		parts, err := datasets.LogInParts(truth, plant, run, rows)
+		parts, err := truth.LogInParts(plant, run, rows)
 		if err := cmp.Or(err, ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
 			return err
 		}
@@ -154,13 +156,14 @@ func writeFleet(ctx context.Context, folder string, truth *datasets.Truth, rows,
 	return os.WriteFile(truthPath, append(text, '\n'), 0o666)
 }
 
-func writeLog(ctx context.Context, file io.Writer, truth *datasets.Truth, parts iter.Seq[linalg.Matrix]) error {
+func writeLog(ctx context.Context, file io.Writer, truth *datasets.Truth, parts iter.Seq[*mat.Dense]) error {
 	columns := truth.All()
 	if truth.Dt > 0 {
 		columns = slices.Insert(columns, 0, "time_s")
 	}
 	text, row := []byte(strings.Join(columns, ",")+"\n"), 0
-	for part := range parts {
+	for dense := range parts {
+		part := linalg.From(dense)
 		for k := range part.Rows {
 			if truth.Dt > 0 {
 				text = append(strconv.AppendFloat(text, float64(row+k)*truth.Dt, 'g', 8, 64), ',')

@@ -47,15 +47,15 @@ func (c *console) describeRegulator(d *fleet.Design, policy *fleet.Policy) {
 	for i, within := range d.SettlesWithin {
 		misses = append(misses, fmt.Sprintf("%s ±%.2g", model.States[i], within))
 	}
-	l := fleet.LawOf(policy)
+
 	if misses != nil {
 		c.say("  With no integral action it may settle off that, by %s (95%%).", strings.Join(misses, ", "))
-	} else if model.Order() > 0 && l.Unwind.Rows == 0 {
+	} else if model.Order() > 0 && policy.Integrals == 0 {
 		c.say("  With no integral action a load leaves it off that; add --integral.")
 	}
 	c.say("")
 	c.describeGain(model.Inputs, policy.History, linalg.From(d.K), d.Offset)
-	if len(l.Own) > 0 {
+	if policy.OwnStates > 0 {
 		c.say("  The controller has states of its own. The exported header runs them, and --json gives their matrices.")
 	} else if model.Lags > 1 {
 		c.say("  The controller must keep the history in K's rows: its measurements, and the inputs that it applied.")

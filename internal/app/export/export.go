@@ -42,7 +42,7 @@ func For(path string) (Format, error) {
 		return through(writeCSV), nil
 	case ".h":
 		return func(model *fleet.Model, settings Settings) ([]byte, error) {
-			return writeHeader(model, settings.PolicySettings, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+			return model.CHeader(settings.PolicySettings, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 		}, nil
 	}
 	return nil, fault.Of(datasets.ErrSetting, "--out %q does not end in .mat, .npz, .csv or .h", path)
@@ -103,7 +103,7 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 			return bundle{}, err
 		}
 	}
-	regressors, cautions := labels(model.Regressors())[:len(p.OperatingPoint)], Cautions(p)
+	regressors, cautions := labels(model.Regressors())[:len(p.OperatingPoint)], p.Cautions()
 	if p.A != nil && model.Nonlinear() {
 		cautions = append(cautions, wording.Linearized(model, p))
 	}
@@ -129,7 +129,7 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 		b.add("K", policy.K, model.Inputs, labels(policy.History))
 		b.addVector(offsetName, policy.Offset, model.Inputs)
 		b.addLimits(policy)
-		if l := fleet.LawOf(policy); len(l.Own) > 0 && l.Terms == nil {
+		if policy.OwnStates > 0 {
 			b.addController(model.Controller(p), policy)
 		}
 	}
@@ -181,20 +181,4 @@ func (b *bundle) addLimits(policy *fleet.Policy) {
 	if slices.ContainsFunc(limits.Data, func(v float64) bool { return !math.IsInf(v, 0) }) {
 		b.add("limits", limits.Dense(), policy.Inputs, []string{"low", "high"})
 	}
-}
-
-// Cautions returns the sentences that must travel with a plant.
-func Cautions(p *fleet.Plant) (cautions []string) {
-	for _, warning := range p.Warnings {
-		cautions = append(cautions, fmt.Sprintf("%s: %s", p.Name, p.Details[warning]))
-	}
-	if p.Gain != nil && !p.Gain.Vouched {
-		cautions = append(cautions, "the gain is not vouched for")
-		for _, doubt := range p.Gain.Doubts {
-			if !slices.Contains(cautions, doubt) {
-				cautions = append(cautions, doubt)
-			}
-		}
-	}
-	return cautions
 }

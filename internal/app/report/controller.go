@@ -12,7 +12,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/evidence"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -25,7 +24,7 @@ func (s subject) controller(p *fleet.Plant) ([]block, error) {
 	if p.Gain == nil {
 		return []block{{Text: "It has none yet. Design one with sysid pid or sysid lqr, keep it with --out, and report on that file."}}, nil
 	}
-	design, loop, err := fleet.DesignOf(s.Model, p)
+	design, loop, err := s.DesignOf(p)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +57,7 @@ func (s subject) imitated(p *fleet.Plant) []block {
 	if at < 0 {
 		return append(blocks, block{Text: "Its gain has not been tried in a loop. Give report a sysid model of the plant with --dynamics."})
 	}
-	loop, systems := s.loops[at], fleet.SystemsOf(s.loops[at])
+	loop, systems := s.loops[at], s.loops[at].Systems
 	blocks = append(blocks, block{Items: loop.Doubts, Text: fmt.Sprintf("%s On %s its largest pole is %.4f, and one over 1 is unstable.",
 		wording.LoopUses(s.loops[at : at+1])[0], loop.Plant, loop.Radius)})
 	if !loop.Stable {
@@ -93,7 +92,7 @@ func (s subject) stepChart(response control.Response, column int, name string, d
 	return c
 }
 
-func (s subject) setpointSteps(design *fleet.Design, loop evidence.Loop, steps int) block {
+func (s subject) setpointSteps(design *fleet.Design, loop fleet.LoopSystems, steps int) block {
 	if len(design.Steps) == 0 {
 		return block{}
 	}
@@ -121,7 +120,7 @@ func (s subject) setpointSteps(design *fleet.Design, loop evidence.Loop, steps i
 	return b
 }
 
-func (s subject) loadSteps(loop evidence.Loop, steps int) block {
+func (s subject) loadSteps(loop fleet.LoopSystems, steps int) block {
 	loop.Controller.Dt = loop.Plant.Dt
 	closed, err := control.Sensitivities(loop.Plant, loop.Controller)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/evidence"
 	"github.com/kindred/kindred/internal/parallel"
 )
 
@@ -65,11 +64,11 @@ func (s subject) comparison(listed []int) []block {
 	// mostCells keeps the tables of a large fleet to their first columns.
 	const mostCells = 12_000
 	var order []string
-	figures := make([]map[string]evidence.Figure, len(listed))
-	found := make([][]evidence.Figure, len(listed))
-	parallel.Each(len(listed), func(i int) { found[i] = fleet.FiguresOf(s.Model, &s.Plants[listed[i]]) })
+	figures := make([]map[string]fleet.Figure, len(listed))
+	found := make([][]fleet.Figure, len(listed))
+	parallel.Each(len(listed), func(i int) { found[i] = s.Figures(&s.Plants[listed[i]]) })
 	for i := range listed {
-		figures[i] = map[string]evidence.Figure{}
+		figures[i] = map[string]fleet.Figure{}
 		for _, figure := range found[i] {
 			figures[i][figure.Name] = figure
 			if !slices.Contains(order, figure.Name) {
@@ -103,7 +102,7 @@ func (s subject) comparison(listed []int) []block {
 		}
 	}
 	spread := block{Title: "How they spread", Text: "Each dot is one " + s.noun() + ", in order of size. Point at one for its name."}
-	others := fleet.FleetFiguresOf(s.Model)
+	others := s.FleetFigures()
 	for _, name := range order {
 		if c, count := s.spreadOf(name, listed, figures, others); count > 2 && len(spread.Charts) < 8 {
 			spread.Charts = append(spread.Charts, c)
@@ -112,7 +111,7 @@ func (s subject) comparison(listed []int) []block {
 	return slices.DeleteFunc([]block{side, spread}, func(b block) bool { return b.Tables == nil && b.Charts == nil })
 }
 
-func figureCell(figure evidence.Figure, found bool) string {
+func figureCell(figure fleet.Figure, found bool) string {
 	switch {
 	case !found:
 		return "-"
@@ -147,7 +146,7 @@ func (c *chart) addMembers(all []dot, trouble string) {
 }
 
 // spreadOf draws one figure of the listed plants, among those of the fleet that they are new to, if any.
-func (s subject) spreadOf(name string, listed []int, figures []map[string]evidence.Figure, others []evidence.Figure) (chart, int) {
+func (s subject) spreadOf(name string, listed []int, figures []map[string]fleet.Figure, others []fleet.Figure) (chart, int) {
 	var all []dot
 	for _, figure := range others {
 		if figure.Name == name {

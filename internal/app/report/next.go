@@ -10,7 +10,6 @@ import (
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/evidence"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -39,8 +38,8 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 	} else if len(s.Inputs) > 0 {
 		say("Log it under a controller that holds it, and add a random signal of your own to each input.")
 	}
-	least, share := evidence.Figure{}, 0.0
-	for _, figure := range fleet.FiguresOf(s.Model, p) {
+	least, share := fleet.Figure{}, 0.0
+	for _, figure := range s.Figures(p) {
 		if own := figure.Within / math.Abs(figure.Value); own > share && own < 1 && !strings.HasPrefix(figure.Name, "Dead time") {
 			least, share = figure, own
 		}
@@ -104,5 +103,5 @@ func (s subject) sharing() block {
 	return block{Title: "Which channels matter", Tables: tablesOf(rows),
 		Text: fmt.Sprintf("The fleet's fits share %d of %d possible directions "+
 			"among the regressors. A channel's share is how much of it lies along those, so one with a large share is worth logging well. "+
-			"The model has %s (%s).", s.Rank(), len(s.Regressors()), wording.Form(s.Model), wording.Lags(s.Model))}
+			"The model has %s (%s).", s.Rank(), len(s.Regressors()), s.Model.Form(), wording.Lags(s.Model))}
 }

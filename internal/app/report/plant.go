@@ -11,7 +11,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/evidence"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -73,7 +72,7 @@ func (s subject) predictions(p *fleet.Plant) block {
 	return b
 }
 
-func (s subject) traceChart(trace *evidence.Trace, output int, places []int) chart {
+func (s subject) traceChart(trace *fleet.Trace, output int, places []int) chart {
 	_, unit := s.period()
 	of := func(series [][]float64) []float64 { return picked(series[output], places) }
 	c := chart{XName: "time (" + unit + ")", YName: s.axis(s.Outputs()[output]), X: picked(trace.Time, places), Wide: true}

@@ -12,7 +12,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/evidence"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/names"
@@ -54,7 +53,7 @@ type subject struct {
 	drawn func(name string) bool
 	// evaluation and traces are nil without logs.
 	evaluation *fleet.Evaluation
-	traces     map[string]*evidence.Trace
+	traces     map[string]*fleet.Trace
 	loops      []fleet.Loop
 }
 
@@ -121,7 +120,7 @@ func study(ctx context.Context, model *fleet.Model, settings Settings) (s subjec
 		for _, at := range s.detailed {
 			detailed = append(detailed, s.Plants[at].Name)
 		}
-		s.traces, err = fleet.TracesOf(ctx, model, logs, detailed, mostRows)
+		s.traces, err = fleet.Traces(ctx, model, logs, detailed, mostRows)
 	}
 	return s, err
 }
@@ -198,7 +197,7 @@ func (s subject) opening() page {
 		period = fmt.Sprintf("a sample time of %g s", s.Dt)
 	}
 	p.Summary = fmt.Sprintf("The model has %s, %s, %s and %s.", words.Count(len(s.States), wording.Measured(s.Model)),
-		words.Count(len(s.Inputs), "input"), wording.Form(s.Model), period)
+		words.Count(len(s.Inputs), "input"), s.Model.Form(), period)
 	if s.evaluation == nil {
 		p.Remarks = wording.Uses(s.Model)[1:]
 		return p

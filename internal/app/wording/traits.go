@@ -3,17 +3,23 @@ package wording
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/fleet"
-	"github.com/kindred/kindred/internal/words"
 )
 
 // figure writes a number, and then its interval or a dash.
 func figure(value float64, interval fleet.Interval) []string {
-	if interval.Low == nil {
-		return []string{fmt.Sprintf("%.4g", value), "-"}
+	ends := "-"
+	switch low, high := interval.Low, interval.High; {
+	case low != nil && high != nil:
+		ends = fmt.Sprintf("%.4g to %.4g", *low, *high)
+	case low != nil:
+		ends = fmt.Sprintf("%.4g or more", *low)
+	case high != nil:
+		ends = fmt.Sprintf("%.4g or less", *high)
 	}
-	return []string{fmt.Sprintf("%.4g", value), fmt.Sprintf("%.4g to %.4g", *interval.Low, *interval.High)}
+	return []string{fmt.Sprintf("%.4g", value), ends}
 }
 
 // Traits returns the table of a plant's physical figures, and remarks on them.
@@ -39,6 +45,9 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 	for _, t := range d.TimeConstants {
 		add(t.Seconds, t.Interval, "Time constant ("+seconds+")")
 	}
+	for _, p := range d.Parameters {
+		add(p.Value, p.Interval, strings.ToUpper(p.Name[:1])+p.Name[1:]+", in the input's unit")
+	}
 	for _, mode := range d.Modes {
 		add(mode.Hertz, mode.Interval, "Resonance ("+hertz+")")
 		add(mode.Damping, mode.DampingInterval, "  its damping")
@@ -53,7 +62,7 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		inverse = inverse || zero.Imaginary == 0 && zero.Real > 1
 	}
 	if d.Integrates {
-		remarks = append(remarks, "It has a pole that cannot be told from 1, as an integrator has, and so no steady-state gain.")
+		remarks = append(remarks, "It integrates, as far as the logs can tell, and so has no steady-state gain.")
 	}
 	if slices.ContainsFunc(d.TimeConstants, func(t fleet.TimeConstant) bool { return t.Seconds < 0 }) ||
 		slices.ContainsFunc(d.Modes, func(m fleet.Mode) bool { return m.Damping < 0 }) {
@@ -66,14 +75,6 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		remarks = append(remarks, "A real zero past 1 is an inverse response, and a loop must stay well below its frequency.")
 	}
 	return rows, remarks
-}
-
-// Form says what kind of model was chosen.
-func Form(model *fleet.Model) string {
-	if model.Order() == 0 {
-		return words.Count(model.Lags, "lag")
-	}
-	return words.Count(model.Order(), "hidden state")
 }
 
 // Measured is what a model's measured columns are called.

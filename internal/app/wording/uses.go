@@ -144,7 +144,7 @@ func horizonUse(model *fleet.Model) string {
 		use = "NOT usable"
 	}
 	return fmt.Sprintf("%s at its horizon (%s): from this many rows, expect an error of about %s. Chose %s and %s.",
-		use, HorizonName(model.Horizon), Percent(chosen.Error), Form(model), chosen.Method)
+		use, HorizonName(model.Horizon), Percent(chosen.Error), model.Form(), chosen.Method)
 }
 
 // HorizonTrials returns the table of what was chosen for each size of log, and how it served.

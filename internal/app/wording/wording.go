@@ -67,7 +67,7 @@ func NearestTrial(v *repr.Validation, samples int) (repr.FewShotScores, bool) {
 // DataNeed says what the fleet is worth to a newcomer with some twenty samples. It is empty if there was no fleet.
 func DataNeed(model *fleet.Model) string {
 	few, found := NearestTrial(model.Validation, shortLog)
-	if trials := model.HorizonTrials(); found && trials != nil {
+	if trials := model.HorizonTrials(); trials != nil && trials[0].Pooled > 0 {
 		first := trials[slices.IndexFunc(trials, func(t fleet.HorizonTrial) bool { return !t.Quiet })]
 		return fmt.Sprintf("With the fleet, %s of a new plant give an error of %s at the horizon (%s); the pooled one-step fit has %s.",
 			words.Count(first.Rows, "row"), Percent(first.Error), HorizonName(model.Horizon), Percent(first.Pooled))

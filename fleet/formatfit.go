@@ -1,0 +1,52 @@
+package fleet
+
+import (
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// observerFile is what a model of outputs adds to a plant, for other programs to read. It follows from the rest.
+type observerFile struct {
+	C            linalg.Matrix `json:"C,omitzero"`
+	D            linalg.Matrix `json:"D,omitzero"`
+	Dd           linalg.Matrix `json:"Dd,omitzero"`
+	L            linalg.Matrix `json:"L,omitzero"`
+	OutputOffset linalg.Vector `json:"output_offset,omitempty"`
+}
+
+// addObserver completes the file of a plant that was fitted from outputs.
+func (f *plantFile) addObserver(m *Model, p *Plant) {
+	s := m.fitOf(p).StateSpace()
+	f.observerFile = observerFile{s.C, s.D, s.Dd, s.L, s.OutputOffset}
+	if own := p.fitted; own != nil {
+		f.Fit, f.Ahead = &fitFile{own.method, own.Theta, own.Factor, own.Misfit, own.Widening}, own.Ahead
+	}
+}
+
+// addFit leaves the plant without one, for the model's check to refuse, unless the parts agree.
+func (f plantFile) addFit(m *Model, p *Plant) {
+	if f.Fit == nil || m.methods == nil || f.Fit.Method < 0 || f.Fit.Method >= len(m.methods.Methods) {
+		return
+	}
+	layout, noise := arx.LayoutOf(m.Layout), f.Noise.Matrix()
+	if m.Layout.Check() != nil || m.methods.Check(layout) != nil || m.Order() == 0 || noise.Rows != len(m.States) || noise.Cols != noise.Rows {
+		return
+	}
+	perUnit := linalg.Reciprocals(m.methods.Units.Scale)
+	p.C, p.D, p.Dd, p.L, p.OutputOffset, p.ahead = f.C.Dense(), f.D.Dense(), f.Dd.Dense(), f.L.Dense(), f.OutputOffset, linalg.Matrix{}
+	p.fitted = &fitted{f.Fit.Method, structure.Fit{
+		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
+		Misfit: f.Fit.Misfit, Widening: f.Fit.Widening,
+	}}
+}
+
+// fitFile is a fit that the matrices alone do not hold.
+type fitFile struct {
+	// Method is the place among those learnt of the one that has its structure.
+	Method    int           `json:"method"`
+	Theta     linalg.Vector `json:"theta"`
+	Posterior linalg.Matrix `json:"posterior"`
+	Misfit    linalg.Matrix `json:"misfit,omitzero"`
+	Widening  float64       `json:"widening,omitzero"`
+}

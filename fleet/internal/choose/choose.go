@@ -1,0 +1,192 @@
+// Package choose is the validation of fits that run on rows. By leaving plants out and holding rows out, it chooses a
+// structure, the length of the windows that are fitted, and a prior for each of a few sizes of log.
+//
+// No way of fitting wins everywhere, so a one-step fit and the pooled model are always among the candidates.
+// Nothing here depends on the plants' names or order, or on which structure it is given.
+package choose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
+)
+
+// Family proposes structures, from the simplest on, for as long as validation finds them worth it.
+type Family interface {
+	Search(ctx context.Context, survey pem.Survey, try structure.Try) error
+	// WarmUp is how many rows its structures need before a simulation.
+	WarmUp(survey pem.Survey) int
+}
+
+// Settings for [Learn].
+type Settings struct {
+	// Horizon is in steps, or predictor.Free, or 0 for a model that suits both control and simulation.
+	Horizon int
+	// Families compete with one another. The Rival, unless it is nil, takes over only if it predicts clearly better than their best.
+	Families []Family
+	Rival    Family
+	// Rank and Structure are those of Φ. If either is given, every prior is built on Φ.
+	Rank      int
+	Structure repr.Structure
+	// Baseline, unless it is nil, turns the chosen structure into a plainer one, whose error is then measured too.
+	Baseline func(structure.Structure) structure.Structure
+	Progress func(done float64)
+}
+
+// ErrTooShort means runs that do not reach the horizon.
+var ErrTooShort = errors.New("the runs are too short for the horizon")
+
+const (
+	// Settings are chosen on judgedPlants, and the prior is then learnt from up to learningPlants.
+	judgedPlants, learningPlants = 24, 200
+	// folds is the number of parts in which plants are left out.
+	folds = 6
+	// mostLeads bounds the windows that are fitted. Longer ones would leave too few of them.
+	mostLeads = 200
+	// worthAChange is the fall in the logarithm of the held-out error that longer windows, or the Rival, must earn.
+	worthAChange = 0.02
+)
+
+type learner struct {
+	Settings
+	// Survey has the plants that are judged.
+	pem.Survey
+	// forControl says that no horizon was asked for.
+	forControl bool
+	// newcomers are the trials that a method is chosen for, in order.
+	newcomers []pem.Trial
+	// done is the progress so far.
+	done float64
+}
+
+// Learn chooses a structure, and a method for each of a few sizes of log.
+func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, settings Settings) (*Fleet, error) {
+	// A model for control is judged at up to usualHorizon, beside one step. No shorter free run says anything of a simulation.
+	const usualHorizon, horizonsInARun, shortestFreeRun = 50, 12, 20
+	survey, err := pem.NewSurvey(ctx, layout, plants)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{Settings: settings, Survey: survey, forControl: settings.Horizon == 0}
+	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judgedPlants), cmp.Or(l.Horizon, min(max(l.Reach/horizonsInARun, 1), usualHorizon))
+	needed := l.Horizon
+	if l.Horizon == predictor.Free {
+		needed = shortestFreeRun
+	}
+	if l.Spare -= needed; l.Spare < 0 {
+		return nil, fault.Of(ErrTooShort, "the horizon needs %d consecutive samples, and a typical plant has %d", needed, l.Reach)
+	}
+	choices, err := l.choose(ctx)
+	if err != nil {
+		return nil, err
+	}
+	survey.Plants = linalg.EvenlySpaced(survey.Plants, learningPlants)
+	fleet, err := l.finish(ctx, survey, choices)
+	if err == nil && l.Baseline != nil {
+		fleet.BaselineError, err = l.errorOf(ctx, l.Baseline(fleet.Chosen()))
+	}
+	return fleet, err
+}
+
+// errorOf puts a structure to the last trial.
+func (l learner) errorOf(ctx context.Context, s structure.Structure) (float64, error) {
+	l.Rank, l.Structure, l.newcomers = 0, repr.Auto, l.newcomers[len(l.newcomers)-1:]
+	candidates, err := l.fit(ctx, []structure.Structure{s})
+	if err != nil || candidates == nil {
+		return 0, err
+	}
+	choices, err := l.chooseMethods(ctx, candidates)
+	if err != nil {
+		return 0, err
+	}
+	return choices[0].method.Error, nil
+}
+
+// choose returns the methods of one structure. The Families and the Rival meet the same trials.
+func (l *learner) choose(ctx context.Context) ([]choice, error) {
+	if err := l.setNewcomers(ctx); err != nil {
+		return nil, err
+	}
+	candidates, isSettled, err := l.search(ctx, l.Families...)
+	if err != nil {
+		return nil, err
+	}
+	choices, err := l.chooseMethods(ctx, candidates)
+	if err != nil || l.Rival == nil || isSettled {
+		return choices, err
+	}
+	if candidates, _, err = l.search(ctx, l.Rival); err != nil {
+		return nil, err
+	}
+	rivals, err := l.chooseMethods(ctx, candidates)
+	if err != nil || !l.displaces(rivals, choices) {
+		return choices, err
+	}
+	// The warm-up that the others needed left short logs few rows to choose on.
+	l.Families, l.Rival = []Family{l.Rival}, nil
+	return l.choose(ctx)
+}
+
+// displaces leaves out the logs that hardly move, which are no test of a plant.
+func (l *learner) displaces(rivals, choices []choice) bool {
+	lively := func(choices []choice) (logErrors []float64) {
+		for i, c := range choices {
+			if i+1 == len(choices) || choices[i+1].method.Rows != c.method.Rows {
+				logErrors = append(logErrors, c.logErrors...)
+			}
+		}
+		return logErrors
+	}
+	own, other := lively(rivals), lively(choices)
+	debug("rival", stat.Mean(own, nil), stat.Mean(other, nil), standardError(own, other))
+	return stat.Mean(own, nil)+worthAChange+l.margin(own, other) < stat.Mean(other, nil)
+}
+
+// finish gives each choice its prior from the whole fleet.
+func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) (*Fleet, error) {
+	fleet := &Fleet{Units: l.Units, Horizon: l.Horizon, Structure: cmp.Or(l.Structure, repr.Nominal)}
+	facts := choices[0].Objective.Structure.Facts()
+	if facts.Order > 0 {
+		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1)
+	}
+	whole := map[*candidate]*prior.Population{}
+	for _, c := range choices {
+		p := cmp.Or(whole[c.candidate], c.Population)
+		isCut := func(plant *pem.Plant) bool { return p.Objective.MostRows > 0 && plant.Pairs > p.Objective.MostRows }
+		if objective := p.Objective; len(p.Fits) < len(all.Plants) || slices.ContainsFunc(all.Plants, isCut) {
+			objective.MostRows = 0
+			var err error
+			if p, err = prior.Learn(ctx, all, objective, p.Centre()); err != nil {
+				return nil, err
+			}
+			whole[c.candidate] = p
+		}
+		learnt, m := p.Among(linalg.Indices(len(all.Plants))), c.method
+		m.Objective, m.Shape, m.Prior, m.Shrinking = p.Objective, c.Shape, learnt.Prior(c.Setting, c.rank), c.Shrinking
+		m.Objective.MostRows, m.Objective.Iterations, m.Spread = 0, 0, learnt.SpreadAbout(m.Prior.Mean)
+		if fleet.Methods = append(fleet.Methods, m); len(fleet.Methods) == len(choices) {
+			fleet.Phi = m.Objective.Structure.Directions(l.Units, learnt.Phi(l.shapeOfPhi(), c.rank))
+		}
+	}
+	return fleet, nil
+}
+
+func debug(args ...any) {
+	if os.Getenv("KDEBUG") != "" {
+		fmt.Fprintln(os.Stderr, args...)
+	}
+}

@@ -1,0 +1,131 @@
+package choose
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
+)
+
+// Fleet is what a fleet says of a newcomer, for one horizon. The model file holds it.
+type Fleet struct {
+	Units structure.Units
+	// Methods are in ascending order of rows, and then of motion.
+	Methods []Method
+	// WarmUp is how many rows set a hidden state before each test, or 0 if there is none.
+	WarmUp int
+
+	// The rest is set by [Learn], and is for the model to keep.
+	Horizon   int
+	Structure repr.Structure
+	Phi       linalg.Matrix
+	// BaselineError is the last method's Error with the settings' Baseline, if there is one.
+	BaselineError float64
+}
+
+// Method is the way of fitting that served best from some number of rows.
+type Method struct {
+	Rows int `json:"rows"`
+	// LeastMotion is 0 for logs in which the outputs hardly move. Those tell less of a plant, and have a method of their own.
+	LeastMotion float64             `json:"least_motion"`
+	Objective   structure.Objective `json:"objective"`
+	Shape       prior.Shape         `json:"shape"`
+	Prior       pem.Prior           `json:"prior"`
+	// Shrinking is that of [prior.Setting].
+	Shrinking float64 `json:"shrinking,omitzero"`
+	// Spread and Bias are those of [pem.Fit].
+	Spread linalg.Matrix `json:"spread"`
+	Bias   linalg.Vector `json:"bias"`
+	// Error is the typical one at the horizon of plants that were left out, in the columns' standard deviations.
+	// OneStepError is that of the best one-step fit of the structure, and PooledError that of the pooled one, or 0 with no fleet.
+	Error        float64 `json:"error"`
+	OneStepError float64 `json:"one_step_error"`
+	PooledError  float64 `json:"pooled_error"`
+	// Excess is their RMS error over what their error bars allowed.
+	Excess float64 `json:"excess"`
+}
+
+// Whole returns the method for whole logs.
+func (f *Fleet) Whole() Method { return f.Methods[len(f.Methods)-1] }
+
+// Chosen returns its structure.
+func (f *Fleet) Chosen() structure.Structure { return f.Whole().Objective.Structure }
+
+// Standardised returns a θ with each entry over its spread in the fleet, if there is one.
+func (f *Fleet) Standardised(theta []float64) []float64 {
+	theta = slices.Clone(theta)
+	for i, variance := range f.Whole().Spread.Diag() {
+		theta[i] /= cmp.Or(math.Sqrt(variance), 1)
+	}
+	return theta
+}
+
+// methodFor returns the place of the method for so much motion, among those whose number of rows is nearest by ratio.
+func (f *Fleet) methodFor(rows int, motion float64) (place int) {
+	distance := func(m Method) float64 { return math.Abs(math.Log(float64(m.Rows) / float64(rows))) }
+	nearest := slices.MinFunc(f.Methods, func(a, b Method) int { return cmp.Compare(distance(a), distance(b)) })
+	place = slices.IndexFunc(f.Methods, func(m Method) bool { return m.Rows == nearest.Rows })
+	for i, m := range f.Methods {
+		if m.Rows == nearest.Rows && m.LeastMotion <= motion {
+			place = i
+		}
+	}
+	return place
+}
+
+// Check returns an error unless the parts agree with one another and with a layout.
+func (f *Fleet) Check(layout regressor.Layout) error {
+	for _, m := range f.Methods {
+		if m.Objective.Structure == nil {
+			return errors.New("a method has no structure")
+		} else if err := m.Objective.Structure.Check(layout); err != nil {
+			return err
+		}
+	}
+	isBroken := func(m Method) bool {
+		o, own, chosen := m.Objective, m.Objective.Structure.Facts(), f.Chosen().Facts()
+		p := len(own.Centre)
+		isSquare := func(m linalg.Matrix) bool { return m.Rows == p && m.Cols == p && m.Finite() }
+		return own.Order != chosen.Order || p != len(chosen.Centre) || own.Order > 0 && f.WarmUp < 1 ||
+			m.Rows < 1 || o.Leads < 1 || o.Leads > mostLeads || !(o.Inflation > 0) ||
+			o.Variances.Rows > 0 && (o.Variances.Cols != len(layout.States) || slices.Min(o.Variances.Data) < 0) ||
+			len(m.Prior.Mean) != p || len(m.Bias) != p || !isSquare(m.Spread) || slices.Min(m.Spread.Diag()) < 0 ||
+			m.Prior.Precision.Rows > 0 && (!isSquare(m.Prior.Precision) || !(slices.Min(m.Prior.Precision.Diag()) > 0))
+	}
+	columns := len(layout.Columns()) + len(layout.Terms)
+	if len(f.Units.Centre) != columns || len(f.Units.Scale) != columns || !(slices.Min(f.Units.Scale) > 0) ||
+		len(f.Methods) == 0 || slices.ContainsFunc(f.Methods, isBroken) {
+		return errors.New("the parts of learnt.methods do not agree")
+	}
+	return nil
+}
+
+// Words says what the method is.
+func (m Method) Words() string {
+	fit := fmt.Sprintf("fit over %d steps", m.Objective.Leads)
+	if m.Objective.Leads == 1 {
+		fit = "one-step fit"
+	}
+	if m.Shrinking > 0 {
+		fit += " with its products shrunk"
+	}
+	switch m.Shape {
+	case prior.Pooled:
+		return "the pooled " + fit + ", unchanged"
+	case prior.Alone:
+		return "a " + fit + ", alone"
+	case prior.Borrowed, prior.Ridge:
+		return "a " + fit + ", drawn toward the pooled one"
+	case prior.Nominal, prior.LowRank:
+		return "a " + fit + ", along the directions that the fleet shares"
+	}
+	return "a " + fit + ", under the fleet's prior"
+}

@@ -1,0 +1,257 @@
+package choose
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/repr"
+)
+
+// scored is a structure, fitted for one length of window or for several, with the logarithms of its held-out errors.
+type scored struct {
+	candidates []*candidate
+	logErrors  []float64
+	// score is their mean, with the price of its size.
+	score, price float64
+}
+
+func (s scored) facts() structure.Facts { return s.candidates[0].facts }
+func (s scored) last() *candidate       { return s.candidates[len(s.candidates)-1] }
+func (s scored) logNoise() float64      { return s.candidates[0].LogNoise() }
+
+func (s scored) tried() structure.Tried {
+	first := s.candidates[0]
+	return structure.Tried{Structure: first.Objective.Structure, Theta: first.Typical(), LogNoise: s.logNoise(), LogError: s.score}
+}
+
+func byScore(a, b scored) int { return cmp.Compare(a.score, b.score) }
+
+// search returns the best structure of some families, with a candidate for each length of window that is worth a trial.
+// It reports whether that leaves nothing for a rival to gain.
+func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidate, isSettled bool, _ error) {
+	var all []scored
+	try := func(ctx context.Context, alternatives ...[]structure.Structure) (latest []structure.Tried, best structure.Tried, _ error) {
+		l.done += (0.75 - l.done) / 8
+		l.Progress(l.done)
+		found, err := parallel.Map(ctx, len(alternatives), func(i int) ([]scored, error) {
+			candidates, err := l.fit(ctx, alternatives[i])
+			if err != nil || candidates == nil {
+				return nil, err
+			}
+			s, err := l.score(ctx, candidates, candidates)
+			return []scored{s}, err
+		})
+		if err != nil {
+			return nil, best, err
+		}
+		for _, s := range slices.Concat(found...) {
+			all, latest = append(all, s), append(latest, s.tried())
+		}
+		if all != nil {
+			best = l.simplest(all).tried()
+		}
+		return latest, best, nil
+	}
+	for _, family := range families {
+		if err := family.Search(ctx, l.Survey, try); err != nil {
+			return nil, false, err
+		}
+	}
+	if all == nil {
+		return nil, false, fault.Of(repr.ErrNotFinite, "the search for a model did not converge: no start could be simulated; "+
+			"check that the outputs move, or try another [Settings.Order]")
+	}
+	first := l.simplest(all)
+	debug("first:", first.facts().Name)
+	if first.facts().Regression {
+		return first.candidates, false, nil
+	}
+	return l.lengthenBest(ctx, first, all)
+}
+
+// fit returns the candidates from the best of some starts, or none if that cannot be simulated. A structure with a model of its
+// noise can be compared one step ahead. A regression cannot, and gets a candidate for each length of window at once.
+func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (candidates []*candidate, _ error) {
+	// A candidate that needs more than searchIterations has states to spare.
+	const fewestRows, searchIterations = 1200, 15
+	if len(alternatives) == 0 {
+		return nil, nil
+	}
+	objective, leads := structure.Objective{Leads: 1, Inflation: 1}, l.leads()
+	if !alternatives[0].Facts().Regression {
+		objective.MostRows, objective.Iterations, leads = max(pem.SearchRows/len(l.Plants), fewestRows), searchIterations, leads[:1]
+		if l.IsAlone() {
+			objective.MostRows = max(pem.SearchRows/2/len(l.Layout.States), 2*fewestRows)
+		}
+	}
+	objective, start, err := l.bestStart(ctx, objective, alternatives)
+	for i := 0; i < len(leads) && err == nil && objective.Structure != nil; i++ {
+		var c *candidate
+		if c, err = l.learn(ctx, objective, leads[i], start); c == nil {
+			break
+		}
+		candidates, start = append(candidates, c), c.Pooled
+	}
+	return candidates, err
+}
+
+// learn returns nil if some plant cannot be run so far, as an unstable one cannot.
+func (l *learner) learn(ctx context.Context, objective structure.Objective, leads int, start []float64) (*candidate, error) {
+	// Errors add up over a window, and so are about as telling as one step's. The scatter of the gradient then says better.
+	objective.Leads, objective.Inflation, objective.Variances = leads, float64(leads+1)/2, linalg.Matrix{}
+	p, err := prior.Learn(ctx, l.Survey, objective, start)
+	if err != nil || p.HasOverflowed() {
+		return nil, err
+	}
+	return l.candidateOf(p), nil
+}
+
+// leads returns the lengths of window to try. The first is the one-step fit.
+func (l *learner) leads() []int {
+	const shortWindow, freeWindow = 5, 64
+	longest := min(l.Horizon, mostLeads)
+	if l.Horizon == predictor.Free {
+		longest = freeWindow
+	}
+	if longest/4 < shortWindow {
+		return slices.Compact([]int{1, longest})
+	}
+	return []int{1, longest / 4, longest}
+}
+
+// bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with none if
+// none can be. It also returns the θ to go on from.
+func (l *learner) bestStart(ctx context.Context, o structure.Objective, alternatives []structure.Structure) (structure.Objective, []float64, error) {
+	const plants, iterations = 3, 10
+	if len(alternatives) == 1 {
+		o.Structure = alternatives[0]
+		return o, o.Structure.Facts().Centre, nil
+	}
+	var start []float64
+	least, brief := math.Inf(1), o
+	brief.Iterations = iterations
+	for _, brief.Structure = range alternatives {
+		facts := brief.Structure.Facts()
+		fits, err := pem.AskAll(ctx, linalg.EvenlySpaced(l.Plants, plants),
+			pem.Fit{Units: l.Units, Objective: brief, Prior: pem.Vague(len(facts.Centre)), Start: facts.Centre})
+		if err != nil {
+			return o, nil, err
+		}
+		cost := facts.StartPrice
+		for _, fit := range fits {
+			cost += fit.Cost / float64(fit.Pairs*len(fits))
+		}
+		if cost < least {
+			o.Structure, start, least = brief.Structure, facts.Centre, cost
+			if len(l.Plants) == 1 {
+				start = fits[0].Theta
+			}
+		}
+	}
+	return o, start, nil
+}
+
+// score gives some candidates the errors of the best of those that are judged, on a few sizes of log.
+func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (scored, error) {
+	// With manyPlants, half as many newcomers serve where each is a whole fit.
+	const manyPlants = 8
+	facts := candidates[0].facts
+	s := scored{candidates: candidates, price: facts.Price}
+	if facts.Diverges {
+		judged = slices.Compact([]*candidate{judged[0], judged[len(judged)-1]})
+	}
+	if judged[0].Objective.Leads > 1 {
+		s.price += worthAChange
+	}
+	trials := slices.DeleteFunc(slices.Clone(l.newcomers), func(t pem.Trial) bool { return !math.IsInf(t.Most, 1) })
+	if len(trials) > 2 && facts.Order > 0 {
+		// A state that short logs cannot show may still matter to the fleet's own plants.
+		trials = trials[len(trials)-2:]
+	} else if len(trials) > 2 {
+		trials = []pem.Trial{trials[0], trials[len(trials)-2]}
+	}
+	for _, trial := range trials {
+		trial.Quick, trial.OneStep = facts.Regression, l.forControl
+		if !trial.Quick && len(l.Plants) >= manyPlants {
+			trial.Starts /= 2
+		}
+		least, best := math.Inf(1), []float64(nil)
+		for _, c := range judged {
+			errors, err := l.try(ctx, c, l.settings(c, true), trial)
+			if err != nil {
+				return s, err
+			}
+			if means := errors.Means(); errors.Rows > 0 && slices.Min(means) < least {
+				least, best = slices.Min(means), errors.Col(floats.MinIdx(means))
+			}
+		}
+		s.score, s.logErrors = s.score+least/float64(len(trials)), append(s.logErrors, best...)
+	}
+	s.score += s.price
+	debug(fmt.Sprintf("%-70s loads %v leads %d score %.3f noise %.3f infl %.1f %.2f", facts.Name, s.last().FreeStarts(), s.last().Objective.Leads, s.score, s.logNoise(), s.last().Objective.Inflation, s.logErrors[:min(len(s.logErrors), 4)]))
+	return s, nil
+}
+
+// lengthenBest fits the best one-step candidate again over longer windows, and returns it with the best of those if that is better.
+func (l *learner) lengthenBest(ctx context.Context, first scored, all []scored) (_ []*candidate, isSettled bool, _ error) {
+	white, feedback, err := l.examine(ctx, first.last())
+	debug("white", white, "feedback", feedback)
+	// Under feedback only one step ahead tells of the plant itself.
+	if err != nil || l.Horizon == 1 || l.forControl && feedback {
+		return first.candidates, true, err
+	}
+	// A plant alone leaves a core for the runner-up.
+	chosen := []scored{first}
+	if others := slices.DeleteFunc(all, func(s scored) bool { return s.last() == first.last() }); l.IsAlone() && !l.forControl && len(others) > 0 {
+		chosen = append(chosen, slices.MinFunc(others, byScore))
+	}
+	longer, err := parallel.Map(ctx, len(chosen), func(i int) (found []scored, _ error) {
+		oneStep := chosen[i].last()
+		for from, leads := oneStep, l.leads()[1:]; len(leads) > 0; leads = leads[1:] {
+			c, err := l.learn(ctx, from.Objective, leads[0], from.Centre())
+			if c == nil {
+				return found, err
+			}
+			s, err := l.score(ctx, []*candidate{oneStep, c}, []*candidate{c})
+			if err != nil {
+				return nil, err
+			}
+			found, from = append(found, s), c
+		}
+		return found, nil
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return l.simplest(append(slices.Concat(longer...), first)).candidates, l.forControl && white, nil
+}
+
+// examine reports whether a candidate's one-step errors are white, and whether most plants' inputs answer them.
+func (l *learner) examine(ctx context.Context, c *candidate) (white, feedback bool, _ error) {
+	answers, err := pem.Ask(ctx, l.Plants, func(plant int) pem.Examine {
+		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta}
+	})
+	var all rounds.Autocovariance
+	answering := 0
+	for _, own := range answers {
+		if diagnose.Answers(own.Motions, own.Largest()) {
+			answering++
+		}
+		all.Merge(own.Autocovariance)
+	}
+	return diagnose.WhitenessOf(all.Largest()).White, 2*answering >= len(answers), err
+}

@@ -1,0 +1,80 @@
+package choose
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+)
+
+// simplest returns the best structure of the lowest tier that no higher one's best predicts clearly better than.
+func (l *learner) simplest(all []scored) (best scored) {
+	byTier := map[structure.Tier][]scored{}
+	for _, s := range all {
+		byTier[s.facts().Tier] = append(byTier[s.facts().Tier], s)
+	}
+	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
+		if own := l.cheapest(byTier[tier]); i == 0 || own.score+l.margin(own.logErrors, best.logErrors) < best.score {
+			best = own
+		}
+	}
+	return best
+}
+
+// margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there is
+// all that matters. A model for control should be one that an engineer can read, unless a one-sided test at 5% rejects it.
+func (l *learner) margin(a, b []float64) float64 {
+	const size = 0.05
+	if !l.forControl || len(a) < pem.SmallestFleet {
+		return 0
+	}
+	return distuv.StudentsT{Sigma: 1, Nu: float64(len(a) - 1)}.Quantile(1-size) * standardError(a, b)
+}
+
+// cheapest returns the structure with the lowest price, of those that only chance may have kept from the best score.
+func (l *learner) cheapest(all []scored) scored {
+	// The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
+	const clearlyCloser = 0.01
+	isRefuted := func(s scored) bool {
+		return slices.ContainsFunc(all, func(rival scored) bool { return l.refutes(rival, s) })
+	}
+	if standing := slices.DeleteFunc(slices.Clone(all), isRefuted); l.forControl && len(standing) > 0 {
+		all = standing
+	}
+	best := slices.MinFunc(all, byScore)
+	isWorse := func(s scored) bool {
+		if l.fitCounts(best, s) && s.logNoise() > best.logNoise()+clearlyCloser {
+			return s.score > best.score
+		}
+		return s.score-best.score > l.doubt(s.logErrors, best.logErrors)
+	}
+	return slices.MinFunc(slices.DeleteFunc(slices.Clone(all), isWorse), func(a, b scored) int {
+		return cmp.Or(cmp.Compare(a.price, b.price), byScore(a, b))
+	})
+}
+
+// refutes reports whether a rival fits the plants' own rows better, by Schwarz's criterion, and is not clearly worse on
+// others. What is held out of a step test is mostly its flat end, which cannot tell a second lag from more dead time.
+func (l *learner) refutes(rival, s scored) bool {
+	const clearDeviations = 3
+	own, other := rival.last(), s.last()
+	values := float64(l.TypicalRows*len(l.Layout.States)) / max(own.Objective.Inflation, other.Objective.Inflation)
+	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 0) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
+	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
+		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
+}
+
+// fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many states must
+// earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot hold them.
+func (l *learner) fitCounts(rival, s scored) bool {
+	const fewStates = 3
+	if rival.facts().RicherNoise && !s.facts().RicherNoise {
+		return false
+	}
+	return rival.last().Objective.Leads == s.last().Objective.Leads && (l.IsAlone() || rival.facts().Order <= fewStates)
+}

@@ -1,0 +1,150 @@
+package choose
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
+)
+
+// setNewcomers sets the kinds of log that a newcomer is tried with: of each size, those that hardly move and the rest.
+// Friction, rounding or drift is all that the first show, so a choice made on them would not suit a real test.
+func (l *learner) setNewcomers(ctx context.Context) error {
+	// A newcomer's rows are taken from so many places in a plant's logs. Whole logs differ less.
+	const starts, wholeLogStarts = 4, 2
+	// A log hardly moves under quietShare of the mean motion. It takes fewestToSplit trials to choose for each kind.
+	const quietShare, fewestToSplit, shortLog = 0.02, 10, 4000
+	trial := pem.Trial{Units: l.Units, Horizon: l.Horizon, Starts: starts, Most: math.Inf(1)}
+	for _, family := range append(slices.Clone(l.Families), cmp.Or(l.Rival, l.Families[0])) {
+		trial.WarmUp = max(trial.WarmUp, family.WarmUp(l.Survey))
+	}
+	// Families differ more than the members of one, and in more places.
+	trial.Thorough, l.newcomers = len(l.Families) > 1, nil
+	if l.Layout.HasTerms() {
+		// Terms such as friction act on the slowest motion, which only a whole run shows.
+		trial.FreeSteps = l.Reach
+	}
+	for _, trial.Rows = range []int{30, 100, 300} {
+		if l.IsAlone() || 2*trial.Rows > l.TypicalRows {
+			break
+		}
+		answers, err := pem.AskAll(ctx, l.Plants, trial)
+		if err != nil {
+			return err
+		}
+		var motions []float64
+		for _, outcome := range slices.Concat(answers...) {
+			motions = append(motions, outcome.Motion)
+		}
+		slices.Sort(motions)
+		threshold := quietShare * stat.Mean(motions, nil)
+		if still := sort.SearchFloat64s(motions, threshold); min(still, len(motions)-still) >= fewestToSplit {
+			quiet, lively := trial, trial
+			quiet.Most, lively.Least = threshold, threshold
+			l.newcomers = append(l.newcomers, quiet, lively)
+		} else if motions != nil {
+			l.newcomers = append(l.newcomers, trial)
+		}
+	}
+	trial.Rows = pem.WholeLog
+	if !l.IsAlone() {
+		trial.Starts = wholeLogStarts
+	} else if l.Layout.HasTerms() && l.TypicalRows < shortLog {
+		// A quarter of a short log may hold all of some range, and terms that are fitted without it would be judged on their extrapolation.
+		trial.Starts = 2 * starts
+	}
+	l.newcomers = append(l.newcomers, trial)
+	return nil
+}
+
+// candidate is a population, with what it says of each fold's plants when those are left out.
+type candidate struct {
+	*prior.Population
+	facts   structure.Facts
+	without []*prior.Fleet
+	// rank is that of Φ, or 0 until it is chosen.
+	rank int
+}
+
+// inFold returns the judged plants that are in one, or the others.
+func (l *learner) inFold(fold int, isIn bool) []int {
+	return slices.DeleteFunc(linalg.Indices(len(l.Plants)), func(plant int) bool { return plant%folds == fold != isIn })
+}
+
+func (l *learner) candidateOf(p *prior.Population) *candidate {
+	c := &candidate{p, p.Objective.Structure.Facts(), make([]*prior.Fleet, min(folds, len(l.Plants))), min(l.Rank, p.LargestRank())}
+	parallel.Each(len(c.without), func(fold int) { c.without[fold] = p.Among(l.inFold(fold, false)) })
+	return c
+}
+
+// try leaves each plant out. It returns the logarithms of the errors, with a column per setting and a row for each plant that
+// had rows to spare. With no fleet, each piece that was held out has a row, so that a difference has a standard error.
+func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial) (linalg.Matrix, error) {
+	answers, err := l.ask(ctx, c, settings, trial, false)
+	all := linalg.Shaped(0, len(settings), nil)
+	for _, outcomes := range answers {
+		own := linalg.New(len(outcomes), len(settings))
+		for i, outcome := range outcomes {
+			if copy(own.Row(i), outcome.Ahead); trial.OneStep {
+				own.RowRange(i, i+1).AddToRows(1, outcome.OneStep).Scale(0.5)
+			}
+		}
+		if !l.IsAlone() && own.Rows > 0 {
+			own = linalg.Shaped(1, own.Cols, own.Means())
+		}
+		all.Rows, all.Data = all.Rows+own.Rows, append(all.Data, own.Data...)
+	}
+	return all, err
+}
+
+// excess is the typical RMS error of a plant that is left out, over what its error bars allow.
+func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (float64, error) {
+	answers, err := l.ask(ctx, c.candidate, []prior.Setting{c.Setting}, trial, true)
+	var logs, weights []float64
+	for _, outcomes := range answers {
+		for _, outcome := range outcomes {
+			logs, weights = append(logs, outcome.LogExcess), append(weights, 1/float64(len(outcomes)))
+		}
+	}
+	return math.Exp(stat.Mean(logs, weights)), err
+}
+
+func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial, forExcess bool) ([][]pem.Outcome, error) {
+	trial.Objective = c.Objective
+	trials := slices.Repeat([]pem.Trial{trial}, len(c.without))
+	parallel.Each(len(trials), func(fold int) {
+		for _, s := range settings {
+			trials[fold].Priors = append(trials[fold].Priors, c.without[fold].Prior(s, c.rank))
+		}
+		if forExcess {
+			trials[fold].Spread = c.without[fold].SpreadAbout(trials[fold].Priors[0].Mean)
+		}
+	})
+	return pem.Ask(ctx, l.Plants, func(plant int) pem.Trial { return trials[plant%folds] })
+}
+
+// standardError is that of the mean gap between two lists of scores, or 0 where too few say.
+func standardError(a, b []float64) float64 {
+	if len(a) < pem.SmallestFleet || len(a) != len(b) {
+		return 0
+	}
+	return stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, len(a)), a, b), nil), float64(len(a)))
+}
+
+// doubt is how much of a gap between two structures' scores may be chance.
+func (l *learner) doubt(a, b []float64) float64 {
+	if l.IsAlone() {
+		return 0
+	}
+	return standardError(a, b)
+}

@@ -1,0 +1,42 @@
+package estimate
+
+import (
+	"github.com/kindred/kindred/fleet/internal/choose"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/fleet/internal/structure/process"
+	"github.com/kindred/kindred/fleet/internal/structure/statespace"
+)
+
+// Outputs is what is asked of a model whose state is not logged.
+type Outputs struct {
+	// Order is 0 to choose it.
+	Order int
+	// Of the dead times, those that are not fixed are searched for.
+	innovations.Timing
+	// IsOpen says that nothing was asked which a regression cannot have.
+	IsOpen bool
+}
+
+// families lists the structures that a job may take. A regression may have up to so many lags.
+func (p *pipeline) families(mostLags int) (settings choose.Settings) {
+	regression := arx.Lags{Most: mostLags}
+	if p.layout().HasTerms() {
+		settings.Baseline = func(s structure.Structure) structure.Structure {
+			return arx.Structure{Layout: p.layout().Linear().WithLags(s.Facts().Lags)}
+		}
+	}
+	// Terms act on lagged columns, which only a regression has.
+	if p.Outputs == nil || p.layout().HasTerms() {
+		settings.Families = []choose.Family{regression}
+		return settings
+	}
+	settings.Families = []choose.Family{
+		process.Shapes{Order: p.Outputs.Order, Timing: p.Outputs.Timing}, statespace.Orders{Order: p.Outputs.Order, Timing: p.Outputs.Timing},
+	}
+	if p.Outputs.IsOpen && arx.Affords(p.layout()) {
+		settings.Rival = regression
+	}
+	return settings
+}

@@ -1,0 +1,148 @@
+package estimate
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/choose"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/repr"
+)
+
+// isOnRows reports whether the moments of the rows are not enough: for more than one step, or for a state that is not logged.
+func (j Job) isOnRows() bool { return j.Horizon != 0 || j.Outputs != nil }
+
+// blankPlant returns one that keeps rows for the job.
+func (j Job) blankPlant() *pem.Plant {
+	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
+	// Terms are judged on free runs that are several times termSteps long.
+	const filterSteps, termSteps = 256, 1024
+	layout, steps := arx.LayoutOf(j.Layout), j.Horizon
+	if j.Horizon == predictor.Free && layout.HasTerms() {
+		steps = termSteps
+	} else if j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods.WarmUp > 0 {
+		steps = max(steps, filterSteps)
+	}
+	return pem.NewPlant(layout, steps)
+}
+
+// rows returns the plants, as they answer questions on the rows that they keep.
+func (p *pipeline) rows() (plants []*pem.Plant) {
+	for i, plant := range p.plants {
+		own := p.windows[plant.Name]
+		if p.sites != nil {
+			own = pem.Elsewhere(p.sites.Send, i, p.sites.facts[i].WindowPairs)
+		} else if own == nil {
+			own = excerptsOf(plant.Summary, p.layout(), p.Horizon)
+		}
+		plants = append(plants, own)
+	}
+	return plants
+}
+
+// excerptsOf takes the rows that a summary keeps.
+func excerptsOf(summary *repr.Summary, layout regressor.Layout, horizon int) *pem.Plant {
+	run, plant := pem.NewPlant(layout, horizon), pem.NewPlant(layout, horizon)
+	for _, rows := range unbrokenPairs(summary) {
+		for k := range rows.Rows {
+			run.Add(rows.Row(k)[:layout.Width()], rows.Row(k)[layout.Width():], k > 0)
+		}
+	}
+	plant.Append(run)
+	return plant
+}
+
+// chooseOnRows has validation choose a structure and its priors, from the plants that are no outliers.
+func (p *pipeline) chooseOnRows(ctx context.Context) (err error) {
+	if err := p.learn(ctx); err != nil {
+		return err
+	}
+	mostLags, plants := p.Layout.Lags, p.rows()
+	if p.ChooseLags {
+		if mostLags, err = p.held().affordableLags(ctx); err != nil {
+			return err
+		}
+	}
+	settings := p.families(mostLags)
+	settings.Horizon, settings.Rank, settings.Structure, settings.Progress = p.Horizon, p.Rank, p.Structure, func(done float64) {
+		if p.Progress != nil {
+			p.Progress("choosing the model", done)
+		}
+	}
+	if slices.ContainsFunc(plants, func(plant *pem.Plant) bool { return plant.Pairs == 0 }) {
+		err = fault.Of(choose.ErrTooShort, "a fit for a horizon runs on rows, and some plants have none")
+	} else {
+		p.fleet.Methods, err = choose.Learn(ctx, p.layout(), pick(plants, p.members()), settings)
+	}
+	switch {
+	case errors.Is(err, choose.ErrTooShort) && p.logs == nil && p.sites == nil:
+		return fault.Of(repr.ErrTooFewSamples,
+			"the summaries lack the rows for [Settings.Horizon]: %v; fit from the logs, or for fewer steps", err)
+	case errors.Is(err, choose.ErrTooShort):
+		return fault.Of(repr.ErrTooFewSamples, "%v; log longer runs, or choose a shorter [Settings.Horizon]", err)
+	case err != nil:
+		return err
+	}
+	err = p.learnWith(ctx, p.fleet.Methods.Chosen().Facts().Lags)
+	p.fleet.Structure, p.fleet.Phi = p.fleet.Methods.Structure, p.fleet.Methods.Phi.Dense()
+	return err
+}
+
+// OnRows is a plant's fit on its rows.
+type OnRows struct {
+	choose.Estimate
+	Plant structure.Plant
+	// disagreement is the most standard errors by which a regression differs from the plant's own for one step.
+	disagreement float64
+}
+
+// fitOnRows fits each plant by the fleet's methods. Where that gives a regression, it takes the baseline's place in the checks on moments.
+func (p *pipeline) fitOnRows(ctx context.Context) error {
+	if p.fleet.Methods == nil {
+		return nil
+	}
+	if p.Fleet == nil && p.fleet.Methods.Chosen().Facts().Regression {
+		findings, err := p.checkResiduals(ctx)
+		if err != nil {
+			return err
+		}
+		p.fleet.Verdicts.IsWhiteAtOneStep = diagnose.WhitenessOf(findings.Autocovariance.Largest()).White
+	}
+	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(plant int) bool { return p.estimates[plant].Outlier })
+	if err != nil {
+		return err
+	}
+	for i, estimate := range estimates {
+		own, e := OnRows{Estimate: estimate, Plant: p.fleet.Methods.Plant(p.layout(), estimate.Method, estimate.Fit)}, &p.estimates[i]
+		e.Stranger, e.PoorFit = own.Stranger, own.PoorFit
+		if fit, isRegression := arx.Regression(own.Plant); isRegression {
+			own.disagreement = disagreement(*e, fit)
+			e.Affine, e.Noise, e.Posterior = repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, fit.Noise.Sym(), fit.Posterior.Dense()
+		}
+		p.onRows = append(p.onRows, own)
+	}
+	return nil
+}
+
+func disagreement(oneStep repr.Estimate, ahead arx.Fit) (most float64) {
+	first := arx.Of(ahead.Layout, oneStep.Affine)
+	first.Noise, first.Posterior = linalg.From(oneStep.Noise), linalg.From(oneStep.Posterior)
+	directions := linalg.Identity(ahead.M.Cols + 1)
+	for j := range ahead.M.Cols {
+		for i, deviation := range first.Deviations(directions.Row(j)) {
+			if gap := math.Abs(ahead.M.At(i, j) - first.M.At(i, j)); gap > 0 {
+				most = max(most, gap/deviation)
+			}
+		}
+	}
+	return most
+}

@@ -1,0 +1,106 @@
+package pem
+
+import (
+	"math"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Fit asks a plant for its [Estimate].
+type Fit struct {
+	Units     structure.Units
+	Objective structure.Objective
+	Prior     Prior
+	// Start is nil to start from the prior.
+	Start []float64
+	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
+	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
+	Spread linalg.Matrix
+	// Bias is the error in θ that is expected of this objective, or nil. The Covariance allows for it.
+	Bias []float64
+}
+
+// Estimate is one plant's fit.
+type Estimate struct {
+	Theta []float64
+	structure.Normal
+	// Unsettled says that the search ran out of steps.
+	Unsettled bool
+	// OwnInflation is the objective's in this plant, by the scatter of its gradient over time, or 0 if that is unknown.
+	OwnInflation float64
+	// Covariance is that of θ's error, and Noise that of the one-step errors.
+	Covariance, Noise linalg.Matrix
+}
+
+// IsFinite reports whether it has a covariance, and its simulations did not overflow.
+func (e Estimate) IsFinite() bool {
+	return e.Noise.Rows > 0 && e.Covariance.Finite() && e.Noise.Finite() && e.Variances.Finite()
+}
+
+// Fit returns it with a factor of its covariance.
+func (e Estimate) Fit() structure.Fit {
+	return structure.Fit{
+		Theta: e.Theta, Factor: linalg.FactorSemidefinite(e.Covariance.Clone()).Lower(), Noise: e.Noise, Ahead: e.Variances, Rows: e.Pairs,
+	}
+}
+
+// Answer makes it a [Question].
+func (q Fit) Answer(p *Plant) Estimate { return q.on(bind(p.Rows(q.Units), q.Objective)) }
+
+func (q Fit) on(p *problem) Estimate {
+	// A plant's own scatter counts for half at so many spans.
+	const trustedSpans, fewestSpans = 12.0, 4
+	s := p.solve(q.Prior, q.Start)
+	e := Estimate{Theta: s.theta, Normal: p.Linearise(q.Objective, s.theta, true), Unsettled: s.unsettled}
+	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
+	if q.Prior.Precision.Rows > 0 {
+		posterior = q.Prior.posterior(e.Information).Inverse()
+	}
+	scatter.Scale(spans / max(spans-1, 1))
+	e.Scatter = linalg.Matrix{}
+	if determined := linalg.Dot(posterior, e.Information); e.Spans >= fewestSpans && determined > 0 {
+		e.OwnInflation = linalg.Dot(posterior, scatter) / determined * (q.Objective.Inflation / e.Inflation)
+	}
+	if q.Spread.Rows == 0 {
+		return e
+	}
+	e.Covariance = q.sandwich(e.Information, posterior, scatter.Add(e.Inflation*trustedSpans/(trustedSpans+spans), e.Information))
+	// Only one step ahead is the cost a likelihood, which tells of the noise.
+	noise, hasSlowNoise := q.Objective.Structure.(structure.SlowNoise)
+	if hasSlowNoise && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
+		information := p.underSlowNoise(noise, q.Prior, e.Theta)
+		e.Covariance = wider(e.Covariance, q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
+	}
+	if q.Bias != nil {
+		e.Covariance.AddOuter(1, q.Bias, q.Bias)
+	}
+	// The noise has the correlations of all the pairs' errors, and leans on the variances of the first lead where those are few.
+	if errors := stacked(p.Residuals(q.Objective, e.Theta)); errors.Rows > 0 && e.Variances.Rows > 0 {
+		e.Noise = linalg.Gram(errors).Add(structure.FleetPairs, linalg.Diagonal(e.Variances.Row(0)))
+		e.Noise.Scale(1 / float64(errors.Rows+structure.FleetPairs))
+	}
+	return e
+}
+
+// sandwich is the covariance P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do not overrule it.
+func (q Fit) sandwich(information, posterior, gradient linalg.Matrix) linalg.Matrix {
+	inherited := linalg.Identity(posterior.Rows).AddMul(-1, information, posterior)
+	return linalg.Congruence(posterior, gradient).Add(1, linalg.Congruence(inherited, q.Spread))
+}
+
+func stacked(residuals []structure.Residuals) linalg.Matrix {
+	var all []linalg.Matrix
+	for _, r := range residuals {
+		all = append(all, r.Errors)
+	}
+	if all == nil {
+		return linalg.Matrix{}
+	}
+	return linalg.Stacked(all...)
+}
+
+// OwnFactor is one of the covariance that the plant's rows would leave with no prior.
+func (e Estimate) OwnFactor() linalg.Matrix {
+	return Vague(len(e.Theta)).posterior(e.Information).Whitener().T().Scale(math.Sqrt(e.Inflation))
+}

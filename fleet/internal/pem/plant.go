@@ -1,0 +1,125 @@
+package pem
+
+import (
+	"sync"
+	"weak"
+
+	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+const (
+	// mostPairs is how many a plant keeps, unless fewestBlocks need more.
+	mostPairs, fewestBlocks = 8192, 8
+	// A block has shortestBlock pairs, or blockHorizons times the horizon.
+	shortestBlock, blockHorizons = 512, 4
+)
+
+// Plant keeps evenly spread blocks of a plant's consecutive pairs, as rows (z, y). Get one from [NewPlant].
+type Plant struct {
+	layout regressor.Layout
+	// blockPairs is the length of a whole block.
+	blockPairs int
+	blocks     []block
+	open       block
+	// Of the blocks that have been offered, one in stride is kept.
+	offered, stride, kept int
+	// Pairs counts all that were added.
+	Pairs int
+
+	// send is nil unless the rows are at another site, where the plant has its index.
+	send  ask.Transport
+	index int
+
+	// The latest question's rows mostly serve the next. They are held weakly, so that a large fleet's do not fill the memory,
+	// but for the few plants that stand trial, and so are asked again and again.
+	mutex   sync.Mutex
+	latest  weak.Pointer[structure.Rows]
+	onTrial *structure.Rows
+	pieces  *structure.Rows
+	cut     cut
+}
+
+type block struct {
+	rows linalg.Matrix
+	// follows says that it goes on from the block that is kept before it.
+	follows bool
+}
+
+// NewPlant returns an empty one, for fits up to a horizon.
+func NewPlant(layout regressor.Layout, horizon int) *Plant {
+	return &Plant{layout: layout, blockPairs: max(shortestBlock, blockHorizons*horizon), stride: 1}
+}
+
+// Add copies in one pair.
+func (p *Plant) Add(z, y []float64, follows bool) {
+	if !follows || p.open.rows.Rows == p.blockPairs {
+		p.close()
+		p.open.follows = follows
+	}
+	rows, z := &p.open.rows, z[:p.layout.LinearWidth()]
+	*rows = linalg.Shaped(rows.Rows+1, len(z)+len(y), append(append(rows.Data, z...), y...))
+	p.Pairs++
+}
+
+// Append takes over the pairs of a later run.
+func (p *Plant) Append(later *Plant) {
+	later.close()
+	for _, b := range later.blocks {
+		p.offer(b)
+	}
+	p.Pairs += later.Pairs
+}
+
+func (p *Plant) close() {
+	if p.open.rows.Rows > 0 {
+		p.offer(p.open)
+	}
+	p.open = block{}
+}
+
+func (p *Plant) offer(b block) {
+	p.offered++
+	if (p.offered-1)%p.stride != 0 {
+		return
+	}
+	b.follows = b.follows && p.stride == 1
+	p.blocks = append(p.blocks, b)
+	p.kept += b.rows.Rows
+	if p.kept <= max(mostPairs, fewestBlocks*p.blockPairs) {
+		return
+	}
+	var thinned []block
+	p.kept, p.stride = 0, 2*p.stride
+	for i := 0; i < len(p.blocks); i += 2 {
+		thinned = append(thinned, block{rows: p.blocks[i].rows})
+		p.kept += p.blocks[i].rows.Rows
+	}
+	p.blocks = thinned
+}
+
+// stretches returns copies of the pairs that are kept, joined where none are missing between them.
+func (p *Plant) stretches() (stretches []linalg.Matrix) {
+	for from := 0; from < len(p.blocks); {
+		parts := []linalg.Matrix{p.blocks[from].rows}
+		for from++; from < len(p.blocks) && p.blocks[from].follows; from++ {
+			parts = append(parts, p.blocks[from].rows)
+		}
+		stretches = append(stretches, linalg.Stacked(parts...))
+	}
+	return stretches
+}
+
+// Rows returns those that it keeps.
+func (p *Plant) Rows(units structure.Units) *structure.Rows {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	rows := p.latest.Value()
+	if rows == nil || !rows.Units.Equal(units) {
+		rows = units.Standardise(p.layout, p.stretches())
+		p.latest = weak.Make(rows)
+	}
+	return rows
+}

@@ -1,0 +1,100 @@
+package pem
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// problem is some rows under an objective.
+type problem struct {
+	structure.Problem
+	rows      *structure.Rows
+	objective structure.Objective
+	// guessed is the start of every fit with no fleet, once one has found it.
+	guessed []float64
+}
+
+func bind(rows *structure.Rows, o structure.Objective) *problem {
+	rows = rows.Within(o.MostRows)
+	return &problem{Problem: o.Structure.Bind(rows, o), rows: rows, objective: o}
+}
+
+func (p *problem) at(theta []float64) structure.Normal { return p.Linearise(p.objective, theta, false) }
+
+// guess refines the structure's own on ever longer windows, where it may diverge on whole ones. Optional parameters are
+// left at zero: fitted for one step they are many and wild, and lead to a worse minimum than the rest do alone.
+func (p *problem) guess() []float64 {
+	const growth, iterations, dropped = 3, 6, 1e14
+	if p.guessed != nil {
+		return p.guessed
+	}
+	facts, theta := p.objective.Structure.Facts(), p.Guess()
+	prior := Vague(len(theta)).Shrunk(facts.Optional, linalg.Identity(len(facts.Optional)).Scale(dropped))
+	for leads := 1; facts.Diverges && leads < p.objective.Leads*growth; leads *= growth {
+		short := p.objective
+		short.Leads = min(leads, short.Leads)
+		theta, _, _ = prior.Minimise(theta, iterations, bind(p.rows, short).at)
+	}
+	p.guessed = theta
+	return theta
+}
+
+// solution is where a search ended.
+type solution struct {
+	theta []float64
+	structure.Normal
+	unsettled bool
+}
+
+// solve starts from the prior, unless it is given a start.
+func (p *problem) solve(prior Prior, start []float64) (s solution) {
+	const usualIterations = 40
+	if prior.Precision.Rows == 0 {
+		return solution{theta: prior.Mean}
+	}
+	if start == nil && prior.isVague() {
+		start = p.guess()
+	} else if start == nil {
+		start = prior.Mean
+	}
+	from := func(theta []float64) (s solution) {
+		s.theta, s.Normal, s.unsettled = prior.Minimise(theta, cmp.Or(p.objective.Iterations, usualIterations), p.at)
+		return s
+	}
+	reconsider := func(theta []float64) bool {
+		return p.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
+			_, fall := prior.Step(n, theta)
+			return n.Cost - fall
+		})
+	}
+	if p.Restart() {
+		reconsider(start)
+	}
+	s = from(start)
+	// A start may be one that cannot be run, or its misfit may drive a filter to the edge of stability, along which a search crawls.
+	if isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague(); isStuck && !slices.Equal(start, p.guess()) {
+		if other := from(p.guess()); !(s.Cost+prior.Cost(s.theta) <= other.Cost+prior.Cost(other.theta)) {
+			s = other
+		}
+	}
+	if reconsider(s.theta) {
+		return from(s.theta)
+	}
+	return s
+}
+
+// Linearise asks a plant for its normal equations at a θ.
+type Linearise struct {
+	Units     structure.Units
+	Objective structure.Objective
+	Theta     []float64
+}
+
+// Answer makes it a [Question].
+func (q Linearise) Answer(p *Plant) structure.Normal {
+	return bind(p.Rows(q.Units), q.Objective).at(q.Theta)
+}

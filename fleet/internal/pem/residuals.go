@@ -1,0 +1,51 @@
+package pem
+
+import (
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/rounds"
+)
+
+// Examine asks a plant what the one-step errors of a θ still hold.
+type Examine struct {
+	Units     structure.Units
+	Objective structure.Objective
+	Theta     []float64
+	// WithMisfit asks for that too.
+	WithMisfit bool
+}
+
+// Residuals are their correlations with their own past and with the drives', and where each drive's motion comes from.
+type Residuals struct {
+	rounds.Autocovariance
+	Cross   rounds.CrossCovariance
+	Motions []rounds.DriveMotion
+	// Misfit is that of [structure.Fit].
+	Misfit linalg.Matrix
+}
+
+// Answer makes it a [Question].
+func (q Examine) Answer(p *Plant) (r Residuals) {
+	problem := bind(p.Rows(q.Units), q.Objective)
+	if problem.Restart() {
+		problem.Reconsider(q.Objective, q.Theta, func(n structure.Normal) float64 { return n.Cost })
+	}
+	residuals := problem.Residuals(q.Objective, q.Theta)
+	all := stacked(residuals)
+	if all.Rows == 0 {
+		return r
+	}
+	var pairs, errors []linalg.Matrix
+	for i, own := range residuals {
+		if own.Errors.Rows > 0 {
+			pairs, errors = append(pairs, problem.rows.Stretches[i].RowRange(own.From, own.From+own.Errors.Rows)), append(errors, own.Errors)
+		}
+	}
+	whitener := rounds.Whitener(linalg.Gram(all).Scale(1/float64(all.Rows)), rounds.Equal(all.Cols, 1))
+	r.Autocovariance = rounds.AutocovarianceOf(errors, whitener)
+	r.Cross, r.Motions = rounds.CrossCovarianceOf(p.layout, pairs, linalg.Mul(all, whitener))
+	if q.WithMisfit {
+		r.Misfit = misfitOf(problem.rows, residuals)
+	}
+	return r
+}

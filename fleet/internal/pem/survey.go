@@ -1,0 +1,120 @@
+package pem
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// MostParameters bounds a plant's, since the work grows with their square and more.
+const MostParameters = 600
+
+// Survey is a fleet's rows, as a search for a structure needs to know them.
+type Survey struct {
+	Layout regressor.Layout
+	Units  structure.Units
+	// Plants are in an order that comes from their rows alone, and TypicalRows is what one of them keeps.
+	Plants      []*Plant
+	TypicalRows int
+	// Reach is the pairs in a typical plant's longest stretch, and Spare what a horizon leaves of those.
+	Reach, Spare int
+	// Budget is the pairs that one set of parameters may rest on.
+	Budget int
+}
+
+// SmallestFleet is the fewest plants that leave some to learn from when one is left out.
+const SmallestFleet = 3
+
+// SearchRows are shared out among the plants while candidates are compared.
+const SearchRows = 16000
+
+// NewSurvey leaves nothing for a horizon yet.
+func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (Survey, error) {
+	profiles, err := AskAll(ctx, plants, profile{})
+	if err != nil {
+		return Survey{}, err
+	}
+	order := linalg.Indices(len(plants))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(profiles[a].Roughness, profiles[b].Roughness) })
+	s := Survey{Layout: layout}
+	var sorted []profile
+	var pairs, longest []float64
+	for _, i := range order {
+		s.Plants, sorted = append(s.Plants, plants[i]), append(sorted, profiles[i])
+		pairs, longest = append(pairs, float64(profiles[i].Pairs)), append(longest, float64(profiles[i].Longest))
+	}
+	s.Units, s.TypicalRows, s.Reach = unitsOf(sorted), int(linalg.Median(pairs)), int(linalg.Median(longest))
+	s.Spare, s.Budget = s.Reach, int(floats.Sum(pairs))
+	if s.IsAlone() {
+		s.Budget = int(slices.Min(pairs))
+	}
+	return s, nil
+}
+
+// IsAlone reports whether the plants are too few to be a fleet.
+func (s Survey) IsAlone() bool { return len(s.Plants) < SmallestFleet }
+
+// Sample returns enough of the plants for a first guess.
+func (s Survey) Sample() []*Plant {
+	const fewest = 8
+	return linalg.EvenlySpaced(s.Plants, max(fewest, SearchRows/s.TypicalRows))
+}
+
+// profile describes the rows that a plant keeps. A blank one asks for that.
+type profile struct {
+	// Pairs counts them, and Longest those of the longest stretch.
+	Pairs, Longest int
+	// Mean and Variance have an entry per column, and then per term.
+	Mean, Variance []float64
+	// Roughness is the variance of the first output's steps over its own. It tells plants apart whatever their names and units.
+	Roughness float64
+}
+
+func (profile) Answer(p *Plant) profile {
+	stretches := p.stretches()
+	all := linalg.Stacked(stretches...)
+	z := all.ColRange(0, p.layout.LinearWidth())
+	own := profile{Pairs: all.Rows, Mean: p.layout.Latest(z.Means()), Variance: p.layout.Latest(z.Variances())}
+	if terms := p.layout.TermEntries(); terms != nil {
+		values := regressor.WithTerms(z, p.layout.Tape()).ColRange(z.Cols, z.Cols+len(terms))
+		means, variances := values.Means(), values.Variances()
+		for i, entry := range terms {
+			if entry.Lag == 0 {
+				own.Mean, own.Variance = append(own.Mean, means[i]), append(own.Variance, variances[i])
+			}
+		}
+	}
+	for _, rows := range stretches {
+		own.Longest = max(own.Longest, rows.Rows)
+	}
+	if steps := all.ColRange(z.Cols, z.Cols+1).Clone().Add(-1, all.ColRange(0, 1)); own.Variance[0] > 0 {
+		own.Roughness = steps.Variances()[0] / own.Variance[0]
+	}
+	return own
+}
+
+// unitsOf centres and scales each column by all the plants' rows together.
+func unitsOf(profiles []profile) (units structure.Units) {
+	const rounding = 1e-13
+	for column := range profiles[0].Mean {
+		var means, variances, weights []float64
+		for _, p := range profiles {
+			means, variances, weights = append(means, p.Mean[column]), append(variances, p.Variance[column]), append(weights, float64(p.Pairs))
+		}
+		centre, between := stat.PopMeanVariance(means, weights)
+		scale := math.Sqrt(max(between, 0) + stat.Mean(variances, weights))
+		if !(scale > rounding*math.Abs(centre)) {
+			scale = cmp.Or(math.Abs(centre), 1)
+		}
+		units.Centre, units.Scale = append(units.Centre, centre), append(units.Scale, scale)
+	}
+	return units
+}

@@ -1,0 +1,195 @@
+package pem
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+)
+
+// WholeLog as a number of rows asks for fits on all of a plant's pieces but one.
+const WholeLog = 0
+
+// Trial asks a plant to act as a newcomer: to fit some of its rows under each prior, and to score the fits on the others.
+type Trial struct {
+	Units     structure.Units
+	Objective structure.Objective
+	Priors    []Prior
+	// Rows is how many the newcomer brings, and Starts from how many places they are taken.
+	Rows, Starts int
+	// Only rows whose motion is from Least to under Most are tried.
+	Least, Most float64
+	// Horizon is what is scored, or predictor.Free. No simulation starts in a piece's first WarmUp rows, so that all
+	// structures meet the same ones.
+	Horizon, WarmUp int
+	// FreeSteps is the longest free run, or 0 for the usual.
+	FreeSteps int
+	// Thorough scores more windows, and OneStep scores that error too.
+	Thorough, OneStep bool
+	// Quick takes one Gauss–Newton step from each prior's mean, in the place of a whole fit.
+	Quick bool
+	// Spread, as in [Fit], asks only whether the first prior's error bars hold.
+	Spread linalg.Matrix
+}
+
+// Outcome is that of one newcomer. Errors are the logarithms of RMS errors in standard units, with an entry per prior.
+type Outcome struct {
+	Motion         float64
+	Ahead, OneStep []float64
+	// LogExcess is of the RMS error over what the error bars allow, if that was asked for.
+	LogExcess float64
+}
+
+// Answer makes it a [Question].
+func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
+	pieces := p.cutUp(q.Units, q.cut(p.layout.Lags))
+	for _, start := range linalg.EvenlySpaced(linalg.Indices(len(pieces.Stretches)), q.Starts) {
+		given, isUsed := q.given(pieces.Stretches, start, p.layout.Lags)
+		if given == nil {
+			continue
+		}
+		outcome, tests := Outcome{Motion: pieces.With(given).Motion()}, q.tests(pieces, isUsed)
+		if outcome.Motion < q.Least || outcome.Motion >= q.Most || len(tests.Windows) == 0 {
+			continue
+		}
+		switch {
+		case q.Spread.Rows > 0:
+			outcome.LogExcess = logBounded(q.excess(pieces, given, isUsed))
+		case q.Priors != nil:
+			for _, score := range q.Objective.Structure.Score(pieces, tests, q.fits(bind(pieces.With(given), q.Objective))) {
+				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)), append(outcome.OneStep, logBounded(score.OneStep))
+			}
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	return outcomes
+}
+
+func (q Trial) fits(p *problem) (fits [][]float64) {
+	var atMean structure.Normal
+	var mean []float64
+	for _, prior := range q.Priors {
+		if !q.Quick || prior.Precision.Rows == 0 || prior.isVague() {
+			fits = append(fits, p.solve(prior, nil).theta)
+			continue
+		}
+		if !slices.Equal(prior.Mean, mean) {
+			atMean, mean = p.at(prior.Mean), prior.Mean
+		}
+		step, _ := prior.Step(atMean, mean)
+		fits = append(fits, floats.AddTo(step, step, mean))
+	}
+	return fits
+}
+
+func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bool) float64 {
+	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.on(bind(pieces.With(given), q.Objective))
+	if !e.IsFinite() {
+		return greatestError
+	}
+	var others []linalg.Matrix
+	for i, rows := range pieces.Stretches {
+		if !isUsed[i] {
+			others = append(others, rows)
+		}
+	}
+	rest := pieces.With(others)
+	return q.Objective.Structure.Excess(rest, q.tests(rest, make([]bool, len(others))), e.Fit())
+}
+
+// cut is how a log is made into pieces: none has under shortest pairs, and those with at least twice half are cut in two
+// until there are enough.
+type cut struct{ shortest, half, enough int }
+
+func (q Trial) cut(lags int) cut {
+	const fewest, shortestRun = 4, 10
+	shortest := q.WarmUp - lags + q.Horizon
+	if q.Horizon == predictor.Free {
+		shortest = q.WarmUp - lags + shortestRun
+	}
+	return cut{shortest, max(shortest, q.WarmUp+shortestRun), max(fewest, q.Starts)}
+}
+
+func (p *Plant) cutUp(units structure.Units, c cut) *structure.Rows {
+	whole := p.Rows(units)
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.onTrial == whole && p.cut == c {
+		return p.pieces
+	}
+	pieces := slices.DeleteFunc(slices.Clone(whole.Stretches), func(rows linalg.Matrix) bool { return rows.Rows < c.shortest })
+	for len(pieces) > 0 && len(pieces) < c.enough {
+		longest := slices.MaxFunc(pieces, func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
+		if longest.Rows < 2*c.half {
+			break
+		}
+		at := slices.IndexFunc(pieces, func(rows linalg.Matrix) bool { return rows.Rows == longest.Rows })
+		pieces = slices.Replace(pieces, at, at+1, longest.RowRange(0, longest.Rows/2), longest.RowRange(longest.Rows/2, longest.Rows))
+	}
+	p.onTrial, p.cut, p.pieces = whole, c, whole.With(pieces)
+	return p.pieces
+}
+
+// tests are spread over the pieces that a fit has not used.
+func (q Trial) tests(pieces *structure.Rows, isUsed []bool) structure.Tests {
+	const freeSteps, mostFreeRuns, mostSteps, fewestTests, mostTests, thoroughness = 400, 6, 1200, 12, 100, 3
+	t := structure.Tests{FromLead: max(q.Horizon-1, 0), WarmUp: q.WarmUp - pieces.Layout.Lags, OneStep: q.OneStep}
+	var all []structure.Window
+	for i, rows := range pieces.Stretches {
+		steps := cmp.Or(q.FreeSteps, freeSteps)
+		for from := t.WarmUp; !isUsed[i] && q.Horizon == predictor.Free && (from == t.WarmUp || rows.Rows-from > steps/2); from += steps {
+			all = append(all, structure.Window{Stretch: i, From: from, Length: min(steps, rows.Rows-from)})
+		}
+		for from := t.WarmUp; !isUsed[i] && q.Horizon != predictor.Free && from+q.Horizon <= rows.Rows; from++ {
+			all = append(all, structure.Window{Stretch: i, From: from, Length: q.Horizon})
+		}
+	}
+	if q.Horizon == predictor.Free {
+		t.Windows = linalg.EvenlySpaced(all, mostFreeRuns)
+		return t
+	}
+	count := max(mostSteps/q.Horizon, fewestTests)
+	if q.Thorough {
+		count *= thoroughness
+	}
+	count = min(count, mostTests, len(all))
+	for i := range count {
+		t.Windows = append(t.Windows, all[(2*i+1)*len(all)/(2*count)])
+	}
+	return t
+}
+
+// logBounded takes NaN, from a simulation that overflowed, for the greatest.
+func logBounded(rms float64) float64 {
+	if rms < greatestError {
+		return math.Log(max(rms, leastError))
+	}
+	return math.Log(greatestError)
+}
+
+// A score is held between these, so that no one trial decides a mean of logarithms.
+const leastError, greatestError = 1e-6, 10
+
+// given returns the newcomer's pairs, from the start of a piece on, or nil if the plant has too few.
+func (q Trial) given(pieces []linalg.Matrix, start, lags int) (given []linalg.Matrix, isUsed []bool) {
+	isUsed = make([]bool, len(pieces))
+	wanted := q.Rows
+	for i := 0; i < len(pieces)-1 && (wanted > lags || q.Rows == WholeLog); i++ {
+		at := (start + i) % len(pieces)
+		rows := pieces[at]
+		if q.Rows != WholeLog {
+			rows = rows.RowRange(0, min(rows.Rows, wanted-lags))
+			wanted -= rows.Rows + lags
+		}
+		given, isUsed[at] = append(given, rows), true
+	}
+	if 2*wanted > q.Rows || len(given) == 0 {
+		return nil, isUsed
+	}
+	return given, isUsed
+}

@@ -1,0 +1,77 @@
+package sites
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/kindred/kindred/fleet/internal/ask"
+)
+
+// Held is a site's logs, as one reading has them.
+type Held struct {
+	Census
+	// Answer is given a request whose plants exist.
+	Answer func(ctx context.Context, request ask.Request) ([]byte, error)
+}
+
+// Server answers a fit's messages. It is safe for concurrent use.
+type Server struct {
+	// Read reads the logs in the way that a message names.
+	Read func(ctx context.Context, reading string) (Held, error)
+
+	mutex sync.Mutex
+	// held has the latest readings last.
+	held []heldAs
+}
+
+type heldAs struct {
+	reading string
+	Held
+}
+
+// Answer returns the reply to a message.
+func (s *Server) Answer(ctx context.Context, wire []byte) ([]byte, error) {
+	m, err := ask.Unpack[message](wire)
+	if err != nil || m.Protocol != protocol {
+		return nil, errors.New("its worker is from another release than the client; install the same one")
+	}
+	held, err := s.hold(ctx, m.Reading)
+	switch {
+	case err != nil:
+		return nil, err
+	case m.First < 0 || m.Request != nil && slices.ContainsFunc(m.Request.Plants, func(i int) bool { return i < 0 || i >= len(held.Names) }):
+		return nil, errors.New("it was asked of a plant that it does not have")
+	case m.Request != nil:
+		return held.Answer(ctx, *m.Request)
+	}
+	own := page{held.Census, len(held.Runs)}
+	own.Names, own.Runs = pageOf(own.Names, m.First), pageOf(own.Runs, m.First)
+	return ask.Pack(own)
+}
+
+func pageOf[Entry any](all []Entry, first int) []Entry {
+	const entries = 1000
+	return all[min(first, len(all)):min(first+entries, len(all))]
+}
+
+func (s *Server) hold(ctx context.Context, reading string) (Held, error) {
+	// A fit reads its logs by a few plans, and goes back only to the last two.
+	const mostHeld = 3
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	own := heldAs{reading: reading}
+	if at := slices.IndexFunc(s.held, func(h heldAs) bool { return h.reading == reading }); at >= 0 {
+		own = s.held[at]
+		s.held = slices.Delete(s.held, at, at+1)
+	} else {
+		s.held = slices.Delete(s.held, 0, max(len(s.held)+1-mostHeld, 0))
+		var err error
+		if own.Held, err = s.Read(ctx, reading); err != nil {
+			return Held{}, err
+		}
+	}
+	s.held = append(s.held, own)
+	return own.Held, nil
+}

@@ -1,0 +1,131 @@
+package arx
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+)
+
+// Plant is a fit as a [structure.Plant].
+type Plant struct {
+	Fit
+	// Unmodelled is nil if the fleet's residuals showed none.
+	Unmodelled *Unmodelled
+}
+
+// Regression returns the fit of a plant that is one, whose moments therefore tell of its residuals.
+func Regression(p structure.Plant) (Fit, bool) {
+	own, is := p.(Plant)
+	return own.Fit, is
+}
+
+func (p Plant) Tangent(point, spreads []float64) (structure.Plant, bool) {
+	if !p.Layout.HasTerms() {
+		return nil, false
+	}
+	tangent, jumps := p.Fit.Tangent(p.Layout.Steady().MulVec(point), spreads)
+	return Plant{tangent, p.Unmodelled}, jumps
+}
+
+// Balance is for a fit with no terms.
+func (f Fit) Balance() (linalg.Matrix, []float64) {
+	return linalg.Mul(f.M, f.Layout.Steady()).AddDiagonal(-1), f.Offset
+}
+
+// Forecast needs no posterior.
+func (f Fit) Forecast(horizon, warmUp int) structure.Forecast {
+	run := predictor.NewRun(f.Predictor(), horizon, warmUp)
+	return func(pair datasets.Pair) []float64 { return run.Next(pair.Z, pair.Follows) }
+}
+
+func (p Plant) Draws(count int) iter.Seq[structure.Plant] {
+	return func(yield func(structure.Plant) bool) {
+		for drawn := range p.Fit.Draws(count) {
+			if !yield(Plant{Fit: drawn}) {
+				return
+			}
+		}
+	}
+}
+
+func (p Plant) PoleMoves(poles []control.Pole) (within []float64, _ error) {
+	const draws = 200
+	moves := make([][]float64, len(poles))
+	for drawn := range p.Fit.Draws(draws) {
+		unmatched := linalg.Eigenvalues(drawn.StateSpace().A.Clone())
+		for i, pole := range poles {
+			nearest := slices.MinFunc(unmatched, func(a, b complex128) int {
+				return cmp.Compare(cmplx.Abs(a-pole.Z), cmplx.Abs(b-pole.Z))
+			})
+			at := max(0, slices.Index(unmatched, nearest))
+			moves[i], unmatched = append(moves[i], cmplx.Abs(nearest-pole.Z)), slices.Delete(unmatched, at, at+1)
+		}
+	}
+	for _, own := range moves {
+		within = append(within, MostWithin(own))
+	}
+	return within, nil
+}
+
+func (Plant) Integrates(pole complex128, within float64) bool {
+	return traits.IsUnitRoot(pole, within, 0)
+}
+
+func (Plant) Parameters() []structure.Parameter { return nil }
+
+// Flaw is 0, since what a regression misses is in its Unmodelled.
+func (Plant) Flaw() float64 { return 0 }
+
+// Observers has nothing to estimate.
+func (p Plant) Observers(_, _ []float64) []linalg.Matrix {
+	return []linalg.Matrix{linalg.New(0, p.M.Rows)}
+}
+
+// Response carries an error in the coefficients, times the regressors' own response, through the plant to each output.
+func (p Plant) Response(input int, angles []float64) ([]structure.Response, error) {
+	const draws = 64
+	s, n := p.StateSpace(), p.M.Rows
+	states, err := control.System{A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense()}.FrequencyResponse(angles)
+	if err != nil {
+		return nil, err
+	}
+	passed, err := control.System{A: s.A.Dense(), B: s.C.T().Dense(), C: s.C.Dense()}.FrequencyResponse(angles)
+	if err != nil {
+		return nil, err
+	}
+	// z has the real parts of the regressors at each angle, and then the imaginary ones.
+	z, responses := linalg.New(2*len(angles), p.M.Cols), make([]structure.Response, n)
+	for k, response := range states {
+		for i, v := range response.RawCMatrix().Data {
+			z.Set(k, i, real(v))
+			z.Set(len(angles)+k, i, imag(v))
+		}
+		z.Set(k, s.A.Rows+input, 1)
+		for output := range responses {
+			own := &responses[output]
+			own.Gains, own.Deviations = append(own.Gains, response.At(output, 0)), append(own.Deviations, 0)
+		}
+	}
+	for drawn := range p.Fit.Draws(draws) {
+		errors := linalg.MulT(z, drawn.M.Add(-1, p.M))
+		for k := range angles {
+			for output, own := range responses {
+				var change complex128
+				for i := range n {
+					change += passed[k].At(output, i) * complex(errors.At(k, i), errors.At(len(angles)+k, i))
+				}
+				own.Deviations[k] = math.Hypot(own.Deviations[k], cmplx.Abs(change)/math.Sqrt(draws))
+			}
+		}
+	}
+	return responses, nil
+}

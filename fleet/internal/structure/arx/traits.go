@@ -1,0 +1,80 @@
+package arx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Traits carries the uncertainty by draws that are shrunk toward the fit.
+func (f Fit) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
+	const shrinking = 1e-3
+	delays := f.delays()
+	plantOf := func(fit Fit) traits.Plant {
+		s, system := fit.StateSpace(), fit.System(0)
+		system.B = linalg.Beside(s.B, s.Bd).Dense()
+		return traits.Plant{System: system, Delays: delays}
+	}
+	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
+		for drawn := range f.Draws(draws) {
+			drawn.M.Scale(shrinking).Add(1-shrinking, f.M)
+			if !yield(plantOf(drawn)) {
+				return
+			}
+		}
+	}, shrinking*math.Sqrt(float64(draws)), channels)
+}
+
+// delays returns, for each drive, the first lag at which its effect is seen.
+func (f Fit) delays() []float64 {
+	delays, entries := make([]float64, f.Layout.Drives()), f.Layout.Entries()
+	for drive := range delays {
+		places := make([]int, f.Layout.Lags)
+		for lag := range places {
+			places[lag] = slices.Index(entries, regressor.Entry{Column: len(f.Layout.States) + drive, Lag: lag})
+		}
+		first := slices.IndexFunc(places, func(place int) bool {
+			one := make([]float64, f.M.Cols)
+			one[place] = 1
+			return f.StandardErrors(one) >= structure.LeastEffect
+		})
+		if first < 0 {
+			first = f.firstLasting(places)
+		}
+		delays[drive] = float64(first)
+	}
+	return delays
+}
+
+// firstLasting returns the first of some regressors from which the running sum of an output's weights keeps its sign.
+// It serves a slow plant, whose effect is spread too thinly for any one lag to show it.
+func (f Fit) firstLasting(places []int) int {
+	first := len(places) - 1
+	for output := range f.M.Rows {
+		sum, since := 0.0, 0
+		for i, place := range places {
+			weight := f.M.Row(output)[place]
+			if sum*(sum+weight) <= 0 {
+				since = i
+			}
+			sum += weight
+		}
+		first = min(first, since)
+	}
+	return first
+}
+
+// StandardErrors returns how far from zero M·direction is, in the output where it is furthest.
+func (f Fit) StandardErrors(direction []float64) (furthest float64) {
+	deviations := f.Deviations(append(slices.Clone(direction), 0))
+	for output, effect := range f.M.MulVec(direction) {
+		if effect != 0 {
+			furthest = max(furthest, math.Abs(effect)/deviations[output])
+		}
+	}
+	return furthest
+}

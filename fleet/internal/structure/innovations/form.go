@@ -1,0 +1,131 @@
+package innovations
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Form is a family of systems, and a [structure.Structure]. The model file holds it.
+type Form struct {
+	Dims
+	// Feedthrough says that D is free.
+	Feedthrough bool `json:"feedthrough"`
+	// Centre is the θ that a fit with no fleet starts from. A unit normal about it holds what no rows determine.
+	Centre linalg.Vector `json:"centre"`
+	Origins
+	Map Map `json:"-"`
+}
+
+// Map is what a θ means. It fixes the basis of the state, so that a prior on θ makes sense.
+type Map interface {
+	// Entries returns those of the system, in the places that [Dims] gives them.
+	Entries(theta []float64) []float64
+	// Moving returns the entries that depend on θ, in ascending order, and their derivatives with a column for each of θ.
+	Moving(theta []float64) (places []int, derivatives linalg.Matrix)
+	// Facts need only their Name, Labels, Shared, Price and Physical. What is not Shared describes the noise.
+	Facts() structure.Facts
+	// Zeros says whether the plant has any but those of sampling, and which drives' can stand in for part of a dead time.
+	Zeros() (exist bool, ambiguous []int)
+	// Integrates is that of [structure.Plant], for a fit on so many rows.
+	Integrates(pole complex128, within float64, rows int) bool
+	// Parameters is that of [structure.Plant].
+	Parameters(layout regressor.Layout, units structure.Units, fit structure.Fit) []structure.Parameter
+	// Suits reports whether its parts agree with one another, and with a form's size and the length of its θ.
+	Suits(dims Dims, parameters int) bool
+}
+
+func init() { structure.Register(new(Form)) }
+
+// Dims are the sizes of a system. Its entries are those of M, row by row, then the dead times, log γ and log(1 − ρ),
+// and last any friction of each drive.
+type Dims struct {
+	Order   int `json:"order"`
+	Outputs int `json:"outputs"`
+	Drives  int `json:"drives"`
+}
+
+// Constant is the column of M that follows those of the state and the drives. Those of v follow it.
+func (d Dims) Constant() int { return d.Order + d.Drives }
+
+// Width counts the columns of M.
+func (d Dims) Width() int { return d.Constant() + 1 + d.Outputs }
+
+// At and the methods that follow give the places of entries.
+func (d Dims) At(row, col int) int { return row*d.Width() + col }
+func (d Dims) FirstDelay() int     { return d.At(d.Order+d.Outputs, 0) }
+func (d Dims) FirstTracking() int  { return d.FirstDelay() + d.Drives }
+func (d Dims) FirstFading() int    { return d.FirstTracking() + d.Outputs }
+func (d Dims) FirstFriction() int  { return d.FirstFading() + d.Outputs }
+
+// System returns the one at a θ.
+func (f *Form) System(theta []float64) System {
+	entries := f.Map.Entries(theta)
+	s := System{
+		Dims: f.Dims, M: linalg.Shaped(f.Order+f.Outputs, f.Width(), entries[:f.FirstDelay()]),
+		Delays: entries[f.FirstDelay():f.FirstTracking()], Friction: entries[f.FirstFriction():],
+	}
+	if f.Zero != nil {
+		s.Off = f.Zero[f.Outputs:]
+	}
+	for i := range f.Outputs {
+		s.Tracking = append(s.Tracking, math.Exp(entries[f.FirstTracking()+i]))
+		s.Persistence = append(s.Persistence, 1-math.Exp(entries[f.FirstFading()+i]))
+	}
+	return s
+}
+
+// NewForm returns one about θ = 0, for a fleet of whose runs nothing is known. The noise is e's standard deviation.
+func NewForm(dims Dims, m Map, parameters int, feedthrough bool, noise []float64) *Form {
+	f := &Form{Dims: dims, Feedthrough: feedthrough, Centre: make([]float64, parameters), Map: m}
+	f.Origins = blankOrigins(dims.Order, noise, f.System(f.Centre).Delays)
+	return f
+}
+
+// Admits reports whether a θ gives a system that can be run.
+func (f *Form) Admits(theta []float64) bool {
+	return len(theta) == len(f.Centre) && f.System(theta).M.Finite() && f.System(theta).Forgets()
+}
+
+// Facts implements [structure.Structure], as do the methods that follow.
+func (f *Form) Facts() structure.Facts {
+	const perDeadTime = 0.005
+	facts := f.Map.Facts()
+	facts.Centre, facts.Lags, facts.Order = f.Centre, 1, f.Order
+	for _, reach := range f.Reach {
+		facts.StartPrice += perDeadTime * float64(min(reach, 1))
+	}
+	return facts
+}
+
+func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.Structure {
+	refined := *f
+	refined.Centre, refined.Origins = typical, f.learnt(f.Dims, starts)
+	refined.Reach = slices.Clone(f.Reach)
+	// A dead time may have grown far from the one that it started as.
+	for drive, delay := range f.System(typical).Delays {
+		refined.Reach[drive] = max(f.Reach[drive], reachOf(math.Floor(delay)))
+	}
+	return &refined
+}
+
+func (f *Form) Plant(layout regressor.Layout, units structure.Units, fit structure.Fit) structure.Plant {
+	return Plant{Fit: Fit{f, fit}, Units: units, Layout: layout}
+}
+
+// Directions leaves them as they are, since θ has no other units.
+func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix { return rows }
+
+func (f *Form) Check(layout regressor.Layout) error {
+	const highestOrder = 1000
+	if f.Order < 1 || f.Order > highestOrder || f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
+		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 || !f.Map.Suits(f.Dims, len(f.Centre)) ||
+		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FirstFriction() {
+		return errors.New("the parts of its hidden states do not agree")
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package innovations
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// testErrors runs a filter over the logs that have tests. It returns each test's errors, and the logarithm of the RMS of e.
+func testErrors(filter *Filter, logs []linalg.Matrix, tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
+	_, outputs := filter.Dims()
+	seen, total := 0, 0.0
+	for i, t := range tests {
+		if i == 0 || t.Stretch != tests[i-1].Stretch {
+			seen = 0
+		}
+		rows := logs[t.Stretch]
+		seeUpTo := func(end int) {
+			for ; seen < end; seen++ {
+				row := rows.Row(seen)
+				filter.See(row[:outputs], row[outputs:], rows.Row(seen + 1)[outputs:], seen > 0)
+			}
+		}
+		seeUpTo(t.From + 1)
+		errors = append(errors, filter.Errors(rows.RowRange(seen, seen+t.Length)))
+		if i+1 == len(tests) || tests[i+1].Stretch != t.Stretch {
+			seeUpTo(t.From + t.Length)
+			logNear, total = logNear+float64(seen)*filter.LogError(), total+float64(seen)
+		}
+	}
+	return errors, logNear / total
+}
+
+// Score implements [structure.Structure], as does Excess.
+func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
+	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), rows.Logs(false)
+	for _, theta := range thetas {
+		errors, logNear := testErrors(f.NewFilter(theta, noise), logs, tests.Windows)
+		for t, own := range errors {
+			errors[t] = own.RowRange(tests.FromLead, own.Rows)
+		}
+		scored := linalg.Stacked(errors...)
+		scores = append(scores, structure.Score{Ahead: scored.Norm() / math.Sqrt(float64(len(scored.Data))), OneStep: math.Exp(logNear)})
+	}
+	return scores
+}
+
+func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate structure.Fit) float64 {
+	const members, mostTests = 4, 12
+	// Until a dead time has passed, errors are those of drives that were never logged, and say nothing of the fit.
+	reach, windows := slices.Max(append([]int{0}, f.Reach...)), tests.Windows
+	isEarly := func(w structure.Window) bool { return reach > 0 && w.From <= reach+tests.WarmUp }
+	if later := slices.DeleteFunc(slices.Clone(windows), isEarly); len(later) > 0 {
+		windows = later
+	}
+	windows = linalg.EvenlySpaced(windows, mostTests)
+	fit, logs := Fit{f, estimate}, rows.Logs(false)
+	var all []linalg.Matrix
+	for _, filter := range append([]*Filter{fit.Filter()}, fit.Ensemble(members)...) {
+		errors, _ := testErrors(filter, logs, windows)
+		all = append(all, linalg.Stacked(errors...))
+	}
+	var allowed []float64
+	for _, w := range windows {
+		for buildup, lead := fit.Buildup(), 0; lead < w.Length; lead++ {
+			allowed = append(allowed, buildup()...)
+		}
+	}
+	squares := 0.0
+	for i, own := range all[0].Data {
+		for _, member := range all[1:] {
+			gap := (member.Data[i] - own) / Nudge
+			allowed[i] += gap * gap / members
+		}
+		squares += own * own / allowed[i]
+	}
+	return math.Sqrt(squares / float64(len(allowed)))
+}

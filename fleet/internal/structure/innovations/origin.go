@@ -1,0 +1,205 @@
+package innovations
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// An origin holds x, d, the run's offset and the drives' earlier departures, in that order.
+func (s System) firstOffset() int { return s.Order + s.Outputs }
+func (s System) firstEarly() int  { return s.Order + 2*s.Outputs }
+func (s System) originSize() int  { return s.firstEarly() + s.Drives }
+
+// Origins are what a fleet's runs say of another's.
+type Origins struct {
+	// Noise, Drift and Wander are standard deviations, with an entry per output: of e, of d, and of a run's own offset.
+	Noise  linalg.Vector `json:"noise"`
+	Drift  linalg.Vector `json:"drift"`
+	Wander linalg.Vector `json:"wander"`
+	// Pace whitens the state's usual move in one step.
+	Pace linalg.Matrix `json:"pace"`
+	// Rest is the share of runs that start steady or at rest.
+	Rest float64 `json:"rest"`
+	// Reach is about how many rows each drive takes to reach the plant, or 0 if that is too few to matter.
+	Reach []int `json:"reach"`
+	// Zero is where each column's logged zero lies. It is nil where that means nothing, and no run then starts at rest.
+	Zero linalg.Vector `json:"zero,omitempty"`
+}
+
+// Start is how a run begins.
+type Start int
+
+const (
+	// Moving is anywhere. Steady is settled under the first drives, and AtRest is settled with them off.
+	Moving Start = iota
+	Steady
+	AtRest
+)
+
+func (s Start) pace() float64 {
+	if s == Moving {
+		return movingPace
+	}
+	return restingPace
+}
+
+const (
+	// A run at rest starts at restingPace times the usual, and any other at up to about movingPace.
+	restingPace, movingPace = 0.03, 2
+	// anyOffset is that of a run of which nothing is known, and leastWander what is left where each plant has just one run.
+	anyOffset, leastWander = 0.3, 1e-3
+	// anyState bounds an integrator's, which no pace does.
+	anyState = 100
+)
+
+func blankOrigins(order int, noise, delays []float64) Origins {
+	h := Origins{Noise: noise, Drift: noise, Wander: slices.Repeat([]float64{anyOffset}, len(noise)), Pace: linalg.Identity(order), Rest: 0.5}
+	for _, delay := range delays {
+		h.Reach = append(h.Reach, reachOf(delay))
+	}
+	return h
+}
+
+func reachOf(delay float64) int {
+	// One earlier value is in the origin.
+	if delay <= 1 {
+		return 0
+	}
+	return int(delay) + 2
+}
+
+func (h Origins) suits(s Dims) bool {
+	isSpread := func(v linalg.Vector) bool { return len(v) == s.Outputs && slices.Min(v) > 0 }
+	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.Wander) && h.Pace.Rows == s.Order && h.Pace.Cols == s.Order &&
+		h.Rest > 0 && h.Rest < 1 && len(h.Reach) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
+}
+
+// before returns the drives under which the state makes its first move, or stands still.
+func (s System) before(first drives, start Start) drives {
+	if start != AtRest {
+		return first
+	}
+	off := newDrives(s.Drives)
+	copy(off.value, s.Off)
+	return off
+}
+
+// expectations returns rows that act on [origin; 1], and should each give about a unit normal. The first are the state's
+// first move, given the drives of that step. Stating rest that way needs no equilibrium, which an integrator lacks.
+// The last are the drives' earlier departures.
+func (h Origins) expectations(s System, first drives, start Start, pace float64) linalg.Matrix {
+	n, size, before := s.Order, s.originSize(), s.before(first, start)
+	move := linalg.New(n, size+1)
+	move.ColRange(0, n).Copy(s.A()).AddDiagonal(-1)
+	move.ColRange(n, s.firstOffset()).Copy(s.L())
+	move.ColRange(s.firstEarly(), size).Copy(s.B()).ScaleCols(before.early)
+	for i := range n {
+		move.Set(i, size, floats.Dot(s.M.Row(i)[n:s.Constant()], before.value)+s.M.At(i, s.Constant()))
+	}
+	rows := linalg.New(n+size, size+1)
+	rows.RowRange(0, n).AddMul(1/pace, h.Pace, move)
+	for i, spread := range slices.Concat(slices.Repeat([]float64{anyState}, n), h.Drift, h.Wander, slices.Repeat([]float64{pace}, s.Drives)) {
+		rows.Set(n+i, i, 1/spread)
+	}
+	for j, value := range first.value {
+		rows.Set(n+s.firstEarly()+j, size, (value-before.value[j])/pace)
+	}
+	return rows
+}
+
+func newStarts(s Dims) structure.Starts {
+	sums := linalg.New(4, s.Outputs)
+	return structure.Starts{
+		Moves: linalg.New(s.Order, s.Order), Errors: sums.Row(0), Drifts: sums.Row(1), Offsets: sums.Row(2), Known: sums.Row(3),
+	}
+}
+
+// learnt returns the origins that some plants' fits show.
+func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
+	// leastPace keeps a direction in which no state happened to move from being taken for rigid.
+	const leastPace, leastDrift = 1e-4, 0.05
+	all := newStarts(dims)
+	for _, t := range plants {
+		if t.Rows == 0 || !t.Moves.Finite() {
+			continue
+		}
+		all.Rows, all.Runs, all.Rested = all.Rows+t.Rows, all.Runs+t.Runs, all.Rested+t.Rested
+		all.Moves.Add(1, t.Moves)
+		floats.Add(all.Errors, t.Errors)
+		floats.Add(all.Drifts, t.Drifts)
+		floats.Add(all.Offsets, t.Offsets)
+		// The plant's own offset takes up one of its runs'.
+		floats.AddScaled(all.Known, 1-1/float64(t.Runs), t.Known)
+	}
+	if all.Rows == 0 {
+		return h
+	}
+	rows := float64(all.Rows)
+	h = Origins{Rest: float64(all.Rested+1) / float64(all.Runs+2), Reach: h.Reach, Zero: h.Zero}
+	for i := range dims.Outputs {
+		noise, wander := math.Sqrt(all.Errors[i]/rows+leastVariance), leastWander
+		if all.Known[i] > 0 {
+			wander = min(max(math.Sqrt(all.Offsets[i]/all.Known[i]), leastWander), 1)
+		}
+		h.Noise, h.Wander = append(h.Noise, noise), append(h.Wander, wander)
+		h.Drift = append(h.Drift, max(math.Sqrt(all.Drifts[i]/rows), leastDrift*noise))
+	}
+	moves := all.Moves.Scale(1 / rows)
+	h.Pace = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).Whitener()
+	return h
+}
+
+// likeliest minimises the quadratic form of [origin; 1] that it overwrites. It returns the origin and the factor of its precision.
+func likeliest(form linalg.Matrix) (origin []float64, precision linalg.Cholesky) {
+	size := form.Rows - 1
+	precision = linalg.FactorSemidefinite(form.Block(0, 0, size, size))
+	return precision.Solve(linalg.Shaped(size, 1, slices.Clone(form.Row(size)[:size]))).Scale(-1).Data, precision
+}
+
+// Run is consecutive rows, and what they show of their own start.
+type Run struct {
+	Rows linalg.Matrix
+	// skipped rows answer drives from before the log, which were too lively to take for constant.
+	skipped int
+	// starts are those that its first rows allow.
+	starts []Start
+}
+
+// NewRun keeps the rows.
+func (f *Form) NewRun(rows linalg.Matrix) Run {
+	const stillRows = 3
+	run, isStill := Run{Rows: rows, starts: []Start{Moving}}, rows.Rows > stillRows
+	if f.Zero != nil && StartsAtZero(rows, f.Zero[:f.Outputs]) {
+		run.starts = append(run.starts, AtRest)
+	}
+	for j, reach := range f.Reach {
+		values := rows.Block(0, f.Outputs+j, min(max(reach, stillRows), rows.Rows), 1).Col(0)
+		isStill = isStill && len(slices.Compact(slices.Clone(values[:min(stillRows, len(values))]))) == 1
+		if len(slices.Compact(values)) > mostEarlyValues && !slices.Contains(run.starts, AtRest) {
+			run.skipped = max(run.skipped, min(reach, rows.Rows/2))
+		}
+	}
+	if isStill && run.skipped == 0 {
+		run.starts = append(run.starts, Steady)
+	}
+	return run
+}
+
+// StartsAtZero reports whether each output's first value is much nearer its logged zero than the run's mean is.
+func StartsAtZero(rows linalg.Matrix, zero []float64) bool {
+	const near = 0.1
+	for i, off := range zero {
+		if distance := rows.ColRange(i, i+1).Clone().AddToRows(-1, []float64{off}).Abs(); distance.Data[0] > near*distance.Means()[0] {
+			return false
+		}
+	}
+	return true
+}
+
+// mostEarlyValues is how many a drive may take while its first is on the way, for its past to be taken for constant.
+const mostEarlyValues = 2

@@ -1,0 +1,229 @@
+package innovations
+
+import (
+	"iter"
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Plant is a fit as a [structure.Plant]. Draws of it would leave the curved valley that its rows allow, so its
+// uncertainty is carried to first order.
+type Plant struct {
+	Fit
+	Units  structure.Units
+	Layout regressor.Layout
+	// sides says which way each drive pushes against its friction: 1 or −1. It is nil until a Tangent is taken.
+	sides []float64
+}
+
+// lineLength is how many earlier values a dead time needs.
+func lineLength(delay float64) int {
+	whole, fraction := SplitDelay(delay)
+	if fraction != 0 {
+		return whole + 1
+	}
+	return whole
+}
+
+// undelayed returns the moving plant's [A B c L; C D o I] in the units of the logs, with the drives still to be delayed.
+func (f Plant) undelayed() System {
+	s := f.Fit.System()
+	n, p := s.Order, s.Outputs
+	drives, constant := s.M.ColRange(n, n+s.Drives), s.M.ColRange(n+s.Drives, n+s.Drives+1)
+	for j, friction := range s.Friction {
+		constant.Add(-friction*f.side(j), drives.ColRange(j, j+1))
+	}
+	drives.ScaleCols(linalg.Reciprocals(f.Units.Scale[p:]))
+	constant.AddMul(-1, drives, linalg.Shaped(s.Drives, 1, f.Units.Centre[p:]))
+	s.M.Block(n, 0, p, n+s.Drives+1).ScaleRows(f.Units.Scale[:p])
+	constant.RowRange(n, n+p).Add(1, linalg.Shaped(p, 1, f.Units.Centre[:p]))
+	s.L().ScaleCols(linalg.Reciprocals(f.Units.Scale[:p]))
+	return s
+}
+
+// side is by default that of the drive's mean in the fleet.
+func (f Plant) side(drive int) float64 {
+	if f.sides != nil {
+		return f.sides[drive]
+	}
+	return math.Copysign(1, f.Units.Centre[f.Form.Outputs+drive])
+}
+
+// Tangent is the plant that moves the way in which the point's output and drives say that it does. Where they say
+// so by less than the friction, it is the usual way.
+func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
+	friction, outputs := f.Fit.System().Friction, f.Form.Outputs
+	if len(friction) == 0 {
+		return nil, false
+	}
+	f.sides = make([]float64, len(friction))
+	rows, constant := f.Balance()
+	miss := floats.Dot(rows.Row(0), point) + constant[0]
+	f.sides = nil
+	sides := make([]float64, len(friction))
+	for j, standard := range friction {
+		level, logged := standard*f.Units.Scale[outputs+j], point[outputs+j]
+		// The drive's net push shows in its own value, and in the value that would hold the point with no friction.
+		push := (2*logged - min(max(logged, -level), level) - miss/rows.At(0, outputs+j)) / 2
+		if sides[j] = f.side(j); math.Abs(push) > level {
+			sides[j] = math.Copysign(1, push)
+		}
+	}
+	f.sides = sides
+	return f, false
+}
+
+// StateSpace has each drive's earlier values as its last states, latest first. It leaves out the drift, which no input moves.
+func (f Plant) StateSpace() structure.StateSpace {
+	s := f.undelayed()
+	n, size := s.Order, s.Order
+	for _, delay := range s.Delays {
+		size += lineLength(delay)
+	}
+	// whole is [A B; C D].
+	whole, own := linalg.New(size+s.Outputs, size+s.Drives), linalg.New(size+s.Outputs, n+s.Drives)
+	own.RowRange(0, n).Copy(s.M.Block(0, 0, n, own.Cols))
+	own.RowRange(size, own.Rows).Copy(s.M.Block(n, 0, s.Outputs, own.Cols))
+	whole.ColRange(0, n).Copy(own.ColRange(0, n))
+	var held []regressor.Entry
+	for j, delay := range s.Delays {
+		// places holds the drive now, and then at each step back.
+		places := []int{size + j}
+		for back := range lineLength(delay) {
+			places = append(places, n+len(held))
+			held = append(held, regressor.Entry{Column: s.Outputs + j, Lag: back + 1})
+			whole.Set(places[back+1], places[back], 1)
+		}
+		back, fraction := SplitDelay(delay)
+		whole.ColRange(places[back], places[back]+1).Add(1-fraction, own.ColRange(n+j, n+j+1))
+		if fraction != 0 {
+			whole.ColRange(places[back+1], places[back+1]+1).Add(fraction, own.ColRange(n+j, n+j+1))
+		}
+	}
+	top, bottom, inputsEnd := whole.RowRange(0, size), whole.RowRange(size, whole.Rows), size+len(f.Layout.Inputs)
+	offset, outputOffset := s.Offsets()
+	return structure.StateSpace{
+		A: top.ColRange(0, size), B: top.ColRange(size, inputsEnd), Bd: top.ColRange(inputsEnd, whole.Cols),
+		C: bottom.ColRange(0, size), D: bottom.ColRange(size, inputsEnd), Dd: bottom.ColRange(inputsEnd, whole.Cols),
+		L:      linalg.Stacked(s.L(), linalg.New(size-n, s.Outputs)),
+		Offset: append(slices.Clone(offset), make([]float64, size-n)...), OutputOffset: outputOffset, Hidden: n, Known: held,
+	}
+}
+
+// responses returns those from the inputs to the outputs, dead times and all, at angles in radians a sample.
+func (f Plant) responses(angles []float64) ([]*mat.CDense, error) {
+	s, inputs := f.undelayed(), len(f.Layout.Inputs)
+	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense()}
+	responses, err := plant.FrequencyResponse(angles)
+	for k, response := range responses {
+		for j, delay := range s.Delays[:inputs] {
+			whole, fraction := SplitDelay(delay)
+			lag := cmplx.Rect(1-fraction, -angles[k]*float64(whole)) + cmplx.Rect(fraction, -angles[k]*float64(whole+1))
+			for i := range s.Outputs {
+				response.Set(i, j, response.At(i, j)*lag)
+			}
+		}
+	}
+	return responses, err
+}
+
+func (f Plant) Response(input int, angles []float64) ([]structure.Response, error) {
+	own, err := f.responses(angles)
+	if err != nil {
+		return nil, err
+	}
+	missed, err := f.missed(angles)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]structure.Response, f.Form.Outputs)
+	for output := range all {
+		for k, g := range own {
+			r := &all[output]
+			r.Gains, r.Deviations = append(r.Gains, g.At(output, input)), append(r.Deviations, missed[k].At(output, input)/traits.Confidence)
+		}
+	}
+	for nudged := range f.nudges() {
+		other, err := nudged.responses(angles)
+		if err != nil {
+			return nil, err
+		}
+		for k, g := range other {
+			for output, r := range all {
+				r.Deviations[k] = math.Hypot(r.Deviations[k], cmplx.Abs(g.At(output, input)-r.Gains[k])/Nudge)
+			}
+		}
+	}
+	return all, nil
+}
+
+// nudges yields plants whose differences from this one, over [Nudge], have squares that sum to a variance.
+func (f Plant) nudges() iter.Seq[Plant] {
+	return func(yield func(Plant) bool) {
+		directions, nudged := linalg.Identity(f.Factor.Cols), f
+		for i := range directions.Rows {
+			if nudged.Fit = f.Nudged(directions.Row(i)); !yield(nudged) {
+				return
+			}
+		}
+	}
+}
+
+// Traits has no poles for the dead times.
+func (f Plant) Traits(channels []traits.Channel, _ int) (traits.Traits, error) {
+	hasZeros, ambiguous := f.Form.Map.Zeros()
+	if !hasZeros {
+		channels = nil
+	}
+	plantOf := func(fit Plant) traits.Plant {
+		s := fit.undelayed()
+		system := control.System{A: s.A().Dense(), B: s.B().Dense(), C: s.C().Dense(), D: s.D().Dense()}
+		return traits.Plant{System: system, Delays: s.Delays, Ambiguous: ambiguous}
+	}
+	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
+		for nudged := range f.nudges() {
+			if !yield(plantOf(nudged)) {
+				return
+			}
+		}
+	}, Nudge, channels)
+}
+
+func (f Plant) PoleMoves([]control.Pole) (within []float64, _ error) {
+	t, err := f.Traits(nil, 0)
+	for _, pole := range t.Poles {
+		within = append(within, traits.Confidence*pole.Deviation)
+	}
+	return within, err
+}
+
+func (f Plant) Integrates(pole complex128, within float64) bool {
+	return f.Form.Map.Integrates(pole, within, f.Rows)
+}
+
+func (f Plant) Parameters() []structure.Parameter {
+	return f.Form.Map.Parameters(f.Layout, f.Units, f.Fit.Fit)
+}
+
+// Draws follow the tangent of the valley that the rows allow, so they spread further than they should.
+func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
+	return func(yield func(structure.Plant) bool) {
+		directions, drawn := linalg.Gaussian(rand.New(rand.NewPCG(1, 1)), count, f.Factor.Cols).Scale(1/Nudge), f
+		for i := range count {
+			if drawn.Fit = f.Nudged(directions.Row(i)); f.Form.Admits(drawn.Theta) && !yield(drawn) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package innovations
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// runs are a plant's rows, as a [structure.Problem].
+type runs struct{ Problem }
+
+// Bind implements [structure.Structure].
+func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Problem {
+	r := &runs{Problem{Form: f}}
+	for _, log := range rows.Logs(f.Feedthrough) {
+		r.Runs = append(r.Runs, f.NewRun(log))
+	}
+	r.Restart()
+	return r
+}
+
+// equations have the inflation taken out, since the priors on θ and on the origins must both hold beside them.
+func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) (structure.Normal, Equations) {
+	r.Leads, r.Usual, r.Inflation, r.Borrowed = o.Leads, o.Variances, o.Inflation, o.Borrowed(r.Rows())
+	e := r.Problem.Linearise(theta, inDetail)
+	n := structure.Normal{Cost: e.Cost, Gradient: e.Gradient, Information: e.Information, Variances: e.Variances, Pairs: r.Rows(), Inflation: 1}
+	for _, start := range r.Starts {
+		if n.Cost -= r.allowance(start); start == Moving {
+			n.FreeStarts += r.Form.Order + r.Form.Drives
+		}
+	}
+	switch size := len(theta); {
+	case e.Gradient == nil:
+		n.Gradient, n.Information, n.Scatter = make([]float64, size), linalg.New(size, size), linalg.New(size, size)
+	case inDetail:
+		n.Starts, n.Scatter, n.Spans = e.Tally, linalg.Gram(e.BySpan.Centre()), e.BySpan.Rows
+	}
+	return n, e
+}
+
+func (r *runs) Linearise(o structure.Objective, theta []float64, inDetail bool) structure.Normal {
+	n, _ := r.equations(o, theta, inDetail)
+	return n
+}
+
+func (r *runs) Guess() []float64 { return r.Form.Centre }
+
+// Restart takes every run to start in motion. One that may start at rest can have its only step before its first row,
+// and would then show nothing.
+func (r *runs) Restart() bool {
+	r.Starts = make([]Start, len(r.Runs))
+	return slices.ContainsFunc(r.Runs, func(run Run) bool { return slices.Contains(run.starts, AtRest) })
+}
+
+// Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for each other.
+func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(structure.Normal) float64) (changed bool) {
+	if !slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.starts) > 1 }) {
+		return false
+	}
+	now, e := r.equations(o, theta, true)
+	size, best, run, base := len(theta), least(now), -1, now
+	for _, other := range e.Alternatives {
+		if other.Run != run {
+			run, base = other.Run, now
+		}
+		n := structure.Normal{
+			Cost:        base.Cost + other.Change.At(size, size)/2,
+			Gradient:    floats.AddTo(make([]float64, size), base.Gradient, other.Change.Row(size)[:size]),
+			Information: base.Information.Clone().Add(1, other.Change.Block(0, 0, size, size)),
+		}
+		// A start can fit errors that are larger than the rest for any reason, so its gain counts in their own variance.
+		if cost := least(n); (cost-best)/max(other.Noisiness, 1) < r.allowance(other.Start)-r.allowance(r.Starts[run]) {
+			r.Starts[run], now, best, changed = other.Start, n, cost, true
+		}
+	}
+	return changed
+}
+
+// allowance is the rise in cost up to which a run that may start so is taken to. Schwarz's criterion prices what that pins down.
+func (r *runs) allowance(start Start) float64 {
+	if start == Moving {
+		return 0
+	}
+	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows()))/2 + math.Log(r.Form.Rest/(1-r.Form.Rest))
+}
+
+func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []structure.Residuals) {
+	o.Leads = 1
+	_, e := r.equations(o, theta, true)
+	// A pair's error is that of the row after its z.
+	for i, errors := range e.Errors {
+		residuals = append(residuals, structure.Residuals{
+			From: r.Runs[i].skipped, Errors: errors.RowRange(min(1, errors.Rows), errors.Rows), FromRest: r.Starts[i] == AtRest,
+		})
+	}
+	return residuals
+}

@@ -1,0 +1,154 @@
+package innovations
+
+import (
+	"math"
+	"math/cmplx"
+
+	"gonum.org/v1/gonum/cmplxs"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/loop"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+const (
+	// vouchedDeviations is how many standard errors must lie between the loop and instability, at every frequency.
+	vouchedDeviations = 3
+	// leastError is a relative one in the response that is allowed for however sure the fit is, since no order is quite the plant's.
+	leastError = 0.05
+)
+
+// Balance is the steady prediction less y. The filter has a steady state even where the plant has none.
+func (f Plant) Balance() (linalg.Matrix, []float64) {
+	s := f.undelayed()
+	offset, outputOffset := s.Offsets()
+	direct := linalg.Beside(linalg.Identity(s.Outputs).Scale(-1), s.D(), linalg.Shaped(s.Outputs, 1, outputOffset))
+	driven := linalg.Beside(linalg.New(s.Order, s.Outputs), s.B(), linalg.Shaped(s.Order, 1, offset)).AddMul(-1, s.L(), direct)
+	state, _ := linalg.Solve(linalg.Identity(s.Order).Add(-1, s.A()).AddMul(1, s.L(), s.C()), driven) // A − LC is stable.
+	direct.AddMul(1, s.C(), state)
+	return direct.ColRange(0, direct.Cols-1), direct.Col(direct.Cols - 1)
+}
+
+// Observers are Kalman filters. One that expects larger loads trusts the model less, and so recovers more of the regulator's margins.
+func (f Plant) Observers(spreads, loads []float64) []linalg.Matrix {
+	s, noise := f.undelayed(), f.Noise.Clone().ScaleBoth(f.Units.Scale, f.Units.Scale)
+	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, len(spreads)).Dense(), C: s.C().Dense()}
+	var gains []linalg.Matrix
+	for _, share := range loads {
+		filter, err := control.Kalman(plant, control.Noise{
+			Input:   linalg.Gram(linalg.Diagonal(spreads).Scale(share)).Sym(),
+			Process: linalg.Congruence(s.L().T(), noise).Sym(), Cross: linalg.Mul(s.L(), noise).Dense(), Sensor: noise.Sym(),
+		})
+		if share > 0 && err == nil {
+			gains = append(gains, linalg.From(filter.L))
+		} else {
+			gains = append(gains, s.L())
+		}
+	}
+	return gains
+}
+
+func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
+	clearance, angle, err := f.clearance(controller)
+	if err != nil {
+		return structure.Doubt("%v", err)
+	}
+	var verdict structure.Verdict
+	if clearance < vouchedDeviations {
+		verdict = structure.Doubt("near %s the loop is only %.1f standard errors of the model from instability, and needs %d; "+
+			"ask for a gentler loop, or log more rows with larger inputs at that frequency",
+			loop.Frequency(angle, dt), math.Floor(10*clearance)/10, vouchedDeviations)
+	}
+	verdict.Stability = new(math.Erf(clearance / math.Sqrt2))
+	return verdict
+}
+
+// clearance is a small-gain test. It returns the fewest standard errors that could put a pole of the loop on the unit circle, and where.
+//
+// Such a pole is a zero of det(I + GK), and of that times det(zI − A). The first overstates the risk where a pole of the plant is near
+// the circle and unsure, and the second where the loop leaves such a pole alone. Either is enough at any one frequency.
+func (f Plant) clearance(controller control.System) (least, at float64, _ error) {
+	s, err := loop.InputSensitivity(f.StateSpace().System(0), controller)
+	if err != nil {
+		return 0, 0, err
+	}
+	closed, err := s.Poles()
+	if err != nil || cmplx.Abs(closed[0].Z) >= 1 {
+		return 0, 0, err
+	}
+	angles, poles := loop.Angles(closed), linalg.Eigenvalues(f.undelayed().A())
+	controller.Dt = 0
+	responses := make([][]*mat.CDense, 3)
+	for i, respond := range []func([]float64) ([]*mat.CDense, error){s.FrequencyResponse, controller.FrequencyResponse, f.responses} {
+		if responses[i], err = respond(angles); err != nil {
+			return 0, 0, err
+		}
+	}
+	missed, err := f.missed(angles)
+	if err != nil {
+		return 0, 0, err
+	}
+	own, weights, variances := responses[2], make([][]complex128, len(angles)), linalg.New(len(angles), 2)
+	for k := range angles {
+		// log det(I + GK) changes by the trace of S K ΔG.
+		weights[k] = transposedProduct(responses[0][k], responses[1][k])
+		for input := range f.Layout.Inputs {
+			floor := leastError * cmplx.Abs(1-responses[0][k].At(input, input))
+			variances.RowRange(k, k+1).AddToRows(floor*floor, []float64{1, 1})
+		}
+		for i, weight := range weights[k] {
+			variances.RowRange(k, k+1).AddToRows(math.Pow(cmplx.Abs(weight)*missed[k].Data[i]/traits.Confidence, 2), []float64{1, 1})
+		}
+	}
+	for nudged := range f.nudges() {
+		other, err := nudged.responses(angles)
+		if err != nil {
+			return 0, 0, err
+		}
+		moved := linalg.Eigenvalues(nudged.undelayed().A())
+		for k, angle := range angles {
+			var change complex128
+			for i, weight := range weights[k] {
+				change += weight * (other[k].RawCMatrix().Data[i] - own[k].RawCMatrix().Data[i])
+			}
+			ratio := characteristic(moved, angle) / characteristic(poles, angle)
+			for i, relative := range []complex128{change, ratio*(1+change) - 1} {
+				variances.Row(k)[i] += math.Pow(cmplx.Abs(relative)/Nudge, 2)
+			}
+		}
+	}
+	least = math.Inf(1)
+	for k, angle := range angles {
+		if clearance := 1 / math.Sqrt(min(variances.At(k, 0), variances.At(k, 1))); !(clearance >= least) {
+			least, at = max(clearance, 0), angle
+		}
+	}
+	if math.IsNaN(least) {
+		return 0, at, nil
+	}
+	return least, at, nil
+}
+
+// transposedProduct returns the entries of (AB)ᵀ, row by row.
+func transposedProduct(a, b *mat.CDense) []complex128 {
+	rows, inner := a.Dims()
+	_, cols := b.Dims()
+	product := make([]complex128, cols*rows)
+	for i := range rows {
+		for j := range cols {
+			for k := range inner {
+				product[j*rows+i] += a.At(i, k) * b.At(k, j)
+			}
+		}
+	}
+	return product
+}
+
+func characteristic(poles []complex128, angle float64) complex128 {
+	factors := cmplxs.ScaleRealTo(make([]complex128, len(poles)), -1, poles)
+	cmplxs.AddConst(cmplx.Rect(1, angle), factors)
+	return cmplxs.Prod(factors)
+}

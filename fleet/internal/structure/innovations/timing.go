@@ -1,0 +1,77 @@
+package innovations
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/words"
+)
+
+// Timing is what is known of when a plant's drives act, before any fit.
+type Timing struct {
+	Feedthrough bool
+	// Delays has an entry per drive. Those that are Fixed are not fitted.
+	Delays []float64
+	Fixed  []bool
+}
+
+// DelayScale is the standard deviation that holds a dead time near its guess, where no rows do.
+func DelayScale(delay float64) float64 {
+	const least, share = 3, 0.3
+	return least + share*delay
+}
+
+// Check returns an error if some dead time outlasts the runs, of which a typical plant's longest has so many pairs.
+func (t Timing) Check(layout regressor.Layout, pairs int) error {
+	for drive, delay := range t.Delays {
+		if int(delay) >= pairs {
+			return fault.Of(datasets.ErrSetting, "[Settings.Delays] gives %s a dead time of %s, and a typical plant's longest run has %d; "+
+				"log longer runs, or leave it out", layout.Columns()[len(layout.States)+drive], words.Count(int(delay), "sample"), pairs+1)
+		}
+	}
+	return nil
+}
+
+// SearchDelay returns the whole dead time with the least cost, of those up to a third of so many pairs. The cost has local
+// minima, so it is tried in steps that grow with the dead time, and then at every one near the best.
+func SearchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best int, costs map[int]float64, _ error) {
+	const stepsToDouble = 12
+	longest, costs := min(pairs/3, LongestDelay), map[int]float64{}
+	scan := func(delays []int) error {
+		found, err := costsAt(delays)
+		if err != nil {
+			return err
+		}
+		for i, delay := range delays {
+			costs[delay] = found[i]
+		}
+		best = delays[floats.MinIdx(found)]
+		return nil
+	}
+	var coarse []int
+	for delay := 0; delay <= longest; delay += 1 + delay/stepsToDouble {
+		coarse = append(coarse, delay)
+	}
+	err := scan(coarse)
+	if step := 1 + best/stepsToDouble; err == nil && step > 1 {
+		err = scan(linalg.Indices(min(best+step, longest) + 1)[best-step:])
+	}
+	return best, costs, err
+}
+
+// These hold the drift where no rows do. Unless it must do more, it starts faint and slow.
+const (
+	TrackingScale, FadingScale = 2, 1.5
+	FaintDrift                 = 0.004
+)
+
+// WarmUp is how many rows set a filter's state before a test, where the runs can spare them.
+// A plant alone is judged on quarters of its longest run.
+func (Timing) WarmUp(survey pem.Survey) int {
+	const usual, share = 20, 16
+	return max(min(usual, survey.Reach/share), 1)
+}

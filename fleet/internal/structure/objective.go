@@ -1,0 +1,80 @@
+package structure
+
+import "github.com/kindred/kindred/internal/linalg"
+
+// Objective is the error that a fit minimises: that of windows which run on the logged inputs for some leads.
+// Each error is divided by its own standard deviation, per plant, lead and output.
+type Objective struct {
+	Structure Structure `json:"-"`
+	Leads     int       `json:"leads"`
+	// Inflation is how many pairs tell as much as one independent pair would, since windows overlap and errors have memory.
+	Inflation float64 `json:"inflation"`
+	// Variances are the fleet's errors, with a row per lead and a column per output, or empty.
+	// They count as FleetPairs beside a plant's own.
+	Variances linalg.Matrix `json:"variances"`
+	// Pooled is the number of plants that share θ, or 0. Those variances then count as much as a plant's own,
+	// since the fit would otherwise close in on the few plants that it suits.
+	Pooled int `json:"-"`
+	// MostRows and Iterations, unless they are 0, bound the work while the structure is one candidate of many.
+	MostRows, Iterations int `json:"-"`
+}
+
+const (
+	// FleetPairs is what the fleet's noise is worth in a plant's estimate of its own.
+	FleetPairs = 2
+	// LeastVariance is that of rounding, in standard units.
+	LeastVariance = 1e-13
+)
+
+// Borrowed returns how many pairs the fleet's variances count as, beside so many of a plant's.
+func (o Objective) Borrowed(pairs int) float64 {
+	switch {
+	case o.Variances.Rows == 0:
+		return 0
+	case o.Pooled > 0:
+		return float64(pairs)
+	}
+	return FleetPairs
+}
+
+// Normal is the objective near some θ: Cost + Gradientᵀδ + δᵀ·Information·δ/2, as a negative log-likelihood.
+type Normal struct {
+	Cost        float64
+	Gradient    []float64
+	Information linalg.Matrix
+	// Variances are those of the errors, as in [Objective].
+	Variances linalg.Matrix
+	Pairs     int
+	// FreeStarts counts the numbers that were fitted beside θ, for runs that may start anywhere.
+	FreeStarts int
+	// Inflation is what of the objective's has not been divided out.
+	Inflation float64
+	// These come only in detail. Scatter sums the outer products of the gradients of so many Spans of time, about their mean.
+	Scatter linalg.Matrix
+	Spans   int
+	Starts  Starts
+}
+
+// Starts sums what some fitted runs show of how a fleet's runs start. It is empty where there is no hidden state.
+type Starts struct {
+	Rows, Runs, Rested int
+	// Moves sums the outer products of the state's steps.
+	Moves linalg.Matrix
+	// These have an entry per output. The first three are sums of squares, and Known counts the offsets that the rows determine.
+	Errors, Drifts, Offsets, Known []float64
+}
+
+// Tests are simulations on held-out rows, in the order of their rows.
+type Tests struct {
+	Windows []Window
+	// FromLead is the first lead that is scored, from 0. No window starts in a stretch's first WarmUp pairs.
+	FromLead, WarmUp int
+	// OneStep asks for that error too.
+	OneStep bool
+}
+
+// Window is consecutive pairs of a stretch.
+type Window struct{ Stretch, From, Length int }
+
+// Score holds RMS errors: at the leads that were asked for, and one step ahead.
+type Score struct{ Ahead, OneStep float64 }

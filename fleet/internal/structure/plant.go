@@ -1,0 +1,98 @@
+package structure
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Plant is a structure with its parameters and their covariance, in the units of its logs.
+// Predictions, descriptions, designs and exports see nothing else.
+type Plant interface {
+	// StateSpace leaves out any terms, which a Tangent takes in.
+	StateSpace() StateSpace
+	// Tangent returns the linear plant that agrees with this one near constant columns, or nil if this is linear. It reports
+	// whether the plant jumps there, within a small part of the columns' spreads.
+	Tangent(point, spreads []float64) (tangent Plant, jumps bool)
+	// Balance returns the rows whose product with constant columns, plus a constant, is zero at an equilibrium.
+	// They are in the units of the measured columns.
+	Balance() (rows linalg.Matrix, constant []float64)
+
+	// Forecast follows one run at a horizon. No simulation starts from its first warmUp pairs.
+	Forecast(horizon, warmUp int) Forecast
+	ErrorBars(horizon, warmUp int) ErrorBars
+
+	// Draws yields plants from the posterior, always the same ones.
+	Draws(count int) iter.Seq[Plant]
+	// Traits has the zeros of some channels. Where its uncertainty comes from draws, it takes so many.
+	Traits(channels []traits.Channel, draws int) (traits.Traits, error)
+	// PoleMoves returns how far each of the first poles of the state space moves in 95% of the posterior.
+	// It leaves out any that only delay a drive.
+	PoleMoves(poles []control.Pole) ([]float64, error)
+	// Integrates reports whether a pole that moves so far is an integrator's.
+	Integrates(pole complex128, within float64) bool
+	// Parameters are the physical ones that its Traits do not hold.
+	Parameters() []Parameter
+	// Response returns that of each output to one input, at angles in radians a sample.
+	Response(input int, angles []float64) ([]Response, error)
+
+	// Flaw is the peak of the response that its Misfit shows it to miss, over the peak of its own, or 0.
+	Flaw() float64
+
+	// Observers returns gains L that expect loads at the inputs, of some shares of their spreads.
+	Observers(spreads, loads []float64) []linalg.Matrix
+	// Judge says whether a controller u = −K(z) y keeps it stable, given that its error bars hold.
+	Judge(controller control.System, dt float64) Verdict
+}
+
+// StateSpace is x[k+1] = A x + B u + Bd d + Offset + L e, y = C x + D u + Dd d + OutputOffset + e.
+type StateSpace struct {
+	A, B, Bd, C, D, Dd, L linalg.Matrix
+	Offset, OutputOffset  []float64
+	// Hidden counts the first states, which an observer must estimate. The rest are Known: columns, some steps back.
+	Hidden int
+	Known  []regressor.Entry
+}
+
+// System is from the inputs to the outputs, about any equilibrium.
+func (s StateSpace) System(dt float64) control.System {
+	return control.System{A: s.A.Dense(), B: s.B.Dense(), C: s.C.Dense(), D: s.D.Dense(), Dt: dt}
+}
+
+// Forecast returns the prediction of each pair's Y in turn, which the next call overwrites, or nil while the run is too short.
+type Forecast func(datasets.Pair) []float64
+
+// ErrorBars must see every pair that a Forecast does. It returns the standard deviations of the prediction's errors.
+type ErrorBars func(pair datasets.Pair, predicted []float64) []float64
+
+// Parameter is a physical one, with its 95% interval.
+type Parameter struct {
+	Name             string
+	Value, Low, High float64
+}
+
+// Response has an entry per angle: a gain, and its standard error.
+type Response struct {
+	Gains      []complex128
+	Deviations []float64
+}
+
+// LeastEffect is how many standard errors from zero an input's effect must be to count as seen.
+const LeastEffect = 3
+
+// Verdict is whether a controller can be vouched for, which it is if there are no doubts.
+type Verdict struct {
+	// Stability is the probability that the loop is stable, or nil where that would mean nothing.
+	Stability *float64
+	Doubts    []string
+}
+
+// Doubt returns the verdict with one.
+func Doubt(format string, args ...any) Verdict {
+	return Verdict{Doubts: []string{fmt.Sprintf(format, args...)}}
+}

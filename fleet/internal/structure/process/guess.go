@@ -1,0 +1,199 @@
+package process
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+func init() { pem.Handle[grid]() }
+
+// grid asks a plant how well one lag explains its rows, for each of some dead times of one drive.
+type grid struct {
+	Units structure.Units
+	innovations.Timing
+	Drive  int
+	Shifts []int
+	Lags   []float64
+	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
+	FromRest bool
+}
+
+// gridFit is the best gains and offset for a lag and some dead times. Cost is the negative log-likelihood.
+type gridFit struct {
+	Cost, Offset, Noise float64
+	Gains               []float64
+}
+
+// gridAnswer has a fit for each shift, and within that for each lag. NearsZero says which drives come within half their size of it.
+type gridAnswer struct {
+	Fits      [][]gridFit
+	NearsZero []bool
+	// StartsAtZero says that some run's output does.
+	StartsAtZero bool
+}
+
+// driftMemory is the c of (1 − q⁻¹)/(1 − c·q⁻¹), which takes a wandering room out of the errors.
+const driftMemory = 0.9
+
+func withoutDrift(values []float64) []float64 {
+	filtered := make([]float64, len(values))
+	for k := 1; k < len(values); k++ {
+		filtered[k] = driftMemory*filtered[k-1] + values[k] - values[k-1]
+	}
+	return filtered
+}
+
+func (q grid) Answer(p *pem.Plant) gridAnswer {
+	const mostRows = 2400
+	logs, zero := p.Rows(q.Units).Within(mostRows).Logs(false), q.Units.Zero()
+	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
+	for _, lag := range q.Lags {
+		for i, fit := range q.fits(logs, lag, zero) {
+			a.Fits[i] = append(a.Fits[i], fit)
+		}
+	}
+	a.StartsAtZero = slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
+	sizes := linalg.Stacked(logs...).AddToRows(-1, zero).Abs()
+	for drive := range q.Delays {
+		a.NearsZero = append(a.NearsZero, 2*slices.Min(sizes.Col(1+drive)) < slices.Max(sizes.Col(1+drive)))
+	}
+	return a
+}
+
+// fits has one for each shift. It is given the columns' zeros.
+func (q grid) fits(logs []linalg.Matrix, lag float64, zero []float64) []gridFit {
+	const ridge = 1e-9
+	drives, pole, rows := len(q.Delays), math.Exp(-1/lag), structure.Pairs(logs)
+	// A scatter is of the drives' responses and then y, apart from what each run's own start explains.
+	scatters, means := make([]linalg.Matrix, len(q.Shifts)), make([]float64, drives+1)
+	for i := range scatters {
+		scatters[i] = linalg.New(drives+1, drives+1)
+	}
+	for _, log := range logs {
+		isAtRest := q.FromRest && innovations.StartsAtZero(log, zero[:1])
+		starts := [][]float64{powers(driftMemory, log.Rows)}
+		if !isAtRest {
+			starts = append(starts, withoutDrift(powers(pole, log.Rows)))
+		}
+		basis, responses := linalg.OrthonormalRows(linalg.Shaped(len(starts), log.Rows, slices.Concat(starts...))), make([][]float64, drives)
+		for j := range responses {
+			before := log.At(0, 1+j)
+			if isAtRest {
+				before = zero[1+j]
+			}
+			response := lagged(log.Col(1+j), before, pole)
+			responses[j], means[j] = withoutDrift(response), means[j]+floats.Sum(response)/float64(rows)
+		}
+		means[drives] += floats.Sum(log.Col(0)) / float64(rows)
+		y, series := withoutDrift(log.Col(0)), linalg.New(drives+1, log.Rows)
+		for i, shift := range q.Shifts {
+			copy(series.Zero().Row(drives), y)
+			for j, response := range responses {
+				delay := int(q.Delays[j])
+				if j == q.Drive {
+					delay = shift
+				}
+				copy(series.Row(j)[min(delay, log.Rows):], response)
+			}
+			scatters[i].Add(1, linalg.Outer(series)).Add(-1, linalg.Outer(linalg.MulT(series, basis)))
+		}
+	}
+	fits := make([]gridFit, len(scatters))
+	for i, s := range scatters {
+		cross := s.Block(0, drives, drives, 1)
+		gains := linalg.FactorSemidefinite(s.Block(0, 0, drives, drives).Clone().AddDiagonal(ridge)).Solve(cross.Clone()).Data
+		variance := max(s.At(drives, drives)-floats.Dot(gains, cross.Col(0)), 0)/float64(rows) + structure.LeastVariance
+		cost := float64(rows) * math.Log(variance) / 2
+		fits[i] = gridFit{cost, means[drives] - floats.Dot(gains, means[:drives]), math.Sqrt(variance), gains}
+	}
+	return fits
+}
+
+// powers stops short of the subnormal numbers, on which processors crawl.
+func powers(base float64, count int) []float64 {
+	const faint = 1e-40
+	all := make([]float64, count)
+	for k, power := 0, 1.0; k < count && power > faint; k++ {
+		all[k], power = power, power*base
+	}
+	return all
+}
+
+// lagged returns the response of a lag with a gain of 1, which had settled at some value.
+func lagged(drive []float64, settled, pole float64) []float64 {
+	response := make([]float64, len(drive))
+	for k, u := range drive {
+		response[k], settled = settled, pole*settled+(1-pole)*u
+	}
+	return response
+}
+
+// guess is one lag and the dead times that suit a fleet best, with its plants' median gains.
+type guess struct {
+	values
+	noise        float64
+	nearsZero    []bool
+	startsAtZero bool
+}
+
+func (s Shapes) guess(ctx context.Context, survey pem.Survey, fromRest bool) (g guess, _ error) {
+	const shortestLag, lagsToTenfold = 0.5, 4
+	q, longestLag := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}, 2*float64(survey.Reach)
+	q.Delays = slices.Clone(q.Delays)
+	q.Lags = floats.LogSpan(make([]float64, 2+int(lagsToTenfold*math.Log10(longestLag/shortestLag))), shortestLag, longestLag)
+	var answers []gridAnswer
+	var bestLags []int
+	costsAt := func(shifts []int) (costs []float64, err error) {
+		q.Shifts, bestLags = shifts, nil
+		answers, err = pem.AskAll(ctx, survey.Sample(), q)
+		for i := 0; i < len(shifts) && err == nil; i++ {
+			// Each plant has a lag of its own.
+			cost, byLag := 0.0, make([]float64, len(q.Lags))
+			for _, a := range answers {
+				cost += slices.MinFunc(a.Fits[i], func(a, b gridFit) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
+				for lag, fit := range a.Fits[i] {
+					byLag[lag] += fit.Cost
+				}
+			}
+			costs, bestLags = append(costs, cost), append(bestLags, floats.MinIdx(byLag))
+		}
+		return costs, err
+	}
+	for q.Drive = range q.Delays {
+		if !q.Fixed[q.Drive] {
+			best, _, err := innovations.SearchDelay(survey.Reach, costsAt)
+			if err != nil {
+				return g, err
+			}
+			q.Delays[q.Drive] = float64(best)
+		}
+	}
+	if _, err := costsAt([]int{int(q.Delays[q.Drive])}); err != nil {
+		return g, err
+	}
+	typical := func(of func(gridFit) float64) float64 {
+		var all []float64
+		for _, a := range answers {
+			all = append(all, of(a.Fits[0][bestLags[0]]))
+		}
+		return linalg.Median(all)
+	}
+	g.values = values{{LogLag, 0}: math.Log(q.Lags[bestLags[0]]), {Offset, 0}: typical(func(f gridFit) float64 { return f.Offset })}
+	g.noise = typical(func(f gridFit) float64 { return f.Noise })
+	g.startsAtZero = slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.StartsAtZero })
+	for drive, delay := range q.Delays {
+		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay, typical(func(f gridFit) float64 { return f.Gains[drive] })
+		nears := slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.NearsZero[drive] })
+		g.nearsZero = append(g.nearsZero, nears && drive < len(survey.Layout.Inputs))
+	}
+	return g, nil
+}

@@ -1,0 +1,275 @@
+package process
+
+import (
+	"context"
+	"maps"
+	"math"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+)
+
+// Shapes is the search for a process's parts. It starts from one lag, and tries each other part on the best so far.
+type Shapes struct {
+	// Order is 0, or the number of states that a candidate must have.
+	Order int
+	innovations.Timing
+}
+
+// mostLags is the longest chain.
+const mostLags = 3
+
+// draft is a process that is yet to be fitted.
+type draft struct {
+	Shape
+	values
+}
+
+// Search implements the validation's Family. It offers nothing unless there is one output, and something to drive it.
+func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
+	drives := survey.Layout.Drives()
+	if len(survey.Layout.States) != 1 || drives == 0 || s.Order > mostLags {
+		return nil
+	}
+	best, g, err := s.firstDrafts(ctx, survey)
+	if err != nil {
+		return err
+	}
+	asIs := func(d draft) []draft { return []draft{d} }
+	withFriction := func(d draft) []draft { return d.withFriction(g.nearsZero) }
+	apart := func(d draft) []draft { return d.apart(drives) }
+	// Parts go two at a time on any number of cores, so that the search is the same. Friction may show only once the lags are right.
+	for _, parts := range [][]func(draft) []draft{
+		{asIs, withFriction}, {s.withLag, s.withPair}, {draft.withLoads, withFriction}, {s.withZero, draft.withIntegrator}, {s.withThirdLag, apart},
+	} {
+		candidates := make([][]structure.Structure, len(parts))
+		for i, add := range parts {
+			for _, from := range best {
+				for _, d := range add(from) {
+					if s.Order == 0 || d.dims(drives).Order == s.Order {
+						candidates[i] = append(candidates[i], s.form(d, survey.Units, g.noise))
+					}
+				}
+			}
+		}
+		_, leader, err := try(ctx, candidates...)
+		if err != nil {
+			return err
+		}
+		if form, isFiltered := leader.Structure.(*innovations.Form); isFiltered {
+			if m, isProcess := form.Map.(*Model); isProcess {
+				best = []draft{{m.Shape, m.at(leader.Theta)}}
+			}
+		}
+	}
+	return nil
+}
+
+// firstDrafts has the guess for runs that start anywhere, and if some may start at rest, the guess for that.
+func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []draft, g guess, err error) {
+	if err := s.Check(survey.Layout, survey.Reach); err != nil {
+		return nil, g, err
+	}
+	for fromRest := false; ; fromRest = true {
+		if g, err = s.guess(ctx, survey, fromRest); err != nil {
+			return nil, g, err
+		}
+		d := draft{Shape{Lags: 1}, g.values}
+		for d.Lags < s.Order {
+			d = s.withLag(d)[0]
+		}
+		if drafts = append(drafts, d); fromRest || !g.startsAtZero {
+			return drafts, g, nil
+		}
+	}
+}
+
+func (d draft) clone() draft { return draft{d.Shape, maps.Clone(d.values)} }
+
+func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
+
+// hastened takes some samples off each dead time that is fitted.
+func (s Shapes) hastened(d draft, samples float64) draft {
+	for drive, fixed := range s.Fixed {
+		if !fixed {
+			d.values[key{Delay, drive}] = max(d.values[key{Delay, drive}]-samples, 0)
+		}
+	}
+	return d
+}
+
+// withLag splits the last lag in two: unevenly, and nearly evenly. A short lag looks like dead time, so that shrinks.
+func (s Shapes) withLag(d draft) (drafts []draft) {
+	for _, share := range []float64{0.15, 0.4} {
+		longer, last := d.clone(), d.lag(d.Lags-1)
+		longer.values[key{LogLag, d.Lags - 1}], longer.values[key{LogLag, d.Lags}] = math.Log((1-share/2)*last), math.Log(share*last)
+		longer.Lags++
+		drafts = append(drafts, s.hastened(longer, share*last/2))
+	}
+	return drafts
+}
+
+func (s Shapes) withThirdLag(d draft) []draft {
+	if d.Lags != mostLags-1 || d.Pair || d.Integrator {
+		return nil
+	}
+	return s.withLag(d)[:1]
+}
+
+func (s Shapes) withPair(d draft) (drafts []draft) {
+	const damping = 0.7
+	if d.Lags > 2 {
+		return nil
+	}
+	pair := d.clone()
+	pair.Lags, pair.Pair = 2, true
+	pair.values[key{LogLag, 0}], pair.values[key{LogDamping, 0}] = math.Log(d.lag(0)/(2*damping)), math.Log(damping)
+	return []draft{s.hastened(pair, d.lag(0)/4)}
+}
+
+// withZero tries one that hastens the response, and one that first turns it the wrong way, which passes for dead time.
+func (s Shapes) withZero(d draft) (drafts []draft) {
+	if d.Lags == 1 {
+		d = s.withLag(d)[0]
+	}
+	inverse := d.values[key{Delay, 0}] / 2
+	for _, lead := range []float64{0, -inverse} {
+		own := s.hastened(d.clone(), -lead)
+		own.Zero, own.values[key{Lead, d.Lags - 1}] = true, lead
+		drafts = append(drafts, own)
+	}
+	return drafts
+}
+
+func (d draft) withFriction(drives []bool) []draft {
+	const share = 0.1
+	if d.Friction {
+		return nil
+	}
+	d = d.clone()
+	for drive, has := range drives {
+		if has {
+			d.Friction, d.values[key{LogFriction, drive}] = true, math.Log(share)
+		}
+	}
+	if !d.Friction {
+		return nil
+	}
+	return []draft{d}
+}
+
+// firstLoad starts the filter as that of a mildly noisy sensor.
+const firstLoad = 0.1
+
+func (d draft) withLoads() []draft {
+	d = d.clone()
+	d.Loads = true
+	for state := range d.Lags {
+		if !d.Pair || state == 1 {
+			d.values[key{Load, state}] = firstLoad
+		}
+	}
+	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift), math.Log(innovations.FaintDrift)
+	return []draft{d}
+}
+
+// withIntegrator puts one in the place of the slowest lag, and keeps the slope that a step starts with.
+func (d draft) withIntegrator() []draft {
+	if d.Pair {
+		return nil
+	}
+	slowest, fastest := d.lag(0), 1.0
+	if d.Lags > 1 {
+		slowest, fastest = max(d.lag(0), d.lag(1)), min(d.lag(0), d.lag(1))
+	}
+	own := d.clone()
+	own.Lags, own.Integrator = 1, true
+	for k, v := range d.values {
+		if k.Role == Gain || k.Role == Offset {
+			own.values[k] = v / slowest
+		}
+	}
+	own.values[key{LogLag, 0}], own.values[key{Load, 1}] = math.Log(fastest), firstLoad
+	own.values[key{LogTracking, 0}] = math.Log(innovations.FaintDrift)
+	return []draft{own}
+}
+
+// apart leaves out the loads, since a filter could not tell like paths from one another.
+func (d draft) apart(drives int) []draft {
+	if drives == 1 || d.Integrator {
+		return nil
+	}
+	own := d.clone()
+	own.Apart, own.Loads = true, false
+	for k, v := range d.values {
+		for path := range drives {
+			if k.Role == LogLag || k.Role == LogDamping || k.Role == Lead {
+				own.values[key{k.Role, path*d.Lags + k.of}] = v
+			}
+		}
+	}
+	if d.Loads {
+		delete(own.values, key{LogTracking, 0})
+	}
+	return []draft{own}
+}
+
+// form centres a vague prior on a draft. The noise is e's standard deviation.
+func (s Shapes) form(d draft, units structure.Units, noise float64) *innovations.Form {
+	// A size may be some times its guess, and a logarithm some units from its own. Columns have a spread near 1.
+	const times, logScale, loadScale, slowestRate = 3, 2, 1, 1e-3
+	m, size := &Model{Shape: d.Shape, Drives: len(s.Delays)}, 1.0
+	if d.Integrator {
+		size = slowestRate
+	}
+	for drive := range m.Drives {
+		size = max(size, math.Abs(d.values[key{Gain, drive}]))
+	}
+	add := func(role Role, of int, scale float64) {
+		m.Values = append(m.Values, Parameter{role, of, d.values[key{role, of}], scale})
+	}
+	for drive, fixed := range s.Fixed {
+		add(Gain, drive, times*size)
+		if fixed {
+			add(Delay, drive, 0)
+		} else {
+			add(Delay, drive, innovations.DelayScale(d.values[key{Delay, drive}]))
+		}
+		if s.Feedthrough {
+			add(Direct, drive, times)
+		}
+		if _, has := d.values[key{LogFriction, drive}]; has {
+			add(LogFriction, drive, logScale)
+		}
+	}
+	dims := d.dims(m.Drives)
+	for state := range dims.Order {
+		isIntegrator, place := d.Integrator && state == d.Lags, state%d.Lags
+		if !isIntegrator && (!d.Pair || place == 0) {
+			add(LogLag, state, logScale)
+		}
+		if d.Pair && place == 0 {
+			add(LogDamping, state, logScale)
+		}
+		if !isIntegrator && d.Zero && place == d.Lags-1 {
+			add(Lead, state, max(d.lag(state-place), d.values[key{Delay, 0}]))
+		}
+		if d.Loads || isIntegrator {
+			add(Load, state, loadScale)
+		}
+	}
+	add(Offset, 0, times*size)
+	for _, drift := range []Parameter{
+		{LogTracking, 0, math.Log(1 - driftMemory), innovations.TrackingScale},
+		{LogFading, 0, math.Log(innovations.FaintDrift), innovations.FadingScale},
+	} {
+		if known, has := d.values[key{drift.Role, 0}]; has {
+			drift.Base = known
+		}
+		m.Values = append(m.Values, drift)
+	}
+	form := innovations.NewForm(dims, m, len(m.free()), s.Feedthrough, []float64{noise})
+	form.Zero = units.Zero()
+	return form
+}

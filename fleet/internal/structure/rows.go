@@ -1,0 +1,91 @@
+package structure
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Rows are stretches of a plant's consecutive pairs (z, y), in standard units and without any terms.
+// They must not be changed, and are safe for concurrent use.
+type Rows struct {
+	Layout    regressor.Layout
+	Units     Units
+	Stretches []linalg.Matrix
+
+	mutex sync.Mutex
+	// longer holds the latest that were asked for with more lags.
+	longer     []linalg.Matrix
+	longerLags int
+}
+
+// With returns other stretches of the same kind.
+func (r *Rows) With(stretches []linalg.Matrix) *Rows {
+	return &Rows{Layout: r.Layout, Units: r.Units, Stretches: stretches}
+}
+
+// Pairs counts those of some stretches.
+func Pairs(stretches []linalg.Matrix) (count int) {
+	for _, rows := range stretches {
+		count += rows.Rows
+	}
+	return count
+}
+
+// Lagged returns the stretches with at least the layout's lags. Each loses the first pairs, which lack that history.
+func (r *Rows) Lagged(lags int) []linalg.Matrix {
+	if lags <= r.Layout.Lags {
+		return r.Stretches
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.longerLags != lags {
+		r.longer, r.longerLags = nil, lags
+		for _, rows := range r.Stretches {
+			r.longer = append(r.longer, r.Layout.Lengthen(rows, lags))
+		}
+	}
+	return r.longer
+}
+
+// Logs turns stretches with one lag into rows of the outputs and then the drives. A last row's drives are in no pair, so
+// they are taken to be those before, and with feedthrough, where they would matter, the row is left out.
+func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
+	for _, pairs := range r.Stretches {
+		rows := pairs.ColRange(0, pairs.Cols-len(r.Layout.States))
+		if last := rows.Rows - 1; !feedthrough {
+			rows = linalg.Stacked(rows, rows.RowRange(last, last+1))
+			copy(rows.Row(last+1), pairs.Row(last)[rows.Cols:])
+		}
+		logs = append(logs, rows)
+	}
+	return logs
+}
+
+// Within returns rows that have about so many pairs together, or all of them for 0.
+func (r *Rows) Within(budget int) *Rows {
+	total := Pairs(r.Stretches)
+	if budget == 0 || total <= budget {
+		return r
+	}
+	stretches := slices.Clone(linalg.EvenlySpaced(r.Stretches, 1+len(r.Stretches)*budget/total))
+	share := min(float64(budget)/float64(Pairs(stretches)), 1)
+	for i, rows := range stretches {
+		stretches[i] = rows.RowRange(0, int(math.Ceil(share*float64(rows.Rows))))
+	}
+	return r.With(stretches)
+}
+
+// Motion is how far the outputs move within the stretches, as a variance.
+func (r *Rows) Motion() float64 {
+	sum, outputs := 0.0, len(r.Layout.States)
+	for _, rows := range r.Stretches {
+		sum += float64(rows.Rows) * floats.Sum(rows.ColRange(rows.Cols-outputs, rows.Cols).Variances())
+	}
+	return sum / float64(Pairs(r.Stretches)*outputs)
+}

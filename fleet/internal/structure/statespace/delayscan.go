@@ -1,0 +1,110 @@
+package statespace
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// A history holds a column's latest values, and its averages over ever longer pasts. So a regression on it
+// stands for a filter of any speed, with few coefficients.
+const latestValues = 3
+
+var averageMemories = [...]float64{3, 12, 50}
+
+// HistoryWidth is the number of regressors for each column in a [DelayScan].
+const HistoryWidth = latestValues + len(averageMemories)
+
+// historyOf has a row for each value, after so many rows in which the first has always held.
+func historyOf(values []float64, before int) linalg.Matrix {
+	history := linalg.New(before+len(values), HistoryWidth)
+	row := slices.Repeat(values[:1], HistoryWidth)
+	for k := range history.Rows {
+		copy(row[1:latestValues], row)
+		row[0] = values[max(k-before, 0)]
+		for i, memory := range averageMemories {
+			row[latestValues+i] += (row[0] - row[latestValues+i]) / memory
+		}
+		copy(history.Row(k), row)
+	}
+	return history
+}
+
+// DelayScan regresses y on the history of every column, with one drive late by each of some shifts in turn. The regression
+// can mimic part of a dead time that is left out, but cannot undo one that is too long.
+type DelayScan struct {
+	Units structure.Units
+	innovations.Timing
+	Drive  int
+	Shifts []int
+}
+
+// Scatters has, for each shift, that of the regressors and then y, over Count rows.
+type Scatters struct {
+	ByShift []linalg.Matrix
+	Count   int
+}
+
+// Answer makes it a question.
+func (d DelayScan) Answer(p *pem.Plant) Scatters {
+	var scatters []linalg.Matrix
+	runs, count := p.Rows(d.Units).Logs(d.Feedthrough), 0
+	cols := runs[0].Cols
+	outputs, size := cols-len(d.Delays), cols*HistoryWidth+cols-len(d.Delays)
+	for range d.Shifts {
+		scatters = append(scatters, linalg.New(size, size))
+	}
+	scanned, longest := (outputs+d.Drive)*HistoryWidth, slices.Max(d.Shifts)+1
+	for _, rows := range runs {
+		scored := rows.Rows - latestValues
+		if scored < 2 {
+			continue
+		}
+		// late returns the rows of a history that are some steps before those scored.
+		late := func(history linalg.Matrix, steps int) linalg.Matrix {
+			return history.RowRange(history.Rows-scored-steps, history.Rows-steps)
+		}
+		all := linalg.New(scored, size)
+		for col := range cols {
+			steps := 1
+			if col >= outputs {
+				steps = int(d.Delays[col-outputs]) + d.firstStep()
+			}
+			all.ColRange(col*HistoryWidth, (col+1)*HistoryWidth).Copy(late(historyOf(rows.Col(col), steps), steps))
+		}
+		all.ColRange(size-outputs, size).Copy(rows.Block(latestValues, 0, scored, outputs))
+		fixed, history := linalg.Gram(all.Centre()), historyOf(rows.Col(outputs+d.Drive), longest)
+		for i, shift := range d.Shifts {
+			own := all.ColRange(scanned, scanned+HistoryWidth).Copy(late(history, shift+d.firstStep())).Centre()
+			cross := linalg.TMul(own, all)
+			fixed.RowRange(scanned, scanned+HistoryWidth).Copy(cross)
+			fixed.ColRange(scanned, scanned+HistoryWidth).CopyT(cross)
+			scatters[i].Add(1, fixed)
+		}
+		count += scored
+	}
+	return Scatters{scatters, count}
+}
+
+func (d DelayScan) firstStep() int {
+	if d.Feedthrough {
+		return 0
+	}
+	return 1
+}
+
+// Misfit is the negative log-likelihood of the regression in a scatter, for each row, but for a constant.
+func Misfit(scatter linalg.Matrix, outputs int) (misfit float64) {
+	const ridge = 1e-9
+	correlation, _ := linalg.Correlation(scatter)
+	d := scatter.Rows - outputs
+	explained := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).Whiten(correlation.Block(0, d, d, outputs))
+	for _, share := range linalg.Gram(explained).Diag() {
+		misfit += math.Log(max(1-share, 0)+ridge) / 2
+	}
+	return misfit
+}

@@ -1,0 +1,164 @@
+// Package statespace is the black-box model with hidden states: any A, B, C and L of some order, in a basis that all
+// of a fleet's plants share. It starts from a subspace estimate.
+package statespace
+
+import (
+	"encoding/gob"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/words"
+)
+
+// Entries is an [innovations.Map] in which θ moves some of a system's entries from a base. The rest fix the basis.
+type Entries struct {
+	innovations.Dims
+	Base linalg.Vector `json:"base"`
+	// Entry Free[i] is its base plus Scale[i]·θ[i].
+	Free  []int         `json:"free"`
+	Scale linalg.Vector `json:"scale"`
+}
+
+func init() {
+	gob.Register(new(Entries))
+	ask.Meet(new(Entries))
+}
+
+// Entries implements [innovations.Map], as do the methods that follow.
+func (m *Entries) Entries(theta []float64) []float64 {
+	entries := slices.Clone(m.Base)
+	for i, place := range m.Free {
+		entries[place] += m.Scale[i] * theta[i]
+	}
+	return entries
+}
+
+func (m *Entries) Moving([]float64) ([]int, linalg.Matrix) { return m.Free, linalg.Diagonal(m.Scale) }
+
+func (m *Entries) Facts() structure.Facts {
+	const perState = 0.01
+	f := structure.Facts{Name: words.Count(m.Order, "hidden state"), Shared: [][]int{nil}, Tier: structure.BlackBox, Price: perState * float64(m.Order)}
+	for i, place := range m.Free {
+		row, col := place/m.Width(), place%m.Width()
+		switch {
+		case place < m.FirstDelay() && col <= m.Constant():
+			f.Labels = append(f.Labels, fmt.Sprintf("entry %d, %d of [A B offset; C D offset]", row+1, col+1))
+		case place >= m.FirstDelay() && place < m.FirstTracking():
+			f.Labels = append(f.Labels, fmt.Sprint("dead time ", place-m.FirstDelay()+1))
+		default:
+			continue
+		}
+		f.Shared[0] = append(f.Shared[0], i)
+	}
+	return f
+}
+
+func (m *Entries) Zeros() (exist bool, ambiguous []int) {
+	hasFeedthrough := m.Drives > 0 && slices.Contains(m.Free, m.At(m.Order, m.Order))
+	for drive := range m.Drives {
+		if m.Outputs == 1 && !hasFeedthrough && slices.Contains(m.Free, m.FirstDelay()+drive) {
+			ambiguous = append(ambiguous, drive)
+		}
+	}
+	return true, ambiguous
+}
+
+// Integrates allows for a run's own start and offset, which blur a time constant that is twice as long as the logs.
+func (m *Entries) Integrates(pole complex128, within float64, rows int) bool {
+	return traits.IsUnitRoot(pole, within, 1/float64(2*rows))
+}
+
+func (m *Entries) Parameters(regressor.Layout, structure.Units, structure.Fit) []structure.Parameter {
+	return nil
+}
+
+func (m *Entries) Suits(dims innovations.Dims, parameters int) bool {
+	return m.Dims == dims && len(m.Base) == m.FirstFriction() && len(m.Free) == parameters && len(m.Scale) == parameters &&
+		slices.IsSorted(m.Free) && m.Free[0] >= 0 && m.Free[parameters-1] < len(m.Base) &&
+		slices.Contains(m.Free, m.FirstTracking())
+}
+
+// formAbout frees all of a system's M but the entries that best pin the basis and the origin of the state.
+// The noise is e's standard deviation.
+func formAbout(s innovations.System, noise []float64, timing innovations.Timing) *innovations.Form {
+	// States and columns have a spread near 1.
+	const entryScale = 3
+	drift := slices.Repeat([]float64{math.Log(innovations.FaintDrift)}, 2*s.Outputs)
+	m := &Entries{Dims: s.Dims, Base: slices.Concat(s.M.Data, timing.Delays, drift)}
+	free := func(place int, scale float64) { m.Free, m.Scale = append(m.Free, place), append(m.Scale, scale) }
+	var places []int
+	var scales []float64
+	for place := range m.FirstDelay() {
+		row, col := place/m.Width(), place%m.Width()
+		switch {
+		case row < m.Order && col > m.Constant():
+			places, scales = append(places, place), append(scales, entryScale/noise[col-m.Constant()-1])
+		case row < m.Order || col < m.Order || col == m.Constant() || col < m.Constant() && timing.Feedthrough:
+			places, scales = append(places, place), append(scales, entryScale)
+		}
+	}
+	pinned := pivots(changesOfBasis(s).Pick(linalg.Indices(m.Order*(m.Order+1)), places).ScaleCols(linalg.Reciprocals(scales)))
+	for k, place := range places {
+		if !slices.Contains(pinned, k) {
+			free(place, scales[k])
+		}
+	}
+	for j, delay := range timing.Delays {
+		// With no dead time to speak of, a free zero does the work of its fraction.
+		if !timing.Fixed[j] && delay > 0 {
+			free(m.FirstDelay()+j, innovations.DelayScale(delay))
+		}
+	}
+	for i := range m.Outputs {
+		free(m.FirstTracking()+i, innovations.TrackingScale)
+	}
+	for i := range m.Outputs {
+		free(m.FirstFading()+i, innovations.FadingScale)
+	}
+	return innovations.NewForm(m.Dims, m, len(m.Free), timing.Feedthrough, noise)
+}
+
+// changesOfBasis has in each row the change in M when one state takes on a little of another, or of the constant.
+func changesOfBasis(s innovations.System) linalg.Matrix {
+	n := s.Order
+	changes := linalg.New(n*(n+1), len(s.M.Data))
+	for i := range n {
+		for t, j := range append(linalg.Indices(n), s.Constant()) {
+			change := linalg.Shaped(s.M.Rows, s.M.Cols, changes.Row(i*(n+1)+t))
+			if j < n {
+				copy(change.Row(i), s.M.Row(j))
+			} else {
+				change.Set(i, j, 1)
+			}
+			change.ColRange(j, j+1).Add(-1, s.M.ColRange(i, i+1))
+		}
+	}
+	return changes
+}
+
+// pivots returns as many columns as a has rows, each the furthest from the span of those before it.
+func pivots(a linalg.Matrix) (chosen []int) {
+	columns := a.T()
+	for range a.Rows {
+		best, largest := 0, -1.0
+		for k := range columns.Rows {
+			if size := floats.Dot(columns.Row(k), columns.Row(k)); size > largest && !slices.Contains(chosen, k) {
+				best, largest = k, size
+			}
+		}
+		chosen = append(chosen, best)
+		if pivot := slices.Clone(columns.Row(best)); largest > 0 {
+			columns.AddOuter(-1/largest, columns.MulVec(pivot), pivot)
+		}
+	}
+	return chosen
+}

@@ -1,0 +1,42 @@
+package structure
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Units map each column v, and then each of a layout's own terms, to (v − centre)/scale.
+type Units struct {
+	Centre linalg.Vector `json:"centre"`
+	Scale  linalg.Vector `json:"scale"`
+}
+
+// Equal reports whether two are the same.
+func (u Units) Equal(other Units) bool {
+	return slices.Equal(u.Centre, other.Centre) && slices.Equal(u.Scale, other.Scale)
+}
+
+// Standardise overwrites stretches of pairs (z, y) that have no terms.
+func (u Units) Standardise(layout regressor.Layout, stretches []linalg.Matrix) *Rows {
+	var centre, scale []float64
+	for _, entry := range layout.Entries() {
+		centre, scale = append(centre, u.Centre[entry.Column]), append(scale, u.Scale[entry.Column])
+	}
+	n := len(layout.States)
+	centre, scale = append(centre, u.Centre[:n]...), append(scale, u.Scale[:n]...)
+	for _, rows := range stretches {
+		rows.AddToRows(-1, centre).ScaleCols(linalg.Reciprocals(scale))
+	}
+	return &Rows{Layout: layout, Units: u, Stretches: stretches}
+}
+
+// Zero returns where each column's logged zero lies.
+func (u Units) Zero() []float64 {
+	zero := floats.MulTo(make([]float64, len(u.Centre)), u.Centre, linalg.Reciprocals(u.Scale))
+	floats.Scale(-1, zero)
+	return zero
+}
