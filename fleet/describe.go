@@ -131,7 +131,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 			d.LinearizedAt[m.All()[i]] = value
 		}
 	}
-	d.addPoles(t.Poles, m.facts().Physical, func(pole traits.Root) bool { return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation) })
+	d.addPoles(t.Poles, func(pole traits.Root) bool { return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation) })
 	drives := slices.Concat(m.Inputs, m.Disturbances)
 	for j, input := range drives {
 		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
@@ -168,22 +168,26 @@ func (m *Model) zeroChannels() (channels []traits.Channel) {
 type describer struct {
 	Description
 	period float64
-	// mayNotSettle says that the slowest lag could be endless, for all that the logs show.
-	mayNotSettle bool
+	// rateDoubt is half the interval of the slowest lag's rate, over that rate. From 1 on, the lag could be endless.
+	rateDoubt float64
 }
 
-// gainInterval is open away from zero where the plant may not settle. The logs then fix a step's first slope, which is the gain
-// over the lag, and the gain's reciprocal is nearer to normal than the gain.
+// gainInterval leans away from zero as far as the slowest lag is unsure, and is open where the plant may not settle.
+// The logs then fix a step's first slope, which is the gain times the lag's rate, and that rate is near to normal.
 func (d *describer) gainInterval(gain traits.Estimate) Interval {
-	ends := d.interval(gain, 1)
-	if ends.Low == nil || !d.mayNotSettle {
+	ends, half := d.interval(gain, 1), math.Copysign(traits.Confidence*gain.Deviation, gain.Value)
+	if ends.Low == nil || gain.Value == 0 {
 		return ends
 	}
-	nearest := new(gain.Value / (1 + traits.Confidence*gain.Deviation/math.Abs(gain.Value)))
-	if gain.Value < 0 {
-		return Interval{High: nearest}
+	lean := min(d.rateDoubt, half/gain.Value)
+	near, far := new(gain.Value-half/(1+lean)), new(gain.Value+half/(1-lean))
+	if lean >= 1 {
+		far = nil
 	}
-	return Interval{Low: nearest}
+	if gain.Value < 0 {
+		return Interval{far, near}
+	}
+	return Interval{near, far}
 }
 
 func (d *describer) addParameter(p structure.Parameter) {
@@ -221,7 +225,7 @@ func (d *describer) modeOf(root traits.Root) Mode {
 	return mode
 }
 
-func (d *describer) addPoles(poles []traits.Root, hasOnlyLags bool, integrates func(traits.Root) bool) {
+func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) bool) {
 	for _, pole := range poles {
 		switch {
 		case integrates(pole):
@@ -233,10 +237,14 @@ func (d *describer) addPoles(poles []traits.Root, hasOnlyLags bool, integrates f
 			// The rate is nearer to normal than its reciprocal.
 			rate := traits.Estimate{Value: pole.Rate.Value * pole.Damping.Value, Deviation: pole.Rate.Deviation}
 			constant := TimeConstant{Seconds: d.period / rate.Value}
-			if ends := d.interval(rate, 1); ends.Low != nil && *ends.Low**ends.High > 0 {
+			ends, isSlowest := d.interval(rate, 1), pole == poles[0] && rate.Value > 0
+			if ends.Low != nil && *ends.Low**ends.High > 0 {
 				constant.Interval = Interval{new(d.period / *ends.High), new(d.period / *ends.Low)}
-			} else if ends.Low != nil && rate.Value > 0 && pole == poles[0] && hasOnlyLags {
-				constant.Low, d.mayNotSettle = new(d.period / *ends.High), true
+			} else if ends.Low != nil && isSlowest {
+				constant.Low = new(d.period / *ends.High)
+			}
+			if isSlowest {
+				d.rateDoubt = traits.Confidence * rate.Deviation / rate.Value
 			}
 			d.TimeConstants = append(d.TimeConstants, constant)
 		}

@@ -143,7 +143,7 @@ func TestAModelSurvivesItsFile(t *testing.T) {
 		want error
 	}{
 		"cut short":         {text[:len(text)/2], fleet.ErrModel},
-		"version 3":         {strings.Replace(text, `"version":1`, `"version":3`, 1), fleet.ErrNewerModel},
+		"version 4":         {strings.Replace(text, `"version":3`, `"version":4`, 1), fleet.ErrNewerModel},
 		"not a model":       {`{"A": []}`, fleet.ErrModel},
 		"line 1, column 2":  {"time,x1\n", fleet.ErrModel},
 		"regressors":        {strings.Replace(text, `"lags":2`, `"lags":3`, 1), fleet.ErrModel},
@@ -186,7 +186,7 @@ func TestMixingOfAFittedPlant(t *testing.T) {
 func TestAPlantThatDoesNotSuitTheModelGivesNothing(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model, lagged := world.fit(t, 50, fleet.Settings{Lags: 1}), world.fit(t, 50, fleet.Settings{Lags: 2})
-	for _, p := range []*fleet.Plant{nil, {}, &arx.Plants[0]} {
+	for _, p := range []*fleet.Plant{nil, {}, &lagged.Plants[0]} {
 		if _, err := model.Poles(p); err == nil || model.Coefficients(p) != nil || model.Draws(p, 1) != nil || model.System(p).A != nil ||
 			model.Controller(p).D != nil {
 			t.Errorf("got a result for %v", p)

@@ -16,8 +16,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// The types here are the model file, which docs/model-file.md describes. A field
-// may be added, but never renamed or given another meaning.
+// The types here are the model file, which docs/model-file.md describes. A field may be added. To rename one, or to give
+// it another meaning, takes a new version and a migration.
 
 type formatLabel struct {
 	Format  string `json:"format"`

@@ -53,7 +53,7 @@ func TestAFitForSimulationSimulates(t *testing.T) {
 	oneStep := mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1}))
 	free := new(fleet.Model)
 	text := mattest.Must(mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1, Horizon: fleet.FreeRun})).MarshalJSON())
-	if err := free.UnmarshalJSON(text); err != nil || free.Horizon != fleet.FreeRun || !bytes.Contains(text, []byte(`"version":2`)) {
+	if err := free.UnmarshalJSON(text); err != nil || free.Horizon != fleet.FreeRun || !bytes.Contains(text, []byte(`"version":3`)) {
 		t.Fatalf("the saved model gives %v, and the horizon %d", err, free.Horizon)
 	}
 	given, later := noisyLogs(rng, newcomers, 100), noisyLogs(rng, newcomers, 300)

@@ -56,7 +56,6 @@ type Settings struct {
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
 	// The default is one step, or with Outputs what suits both control and simulation.
-
 	Horizon int
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64

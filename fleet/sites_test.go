@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -47,13 +48,30 @@ func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 			}
 			want := mattest.Must(fleet.Fit(t.Context(), all, c.Settings))
 			got := mattest.Must(fleet.FitSites(t.Context(), atSites(all), c.Settings))
-			if !bytes.Equal(mattest.Must(got.MarshalJSON()), mattest.Must(want.MarshalJSON())) {
+			// A warning names a run with its site.
+			if !bytes.Equal(bytes.ReplaceAll(mattest.Must(got.MarshalJSON()), []byte("site0:"), nil), mattest.Must(want.MarshalJSON())) {
 				t.Error("the models differ")
 			}
 			if name == "limits" && !want.Plants[0].Has(fleet.Censored) || name == "lags" && want.Lags == 1 {
 				t.Error("the case tests nothing")
 			}
 		})
+	}
+}
+
+func TestPlantsAtTwoSitesGiveTheLocalModel(t *testing.T) {
+	rng := mattest.Seeded(1)
+	var logs datasets.Trajectories
+	for i := range 4 {
+		logs = append(logs, motor(rng).standardTest(rng, fmt.Sprint("robot", i))...)
+	}
+	want := fitHidden(t, logs, nil)
+	got := mattest.Must(fleet.FitSites(t.Context(), atSites(logs[len(logs)/2:], logs[:len(logs)/2]), fromOutputs))
+	for i, p := range got.Plants {
+		mattest.Near(t, p.Name, p.B, want.Plants[i].B, 1e-9)
+	}
+	if _, err := fleet.FitSites(t.Context(), atSites(logs[:1], logs[1:]), fromOutputs); err == nil || !strings.Contains(err.Error(), "at both") {
+		t.Errorf("a plant at two sites gives %v", err)
 	}
 }
 

@@ -200,7 +200,7 @@ func TestBadTermsAreRefusedWithTheirCause(t *testing.T) {
 		"among the products":                    {Terms: []string{"x1*x2"}, Degree: 2},
 		"twice":                                 {Terms: []string{"x1^2, (x1)**2"}},
 		"at least 2":                            {Terms: []string{"abs(diff(x1))"}, Lags: 1},
-		"cannot go with [Settings.Outputs]":     {Degree: 2, Outputs: []string{"x1"}},
+		"which has no [Settings.Order]":         {Degree: 2, Outputs: []string{"x1", "x2"}, Order: 2},
 		`no column "u1"`:                        {Terms: []string{"u1^2"}, Kind: datasets.Imitation},
 	} {
 		if _, err := fleet.Fit(t.Context(), datasets.Trajectories{log}, settings); err == nil || !strings.Contains(err.Error(), want) {

@@ -2,12 +2,16 @@ package release
 
 import (
 	"compress/gzip"
+	"encoding/json"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kindred/kindred/datasets"
@@ -25,10 +29,44 @@ func fixtures(t *testing.T, pattern string) []string {
 	return paths
 }
 
+// moves are where version 3 of a model keeps what earlier versions had elsewhere, in the order in which they apply.
+var moves = [][2]string{
+	{`^\.prior\b`, ".learnt.regression"}, {`^\.setpoint_priors`, ".learnt.setpoints"}, {`^\.(omission|missed_delay|map)\b`, ".learnt.$1"},
+	{`^\.horizon_prior\.methods`, ".learnt.methods.by_size"}, {`^\.horizon_prior`, ".learnt.methods"}, {`\]\.hidden\.`, "].fit."},
+	{`\.objective\.overstatement`, ".objective.inflation"}, {`\.objective\.form\.(base|free|scale)`, ".structure.state_space.$1"},
+	{`\.objective\.form`, ".structure.form"},
+}
+
+var movedFrom = sync.OnceValue(func() (patterns []*regexp.Regexp) {
+	for _, move := range moves {
+		patterns = append(patterns, regexp.MustCompile(move[0]))
+	}
+	return patterns
+})
+
+func moved(path string) string {
+	for i, from := range movedFrom() {
+		path = from.ReplaceAllString(path, moves[i][1])
+	}
+	return path
+}
+
+// isRestated holds for what version 3 says in other terms. Predictions show that its meaning is kept.
+func isRestated(path string, kept map[string]string) bool {
+	isProcess := kept[".learnt.methods.by_size[0].structure.kind"] == `"process"`
+	return strings.HasSuffix(path, ".form.chain") || strings.HasSuffix(path, ".objective.lags") ||
+		isProcess && strings.Contains(path, ".structure.state_space.")
+}
+
 // expectWhole allows for rounding in the numbers that are derived on saving.
 func expectWhole(t *testing.T, name, old, saved string) {
-	kept := leaves(saved, true)
-	for path, value := range leaves(old, true) {
+	kept := leaves(saved)
+	for path, value := range leaves(old) {
+		if _, stays := kept[path]; !stays {
+			if path = moved(path); isRestated(path, kept) {
+				continue
+			}
+		}
 		want, notNumber := strconv.ParseFloat(value, 64)
 		got, _ := strconv.ParseFloat(kept[path], 64)
 		if kept[path] != value && path != ".version" && (notNumber != nil || !(math.Abs(got-want) <= 1e-12*math.Abs(want))) {
@@ -79,6 +117,30 @@ func TestSavedModelsOpenWholeAndServe(t *testing.T) {
 		if !(errors[fleet.Fitted] < errors[fleet.Pooled]) {
 			t.Errorf("%s: a new plant's errors are %v", path, errors)
 		}
+	}
+}
+
+// The file of predictions has each fixture's last, as the release of commit dc3a092 made it.
+func TestSavedModelsPredictWhatTheyDid(t *testing.T) {
+	var released map[string][]float64
+	if err := json.Unmarshal([]byte(read("testdata/predictions.json")), &released); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range released {
+		model, settings := mattest.Must(fleet.Load(filepath.Join("testdata", name))), fleet.PredictSettings{}
+		if err := model.UnmarshalJSON(mattest.Must(model.MarshalJSON())); err != nil {
+			t.Fatal(err)
+		}
+		if model.Kind == datasets.Identification {
+			settings.Horizon = 5
+		}
+		var last []float64
+		log := datasets.Files{Paths: []string{logFor(model)}, Plant: model.Plants[0].Name}
+		mattest.Must(fleet.Predict(t.Context(), model, log, settings, func(p fleet.Prediction) error {
+			last = slices.Clone(p.Predicted)
+			return nil
+		}))
+		mattest.Near(t, name, mattest.Rows(last), mattest.Rows(want), 1e-9)
 	}
 }
 

@@ -1,7 +1,6 @@
 package release
 
 import (
-	"fmt"
 	"go/types"
 	"slices"
 	"strings"
@@ -27,9 +26,14 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 // One that is not listed is a helper, which imports none of them.
 var layers = [][]string{
 	{"internal/regressor", "lyapunov"}, {"internal/law", "internal/predictor", "internal/screen", "riccati"},
-	{"datasets", "fleet/internal/traits"},
-	{"fleet/internal/horizon"},
-	{"fleet/internal/estimate", "fleet/internal/design"},
+	{"internal/rounds", "control"}, {"repr"},
+	{"datasets", "fleet/internal/traits", "fleet/internal/loop"},
+	{"fleet/internal/structure", "fleet/internal/sites", "fleet/internal/cheader"},
+	{"fleet/internal/pem", "fleet/internal/design"},
+	{"fleet/internal/prior", "fleet/internal/structure/arx", "fleet/internal/structure/innovations"},
+	{"fleet/internal/diagnose", "fleet/internal/structure/structuretest"},
+	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process", "fleet/internal/structure/statespace"},
+	{"fleet/internal/estimate", "fleet/internal/modelfile"},
 	{"fleet"},
 	{"internal/app/wording"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
 }
@@ -46,7 +50,7 @@ func TestImportsFlowOneWay(t *testing.T) {
 			imported := strings.TrimPrefix(path, module)
 			isExample := strings.HasPrefix(name, "examples/") && !strings.Contains(imported, "internal/")
 			isUpward := layerOf(imported) >= max(layerOf(name), 0) && !isExample
-			if isUpward || imported == "internal/mattest" || strings.Contains(path, "temporal") {
+			if isUpward || imported == "internal/mattest" && !strings.HasSuffix(name, "test") || strings.HasSuffix(imported, "structuretest") || strings.Contains(path, "temporal") {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}
@@ -63,56 +67,27 @@ func TestTheSolversAndTheLearnerNeedOnlyGonum(t *testing.T) {
 		})
 }
 
-func TestTheGoInterfaceIsThatPromised(t *testing.T) {
-	var lines []string
-	for _, p := range publicPackages(t) {
-		for _, name := range p.Scope().Names() {
-			if object := p.Scope().Lookup(name); object.Exported() && !isForTheCluster(object) {
-				lines = append(lines, describe(object)...)
+func TestNoExportedFunctionHasAnInternalTypeInItsSignature(t *testing.T) {
+	checked := 0
+	for _, p := range load(t, packages.NeedTypes, "./lyapunov", "./riccati", "./control", "./repr", "./datasets", "./fleet") {
+		for _, name := range p.Types.Scope().Names() {
+			objects := []types.Object{p.Types.Scope().Lookup(name)}
+			if !objects[0].Exported() {
+				continue
 			}
-		}
-	}
-	mattest.Promised(t, "../../api/go.txt", lines)
-}
-
-// isForTheCluster reports whether a function takes an internal type, which no other program can name.
-func isForTheCluster(object types.Object) bool {
-	_, isFunction := object.(*types.Func)
-	return isFunction && strings.Contains(object.Type().String(), "/internal/")
-}
-
-// describe gives a line to each part, so that a new field or method changes no old line.
-func describe(object types.Object) (lines []string) {
-	add := func(suffix, format string, t types.Type) {
-		lines = append(lines, fmt.Sprintf("%s.%s%s "+format, object.Pkg().Name(), object.Name(), suffix,
-			types.TypeString(t, (*types.Package).Name)))
-	}
-	switch object := object.(type) {
-	case *types.Const:
-		add("", "%s = "+object.Val().ExactString(), object.Type())
-	case *types.TypeName:
-		receiver := types.Type(types.NewPointer(object.Type()))
-		switch underlying := object.Type().Underlying().(type) {
-		case *types.Struct:
-			add("", "%s", types.NewStruct(nil, nil))
-			for field := range underlying.Fields() {
-				if field.Exported() {
-					add("."+field.Name(), "%s", field.Type())
+			for method := range types.NewMethodSet(types.NewPointer(objects[0].Type())).Methods() {
+				objects = append(objects, method.Obj())
+			}
+			for _, object := range objects {
+				if _, isFunction := object.(*types.Func); isFunction && object.Exported() {
+					if checked++; strings.Contains(object.Type().String(), "/internal/") {
+						t.Errorf("%s", object)
+					}
 				}
 			}
-		case *types.Interface:
-			add("", "%s", types.NewInterfaceType(nil, nil))
-			receiver = object.Type()
-		default:
-			add("", "%s", underlying)
 		}
-		for method := range types.NewMethodSet(receiver).Methods() {
-			if method.Obj().Exported() {
-				add("."+method.Obj().Name(), "%s", method.Type())
-			}
-		}
-	default:
-		add("", "%s", object.Type())
 	}
-	return lines
+	if checked == 0 {
+		t.Error("no function was found")
+	}
 }

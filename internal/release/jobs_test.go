@@ -79,11 +79,7 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 }
 
 func TestAnotherModuleFitsChecksAndTracksAnExpert(t *testing.T) {
-	t.Chdir(t.TempDir())
-	path := strings.TrimSuffix(module, "/")
-	write(t, "go.mod", strings.Replace(read(root+"/go.mod"), path, "example.com/rig",
-		1)+fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", path, root))
-	write(t, "go.sum", read(root+"/go.sum"))
+	inAnotherModule(t)
 	write(t, "main.go", read(root+"/examples/newexpert/main.go"))
 	shell(t, "imitate generate --out demos; imitate train --data demos"+expert)
 	output := strings.NewReader(shell(t, "go run -buildvcs=false . model.json"))

@@ -39,7 +39,7 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	for _, page := range append(mattest.Must(filepath.Glob(root+"/docs/*.md")), root+"/README.md") {
+	for _, page := range append(mattest.Must(filepath.Glob(root+"/docs/*.md")), root+"/README.md", root+"/CHANGELOG.md") {
 		for _, match := range link.FindAllStringSubmatch(read(page), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
 				t.Errorf("%s: %v", page, err)

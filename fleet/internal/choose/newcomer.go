@@ -26,6 +26,7 @@ type Estimate struct {
 	Residuals pem.Residuals
 	Unsettled bool
 	// Evidence has, for each input, the standard errors by which the plant's own rows show its effect, or that it has none to speak of.
+	// It is nil for a regression, whose moments say as much.
 	Evidence []float64
 	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow them.
 	Stranger bool
@@ -86,14 +87,21 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > poorFitRatio, fit.Unsettled
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
 	e.Residuals = pem.Examine{Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithMisfit: hasNoiseModel}.Answer(plant)
+	if !hasNoiseModel {
+		return e
+	}
 	own := e.Fit
 	own.Factor = fit.OwnFactor()
 	// No model is the whole of a machine. Where it tells the noise from the response, its flaws widen its uncertainty by their size.
-	if hasNoiseModel {
-		e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
-		e.Fit.Factor.Scale(e.Fit.Widening)
-	}
+	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
+	e.Fit.Factor.Scale(e.Fit.Widening)
 	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, own), f.Units, len(q.Layout.Inputs), plant.Pairs)
+	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone.
+	for input := range e.Evidence {
+		if pem.IsPureFeedback(plant.Rows(f.Units), input) {
+			e.Evidence[input] = 0
+		}
+	}
 	return e
 }
 
@@ -105,7 +113,8 @@ func evidenceOfInputs(plant structure.Plant, units structure.Units, inputs, pair
 	if tangent, _ := plant.Tangent(units.Centre[:columns], units.Scale[:columns]); tangent != nil {
 		plant = tangent
 	}
-	evidence, angles := make([]float64, inputs), floats.LogSpan(make([]float64, frequencies), 1/float64(pairs), fastest)
+	evidence, idle := make([]float64, inputs), make([]float64, inputs)
+	angles := floats.LogSpan(make([]float64, frequencies), 1/float64(pairs), fastest)
 	for input := range evidence {
 		responses, _ := plant.Response(input, angles) // A response that cannot be worked out is no evidence.
 		widest := math.NaN()
@@ -119,8 +128,14 @@ func evidenceOfInputs(plant structure.Plant, units structure.Units, inputs, pair
 				}
 			}
 		}
-		if bound := slight / widest; bound > evidence[input] {
-			evidence[input] = bound
+		idle[input] = slight / widest
+	}
+	// That an input does next to nothing is knowledge only beside another that does something.
+	if slices.ContainsFunc(evidence, func(deviations float64) bool { return deviations >= structure.LeastEffect }) {
+		for input, bound := range idle {
+			if bound > evidence[input] {
+				evidence[input] = bound
+			}
 		}
 	}
 	return evidence
@@ -150,10 +165,10 @@ func (m Method) remoteness(theta []float64) float64 {
 // orAlone returns the fit under the fleet's prior, unless one alone is far better, which it then reports.
 func orAlone(plant *pem.Plant, q pem.Fit, fit pem.Estimate) (pem.Estimate, bool) {
 	usual := q.Objective.Variances
-	q.Prior, q.Objective.Variances = pem.Vague(len(fit.Theta)), linalg.Matrix{}
+	q.Prior, q.Objective.Variances, q.Afresh = pem.Vague(len(fit.Theta)), linalg.Matrix{}, true
 	alone := q.Answer(plant)
 	// Either the structure's own guess or the fit under the prior may lie in a wrong valley.
-	q.Start = fit.Theta
+	q.Start, q.Afresh = fit.Theta, false
 	if other := q.Answer(plant); other.Cost < alone.Cost {
 		alone = other
 	}

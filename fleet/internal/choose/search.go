@@ -17,7 +17,6 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/predictor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -208,8 +207,7 @@ func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (s
 
 // lengthenBest fits the best one-step candidate again over longer windows, and returns it with the best of those if that is better.
 func (l *learner) lengthenBest(ctx context.Context, first scored, all []scored) (_ []*candidate, isSettled bool, _ error) {
-	white, feedback, err := l.examine(ctx, first.last())
-	debug("white", white, "feedback", feedback)
+	flawed, feedback, err := l.examine(ctx, first.last())
 	// Under feedback only one step ahead tells of the plant itself.
 	if err != nil || l.Horizon == 1 || l.forControl && feedback {
 		return first.candidates, true, err
@@ -237,21 +235,24 @@ func (l *learner) lengthenBest(ctx context.Context, first scored, all []scored) 
 	if err != nil {
 		return nil, false, err
 	}
-	return l.simplest(append(slices.Concat(longer...), first)).candidates, l.forControl && white, nil
+	// Control needs only the response. Where that is right, a rival that predicts better has only learnt the noise.
+	return l.simplest(append(slices.Concat(longer...), first)).candidates, l.forControl && !flawed, nil
 }
 
-// examine reports whether a candidate's one-step errors are white, and whether most plants' inputs answer them.
-func (l *learner) examine(ctx context.Context, c *candidate) (white, feedback bool, _ error) {
+// examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its errors.
+func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
 	answers, err := pem.Ask(ctx, l.Plants, func(plant int) pem.Examine {
-		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta}
+		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}
 	})
-	var all rounds.Autocovariance
-	answering := 0
-	for _, own := range answers {
+	missed, answering := 0, 0
+	for plant, own := range answers {
+		fit := structure.Fit{Theta: c.Fits[plant].Theta, Misfit: own.Misfit}
+		if !(c.Objective.Structure.Plant(l.Layout, l.Units, fit).Flaw() < structure.LargestFlaw) {
+			missed++
+		}
 		if diagnose.Answers(own.Motions, own.Largest()) {
 			answering++
 		}
-		all.Merge(own.Autocovariance)
 	}
-	return diagnose.WhitenessOf(all.Largest()).White, 2*answering >= len(answers), err
+	return 2*missed >= len(answers), 2*answering >= len(answers), err
 }

@@ -12,18 +12,27 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 )
 
-// simplest returns the best structure of the lowest tier that no higher one's best predicts clearly better than.
+// simplest returns the best structure of the lowest tier that no higher one's best predicts better than.
 func (l *learner) simplest(all []scored) (best scored) {
 	byTier := map[structure.Tier][]scored{}
 	for _, s := range all {
 		byTier[s.facts().Tier] = append(byTier[s.facts().Tier], s)
 	}
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
-		if own := l.cheapest(byTier[tier]); i == 0 || own.score+l.margin(own.logErrors, best.logErrors) < best.score {
+		if own := l.cheapest(byTier[tier]); i == 0 || l.wins(own, best) {
 			best = own
 		}
 	}
 	return best
+}
+
+// wins reports whether a structure displaces one of a lower tier. One that has more parameters must predict clearly better.
+// One that is a special case of the other, as an integrator is of a lag, need only predict better and fit no worse.
+func (l *learner) wins(own, lower scored) bool {
+	if own.facts().Tier == structure.Integrating && own.logNoise() <= lower.logNoise() {
+		return own.score < lower.score
+	}
+	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
 }
 
 // margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there is
@@ -73,7 +82,8 @@ func (l *learner) refutes(rival, s scored) bool {
 // earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot hold them.
 func (l *learner) fitCounts(rival, s scored) bool {
 	const fewStates = 3
-	if rival.facts().RicherNoise && !s.facts().RicherNoise {
+	// More lags leave out more of each run's first rows, so the fits are not to the same ones.
+	if rival.facts().RicherNoise && !s.facts().RicherNoise || rival.facts().Lags != s.facts().Lags {
 		return false
 	}
 	return rival.last().Objective.Leads == s.last().Objective.Leads && (l.IsAlone() || rival.facts().Order <= fewStates)

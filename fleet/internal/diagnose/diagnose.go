@@ -5,8 +5,6 @@
 package diagnose
 
 import (
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
@@ -126,7 +124,7 @@ type OnRows struct {
 	Excess float64
 	// Disagreement is the most standard errors by which a regression's coefficient differs from the one-step fit's.
 	Disagreement float64
-	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does.
+	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does. It is nil for a regression.
 	Effects []float64
 	// Flaw is that of [structure.Plant].
 	Flaw      float64
@@ -136,12 +134,7 @@ type OnRows struct {
 // allowsForFlaws reports whether the fit's uncertainty has been widened by what its residuals show, which is then no doubt.
 // Under feedback, noise that the model misses biases it by an amount that nothing shows.
 func (e *Evidence) allowsForFlaws() bool {
-	// Past this share of the response, a flaw is no longer small enough to be carried to first order.
-	const largestFlaw = 1.0 / structure.LeastEffect
-	if os.Getenv("KDEBUG") != "" {
-		fmt.Fprintln(os.Stderr, "flaw", e.OnRows.Flaw, e.Motions)
-	}
-	return e.OnRows.Leads > 0 && !e.OnRows.Regression && e.OnRows.Flaw < largestFlaw && !Answers(e.Motions, e.Autocorrelation)
+	return e.OnRows.Leads > 0 && !e.OnRows.Regression && e.OnRows.Flaw < structure.LargestFlaw && !Answers(e.Motions, e.Autocorrelation)
 }
 
 // Warnings runs every test.

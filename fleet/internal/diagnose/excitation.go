@@ -18,15 +18,11 @@ type Excitation struct {
 	Partial      bool
 }
 
-const (
-	// leastFree is the share of an input's motion under which it counts as a function of the other regressors.
-	leastFree = 0.01
-	// constantSpread is the standard deviation, beside a column's mean, that rounding alone leaves.
-	constantSpread = 1e-13
-)
+// constantSpread is the standard deviation, beside a column's mean, that rounding alone leaves.
+const constantSpread = 1e-13
 
 // Sufficient reports whether the input moves on its own.
-func (e Excitation) Sufficient() bool { return e.Free >= leastFree }
+func (e Excitation) Sufficient() bool { return e.Free >= structure.LeastFree }
 
 // Constant reports whether a column with these moments never moves.
 func Constant(mean, variance float64) bool {
@@ -61,9 +57,9 @@ func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covaria
 }
 
 // tells reports whether the plant's own rows tell what an input does. That is read from the covariance of its fit. For a
-// one-step regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
+// regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
 func (e *Evidence) tells(input int) bool {
-	if e.OnRows.Leads > 0 {
+	if e.OnRows.Effects != nil {
 		return e.OnRows.Effects[input] >= structure.LeastEffect
 	}
 	return e.Excitations[input].Sufficient()
@@ -91,7 +87,7 @@ func lackingExcitation(e *Evidence) (unknown, borrowed []string, why lack) {
 	for i, input := range e.Excitations {
 		fleetKnows := !slices.Contains(e.Fleet.Unexcited, input.Input)
 		switch {
-		case e.tells(i) && (fleetKnows || !input.Partial || e.OnRows.Leads > 0):
+		case e.tells(i) && (fleetKnows || !input.Partial || e.OnRows.Effects != nil):
 			continue
 		case e.Newcomer && fleetKnows && !e.found.Has(Alone):
 			borrowed = append(borrowed, input.Input)
@@ -116,7 +112,7 @@ func lackOf(e *Evidence, input int) lack {
 	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the residuals.
 	const smoothShare, feedbackCorrelation = 0.1, 0.4
 	if e.Excitations[input].Spread > 0 {
-		if e.OnRows.Leads > 0 && e.Excitations[input].Sufficient() && (e.Motions == nil || e.Motions[input].Feedback < feedbackCorrelation) {
+		if e.Excitations[input].Sufficient() && (e.Motions == nil || e.Motions[input].Feedback < feedbackCorrelation) {
 			return lack{"moves too little for its effect to stand out from the noise", "log larger or longer steps of it"}
 		}
 		if e.Motions != nil && e.Motions[input].Fresh < smoothShare && e.Motions[input].Feedback < feedbackCorrelation {

@@ -14,6 +14,8 @@ type Fit struct {
 	Prior     Prior
 	// Start is nil to start from the prior.
 	Start []float64
+	// Afresh starts from what the plant's own rows suggest, however unlike the fleet that is.
+	Afresh bool
 	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
 	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
 	Spread linalg.Matrix
@@ -51,6 +53,9 @@ func (q Fit) Answer(p *Plant) Estimate { return q.on(bind(p.Rows(q.Units), q.Obj
 func (q Fit) on(p *problem) Estimate {
 	// A plant's own scatter counts for half at so many spans.
 	const trustedSpans, fewestSpans = 12.0, 4
+	if q.Afresh {
+		q.Start = p.Suggest(p.guess())
+	}
 	s := p.solve(q.Prior, q.Start)
 	e := Estimate{Theta: s.theta, Normal: p.Linearise(q.Objective, s.theta, true), Unsettled: s.unsettled}
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
@@ -85,8 +90,10 @@ func (q Fit) on(p *problem) Estimate {
 
 // sandwich is the covariance P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do not overrule it.
 func (q Fit) sandwich(information, posterior, gradient linalg.Matrix) linalg.Matrix {
-	inherited := linalg.Identity(posterior.Rows).AddMul(-1, information, posterior)
-	return linalg.Congruence(posterior, gradient).Add(1, linalg.Congruence(inherited, q.Spread))
+	// P is huge where the rows say nothing, and only a product of factors then stays positive in spite of rounding.
+	spread := linalg.Outer(linalg.Mul(posterior, linalg.FactorSemidefinite(gradient.Clone()).Lower()))
+	inherited := linalg.Identity(posterior.Rows).AddMul(-1, posterior, information)
+	return spread.Add(1, linalg.Outer(linalg.Mul(inherited, linalg.FactorSemidefinite(q.Spread.Clone()).Lower())))
 }
 
 func stacked(residuals []structure.Residuals) linalg.Matrix {

@@ -85,6 +85,12 @@ type Response struct {
 // LeastEffect is how many standard errors from zero an input's effect must be to count as seen.
 const LeastEffect = 3
 
+// LeastFree is the share of an input's motion under which it counts as a function of other columns.
+const LeastFree = 0.01
+
+// LargestFlaw is that of a fit which misses as much as it holds, so that even the sign of its response is unsure.
+const LargestFlaw = 1
+
 // Verdict is whether a controller can be vouched for, which it is if there are no doubts.
 type Verdict struct {
 	// Stability is the probability that the loop is stable, or nil where that would mean nothing.

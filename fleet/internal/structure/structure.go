@@ -89,6 +89,8 @@ type Problem interface {
 	Linearise(o Objective, theta []float64, inDetail bool) Normal
 	// Guess returns a θ to start from, where no fleet gives one.
 	Guess() []float64
+	// Suggest returns a θ with what a search of the rows finds in the place of parameters whose cost has several minima.
+	Suggest(theta []float64) []float64
 	// Restart forgets any discrete choices, such as how each run starts, and reports whether those should be made
 	// before the first step, as well as after the last.
 	Restart() bool

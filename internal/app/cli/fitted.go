@@ -39,7 +39,7 @@ func (c *console) describeReading(columns datasets.Columns, measured string, mod
 
 func (c *console) describeChoices(model *fleet.Model) {
 	if model.Order() > 0 {
-		c.say("Order      %d: %s", model.Order(), wording.Lags(model))
+		c.say("Model      %s: %s", model.Form(), wording.Lags(model))
 	} else {
 		c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
 	}
@@ -48,6 +48,9 @@ func (c *console) describeChoices(model *fleet.Model) {
 	}
 	c.say("Residuals  %s", wording.Whiteness(model))
 	v := model.Validation
+	if trials := model.HorizonTrials(); trials != nil && trials[0].Pooled > 0 {
+		c.say("Rank       %d of %d: the directions in which the fleet's models differ", model.Rank(), len(model.PhiColumns()))
+	}
 	if v == nil || model.Horizon != 0 {
 		c.say("")
 		return

@@ -143,7 +143,7 @@ func horizonUse(model *fleet.Model) string {
 	if chosen.Error > poorError {
 		use = "NOT usable"
 	}
-	return fmt.Sprintf("%s at its horizon (%s): from this many rows, expect an error of about %s. Chose %s and %s.",
+	return fmt.Sprintf("%s at its horizon (%s): from this many rows, expect an error of about %s. Chose %s, by %s.",
 		use, HorizonName(model.Horizon), Percent(chosen.Error), model.Form(), chosen.Method)
 }
 

@@ -129,7 +129,10 @@ func Whiteness(model *fleet.Model) string {
 			coloured++
 		}
 	}
-	if model.Horizon != 0 && (model.Order() == 0 || !w.White && coloured == 0) {
+	if model.Order() > 0 && !w.White && coloured == 0 {
+		return fmt.Sprintf("not white, with an autocorrelation of %.2f; the error bars allow for that", w.Correlation)
+	}
+	if model.Horizon != 0 && model.Order() == 0 {
 		return "not judged by whiteness, since a fit for a horizon leaves memory in them by design"
 	}
 	if w.Limit == 0 {

@@ -64,6 +64,8 @@ func (s sample) Residuals(_ structure.Objective, theta []float64) (residuals []s
 	return residuals
 }
 
+func (sample) Suggest(theta []float64) []float64 { return theta }
+
 // Restart has nothing to forget, since every window starts from measured rows.
 func (sample) Restart() bool { return false }
 

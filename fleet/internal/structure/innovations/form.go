@@ -29,6 +29,8 @@ type Map interface {
 	Moving(theta []float64) (places []int, derivatives linalg.Matrix)
 	// Facts need only their Name, Labels, Shared, Price and Physical. What is not Shared describes the noise.
 	Facts() structure.Facts
+	// Suggest is that of [structure.Problem].
+	Suggest(rows *structure.Rows, theta []float64) []float64
 	// Zeros says whether the plant has any but those of sampling, and which drives' can stand in for part of a dead time.
 	Zeros() (exist bool, ambiguous []int)
 	// Integrates is that of [structure.Plant], for a fit on so many rows.

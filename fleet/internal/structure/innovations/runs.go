@@ -11,11 +11,14 @@ import (
 )
 
 // runs are a plant's rows, as a [structure.Problem].
-type runs struct{ Problem }
+type runs struct {
+	Problem
+	rows *structure.Rows
+}
 
 // Bind implements [structure.Structure].
 func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Problem {
-	r := &runs{Problem{Form: f}}
+	r := &runs{Problem{Form: f}, rows}
 	for _, log := range rows.Logs(f.Feedthrough) {
 		r.Runs = append(r.Runs, f.NewRun(log))
 	}
@@ -48,6 +51,8 @@ func (r *runs) Linearise(o structure.Objective, theta []float64, inDetail bool) 
 }
 
 func (r *runs) Guess() []float64 { return r.Form.Centre }
+
+func (r *runs) Suggest(theta []float64) []float64 { return r.Form.Map.Suggest(r.rows, theta) }
 
 // Restart takes every run to start in motion. One that may start at rest can have its only step before its first row,
 // and would then show nothing.

@@ -2,7 +2,6 @@ package process
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
@@ -33,10 +32,11 @@ type gridFit struct {
 	Gains               []float64
 }
 
-// gridAnswer has a fit for each shift, and within that for each lag. NearsZero says which drives come within half their size of it.
+// gridAnswer has a fit for each shift, and within that for each lag. Varies says which drives could show friction: they come near
+// zero, and take other sizes that differ twofold. Otherwise it would pass for an offset, or for less gain.
 type gridAnswer struct {
-	Fits      [][]gridFit
-	NearsZero []bool
+	Fits   [][]gridFit
+	Varies []bool
 	// StartsAtZero says that some run's output does.
 	StartsAtZero bool
 }
@@ -52,9 +52,11 @@ func withoutDrift(values []float64) []float64 {
 	return filtered
 }
 
-func (q grid) Answer(p *pem.Plant) gridAnswer {
-	const mostRows = 2400
-	logs, zero := p.Rows(q.Units).Within(mostRows).Logs(false), q.Units.Zero()
+func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
+
+func (q grid) on(rows *structure.Rows) gridAnswer {
+	const mostRows, rounding = 2400, 1e-9
+	logs, zero := rows.Within(mostRows).Logs(false), q.Units.Zero()
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
 	for _, lag := range q.Lags {
 		for i, fit := range q.fits(logs, lag, zero) {
@@ -64,7 +66,10 @@ func (q grid) Answer(p *pem.Plant) gridAnswer {
 	a.StartsAtZero = slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
 	sizes := linalg.Stacked(logs...).AddToRows(-1, zero).Abs()
 	for drive := range q.Delays {
-		a.NearsZero = append(a.NearsZero, 2*slices.Min(sizes.Col(1+drive)) < slices.Max(sizes.Col(1+drive)))
+		own := sizes.Col(1 + drive)
+		least, largest := slices.Min(own), slices.Max(own)
+		isBetween := func(size float64) bool { return size > rounding*largest && 2*size <= largest*(1+rounding) }
+		a.Varies = append(a.Varies, 4*least < largest && slices.ContainsFunc(own, isBetween))
 	}
 	return a
 }
@@ -141,20 +146,21 @@ func lagged(drive []float64, settled, pole float64) []float64 {
 type guess struct {
 	values
 	noise        float64
-	nearsZero    []bool
+	varies       []bool
 	startsAtZero bool
 }
 
-func (s Shapes) guess(ctx context.Context, survey pem.Survey, fromRest bool) (g guess, _ error) {
+// search fills the grid in for runs of up to so many pairs, and has some plants answer it.
+func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, _ error) {
 	const shortestLag, lagsToTenfold = 0.5, 4
-	q, longestLag := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}, 2*float64(survey.Reach)
+	longestLag := 2 * float64(reach)
 	q.Delays = slices.Clone(q.Delays)
 	q.Lags = floats.LogSpan(make([]float64, 2+int(lagsToTenfold*math.Log10(longestLag/shortestLag))), shortestLag, longestLag)
 	var answers []gridAnswer
 	var bestLags []int
 	costsAt := func(shifts []int) (costs []float64, err error) {
 		q.Shifts, bestLags = shifts, nil
-		answers, err = pem.AskAll(ctx, survey.Sample(), q)
+		answers, err = ask(q)
 		for i := 0; i < len(shifts) && err == nil; i++ {
 			// Each plant has a lag of its own.
 			cost, byLag := 0.0, make([]float64, len(q.Lags))
@@ -170,7 +176,7 @@ func (s Shapes) guess(ctx context.Context, survey pem.Survey, fromRest bool) (g 
 	}
 	for q.Drive = range q.Delays {
 		if !q.Fixed[q.Drive] {
-			best, _, err := innovations.SearchDelay(survey.Reach, costsAt)
+			best, _, err := innovations.SearchDelay(reach, costsAt)
 			if err != nil {
 				return g, err
 			}
@@ -192,8 +198,45 @@ func (s Shapes) guess(ctx context.Context, survey pem.Survey, fromRest bool) (g 
 	g.startsAtZero = slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.StartsAtZero })
 	for drive, delay := range q.Delays {
 		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay, typical(func(f gridFit) float64 { return f.Gains[drive] })
-		nears := slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.NearsZero[drive] })
-		g.nearsZero = append(g.nearsZero, nears && drive < len(survey.Layout.Inputs))
+		g.varies = append(g.varies, slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.Varies[drive] }))
 	}
 	return g, nil
+}
+
+// Suggest stretches the lags to the one that suits the rows best, and takes the dead times and gains that go with that.
+func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
+	v, q, reach := m.at(theta), grid{Units: rows.Units, FromRest: true}, 1
+	for drive := range m.Drives {
+		isFree := slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == Delay && p.Of == drive })
+		q.Delays, q.Fixed = append(q.Delays, max(v[key{Delay, drive}], 0)), append(q.Fixed, !isFree)
+	}
+	for _, stretch := range rows.Stretches {
+		reach = max(reach, stretch.Rows)
+	}
+	g, _ := q.search(reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil }) // Its own rows always answer.
+	lag, own := math.Exp(g.values[key{LogLag, 0}]), draft{m.Shape, v}
+	slowest, minor := own.lags()
+	stretch := lag / slowest
+	if m.Integrator {
+		stretch = 1
+	}
+	for k := range v {
+		switch {
+		case k.Role == LogLag:
+			v[k] += math.Log(stretch)
+		case k.Role == Lead:
+			v[k] *= stretch
+		case k.Role == Delay:
+			v[k] = max(g.values[k]-stretch*minor/2, 0)
+		case (k.Role == Gain || k.Role == Offset) && m.Integrator:
+			v[k] = g.values[k] / lag
+		case k.Role == Gain || k.Role == Offset:
+			v[k] = g.values[k]
+		}
+	}
+	theta = slices.Clone(theta)
+	for i, p := range m.free() {
+		theta[i] = (v[key{p.Role, p.Of}] - p.Base) / p.Scale
+	}
+	return theta
 }

@@ -217,7 +217,7 @@ func (m *Model) Facts() structure.Facts {
 			parts++
 		}
 	}
-	for _, has := range []bool{m.Integrator, m.Loads} {
+	for _, has := range []bool{m.Integrator, m.Loads, m.Pair} {
 		if has {
 			parts++
 		}
@@ -231,7 +231,7 @@ func (m *Model) Facts() structure.Facts {
 func (s Shape) name() string {
 	parts := []string{words.Count(s.Lags, "time constant")}
 	if s.Pair {
-		parts[0] = "a resonance"
+		parts[0] = "a second-order lag"
 	}
 	if s.Apart {
 		parts[0] += " for each input"

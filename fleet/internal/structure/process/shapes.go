@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -37,11 +38,12 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		return err
 	}
 	asIs := func(d draft) []draft { return []draft{d} }
-	withFriction := func(d draft) []draft { return d.withFriction(g.nearsZero) }
+	friction := func(d draft) []draft { return d.withOrWithoutFriction(g.varies[:len(survey.Layout.Inputs)]) }
 	apart := func(d draft) []draft { return d.apart(drives) }
-	// Parts go two at a time on any number of cores, so that the search is the same. Friction may show only once the lags are right.
+	// Parts go two at a time on any number of cores, so that the search is the same. Friction may show, or
+	// prove idle, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
-		{asIs, withFriction}, {s.withLag, s.withPair}, {draft.withLoads, withFriction}, {s.withZero, draft.withIntegrator}, {s.withThirdLag, apart},
+		{asIs, friction}, {s.withLag, s.withPair}, {draft.withLoads, friction}, {s.withZero, draft.withIntegrator}, {s.withLastLag, apart},
 	} {
 		candidates := make([][]structure.Structure, len(parts))
 		for i, add := range parts {
@@ -72,7 +74,8 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 		return nil, g, err
 	}
 	for fromRest := false; ; fromRest = true {
-		if g, err = s.guess(ctx, survey, fromRest); err != nil {
+		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
+		if g, err = q.search(survey.Reach, func(q grid) ([]gridAnswer, error) { return pem.AskAll(ctx, survey.Sample(), q) }); err != nil {
 			return nil, g, err
 		}
 		d := draft{Shape{Lags: 1}, g.values}
@@ -88,6 +91,17 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 func (d draft) clone() draft { return draft{d.Shape, maps.Clone(d.values)} }
 
 func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
+
+// lags returns the first path's main one, and the sum of the rest.
+func (d draft) lags() (main, rest float64) {
+	if d.Pair {
+		return d.lag(0) * max(2*math.Exp(d.values[key{LogDamping, 0}]), 1), 0
+	}
+	for state := range d.Lags {
+		main, rest = max(main, d.lag(state)), rest+d.lag(state)
+	}
+	return main, rest - main
+}
 
 // hastened takes some samples off each dead time that is fitted.
 func (s Shapes) hastened(d draft, samples float64) draft {
@@ -110,11 +124,27 @@ func (s Shapes) withLag(d draft) (drafts []draft) {
 	return drafts
 }
 
-func (s Shapes) withThirdLag(d draft) []draft {
-	if d.Lags != mostLags-1 || d.Pair || d.Integrator {
+func (s Shapes) withLastLag(d draft) []draft {
+	if d.Lags == mostLags || d.Lags == 1 && !d.Loads || d.Pair || d.Integrator {
 		return nil
 	}
 	return s.withLag(d)[:1]
+}
+
+// withOrWithoutFriction adds it to some drives, or takes it away.
+func (d draft) withOrWithoutFriction(drives []bool) []draft {
+	const share = 0.1
+	own := d.clone()
+	own.Friction = !d.Friction && slices.Contains(drives, true)
+	for drive, has := range drives {
+		if delete(own.values, key{LogFriction, drive}); has && own.Friction {
+			own.values[key{LogFriction, drive}] = math.Log(share)
+		}
+	}
+	if own.Friction == d.Friction {
+		return nil
+	}
+	return []draft{own}
 }
 
 func (s Shapes) withPair(d draft) (drafts []draft) {
@@ -140,23 +170,6 @@ func (s Shapes) withZero(d draft) (drafts []draft) {
 		drafts = append(drafts, own)
 	}
 	return drafts
-}
-
-func (d draft) withFriction(drives []bool) []draft {
-	const share = 0.1
-	if d.Friction {
-		return nil
-	}
-	d = d.clone()
-	for drive, has := range drives {
-		if has {
-			d.Friction, d.values[key{LogFriction, drive}] = true, math.Log(share)
-		}
-	}
-	if !d.Friction {
-		return nil
-	}
-	return []draft{d}
 }
 
 // firstLoad starts the filter as that of a mildly noisy sensor.

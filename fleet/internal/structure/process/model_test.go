@@ -1,0 +1,51 @@
+package process
+
+import (
+	"math"
+	"testing"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/fleet/internal/structure/structuretest"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
+	rng, layout := mattest.Seeded(1), structuretest.Layout(1, 2)
+	var runs []linalg.Matrix
+	for _, count := range []int{200, 80} {
+		lag := structuretest.Lag{Pole: 0.9, Gain: 1, Load: 0.02, Noise: 0.02, Delay: 3}
+		runs = append(runs, linalg.Beside(lag.Run(rng, count, 9), lag.Run(rng, count, 7).ColRange(1, 2)))
+	}
+	survey := structuretest.Survey(layout, structuretest.Plant(layout, runs...))
+	s := Shapes{Timing: innovations.Timing{Feedthrough: true, Delays: make([]float64, 2), Fixed: make([]bool, 2)}}
+	// A whole dead time is a corner of the cost.
+	one := draft{Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6}}
+	for _, drafts := range [][]draft{
+		{one}, s.withLag(one), s.withPair(one), s.withZero(one), one.withLoads(), one.withIntegrator(), s.withLag(one)[0].apart(2),
+		one.withOrWithoutFriction([]bool{true, true}),
+	} {
+		for _, leads := range []int{1, 12} {
+			form := s.form(drafts[0], survey.Units, 0.05)
+			o := structure.Objective{Structure: form, Leads: leads, Inflation: 1.5}
+			problem, theta := form.Bind(survey.Plants[0].Rows(survey.Units), o), linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data
+			structuretest.CheckGradient(t, problem, o, theta)
+			// Some runs then start at rest.
+			problem.Reconsider(o, theta, func(n structure.Normal) float64 { return 0 })
+			structuretest.CheckGradient(t, problem, o, theta)
+		}
+	}
+}
+
+func TestTheGridFindsALongDeadTimeAndTheSignOfTheGain(t *testing.T) {
+	layout := structuretest.Layout(1, 1)
+	lag := structuretest.Lag{Pole: math.Exp(-1.0 / 20), Gain: -3, Noise: 0.05, Delay: 47}
+	survey := structuretest.Survey(layout, structuretest.Plant(layout, lag.Run(mattest.Seeded(1), 900, 30)))
+	q := grid{Units: survey.Units, Timing: innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}}
+	g := mattest.Must(q.search(survey.Reach, func(q grid) ([]gridAnswer, error) { return pem.AskAll(t.Context(), survey.Plants, q) }))
+	mattest.Within(t, "the dead time", g.values[key{Delay, 0}], 47, 1)
+	mattest.Within(t, "the logarithm of the lag", g.values[key{LogLag, 0}], math.Log(20), 0.3)
+	mattest.Within(t, "the gain", g.values[key{Gain, 0}]*survey.Units.Scale[0]/survey.Units.Scale[1], -3, 0.6)
+}
