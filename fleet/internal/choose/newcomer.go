@@ -34,18 +34,12 @@ type Estimate struct {
 	PoorFit bool
 }
 
-const (
-	// strangerRatio is how many times the error of a fit alone, and of the fleet's own plants, a fit under the prior may have.
-	strangerRatio = 3
-	// poorFitRatio is as for a fit from moments.
-	poorFitRatio = 5
-)
+// poorFitRatio is as for a fit from moments.
+const poorFitRatio = 5
 
-// Fit fits plants that were read with the chosen lags. Outliers may leave the fleet's prior, as may any that lie far from it.
-func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, isOutlier func(plant int) bool) ([]Estimate, error) {
-	estimates, err := pem.Ask(ctx, plants, func(plant int) refit {
-		return refit{Fleet{Units: f.Units, Methods: f.Methods}, layout, isOutlier(plant)}
-	})
+// Fit fits plants that were read with the chosen lags.
+func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([]Estimate, error) {
+	estimates, err := pem.AskAll(ctx, plants, refit{Fleet{Units: f.Units, Methods: f.Methods}, layout})
 	if err == nil && slices.ContainsFunc(estimates, func(e Estimate) bool { return e.Fit.Theta == nil }) {
 		err = fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
 	}
@@ -60,42 +54,39 @@ func (f *Fleet) Plant(layout regressor.Layout, method int, fit structure.Fit) st
 
 // refit is several questions in one, so that a site is asked only once.
 type refit struct {
-	Fleet     Fleet
-	Layout    regressor.Layout
-	IsOutlier bool
+	Fleet  Fleet
+	Layout regressor.Layout
 }
 
 func init() { pem.Handle[refit]() }
 
 // Answer has no θ if the plant cannot be simulated.
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {
-	const pairsPerParameter = 5
 	f := &q.Fleet
 	e.Method = f.methodFor(plant.Pairs+q.Layout.Lags, plant.Rows(f.Units).Motion())
 	m := f.Methods[e.Method]
-	question := pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, Bias: m.Bias}
-	fit := question.Answer(plant)
-	// A fit can stick in a wrong valley near the fleet, where only its errors show that.
-	isUnlike := q.IsOutlier || m.remoteness(fit.Theta) > 1 || m.Shape != prior.Alone && m.errorRatio(fit) > strangerRatio
-	if isUnlike && plant.Pairs*len(q.Layout.States) > pairsPerParameter*len(fit.Theta) {
-		fit, e.Stranger = orAlone(plant, question, fit)
-	}
+	fit, isAlone := m.fit(plant, f.Units, len(q.Layout.States))
 	if !fit.IsFinite() {
 		return Estimate{}
 	}
-	e.Stranger = e.Stranger || m.remoteness(fit.Theta) > strangerRatio
+	e.Stranger = isAlone || m.isFarFrom(fit.Theta)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > poorFitRatio, fit.Unsettled
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
 	e.Residuals = pem.Examine{Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithMisfit: hasNoiseModel}.Answer(plant)
 	if !hasNoiseModel {
 		return e
 	}
-	own := e.Fit
-	own.Factor = fit.OwnFactor()
+	before, after := e.Fit, e.Fit
+	known := linalg.FactorSemidefinite(m.Spread.Clone()).Inverse()
+	if m.Shape == prior.Alone || isAlone {
+		known = pem.Vague(len(fit.Theta)).Precision
+	}
+	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()
+	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is the whole of a machine. Where it tells the noise from the response, its flaws widen its uncertainty by their size.
 	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
 	e.Fit.Factor.Scale(e.Fit.Widening)
-	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, own), f.Units, len(q.Layout.Inputs), plant.Pairs)
+	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, before), f.Plant(q.Layout, e.Method, after), f.Units, len(q.Layout.Inputs), plant.Pairs)
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone.
 	for input := range e.Evidence {
 		if pem.IsPureFeedback(plant.Rows(f.Units), input) {
@@ -105,22 +96,22 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	return e
 }
 
-// evidenceOfInputs looks from the slowest motion that so many pairs can show to nearly the fastest, and at the logs' mean.
-func evidenceOfInputs(plant structure.Plant, units structure.Units, inputs, pairs int) []float64 {
+// evidenceOfInputs counts what the rows add to the precision of each response, from a plant with the uncertainty that it had before
+// them to one with what they leave. It looks from the slowest motion that so many pairs can show to nearly the fastest.
+func evidenceOfInputs(before, after structure.Plant, units structure.Units, inputs, pairs int) []float64 {
 	// An effect is slight if the input's spread moves no output by more than this share of its own.
 	const frequencies, fastest, slight = 8, 2.0, 0.3
-	columns := len(plant.StateSpace().OutputOffset) + inputs + plant.StateSpace().Bd.Cols
-	if tangent, _ := plant.Tangent(units.Centre[:columns], units.Scale[:columns]); tangent != nil {
-		plant = tangent
-	}
 	evidence, idle := make([]float64, inputs), make([]float64, inputs)
 	angles := floats.LogSpan(make([]float64, frequencies), 1/float64(pairs), fastest)
 	for input := range evidence {
-		responses, _ := plant.Response(input, angles) // A response that cannot be worked out is no evidence.
+		// A response that cannot be worked out is no evidence.
+		known, _ := before.Response(input, angles)
+		responses, _ := after.Response(input, angles)
 		widest := math.NaN()
-		for output, response := range responses {
+		for output, response := range responses[:min(len(responses), len(known))] {
 			for k, gain := range response.Gains {
-				if deviations := cmplx.Abs(gain) / response.Deviations[k]; deviations > evidence[input] {
+				added := 1/math.Pow(response.Deviations[k], 2) - 1/math.Pow(known[output].Deviations[k], 2)
+				if deviations := cmplx.Abs(gain) * math.Sqrt(added); deviations > evidence[input] {
 					evidence[input] = deviations
 				}
 				if own := response.Deviations[k] * units.Scale[len(responses)+input] / units.Scale[output]; output+k == 0 || !(own <= widest) {
@@ -149,39 +140,4 @@ func (m Method) errorRatio(fit pem.Estimate) float64 {
 		return 0
 	}
 	return math.Sqrt(floats.Sum(fit.Variances.Row(last)) / floats.Sum(usual.Row(last)))
-}
-
-// remoteness is a θ's distance from the fleet, over the most that chance gives. Within the fleet's spread, the squared distance is χ².
-func (m Method) remoteness(theta []float64) float64 {
-	const clearDeviations = 4
-	if m.Shape == prior.Alone {
-		return 0
-	}
-	freedom := float64(len(theta))
-	squared := 2 * pem.Prior{Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse()}.Cost(theta)
-	return math.Sqrt(squared / (freedom + clearDeviations*math.Sqrt(2*freedom)))
-}
-
-// orAlone returns the fit under the fleet's prior, unless one alone is far better, which it then reports.
-func orAlone(plant *pem.Plant, q pem.Fit, fit pem.Estimate) (pem.Estimate, bool) {
-	usual := q.Objective.Variances
-	q.Prior, q.Objective.Variances, q.Afresh = pem.Vague(len(fit.Theta)), linalg.Matrix{}, true
-	alone := q.Answer(plant)
-	// Either the structure's own guess or the fit under the prior may lie in a wrong valley.
-	q.Start, q.Afresh = fit.Theta, false
-	if other := q.Answer(plant); other.Cost < alone.Cost {
-		alone = other
-	}
-	if min(usual.Rows, fit.Variances.Rows, alone.Variances.Rows) == 0 {
-		return fit, false
-	}
-	last := min(fit.Variances.Rows, usual.Rows) - 1
-	allowed := strangerRatio * strangerRatio * max(floats.Sum(alone.Variances.Row(last)), floats.Sum(usual.Row(last)))
-	if floats.Sum(fit.Variances.Row(last)) > allowed {
-		return alone, true
-	}
-	// The prior stays, but the plant may as well be what its own rows say.
-	gap := floats.SubTo(make([]float64, len(fit.Theta)), alone.Theta, fit.Theta)
-	fit.Covariance.AddOuter(1, gap, gap)
-	return fit, false
 }

@@ -26,14 +26,19 @@ func (l *learner) simplest(all []scored) (best scored) {
 	return best
 }
 
-// wins reports whether a structure displaces one of a lower tier. One that has more parameters must predict clearly better.
-// One that is a special case of the other, as an integrator is of a lag, need only predict better and fit no worse.
+// wins reports whether a structure displaces one of a lower tier. One that is a special case of the other, as an integrator is of
+// a lag, need only predict better and fit no worse. One that leaves more open must predict clearly better, and for control
+// also fit more closely: otherwise it is the same plant in terms that nobody can read.
 func (l *learner) wins(own, lower scored) bool {
 	if own.facts().Tier == structure.Integrating && own.logNoise() <= lower.logNoise() {
 		return own.score < lower.score
 	}
-	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
+	isCloser := own.logNoise()+clearlyCloser < lower.logNoise()
+	return (isCloser || !l.forControl) && own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
 }
+
+// The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
+const clearlyCloser = 0.01
 
 // margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there is
 // all that matters. A model for control should be one that an engineer can read, unless a one-sided test at 5% rejects it.
@@ -47,8 +52,6 @@ func (l *learner) margin(a, b []float64) float64 {
 
 // cheapest returns the structure with the lowest price, of those that only chance may have kept from the best score.
 func (l *learner) cheapest(all []scored) scored {
-	// The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
-	const clearlyCloser = 0.01
 	isRefuted := func(s scored) bool {
 		return slices.ContainsFunc(all, func(rival scored) bool { return l.refutes(rival, s) })
 	}
@@ -60,7 +63,11 @@ func (l *learner) cheapest(all []scored) scored {
 		if l.fitCounts(best, s) && s.logNoise() > best.logNoise()+clearlyCloser {
 			return s.score > best.score
 		}
-		return s.score-best.score > l.doubt(s.logErrors, best.logErrors)
+		// A regression's lags are read by nobody, and its prior makes up for any too many.
+		if l.IsAlone() || s.facts().Regression {
+			return s.score > best.score
+		}
+		return s.score-best.score > standardError(s.logErrors, best.logErrors)
 	}
 	return slices.MinFunc(slices.DeleteFunc(slices.Clone(all), isWorse), func(a, b scored) int {
 		return cmp.Or(cmp.Compare(a.price, b.price), byScore(a, b))

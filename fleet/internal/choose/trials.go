@@ -140,11 +140,3 @@ func standardError(a, b []float64) float64 {
 	}
 	return stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, len(a)), a, b), nil), float64(len(a)))
 }
-
-// doubt is how much of a gap between two structures' scores may be chance.
-func (l *learner) doubt(a, b []float64) float64 {
-	if l.IsAlone() {
-		return 0
-	}
-	return standardError(a, b)
-}

@@ -117,7 +117,7 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 		}
 		p.fleet.Verdicts.IsWhiteAtOneStep = diagnose.WhitenessOf(findings.Autocovariance.Largest()).White
 	}
-	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(plant int) bool { return p.estimates[plant].Outlier })
+	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows())
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ type Fit struct {
 	Prior     Prior
 	// Start is nil to start from the prior.
 	Start []float64
-	// Afresh starts from what the plant's own rows suggest, however unlike the fleet that is.
+	// Afresh starts from what the plant's own rows suggest in its place, however unlike the fleet that is.
 	Afresh bool
 	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
 	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
@@ -31,6 +31,8 @@ type Estimate struct {
 	Unsettled bool
 	// OwnInflation is the objective's in this plant, by the scatter of its gradient over time, or 0 if that is unknown.
 	OwnInflation float64
+	// Discount is the objective's own.
+	Discount float64
 	// Covariance is that of θ's error, and Noise that of the one-step errors.
 	Covariance, Noise linalg.Matrix
 }
@@ -54,10 +56,11 @@ func (q Fit) on(p *problem) Estimate {
 	// A plant's own scatter counts for half at so many spans.
 	const trustedSpans, fewestSpans = 12.0, 4
 	if q.Afresh {
-		q.Start = p.Suggest(p.guess())
+		q.Start = p.Suggest(q.Start)
 	}
 	s := p.solve(q.Prior, q.Start)
-	e := Estimate{Theta: s.theta, Normal: p.Linearise(q.Objective, s.theta, true), Unsettled: s.unsettled}
+	q.Prior, q.Spread = q.Prior.near(s.theta), q.Prior.widened(q.Spread, s.theta)
+	e := Estimate{Theta: s.theta, Normal: p.Linearise(q.Objective, s.theta, true), Unsettled: s.unsettled, Discount: q.Objective.Inflation}
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
 	if q.Prior.Precision.Rows > 0 {
 		posterior = q.Prior.posterior(e.Information).Inverse()
@@ -105,9 +108,4 @@ func stacked(residuals []structure.Residuals) linalg.Matrix {
 		return linalg.Matrix{}
 	}
 	return linalg.Stacked(all...)
-}
-
-// OwnFactor is one of the covariance that the plant's rows would leave with no prior.
-func (e Estimate) OwnFactor() linalg.Matrix {
-	return Vague(len(e.Theta)).posterior(e.Information).Whitener().T().Scale(math.Sqrt(e.Inflation))
 }

@@ -10,11 +10,13 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Prior is a normal distribution of θ.
+// Prior is a distribution of θ, which is normal unless it is [Prior.GivingWay].
 type Prior struct {
 	Mean linalg.Vector `json:"mean"`
 	// Precision is empty for a prior that allows nothing but its mean.
 	Precision linalg.Matrix `json:"precision"`
+
+	tails *tails
 }
 
 // vague is the precision that leaves a coefficient to the data wherever they say anything.
@@ -22,7 +24,7 @@ const vague = 1e-6
 
 // Vague returns the prior that says nothing of so many parameters. A fit under it starts from its structure's guess.
 func Vague(parameters int) Prior {
-	return Prior{make([]float64, parameters), linalg.New(parameters, parameters).AddDiagonal(vague)}
+	return Prior{Mean: make([]float64, parameters), Precision: linalg.New(parameters, parameters).AddDiagonal(vague)}
 }
 
 // isVague holds too where only products are shrunk, which the first coefficient never is.
@@ -39,11 +41,18 @@ func (p Prior) Shrunk(places []int, precision linalg.Matrix) Prior {
 		}
 	}
 	pull := linalg.Shaped(len(p.Mean), 1, p.Precision.MulVec(p.Mean))
-	return Prior{linalg.FactorSemidefinite(both.Clone()).Solve(pull).Data, both}
+	return Prior{Mean: linalg.FactorSemidefinite(both.Clone()).Solve(pull).Data, Precision: both}
 }
 
 // Cost is the negative logarithm of its density, but for a constant.
 func (p Prior) Cost(theta []float64) float64 {
+	if p.tails != nil {
+		cost := 0.0
+		for i, weight := range p.weights(theta) {
+			cost -= p.tails.reach[i] * math.Log(weight) / 2
+		}
+		return cost
+	}
 	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Mean)
 	return floats.Dot(gap, p.Precision.MulVec(gap)) / 2
 }
@@ -55,6 +64,7 @@ func (p Prior) posterior(information linalg.Matrix) linalg.Cholesky {
 
 // Step returns the Gauss–Newton step from the θ of some normal equations, and the fall in cost that it promises.
 func (p Prior) Step(n structure.Normal, theta []float64) (step []float64, fall float64) {
+	p = p.near(theta)
 	downhill := p.Precision.MulVec(floats.SubTo(make([]float64, len(theta)), p.Mean, theta))
 	floats.Sub(downhill, n.Gradient)
 	step = p.posterior(n.Information).Solve(linalg.Shaped(len(theta), 1, slices.Clone(downhill))).Data

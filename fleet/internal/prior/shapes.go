@@ -61,9 +61,8 @@ func (p *Population) Among(plants []int) *Fleet {
 	f.pooled, f.perPair = p.pooledOf(plants), p.perPair(plants)
 	f.learnt.Mean, f.covariance = p.spread(plants, false)
 	// Physical parameters mostly vary apart, while few plants show correlations among them by chance.
-	if size := len(f.pooled); f.facts.Physical {
-		chance, own := float64(size)/float64(size+len(plants)), linalg.Diagonal(f.covariance.Diag())
-		f.covariance.Scale(1-chance).Add(chance, own)
+	if f.facts.Physical {
+		f.covariance = withoutChance(f.covariance, len(plants))
 	}
 	f.learnt.Precision = inverse(f.covariance)
 	return f

@@ -1,6 +1,8 @@
 package prior
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
@@ -50,4 +52,16 @@ func (p *Population) tie(covariance linalg.Matrix) linalg.Matrix {
 		tied.Block(i*width, i*width, width, width).Add(variance, shared)
 	}
 	return tied
+}
+
+// withoutChance shrinks each correlation among so many plants by the share of its square that chance would give.
+func withoutChance(covariance linalg.Matrix, plants int) linalg.Matrix {
+	correlation, spreads := linalg.Correlation(covariance)
+	for i, r := range correlation.Data {
+		chance := math.Pow(1-r*r, 2) * float64(correlation.Rows) / 2 / float64(max(plants-2, 1))
+		correlation.Data[i] = r * r * r / (r*r + chance + 1e-300)
+	}
+	// Entries that are shrunk one by one may no longer agree, and so many plants cannot show a direction to be any tighter.
+	least := 1 / float64(plants*plants)
+	return linalg.MapEigenvalues(correlation, func(v float64) float64 { return max(math.Abs(v), least) }).ScaleBoth(spreads, spreads)
 }

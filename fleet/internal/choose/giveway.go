@@ -1,0 +1,80 @@
+package choose
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as tight as
+// the fleet is, or else alone, which it then reports.
+func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int) (_ pem.Estimate, isAlone bool) {
+	const valuesPerParameter = 5
+	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Bias: m.Bias}
+	fit := q.Answer(plant)
+	if m.Shape == prior.Alone || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
+		return fit, false
+	}
+	own := ownFit(plant, q, fit)
+	if fit = bestOf(plant, q, fit, own); !refutes(own, fit) {
+		return fit, false
+	}
+	loose := pem.Prior{Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation)}
+	q.Prior, q.Start = loose.GivingWay(m.Spread), fit.Theta
+	if fit = bestOf(plant, q, q.Answer(plant), own); !refutes(own, fit) {
+		return fit, false
+	}
+	return own, true
+}
+
+// ownFit has no prior. It starts from the fit under the fleet's, and from a search of the rows, since either may lie in a wrong valley.
+func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
+	q.Prior, q.Start = pem.Vague(len(underFleet.Theta)), underFleet.Theta
+	near := q.Answer(plant)
+	q.Afresh = true
+	if far := q.Answer(plant); far.IsFinite() && (far.Cost < near.Cost || !near.IsFinite()) {
+		return far
+	}
+	return near
+}
+
+// bestOf returns the likelier of a fit under some prior, and one that starts from the plant's own. The other may be right all the same.
+func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
+	if q.Prior.Precision.Rows == 0 || !own.IsFinite() {
+		return fit
+	}
+	q.Start = own.Theta
+	other := q.Answer(plant)
+	if other.IsFinite() && !(fit.IsFinite() && fit.Cost+q.Prior.Cost(fit.Theta) <= other.Cost+q.Prior.Cost(other.Theta)) {
+		return other
+	}
+	return fit
+}
+
+// refutes is a likelihood-ratio test at 0.1%, on rows that are discounted by the memory in their errors.
+func refutes(own, fit pem.Estimate) bool {
+	const size = 0.001
+	discount := max(own.Inflation, own.OwnInflation*own.Inflation/own.Discount)
+	gap := 2 * (fit.Cost - own.Cost) / discount
+	debug("gap", gap, discount, own.Discount, fmt.Sprintf("%.2f %.2f", own.Theta, fit.Theta), math.Sqrt(own.Variances.At(0, 0)/fit.Variances.At(0, 0)))
+	return own.IsFinite() && !(fit.IsFinite() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
+}
+
+// isFarFrom reports whether some parameter of the plant itself, and not of its noise, lies far outside the fleet's.
+func (m Method) isFarFrom(theta []float64) bool {
+	const deviations = 5
+	for _, row := range m.Objective.Structure.Facts().Shared {
+		for _, i := range row {
+			if m.Shape != prior.Alone && math.Abs(theta[i]-m.Prior.Mean[i]) > deviations*math.Sqrt(m.Spread.At(i, i)) {
+				return true
+			}
+		}
+	}
+	return false
+}
