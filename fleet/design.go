@@ -54,8 +54,9 @@ type Design struct {
 	// no observer and no integral action. It is nil unless the gain is vouched for, and nil for a Setpoint on a model with lags,
 	// whose steady-state gain has a bias that no error bar shows.
 	SettlesWithin []float64
-	// Gentler is the share of its integral gain that a PID gave up, since the model is too unsure to vouch for the loop that was asked for.
-	Gentler float64
+	// Gentler is the share of its integral gain that a PID gave up, since the logs leave the plant unsure.
+	// Dearer is the factor by which an LQR's default R rose for that reason, or 0.
+	Gentler, Dearer float64
 	// Model is the given one with the gain in its plant.
 	Model *Model
 }
@@ -104,7 +105,10 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 }
 
 func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
-	d := &Design{Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities, Gentler: g.Gentler, Model: m}
+	d := &Design{
+		Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities,
+		Gentler: g.Gentler, Dearer: g.Dearer, Model: m,
+	}
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))
 	}

@@ -85,7 +85,8 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	return figures[:min(len(figures), mostFigures)]
 }
 
-const mostFigures = 24
+// Where only values are wanted, fewDraws tell an integrator.
+const mostFigures, fewDraws = 24, 4
 
 func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	unit := "s"
@@ -112,10 +113,9 @@ func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	return figures[:min(len(figures), mostFigures)]
 }
 
-// fleetFigures is what a model of newcomers keeps of the fleet's own plants. It is nil for large ones, which would slow it down.
+// fleetFigures is what a model of newcomers keeps of the fleet's usual plants. It is nil for large ones, which would slow it down.
 func (m *Model) fleetFigures() map[string][]float64 {
-	// Only the values are kept, and a few draws tell an integrator.
-	const mostPlants, cubeBudget, draws = 40, 40_000, 4
+	const mostPlants, cubeBudget = 40, 40_000
 	order := cmp.Or(m.Order(), len(m.Plants[0].Offset))
 	count := min(len(m.Plants), mostPlants, cubeBudget/(order*order*order))
 	if count < 3 || slices.ContainsFunc(m.fleetMap.Places, func(p Place) bool { return p.Newcomer }) {
@@ -123,7 +123,11 @@ func (m *Model) fleetFigures() map[string][]float64 {
 	}
 	values := map[string][]float64{}
 	for i := range count {
-		for _, figure := range m.figures(&m.Plants[i*len(m.Plants)/count], draws) {
+		p := &m.Plants[i*len(m.Plants)/count]
+		if p.Has(Stranger) || p.Has(Outlier) {
+			continue
+		}
+		for _, figure := range m.figures(p, fewDraws) {
 			values[figure.Name] = append(values[figure.Name], figure.Value)
 		}
 	}

@@ -37,6 +37,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 		model.Units, model.fleetMap = result.Reading.Units, drawMap(&model)
 	}
 	model.fleetMap = model.fleetMap.placing(&model, newcomers)
+	model.explainStrangers()
 	return &model, nil
 }
 

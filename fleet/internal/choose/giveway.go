@@ -13,24 +13,24 @@ import (
 )
 
 // fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as tight as
-// the fleet is, or else alone, which it then reports.
-func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int) (_ pem.Estimate, isAlone bool) {
+// the fleet is, or else alone, which it then reports. It also returns the θ that the rows give by themselves.
+func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
 	const valuesPerParameter = 5
 	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Bias: m.Bias}
 	fit := q.Answer(plant)
 	if m.Shape == prior.Alone || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
-		return fit, false
+		return fit, fit.Theta, false
 	}
 	own := ownFit(plant, q, fit)
 	if fit = bestOf(plant, q, fit, own); !refutes(own, fit) {
-		return fit, false
+		return fit, own.Theta, false
 	}
 	loose := pem.Prior{Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation)}
 	q.Prior, q.Start = loose.GivingWay(m.Spread), fit.Theta
 	if fit = bestOf(plant, q, q.Answer(plant), own); !refutes(own, fit) {
-		return fit, false
+		return fit, own.Theta, false
 	}
-	return own, true
+	return own, own.Theta, true
 }
 
 // ownFit has no prior. It starts from the fit under the fleet's, and from a search of the rows, since either may lie in a wrong valley.
@@ -38,7 +38,9 @@ func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 	q.Prior, q.Start = pem.Vague(len(underFleet.Theta)), underFleet.Theta
 	near := q.Answer(plant)
 	q.Afresh = true
-	if far := q.Answer(plant); far.IsFinite() && (far.Cost < near.Cost || !near.IsFinite()) {
+	far := q.Answer(plant)
+	debug("own", fmt.Sprintf("%.2f %.2f %d | %.2f %.2f %d", near.Theta, near.Cost, near.FreeStarts, far.Theta, far.Cost, far.FreeStarts))
+	if far.IsFinite() && (far.Cost < near.Cost || !near.IsFinite()) {
 		return far
 	}
 	return near

@@ -66,6 +66,10 @@ func (l *learner) settings(c *candidate, coarse bool) (all []prior.Setting) {
 		add(prior.Pooled, []float64{1}, nil)
 		add(l.shapeOfPhi(), []float64{0.25, 1, 8, 64}, nil)
 		shrunk(l.shapeOfPhi())
+	case !c.facts.Regression && l.forControl:
+		// A loop rests on the covariance as much as on the fit, and only the fleet's own spread gives that.
+		add(prior.Pooled, []float64{1}, nil)
+		add(prior.Learnt, []float64{1}, []float64{1})
 	case !c.facts.Regression:
 		add(prior.Pooled, []float64{1}, nil)
 		add(prior.Borrowed, []float64{100, 1000}, []float64{1000})
@@ -143,7 +147,7 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 		settings = append(settings[:1], l.settings(candidates[0], true)...)
 	}
 	for _, c := range candidates {
-		errors, err := l.try(ctx, c, settings, trial)
+		errors, _, err := l.try(ctx, c, settings, trial)
 		if err != nil || errors.Rows == 0 {
 			return best, false, err
 		}
@@ -156,14 +160,14 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	if !l.IsAlone() {
 		method.PooledError = math.Exp(all[0].logError())
 	}
-	if l.insistsOnPhi() {
+	if l.insistsOnPhi() || l.forControl && !trial.Quick {
 		all = slices.DeleteFunc(all, func(c choice) bool { return c.Shape == prior.Pooled })
 	}
 	all = finalists(leastShrunk(all, l.TypicalRows))
 	for i := 0; i < len(all) && !l.IsAlone() && trial.Quick; i++ {
 		whole := trial
 		whole.Quick = false
-		errors, err := l.try(ctx, all[i].candidate, []prior.Setting{all[i].Setting}, whole)
+		errors, _, err := l.try(ctx, all[i].candidate, []prior.Setting{all[i].Setting}, whole)
 		if err != nil {
 			return best, false, err
 		}

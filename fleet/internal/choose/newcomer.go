@@ -65,7 +65,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
 	e.Method = f.methodFor(plant.Pairs+q.Layout.Lags, plant.Rows(f.Units).Motion())
 	m := f.Methods[e.Method]
-	fit, isAlone := m.fit(plant, f.Units, len(q.Layout.States))
+	fit, ownTheta, isAlone := m.fit(plant, f.Units, len(q.Layout.States))
 	if !fit.IsFinite() {
 		return Estimate{}
 	}
@@ -76,7 +76,8 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	if !hasNoiseModel {
 		return e
 	}
-	before, after := e.Fit, e.Fit
+	before, after, own := e.Fit, e.Fit, e.Fit
+	own.Theta = ownTheta
 	known := linalg.FactorSemidefinite(m.Spread.Clone()).Inverse()
 	if m.Shape == prior.Alone || isAlone {
 		known = pem.Vague(len(fit.Theta)).Precision
@@ -86,7 +87,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	// No model is the whole of a machine. Where it tells the noise from the response, its flaws widen its uncertainty by their size.
 	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
 	e.Fit.Factor.Scale(e.Fit.Widening)
-	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, before), f.Plant(q.Layout, e.Method, after), f.Units, len(q.Layout.Inputs), plant.Pairs)
+	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, before), f.Plant(q.Layout, e.Method, after), f.Plant(q.Layout, e.Method, own), f.Units, len(q.Layout.Inputs), plant.Pairs)
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone.
 	for input := range e.Evidence {
 		if pem.IsPureFeedback(plant.Rows(f.Units), input) {
@@ -98,23 +99,25 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 
 // evidenceOfInputs counts what the rows add to the precision of each response, from a plant with the uncertainty that it had before
 // them to one with what they leave. It looks from the slowest motion that so many pairs can show to nearly the fastest.
-func evidenceOfInputs(before, after structure.Plant, units structure.Units, inputs, pairs int) []float64 {
+func evidenceOfInputs(before, after, own structure.Plant, units structure.Units, inputs, pairs int) []float64 {
 	// An effect is slight if the input's spread moves no output by more than this share of its own.
 	const frequencies, fastest, slight = 8, 2.0, 0.3
 	evidence, idle := make([]float64, inputs), make([]float64, inputs)
 	angles := floats.LogSpan(make([]float64, frequencies), 1/float64(pairs), fastest)
 	for input := range evidence {
 		// A response that cannot be worked out is no evidence.
-		known, _ := before.Response(input, angles)
-		responses, _ := after.Response(input, angles)
+		mixes := structure.FromInput(input, inputs, len(after.StateSpace().OutputOffset), frequencies)
+		known, _ := before.Response(angles, mixes)
+		responses, _ := after.Response(angles, mixes)
+		seen, _ := own.Response(angles, mixes)
 		widest := math.NaN()
-		for output, response := range responses[:min(len(responses), len(known))] {
-			for k, gain := range response.Gains {
-				added := 1/math.Pow(response.Deviations[k], 2) - 1/math.Pow(known[output].Deviations[k], 2)
-				if deviations := cmplx.Abs(gain) * math.Sqrt(added); deviations > evidence[input] {
+		for output, response := range responses[:min(len(responses), len(known), len(seen))] {
+			for k, gain := range response {
+				added := 1/gain.Variance - 1/known[output][k].Variance
+				if deviations := min(cmplx.Abs(gain.Value), cmplx.Abs(seen[output][k].Value)) * math.Sqrt(added); deviations > evidence[input] {
 					evidence[input] = deviations
 				}
-				if own := response.Deviations[k] * units.Scale[len(responses)+input] / units.Scale[output]; output+k == 0 || !(own <= widest) {
+				if own := math.Sqrt(gain.Variance) * units.Scale[len(responses)+input] / units.Scale[output]; output+k == 0 || !(own <= widest) {
 					widest = own
 				}
 			}

@@ -23,7 +23,8 @@ import (
 // scored is a structure, fitted for one length of window or for several, with the logarithms of its held-out errors.
 type scored struct {
 	candidates []*candidate
-	logErrors  []float64
+	// For control, logErrors count one step as much as the horizon. Those ahead are of the horizon alone.
+	logErrors, ahead []float64
 	// score is their mean, with the price of its size.
 	score, price float64
 }
@@ -34,7 +35,9 @@ func (s scored) logNoise() float64      { return s.candidates[0].LogNoise() }
 
 func (s scored) tried() structure.Tried {
 	first := s.candidates[0]
-	return structure.Tried{Structure: first.Objective.Structure, Theta: first.Typical(), LogNoise: s.logNoise(), LogError: s.score}
+	return structure.Tried{
+		Structure: first.Objective.Structure, Theta: first.Typical(), LogNoise: s.logNoise(), ExplainsNoise: s.explainsNoise(), LogError: s.score,
+	}
 }
 
 func byScore(a, b scored) int { return cmp.Compare(a.score, b.score) }
@@ -188,17 +191,18 @@ func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (s
 		if !trial.Quick && len(l.Plants) >= manyPlants {
 			trial.Starts /= 2
 		}
-		least, best := math.Inf(1), []float64(nil)
+		var best, bestAhead []float64
+		least := math.Inf(1)
 		for _, c := range judged {
-			errors, err := l.try(ctx, c, l.settings(c, true), trial)
+			errors, ahead, err := l.try(ctx, c, l.settings(c, true), trial)
 			if err != nil {
 				return s, err
 			}
 			if means := errors.Means(); errors.Rows > 0 && slices.Min(means) < least {
-				least, best = slices.Min(means), errors.Col(floats.MinIdx(means))
+				least, best, bestAhead = slices.Min(means), errors.Col(floats.MinIdx(means)), ahead.Col(floats.MinIdx(means))
 			}
 		}
-		s.score, s.logErrors = s.score+least/float64(len(trials)), append(s.logErrors, best...)
+		s.score, s.logErrors, s.ahead = s.score+least/float64(len(trials)), append(s.logErrors, best...), append(s.ahead, bestAhead...)
 	}
 	s.score += s.price
 	debug(fmt.Sprintf("%-70s loads %v leads %d score %.3f noise %.3f infl %.1f %.2f", facts.Name, s.last().FreeStarts(), s.last().Objective.Leads, s.score, s.logNoise(), s.last().Objective.Inflation, s.logErrors[:min(len(s.logErrors), 4)]))

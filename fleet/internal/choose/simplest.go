@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
@@ -14,28 +15,37 @@ import (
 
 // simplest returns the best structure of the lowest tier that no higher one's best predicts better than.
 func (l *learner) simplest(all []scored) (best scored) {
-	byTier := map[structure.Tier][]scored{}
+	byTier, lowest := map[structure.Tier][]scored{}, math.Inf(1)
 	for _, s := range all {
 		byTier[s.facts().Tier] = append(byTier[s.facts().Tier], s)
 	}
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
-		if own := l.cheapest(byTier[tier]); i == 0 || l.wins(own, best) {
+		// What a plainer structure can do too is no reason to take this one, even if that was passed over.
+		if own := l.cheapest(byTier[tier]); i == 0 || own.score < lowest && l.wins(own, best) {
 			best = own
 		}
+		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)
 	}
 	return best
 }
 
 // wins reports whether a structure displaces one of a lower tier. One that is a special case of the other, as an integrator is of
-// a lag, need only predict better and fit no worse. One that leaves more open must predict clearly better, and for control
-// also fit more closely: otherwise it is the same plant in terms that nobody can read.
+// a lag, need only predict better and fit no worse. One that leaves more open must predict clearly better. For control it
+// must also fit more closely, or it is the same plant in terms that nobody can read, and not by following the noise in part.
 func (l *learner) wins(own, lower scored) bool {
-	if own.facts().Tier == structure.Integrating && own.logNoise() <= lower.logNoise() {
+	if own.facts().Tier == structure.Integrating && own.explainsNoise() && own.logNoise() <= lower.logNoise() {
 		return own.score < lower.score
 	}
 	isCloser := own.logNoise()+clearlyCloser < lower.logNoise()
-	return (isCloser || !l.forControl) && own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
+	isBetterAhead := stat.Mean(own.ahead, nil)+l.margin(own.ahead, lower.ahead) < stat.Mean(lower.ahead, nil)
+	if l.forControl && !(isCloser && (own.explainsNoise() || isBetterAhead)) {
+		return false
+	}
+	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
 }
+
+// explainsNoise reports whether the one-step errors are near enough to independent that a row counts for over half of one.
+func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflation <= 2 }
 
 // The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
 const clearlyCloser = 0.01
@@ -55,6 +65,11 @@ func (l *learner) cheapest(all []scored) scored {
 	isRefuted := func(s scored) bool {
 		return slices.ContainsFunc(all, func(rival scored) bool { return l.refutes(rival, s) })
 	}
+	// The more there is to a noise model that is wrong, the more of the response it takes for noise.
+	isRicher := func(s scored) bool { return s.facts().RicherNoise }
+	if plain := slices.DeleteFunc(slices.Clone(all), isRicher); l.forControl && len(plain) > 0 && !slices.MinFunc(all, byScore).explainsNoise() {
+		all = plain
+	}
 	if standing := slices.DeleteFunc(slices.Clone(all), isRefuted); l.forControl && len(standing) > 0 {
 		all = standing
 	}
@@ -63,8 +78,8 @@ func (l *learner) cheapest(all []scored) scored {
 		if l.fitCounts(best, s) && s.logNoise() > best.logNoise()+clearlyCloser {
 			return s.score > best.score
 		}
-		// A regression's lags are read by nobody, and its prior makes up for any too many.
-		if l.IsAlone() || s.facts().Regression {
+		// The prior makes up for a lag or a physical part too many, but a short test cannot hold free states.
+		if l.IsAlone() || s.facts().Regression || s.facts().Physical {
 			return s.score > best.score
 		}
 		return s.score-best.score > standardError(s.logErrors, best.logErrors)
@@ -80,8 +95,10 @@ func (l *learner) refutes(rival, s scored) bool {
 	const clearDeviations = 3
 	own, other := rival.last(), s.last()
 	values := float64(l.TypicalRows*len(l.Layout.States)) / max(own.Objective.Inflation, other.Objective.Inflation)
-	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 0) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
-	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
+	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
+	// A physical model with a part less fits better only where a search has stuck.
+	isPart := s.facts().Physical && len(own.Pooled) < len(other.Pooled)
+	return !isPart && l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
 		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
 }
 

@@ -87,24 +87,31 @@ func (l *learner) candidateOf(p *prior.Population) *candidate {
 	return c
 }
 
-// try leaves each plant out. It returns the logarithms of the errors, with a column per setting and a row for each plant that
-// had rows to spare. With no fleet, each piece that was held out has a row, so that a difference has a standard error.
-func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial) (linalg.Matrix, error) {
+// try leaves each plant out. It returns the logarithms of the errors that the trial asks for, and of those at the horizon alone.
+func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial) (all, ahead linalg.Matrix, _ error) {
 	answers, err := l.ask(ctx, c, settings, trial, false)
-	all := linalg.Shaped(0, len(settings), nil)
+	ahead = l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.Ahead })
+	if !trial.OneStep {
+		return ahead, ahead, err
+	}
+	return l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep }).Add(1, ahead).Scale(0.5), ahead, err
+}
+
+// tabulate has a column per setting, and a row for each plant that had rows to spare. With no fleet, each piece that was
+// held out has a row, so that a difference has a standard error.
+func (l *learner) tabulate(answers [][]pem.Outcome, settings int, of func(pem.Outcome) []float64) linalg.Matrix {
+	all := linalg.Shaped(0, settings, nil)
 	for _, outcomes := range answers {
-		own := linalg.New(len(outcomes), len(settings))
+		own := linalg.New(len(outcomes), settings)
 		for i, outcome := range outcomes {
-			if copy(own.Row(i), outcome.Ahead); trial.OneStep {
-				own.RowRange(i, i+1).AddToRows(1, outcome.OneStep).Scale(0.5)
-			}
+			copy(own.Row(i), of(outcome))
 		}
 		if !l.IsAlone() && own.Rows > 0 {
 			own = linalg.Shaped(1, own.Cols, own.Means())
 		}
 		all.Rows, all.Data = all.Rows+own.Rows, append(all.Data, own.Data...)
 	}
-	return all, err
+	return all
 }
 
 // excess is the typical RMS error of a plant that is left out, over what its error bars allow.

@@ -94,8 +94,9 @@ type Regulator struct {
 	Q, R   linalg.Matrix
 	Tuning *Tuning
 	// Gentler is the share of its integral gain that a PID gave up, to be vouched for.
-	Gentler float64
-	Poles   []control.Pole
+	// Dearer is the factor on an LQR's default R that did so, or 0.
+	Gentler, Dearer float64
+	Poles           []control.Pole
 	// Margins and Sensitivities have an entry per input, and Steps one per setpoint.
 	Margins       []control.Margin
 	Sensitivities []float64
@@ -115,7 +116,7 @@ type Step struct {
 func (p Plant) assess(g *Regulator) error {
 	var figures errgroup.Group
 	figures.Go(func() error { return p.Measure(g) })
-	g.Verdict = p.Judge(Controller(g.Law, p.Dt))
+	g.Verdict = p.vouch(g)
 	g.Doubts = slices.Concat(g.Doubts, p.extrapolation(g.Point), p.Jump())
 	return figures.Wait()
 }

@@ -20,7 +20,29 @@ const usableSensitivity = 1.6
 
 // LQR weighs the measured columns by q and the inputs by r, or by one over their variances where those are absent.
 // The setpoint holds columns by name or glob, and the columns in integral get integral action.
+// Where no r is given, the inputs are made dearer if that lets the loop be vouched for.
 func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int) (*Regulator, error) {
+	const dearer, tries = 3, 6
+	first, err := p.regulator(q, r, setpoint, integral)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.assess(first); err != nil || first.Doubts == nil || p.Doubts != nil || !linalg.Absent(r) {
+		return first, err
+	}
+	for try, factor := 0, 1.0; try < tries; try++ {
+		factor *= dearer
+		g, err := p.regulator(q, first.R.Clone().Scale(factor).Dense(), setpoint, integral)
+		if err == nil && p.vouch(g).Doubts == nil {
+			g.Dearer = factor
+			return g, p.assess(g)
+		}
+	}
+	return first, nil
+}
+
+// regulator has no figures or verdict yet.
+func (p Plant) regulator(q, r mat.Matrix, setpoint map[string]float64, integral []int) (*Regulator, error) {
 	n, inputs := len(p.Layout.States), len(p.Layout.Inputs)
 	var read argument.Reader
 	g := &Regulator{Q: weight(&read, "Q", q, p.Spreads[:n]), R: weight(&read, "R", r, p.Spreads[n:n+inputs])}
@@ -62,10 +84,7 @@ func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int)
 	default:
 		g.Law, g.Poles = p.Plain(linalg.From(optimal.K), nil, d.point, d.controlled), optimal.Poles
 	}
-	if err != nil {
-		return nil, err
-	}
-	return g, p.assess(g)
+	return g, err
 }
 
 func weight(read *argument.Reader, name string, given mat.Matrix, spreads []float64) linalg.Matrix {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/loop"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
@@ -40,11 +41,10 @@ func (t Tuning) response(back complex128) complex128 {
 	return 1 + complex(1/t.Integral, 0)/difference + complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
 }
 
-// PID tunes one loop for the least error after a load. The peaks of the sensitivity and of its complement stay under the limit,
-// the first even with the response a standard error off. Where the model is too unsure to vouch for that loop, the limit
-// is lowered until it can. Other inputs stay where they are.
+// PID tunes one loop for the least error after a load, with the peaks of the sensitivity and of its complement under the limit.
+// It gives the stiffest such loop that can be vouched for, or else the one that suits the fit. Other inputs stay where they are.
 func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint map[string]float64) (*Regulator, error) {
-	const gentler, tries = 0.8, 12
+	const gentler, tries = 0.7, 8
 	if err := p.checkHoldable([]int{output}, []int{input}); err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint m
 	if err != nil {
 		return nil, err
 	}
-	t := tuner{Plant: p, output: output, input: input, limit: limit, point: point, shares: derivativeShares[:1]}
+	t := tuner{Plant: p, output: output, input: input, limit: limit, point: point, shares: derivativeShares[:1], mostIntegral: math.Inf(1)}
 	form := "PI"
 	if derivative {
 		t.shares, form = derivativeShares, "PID"
@@ -67,20 +67,63 @@ func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint m
 			form, p.Layout.States[output], p.Layout.Inputs[input], p.Name, limit)
 	}
 	best := stiffest
-	for try, tuning := 0, stiffest; try < tries && found && p.Doubts == nil; try++ {
-		if p.Judge(Controller(t.bareLaw(tuning), p.Dt)).Doubts == nil {
+	t.isCautious = true
+	// The search allows for the response's errors, but a verdict has other tests too.
+	for try := range tries {
+		tuning, found := t.search()
+		isVouched := found && p.vouch(&Regulator{Law: t.bareLaw(tuning), Tuning: &tuning}).Doubts == nil
+		if isVouched || found && try == 0 {
 			best = tuning
+		}
+		if isVouched || !found || p.Doubts != nil || limit > mostPeak {
 			break
 		}
-		t.limit = 1 + gentler*(t.limit-1)
-		tuning, found = t.search()
+		t.mostIntegral = gentler * math.Abs(tuning.Gain/tuning.Integral)
 	}
-	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: 1 - best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral)}
+	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: max(1-best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral), 0)}
 	fixed := linalg.New(g.Inputs, 1)
 	fixed.Set(input, 0, best.Gain/best.Integral)
 	g.Feed.Set(input, g.Disturbances, best.Gain)
 	best.Weight = p.weighSetpoints(g.Law, fixed)
 	return g, p.assess(g)
+}
+
+// gentled lowers a tuning's gain until it holds, or returns 0 if it would have to go under some least.
+func (t *tuner) gentled(tuning Tuning, least float64) float64 {
+	const gentler, steps, halvings = 0.7, 16, 5
+	failing := tuning.Gain
+	for step := 0; !t.holds(tuning); step++ {
+		if failing, tuning.Gain = tuning.Gain, gentler*tuning.Gain; step == steps || math.Abs(tuning.Gain) <= least {
+			return 0
+		}
+	}
+	for halving := 0; halving < halvings && failing != tuning.Gain; halving++ {
+		between := tuning
+		if between.Gain = (failing + tuning.Gain) / 2; t.holds(between) {
+			tuning = between
+		} else {
+			failing = between.Gain
+		}
+	}
+	return tuning.Gain
+}
+
+// holds reports whether the peak sensitivity stays near its own across the plant's uncertainty.
+// A verdict looks at other angles, so it leaves a little room.
+func (t *tuner) holds(tuning Tuning) bool {
+	const room = 0.99
+	loops, own := make(structure.Response, len(t.gains)), 1.0
+	for k, gain := range t.gains {
+		loops[k] = gain.Times(complex(tuning.Gain, 0) * tuning.response(t.backs[k]))
+		own = max(own, 1/cmplx.Abs(1+loops[k].Value))
+	}
+	for k, l := range slices.Backward(loops) {
+		allowed := room * mostRise * own
+		if !(worstSensitivity(withTiming(l, t.angles[k]), uncertainty, allowed) <= allowed) {
+			return false
+		}
+	}
+	return true
 }
 
 type tuner struct {
@@ -90,26 +133,30 @@ type tuner struct {
 	point, shares []float64
 	system        control.System
 	// These have an entry per angle.
-	angles, deviations []float64
-	gains, backs       []complex128
+	angles []float64
+	gains  structure.Response
+	backs  []complex128
+	// isCautious holds a loop to what the plant's uncertainty allows, and mostIntegral bounds its integral gain.
+	isCautious   bool
+	mostIntegral float64
 }
 
 func (t *tuner) measure() error {
-	// A pole at 1 must not fall among the angles. An error past largestError of the response no longer holds to first order.
-	const lowest, largestError = 1e-7, 0.5
+	// A pole at 1 must not fall among the angles.
+	const lowest = 1e-7
 	t.system = t.Fit.StateSpace().System(0)
 	poles, err := t.system.Poles()
 	if err != nil {
 		return err
 	}
 	t.angles = loop.Angles(append(poles, control.Pole{Z: 1 - lowest}))
-	responses, err := t.Fit.Response(t.input, t.angles)
+	responses, err := t.Fit.Response(t.angles, structure.FromInput(t.input, len(t.Layout.Inputs), len(t.Layout.States), len(t.angles)))
 	if err != nil {
 		return err
 	}
-	t.gains, t.deviations = responses[t.output].Gains, responses[t.output].Deviations
-	for k, gain := range t.gains {
-		t.deviations[k], t.backs = min(t.deviations[k], largestError*cmplx.Abs(gain)), append(t.backs, cmplx.Rect(1, -t.angles[k]))
+	t.gains = responses[t.output]
+	for _, angle := range t.angles {
+		t.backs = append(t.backs, cmplx.Rect(1, -angle))
 	}
 	return nil
 }
@@ -158,19 +205,23 @@ func (t *tuner) boldest(shape Tuning) (all []Tuning) {
 	for _, sign := range []float64{1, -1} {
 		var barred []span
 		for k, gain := range t.gains {
-			c := shape.response(t.backs[k])
-			loop, spread := complex(sign, 0)*c*gain, cmplx.Abs(c)*t.deviations[k]
+			loop := complex(sign, 0) * shape.response(t.backs[k]) * gain.Value
 			square, least := real(loop)*real(loop)+imag(loop)*imag(loop), 1/t.limit
-			// |1 + kL| < least + k·spread, and |1 + kL| < least·|kL|
-			barred = appendNegative(barred, square-spread*spread, real(loop)-least*spread, 1-least*least)
+			// |1 + kL| < least, and |1 + kL| < least·|kL|
+			barred = appendNegative(barred, square, real(loop), 1-least*least)
 			barred = appendNegative(barred, square*(1-least*least), real(loop), 1)
 		}
 		slices.SortFunc(barred, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 		reached := 0.0
 		for _, s := range barred {
 			if s.from > reached {
-				shape.Gain = sign * s.from
-				all = append(all, shape)
+				shape.Gain = sign * min(s.from, t.mostIntegral*shape.Integral)
+				if t.isCautious {
+					shape.Gain = t.gentled(shape, reached)
+				}
+				if math.Abs(shape.Gain) > reached {
+					all = append(all, shape)
+				}
 			}
 			reached = max(reached, s.to)
 		}

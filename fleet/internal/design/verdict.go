@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/loop"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -37,4 +38,29 @@ func (p Plant) extrapolation(point []float64) []string {
 	return []string{fmt.Sprintf("the operating point has %s=%.4g, %.0f standard deviations from the logs' mean, "+
 		"where the model is untried; "+
 		"log nearer to it, or choose another [LQRSettings.Setpoint]", p.Layout.Columns()[worst], point[worst], math.Abs(distances[worst]))}
+}
+
+// vouch gives the verdict on a design: that of Judge, and then whether it stays as good as it looks.
+func (p Plant) vouch(g *Regulator) structure.Verdict {
+	if p.Doubts != nil {
+		return structure.Verdict{Doubts: p.Doubts}
+	}
+	controller, allowed := Controller(g.Law, p.Dt), mostRise
+	r, err := p.riseOf(controller, g.Tuning != nil)
+	if g.Tuning == nil && linalg.SpectralRadius(p.Fit.StateSpace().A) > 1 {
+		allowed = unstableRise
+	}
+	verdict := p.Judge(controller)
+	switch {
+	case verdict.Doubts != nil:
+	case err != nil:
+		verdict = structure.Doubt("%s: %v", p.Name, err)
+	case g.Tuning != nil && r.own > mostPeak:
+		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings; lower [PIDSettings.MaxSensitivity]",
+			p.Name, r.own, mostPeak).Doubts
+	case !(r.worst <= allowed*r.own):
+		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f on the fit, but may be over %.2f on the plant, whose response "+
+			"near %s the logs leave unsure", p.Name, r.own, allowed*r.own, loop.Frequency(r.angle, p.Dt)).Doubts
+	}
+	return verdict
 }

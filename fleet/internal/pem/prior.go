@@ -47,10 +47,7 @@ func (p Prior) Shrunk(places []int, precision linalg.Matrix) Prior {
 // Cost is the negative logarithm of its density, but for a constant.
 func (p Prior) Cost(theta []float64) float64 {
 	if p.tails != nil {
-		cost := 0.0
-		for i, weight := range p.weights(theta) {
-			cost -= p.tails.reach[i] * math.Log(weight) / 2
-		}
+		cost, _ := p.weigh(theta)
 		return cost
 	}
 	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Mean)

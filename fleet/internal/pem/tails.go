@@ -5,19 +5,17 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
-
-// freedom is that of Student's t.
-const freedom = 4
 
 // tails make a prior Student's t along each of its own directions. A normal one pulls hardest on the plant that is least
 // like its fleet, which is the one that it harms.
 type tails struct {
 	// whiten takes a gap from the mean to those directions, each as near to one parameter as the correlations allow.
 	whiten, colour linalg.Matrix
-	// reach is the square of the gap at which a direction has lost half its weight.
-	reach []float64
+	// variances are the fleet's along them, and no less than the prior's own.
+	variances []float64
 }
 
 // GivingWay returns the prior with heavy tails. They start where a plant lies beyond a fleet with some covariance about the mean.
@@ -32,19 +30,10 @@ func (p Prior) GivingWay(spread linalg.Matrix) Prior {
 	}
 	t := &tails{whiten: root(0.5).ScaleCols(scales), colour: root(-0.5).ScaleRows(linalg.Reciprocals(scales))}
 	for _, variance := range linalg.Congruence(t.whiten.T(), spread).Diag() {
-		t.reach = append(t.reach, (freedom+1)*max(variance, 1))
+		t.variances = append(t.variances, max(variance, 1))
 	}
 	p.tails = t
 	return p
-}
-
-// weights has each direction's share of its normal precision at a θ.
-func (p Prior) weights(theta []float64) []float64 {
-	weights := p.tails.whiten.MulVec(floats.SubTo(make([]float64, len(theta)), theta, p.Mean))
-	for i, gap := range weights {
-		weights[i] = 1 / (1 + gap*gap/p.tails.reach[i])
-	}
-	return weights
 }
 
 // near returns the normal prior that has the same gradient at a θ, and nowhere a lower cost.
@@ -52,7 +41,8 @@ func (p Prior) near(theta []float64) Prior {
 	if p.tails == nil {
 		return p
 	}
-	weighted := p.tails.whiten.Clone().ScaleRows(p.weights(theta))
+	_, weights := p.weigh(theta)
+	weighted := p.tails.whiten.Clone().ScaleRows(weights)
 	return Prior{Mean: p.Mean, Precision: linalg.TMul(weighted, p.tails.whiten).Symmetrize()}
 }
 
@@ -61,9 +51,18 @@ func (p Prior) widened(spread linalg.Matrix, theta []float64) linalg.Matrix {
 	if p.tails == nil {
 		return spread
 	}
-	more := p.weights(theta)
+	_, more := p.weigh(theta)
 	for i, weight := range more {
-		more[i] = math.Sqrt((1/weight - 1) * p.tails.reach[i] / (freedom + 1))
+		more[i] = math.Sqrt((1/weight - 1) * p.tails.variances[i])
 	}
 	return linalg.Outer(p.tails.colour.Clone().ScaleCols(more)).Add(1, spread)
+}
+
+// weigh returns the cost at a θ, and each direction's share of its normal precision there.
+func (p Prior) weigh(theta []float64) (total float64, weights []float64) {
+	for i, gap := range p.tails.whiten.MulVec(floats.SubTo(make([]float64, len(theta)), theta, p.Mean)) {
+		cost, weight := structure.StudentsT(gap*gap, p.tails.variances[i])
+		total, weights = total+cost, append(weights, weight)
+	}
+	return total, weights
 }

@@ -123,7 +123,7 @@ func (p *Population) Mean() []float64 {
 	return mean
 }
 
-// LogNoise is the logarithm of the one-step error that a typical plant's fit leaves in its own rows.
+// LogNoise is the logarithm of the one-step error that the fits leave in their own rows, as a mean.
 func (p *Population) LogNoise() float64 {
 	var each []float64
 	for _, fit := range p.Fits {
@@ -134,7 +134,7 @@ func (p *Population) LogNoise() float64 {
 	if each == nil {
 		return math.Inf(1)
 	}
-	return linalg.Median(each)
+	return stat.Mean(each, nil)
 }
 
 // HasOverflowed reports whether some plant could not be simulated.

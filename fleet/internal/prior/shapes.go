@@ -45,7 +45,7 @@ type Fleet struct {
 
 	pooled  []float64
 	perPair linalg.Matrix
-	// learnt is at a strength of 1, and covariance is the inverse of its precision.
+	// learnt is at a strength of 1. It is as wide as the covariance, or for physical parameters as a new plant's spread.
 	learnt     pem.Prior
 	covariance linalg.Matrix
 	// others holds the priors that are worked out only when they are asked for.
@@ -65,6 +65,9 @@ func (p *Population) Among(plants []int) *Fleet {
 		f.covariance = withoutChance(f.covariance, len(plants))
 	}
 	f.learnt.Precision = inverse(f.covariance)
+	if f.facts.Physical {
+		f.learnt.Precision = inverse(f.SpreadAbout(f.learnt.Mean))
+	}
 	return f
 }
 

@@ -1,6 +1,10 @@
 package structure
 
-import "github.com/kindred/kindred/internal/linalg"
+import (
+	"math"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
 
 // Objective is the error that a fit minimises: that of windows which run on the logged inputs for some leads.
 // Each error is divided by its own standard deviation, per plant, lead and output.
@@ -78,3 +82,11 @@ type Window struct{ Stretch, From, Length int }
 
 // Score holds RMS errors: at the leads that were asked for, and one step ahead.
 type Score struct{ Ahead, OneStep float64 }
+
+// StudentsT takes the square of a gap from a prior's mean, and that of its scale. It returns the cost with four degrees of
+// freedom, which starts as half the first square, and the weight of the normal prior that has the same slope there.
+func StudentsT(square, scale float64) (cost, weight float64) {
+	const freedom = 4
+	reach := (freedom + 1) * scale
+	return reach * math.Log1p(square/reach) / 2, 1 / (1 + square/reach)
+}

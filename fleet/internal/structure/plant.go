@@ -38,8 +38,8 @@ type Plant interface {
 	Integrates(pole complex128, within float64) bool
 	// Parameters are the physical ones that its Traits do not hold.
 	Parameters() []Parameter
-	// Response returns that of each output to one input, at angles in radians a sample.
-	Response(input int, angles []float64) ([]Response, error)
+	// Response returns that of each of some channels, at angles in radians a sample. There is a Mix for each angle.
+	Response(angles []float64, mixes []Mix) ([]Response, error)
 
 	// Flaw is the peak of the response that its Misfit shows it to miss, over the peak of its own, or 0.
 	Flaw() float64
@@ -74,12 +74,6 @@ type ErrorBars func(pair datasets.Pair, predicted []float64) []float64
 type Parameter struct {
 	Name             string
 	Value, Low, High float64
-}
-
-// Response has an entry per angle: a gain, and its standard error.
-type Response struct {
-	Gains      []complex128
-	Deviations []float64
 }
 
 // LeastEffect is how many standard errors from zero an input's effect must be to count as seen.

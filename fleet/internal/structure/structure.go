@@ -70,7 +70,9 @@ type Facts struct {
 type Tier int
 
 const (
+	// The noise of a Settling process has nothing in common with its response. That of a Loaded one shares its lags.
 	Settling Tier = iota
+	Loaded
 	Integrating
 	BlackBox
 )
@@ -138,6 +140,8 @@ type Tried struct {
 	// Theta is typical of the fleet, and LogNoise is the logarithm of the one-step error that it leaves.
 	Theta    []float64
 	LogNoise float64
+	// ExplainsNoise says that those errors are nearly independent.
+	ExplainsNoise bool
 	// LogError is that of the held-out error, with the price of its size.
 	LogError float64
 }

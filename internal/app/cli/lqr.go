@@ -42,6 +42,9 @@ func (c *console) describeRegulator(d *fleet.Design, policy *fleet.Policy) {
 	c.say("LQR for %s: u = -K x + offset.", d.Plant)
 	c.say("  Q has the diagonal %s, and R %s.",
 		strings.Join(numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(numbers(linalg.From(d.R).Diag()), ", "))
+	if d.Dearer > 0 {
+		c.say("  The logs leave the plant unsure, so R is %g times the default.", d.Dearer)
+	}
 	c.describeAim(d)
 	var misses []string
 	for i, within := range d.SettlesWithin {

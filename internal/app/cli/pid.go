@@ -47,7 +47,7 @@ func (c *console) describePID(d *fleet.Design) {
 	if t.Kd != 0 {
 		c.say("  The D term acts on the measurement alone.")
 	}
-	if d.Gentler > 0 {
+	if d.Gentler >= 0.01 {
 		c.say("  The logs leave the plant unsure, so Ki is %.0f%% under that of the stiffest loop within --max-sensitivity.", 100*d.Gentler)
 	}
 	c.describeAim(d)

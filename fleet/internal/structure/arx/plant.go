@@ -7,6 +7,8 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"gonum.org/v1/gonum/cmplxs"
+
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -90,11 +92,10 @@ func (p Plant) Observers(_, _ []float64) []linalg.Matrix {
 	return []linalg.Matrix{linalg.New(0, p.M.Rows)}
 }
 
-// Response carries an error in the coefficients, times the regressors' own response, through the plant to each output.
-func (p Plant) Response(input int, angles []float64) ([]structure.Response, error) {
+func (p Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Response, error) {
 	const draws = 64
 	s, n := p.StateSpace(), p.M.Rows
-	states, err := control.System{A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense()}.FrequencyResponse(angles)
+	states, err := control.System{A: s.A.Dense(), B: s.B.Dense()}.FrequencyResponse(angles)
 	if err != nil {
 		return nil, err
 	}
@@ -102,30 +103,39 @@ func (p Plant) Response(input int, angles []float64) ([]structure.Response, erro
 	if err != nil {
 		return nil, err
 	}
-	// z has the real parts of the regressors at each angle, and then the imaginary ones.
-	z, responses := linalg.New(2*len(angles), p.M.Cols), make([]structure.Response, n)
-	for k, response := range states {
-		for i, v := range response.RawCMatrix().Data {
-			z.Set(k, i, real(v))
-			z.Set(len(angles)+k, i, imag(v))
-		}
-		z.Set(k, s.A.Rows+input, 1)
-		for output := range responses {
-			own := &responses[output]
-			own.Gains, own.Deviations = append(own.Gains, response.At(output, 0)), append(own.Deviations, 0)
-		}
-	}
+	var changes []linalg.Matrix
 	for drawn := range p.Fit.Draws(draws) {
-		errors := linalg.MulT(z, drawn.M.Add(-1, p.M))
-		for k := range angles {
-			for output, own := range responses {
-				var change complex128
-				for i := range n {
-					change += passed[k].At(output, i) * complex(errors.At(k, i), errors.At(len(angles)+k, i))
+		changes = append(changes, drawn.M.Add(-1, p.M).Scale(1/math.Sqrt(draws)))
+	}
+	all := structure.NewResponses(mixes)
+	for channel, response := range all {
+		// z has the real parts of the regressors at each angle, and then the imaginary ones. An error in the next state
+		// reaches the channel through its weights.
+		z, weights := linalg.New(2*len(angles), p.M.Cols), make([][]complex128, len(angles))
+		for k, mix := range mixes {
+			own, raw := make([]complex128, s.A.Rows), states[k].RawCMatrix()
+			for i := range own {
+				own[i] = structure.Dot(raw.Data[i*raw.Stride:][:raw.Cols], mix.Inputs[channel])
+			}
+			for i, v := range append(own, mix.Inputs[channel]...) {
+				z.Set(k, i, real(v))
+				z.Set(len(angles)+k, i, imag(v))
+			}
+			response[k].Value, weights[k] = structure.Dot(mix.Outputs[channel], own[:n]), make([]complex128, n)
+			for output, weight := range mix.Outputs[channel] {
+				cmplxs.AddScaled(weights[k], weight, passed[k].RawCMatrix().Data[output*n:][:n])
+			}
+		}
+		for _, change := range changes {
+			errors := linalg.MulT(z, change)
+			for k := range angles {
+				var sum complex128
+				for i, weight := range weights[k] {
+					sum += weight * complex(errors.At(k, i), errors.At(len(angles)+k, i))
 				}
-				own.Deviations[k] = math.Hypot(own.Deviations[k], cmplx.Abs(change)/math.Sqrt(draws))
+				response[k].Add(sum)
 			}
 		}
 	}
-	return responses, nil
+	return all, nil
 }

@@ -145,10 +145,13 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 	l.addSlowness()
 	l.addCausality()
 	e := l.equations(derivatives)
-	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Form.Centre)
-	e.Cost += floats.Dot(gap, gap) / 2
-	floats.Add(e.Gradient, gap)
-	if !e.Information.AddDiagonal(1).Finite() || !(e.Cost < math.MaxFloat64) {
+	// Student's t about the centre holds what no rows determine, and yields to rows that do.
+	for i, gap := range floats.SubTo(make([]float64, len(theta)), theta, p.Form.Centre) {
+		cost, weight := structure.StudentsT(gap*gap, 1)
+		e.Cost, e.Gradient[i] = e.Cost+cost, e.Gradient[i]+weight*gap
+		e.Information.Row(i)[i] += weight
+	}
+	if !e.Information.Finite() || !(e.Cost < math.MaxFloat64) {
 		return Equations{Cost: math.Inf(1)}
 	}
 	return e

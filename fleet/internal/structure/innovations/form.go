@@ -15,7 +15,7 @@ type Form struct {
 	Dims
 	// Feedthrough says that D is free.
 	Feedthrough bool `json:"feedthrough"`
-	// Centre is the θ that a fit with no fleet starts from. A unit normal about it holds what no rows determine.
+	// Centre is the θ that a fit with no fleet starts from. A unit prior about it holds what no rows determine.
 	Centre linalg.Vector `json:"centre"`
 	Origins
 	Map Map `json:"-"`

@@ -49,10 +49,10 @@ func power(weights []float64, angle float64) float64 {
 	return real(sum)*real(sum) + imag(sum)*imag(sum)
 }
 
-// noiseFloor is the power that white weights with the same median pass at some frequency one time in twenty. A burst of noise
+// noiseFloor is the power that white weights with the same median pass at some frequency once in a thousand. A burst of noise
 // after a step looks like a response to it, but is spread over all frequencies, as no missed lag or resonance is.
 func noiseFloor(weights []float64) float64 {
-	const odds = 20
+	const odds = 1000
 	powers := make([]float64, len(weights))
 	for i := range powers {
 		powers[i] = power(weights, math.Pi*(float64(i)+0.5)/float64(len(powers)))

@@ -138,7 +138,7 @@ func (f Plant) responses(angles []float64) ([]*mat.CDense, error) {
 	return responses, err
 }
 
-func (f Plant) Response(input int, angles []float64) ([]structure.Response, error) {
+func (f Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Response, error) {
 	own, err := f.responses(angles)
 	if err != nil {
 		return nil, err
@@ -147,11 +147,14 @@ func (f Plant) Response(input int, angles []float64) ([]structure.Response, erro
 	if err != nil {
 		return nil, err
 	}
-	all := make([]structure.Response, f.Form.Outputs)
-	for output := range all {
-		for k, g := range own {
-			r := &all[output]
-			r.Gains, r.Deviations = append(r.Gains, g.At(output, input)), append(r.Deviations, missed[k].At(output, input)/traits.Confidence)
+	all := structure.NewResponses(mixes)
+	for channel, response := range all {
+		for k, mix := range mixes {
+			response[k].Value = mix.Of(own[k], channel)
+			for at, size := range missed[k].Data {
+				weight := mix.Outputs[channel][at/missed[k].Cols] * mix.Inputs[channel][at%missed[k].Cols]
+				response[k].AddRound(cmplx.Abs(weight) * size / traits.Confidence)
+			}
 		}
 	}
 	for nudged := range f.nudges() {
@@ -159,9 +162,9 @@ func (f Plant) Response(input int, angles []float64) ([]structure.Response, erro
 		if err != nil {
 			return nil, err
 		}
-		for k, g := range other {
-			for output, r := range all {
-				r.Deviations[k] = math.Hypot(r.Deviations[k], cmplx.Abs(g.At(output, input)-r.Gains[k])/Nudge)
+		for channel, response := range all {
+			for k, mix := range mixes {
+				response[k].Add((mix.Of(other[k], channel) - response[k].Value) / Nudge)
 			}
 		}
 	}

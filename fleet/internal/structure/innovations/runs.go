@@ -54,11 +54,11 @@ func (r *runs) Guess() []float64 { return r.Form.Centre }
 
 func (r *runs) Suggest(theta []float64) []float64 { return r.Form.Map.Suggest(r.rows, theta) }
 
-// Restart takes every run to start in motion. One that may start at rest can have its only step before its first row,
-// and would then show nothing.
+// Restart takes every run to start in motion. That leaves a fit free to explain an early step by the start, so
+// one that may start otherwise is reconsidered at once.
 func (r *runs) Restart() bool {
 	r.Starts = make([]Start, len(r.Runs))
-	return slices.ContainsFunc(r.Runs, func(run Run) bool { return slices.Contains(run.starts, AtRest) })
+	return slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.starts) > 1 })
 }
 
 // Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for each other.
@@ -85,12 +85,13 @@ func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(str
 	return changed
 }
 
-// allowance is the rise in cost up to which a run that may start so is taken to. Schwarz's criterion prices what that pins down.
+// allowance is the rise in cost up to which a run that may start so is taken to. What that pins down has twice Schwarz's
+// price, since no model is exact, and a free start takes up what it misses of an early step at the cost of the gain.
 func (r *runs) allowance(start Start) float64 {
 	if start == Moving {
 		return 0
 	}
-	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows()))/2 + math.Log(r.Form.Rest/(1-r.Form.Rest))
+	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())) + math.Log(r.Form.Rest/(1-r.Form.Rest))
 }
 
 func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []structure.Residuals) {

@@ -68,7 +68,7 @@ func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
 
 // clearance is a small-gain test. It returns the fewest standard errors that could put a pole of the loop on the unit circle, and where.
 //
-// Such a pole is a zero of det(I + GK), and of that times det(zI − A). The first overstates the risk where a pole of the plant is near
+// Such a pole is a relative change of −1 in det(I + GK), which is to say a zero of that, and of that times det(zI − A). The first overstates the risk where a pole of the plant is near
 // the circle and unsure, and the second where the loop leaves such a pole alone. Either is enough at any one frequency.
 func (f Plant) clearance(controller control.System) (least, at float64, _ error) {
 	s, err := loop.InputSensitivity(f.StateSpace().System(0), controller)
@@ -116,7 +116,7 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 			}
 			ratio := characteristic(moved, angle) / characteristic(poles, angle)
 			for i, relative := range []complex128{change, ratio*(1+change) - 1} {
-				variances.Row(k)[i] += math.Pow(cmplx.Abs(relative)/Nudge, 2)
+				variances.Row(k)[i] += math.Pow(real(relative)/Nudge, 2)
 			}
 		}
 	}

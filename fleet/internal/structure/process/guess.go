@@ -55,7 +55,7 @@ func withoutDrift(values []float64) []float64 {
 func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
 
 func (q grid) on(rows *structure.Rows) gridAnswer {
-	const mostRows, rounding = 2400, 1e-9
+	const mostRows, nearZero, rounding = 2400, 0.05, 1e-9
 	logs, zero := rows.Within(mostRows).Logs(false), q.Units.Zero()
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
 	for _, lag := range q.Lags {
@@ -69,7 +69,7 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 		own := sizes.Col(1 + drive)
 		least, largest := slices.Min(own), slices.Max(own)
 		isBetween := func(size float64) bool { return size > rounding*largest && 2*size <= largest*(1+rounding) }
-		a.Varies = append(a.Varies, 4*least < largest && slices.ContainsFunc(own, isBetween))
+		a.Varies = append(a.Varies, (a.StartsAtZero || least < nearZero*largest) && slices.ContainsFunc(own, isBetween))
 	}
 	return a
 }
@@ -216,7 +216,7 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	g, _ := q.search(reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil }) // Its own rows always answer.
 	lag, own := math.Exp(g.values[key{LogLag, 0}]), draft{m.Shape, v}
 	slowest, minor := own.lags()
-	stretch := lag / slowest
+	stretch := lag / (slowest + minor/2)
 	if m.Integrator {
 		stretch = 1
 	}

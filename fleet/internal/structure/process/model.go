@@ -47,6 +47,8 @@ type Shape struct {
 	Friction bool `json:"friction,omitzero"`
 	// Loads says that noise enters the lags, and not only the output.
 	Loads bool `json:"loads,omitzero"`
+	// Calm keeps the drift from taking up more than half of each error. Past that it is a random walk, which hides the timing of a response.
+	Calm bool `json:"calm,omitzero"`
 	// Apart gives each drive lags of its own.
 	Apart bool `json:"apart,omitzero"`
 }
@@ -68,7 +70,7 @@ const (
 	Delay       Role = "delay"
 	Direct      Role = "direct"
 	LogFriction Role = "log_friction"
-	// These are of a state. A pair's first has the logarithm of 1/ω as its lag, and that of its damping.
+	// These are of a state. A pair's first has its damping ζ, and as its lag 2ζ/ω, which is the sum of two that are real.
 	// The Lead of a path's last lag is the time constant of its zero, and Load is an entry of L.
 	LogLag     Role = "log_lag"
 	LogDamping Role = "log_damping"
@@ -133,7 +135,7 @@ func (m *Model) continuous(v values) (rates linalg.Matrix, output []float64) {
 			rates.Set(state, state, -rate)
 			from = state
 		}
-		if omega := math.Exp(-v[key{LogLag, first}]); m.Pair {
+		if omega := 2 * math.Exp(v[key{LogDamping, first}]-v[key{LogLag, first}]); m.Pair {
 			rates.Set(first, from, omega)
 			rates.Set(first, first, -2*math.Exp(v[key{LogDamping, first}])*omega)
 			rates.Set(first, last, -omega)
@@ -177,6 +179,10 @@ func (m *Model) Entries(theta []float64) []float64 {
 		whole.Set(n, dims.Constant(), v[key{Offset, 0}])
 	}
 	entries[dims.FirstTracking()], entries[dims.FirstFading()] = v[key{LogTracking, 0}], v[key{LogFading, 0}]
+	if m.Calm {
+		const mostTracking = 0.5
+		entries[dims.FirstTracking()] = -math.Log(1/mostTracking + math.Exp(-v[key{LogTracking, 0}]))
+	}
 	for drive := 0; drive < m.Drives && m.Friction; drive++ {
 		entries = append(entries, 0)
 		if logarithm, has := v[key{LogFriction, drive}]; has {
@@ -208,7 +214,7 @@ func (m *Model) Moving(theta []float64) (places []int, derivatives linalg.Matrix
 func (m *Model) Facts() structure.Facts {
 	// Each part that is added to one lag must earn this much, which is half what a free state must.
 	const perPart = 0.005
-	f, parts := structure.Facts{Name: m.name(), Shared: [][]int{nil}, Physical: true, RicherNoise: m.Loads}, 0
+	f, parts := structure.Facts{Name: m.name(), Shared: [][]int{nil}, Physical: true, RicherNoise: !m.Calm}, 0
 	for i, p := range m.free() {
 		if !p.Role.isOfNoise() {
 			f.Shared[0], f.Labels = append(f.Shared[0], i), append(f.Labels, fmt.Sprint(strings.ReplaceAll(string(p.Role), "_", " "), " ", p.Of+1))
@@ -217,13 +223,15 @@ func (m *Model) Facts() structure.Facts {
 			parts++
 		}
 	}
-	for _, has := range []bool{m.Integrator, m.Loads, m.Pair} {
+	for _, has := range []bool{m.Integrator, m.Loads} {
 		if has {
 			parts++
 		}
 	}
 	if f.Price = perPart * float64(parts); m.Integrator {
 		f.Tier = structure.Integrating
+	} else if m.Loads {
+		f.Tier = structure.Loaded
 	}
 	return f
 }

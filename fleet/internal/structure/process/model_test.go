@@ -23,8 +23,9 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 	s := Shapes{Timing: innovations.Timing{Feedthrough: true, Delays: make([]float64, 2), Fixed: make([]bool, 2)}}
 	// A whole dead time is a corner of the cost.
 	one := draft{Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6}}
+	pair := s.withSecondLag(one)[0]
 	for _, drafts := range [][]draft{
-		{one}, s.withLag(one), s.withPair(one), s.withZero(one), one.withLoads(), one.withIntegrator(), s.withLag(one)[0].apart(2),
+		{one}, {pair}, s.withThirdLag(pair), s.withZero(one), one.withLoads(), one.withIntegrator(), pair.apart(2),
 		one.withOrWithoutFriction([]bool{true, true}),
 	} {
 		for _, leads := range []int{1, 12} {

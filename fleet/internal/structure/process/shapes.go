@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -40,16 +41,36 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	asIs := func(d draft) []draft { return []draft{d} }
 	friction := func(d draft) []draft { return d.withOrWithoutFriction(g.varies[:len(survey.Layout.Inputs)]) }
 	apart := func(d draft) []draft { return d.apart(drives) }
+	var tried []Shape
+	explainsNoise := true
+	calm := func(d draft) []draft {
+		if explainsNoise {
+			return nil
+		}
+		d = d.clone()
+		d.Calm, d.Loads = true, false
+		d.values[key{LogTracking, 0}] = math.Log(1 - driftMemory)
+		return []draft{d}
+	}
+	// Three lags can change places, which leaves a fleet no prior on them.
+	thirdLag := func(d draft) []draft {
+		if !survey.IsAlone() {
+			return nil
+		}
+		return s.withThirdLag(d)
+	}
 	// Parts go two at a time on any number of cores, so that the search is the same. Friction may show, or
 	// prove idle, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
-		{asIs, friction}, {s.withLag, s.withPair}, {draft.withLoads, friction}, {s.withZero, draft.withIntegrator}, {s.withLastLag, apart},
+		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
+		{s.withZero, draft.withIntegrator}, {thirdLag, apart},
 	} {
-		candidates := make([][]structure.Structure, len(parts))
+		candidates, before := make([][]structure.Structure, len(parts)), tried
 		for i, add := range parts {
 			for _, from := range best {
 				for _, d := range add(from) {
-					if s.Order == 0 || d.dims(drives).Order == s.Order {
+					if (s.Order == 0 || d.dims(drives).Order == s.Order) && !slices.Contains(before, d.Shape) {
+						tried = append(tried, d.Shape)
 						candidates[i] = append(candidates[i], s.form(d, survey.Units, g.noise))
 					}
 				}
@@ -61,7 +82,7 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		}
 		if form, isFiltered := leader.Structure.(*innovations.Form); isFiltered {
 			if m, isProcess := form.Map.(*Model); isProcess {
-				best = []draft{{m.Shape, m.at(leader.Theta)}}
+				best, explainsNoise = []draft{{m.Shape, m.at(leader.Theta)}}, leader.ExplainsNoise
 			}
 		}
 	}
@@ -79,8 +100,11 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 			return nil, g, err
 		}
 		d := draft{Shape{Lags: 1}, g.values}
-		for d.Lags < s.Order {
-			d = s.withLag(d)[0]
+		if s.Order > 1 {
+			d = s.withSecondLag(d)[0]
+		}
+		if s.Order > 2 {
+			d = s.withThirdLag(d)[0]
 		}
 		if drafts = append(drafts, d); fromRest || !g.startsAtZero {
 			return drafts, g, nil
@@ -92,15 +116,58 @@ func (d draft) clone() draft { return draft{d.Shape, maps.Clone(d.values)} }
 
 func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
 
-// lags returns the first path's main one, and the sum of the rest.
+// lags returns the first path's main one, and the sum of the rest. A complex pair counts as two that are equal.
 func (d draft) lags() (main, rest float64) {
 	if d.Pair {
-		return d.lag(0) * max(2*math.Exp(d.values[key{LogDamping, 0}]), 1), 0
+		main = d.lag(0) * (1 + math.Sqrt(max(1-math.Exp(-2*d.values[key{LogDamping, 0}]), 0))) / 2
+		return main, d.lag(0) - main
 	}
 	for state := range d.Lags {
 		main, rest = max(main, d.lag(state)), rest+d.lag(state)
 	}
 	return main, rest - main
+}
+
+// withSecondLag makes a pair of one lag: well damped, and less so. Fleets share its sum and damping as they would not two
+// lags, which can change places. A short lag looks like dead time, so that shrinks.
+func (s Shapes) withSecondLag(d draft) (drafts []draft) {
+	if d.Lags > 1 {
+		return nil
+	}
+	for _, damping := range []float64{1.4, 0.8} {
+		pair, short := d.clone(), d.lag(0)/(4*damping*damping)
+		pair.Lags, pair.Pair, pair.values[key{LogDamping, 0}] = 2, true, math.Log(damping)
+		pair.values[key{Load, 1}] = d.values[key{Load, 0}]
+		drafts = append(drafts, s.hastened(pair, short/2))
+	}
+	return drafts
+}
+
+// withLoadsAndSecondLag adds whichever is lacking, since either may show only beside the other.
+func (s Shapes) withLoadsAndSecondLag(d draft) []draft {
+	if d.Loads {
+		return s.withSecondLag(d)
+	} else if d.Lags == 1 {
+		d = s.withSecondLag(d)[0]
+	}
+	return d.withLoads()
+}
+
+// withThirdLag splits the shorter of a pair.
+func (s Shapes) withThirdLag(d draft) []draft {
+	if !d.Pair {
+		return nil
+	}
+	own := d.clone()
+	main, rest := d.lags()
+	own.Lags, own.Pair = mostLags, false
+	for state, lag := range []float64{main, 0.9 * rest, 0.2 * rest} {
+		own.values[key{LogLag, state}], own.values[key{Load, state}] = math.Log(lag), 0
+	}
+	if d.Loads {
+		own = own.withLoads()[0]
+	}
+	return []draft{s.hastened(own, 0.1*rest)}
 }
 
 // hastened takes some samples off each dead time that is fitted.
@@ -111,24 +178,6 @@ func (s Shapes) hastened(d draft, samples float64) draft {
 		}
 	}
 	return d
-}
-
-// withLag splits the last lag in two: unevenly, and nearly evenly. A short lag looks like dead time, so that shrinks.
-func (s Shapes) withLag(d draft) (drafts []draft) {
-	for _, share := range []float64{0.15, 0.4} {
-		longer, last := d.clone(), d.lag(d.Lags-1)
-		longer.values[key{LogLag, d.Lags - 1}], longer.values[key{LogLag, d.Lags}] = math.Log((1-share/2)*last), math.Log(share*last)
-		longer.Lags++
-		drafts = append(drafts, s.hastened(longer, share*last/2))
-	}
-	return drafts
-}
-
-func (s Shapes) withLastLag(d draft) []draft {
-	if d.Lags == mostLags || d.Lags == 1 && !d.Loads || d.Pair || d.Integrator {
-		return nil
-	}
-	return s.withLag(d)[:1]
 }
 
 // withOrWithoutFriction adds it to some drives, or takes it away.
@@ -147,21 +196,10 @@ func (d draft) withOrWithoutFriction(drives []bool) []draft {
 	return []draft{own}
 }
 
-func (s Shapes) withPair(d draft) (drafts []draft) {
-	const damping = 0.7
-	if d.Lags > 2 {
-		return nil
-	}
-	pair := d.clone()
-	pair.Lags, pair.Pair = 2, true
-	pair.values[key{LogLag, 0}], pair.values[key{LogDamping, 0}] = math.Log(d.lag(0)/(2*damping)), math.Log(damping)
-	return []draft{s.hastened(pair, d.lag(0)/4)}
-}
-
 // withZero tries one that hastens the response, and one that first turns it the wrong way, which passes for dead time.
 func (s Shapes) withZero(d draft) (drafts []draft) {
 	if d.Lags == 1 {
-		d = s.withLag(d)[0]
+		d = s.withSecondLag(d)[0]
 	}
 	inverse := d.values[key{Delay, 0}] / 2
 	for _, lead := range []float64{0, -inverse} {
@@ -177,7 +215,7 @@ const firstLoad = 0.1
 
 func (d draft) withLoads() []draft {
 	d = d.clone()
-	d.Loads = true
+	d.Loads, d.Calm = true, false
 	for state := range d.Lags {
 		if !d.Pair || state == 1 {
 			d.values[key{Load, state}] = firstLoad
@@ -189,15 +227,9 @@ func (d draft) withLoads() []draft {
 
 // withIntegrator puts one in the place of the slowest lag, and keeps the slope that a step starts with.
 func (d draft) withIntegrator() []draft {
-	if d.Pair {
-		return nil
-	}
-	slowest, fastest := d.lag(0), 1.0
-	if d.Lags > 1 {
-		slowest, fastest = max(d.lag(0), d.lag(1)), min(d.lag(0), d.lag(1))
-	}
-	own := d.clone()
-	own.Lags, own.Integrator = 1, true
+	slowest, rest := d.lags()
+	own, fastest := d.clone(), cmp.Or(rest, 1)
+	own.Lags, own.Pair, own.Integrator = 1, false, true
 	for k, v := range d.values {
 		if k.Role == Gain || k.Role == Offset {
 			own.values[k] = v / slowest

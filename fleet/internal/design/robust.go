@@ -1,0 +1,121 @@
+package design
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/fleet/internal/loop"
+	"github.com/kindred/kindred/fleet/internal/structure"
+)
+
+const (
+	// A plant's uncertainty is its response within so many standard errors, which 5% of plants pass on the worse side. Across it,
+	// the peak sensitivity of a loop that is
+	// vouched for rises by at most mostRise. That of an unstable plant is high in any design, and may rise by unstableRise.
+	uncertainty            = 1.645
+	mostRise, unstableRise = 1.25, 2
+	// mostPeak is that of a PID which is vouched for.
+	mostPeak = 3
+	// leastTiming is the standard error of a dead time, in samples, that no log goes under: it does not say when in its row a value held.
+	leastTiming = 0.25
+)
+
+// withTiming returns a response with leastTiming added to its error.
+func withTiming(g structure.Gain, angle float64) structure.Gain {
+	g.Add(g.Value * complex(0, leastTiming*angle))
+	return g
+}
+
+// around has points on the unit circle.
+var around = func() (points [12]complex128) {
+	for i := range points {
+		points[i] = cmplx.Rect(1, 2*math.Pi*float64(i)/float64(len(points)))
+	}
+	return points
+}()
+
+// worstSensitivity returns the largest |1/(1 + L)| within so many standard errors of a loop's gain, or any bound on it that is under enough.
+//
+// Where L is small its error adds to it, and where it is large the error adds to 1/L: a slow pole that is unsure leaves
+// the gain unbounded, and the loop none the worse. So a relative error δ is shared between the two.
+func worstSensitivity(l structure.Gain, deviations, enough float64) float64 {
+	size := cmplx.Abs(l.Value)
+	if size == 0 {
+		return 1
+	}
+	share := complex(size/(1+size), 0)
+	own, pull := 1/cmplx.Abs(1+l.Value), (l.Value*(1-share)-share)/(1+l.Value)
+	reach := deviations * math.Sqrt(l.Variance) / size
+	if rest := 1 - reach*cmplx.Abs(pull); rest > 0 && own*(1+real(share)*reach) <= enough*rest {
+		return own * (1 + real(share)*reach) / rest
+	}
+	relative := l.Times(1 / l.Value)
+	if deviations*relative.Times(pull).Along() >= 1 {
+		return math.Inf(1)
+	}
+	long, short := relative.Axes()
+	worst := own
+	for _, point := range around {
+		delta := long*complex(deviations*real(point), 0) + short*complex(deviations*imag(point), 0)
+		worst = max(worst, own*cmplx.Abs(1-share*delta)/cmplx.Abs(1+pull*delta))
+	}
+	return worst
+}
+
+// rise is where a loop's uncertainty adds most to its peak sensitivity.
+type rise struct{ own, worst, angle float64 }
+
+// riseOf breaks the loop at each input in turn. It returns the one whose peak rises by the largest ratio.
+func (p Plant) riseOf(controller control.System, timed bool) (largest rise, _ error) {
+	s, err := loop.InputSensitivity(p.Fit.StateSpace().System(0), controller)
+	if err != nil {
+		return largest, err
+	}
+	s, controller.Dt = loop.WithoutCopies(s), 0
+	poles, err := s.Poles()
+	if err != nil {
+		return largest, err
+	}
+	angles := loop.Angles(poles)
+	sensitivities, err := s.FrequencyResponse(angles)
+	if err != nil {
+		return largest, err
+	}
+	gains, err := controller.FrequencyResponse(angles)
+	if err != nil {
+		return largest, err
+	}
+	// With S the sensitivity, the loop at input i changes by (S K ΔG S)ᵢᵢ / Sᵢᵢ².
+	inputs, mixes := len(p.Layout.Inputs), make([]structure.Mix, len(angles))
+	for k, sensitivity := range sensitivities {
+		for i := range inputs {
+			from, to := make([]complex128, len(p.Layout.States)), make([]complex128, inputs)
+			for j := range inputs {
+				to[j] = sensitivity.At(j, i) / sensitivity.At(i, i)
+				for output := range from {
+					from[output] += sensitivity.At(i, j) / sensitivity.At(i, i) * gains[k].At(j, output)
+				}
+			}
+			mixes[k].Outputs, mixes[k].Inputs = append(mixes[k].Outputs, from), append(mixes[k].Inputs, to)
+		}
+	}
+	responses, err := p.Fit.Response(angles, mixes)
+	largest = rise{own: 1, worst: 1}
+	for i, response := range responses {
+		r := rise{own: 1}
+		for k, l := range response {
+			if l.Value = 1/sensitivities[k].At(i, i) - 1; timed {
+				l = withTiming(l, angles[k])
+			}
+			r.own = max(r.own, cmplx.Abs(sensitivities[k].At(i, i)))
+			if worst := worstSensitivity(l, uncertainty, r.worst); !(worst <= r.worst) {
+				r.worst, r.angle = worst, angles[k]
+			}
+		}
+		if !(r.worst/r.own <= largest.worst/largest.own) {
+			largest = r
+		}
+	}
+	return largest, err
+}
