@@ -16,7 +16,7 @@ const unscreened = "summarised by a release that did not look for wild cells or 
 
 // Combine returns the plants of some digests, sorted by name. It refuses digests that disagree
 // in layout or sample time, a run that is in two of them, and a set of shards with one missing.
-// A run whose rows are in another of the same plant's counts once.
+// A run whose rows are in another of the same plant's counts once, and one that contradicts the others is left out.
 func Combine(digests ...*Digest) ([]Plant, Reading, error) {
 	return CombineScreened(func(screen.Run) {}, digests...)
 }
@@ -52,13 +52,13 @@ func CombineScreened(noted func(Screening), digests ...*Digest) ([]Plant, Readin
 		}
 		noted(screened[i])
 	}
-	repeats := screen.Repeats(screened)
+	unused := screen.Unused(screened)
 	for i, run := range runs {
 		if run.First {
 			tally.reading.Files++
 		}
 		own := *run.Summary
-		if repeats[i] >= 0 {
+		if unused[i] {
 			own, run.Profile = repr.Summary{}, RunProfile{Name: run.Profile.Name}
 		}
 		if err := cmp.Or(tally.addRun(run.Report), summarizer.add(run.Report.Plant, run.Profile, &own)); err != nil {

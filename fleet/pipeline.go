@@ -17,6 +17,7 @@ import (
 func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	job = m.completed(job)
 	newcomers := m.Prior != nil
+	job.MayLengthen = job.MayLengthen && m.Kind == datasets.Identification && !m.sensors().Corrected()
 	if newcomers {
 		job.Fleet = &estimate.Fleet{Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Verdicts: diagnose.Fleet{
 			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay, IsWhiteAtOneStep: m.isWhiteAtOneStep,

@@ -55,7 +55,7 @@ type Settings struct {
 	SensorNoise map[string]float64
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
-	// The default is one step, or with Outputs what suits both control and simulation.
+	// The default suits both control and simulation. With States that is one step, where it leaves white residuals or simulates as well.
 	Horizon int
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64
@@ -119,5 +119,7 @@ func (s Settings) horizon() int {
 }
 
 func (s Settings) job(source estimate.Source) estimate.Job {
-	return estimate.Job{Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress}
+	return estimate.Job{
+		Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress, MayLengthen: s.Horizon == 0 && len(s.Outputs) == 0,
+	}
 }

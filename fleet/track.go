@@ -51,7 +51,7 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 	}
 	if model.Horizon != 0 {
 		return nil, fault.Of(datasets.ErrSetting, "tracking fits one step ahead, and would undo a fit for a horizon; "+
-			"use [FewShot] on the latest rows, or track a model fitted without [Settings.Horizon]")
+			"use [FewShot] on the latest rows, or track a model fitted with [Settings.Horizon] 1")
 	}
 	t := &Tracker{model: *model}
 	t.model.Tracking = new(Tracking)

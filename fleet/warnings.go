@@ -40,6 +40,8 @@ const (
 	Unconfirmed = Warning(diagnose.Unconfirmed)
 	// Repeated means that a run's rows are in another run too, and were counted once.
 	Repeated = Warning(diagnose.Repeated)
+	// Contradicted means that an input acts the opposite way in some runs, or many times as strongly. Those were left out.
+	Contradicted = Warning(diagnose.Contradicted)
 	// Stuck means that a state never changes, or has stopped doing so.
 	Stuck = Warning(diagnose.Stuck)
 	// FewRows means that the residuals are too few to show a fault.

@@ -1,4 +1,5 @@
-// Package screen looks at a run's rows on their way to a fit, for cells that the plant never saw and for rows that another run has too.
+// Package screen looks at a run's rows on their way to a fit, for cells that the plant never saw, for rows that another run has too,
+// and for effects that another run denies.
 package screen
 
 import (
@@ -24,6 +25,7 @@ type Notes struct {
 	// LeftOut counts the pairs that needed a wild row.
 	LeftOut     int         `json:"left_out,omitzero"`
 	Fingerprint Fingerprint `json:"fingerprint"`
+	Effects     []Effect    `json:"effects,omitempty"`
 }
 
 // Run is a run's notes, with its names.
@@ -81,6 +83,7 @@ type Screen[Tag any] struct {
 	notes       Notes
 	unconfirmed []unconfirmed
 	hash        hasher
+	effects     *effects
 }
 
 // Emit takes consecutive rows that have been judged, which it may change. It has a tag and a verdict for each.
@@ -94,7 +97,7 @@ type unconfirmed struct {
 // New returns a screen that passes the rows on to emit, in order.
 func New[Tag any](layout regressor.Layout, emit Emit[Tag]) *Screen[Tag] {
 	names := layout.Columns()
-	s := &Screen[Tag]{names: names, emit: emit}
+	s := &Screen[Tag]{names: names, emit: emit, effects: newEffects(layout)}
 	s.chunk = chunk{imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names))}
 	s.chunk.rows = linalg.Shaped(0, len(names), nil)
 	return s
@@ -125,7 +128,8 @@ func (s *Screen[Tag]) Finish() (Notes, error) {
 	}
 	s.notes.Fingerprint = s.hash.marks
 	err := s.release(len(s.lines))
-	s.chunk, s.lines, s.tags, s.wild = chunk{}, nil, nil, nil
+	s.notes.Effects = s.effects.clear()
+	s.chunk, s.lines, s.tags, s.wild, s.effects = chunk{}, nil, nil, nil, nil
 	return s.notes, err
 }
 
@@ -154,6 +158,7 @@ func (s *Screen[Tag]) judge(before int) {
 
 func (s *Screen[Tag]) release(count int) error {
 	rows := &s.chunk.rows
+	s.effects.add(rows.RowRange(0, count), s.chunk.afterGap, s.wild)
 	if err := s.emit(rows.RowRange(0, count), s.tags[:count], s.wild[:count]); err != nil {
 		return err
 	}

@@ -42,6 +42,8 @@ type Settings struct {
 	// Rank and Structure are those of Φ. If either is given, every prior is built on Φ.
 	Rank      int
 	Structure repr.Structure
+	// Frugal judges fewer plants and shorter windows, where each fit is dear and nobody asked for a horizon.
+	Frugal bool
 	// Baseline, unless it is nil, turns the chosen structure into a plainer one, whose error is then measured too.
 	Baseline func(structure.Structure) structure.Structure
 	Progress func(done float64)
@@ -82,7 +84,11 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 		return nil, err
 	}
 	l := &learner{Settings: settings, Survey: survey, forControl: settings.Horizon == 0}
-	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judgedPlants), cmp.Or(l.Horizon, min(max(l.Reach/horizonsInARun, 1), usualHorizon))
+	judged := judgedPlants
+	if l.Frugal {
+		judged = folds
+	}
+	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judged), cmp.Or(l.Horizon, min(max(l.Reach/horizonsInARun, 1), usualHorizon))
 	needed := l.Horizon
 	if l.Horizon == predictor.Free {
 		needed = shortestFreeRun
@@ -94,7 +100,9 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	if err != nil {
 		return nil, err
 	}
-	survey.Plants = linalg.EvenlySpaced(survey.Plants, learningPlants)
+	if survey.Plants = linalg.EvenlySpaced(survey.Plants, learningPlants); l.Frugal {
+		survey.Plants = linalg.EvenlySpaced(survey.Plants, judgedPlants)
+	}
 	fleet, err := l.finish(ctx, survey, choices)
 	if err == nil && l.Baseline != nil {
 		fleet.BaselineError, err = l.errorOf(ctx, l.Baseline(fleet.Chosen()))

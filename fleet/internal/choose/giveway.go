@@ -39,7 +39,6 @@ func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 	near := q.Answer(plant)
 	q.Afresh = true
 	far := q.Answer(plant)
-	debug("own", fmt.Sprintf("%.2f %.2f %d | %.2f %.2f %d", near.Theta, near.Cost, near.FreeStarts, far.Theta, far.Cost, far.FreeStarts))
 	if far.IsFinite() && (far.Cost < near.Cost || !near.IsFinite()) {
 		return far
 	}
@@ -48,7 +47,8 @@ func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 
 // bestOf returns the likelier of a fit under some prior, and one that starts from the plant's own. The other may be right all the same.
 func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
-	if q.Prior.Precision.Rows == 0 || !own.IsFinite() {
+	// A prior costs a fit up to a half for each parameter. With well under that to gain, there is no other valley.
+	if q.Prior.Precision.Rows == 0 || !own.IsFinite() || fit.Cost-own.Cost < own.Inflation*float64(len(own.Theta))/4 {
 		return fit
 	}
 	q.Start = own.Theta

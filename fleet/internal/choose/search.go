@@ -132,6 +132,9 @@ func (l *learner) leads() []int {
 	if longest/4 < shortWindow {
 		return slices.Compact([]int{1, longest})
 	}
+	if l.Frugal {
+		return []int{1, longest / 4}
+	}
 	return []int{1, longest / 4, longest}
 }
 

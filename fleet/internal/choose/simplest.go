@@ -96,9 +96,14 @@ func (l *learner) refutes(rival, s scored) bool {
 	own, other := rival.last(), s.last()
 	values := float64(l.TypicalRows*len(l.Layout.States)) / max(own.Objective.Inflation, other.Objective.Inflation)
 	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
-	// A physical model with a part less fits better only where a search has stuck.
-	isPart := s.facts().Physical && len(own.Pooled) < len(other.Pooled)
-	return !isPart && l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
+	if fewer := len(other.Pooled) - len(own.Pooled); s.facts().Physical && fewer > 0 {
+		// A part of a physical model must show in the likelihood. Where that is wrong, only held-out rows can tell.
+		if !rival.explainsNoise() || !l.IsAlone() {
+			return false
+		}
+		chance = (own.FreeStarts() - other.FreeStarts() - float64(fewer)) * math.Log(values) / (2 * values)
+	}
+	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
 		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
 }
 

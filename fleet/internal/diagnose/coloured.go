@@ -52,3 +52,6 @@ func coloured(e *Evidence) string {
 	return meaning + "neither its error bars nor a gain from it can be trusted; " +
 		"noisy sensors or unlogged states are the usual cause, so try more [Settings.Lags], or hidden states with [Settings.Outputs]"
 }
+
+// AreFew reports whether so many of a fleet's plants are no more than a test at 5% picks out.
+func AreFew(some, all int) bool { return 20*some <= all }

@@ -20,6 +20,7 @@ var diagnoses = []diagnosis{
 	{Wild, remark, wild},
 	{Unconfirmed, doubt, unconfirmed},
 	{Repeated, remark, repeated},
+	{Contradicted, doubt, contradicted},
 	{Outlier, doubt, outlier},
 	{Alone, remark, alone},
 	{Stranger, remark, stranger},
@@ -98,6 +99,7 @@ type Evidence struct {
 	// Screened holds what screening found in each run, and Repeats those runs whose rows another has too.
 	Screened []screen.Run
 	Repeats  []Repeat
+	Denials  []Denial
 	Stream   Stream
 	OnRows   OnRows
 
@@ -142,7 +144,9 @@ func (e Evidence) Warnings() Warnings { return e.try(diagnoses) }
 
 // OfScreening runs those that need no fit: only the layout, the moments of z, and what screening found.
 func (e Evidence) OfScreening() Warnings {
-	needsFit := func(d diagnosis) bool { return d.code != Wild && d.code != Unconfirmed && d.code != Repeated }
+	needsFit := func(d diagnosis) bool {
+		return !slices.Contains([]Code{Wild, Unconfirmed, Repeated, Contradicted}, d.code)
+	}
 	return e.try(slices.DeleteFunc(slices.Clone(diagnoses), needsFit))
 }
 

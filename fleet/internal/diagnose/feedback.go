@@ -23,16 +23,12 @@ func feedback(e *Evidence) string {
 	if !disagrees && !answers {
 		return ""
 	}
-	remedy := "fit without [Settings.Horizon]"
-	if e.OnRows.Order > 0 {
-		remedy = "fit with [Settings.Horizon] 1"
-	}
 	if !answers && e.OnRows.Order == 0 {
 		return "this fit is far from a one-step fit whose residuals are white; feedback would bias this one, and noisy sensors the other, " +
-			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, without [Settings.Horizon]"
+			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, with [Settings.Horizon] 1"
 	}
 	return "the logs seem to be taken under feedback, which biases a fit over several steps: it predicts logs like these, " +
-		"but may be wrong about the plant itself; for a gain or for its poles, " + remedy
+		"but may be wrong about the plant itself; for a gain or for its poles, fit with [Settings.Horizon] 1"
 }
 
 // Answers reports whether some input follows the residuals by more than white ones would follow their own past.

@@ -70,6 +70,7 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 		Estimate: p.estimates[plant], Finding: finding, Runs: p.plants[plant].Runs,
 		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
 		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
+		Denials: p.screened[name].denials,
 	}
 	if p.onRows != nil {
 		own, method := p.onRows[plant], p.fleet.Methods.Methods[p.onRows[plant].Method]

@@ -98,14 +98,14 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 	return summarizer.Plants(), reading, runs, err
 }
 
-// read summarises the logs. That some run repeats another of its plant's shows only at the end, and takes a second reading.
+// read summarises the logs. That some run repeats or contradicts another of its plant's shows only at the end, and takes a second reading.
 func (a *answers) read(ctx context.Context, job Job, start filters) (err error) {
 	if a.plants, a.reading, a.runs, err = a.summarize(ctx, job, "reading", start); err != nil {
 		return err
 	}
 	a.repeating = map[datasets.Run]bool{}
-	for i, original := range screen.Repeats(a.runs) {
-		if original >= 0 {
+	for i, isUnused := range screen.Unused(a.runs) {
+		if isUnused {
 			a.repeating[datasets.Run{Plant: a.runs[i].Plant, Name: a.runs[i].Name}] = true
 		}
 	}

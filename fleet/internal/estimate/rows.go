@@ -19,7 +19,7 @@ import (
 )
 
 // isOnRows reports whether the moments of the rows are not enough: for more than one step, or for a state that is not logged.
-func (j Job) isOnRows() bool { return j.Horizon != 0 || j.Outputs != nil }
+func (j Job) isOnRows() bool { return j.OnRows || j.Horizon != 0 || j.Outputs != nil }
 
 // blankPlant returns one that keeps rows for the job.
 func (j Job) blankPlant() *pem.Plant {
@@ -115,7 +115,14 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.fleet.Verdicts.IsWhiteAtOneStep = diagnose.WhitenessOf(findings.Autocovariance.Largest()).White
+		coloured := 0
+		for _, plant := range findings.Plants {
+			if !diagnose.WhitenessOf(plant.Autocorrelation).White {
+				coloured++
+			}
+		}
+		isWhite := diagnose.WhitenessOf(findings.Autocovariance.Largest()).White
+		p.fleet.Verdicts.IsWhiteAtOneStep = isWhite && diagnose.AreFew(coloured, len(findings.Plants))
 	}
 	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows())
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 type screening struct {
 	runs    []screen.Run
 	repeats []diagnose.Repeat
+	denials []diagnose.Denial
 	// leftOut counts the pairs that needed a wild row.
 	leftOut int
 	// isCopy says that a plant with more rows has some of the same.
@@ -36,6 +37,11 @@ func screeningOf(runs []screen.Run) map[string]screening {
 			pairs[run.Plant] += run.Pairs
 		}
 		plants[run.Plant] = s
+	}
+	for _, c := range screen.Contradictions(runs) {
+		s := plants[runs[c.Run].Plant]
+		s.denials = append(s.denials, diagnose.Denial{Run: runs[c.Run].Name, Other: runs[c.Other].Name, Effect: c.Effect, Ratio: c.Ratio})
+		plants[runs[c.Run].Plant] = s
 	}
 	// The order of the runs must not decide which plant is the copy, since sites give theirs in another.
 	slices.SortStableFunc(distinct, func(a, b screen.Run) int { return cmp.Compare(a.Plant, b.Plant) })
@@ -88,6 +94,7 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 	for _, plant := range plants {
 		e := diagnose.Evidence{
 			Layout: arx.LayoutOf(job.Layout), Screened: screened[plant.Name].runs, Repeats: screened[plant.Name].repeats,
+			Denials: screened[plant.Name].denials,
 		}
 		mean, covariance := plant.Summary.Regressors()
 		e.Samples, e.Mean, e.Covariance = plant.Summary.Count(), mean, linalg.From(covariance)

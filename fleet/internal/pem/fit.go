@@ -2,6 +2,7 @@ package pem
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
@@ -15,6 +16,7 @@ type Fit struct {
 	// Start is nil to start from the prior.
 	Start []float64
 	// Afresh starts from what the plant's own rows suggest in its place, however unlike the fleet that is.
+	// If they suggest nothing, the estimate is empty.
 	Afresh bool
 	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
 	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
@@ -56,7 +58,10 @@ func (q Fit) on(p *problem) Estimate {
 	// A plant's own scatter counts for half at so many spans.
 	const trustedSpans, fewestSpans = 12.0, 4
 	if q.Afresh {
-		q.Start = p.Suggest(q.Start)
+		near := q.Start
+		if q.Start = p.Suggest(near); slices.Equal(q.Start, near) {
+			return Estimate{}
+		}
 	}
 	s := p.solve(q.Prior, q.Start)
 	q.Prior, q.Spread = q.Prior.near(s.theta), q.Prior.widened(q.Spread, s.theta)

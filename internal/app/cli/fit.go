@@ -16,7 +16,7 @@ func (f *flagSet) fitSettings() *fleet.Settings {
 	if f.kind == datasets.Identification {
 		f.hiddenStates(settings)
 		f.Var(horizon{&settings.Horizon}, "horizon",
-			"fit for predictions `N` steps ahead, or with free for simulation; with --outputs, the default suits both that and control")
+			"fit for predictions `N` steps ahead, or with free for simulation; auto suits both that and control")
 		f.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	} else {

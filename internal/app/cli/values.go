@@ -162,13 +162,13 @@ func (h horizon) Set(text string) error {
 		*h.steps = fleet.FreeRun
 		return nil
 	}
-	if err := (count{value: h.steps}).Set(text); err != nil {
-		return errors.New("it is neither a whole number above 0 nor free")
+	if err := (count{h.steps, true}).Set(text); err != nil {
+		return errors.New("it is not a whole number above 0, free or auto")
 	}
 	return nil
 }
 
-func (h horizon) String() string { return strconv.Itoa(max(*h.steps, 1)) }
+func (h horizon) String() string { return count{h.steps, true}.String() }
 func (horizon) Type() string     { return "horizon" }
 
 // delays is a flag that takes auto, one number of samples, or NAME=N,….

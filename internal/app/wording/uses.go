@@ -96,7 +96,6 @@ func TypicalSamples(model *fleet.Model) int {
 }
 
 func predictionUse(model *fleet.Model) []string {
-	const forSimulation = "To simulate, fit with --horizon free."
 	few, found := NearestTrial(model.Validation, TypicalSamples(model))
 	switch {
 	case !found && model.Kind == datasets.Imitation:
@@ -112,8 +111,8 @@ func predictionUse(model *fleet.Model) []string {
 	oneStep := fmt.Sprintf("From this many rows, expect an error of about %s one step ahead", Percent(few.Fleet))
 	if few.FreeRun > poorFreeRun {
 		return []string{
-			oneStep + ".", fmt.Sprintf("It simulates poorly: held-out free runs had an error of %s. %s", Percent(few.FreeRun),
-				forSimulation),
+			oneStep + ".",
+			fmt.Sprintf("It simulates poorly: held-out free runs had an error of %s. %s", Percent(few.FreeRun), toSimulate(model, few.Samples)),
 		}
 	}
 	if few.FreeRun == 0 {
@@ -122,9 +121,22 @@ func predictionUse(model *fleet.Model) []string {
 	lines := []string{fmt.Sprintf("%s, and %s in a free run.", oneStep, Percent(few.FreeRun))}
 	if short, _ := NearestTrial(model.Validation, shortLog); short.FreeRun > poorFreeRun && len(model.Plants) > 1 {
 		lines = append(lines, fmt.Sprintf("A new plant with %d samples would simulate poorly, at %s. %s",
-			short.Samples, Percent(short.FreeRun), forSimulation))
+			short.Samples, Percent(short.FreeRun), toSimulate(model, short.Samples)))
 	}
 	return lines
+}
+
+const forSimulation = "To simulate, fit with --horizon free."
+
+// toSimulate says how many rows a plant needs, where more than some number served the plants that were left out.
+func toSimulate(model *fleet.Model, samples int) string {
+	for _, trial := range model.Validation.FewShot {
+		if trial.Samples > samples && trial.FreeRun > 0 && trial.FreeRun <= poorFreeRun {
+			return fmt.Sprintf("So few rows leave its slowest motion unknown: log at least %d, from which the error was %s.",
+				trial.Samples, Percent(trial.FreeRun))
+		}
+	}
+	return forSimulation
 }
 
 // shortLog is the size of a newcomer's that a fleet's worth is stated for.

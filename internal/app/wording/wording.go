@@ -105,6 +105,8 @@ func Lags(model *fleet.Model) string {
 		return "the physical model, with the bias of sensor noise removed"
 	case model.Horizon != 0:
 		return "the best at the horizon on held-out rows, unless it was given"
+	case at < 0 && len(model.LagTrials) > 0:
+		return "as many as reach past a dead time"
 	case at < 0:
 		return "not searched"
 	case at == 0 && model.LagTrials[0].Whiteness.White && model.Lags > 1:

@@ -53,7 +53,9 @@ func (s Structure) Facts() structure.Facts {
 }
 
 func (s Structure) Bind(rows *structure.Rows, o structure.Objective) structure.Problem {
-	steps := stepsPerPass
+	// The work on a step grows with the outputs times the square of the size, and so does what the step tells.
+	const usualWork = 4 * mostParameters * mostParameters
+	steps := min(max(stepsPerPass*usualWork/(len(s.Layout.States)*s.Size()*s.Size()), fewestSteps), stepsPerPass)
 	if o.Pooled > 0 {
 		steps = min(max(pooledSteps/o.Pooled, fewestSteps), steps)
 	}

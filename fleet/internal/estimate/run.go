@@ -1,0 +1,75 @@
+package estimate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/choose"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/repr"
+)
+
+// Run makes a fit. Where one for one step leaves memory in its residuals, it goes on as far as the job allows:
+// to lags that reach past a dead time, and then to a horizon.
+func Run(ctx context.Context, job Job) (*Result, error) {
+	result, err := run(ctx, job)
+	if err == nil && job.ChooseLags && !job.isOnRows() {
+		result, err = pastDeadTime(ctx, job, result)
+	}
+	if err != nil || !job.MayLengthen || areWhite(result.Plants) {
+		return result, err
+	}
+	job.OnRows = true
+	longer, err := run(ctx, job)
+	hasWindows := func(m choose.Method) bool { return m.Objective.Leads > 1 }
+	if isBeyondTheLogs(err) || err == nil && !slices.ContainsFunc(longer.Fleet.Methods.Methods, hasWindows) {
+		return result, nil
+	}
+	return longer, err
+}
+
+// isBeyondTheLogs holds for the errors of a fit that they are too short or too wide for.
+func isBeyondTheLogs(err error) bool {
+	return errors.Is(err, repr.ErrTooFewSamples) || errors.Is(err, repr.ErrNotFinite) || errors.Is(err, datasets.ErrSetting)
+}
+
+// pastDeadTime fits again with the lags that were chosen added to a dead time that they miss, if that mends it.
+func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) {
+	const samplesPerRegressor = 3
+	delay := first.Fleet.Verdicts.Delay
+	if delay == nil {
+		return first, nil
+	}
+	job.ChooseLags, job.Layout.Lags = false, first.Layout.Lags+delay.Steps
+	width, samples := arx.LayoutOf(job.Layout).Width(), 0
+	for _, plant := range first.Plants {
+		if samples += plant.Samples; plant.Samples < 2*job.Layout.Lags {
+			return first, nil
+		}
+	}
+	if width > mostAutoRegressors || samplesPerRegressor*width > samples || job.Layout.Check() != nil {
+		return first, nil
+	}
+	longer, err := run(ctx, job)
+	if isBeyondTheLogs(err) || err == nil && longer.Fleet.Verdicts.Delay != nil {
+		return first, nil
+	} else if err != nil {
+		return nil, err
+	}
+	longer.Fleet.LagTrials = first.Fleet.LagTrials
+	return longer, nil
+}
+
+// areWhite reports whether nearly all the plants' residuals are, so that the best fit for one step is also the best for many.
+func areWhite(plants []Plant) bool {
+	flawed := 0
+	for _, plant := range plants {
+		if plant.Warnings.Has(diagnose.Coloured) || plant.Warnings.Has(diagnose.Delayed) {
+			flawed++
+		}
+	}
+	return diagnose.AreFew(flawed, len(plants))
+}
