@@ -11,17 +11,22 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Effect is what an input does in a run, to the state that shows it most clearly. Push is the change in a step that a steady
-// unit of it makes. Gain is that over the rate at which the state returns, or 0 if other states have a part in it.
+// Effect is what an input does in a run, to the state that shows it most clearly. Push is the change in a row soon after a unit
+// step of it. Gain is where the state settles, or 0 if other states have a part in that.
 type Effect struct {
-	State int     `json:"state"`
-	Input int     `json:"input"`
-	Push  float64 `json:"push"`
-	Gain  float64 `json:"gain"`
+	State int `json:"state"`
+	Input int `json:"input"`
+	// Rows is how many were averaged into one.
+	Rows int     `json:"rows"`
+	Push float64 `json:"push"`
+	Gain float64 `json:"gain"`
 }
 
-// memories are those of the averages of each drive, which stand in for a dead time or a filter of any length up to about the last.
-var memories = [...]float64{1, 4, 16, 64}
+// memories are those of the averages of each drive, which stand in for a dead time or a filter. More would hide a single step's effect.
+var memories = [...]float64{2, 20}
+
+// early has the mean of each over the first 32 rows of a unit step. A ramp cannot tell that, and friction or gravity hardly bends it.
+var early = []float64{0.97, 0.5}
 
 // effects regresses the states' changes on the states and those averages, over a run's first rows.
 type effects struct {
@@ -30,7 +35,20 @@ type effects struct {
 	origin, regressors []float64
 	sums               linalg.Matrix
 	rows               int
+	motions            []motion
+	// Each of its rows is the mean of so many averaged ones of the log. Means of its own go to the coarser, unless that is nil.
+	averaged int
+	coarser  *effects
 }
+
+// motion is a drive's range, its latest value and its largest jump.
+type motion struct{ low, high, latest, jump float64 }
+
+// hasSteps is false for a slow ramp, along which friction or gravity may outweigh the drive.
+func (m motion) hasSteps() bool { return 5*m.jump > m.high-m.low }
+
+// A slow plant moves less in one row than its sensor's noise, so means of coarsening rows are tried too, and means of those.
+const coarsening, coarsest = 5, 25
 
 // newEffects returns nil for a layout whose runs may differ by design, or that is too wide for the work to be small.
 func newEffects(layout regressor.Layout) *effects {
@@ -38,7 +56,15 @@ func newEffects(layout regressor.Layout) *effects {
 	if layout.Imitation || layout.HasTerms() || len(layout.Inputs) == 0 || len(layout.States)+len(memories)*layout.Drives() > widest {
 		return nil
 	}
-	return &effects{states: len(layout.States), inputs: len(layout.Inputs)}
+	var e *effects
+	for averaged := coarsest; averaged > 0; averaged /= coarsening {
+		// Several states move one another, and a mean of rows would mix their effects.
+		if averaged == 1 || len(layout.States) == 1 {
+			e = &effects{states: len(layout.States), inputs: len(layout.Inputs), averaged: averaged, coarser: e}
+			e.motions = slices.Repeat([]motion{{low: math.Inf(1), high: math.Inf(-1)}}, layout.Drives())
+		}
+	}
+	return e
 }
 
 func (e *effects) add(rows linalg.Matrix, afterGap, wild []bool) {
@@ -68,6 +94,11 @@ func (e *effects) add(rows linalg.Matrix, afterGap, wild []bool) {
 		}
 		floats.SubTo(e.regressors[:n], row[:n], e.origin[:n])
 		for drive, value := range row[n:] {
+			m := &e.motions[drive]
+			if !isFirst {
+				m.jump = max(m.jump, math.Abs(value-m.latest))
+			}
+			m.low, m.high, m.latest = min(m.low, value), max(m.high, value), value
 			for i, memory := range memories {
 				if isFirst {
 					memory = 1
@@ -79,6 +110,18 @@ func (e *effects) add(rows linalg.Matrix, afterGap, wild []bool) {
 	}
 	if e.rows += pairs.Rows; pairs.Rows > 0 {
 		e.sums.Add(1, linalg.Gram(pairs))
+	}
+	means := linalg.New(rows.Rows/coarsening, rows.Cols)
+	isBroken := make([]bool, means.Rows)
+	for i := 0; i < means.Rows && e.coarser != nil; i++ {
+		from, to := i*coarsening, (i+1)*coarsening
+		copy(means.Row(i), rows.RowRange(from, to).Means())
+		isBroken[i] = slices.Contains(afterGap[from:to], true) || slices.Contains(wild[from:to], true)
+	}
+	// Rows that are left over make a gap before the next.
+	e.coarser.add(means, make([]bool, means.Rows), isBroken)
+	if e.coarser != nil {
+		e.coarser.regressors = nil
 	}
 }
 
@@ -92,20 +135,21 @@ func (e *effects) clear() (all []Effect) {
 	scatter, cross := e.sums.Block(0, 0, width, width).Clone(), e.sums.Block(0, width, width, n)
 	inverse := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).AddDiagonal(1e-100)).Inverse()
 	weights := linalg.TMul(cross, inverse)
+	all = e.coarser.clear()
 	for input := range e.inputs {
 		first, clearest, best := n+input*len(memories), float64(deviations), Effect{}
-		spread := floats.Sum(inverse.Block(first, first, len(memories), len(memories)).Clone().Data)
+		spread := floats.Dot(early, inverse.Block(first, first, len(memories), len(memories)).MulVec(early))
 		for state := range n {
-			squares, push := e.sums.At(width+state, width+state), floats.Sum(weights.Row(state)[first:][:len(memories)])
+			squares, push := e.sums.At(width+state, width+state), floats.Dot(weights.Row(state)[first:][:len(memories)], early)
 			noise := max(squares-floats.Dot(weights.Row(state), cross.Col(state)), ridge*squares) / float64(e.rows-width)
 			if own := math.Abs(push) / math.Sqrt(noise*spread); own > clearest && own < math.MaxFloat64 {
-				clearest, best = own, Effect{State: state, Input: input, Push: push}
+				clearest, best = own, Effect{State: state, Input: input, Rows: e.averaged, Push: push}
 			}
 		}
 		if rate := -weights.At(0, 0); n == 1 && rate > ridge {
-			best.Gain = best.Push / rate
+			best.Gain = floats.Sum(weights.Row(0)[first:][:len(memories)]) / rate
 		}
-		if best.Push != 0 {
+		if best.Push != 0 && e.motions[input].hasSteps() {
 			all = append(all, best)
 		}
 	}
@@ -120,20 +164,27 @@ type Contradiction struct {
 	Ratio float64
 }
 
-// against returns the first in which two runs are opposite, or differ by more than a plant does over its range.
+// against returns an input's in which two runs are opposite, or differ by more than a plant does over its range, however they are averaged.
 func against(own, other []Effect) (_ Effect, ratio float64, found bool) {
 	const mostRatio = 5
-	for _, a := range own {
-		for _, b := range other {
-			if a.State != b.State || a.Input != b.Input {
-				continue
-			}
-			push, gain := a.Push/b.Push, a.Gain/b.Gain
-			if push < 0 {
-				return a, push, true
-			} else if a.Gain*b.Gain > 0 && (min(push, gain) > mostRatio || max(push, gain) < 1.0/mostRatio) {
-				return a, gain, true
-			}
+	ratios, agrees := make([]float64, len(own)), map[int]bool{}
+	for i, a := range own {
+		at := slices.IndexFunc(other, func(b Effect) bool { return a.State == b.State && a.Input == b.Input && a.Rows == b.Rows })
+		if at < 0 {
+			continue
+		}
+		switch push, gain := a.Push/other[at].Push, a.Gain/other[at].Gain; {
+		case push < 0:
+			ratios[i] = push
+		case a.Gain*other[at].Gain > 0 && (min(push, gain) > mostRatio || max(push, gain) < 1.0/mostRatio):
+			ratios[i] = gain
+		default:
+			agrees[a.Input] = true
+		}
+	}
+	for i, a := range own {
+		if ratios[i] != 0 && !agrees[a.Input] {
+			return a, ratios[i], true
 		}
 	}
 	return Effect{}, 0, false

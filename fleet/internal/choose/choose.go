@@ -57,8 +57,8 @@ const (
 	judgedPlants, learningPlants = 24, 200
 	// folds is the number of parts in which plants are left out.
 	folds = 6
-	// mostLeads bounds the windows that are fitted. Longer ones would leave too few of them.
-	mostLeads = 200
+	// mostLeads bounds the windows that are fitted, and freeLeads those for a free run. Longer ones would leave too few of them.
+	mostLeads, freeLeads = 200, 64
 	// worthAChange is the fall in the logarithm of the held-out error that longer windows, or the Rival, must earn.
 	worthAChange = 0.02
 )

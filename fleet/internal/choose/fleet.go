@@ -49,8 +49,9 @@ type Method struct {
 	Error        float64 `json:"error"`
 	OneStepError float64 `json:"one_step_error"`
 	PooledError  float64 `json:"pooled_error"`
-	// Excess is their RMS error over what their error bars allowed.
-	Excess float64 `json:"excess"`
+	// These are those of [structure.Excess].
+	Excess     float64 `json:"excess"`
+	SlowExcess float64 `json:"slow_excess,omitzero"`
 }
 
 // Whole returns the method for whole logs.

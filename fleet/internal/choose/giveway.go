@@ -17,6 +17,10 @@ import (
 func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
 	const valuesPerParameter = 5
 	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Bias: m.Bias}
+	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise than it has.
+	if !m.Objective.Structure.Facts().Regression {
+		q.Widening = max(m.Excess, m.SlowExcess)
+	}
 	fit := q.Answer(plant)
 	if m.Shape == prior.Alone || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
 		return fit, fit.Theta, false

@@ -175,7 +175,8 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	}
 	best = winner(all)
 	excess, err := l.excess(ctx, best, trial)
-	method.Error, method.Excess, method.Bias = math.Exp(best.logError()), excess, biasOf(best.candidate, candidates)
+	method.Error, method.Bias = math.Exp(best.logError()), biasOf(best.candidate, candidates)
+	method.Excess, method.SlowExcess = excess.Each, excess.Slow
 	best.method = method
 	debug("method", trial.Rows, best.Objective.Leads, best.Setting, method.Error, excess)
 	return best, true, err

@@ -86,7 +86,6 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is the whole of a machine. Where it tells the noise from the response, its flaws widen its uncertainty by their size.
 	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
-	e.Fit.Factor.Scale(e.Fit.Widening)
 	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, before), f.Plant(q.Layout, e.Method, after), f.Plant(q.Layout, e.Method, own), f.Units, len(q.Layout.Inputs), plant.Pairs)
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone.
 	for input := range e.Evidence {

@@ -124,10 +124,10 @@ func (l *learner) learn(ctx context.Context, objective structure.Objective, lead
 
 // leads returns the lengths of window to try. The first is the one-step fit.
 func (l *learner) leads() []int {
-	const shortWindow, freeWindow = 5, 64
+	const shortWindow = 5
 	longest := min(l.Horizon, mostLeads)
 	if l.Horizon == predictor.Free {
-		longest = freeWindow
+		longest = freeLeads
 	}
 	if longest/4 < shortWindow {
 		return slices.Compact([]int{1, longest})
@@ -218,6 +218,10 @@ func (l *learner) lengthenBest(ctx context.Context, first scored, all []scored) 
 	// Under feedback only one step ahead tells of the plant itself.
 	if err != nil || l.Horizon == 1 || l.forControl && feedback {
 		return first.candidates, true, err
+	}
+	// Where the noise model is right, the fit for one step is the most precise there is, and only chance could favour another.
+	if l.forControl && !flawed && first.explainsNoise() {
+		return first.candidates, true, nil
 	}
 	// A plant alone leaves a core for the runner-up.
 	chosen := []scored{first}

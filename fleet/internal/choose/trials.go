@@ -114,16 +114,18 @@ func (l *learner) tabulate(answers [][]pem.Outcome, settings int, of func(pem.Ou
 	return all
 }
 
-// excess is the typical RMS error of a plant that is left out, over what its error bars allow.
-func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (float64, error) {
+// excess is that of a typical plant that is left out. A trial has few slow swings, so their squares are pooled, within a bound.
+func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (structure.Excess, error) {
+	const largest = 3
 	answers, err := l.ask(ctx, c.candidate, []prior.Setting{c.Setting}, trial, true)
-	var logs, weights []float64
+	var logs, squares, weights []float64
 	for _, outcomes := range answers {
 		for _, outcome := range outcomes {
-			logs, weights = append(logs, outcome.LogExcess), append(weights, 1/float64(len(outcomes)))
+			logs, squares = append(logs, outcome.LogExcess), append(squares, math.Pow(min(outcome.SlowExcess, largest), 2))
+			weights = append(weights, 1/float64(len(outcomes)))
 		}
 	}
-	return math.Exp(stat.Mean(logs, weights)), err
+	return structure.Excess{Each: math.Exp(stat.Mean(logs, weights)), Slow: math.Sqrt(stat.Mean(squares, weights))}, err
 }
 
 func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial, forExcess bool) ([][]pem.Outcome, error) {

@@ -37,19 +37,13 @@ func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c rounds.DelayedCorre
 	if c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
 		return nil
 	}
-	longer, delay := fit.With(unmodelled, 1), Delay{Input: fit.Layout.Columns()[len(fit.Layout.States)+c.Drive]}
+	longer, column, lags := fit.With(unmodelled, 1), len(fit.Layout.States)+c.Drive, fit.Layout.Lags
+	if !longer.ActsLate(column, lags) {
+		return nil
+	}
+	delay := Delay{Input: fit.Layout.Columns()[column]}
 	for output := range longer.M.Rows {
-		squares := make([]float64, longer.Layout.Lags)
-		for i, entry := range longer.Layout.Entries() {
-			if entry.Column == len(fit.Layout.States)+c.Drive {
-				squares[entry.Lag] = math.Pow(longer.M.At(output, i), 2)
-			}
-		}
-		within, beyond := squares[:fit.Layout.Lags], squares[fit.Layout.Lags:]
-		if floats.Sum(beyond) <= floats.Sum(within) {
-			return nil
-		}
-		delay.Steps = max(delay.Steps, len(within)+floats.MaxIdx(beyond))
+		delay.Steps = max(delay.Steps, lags+floats.MaxIdx(longer.SquaresByLag(output, column)[lags:]))
 	}
 	return &delay
 }

@@ -29,7 +29,7 @@ func (p *pipeline) families(mostLags int) (settings choose.Settings) {
 	}
 	// Terms act on lagged columns, which only a regression has.
 	if p.Outputs == nil || p.layout().HasTerms() {
-		settings.Families, settings.Frugal = []choose.Family{regression}, p.OnRows && !arx.Affords(p.layout())
+		settings.Families, settings.Frugal = []choose.Family{regression}, p.isUnasked && !arx.Affords(p.layout())
 		return settings
 	}
 	settings.Families = []choose.Family{

@@ -35,8 +35,8 @@ type Job struct {
 	Loops []policy.Loop
 	// Horizon is in steps, or predictor.Free. It is 0 for one step, or with Outputs for what suits both control and simulation.
 	Horizon int
-	// MayLengthen lets a fit for one step give way to one for a horizon. OnRows makes it that, with the horizon left to choose.
-	MayLengthen, OnRows bool
+	// MayLengthen lets a fit for one step give way to one for simulation, which then isUnasked.
+	MayLengthen, isUnasked bool
 	// Outputs is nil unless a model is to be learnt whose state is not logged.
 	Outputs *Outputs
 

@@ -19,7 +19,7 @@ import (
 )
 
 // isOnRows reports whether the moments of the rows are not enough: for more than one step, or for a state that is not logged.
-func (j Job) isOnRows() bool { return j.OnRows || j.Horizon != 0 || j.Outputs != nil }
+func (j Job) isOnRows() bool { return j.Horizon != 0 || j.Outputs != nil }
 
 // blankPlant returns one that keeps rows for the job.
 func (j Job) blankPlant() *pem.Plant {

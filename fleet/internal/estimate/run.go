@@ -9,6 +9,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -22,7 +23,11 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	if err != nil || !job.MayLengthen || areWhite(result.Plants) {
 		return result, err
 	}
-	job.OnRows = true
+	job.Horizon, job.isUnasked = predictor.Free, true
+	// Free runs hardly tell lags apart, but a forecast does, and the fewest have just been found to leave memory.
+	if more := arx.LayoutOf(job.Layout).WithLags(job.Layout.Lags + 1); job.ChooseLags && result.Layout.Lags >= more.Lags && arx.Affords(more) {
+		job.Layout.Lags++
+	}
 	longer, err := run(ctx, job)
 	hasWindows := func(m choose.Method) bool { return m.Objective.Leads > 1 }
 	if isBeyondTheLogs(err) || err == nil && !slices.ContainsFunc(longer.Fleet.Methods.Methods, hasWindows) {
@@ -54,7 +59,7 @@ func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) 
 		return first, nil
 	}
 	longer, err := run(ctx, job)
-	if isBeyondTheLogs(err) || err == nil && longer.Fleet.Verdicts.Delay != nil {
+	if isBeyondTheLogs(err) || err == nil && (longer.Fleet.Verdicts.Delay != nil || !longer.actsLate(delay.Input, first.Layout.Lags)) {
 		return first, nil
 	} else if err != nil {
 		return nil, err
@@ -72,4 +77,10 @@ func areWhite(plants []Plant) bool {
 		}
 	}
 	return diagnose.AreFew(flawed, len(plants))
+}
+
+// actsLate reports whether most of a drive's weight in the pooled fit lies past some lags. A nonlinear plant's residuals
+// follow its input too, and more lags then only fit its noise.
+func (r *Result) actsLate(drive string, lags int) bool {
+	return arx.Of(arx.LayoutOf(r.Layout), r.Fleet.Prior.Pooled()).ActsLate(slices.Index(r.Layout.All(), drive), lags)
 }

@@ -36,10 +36,10 @@ type atSites struct {
 var handlers = ask.Handlers[heldPlant]{}
 
 func (s Sites) answers(ctx context.Context, job Job) (answers, error) {
-	if job.Layout.Lags == s.First.Layout.Lags && !job.OnRows {
+	if job.Layout.Lags == s.First.Layout.Lags && !job.isUnasked {
 		return answersOf(ctx, &atSites{Fleet: s.First, read: s.Read})
 	}
-	return (&atSites{read: s.Read}).by(ctx, sites.Plan{Lags: job.Layout.Lags, OnRows: job.OnRows})
+	return (&atSites{read: s.Read}).by(ctx, sites.Plan{Lags: job.Layout.Lags, Horizon: job.Horizon})
 }
 
 // by has the sites read their logs by another plan.
@@ -151,7 +151,7 @@ func init() {
 // Serve reads one site's logs as a job would, and returns them ready to answer its questions.
 func Serve(ctx context.Context, job Job, plan sites.Plan) (site sites.Held, err error) {
 	p := &pipeline{Job: job}
-	p.Layout.Lags, p.OnRows = cmp.Or(plan.Lags, p.Layout.Lags), plan.OnRows
+	p.Layout.Lags, p.Horizon = cmp.Or(plan.Lags, p.Layout.Lags), cmp.Or(plan.Horizon, p.Horizon)
 	if err := cmp.Or(p.Layout.Check(), p.gather(ctx)); err != nil {
 		return site, err
 	}

@@ -21,6 +21,8 @@ type Fit struct {
 	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
 	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
 	Spread linalg.Matrix
+	// Widening, if it is over 1, multiplies the part of θ's error that comes from the rows' noise.
+	Widening float64
 	// Bias is the error in θ that is expected of this objective, or nil. The Covariance allows for it.
 	Bias []float64
 }
@@ -99,7 +101,7 @@ func (q Fit) on(p *problem) Estimate {
 // sandwich is the covariance P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do not overrule it.
 func (q Fit) sandwich(information, posterior, gradient linalg.Matrix) linalg.Matrix {
 	// P is huge where the rows say nothing, and only a product of factors then stays positive in spite of rounding.
-	spread := linalg.Outer(linalg.Mul(posterior, linalg.FactorSemidefinite(gradient.Clone()).Lower()))
+	spread := linalg.Outer(linalg.Mul(posterior, linalg.FactorSemidefinite(gradient.Clone()).Lower()).Scale(max(q.Widening, 1)))
 	inherited := linalg.Identity(posterior.Rows).AddMul(-1, posterior, information)
 	return spread.Add(1, linalg.Outer(linalg.Mul(inherited, linalg.FactorSemidefinite(q.Spread.Clone()).Lower())))
 }

@@ -46,14 +46,14 @@ func (p Prior) near(theta []float64) Prior {
 	return Prior{Mean: p.Mean, Precision: linalg.TMul(weighted, p.tails.whiten).Symmetrize()}
 }
 
-// widened returns a fleet's covariance with what the prior has given way by at a θ.
+// widened returns a fleet's covariance with what the prior has given way by at a θ. The fleet's own plants take up to half its weight.
 func (p Prior) widened(spread linalg.Matrix, theta []float64) linalg.Matrix {
 	if p.tails == nil {
 		return spread
 	}
 	_, more := p.weigh(theta)
 	for i, weight := range more {
-		more[i] = math.Sqrt((1/weight - 1) * p.tails.variances[i])
+		more[i] = math.Sqrt(max(1/weight-2, 0) * p.tails.variances[i])
 	}
 	return linalg.Outer(p.tails.colour.Clone().ScaleCols(more)).Add(1, spread)
 }

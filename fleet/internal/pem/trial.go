@@ -41,8 +41,8 @@ type Trial struct {
 type Outcome struct {
 	Motion         float64
 	Ahead, OneStep []float64
-	// LogExcess is of the RMS error over what the error bars allow, if that was asked for.
-	LogExcess float64
+	// These are of a [structure.Excess], if that was asked for.
+	LogExcess, SlowExcess float64
 }
 
 // Answer makes it a [Question].
@@ -59,7 +59,8 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 		}
 		switch {
 		case q.Spread.Rows > 0:
-			outcome.LogExcess = logBounded(q.excess(pieces, given, isUsed))
+			excess := q.excess(pieces, given, isUsed)
+			outcome.LogExcess, outcome.SlowExcess = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
 			for _, score := range q.Objective.Structure.Score(pieces, tests, q.fits(bind(pieces.With(given), q.Objective))) {
 				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)), append(outcome.OneStep, logBounded(score.OneStep))
@@ -87,10 +88,10 @@ func (q Trial) fits(p *problem) (fits [][]float64) {
 	return fits
 }
 
-func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bool) float64 {
+func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bool) structure.Excess {
 	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.on(bind(pieces.With(given), q.Objective))
 	if !e.IsFinite() {
-		return greatestError
+		return structure.Excess{Each: greatestError, Slow: greatestError}
 	}
 	var others []linalg.Matrix
 	for i, rows := range pieces.Stretches {

@@ -27,8 +27,8 @@ var ErrTooLarge = errors.New("a message is too large")
 type Plan struct {
 	// Lags is 0 for those that the settings give.
 	Lags int `json:",omitzero"`
-	// OnRows keeps some of each plant's, though the settings ask for no horizon.
-	OnRows bool `json:",omitzero"`
+	// Horizon is 0 for that which the settings give.
+	Horizon int `json:",omitzero"`
 	// FilledUnder has the priors under which, in turn, the actions at a limit are filled in.
 	FilledUnder []*repr.Prior `json:",omitempty"`
 	// TiedForm, unless it is empty, leaves only one action's free weights in that form to be learnt.

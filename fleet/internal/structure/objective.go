@@ -90,3 +90,7 @@ func StudentsT(square, scale float64) (cost, weight float64) {
 	reach := (freedom + 1) * scale
 	return reach * math.Log1p(square/reach) / 2, 1 / (1 + square/reach)
 }
+
+// Excess is the RMS of some held-out errors, over what a fit's noise and covariance allow. That is of Each error,
+// and of their Slow part: their sum over each window. The last is 0 where the fit has no model of it.
+type Excess struct{ Each, Slow float64 }

@@ -21,8 +21,8 @@ type Structure interface {
 	Bind(rows *Rows, o Objective) Problem
 	// Score returns the errors of each θ on rows that it was not fitted to.
 	Score(rows *Rows, tests Tests, thetas [][]float64) []Score
-	// Excess returns the RMS of such errors, each over what the fit's noise and covariance allow for it.
-	Excess(rows *Rows, tests Tests, fit Fit) float64
+	// Excess sets such errors against a fit's error bars.
+	Excess(rows *Rows, tests Tests, fit Fit) Excess
 	// Refined returns the structure with what a fleet's fits show: a typical θ, and how runs start.
 	Refined(typical []float64, starts []Starts) Structure
 	// Plant puts a fit in the units of its logs.
@@ -128,7 +128,7 @@ type Fit struct {
 	// Misfit is what the one-step errors still owe to the inputs, beyond chance, or empty. It has a row for each output
 	// and within that each input, with the weights of the input's change 1, 2, … rows before.
 	Misfit linalg.Matrix
-	// Widening is what held-out rows show that the spread of a prediction must be multiplied by, or 0. Factor has been.
+	// Widening is what held-out rows show that the noise in a prediction must be multiplied by, or 0.
 	Widening float64
 	// Rows is the length of the longest logs that it rests on: the plant's own, or its fleet's.
 	Rows int

@@ -86,7 +86,7 @@ func (s Structure) Score(rows *structure.Rows, tests structure.Tests, thetas [][
 	return scores
 }
 
-func (s Structure) Excess(rows *structure.Rows, tests structure.Tests, fit structure.Fit) float64 {
+func (s Structure) Excess(rows *structure.Rows, tests structure.Tests, fit structure.Fit) structure.Excess {
 	sample := s.sample(rows)
 	sample.stretches = slices.Clone(sample.stretches)
 	for i, rows := range sample.stretches {
@@ -100,7 +100,7 @@ func (s Structure) Excess(rows *structure.Rows, tests structure.Tests, fit struc
 			allowed += float64(len(errors)) + linalg.Dot(linalg.Gram(jacobian), covariance)/variance
 		}
 	}
-	return math.Sqrt(squares / allowed)
+	return structure.Excess{Each: math.Sqrt(squares / allowed)}
 }
 
 func (s Structure) Refined([]float64, []structure.Starts) structure.Structure { return s }

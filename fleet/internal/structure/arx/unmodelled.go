@@ -1,6 +1,10 @@
 package arx
 
-import "github.com/kindred/kindred/internal/linalg"
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
 
 // Unmodelled is the dynamics that a model's lags leave out: the regression of the fleet's residuals on a longer
 // history. Residuals can count as white and still hide enough to upset the loop of an unstable plant.
@@ -16,4 +20,25 @@ func (f Fit) With(unmodelled *Unmodelled, times float64) Fit {
 		longer.M.ColRange(to, to+1).Add(1, f.M.ColRange(from, from+1))
 	}
 	return longer
+}
+
+// ActsLate reports whether most of a column's weight on each output lies past some lags.
+func (f Fit) ActsLate(column, lags int) bool {
+	for output := range f.M.Rows {
+		if squares := f.SquaresByLag(output, column); floats.Sum(squares[lags:]) <= floats.Sum(squares[:lags]) {
+			return false
+		}
+	}
+	return true
+}
+
+// SquaresByLag returns those of a column's weights on an output.
+func (f Fit) SquaresByLag(output, column int) []float64 {
+	squares := make([]float64, f.Layout.Lags)
+	for i, entry := range f.Layout.Entries() {
+		if entry.Column == column {
+			squares[entry.Lag] = f.M.At(output, i) * f.M.At(output, i)
+		}
+	}
+	return squares
 }

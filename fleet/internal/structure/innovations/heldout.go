@@ -49,7 +49,7 @@ func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]flo
 	return scores
 }
 
-func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate structure.Fit) float64 {
+func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate structure.Fit) structure.Excess {
 	const members, mostTests = 4, 12
 	// Until a dead time has passed, errors are those of drives that were never logged, and say nothing of the fit.
 	reach, windows := slices.Max(append([]int{0}, f.Reach...)), tests.Windows
@@ -64,17 +64,40 @@ func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate stru
 		errors, _ := testErrors(filter, logs, windows)
 		all = append(all, linalg.Stacked(errors...))
 	}
-	var allowed []float64
+	var allowed, allowedSums []float64
+	sums, first := make([]linalg.Matrix, len(all)), 0
 	for _, w := range windows {
 		for buildup, lead := fit.Buildup(), 0; lead < w.Length; lead++ {
 			allowed = append(allowed, buildup()...)
 		}
+		for i, errors := range all {
+			sums[i].Data = append(sums[i].Data, errors.RowRange(first, first+w.Length).Means()...)
+		}
+		allowedSums, first = append(allowedSums, fit.varianceOfMean(w.Length)...), first+w.Length
 	}
+	return structure.Excess{Each: excess(all, allowed), Slow: excess(sums, allowedSums)}
+}
+
+// varianceOfMean is what noise leaves in each output's mean error over so many leads.
+func (f Fit) varianceOfMean(leads int) []float64 {
+	transition, gain, observed := f.System().WithDrift()
+	variances, step := make([]float64, f.Noise.Rows), linalg.Identity(f.Noise.Rows)
+	for range leads {
+		floats.AddScaled(variances, 1/float64(leads*leads), linalg.Congruence(step.T(), f.Noise).Diag())
+		step.AddMul(1, observed, gain)
+		gain = linalg.Mul(transition, gain)
+		floats.AddConst(faint, gain.Data)
+	}
+	return variances
+}
+
+// excess takes a fit's errors and then its ensemble's, and adds what those spread by to the variances that noise allows.
+func excess(all []linalg.Matrix, allowed []float64) float64 {
 	squares := 0.0
 	for i, own := range all[0].Data {
 		for _, member := range all[1:] {
 			gap := (member.Data[i] - own) / Nudge
-			allowed[i] += gap * gap / members
+			allowed[i] += gap * gap / float64(len(all)-1)
 		}
 		squares += own * own / allowed[i]
 	}
