@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -125,14 +126,21 @@ func (a *angles) add(r *timebase.Row) error {
 }
 
 func (a *angles) warnings() (warnings []string) {
-	for _, w := range a.watches {
-		if name, period := a.names[w.channel], ""; w.wraps > w.wild+min(w.wild, 1) {
-			if w.period == 360 {
-				period = "=360"
-			}
-			warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; "+
-				"add [Settings.Angles] '%[1]s%s'", name, period))
-		}
+	turns := a.wraps()
+	for _, name := range slices.Sorted(maps.Keys(turns)) {
+		warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; "+
+			"add [Settings.Angles] '%[1]s%s'", name, map[float64]string{360: "=360"}[turns[name]]))
 	}
 	return warnings
+}
+
+// wraps returns a full turn of each column that seems to be an angle, and is not being unwrapped.
+func (a *angles) wraps() map[string]float64 {
+	turns := map[string]float64{}
+	for _, w := range a.watches {
+		if w.wraps > w.wild+min(w.wild, 1) {
+			turns[a.names[w.channel]] = w.period
+		}
+	}
+	return turns
 }

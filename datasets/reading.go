@@ -29,6 +29,8 @@ func (c *Counts) add(more Counts) {
 
 // Reading says what was read.
 type Reading struct {
+	// Wraps has a full turn of each column that seems to be an angle, and was not unwrapped.
+	Wraps map[string]float64 `json:"-"`
 	// Files counts files or trajectories.
 	Files int `json:"files"`
 	Counts
@@ -97,6 +99,12 @@ func newTally(givenDt, wantDt float64) *tally {
 }
 
 func (t *tally) add(run *runReport) error {
+	for name, turn := range run.angles.wraps() {
+		if t.reading.Wraps == nil {
+			t.reading.Wraps = map[string]float64{}
+		}
+		t.reading.Wraps[name] = turn
+	}
 	if err := t.addRun(run.record()); err != nil {
 		return err
 	}

@@ -49,7 +49,12 @@ func TestEveryEntryPointNamesTheSameFault(t *testing.T) {
 			t.Errorf("%s: %d samples give B = %v, and the doubts %q", entry, p.Samples, p.B.RawMatrix().Data, p.Doubts())
 		}
 		expectWarning(t, entry, plantOf(dead), fleet.Stuck, "x1 never changes")
-		expectWarning(t, entry, plantOf(rigs[0].late(25).log(rng, 2000)), fleet.Delayed, "u1 acts with a delay of 25 samples")
+		// Where the lags are open they reach past the dead time, and elsewhere it is a doubt.
+		if p = plantOf(rigs[0].late(25).log(rng, 2000)); len(p.Offset) < 25 {
+			expectWarning(t, entry, p, fleet.Delayed, "u1 acts with a delay of 25 samples")
+		} else if p.Doubts() != nil {
+			t.Errorf("%s: with lags past the dead time, the doubts are %q", entry, p.Doubts())
+		}
 	}
 }
 

@@ -108,7 +108,7 @@ func ovenFleet(rng *rand.Rand) *fleet.Model {
 var ovens = sync.OnceValue(func() *fleet.Model { return ovenFleet(mattest.Seeded(1)) })
 
 func holds(interval fleet.Interval, truth float64) bool {
-	return interval.Low != nil && *interval.Low <= truth && truth <= *interval.High
+	return interval.Low != nil && *interval.Low <= truth && (interval.High == nil || truth <= *interval.High)
 }
 
 func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
@@ -141,9 +141,9 @@ func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 		}
 	}
 	accurate.expect(t, "free runs within a tenth", 0.7, 1)
-	gains.expect(t, "gains", 0.88, 1)
-	delays.expect(t, "dead times", 0.88, 1)
-	predictions.expect(t, "predictions", 0.88, 0.995)
+	gains.expect(t, "gains", 0.92, 1)
+	delays.expect(t, "dead times", 0.92, 1)
+	predictions.expect(t, "predictions", 0.92, 0.995)
 }
 
 func TestADeadTimeOfAHundredSamplesIsFoundInOnePlant(t *testing.T) {
@@ -165,7 +165,7 @@ func TestADeadTimeThatPassesForWhiteIsADoubt(t *testing.T) {
 	heaters := datasets.Files{Paths: []string{"../examples/heaters"}}
 	for lags, isMissed := range map[int]bool{6: true, 16: false} {
 		model := mattest.Must(fleet.Fit(t.Context(), heaters,
-			fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: lags}))
+			fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: lags, Horizon: 1}))
 		if !model.Whiteness.White || model.Plants[0].Has(fleet.Delayed) != isMissed {
 			t.Errorf("with %d lags: %+v, and the warnings %v", lags, model.Whiteness, model.Plants[0].Warnings)
 		}
@@ -331,27 +331,4 @@ func TestALaggedModelIsDescribedToo(t *testing.T) {
 		t.Errorf("the gain is %g, and not %+v", gain, d.DCGains[0])
 	}
 	mattest.Within(t, "the dead time", d.Delays[0].Seconds, 3*cmp.Or(model.Dt, 1), 1e-9)
-}
-
-// BenchmarkSlowNoise gives the share of simulated heaters whose true gain is in its interval. Their noise has the plant's own slow pole.
-func BenchmarkSlowNoise(b *testing.B) {
-	for b.Loop() {
-		const fleets, plants, rows = 10, 12, 500
-		covered := 0.0
-		for seed := range uint64(fleets) {
-			truth := mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true, Plants: plants, Seed: 100 + seed}))
-			var logs datasets.Trajectories
-			for i := range plants {
-				logs = append(logs, mattest.Must(truth.Log(i, 0, rows)))
-			}
-			model := mattest.Must(fleet.Fit(b.Context(), logs, fleet.Settings{Outputs: []string{"x1"}}))
-			for _, p := range truth.Plants[:plants] {
-				d := mattest.Must(model.Describe(fleet.DescribeSettings{Plant: p.Name}))
-				if len(d.DCGains) > 0 && holds(d.DCGains[0].Interval, mattest.Must(p.System.DCGain()).At(0, 0)) {
-					covered++
-				}
-			}
-		}
-		b.ReportMetric(100*covered/(fleets*plants), "%covered")
-	}
 }

@@ -50,7 +50,7 @@ func TestAFitForSimulationSimulates(t *testing.T) {
 	rng := mattest.Seeded(1)
 	rigs := drawRigs(rng, "oscillator", 70)
 	known, newcomers := noisyLogs(rng, rigs[:10], 600), rigs[10:]
-	oneStep := mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1}))
+	oneStep := mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1, Horizon: 1}))
 	free := new(fleet.Model)
 	text := mattest.Must(mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1, Horizon: fleet.FreeRun})).MarshalJSON())
 	if err := free.UnmarshalJSON(text); err != nil || free.Horizon != fleet.FreeRun || !bytes.Contains(text, []byte(`"version":3`)) {

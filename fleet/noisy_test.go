@@ -58,7 +58,10 @@ func TestNoisyClosedLoopLogsGiveAGoodGainOrADoubt(t *testing.T) {
 	}
 
 	// Twenty rows cannot show that one lag is too few, but the fleet could.
-	oneLag := fewShot(t, world.fit(t, 1000, fleet.Settings{Lags: 1}), world.newLog(0, 20))
+	if d := mattest.Must(design(fewShot(t, world.fit(t, 300, fleet.Settings{Lags: 1}), world.newLog(0, 20)), fleet.LQRSettings{})); d.Vouched {
+		t.Error("one lag is vouched for, under feedback and at the default horizon")
+	}
+	oneLag := fewShot(t, world.fit(t, 1000, fleet.Settings{Lags: 1, Horizon: 1}), world.newLog(0, 20))
 	doubted := mattest.Must(design(oneLag, fleet.LQRSettings{}))
 	if _, err := design(oneLag, fleet.LQRSettings{RequireStable: true}); !errors.Is(err, fleet.ErrNotVouched) || doubted.Vouched ||
 		doubted.Stability != nil || !oneLag.Plants[0].Has(fleet.Coloured) {
@@ -103,8 +106,15 @@ func TestAnUncertainFitIsNotVouchedFor(t *testing.T) {
 	bold := fleet.LQRSettings{Q: mat.NewDiagDense(4, []float64{0, 0, 0, 1}), R: mat.NewDiagDense(2, []float64{1e-5, 1e6})}
 	short, long := mattest.Must(fleet.LQR(world.fit(t, 60, fleet.Settings{}), bold)),
 		mattest.Must(fleet.LQR(world.fit(t, 20_000, fleet.Settings{}), bold))
-	if short.Vouched || short.Stability == nil || *short.Stability > 0.9 || !long.Vouched {
-		t.Errorf("60 rows leave the doubts %q, and 20,000 leave %q", short.Doubts, long.Doubts)
+	if short.Vouched || short.Stability == nil || *short.Stability > 0.9 {
+		t.Errorf("60 rows leave the doubts %q", short.Doubts)
+	}
+	// So bold a loop is sure to be stable long before it is sure to keep its margins.
+	if *long.Stability < 0.99 || long.Vouched || !strings.Contains(long.Doubts[0], "peak sensitivity") {
+		t.Errorf("20,000 rows leave the doubts %q", long.Doubts)
+	}
+	if longest := mattest.Must(fleet.LQR(world.fit(t, 400_000, fleet.Settings{}), bold)); !longest.Vouched {
+		t.Errorf("400,000 rows leave the doubts %q", longest.Doubts)
 	}
 }
 
@@ -126,7 +136,7 @@ func TestSensorBiasIsRemoved(t *testing.T) {
 	sensors := map[string]float64{"current_A": 0.1, "motor_rad_s": 0.4, "twist_rad": 0.01, "load_rad_s": 0.4}
 	for _, feedback := range []bool{false, true} {
 		world := simulate(datasets.Simulation{Feedback: feedback, SensorNoise: sensors})
-		if plain := shaftDamping(world.fit(t, 3000, fleet.Settings{Lags: 1}), world.Plants); plain < 1.4 {
+		if plain := shaftDamping(world.fit(t, 3000, fleet.Settings{Lags: 1, Horizon: 1}), world.Plants); plain < 1.4 {
 			t.Errorf("feedback %v: a plain fit has only %.2f times the damping, which tests nothing", feedback, plain)
 		}
 		for name, settings := range map[string]fleet.Settings{"known noise": {SensorNoise: sensors}, "instruments": {Instruments: true}} {

@@ -157,7 +157,7 @@ func TestTheChanceOfStabilityIsWhatIsObserved(t *testing.T) {
 
 func TestErrorBarsAreWithheldWhereResidualsAreColoured(t *testing.T) {
 	world := simulate(datasets.Simulation{Plants: 3, SensorNoise: servoSensors})
-	model := fewShot(t, world.fit(t, 1000, fleet.Settings{Lags: 1}), world.newLog(0, 30))
+	model := fewShot(t, world.fit(t, 1000, fleet.Settings{Lags: 1, Horizon: 1}), world.newLog(0, 30))
 	p := &model.Plants[0]
 	if p.Std() != nil || model.Draws(p, 1) != nil || mattest.Must(model.Poles(p))[0].Within != 0 {
 		t.Errorf("there are error bars, and the doubts %q", p.Doubts())

@@ -41,7 +41,8 @@ type Method struct {
 	Prior       pem.Prior           `json:"prior"`
 	// Shrinking is that of [prior.Setting].
 	Shrinking float64 `json:"shrinking,omitzero"`
-	// Spread and Bias are those of [pem.Fit].
+	// Jitter, Spread and Bias are those of [pem.Fit].
+	Jitter linalg.Matrix `json:"jitter,omitzero"`
 	Spread linalg.Matrix `json:"spread"`
 	Bias   linalg.Vector `json:"bias"`
 	// Error is the typical one at the horizon of plants that were left out, in the columns' standard deviations.
@@ -99,6 +100,7 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 			m.Rows < 1 || o.Leads < 1 || o.Leads > mostLeads || !(o.Inflation > 0) ||
 			o.Variances.Rows > 0 && (o.Variances.Cols != len(layout.States) || slices.Min(o.Variances.Data) < 0) ||
 			len(m.Prior.Mean) != p || len(m.Bias) != p || !isSquare(m.Spread) || slices.Min(m.Spread.Diag()) < 0 ||
+			m.Jitter.Rows > 0 && !isSquare(m.Jitter) ||
 			m.Prior.Precision.Rows > 0 && (!isSquare(m.Prior.Precision) || !(slices.Min(m.Prior.Precision.Diag()) > 0))
 	}
 	columns := len(layout.Columns()) + len(layout.Terms)

@@ -16,7 +16,7 @@ import (
 // the fleet is, or else alone, which it then reports. It also returns the θ that the rows give by themselves.
 func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
 	const valuesPerParameter = 5
-	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Bias: m.Bias}
+	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Jitter: m.Jitter, Bias: m.Bias}
 	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise than it has.
 	if !m.Objective.Structure.Facts().Regression {
 		q.Widening = max(m.Excess, m.SlowExcess)

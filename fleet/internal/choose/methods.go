@@ -176,6 +176,7 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	best = winner(all)
 	excess, err := l.excess(ctx, best, trial)
 	method.Error, method.Bias = math.Exp(best.logError()), biasOf(best.candidate, candidates)
+	method.Jitter = jitterOf(best.candidate, candidates[0])
 	method.Excess, method.SlowExcess = excess.Each, excess.Slow
 	best.method = method
 	debug("method", trial.Rows, best.Objective.Leads, best.Setting, method.Error, excess)
@@ -234,4 +235,17 @@ func biasOf(c *candidate, all []*candidate) []float64 {
 	floats.AddScaled(bias, -2, all[len(all)-1].Mean())
 	floats.Add(bias, all[max(len(all)-2, 0)].Mean())
 	return bias
+}
+
+// jitterOf returns how the plants' regressions over long windows scatter about those for one step, which are far more precise.
+// A log holds so few long windows that a fit absorbs much of their errors, and its own sandwich then understates that.
+func jitterOf(c, oneStep *candidate) linalg.Matrix {
+	if !c.facts.Regression || c == oneStep || len(c.Fits) < pem.SmallestFleet {
+		return linalg.Matrix{}
+	}
+	gaps := linalg.New(len(c.Fits), len(c.Pooled))
+	for plant, fit := range c.Fits {
+		floats.SubTo(gaps.Row(plant), fit.Theta, oneStep.Fits[plant].Theta)
+	}
+	return linalg.Gram(gaps.Centre()).Scale(1 / float64(gaps.Rows-1))
 }

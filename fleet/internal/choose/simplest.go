@@ -97,11 +97,11 @@ func (l *learner) refutes(rival, s scored) bool {
 	values := float64(l.TypicalRows*len(l.Layout.States)) / max(own.Objective.Inflation, other.Objective.Inflation)
 	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
 	if fewer := len(other.Pooled) - len(own.Pooled); s.facts().Physical && fewer > 0 {
-		// A part of a physical model must show in the likelihood. Where that is wrong, only held-out rows can tell.
-		if !rival.explainsNoise() || !l.IsAlone() {
+		// A part of a physical model must show in the likelihood. Where that is wrong, only held-out rows can tell of most parts.
+		if !rival.explainsNoise() && (!s.facts().Mimics || rival.facts().Mimics) {
 			return false
 		}
-		chance = (own.FreeStarts() - other.FreeStarts() - float64(fewer)) * math.Log(values) / (2 * values)
+		chance = (own.FreeStarts()-other.FreeStarts())*math.Log(values)/(2*values) - l.chanceGain(fewer, values)
 	}
 	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
 		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
@@ -116,4 +116,15 @@ func (l *learner) fitCounts(rival, s scored) bool {
 		return false
 	}
 	return rival.last().Objective.Leads == s.last().Objective.Leads && (l.IsAlone() || rival.facts().Order <= fewStates)
+}
+
+// chanceGain is the most that so many idle parameters take off the logarithm of the error of so many values.
+// That is Schwarz's price for a plant alone, and a likelihood-ratio test at 5% on a fleet's together.
+func (l *learner) chanceGain(parameters int, values float64) float64 {
+	const size = 0.05
+	if l.IsAlone() {
+		return float64(parameters) * math.Log(values) / (2 * values)
+	}
+	plants := float64(len(l.Plants))
+	return distuv.ChiSquared{K: plants * float64(parameters)}.Quantile(1-size) / (2 * plants * values)
 }

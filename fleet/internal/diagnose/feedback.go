@@ -15,7 +15,8 @@ const Feedback Code = "feedback"
 const mostDisagreement = 8
 
 func feedback(e *Evidence) string {
-	if e.OnRows.Leads <= 1 {
+	// One step ahead, feedback biases only a regression whose errors have memory.
+	if e.OnRows.Leads == 0 || e.OnRows.Leads == 1 && (!e.OnRows.Regression || WhitenessOf(e.Autocorrelation).White) {
 		return ""
 	}
 	disagrees := e.Fleet.IsWhiteAtOneStep && e.OnRows.Disagreement > mostDisagreement

@@ -99,7 +99,9 @@ type pipeline struct {
 	answers
 	// screened has an entry for each plant whose runs are known.
 	screened map[string]screening
-	fleet    Fleet
+	// unwrapped has a warning for each column that was found to be an angle.
+	unwrapped []string
+	fleet     Fleet
 	// estimates has an entry per plant, and so has onRows unless the fit is from moments.
 	estimates []repr.Estimate
 	onRows    []OnRows
@@ -113,6 +115,9 @@ func run(ctx context.Context, job Job) (*Result, error) {
 	if err := p.gather(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.unwrap(ctx); err != nil {
+		return nil, err
+	}
 	if err := p.estimate(ctx); err != nil {
 		return nil, err
 	}
@@ -120,6 +125,7 @@ func run(ctx context.Context, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.reading.Warnings = append(p.reading.Warnings, p.unwrapped...)
 	return &Result{Layout: p.Layout, Dt: p.Dt, Reading: p.reading, Fleet: p.fleet, Plants: plants}, nil
 }
 

@@ -21,6 +21,8 @@ type Fit struct {
 	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
 	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
 	Spread linalg.Matrix
+	// Jitter is empty, or a covariance that the fleet's fits are seen to have at the least.
+	Jitter linalg.Matrix
 	// Widening, if it is over 1, multiplies the part of θ's error that comes from the rows' noise.
 	Widening float64
 	// Bias is the error in θ that is expected of this objective, or nil. The Covariance allows for it.
@@ -86,6 +88,9 @@ func (q Fit) on(p *problem) Estimate {
 	if hasSlowNoise && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
 		information := p.underSlowNoise(noise, q.Prior, e.Theta)
 		e.Covariance = wider(e.Covariance, q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
+	}
+	if q.Jitter.Rows > 0 && e.Covariance.Finite() {
+		e.Covariance = wider(e.Covariance, q.Jitter)
 	}
 	if q.Bias != nil {
 		e.Covariance.AddOuter(1, q.Bias, q.Bias)

@@ -1,6 +1,8 @@
 package pem
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -18,17 +20,28 @@ func misfitOf(rows *structure.Rows, residuals []structure.Residuals) linalg.Matr
 		return linalg.Matrix{}
 	}
 	changes := inputChanges(rows, residuals, lags)
-	scatter, cross := linalg.Gram(changes), linalg.TMul(changes, errors)
-	scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).AddDiagonal(structure.LeastVariance)
-	weights := linalg.FactorSemidefinite(scatter).Solve(cross.Clone()).T()
-	for output, squares := range linalg.Gram(errors).Diag() {
-		explained := floats.Dot(weights.Row(output), cross.Col(output))
-		variance := max(squares-explained, 0)/float64(errors.Rows-changes.Cols) + structure.LeastVariance
+	scatter := linalg.Gram(changes)
+	factor := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).AddDiagonal(structure.LeastVariance))
+	for output := range errors.Cols {
+		own := winsorised(errors.Col(output))
+		whitened := factor.Whiten(linalg.Shaped(changes.Cols, 1, changes.TMulVec(own)))
+		explained := linalg.Dot(whitened, whitened)
+		variance := max(floats.Dot(own, own)-explained, 0)/float64(errors.Rows-changes.Cols) + structure.LeastVariance
 		if explained/variance > (distuv.ChiSquared{K: float64(changes.Cols)}).Quantile(1-size) {
-			return linalg.Shaped(errors.Cols*inputs, lags, weights.Data)
+			return linalg.Shaped(errors.Cols*inputs, lags, factor.Solve(linalg.TMul(changes, errors)).T().Data)
 		}
 	}
 	return linalg.Matrix{}
+}
+
+// winsorised holds errors within twice their RMS. After a single step each weight rests on one row, and the test is for normal
+// noise, so a spike or two would pass it. A response that is missed lasts longer.
+func winsorised(errors []float64) []float64 {
+	limit := 2 * floats.Norm(errors, 2) / math.Sqrt(float64(len(errors)))
+	for k, e := range errors {
+		errors[k] = min(max(e, -limit), limit)
+	}
+	return errors
 }
 
 // inputChanges has a row for each residual, with each input's latest changes.

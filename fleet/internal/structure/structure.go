@@ -62,6 +62,8 @@ type Facts struct {
 	Regression bool
 	// Physical says that each parameter means something by itself.
 	Physical bool
+	// Mimics says that it has a part which other parts can stand in for, so that it blurs them where it is idle.
+	Mimics bool
 	// Diverges says that a simulation from a rough θ may, so that fits must go from short windows to long ones.
 	Diverges bool
 }

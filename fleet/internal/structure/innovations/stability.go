@@ -59,7 +59,7 @@ func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	var verdict structure.Verdict
 	if clearance < vouchedDeviations {
 		verdict = structure.Doubt("near %s the loop is only %.1f standard errors of the model from instability, and needs %d; "+
-			"ask for a gentler loop, or log more rows with larger inputs at that frequency",
+			"log larger or longer steps, or more dither at that frequency",
 			loop.Frequency(angle, dt), math.Floor(10*clearance)/10, vouchedDeviations)
 	}
 	verdict.Stability = new(math.Erf(clearance / math.Sqrt2))
@@ -92,6 +92,7 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 		return 0, 0, err
 	}
 	own, weights, variances := responses[2], make([][]complex128, len(angles)), linalg.New(len(angles), 2)
+	changes := make(structure.Response, len(angles))
 	for k := range angles {
 		// log det(I + GK) changes by the trace of S K ΔG.
 		weights[k] = transposedProduct(responses[0][k], responses[1][k])
@@ -102,6 +103,7 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 		for i, weight := range weights[k] {
 			variances.RowRange(k, k+1).AddToRows(math.Pow(cmplx.Abs(weight)*missed[k].Data[i]/traits.Confidence, 2), []float64{1, 1})
 		}
+		changes[k].AddRound(math.Sqrt(2 * variances.At(k, 0)))
 	}
 	for nudged := range f.nudges() {
 		other, err := nudged.responses(angles)
@@ -114,6 +116,7 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 			for i, weight := range weights[k] {
 				change += weight * (other[k].RawCMatrix().Data[i] - own[k].RawCMatrix().Data[i])
 			}
+			changes[k].Add(change / Nudge)
 			ratio := characteristic(moved, angle) / characteristic(poles, angle)
 			for i, relative := range []complex128{change, ratio*(1+change) - 1} {
 				variances.Row(k)[i] += math.Pow(real(relative)/Nudge, 2)
@@ -121,8 +124,16 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 		}
 	}
 	least = math.Inf(1)
+	isPhysical := f.Form.Facts().Physical && f.Form.Outputs == 1
 	for k, angle := range angles {
-		if clearance := 1 / math.Sqrt(min(variances.At(k, 0), variances.At(k, 1))); !(clearance >= least) {
+		clearance := 1 / math.Sqrt(min(variances.At(k, 0), variances.At(k, 1)))
+		if isPhysical {
+			changes[k].Value = transposedProduct(own[k], responses[1][k])[0]
+			if other := logClearance(changes[k]); other > clearance {
+				clearance = other
+			}
+		}
+		if !(clearance >= least) {
 			least, at = max(clearance, 0), angle
 		}
 	}
@@ -130,6 +141,13 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 		return 0, at, nil
 	}
 	return least, at, nil
+}
+
+// logClearance takes a single loop's gain L with the error of log(1 + L). It returns the standard errors from log L to log(−1).
+// A lag that is unsure multiplies the gain, and cannot take it through zero as a sum could. Its sign has a test of its own.
+func logClearance(l structure.Gain) float64 {
+	way := cmplx.Log(-1 / l.Value)
+	return cmplx.Abs(way) / l.Times((1+l.Value)/l.Value*cmplx.Rect(1, -cmplx.Phase(way))).Along()
 }
 
 // transposedProduct returns the entries of (AB)ᵀ, row by row.

@@ -223,6 +223,7 @@ func (m *Model) Facts() structure.Facts {
 			parts++
 		}
 	}
+	f.Mimics = m.Zero || m.Lags == mostLags
 	for _, has := range []bool{m.Integrator, m.Loads} {
 		if has {
 			parts++

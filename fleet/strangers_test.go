@@ -1,0 +1,126 @@
+package fleet_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+func TestANewcomerWithMoreDeadTimeKeepsItsOwnAndIsToldSo(t *testing.T) {
+	rng := mattest.Seeded(11)
+	for range 4 {
+		late := oven(rng, 35)
+		fitted := fewShot(t, ovens(), datasets.Trajectories{late.stepTest(rng, "it", 110)})
+		d := mattest.Must(fitted.Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "its dead time", d.Delays[0].Seconds, 35, 2)
+		mattest.Within(t, "its gain", d.DCGains[0].Value/late.gain(), 1, 0.1)
+		expectWarning(t, "a late oven", &fitted.Plants[0], fleet.Stranger, "its dead time of u1 is 3")
+	}
+}
+
+func TestAFleetDoesNotMoveAMemberFromWhatItsOwnLogShows(t *testing.T) {
+	rng := mattest.Seeded(12)
+	heavy := machineOf(1, 2, []float64{-1.0 / 90, 0, 1.0 / 6, -1.0 / 6}, []float64{2.0 / 90, 0}, []float64{0, 1})
+	heavy.delay, heavy.level = 5, 20
+	logs := datasets.Trajectories{heavy.shaken(rng, "heavy", 300, 30)}
+	for i := range 8 {
+		logs = append(logs, oven(rng, 5).shaken(rng, fmt.Sprint("oven", i), 300, 30))
+	}
+	d := mattest.Must(fitHidden(t, logs, func(s *fleet.Settings) { s.Order = 2 }).Describe(fleet.DescribeSettings{Plant: "heavy"}))
+	mattest.Within(t, "its slow time constant", d.TimeConstants[0].Seconds, 90, 9)
+}
+
+func TestARunThatContradictsTheOthersIsNamedAndLeftOut(t *testing.T) {
+	for says, factor := range map[string]float64{"the opposite way": -1, "times as far": 0.1} {
+		rng := mattest.Seeded(13)
+		m := oven(rng, 8)
+		logs := datasets.Trajectories{m.shaken(rng, "it", 400, 30), m.shaken(rng, "it", 400, 30), m.shaken(rng, "it", 400, 30)}
+		if p := fitHidden(t, logs, nil).Plants[0]; p.Doubts() != nil {
+			t.Fatalf("runs that agree have the doubts %q", p.Doubts())
+		}
+		logs[1].Inputs = linalg.From(logs[1].Inputs).Scale(factor).Dense()
+		model := fitHidden(t, logs, nil)
+		expectWarning(t, says, &model.Plants[0], fleet.Contradicted, says)
+		expectWarning(t, says, &model.Plants[0], fleet.Contradicted, "leaves out trajectory 1;")
+		mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.05)
+	}
+}
+
+func TestTheDefaultHorizonIsOneStepOnlyWhereThatLeavesNoMemory(t *testing.T) {
+	rng := mattest.Seeded(14)
+	rigs := drawRigs(rng, "oscillator", 6)
+	exact := mattest.Must(fleet.Fit(t.Context(), logsOf(rng, rigs, 400), fleet.Settings{Lags: 1}))
+	noisy := noisyLogs(rng, rigs, 400)
+	want := mattest.Must(fleet.Fit(t.Context(), noisy, fleet.Settings{Lags: 1}))
+	got := mattest.Must(fleet.FitSites(t.Context(), atSites(noisy), fleet.Settings{Lags: 1}))
+	if exact.Horizon != 0 || want.Horizon != fleet.FreeRun || got.Horizon != fleet.FreeRun {
+		t.Errorf("the horizon is %d on exact logs, %d on noisy ones, and %d at a site", exact.Horizon, want.Horizon, got.Horizon)
+	}
+}
+
+func TestTheLagsGoOnPastADeadTime(t *testing.T) {
+	rng := mattest.Seeded(15)
+	r := drawRigs(rng, "tank", 1)[0].late(30)
+	model, p := fitAlone(t, fleet.Settings{}, r.log(rng, 3000))
+	if model.Lags <= 30 || model.Horizon != 0 || p.Doubts() != nil {
+		t.Errorf("it has %d lags, the horizon %d, and the doubts %q", model.Lags, model.Horizon, p.Doubts())
+	}
+}
+
+func TestAnAngleThatWrapsIsUnwrapped(t *testing.T) {
+	rng := mattest.Seeded(16)
+	m := oven(rng, 3)
+	m.level = 359
+	log := m.shaken(rng, "it", 400, 60)
+	y := linalg.From(log.States)
+	for k, v := range y.Data {
+		y.Data[k] = math.Mod(v, 360)
+	}
+	log.States = y.Dense()
+	model := fitHidden(t, datasets.Trajectories{log}, nil)
+	mattest.Within(t, "a full turn", model.Angles["x1"], 360, 0)
+	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.05)
+}
+
+func TestDoubtCostsAPIDStiffnessAndNotItsVerdict(t *testing.T) {
+	rng := mattest.Seeded(17)
+	m := oven(rng, 4)
+	tuned := func(noise float64) *fleet.Design {
+		m.noise = noise
+		model := fitHidden(t, datasets.Trajectories{m.shaken(rng, "it", 250, 40)}, func(s *fleet.Settings) { s.Order = 2 })
+		return mattest.Must(fleet.PID(model, fleet.PIDSettings{Derivative: true}))
+	}
+	sure, unsure := tuned(0.002), tuned(0.15)
+	if !sure.Vouched || !unsure.Vouched || unsure.Gentler <= sure.Gentler {
+		t.Errorf("a quiet log costs %.2f, with the doubts %q, and a noisy one %.2f, with %q", sure.Gentler, sure.Doubts, unsure.Gentler, unsure.Doubts)
+	}
+}
+
+// The heaters' noise has the plant's own slow pole, so that a log holds few swings of it.
+func TestIntervalsHoldUnderASlowDisturbance(t *testing.T) {
+	longSweep(t)
+	const plants, rows = 12, 500
+	var gains, delays, lags share
+	for seed := range uint64(10) {
+		truth := mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true, Plants: plants, Seed: 700 + seed}))
+		var logs datasets.Trajectories
+		for i := range plants {
+			logs = append(logs, mattest.Must(truth.Log(i, 0, rows)))
+		}
+		model := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{Outputs: []string{"x1"}}))
+		for _, p := range truth.Plants[:plants] {
+			d, a := mattest.Must(model.Describe(fleet.DescribeSettings{Plant: p.Name})), linalg.From(p.A)
+			gains.add(holds(d.DCGains[0].Interval, mattest.Must(p.System.DCGain()).At(0, 0)))
+			delays.add(holds(d.Delays[0].Interval, p.Dt*float64(a.Rows-2)))
+			lags.add(holds(d.TimeConstants[0].Interval, -p.Dt/math.Log(a.At(0, 0))))
+		}
+	}
+	gains.expect(t, "gains", 0.92, 0.98)
+	delays.expect(t, "dead times", 0.92, 0.98)
+	lags.expect(t, "time constants", 0.92, 0.98)
+}
