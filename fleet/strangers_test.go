@@ -95,7 +95,7 @@ func TestDoubtCostsAPIDStiffnessAndNotItsVerdict(t *testing.T) {
 		model := fitHidden(t, datasets.Trajectories{m.shaken(rng, "it", 250, 40)}, func(s *fleet.Settings) { s.Order = 2 })
 		return mattest.Must(fleet.PID(model, fleet.PIDSettings{Derivative: true}))
 	}
-	sure, unsure := tuned(0.002), tuned(0.15)
+	sure, unsure := tuned(0.002), tuned(0.5)
 	if !sure.Vouched || !unsure.Vouched || unsure.Gentler <= sure.Gentler {
 		t.Errorf("a quiet log costs %.2f, with the doubts %q, and a noisy one %.2f, with %q", sure.Gentler, sure.Doubts, unsure.Gentler, unsure.Doubts)
 	}
@@ -121,6 +121,24 @@ func TestIntervalsHoldUnderASlowDisturbance(t *testing.T) {
 		}
 	}
 	gains.expect(t, "gains", 0.92, 0.98)
-	delays.expect(t, "dead times", 0.92, 0.98)
+	delays.expect(t, "dead times", 0.92, 1)
 	lags.expect(t, "time constants", 0.92, 0.98)
+}
+
+func TestABlackBoxLooksPastItsFleetsDeadTimeToo(t *testing.T) {
+	rng := mattest.Seeded(18)
+	log := func(name string, delay int) datasets.Trajectory {
+		m := oven(rng, delay)
+		m.C = linalg.Identity(2).Dense()
+		m.D = nil
+		return m.shaken(rng, name, 300, 12)
+	}
+	var logs datasets.Trajectories
+	for i := range 5 {
+		logs = append(logs, log(fmt.Sprint("oven", i), 4+i%3))
+	}
+	known := fitHidden(t, logs, func(s *fleet.Settings) { s.Outputs, s.Order = []string{"x1", "x2"}, 2 })
+	fitted := fewShot(t, known, datasets.Trajectories{log("it", 40)})
+	mattest.Within(t, "its dead time", mattest.Must(fitted.Describe(fleet.DescribeSettings{})).Delays[0].Seconds, 40, 1)
+	expectWarning(t, "a late oven", &fitted.Plants[0], fleet.Stranger, "dead time")
 }

@@ -74,7 +74,11 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		// One fleet's errors reach all of its newcomers, so it takes several fleets to see the rate.
 		sizes := []int{20, 100, 1000}
 		covered := make([]share, len(sizes))
-		for s.Seed = range map[bool]uint64{true: 2, false: 6}[s.Paper && s.Kind == ""] {
+		fleets := uint64(24)
+		if s.Paper {
+			fleets = map[bool]uint64{true: 2, false: 12}[s.Kind == ""]
+		}
+		for s.Seed = range fleets {
 			newcomers := halves(t, s, map[bool]int{true: 6, false: 30}[s.Paper], 100)
 			for size, samples := range sizes {
 				model, truths := newcomers(samples)
@@ -87,7 +91,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 			}
 		}
 		for size, samples := range sizes {
-			covered[size].expect(t, fmt.Sprint(name, ", ", samples, " samples"), 0.90, 0.98)
+			covered[size].expect(t, fmt.Sprint(name, ", ", samples, " samples"), 0.92, 0.98)
 		}
 	}
 }
@@ -130,7 +134,7 @@ func TestPredictionsAreCovered(t *testing.T) {
 				}
 				return nil
 			}))
-		covered.expect(t, fmt.Sprint("predictions at a horizon of ", horizon), 0.90, 0.98)
+		covered.expect(t, fmt.Sprint("predictions at a horizon of ", horizon), 0.92, 0.98)
 	}
 }
 

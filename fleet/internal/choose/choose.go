@@ -9,8 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -160,7 +158,6 @@ func (l *learner) displaces(rivals, choices []choice) bool {
 		return logErrors
 	}
 	own, other := lively(rivals), lively(choices)
-	debug("rival", stat.Mean(own, nil), stat.Mean(other, nil), standardError(own, other))
 	return stat.Mean(own, nil)+worthAChange+l.margin(own, other) < stat.Mean(other, nil)
 }
 
@@ -191,10 +188,4 @@ func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) 
 		}
 	}
 	return fleet, nil
-}
-
-func debug(args ...any) {
-	if os.Getenv("KDEBUG") != "" {
-		fmt.Fprintln(os.Stderr, args...)
-	}
 }

@@ -1,7 +1,6 @@
 package choose
 
 import (
-	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -68,7 +67,6 @@ func refutes(own, fit pem.Estimate) bool {
 	const size = 0.001
 	discount := max(own.Inflation, own.OwnInflation*own.Inflation/own.Discount)
 	gap := 2 * (fit.Cost - own.Cost) / discount
-	debug("gap", gap, discount, own.Discount, fmt.Sprintf("%.2f %.2f", own.Theta, fit.Theta), math.Sqrt(own.Variances.At(0, 0)/fit.Variances.At(0, 0)))
 	return own.IsFinite() && !(fit.IsFinite() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
 }
 

@@ -179,7 +179,6 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, tri
 	method.Jitter = jitterOf(best.candidate, candidates[0])
 	method.Excess, method.SlowExcess = excess.Each, excess.Slow
 	best.method = method
-	debug("method", trial.Rows, best.Objective.Leads, best.Setting, method.Error, excess)
 	return best, true, err
 }
 

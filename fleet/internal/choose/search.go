@@ -3,7 +3,6 @@ package choose
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -78,7 +77,6 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			"check that the outputs move, or try another [Settings.Order]")
 	}
 	first := l.simplest(all)
-	debug("first:", first.facts().Name)
 	if first.facts().Regression {
 		return first.candidates, false, nil
 	}
@@ -208,7 +206,6 @@ func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (s
 		s.score, s.logErrors, s.ahead = s.score+least/float64(len(trials)), append(s.logErrors, best...), append(s.ahead, bestAhead...)
 	}
 	s.score += s.price
-	debug(fmt.Sprintf("%-70s loads %v leads %d score %.3f noise %.3f infl %.1f %.2f", facts.Name, s.last().FreeStarts(), s.last().Objective.Leads, s.score, s.logNoise(), s.last().Objective.Inflation, s.logErrors[:min(len(s.logErrors), 4)]))
 	return s, nil
 }
 

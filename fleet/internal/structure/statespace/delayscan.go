@@ -50,9 +50,11 @@ type Scatters struct {
 }
 
 // Answer makes it a question.
-func (d DelayScan) Answer(p *pem.Plant) Scatters {
+func (d DelayScan) Answer(p *pem.Plant) Scatters { return d.on(p.Rows(d.Units)) }
+
+func (d DelayScan) on(rows *structure.Rows) Scatters {
 	var scatters []linalg.Matrix
-	runs, count := p.Rows(d.Units).Logs(d.Feedthrough), 0
+	runs, count := rows.Logs(d.Feedthrough), 0
 	cols := runs[0].Cols
 	outputs, size := cols-len(d.Delays), cols*HistoryWidth+cols-len(d.Delays)
 	for range d.Shifts {
@@ -107,4 +109,37 @@ func Misfit(scatter linalg.Matrix, outputs int) (misfit float64) {
 		misfit += math.Log(max(1-share, 0)+ridge) / 2
 	}
 	return misfit
+}
+
+// Suggest implements [innovations.Map]. It scans each dead time that is free, and moves one that is clearly elsewhere.
+func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
+	const mostRows, rowsPerCoefficient, chance = 2400, 3, 8
+	scan, reach := DelayScan{Timing: innovations.Timing{Delays: m.Entries(theta)[m.FirstDelay():m.FirstTracking()]}}, 0
+	for drive, delay := range scan.Delays {
+		scan.Delays[drive] = max(delay, 0)
+	}
+	rows, theta = rows.Within(mostRows), slices.Clone(theta)
+	for _, stretch := range rows.Stretches {
+		reach = max(reach, stretch.Rows)
+	}
+	misfits := func(shifts []int) (all []float64, _ error) {
+		scan.Shifts = shifts
+		found := scan.on(rows)
+		for _, scatter := range found.ByShift {
+			all = append(all, float64(found.Count)*Misfit(scatter, m.Outputs))
+		}
+		return all, nil
+	}
+	for scan.Drive = range m.Drives {
+		at := slices.Index(m.Free, m.FirstDelay()+scan.Drive)
+		if at < 0 || reach < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
+			continue
+		}
+		// Its own rows always answer.
+		best, costs, _ := innovations.SearchDelay(reach, misfits)
+		if here, _ := misfits([]int{int(scan.Delays[scan.Drive])}); costs[best]+chance < here[0] {
+			scan.Delays[scan.Drive], theta[at] = float64(best), (float64(best)-m.Base[m.Free[at]])/m.Scale[at]
+		}
+	}
+	return theta
 }

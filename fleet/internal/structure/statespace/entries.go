@@ -44,8 +44,6 @@ func (m *Entries) Entries(theta []float64) []float64 {
 
 func (m *Entries) Moving([]float64) ([]int, linalg.Matrix) { return m.Free, linalg.Diagonal(m.Scale) }
 
-func (m *Entries) Suggest(_ *structure.Rows, theta []float64) []float64 { return theta }
-
 func (m *Entries) Facts() structure.Facts {
 	const perState = 0.01
 	f := structure.Facts{Name: words.Count(m.Order, "hidden state"), Shared: [][]int{nil}, Tier: structure.BlackBox, Price: perState * float64(m.Order)}
