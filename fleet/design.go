@@ -24,7 +24,8 @@ type Gain struct {
 	// Q and R are nil for a PID.
 	Q, R *mat.SymDense
 	// Vouched says that the plant is identifiable, its residuals pass their tests, the setpoint is near its logs, the
-	// loop survives what the model leaves out with a margin, and Stability is at least 0.99.
+	// loop survives what the model leaves out with a margin, Stability is at least 0.99, and its peak sensitivity holds across the
+	// plant's uncertainty.
 	// Otherwise there are Doubts: sentences whose wording may change.
 	Vouched bool
 	Doubts  []string

@@ -6,8 +6,9 @@
 // keep it as JSON. [Model.Describe] gives a plant's gains, time constants and resonances.
 // [LQR] and [PID] design a controller for it, [Model.Policy] runs one, and a [Tracker] keeps a fit up to date.
 //
-// [Settings] choose the kind of model. With States it is a regression for one step ahead, unless there is a Horizon:
-// a number of steps, or [FreeRun] for simulation. Terms add nonlinear regressors to that. With Outputs the state is hidden.
+// [Settings] choose the kind of model. With States it is a regression, to which Terms add nonlinear regressors. With Outputs
+// the state is hidden, and the model is a process of lags and dead times, or a black box. Either is fitted for a Horizon, which is
+// chosen unless it is given.
 //
 // The same functions imitate experts, with datasets.Imitation as the kind in
 // [Settings]; [CloseLoops] then tries the gains on plants.

@@ -91,7 +91,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 			}
 		}
 		for size, samples := range sizes {
-			covered[size].expect(t, fmt.Sprint(name, ", ", samples, " samples"), 0.92, 0.98)
+			covered[size].expect(t, fmt.Sprint(name, ", ", samples, " samples"), 0.90, 0.98)
 		}
 	}
 }

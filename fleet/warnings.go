@@ -13,7 +13,7 @@ type Warning string
 const (
 	// Alone means that there was no fleet to learn from, so the fit is plain least squares.
 	Alone = Warning(diagnose.Alone)
-	// Stranger means that the plant's own rows rejected the fleet's prior, so the fit leans on them.
+	// Stranger means that the plant lies far from its fleet, so the fit leans on its own rows.
 	Stranger = Warning(diagnose.Stranger)
 	// Outlier means that the plant's logs are far outside the fleet's, and had no part in what those share.
 	Outlier = Warning(diagnose.Outlier)

@@ -194,8 +194,6 @@ func (c common) about(structure Structure) (mean, directions linalg.Matrix) {
 func (c common) priorError(structure Structure, omega linalg.Matrix, rank, plants int) linalg.Matrix {
 	outputs := floorNoise(c.whole.noise).outputs
 	ofPooled, ofOmega := min(1, float64(rank)/outputs), (1+2*float64(rank+1)/outputs)/float64(plants)
-	// Outputs share Ω only roughly, so a spread is known no better than from one value a plant, which Student's t allows for.
-	ofOmega += 4 / float64(max(plants-3, 4))
 	if structure == Nominal {
 		ofPooled++
 	}
