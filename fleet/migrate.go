@@ -30,10 +30,10 @@ func (f *modelFile) upgrade() error {
 	if f.Version == 1 && f.Horizon != 0 {
 		return errors.New("version 1 has no horizon")
 	}
-	old := f.earlierFields
+	old, hasHiddenStates := f.earlierFields, slices.ContainsFunc(f.Plants, func(p plantFile) bool { return p.Hidden != nil })
 	f.Learnt = learntFile{
 		Regression: old.Prior, Methods: old.HorizonPrior.Upgraded(), Policies: old.Policies, Unmodelled: old.Unmodelled, Delay: old.Delay,
-		IsWhiteAtOneStep: old.HorizonPrior != nil && f.Whiteness.White && !slices.ContainsFunc(f.Plants, func(p plantFile) bool { return p.Hidden != nil }),
+		IsWhiteAtOneStep: old.HorizonPrior != nil && f.Whiteness.White && !hasHiddenStates,
 	}
 	if old.Map != nil {
 		f.Learnt.Map = *old.Map

@@ -97,7 +97,8 @@ func TestDoubtCostsAPIDStiffnessAndNotItsVerdict(t *testing.T) {
 	}
 	sure, unsure := tuned(0.002), tuned(0.5)
 	if !sure.Vouched || !unsure.Vouched || unsure.Gentler <= sure.Gentler {
-		t.Errorf("a quiet log costs %.2f, with the doubts %q, and a noisy one %.2f, with %q", sure.Gentler, sure.Doubts, unsure.Gentler, unsure.Doubts)
+		t.Errorf("a quiet log costs %.2f, with the doubts %q, and a noisy one %.2f, with %q",
+			sure.Gentler, sure.Doubts, unsure.Gentler, unsure.Doubts)
 	}
 }
 

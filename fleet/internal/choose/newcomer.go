@@ -86,7 +86,8 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is the whole of a machine. Where it tells the noise from the response, its flaws widen its uncertainty by their size.
 	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
-	e.Evidence = evidenceOfInputs(f.Plant(q.Layout, e.Method, before), f.Plant(q.Layout, e.Method, after), f.Plant(q.Layout, e.Method, own), f.Units, len(q.Layout.Inputs), plant.Pairs)
+	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
+	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units, len(q.Layout.Inputs), plant.Pairs)
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone.
 	for input := range e.Evidence {
 		if pem.IsPureFeedback(plant.Rows(f.Units), input) {
@@ -97,7 +98,8 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 }
 
 // evidenceOfInputs counts what the rows add to the precision of each response, from a plant with the uncertainty that it had before
-// them to one with what they leave. It looks from the slowest motion that so many pairs can show to nearly the fastest.
+// them to one with what they leave. An effect is no larger than in the plant's own fit.
+// It looks from the slowest motion that so many pairs can show to nearly the fastest.
 func evidenceOfInputs(before, after, own structure.Plant, units structure.Units, inputs, pairs int) []float64 {
 	// An effect is slight if the input's spread moves no output by more than this share of its own.
 	const frequencies, fastest, slight = 8, 2.0, 0.3

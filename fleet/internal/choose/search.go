@@ -138,7 +138,8 @@ func (l *learner) leads() []int {
 
 // bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with none if
 // none can be. It also returns the θ to go on from.
-func (l *learner) bestStart(ctx context.Context, o structure.Objective, alternatives []structure.Structure) (structure.Objective, []float64, error) {
+func (l *learner) bestStart(ctx context.Context, o structure.Objective,
+	alternatives []structure.Structure) (structure.Objective, []float64, error) {
 	const plants, iterations = 3, 10
 	if len(alternatives) == 1 {
 		o.Structure = alternatives[0]

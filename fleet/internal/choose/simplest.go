@@ -67,7 +67,8 @@ func (l *learner) cheapest(all []scored) scored {
 	}
 	// The more there is to a noise model that is wrong, the more of the response it takes for noise.
 	isRicher := func(s scored) bool { return s.facts().RicherNoise }
-	if plain := slices.DeleteFunc(slices.Clone(all), isRicher); l.forControl && len(plain) > 0 && !slices.MinFunc(all, byScore).explainsNoise() {
+	plain := slices.DeleteFunc(slices.Clone(all), isRicher)
+	if l.forControl && len(plain) > 0 && !slices.MinFunc(all, byScore).explainsNoise() {
 		all = plain
 	}
 	if standing := slices.DeleteFunc(slices.Clone(all), isRefuted); l.forControl && len(standing) > 0 {

@@ -128,7 +128,8 @@ func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (struct
 	return structure.Excess{Each: math.Exp(stat.Mean(logs, weights)), Slow: math.Sqrt(stat.Mean(squares, weights))}, err
 }
 
-func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial, forExcess bool) ([][]pem.Outcome, error) {
+func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial,
+	forExcess bool) ([][]pem.Outcome, error) {
 	trial.Objective = c.Objective
 	trials := slices.Repeat([]pem.Trial{trial}, len(c.without))
 	parallel.Each(len(trials), func(fold int) {

@@ -35,7 +35,8 @@ var around = func() (points [12]complex128) {
 	return points
 }()
 
-// worstSensitivity returns the largest |1/(1 + L)| within so many standard errors of a loop's gain, or any bound on it that is under enough.
+// worstSensitivity returns the largest |1/(1 + L)| within so many standard errors of a loop's gain, or any bound on it
+// that is under enough.
 //
 // Where L is small its error adds to it, and where it is large the error adds to 1/L: a slow pole that is unsure leaves
 // the gain unbounded, and the loop none the worse. So a relative error δ is shared between the two.

@@ -25,7 +25,8 @@ func (p *pipeline) unwrap(ctx context.Context) error {
 				"'%[1]s=%.7g'", name, turn)
 		}
 		angles[name] = turn
-		warnings = append(warnings, fmt.Sprintf("column %q is an angle that wraps, so it was unwrapped as by [Settings.Angles] '%[1]s=%.7g'", name, turn))
+		warnings = append(warnings,
+			fmt.Sprintf("column %q is an angle that wraps, so it was unwrapped as by [Settings.Angles] '%[1]s=%.7g'", name, turn))
 	}
 	if warnings == nil {
 		return nil

@@ -34,7 +34,8 @@ func (f *Fleet) meanBlock(m linalg.Matrix) linalg.Matrix {
 
 // sharedRows picks those of a θ.
 func (f *Fleet) sharedRows(theta []float64) linalg.Matrix {
-	return linalg.Shaped(len(f.facts.Shared), len(f.facts.Shared[0]), linalg.Shaped(1, len(theta), theta).Pick([]int{0}, slices.Concat(f.facts.Shared...)).Data)
+	picked := linalg.Shaped(1, len(theta), theta).Pick([]int{0}, slices.Concat(f.facts.Shared...))
+	return linalg.Shaped(len(f.facts.Shared), len(f.facts.Shared[0]), picked.Data)
 }
 
 func (f *Fleet) whitened(shape Shape) directions {

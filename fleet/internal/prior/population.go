@@ -45,7 +45,8 @@ func Learn(ctx context.Context, survey pem.Survey, objective structure.Objective
 		return nil, err
 	}
 	everyone := linalg.Indices(len(survey.Plants))
-	prior, starts := pem.Prior{Mean: p.Pooled, Precision: p.perPair(everyone).Scale(firstPairs)}, slices.Repeat([][]float64{p.Pooled}, len(everyone))
+	prior := pem.Prior{Mean: p.Pooled, Precision: p.perPair(everyone).Scale(firstPairs)}
+	starts := slices.Repeat([][]float64{p.Pooled}, len(everyone))
 	if survey.IsAlone() {
 		prior = pem.Vague(len(start))
 	}

@@ -46,7 +46,9 @@ func (m *Entries) Moving([]float64) ([]int, linalg.Matrix) { return m.Free, lina
 
 func (m *Entries) Facts() structure.Facts {
 	const perState = 0.01
-	f := structure.Facts{Name: words.Count(m.Order, "hidden state"), Shared: [][]int{nil}, Tier: structure.BlackBox, Price: perState * float64(m.Order)}
+	f := structure.Facts{
+		Name: words.Count(m.Order, "hidden state"), Shared: [][]int{nil}, Tier: structure.BlackBox, Price: perState * float64(m.Order),
+	}
 	for i, place := range m.Free {
 		row, col := place/m.Width(), place%m.Width()
 		switch {
