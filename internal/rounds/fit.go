@@ -52,19 +52,6 @@ func (q Fit) answer(p *plant) Answer {
 	defer room.Release()
 	reduced := prior.reduce(room, p.total())
 	fit := prior.ridge(room, reduced)
-	noise := func() linalg.Matrix {
-		freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + q.NoisePairs
-		return reduced.Errors(fit).Add(q.NoisePairs, q.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
-	}
-	const reweightings = 4
-	for round, usual, own := 0, prior, noise(); round < reweightings && q.Method.Guard; round++ {
-		looser, givesWay := usual.givingWay(fit.Weights, own)
-		if !givesWay {
-			break
-		}
-		prior = looser
-		fit = prior.ridge(room, reduced)
-	}
 	estimate.Weights, estimate.Posterior = prior.expand(fit), prior.posteriorFactor(reduced, fit)
 	if q.PriorError.Cols > 0 {
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
@@ -72,6 +59,7 @@ func (q Fit) answer(p *plant) Answer {
 		inherited := room.Clone(q.PriorError).AddMul(-1, own, room.Mul(p.sums().ZZ, q.PriorError))
 		estimate.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
-	estimate.Noise = noise()
+	freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + q.NoisePairs
+	estimate.Noise = reduced.Errors(fit).Add(q.NoisePairs, q.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
 	return listOf(estimate)
 }

@@ -37,22 +37,6 @@ func (p Prior) widened(extra float64) Prior {
 	return p
 }
 
-// givingWay returns the prior with more variance along each direction in which a fit of reduced moments lies further out than
-// its variance says, as Student's t with four degrees of freedom has it. Less than twice the variance is
-// what the fleet's own plants often need, and validation has allowed for that. It reports whether any has changed.
-func (p Prior) givingWay(weights, noise linalg.Matrix) (_ Prior, givesWay bool) {
-	const freedom, usual = 4, 2
-	whitened := linalg.FactorSemidefinite(noise.Clone()).Whiten(weights.T()).T()
-	p.Variances = slices.Clone(p.Variances)
-	for i, variance := range p.Variances {
-		factor := (freedom + floats.Dot(whitened.Row(i), whitened.Row(i))/variance) / float64(freedom+noise.Rows)
-		if factor > usual && variance > 0 && variance < Vague {
-			p.Variances[i], givesWay = min(factor*variance, Vague), true
-		}
-	}
-	return p, givesWay
-}
-
 // trimmed drops the directions without variance, which only cost time. One always stays.
 func (p Prior) trimmed() Prior {
 	if free := slices.Index(p.Variances, 0); free >= 0 {

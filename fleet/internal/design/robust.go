@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// A plant's uncertainty is its response within so many standard errors, which a tenth of plants pass on the worse side. Across it,
-	// the peak sensitivity of a loop that is
-	// vouched for rises by at most mostRise. That of an unstable plant is high in any design, and may rise by unstableRise.
+	// A plant's uncertainty is its response within so many standard errors, which a tenth of plants pass on the worse side.
+	// Across it, the peak sensitivity of a loop that is vouched for rises by at most mostRise. That of an unstable plant
+	// is high in any design, and may rise by unstableRise.
 	uncertainty            = 1.28
 	mostRise, unstableRise = 1.25, 2
 	// mostPeak is that of a PID which is vouched for.
