@@ -141,9 +141,9 @@ func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 		}
 	}
 	accurate.expect(t, "free runs within a tenth", 0.7, 1)
-	gains.expect(t, "gains", 0.92, 1)
+	gains.expect(t, "gains", 0.92, 0.98)
 	delays.expect(t, "dead times", 0.92, 1)
-	predictions.expect(t, "predictions", 0.92, 0.995)
+	predictions.expect(t, "predictions", 0.92, 0.98)
 }
 
 func TestADeadTimeOfAHundredSamplesIsFoundInOnePlant(t *testing.T) {

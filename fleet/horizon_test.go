@@ -97,8 +97,8 @@ func TestOverlappingWindowsLeaveErrorBarsThatCover(t *testing.T) {
 			return nil
 		}))
 	}
-	coefficients.expect(t, "coefficients", 0.92, 0.995)
-	predictions.expect(t, "free runs", 0.92, 0.995)
+	coefficients.expect(t, "coefficients", 0.92, 0.98)
+	predictions.expect(t, "free runs", 0.92, 0.98)
 }
 
 func TestNeitherNamesNorUnitsMoveAFitForAHorizon(t *testing.T) {

@@ -101,7 +101,7 @@ func TestTheTruePlantSettlesAsNearAsIsSaid(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %g of %g", name, covered, vouched)
-		if vouched < 25 || covered < 0.85*vouched {
+		if vouched < 25 || covered < 0.92*vouched {
 			t.Fail()
 		}
 	}

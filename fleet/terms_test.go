@@ -118,7 +118,7 @@ func TestIntervalsOfATangentCover(t *testing.T) {
 			held++
 		}
 	}
-	if t.Log(held); held < trials*87/100 {
+	if t.Log(held); held < trials*92/100 {
 		t.Errorf("%d of %d intervals hold the gain", held, trials)
 	}
 }

@@ -65,33 +65,47 @@ func longSweep(t *testing.T) {
 func TestIntervalsCoverTheTruth(t *testing.T) {
 	longSweep(t)
 	for name, s := range map[string]datasets.Simulation{
-		"the paper's plants":  {Paper: true},
-		"diverse plants":      {Paper: true, Diversity: 1},
-		"servos":              {},
-		"the paper's experts": {Paper: true, Kind: datasets.Imitation},
-		"servo experts":       {Kind: datasets.Imitation},
+		"the paper's plants":                {Paper: true},
+		"the paper's plants under feedback": {Paper: true, Feedback: true},
+		"diverse plants":                    {Paper: true, Diversity: 1},
+		"servos":                            {},
+		"servos under feedback":             {Feedback: true},
+		"the paper's experts":               {Paper: true, Kind: datasets.Imitation},
+		"servo experts":                     {Kind: datasets.Imitation},
 	} {
-		// One fleet's errors reach all of its newcomers, so it takes several fleets to see the rate.
-		sizes := []int{20, 100, 1000}
-		covered := make([]share, len(sizes))
-		fleets := uint64(24)
-		if s.Paper {
-			fleets = map[bool]uint64{true: 2, false: 12}[s.Kind == ""]
+		// One fleet's errors reach all of its plants, so it takes many to see the rate, and the more the fewer their coefficients.
+		members, newcomers, rows, fleets := 12, 20, 200, 24
+		switch {
+		case s.Paper && s.Kind == "":
+			members, newcomers, fleets = 25, 4, 8
+		case s.Paper:
+			members, newcomers, rows, fleets = 25, 4, 75, 24
+		case s.Kind == datasets.Imitation:
+			rows, fleets = 75, 150
 		}
-		for s.Seed = range fleets {
-			newcomers := halves(t, s, map[bool]int{true: 6, false: 30}[s.Paper], 100)
+		sizes := []int{20, 100, 1000}
+		covered := make([]share, len(sizes)+1)
+		for seed := range uint64(fleets) {
+			s.Plants, s.Seed = members+newcomers, 9000+seed
+			world := simulate(s)
+			known := mattest.Must(fleet.Fit(t.Context(), world.logs(rows)[:members], fleet.Settings{Kind: s.Kind}))
+			covered[len(sizes)].addCoefficients(known, world.Plants)
 			for size, samples := range sizes {
-				model, truths := newcomers(samples)
-				for i, p := range model.Plants {
-					errors := coefficientErrors(p, truths[i])
-					for j, std := range linalg.From(p.Std()).Data {
-						covered[size].add(math.Abs(errors.Data[j]) <= 1.96*std)
-					}
-				}
+				covered[size].addCoefficients(fewShot(t, known, world.logs(samples + 1)[members:]), world.Plants[members:])
 			}
 		}
 		for size, samples := range sizes {
-			covered[size].expect(t, fmt.Sprint(name, ", ", samples, " samples"), 0.90, 0.98)
+			covered[size].expect(t, fmt.Sprint(name, ", newcomers of ", samples, " samples"), 0.92, 0.98)
+		}
+		covered[len(sizes)].expect(t, name+", members", 0.92, 0.98)
+	}
+}
+
+func (s *share) addCoefficients(model *fleet.Model, truths []datasets.TruePlant) {
+	for i, p := range model.Plants {
+		errors := coefficientErrors(p, truths[i])
+		for j, std := range linalg.From(p.Std()).Data {
+			s.add(math.Abs(errors.Data[j]) <= 1.96*std)
 		}
 	}
 }

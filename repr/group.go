@@ -76,7 +76,7 @@ type pooled struct {
 	weights, noise linalg.Matrix
 	// covariance is that of z about each plant's mean.
 	covariance linalg.Matrix
-	// information sums z·zᵀ over all the pairs.
+	// information sums z·zᵀ over all the pairs, but for the gaps between the plants' means, which their own offsets take up.
 	information linalg.Matrix
 	// isotropic is the factor of the prior that makes a ridge on channels scaled by their whole spread.
 	isotropic linalg.Matrix
@@ -96,8 +96,8 @@ func (g group) pool(ctx context.Context) (pooled, error) {
 	return pooled{
 		weights:     fit.Weights,
 		noise:       sums.Total.Errors(fit).Scale(1 / count),
-		covariance:  sums.Within.Scale(1 / count),
-		information: sums.Total.ZZ.Clone().AddOuter(count, sums.Total.ZMean, sums.Total.ZMean),
+		covariance:  sums.Within.Clone().Scale(1 / count),
+		information: sums.Within.Clone().AddOuter(count, sums.Total.ZMean, sums.Total.ZMean),
 		isotropic:   linalg.Diagonal(spreads),
 	}, nil
 }

@@ -179,8 +179,16 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 	prior := &Prior{priorFields{
 		Units: all.units, Noise: shared.whole.noise,
 		Sizes: final.winners(choices, structure), Ridges: final.ridges(choices), Pooled: shared.weights,
-		PriorError: shared.priorError(structure, final.omegas[structure], ranks[structure], size.plants),
+		PriorError: shared.priorError(structure, final.populations[structure].omega(), ranks[structure], size.plants),
 	}}
+	learnt, err := all.settled(ctx, final.populations[structure], size)
+	if err != nil {
+		return nil, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	learnt.allowForSpread(prior.fields.Sizes, shared.spread(structure, learnt, ranks[structure], curves[structure], size.plants))
 	result := &Result{Structure: structure, Prior: prior, Validation: validation}
 	return result, result.setPhi(all.units, final.bases[structure])
 }

@@ -238,3 +238,19 @@ func TestLearnErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlantThatDiffersInOneWayKeepsTheFleetsHelpInTheOthers(t *testing.T) {
+	w := newWorld(4, 20, 6, 3)
+	w.nominal = linalg.Gaussian(w.rng, 6, 20)
+	w.phi.Scale(0.02)
+	prior := learn(t, w.fleet(times(20, 4000)...), repr.Settings{}).Prior
+	withFleet, alone := 0.0, 0.0
+	for range 10 {
+		far := w.task().AddMul(20, linalg.Gaussian(w.rng, 6, 3), w.phi)
+		fit := mattest.Must(prior.FewShot(t.Context(), summarise(w.pairs(far, 60))))[0]
+		withFleet, alone = withFleet+gap(fit.M, far), alone+gap(fit.Own.M, far)
+	}
+	if t.Log(withFleet / alone); withFleet > 0.5*alone {
+		t.Errorf("its error is %.2f of that alone", withFleet/alone)
+	}
+}

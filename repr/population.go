@@ -187,18 +187,3 @@ func (c common) about(structure Structure) (mean, directions linalg.Matrix) {
 	_, rotation := linalg.EigenSym(linalg.Congruence(factor, c.covariance))
 	return mean, linalg.MulT(factor, rotation)
 }
-
-// priorError returns the factor of the error in a prior that was learnt from so many plants. Their noise leaves
-// a multiple of the pooled fit's error: one for the mean, and for Φ the share of the outputs that its rank
-// takes up. Their being few leaves a share of Ω: for the mean, and for the directions of Ω itself.
-func (c common) priorError(structure Structure, omega linalg.Matrix, rank, plants int) linalg.Matrix {
-	outputs := floorNoise(c.whole.noise).outputs
-	ofPooled, ofOmega := min(1, float64(rank)/outputs), (1+2*float64(rank+1)/outputs)/float64(plants)
-	if structure == Nominal {
-		ofPooled++
-	}
-	// A direction that no plant moved in is unknown, which here means a coefficient of about 1.
-	unknown := max(c.whole.noise.Trace()/float64(c.whole.noise.Rows), 1/rounds.Vague)
-	pooledError := linalg.FactorSemidefinite(c.information.Clone().AddDiagonal(unknown)).Inverse()
-	return linalg.FactorSemidefinite(pooledError.Scale(ofPooled).Add(ofOmega, omega)).Lower()
-}

@@ -178,7 +178,7 @@ func (f priorFields) consistent() bool {
 	is := func(m linalg.Matrix, rows, cols int) bool { return m.Rows == rows && m.Cols == cols }
 	broken := func(s rounds.SizedPrior) bool {
 		return s.Samples < 1 || !is(s.Mean, d+1, p) || !is(s.Basis, d+1, d+1) || len(s.Variances) != d+1 ||
-			slices.Min(s.Variances) < 0 || s.OffsetVariance < 0
+			slices.Min(s.Variances) < 0 || s.OffsetVariance < 0 || s.Beyond.Cols > 0 && s.Beyond.Rows != d+1
 	}
 	return d > 0 && p > 0 && len(f.Units.ZCentre) == d && len(f.Units.YCentre) == p &&
 		slices.Min(f.Units.ZScale) > 0 && slices.Min(f.Units.YScale) > 0 &&

@@ -44,15 +44,16 @@ func (s shape) structure() Structure {
 	return Nominal
 }
 
-// shapes are the priors that a group offers, and each structure's basis and Ω before any tuning.
+// shapes are the priors that a group offers, and each structure's basis and population before any tuning.
 type shapes struct {
-	priors        [shapeCount]rounds.Prior
-	bases, omegas map[Structure]linalg.Matrix
+	priors      [shapeCount]rounds.Prior
+	bases       map[Structure]linalg.Matrix
+	populations map[Structure]population
 }
 
 // learnShapes builds the baselines' priors, and those of each structure that has a rank.
 func (g group) learnShapes(ctx context.Context, c common, ranks map[Structure]int, refinements int) (shapes, error) {
-	s := shapes{bases: map[Structure]linalg.Matrix{}, omegas: map[Structure]linalg.Matrix{}}
+	s := shapes{bases: map[Structure]linalg.Matrix{}, populations: map[Structure]population{}}
 	offer := func(omega linalg.Matrix, aboutPooled, aboutMean shape, mean linalg.Matrix) {
 		s.priors[aboutMean] = priorOf(mean, omega)
 		s.priors[aboutPooled] = s.priors[aboutMean]
@@ -74,7 +75,7 @@ func (g group) learnShapes(ctx context.Context, c common, ranks map[Structure]in
 		if err != nil {
 			return s, err
 		}
-		s.bases[structure], s.omegas[structure] = basis, within.omega()
+		s.bases[structure], s.populations[structure] = basis, within
 		if structure == LowRank {
 			s.priors[withinBasis] = priorOf(within.mean, within.omega())
 		} else {

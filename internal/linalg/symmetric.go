@@ -126,3 +126,12 @@ func (t *tridiagonal) step(first, last int) {
 		rotate(t.basis.row(i), t.basis.row(i+1), cos, sin)
 	}
 }
+
+// Wider returns the covariance that is, along each axis that two share, the larger of them.
+func Wider(a, b Matrix) Matrix {
+	sum := a.Clone().Add(1, b)
+	factor := FactorSemidefinite(sum.Clone())
+	// In the basis in which their sum is I, one's eigenvalues are 1 less the other's.
+	share := factor.Whiten(factor.Whiten(a.Clone()).T()).Symmetrize()
+	return Congruence(factor.Whiten(sum), MapEigenvalues(share, func(own float64) float64 { return max(own, 1-own) }))
+}

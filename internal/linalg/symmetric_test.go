@@ -39,3 +39,11 @@ func TestSymmetricEigenproblemsMatchGonum(t *testing.T) {
 		}
 	})
 }
+
+func TestWiderTakesTheLargerAlongEachSharedAxis(t *testing.T) {
+	axes := Gaussian(rand.New(rand.NewPCG(1, 1)), 4, 4)
+	along := func(variances ...float64) Matrix { return Congruence(axes, Diagonal(variances)) }
+	if gap := Wider(along(1, 5, 0, 2), along(3, 4, 7, 2)).Add(-1, along(3, 5, 7, 2)).MaxAbs(); !(gap < 1e-8) {
+		t.Errorf("it is off by %g", gap)
+	}
+}

@@ -53,13 +53,21 @@ func (q Fit) answer(p *plant) Answer {
 	reduced := prior.reduce(room, p.total())
 	fit := prior.ridge(room, reduced)
 	estimate.Weights, estimate.Posterior = prior.expand(fit), prior.posteriorFactor(reduced, fit)
-	if q.PriorError.Cols > 0 {
+	if missed := q.missed(p.total().Count); missed.Cols > 0 {
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
 		own := linalg.Outer(estimate.Posterior)
-		inherited := room.Clone(q.PriorError).AddMul(-1, own, room.Mul(p.sums().ZZ, q.PriorError))
+		inherited := room.Clone(missed).AddMul(-1, own, room.Mul(p.sums().ZZ, missed))
 		estimate.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
 	freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + q.NoisePairs
 	estimate.Noise = reduced.Errors(fit).Add(q.NoisePairs, q.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
 	return listOf(estimate)
+}
+
+// missed is a factor of all that the prior for so many pairs leaves out.
+func (q Fit) missed(pairs int) linalg.Matrix {
+	if beyond := Nearest(q.Method.Priors, pairs).Beyond; beyond.Cols > 0 {
+		return linalg.Beside(q.PriorError, beyond)
+	}
+	return q.PriorError
 }

@@ -2,6 +2,7 @@ package rounds
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -15,8 +16,8 @@ func (p SizedPrior) marginFor(count int) float64 {
 	return max(2*float64(p.Mean.Rows), 30, p.Margin*float64(p.Samples)) / float64(count)
 }
 
-// guard adds an isotropic term to the prior, up to fitting the plant alone, if that predicts
-// most folds better and all of them together by the margin. The terms tried are a ratio apart.
+// guard adds an isotropic term to the prior, up to fitting the plant alone, if that predicts most folds better and all of
+// them together by the margin. The terms tried are a ratio apart. It then loosens only some directions, if that serves as well.
 func (p *plant) guard(sized SizedPrior, ratio float64) (guarded Prior, fleetError, guardedError float64) {
 	prior := sized.Prior
 	room := linalg.TakeRoom()
@@ -50,6 +51,17 @@ func (p *plant) guard(sized SizedPrior, ratio float64) (guarded Prior, fleetErro
 		if losses <= 1 && all < bar {
 			guarded, guardedError, bar = candidate, all, all
 		}
+	}
+	if guardedError == fleetError {
+		return guarded, fleetError, guardedError
+	}
+	// A plant that differs in one way keeps the fleet's help in the others.
+	candidate, all := prior.givingWay(room, prior.reduce(room, p.total()), guarded), 0.0
+	for f := range folds {
+		all += errorOn(f, candidate)
+	}
+	if all < guardedError {
+		return candidate, fleetError, all
 	}
 	return guarded, fleetError, guardedError
 }
@@ -86,4 +98,20 @@ func (q GuardTrials) answer(p *plant) Answer {
 		})
 	}
 	return listOf(gains)
+}
+
+// givingWay returns the normal prior that stands in for Student's t along each of a prior's directions, near the fit of
+// some reduced moments. It is found by reweighting, from the fit under a looser one.
+func (p Prior) givingWay(room *linalg.Room, reduced Moments, looser Prior) Prior {
+	const freedom, reweightings = 4, 4
+	for range reweightings {
+		fit := looser.ridge(room, reduced)
+		noise := reduced.Errors(fit).Scale(1 / float64(reduced.Count)).AddDiagonal(RoundingFloor)
+		gaps, outputs := linalg.FactorSemidefinite(noise).Whiten(fit.Weights.T()), float64(noise.Rows)
+		looser.Variances = slices.Clone(p.Variances)
+		for j, square := range linalg.Gram(gaps).Diag() {
+			looser.Variances[j] = min(max((freedom*p.Variances[j]+square)/(freedom+outputs), p.Variances[j]), Vague)
+		}
+	}
+	return looser
 }

@@ -16,7 +16,7 @@ type Prior struct {
 	Mean linalg.Matrix `json:"mean"`
 	// Basis is square and orthogonal.
 	Basis linalg.Matrix `json:"basis"`
-	// Variances are in descending order.
+	// Variances that are zero come last.
 	Variances      linalg.Vector `json:"variances"`
 	OffsetVariance float64       `json:"offset_variance"`
 }
@@ -39,10 +39,11 @@ func (p Prior) widened(extra float64) Prior {
 
 // trimmed drops the directions without variance, which only cost time. One always stays.
 func (p Prior) trimmed() Prior {
-	if free := slices.Index(p.Variances, 0); free >= 0 {
-		free = max(free, 1)
-		p.Basis, p.Variances = p.Basis.ColRange(0, free), p.Variances[:free]
+	free := len(p.Variances)
+	for free > 1 && p.Variances[free-1] == 0 {
+		free--
 	}
+	p.Basis, p.Variances = p.Basis.ColRange(0, free), p.Variances[:free]
 	return p
 }
 
@@ -98,6 +99,9 @@ type SizedPrior struct {
 	Error float64 `json:"held_out_mean_square"`
 	// Margin is what the guard must gain at this size, to be clear of the gains that misled it within the fleet.
 	Margin float64 `json:"guard_margin"`
+	// Beyond is a factor, like that of Ω, of how much further the plants lie from Mean than Ω says. It may be empty.
+	// A prior that is too tight can predict best, but its error bars must be the fleet's.
+	Beyond linalg.Matrix `json:"beyond,omitzero"`
 }
 
 // Nearest returns the prior whose size is closest, by ratio.

@@ -87,10 +87,10 @@ func (q Fit) on(p *problem) Estimate {
 	noise, hasSlowNoise := q.Objective.Structure.(structure.SlowNoise)
 	if hasSlowNoise && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
 		information := p.underSlowNoise(noise, q.Prior, e.Theta)
-		e.Covariance = wider(e.Covariance, q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
+		e.Covariance = linalg.Wider(e.Covariance, q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
 	}
 	if q.Jitter.Rows > 0 && e.Covariance.Finite() {
-		e.Covariance = wider(e.Covariance, q.Jitter)
+		e.Covariance = linalg.Wider(e.Covariance, q.Jitter)
 	}
 	if q.Bias != nil {
 		e.Covariance.AddOuter(1, q.Bias, q.Bias)

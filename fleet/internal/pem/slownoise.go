@@ -9,16 +9,6 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// wider returns the covariance that is, along each axis that two share, the larger of them.
-func wider(a, b linalg.Matrix) linalg.Matrix {
-	sum := a.Clone().Add(1, b)
-	factor := linalg.FactorSemidefinite(sum.Clone())
-	// In the basis in which their sum is I, one's eigenvalues are 1 less the other's.
-	share := factor.Whiten(factor.Whiten(a.Clone()).T()).Symmetrize()
-	larger := linalg.MapEigenvalues(share, func(own float64) float64 { return max(own, 1-own) })
-	return linalg.Congruence(factor.Whiten(sum), larger)
-}
-
 // underSlowNoise returns the information of a one-step fit, with as much slow noise as the rows allow, and no less than the
 // fleet has. A log holds few slow swings, and the plant's own parameters absorb some, so a fit takes that noise for less
 // than it is. Its likelihood is far from normal, and so is searched.
