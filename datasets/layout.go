@@ -47,6 +47,8 @@ type Layout struct {
 	InputLags int `json:"input_lags"`
 	// Angles are the columns to unwrap, each with a full turn: or 0 for 360 if its name or unit says degrees, and else 2π.
 	Angles map[string]float64 `json:"angles,omitempty"`
+	// Limits are the ranges of some inputs' actuators. An identification's commands are clipped to them as they are read.
+	Limits map[string]Limit `json:"limits,omitempty"`
 	// Terms are nonlinear regressors, such as v*abs(v). Each enters z at every lag, but for the last few if it has a diff.
 	Terms []string `json:"terms,omitempty"`
 	// Degree, if it is over 1, adds every product of up to so many of the lagged columns.
@@ -127,6 +129,11 @@ func (l Layout) Check() error {
 	for name, period := range l.Angles {
 		if !seen[name] || !(period >= 0 && period <= largestValue) {
 			return fault.Of(ErrSetting, "the angle %q is no chosen column, or %g is no full turn", name, period)
+		}
+	}
+	for name, limit := range l.Limits {
+		if !(limit.Low < limit.High) || !slices.Contains(l.Inputs, name) {
+			return fault.Of(ErrSetting, "%q is no input, or cannot have the limits %g to %g", name, limit.Low, limit.High)
 		}
 	}
 	return l.checkTerms()

@@ -44,11 +44,6 @@ func (m *Model) firstFault() error {
 	if d, p := m.Prior.Dims(); d != regressors || p != outputs {
 		return fmt.Errorf("the prior is for %d regressors and %d outputs, not %d and %d", d, p, regressors, outputs)
 	}
-	for name, limit := range m.Limits {
-		if !(limit.Low < limit.High) || m.Kind != datasets.Imitation || !slices.Contains(m.Inputs, name) {
-			return fmt.Errorf("%q cannot have the limits %g to %g", name, limit.Low, limit.High)
-		}
-	}
 	if err := cmp.Or(horizonFault(m), m.policy().Check(m.policies)); err != nil {
 		return err
 	}
@@ -107,6 +102,9 @@ func (m *Model) plantFault(p *Plant) error {
 		if err := m.gainFault(p.Gain); err != nil {
 			return err
 		}
+	}
+	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs)) {
+		return errors.New("its commands are for other inputs")
 	}
 	drives := len(m.Inputs) + len(m.Disturbances)
 	return hasShape("input_covariance", p.InputCovariance, drives, drives)

@@ -51,7 +51,7 @@ func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Sourc
 
 // FewShotSettings for [FewShot].
 type FewShotSettings struct {
-	// Limits are those of the new experts' actuators. Actions that are not named keep the model's.
+	// Limits are those of the new plants' actuators. Inputs that are not named keep the model's.
 	Limits map[string]Limit
 	// SensorNoise is that of the new plants, where it is not the model's.
 	SensorNoise map[string]float64

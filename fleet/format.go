@@ -13,6 +13,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -29,7 +30,6 @@ type modelFile struct {
 	datasets.Layout
 	Dt          *float64             `json:"dt"`
 	Units       map[string]string    `json:"units"`
-	Limits      map[string]Limit     `json:"limits,omitempty"`
 	Setpoints   map[string]string    `json:"setpoints,omitempty"`
 	Measured    []string             `json:"outputs,omitempty"`
 	Order       int                  `json:"order,omitzero"`
@@ -98,16 +98,17 @@ type plantFile struct {
 	observerFile
 	Fit *fitFile `json:"fit,omitempty"`
 	// Hidden is what version 2 called that.
-	Hidden          *fitFile      `json:"hidden,omitempty"`
-	Std             linalg.Rows   `json:"std"`
-	OperatingPoint  linalg.Vector `json:"operating_point"`
-	InputCovariance linalg.Matrix `json:"input_covariance,omitzero"`
-	Noise           linalg.Rows   `json:"noise"`
-	Posterior       linalg.Rows   `json:"posterior"`
-	Joint           linalg.Matrix `json:"joint_posterior,omitzero"`
-	Ahead           linalg.Matrix `json:"variances_ahead,omitzero"`
-	Own             affineFile    `json:"own"`
-	Gain            *gainFile     `json:"gain,omitempty"`
+	Hidden          *fitFile         `json:"hidden,omitempty"`
+	Std             linalg.Rows      `json:"std"`
+	OperatingPoint  linalg.Vector    `json:"operating_point"`
+	InputCovariance linalg.Matrix    `json:"input_covariance,omitzero"`
+	Commands        []screen.Command `json:"commands,omitempty"`
+	Noise           linalg.Rows      `json:"noise"`
+	Posterior       linalg.Rows      `json:"posterior"`
+	Joint           linalg.Matrix    `json:"joint_posterior,omitzero"`
+	Ahead           linalg.Matrix    `json:"variances_ahead,omitzero"`
+	Own             affineFile       `json:"own"`
+	Gain            *gainFile        `json:"gain,omitempty"`
 }
 
 type gainFile struct {
@@ -160,7 +161,7 @@ func rowsOf(m mat.Matrix) linalg.Rows { return linalg.RowsOf(linalg.From(m)) }
 
 func fileOf(m *Model) modelFile {
 	file := modelFile{
-		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units, Limits: m.Limits,
+		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units,
 		Setpoints: m.Setpoints, Regressors: m.Regressors(), Horizon: steps(m.Horizon),
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), PhiColumns: m.phiColumns, Validation: m.Validation,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
@@ -190,7 +191,7 @@ func fileOf(m *Model) modelFile {
 			A: linalg.RowsOf(a), B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Noise: rowsOf(p.Noise), Posterior: rowsOf(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
-			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Gain: p.Gain.file(),
+			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Gain: p.Gain.file(),
 		})
 
 		if m.fromOutputs {
@@ -205,7 +206,7 @@ func fileOf(m *Model) modelFile {
 
 func (f modelFile) model() *Model {
 	m := &Model{
-		Layout: f.Layout, Units: f.Units, Limits: f.Limits, Structure: f.Structure, Phi: f.Phi.Dense(), phiColumns: f.PhiColumns,
+		Layout: f.Layout, Units: f.Units, Structure: f.Structure, Phi: f.Phi.Dense(), phiColumns: f.PhiColumns,
 		Prior: f.Learnt.Regression, Validation: f.Validation, Setpoints: f.Setpoints, policies: f.Learnt.Policies,
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Learnt.Map, unmodelled: f.Learnt.Unmodelled, delay: f.Learnt.Delay, isWhiteAtOneStep: f.Learnt.IsWhiteAtOneStep,
@@ -223,6 +224,7 @@ func (f modelFile) model() *Model {
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
 			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
 		})
+		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
 		p.addFit(m, &m.Plants[len(m.Plants)-1])
 	}
 	return m

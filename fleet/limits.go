@@ -1,41 +1,18 @@
 package fleet
 
 import (
-	"encoding/json"
 	"maps"
+	"math"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/internal/screen"
 )
 
 // Limit is the range of an actuator. Use an infinity for a side that has no limit.
-type Limit struct{ Low, High float64 }
-
-type limitFile struct {
-	Low  *float64 `json:"low"`
-	High *float64 `json:"high"`
-}
-
-// MarshalJSON writes null for a side that has no limit.
-func (l Limit) MarshalJSON() ([]byte, error) {
-	var file limitFile
-	if l.Low != actuator.Unlimited.Low {
-		file.Low = &l.Low
-	}
-	if l.High != actuator.Unlimited.High {
-		file.High = &l.High
-	}
-	return json.Marshal(file)
-}
-
-// UnmarshalJSON reads what MarshalJSON writes.
-func (l *Limit) UnmarshalJSON(text []byte) error {
-	*l = Limit(actuator.Unlimited)
-	// A null sets the pointer to nil, and leaves the limit as it is.
-	return json.Unmarshal(text, &limitFile{&l.Low, &l.High})
-}
+type Limit = datasets.Limit
 
 // limitsWith returns the model's limits and some more, given by name or glob.
 func (m *Model) limitsWith(more map[string]Limit) (map[string]Limit, error) {
@@ -58,9 +35,6 @@ func (m *Model) limitsWith(more map[string]Limit) (map[string]Limit, error) {
 }
 
 func (m *Model) addLimits(more map[string]Limit) (err error) {
-	if len(more) > 0 && m.Kind != datasets.Imitation {
-		return fault.Of(datasets.ErrSetting, "limits are for imitation; in identification, log the input that reached the plant")
-	}
 	m.Limits, err = m.limitsWith(more)
 	return err
 }
@@ -77,4 +51,42 @@ func limitsOf(columns []string, given map[string]Limit) actuator.Limits {
 		}
 	}
 	return limits
+}
+
+func (p *Plant) setCommands(commands []screen.Command) {
+	for _, c := range commands {
+		p.Commands, p.travel = append(p.Commands, Limit{Low: c.Low, High: c.High}), append(p.travel, c.Travel)
+	}
+}
+
+func (p *Plant) commands() (commands []screen.Command) {
+	for i, span := range p.Commands[:min(len(p.Commands), len(p.travel))] {
+		commands = append(commands, screen.Command{Low: span.Low, High: span.High, Travel: p.travel[i]})
+	}
+	return commands
+}
+
+// checkNarrowing returns an error if a controller's limits go past the actuators' that the fit had. Where it had none, it returns
+// one if the logged commands went past them, unless that is forced: if an actuator stops there, the fit is wrong.
+func (m *Model) checkNarrowing(p *Plant, limits map[string]Limit, force bool) error {
+	// Commands that go past by this share of their range change no fit.
+	const slight = 0.01
+	known := limitsOf(m.Inputs, m.Limits)
+	for i, limit := range limitsOf(m.Inputs, limits) {
+		if limit.Low < known[i].Low || limit.High > known[i].High {
+			return fault.Of(datasets.ErrSetting, "[Settings.Limits]: the fit had %s stop at %g and %g, and a controller's limits cannot be wider",
+				m.Inputs[i], known[i].Low, known[i].High)
+		}
+		if force || i >= len(p.Commands) {
+			continue
+		}
+		logged := p.Commands[i]
+		slack := slight * (logged.High - logged.Low)
+		if math.IsInf(known[i].Low, 0) && logged.Low < limit.Low-slack || math.IsInf(known[i].High, 0) && logged.High > limit.High+slack {
+			return fault.Of(ErrNotVouched, "the logs of %q command %s from %.6g to %.6g, past the limits of %g to %g. If the actuator stops "+
+				"there, the fit is wrong: fit again with those [Settings.Limits]. If it can go further, and this is a mere derating, "+
+				"add [PolicySettings.Force]", p.Name, m.Inputs[i], logged.Low, logged.High, limit.Low, limit.High)
+		}
+	}
+	return nil
 }

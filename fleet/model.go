@@ -25,8 +25,6 @@ type Model struct {
 	Dt float64
 	// Units holds those of the columns whose unit the logs stated.
 	Units map[string]string
-	// Limits holds those of the experts' actions that have any.
-	Limits map[string]Limit
 	// Setpoints gives, for each of the experts' states that is a setpoint, the state that is to follow it.
 	Setpoints map[string]string
 	// SensorNoise, by state, and Instruments are as in [Settings]. New plants are fitted with them too.
@@ -125,6 +123,8 @@ type Plant struct {
 
 	// OperatingPoint is the mean of each regressor in the plant's logs.
 	OperatingPoint []float64
+	// Commands has the range of each input in those logs. It is nil for an expert, and where the logs' summary or model does not say.
+	Commands []Limit
 	// InputCovariance is that of the inputs and disturbances in those logs, or nil if there are none.
 	InputCovariance *mat.SymDense
 	// Noise and Posterior are those of [repr.Estimate]. With several outputs and a horizon, Posterior only
@@ -137,6 +137,8 @@ type Plant struct {
 	// Gain is nil until [LQR] or [PID] designs one.
 	Gain *Gain
 
+	// travel sums the squares of each input's steps, if there are Commands.
+	travel []float64
 	// joint and ahead are those of arx.Fit, in a fit for a horizon.
 	joint, ahead linalg.Matrix
 	// fitted is what the matrices come from. It is nil for a regression, which they hold whole.

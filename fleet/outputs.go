@@ -115,3 +115,6 @@ func (s Settings) outputs(layout datasets.Layout) (*estimate.Outputs, error) {
 	}
 	return o, nil
 }
+
+// FromOutputs reports whether the measured columns were given as Outputs, whichever model was then chosen.
+func (m *Model) FromOutputs() bool { return m.fromOutputs }

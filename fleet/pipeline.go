@@ -45,7 +45,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 // completed returns a job with the model's columns and settings.
 func (m *Model) completed(job estimate.Job) estimate.Job {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
-	job.Horizon, job.Loops = m.Horizon, m.policy().Loops
+	job.Horizon, job.Loops, job.FromOutputs = m.Horizon, m.policy().Loops, m.fromOutputs
 	return job
 }
 
@@ -76,6 +76,7 @@ func plantOf(e estimate.Plant, methods *choose.Fleet) Plant {
 	}
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
+	p.setCommands(e.Commands)
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}

@@ -55,7 +55,7 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	}
 	limits, err := m.limitsWith(settings.Limits)
 	if plant.Gain != nil {
-		err = cmp.Or(err, plant.checkIdentifiable(settings.Force))
+		err = cmp.Or(err, plant.checkIdentifiable(settings.Force), m.checkNarrowing(plant, limits, settings.Force))
 	}
 	if err != nil {
 		return nil, err

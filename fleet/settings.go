@@ -48,7 +48,8 @@ type Settings struct {
 	// Setpoints gives, for each state that is an expert's setpoint, the state that is to follow it. The expert then acts on their
 	// difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at least 1, as a PID needs.
 	Setpoints map[string]string
-	// Limits are those of an expert's actuators, by the name or glob of an action.
+	// Limits are those of the actuators, by the name or glob of an input. A plant's logged commands are clipped to them,
+	// and its controllers inherit them. An expert's actions at a limit do not bias its gain.
 	Limits map[string]Limit
 	// SensorNoise holds known standard deviations of white noise on the states, by name or glob.
 	// Instruments is for noise of unknown size. Either removes its bias from a one-lag [A B].

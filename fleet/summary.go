@@ -18,12 +18,11 @@ type Summary struct {
 	Reading datasets.Reading
 
 	digest *datasets.Digest
-	limits map[string]Limit
 }
 
 // SummarySettings for [Summarize].
 type SummarySettings struct {
-	// Settings must give Lags, since the summaries of one fit must agree. Rows at one of
+	// Settings must give Lags, since the summaries of one fit must agree. An expert's rows at one of
 	// its Limits are left out. Horizon, Rank, Structure, SensorNoise and Instruments are not used.
 	Settings
 	// NoExcerpts leaves out the rows that a summary otherwise keeps: up to 1,024 for a plant, and 128 more for each run.
@@ -71,7 +70,7 @@ func summarize(ctx context.Context, m *Model, source datasets.Source, given Summ
 	if err := cmp.Or(err, estimate.CheckUnblurred(reading, limits)); err != nil {
 		return nil, err
 	}
-	return &Summary{reading, digest, m.Limits}, nil
+	return &Summary{reading, digest}, nil
 }
 
 // joinSummaries returns the model, with no fit yet, that some summaries and the settings agree on.
@@ -83,7 +82,7 @@ func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Sour
 		return nil, nil, err
 	}
 	first := summaries[0]
-	model := &Model{Layout: first.digest.Layout, Limits: first.limits, Instruments: settings.Instruments, Horizon: settings.horizon()}
+	model := &Model{Layout: first.digest.Layout, Instruments: settings.Instruments, Horizon: settings.horizon()}
 	if more != nil {
 		summary, err := summarize(ctx, model, more, SummarySettings{Settings: settings})
 		if err != nil {
@@ -96,7 +95,7 @@ func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Sour
 	}
 	var digests estimate.Summaries
 	for _, s := range summaries {
-		if !maps.Equal(s.limits, first.limits) {
+		if !maps.Equal(s.digest.Layout.Limits, first.digest.Layout.Limits) {
 			return nil, nil, fault.Of(datasets.ErrColumn, "%s and %s were made with different [Settings.Limits]",
 				first.digest.Name, s.digest.Name)
 		}

@@ -38,7 +38,7 @@ func SaveSummary(path string, summary *Summary) error {
 	}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.limits, summary.digest}), zipped.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.digest.Layout.Limits, summary.digest}), zipped.Close()); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, file.Bytes())
@@ -88,6 +88,6 @@ func LoadSummary(path string) (*Summary, error) {
 	if err := json.Unmarshal(text, &content); err != nil || content.Digest == nil {
 		return nil, fault.Of(ErrSummary, "%s: the summary is damaged: %v", path, cmp.Or(err, errors.New("it has no runs")))
 	}
-	content.Digest.Name = path
-	return &Summary{digest: content.Digest, limits: content.Limits}, nil
+	content.Digest.Name, content.Digest.Layout.Limits = path, content.Limits
+	return &Summary{digest: content.Digest}, nil
 }

@@ -56,6 +56,8 @@ const (
 	Uncovered = Warning(diagnose.Uncovered)
 	// Unsettled means that the search for a plant's hidden states did not converge.
 	Unsettled = Warning(diagnose.Unsettled)
+	// Astray means that the plant, simulated on the logged inputs, does not move as its logs do.
+	Astray = Warning(diagnose.Astray)
 	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.
 	Drifted = Warning(diagnose.Drifted)
 )

@@ -26,6 +26,8 @@ type Notes struct {
 	LeftOut     int         `json:"left_out,omitzero"`
 	Fingerprint Fingerprint `json:"fingerprint"`
 	Effects     []Effect    `json:"effects,omitempty"`
+	// Commands has an entry for each input of an identification.
+	Commands []Command `json:"commands,omitempty"`
 }
 
 // Run is a run's notes, with its names.
@@ -84,6 +86,7 @@ type Screen[Tag any] struct {
 	unconfirmed []unconfirmed
 	hash        hasher
 	effects     *effects
+	commands    commands
 }
 
 // Emit takes consecutive rows that have been judged, which it may change. It has a tag and a verdict for each.
@@ -97,7 +100,7 @@ type unconfirmed struct {
 // New returns a screen that passes the rows on to emit, in order.
 func New[Tag any](layout regressor.Layout, emit Emit[Tag]) *Screen[Tag] {
 	names := layout.Columns()
-	s := &Screen[Tag]{names: names, emit: emit, effects: newEffects(layout)}
+	s := &Screen[Tag]{names: names, emit: emit, effects: newEffects(layout), commands: newCommands(layout)}
 	s.chunk = chunk{imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names))}
 	s.chunk.rows = linalg.Shaped(0, len(names), nil)
 	return s
@@ -128,7 +131,7 @@ func (s *Screen[Tag]) Finish() (Notes, error) {
 	}
 	s.notes.Fingerprint = s.hash.marks
 	err := s.release(len(s.lines))
-	s.notes.Effects = s.effects.clear()
+	s.notes.Effects, s.notes.Commands = s.effects.clear(), s.commands.found()
 	s.chunk, s.lines, s.tags, s.wild, s.effects = chunk{}, nil, nil, nil, nil
 	return s.notes, err
 }
@@ -159,6 +162,7 @@ func (s *Screen[Tag]) judge(before int) {
 func (s *Screen[Tag]) release(count int) error {
 	rows := &s.chunk.rows
 	s.effects.add(rows.RowRange(0, count), s.chunk.afterGap, s.wild)
+	s.commands.add(rows.RowRange(0, count))
 	if err := s.emit(rows.RowRange(0, count), s.tags[:count], s.wild[:count]); err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ type Estimate struct {
 	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow them.
 	Stranger bool
 	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
-	PoorFit bool
+	PoorFit   bool
+	Following structure.Following
 }
 
 // poorFitRatio is as for a fit from moments.
@@ -71,6 +72,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	e.Stranger = isAlone || m.isFarFrom(fit.Theta)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > poorFitRatio, fit.Unsettled
+	e.Following = structure.Follow(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
 	e.Residuals = pem.Examine{Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithMisfit: hasNoiseModel}.Answer(plant)
 	if !hasNoiseModel {

@@ -42,6 +42,9 @@ func coloured(e *Evidence) string {
 	case e.OnRows.Order > 0:
 		return meaning + "neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
 			"an input may be missing, or it may need a higher [Settings.Order]"
+	case e.FromOutputs:
+		return meaning + "neither its error bars nor a gain from it can be trusted; " +
+			"for a loop, ask for hidden states, whose noise has a model of its own, with [Settings.Order] 2 and no terms"
 	case e.Layout.Imitation:
 		return meaning + fmt.Sprintf("its error bars are withheld; the expert may have a state of its own, "+
 			"so train with more, such as [Settings.Lags] %d [Settings.InputLags] %d", e.Layout.Lags+2, e.Layout.InputLags+2)

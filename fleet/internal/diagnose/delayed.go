@@ -58,6 +58,8 @@ func delayed(e *Evidence) string {
 	if e.OnRows.Order > 0 {
 		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; the plant may be nonlinear, "+
 			"or need other [Settings.Delays] or a higher [Settings.Order]", delay.Input, words.Count(delay.Steps, "sample"))
+	} else if e.FromOutputs {
+		remedy = fmt.Sprintf("fit with [Settings.Delays] %s=%d and no terms", delay.Input, delay.Steps)
 	} else if e.Newcomer {
 		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, or fit the fleet with [Settings.Lags] %d",
 			delay.Steps+1)

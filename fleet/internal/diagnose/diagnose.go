@@ -38,6 +38,7 @@ var diagnoses = []diagnosis{
 	{Coloured, doubt, coloured},
 	{Feedback, doubt, feedback},
 	{Uncovered, doubt, uncovered},
+	{Astray, doubt, astray},
 	{Unidentifiable, doubt, unidentifiable},
 	{Borrowed, doubt, borrowed},
 }
@@ -87,6 +88,9 @@ type Evidence struct {
 	Fleet   Fleet
 	// Newcomer says that the plant had no part in the fleet.
 	Newcomer bool
+	// FromOutputs says that the measured columns were given as outputs, so that no advice asks for that again.
+	FromOutputs bool
+	Following   structure.Following
 
 	Estimate repr.Estimate
 	rounds.Finding

@@ -113,7 +113,7 @@ func lackOf(e *Evidence, input int) lack {
 	const smoothShare, feedbackCorrelation = 0.1, 0.4
 	if e.Excitations[input].Spread > 0 {
 		if e.Excitations[input].Sufficient() && (e.Motions == nil || e.Motions[input].Feedback < feedbackCorrelation) {
-			return lack{"moves too little for its effect to stand out from the noise", "log larger or longer steps of it"}
+			return lack{"moves too little for its effect to stand out from the noise", "log steps of it" + e.largerSteps(input)}
 		}
 		if e.Motions != nil && e.Motions[input].Fresh < smoothShare && e.Motions[input].Feedback < feedbackCorrelation {
 			return lack{"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither}
@@ -129,4 +129,13 @@ func lackOf(e *Evidence, input int) lack {
 		}
 	}
 	return lack{"is constant", addDither}
+}
+
+// largerSteps says which would put an input's effect twice as many standard errors from zero as it needs.
+func (e *Evidence) largerSteps(input int) string {
+	const held = ", each held until the plant settles"
+	if e.OnRows.Effects == nil {
+		return " that are larger" + held
+	}
+	return fmt.Sprintf(" that are at least %.0f times as large%s", math.Ceil(2*structure.LeastEffect/max(e.OnRows.Effects[input], 1)), held)
 }

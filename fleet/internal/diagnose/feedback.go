@@ -24,7 +24,7 @@ func feedback(e *Evidence) string {
 	if !disagrees && !answers {
 		return ""
 	}
-	if !answers && e.OnRows.Order == 0 {
+	if !answers && !e.FromOutputs {
 		return "this fit is far from a one-step fit whose residuals are white; feedback would bias this one, and noisy sensors the other, " +
 			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, with [Settings.Horizon] 1"
 	}

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/screen"
 )
 
 // diagnose tries the estimates on the plants' rows, and returns them with what a user should know of each.
@@ -20,9 +23,14 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		findings = p.withResidualsOnRows(findings)
 	}
 	p.widenRanges(findings)
+	following, err := p.following(ctx)
+	if err != nil {
+		return nil, err
+	}
 	evidence := make([]diagnose.Evidence, len(p.plants))
 	for i := range evidence {
 		evidence[i] = p.evidenceOn(i, findings.Plants[i])
+		evidence[i].Following = following[i]
 	}
 	if p.Fleet == nil {
 		p.judgeFleet(findings, evidence)
@@ -36,6 +44,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
+			Commands: screen.JoinCommands(e.Screened),
 		}
 		if p.onRows != nil {
 			plants[i].OnRows = &p.onRows[i]
@@ -66,7 +75,7 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 	layout, name := p.layout(), p.plants[plant].Name
 	spreads, _ := p.fleet.Prior.Spreads()
 	e := diagnose.Evidence{
-		Layout: layout, Spreads: layout.Latest(spreads), Newcomer: p.Fleet != nil,
+		Layout: layout, Spreads: layout.Latest(spreads), Newcomer: p.Fleet != nil, FromOutputs: p.FromOutputs,
 		Estimate: p.estimates[plant], Finding: finding, Runs: p.plants[plant].Runs,
 		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
 		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
@@ -119,4 +128,29 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 		typical := arx.Of(p.layout(), p.fleet.Prior.Pooled())
 		p.fleet.Verdicts.Delay = cmp.Or(p.fleet.Verdicts.Delay, diagnose.FaintDelayOf(typical, p.fleet.Unmodelled, clearest))
 	}
+}
+
+// following has each plant's fit simulated on its own rows. A stream's fit may rest on other rows than those that it keeps.
+func (p *pipeline) following(ctx context.Context) ([]structure.Following, error) {
+	all := make([]structure.Following, len(p.plants))
+	for i, own := range p.onRows {
+		all[i] = own.Following
+	}
+	if p.onRows != nil || p.stream != nil || p.Layout.Kind == datasets.Imitation {
+		return all, nil
+	}
+	return askEach(ctx, p.held(), linalg.Indices(len(p.plants)), func(i int) simulation {
+		return simulation{linalg.From(p.estimates[i].M), p.estimates[i].Offset}
+	})
+}
+
+// simulation asks a plant how a regression follows the rows that its summary keeps.
+type simulation struct {
+	M      linalg.Matrix
+	Offset []float64
+}
+
+func (q simulation) answer(_ context.Context, p heldPlant) (structure.Following, error) {
+	plant := arx.Plant{Fit: arx.Fit{Layout: p.layout, M: q.M, Offset: q.Offset}}
+	return structure.Follow(plant, p.layout, unbrokenPairs(p.plant().Summary)), nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -40,6 +41,8 @@ type Job struct {
 	// Outputs is nil unless a model is to be learnt whose state is not logged.
 	Outputs *Outputs
 
+	// FromOutputs says that the model was asked for so, which newcomers inherit.
+	FromOutputs bool
 	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
 	Fleet      *Fleet
 	Rank       int
@@ -90,7 +93,9 @@ type Plant struct {
 	// Mean is that of z, and DriveCovariance that of its inputs and disturbances.
 	Mean            []float64
 	DriveCovariance linalg.Matrix
-	Warnings        diagnose.Warnings
+	// Commands has an entry per input, or is nil where the runs do not say.
+	Commands []screen.Command
+	Warnings diagnose.Warnings
 }
 
 // pipeline is a fit in the making.

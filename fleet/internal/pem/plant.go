@@ -100,8 +100,8 @@ func (p *Plant) offer(b block) {
 	p.blocks = thinned
 }
 
-// stretches returns copies of the pairs that are kept, joined where none are missing between them.
-func (p *Plant) stretches() (stretches []linalg.Matrix) {
+// Stretches returns copies of the pairs that are kept, joined where none are missing between them.
+func (p *Plant) Stretches() (stretches []linalg.Matrix) {
 	for from := 0; from < len(p.blocks); {
 		parts := []linalg.Matrix{p.blocks[from].rows}
 		for from++; from < len(p.blocks) && p.blocks[from].follows; from++ {
@@ -118,7 +118,7 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	defer p.mutex.Unlock()
 	rows := p.latest.Value()
 	if rows == nil || !rows.Units.Equal(units) {
-		rows = units.Standardise(p.layout, p.stretches())
+		rows = units.Standardise(p.layout, p.Stretches())
 		p.latest = weak.Make(rows)
 	}
 	return rows

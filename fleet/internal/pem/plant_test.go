@@ -18,7 +18,7 @@ func TestAPlantKeepsBoundedRowsFromAllOfItsLog(t *testing.T) {
 		}
 		plant.Append(run)
 	}
-	profile, stretches := profile{}.Answer(plant), plant.stretches()
+	profile, stretches := profile{}.Answer(plant), plant.Stretches()
 	if plant.Pairs != runs*pairs || profile.Pairs > mostPairs || profile.Pairs < mostPairs/4 {
 		t.Errorf("%d of %d pairs are kept", profile.Pairs, plant.Pairs)
 	}

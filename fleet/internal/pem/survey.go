@@ -79,7 +79,7 @@ type profile struct {
 }
 
 func (profile) Answer(p *Plant) profile {
-	stretches := p.stretches()
+	stretches := p.Stretches()
 	all := linalg.Stacked(stretches...)
 	z := all.ColRange(0, p.layout.LinearWidth())
 	own := profile{Pairs: all.Rows, Mean: p.layout.Latest(z.Means()), Variance: p.layout.Latest(z.Variances())}

@@ -186,10 +186,8 @@ func (f *flagSet) sensorNoise(deviations *map[string]float64) {
 }
 
 func (f *flagSet) limits(limits *map[string]fleet.Limit) {
-	if f.kind == datasets.Imitation {
-		f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits",
-			"the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
-	}
+	f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits",
+		"the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
 }
 
 // linearizeAt declares the flag that says where a model with terms is linearised.

@@ -40,6 +40,7 @@ var hints = map[string]string{
 	"[PIDSettings.MaxSensitivity]": "--max-sensitivity",
 	"[Settings.Setpoints]":         "--setpoints",
 	"[LoopSettings.Plant]":         "--dynamics-plant",
+	"[PolicySettings.Force]":       "--force",
 	"[Plant.Name]":                 "--plant",
 	"[Settings.Angles]":            "--angles",
 	"[Settings.Disturbances]":      "--disturbances",

@@ -1,0 +1,115 @@
+package structure
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Following says whether a plant, simulated on the logged inputs, moves as its logs do. It owes nothing to the fit's
+// noise model or its error bars.
+type Following struct {
+	// Free is nil unless a free run strays from the logs. Short is nil unless short stretches do too.
+	Free, Short *Stray
+	// Settles says that the plant forgets its state within the logs, so that a free run should follow them.
+	Settles bool
+}
+
+// Stray is an output whose logged moves are some times the simulated ones.
+type Stray struct {
+	Output int
+	Times  float64
+}
+
+// Follow takes stretches of consecutive pairs (z, y), in the units of the logs.
+func Follow(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f Following) {
+	// A short stretch goes so many rows past a dead time, unless an unstable plant grows by more than mostGrowth in those.
+	const shortRows, mostGrowth = 10, 3.0
+	if f.Free = strayOf(p, layout, stretches, predictor.Free); f.Free == nil {
+		return f
+	}
+	s, longest, rows := p.StateSpace(), 0, shortRows
+	for _, stretch := range stretches {
+		longest = max(longest, stretch.Rows)
+	}
+	if s.Hidden > 0 {
+		for _, entry := range s.Known {
+			rows = max(rows, shortRows+entry.Lag)
+		}
+	}
+	// Terms may hold any of a plant's poles.
+	rate := math.Log(linalg.SpectralRadius(s.A))
+	f.Settles = !layout.HasTerms() && rate*float64(longest) < -1
+	if !layout.HasTerms() && rate*float64(rows) > math.Log(mostGrowth) {
+		rows = max(int(math.Log(mostGrowth)/rate), 1)
+	}
+	f.Short = strayOf(p, layout, stretches, rows)
+	return f
+}
+
+// strayOf regresses each output's logged moves on those of a simulation, over spans of rows. Noise and loads scatter them,
+// but only a wrong plant gives a slope that is clearly under a half or over two.
+func strayOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizon int) *Stray {
+	const fewestMoves, mostRatio, deviations = 8, 2.0, 4
+	outputs := len(layout.States)
+	logged, simulated := movesOf(p, layout, stretches, horizon)
+	for output := 0; output < outputs && logged.Rows >= fewestMoves; output++ {
+		own, expected := logged.Col(output), simulated.Col(output)
+		squares := floats.Dot(expected, expected)
+		if !(squares < math.MaxFloat64) {
+			return &Stray{Output: output}
+		}
+		slope := floats.Dot(own, expected) / squares
+		floats.AddScaled(own, -slope, expected)
+		margin := deviations * math.Sqrt(floats.Dot(own, own)/float64(len(own)-1)/squares)
+		if slope+margin < 1/mostRatio || slope-margin > mostRatio {
+			return &Stray{output, slope}
+		}
+	}
+	return nil
+}
+
+// movesOf has a row for each span. At a horizon each simulation starts from the log, and the spans are that long.
+func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizon int) (logged, simulated linalg.Matrix) {
+	const spansInAStretch = 24
+	outputs := len(layout.States)
+	logged, simulated = linalg.Shaped(0, outputs, nil), linalg.Shaped(0, outputs, nil)
+	add := func(moves *linalg.Matrix, to, from []float64) {
+		moves.Rows, moves.Data = moves.Rows+1, append(moves.Data, to...)
+		floats.Sub(moves.Row(moves.Rows-1), from)
+	}
+	for _, pairs := range stretches {
+		if pairs.Cols < layout.Width()+outputs {
+			pairs = regressor.WithTerms(pairs, layout.Tape())
+		}
+		next, span, width := p.Forecast(horizon, 0), horizon, pairs.Cols-outputs
+		if horizon == predictor.Free {
+			span = max(pairs.Rows/spansInAStretch, 1)
+		}
+		var before []float64
+		for k := range pairs.Rows {
+			drives := pairs.Row(min(k+1, pairs.Rows-1))[layout.StateSize():layout.LinearWidth()]
+			y := pairs.Row(k)[width:]
+			predicted := next(datasets.Pair{Z: pairs.Row(k)[:width], Y: y, Follows: k > 0, Drives: drives})
+			if predicted == nil || (k+1)%span != 0 {
+				continue
+			}
+			start := pairs.Row(k + 1 - span)[:outputs]
+			if horizon != predictor.Free {
+				before = start
+			}
+			if before != nil {
+				add(&logged, y, start)
+				add(&simulated, predicted, before)
+			}
+			before = slices.Clone(predicted)
+		}
+	}
+	return logged, simulated
+}
