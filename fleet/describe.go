@@ -122,7 +122,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 	if err != nil {
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
-	d := describer{period: cmp.Or(m.Dt, 1), Description: Description{
+	d := describer{period: cmp.Or(m.Dt, 1), samples: p.Samples, Description: Description{
 		p.Name, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{}, append([]string{}, p.Doubts()...), nil,
 	}}
 	if m.Nonlinear() {
@@ -167,7 +167,10 @@ func (m *Model) zeroChannels() (channels []traits.Channel) {
 
 type describer struct {
 	Description
-	period float64
+	period  float64
+	samples int
+	// isEndless says that the slowest lag is so much longer than the logs that they cannot bound it.
+	isEndless bool
 	// rateDoubt is half the interval of the slowest lag's rate, over that rate. From 1 on, the lag could be endless.
 	rateDoubt float64
 }
@@ -181,7 +184,7 @@ func (d *describer) gainInterval(gain traits.Estimate) Interval {
 	}
 	lean := min(d.rateDoubt, half/gain.Value)
 	near, far := new(gain.Value-half/(1+lean)), new(gain.Value+half/(1-lean))
-	if lean >= 1 {
+	if lean >= 1 || d.isEndless {
 		far = nil
 	}
 	if gain.Value < 0 {
@@ -226,6 +229,8 @@ func (d *describer) modeOf(root traits.Root) Mode {
 }
 
 func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) bool) {
+	// A response that the logs follow for this share of its time constant bends no more than a slight flaw would make it.
+	const endless = 0.05
 	for _, pole := range poles {
 		switch {
 		case integrates(pole):
@@ -238,13 +243,14 @@ func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) b
 			rate := traits.Estimate{Value: pole.Rate.Value * pole.Damping.Value, Deviation: pole.Rate.Deviation}
 			constant := TimeConstant{Seconds: d.period / rate.Value}
 			ends, isSlowest := d.interval(rate, 1), pole == poles[0] && rate.Value > 0
-			if ends.Low != nil && *ends.Low**ends.High > 0 {
+			isEndless := isSlowest && rate.Value*float64(d.samples) < endless
+			if ends.Low != nil && *ends.Low**ends.High > 0 && !isEndless {
 				constant.Interval = Interval{new(d.period / *ends.High), new(d.period / *ends.Low)}
 			} else if ends.Low != nil && isSlowest {
 				constant.Low = new(d.period / *ends.High)
 			}
 			if isSlowest {
-				d.rateDoubt = traits.Confidence * rate.Deviation / rate.Value
+				d.rateDoubt, d.isEndless = traits.Confidence*rate.Deviation/rate.Value, isEndless
 			}
 			d.TimeConstants = append(d.TimeConstants, constant)
 		}

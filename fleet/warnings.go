@@ -58,6 +58,8 @@ const (
 	Unsettled = Warning(diagnose.Unsettled)
 	// Astray means that the plant, simulated on the logged inputs, does not move as its logs do.
 	Astray = Warning(diagnose.Astray)
+	// Loaded means that a load which is not logged seems to arrive during a test. The fit leaves it out of the response.
+	Loaded = Warning(diagnose.Loaded)
 	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.
 	Drifted = Warning(diagnose.Drifted)
 )

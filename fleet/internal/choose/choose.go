@@ -69,6 +69,8 @@ type learner struct {
 	forControl bool
 	// newcomers are the trials that a method is chosen for, in order.
 	newcomers []pem.Trial
+	// plainest is that of [Fleet].
+	plainest *Method
 	// done is the progress so far.
 	done float64
 }
@@ -132,7 +134,7 @@ func (l *learner) choose(ctx context.Context) ([]choice, error) {
 		return nil, err
 	}
 	choices, err := l.chooseMethods(ctx, candidates)
-	if err != nil || l.Rival == nil || isSettled {
+	if err != nil || l.Rival == nil || isSettled || l.Hold > 0 {
 		return choices, err
 	}
 	if candidates, _, err = l.search(ctx, l.Rival); err != nil {
@@ -163,7 +165,7 @@ func (l *learner) displaces(rivals, choices []choice) bool {
 
 // finish gives each choice its prior from the whole fleet.
 func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) (*Fleet, error) {
-	fleet := &Fleet{Units: l.Units, Horizon: l.Horizon, Structure: cmp.Or(l.Structure, repr.Nominal)}
+	fleet := &Fleet{Units: l.Units, Horizon: l.Horizon, Structure: cmp.Or(l.Structure, repr.Nominal), plainest: l.plainest}
 	facts := choices[0].Objective.Structure.Facts()
 	if facts.Order > 0 {
 		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1)

@@ -29,6 +29,8 @@ type Fleet struct {
 	Phi       linalg.Matrix
 	// BaselineError is the last method's Error with the settings' Baseline, if there is one.
 	BaselineError float64
+	// plainest is nil, or for a plant alone the best structure of the lowest tier.
+	plainest *Method
 }
 
 // Method is the way of fitting that served best from some number of rows.

@@ -64,8 +64,8 @@ func init() { pem.Handle[refit]() }
 // Answer has no θ if the plant cannot be simulated.
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
-	e.Method = f.methodFor(plant.Pairs+q.Layout.Lags, plant.Rows(f.Units).Motion())
-	m := f.Methods[e.Method]
+	var m Method
+	e.Method, m = f.methodOf(plant, q.Layout)
 	fit, ownTheta, isAlone := m.fit(plant, f.Units, len(q.Layout.States))
 	if !fit.IsFinite() {
 		return Estimate{}
@@ -90,9 +90,10 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units, len(q.Layout.Inputs), plant.Pairs)
-	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone.
+	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone. With no step at all, it
+	// rests on what the input is thought to have done before the log.
 	for input := range e.Evidence {
-		if pem.IsPureFeedback(plant.Rows(f.Units), input) {
+		if rows := plant.Rows(f.Units); pem.IsPureFeedback(rows, input) || pem.IsConstant(rows, input) && !e.Residuals.FromRest {
 			e.Evidence[input] = 0
 		}
 	}
@@ -146,4 +147,14 @@ func (m Method) errorRatio(fit pem.Estimate) float64 {
 		return 0
 	}
 	return math.Sqrt(floats.Sum(fit.Variances.Row(last)) / floats.Sum(usual.Row(last)))
+}
+
+// methodOf returns the method for a plant's rows, and its place.
+func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout) (int, Method) {
+	place := f.methodFor(plant.Pairs+layout.Lags, plant.Rows(f.Units).Motion())
+	m := f.Methods[place]
+	if s, isLoadable := m.Objective.Structure.(structure.Loadable); isLoadable && plant.IsCut() {
+		m.Objective.Structure = s.Loaded()
+	}
+	return place, m
 }

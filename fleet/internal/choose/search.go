@@ -80,6 +80,10 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	if first.facts().Regression {
 		return first.candidates, false, nil
 	}
+	if lowest := slices.MinFunc(all, func(a, b scored) int { return cmp.Compare(a.facts().Tier, b.facts().Tier) }); l.IsAlone() {
+		plain := l.cheapest(slices.DeleteFunc(slices.Clone(all), func(s scored) bool { return s.facts().Tier != lowest.facts().Tier }))
+		l.plainest = &Method{Rows: 1, Objective: plain.candidates[0].Objective, Shape: prior.Alone, Prior: pem.Vague(len(plain.facts().Centre))}
+	}
 	return l.lengthenBest(ctx, first, all)
 }
 

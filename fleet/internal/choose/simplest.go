@@ -95,7 +95,7 @@ func (l *learner) cheapest(all []scored) scored {
 func (l *learner) refutes(rival, s scored) bool {
 	const clearDeviations = 3
 	own, other := rival.last(), s.last()
-	values := float64(l.TypicalRows*len(l.Layout.States)) / max(own.Objective.Inflation, other.Objective.Inflation)
+	values := float64(l.TypicalRows*len(l.Layout.States)/max(s.facts().Hold, 1)) / max(own.Objective.Inflation, other.Objective.Inflation)
 	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
 	if fewer := len(other.Pooled) - len(own.Pooled); s.facts().Physical && fewer > 0 {
 		// A part of a physical model must show in the likelihood. Where that is wrong, only held-out rows can tell of most parts.

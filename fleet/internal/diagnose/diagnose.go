@@ -24,6 +24,7 @@ var diagnoses = []diagnosis{
 	{Outlier, doubt, outlier},
 	{Alone, remark, alone},
 	{Stranger, remark, stranger},
+	{Loaded, remark, loaded},
 	{PoorFit, doubt, poorFit},
 	{Unsettled, doubt, unsettled},
 	{Drifted, doubt, drifted},
@@ -135,6 +136,8 @@ type OnRows struct {
 	// Flaw is that of [structure.Plant].
 	Flaw      float64
 	Unsettled bool
+	// Loads are the samples at which one seems to arrive.
+	Loads []int
 }
 
 // allowsForFlaws reports whether the fit's uncertainty has been widened by what its residuals show, which is then no doubt.

@@ -85,7 +85,7 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 		own, method := p.onRows[plant], p.fleet.Methods.Methods[p.onRows[plant].Method]
 		e.OnRows = diagnose.OnRows{
 			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, Excess: method.Excess,
-			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence, Flaw: own.Plant.Flaw(),
+			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence, Flaw: own.Plant.Flaw(), Loads: p.loads[name],
 		}
 	}
 	if p.stream != nil {

@@ -106,7 +106,9 @@ type pipeline struct {
 	screened map[string]screening
 	// unwrapped has a warning for each column that was found to be an angle.
 	unwrapped []string
-	fleet     Fleet
+	// loads has the pairs at which one arrives, for each plant that has any.
+	loads map[string][]int
+	fleet Fleet
 	// estimates has an entry per plant, and so has onRows unless the fit is from moments.
 	estimates []repr.Estimate
 	onRows    []OnRows

@@ -44,7 +44,7 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 		} else if own == nil {
 			own = excerptsOf(plant.Summary, p.layout(), p.Horizon)
 		}
-		plants = append(plants, own)
+		plants = append(plants, own.Cut(p.loads[plant.Name]))
 	}
 	return plants
 }
@@ -66,6 +66,28 @@ func (p *pipeline) chooseOnRows(ctx context.Context) (err error) {
 	if err := p.learn(ctx); err != nil {
 		return err
 	}
+	if err := p.chooseStructure(ctx); err != nil {
+		return err
+	}
+	// A plant alone may have bent the choice itself to follow a load.
+	if err := p.findLoads(ctx); err != nil || len(p.loads) == 0 || len(p.members()) >= pem.SmallestFleet {
+		return err
+	}
+	return p.chooseStructure(ctx)
+}
+
+func (p *pipeline) findLoads(ctx context.Context) error {
+	cuts, err := p.fleet.Methods.Loads(ctx, p.layout(), p.rows())
+	p.loads = map[string][]int{}
+	for i, at := range cuts {
+		if at != nil {
+			p.loads[p.plants[i].Name] = at
+		}
+	}
+	return err
+}
+
+func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	mostLags, plants := p.Layout.Lags, p.rows()
 	if p.ChooseLags {
 		if mostLags, err = p.held().affordableLags(ctx); err != nil {
@@ -110,7 +132,11 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 	if p.fleet.Methods == nil {
 		return nil
 	}
-	if p.Fleet == nil && p.fleet.Methods.Chosen().Facts().Regression {
+	if p.Fleet != nil {
+		if err := p.findLoads(ctx); err != nil {
+			return err
+		}
+	} else if p.fleet.Methods.Chosen().Facts().Regression {
 		findings, err := p.checkResiduals(ctx)
 		if err != nil {
 			return err

@@ -24,7 +24,13 @@ func Ask[Q Question[Answer], Answer any](ctx context.Context, plants []*Plant, p
 	for i, plant := range plants {
 		indices[i] = plant.index
 	}
-	return ask.Each[Answer](ctx, plants[0].send, indices, pose)
+	return ask.Each[Answer](ctx, plants[0].send, indices, func(i int) request[Q] { return request[Q]{pose(i), plants[i].cuts} })
+}
+
+// request is a question for a site, with where the plant's rows are to be cut.
+type request[Q any] struct {
+	Question Q
+	Cuts     []int
 }
 
 // AskAll puts the same question to each.
@@ -37,7 +43,9 @@ var Handlers = ask.Handlers[*Plant]{}
 
 // Handle adds a kind of question to Handlers.
 func Handle[Q Question[Answer], Answer any]() {
-	ask.HandleEach(Handlers, func(q Q, _ context.Context, p *Plant) (Answer, error) { return q.Answer(p), nil })
+	ask.HandleEach(Handlers, func(r request[Q], _ context.Context, p *Plant) (Answer, error) {
+		return r.Question.Answer(p.Cut(r.Cuts)), nil
+	})
 }
 
 func init() {

@@ -33,3 +33,9 @@ func IsPureFeedback(rows *structure.Rows, input int) bool {
 	fresh := unexplained(false)
 	return fresh > rounding*scatter.At(own, own) && unexplained(true) < structure.LeastFree*structure.LeastFree*fresh
 }
+
+// IsConstant reports whether an input has one value in all the rows.
+func IsConstant(rows *structure.Rows, input int) bool {
+	values := linalg.Stacked(rows.Stretches...).Col(rows.Layout.StateSize() + input)
+	return slices.Min(values) == slices.Max(values)
+}

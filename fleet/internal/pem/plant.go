@@ -1,6 +1,7 @@
 package pem
 
 import (
+	"slices"
 	"sync"
 	"weak"
 
@@ -29,6 +30,8 @@ type Plant struct {
 	// Pairs counts all that were added.
 	Pairs int
 
+	// cuts are the kept pairs, in ascending order, at which a stretch is taken to end and another to begin.
+	cuts []int
 	// send is nil unless the rows are at another site, where the plant has its index.
 	send  ask.Transport
 	index int
@@ -102,12 +105,18 @@ func (p *Plant) offer(b block) {
 
 // Stretches returns copies of the pairs that are kept, joined where none are missing between them.
 func (p *Plant) Stretches() (stretches []linalg.Matrix) {
-	for from := 0; from < len(p.blocks); {
+	for from, earlier := 0, 0; from < len(p.blocks); {
 		parts := []linalg.Matrix{p.blocks[from].rows}
 		for from++; from < len(p.blocks) && p.blocks[from].follows; from++ {
 			parts = append(parts, p.blocks[from].rows)
 		}
-		stretches = append(stretches, linalg.Stacked(parts...))
+		rows := linalg.Stacked(parts...)
+		for _, cut := range p.cuts {
+			if at := cut - earlier; at > 0 && at < rows.Rows {
+				stretches, rows, earlier = append(stretches, rows.RowRange(0, at)), rows.RowRange(at, rows.Rows), cut
+			}
+		}
+		stretches, earlier = append(stretches, rows), earlier+rows.Rows
 	}
 	return stretches
 }
@@ -123,3 +132,14 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	}
 	return rows
 }
+
+// Cut returns the plant with its stretches cut at some of the pairs that it keeps. Nothing more can be added to that.
+func (p *Plant) Cut(at []int) *Plant {
+	if slices.Equal(at, p.cuts) {
+		return p
+	}
+	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, send: p.send, index: p.index, cuts: slices.Sorted(slices.Values(at))}
+}
+
+// IsCut reports whether it came from [Plant.Cut].
+func (p *Plant) IsCut() bool { return len(p.cuts) > 0 }

@@ -22,6 +22,8 @@ type Residuals struct {
 	Motions []rounds.DriveMotion
 	// Misfit is that of [structure.Fit].
 	Misfit linalg.Matrix
+	// FromRest says that some run is taken to start with the inputs just switched on.
+	FromRest bool
 }
 
 // Answer makes it a [Question].
@@ -37,7 +39,7 @@ func (q Examine) Answer(p *Plant) (r Residuals) {
 	}
 	var pairs, errors []linalg.Matrix
 	for i, own := range residuals {
-		if own.Errors.Rows > 0 {
+		if r.FromRest = r.FromRest || own.FromRest; own.Errors.Rows > 0 {
 			pairs, errors = append(pairs, problem.rows.Stretches[i].RowRange(own.From, own.From+own.Errors.Rows)), append(errors, own.Errors)
 		}
 	}

@@ -28,6 +28,8 @@ type Survey struct {
 	Reach, Spare int
 	// Budget is the pairs that one set of parameters may rest on.
 	Budget int
+	// Hold is for how many rows a typical plant's sensors repeat each reading, or 0.
+	Hold int
 }
 
 // SmallestFleet is the fewest plants that leave some to learn from when one is left out.
@@ -46,13 +48,14 @@ func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (S
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(profiles[a].Roughness, profiles[b].Roughness) })
 	s := Survey{Layout: layout}
 	var sorted []profile
-	var pairs, longest []float64
+	var pairs, longest, holds []float64
 	for _, i := range order {
 		s.Plants, sorted = append(s.Plants, plants[i]), append(sorted, profiles[i])
+		holds = append(holds, float64(profiles[i].Hold))
 		pairs, longest = append(pairs, float64(profiles[i].Pairs)), append(longest, float64(profiles[i].Longest))
 	}
 	s.Units, s.TypicalRows, s.Reach = unitsOf(sorted), int(linalg.Median(pairs)), int(linalg.Median(longest))
-	s.Spare, s.Budget = s.Reach, int(floats.Sum(pairs))
+	s.Spare, s.Budget, s.Hold = s.Reach, int(floats.Sum(pairs)), int(linalg.Median(holds))
 	if s.IsAlone() {
 		s.Budget = int(slices.Min(pairs))
 	}
@@ -72,6 +75,7 @@ func (s Survey) Sample() []*Plant {
 type profile struct {
 	// Pairs counts them, and Longest those of the longest stretch.
 	Pairs, Longest int
+	Hold           int
 	// Mean and Variance have an entry per column, and then per term.
 	Mean, Variance []float64
 	// Roughness is the variance of the first output's steps over its own. It tells plants apart whatever their names and units.
@@ -82,7 +86,7 @@ func (profile) Answer(p *Plant) profile {
 	stretches := p.Stretches()
 	all := linalg.Stacked(stretches...)
 	z := all.ColRange(0, p.layout.LinearWidth())
-	own := profile{Pairs: all.Rows, Mean: p.layout.Latest(z.Means()), Variance: p.layout.Latest(z.Variances())}
+	own := profile{Pairs: all.Rows, Hold: holdOf(stretches, len(p.layout.States)), Mean: p.layout.Latest(z.Means()), Variance: p.layout.Latest(z.Variances())}
 	if terms := p.layout.TermEntries(); terms != nil {
 		values := regressor.WithTerms(z, p.layout.Tape()).ColRange(z.Cols, z.Cols+len(terms))
 		means, variances := values.Means(), values.Variances()
@@ -117,4 +121,30 @@ func unitsOf(profiles []profile) (units structure.Units) {
 		units.Centre, units.Scale = append(units.Centre, centre), append(units.Scale, scale)
 	}
 	return units
+}
+
+// holdOf returns the rows from one change of the outputs to the next, if those come on a slower clock than the log's, or else 0.
+// Rounding repeats a value too, but noise then makes some changes follow at once, and a transient spreads them unevenly.
+func holdOf(stretches []linalg.Matrix, outputs int) int {
+	const fewestChanges, strays = 8, 20
+	var gaps []int
+	for _, pairs := range stretches {
+		latest := -1
+		for k := range pairs.Rows {
+			if row := pairs.Row(k); !slices.Equal(row[:outputs], row[len(row)-outputs:]) {
+				if latest >= 0 {
+					gaps = append(gaps, k-latest)
+				}
+				latest = k
+			}
+		}
+	}
+	if slices.Sort(gaps); len(gaps) < fewestChanges {
+		return 0
+	}
+	// Two clocks that are out of step give gaps that differ by a row.
+	if least, usual := gaps[len(gaps)/strays], gaps[len(gaps)/2]; least > 1 && usual <= least+1 {
+		return usual
+	}
+	return 0
 }

@@ -43,6 +43,8 @@ type Facts struct {
 	Centre []float64
 	// Lags is how many rows one pair spans. Order counts the hidden states, apart from those of dead times.
 	Lags, Order int
+	// Hold is for how many rows it takes the sensors to repeat each reading, or 0.
+	Hold int
 	// Shared has rows of places in θ. The fleet's directions Φ are shared by those rows, and Labels names their columns.
 	Shared [][]int
 	Labels []string
@@ -118,6 +120,12 @@ type SlowNoise interface {
 	TowardSlowNoise(theta []float64, posterior linalg.Matrix, rows int) []float64
 	// WithSlowerNoise returns θ with the noise of another, if that has more of them.
 	WithSlowerNoise(theta, other []float64, rows int) []float64
+}
+
+// Loadable is a structure in which each stretch of rows has a level of its own.
+type Loadable interface {
+	// Loaded returns it with those levels as far apart as a load may put them.
+	Loaded() Structure
 }
 
 // Fit is a θ with its uncertainty, in standard units.

@@ -26,6 +26,8 @@ type Problem struct {
 	Borrowed float64
 	// Inflation is how many rows count as one, since errors have memory.
 	Inflation float64
+	// Spacing is how many rows go to one reading. Each reading stands for so many, and the Inflation takes that back.
+	Spacing float64
 }
 
 // Equations are a problem near some θ: Cost + Gradientᵀδ + δᵀ·Information·δ/2, with each run's origin at its best.
@@ -75,7 +77,7 @@ func (p Problem) leadWeights() linalg.Matrix {
 			if p.Usual.Rows > 0 {
 				ratio = p.Usual.At(0, i) / p.Usual.At(min(lead, p.Usual.Rows-1), i)
 			}
-			weights.Set(lead, i, math.Sqrt(ratio/float64(p.branching().overlap)))
+			weights.Set(lead, i, math.Sqrt(ratio*p.Spacing/float64(p.branching().overlap)))
 		}
 	}
 	return weights
@@ -232,7 +234,7 @@ func (l *linearisation) add(r int, origin []float64) {
 	for _, start := range run.starts {
 		if start != l.Starts[r] {
 			other, _, _ := eliminateOrigin(linalg.Gram(l.expectations(run, origin, start)).Add(1, logged), entries)
-			l.Alternatives = append(l.Alternatives, Alternative{r, start, other.Add(-1, own), borne / bearing * l.Inflation * float64(s.overlap)})
+			l.Alternatives = append(l.Alternatives, Alternative{r, start, other.Add(-1, own), borne / bearing * l.Inflation * float64(s.overlap) / l.Spacing})
 		}
 	}
 }
@@ -277,7 +279,7 @@ func (l *linearisation) watcher(r int) func(*probes, linalg.Matrix, drifts) {
 	return func(p *probes, errors linalg.Matrix, drift drifts) {
 		kept := &l.Errors[r]
 		for i := range errors.Rows {
-			e, d := errors.At(i, errors.Cols-1), drift.At(i, drift.Cols-1)
+			e, d := errors.At(i, errors.Cols-1)*math.Sqrt(l.Spacing), drift.At(i, drift.Cols-1)
 			kept.Data, t.Errors[i], t.Drifts[i] = append(kept.Data, e), t.Errors[i]+e*e, t.Drifts[i]+d*d
 		}
 		for i := range move {
@@ -352,8 +354,11 @@ func (l *linearisation) byLead() linalg.Matrix {
 	variances := linalg.New(l.Leads, l.squares.Cols)
 	for from, to := 0, 1; from < l.Leads; from, to = to, min(to+1+to*2/5, l.Leads) {
 		count := floats.Sum(l.counts[from:to]) / float64(variances.Cols)
-		if count == 0 {
+		if count == 0 && (l.Spacing == 1 || from == 0) {
 			return variances.RowRange(0, from)
+		} else if count == 0 {
+			variances.RowRange(from, to).AddToRows(1, variances.Row(from-1))
+			continue
 		}
 		means := l.squares.RowRange(from, to).Means()
 		floats.Scale(float64(to-from)/count, means)

@@ -31,6 +31,7 @@ type Filter struct {
 	values []int
 	latest []float64
 
+	sensor sensor
 	probes *probes
 	drift  drifts
 	errors *gram
@@ -39,6 +40,7 @@ type Filter struct {
 	// origin is the estimate, followed by a 1. Of the rows seen since the probes started, it rests on those estimated.
 	origin          []float64
 	seen, estimated int
+	readings        int
 	moved           []float64
 }
 
@@ -63,7 +65,7 @@ func (f *Filter) restart() {
 	f.probes, f.errors, f.seen = newProbes(s, f.filter, make([]float64, s.originSize()), false), newGram(len(f.row)), 0
 	f.drift = drifts{linalg.New(s.Outputs, len(f.row)), s.Tracking, s.Persistence, -1}
 	f.drift.ColRange(s.Order, s.firstOffset()).AddDiagonal(1)
-	f.starts, f.estimated = f.form.starts(s, f.now), 0
+	f.starts, f.estimated, f.readings = f.form.starts(s, f.now), 0, 0
 }
 
 // See takes a row and the next one's drives, and estimates nothing yet.
@@ -72,6 +74,7 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 		f.lines, f.values, f.latest = f.system.newDelayLines(), slices.Repeat([]int{1}, len(drives)), slices.Clone(drives)
 		f.lines.push(drives, &f.now)
 		f.lines.moveEarlier(f.earlier)
+		f.sensor = sensor{hold: f.form.Hold}
 		f.restart()
 	}
 	for j, reach := range f.form.Reach {
@@ -84,10 +87,19 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 		}
 	}
 	f.probes.step(y, &f.now)
+	isStale := f.sensor.isStale(y)
 	for i, scale := range f.scales {
+		if isStale {
+			clear(f.row)
+			f.drift.follow(i, f.row)
+			continue
+		}
 		copy(f.row, f.probes.v(i))
 		f.drift.take(i, f.row)
 		f.errors.add(scale, f.row)
+	}
+	if !isStale {
+		f.readings++
 	}
 	f.seen++
 	f.before, f.now = f.now, f.before
@@ -106,7 +118,7 @@ func (f *Filter) estimateOrigin() {
 func (f *Filter) LogError() float64 {
 	logged := f.errors.total()
 	squares := max(quadratic(logged, weigh(f.starts, logged, nil)), 0)
-	return math.Log(squares/float64(f.seen*f.system.Outputs)+leastVariance)/2 - math.Log(stat.GeometricMean(f.scales, nil))
+	return math.Log(squares/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 - math.Log(stat.GeometricMean(f.scales, nil))
 }
 
 func (f *Filter) writeState(state []float64) {

@@ -15,6 +15,8 @@ type Form struct {
 	Dims
 	// Feedthrough says that D is free.
 	Feedthrough bool `json:"feedthrough"`
+	// Hold is that of [Timing].
+	Hold int `json:"hold,omitzero"`
 	// Centre is the θ that a fit with no fleet starts from. A unit prior about it holds what no rows determine.
 	Centre linalg.Vector `json:"centre"`
 	Origins
@@ -82,8 +84,8 @@ func (f *Form) System(theta []float64) System {
 }
 
 // NewForm returns one about θ = 0, for a fleet of whose runs nothing is known. The noise is e's standard deviation.
-func NewForm(dims Dims, m Map, parameters int, feedthrough bool, noise []float64) *Form {
-	f := &Form{Dims: dims, Feedthrough: feedthrough, Centre: make([]float64, parameters), Map: m}
+func NewForm(dims Dims, m Map, parameters int, timing Timing, noise []float64) *Form {
+	f := &Form{Dims: dims, Feedthrough: timing.Feedthrough, Hold: timing.Hold, Centre: make([]float64, parameters), Map: m}
 	f.Origins = blankOrigins(dims.Order, noise, f.System(f.Centre).Delays)
 	return f
 }
@@ -97,7 +99,7 @@ func (f *Form) Admits(theta []float64) bool {
 func (f *Form) Facts() structure.Facts {
 	const perDeadTime = 0.005
 	facts := f.Map.Facts()
-	facts.Centre, facts.Lags, facts.Order = f.Centre, 1, f.Order
+	facts.Centre, facts.Lags, facts.Order, facts.Hold = f.Centre, 1, f.Order, f.Hold
 	for _, reach := range f.Reach {
 		facts.StartPrice += perDeadTime * float64(min(reach, 1))
 	}
@@ -124,10 +126,17 @@ func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix {
 
 func (f *Form) Check(layout regressor.Layout) error {
 	const highestOrder = 1000
-	if f.Order < 1 || f.Order > highestOrder || f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
+	if f.Order < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder || f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
 		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 || !f.Map.Suits(f.Dims, len(f.Centre)) ||
 		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FirstFriction() {
 		return errors.New("the parts of its hidden states do not agree")
 	}
 	return nil
+}
+
+// Loaded implements [structure.Loadable].
+func (f *Form) Loaded() structure.Structure {
+	loaded := *f
+	loaded.Wander = slices.Repeat([]float64{largestWander}, f.Outputs)
+	return &loaded
 }

@@ -14,9 +14,10 @@ import (
 func testErrors(filter *Filter, logs []linalg.Matrix, tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
 	_, outputs := filter.Dims()
 	seen, total := 0, 0.0
+	var truth linalg.Matrix
 	for i, t := range tests {
 		if i == 0 || t.Stretch != tests[i-1].Stretch {
-			seen = 0
+			seen, truth = 0, filter.form.unheld(logs[t.Stretch])
 		}
 		rows := logs[t.Stretch]
 		seeUpTo := func(end int) {
@@ -26,7 +27,7 @@ func testErrors(filter *Filter, logs []linalg.Matrix, tests []structure.Window) 
 			}
 		}
 		seeUpTo(t.From + 1)
-		errors = append(errors, filter.Errors(rows.RowRange(seen, seen+t.Length)))
+		errors = append(errors, filter.Errors(truth.RowRange(seen, seen+t.Length)))
 		if i+1 == len(tests) || tests[i+1].Stretch != t.Stretch {
 			seeUpTo(t.From + t.Length)
 			logNear, total = logNear+float64(seen)*filter.LogError(), total+float64(seen)

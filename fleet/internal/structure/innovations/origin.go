@@ -51,8 +51,10 @@ func (s Start) pace() float64 {
 const (
 	// A run at rest starts at restingPace times the usual, and any other at up to about movingPace.
 	restingPace, movingPace = 0.03, 2
+	// steadyDeparture is so slight that no gain can make a step of it.
+	steadyDeparture = 1e-5
 	// anyOffset is that of a run of which nothing is known, and leastWander what is left where each plant has just one run.
-	anyOffset, leastWander = 0.3, 1e-3
+	anyOffset, leastWander, largestWander = 0.3, 1e-3, 2
 	// anyState bounds an integrator's, which no pace does.
 	anyState = 100
 )
@@ -103,7 +105,11 @@ func (h Origins) expectations(s System, first drives, start Start, pace float64)
 	}
 	rows := linalg.New(n+size, size+1)
 	rows.RowRange(0, n).AddMul(1/pace, h.Pace, move)
-	for i, spread := range slices.Concat(slices.Repeat([]float64{anyState}, n), h.Drift, h.Wander, slices.Repeat([]float64{pace}, s.Drives)) {
+	departure := pace
+	if start == Steady {
+		departure = steadyDeparture
+	}
+	for i, spread := range slices.Concat(slices.Repeat([]float64{anyState}, n), h.Drift, h.Wander, slices.Repeat([]float64{departure}, s.Drives)) {
 		rows.Set(n+i, i, 1/spread)
 	}
 	for j, value := range first.value {
@@ -144,7 +150,7 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 	for i := range dims.Outputs {
 		noise, wander := math.Sqrt(all.Errors[i]/rows+leastVariance), leastWander
 		if all.Known[i] > 0 {
-			wander = min(max(math.Sqrt(all.Offsets[i]/all.Known[i]), leastWander), 1)
+			wander = min(max(math.Sqrt(all.Offsets[i]/all.Known[i]), leastWander), largestWander)
 		}
 		h.Noise, h.Wander = append(h.Noise, noise), append(h.Wander, wander)
 		h.Drift = append(h.Drift, max(math.Sqrt(all.Drifts[i]/rows), leastDrift*noise))
@@ -168,12 +174,15 @@ type Run struct {
 	skipped int
 	// starts are those that its first rows allow.
 	starts []Start
+	// stale marks the rows that only repeat a reading.
+	stale []bool
 }
 
 // NewRun keeps the rows.
 func (f *Form) NewRun(rows linalg.Matrix) Run {
 	const stillRows = 3
 	run, isStill := Run{Rows: rows, starts: []Start{Moving}}, rows.Rows > stillRows
+	run.stale = f.staleRows(rows)
 	if f.Zero != nil && StartsAtZero(rows, f.Zero[:f.Outputs]) {
 		run.starts = append(run.starts, AtRest)
 	}

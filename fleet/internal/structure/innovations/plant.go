@@ -41,6 +41,7 @@ func (f Plant) undelayed() System {
 	s := f.Fit.System()
 	n, p := s.Order, s.Outputs
 	drives, constant := s.M.ColRange(n, n+s.Drives), s.M.ColRange(n+s.Drives, n+s.Drives+1)
+	floats.AddConst(f.Form.staleness(), s.Delays)
 	for j, friction := range s.Friction {
 		constant.Add(-friction*f.side(j), drives.ColRange(j, j+1))
 	}

@@ -22,13 +22,14 @@ func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Probl
 	for _, log := range rows.Logs(f.Feedthrough) {
 		r.Runs = append(r.Runs, f.NewRun(log))
 	}
+	r.Spacing = r.spacing()
 	r.Restart()
 	return r
 }
 
 // equations have the inflation taken out, since the priors on θ and on the origins must both hold beside them.
 func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) (structure.Normal, Equations) {
-	r.Leads, r.Usual, r.Inflation, r.Borrowed = o.Leads, o.Variances, o.Inflation, o.Borrowed(r.Rows())
+	r.Leads, r.Usual, r.Inflation, r.Borrowed = o.Leads, o.Variances, o.Inflation*r.Spacing, o.Borrowed(r.Rows())
 	e := r.Problem.Linearise(theta, inDetail)
 	n := structure.Normal{Cost: e.Cost, Gradient: e.Gradient, Information: e.Information, Variances: e.Variances, Pairs: r.Rows(), Inflation: 1}
 	for _, start := range r.Starts {
@@ -91,7 +92,7 @@ func (r *runs) allowance(start Start) float64 {
 	if start == Moving {
 		return 0
 	}
-	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())) + math.Log(r.Form.Rest/(1-r.Form.Rest))
+	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())/r.Spacing) + math.Log(r.Form.Rest/(1-r.Form.Rest))
 }
 
 func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []structure.Residuals) {

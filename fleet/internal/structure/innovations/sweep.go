@@ -87,12 +87,15 @@ func (s *sweep) over(run Run, origin []float64, emit func(k, lead, output int, r
 				}
 			}
 			copy(row[entries:], v)
-			if drift.take(i, row); branches == nil {
+			if run.stale[k] {
+				clear(row)
+				drift.follow(i, row)
+			} else if drift.take(i, row); branches == nil {
 				emit(k-run.skipped, 0, i, row)
 			}
 		}
 		for _, b := range branches {
-			b.step(k-run.skipped, &errors, emit)
+			b.step(k-run.skipped, &errors, run.stale[k], emit)
 		}
 		if watch != nil {
 			watch(filter, errors, drift)
@@ -140,7 +143,7 @@ func (s *sweep) newBranches() (branches []*branch) {
 	return branches
 }
 
-func (b *branch) step(k int, errors *linalg.Matrix, emit func(k, lead, output int, row []float64)) {
+func (b *branch) step(k int, errors *linalg.Matrix, isStale bool, emit func(k, lead, output int, row []float64)) {
 	if (k+b.phase)%b.leads == 0 {
 		b.lead = 0
 		clear(b.out.Data)
@@ -154,8 +157,9 @@ func (b *branch) step(k int, errors *linalg.Matrix, emit func(k, lead, output in
 		b.out.Data[term.to] += b.in.Data[term.from]
 	}
 	for i := range errors.Rows {
-		b.drift.follow(i, errors.Data[i*b.cols:][:b.cols])
-		emit(k, b.lead, i, b.out.Data[top+i*b.cols:][:b.cols])
+		if b.drift.follow(i, errors.Data[i*b.cols:][:b.cols]); !isStale {
+			emit(k, b.lead, i, b.out.Data[top+i*b.cols:][:b.cols])
+		}
 	}
 	b.lead++
 }

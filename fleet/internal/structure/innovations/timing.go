@@ -14,6 +14,8 @@ import (
 // Timing is what is known of when a plant's drives act, before any fit.
 type Timing struct {
 	Feedthrough bool
+	// Hold is for how many rows the sensors repeat each reading, or 0 if every row has its own.
+	Hold int
 	// Delays has an entry per drive. Those that are Fixed are not fitted.
 	Delays []float64
 	Fixed  []bool

@@ -34,10 +34,12 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	if len(survey.Layout.States) != 1 || drives == 0 || s.Order > mostLags {
 		return nil
 	}
+	s.Hold = survey.Hold
 	best, g, err := s.firstDrafts(ctx, survey)
 	if err != nil {
 		return err
 	}
+	fromRest := best[1:]
 	asIs := func(d draft) []draft { return []draft{d} }
 	friction := func(d draft) []draft { return d.withOrWithoutFriction(g.varies[:len(survey.Layout.Inputs)]) }
 	apart := func(d draft) []draft { return d.apart(drives) }
@@ -82,7 +84,7 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		}
 		if form, isFiltered := leader.Structure.(*innovations.Form); isFiltered {
 			if m, isProcess := form.Map.(*Model); isProcess {
-				best, explainsNoise = []draft{{m.Shape, m.at(leader.Theta)}}, leader.ExplainsNoise
+				best, explainsNoise = draft{m.Shape, m.at(leader.Theta)}.orFrom(fromRest), leader.ExplainsNoise
 			}
 		}
 	}
@@ -314,7 +316,27 @@ func (s Shapes) form(d draft, units structure.Units, noise float64) *innovations
 		}
 		m.Values = append(m.Values, drift)
 	}
-	form := innovations.NewForm(dims, m, len(m.free()), s.Feedthrough, []float64{noise})
+	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, []float64{noise})
 	form.Zero = units.Zero()
 	return form
+}
+
+// orFrom returns a draft, and that with the gains of any other that it has left far behind. A free start can stand in for a
+// step from rest while parts are missing, and would then keep the search from ever coming back to that.
+func (d draft) orFrom(others []draft) []draft {
+	const far = 2
+	all := []draft{d}
+	for _, other := range others {
+		if ratio := d.values[key{Gain, 0}] / other.values[key{Gain, 0}]; d.Integrator || ratio > 1.0/far && ratio < far {
+			continue
+		}
+		own := d.clone()
+		for k, v := range other.values {
+			if k.Role == Gain || k.Role == Offset || k.Role == Delay {
+				own.values[k] = v
+			}
+		}
+		all = append(all, own)
+	}
+	return all
 }

@@ -126,7 +126,7 @@ func formAbout(s innovations.System, noise []float64, timing innovations.Timing)
 	for i := range m.Outputs {
 		free(m.FirstFading()+i, innovations.FadingScale)
 	}
-	return innovations.NewForm(m.Dims, m, len(m.Free), timing.Feedthrough, noise)
+	return innovations.NewForm(m.Dims, m, len(m.Free), timing, noise)
 }
 
 // changesOfBasis has in each row the change in M when one state takes on a little of another, or of the constant.

@@ -59,6 +59,7 @@ func (o Orders) Supported(survey pem.Survey) (orders []int, _ error) {
 func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
 	// clearlyCloser is a fall in the logarithm of a fit's own errors that its added parameters cannot explain.
 	const clearlyCloser = 0.1
+	o.Hold = survey.Hold
 	orders, err := o.Supported(survey)
 	if err != nil {
 		return err

@@ -1,0 +1,103 @@
+package choose
+
+import (
+	"context"
+	"math"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Loads returns, for each plant, the pairs at which a load that nobody logged seems to arrive. A fit would take one for part of
+// the response. Cut there, a run starts afresh at a level of its own, and tells only what it can.
+func (f *Fleet) Loads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([][]int, error) {
+	cuts := make([][]int, len(plants))
+	if _, isLoadable := f.Chosen().(structure.Loadable); !isLoadable && f.plainest == nil {
+		return cuts, nil
+	}
+	q := loadSearch{Fleet{Units: f.Units, Methods: f.Methods}, layout}
+	// An integrator or a black box may have been chosen just to follow the load.
+	if f.plainest != nil {
+		q.Fleet.Methods = []Method{*f.plainest}
+	}
+	found, err := pem.AskAll(ctx, plants, q)
+	for i, at := range found {
+		if at > 0 {
+			cuts[i] = []int{at}
+		}
+	}
+	return cuts, err
+}
+
+// loadSearch asks a plant for the pair at which a cut gains most, or 0 if chance explains that.
+type loadSearch struct {
+	Fleet  Fleet
+	Layout regressor.Layout
+}
+
+func init() { pem.Handle[loadSearch]() }
+
+func (q loadSearch) Answer(plant *pem.Plant) int {
+	// Among more runs or rows, a load shows as noise that the fit allows for.
+	const mostRuns, mostPairs, places, shortest = 2, 4000, 24, 10
+	rows := plant.Rows(q.Fleet.Units)
+	if len(rows.Stretches) > mostRuns || plant.Pairs > mostPairs || plant.Pairs < 4*shortest {
+		return 0
+	}
+	_, m := q.Fleet.methodOf(plant, q.Layout)
+	if m.Prior.Precision.Rows == 0 {
+		return 0
+	}
+	// Only one step ahead is the cost a likelihood.
+	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread)}
+	fit.Objective.Structure, fit.Objective.Leads, fit.Objective.Inflation = m.Objective.Structure.(structure.Loadable).Loaded(), 1, 1
+	fit.Objective.MostRows = 0
+	whole, facts := fit.Answer(plant), m.Objective.Structure.Facts()
+	fit.Start = whole.Theta
+	promise := func(p *pem.Plant) float64 {
+		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)
+		_, fall := fit.Prior.Step(n, fit.Start)
+		return n.Cost - fall
+	}
+	// A cut frees a state, the drives' past, a level and its own place. That has twice Schwarz's price, as a free start has.
+	readings := float64(plant.Pairs) / float64(max(facts.Hold, 1))
+	price := float64(facts.Order+q.Layout.Drives()+len(q.Layout.States)+1) * math.Log(readings)
+	step, at, least := max(plant.Pairs/places, shortest), 0, promise(plant)-price/2
+	for cut := step; cut <= plant.Pairs-shortest; cut += step {
+		if own := promise(plant.Cut([]int{cut})); own < least {
+			at, least = cut, own
+		}
+	}
+	if at == 0 {
+		return 0
+	}
+	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
+	best, afresh := fit.Answer(plant.Cut([]int{at})), fit
+	afresh.Afresh = true
+	if own := afresh.Answer(plant.Cut([]int{at})); own.Theta != nil && cost(own) < cost(best) {
+		best = own
+	}
+	for ; step > 0; step /= 2 {
+		fit.Start = best.Theta
+		for _, cut := range []int{at - step, at + step} {
+			if cut < shortest || cut > plant.Pairs-shortest {
+				continue
+			}
+			if own := fit.Answer(plant.Cut([]int{cut})); cost(own) < cost(best) {
+				at, best = cut, own
+			}
+		}
+	}
+	if best.Variances.Rows == 0 || whole.Variances.Rows == 0 {
+		return 0
+	}
+	gain := 0.0
+	for i, variance := range best.Variances.Row(0) {
+		gain += readings / 2 * math.Log(whole.Variances.At(0, i)/variance)
+	}
+	if !(gain/max(best.OwnInflation, 1) > price) {
+		return 0
+	}
+	return at
+}
