@@ -14,7 +14,7 @@ import (
 )
 
 // Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second is a sample.
-// A model with several lags has modes and zeros that only fit its noise, whatever their intervals; hidden states give these figures better.
+// It has only the poles and zeros that the logs support, and none past the Nyquist frequency.
 type Description struct {
 	Plant string `json:"plant"`
 	// DCGains has an entry for each input and disturbance, and each output. It is empty for a plant that Integrates.
@@ -131,7 +131,16 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 			d.LinearizedAt[m.All()[i]] = value
 		}
 	}
-	d.addPoles(t.Poles, func(pole traits.Root) bool { return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation) })
+	// Each part of a physical model has had to show in its likelihood, and a logged state has as many poles as it has columns.
+	shown, isFree := slices.Repeat([]bool{true}, len(t.Poles)), !m.facts().Physical && (m.Lags > 1 || m.Order() > 0)
+	if isFree {
+		if shown, err = structure.Shown(fit, t.Poles); err != nil {
+			return nil, fmt.Errorf("plant %q: %w", p.Name, err)
+		}
+		// The slowest sets how sure the gains are, however unsure it is itself.
+		shown[0] = shown[0] || imag(t.Poles[0].Z) == 0
+	}
+	d.addPoles(t.Poles, shown, func(pole traits.Root) bool { return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation) })
 	drives := slices.Concat(m.Inputs, m.Disturbances)
 	for j, input := range drives {
 		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
@@ -147,7 +156,9 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		if len(channel.Outputs) == 1 {
 			where.Input, where.Output = drives[channel.Drives[0]], m.States[channel.Outputs[0]]
 		}
-		d.addZeros(where, t.Zeros[i])
+		d.addZeros(where, slices.DeleteFunc(t.Zeros[i], func(zero traits.Root) bool {
+			return isFree && !structure.IsShown(zero, t.Poles, shown)
+		}))
 	}
 	return &d.Description, nil
 }
@@ -208,10 +219,9 @@ func (d *describer) interval(e traits.Estimate, unit float64) Interval {
 	return Interval{new((e.Value - traits.Confidence*e.Deviation) * unit), new((e.Value + traits.Confidence*e.Deviation) * unit)}
 }
 
-// isShown is false for a conjugate, and for a root that is only the shift of a history.
-func isShown(root traits.Root) bool {
-	const origin = 1e-6
-	return imag(root.Z) >= 0 && cmplx.Abs(root.Z) > origin
+// isListed is false for a conjugate, and for a root that is too fast for the samples to show.
+func isListed(root traits.Root) bool {
+	return imag(root.Z) >= 0 && root.Rate.Value < math.Pi
 }
 
 func (d *describer) modeOf(root traits.Root) Mode {
@@ -228,14 +238,14 @@ func (d *describer) modeOf(root traits.Root) Mode {
 	return mode
 }
 
-func (d *describer) addPoles(poles []traits.Root, integrates func(traits.Root) bool) {
+func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(traits.Root) bool) {
 	// A response that the logs follow for this share of its time constant bends no more than a slight flaw would make it.
 	const endless = 0.05
-	for _, pole := range poles {
+	for i, pole := range poles {
 		switch {
 		case integrates(pole):
 			d.Integrates = true
-		case !isShown(pole):
+		case imag(pole.Z) < 0, !(isListed(pole) && shown[i]) && cmplx.Abs(pole.Z) < 1:
 		case imag(pole.Z) > 0 || real(pole.Z) < 0:
 			d.Modes = append(d.Modes, d.modeOf(pole))
 		default:
@@ -268,7 +278,7 @@ func (d *describer) addDelay(input string, samples traits.Estimate) {
 
 func (d *describer) addZeros(where Zero, zeros []traits.Root) {
 	for _, zero := range zeros {
-		if isShown(zero) {
+		if isListed(zero) {
 			where.Real, where.Imaginary, where.Mode = real(zero.Z), imag(zero.Z), d.modeOf(zero)
 			d.Zeros = append(d.Zeros, where)
 		}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,8 +59,21 @@ type Design struct {
 	// Gentler is the share of its integral gain that a PID gave up, since the logs leave the plant unsure.
 	// Dearer is the factor by which an LQR's default R rose for that reason, or 0.
 	Gentler, Dearer float64
+	// Test is nil unless the logs' noise is what made the loop gentler, or kept it from being vouched for.
+	Test *Test
 	// Model is the given one with the gain in its plant.
 	Model *Model
+}
+
+// Test is a further one that would lift a design, once the plant is fitted again on all its logs. The Input steps from Low to High
+// and back, within the range that was logged, and any loop that keeps the plant stable stays on.
+type Test struct {
+	Input string  `json:"input"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+	Steps int     `json:"steps"`
+	// Hold is how long each step lasts: in seconds, or in samples if the sample time is unknown.
+	Hold float64 `json:"hold"`
 }
 
 // SetpointStep is how a column follows a unit step of its setpoint, within the actuators' limits.
@@ -101,6 +115,9 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 		return nil, fmt.Errorf("%w: %s", ErrNotVouched, strings.Join(g.Doubts, "; and "))
 	}
 	d := designOf(&designed, plant.Name, m.gainOf(g), g)
+	if t := near.Advise(g, plant.commands(), method); t != nil {
+		d.Test = &Test{m.Inputs[t.Input], t.Low, t.High, t.Steps, float64(t.Hold) * cmp.Or(m.Dt, 1)}
+	}
 	plant.Gain = &d.Gain
 	return d, nil
 }

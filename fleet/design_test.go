@@ -55,7 +55,7 @@ var (
 )
 
 func policyOf(t *testing.T, d *fleet.Design, limits map[string]fleet.Limit) *fleet.Policy {
-	return mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: limits}))
+	return mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: limits, Force: true}))
 }
 
 // follow runs a policy on the true machine with no noise. Halfway through, a load is added to every input.

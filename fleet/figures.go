@@ -63,11 +63,8 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	if len(d.TimeConstants) > 0 {
 		add("Slowest time constant"+seconds, d.TimeConstants[0].Seconds, d.TimeConstants[0].Interval)
 	}
-	// A real pole below zero is described as a mode at the Nyquist frequency, and is no resonance.
-	const resonant, belowNyquist = math.Sqrt2 / 2, 0.49
-	if at := slices.IndexFunc(d.Modes, func(mode Mode) bool {
-		return mode.Damping < resonant && mode.Hertz*cmp.Or(m.Dt, 1) < belowNyquist
-	}); at >= 0 {
+	const resonant = math.Sqrt2 / 2
+	if at := slices.IndexFunc(d.Modes, func(mode Mode) bool { return mode.Damping < resonant }); at >= 0 {
 		add("First resonance"+hertz, d.Modes[at].Hertz, d.Modes[at].Interval)
 		add("Its damping", d.Modes[at].Damping, d.Modes[at].DampingInterval)
 	}

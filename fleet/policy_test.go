@@ -32,7 +32,7 @@ func TestLimitsMustHoldTheSetpoint(t *testing.T) {
 	model := mattest.Must(fleet.LQR(simulate(datasets.Simulation{Plants: 1}).fit(t, 500, fleet.Settings{}), fleet.LQRSettings{})).Model
 	rest := model.Plants[0].Gain.Setpoint["voltage_V"]
 	for low, want := range map[float64]error{rest - 1: nil, rest + 1: datasets.ErrSetting} {
-		if _, err := model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"voltage_V": {Low: low,
+		if _, err := model.Policy(fleet.PolicySettings{Force: true, Limits: map[string]fleet.Limit{"voltage_V": {Low: low,
 			High: rest + 2}}}); !errors.Is(err, want) {
 			t.Errorf("a limit of %g, with a setpoint of %g, gave %v", low, rest, err)
 		}

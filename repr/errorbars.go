@@ -56,9 +56,11 @@ func (p population) allowForSpread(sizes []rounds.SizedPrior, omega linalg.Matri
 // spread returns a population's Ω with what its structure leaves out. The rank is the least that predicts about as well as
 // any, by the errors at each, so it may drop real directions. A remainder of one size hides the few that make up most of it.
 func (c common) spread(structure Structure, p population, rank int, errors []float64, plants int) linalg.Matrix {
+	// Further on the errors are flat, and their least is by chance.
+	const mostDropped = 2
 	omega, best := p.omega(), rank
 	if len(errors) > 0 {
-		best = max(floats.MinIdx(errors)+1, rank)
+		best = max(floats.MinIdx(errors[:min(rank+mostDropped, len(errors))])+1, rank)
 	}
 	_, directions := c.about(structure)
 	omega.Add(1, linalg.Outer(directions.ColRange(rank, best)))

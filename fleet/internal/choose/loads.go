@@ -53,7 +53,17 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread)}
 	fit.Objective.Structure, fit.Objective.Leads, fit.Objective.Inflation = m.Objective.Structure.(structure.Loadable).Loaded(), 1, 1
 	fit.Objective.MostRows = 0
-	whole, facts := fit.Answer(plant), m.Objective.Structure.Facts()
+	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
+	// A fit that lies in the wrong valley would gain from any cut.
+	likeliest := func(p *pem.Plant) pem.Estimate {
+		best, afresh := fit.Answer(p), fit
+		afresh.Start, afresh.Afresh = best.Theta, true
+		if own := afresh.Answer(p); own.Theta != nil && cost(own) < cost(best) {
+			return own
+		}
+		return best
+	}
+	whole, facts := likeliest(plant), m.Objective.Structure.Facts()
 	fit.Start = whole.Theta
 	promise := func(p *pem.Plant) float64 {
 		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)
@@ -72,12 +82,7 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	if at == 0 {
 		return 0
 	}
-	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
-	best, afresh := fit.Answer(plant.Cut([]int{at})), fit
-	afresh.Afresh = true
-	if own := afresh.Answer(plant.Cut([]int{at})); own.Theta != nil && cost(own) < cost(best) {
-		best = own
-	}
+	best := likeliest(plant.Cut([]int{at}))
 	for ; step > 0; step /= 2 {
 		fit.Start = best.Theta
 		for _, cut := range []int{at - step, at + step} {

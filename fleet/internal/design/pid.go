@@ -44,7 +44,6 @@ func (t Tuning) response(back complex128) complex128 {
 // PID tunes one loop for the least error after a load, with the peaks of the sensitivity and of its complement under the limit.
 // It gives the stiffest such loop that can be vouched for, or else the one that suits the fit. Other inputs stay where they are.
 func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint map[string]float64) (*Regulator, error) {
-	const gentler, tries = 0.7, 8
 	if err := p.checkHoldable([]int{output}, []int{input}); err != nil {
 		return nil, err
 	}
@@ -62,24 +61,10 @@ func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint m
 	}
 	stiffest, found := t.search()
 	if !found {
-		return nil, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %q stable with a peak sensitivity under %g; "+
-			"raise [PIDSettings.MaxSensitivity], or use [LQRSettings.Integral]",
-			form, p.Layout.States[output], p.Layout.Inputs[input], p.Name, limit)
+		return nil, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %q stable with a peak sensitivity under %g; %s",
+			form, p.Layout.States[output], p.Layout.Inputs[input], p.Name, limit, t.remedy())
 	}
-	best := stiffest
-	t.isCautious = true
-	// The search allows for the response's errors, but a verdict has other tests too.
-	for try := range tries {
-		tuning, found := t.search()
-		isVouched := found && p.vouch(&Regulator{Law: t.bareLaw(tuning), Tuning: &tuning}).Doubts == nil
-		if isVouched || found && try == 0 {
-			best = tuning
-		}
-		if isVouched || !found || p.Doubts != nil || limit > mostPeak {
-			break
-		}
-		t.mostIntegral = gentler * math.Abs(tuning.Gain/tuning.Integral)
-	}
+	best, _ := t.cautious(stiffest)
 	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: max(1-best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral), 0)}
 	fixed := linalg.New(g.Inputs, 1)
 	fixed.Set(input, 0, best.Gain/best.Integral)
@@ -275,4 +260,41 @@ func (t *tuner) lawOf(tuning Tuning) *law.Law {
 	l := t.bareLaw(tuning)
 	t.complete(l, 1, []int{t.input})
 	return l
+}
+
+// remedy names the least change that gives a loop, where there is none.
+func (t tuner) remedy() string {
+	limit, shares := t.limit, t.shares
+	for _, t.shares = range [][]float64{shares, derivativeShares} {
+		for _, t.limit = range []float64{limit, 2, 2.4, 2.9} {
+			if t.limit < limit {
+				continue
+			}
+			if _, found := t.cautious(Tuning{}); found && len(t.shares) == len(shares) {
+				return fmt.Sprintf("one does with [PIDSettings.MaxSensitivity] %g", t.limit)
+			} else if found {
+				return fmt.Sprintf("one does with [PIDSettings.Derivative] and [PIDSettings.MaxSensitivity] %g", t.limit)
+			}
+		}
+	}
+	return "use [LQRSettings.Integral]"
+}
+
+// cautious returns the stiffest tuning that is vouched for, or else the stiffest that holds, or else the one that it is given.
+func (t tuner) cautious(best Tuning) (_ Tuning, isVouched bool) {
+	const gentler, tries = 0.7, 8
+	t.isCautious = true
+	// The search allows for the response's errors, but a verdict has other tests too.
+	for try := range tries {
+		tuning, found := t.search()
+		isVouched = found && t.vouch(&Regulator{Law: t.bareLaw(tuning), Tuning: &tuning}).Doubts == nil
+		if isVouched || found && try == 0 {
+			best = tuning
+		}
+		if isVouched || !found || t.Doubts != nil || t.limit > mostPeak {
+			break
+		}
+		t.mostIntegral = gentler * math.Abs(tuning.Gain/tuning.Integral)
+	}
+	return best, isVouched
 }

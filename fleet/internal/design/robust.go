@@ -65,7 +65,10 @@ func worstSensitivity(l structure.Gain, deviations, enough float64) float64 {
 }
 
 // rise is where a loop's uncertainty adds most to its peak sensitivity.
-type rise struct{ own, worst, angle float64 }
+type rise struct {
+	own, worst, angle float64
+	input             int
+}
 
 // riseOf breaks the loop at each input in turn. It returns the one whose peak rises by the largest ratio.
 func (p Plant) riseOf(controller control.System, timed bool) (largest rise, _ error) {
@@ -104,7 +107,7 @@ func (p Plant) riseOf(controller control.System, timed bool) (largest rise, _ er
 	responses, err := p.Fit.Response(angles, mixes)
 	largest = rise{own: 1, worst: 1}
 	for i, response := range responses {
-		r := rise{own: 1}
+		r := rise{own: 1, input: i}
 		for k, l := range response {
 			if l.Value = 1/sensitivities[k].At(i, i) - 1; timed {
 				l = withTiming(l, angles[k])

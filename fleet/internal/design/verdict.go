@@ -52,12 +52,13 @@ func (p Plant) vouch(g *Regulator) structure.Verdict {
 	}
 	verdict := p.Judge(controller)
 	switch {
+	case g.Tuning != nil && r.own > mostPeak:
+		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings; "+
+			"give a [PIDSettings.MaxSensitivity] of 2 or less",
+			p.Name, r.own, mostPeak).Doubts
 	case verdict.Doubts != nil:
 	case err != nil:
 		verdict = structure.Doubt("%s: %v", p.Name, err)
-	case g.Tuning != nil && r.own > mostPeak:
-		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings; lower [PIDSettings.MaxSensitivity]",
-			p.Name, r.own, mostPeak).Doubts
 	case !(r.worst <= allowed*r.own):
 		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f on the fit, but may be over %.2f on the plant, whose response "+
 			"near %s the logs leave unsure", p.Name, r.own, allowed*r.own, loop.Frequency(r.angle, p.Dt)).Doubts

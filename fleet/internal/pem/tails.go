@@ -48,7 +48,7 @@ func (p Prior) near(theta []float64) Prior {
 
 // widened returns a fleet's covariance with what the prior has given way by at a θ. The fleet's own plants take up to half its weight.
 func (p Prior) widened(spread linalg.Matrix, theta []float64) linalg.Matrix {
-	if p.tails == nil {
+	if p.tails == nil || spread.Rows == 0 {
 		return spread
 	}
 	_, more := p.weigh(theta)

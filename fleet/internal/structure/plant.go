@@ -41,6 +41,8 @@ type Plant interface {
 	// Response returns that of each of some channels, at angles in radians a sample. There is a Mix for each angle.
 	Response(angles []float64, mixes []Mix) ([]Response, error)
 
+	// Surer returns it with the errors that come from its rows' noise divided by a factor, as a larger test would leave them.
+	Surer(factor float64) Plant
 	// Flaw is the peak of the response that its Misfit shows it to miss, over the peak of its own, or 0.
 	Flaw() float64
 

@@ -175,3 +175,13 @@ func IsUnitRoot(pole complex128, within, blur float64) bool {
 
 // Confidence is the standard errors on each side of a 95% interval.
 const Confidence = 1.96
+
+// WidenToward takes the gaps to another plant's gains and poles for one more standard error of each.
+func (t Traits) WidenToward(plant Plant) error {
+	other, err := figuresOf(plant, nil)
+	for i := 0; i < len(t.Gains) && other.Gains != nil; i++ {
+		widenAll(t.Gains[i], other.Gains[i], 1)
+	}
+	widenRoots(t.Poles, other.Poles, 1)
+	return err
+}

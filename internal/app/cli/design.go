@@ -90,6 +90,9 @@ type designResult struct {
 	Poles      []poleResult         `json:"poles"`
 	Margins    []marginResult       `json:"margins"`
 	Steps      []stepResult         `json:"steps"`
+	Gentler    float64              `json:"gentler"`
+	Dearer     float64              `json:"dearer"`
+	Test       *fleet.Test          `json:"next_test"`
 	Linearized bool                 `json:"linearized,omitzero"`
 }
 
@@ -116,6 +119,7 @@ func designResultOf(d *fleet.Design, policy *fleet.Policy) designResult {
 		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
+		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test,
 	}
 	for i := range d.PeakSensitivities {
 		result.Margins[i].Sensitivity = d.PeakSensitivities[i]
@@ -136,6 +140,9 @@ func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next str
 			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
 	} else {
 		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
+	}
+	if d.Test != nil {
+		c.say("%s", wording.NextTest(d))
 	}
 	if d.Model.Nonlinear() {
 		c.say("%s", wording.LinearizedAt(d.Model, d.Setpoint))

@@ -132,7 +132,7 @@ func TestTheHeaderActsAsGoDoes(t *testing.T) {
 		// The limits cut off about half of what the controller asks for.
 		free := mattest.Must(model.Policy(fleet.PolicySettings{}))
 		_, asked := exercise(free, model)
-		settings := fleet.PolicySettings{Limits: map[string]fleet.Limit{}}
+		settings := fleet.PolicySettings{Limits: map[string]fleet.Limit{}, Force: true}
 		for i, input := range model.Inputs {
 			moves := linalg.Shaped(asked.Rows, 1, asked.Col(i)).AddToRows(-1, free.Rest[i:i+1]).Abs().Data
 			slices.Sort(moves)

@@ -35,6 +35,7 @@ var hints = map[string]string{
 	"[LQRSettings.Force]":          "--force",
 	"[LQRSettings.Setpoint]":       "--setpoint",
 	"[LQRSettings.Integral]":       "lqr --integral",
+	"[PIDSettings.Derivative]":     "--form pid",
 	"[PIDSettings.Input]":          "--input",
 	"[PIDSettings.Output]":         "--output",
 	"[PIDSettings.MaxSensitivity]": "--max-sensitivity",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // TimeUnit is that of a model's figures.
@@ -87,4 +88,17 @@ func Tuning(t fleet.Tuning, dt float64) []string {
 		standard += fmt.Sprintf(", N = %.3g", t.Kd/t.Kp/t.Filter)
 	}
 	return []string{"Parallel form:  " + parallel, "Standard form:  " + standard}
+}
+
+// NextTest says which would lift a design that has one.
+func NextTest(d *fleet.Design) string {
+	t, gain, unit := d.Test, "For a stiffer loop", "s"
+	if !d.Vouched {
+		gain = "For a loop that can be vouched for"
+	}
+	if d.Model.Dt == 0 {
+		unit = "samples"
+	}
+	return fmt.Sprintf("%s, log %s of %s between %.4g and %.4g, each held for %.4g %s, and fit again on all the logs.",
+		gain, words.Count(t.Steps, "more step"), t.Input, t.Low, t.High, t.Hold, unit)
 }

@@ -68,10 +68,10 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		slices.ContainsFunc(d.Modes, func(m fleet.Mode) bool { return m.Damping < 0 }) {
 		remarks = append(remarks, "It is unstable as fitted: a negative time constant or damping grows, and it settles only in a loop.")
 	}
-	if model.Order() == 0 && model.Lags > 1 {
-		remarks = append(remarks, "Lags give a rough dead time, and poles and zeros that only fit the noise. "+
-			"For these figures, --outputs is better.")
-	} else if inverse {
+	if model.Lags > 1 && !model.FromOutputs() {
+		remarks = append(remarks, "Lags give only a rough dead time. For these figures, --outputs is better.")
+	}
+	if inverse {
 		remarks = append(remarks, "A real zero past 1 is an inverse response, and a loop must stay well below its frequency.")
 	}
 	return rows, remarks

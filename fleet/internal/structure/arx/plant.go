@@ -139,3 +139,8 @@ func (p Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Re
 	}
 	return all, nil
 }
+
+func (p Plant) Surer(factor float64) structure.Plant {
+	p.Posterior, p.Joint = p.Posterior.Clone().Scale(1/factor), p.Joint.Clone().Scale(1/factor)
+	return p
+}

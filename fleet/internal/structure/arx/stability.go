@@ -39,8 +39,7 @@ func (p Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	}
 	stable := float64(p.countDraws(posteriorDraws, own.isStable)) / posteriorDraws
 	if stable < vouchedStability {
-		verdict := structure.Doubt("the loop is stable on only %.0f%% of the plants that its logs allow; "+
-			"log more rows with larger inputs, or try other weights", math.Floor(100*stable))
+		verdict := structure.Doubt("the loop is stable on only %.0f%% of the plants that its logs allow", math.Floor(100*stable))
 		verdict.Stability = &stable
 		return verdict
 	}

@@ -14,15 +14,10 @@ import (
 func (f Fit) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
 	const shrinking = 1e-3
 	delays := f.delays()
-	plantOf := func(fit Fit) traits.Plant {
-		s, system := fit.StateSpace(), fit.System(0)
-		system.B = linalg.Beside(s.B, s.Bd).Dense()
-		return traits.Plant{System: system, Delays: delays}
-	}
-	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
+	return traits.Of(f.forTraits(delays), func(yield func(traits.Plant) bool) {
 		for drawn := range f.Draws(draws) {
 			drawn.M.Scale(shrinking).Add(1-shrinking, f.M)
-			if !yield(plantOf(drawn)) {
+			if !yield(drawn.forTraits(delays)) {
 				return
 			}
 		}
@@ -77,4 +72,19 @@ func (f Fit) StandardErrors(direction []float64) (furthest float64) {
 		}
 	}
 	return furthest
+}
+
+// Traits are also as unsure as what the lags leave out would move them. With noisy sensors that is far, for the slowest motion.
+func (p Plant) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
+	t, err := p.Fit.Traits(channels, draws)
+	if err != nil || p.Unmodelled == nil || p.Layout.Lags == 1 {
+		return t, err
+	}
+	return t, t.WidenToward(p.With(p.Unmodelled, 1).forTraits(nil))
+}
+
+func (f Fit) forTraits(delays []float64) traits.Plant {
+	s, system := f.StateSpace(), f.System(0)
+	system.B = linalg.Beside(s.B, s.Bd).Dense()
+	return traits.Plant{System: system, Delays: delays}
 }

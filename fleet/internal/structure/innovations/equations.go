@@ -227,9 +227,12 @@ func (l *linearisation) add(r int, origin []float64) {
 		AddMul(-1, bySpan.ColRange(entries, s.cols-1), follows.ColRange(0, entries))
 	uncertainty := precision.Inverse()
 	for i, wander := range l.Form.Wander {
-		at := s.system.firstOffset() + i
-		l.Tally.Offsets[i] += origin[at] * origin[at]
-		l.Tally.Known[i] += 1 - uncertainty.At(at, at)/(wander*wander)
+		level := make([]float64, len(origin))
+		if level[s.system.firstOffset()+i] = 1; l.Form.Trend {
+			level[s.system.Order+i] = 1
+		}
+		l.Tally.Offsets[i] += math.Pow(floats.Dot(level, origin), 2)
+		l.Tally.Known[i] += 1 - floats.Dot(level, uncertainty.MulVec(level))/(wander*wander)
 	}
 	for _, start := range run.starts {
 		if start != l.Starts[r] {

@@ -21,6 +21,8 @@ type Origins struct {
 	Noise  linalg.Vector `json:"noise"`
 	Drift  linalg.Vector `json:"drift"`
 	Wander linalg.Vector `json:"wander"`
+	// Trend says that d starts far from zero and hardly fades, which is a steady slope. Wander is then that of d and the offset together.
+	Trend bool `json:"trend,omitzero"`
 	// Pace whitens the state's usual move in one step.
 	Pace linalg.Matrix `json:"pace"`
 	// Rest is the share of runs that start steady or at rest.
@@ -112,6 +114,9 @@ func (h Origins) expectations(s System, first drives, start Start, pace float64)
 	for i, spread := range slices.Concat(slices.Repeat([]float64{anyState}, n), h.Drift, h.Wander, slices.Repeat([]float64{departure}, s.Drives)) {
 		rows.Set(n+i, i, 1/spread)
 	}
+	for i := 0; i < s.Outputs && h.Trend; i++ {
+		rows.Set(n+s.firstOffset()+i, n+i, 1/h.Wander[i])
+	}
 	for j, value := range first.value {
 		rows.Set(n+s.firstEarly()+j, size, (value-before.value[j])/pace)
 	}
@@ -146,7 +151,7 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 		return h
 	}
 	rows := float64(all.Rows)
-	h = Origins{Rest: float64(all.Rested+1) / float64(all.Runs+2), Reach: h.Reach, Zero: h.Zero}
+	h = Origins{Rest: float64(all.Rested+1) / float64(all.Runs+2), Reach: h.Reach, Zero: h.Zero, Trend: h.Trend}
 	for i := range dims.Outputs {
 		noise, wander := math.Sqrt(all.Errors[i]/rows+leastVariance), leastWander
 		if all.Known[i] > 0 {

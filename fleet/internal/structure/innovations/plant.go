@@ -231,3 +231,8 @@ func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
 		}
 	}
 }
+
+func (f Plant) Surer(factor float64) structure.Plant {
+	f.Factor = f.Factor.Clone().Scale(1 / factor)
+	return f
+}

@@ -58,8 +58,7 @@ func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	}
 	var verdict structure.Verdict
 	if clearance < vouchedDeviations {
-		verdict = structure.Doubt("near %s the loop is only %.1f standard errors of the model from instability, and needs %d; "+
-			"log larger or longer steps, or more dither at that frequency",
+		verdict = structure.Doubt("near %s the loop is only %.1f standard errors of the model from instability, and needs %d",
 			loop.Frequency(angle, dt), math.Floor(10*clearance)/10, vouchedDeviations)
 	}
 	verdict.Stability = new(math.Erf(clearance / math.Sqrt2))

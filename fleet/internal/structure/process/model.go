@@ -49,6 +49,8 @@ type Shape struct {
 	Loads bool `json:"loads,omitzero"`
 	// Calm keeps the drift from taking up more than half of each error. Past that it is a random walk, which hides the timing of a response.
 	Calm bool `json:"calm,omitzero"`
+	// Trend says that the output's level moves steadily over a run, as in a room that warms.
+	Trend bool `json:"trend,omitzero"`
 	// Apart gives each drive lags of its own.
 	Apart bool `json:"apart,omitzero"`
 }
@@ -224,7 +226,7 @@ func (m *Model) Facts() structure.Facts {
 		}
 	}
 	f.Mimics = m.Zero || m.Lags == mostLags
-	for _, has := range []bool{m.Integrator, m.Loads} {
+	for _, has := range []bool{m.Integrator, m.Loads, m.Trend} {
 		if has {
 			parts++
 		}

@@ -43,6 +43,7 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	asIs := func(d draft) []draft { return []draft{d} }
 	friction := func(d draft) []draft { return d.withOrWithoutFriction(g.varies[:len(survey.Layout.Inputs)]) }
 	apart := func(d draft) []draft { return d.apart(drives) }
+	trend := func(d draft) []draft { return d.withTrend(survey.Reach) }
 	var tried []Shape
 	explainsNoise := true
 	calm := func(d draft) []draft {
@@ -65,7 +66,8 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	// prove idle, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
 		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
-		{s.withZero, draft.withIntegrator}, {thirdLag, apart},
+		{trend, s.withZero},
+		{draft.withIntegrator, thirdLag}, {apart},
 	} {
 		candidates, before := make([][]structure.Structure, len(parts)), tried
 		for i, add := range parts {
@@ -231,7 +233,9 @@ func (d draft) withLoads() []draft {
 func (d draft) withIntegrator() []draft {
 	slowest, rest := d.lags()
 	own, fastest := d.clone(), cmp.Or(rest, 1)
-	own.Lags, own.Pair, own.Integrator = 1, false, true
+	if own.Lags, own.Pair, own.Integrator, own.Trend = 1, false, true, false; d.Trend {
+		delete(own.values, key{LogFading, 0})
+	}
 	for k, v := range d.values {
 		if k.Role == Gain || k.Role == Offset {
 			own.values[k] = v / slowest
@@ -317,7 +321,9 @@ func (s Shapes) form(d draft, units structure.Units, noise float64) *innovations
 		m.Values = append(m.Values, drift)
 	}
 	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, []float64{noise})
-	form.Zero = units.Zero()
+	if form.Zero = units.Zero(); d.Trend {
+		form.Trend, form.Drift = true, []float64{trendRuns}
+	}
 	return form
 }
 
@@ -339,4 +345,14 @@ func (d draft) orFrom(others []draft) []draft {
 		all = append(all, own)
 	}
 	return all
+}
+
+// A trend is a drift that starts far from zero, and fades over so many runs that it is nearly straight within one.
+const trendRuns = 300
+
+func (d draft) withTrend(pairs int) []draft {
+	d = d.clone()
+	d.Trend, d.Loads, d.Calm = true, false, false
+	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift), -math.Log(trendRuns*float64(pairs))
+	return []draft{d}
 }

@@ -1,0 +1,141 @@
+package fleet_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+// troubled fits one step test of an oven, with the step at row 50, after some trouble has been added to its outputs.
+func troubled(t *testing.T, seed int, load func(k int) float64, spoil func(y []float64)) (machine, *fleet.Model, *fleet.Description) {
+	rng := mattest.Seeded(seed)
+	m, logged := oven(rng, 6), linalg.New(400, 1)
+	log := m.run(rng, "it", logged.Rows, nil, func(k int, _ []float64) []float64 {
+		logged.Data[k] = float64(min(k/50, 1))
+		return []float64{logged.Data[k] + load(k)}
+	})
+	y := linalg.From(log.States)
+	spoil(y.Data)
+	log.States, log.Inputs = y.Dense(), logged.Dense()
+	model := fitHidden(t, datasets.Trajectories{log}, nil)
+	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+	if len(d.DCGains) == 0 || len(d.Doubts) > 0 {
+		t.Fatalf("%s gives %+v", model.Form(), d)
+	}
+	return m, model, d
+}
+
+func noLoad(int) float64 { return 0 }
+
+func TestAHeldReadingCountsOnceAndItsAgeIsDeadTime(t *testing.T) {
+	for _, hold := range []int{5, 10} {
+		m, model, d := troubled(t, hold, noLoad, func(y []float64) {
+			for k := range y {
+				y[k] = y[k-k%hold]
+			}
+		})
+		mattest.Within(t, "the gain", d.DCGains[0].Value/m.gain(), 1, 0.05)
+		// A short lag and a dead time trade off, so their sum is what the test shows.
+		lateness := d.Delays[0].Seconds
+		for _, lag := range d.TimeConstants {
+			lateness += lag.Seconds
+		}
+		poles := mattest.Must(m.Poles())
+		want := 6 + float64(hold-1)/2 - 1/math.Log(real(poles[0].Z)) - 1/math.Log(real(poles[1].Z))
+		mattest.Within(t, "the dead time and the lags", lateness, want, 2)
+		if design := mattest.Must(fleet.PID(model, fleet.PIDSettings{})); !design.Vouched || model.Order() > 2 {
+			t.Errorf("%s has the doubts %q", model.Form(), design.Doubts)
+		}
+	}
+}
+
+func TestALoadIsNotTakenForTheResponse(t *testing.T) {
+	for _, from := range []int{130, 250} {
+		m, model, d := troubled(t, from, func(k int) float64 { return -0.5 * float64(min(k/from, 1)) }, func([]float64) {})
+		mattest.Within(t, "the gain", d.DCGains[0].Value/m.gain(), 1, 0.05)
+		expectWarning(t, "a load", &model.Plants[0], fleet.Loaded, "load")
+	}
+}
+
+func TestADriftIsNoIntegrator(t *testing.T) {
+	for seed, slope := range []float64{0.002, -0.002} {
+		m, _, d := troubled(t, seed, noLoad, func(y []float64) {
+			for k := range y {
+				y[k] += slope * float64(k)
+			}
+		})
+		mattest.Within(t, "the gain", d.DCGains[0].Value/m.gain(), 1, 0.06)
+	}
+}
+
+func TestAStepInTheFirstRowCountsOnlyFromRest(t *testing.T) {
+	for seed := range 4 {
+		for _, level := range []float64{0, 20} {
+			rng := mattest.Seeded(seed)
+			m := oven(rng, 6)
+			m.level = level
+			log := m.run(rng, "it", 300, nil, func(int, []float64) []float64 { return []float64{1} })
+			d := mattest.Must(fitHidden(t, datasets.Trajectories{log}, nil).Describe(fleet.DescribeSettings{}))
+			if isKnown := len(d.Doubts) == 0; isKnown != (level == 0) {
+				t.Errorf("from a level of %g, the doubts are %q", level, d.Doubts)
+			} else if isKnown {
+				mattest.Within(t, "the gain", d.DCGains[0].Value/m.gain(), 1, 0.05)
+			}
+		}
+	}
+}
+
+func TestCommandsAreClippedToTheActuator(t *testing.T) {
+	rng := mattest.Seeded(23)
+	m := oven(rng, 4)
+	log := m.shaken(rng, "it", 400, 40)
+	applied := linalg.From(log.Inputs)
+	top := slices.Max(applied.Data)
+	asked := applied.Clone()
+	for k, u := range asked.Data {
+		if u == top {
+			asked.Data[k] = 5 * top
+		}
+	}
+	log.Inputs = asked.Dense()
+	actuator := map[string]fleet.Limit{"u1": {Low: -5, High: top}}
+	tuned := func(limits map[string]fleet.Limit) *fleet.Model {
+		model := fitHidden(t, datasets.Trajectories{log}, func(s *fleet.Settings) { s.Limits = limits })
+		return mattest.Must(fleet.PID(model, fleet.PIDSettings{Force: true})).Model
+	}
+	model := tuned(actuator)
+	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.03)
+	if got := mattest.Must(model.Policy(fleet.PolicySettings{})).Limits[0]; got != actuator["u1"] {
+		t.Errorf("the controller's limits are %v", got)
+	}
+	for high, want := range map[float64]error{0.9 * top: nil, 2 * top: datasets.ErrSetting} {
+		if _, err := model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"u1": {Low: -5, High: high}}}); !errors.Is(err, want) {
+			t.Errorf("a limit of %g gives %v", high, err)
+		}
+	}
+	unaware := tuned(nil)
+	if _, err := unaware.Policy(fleet.PolicySettings{Limits: actuator}); !strings.Contains(fmt.Sprint(err), "the fit is wrong") {
+		t.Errorf("limits that the commands went past give %v", err)
+	}
+	mattest.Must(unaware.Policy(fleet.PolicySettings{Limits: actuator, Force: true}))
+}
+
+func TestDescribeListsOnlyWhatTheLogsSupport(t *testing.T) {
+	rng := mattest.Seeded(24)
+	for kind, modes := range map[string]int{"tank": 0, "oscillator": 1} {
+		log := drawRigs(rng, kind, 1)[0].log(rng, 3000)
+		log = linalg.Beside(log.ColRange(0, 1).Clone().Add(0.02, linalg.Gaussian(rng, log.Rows, 1)), log.ColRange(log.Cols-1, log.Cols))
+		model, _ := fitAlone(t, fleet.Settings{Lags: 16, Horizon: 1}, log)
+		if d := mattest.Must(model.Describe(fleet.DescribeSettings{})); len(d.Modes) != modes || len(d.TimeConstants) != 1-modes || len(d.Zeros) > 0 {
+			t.Errorf("a %s has %+v", kind, d)
+		}
+	}
+}
