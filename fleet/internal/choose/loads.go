@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -101,7 +102,12 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	for i, variance := range best.Variances.Row(0) {
 		gain += readings / 2 * math.Log(whole.Variances.At(0, i)/variance)
 	}
-	if !(gain/max(best.OwnInflation, 1) > price) {
+	// No model is the whole of a machine, and a cut gains from that too. A fleet shows how much less its rows then count for.
+	inflation := max(best.OwnInflation, 1)
+	if m.Shape != prior.Alone {
+		inflation = max(inflation, m.Objective.Inflation)
+	}
+	if !(gain/inflation > price) {
 		return 0
 	}
 	return at
