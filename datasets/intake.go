@@ -4,17 +4,14 @@ import (
 	"math"
 
 	"github.com/kindred/kindred/datasets/internal/timebase"
-	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// intake takes a run's timed rows through each step to its consumer: angles, limits, alignment, screening, resampling and pairing.
+// intake takes a run's timed rows through each step to its consumer: limits, angles, alignment, screening, resampling and pairing.
 type intake struct {
 	angles *angles
-	// limits has an entry per input, or none. Those follow so many states.
-	limits actuator.Limits
-	states int
+	limits []limited
 	// screen is nil unless the consumer listens to one, and the next two unless the run is resampled.
 	screen    *screen.Screen[timebase.Place]
 	resampler *timebase.Resampler
@@ -33,7 +30,7 @@ func (l Layout) sampled() int {
 
 // newIntake puts the rows on a grid of so many seconds, unless that is 0.
 func newIntake(layout Layout, units map[string]string, grid float64, consumer Consumer) *intake {
-	in := &intake{angles: newAngles(layout, units), limits: layout.commandLimits(), states: len(layout.States), pairer: newPairer(layout, consumer)}
+	in := &intake{angles: newAngles(layout, units), limits: layout.limited(), pairer: newPairer(layout, consumer)}
 	if grid > 0 {
 		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error {
 			return in.pairer.add(row.Values, &row.Place, false)
@@ -47,10 +44,12 @@ func newIntake(layout Layout, units map[string]string, grid float64, consumer Co
 }
 
 func (in *intake) add(row *timebase.Row) error {
+	for _, limit := range in.limits {
+		limit.apply(row.Values)
+	}
 	if err := in.angles.add(row); err != nil {
 		return err
 	}
-	in.limits.Clip(row.Values[in.states:][:len(in.limits)])
 	if row.Sparse && in.aligner != nil {
 		return in.aligner.Add(*row)
 	}

@@ -2,6 +2,8 @@ package datasets
 
 import (
 	"encoding/json"
+	"math"
+	"slices"
 
 	"github.com/kindred/kindred/internal/actuator"
 )
@@ -33,17 +35,28 @@ func (l *Limit) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, &limitFile{&l.Low, &l.High})
 }
 
-// commandLimits has an entry for each input of an identification, or is nil if none is to be clipped.
-func (l Layout) commandLimits() (limits actuator.Limits) {
-	if l.Kind != Identification || len(l.Limits) == 0 {
-		return nil
-	}
-	for _, name := range l.Inputs {
-		limit, isGiven := l.Limits[name]
-		if !isGiven {
-			limit = Limit(actuator.Unlimited)
+// limited is a column that has limits.
+type limited struct {
+	actuator.Limit
+	column    int
+	isCommand bool
+}
+
+// limited leaves out an expert's actions, whose limits are for the fit to deal with.
+func (l Layout) limited() (all []limited) {
+	for column, name := range l.All() {
+		isCommand := slices.Contains(l.Inputs, name)
+		if limit, isGiven := l.Limits[name]; isGiven && !(isCommand && l.Kind == Imitation) {
+			all = append(all, limited{actuator.Limit(limit), column, isCommand})
 		}
-		limits = append(limits, actuator.Limit(limit))
 	}
-	return limits
+	return all
+}
+
+func (l limited) apply(row []float64) {
+	if within := l.Clip(row[l.column]); l.isCommand {
+		row[l.column] = within
+	} else if within != row[l.column] {
+		row[l.column] = math.NaN()
+	}
 }

@@ -121,6 +121,9 @@ func (m *Model) gainFault(g *Gain) error {
 	if err == nil && g.Tuning == nil {
 		err = cmp.Or(hasShape("gain.q", g.Q, n, n), hasShape("gain.r", g.R, inputs, inputs))
 	}
+	if t := g.Tuning; t != nil && !(slices.Contains(m.Inputs, t.Input) && slices.Equal(g.Controlled, []string{t.Output})) {
+		return errors.New("gain.pid is for other columns")
+	}
 	for i, name := range g.Controlled {
 		if !slices.Contains(m.States, name) || slices.Contains(g.Controlled[:i], name) {
 			return fmt.Errorf("its gain controls %q twice, or that is no measured column", name)

@@ -61,6 +61,8 @@ type Design struct {
 	Gentler, Dearer float64
 	// Test is nil unless the logs' noise is what made the loop gentler, or kept it from being vouched for.
 	Test *Test
+	// Law names the entries of z.
+	Law *ControlLaw
 	// Model is the given one with the gain in its plant.
 	Model *Model
 }
@@ -119,6 +121,7 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 		d.Test = &Test{m.Inputs[t.Input], t.Low, t.High, t.Steps, float64(t.Hold) * cmp.Or(m.Dt, 1)}
 	}
 	plant.Gain = &d.Gain
+	d.Law = designed.controlLawOf(plant, m.Limits)
 	return d, nil
 }
 
@@ -195,5 +198,7 @@ func (m *Model) DesignOf(p *Plant) (*Design, LoopSystems, error) {
 	if len(g.Controlled) > 0 {
 		loop.Tracking, err = near.Tracking(g.Law)
 	}
-	return designOf(m, p.Name, *p.Gain, g), loop, err
+	d := designOf(m, p.Name, *p.Gain, g)
+	d.Law = m.controlLawOf(p, m.Limits)
+	return d, loop, err
 }

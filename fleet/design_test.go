@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -55,7 +56,9 @@ var (
 )
 
 func policyOf(t *testing.T, d *fleet.Design, limits map[string]fleet.Limit) *fleet.Policy {
-	return mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: limits, Force: true}))
+	all := maps.Clone(unlimited)
+	maps.Copy(all, limits)
+	return mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: all, Force: true}))
 }
 
 // follow runs a policy on the true machine with no noise. Halfway through, a load is added to every input.

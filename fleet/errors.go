@@ -25,6 +25,9 @@ var (
 	ErrNoEquilibrium = design.ErrNoEquilibrium
 	// ErrNoTuning means a loop that no PI or PID keeps stable within the limit on its sensitivity.
 	ErrNoTuning = design.ErrNoTuning
+	// ErrHolding and ErrSafe mean that a [Policy] has no usable reading, and gives its last inputs or its safe ones.
+	ErrHolding = errors.New("holding the last inputs")
+	ErrSafe    = errors.New("at the safe inputs")
 	// ErrNoGain means an identified plant for which no gain has been designed.
 	ErrNoGain = errors.New("no gain")
 )

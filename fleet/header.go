@@ -1,8 +1,9 @@
 package fleet
 
 import (
+	"slices"
+
 	"github.com/kindred/kindred/fleet/internal/cheader"
-	"github.com/kindred/kindred/internal/actuator"
 )
 
 // CHeader returns the controller that [Model.Policy] gives, as a header in C99. Its identifiers start with a form of the name.
@@ -12,12 +13,9 @@ func (m *Model) CHeader(settings PolicySettings, name string) ([]byte, error) {
 		return nil, err
 	}
 	plant, _ := m.Plant(settings.Plant) // The policy has found it.
-	c := cheader.Controller{
-		Columns: p.Columns, History: p.History, Controlled: p.Controlled, Rest: p.Rest, Law: p.run.Law,
-		Plant: plant.Name, Dt: m.Dt, Cautions: plant.Cautions(),
-	}
-	for _, limit := range p.Limits {
-		c.Limits = append(c.Limits, actuator.Limit(limit))
-	}
-	return c.Header(name)
+	return cheader.Controller{
+		Columns: p.Columns, History: p.History, Controlled: p.Controlled, Law: p.law, Safe: p.Safe,
+		Limits: limitsOf(m.Inputs, p.given), Ranges: limitsOf(slices.Concat(m.States, m.Disturbances), p.given),
+		Plant: plant.Name, Dt: m.Dt, Cautions: p.Cautions, Forced: p.Forced,
+	}.Header(name)
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"maps"
 	"math"
 
@@ -11,27 +12,40 @@ import (
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// Limit is the range of an actuator. Use an infinity for a side that has no limit.
+// Limit is the range of an actuator or a sensor. Use an infinity for a side that has no limit.
 type Limit = datasets.Limit
 
-// limitsWith returns the model's limits and some more, given by name or glob.
+// limitsWith returns the model's limits and some more, given by name or glob. A glob that finds an input stands for inputs alone.
 func (m *Model) limitsWith(more map[string]Limit) (map[string]Limit, error) {
-	byInput, err := names.Assign(m.Inputs, more)
-	if err != nil || len(byInput) == 0 {
-		return m.Limits, fault.Wrap(datasets.ErrColumn, "[Settings.Limits]", err)
+	if len(more) == 0 {
+		return m.Limits, nil
+	}
+	onInputs, onReadings := map[string]Limit{}, map[string]Limit{}
+	for pattern, limit := range more {
+		if len(names.Glob(m.Inputs, pattern))+len(names.Named(m.Inputs, pattern)) > 0 {
+			onInputs[pattern] = limit
+		} else {
+			onReadings[pattern] = limit
+		}
 	}
 	limits := map[string]Limit{}
 	maps.Copy(limits, m.Limits)
-	for i, name := range m.Inputs {
-		if limit, given := byInput[i]; given {
-			limits[name] = limit
-			if !(limit.Low < limit.High) {
-				return nil, fault.Of(datasets.ErrSetting, "[Settings.Limits]: the range %g to %g of %q is empty",
-					limit.Low, limit.High, name)
+	if err := cmp.Or(assignLimits(limits, m.Inputs, onInputs), assignLimits(limits, m.All(), onReadings)); err != nil {
+		return m.Limits, err
+	}
+	return limits, nil
+}
+
+func assignLimits(limits map[string]Limit, columns []string, given map[string]Limit) error {
+	byColumn, err := names.Assign(columns, given)
+	for i, name := range columns {
+		if limit, isGiven := byColumn[i]; isGiven {
+			if limits[name] = limit; !(limit.Low < limit.High) {
+				return fault.Of(datasets.ErrSetting, "[Settings.Limits]: the range %g to %g of %q is empty", limit.Low, limit.High, name)
 			}
 		}
 	}
-	return limits, nil
+	return fault.Wrap(datasets.ErrColumn, "[Settings.Limits]", err)
 }
 
 func (m *Model) addLimits(more map[string]Limit) (err error) {
@@ -39,7 +53,13 @@ func (m *Model) addLimits(more map[string]Limit) (err error) {
 	return err
 }
 
-func (m *Model) outputLimits() actuator.Limits { return limitsOf(m.Outputs(), m.Limits) }
+func (m *Model) outputLimits() actuator.Limits {
+	// A plant's states do not stop at their sensors' ranges.
+	if m.Kind == datasets.Identification {
+		return limitsOf(m.States, nil)
+	}
+	return limitsOf(m.Inputs, m.Limits)
+}
 
 // limitsOf has an entry for each column.
 func limitsOf(columns []string, given map[string]Limit) actuator.Limits {

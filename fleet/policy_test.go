@@ -14,7 +14,7 @@ import (
 
 func TestAPolicyRepeatsItsExpert(t *testing.T) {
 	log, _ := levelLoop(mattest.Seeded(1), "tank", 200)
-	policy := mattest.Must(train(t, datasets.Trajectories{log}, fleet.Settings{Lags: 2, InputLags: 1}).Policy(fleet.PolicySettings{}))
+	policy := mattest.Must(train(t, datasets.Trajectories{log}, fleet.Settings{Lags: 2, InputLags: 1}).Policy(fleet.PolicySettings{Limits: unlimited}))
 	policy.Rest[0] = 0
 	levels := linalg.From(log.States)
 	for k := range levels.Rows {

@@ -77,7 +77,7 @@ func TestExpertsGetTheirFormsAndGains(t *testing.T) {
 func TestAnImitatedPIFromCoarseLogsLeavesNoError(t *testing.T) {
 	rng := mattest.Seeded(2)
 	model := thermostats(t, rng, plainPI, 0.2)
-	policy := mattest.Must(fewShot(t, model, datasets.Trajectories{thermostat(rng, "new", 100, plainPI, 0.2)}).Policy(fleet.PolicySettings{}))
+	policy := mattest.Must(fewShot(t, model, datasets.Trajectories{thermostat(rng, "new", 100, plainPI, 0.2)}).Policy(fleet.PolicySettings{Limits: unlimited}))
 	m := oven(rng, 2)
 	m.noise = 0
 	y := m.run(rng, "", 2000, nil, func(k int, y []float64) []float64 {

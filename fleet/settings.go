@@ -50,6 +50,7 @@ type Settings struct {
 	Setpoints map[string]string
 	// Limits are those of the actuators, by the name or glob of an input. A plant's logged commands are clipped to them,
 	// and its controllers inherit them. An expert's actions at a limit do not bias its gain.
+	// Those of a measured column are its sensor's range: a reading outside it is missing in the logs, and lost to a controller.
 	Limits map[string]Limit
 	// SensorNoise holds known standard deviations of white noise on the states, by name or glob.
 	// Instruments is for noise of unknown size. Either removes its bias from a one-lag [A B].

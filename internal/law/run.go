@@ -21,6 +21,10 @@ func Usable(values []float64) bool {
 	return true
 }
 
+// Hold is the usual number of steps for which the inputs are held while a sensor is lost. Loops are sampled at ten
+// to twenty times their bandwidth, so that is about as long as one takes to answer.
+const Hold = 10
+
 type phase int
 
 const (
@@ -32,9 +36,10 @@ const (
 // Run is a law at work. The C header does the same, statement for statement. No method allocates.
 type Run struct {
 	*Law
-	// Limits has an entry per input, and Rest the inputs at the operating point.
-	Limits actuator.Limits
-	Rest   []float64
+	// These have an entry per input. Rest is the operating point, and Safe is where they go after Hold steps with no reading.
+	Limits     actuator.Limits
+	Rest, Safe []float64
+	Hold       int
 
 	sources []int
 	// s holds the signals, and point their values at the operating point.
@@ -44,6 +49,7 @@ type Run struct {
 	slots                  []float64
 	phase                  phase
 	isSet                  bool
+	skipped                int
 }
 
 // NewRun returns one that has been reset.
@@ -63,7 +69,7 @@ func (l *Law) NewRun() *Run {
 func (r *Run) Reset() {
 	copy(r.s, r.point)
 	clear(r.mismatch)
-	r.phase, r.isSet = fresh, false
+	r.phase, r.isSet, r.skipped = fresh, false, 0
 }
 
 // Set takes a usable value for each setpoint.
@@ -72,31 +78,36 @@ func (r *Run) Set(setpoints []float64) {
 	r.isSet = true
 }
 
-// TakeOver is a reset after which the next step returns the given inputs, and takes them to have held with these readings.
+// TakeOver makes the next step return the given inputs, and takes them to have held with these readings. It keeps the setpoints.
 func (r *Run) TakeOver(states, disturbances, inputs []float64) {
-	r.Reset()
+	copy(r.s[:r.FirstSetpoint()], r.point)
+	clear(r.mismatch)
+	r.phase = fresh
 	r.read(states, disturbances)
 	copy(r.inputs(), inputs)
 	r.settle()
 	r.phase = takingOver
 }
 
-func (r *Run) inputs() []float64 { return r.s[r.FirstInput():r.FirstDisturbance()] }
+func (r *Run) safe() []float64 { return r.Limits.Clip(r.wanted[:copy(r.wanted, r.Safe)]) }
 
-// Held returns the inputs to apply when there is no usable reading.
-func (r *Run) Held() []float64 {
-	if copy(r.wanted, r.inputs()); r.phase == fresh {
-		copy(r.wanted, r.Rest)
+// Skip is a step with no usable reading. It returns the last inputs, or the safe ones if it has held those for long enough or has none.
+func (r *Run) Skip() (inputs []float64, isSafe bool) {
+	if r.skipped = min(r.skipped, r.Hold) + 1; r.skipped > r.Hold || r.phase == fresh {
+		return r.safe(), true
 	}
-	return r.Limits.Clip(r.wanted)
+	return r.Limits.Clip(r.wanted[:copy(r.wanted, r.inputs())]), false
 }
 
+func (r *Run) inputs() []float64 { return r.s[r.FirstInput():r.FirstDisturbance()] }
+
 // Step takes usable readings, and returns inputs that the next call overwrites.
-// Where a term is not usable, it reports false, and the inputs
-// are the last ones.
+// Where a term is not usable, it reports false, and the step is to be skipped.
 func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 	u := r.inputs()
-	if r.phase == fresh {
+	if r.skipped > r.Hold {
+		r.TakeOver(states, disturbances, r.safe())
+	} else if r.phase == fresh {
 		r.read(states, disturbances)
 		for i := range u {
 			u[i] = r.Rest[i]
@@ -116,9 +127,10 @@ func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 		r.Terms.Run(r.slots)
 		if !Usable(r.s[r.FirstOwn():][:copy(r.s[r.FirstOwn():r.FirstInput()], r.slots[r.FirstOwn():])]) {
 			r.phase = max(r.phase, running)
-			return r.Held(), false
+			return nil, false
 		}
 	}
+	r.skipped = 0
 	r.want()
 	if r.phase == takingOver {
 		r.unwind(1)

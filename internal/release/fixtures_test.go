@@ -103,7 +103,7 @@ func TestSavedModelsOpenWholeAndServe(t *testing.T) {
 
 		for _, plant := range model.Plants {
 			if plant.Gain != nil {
-				mattest.Must(model.Policy(fleet.PolicySettings{Plant: plant.Name}))
+				mattest.Must(model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"*": {Low: math.Inf(-1), High: math.Inf(1)}}, Plant: plant.Name}))
 			}
 		}
 		earlier, later := halvesOf(t, logFor(model))

@@ -20,19 +20,18 @@ import (
 //go:embed header.tmpl
 var headerText string
 
-var headerTemplate = template.Must(template.New("").Funcs(template.FuncMap{
-	"comment": comment, "number": number, "numbers": numbers, "rows": rows, "places": places, "upper": strings.ToUpper,
-}).Parse(headerText))
-
 // comment quotes text in ASCII, so that it can neither end a C comment nor form a trigraph.
 func comment(text string) string {
 	return strings.NewReplacer("*", `\x2a`, "?", `\x3f`).Replace(strconv.QuoteToASCII(text))
 }
 
-func number(value float64) string { return strconv.FormatFloat(value, 'e', -1, 64) }
+// number is cast, so that single precision needs no conversion.
+func (h headerContent) number(value float64) string {
+	return fmt.Sprintf("(%s)%s", h.Real, strconv.FormatFloat(value, 'e', -1, 64))
+}
 
-func numbers(values []float64) string { return braced(values, number) }
-func places(values []int) string      { return braced(values, strconv.Itoa) }
+func (h headerContent) numbers(values []float64) string { return braced(values, h.number) }
+func places(values []int) string                        { return braced(values, strconv.Itoa) }
 
 func braced[T int | float64](values []T, format func(T) string) string {
 	texts := make([]string, len(values))
@@ -42,10 +41,10 @@ func braced[T int | float64](values []T, format func(T) string) string {
 	return "{" + strings.Join(texts, ", ") + "}"
 }
 
-func rows(m linalg.Matrix) string {
+func (h headerContent) rows(m linalg.Matrix) string {
 	var text strings.Builder
 	for i := range m.Rows {
-		fmt.Fprintf(&text, "    %s,\n", numbers(m.Row(i)))
+		fmt.Fprintf(&text, "    %s,\n", h.numbers(m.Row(i)))
 	}
 	return "{\n" + text.String() + "}"
 }
@@ -63,48 +62,64 @@ func identifier(text string) string {
 // headerContent fills the template. All but its comments are made of numbers and fixed names.
 type headerContent struct {
 	Controller
-	Prefix string
+	Prefix, Real string
+	Hold         int
 	// Point has the signals at the operating point, and Latest the place of each history entry's column among them.
 	Point  []float64
 	Latest []int
-	Clip   []string
-	// Terms are statements of C.
-	Terms     []string
-	NeedsMath bool
+	// These are statements of C. Functions are those of math.h that the terms call.
+	Clip, Checks, Terms, Functions []string
 }
 
 // Header returns the text, with identifiers that start with a form of the name.
 func (c Controller) Header(name string) ([]byte, error) {
 	l := c.Law
-	content := headerContent{Controller: c, Prefix: identifier(name), Point: l.Steady().MulVec(l.Point)}
+	h := headerContent{Controller: c, Prefix: identifier(name), Hold: law.Hold, Point: l.Steady().MulVec(l.Point)}
+	h.Real = strings.ToUpper(h.Prefix) + "_REAL"
 	if l.Terms != nil {
-		content.Terms, content.NeedsMath = l.Terms.C(strings.ToUpper(content.Prefix) + "_REAL")
+		h.Terms, h.Functions = l.Terms.C(h.Real, h.Prefix+"_")
 	}
 	for _, entry := range l.History {
-		content.Latest = append(content.Latest, l.Place(entry.Column))
+		h.Latest = append(h.Latest, l.Place(entry.Column))
 	}
 	for i, limit := range c.Limits {
-		for side, value := range []float64{limit.Low, limit.High} {
-			if !math.IsInf(value, 0) {
-				content.Clip = append(content.Clip, fmt.Sprintf("if (u[%d] %c (%s_REAL)%s) u[%[1]d] = (%[3]s_REAL)%[4]s;",
-					i, "<>"[side], strings.ToUpper(content.Prefix), number(value)))
-			}
+		h.Clip = append(h.Clip, h.beyond(fmt.Sprintf("u[%d]", i), limit, "if (%[1]s %[2]c %[3]s) %[1]s = %[3]s;")...)
+	}
+	for i, limit := range c.Ranges {
+		reading := fmt.Sprintf("x[%d]", i)
+		if i >= l.States {
+			reading = fmt.Sprintf("d[%d]", i-l.States)
 		}
+		h.Checks = append(h.Checks, h.beyond(reading, limit, "if (%s %c %s) return 0;")...)
 	}
 	var text bytes.Buffer
-	err := headerTemplate.Execute(&text, content)
+	err := template.Must(template.New("").Funcs(template.FuncMap{
+		"comment": comment, "number": h.number, "numbers": h.numbers, "rows": h.rows, "places": places, "upper": strings.ToUpper,
+	}).Parse(headerText)).Execute(&text, h)
 	return text.Bytes(), err
 }
 
-// Controller is a law with its names. Rest holds the inputs that are taken to have been applied before the first step.
+// beyond returns a statement for each finite side of a limit, from a form that takes the variable, a comparison and that side.
+func (h headerContent) beyond(variable string, limit actuator.Limit, form string) (statements []string) {
+	for side, value := range []float64{limit.Low, limit.High} {
+		if !math.IsInf(value, 0) {
+			statements = append(statements, fmt.Sprintf(form, variable, "<>"[side], h.number(value)))
+		}
+	}
+	return statements
+}
+
+// Controller is a law with its names. Ranges are those of the states and then the disturbances.
 type Controller struct {
 	datasets.Columns
-	History    []datasets.Regressor
-	Controlled []string
-	Limits     actuator.Limits
-	Rest       []float64
-	Law        *law.Law
-	Plant      string
-	Dt         float64
-	Cautions   []string
+	History        []datasets.Regressor
+	Controlled     []string
+	Limits, Ranges actuator.Limits
+	Safe           []float64
+	Law            *law.Law
+	Plant          string
+	Dt             float64
+	Cautions       []string
+	// Forced says that the gain is not vouched for.
+	Forced bool
 }

@@ -116,8 +116,7 @@ type Step struct {
 func (p Plant) assess(g *Regulator) error {
 	var figures errgroup.Group
 	figures.Go(func() error { return p.Measure(g) })
-	g.Verdict = p.vouch(g)
-	g.Doubts = slices.Concat(g.Doubts, p.extrapolation(g.Point), p.Jump())
+	g.Verdict = p.Verdict(g)
 	return figures.Wait()
 }
 

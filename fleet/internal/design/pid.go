@@ -66,10 +66,7 @@ func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint m
 	}
 	best, _ := t.cautious(stiffest)
 	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: max(1-best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral), 0)}
-	fixed := linalg.New(g.Inputs, 1)
-	fixed.Set(input, 0, best.Gain/best.Integral)
-	g.Feed.Set(input, g.Disturbances, best.Gain)
-	best.Weight = p.weighSetpoints(g.Law, fixed)
+	best.Weight = p.weighSetpoints(g.Law, best.feed(g.Law))
 	return g, p.assess(g)
 }
 

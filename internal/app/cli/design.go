@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -48,26 +49,40 @@ func (d *designer) run(ctx context.Context, out *console, method func(*fleet.Mod
 	if err != nil {
 		return err
 	}
-	policy, err := design.Model.Policy(fleet.PolicySettings{Plant: design.Plant, Force: true})
-	if err != nil {
-		return err
-	}
 	wording.Hint(design.Doubts)
 	next := "To keep the gain for export, add --out FILE."
 	if saves {
 		if err := save(ctx, d.path, design.Model); err != nil {
 			return err
 		}
-		next = fmt.Sprintf("Wrote %s. For C: sysid export --model %s --plant %s --out gain.h", d.path, shellWord(d.path), shellWord(design.Plant))
+		next = fmt.Sprintf("Wrote %s.", d.path)
+		if design.Vouched {
+			next += fmt.Sprintf(" For C: sysid export --model %s --plant %s%s --out gain.h",
+				shellWord(d.path), shellWord(design.Plant), limitsToGive(design))
+		}
 	}
 	for _, doubt := range design.Doubts {
 		out.warn("%s", doubt)
 	}
 	if out.json {
-		return printJSON(out, designResultOf(design, policy))
+		return printJSON(out, designResultOf(design))
 	}
-	out.describeDesign(design, policy, next)
+	out.describeDesign(design, next)
 	return nil
+}
+
+// limitsToGive returns the flag that a controller with an integral needs, unless its fit had it.
+func limitsToGive(d *fleet.Design) string {
+	var ranges []string
+	for _, name := range d.Model.Inputs {
+		if _, isKnown := d.Model.Limits[name]; !isKnown && d.Law.Integrals > 0 && (d.Tuning == nil || d.Tuning.Input == name) {
+			ranges = append(ranges, name+"=LOW:HIGH")
+		}
+	}
+	if ranges == nil {
+		return ""
+	}
+	return " --limits " + shellWord(strings.Join(ranges, ","))
 }
 
 type designResult struct {
@@ -109,11 +124,11 @@ type stepResult struct {
 	PeakInputs []float64 `json:"peak_inputs"`
 }
 
-func designResultOf(d *fleet.Design, policy *fleet.Policy) designResult {
+func designResultOf(d *fleet.Design) designResult {
 	plant, _ := d.Model.Plant(d.Plant) // The design has found it.
 	k := d.Model.Controller(plant)
 	result := designResult{
-		Plant: d.Plant, K: linalg.From(d.K), Offset: d.Offset, State: policy.History, Inputs: d.Model.Inputs, Dt: d.Model.Dt,
+		Plant: d.Plant, K: linalg.From(d.K), Offset: d.Offset, State: d.Law.History, Inputs: d.Model.Inputs, Dt: d.Model.Dt,
 		Setpoint: d.Setpoint, Controlled: append([]string{}, d.Controlled...), Q: linalg.From(d.Q), R: linalg.From(d.R),
 		Controller: controllerResult{linalg.From(k.A), linalg.From(k.B), linalg.From(k.C).Scale(-1), linalg.From(k.D).Scale(-1)},
 		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
@@ -134,7 +149,7 @@ func designResultOf(d *fleet.Design, policy *fleet.Policy) designResult {
 	return result
 }
 
-func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next string) {
+func (c *console) describeDesign(d *fleet.Design, next string) {
 	if d.Vouched {
 		c.say("Vouched for: the plant is identifiable, its residuals pass their tests, "+
 			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
@@ -152,7 +167,7 @@ func (c *console) describeDesign(d *fleet.Design, policy *fleet.Policy, next str
 	if d.Tuning != nil {
 		c.describePID(d)
 	} else {
-		c.describeRegulator(d, policy)
+		c.describeRegulator(d)
 	}
 	c.say("")
 	c.describePoles(d.Poles, d.Model.Dt)

@@ -18,15 +18,19 @@ func defineExport(flags *flagSet) action {
 	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
 	path := flags.String("out", "", "the `FILE` to write: .mat, .npz, .csv, or .h for a gain in C")
 	flags.require("out")
-	flags.Var(assignments[fleet.Limit]{values: &settings.Limits, parse: parseLimit}, "limits",
-		"hold the gain's inputs to `NAME=LOW:HIGH,...`")
+	flags.limits(&settings.Limits)
+	flags.Var(assignments[float64]{values: &settings.Safe, parse: parseNumber}, "safe",
+		"where inputs go when a sensor is lost: `NAME=VALUE,...` (default: nearest zero within their limits)")
 	flags.linearizeAt(&settings.Setpoint)
-	flags.BoolVar(&settings.Force, "force", false, "write a gain even for a plant that the logs cannot identify")
-
+	flags.BoolVar(&settings.Force, "force", false, "write a gain that is not vouched for, marked so, or narrow its limits past the logged commands")
 	return func(ctx context.Context, out *console) error {
 		format, err := export.For(*path)
 		if err := cmp.Or(err, checkOutput(*path, nil, given.path)); err != nil {
 			return err
+		}
+		isHeader := strings.EqualFold(filepath.Ext(*path), ".h")
+		if isHeader && settings.Setpoint != nil {
+			return wrongCall("a controller holds the setpoint that it was designed for; give --setpoint to lqr or pid")
 		}
 		model, err := given.load()
 		if err != nil {
@@ -40,13 +44,19 @@ func defineExport(flags *flagSet) action {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
+		// Only a forced gain can have another verdict than the one that was saved.
+		if settings.Force {
+			model.Plants = []fleet.Plant{*plant}
+			if model, err = model.Reviewed(); err != nil {
+				return err
+			}
+			plant = &model.Plants[0]
+		}
 		for _, caution := range plant.Cautions() {
-			out.warn("%s", caution)
+			out.warn("%s", wording.Hinted(caution))
 		}
 		use := exportUse(plant)
-		if isHeader := strings.EqualFold(filepath.Ext(*path), ".h"); isHeader && settings.Setpoint != nil {
-			return wrongCall("a controller holds the setpoint that it was designed for; give --setpoint to lqr or pid")
-		} else if isHeader && plant.Gain != nil && model.Nonlinear() {
+		if isHeader && plant.Gain != nil && model.Nonlinear() {
 			use += " " + wording.LinearizedAt(model, plant.Gain.Setpoint)
 		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.TermWeights != nil {
 			use += " " + wording.Linearized(model, linear)

@@ -187,7 +187,7 @@ func (f *flagSet) sensorNoise(deviations *map[string]float64) {
 
 func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 	f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits",
-		"the ranges of actuators that saturate, as `NAME=LOW:HIGH,...`; a side may be empty")
+		"the ranges of actuators that saturate, and of readings that can be true, as `NAME=LOW:HIGH,...`; a side may be empty or inf")
 }
 
 // linearizeAt declares the flag that says where a model with terms is linearised.

@@ -37,8 +37,8 @@ func defineLQR(flags *flagSet) action {
 	}
 }
 
-func (c *console) describeRegulator(d *fleet.Design, policy *fleet.Policy) {
-	model := d.Model
+func (c *console) describeRegulator(d *fleet.Design) {
+	model, policy := d.Model, d.Law
 	c.say("LQR for %s: u = -K x + offset.", d.Plant)
 	c.say("  Q has the diagonal %s, and R %s.",
 		strings.Join(numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(numbers(linalg.From(d.R).Diag()), ", "))

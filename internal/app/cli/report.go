@@ -11,6 +11,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/report"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -32,6 +33,10 @@ func defineReport(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
+		if model, err = model.Reviewed(); err != nil {
+			return err
+		}
+		wording.HintModel(model)
 		if logs != nil {
 			if settings.Logs, err = groupedFor(model, *logs); err != nil {
 				return err

@@ -128,14 +128,17 @@ func parseLimit(text string) (limit fleet.Limit, err error) {
 	if !found {
 		return limit, fmt.Errorf("%q is not LOW:HIGH", text)
 	}
-	limit = fleet.Limit{Low: math.Inf(-1), High: math.Inf(1)}
-	if low != "" {
-		limit.Low, err = parseNumber(low)
+	side := func(text, none string) (float64, error) {
+		v, err := strconv.ParseFloat(cmp.Or(strings.TrimSpace(text), none), 64)
+		if err != nil || math.IsNaN(v) {
+			return 0, fmt.Errorf("%.40q is not a number", text)
+		}
+		return v, nil
 	}
-	if high != "" && err == nil {
-		limit.High, err = parseNumber(high)
-	}
-	return limit, err
+	var highErr error
+	limit.Low, err = side(low, "-inf")
+	limit.High, highErr = side(high, "inf")
+	return limit, cmp.Or(err, highErr)
 }
 
 func parseName(text string) (string, error) {

@@ -61,6 +61,8 @@ type list struct {
 	items []string
 }
 
+const warnings = "warnings"
+
 // bundle is what the formats of data hold.
 type bundle struct {
 	arrays []array
@@ -90,8 +92,8 @@ func (b *bundle) addVector(name string, values []float64, rows []string) {
 }
 
 func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
-	policy, err := model.Policy(settings.PolicySettings)
-	if err != nil && (!errors.Is(err, fleet.ErrNoGain) || len(settings.Limits) > 0) {
+	policy, err := model.ControlLaw(settings.PolicySettings)
+	if err != nil && (!errors.Is(err, fleet.ErrNoGain) || len(settings.Limits)+len(settings.Safe) > 0) {
 		return bundle{}, err
 	}
 	p, err := model.Plant(settings.Plant)
@@ -104,7 +106,10 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 		}
 	}
 	regressors, cautions := labels(model.Regressors())[:len(p.OperatingPoint)], p.Cautions()
-	if p.A != nil && model.Nonlinear() {
+	if policy != nil {
+		cautions = policy.Cautions
+	}
+	if wording.Hint(cautions); p.A != nil && model.Nonlinear() {
 		cautions = append(cautions, wording.Linearized(model, p))
 	}
 	// To python-control and MATLAB a sample time of 0 means continuous time, so an unknown one is a sample.
@@ -128,7 +133,16 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 	if policy != nil {
 		b.add("K", policy.K, model.Inputs, labels(policy.History))
 		b.addVector(offsetName, policy.Offset, model.Inputs)
-		b.addLimits(policy)
+		b.addLimits("limits", policy.Limits, policy.Inputs)
+		b.addLimits("ranges", policy.Ranges, slices.Concat(policy.States, policy.Disturbances))
+		if len(settings.Safe) > 0 {
+			b.addVector("safe", policy.Safe, policy.Inputs)
+		}
+		if policy.Forced {
+			b.addVector("vouched", []float64{0}, []string{"gain"})
+		} else if p.Gain != nil {
+			b.addVector("vouched", []float64{1}, []string{"gain"})
+		}
 		if policy.OwnStates > 0 {
 			b.addController(model.Controller(p), policy)
 		}
@@ -138,7 +152,7 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 	b.addVector("operating_point", p.OperatingPoint, regressors)
 	b.lists = slices.DeleteFunc([]list{
 		{"name", []string{p.Name}}, {"states", model.States}, {"inputs", model.Inputs}, {"disturbances", model.Disturbances},
-		{"regressors", regressors}, {"warnings", cautions},
+		{"regressors", regressors}, {warnings, cautions},
 	}, func(l list) bool { return len(l.items) == 0 })
 	return b, nil
 }
@@ -151,7 +165,7 @@ func labels(regressors []datasets.Regressor) (texts []string) {
 }
 
 // addController adds the map from the measurements to the inputs, with its sign, which K alone does not give.
-func (b *bundle) addController(k control.System, policy *fleet.Policy) {
+func (b *bundle) addController(k control.System, policy *fleet.ControlLaw) {
 	kept := labels(policy.History[len(policy.States):])
 	b.add("controller_A", k.A, kept, kept)
 	b.add("controller_B", k.B, kept, policy.States)
@@ -173,12 +187,12 @@ func stateNames(model *fleet.Model, p *fleet.Plant, regressors []string) (names 
 	return names
 }
 
-func (b *bundle) addLimits(policy *fleet.Policy) {
-	limits := linalg.New(len(policy.Limits), 2)
-	for i, limit := range policy.Limits {
+func (b *bundle) addLimits(name string, given []fleet.Limit, columns []string) {
+	limits := linalg.New(len(given), 2)
+	for i, limit := range given {
 		copy(limits.Row(i), []float64{limit.Low, limit.High})
 	}
 	if slices.ContainsFunc(limits.Data, func(v float64) bool { return !math.IsInf(v, 0) }) {
-		b.add("limits", limits.Dense(), policy.Inputs, []string{"low", "high"})
+		b.add(name, limits.Dense(), columns, []string{"low", "high"})
 	}
 }

@@ -1,14 +1,17 @@
 package export_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
 )
@@ -37,7 +40,7 @@ int main(void) {
         if (call == 'P') gain_2_rig_7_setpoint(&controller, v);
 #endif
         if (call != 'S') continue;
-        gain_2_rig_7_step(&controller, MEASURED, v + measured);
+        printf("%d\n", gain_2_rig_7_step(&controller, MEASURED, v + measured));
         for (i = 0; i < GAIN_2_RIG_7_INPUTS; i++) printf("%.17g\n", (double)v[measured + i]);
     }
     return 0;
@@ -86,7 +89,7 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 	}
 }
 
-// exercise makes random calls of a policy. It returns them as the driver reads them, with the inputs that came back.
+// exercise makes random calls of a policy. It returns them as the driver reads them, with the status and the inputs that came back.
 func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) {
 	rng, n, measured := mattest.Seeded(1), len(model.States), len(model.States)+len(model.Disturbances)
 	spreads, _ := model.Prior.Spreads()
@@ -98,9 +101,10 @@ func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) 
 	var calls strings.Builder
 	var inputs []float64
 	letters := "RTPP" + strings.Repeat("S", 30)
-	for range 600 {
+	for k := range 600 {
 		v := linalg.Gaussian(rng, 1, len(point)).ScaleCols(sizes).AddToRows(1, point).Data
-		if rng.IntN(15) == 0 {
+		// Some outages last past the hold.
+		if rng.IntN(15) == 0 || k%100 < 20 {
 			v[rng.IntN(measured)] = []float64{math.NaN(), math.Inf(1), -1e35}[rng.IntN(3)]
 		}
 		call := string(letters[rng.IntN(len(letters))])
@@ -117,35 +121,47 @@ func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) 
 			}
 			_ = policy.Setpoint(v[:len(policy.Controlled)]) // Both pass over what is not finite.
 		default:
-			u, _ := policy.Step(v[:n], v[n:measured])
-			inputs = append(inputs, u...)
+			u, err := policy.Step(v[:n], v[n:measured])
+			status := 1 + slices.IndexFunc([]error{fleet.ErrHolding, fleet.ErrSafe}, func(class error) bool { return errors.Is(err, class) })
+			inputs = append(append(inputs, float64(status)), u...)
 		}
 		fmt.Fprintln(&calls, call, strings.Trim(fmt.Sprint(v), "[]"))
 	}
-	return calls.String(), linalg.Shaped(len(inputs)/len(model.Inputs), len(model.Inputs), inputs)
+	return calls.String(), linalg.Shaped(len(inputs)/(1+len(model.Inputs)), 1+len(model.Inputs), inputs)
 }
+
+var doubleFunction = regexp.MustCompile(` (pow|sqrt|exp|tanh|sin|cos|fabs)\b`)
 
 func TestTheHeaderActsAsGoDoes(t *testing.T) {
 	mattest.Need(t, "gcc", "--version")
 	t.Chdir(t.TempDir())
 	for name, model := range controllers(t) {
 		// The limits cut off about half of what the controller asks for.
-		free := mattest.Must(model.Policy(fleet.PolicySettings{}))
+		free := mattest.Must(model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"*": fleet.Limit(actuator.Unlimited)}, Force: true}))
+		free.Safe = free.Rest
 		_, asked := exercise(free, model)
 		settings := fleet.PolicySettings{Limits: map[string]fleet.Limit{}, Force: true}
 		for i, input := range model.Inputs {
-			moves := linalg.Shaped(asked.Rows, 1, asked.Col(i)).AddToRows(-1, free.Rest[i:i+1]).Abs().Data
+			moves := linalg.Shaped(asked.Rows, 1, asked.Col(1+i)).AddToRows(-1, free.Rest[i:i+1]).Abs().Data
 			slices.Sort(moves)
 			settings.Limits[input] = fleet.Limit{Low: free.Rest[i] - moves[len(moves)/2], High: free.Rest[i] + moves[len(moves)/2]}
 		}
+		if free.Forced {
+			t.Fatalf("%s is not vouched for: %q", name, free.Cautions)
+		}
+		spreads, _ := model.Prior.Spreads()
+		settings.Limits[model.States[0]] = fleet.Limit{Low: math.Inf(-1), High: model.Plants[0].OperatingPoint[0] + spreads[0]}
 		calls, want := exercise(mattest.Must(model.Policy(settings)), model)
-		if limit := settings.Limits[model.Inputs[0]]; slices.Min(want.Col(0)) != limit.Low || slices.Max(want.Col(0)) != limit.High {
+		if limit := settings.Limits[model.Inputs[0]]; slices.Min(want.Col(1)) != limit.Low || slices.Max(want.Col(1)) != limit.High {
 			t.Errorf("%s does not try its limits", name)
 		}
 		write(t, "2 rig-7.h", model, settings)
 		for precision, tolerance := range map[string]float64{"double": 1e-10, "float": 2e-4} {
-			run(t, driver, "gcc", "-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Wdouble-promotion", "-pedantic", "-Werror",
+			run(t, driver, "gcc", "-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror",
 				"-DGAIN_2_RIG_7_REAL="+precision, "-I.", "-x", "c", "-o", "driver", "-", "-lm")
+			if calls := doubleFunction.FindString(run(t, "", "nm", "-u", "driver")); precision == "float" && calls != "" {
+				t.Errorf("%s calls%s in single precision", name, calls)
+			}
 			got := linalg.New(want.Rows, want.Cols)
 			for k, line := range strings.Fields(run(t, calls, "./driver")) {
 				mattest.Must(fmt.Sscan(line, &got.Data[k]))

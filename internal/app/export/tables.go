@@ -35,7 +35,7 @@ type entry struct {
 	Value  float64 `csv:"value"`
 }
 
-// writeCSV gives a line to each entry of each matrix.
+// writeCSV gives a line to each entry of each matrix, and to each warning.
 func writeCSV(b bundle) ([]byte, error) {
 	entries := []entry{{Matrix: "dt", Value: b.dt}}
 	for _, a := range b.arrays {
@@ -46,6 +46,11 @@ func writeCSV(b bundle) ([]byte, error) {
 					entries[len(entries)-1].Column = words.Cell(a.cols[j])
 				}
 			}
+		}
+	}
+	for _, l := range b.lists {
+		for i := 0; i < len(l.items) && l.name == warnings; i++ {
+			entries = append(entries, entry{Matrix: warnings, Row: words.Cell(l.items[i]), Value: float64(i + 1)})
 		}
 	}
 	return gocsv.MarshalBytes(entries)

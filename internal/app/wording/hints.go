@@ -41,6 +41,7 @@ var hints = map[string]string{
 	"[PIDSettings.MaxSensitivity]": "--max-sensitivity",
 	"[Settings.Setpoints]":         "--setpoints",
 	"[LoopSettings.Plant]":         "--dynamics-plant",
+	"[PolicySettings.Safe]":        "--safe",
 	"[PolicySettings.Force]":       "--force",
 	"[Plant.Name]":                 "--plant",
 	"[Settings.Angles]":            "--angles",

@@ -1,0 +1,89 @@
+package design
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/law"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Verdict is that on a design's law, wherever it came from.
+func (p Plant) Verdict(g *Regulator) structure.Verdict {
+	verdict := p.vouch(g)
+	verdict.Doubts = slices.Concat(verdict.Doubts, p.extrapolation(g.Point), p.Jump())
+	return verdict
+}
+
+// Disagreement returns an error unless the parts of a saved design follow from each other, as they do until one is edited.
+func (p Plant) Disagreement(g *Regulator) error {
+	own, integrals, moving, source := *g.Law, g.Unwind.Rows, linalg.Indices(g.Inputs), "gain.K and gain.setpoint"
+	switch {
+	case g.Tuning != nil:
+		t := tuner{Plant: p, output: g.Tuning.Output, input: g.Tuning.Input, point: g.Point}
+		own, integrals, moving, source = *t.bareLaw(*g.Tuning), 1, []int{t.input}, "gain.pid and gain.setpoint"
+	case len(g.Own) == 0:
+		best, err := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q, r: g.R}.optimal(nil)
+		if err != nil || !agree(g.K, linalg.From(best.K)) {
+			return errors.New("gain.K does not follow from gain.q and gain.r")
+		}
+		return checkParts(source, part{"gain.offset", row(g.Offset), row(p.Plain(g.K, nil, g.Point, g.Controlled).Offset)})
+	}
+	if err := checkParts(source, part{"gain.K", g.K, own.K}, part{"gain.law.next", g.Next, own.Next}); err != nil {
+		return err
+	}
+	own.Unwind = linalg.Matrix{}
+	p.complete(&own, integrals, moving)
+	if integrals > 0 {
+		fixed, share := linalg.New(g.Inputs, len(own.Controlled)), 0.0
+		whole := own.Feed.ColRange(g.Disturbances, own.Feed.Cols)
+		if g.Tuning != nil {
+			fixed, share = g.Tuning.feed(&own), g.Tuning.Weight
+		} else if size := whole.Norm(); size > 0 {
+			share = min(max(linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())/(size*size), 0), 1)
+		}
+		whole.Scale(share).Add(1, fixed)
+		settleIntegrals(&own)
+	}
+	return checkParts(source, part{"gain.offset", row(g.Offset), row(own.Offset)}, part{"gain.law.feedforward", g.Feed, own.Feed},
+		part{"gain.law.resting", g.Resting, own.Resting}, part{"gain.law.settled", g.Settled, own.Settled},
+		part{"gain.law.unwind", g.Unwind, own.Unwind}, part{"gain.law.follows", g.Follows, own.Follows})
+}
+
+// feed gives a PID's law the whole of its setpoint's proportional action, and returns the integral's, which is never weighed.
+func (t Tuning) feed(l *law.Law) (fixed linalg.Matrix) {
+	fixed = linalg.New(l.Inputs, 1)
+	fixed.Set(t.Input, 0, t.Gain/t.Integral)
+	l.Feed.Set(t.Input, l.Disturbances, t.Gain)
+	return fixed
+}
+
+// part is a field of the model file, as it was saved and as it is worked out again.
+type part struct {
+	name       string
+	saved, own linalg.Matrix
+}
+
+func row(values []float64) linalg.Matrix { return linalg.Shaped(1, len(values), values) }
+
+func checkParts(source string, parts ...part) (first error) {
+	for _, p := range parts {
+		if !agree(p.saved, p.own) {
+			first = cmp.Or(first, fmt.Errorf("%s does not follow from %s", p.name, source))
+		}
+	}
+	return first
+}
+
+// agree allows for the rounding of another machine.
+func agree(saved, own linalg.Matrix) bool {
+	const relative, absolute = 1e-6, 1e-9
+	if saved.Rows*saved.Cols == 0 || saved.Rows != own.Rows || saved.Cols != own.Cols {
+		return saved.Rows*saved.Cols == 0 && own.Rows*own.Cols == 0
+	}
+	return saved.Clone().Add(-1, own).MaxAbs() <= math.Max(relative*own.MaxAbs(), absolute)
+}

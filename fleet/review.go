@@ -1,0 +1,54 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/design"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Reviewed returns a copy of the model in which each gain's verdict is worked out again from its numbers, since a file or a caller
+// may have changed those. A gain whose fields disagree gives [ErrModel].
+func (m *Model) Reviewed() (*Model, error) {
+	if err := m.Check(); err != nil {
+		return nil, err
+	}
+	reviewed := *m
+	reviewed.Plants = slices.Clone(m.Plants)
+	for i := range reviewed.Plants {
+		if err := m.review(&reviewed.Plants[i]); err != nil {
+			return nil, err
+		}
+	}
+	return &reviewed, nil
+}
+
+// review replaces any gain of a plant by a copy with its verdict. A doubt that was saved with it stands.
+func (m *Model) review(p *Plant) error {
+	if p.Gain == nil {
+		return nil
+	}
+	near, err := m.linearized(p, nil)
+	if err != nil {
+		return err
+	}
+	gain := *p.Gain
+	g := &design.Regulator{Law: m.lawOf(p), Q: linalg.From(gain.Q), R: linalg.From(gain.R)}
+	if t := gain.Tuning; t != nil {
+		dt := cmp.Or(m.Dt, 1)
+		g.Tuning = &design.Tuning{
+			Output: slices.Index(m.States, t.Output), Input: slices.Index(m.Inputs, t.Input),
+			Gain: t.Kp, Integral: t.Kp / (t.Ki * dt), Derivative: t.Kd / (t.Kp * dt), Filter: t.Filter / dt, Weight: t.SetpointWeight,
+		}
+	}
+	if err := near.Disagreement(g); err != nil {
+		return fault.Of(ErrModel, "plant %q: %v, so its gain was edited and is not vouched for; design it again", p.Name, err)
+	}
+	if verdict := near.Verdict(g); verdict.Doubts != nil || gain.Vouched {
+		gain.Vouched, gain.Doubts, gain.Stability = verdict.Doubts == nil, verdict.Doubts, verdict.Stability
+	}
+	p.Gain = &gain
+	return nil
+}
