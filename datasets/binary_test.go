@@ -8,6 +8,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -190,6 +192,23 @@ func zipThatClaims(size uint64) string {
 	return file.String()
 }
 
+// spoiltWorkbook changes its sheet, and then the checksum of that.
+func spoiltWorkbook(spoil func(sheet []byte) []byte, checksumError uint32) string {
+	whole, spoilt := workbookFile("one"), new(strings.Builder)
+	archive := zip.NewWriter(spoilt)
+	for _, member := range mattest.Must(zip.NewReader(strings.NewReader(whole), int64(len(whole)))).File {
+		content, off := mattest.Must(io.ReadAll(mattest.Must(member.Open()))), uint32(0)
+		if strings.HasSuffix(member.Name, "sheet2.xml") {
+			content, off = spoil(content), checksumError
+		}
+		size := uint64(len(content))
+		header := zip.FileHeader{Name: member.Name, CRC32: crc32.ChecksumIEEE(content) + off, CompressedSize64: size, UncompressedSize64: size}
+		mattest.Must(mattest.Must(archive.CreateRaw(&header)).Write(content))
+	}
+	check(archive.Close())
+	return spoilt.String()
+}
+
 func TestBinaryFilesThatCannotBeReadSayWhy(t *testing.T) {
 	const tooLarge, opaque = "limit of 1 GB", 17
 	hugeVariable := mattest.Must(binary.Append(nil, little, []uint32{14, 3 << 30}))
@@ -204,6 +223,11 @@ func TestBinaryFilesThatCannotBeReadSayWhy(t *testing.T) {
 		{"a.npz", zipThatClaims(1 << 40), tooLarge},
 		{"a.xlsx", zipThatClaims(1 << 40), tooLarge},
 		{"a.xlsx", workbookFile("one", "two"), "[Files.Sheet]"},
+		{"a.xlsx", spoiltWorkbook(func(sheet []byte) []byte { return sheet[:len(sheet)/2] }, 0), "damaged"},
+		{"a.xlsx", spoiltWorkbook(func(sheet []byte) []byte {
+			return bytes.Replace(sheet, []byte(`<row r="30"`), []byte(`<<ow r="30"`), 1)
+		}, 0), "damaged"},
+		{"a.xlsx", spoiltWorkbook(slices.Clone, 1), "checksum"},
 		{"a.parquet", "PAR1\xff\xff\xff\x7fPAR1", "damaged"},
 	} {
 		files{c.path: c.content}.write(t)

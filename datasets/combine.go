@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
@@ -44,6 +46,11 @@ func CombineScreened(noted func(Screening), digests ...*Digest) ([]Plant, Readin
 	tally := newTally(givenDt.Size, 0)
 	screened := make([]screen.Run, len(runs))
 	for i, run := range runs {
+		// An earlier release saved whole paths.
+		if filepath.IsAbs(run.File) {
+			run.Report.Name = filepath.Base(run.File) + strings.TrimPrefix(run.Report.Name, run.File)
+			runs[i].Report.Name, runs[i].Profile.Name = run.Report.Name, run.Report.Name
+		}
 		screened[i] = screen.Run{Plant: run.Report.Plant, Name: run.Report.Name, Pairs: run.Report.Pairs}
 		if run.Notes != nil {
 			screened[i].Notes = *run.Notes
@@ -52,10 +59,14 @@ func CombineScreened(noted func(Screening), digests ...*Digest) ([]Plant, Readin
 		}
 		noted(screened[i])
 	}
-	unused := screen.Unused(screened)
+	unused, withheld := screen.Unused(screened), []string{}
 	for i, run := range runs {
 		if run.First {
 			tally.reading.Files++
+		}
+		if run.Withheld {
+			withheld = append(withheld, run.Report.Name)
+			continue
 		}
 		own := *run.Summary
 		if unused[i] {
@@ -66,10 +77,12 @@ func CombineScreened(noted func(Screening), digests ...*Digest) ([]Plant, Readin
 		}
 	}
 	reading, err := tally.finish()
+	why := withheldWarnings(withheld, digests[0].Layout)
+	reading.Warnings = append(reading.Warnings, why...)
 	if plants := summarizer.Plants(); err == nil && len(plants) > 0 {
 		return plants, reading, reading.CheckPairs(digests[0].Layout, plants)
 	}
-	return nil, reading, cmp.Or(err, fault.Of(repr.ErrTooFewSamples, "the summaries hold no runs"))
+	return nil, reading, cmp.Or(err, fault.Of(repr.ErrTooFewSamples, "%s", strings.Join(append([]string{"the summaries hold no runs"}, why...), ": ")))
 }
 
 func (l Layout) describe() string {
@@ -90,10 +103,10 @@ func checkTogether(digests []*Digest) error {
 		if first := digests[0]; d.Layout.describe() != first.Layout.describe() {
 			return fault.Of(ErrColumn, "%s is for %s, but %s is for %s", d.Name, d.Layout.describe(), first.Name, first.Layout.describe())
 		}
-		// A run is known by its name if it has a file, and by its numbers in case that has moved.
+		// A run is known by its name and first rows if it has a file, and by its numbers in case that has moved.
 		own := map[string]*Digest{}
 		for _, run := range d.content.Runs {
-			for i, key := range []string{fmt.Sprintf("%q %q", run.Report.Plant, run.Report.Name),
+			for i, key := range []string{fmt.Sprintf("%q %q %v", run.Report.Plant, run.Report.Name, run.opening()),
 				fmt.Sprint(run.Report.Plant, run.Summary.Count(), run.Profile.Mean, run.Profile.Spread)} {
 				if other := owners[key]; other != nil && run.Summary.Count() > 0 && (run.File != "" || i > 0) {
 					return fault.Of(ErrGrouping, "the run %s of %q is in both %s and %s, which would count its rows twice",

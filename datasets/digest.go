@@ -42,6 +42,16 @@ type digestRun struct {
 	Summary *repr.Summary `json:"summary"`
 	// Notes is nil if the run was not screened.
 	Notes *screen.Notes `json:"screening,omitempty"`
+	// Withheld says that it is so short that its moments would give its rows away.
+	Withheld bool `json:"withheld,omitzero"`
+}
+
+// opening is a hash of its first rows, or empty.
+func (r digestRun) opening() []uint64 {
+	if r.Notes == nil {
+		return nil
+	}
+	return r.Notes.Fingerprint.Starts[:min(len(r.Notes.Fingerprint.Starts), 1)]
 }
 
 // shard is a part of a list of files, which List tells from other lists.
@@ -68,8 +78,8 @@ type DigestSettings struct {
 	ReadSettings
 	// Keep, if set, picks the pairs that count. It may be called from several goroutines at once.
 	Keep func(Pair) bool
-	// NoExcerpts leaves out the short stretches of rows that a summary otherwise keeps.
-	NoExcerpts bool
+	// Excerpts keeps short stretches of rows. Otherwise what a one-step fit needs of them is worked out, and they are dropped.
+	Excerpts bool
 }
 
 // Digest reads each row once. It leaves out those with a wild cell, and notes where they were.
@@ -81,7 +91,7 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 		func(run *runReport) {
 			kept := run.pairer.consumer.(*keptRun)
 			summary := &kept.summary
-			digested := digestRun{run.file, run.first, run.record(), profileOf(run.Name, summary), summary, &kept.notes}
+			digested := digestRun{run.file, run.first, run.record(), profileOf(run.Name, summary), summary, &kept.notes, false}
 			d.content.Runs = append(d.content.Runs, digested)
 			pairs[run.Plant] += summary.Count()
 			summary.Compact(pairs[run.Plant])
@@ -92,9 +102,9 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 				fmt.Sprintf("%s: left out %s, the first at %v", run.Report.Name, words.Count(wild.Count, "wild cell"), wild.First[0]))
 		}
 		run.Summary.Compact(pairs[run.Report.Plant])
-		if settings.NoExcerpts {
-			run.Summary.DropExcerpts()
-		}
+	}
+	if !settings.Excerpts && err == nil {
+		reading.Warnings = append(reading.Warnings, withheldWarnings(d.dropRows(), layout)...)
 	}
 	return d, reading, err
 }
@@ -147,6 +157,9 @@ func (d *Digest) UnmarshalJSON(text []byte) error {
 		if d, p := run.Summary.Dims(); run.Summary.Count() > 0 &&
 			[...]int{d, p, len(run.Profile.Mean), len(run.Profile.Spread)} != [...]int{regressors, outputs, regressors, regressors} {
 			return fault.Of(ErrData, "the summary of %s does not fit the columns", run.Report.Name)
+		}
+		if !(*rounds.Kept)(run.Summary).Record().Checks.Suit(content.Layout.regression()) {
+			return fault.Of(ErrData, "the checks of %s do not fit the columns", run.Report.Name)
 		}
 	}
 	d.Layout, d.content = content.Layout, content

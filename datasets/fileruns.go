@@ -110,7 +110,10 @@ func (r *fileReader) findEnds(ctx context.Context) error {
 
 func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 	run := &fileRun{key: key, lastRow: r.ends[key],
-		runReport: runReport{Run: Run{key.plant, r.name()}, file: r.path, first: r.rows == 1, units: map[string]string{}}}
+		runReport: runReport{Run: Run{key.plant, r.label}, file: r.label, first: r.rows == 1, units: map[string]string{}}}
+	if r.job.asTyped {
+		run.Name = r.name()
+	}
 	if notText(key.plant) {
 		return nil, fault.Of(ErrGrouping, "the plant's name %q %s", key.plant, formats.EncodingAdvice)
 	}

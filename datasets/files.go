@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kindred/kindred/datasets/internal/formats"
 	"github.com/kindred/kindred/datasets/internal/timebase"
 	"github.com/kindred/kindred/internal/fault"
 )
@@ -60,6 +61,8 @@ type Files struct {
 // logFile is one file of a source.
 type logFile struct {
 	path string
+	// label is as much of the end of the path as tells it from the others. What is saved names it by that.
+	label string
 	// plant is empty if a column names it.
 	plant string
 	size  int64
@@ -107,7 +110,8 @@ func (f Files) assigned() ([]logFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return files, f.assignPlants(files)
+	label(files)
+	return files, cmp.Or(f.checkFormats(files), f.assignPlants(files))
 }
 
 func (f Files) open() (backend, error) {
@@ -148,6 +152,21 @@ func (f Files) check() error {
 	}
 	_, err := timebase.ParseWindow(f.From, f.To)
 	return cmp.Or(err, checkDt(f.Dt), checkDt(f.Resample))
+}
+
+// checkFormats refuses a setting that is for a format which none of the files has.
+func (f Files) checkFormats(files []logFile) error {
+	hasText := slices.ContainsFunc(files, func(file logFile) bool { return !formats.IsBinary(file.path) })
+	hasWorkbook := slices.ContainsFunc(files, func(file logFile) bool { return formats.IsWorkbook(file.path) })
+	switch {
+	case f.Sheet != "" && !hasWorkbook:
+		return fault.Of(ErrSetting, "[Files.Sheet] is for a workbook, and no log is one")
+	case f.Encoding+f.Separator+f.Decimal != "" && !hasText:
+		return fault.Of(ErrSetting, "[Files.Encoding], [Files.Separator] and [Files.Decimal] are for text, and no log is that")
+	case f.SkipRows != 0 && !hasText && !hasWorkbook:
+		return fault.Of(ErrSetting, "[Files.SkipRows] is for text or a workbook, and no log is either")
+	}
+	return nil
 }
 
 func (b *fileBackend) sizes() []int64 {

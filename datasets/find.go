@@ -67,6 +67,27 @@ func inReadingOrder(a, b string) int {
 	return cmp.Or(cmp.Compare(filepath.Base(a), filepath.Base(b)), cmp.Compare(a, b))
 }
 
+// label takes files in reading order. Those with one base name keep as many folders as tell them apart.
+func label(files []logFile) {
+	for len(files) > 0 {
+		count := 1
+		for count < len(files) && filepath.Base(files[count].path) == filepath.Base(files[0].path) {
+			count++
+		}
+		taken := map[string]bool{}
+		for depth, isWhole := 1, false; len(taken) < count && !isWhole; depth++ {
+			clear(taken)
+			isWhole = true
+			for i, file := range files[:count] {
+				parts := strings.FieldsFunc(filepath.ToSlash(file.name()), func(r rune) bool { return r == '/' })
+				files[i].label = strings.Join(parts[max(len(parts)-depth, 0):], "/")
+				taken[files[i].label], isWhole = true, isWhole && depth >= len(parts)
+			}
+		}
+		files = files[count:]
+	}
+}
+
 // identify returns the same text for all the ways to spell a file's path.
 func identify(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {

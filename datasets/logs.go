@@ -43,8 +43,8 @@ type job struct {
 	// handOver takes a run before its part is done, once the parts before are.
 	handOver func(context.Context, *runReport) error
 	// total is the size of all the parts.
-	total  int64
-	serial bool
+	total           int64
+	serial, asTyped bool
 }
 
 // cores returns a part's share of them, so that a large file is not left running alone.
@@ -91,7 +91,7 @@ func (l *Logs) Select(wanted Columns) (Columns, error) { return l.backend.select
 // Run is one uninterrupted recording of a plant.
 type Run struct {
 	Plant string
-	// Name is the file, or says which trajectory.
+	// Name is the file, with only as many folders as tell it from the others, or says which trajectory.
 	Name string
 }
 
@@ -109,6 +109,8 @@ type ReadSettings struct {
 	Dt float64
 	// Units are those that columns must be in, where the logs state any.
 	Units map[string]string
+	// AsTyped names runs by their whole paths.
+	AsTyped bool
 	// Serial reads one file at a time, so that no two calls to consumers or Progress overlap.
 	Serial bool
 	// Progress, if set, is told the part of the work done, from 0 to 1, one call at a time.
@@ -129,7 +131,7 @@ func (l *Logs) read(ctx context.Context, layout Layout, start func(Run) (Consume
 		return Reading{}, err
 	}
 	sizes := l.backend.sizes()
-	work := job{layout: layout, start: start, wantDt: settings.Dt, wantUnits: settings.Units, serial: settings.Serial}
+	work := job{layout: layout, start: start, wantDt: settings.Dt, wantUnits: settings.Units, serial: settings.Serial, asTyped: settings.AsTyped}
 	for _, size := range sizes {
 		work.total += size
 	}

@@ -20,12 +20,12 @@ import (
 const formatName, formatVersion = "kindred-model", 3
 
 // Save writes the model as JSON. It replaces the file all at once, so a failure
-// leaves the old one whole.
+// leaves the old one whole. It refuses to replace anything but a model or an empty file.
 func Save(path string, model *Model) error {
 	if err := model.Check(); err != nil {
 		return err
 	}
-	return atomicfile.Stream(path, fileOf(model).write)
+	return atomicfile.Model.Stream(path, fileOf(model).write)
 }
 
 // write gives the bytes of MarshalJSON and a line end. It takes a few plants at a time, since all together may be very large.

@@ -174,7 +174,7 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 	rng := mattest.Seeded(5)
 	logs := noisyLogs(rng, drawRigs(rng, "tank", 4), 3000)
 	fromSummary := func(horizon int, noExcerpts bool) (*fleet.Model, error) {
-		settings := fleet.SummarySettings{Settings: fleet.Settings{Lags: 2}, NoExcerpts: noExcerpts}
+		settings := fleet.SummarySettings{Settings: fleet.Settings{Lags: 2}, Excerpts: !noExcerpts}
 		summaries := []*fleet.Summary{mattest.Must(fleet.Summarize(t.Context(), logs, settings))}
 		return fleet.FitSummaries(t.Context(), summaries, nil, fleet.Settings{Horizon: horizon})
 	}

@@ -93,7 +93,7 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	if emit == nil {
 		return datasets.Reading{}, fault.Of(datasets.ErrSetting, "there is no function to take the predictions")
 	}
-	read := datasets.ReadSettings{Serial: true, Progress: settings.Progress.of("predicting")}
+	read := datasets.ReadSettings{Serial: true, AsTyped: true, Progress: settings.Progress.of("predicting")}
 	watch := rangeWatch{model: model}
 	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
 		horizon := cmp.Or(settings.Horizon, 1)

@@ -25,9 +25,9 @@ type SummarySettings struct {
 	// Settings must give Lags, since the summaries of one fit must agree. An expert's rows at one of
 	// its Limits are left out. Horizon, Rank, Structure, SensorNoise and Instruments are not used.
 	Settings
-	// NoExcerpts leaves out the rows that a summary otherwise keeps: up to 1,024 for a plant, and 128 more for each run.
-	// A fit then cannot tune its prior for short logs or judge whiteness, so it gives no error bars.
-	NoExcerpts bool
+	// Excerpts puts rows in the summary: up to 1,024 for a plant, and 128 more for each run. A fit needs them for a Horizon
+	// or for Setpoints. Without them, a run with no more samples than the regression has columns is left out.
+	Excerpts bool
 }
 
 // Summarize reads each row of a source once.
@@ -61,7 +61,7 @@ func summarize(ctx context.Context, m *Model, source datasets.Source, given Summ
 		return nil, err
 	}
 	defer logs.Close()
-	settings, limits := datasets.DigestSettings{NoExcerpts: given.NoExcerpts}, m.outputLimits()
+	settings, limits := datasets.DigestSettings{Excerpts: given.Excerpts}, m.outputLimits()
 	settings.Progress = given.Progress.of("reading")
 	if limits.Any() {
 		settings.Keep = func(pair datasets.Pair) bool { return limits.Within(pair.Y) }
@@ -84,7 +84,7 @@ func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Sour
 	first := summaries[0]
 	model := &Model{Layout: first.digest.Layout, Instruments: settings.Instruments, Horizon: settings.horizon()}
 	if more != nil {
-		summary, err := summarize(ctx, model, more, SummarySettings{Settings: settings})
+		summary, err := summarize(ctx, model, more, SummarySettings{Settings: settings, Excerpts: true})
 		if err != nil {
 			return nil, nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/repr"
 )
 
 func saved(t *testing.T, logs datasets.Source, settings fleet.SummarySettings) string {
@@ -34,25 +37,13 @@ func TestAnyCutOfTheRunsGivesTheSameModel(t *testing.T) {
 	for _, size := range []int{1, 7} {
 		var summaries []*fleet.Summary
 		for part := range slices.Chunk(runs, size) {
-			summaries = append(summaries, mattest.Must(fleet.LoadSummary(saved(t, part, fleet.SummarySettings{Settings: settings}))))
+			summaries = append(summaries, mattest.Must(fleet.LoadSummary(saved(t, part, fleet.SummarySettings{Settings: settings, Excerpts: true}))))
 		}
 		for range 2 {
 			if got := mattest.Must(mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil,
 				fleet.Settings{})).MarshalJSON()); !bytes.Equal(got, want) {
 				t.Errorf("parts of %d runs give another model", size)
 			}
-		}
-	}
-}
-
-func TestASummaryWithoutExcerptsHoldsNoRow(t *testing.T) {
-	logs := simulate(datasets.Simulation{Plants: 1}).logs(60)
-	logs[0].States.(interface{ Set(i, j int, v float64) }).Set(30, 0, 3.14159265)
-	for _, without := range []bool{false, true} {
-		file := mattest.Must(os.ReadFile(saved(t, logs, fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}, NoExcerpts: without})))
-		if holds := bytes.Contains(mattest.Must(io.ReadAll(mattest.Must(gzip.NewReader(bytes.NewReader(file))))),
-			[]byte("3.14159265")); holds == without {
-			t.Errorf("without excerpts: %v, and it holds a row: %v", without, holds)
 		}
 	}
 }
@@ -71,5 +62,72 @@ func TestADamagedSummaryIsRefusedByName(t *testing.T) {
 				t.Errorf("damage at byte %d gave %v", at, err)
 			}
 		}
+	}
+}
+
+func TestASummaryHoldsNoRowUnlessThatIsAskedFor(t *testing.T) {
+	for _, kind := range []datasets.Kind{datasets.Identification, datasets.Imitation} {
+		logs := simulate(datasets.Simulation{Kind: kind, Plants: 1}).logs(200)
+		for _, excerpts := range []bool{false, true} {
+			file := mattest.Must(os.Open(saved(t, logs, fleet.SummarySettings{Settings: fleet.Settings{Kind: kind, Lags: 1}, Excerpts: excerpts})))
+			text, cells := mattest.Must(io.ReadAll(mattest.Must(gzip.NewReader(file)))), 0
+			for _, cell := range linalg.Beside(linalg.From(logs[0].States), linalg.From(logs[0].Inputs)).Data {
+				if bytes.Contains(text, fmt.Append(nil, cell)) {
+					cells++
+				}
+			}
+			if file.Close(); excerpts != (cells > 0) {
+				t.Errorf("%s, with excerpts: %v, and it holds %d cells", kind, excerpts, cells)
+			}
+		}
+	}
+}
+
+// rowless fits from a summary of each run.
+func rowless(t *testing.T, logs datasets.Trajectories) *fleet.Model {
+	var summaries []*fleet.Summary
+	for run := range slices.Chunk(logs, 1) {
+		summaries = append(summaries, mattest.Must(fleet.LoadSummary(saved(t, run, fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}}))))
+	}
+	return mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil, fleet.Settings{Structure: repr.Nominal}))
+}
+
+func TestSummariesWithoutRowsGiveErrorBarsAndATunedPrior(t *testing.T) {
+	world := simulate(datasets.Simulation{})
+	// The two structures tie on this fleet, and other windows may break the tie the other way.
+	direct, summarized := world.fit(t, 400, fleet.Settings{Lags: 1, Structure: repr.Nominal}), rowless(t, world.logs(400))
+	for i, p := range summarized.Plants {
+		if p.Std() == nil {
+			t.Fatalf("%s has the doubts %q", p.Name, p.Doubts())
+		}
+		mattest.Near(t, "A", p.A, direct.Plants[i].A, 1e-9)
+		mattest.Near(t, "the error bars", p.Std(), direct.Plants[i].Std(), 0.02)
+	}
+	// Ten pairs are no more than the columns, and are not tried.
+	for i, scores := range direct.Validation.FewShot[1:] {
+		got := summarized.Validation.FewShot[i]
+		mattest.Within(t, fmt.Sprint("the error from ", scores.Samples, " samples"), got.Fleet/scores.Fleet, 1, 0.05)
+	}
+}
+
+func TestSummariesWithoutRowsStillShowFaults(t *testing.T) {
+	rng := mattest.Seeded(27)
+	rigs := drawRigs(rng, "tank", 4)
+	var late datasets.Trajectories
+	for i, r := range rigs {
+		late = append(late, named(fmt.Sprint("rig", i), r.late(12).log(rng, 1000)))
+	}
+	expectWarning(t, "a dead time", &rowless(t, late).Plants[0], fleet.Delayed, "12 samples")
+	expectWarning(t, "noisy sensors", &rowless(t, noisyLogs(rng, rigs, 1000)).Plants[0], fleet.Coloured, "not white")
+	frozen := rigs[0].log(rng, 1000)
+	frozen.Block(800, 0, 200, 1).Zero()
+	expectWarning(t, "a frozen sensor", &rowless(t, datasets.Trajectories{named("it", frozen)}).Plants[0], fleet.Stuck, "stops changing")
+}
+
+func TestARunThatItsMomentsWouldGiveAwayIsLeftOut(t *testing.T) {
+	world := simulate(datasets.Simulation{Plants: 4})
+	model := rowless(t, append(world.logs(200)[:3], world.logs(10)[3]))
+	if len(model.Plants) != 3 || !strings.Contains(fmt.Sprint(model.Reading.Warnings), "under 11 samples") {
+		t.Errorf("got %d plants, and the warnings %q", len(model.Plants), model.Reading.Warnings)
 	}
 }

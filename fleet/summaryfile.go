@@ -27,7 +27,7 @@ type summaryFile struct {
 	Digest *datasets.Digest `json:"digest"`
 }
 
-// SaveSummary writes a summary all at once, as JSON in gzip, whose checksum covers it.
+// SaveSummary writes a summary all at once, as JSON in gzip, whose checksum covers it. It replaces only a summary or an empty file.
 func SaveSummary(path string, summary *Summary) error {
 	if summary == nil || summary.digest == nil {
 		return fault.Of(ErrSummary, "there is no summary")
@@ -41,7 +41,7 @@ func SaveSummary(path string, summary *Summary) error {
 	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.digest.Layout.Limits, summary.digest}), zipped.Close()); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, file.Bytes())
+	return atomicfile.Summary.Write(path, file.Bytes())
 }
 
 // unpack measures a summary before it takes memory for it.

@@ -7,7 +7,6 @@ import (
 	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/terms/notation"
 )
 
@@ -63,15 +62,15 @@ func (m *Model) checkTerms() error {
 //
 // It holds about the equilibrium that meets a setpoint, as in [LQRSettings]: by default that of the plant's gain, or else the one nearest
 // the logs' mean, or that mean itself if there is none. An expert is linearised at its logs' mean. The copy's OperatingPoint says where,
-// and its posterior is carried over. A plant with no terms comes back as it is.
+// and its posterior is carried over. A plant with no terms comes back as it is, and takes no setpoint.
 func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error) {
 	if !m.suits(p) || m.Prior == nil {
 		return nil, fault.Of(ErrModel, "the plant does not suit the model")
 	}
 	if !m.hasTerms(p) {
-		_, err := names.Assign(m.All(), setpoint)
-		if err != nil {
-			return nil, fault.Wrap(datasets.ErrColumn, "[LQRSettings.Setpoint]", err)
+		if len(setpoint) > 0 {
+			return nil, fault.Of(datasets.ErrSetting, "the model has no terms, so it is the same at any [LQRSettings.Setpoint]; "+
+				"leave that out, or give it to a design")
 		}
 		return p, nil
 	}

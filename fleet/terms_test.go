@@ -158,7 +158,7 @@ func TestTermsGoThroughSummariesAndTracking(t *testing.T) {
 	rng := mattest.Seeded(4)
 	logs, settings := pendulums(rng, 0), fleet.Settings{Lags: 2, Terms: []string{"sin(x1), tanh(5*x2), sign(diff(x1))"}}
 	direct := mattest.Must(fleet.Fit(t.Context(), logs, settings))
-	summary := mattest.Must(fleet.LoadSummary(saved(t, logs, fleet.SummarySettings{Settings: settings})))
+	summary := mattest.Must(fleet.LoadSummary(saved(t, logs, fleet.SummarySettings{Settings: settings, Excerpts: true})))
 	joined := mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{}))
 	mattest.Near(t, "the weights", joined.Plants[3].TermWeights, direct.Plants[3].TermWeights, 1e-9)
 	if _, err := fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{Terms: pendulumTerms}); !errors.Is(err,

@@ -12,9 +12,6 @@ import (
 // It reports whether no larger count would change the summary.
 func (s *Summary) Compact(plantPairs int) bool { return s.record().Compact(plantPairs) }
 
-// DropExcerpts leaves only means and moments. Learn then tunes its prior on whole logs alone.
-func (s *Summary) DropExcerpts() { s.record().DropWindows() }
-
 // MarshalJSON writes the summary as a summary file holds it.
 func (s *Summary) MarshalJSON() ([]byte, error) { return json.Marshal(s.record().Closed()) }
 

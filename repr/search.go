@@ -206,7 +206,7 @@ type windowLength struct{ window, samples int }
 // windowLengths returns the short windows that the typical plant can supply, and its whole log.
 func windowLengths(typicalPairs int) []windowLength {
 	var lengths []windowLength
-	for _, window := range []int{10, 20, 50, 100} {
+	for _, window := range rounds.ShortWindows {
 		if 2*window <= typicalPairs {
 			lengths = append(lengths, windowLength{window, window})
 		}

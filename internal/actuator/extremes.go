@@ -48,6 +48,17 @@ func (e *Extremes) Merge(other Extremes) {
 	}
 }
 
+// Blur rounds the values that came only once, which are no limits, so that they are no cells of a log.
+func (e *Extremes) Blur() {
+	span := e.Span()
+	perStep := math.Pow(10, math.Ceil(-math.Log10((span.High-span.Low)/1000)))
+	for _, t := range []*tally{&e.Upper[0], &e.Upper[1], &e.Lower[0], &e.Lower[1]} {
+		if t.Count == 1 && span.High > span.Low {
+			t.Value = math.Round(t.Value*perStep) / perStep
+		}
+	}
+}
+
 // Span returns the least and the greatest value.
 func (e Extremes) Span() Limit { return Limit{0 - e.Lower[0].Value, e.Upper[0].Value} }
 

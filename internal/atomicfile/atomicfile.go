@@ -12,8 +12,8 @@ import (
 )
 
 // Check returns an error if path is plainly no place for a file, so that callers can fail before long work.
-func Check(path string) error {
-	if err := checkTarget(path); err != nil {
+func (k Kind) Check(path string) error {
+	if err := k.checkTarget(path); err != nil {
 		return err
 	}
 	trial, err := os.CreateTemp(filepath.Dir(target(path)), ".kindred-")
@@ -23,12 +23,14 @@ func Check(path string) error {
 	return explain(path, errors.Join(trial.Close(), os.Remove(trial.Name())))
 }
 
-func checkTarget(path string) error {
+func (k Kind) checkTarget(path string) error {
 	// Renaming would destroy a device or a pipe, and pay no heed to a file's protection.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is not an ordinary file", path)
 	} else if err == nil && info.Mode().Perm()&0o222 == 0 {
 		return fmt.Errorf("cannot write %s: it is read-only", path)
+	} else if err == nil && info.Size() > 0 && !k.isAt(path) {
+		return fmt.Errorf("cannot write %s: it holds something other than a %s from Kindred; choose another name, or remove it", path, k.name)
 	}
 	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
@@ -37,16 +39,16 @@ func checkTarget(path string) error {
 }
 
 // Write replaces the file at path, or the one that it links to.
-func Write(path string, content []byte) error {
-	return Stream(path, func(file io.Writer) error {
+func (k Kind) Write(path string, content []byte) error {
+	return k.Stream(path, func(file io.Writer) error {
 		_, err := file.Write(content)
 		return err
 	})
 }
 
 // Stream is Write for content that comes in parts. After an error from fill, which it returns, the old file is still there.
-func Stream(path string, fill func(io.Writer) error) error {
-	if err := checkTarget(path); err != nil {
+func (k Kind) Stream(path string, fill func(io.Writer) error) error {
+	if err := k.checkTarget(path); err != nil {
 		return err
 	}
 	file, err := stage(target(path))

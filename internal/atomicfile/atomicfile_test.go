@@ -11,20 +11,22 @@ import (
 	"github.com/kindred/kindred/internal/mattest"
 )
 
+const old = `{"format":"kindred-model"}`
+
 func TestAFileIsStagedBesideItsTargetAndAFailureLeavesTheOldOne(t *testing.T) {
 	folder, failure := t.TempDir(), errors.New("interrupted")
 	path := filepath.Join(folder, "model.json")
-	if err := atomicfile.Write(path, []byte("old")); err != nil {
+	if err := atomicfile.Model.Write(path, []byte(old)); err != nil {
 		t.Fatal(err)
 	}
-	err := atomicfile.Stream(path, func(file io.Writer) error {
+	err := atomicfile.Model.Stream(path, func(file io.Writer) error {
 		mattest.Must(io.WriteString(file, "new"))
 		if len(mattest.Must(os.ReadDir(folder))) != 2 {
 			t.Error("the new file is not beside the old")
 		}
 		return failure
 	})
-	if err != failure || string(mattest.Must(os.ReadFile(path))) != "old" || len(mattest.Must(os.ReadDir(folder))) != 1 {
+	if err != failure || string(mattest.Must(os.ReadFile(path))) != old || len(mattest.Must(os.ReadDir(folder))) != 1 {
 		t.Errorf("got %v, and the old file is changed or not alone", err)
 	}
 }

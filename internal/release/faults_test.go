@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,16 +32,17 @@ var writers = []string{
 // expectOldOutputs runs every writer under a fault.
 func expectOldOutputs(t *testing.T, says string, underFault func(call string) *exec.Cmd) {
 	withExamples(t)
-	shell(t, fitExample+"; chmod -R a+rX ..")
+	shell(t, fitExample)
 	for _, call := range writers {
 		path := call[strings.LastIndex(call, " ")+1:]
-		shell(t, "mkdir out; printf old > "+path)
+		shell(t, "mkdir out; "+call+"; printf old >> "+path+"; chmod -R a+rX ..")
+		old := read(path)
 		command := underFault(call)
 		output, _ := command.CombinedOutput()
 		if command.ProcessState.ExitCode() != 1 || !strings.Contains(string(output), "cannot write "+path+": "+says) {
 			t.Errorf("%s: %v, and the message %q", call, command.ProcessState, output)
 		}
-		if left := mattest.Must(os.ReadDir("out")); len(left) != 1 || read(path) != "old" {
+		if left := mattest.Must(os.ReadDir("out")); len(left) != 1 || read(path) != old {
 			t.Errorf("%s: left %v, with %.20q in the old file", call, left, read(path))
 		}
 		shell(t, "chmod u+w out; rm -rf out")
@@ -66,6 +68,38 @@ func TestAReadOnlyFolderLeavesTheOldOutput(t *testing.T) {
 
 func TestAReadOnlyFileIsKept(t *testing.T) {
 	expectOldOutputs(t, "it is read-only", func(call string) *exec.Cmd { return exec.Command("sh", "-c", "chmod a-w out/*; exec "+call) })
+}
+
+func TestAnOutputReplacesOnlyItsOwnKindOrAnEmptyFile(t *testing.T) {
+	withExamples(t)
+	shell(t, fitExample+"; mkdir out; sysid lqr --model model.json --plant servo-01 --out gain.json")
+	const export = "sysid export --model gain.json --plant servo-01 --out out/"
+	calls := append(slices.Clone(writers), export+"gain.h", export+"gain.npz", export+"gain.csv",
+		"sysid predict --model model.json --data examples/runs --json --out out/lines.json")
+	others := map[string]string{"a log": read("examples/runs/servo-01.csv"), "a header": "/* Mine. */\n", "a truth": read("examples/runs/truth.json")}
+	for _, call := range calls {
+		path := call[strings.LastIndex(call, " ")+1:]
+		shell(t, ": > "+path+"; "+call+"; "+call)
+		others[path] = read(path)
+	}
+	for _, call := range calls {
+		path := call[strings.LastIndex(call, " ")+1:]
+		for name, content := range others {
+			// Predictions are one kind, as CSV or as JSON.
+			if name == path || strings.Contains(call, "predict") && strings.Contains(content[:min(len(content), 200)], "predicted") {
+				continue
+			}
+			write(t, path, content)
+			output, _ := exec.Command("sh", "-c", call).CombinedOutput()
+			if !strings.Contains(string(output), "something other than") || read(path) != content {
+				t.Errorf("%s, over %s: %q", call, name, output)
+			}
+		}
+	}
+	write(t, "log.csv", others["a log"])
+	if exec.Command("sh", "-c", "sysid fit --data -"+servo+"--out log.csv < log.csv").Run() == nil || read("log.csv") != others["a log"] {
+		t.Error("a fit replaced its standard input")
+	}
 }
 
 func TestAClosedPipeLosesNoModel(t *testing.T) {

@@ -23,6 +23,8 @@ type Record struct {
 	Regressors int     `json:"regressors"`
 	Outputs    int     `json:"outputs"`
 	Blocks     []Block `json:"blocks"`
+	// Checks is nil unless some rows were dropped.
+	Checks *Checks `json:"checks,omitempty"`
 	// Pending holds the rows (z, y) that do not fill a block yet.
 	Pending []float64 `json:"-"`
 }
@@ -33,6 +35,8 @@ type Block struct {
 	Window linalg.Matrix `json:"rows"`
 	// Moments cover the whole block. They are empty while Window does too.
 	Moments Moments `json:"moments,omitzero"`
+	// Pieces take the place of a Window that was dropped. They cover its first pairs, one after another.
+	Pieces []Moments `json:"pieces,omitempty"`
 }
 
 func (b Block) verbatim() bool { return b.Moments.Count == 0 }
@@ -83,6 +87,7 @@ func (r *Record) closeFullBlock() {
 // Append adds the pairs of a later record, which it leaves as it is.
 func (r *Record) Append(later *Record) {
 	blocks := later.detached()
+	r.Checks = r.Checks.then(later.Checks)
 	if len(r.Pending) > 0 {
 		r.push(r.pendingBlock())
 		r.Pending = nil
@@ -108,10 +113,13 @@ func (r *Record) Mapped(weights linalg.Matrix, offset []float64) Record {
 		rows := block.Window
 		block.Window = linalg.Beside(linalg.Mul(rows.ColRange(0, r.Regressors), weights).AddToRows(1, offset),
 			rows.ColRange(r.Regressors, rows.Cols))
-		block.Moments = block.Moments.project(linalg.Heap, weights)
-		if !block.verbatim() {
-			floats.Add(block.Moments.ZMean, offset)
+		all := append([]Moments{block.Moments}, block.Pieces...)
+		for i, m := range all {
+			if all[i] = m.project(linalg.Heap, weights); m.Count > 0 {
+				floats.Add(all[i].ZMean, offset)
+			}
 		}
+		block.Moments, block.Pieces = all[0], all[1:]
 		mapped.Blocks = append(mapped.Blocks, block)
 	}
 	return mapped
@@ -122,6 +130,7 @@ func (r *Record) Unexplained(weights linalg.Matrix, output int) Record {
 	left, d := Record{Regressors: r.Regressors, Outputs: 1}, r.Regressors
 	for _, block := range r.detached() {
 		z := block.Window.ColRange(0, d)
+		block.Pieces = nil
 		block.Window = linalg.Beside(z, block.Window.ColRange(d+output, d+output+1).Clone().AddMul(-1, z, weights))
 		if m := block.Moments; !block.verbatim() {
 			m.YMean, m.ZY, m.YY = m.YMean[output:output+1], m.ZY.ColRange(output, output+1), m.YY.Block(output, output, 1, 1)
@@ -203,7 +212,7 @@ func (r *Record) smallestPair() (first int) {
 func (r *Record) mergeSmallest() {
 	first := r.smallestPair()
 	pair := r.Blocks[first : first+2]
-	merged := Block{Window: pair[0].Window}
+	merged := Block{Window: pair[0].Window, Pieces: pair[0].Pieces}
 	if room := windowPairs - merged.Window.Rows; room > 0 && pair[0].verbatim() {
 		merged.Window = linalg.Stacked(merged.Window, pair[1].Window.RowRange(0, min(room, pair[1].Window.Rows)))
 	}

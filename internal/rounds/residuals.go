@@ -53,6 +53,8 @@ type Findings struct {
 	Autocovariance  Autocovariance
 	CrossCovariance CrossCovariance
 	Unmodelled      Unmodelled
+	// Omission is that of the plants whose rows were dropped.
+	Omission Omission
 }
 
 // MergeSums takes in the sums of other plants.
@@ -60,6 +62,7 @@ func (f *Findings) MergeSums(other Findings) {
 	f.Autocovariance.Merge(other.Autocovariance)
 	f.CrossCovariance.Merge(other.CrossCovariance)
 	f.Unmodelled.merge(other.Unmodelled)
+	f.Omission = f.Omission.with(other.Omission)
 }
 
 // Check answers on every core.
@@ -87,7 +90,9 @@ func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
 	defer room.Release()
 	total, stretches, layout := r.joined(room, r.blocks()), r.Stretches(), check.Layout
 	own := Finding{Samples: total.Count, Mean: total.ZMean, Covariance: total.ZZ.Clone().Scale(1 / float64(total.Count)).Symmetrize()}
-	if len(stretches) == 0 {
+	if len(stretches) == 0 && r.Checks != nil {
+		return r.Checks.findings(layout, own)
+	} else if len(stretches) == 0 {
 		return Findings{Plants: []Finding{own}}
 	}
 	residuals, whitener := fit.residuals(room, stretches)
@@ -101,7 +106,11 @@ func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
 		f.CrossCovariance, own.Motions = CrossCovarianceOf(layout, unbroken, room.Mul(room.Stacked(residuals...), whitener))
 		own.Delay, own.Alignment = f.CrossCovariance.Clearest(layout.Lags), alignmentOf(layout, unbroken, check.Reference)
 		own.Stillness = stillnessOf(layout, stretches)
-		f.Unmodelled = unmodelledOf(layout, unbroken, fit)
+		f.Unmodelled = unmodelledOf(layout, UnmodelledLags(layout), unbroken, fit)
+	}
+	if r.Checks != nil {
+		f.MergeSums(r.Checks.sums())
+		own.Autocorrelation, own.Delay = f.Autocovariance.Largest(), f.CrossCovariance.Clearest(layout.Lags)
 	}
 	f.Plants = []Finding{own}
 	return f

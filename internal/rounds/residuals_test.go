@@ -40,14 +40,14 @@ func TestAutocorrelationIsThatOfTheNoise(t *testing.T) {
 		for _, c := range []Correlation{found.Autocovariance.Largest(), found.Plants[0].Autocorrelation} {
 			mattest.Within(t, "the largest autocorrelation", c.Size, pole, c.SamplingError())
 		}
-		if unmodelled := found.Unmodelled.Coefficients(1); (unmodelled.Rows > 0) != (pole > 0) {
+		if unmodelled := found.Omitted(1); (unmodelled.Rows > 0) != (pole > 0) {
 			t.Errorf("noise with the pole %g leaves the unmodelled dynamics %v", pole, unmodelled.Data)
 		}
 	}
 }
 
 func TestUnmodelledDynamicsAreFoundAtTheirLag(t *testing.T) {
-	m := checkFirstOrder(t, 0.3, 0).Unmodelled.Coefficients(1)
+	m := checkFirstOrder(t, 0.3, 0).Omitted(1)
 	longer := oneLoop.WithLags(UnmodelledLags(oneLoop))
 	// The history has near aliases of each input, so it is the response to one that is determined.
 	a := longer.StateSpace(m.Clone())

@@ -99,6 +99,14 @@ func (p *plant) trials(room *linalg.Room, candidates []Candidate, perHalf int) (
 			p.eachWindow(c.Length, perHalf, func(rows linalg.Matrix, test int) {
 				trials = append(trials, trial{pairs: p.pairsOf(room, rows), test: test})
 			})
+			for test, blocks := range p.halves() {
+				if len(stretches(blocks)) > 0 {
+					continue
+				}
+				for _, window := range piecedWindows(blocks, c.Length, perHalf) {
+					trials = append(trials, trial{pairs: pairs{Moments: p.units.moments(room, window)}, test: test})
+				}
+			}
 		}
 		for i := first; i < len(trials); i++ {
 			trials[i].length, trials[i].share = c.Length, 1/float64(len(trials)-first)

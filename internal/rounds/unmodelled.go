@@ -43,12 +43,11 @@ func (c ResidualCheck) AskForUnmodelled() {
 	}
 }
 
-func unmodelledOf(layout regressor.Layout, stretches []linalg.Matrix, fit PlantFit) Unmodelled {
+func unmodelledOf(layout regressor.Layout, lags int, stretches []linalg.Matrix, fit PlantFit) Unmodelled {
 	if fit.UnmodelledRows == 0 {
 		return Unmodelled{}
 	}
-	lags, left := UnmodelledLags(layout), fit.UnmodelledRows
-	extra := lags - layout.Lags
+	left, extra := fit.UnmodelledRows, lags-layout.Lags
 	var parts []linalg.Matrix
 	for _, pairs := range stretches {
 		count := min(left, pairs.Rows-extra)
@@ -77,23 +76,77 @@ func (u *Unmodelled) merge(other Unmodelled) {
 	}
 }
 
-// Coefficients returns the regression of the residuals on the longer history, a row per
-// output. It is empty unless that explains clearly more than chance would.
-func (u Unmodelled) Coefficients(outputs int) linalg.Matrix {
-	const rowsPerRegressor, ridge, clearDeviations = 3, 1e-9, 4
-	width := u.Scatter.Rows - outputs
+// Omission is regressions of residuals on a longer history, each made where its rows were. All its fields are sums.
+type Omission struct {
+	// Weights and Freedom are each regression's coefficients and their number, times its Count.
+	Weights linalg.Matrix `json:"weights"`
+	Freedom float64       `json:"freedom"`
+	// Cross has the products of the history with the residuals, and Errors those of the residuals.
+	Cross  linalg.Matrix `json:"cross"`
+	Errors linalg.Matrix `json:"errors"`
+	Count  int           `json:"count"`
+}
+
+// regressed is empty if the rows are too few.
+func (u Unmodelled) regressed(outputs int) Omission {
+	const rowsPerRegressor, ridge = 3, 1e-9
+	width, count := u.Scatter.Rows-outputs, float64(u.Count)
 	if width <= 0 || u.Count < rowsPerRegressor*width {
-		return linalg.Matrix{}
+		return Omission{}
 	}
 	correlation, scales := linalg.Correlation(u.Scatter)
-	cross := correlation.Block(0, width, width, outputs)
-	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, width, width).Clone().AddDiagonal(ridge)).Solve(cross.Clone())
-	whitener := Whitener(correlation.Block(width, width, outputs, outputs), Equal(outputs, 1))
+	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, width, width).Clone().AddDiagonal(ridge)).
+		Solve(correlation.Block(0, width, width, outputs).Clone()).ScaleBoth(linalg.Reciprocals(scales), scales[width:])
+	return Omission{
+		weights.Scale(count), count * float64(width*outputs),
+		u.Scatter.Block(0, width, width, outputs).Clone(), u.Scatter.Block(width, width, outputs, outputs).Clone(), u.Count,
+	}
+}
+
+// omissionOf takes as long a history as one plant's unbroken stretches afford.
+func omissionOf(layout regressor.Layout, stretches []linalg.Matrix, fit PlantFit) (o Omission) {
+	const shorter = 0.8
+	fit.UnmodelledRows = maxBlocks * windowPairs
+	whole := layout.Linear().WithLags(UnmodelledLags(layout))
+	for lags := whole.Lags; lags > layout.Lags; lags = int(shorter * float64(lags)) {
+		if o = unmodelledOf(layout, lags, stretches, fit).regressed(fit.M.Rows); o.Count > 0 {
+			spread := linalg.New(whole.Width(), o.Weights.Rows)
+			for i, entry := range whole.WithLags(lags).Entries() {
+				spread.Set(slices.Index(whole.Entries(), entry), i, 1)
+			}
+			o.Weights, o.Cross = linalg.Mul(spread, o.Weights), linalg.Mul(spread, o.Cross)
+			break
+		}
+	}
+	return o
+}
+
+func (o Omission) with(other Omission) Omission {
+	if o.Count == 0 {
+		return other
+	} else if other.Count == 0 {
+		return o
+	}
+	return Omission{
+		o.Weights.Clone().Add(1, other.Weights), o.Freedom + other.Freedom,
+		o.Cross.Clone().Add(1, other.Cross), o.Errors.Clone().Add(1, other.Errors), o.Count + other.Count,
+	}
+}
+
+// Omitted returns the regression of the members' residuals on the longer history, a row per output. Where some were regressed apart,
+// it is their mean. It is empty unless that explains clearly more than chance would.
+func (f Findings) Omitted(outputs int) linalg.Matrix {
+	const clearDeviations = 4
+	o := f.Unmodelled.regressed(outputs).with(f.Omission)
+	if o.Count == 0 {
+		return linalg.Matrix{}
+	}
+	correlation, scales := linalg.Correlation(o.Errors)
+	whitener := Whitener(correlation, Equal(outputs, 1)).ScaleRows(linalg.Reciprocals(scales))
 	// By chance the explained sum of squares is χ², with a degree of freedom for each coefficient.
-	explained := float64(u.Count) * linalg.Dot(linalg.Mul(weights, whitener), linalg.Mul(cross, whitener))
-	freedom := float64(width * outputs)
+	explained, freedom := linalg.Dot(linalg.Mul(o.Weights, whitener), linalg.Mul(o.Cross, whitener)), o.Freedom/float64(o.Count)
 	if !(explained > freedom+clearDeviations*math.Sqrt(2*freedom)) {
 		return linalg.Matrix{}
 	}
-	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[width:]).T()
+	return o.Weights.T().Scale(1 / float64(o.Count))
 }

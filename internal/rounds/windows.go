@@ -31,10 +31,15 @@ func (p *plant) testPairs(room *linalg.Room) [testCount]pairs {
 	}
 }
 
+// halves has, for each half that is a test, the blocks of the other.
+func (p *plant) halves() [2][]Block {
+	cut := p.cut()
+	return [...][]Block{laterHalf: slices.Concat(cut[:Folds/2]...), earlierHalf: slices.Concat(cut[Folds/2:]...)}
+}
+
 // eachWindow visits up to count windows from each half of the pairs, with the other half as its test.
 func (p *plant) eachWindow(length, count int, visit func(rows linalg.Matrix, test int)) {
-	cut := p.cut()
-	for test, blocks := range [...][]Block{laterHalf: slices.Concat(cut[:Folds/2]...), earlierHalf: slices.Concat(cut[Folds/2:]...)} {
+	for test, blocks := range p.halves() {
 		all := windows{stretches(blocks), length}
 		starts := all.count()
 		// Windows that mostly overlap would add cost and no information.

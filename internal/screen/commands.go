@@ -16,6 +16,15 @@ type Command struct {
 	Travel float64 `json:"travel"`
 }
 
+// Rounded has a range that is wider by at most a thousandth, whose ends are then no cells of a log.
+func (c Command) Rounded() Command {
+	if c.High > c.Low {
+		perStep := math.Pow(10, math.Ceil(-math.Log10((c.High-c.Low)/2000)))
+		c.Low, c.High = math.Floor(c.Low*perStep)/perStep, math.Ceil(c.High*perStep)/perStep
+	}
+	return c
+}
+
 // JoinCommands returns those of some runs together, or nil if a run that has pairs does not say.
 func JoinCommands(runs []Run) (all []Command) {
 	for _, run := range runs {

@@ -11,11 +11,15 @@
 package sites
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -45,11 +49,23 @@ const (
 
 func queueOf(site string) string { return "kindred-site-" + site }
 
+// secure turns on TLS for any server but one on this machine, unless the settings speak of it. It reports whether it did.
+func secure(options *client.Options) bool {
+	connection := &options.ConnectionOptions
+	host, _, _ := net.SplitHostPort(cmp.Or(options.HostPort, client.DefaultHostPort))
+	if connection.TLS != nil || connection.TLSDisabled || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback() {
+		return false
+	}
+	connection.TLS = new(tls.Config)
+	return true
+}
+
 func dial(ctx context.Context) (client.Client, error) {
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return nil, fmt.Errorf("in Temporal's settings: %w", err)
 	}
+	isUnasked := secure(&options)
 	// The SDK logs every failure that it then retries or returns, so only its debugging is kept.
 	options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 	if os.Getenv("KINDRED_DEBUG") != "" {
@@ -58,6 +74,9 @@ func dial(ctx context.Context) (client.Client, error) {
 	connection, err := client.DialContext(ctx, options)
 	if refusesCredentials(err) {
 		return nil, credentialsError(err)
+	} else if err != nil && isUnasked {
+		return nil, fmt.Errorf("cannot reach Temporal at %s over TLS; for a server that has none, on a network that you trust, "+
+			"set TEMPORAL_TLS=false: %w", options.HostPort, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal; check TEMPORAL_ADDRESS, whose default is localhost:7233: %w", err)
 	}

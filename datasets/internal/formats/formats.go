@@ -109,6 +109,9 @@ func IsText(path string) bool {
 // IsBinary reports whether a path has the extension of a binary format.
 func IsBinary(path string) bool { return binaryFormats[strings.ToLower(filepath.Ext(path))] != nil }
 
+// IsWorkbook reports whether a path has the extension of one.
+func IsWorkbook(path string) bool { return strings.EqualFold(filepath.Ext(path), workbookExtension) }
+
 // Open reads a file's header. One with an unknown extension is taken for text.
 func Open(request Request) (opened Table, err error) {
 	if !IsBinary(request.Path) {

@@ -1,9 +1,11 @@
 package formats
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"encoding/csv"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -15,24 +17,29 @@ import (
 	"time"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/net/html/charset"
 
 	"github.com/kindred/kindred/internal/table"
 	"github.com/kindred/kindred/internal/words"
 )
 
-func init() { register(openWorkbook, ".xlsx") }
+const workbookExtension = ".xlsx"
+
+func init() { register(openWorkbook, workbookExtension) }
 
 // sheet is a workbook's sheet, read as text so that it meets the same rules for titles, headers and units.
 type sheet struct {
 	Table
-	name   string
-	rows   *excelize.Rows
-	book   *excelize.File
-	others []string
+	name    string
+	rows    *excelize.Rows
+	book    *excelize.File
+	others  []string
+	archive *zip.Reader
 }
 
 func openWorkbook(request Request) (Table, error) {
-	if _, err := openZip(request); err != nil {
+	archive, err := openZip(request)
+	if err != nil {
 		return nil, err
 	}
 	book, err := excelize.OpenReader(io.NewSectionReader(request.File, 0, request.Size), excelize.Options{UnzipSizeLimit: largestUnpacked})
@@ -45,9 +52,9 @@ func openWorkbook(request Request) (Table, error) {
 		chosen, err = openSheet(book, name, request)
 	}
 	if err != nil {
-		return nil, errors.Join(err, book.Close())
+		return nil, errors.Join(cmp.Or(verify(archive), err), book.Close())
 	}
-	chosen.book, chosen.others = book, others
+	chosen.book, chosen.others, chosen.archive = book, others, archive
 	return chosen, nil
 }
 
@@ -105,6 +112,35 @@ func (s *sheet) Header() Header {
 		h.Notes[0] += " ([Files.Sheet] chooses among the others: " + words.List(s.others, 12) + ")"
 	}
 	return h
+}
+
+// Next tells damage from the sheet's end, which the library does not.
+func (s *sheet) Next() (Row, error) {
+	row, err := s.Table.Next()
+	if err != nil && s.archive != nil {
+		err, s.archive = cmp.Or(verify(s.archive), err), nil
+	}
+	return row, err
+}
+
+// verify reads each member of a workbook to its end, where its checksum is tested, and sees that its XML is whole.
+func verify(archive *zip.Reader) error {
+	for _, member := range archive.File {
+		content, err := member.Open()
+		if err == nil && strings.HasSuffix(member.Name, ".xml") && strings.HasPrefix(member.Name, "xl/") {
+			decoder := xml.NewDecoder(content)
+			decoder.CharsetReader = charset.NewReaderLabel
+			for err == nil {
+				_, err = decoder.Token()
+			}
+		} else if err == nil {
+			_, err = io.Copy(io.Discard, content)
+		}
+		if err != nil && err != io.EOF {
+			return damaged(fmt.Errorf("%.80q: %w", member.Name, err))
+		}
+	}
+	return nil
 }
 
 func (s *sheet) Close() {

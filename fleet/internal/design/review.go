@@ -21,6 +21,13 @@ func (p Plant) Verdict(g *Regulator) structure.Verdict {
 
 // Disagreement returns an error unless the parts of a saved design follow from each other, as they do until one is edited.
 func (p Plant) Disagreement(g *Regulator) error {
+	setpoint := map[string]float64{}
+	for i, name := range p.Layout.Columns() {
+		setpoint[name] = g.Point[i]
+	}
+	if _, _, err := p.equilibrium(setpoint); err != nil {
+		return errors.New("gain.setpoint is no equilibrium of the plant")
+	}
 	own, integrals, moving, source := *g.Law, g.Unwind.Rows, linalg.Indices(g.Inputs), "gain.K and gain.setpoint"
 	switch {
 	case g.Tuning != nil:

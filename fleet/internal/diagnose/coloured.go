@@ -36,9 +36,9 @@ func coloured(e *Evidence) string {
 	switch own, fleet := WhitenessOf(e.Autocorrelation), e.Fleet.Whiteness; {
 	case fleet.White && own.White, e.OnRows.Leads > 1, e.OnRows.Regression, e.allowsForFlaws():
 		return ""
-	case fleet.Limit == 0 || own.Limit == 0:
-		return "the summaries keep no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
-			"summarise without [SummarySettings.NoExcerpts] to have them"
+	case (fleet.Limit == 0 || own.Limit == 0) && !e.Sensors.Corrected:
+		return "an earlier release made the summaries with no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
+			"summarise again to have them"
 	case e.OnRows.Order > 0:
 		return meaning + "neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
 			"an input may be missing, or it may need a higher [Settings.Order]"

@@ -123,7 +123,7 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 		Unexcited: diagnose.MostlyUnexcited(evidence),
 		Delay:     diagnose.DelayOf(p.layout(), clearest),
 	}
-	if m := findings.Unmodelled.Coefficients(len(p.Layout.States)); m.Rows > 0 {
+	if m := findings.Omitted(len(p.Layout.States)); m.Rows > 0 {
 		p.fleet.Unmodelled = &arx.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
 		typical := arx.Of(p.layout(), p.fleet.Prior.Pooled())
 		p.fleet.Verdicts.Delay = cmp.Or(p.fleet.Verdicts.Delay, diagnose.FaintDelayOf(typical, p.fleet.Unmodelled, clearest))

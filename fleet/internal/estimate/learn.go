@@ -88,6 +88,10 @@ func (p *pipeline) nameShortest(err error) error {
 	if !errors.Is(err, repr.ErrTooFewSamples) {
 		return err
 	}
+	if _, isSummarised := p.Source.(Summaries); isSummarised && slices.ContainsFunc(p.plants, func(plant datasets.Plant) bool { return plant.Summary.Excerpts() == nil }) {
+		return fmt.Errorf("%w; logs this short cannot be cut into parts that hide their rows, so log more, or summarise with "+
+			"[SummarySettings.Excerpts]", err)
+	}
 	shortest := p.plants[slices.MinFunc(linalg.Indices(len(p.plants)), func(a, b int) int { return p.samples(a) - p.samples(b) })]
 	if len(shortest.Runs) == 0 {
 		return err

@@ -108,7 +108,7 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	switch {
 	case errors.Is(err, choose.ErrTooShort) && p.logs == nil && p.sites == nil:
 		return fault.Of(repr.ErrTooFewSamples,
-			"the summaries lack the rows for [Settings.Horizon]: %v; fit from the logs, or for fewer steps", err)
+			"the summaries lack the rows for [Settings.Horizon]: %v; summarise with [SummarySettings.Excerpts], or fit from the logs, or for fewer steps", err)
 	case errors.Is(err, choose.ErrTooShort):
 		return fault.Of(repr.ErrTooFewSamples, "%v; log longer runs, or choose a shorter [Settings.Horizon]", err)
 	case err != nil:

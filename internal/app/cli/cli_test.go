@@ -63,9 +63,10 @@ var fitExample = []string{"fit", "--data", "../../../examples/runs", "--states",
 	"--out"}
 
 func TestAnInterruptLeavesTheOldModel(t *testing.T) {
+	const old = `{"format":"kindred-model"}`
 	folder := t.TempDir()
 	path := filepath.Join(folder, "model.json")
-	if err := os.WriteFile(path, []byte("old"), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(old), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -73,7 +74,7 @@ func TestAnInterruptLeavesTheOldModel(t *testing.T) {
 	var stderr bytes.Buffer
 	status := Sysid().run(ctx, append(fitExample, path), io.Discard, &stderr)
 	text, _ := os.ReadFile(path)
-	if entries, _ := os.ReadDir(folder); status != 1 || string(text) != "old" || len(entries) != 1 ||
+	if entries, _ := os.ReadDir(folder); status != 1 || string(text) != old || len(entries) != 1 ||
 		!strings.Contains(stderr.String(), "interrupted") {
 		t.Errorf("status %d, %d files, and the message %q", status, len(entries), &stderr)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/atomicfile"
 )
 
 // Job is a fit over sites.
@@ -77,7 +78,7 @@ func defineRemoteFit(backend Backend, kind datasets.Kind) func(*flagSet) action 
 			if job.Wait <= 0 {
 				return wrongCall("--wait must be positive")
 			}
-			if err := checkOutput(*path, nil); err != nil {
+			if err := checkOutput(atomicfile.Model, *path, nil); err != nil {
 				return err
 			}
 			out.kind, settings.Progress = kind, out.progress

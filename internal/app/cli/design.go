@@ -8,6 +8,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -37,7 +38,7 @@ func (d *designer) shared(setpoint *map[string]float64, requireStable, force *bo
 func (d *designer) run(ctx context.Context, out *console, method func(*fleet.Model) (*fleet.Design, error), read ...string) error {
 	saves := d.flags.Changed("out")
 	if saves {
-		if err := checkOutput(d.path, nil, append(read, d.given.path)...); err != nil {
+		if err := checkOutput(atomicfile.Model, d.path, nil, append(read, d.given.path)...); err != nil {
 			return err
 		}
 	}

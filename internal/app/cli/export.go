@@ -25,7 +25,10 @@ func defineExport(flags *flagSet) action {
 	flags.BoolVar(&settings.Force, "force", false, "write a gain that is not vouched for, marked so, or narrow its limits past the logged commands")
 	return func(ctx context.Context, out *console) error {
 		format, err := export.For(*path)
-		if err := cmp.Or(err, checkOutput(*path, nil, given.path)); err != nil {
+		if err == nil {
+			err = checkOutput(format.Kind, *path, nil, given.path)
+		}
+		if err != nil {
 			return err
 		}
 		isHeader := strings.EqualFold(filepath.Ext(*path), ".h")
@@ -40,7 +43,7 @@ func defineExport(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
-		content, err := format(model, settings)
+		content, err := format.Content(model, settings)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -61,13 +64,13 @@ func defineExport(flags *flagSet) action {
 		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.TermWeights != nil {
 			use += " " + wording.Linearized(model, linear)
 		}
-		return out.deliver(*path, content, use)
+		return out.deliver(format.Kind, *path, content, use)
 	}
 }
 
 // deliver writes a file that is all of a verb's result, and says first what that can be used for.
-func (c *console) deliver(path string, content []byte, use string) error {
-	if err := atomicfile.Write(path, content); err != nil {
+func (c *console) deliver(kind atomicfile.Kind, path string, content []byte, use string) error {
+	if err := kind.Write(path, content); err != nil {
 		return err
 	}
 	if c.json {

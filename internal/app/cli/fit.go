@@ -6,6 +6,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/atomicfile"
 )
 
 // fitSettings declares the flags that a fit has wherever its logs are.
@@ -45,8 +46,13 @@ func defineFit(flags *flagSet) action {
 		if summaries != nil {
 			logs = ifGiven(logs)
 		}
+		if logs == nil {
+			if err := flags.checkNoLogFlags(); err != nil {
+				return err
+			}
+		}
 		flags.leaveLags(settings, summaries != nil)
-		if err := checkOutput(*path, logs, summaries...); err != nil {
+		if err := checkOutput(atomicfile.Model, *path, logs, summaries...); err != nil {
 			return err
 		}
 		settings.Progress = out.progress
@@ -91,7 +97,7 @@ func defineFewShot(flags *flagSet) action {
 	path := flags.String("out", "few-shot.json", "the model `FILE` to write, which holds the new plants")
 
 	return func(ctx context.Context, out *console) error {
-		if err := checkOutput(*path, logs, given.path, judge.path); err != nil {
+		if err := checkOutput(atomicfile.Model, *path, logs, given.path, judge.path); err != nil {
 			return err
 		}
 		known, err := given.load()

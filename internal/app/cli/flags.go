@@ -17,8 +17,8 @@ import (
 // flagSet adds required flags, and flags that take several words, to pflag.
 type flagSet struct {
 	*pflag.FlagSet
-	kind                   datasets.Kind
-	required, severalWords []string
+	kind                            datasets.Kind
+	required, severalWords, forLogs []string
 	// args are the words of the call, after the verb.
 	args []string
 	seed uint64
@@ -70,7 +70,25 @@ func (f *flagSet) parse(args []string) error {
 
 // logs declares the flags that say where the logs are and how to read them.
 func (f *flagSet) logs() *datasets.Files {
-	files := new(datasets.Files)
+	files, own := new(datasets.Files), newFlagSet(f.kind)
+	own.declareLogs(files)
+	own.VisitAll(func(flag *pflag.Flag) { f.forLogs = append(f.forLogs, flag.Name) })
+	f.AddFlagSet(own.FlagSet)
+	f.severalWords = append(f.severalWords, own.severalWords...)
+	return files
+}
+
+// checkNoLogFlags is for a call with no logs. Some of their flags may have another use.
+func (f *flagSet) checkNoLogFlags(but ...string) error {
+	for _, name := range f.forLogs {
+		if f.Changed(name) && !slices.Contains(but, name) {
+			return wrongCall("--%s says how logs are read, and there is no --data", name)
+		}
+	}
+	return nil
+}
+
+func (f *flagSet) declareLogs(files *datasets.Files) {
 	f.files(&files.Paths, "data", "logs: `FILE...`, folders or globs; - is standard input")
 	f.StringVar(&files.Plant, "plant", "", "every log is a run of the plant `NAME` (default: a plant per file)")
 	f.StringVar(&files.PlantPattern, "plant-pattern", "", "the first group of `REGEX`, matched in a file's path, names its plant")
@@ -91,7 +109,6 @@ func (f *flagSet) logs() *datasets.Files {
 	f.StringVar(&files.Separator, "separator", "", "the `CHARACTER` between cells, or tab or space (default: each file's own)")
 	f.StringVar(&files.Decimal, "decimal", "", "the decimal `MARK`: point or comma (default: each file's own)")
 	f.IntVar(&files.SkipRows, "skip-rows", 0, "`N` lines stand above the header (default: as many as each file has)")
-	return files
 }
 
 // ifGiven returns nil unless the flags name some logs.
@@ -194,7 +211,7 @@ func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 func (f *flagSet) linearizeAt(setpoint *map[string]float64) {
 	if f.kind == datasets.Identification {
 		f.Var(assignments[float64]{values: setpoint, parse: parseNumber}, "setpoint",
-			"linearise a model with terms or friction at `NAME=VALUE,...` (default: its gain's setpoint, or the equilibrium nearest the logs' mean)")
+			"linearise a model with terms at `NAME=VALUE,...` (default: its gain's setpoint, or the equilibrium nearest the logs' mean)")
 	}
 }
 

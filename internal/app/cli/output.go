@@ -11,7 +11,7 @@ import (
 )
 
 // checkOutput fails early if path cannot be written or is one of the inputs.
-func checkOutput(path string, logs *datasets.Files, inputs ...string) error {
+func checkOutput(kind atomicfile.Kind, path string, logs *datasets.Files, inputs ...string) error {
 	if path == "" {
 		return wrongCall("--out is empty")
 	}
@@ -24,12 +24,16 @@ func checkOutput(path string, logs *datasets.Files, inputs ...string) error {
 	}
 	if output, err := os.Stat(path); err == nil {
 		for _, name := range inputs {
-			if input, err := os.Stat(name); err == nil && os.SameFile(input, output) {
+			input, err := os.Stat(name)
+			if name == "-" {
+				input, err = os.Stdin.Stat()
+			}
+			if err == nil && os.SameFile(input, output) {
 				return wrongCall("writing %s would replace the input %s; choose another file with --out", path, name)
 			}
 		}
 	}
-	return atomicfile.Check(path)
+	return kind.Check(path)
 }
 
 // save writes a model, unless the work was interrupted.

@@ -39,7 +39,7 @@ func definePredict(flags *flagSet) action {
 			settings.Horizon = fleet.FreeRun
 		}
 		if flags.Changed("out") {
-			if err := checkOutput(*path, logs, given.path); err != nil {
+			if err := checkOutput(atomicfile.Predictions, *path, logs, given.path); err != nil {
 				return err
 			}
 			settings.Progress = out.progress
@@ -50,7 +50,7 @@ func definePredict(flags *flagSet) action {
 		}
 		write := func(to io.Writer) error { return out.predict(ctx, to, model, *logs, settings) }
 		if flags.Changed("out") {
-			return atomicfile.Stream(*path, write)
+			return atomicfile.Predictions.Stream(*path, write)
 		}
 		return write(out)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/report"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -25,8 +26,12 @@ func defineReport(flags *flagSet) action {
 
 	return func(ctx context.Context, out *console) error {
 		settings.Plant, settings.Progress = logs.Plant, out.progress
-		logs = ifGiven(logs)
-		if err := checkOutput(*path, logs, given.path, judge.path); err != nil {
+		if logs = ifGiven(logs); logs == nil {
+			if err := flags.checkNoLogFlags("plant"); err != nil {
+				return err
+			}
+		}
+		if err := checkOutput(atomicfile.Report, *path, logs, given.path, judge.path); err != nil {
 			return err
 		}
 		model, err := given.load()
@@ -51,7 +56,7 @@ func defineReport(flags *flagSet) action {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		return out.deliver(*path, page, verdict.Headline)
+		return out.deliver(atomicfile.Report, *path, page, verdict.Headline)
 	}
 }
 

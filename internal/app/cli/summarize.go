@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -17,21 +18,25 @@ func defineSummarize(flags *flagSet) action {
 	flags.fixedLags(settings)
 	flags.limits(&settings.Limits)
 	shard := flags.String("shard", "", "take only part `K/N` of the sorted list of files, from 0")
-	noExcerpts := flags.Bool("no-excerpts", false, "keep no rows at all; a fit then has no error bars, and no prior tuned for short logs")
+	excerpts := flags.Bool("excerpts", false, "put rows in the summary, as a fit with --horizon or --setpoints needs")
+	noExcerpts := flags.Bool("no-excerpts", false, "put no rows in it, as by default")
 	path := flags.String("out", "", "the summary `FILE` to write")
 	flags.require("out")
 
 	return func(ctx context.Context, out *console) error {
+		if *excerpts && *noExcerpts {
+			return wrongCall("give --excerpts or --no-excerpts, not both")
+		}
 		if flags.Changed("shard") {
 			if _, err := fmt.Sscanf(*shard+"\n", "%d/%d\n", &logs.Shard, &logs.Shards); err != nil || logs.Shards < 1 {
 				return wrongCall("--shard %q is not K/N, such as 0/8", *shard)
 			}
 		}
-		if err := checkOutput(*path, logs); err != nil {
+		if err := checkOutput(atomicfile.Summary, *path, logs); err != nil {
 			return err
 		}
 		settings.Progress = out.progress
-		summary, err := fleet.Summarize(ctx, *logs, fleet.SummarySettings{Settings: *settings, NoExcerpts: *noExcerpts})
+		summary, err := fleet.Summarize(ctx, *logs, fleet.SummarySettings{Settings: *settings, Excerpts: *excerpts})
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}

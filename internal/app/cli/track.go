@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -46,7 +47,7 @@ func defineTrack(flags *flagSet) action {
 		if model.Tracking == nil {
 			protected = []string{given.path}
 		}
-		if err := checkOutput(t.path, logs, protected...); err != nil {
+		if err := checkOutput(atomicfile.Model, t.path, logs, protected...); err != nil {
 			return err
 		}
 		if settings.Memory < 0 {

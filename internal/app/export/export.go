@@ -17,12 +17,17 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Format returns the bytes of a file for the plant that the settings name.
-type Format func(model *fleet.Model, settings Settings) ([]byte, error)
+// Format is a kind of file.
+type Format struct {
+	atomicfile.Kind
+	// Content returns its bytes, for the plant that the settings name.
+	Content func(model *fleet.Model, settings Settings) ([]byte, error)
+}
 
 // Settings say what is written.
 type Settings struct {
@@ -35,17 +40,17 @@ type Settings struct {
 func For(path string) (Format, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".mat":
-		return through(writeMAT), nil
+		return through(atomicfile.MAT, writeMAT), nil
 	case ".npz":
-		return through(writeNPZ), nil
+		return through(atomicfile.NPZ, writeNPZ), nil
 	case ".csv":
-		return through(writeCSV), nil
+		return through(atomicfile.Matrices, writeCSV), nil
 	case ".h":
-		return func(model *fleet.Model, settings Settings) ([]byte, error) {
+		return Format{atomicfile.Header, func(model *fleet.Model, settings Settings) ([]byte, error) {
 			return model.CHeader(settings.PolicySettings, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
-		}, nil
+		}}, nil
 	}
-	return nil, fault.Of(datasets.ErrSetting, "--out %q does not end in .mat, .npz, .csv or .h", path)
+	return Format{}, fault.Of(datasets.ErrSetting, "--out %q does not end in .mat, .npz, .csv or .h", path)
 }
 
 // array is a named matrix, with a label for each row and, unless it is a vector, each column.
@@ -70,14 +75,14 @@ type bundle struct {
 	dt     float64
 }
 
-func through(write func(bundle) ([]byte, error)) Format {
-	return func(model *fleet.Model, settings Settings) ([]byte, error) {
+func through(kind atomicfile.Kind, write func(bundle) ([]byte, error)) Format {
+	return Format{kind, func(model *fleet.Model, settings Settings) ([]byte, error) {
 		b, err := bundleOf(model, settings)
 		if err != nil {
 			return nil, err
 		}
 		return write(b)
-	}
+	}}
 }
 
 // add passes over a matrix that the plant does not have.

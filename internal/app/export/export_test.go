@@ -36,7 +36,7 @@ func fitted(t *testing.T, kind datasets.Kind) *fleet.Model {
 }
 
 func write(t *testing.T, path string, model *fleet.Model, settings fleet.PolicySettings) {
-	if err := os.WriteFile(path, mattest.Must(mattest.Must(export.For(path))(model, export.Settings{PolicySettings: settings})),
+	if err := os.WriteFile(path, mattest.Must(mattest.Must(export.For(path)).Content(model, export.Settings{PolicySettings: settings})),
 		0o666); err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +91,7 @@ func TestSciPyAndNumPyReadTheExports(t *testing.T) {
 
 func TestASpreadsheetSeesNamesAsText(t *testing.T) {
 	model := fitted(t, datasets.Imitation)
-	rows := mattest.Must(csv.NewReader(strings.NewReader(string(mattest.Must(mattest.Must(export.For("k.CSV"))(model,
+	rows := mattest.Must(csv.NewReader(strings.NewReader(string(mattest.Must(mattest.Must(export.For("k.CSV")).Content(model,
 		export.Settings{}))))).ReadAll())
 	want := []string{"K", "'@volts", "'=1+1", fmt.Sprint(model.Plants[0].K.At(0, 0))}
 	if !slices.Equal(rows[2], want) {

@@ -63,7 +63,7 @@ var hints = map[string]string{
 	"[Settings.States]":            "--states",
 	"[Stream]":                     "track",
 	"[Summarize]":                  "summarize",
-	"[SummarySettings.NoExcerpts]": "--no-excerpts",
+	"[SummarySettings.Excerpts]":   "--excerpts",
 }
 
 var hinter = sync.OnceValue(func() *strings.Replacer {

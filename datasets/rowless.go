@@ -1,0 +1,45 @@
+package datasets
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/screen"
+	"github.com/kindred/kindred/internal/words"
+	"github.com/kindred/kindred/repr"
+)
+
+// dropRows leaves only moments and sums. It returns the names of the runs that are too short for that to hide them, which it empties.
+func (d *Digest) dropRows() (withheld []string) {
+	plants := map[string][]*rounds.Record{}
+	for i := range d.content.Runs {
+		run := &d.content.Runs[i]
+		for j, command := range run.Notes.Commands {
+			run.Notes.Commands[j] = command.Rounded()
+		}
+		if count := run.Summary.Count(); count >= d.Layout.fewestHidden() {
+			plants[run.Report.Plant] = append(plants[run.Report.Plant], (*rounds.Kept)(run.Summary).Record())
+		} else if count > 0 {
+			run.Summary, run.Profile, run.Notes, run.Withheld = new(repr.Summary), RunProfile{Name: run.Report.Name}, new(screen.Notes), true
+			withheld = append(withheld, run.Report.Name)
+		}
+	}
+	runs := slices.Collect(maps.Values(plants))
+	parallel.Each(len(runs), func(i int) { rounds.DropRows(d.Layout.regression(), runs[i]) })
+	return withheld
+}
+
+func (l Layout) fewestHidden() int {
+	return rounds.FewestHidden(l.regression().Width(), len(l.Outputs()))
+}
+
+func withheldWarnings(runs []string, layout Layout) []string {
+	if len(runs) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: left out, since the moments of under %d samples give their rows away; "+
+		"if rows may leave the site, summarise with [SummarySettings.Excerpts]", words.List(runs, 3), layout.fewestHidden())}
+}
