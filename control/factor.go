@@ -18,7 +18,7 @@ func (c Continuous) ZerosPolesGains() ([][]ZerosPolesGain, error) {
 }
 
 // TransferFunctions is [System.ZerosPolesGains] multiplied out, with each denominator starting with 1. Where float64 coefficients
-// cannot hold the response, as with many slow poles near z = 1, it gives [ErrIllConditioned].
+// cannot hold the response to 1e-5, as with many slow poles near z = 1, it gives [ErrIllConditioned].
 func (s System) TransferFunctions() ([][]TransferFunction, error) {
 	return byChannel(s, system.multipliedOut)
 }
@@ -33,15 +33,14 @@ func byChannel[S Linear, R ZerosPolesGain | TransferFunction](public S, convert 
 	if err != nil {
 		return nil, err
 	}
+	if _, err := s.eigenvalues(s.a); err != nil {
+		return nil, err
+	}
 	all := make([][]R, s.outputs())
 	for output := range all {
 		all[output] = make([]R, s.inputs())
 		for input := range all[output] {
-			channel, err := s.channels([]int{output}, []int{input}).minimal()
-			if err == nil {
-				all[output][input], err = convert(channel)
-			}
-			if err != nil {
+			if all[output][input], err = convert(s.channels([]int{output}, []int{input}).withoutHidden()); err != nil {
 				return nil, fmt.Errorf("from input %d to output %d: %w", input, output, err)
 			}
 		}
@@ -60,13 +59,7 @@ func (f ZerosPolesGain) at(point complex128) complex128 {
 }
 
 func (f TransferFunction) at(point complex128) complex128 {
-	horner := func(coefficients []float64) (value complex128) {
-		for _, c := range coefficients {
-			value = value*point + complex(c, 0)
-		}
-		return value
-	}
-	return horner(f.Numerator) / horner(f.Denominator)
+	return polynomialAt(f.Numerator, point) / polynomialAt(f.Denominator, point)
 }
 
 // factored is for a minimal system with one input and one output.
@@ -90,7 +83,7 @@ func (s system) factored() (f ZerosPolesGain, err error) {
 		}
 	}
 	f.Gain = gain
-	if !t.matches(f.at) {
+	if !t.matches(f.at, 1e-6) {
 		return ZerosPolesGain{}, fmt.Errorf("%w: the zeros and poles that were found do not give the response back", ErrIllConditioned)
 	}
 	return f, nil
@@ -103,7 +96,7 @@ func (s system) multipliedOut() (TransferFunction, error) {
 	}
 	f := TransferFunction{expanded(factors.Zeros), expanded(factors.Poles)}
 	floats.Scale(factors.Gain, f.Numerator)
-	if t, _ := s.transfer(); !t.matches(f.at) { // That has just been made once.
+	if t, _ := s.transfer(); !t.matches(f.at, 1e-5) { // That has just been made once.
 		return TransferFunction{}, fmt.Errorf("%w: rounding the coefficients of %d poles would change the response; use ZerosPolesGains",
 			ErrIllConditioned, len(factors.Poles))
 	}
@@ -111,8 +104,8 @@ func (s system) multipliedOut() (TransferFunction, error) {
 }
 
 // matches reports whether a function gives the response of one input and output, as far as that is clear of its own rounding.
-func (t *transfer) matches(function func(point complex128) complex128) bool {
-	const tolerance, rounding = 1e-6, 1e-12
+func (t *transfer) matches(function func(point complex128) complex128, tolerance float64) bool {
+	const rounding = 1e-12
 	for _, point := range t.testPoints() {
 		t.excite(0, point)
 		terms := math.Hypot(floats.Norm(t.re, 2), floats.Norm(t.im, 2)) * floats.Norm(t.c.Row(0), 2)

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -10,10 +11,11 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Minimal returns the same C (zI − A)⁻¹B + D without the modes that no input moves or no output shows, to within rounding, as
-// [System.Structure] finds them. For modes that only nearly cancel, use [System.Truncate].
+// Minimal returns the same C (zI − A)⁻¹B + D without the modes that no input moves or no output shows, to within rounding.
+// For modes that only nearly cancel, use [System.Truncate].
 //
-// States are dropped only where the frequency response is verified to stay as it was. A minimal system comes back unchanged.
+// States are dropped only where the frequency response is verified to stay as it was, and a mode that can neither be dropped nor
+// told from a hidden one gives [ErrIllConditioned]. A minimal system comes back unchanged.
 func (s System) Minimal() (System, error) { return result[System](withInputs(s, system.minimal)) }
 
 // Minimal is as [System.Minimal].
@@ -25,34 +27,54 @@ func (s system) minimal() (system, error) {
 	if _, err := s.eigenvalues(s.a); err != nil {
 		return s, err
 	}
-	return s.withoutHidden(), nil
+	least, isSure := s.cutDown()
+	if !isSure {
+		return s, fmt.Errorf("%w: a mode is hidden to within rounding, yet the response changes without it; use Truncate", ErrIllConditioned)
+	}
+	return least, nil
 }
 
 func (s system) withoutHidden() system {
-	// A repeated mode may show only once another copy of it has gone.
-	for before := -1; s.states() != before; {
-		before = s.states()
-		s = s.reachablePart().dual().reachablePart().dual()
-	}
-	return s
+	least, _ := s.cutDown()
+	return least
 }
 
-func (s system) reachablePart() system {
-	if s.states() == 0 {
-		return s
+// cutDown reports false if it had to keep a mode that seems hidden.
+func (s system) cutDown() (least system, isSure bool) {
+	least = s
+	// A repeated mode may show only once another copy of it has gone, and each cut adds to the rounding of what is left.
+	for _, slack := range []float64{1, 30, 1000} {
+		for before := -1; least.states() != before; {
+			var isMoved, isSeen bool
+			before = least.states()
+			least, isMoved = least.reachablePart(slack, s)
+			least, isSeen = least.dual().reachablePart(slack, s.dual())
+			least, isSure = least.dual(), isMoved && isSeen
+		}
+		if least.states() == s.states() && isSure {
+			break
+		}
 	}
-	kept, whole := linalg.Reachable(s.a, s.b)
+	return least, isSure
+}
+
+// reachablePart returns the system itself, and false, if that part does not have the response of the original.
+func (s system) reachablePart(slack float64, original system) (system, bool) {
+	if s.states() == 0 {
+		return s, true
+	}
+	kept, whole := linalg.Reachable(s.a, s.b, slack)
 	if len(kept) == s.states() {
-		return s
+		return s, true
 	}
 	part := system{
 		withoutRounding(s.a.Pick(kept, linalg.Indices(s.states())), whole), s.b.Pick(kept, linalg.Indices(s.inputs())),
 		withoutRounding(s.c, whole), s.d, s.clock,
 	}
-	if !s.agreesWith(part) {
-		return s
+	if !original.agreesWith(part) {
+		return s, false
 	}
-	return part
+	return part, true
 }
 
 // withoutRounding returns a·b, with zeros where its terms cancel. What is left there would pass for a path in other units.

@@ -38,12 +38,21 @@ func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 		return nil, fmt.Errorf("%w: no input moves the mode at %.6g", ErrNotControllable, unmoved[0])
 	}
 	// The caller's own units come first, since it is in those that the eigenvectors should be orthogonal.
-	for _, units := range []func(a, b linalg.Matrix) (states, inputs []float64){balance, linalg.Reach} {
-		p := newPlacement(s, slices.Concat(pairs, single))
-		states, inputs := units(p.a, p.b)
-		for _, method := range []func() (linalg.Matrix, bool){p.byEigenvectors, p.byDeflation} {
-			if k, ok := method(); ok && s.misplacement(k.ScaleBoth(inputs, linalg.Reciprocals(states)), poles) <= 1 {
-				return k.Dense(), nil
+	// Where rates lie far apart, the order in which the poles are placed decides which of them rounding moves.
+	given := slices.Concat(pairs, single)
+	slowFirst := slices.SortedStableFunc(slices.Values(given), func(a, b complex128) int {
+		return cmp.Compare(cmplx.Abs(a-s.point(0)), cmplx.Abs(b-s.point(0)))
+	})
+	fastFirst := slices.Clone(slowFirst)
+	slices.Reverse(fastFirst)
+	for _, order := range [][]complex128{given, slowFirst, fastFirst} {
+		for _, units := range []func(a, b linalg.Matrix) (states, inputs []float64){balance, linalg.Reach} {
+			p := newPlacement(s, order)
+			states, inputs := units(p.a, p.b)
+			for _, method := range []func() (linalg.Matrix, bool){p.byEigenvectors, p.byDeflation} {
+				if k, ok := method(); ok && s.misplacement(k.ScaleBoth(inputs, linalg.Reciprocals(states)), poles) <= 1 {
+					return k.Dense(), nil
+				}
 			}
 		}
 	}

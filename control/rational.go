@@ -187,15 +187,3 @@ func section(zeros, poles []complex128, own clock) system {
 	s.a.AddDiagonal(real(centre))
 	return s
 }
-
-// expanded returns the coefficients of ∏(s − root).
-func expanded(roots []complex128) []float64 {
-	product := make([]complex128, len(roots)+1)
-	product[0] = 1
-	for n, root := range roots {
-		for i := n + 1; i > 0; i-- {
-			product[i] -= root * product[i-1]
-		}
-	}
-	return cmplxs.Real(make([]float64, len(product)), product)
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -21,11 +22,29 @@ func (s system) sampled(dt float64) (system, error) {
 	if s.states() == 0 {
 		return s, nil
 	}
-	held := linalg.Exp(s.withHeldInputs(0).Scale(dt))
+	held := exponential(s.withHeldInputs(0).Scale(dt))
 	if !held.Finite() {
 		return s, overflow("the sampled system")
 	}
 	return s.fromHeldInputs(held), nil
+}
+
+// exponential keeps the digits of each entry, however small. At the end of a chain of lags those set the sampled system's zeros,
+// and an approximant whose order suits the norm does not reach them.
+func exponential(a linalg.Matrix) linalg.Matrix {
+	const mostTerms = 200
+	if !(linalg.SpectralRadius(a.Abs()) < 1) {
+		return linalg.Exp(a)
+	}
+	sum, term := linalg.Identity(a.Rows), linalg.Identity(a.Rows)
+	for k := 1; k < mostTerms; k++ {
+		before := sum.Clone()
+		term = linalg.Mul(term, a).Scale(1 / float64(k))
+		if slices.Equal(sum.Add(1, term).Data, before.Data) {
+			break
+		}
+	}
+	return sum
 }
 
 func checkSampleTime(dt float64) error {

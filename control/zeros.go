@@ -1,8 +1,12 @@
 package control
 
 import (
+	"fmt"
 	"math"
 	"math/cmplx"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -11,26 +15,99 @@ import (
 // the transmission zeros, where some input leaves no output. Otherwise some of the modes that are not moved or not seen join them.
 //
 // The pencil is cut down by orthogonal steps until D is square and invertible (Emami-Naeini and Van Dooren, 1982),
-// so zeros at infinity never pass for large ones.
+// so zeros at infinity never pass for large ones. The zeros are verified against the pencil's determinant. Where rounding hides
+// a part of the response, as in a chain of lags that is sampled fast in a dense basis, the error is [ErrIllConditioned].
 func (s System) Zeros() ([]complex128, error) { return withInputs(s, system.zeros) }
 
 // Zeros returns the s at which [A − sI, B; C, D] loses rank, rightmost first, as [System.Zeros] finds them.
 func (c Continuous) Zeros() ([]complex128, error) { return withInputs(c, system.zeros) }
 
 func (s system) zeros() ([]complex128, error) {
+	// These bound a doubt, which overstates the error about a hundredfold.
+	const sure, usable = 1e-8, 1e-2
 	s, rate := s.inOwnTime()
+	poles, err := s.eigenvalues(s.a)
+	if err != nil {
+		return nil, err
+	}
+	zerosOf := func(deflated system) ([]complex128, error) { return s.eigenvalues(deflated.a.Clone().Scale(rate)) }
+	var best system
+	isSingular, least := true, math.Inf(1)
+	for _, inUnits := range []func(system) system{system.equilibrated, system.graded, func(s system) system { return s.dual().graded() }} {
+		own := inUnits(s)
+		square := own.squaredDown()
+		deflated := square.deflated()
+		if deflated.inputs() < square.inputs() {
+			continue
+		}
+		isSingular = false
+		if doubt := square.doubtOf(linalg.Eigenvalues(deflated.a), poles); doubt < least {
+			if best, least = deflated, doubt; own.inputs() != own.outputs() {
+				best = own.deflated()
+			}
+		}
+		if least < sure {
+			break
+		}
+	}
+	if least < usable {
+		return zerosOf(best)
+	}
+	// A pencil that is singular everywhere, in any units, has no determinant to go by.
+	if isSingular {
+		return zerosOf(s.equilibrated().deflated())
+	}
+	return nil, fmt.Errorf("%w: rounding hides the response at some frequencies, and with it any zeros there; "+
+		"take the zeros before a change of basis, or sample more slowly", ErrIllConditioned)
+}
+
+// graded has units in which the inputs move each state alike. A chain of lags that is sampled fast needs those.
+func (s system) graded() system {
 	s = s.equilibrated()
+	states, inputs := linalg.Reach(s.a, s.b)
+	s.c.ScaleCols(states)
+	s.d.ScaleCols(inputs)
+	for i := range s.outputs() {
+		factor := 1 / linalg.PowerOfTwo(max(s.c.RowRange(i, i+1).MaxAbs(), s.d.RowRange(i, i+1).MaxAbs()))
+		s.c.RowRange(i, i+1).Scale(factor)
+		s.d.RowRange(i, i+1).Scale(factor)
+	}
+	return s
+}
+
+// squaredDown mixes its outputs, or its inputs, down to as many as it has of the other. That keeps its zeros, and may add more.
+func (s system) squaredDown() system {
+	if s.outputs() < s.inputs() {
+		s = s.dual()
+	}
+	if s.outputs() > s.inputs() {
+		mix := linalg.Gaussian(rand.New(rand.NewPCG(1, 1)), s.inputs(), s.outputs())
+		s.c, s.d = linalg.Mul(mix, s.c), linalg.Mul(mix, s.d)
+	}
+	return s
+}
+
+// pencilAt returns the logarithm of the size of its determinant, and how far rounding may move that.
+func (s system) pencilAt(point complex128) (logSize, rounding float64) {
+	re := linalg.Stacked(linalg.Beside(s.a.Clone().AddDiagonal(-real(point)), s.b), linalg.Beside(s.c, s.d))
+	im := linalg.New(re.Rows, re.Cols)
+	im.Block(0, 0, s.states(), s.states()).AddDiagonal(-imag(point))
+	var factors mat.LU
+	factors.Factorize(linalg.Embedded(re, im).Dense())
+	logSquare, _ := factors.LogDet()
+	return logSquare / 2, rankRoundings * linalg.Epsilon * factors.Cond()
+}
+
+// deflated has the zeros as the eigenvalues of its A, and as many inputs as the response has rank.
+func (s system) deflated() system {
 	whole := linalg.Stacked(linalg.Beside(s.a, s.b), linalg.Beside(s.c, s.d))
 	tolerance := rankRoundings * linalg.Epsilon * float64(max(whole.Rows, whole.Cols)) * whole.Norm()
 	s = s.withFullRowRank(tolerance).dual().withFullRowRank(tolerance)
-	if s.states() == 0 {
-		return []complex128{}, nil
-	}
-	if s.inputs() > 0 && s.outputs() > 0 {
+	if s.states() > 0 && s.inputs() > 0 && s.outputs() > 0 {
 		inverse, _ := linalg.LeastNorm(s.d, s.c, 0)
 		s.a = s.a.Clone().AddMul(-1, s.b, inverse)
 	}
-	return s.eigenvalues(s.a.Clone().Scale(rate))
+	return s
 }
 
 // inOwnTime returns a copy of a continuous system in a unit of time that suits its poles, and the rate that undoes that.
@@ -108,4 +185,33 @@ func (s system) withFullRowRank(tolerance float64) system {
 			linalg.Stacked(linalg.Mul(shown, next), linalg.MulT(s.c, others)), linalg.Stacked(linalg.Mul(shown, s.b), s.d), s.clock,
 		}
 	}
+}
+
+// doubtOf tests that a square pencil's determinant is in proportion to ∏(z − zero), at frequencies across the poles and up to the
+// Nyquist frequency. It returns the relative error that rounding leaves that test, or +Inf if it fails.
+func (s system) doubtOf(zeros, poles []complex128) (doubt float64) {
+	const tolerance, amongPoles = 1e-6, 3
+	points := linalg.EvenlySpaced((&transfer{clock: s.clock, rate: 1, poles: poles}).testPoints(), amongPoles)
+	firstFast := len(points)
+	if !s.isContinuous() {
+		points = append(points, cmplx.Rect(1, 1.1), cmplx.Rect(1, 2.3))
+	}
+	// The logarithm of the factor lies between low and high. In continuous time, what the fastest frequencies hide is as good as infinite.
+	low, high, clearest := math.Inf(-1), math.Inf(1), math.Inf(1)
+	for i, point := range points {
+		logFactor, rounding := s.pencilAt(point)
+		if clearest = min(clearest, rounding); i >= firstFast {
+			doubt = max(doubt, rounding)
+		}
+		for _, zero := range zeros {
+			logFactor -= math.Log(cmplx.Abs(point - zero))
+		}
+		if rounding < 1 {
+			low, high = max(low, logFactor-tolerance-rounding), min(high, logFactor+tolerance+rounding)
+		}
+	}
+	if !(low <= high) {
+		return math.Inf(1)
+	}
+	return max(doubt, clearest)
 }

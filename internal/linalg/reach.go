@@ -16,7 +16,8 @@ func UnreachableModes(a, b Matrix) []complex128 {
 	reached, apart, scales := connected(a, b)
 	modes := Eigenvalues(a.Pick(apart, apart))
 	if len(reached) > 0 {
-		hidden, _ := hiddenModes(inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales))
+		a, b = inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales)
+		hidden, _ := hiddenModes(reachTolerance(len(reached)), a, b)
 		modes = append(modes, hidden...)
 	}
 	slices.SortFunc(modes, func(x, y complex128) int { return cmp.Compare(cmplx.Abs(y), cmplx.Abs(x)) })
@@ -37,13 +38,15 @@ func connected(a, b Matrix) (reached, apart []int, logScales []float64) {
 
 // Reachable returns some of the states, and the matrix that gives all states from those wherever the inputs can take them.
 // Since the states that are kept stay as they are, their units do not matter.
-func Reachable(a, b Matrix) (kept []int, whole Matrix) {
+// The entries may be off by slack times their rounding.
+func Reachable(a, b Matrix, slack float64) (kept []int, whole Matrix) {
 	reached, _, scales := connected(a, b)
 	n := len(reached)
 	// Each row of ties has a product of zero with the state.
 	ties := New(0, n)
 	if n > 0 {
-		_, ties = hiddenModes(inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales))
+		ownA, ownB := inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales)
+		_, ties = hiddenModes(slack*reachTolerance(n), ownA, ownB)
 	}
 	pivots := eliminated(ties, reachTolerance(n))
 	free := slices.DeleteFunc(Indices(n), func(state int) bool { return slices.Contains(pivots, state) })
@@ -60,8 +63,8 @@ func Reachable(a, b Matrix) (kept []int, whole Matrix) {
 	return kept, whole
 }
 
-// Reach changes a and b, in place, to units in which the inputs move each state about as strongly. Every state must have a path from
-// one. It returns the powers of two that turn those states and inputs into the given ones.
+// Reach changes a and b, in place, to units in which the inputs move each state about as strongly. A state with no path from
+// one keeps its unit. It returns the powers of two that turn those states and inputs into the given ones.
 func Reach(a, b Matrix) (states, inputs []float64) {
 	for _, size := range logReach(a, b) {
 		states = append(states, PowerOfTwo(math.Exp2(size)))
@@ -162,9 +165,8 @@ func inUnitsOfReach(a, b Matrix, logScales []float64) (Matrix, Matrix) {
 // move, and so on. Rounding can carry that through a long chain to a mode that is
 // out of reach, so the eigenvectors of what it reached are tested as well.
 // It also returns rows that span the left eigenvectors of those modes.
-func hiddenModes(a, b Matrix) (modes []complex128, rows Matrix) {
+func hiddenModes(tolerance float64, a, b Matrix) (modes []complex128, rows Matrix) {
 	n := a.Rows
-	tolerance := reachTolerance(n)
 	basis, done := Identity(n), 0
 	for drive, size := b, b.Norm(); done < n; size = a.Norm() {
 		turn, values, _, _ := FactorSVD(drive)

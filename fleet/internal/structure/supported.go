@@ -1,6 +1,7 @@
 package structure
 
 import (
+	"errors"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -29,7 +30,7 @@ func Shown(p Plant, poles []traits.Root) ([]bool, error) {
 		}
 		for output, response := range responses {
 			zeros, err := control.System{A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense(), C: s.C.RowRange(output, output+1).Dense()}.Zeros()
-			if err != nil {
+			if err != nil && !errors.Is(err, control.ErrIllConditioned) {
 				return nil, err
 			}
 			for i, g := range response {
