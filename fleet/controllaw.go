@@ -54,6 +54,7 @@ type PolicySettings struct {
 
 // ControlLaw returns an imitated expert's gain, or the controller that [LQR] or [PID] put in the model.
 // It works out the verdict on the latter again, as [Model.Reviewed] does, and refuses one that is not vouched for.
+// So it does an expert's gain that is likely wrong, as when its actions saturate unstated.
 func (m *Model) ControlLaw(settings PolicySettings) (*ControlLaw, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
@@ -74,6 +75,8 @@ func (m *Model) ControlLaw(settings PolicySettings) (*ControlLaw, error) {
 	if plant.Gain != nil {
 		err = cmp.Or(plant.checkIdentifiable(settings.Force), plant.checkVouched(settings.Force),
 			m.checkNarrowing(&plant, limits, settings.Force), m.checkSetpointWithin(plant.Gain, limits))
+	} else {
+		err = plant.checkVouched(settings.Force)
 	}
 	if err := cmp.Or(err, c.addSafe(settings.Safe)); err != nil {
 		return nil, err
@@ -86,8 +89,9 @@ func (m *Model) controlLawOf(p *Plant, limits map[string]Limit) *ControlLaw {
 	c := &ControlLaw{
 		Columns: m.Columns, History: historyOf(l, m.All()), K: l.K.Dense(), Offset: slices.Clone(l.Offset),
 		Rest: slices.Clone(l.Point[l.States:][:l.Inputs]), Controlled: namesAt(m.States, l.Controlled),
-		Forced: p.Gain != nil && !p.Gain.Vouched, Cautions: p.Cautions(), law: l, given: limits,
+		Cautions: p.Cautions(), law: l, given: limits,
 	}
+	_, c.Forced = p.gainDoubts()
 	if l.Terms == nil {
 		c.OwnStates, c.Integrals = len(l.Own), l.Unwind.Rows
 	}
@@ -101,11 +105,12 @@ func (m *Model) controlLawOf(p *Plant, limits map[string]Limit) *ControlLaw {
 }
 
 func (p *Plant) checkVouched(force bool) error {
-	if p.Gain.Vouched || force {
+	doubts, isDoubted := p.gainDoubts()
+	if !isDoubted || force {
 		return nil
 	}
 	return fault.Of(ErrNotVouched, "the gain of %q is not vouched for: %s. [PolicySettings.Force] gives it all the same, marked so",
-		p.Name, strings.TrimPrefix(strings.Join(p.Gain.Doubts, "; and "), p.Name+": "))
+		p.Name, strings.TrimPrefix(strings.Join(doubts, "; and "), p.Name+": "))
 }
 
 func (m *Model) checkSetpointWithin(g *Gain, limits map[string]Limit) error {

@@ -42,6 +42,16 @@ func TestAGainThatIsNotVouchedForNeedsForceAndIsMarked(t *testing.T) {
 	}
 }
 
+func TestAnExpertThatSaturatesUnstatedIsRefused(t *testing.T) {
+	demonstration, _, limit := saturating(mattest.Seeded(1), "it", 3000, 0.1)
+	logs := datasets.Trajectories{demonstration}
+	model := train(t, logs, fleet.Settings{})
+	if _, err := model.Policy(fleet.PolicySettings{}); !errors.Is(err, fleet.ErrNotVouched) || !mattest.Must(model.Policy(fleet.PolicySettings{Force: true})).Forced {
+		t.Errorf("got %v", err)
+	}
+	mattest.Must(train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: -limit, High: limit}}}).Policy(fleet.PolicySettings{}))
+}
+
 func TestAnEditedGainIsRefused(t *testing.T) {
 	servo := simulate(datasets.Simulation{Plants: 1}).fit(t, 500, fleet.Settings{})
 	for kind, model := range map[string]*fleet.Model{

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/kindred/kindred/datasets"
@@ -84,6 +85,10 @@ func TestAnAngleThatWrapsIsUnwrapped(t *testing.T) {
 	log.States = y.Dense()
 	model := fitHidden(t, datasets.Trajectories{log}, nil)
 	mattest.Within(t, "a full turn", model.Angles["x1"], 360, 0)
+	_, err := fleet.Summarize(t.Context(), datasets.Trajectories{log}, fleet.SummarySettings{Settings: fleet.Settings{Lags: 2}})
+	if !strings.Contains(fmt.Sprint(err), "[Settings.Angles] 'x1=360'") {
+		t.Errorf("a summary of it gives %v", err)
+	}
 	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.05)
 }
 

@@ -67,7 +67,7 @@ func summarize(ctx context.Context, m *Model, source datasets.Source, given Summ
 		settings.Keep = func(pair datasets.Pair) bool { return limits.Within(pair.Y) }
 	}
 	digest, reading, err := logs.Digest(ctx, m.Layout, settings)
-	if err := cmp.Or(err, estimate.CheckUnblurred(reading, limits)); err != nil {
+	if err := cmp.Or(err, estimate.CheckUnblurred(reading, limits), estimate.CheckUnwrapped(m.Layout, reading)); err != nil {
 		return nil, err
 	}
 	return &Summary{reading, digest}, nil

@@ -79,6 +79,19 @@ func (p *Plant) doubtsBut(excepted Warning) (doubts []string) {
 	return doubts
 }
 
+// gainDoubts are those of a design, or those under which an expert's gain is likely wrong. Its others cost it only its error bars.
+func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
+	if p.Gain != nil {
+		return p.Gain.Doubts, !p.Gain.Vouched
+	}
+	for _, warning := range []Warning{Unconfirmed, Outlier, PoorFit, Drifted, Saturated} {
+		if p.K != nil && p.Has(warning) {
+			doubts = append(doubts, p.Name+": "+p.Details[warning])
+		}
+	}
+	return doubts, doubts != nil
+}
+
 // Whiteness says whether a fit's residuals are free of memory, without which error bars do not hold.
 type Whiteness struct {
 	// Correlation is the largest between whitened residuals up to 20 steps apart.
@@ -103,9 +116,9 @@ func (p *Plant) Cautions() (cautions []string) {
 	for _, warning := range p.Warnings {
 		cautions = append(cautions, fmt.Sprintf("%s: %s", p.Name, p.Details[warning]))
 	}
-	if p.Gain != nil && !p.Gain.Vouched {
+	if doubts, isDoubted := p.gainDoubts(); isDoubted {
 		cautions = append(cautions, "the gain is not vouched for")
-		for _, doubt := range p.Gain.Doubts {
+		for _, doubt := range doubts {
 			if !slices.Contains(cautions, doubt) {
 				cautions = append(cautions, doubt)
 			}

@@ -73,7 +73,7 @@ func TestCoresAndTheOrderOfFilesChangeNoByte(t *testing.T) {
 		"examples/runs":  "sysid summarize --lags 2" + servo,
 		"examples/demos": "imitate train" + expert,
 	} {
-		first := shell(t, "GOMAXPROCS=1 "+command+"--out one --data "+folder+"/*.csv; mv one first")
+		first := shell(t, "rm -f one; GOMAXPROCS=1 "+command+"--out one --data "+folder+"/*.csv; mv one first")
 		second := shell(t, "GOMAXPROCS=2 "+command+"--out one --data $(ls -r "+folder+"/*.csv)")
 		if first != second || read("first") != read("one") {
 			t.Errorf("%s: the outputs differ", command)

@@ -9,6 +9,16 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 )
 
+// CheckUnwrapped is for a part of a fleet's logs, which must be read as the other parts are and so cannot be unwrapped unasked.
+func CheckUnwrapped(layout datasets.Layout, reading datasets.Reading) error {
+	for _, name := range layout.States {
+		if turn, wraps := reading.Wraps[name]; wraps && layout.Kind == datasets.Identification {
+			return fault.Of(datasets.ErrData, "column %q is an angle that wraps; add [Settings.Angles] '%[1]s=%.7g'", name, turn)
+		}
+	}
+	return nil
+}
+
 // unwrap reads a plant's logs again if a measured column plainly wraps, since a loop on such a fit would be wrong.
 // A newcomer must be read as its fleet was, and so is refused.
 func (p *pipeline) unwrap(ctx context.Context) error {

@@ -166,6 +166,9 @@ func Serve(ctx context.Context, job Job, plan sites.Plan) (site sites.Held, err 
 	if plan.TiedForm != "" {
 		learnt = p.restricted(plan.TiedAction, policy.Form(plan.TiedForm))
 	}
+	if err := CheckUnwrapped(p.Layout, p.reading); err != nil {
+		return site, err
+	}
 	site.Census = sites.Census{Layout: p.Layout, Reading: p.reading, Runs: p.runs, Size: rounds.Size{Plants: len(learnt)}}
 	site.Size.Regressors, site.Size.Outputs = learnt[0].Dims()
 	for _, plant := range p.plants {

@@ -156,8 +156,16 @@ func TestTheHeaderActsAsGoDoes(t *testing.T) {
 			t.Errorf("%s does not try its limits", name)
 		}
 		write(t, "2 rig-7.h", model, settings)
-		for precision, tolerance := range map[string]float64{"double": 1e-10, "float": 2e-4} {
-			run(t, driver, "gcc", "-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror",
+		for _, build := range []struct {
+			precision, optimise string
+			tolerance           float64
+		}{{"double", "-O0", 1e-10}, {"float", "-O0", 2e-4}, {"double", "-Ofast", 1e-10}} {
+			precision, tolerance := build.precision, build.tolerance
+			// Only a reading that is not finite is sure to be seen under -ffast-math, and not such a term.
+			if build.optimise == "-Ofast" && model.Nonlinear() {
+				continue
+			}
+			run(t, driver, "gcc", "-std=c99", build.optimise, "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror",
 				"-DGAIN_2_RIG_7_REAL="+precision, "-I.", "-x", "c", "-o", "driver", "-", "-lm")
 			if calls := doubleFunction.FindString(run(t, "", "nm", "-u", "driver")); precision == "float" && calls != "" {
 				t.Errorf("%s calls%s in single precision", name, calls)
