@@ -51,7 +51,7 @@ const (
 type wrapWatch struct {
 	channel int
 	period  float64
-	// wraps counts such jumps, and wild the other large ones, which an angle would not make.
+	// wraps counts such jumps, and wild the other large ones and later values past a turn, which an angle would not have.
 	wraps, wild int
 }
 
@@ -114,6 +114,8 @@ func (a *angles) add(r *timebase.Row) error {
 			if before, now := a.previous[w.channel], r.Values[w.channel]; math.Abs(now-before) > largeJump*w.period {
 				w.see(before, now)
 				prune = prune || w.hopeless()
+			} else if w.wraps > 0 && math.Abs(now) > (1+turnRounding)*w.period {
+				w.wild++
 			}
 		}
 		if prune {

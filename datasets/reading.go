@@ -36,6 +36,8 @@ type Reading struct {
 	Counts
 	// Dt is the sample time in seconds, or 0 if it is unknown.
 	Dt float64 `json:"dt,omitempty"`
+	// Tick is the step of a clock whose unit is unknown, or 0.
+	Tick float64 `json:"-"`
 	// DtAssumed says that the clock gave no unit, and its fractions were taken for seconds.
 	DtAssumed bool `json:"dt_assumed"`
 	// Resampled says that the rows were filtered and put on a new grid.
@@ -148,7 +150,7 @@ func (t *tally) addUnits(run runRecord) error {
 }
 
 func (t *tally) finish() (Reading, error) {
-	t.reading.Dt = t.seconds.Mean()
+	t.reading.Dt, t.reading.Tick = t.seconds.Mean(), t.ticks.Mean()
 	if dt := cmp.Or(t.reading.Dt, t.wantDt); dt > 0 && t.givenDt == 0 && len(t.untimed) > 0 {
 		t.warned[fmt.Sprintf("no clock with a known unit, so the sample time is taken to be %g s; "+
 			"[Files.Dt] or [Files.TimeUnit] confirms it", dt)] = t.untimed

@@ -87,7 +87,7 @@ func (m *Model) matrixFault(p *Plant) error {
 }
 
 func (m *Model) plantFault(p *Plant) error {
-	if m.hasTerms(p) != m.Nonlinear() {
+	if m.hasTerms(p) != m.HasTerms() {
 		return errors.New("it has no weights for the terms")
 	}
 	if err := cmp.Or(m.matrixFault(p), p.fitFault(m.Layout)); err != nil || m.Kind == datasets.Imitation {

@@ -86,6 +86,9 @@ func (m *Model) ControlLaw(settings PolicySettings) (*ControlLaw, error) {
 
 func (m *Model) controlLawOf(p *Plant, limits map[string]Limit) *ControlLaw {
 	l := m.lawOf(p)
+	if p.Gain != nil {
+		l.Holding = m.forDesign(p).Holding(l)
+	}
 	c := &ControlLaw{
 		Columns: m.Columns, History: historyOf(l, m.All()), K: l.K.Dense(), Offset: slices.Clone(l.Offset),
 		Rest: slices.Clone(l.Point[l.States:][:l.Inputs]), Controlled: namesAt(m.States, l.Controlled),

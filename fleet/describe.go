@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -31,7 +32,7 @@ type Description struct {
 	Parameters []Parameter `json:"parameters"`
 	// Doubts say why the intervals are withheld.
 	Doubts []string `json:"doubts"`
-	// LinearizedAt has each column's value where a plant with terms was linearised.
+	// LinearizedAt has each column's value where a nonlinear plant was linearised.
 	LinearizedAt map[string]float64 `json:"linearized_at,omitempty"`
 }
 
@@ -62,6 +63,20 @@ type Parameter struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
 	Interval
+	Unit string `json:"unit,omitempty"`
+	// OnBound says that the logs press it against a bound of its equations.
+	OnBound bool `json:"on_bound,omitzero"`
+	// Of is nil, unless this is what the logs fix of some parameters that they cannot tell apart. Those have only their bounds as intervals.
+	Of []string `json:"of,omitempty"`
+	// Fleet is nil unless the model knows of three plants.
+	Fleet *Standing `json:"fleet,omitempty"`
+}
+
+// Standing is the range of a figure in up to 40 of a fleet's usual plants, and the share of those that lie below one plant's.
+type Standing struct {
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+	Below float64 `json:"below"`
 }
 
 // Delay is a dead time, which does not count the sample for which an input is held.
@@ -105,7 +120,29 @@ func (m *Model) Describe(settings DescribeSettings) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.describe(p, settings.Setpoint, m.zeroChannels(), intervalDraws)
+	d, err := m.describe(p, settings.Setpoint, m.zeroChannels(), intervalDraws)
+	if err != nil || len(d.Parameters) == 0 {
+		return d, err
+	}
+	usual := m.fleetFigures()
+	for i, parameter := range d.Parameters {
+		if values := slices.Sorted(slices.Values(usual[m.Label(parameter)])); len(values) > 1 {
+			below, _ := slices.BinarySearch(values, parameter.Value)
+			d.Parameters[i].Fleet = &Standing{values[0], values[len(values)-1], float64(below) / float64(len(values))}
+		}
+	}
+	return d, nil
+}
+
+// Label returns a parameter's name as a table has it.
+func (m *Model) Label(p Parameter) string {
+	switch {
+	case !m.Nonlinear():
+		return strings.ToUpper(p.Name[:1]) + p.Name[1:]
+	case p.Unit != "":
+		return p.Name + " (" + p.Unit + ")"
+	}
+	return p.Name
 }
 
 // intervalDraws give a lagged model's intervals to within 5%.
@@ -205,9 +242,12 @@ func (d *describer) gainInterval(gain traits.Estimate) Interval {
 }
 
 func (d *describer) addParameter(p structure.Parameter) {
-	own := Parameter{Name: p.Name, Value: p.Value}
+	own := Parameter{Name: p.Name, Value: p.Value, Unit: p.Unit, OnBound: p.IsOnBound, Of: p.Of}
+	if len(d.Doubts) == 0 && p.Low > -math.MaxFloat64 {
+		own.Low = &p.Low
+	}
 	if len(d.Doubts) == 0 && p.High < math.MaxFloat64 {
-		own.Interval = Interval{&p.Low, &p.High}
+		own.High = &p.High
 	}
 	d.Parameters = append(d.Parameters, own)
 }

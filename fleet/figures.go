@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/traits"
@@ -72,7 +71,7 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval)
 	}
 	for _, parameter := range d.Parameters {
-		add(strings.ToUpper(parameter.Name[:1])+parameter.Name[1:], parameter.Value, parameter.Interval)
+		add(m.Label(parameter), parameter.Value, parameter.Interval)
 	}
 	for _, delay := range d.Delays {
 		if m.Order() > 0 || m.Lags > 1 {

@@ -66,7 +66,7 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 		// Actions that were filled in cost the gain its error bars, and no more.
 		loops[i].Doubts = append(loops[i].Doubts, expert.doubtsBut(Censored)...)
 		if model.Nonlinear() || plant.fitted != nil && dynamics.model.Nonlinear() {
-			loops[i].Doubts = append(loops[i].Doubts, "terms were linearised near the logs' mean, and the verdict holds only there")
+			loops[i].Doubts = append(loops[i].Doubts, "the model was linearised near the logs' mean, and the verdict holds only there")
 		}
 		if (model.Dt == 0) != (dynamics.signals.Dt == 0) {
 			loops[i].Doubts = append(loops[i].Doubts, "only one of the demonstrations and the dynamics has a known sample time, "+

@@ -20,7 +20,7 @@ type Mixing struct {
 // white inputs as large as those in its logs. An unstable plant has none, and gives [control.ErrUnstable].
 func (p *Plant) Mixing() (Mixing, error) {
 	if p.TermWeights != nil {
-		return Mixing{}, fault.Of(control.ErrUndefined, "the mixing times are those of a linear plant, and this has terms")
+		return Mixing{}, fault.Of(control.ErrUndefined, "the mixing times are those of a linear plant, and this is nonlinear")
 	}
 	open, noise := control.System{A: p.A, B: p.drives().Dense()}, control.Noise{Input: p.InputCovariance, Process: p.stackedNoise().Sym()}
 	pinsker, err := open.PinskerMixing(noise)

@@ -157,7 +157,7 @@ func (m *Model) fitOf(p *Plant) structure.Plant {
 		return arx.Plant{Fit: p.fit(m.Layout), Unmodelled: m.unmodelled}
 	}
 	fit := p.fitted.Fit
-	fit.Rows = p.Samples
+	fit.Rows, fit.Near = p.Samples, p.OperatingPoint
 	return m.methods.Plant(arx.LayoutOf(m.Layout), p.fitted.method, fit)
 }
 

@@ -19,6 +19,9 @@ import (
 
 // checkHidden returns an error unless the settings that go with Outputs, or cannot, agree with them.
 func (s Settings) checkHidden() error {
+	if err := s.checkEquations(); err != nil {
+		return err
+	}
 	var unsuited string
 	switch {
 	case len(s.Outputs) == 0 && (s.Order != 0 || len(s.Delays) > 0 || s.Feedthrough):
@@ -113,7 +116,8 @@ func (s Settings) outputs(layout datasets.Layout) (*estimate.Outputs, error) {
 		}
 		o.Delays[drive], o.Fixed[drive] = float64(delay), isGiven
 	}
-	return o, nil
+	o.Equations, err = s.equations(layout)
+	return o, err
 }
 
 // FromOutputs reports whether the measured columns were given as Outputs, whichever model was then chosen.

@@ -10,6 +10,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
 )
 
 // fitted runs a job for a model whose columns and settings are set, and returns that model with the fit in it.
@@ -31,7 +32,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	model.Layout, model.Dt, model.Reading, model.Plants = result.Layout, result.Dt, result.Reading, nil
 	model.ranges = result.Fleet.Ranges
 	for _, plant := range result.Plants {
-		model.Plants = append(model.Plants, plantOf(plant, result.Fleet.Methods))
+		model.Plants = append(model.Plants, plantOf(plant, result.Fleet.Methods, arx.LayoutOf(result.Layout)))
 	}
 	if !newcomers {
 		model.adopt(result.Fleet)
@@ -62,10 +63,12 @@ func (m *Model) adopt(fleet estimate.Fleet) {
 	}
 }
 
-func plantOf(e estimate.Plant, methods *choose.Fleet) Plant {
+func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) Plant {
 	var plant structure.Plant = arx.Plant{Fit: e.Fit}
 	if e.OnRows != nil {
-		plant = e.OnRows.Plant
+		fit := e.OnRows.Fit
+		fit.Near = e.Mean
+		plant = methods.Plant(layout, e.OnRows.Method, fit)
 	}
 	p := matricesOf(plant)
 	if fit, isRegression := arx.Regression(plant); isRegression {

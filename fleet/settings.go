@@ -35,6 +35,8 @@ type Settings struct {
 	Order       int
 	Delays      map[string]int
 	Feedthrough bool
+	// Equations, with Outputs, are the plant's structure. Its parameters are then the user's own.
+	Equations *Equations `json:",omitempty"`
 	// Lags is how many past states, and for identification inputs, to regress on, or 0 for as
 	// many as the logs need. That is 1 for imitation, and with SensorNoise or Instruments.
 	Lags int

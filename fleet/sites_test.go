@@ -22,9 +22,12 @@ func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 		datasets.Simulation
 		fleet.Settings
 	}{
-		"lags":         {heaters, fleet.Settings{}},
-		"horizon":      {heaters, fleet.Settings{Horizon: 10}},
-		"outputs":      {heaters, fleet.Settings{Outputs: []string{"x1"}}},
+		"lags":    {heaters, fleet.Settings{}},
+		"horizon": {heaters, fleet.Settings{Horizon: 10}},
+		"outputs": {heaters, fleet.Settings{Outputs: []string{"x1"}}},
+		"equations": {heaters, fleet.Settings{Outputs: []string{"x1"}, Equations: &fleet.Equations{
+			Text: "[parameters]\ngain = 1\nlag = 100\n[derivatives]\nx1 = '(gain*u1 - x1) / lag'",
+		}}},
 		"terms":        {servos, fleet.Settings{Terms: []string{"sign(x2)"}}},
 		"degree":       {heaters, fleet.Settings{Degree: 2, Lags: 1, Horizon: 5}},
 		"sensor noise": {noisy, fleet.Settings{SensorNoise: map[string]float64{"x2": 2, "x4": 2}}},

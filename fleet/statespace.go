@@ -28,6 +28,12 @@ func matricesOf(plant structure.Plant) Plant {
 	return p
 }
 
+func (p *Plant) setMatrices(plant structure.Plant) {
+	own := matricesOf(plant)
+	p.A, p.B, p.Bd, p.K, p.Offset, p.TermWeights = own.A, own.B, own.Bd, own.K, own.Offset, own.TermWeights
+	p.C, p.D, p.Dd, p.L, p.OutputOffset = own.C, own.D, own.Dd, own.L, own.OutputOffset
+}
+
 // layoutIn returns a model's layout, without its terms if the plant has been linearised.
 func (p *Plant) layoutIn(model datasets.Layout) regressor.Layout {
 	layout := arx.LayoutOf(model)

@@ -18,8 +18,11 @@ type TermTrial struct {
 	Error  float64 `json:"error"`
 }
 
-// Nonlinear reports whether the model has terms.
-func (m *Model) Nonlinear() bool { return len(m.Terms) > 0 || m.Degree > 1 }
+// Nonlinear reports whether the model has terms or equations.
+func (m *Model) Nonlinear() bool { return m.HasTerms() || m.facts().Nonlinear }
+
+// HasTerms reports whether it has nonlinear regressors.
+func (m *Model) HasTerms() bool { return len(m.Terms) > 0 || m.Degree > 1 }
 
 // withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are given.
 func (s Settings) withTerms(layout datasets.Layout) (datasets.Layout, error) {
@@ -45,7 +48,7 @@ func (s Settings) withTerms(layout datasets.Layout) (datasets.Layout, error) {
 func (m *Model) checkTerms() error {
 	var unsuited string
 	switch {
-	case !m.Nonlinear():
+	case !m.HasTerms():
 		return nil
 
 	case m.sensors().Corrected():
@@ -67,9 +70,19 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 	if !m.suits(p) || m.Prior == nil {
 		return nil, fault.Of(ErrModel, "the plant does not suit the model")
 	}
+	if p.fitted != nil && m.Nonlinear() {
+		near, err := m.linearized(p, setpoint)
+		if err != nil {
+			return nil, err
+		}
+		linear := *p
+		linear.OperatingPoint = near.Near
+		linear.setMatrices(m.fitOf(&linear))
+		return &linear, nil
+	}
 	if !m.hasTerms(p) {
 		if len(setpoint) > 0 {
-			return nil, fault.Of(datasets.ErrSetting, "the model has no terms, so it is the same at any [LQRSettings.Setpoint]; "+
+			return nil, fault.Of(datasets.ErrSetting, "the model has no terms or equations, so it is the same at any [LQRSettings.Setpoint]; "+
 				"leave that out, or give it to a design")
 		}
 		return p, nil
@@ -89,8 +102,8 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 		tangent, _ = arx.Regression(near.Fit)
 		mean = near.Layout.Steady().MulVec(near.Near)
 	}
-	linear, matrices := *p, matricesOf(arx.Plant{Fit: tangent})
-	linear.A, linear.B, linear.Bd, linear.K, linear.Offset, linear.TermWeights = matrices.A, matrices.B, matrices.Bd, matrices.K, matrices.Offset, nil
+	linear := *p
+	linear.setMatrices(arx.Plant{Fit: tangent})
 	linear.Posterior, linear.joint, linear.OperatingPoint = tangent.Posterior.Dense(), tangent.Joint, mean
 	return &linear, nil
 }

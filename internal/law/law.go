@@ -38,6 +38,9 @@ type Law struct {
 	// Terms is nil unless the own states are an expert's terms, which each step works out from the history.
 	Terms *terms.Tape `json:"-"`
 
+	// Holding is empty unless the operating point moves with the setpoints, for a nonlinear plant.
+	Holding Table `json:"-"`
+
 	// History starts with the measurements themselves.
 	History []regressor.Entry `json:"history"`
 	// Own names the controller's own states.

@@ -42,8 +42,8 @@ type Run struct {
 	Hold       int
 
 	sources []int
-	// s holds the signals, and point their values at the operating point.
-	s, point []float64
+	// s holds the signals, point their values at the operating point, and shift what Holding adds to those.
+	s, point, shift []float64
 	// wanted is u before its limits, and mismatch what is added to that since a takeover.
 	wanted, mismatch, next []float64
 	slots                  []float64
@@ -57,6 +57,7 @@ func (l *Law) NewRun() *Run {
 	r := &Run{
 		Law: l, Limits: make(actuator.Limits, l.Inputs), sources: l.Sources(), s: make([]float64, l.Signals()), point: l.Steady().MulVec(l.Point),
 		wanted: make([]float64, l.Inputs), mismatch: make([]float64, l.Inputs), next: make([]float64, len(l.Own)),
+		shift: make([]float64, l.Signals()),
 	}
 	if l.Terms != nil {
 		r.slots = make([]float64, l.Terms.Slots)
@@ -69,13 +70,23 @@ func (l *Law) NewRun() *Run {
 func (r *Run) Reset() {
 	copy(r.s, r.point)
 	clear(r.mismatch)
+	clear(r.shift)
 	r.phase, r.isSet, r.skipped = fresh, false, 0
 }
 
 // Set takes a usable value for each setpoint.
 func (r *Run) Set(setpoints []float64) {
 	copy(r.s[r.FirstSetpoint():], setpoints)
-	r.isSet = true
+	if r.isSet = true; r.Holding.Axes.Rows == 0 {
+		return
+	}
+	columns := r.shift[:r.States+r.Inputs]
+	r.Holding.lookUp(columns, setpoints)
+	copy(r.shift[r.FirstInput():], columns[r.States:])
+	clear(r.shift[r.States:r.FirstInput()])
+	for i, entry := range r.History {
+		r.shift[i] = r.shift[r.Place(entry.Column)]
+	}
 }
 
 // TakeOver makes the next step return the given inputs, and takes them to have held with these readings. It keeps the setpoints.
@@ -112,7 +123,7 @@ func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 		for i := range u {
 			u[i] = r.Rest[i]
 			if r.Resting.Rows > 0 {
-				u[i] = r.Limits[i].Clip(r.Rest[i] + r.overColumns(r.Resting.Row(i)))
+				u[i] = r.Limits[i].Clip(r.Rest[i] + r.shift[r.FirstInput()+i] + r.overColumns(r.Resting.Row(i)))
 			}
 		}
 		r.settle()
@@ -159,7 +170,7 @@ func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 // overSignals weighs the δ of the signals from some place on.
 func (r *Run) overSignals(weights []float64, from int) (sum float64) {
 	for j, weight := range weights {
-		sum += weight * (r.s[from+j] - r.point[from+j])
+		sum += weight * (r.s[from+j] - r.point[from+j] - r.shift[from+j])
 	}
 	return sum
 }
@@ -184,6 +195,9 @@ func (r *Run) want() {
 		r.wanted[i] = r.Offset[i] - floats.Dot(r.K.Row(i), r.s[:r.FirstInput()]) + r.mismatch[i]
 		if r.Feed.Rows > 0 {
 			r.wanted[i] += r.overSignals(r.Feed.Row(i), r.FirstDisturbance())
+		}
+		if r.Holding.Axes.Rows > 0 {
+			r.wanted[i] += r.shift[r.FirstInput()+i] + floats.Dot(r.K.Row(i), r.shift[:r.FirstInput()])
 		}
 	}
 }

@@ -44,7 +44,9 @@ type Settings struct {
 	Frugal bool
 	// Baseline, unless it is nil, turns the chosen structure into a plainer one, whose error is then measured too.
 	Baseline func(structure.Structure) structure.Structure
-	Progress func(done float64)
+	// Yardsticks are families whose best is measured in the same way, and is never chosen.
+	Yardsticks []Family
+	Progress   func(stage string, done float64)
 }
 
 // ErrTooShort means runs that do not reach the horizon.
@@ -71,8 +73,9 @@ type learner struct {
 	newcomers []pem.Trial
 	// plainest is that of [Fleet].
 	plainest *Method
-	// done is the progress so far.
-	done float64
+	// done is the progress of a stage so far.
+	stage string
+	done  float64
 }
 
 // Learn chooses a structure, and a method for each of a few sizes of log.
@@ -83,7 +86,7 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Settings: settings, Survey: survey, forControl: settings.Horizon == 0}
+	l := &learner{Settings: settings, Survey: survey, forControl: settings.Horizon == 0, stage: "choosing the model"}
 	judged := judgedPlants
 	if l.Frugal {
 		judged = folds
@@ -107,7 +110,22 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	if err == nil && l.Baseline != nil {
 		fleet.BaselineError, err = l.errorOf(ctx, l.Baseline(fleet.Chosen()))
 	}
+	if err == nil && l.Yardsticks != nil {
+		fleet.BaselineError, err = l.errorOfBest(ctx, l.Yardsticks)
+	}
 	return fleet, err
+}
+
+// errorOfBest puts the best of some families to the last trial. It is 0 if none can be fitted.
+func (l learner) errorOfBest(ctx context.Context, families []Family) (float64, error) {
+	l.Rank, l.Structure, l.newcomers = 0, repr.Auto, l.newcomers[len(l.newcomers)-1:]
+	l.stage, l.done = "fitting black boxes to compare", 0
+	defer l.Progress("fitting every plant", 0)
+	candidates, _, err := l.search(ctx, families...)
+	if err != nil {
+		return 0, ctx.Err()
+	}
+	return l.errorOfCandidates(ctx, candidates)
 }
 
 // errorOf puts a structure to the last trial.
@@ -117,6 +135,10 @@ func (l learner) errorOf(ctx context.Context, s structure.Structure) (float64, e
 	if err != nil || candidates == nil {
 		return 0, err
 	}
+	return l.errorOfCandidates(ctx, candidates)
+}
+
+func (l *learner) errorOfCandidates(ctx context.Context, candidates []*candidate) (float64, error) {
 	choices, err := l.chooseMethods(ctx, candidates)
 	if err != nil {
 		return 0, err

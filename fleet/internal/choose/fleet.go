@@ -27,7 +27,7 @@ type Fleet struct {
 	Horizon   int
 	Structure repr.Structure
 	Phi       linalg.Matrix
-	// BaselineError is the last method's Error with the settings' Baseline, if there is one.
+	// BaselineError is the last method's Error with the settings' Baseline or Yardsticks, if there are any.
 	BaselineError float64
 	// plainest is nil, or for a plant alone the best structure of the lowest tier.
 	plainest *Method

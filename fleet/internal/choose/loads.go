@@ -14,13 +14,13 @@ import (
 // the response. Cut there, a run starts afresh at a level of its own, and tells only what it can.
 func (f *Fleet) Loads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([][]int, error) {
 	cuts := make([][]int, len(plants))
-	if _, isLoadable := f.Chosen().(structure.Loadable); !isLoadable && f.plainest == nil {
-		return cuts, nil
-	}
 	q := loadSearch{Fleet{Units: f.Units, Methods: f.Methods}, layout}
 	// An integrator or a black box may have been chosen just to follow the load.
 	if f.plainest != nil {
 		q.Fleet.Methods = []Method{*f.plainest}
+	}
+	if _, isLoadable := q.Fleet.Chosen().(structure.Loadable); !isLoadable {
+		return cuts, nil
 	}
 	found, err := pem.AskAll(ctx, plants, q)
 	for i, at := range found {

@@ -124,7 +124,7 @@ func (l *learner) chooseMethods(ctx context.Context, candidates []*candidate) (c
 	}
 	for _, trial := range l.newcomers {
 		l.done += (1 - l.done) / 8
-		l.Progress(l.done)
+		l.Progress(l.stage, l.done)
 		best, found, err := l.chooseMethod(ctx, candidates, trial)
 		if err != nil {
 			return nil, err

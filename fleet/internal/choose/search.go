@@ -47,7 +47,7 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	var all []scored
 	try := func(ctx context.Context, alternatives ...[]structure.Structure) (latest []structure.Tried, best structure.Tried, _ error) {
 		l.done += (0.75 - l.done) / 8
-		l.Progress(l.done)
+		l.Progress(l.stage, l.done)
 		found, err := parallel.Map(ctx, len(alternatives), func(i int) ([]scored, error) {
 			candidates, err := l.fit(ctx, alternatives[i])
 			if err != nil || candidates == nil {

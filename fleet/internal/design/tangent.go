@@ -40,7 +40,7 @@ func (p Plant) Linearized(setpoint map[string]float64) (Plant, error) {
 		}
 	}
 	if err == nil {
-		err = fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q was found with its terms; give another [LQRSettings.Setpoint]", p.Name)
+		err = fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q was found for its nonlinear model; give another [LQRSettings.Setpoint]", p.Name)
 	}
 	return at(p.Mean), err
 }

@@ -1,9 +1,12 @@
 package estimate
 
 import (
+	"cmp"
+
 	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/equations"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/structure/process"
 	"github.com/kindred/kindred/fleet/internal/structure/statespace"
@@ -17,6 +20,8 @@ type Outputs struct {
 	innovations.Timing
 	// IsOpen says that nothing was asked which a regression cannot have.
 	IsOpen bool
+	// Equations is nil unless the user gave the structure.
+	Equations *equations.Source
 }
 
 // families lists the structures that a job may take. A regression may have up to so many lags.
@@ -35,7 +40,10 @@ func (p *pipeline) families(mostLags int) (settings choose.Settings) {
 	settings.Families = []choose.Family{
 		process.Shapes{Order: p.Outputs.Order, Timing: p.Outputs.Timing}, statespace.Orders{Order: p.Outputs.Order, Timing: p.Outputs.Timing},
 	}
-	if p.Outputs.IsOpen && arx.Affords(p.layout()) {
+	if given := p.Outputs.Equations; given != nil {
+		settings.Yardsticks, settings.Frugal = settings.Families, p.Horizon == 0
+		settings.Families = []choose.Family{equations.Family{Source: *given, Timing: p.Outputs.Timing, Dt: cmp.Or(p.Dt, p.reading.Tick)}}
+	} else if p.Outputs.IsOpen && arx.Affords(p.layout()) {
 		settings.Rival = regression
 	}
 	return settings

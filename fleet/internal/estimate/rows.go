@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/pem"
@@ -24,10 +25,12 @@ func (j Job) isOnRows() bool { return j.Horizon != 0 || j.Outputs != nil }
 // blankPlant returns one that keeps rows for the job.
 func (j Job) blankPlant() *pem.Plant {
 	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
-	// Terms are judged on free runs that are several times termSteps long.
+	// Terms are judged on free runs that are several times termSteps long. Equations keep as many rows, since each speed or load
+	// that is left out moves their constants.
 	const filterSteps, termSteps = 256, 1024
 	layout, steps := arx.LayoutOf(j.Layout), j.Horizon
-	if j.Horizon == predictor.Free && layout.HasTerms() {
+	hasEquations := j.Outputs != nil && j.Outputs.Equations != nil || j.Fleet != nil && j.Fleet.Methods.Chosen().Facts().Nonlinear
+	if j.Horizon == predictor.Free && layout.HasTerms() || hasEquations {
 		steps = termSteps
 	} else if j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods.WarmUp > 0 {
 		steps = max(steps, filterSteps)
@@ -88,6 +91,12 @@ func (p *pipeline) findLoads(ctx context.Context) error {
 }
 
 func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
+	if p.Outputs != nil && p.Outputs.Equations != nil && p.Dt == 0 && p.reading.Tick == 0 {
+		return fault.Of(datasets.ErrSetting, "[Settings.Equations] need the sample time, and the logs have no clock; give [Files.Dt]")
+	} else if p.Outputs != nil && p.Outputs.Equations != nil && p.Dt == 0 {
+		p.reading.Warnings = append(p.reading.Warnings, "the clock has no unit, so time in the equations is in the clock's own; "+
+			"[Files.TimeUnit] names it")
+	}
 	mostLags, plants := p.Layout.Lags, p.rows()
 	if p.ChooseLags {
 		if mostLags, err = p.held().affordableLags(ctx); err != nil {
@@ -95,10 +104,9 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 		}
 	}
 	settings := p.families(mostLags)
-	settings.Horizon, settings.Rank, settings.Structure, settings.Progress = p.Horizon, p.Rank, p.Structure, func(done float64) {
-		if p.Progress != nil {
-			p.Progress("choosing the model", done)
-		}
+	settings.Horizon, settings.Rank, settings.Structure, settings.Progress = p.Horizon, p.Rank, p.Structure, p.Progress
+	if p.Progress == nil {
+		settings.Progress = func(string, float64) {}
 	}
 	if slices.ContainsFunc(plants, func(plant *pem.Plant) bool { return plant.Pairs == 0 }) {
 		err = fault.Of(choose.ErrTooShort, "a fit for a horizon runs on rows, and some plants have none")

@@ -6,6 +6,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/equations"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/structure/process"
 	"github.com/kindred/kindred/fleet/internal/structure/statespace"
@@ -14,9 +15,10 @@ import (
 
 // Methods is a [choose.Fleet].
 type Methods struct {
-	Units  structure.Units `json:"units"`
-	WarmUp int             `json:"warm_up"`
-	BySize []Method        `json:"by_size"`
+	Units    structure.Units `json:"units"`
+	WarmUp   int             `json:"warm_up"`
+	Baseline float64         `json:"baseline_error,omitzero"`
+	BySize   []Method        `json:"by_size"`
 }
 
 // Method is a [choose.Method] with its structure.
@@ -27,15 +29,19 @@ type Method struct {
 
 // Structure has what its kind needs. A regression needs only the model's columns and lags.
 type Structure struct {
-	Kind       string              `json:"kind"`
-	Form       *innovations.Form   `json:"form,omitempty"`
-	StateSpace *statespace.Entries `json:"state_space,omitempty"`
-	Process    *process.Model      `json:"process,omitempty"`
+	Kind       string               `json:"kind"`
+	Form       *innovations.Form    `json:"form,omitempty"`
+	StateSpace *statespace.Entries  `json:"state_space,omitempty"`
+	Process    *process.Model       `json:"process,omitempty"`
+	Equations  *equations.Structure `json:"equations,omitempty"`
 }
 
-const arxKind, stateSpaceKind, processKind = "arx", "state_space", "process"
+const arxKind, stateSpaceKind, processKind, equationsKind = "arx", "state_space", "process", "equations"
 
 func structureOf(s structure.Structure) Structure {
+	if given, isGiven := s.(*equations.Structure); isGiven {
+		return Structure{Kind: equationsKind, Equations: given}
+	}
 	form, isFiltered := s.(*innovations.Form)
 	if !isFiltered {
 		return Structure{Kind: arxKind}
@@ -51,6 +57,8 @@ func (s Structure) structure(layout regressor.Layout) structure.Structure {
 	switch {
 	case s.Kind == arxKind:
 		return arx.Structure{Layout: layout}
+	case s.Kind == equationsKind && s.Equations != nil && s.Equations.Check(layout) == nil:
+		return s.Equations
 	case s.Kind == stateSpaceKind && s.Form != nil && s.StateSpace != nil:
 		s.Form.Map = s.StateSpace
 	case s.Kind == processKind && s.Form != nil && s.Process != nil:
@@ -66,7 +74,7 @@ func MethodsOf(fleet *choose.Fleet) *Methods {
 	if fleet == nil {
 		return nil
 	}
-	file := &Methods{Units: fleet.Units, WarmUp: fleet.WarmUp}
+	file := &Methods{Units: fleet.Units, WarmUp: fleet.WarmUp, Baseline: fleet.BaselineError}
 	for _, m := range fleet.Methods {
 		file.BySize = append(file.BySize, Method{m, structureOf(m.Objective.Structure)})
 	}
@@ -78,7 +86,7 @@ func (f *Methods) Fleet(layout regressor.Layout) *choose.Fleet {
 	if f == nil {
 		return nil
 	}
-	fleet := &choose.Fleet{Units: f.Units, WarmUp: f.WarmUp}
+	fleet := &choose.Fleet{Units: f.Units, WarmUp: f.WarmUp, BaselineError: f.Baseline}
 	for _, m := range f.BySize {
 		m.Objective.Structure = m.Structure.structure(layout)
 		fleet.Methods = append(fleet.Methods, m.Method)

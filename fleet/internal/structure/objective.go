@@ -3,6 +3,8 @@ package structure
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -41,6 +43,34 @@ func (o Objective) Borrowed(pairs int) float64 {
 	return FleetPairs
 }
 
+// LeadWeight makes an output's error at a lead like its error at the first, by the fleet's variances.
+func (o Objective) LeadWeight(lead, output int) float64 {
+	if o.Variances.Rows == 0 {
+		return 1
+	}
+	return math.Sqrt(o.Variances.At(0, output) / o.Variances.At(min(lead, o.Variances.Rows-1), output))
+}
+
+// ByLead turns sums of squares, with a row per lead and so many in each, into variances. A lead has few errors of its own, so those
+// within a factor of about 1.4 share theirs. It stops at leads that have none, unless such gaps are to be bridged.
+func ByLead(squares linalg.Matrix, counts []float64, bridges bool) linalg.Matrix {
+	variances := linalg.New(squares.Rows, squares.Cols)
+	for from, to := 0, 1; from < squares.Rows; from, to = to, min(to+1+to*2/5, squares.Rows) {
+		count := floats.Sum(counts[from:to])
+		if count == 0 && (!bridges || from == 0) {
+			return variances.RowRange(0, from)
+		} else if count == 0 {
+			variances.RowRange(from, to).AddToRows(1, variances.Row(from-1))
+			continue
+		}
+		means := squares.RowRange(from, to).Means()
+		floats.Scale(float64(to-from)/count, means)
+		floats.AddConst(LeastVariance, means)
+		variances.RowRange(from, to).AddToRows(1, means)
+	}
+	return variances
+}
+
 // Normal is the objective near some θ: Cost + Gradientᵀδ + δᵀ·Information·δ/2, as a negative log-likelihood.
 type Normal struct {
 	Cost        float64
@@ -75,6 +105,15 @@ type Tests struct {
 	FromLead, WarmUp int
 	// OneStep asks for that error too.
 	OneStep bool
+}
+
+// Score takes each test's errors, which it overwrites, and the logarithm of the one-step error.
+func (t Tests) Score(errors []linalg.Matrix, logNear float64) Score {
+	for i, own := range errors {
+		errors[i] = own.RowRange(t.FromLead, own.Rows)
+	}
+	scored := linalg.Stacked(errors...)
+	return Score{Ahead: scored.Norm() / math.Sqrt(float64(len(scored.Data))), OneStep: math.Exp(logNear)}
 }
 
 // Window is consecutive pairs of a stretch.

@@ -74,8 +74,18 @@ type ErrorBars func(pair datasets.Pair, predicted []float64) []float64
 
 // Parameter is a physical one, with its 95% interval.
 type Parameter struct {
-	Name             string
+	Name, Unit       string
 	Value, Low, High float64
+	// IsOnBound says that the logs press it against a bound that the user gave it.
+	IsOnBound bool
+	// Of is nil, unless this is what the logs fix of some parameters that they cannot tell apart.
+	Of []string
+}
+
+// Holder is a plant that knows its equilibria far from its logs.
+type Holder interface {
+	// Hold returns the equilibrium that keeps the controlled ones of some columns, and all drives but the moving inputs.
+	Hold(columns []float64, controlled, moving []int) (held []float64, isHeld bool)
 }
 
 // LeastEffect is how many standard errors from zero an input's effect must be to count as seen.

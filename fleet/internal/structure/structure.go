@@ -64,6 +64,8 @@ type Facts struct {
 	Regression bool
 	// Physical says that each parameter means something by itself.
 	Physical bool
+	// Nonlinear says that its state space is only a tangent, at an equilibrium near a fit's Near.
+	Nonlinear bool
 	// Mimics says that it has a part which other parts can stand in for, so that it blurs them where it is idle.
 	Mimics bool
 	// Diverges says that a simulation from a rough θ may, so that fits must go from short windows to long ones.
@@ -140,6 +142,8 @@ type Fit struct {
 	Misfit linalg.Matrix
 	// Widening is what held-out rows show that the noise in a prediction must be multiplied by, or 0.
 	Widening float64
+	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the fleet's mean.
+	Near []float64
 	// Rows is the length of the longest logs that it rests on: the plant's own, or its fleet's.
 	Rows int
 }

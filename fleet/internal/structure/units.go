@@ -1,10 +1,12 @@
 package structure
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -32,6 +34,20 @@ func (u Units) Standardise(layout regressor.Layout, stretches []linalg.Matrix) *
 		rows.AddToRows(-1, centre).ScaleCols(linalg.Reciprocals(scale))
 	}
 	return &Rows{Layout: layout, Units: u, Stretches: stretches}
+}
+
+// Row writes a pair with one lag as its row and then the next row's drives. A drive that is missing ends the run, and is taken to have held.
+func (u Units) Row(z []float64, pair datasets.Pair) []float64 {
+	for i, v := range pair.Z {
+		z[i] = (v - u.Centre[i]) / u.Scale[i]
+	}
+	for j, v := range pair.Drives {
+		column := len(pair.Y) + j
+		if z[len(pair.Z)+j] = (v - u.Centre[column]) / u.Scale[column]; math.IsNaN(v) {
+			z[len(pair.Z)+j] = z[column]
+		}
+	}
+	return z
 }
 
 // Zero returns where each column's logged zero lies.

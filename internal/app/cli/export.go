@@ -61,7 +61,7 @@ func defineExport(flags *flagSet) action {
 		use := exportUse(plant)
 		if isHeader && plant.Gain != nil && model.Nonlinear() {
 			use += " " + wording.LinearizedAt(model, plant.Gain.Setpoint)
-		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.TermWeights != nil {
+		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.A != nil && model.Nonlinear() {
 			use += " " + wording.Linearized(model, linear)
 		}
 		return out.deliver(format.Kind, *path, content, use)

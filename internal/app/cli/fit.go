@@ -16,6 +16,7 @@ func (f *flagSet) fitSettings() *fleet.Settings {
 	f.sensorNoise(&settings.SensorNoise)
 	if f.kind == datasets.Identification {
 		f.hiddenStates(settings)
+		f.Var(equationsFile{&settings.Equations}, "equations", "with --outputs: fit the parameters of the differential equations in `FILE`")
 		f.Var(horizon{&settings.Horizon}, "horizon",
 			"fit for predictions `N` steps ahead, or with free for simulation; auto suits both that and control")
 		f.BoolVar(&settings.Instruments, "instruments", false,

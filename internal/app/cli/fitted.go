@@ -43,8 +43,11 @@ func (c *console) describeChoices(model *fleet.Model) {
 	} else {
 		c.say("Lags       %d, for %s: %s", model.Lags, words.Count(len(model.Regressors()), "regressor"), wording.Lags(model))
 	}
-	if model.Nonlinear() {
+	if model.HasTerms() {
 		c.say("Terms      %s", wording.TermGain(model))
+	}
+	if trial := model.PhysicsTrial(); trial != nil {
+		c.say("Equations  %s", wording.Physics(trial))
 	}
 	c.say("Residuals  %s", wording.Whiteness(model))
 	v := model.Validation
@@ -99,7 +102,7 @@ func (c *console) describeExpectation(model *fleet.Model) {
 // describeTerms prints their weights, as far as those fit on a screen.
 func (c *console) describeTerms(model *fleet.Model) {
 	const longest = 60
-	if !model.Nonlinear() {
+	if !model.HasTerms() {
 		return
 	}
 	rows := wording.TermWeights(model)
@@ -129,7 +132,7 @@ func (c *console) describeMatrices(model *fleet.Model) {
 	p, law, bars := &model.Plants[0], "x[k+1] = A x + B u + offset", "with 95% intervals"
 	if p.K != nil {
 		law = "u = -K x + offset"
-	} else if model.Nonlinear() {
+	} else if model.HasTerms() {
 		law += " + weighted terms"
 	}
 	if p.Doubts() != nil {

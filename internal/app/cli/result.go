@@ -19,6 +19,7 @@ type fitResult struct {
 	LagTrials     []fleet.LagTrial     `json:"lag_trials,omitempty"`
 	HorizonTrials []fleet.HorizonTrial `json:"horizon_trials,omitempty"`
 	TermTrial     *fleet.TermTrial     `json:"term_trial,omitempty"`
+	PhysicsTrial  *fleet.PhysicsTrial  `json:"physics_trial,omitempty"`
 	Whiteness     fleet.Whiteness      `json:"whiteness"`
 	Plants        []plantResult        `json:"plants"`
 	Loops         []loopResult         `json:"loops,omitempty"`
@@ -40,7 +41,7 @@ type dynamicsResult struct {
 func resultOf(model *fleet.Model, path string) fitResult {
 	result := fitResult{
 		Model: path, Layout: model.Layout, Order: model.Order(), Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
-		Validation: model.Validation, TermTrial: model.TermTrial,
+		Validation: model.Validation, TermTrial: model.TermTrial, PhysicsTrial: model.PhysicsTrial(),
 		LagTrials: model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),
 	}
 	for _, p := range model.Plants {

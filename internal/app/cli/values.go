@@ -157,6 +157,17 @@ func parseNumber(text string) (float64, error) {
 	return v, nil
 }
 
+// equationsFile is a flag that reads its file.
+type equationsFile struct{ equations **fleet.Equations }
+
+func (equationsFile) Type() string   { return "file" }
+func (equationsFile) String() string { return "" }
+
+func (e equationsFile) Set(path string) (err error) {
+	*e.equations, err = fleet.ReadEquations(path)
+	return err
+}
+
 // horizon is a number of steps, or "free".
 type horizon struct{ steps *int }
 

@@ -78,10 +78,22 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 		fleet.Settings{Kind: datasets.Imitation, InputLags: 1, Degree: 2, Terms: []string{
 			"x1*abs(x1), sign(diff(x2)), sin(x1) - cos(2*x2)/exp(-x1/4), tanh(x1)^3, min(x1, 1)*max(x2, -1), abs(x2)^1.5, sqrt(abs(x1))",
 		}}))
+	// A loss that grows faster than the temperature bends the feedforward.
+	radiating := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{heaterLog}, fleet.Settings{
+		Outputs: []string{"T"}, Inputs: []string{"u"}, Equations: &fleet.Equations{Text: `
+			[parameters]
+			gain = 1
+			lag = 100
+			sensor = 20
+			[derivatives]
+			block = "(gain*u - block - block^2/2000) / lag"
+			T = "(block - T) / sensor"`},
+	}))
 	rooted := *nonlinear
 	rooted.Terms = append(slices.Clone(rooted.Terms[:len(rooted.Terms)-1]), "max(sqrt(x1+0.8), 0)")
 	return map[string]*fleet.Model{
 		"an expert with terms": nonlinear, "a term that is not always finite": &rooted,
+		"equations with an observer": lqr(radiating), "equations with a PID": mattest.Must(fleet.PID(radiating, fleet.PIDSettings{})).Model,
 		"a regulator": lagged, "an expert": expert, "a regulator on angles": wrapping(*lagged, 2), "an expert on angles": wrapping(*expert, 2),
 		"integrals on lags": lqr(lagged, awkward[3]), "two inputs": lqr(drive, "x4"), "an observer": lqr(heater),
 		"an observer with an integral": wrapping(*lqr(heater, "T"), 20), "a PID": pid, "a PID on an angle": wrapping(*pid, 20),
@@ -162,7 +174,7 @@ func TestTheHeaderActsAsGoDoes(t *testing.T) {
 		}{{"double", "-O0", 1e-10}, {"float", "-O0", 2e-4}, {"double", "-Ofast", 1e-10}} {
 			precision, tolerance := build.precision, build.tolerance
 			// Only a reading that is not finite is sure to be seen under -ffast-math, and not such a term.
-			if build.optimise == "-Ofast" && model.Nonlinear() {
+			if build.optimise == "-Ofast" && model.HasTerms() {
 				continue
 			}
 			run(t, driver, "gcc", "-std=c99", build.optimise, "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror",

@@ -156,7 +156,7 @@ func (s subject) coefficients(p *fleet.Plant) block {
 	if s.Kind == datasets.Imitation {
 		text = "The action is −K times the states, plus the offset."
 	}
-	if s.Nonlinear() {
+	if s.HasTerms() {
 		text += " The last entries weigh the terms, for which " + wording.TermGain(s.Model) + "."
 	}
 	return block{Title: "Coefficients", Tables: tables, Text: text + " Each has ± for its 95% interval, where that holds." + rest}

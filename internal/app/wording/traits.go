@@ -3,9 +3,9 @@ package wording
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // figure writes a number, and then its interval or a dash.
@@ -46,8 +46,14 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		add(t.Seconds, t.Interval, "Time constant ("+seconds+")")
 	}
 	for _, p := range d.Parameters {
-		add(p.Value, p.Interval, strings.ToUpper(p.Name[:1])+p.Name[1:]+", in the input's unit")
+		if name := model.Label(p); !model.Nonlinear() {
+			add(p.Value, p.Interval, name+", in the input's unit")
+		} else if add(p.Value, p.Interval, name); p.Fleet != nil {
+			rows[0] = append(rows[0][:3], "in the fleet")
+			rows[len(rows)-1] = append(rows[len(rows)-1], fmt.Sprintf("%.4g to %.4g, with %.0f%% below", p.Fleet.Low, p.Fleet.High, 100*p.Fleet.Below))
+		}
 	}
+	remarks = append(remarks, parameterRemarks(d.Parameters)...)
 	for _, mode := range d.Modes {
 		add(mode.Hertz, mode.Interval, "Resonance ("+hertz+")")
 		add(mode.Damping, mode.DampingInterval, "  its damping")
@@ -60,6 +66,9 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		}
 		add(zero.Hertz, zero.Interval, name+" ("+hertz+")")
 		inverse = inverse || zero.Imaginary == 0 && zero.Real > 1
+	}
+	for i, row := range rows {
+		rows[i] = append(row, make([]string, len(rows[0])-len(row))...)
 	}
 	if d.Integrates {
 		remarks = append(remarks, "It integrates, as far as the logs can tell, and so has no steady-state gain.")
@@ -83,4 +92,21 @@ func Measured(model *fleet.Model) string {
 		return "output"
 	}
 	return "state"
+}
+
+func parameterRemarks(parameters []fleet.Parameter) (remarks []string) {
+	for _, p := range parameters {
+		if p.Of != nil {
+			remarks = append(remarks, fmt.Sprintf("The logs cannot tell %s apart, and fix only %s. Make one a constant, or log a test that parts them.",
+				words.List(p.Of, len(p.Of)), p.Name))
+		} else if p.OnBound {
+			remarks = append(remarks, p.Name+" ends on its bound: the logs show none of its effect, or the bound or the equations are wrong.")
+		}
+	}
+	return remarks
+}
+
+// Physics sets the held-out error of equations beside that of the best black box.
+func Physics(trial *fleet.PhysicsTrial) string {
+	return fmt.Sprintf("their held-out error is %s, and the best black box's %s", Percent(trial.Error), Percent(trial.BlackBox))
 }

@@ -42,6 +42,10 @@ func Uses(model *fleet.Model) []string {
 		lines[0] = fmt.Sprintf("Usable for %s in %d of %s, but NOT in %s %s",
 			use, len(model.Plants)-len(doubted), words.Count(len(model.Plants), noun), words.List(doubted, 3), because)
 	}
+	if trial := model.PhysicsTrial(); trial != nil && trial.Misses {
+		lines = append(lines, "The equations miss something, so their parameters may be off: "+Physics(trial)+
+			". Look for a lag, a load or a friction that they lack.")
+	}
 	if caveat := untried(model); caveat != "" {
 		return append(lines, caveat)
 	}
@@ -49,7 +53,7 @@ func Uses(model *fleet.Model) []string {
 		return append(lines, horizonUse(model))
 	}
 	lines = append(lines, predictionUse(model)...)
-	if len(model.LagTrials) > 0 && !model.LagTrials[0].Whiteness.White && !model.Nonlinear() {
+	if len(model.LagTrials) > 0 && !model.LagTrials[0].Whiteness.White && !model.HasTerms() {
 		lines = append(lines, NoWholeState+" For a loop, or a newcomer with a short test, try --outputs in the place of --states.")
 	}
 	return lines

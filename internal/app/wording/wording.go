@@ -103,6 +103,8 @@ func Lags(model *fleet.Model) string {
 	switch {
 	case model.Instruments || len(model.SensorNoise) > 0:
 		return "the physical model, with the bias of sensor noise removed"
+	case model.Nonlinear() && !model.HasTerms():
+		return "as given"
 	case model.Horizon != 0:
 		return "the best at the horizon on held-out rows, unless it was given"
 	case at < 0 && len(model.LagTrials) > 0:

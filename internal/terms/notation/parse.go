@@ -22,7 +22,7 @@ var functions = []terms.Op{terms.Abs, terms.Sign, terms.Sqrt, terms.Exp, terms.T
 // Parse reads terms on some columns from texts that have commas between them. An error points at its place.
 func Parse(columns []string, texts ...string) (all []terms.Expr, _ error) {
 	for _, text := range texts {
-		parsed, err := parseList(text, columns)
+		parsed, err := parseList(text, columns, "the columns that the model regresses on")
 		if err != nil {
 			return nil, err
 		}
@@ -31,11 +31,22 @@ func Parse(columns []string, texts ...string) (all []terms.Expr, _ error) {
 	return all, nil
 }
 
-func parseList(text string, columns []string) ([]terms.Expr, error) {
+// One reads a single expression on some names. An error says what those are.
+func One(text string, names []string, what string) (terms.Expr, error) {
+	all, err := parseList(text, names, what)
+	if err != nil {
+		return terms.Expr{}, err
+	} else if len(all) > 1 {
+		return terms.Expr{}, errors.New("a comma stands outside any function; the decimal mark is a point")
+	}
+	return all[0], nil
+}
+
+func parseList(text string, columns []string, what string) ([]terms.Expr, error) {
 	if len(text) > longestText {
 		return nil, fmt.Errorf("the text has %d characters, and the limit is %d", len(text), longestText)
 	}
-	r := reader{text: []rune(text), columns: columns}
+	r := reader{text: []rune(text), columns: columns, what: what}
 	tree, err := parser.Parse("[" + text + "]")
 	if fault, ok := errors.AsType[*file.Error](err); ok && fault.From > len(r.text) {
 		return nil, r.at(fault.Location, "the term is not finished")
@@ -54,6 +65,7 @@ func parseList(text string, columns []string) ([]terms.Expr, error) {
 type reader struct {
 	text    []rune
 	columns []string
+	what    string
 }
 
 // at takes a place in the text with its opening bracket.
@@ -114,7 +126,7 @@ func (r reader) read(node ast.Node) (terms.Expr, error) {
 func (r reader) column(node ast.Node, name string) (terms.Expr, error) {
 	column, err := names.Find(r.columns, name)
 	if err != nil {
-		return terms.Expr{}, r.at(node.Location(), "among the columns that the model regresses on, "+err.Error())
+		return terms.Expr{}, r.at(node.Location(), "among "+r.what+", "+err.Error())
 	}
 	return terms.Expr{Op: terms.Column, Column: column}, nil
 }

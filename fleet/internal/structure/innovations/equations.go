@@ -73,11 +73,7 @@ func (p Problem) leadWeights() linalg.Matrix {
 	weights := linalg.New(p.Leads, p.Form.Outputs)
 	for lead := range p.Leads {
 		for i := range weights.Cols {
-			ratio := 1.0
-			if p.Usual.Rows > 0 {
-				ratio = p.Usual.At(0, i) / p.Usual.At(min(lead, p.Usual.Rows-1), i)
-			}
-			weights.Set(lead, i, math.Sqrt(ratio*p.Spacing/float64(p.branching().overlap)))
+			weights.Set(lead, i, structure.Objective{Variances: p.Usual}.LeadWeight(lead, i)*math.Sqrt(p.Spacing/float64(p.branching().overlap)))
 		}
 	}
 	return weights
@@ -139,7 +135,7 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 		return Equations{Cost: math.Inf(1)}
 	}
 	origins, variances := p.origins(system)
-	places, derivatives := p.Form.Map.Moving(theta)
+	places, derivatives := p.Form.Map.(FittedMap).Moving(theta)
 	l := newLinearisation(p, newSweep(p.Form, system, places, p.branching()), variances, inDetail)
 	for r, origin := range origins {
 		l.add(r, origin)
@@ -348,25 +344,7 @@ func (l *linearisation) equations(derivatives linalg.Matrix) Equations {
 	for _, variance := range l.variances(squares) {
 		e.Cost += (float64(l.Rows()) + l.Borrowed) * math.Log(variance) / (2 * l.Inflation)
 	}
-	e.Variances = l.byLead()
+	floats.Scale(1/float64(l.squares.Cols), l.counts)
+	e.Variances = structure.ByLead(l.squares, l.counts, l.Spacing != 1)
 	return e
-}
-
-// byLead returns the errors' variances. A lead has few errors of its own, so those within a factor of about 1.4 share theirs.
-func (l *linearisation) byLead() linalg.Matrix {
-	variances := linalg.New(l.Leads, l.squares.Cols)
-	for from, to := 0, 1; from < l.Leads; from, to = to, min(to+1+to*2/5, l.Leads) {
-		count := floats.Sum(l.counts[from:to]) / float64(variances.Cols)
-		if count == 0 && (l.Spacing == 1 || from == 0) {
-			return variances.RowRange(0, from)
-		} else if count == 0 {
-			variances.RowRange(from, to).AddToRows(1, variances.Row(from-1))
-			continue
-		}
-		means := l.squares.RowRange(from, to).Means()
-		floats.Scale(float64(to-from)/count, means)
-		floats.AddConst(leastVariance, means)
-		variances.RowRange(from, to).AddToRows(1, means)
-	}
-	return variances
 }

@@ -30,6 +30,15 @@ func (f Fit) Nudged(direction []float64) Fit {
 	return f
 }
 
+// NudgedThetas returns so many, in random directions that are always the same.
+func (f Fit) NudgedThetas(count int) (thetas [][]float64) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for range count {
+		thetas = append(thetas, f.Nudged(linalg.Gaussian(rng, 1, f.Factor.Cols).Data).Theta)
+	}
+	return thetas
+}
+
 // Filter returns a new one.
 func (f Fit) Filter() *Filter { return f.Form.NewFilter(f.Theta, f.Noise.Diag()) }
 

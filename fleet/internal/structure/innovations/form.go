@@ -27,18 +27,23 @@ type Form struct {
 type Map interface {
 	// Entries returns those of the system, in the places that [Dims] gives them.
 	Entries(theta []float64) []float64
-	// Moving returns the entries that depend on θ, in ascending order, and their derivatives with a column for each of θ.
-	Moving(theta []float64) (places []int, derivatives linalg.Matrix)
 	// Facts need only their Name, Labels, Shared, Price and Physical. What is not Shared describes the noise.
 	Facts() structure.Facts
-	// Suggest is that of [structure.Problem].
-	Suggest(rows *structure.Rows, theta []float64) []float64
 	// Zeros says whether the plant has any but those of sampling, and which drives' can stand in for part of a dead time.
 	Zeros() (exist bool, ambiguous []int)
 	// Integrates is that of [structure.Plant], for a fit on so many rows.
 	Integrates(pole complex128, within float64, rows int) bool
 	// Parameters is that of [structure.Plant].
 	Parameters(layout regressor.Layout, units structure.Units, fit structure.Fit) []structure.Parameter
+}
+
+// FittedMap is that of a form which is fitted, and is not just the tangent of another structure.
+type FittedMap interface {
+	Map
+	// Moving returns the entries that depend on θ, in ascending order, and their derivatives with a column for each of θ.
+	Moving(theta []float64) (places []int, derivatives linalg.Matrix)
+	// Suggest is that of [structure.Problem].
+	Suggest(rows *structure.Rows, theta []float64) []float64
 	// Suits reports whether its parts agree with one another, and with a form's size and the length of its θ.
 	Suits(dims Dims, parameters int) bool
 }
@@ -84,7 +89,7 @@ func (f *Form) System(theta []float64) System {
 }
 
 // NewForm returns one about θ = 0, for a fleet of whose runs nothing is known. The noise is e's standard deviation.
-func NewForm(dims Dims, m Map, parameters int, timing Timing, noise []float64) *Form {
+func NewForm(dims Dims, m FittedMap, parameters int, timing Timing, noise []float64) *Form {
 	f := &Form{Dims: dims, Feedthrough: timing.Feedthrough, Hold: timing.Hold, Centre: make([]float64, parameters), Map: m}
 	f.Origins = blankOrigins(dims.Order, noise, f.System(f.Centre).Delays)
 	return f
@@ -127,7 +132,7 @@ func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix {
 func (f *Form) Check(layout regressor.Layout) error {
 	const highestOrder = 1000
 	if f.Order < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder || f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
-		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 || !f.Map.Suits(f.Dims, len(f.Centre)) ||
+		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 || !f.Map.(FittedMap).Suits(f.Dims, len(f.Centre)) ||
 		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FirstFriction() {
 		return errors.New("the parts of its hidden states do not agree")
 	}

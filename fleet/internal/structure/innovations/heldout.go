@@ -40,12 +40,7 @@ func testErrors(filter *Filter, logs []linalg.Matrix, tests []structure.Window) 
 func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
 	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), rows.Logs(false)
 	for _, theta := range thetas {
-		errors, logNear := testErrors(f.NewFilter(theta, noise), logs, tests.Windows)
-		for t, own := range errors {
-			errors[t] = own.RowRange(tests.FromLead, own.Rows)
-		}
-		scored := linalg.Stacked(errors...)
-		scores = append(scores, structure.Score{Ahead: scored.Norm() / math.Sqrt(float64(len(scored.Data))), OneStep: math.Exp(logNear)})
+		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), logs, tests.Windows)))
 	}
 	return scores
 }
@@ -65,16 +60,21 @@ func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate stru
 		errors, _ := testErrors(filter, logs, windows)
 		all = append(all, linalg.Stacked(errors...))
 	}
+	return fit.ExcessOf(all, windows)
+}
+
+// ExcessOf takes the fit's errors in some windows, and then those of an ensemble that is nudged from it.
+func (f Fit) ExcessOf(all []linalg.Matrix, windows []structure.Window) structure.Excess {
 	var allowed, allowedSums []float64
 	sums, first := make([]linalg.Matrix, len(all)), 0
 	for _, w := range windows {
-		for buildup, lead := fit.Buildup(), 0; lead < w.Length; lead++ {
+		for buildup, lead := f.Buildup(), 0; lead < w.Length; lead++ {
 			allowed = append(allowed, buildup()...)
 		}
 		for i, errors := range all {
 			sums[i].Data = append(sums[i].Data, errors.RowRange(first, first+w.Length).Means()...)
 		}
-		allowedSums, first = append(allowedSums, fit.varianceOfMean(w.Length)...), first+w.Length
+		allowedSums, first = append(allowedSums, f.varianceOfMean(w.Length)...), first+w.Length
 	}
 	return structure.Excess{Each: excess(all, allowed), Slow: excess(sums, allowedSums)}
 }

@@ -53,7 +53,9 @@ func (r *runs) Linearise(o structure.Objective, theta []float64, inDetail bool) 
 
 func (r *runs) Guess() []float64 { return r.Form.Centre }
 
-func (r *runs) Suggest(theta []float64) []float64 { return r.Form.Map.Suggest(r.rows, theta) }
+func (r *runs) Suggest(theta []float64) []float64 {
+	return r.Form.Map.(FittedMap).Suggest(r.rows, theta)
+}
 
 // Restart takes every run to start in motion. That leaves a fit free to explain an early step by the start, so
 // one that may start otherwise is reconsidered at once.

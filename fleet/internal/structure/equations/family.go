@@ -1,0 +1,126 @@
+package equations
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Family proposes the equations with no dead times but those that were given, and then with those that a search finds.
+type Family struct {
+	Source
+	innovations.Timing
+	Dt float64
+}
+
+// Search implements choose.Family.
+func (f Family) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
+	if err := f.Timing.Check(survey.Layout, survey.Reach); err != nil {
+		return err
+	}
+	plain := f.structure(survey, f.Delays, slices.Repeat([]bool{true}, len(f.Delays)))
+	sample := linalg.EvenlySpaced(survey.Plants, pem.SmallestFleet)
+	culprits, err := pem.AskAll(ctx, survey.Sample(), divergence{plain})
+	if err != nil {
+		return err
+	} else if culprit := slices.Max(culprits); culprit != "" {
+		return f.at(derivativesTable, culprit, "from the guesses the simulation diverges or is not a number; "+
+			"check the signs, any root or quotient, and the guesses")
+	}
+	candidates := [][]structure.Structure{{plain}}
+	if slices.Contains(f.Fixed, false) {
+		delayed := f.structure(survey, slices.Clone(f.Delays), f.Fixed)
+		if err := delayed.searchDelays(ctx, sample, survey.Reach); err != nil {
+			return err
+		}
+		candidates = append(candidates, []structure.Structure{delayed})
+	}
+	_, _, err = try(ctx, candidates...)
+	return err
+}
+
+func (f Family) structure(survey pem.Survey, delays []float64, fixed []bool) *Structure {
+	const usualNoise = 0.01
+	layout := survey.Layout
+	s := &Structure{
+		Source: f.Source, Outputs: layout.States, Drives: layout.Columns()[len(layout.States):], Inputs: len(layout.Inputs), Dt: f.Dt,
+		Units: survey.Units, Delays: delays, Fixed: fixed, Noise: slices.Repeat([]float64{usualNoise}, len(layout.States)),
+	}
+	p := s.program()
+	s.Centre = make([]float64, len(p.parameters)+len(s.freeDelays())+len(p.states)+len(s.Outputs)-1)
+	s.Reference, s.Scales = make([]float64, len(p.states)), slices.Repeat([]float64{1}, len(p.states))
+	s.findReference()
+	return s
+}
+
+func (s *Structure) searchDelays(ctx context.Context, plants []*pem.Plant, reach int) error {
+	for _, drive := range s.freeDelays() {
+		best, _, err := innovations.SearchDelay(min(reach, searchRows), func(delays []int) ([]float64, error) {
+			answers, err := pem.AskAll(ctx, plants, delayCosts{s, drive, delays})
+			sum := make([]float64, len(delays))
+			for _, costs := range answers {
+				floats.Add(sum, costs)
+			}
+			return sum, err
+		})
+		if err != nil {
+			return err
+		}
+		s.Delays[drive] = float64(best)
+	}
+	return nil
+}
+
+// searchRows bounds those of a plant in the search for a dead time.
+const searchRows = 1500
+
+func init() {
+	pem.Handle[delayCosts]()
+	pem.Handle[divergence]()
+}
+
+// delayCosts asks a plant for those of some dead times of a drive.
+type delayCosts struct {
+	Structure *Structure
+	Drive     int
+	Delays    []int
+}
+
+func (q delayCosts) Answer(p *pem.Plant) []float64 {
+	s := q.Structure
+	return s.Bind(p.Rows(s.Units).Within(searchRows), structure.Objective{}).(*problem).costsAt(s.Centre, q.Drive, q.Delays)
+}
+
+// divergence asks a plant for the state that first runs away from the guesses, or for nothing.
+type divergence struct{ Structure *Structure }
+
+func (q divergence) Answer(p *pem.Plant) string {
+	s := q.Structure
+	own, f := s.Bind(p.Rows(s.Units), structure.Objective{}).(*problem), s.newFilter(s.Centre)
+	if slopes, _ := own.slopes(1, s.Centre); slopes != nil {
+		return ""
+	}
+	// It is the one whose rate is no number, or else the fastest, where the state is still sound.
+	culprit, errors := 0, make([]float64, len(s.Outputs))
+	for i, log := range own.logs {
+		x := slices.Clone(own.atRest[i])
+		for k := 0; k < log.Rows; k++ {
+			f.reach(log, k)
+			rates := floats.DivTo(make([]float64, len(x)), f.rate.at(x), s.Scales)
+			if culprit = slices.IndexFunc(rates, math.IsNaN); culprit < 0 {
+				culprit = floats.MaxIdx(linalg.Shaped(1, len(x), rates).Abs().Data)
+			}
+			if f.take(errors, x, log, k); !isFinite(floats.Sum(x)) {
+				return s.program().states[culprit]
+			}
+		}
+	}
+	return s.program().states[culprit]
+}
