@@ -1,12 +1,21 @@
 package fleet_test
 
 import (
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gocarina/gocsv"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
 )
 
@@ -52,4 +61,72 @@ func timeEquations(b *testing.B, logs datasets.Source, equations *fleet.Equation
 	}
 	b.ReportMetric((b.Elapsed()-comparing).Seconds()/float64(b.N), "s/equations")
 	return model
+}
+
+// BenchmarkMeasuredArms holds out each of the arms' four runs in turn, and simulates its angle from two rows. It gives the geometric
+// means of the RMS errors in radians, beside that of the regression that robot teams use.
+func BenchmarkMeasuredArms(b *testing.B) {
+	const warmUp, pattern = 2, `(arm\d+)_`
+	paths := mattest.Must(filepath.Glob(measured(b, "arms") + "/*.csv"))
+	for name, equations := range map[string]*fleet.Equations{
+		"shipped": shipped("arm"), "with an offset angle": mattest.Must(fleet.ReadEquations(measured(b, "physics") + "/arm.toml")),
+	} {
+		b.Run(name, func(b *testing.B) {
+			var own, regressed []float64
+			for _, run := range []string{"ramp_back", "ramp_fwd", "step_back", "step_fwd"} {
+				given := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return strings.Contains(path, run) })
+				model := mattest.Must(fleet.Fit(b.Context(), datasets.Files{Paths: given, PlantPattern: pattern},
+					fleet.Settings{Outputs: []string{"angle"}, Inputs: []string{"volts"}, Equations: equations}))
+				for i, p := range model.Plants {
+					heldOut := measured(b, "arms") + "/" + p.Name + "_" + run + ".csv"
+					var errors []float64
+					mattest.Must(fleet.Predict(b.Context(), model, datasets.Files{Paths: []string{heldOut}, PlantPattern: pattern},
+						fleet.PredictSettings{Horizon: fleet.FreeRun, WarmUp: warmUp}, func(p fleet.Prediction) error {
+							errors = append(errors, p.Predicted[0]-p.Measured[0])
+							return nil
+						}))
+					own, regressed = append(own, rootMeanSquare(errors)), append(regressed, rootMeanSquare(teamsErrors(given[3*i:][:3], heldOut, warmUp)))
+				}
+			}
+			b.ReportMetric(stat.GeometricMean(own, nil), "rad")
+			b.ReportMetric(stat.GeometricMean(regressed, nil), "rad/regression")
+			b.ReportMetric(float64(floats.Count(func(gap float64) bool { return gap < 0 }, floats.SubTo(own, own, regressed))), "runs-won")
+		})
+	}
+}
+
+func rootMeanSquare(v []float64) float64 { return floats.Norm(v, 2) / math.Sqrt(float64(len(v))) }
+
+// teamsErrors regresses the next speed on the speed, the volts, the direction and gravity, where an arm moves, and simulates another run.
+func teamsErrors(given []string, heldOut string, warmUp int) (errors []float64) {
+	type row struct {
+		Angle float64 `csv:"angle"`
+		Speed float64 `csv:"speed"`
+		Volts float64 `csv:"volts"`
+	}
+	read := func(path string) (rows []row) {
+		mattest.Must(0, gocsv.UnmarshalBytes(mattest.Must(os.ReadFile(path)), &rows))
+		return rows
+	}
+	var pairs [][]float64
+	fastest := 0.0
+	for _, path := range given {
+		rows := read(path)
+		for k, r := range rows[:len(rows)-1] {
+			pairs = append(pairs, []float64{r.Speed, r.Volts, math.Cos(r.Angle), math.Sin(r.Angle), math.Copysign(1, r.Speed), rows[k+1].Speed})
+			fastest = max(fastest, math.Abs(r.Speed))
+		}
+	}
+	pairs = slices.DeleteFunc(pairs, func(pair []float64) bool { return math.Abs(pair[0]) <= 0.02*fastest })
+	all := linalg.Shaped(len(pairs), 6, slices.Concat(pairs...))
+	weights, _ := linalg.LeastNorm(all.ColRange(0, 5).Clone(), all.ColRange(5, 6).Clone(), 1e-12)
+	rows := read(heldOut)
+	angle, speed := rows[warmUp-1].Angle, rows[warmUp-1].Speed
+	for k := warmUp; k < len(rows); k++ {
+		free := floats.Dot(weights.Data[:4], []float64{speed, rows[k-1].Volts, math.Cos(angle), math.Sin(angle)})
+		next := math.Copysign(max(math.Abs(free)+weights.Data[4], 0), free)
+		angle, speed = angle+armDt*(speed+next)/2, next
+		errors = append(errors, angle-rows[k].Angle)
+	}
+	return errors
 }
