@@ -256,3 +256,10 @@ func TestManyRunsInOneFileGiveTheirPairsInOrder(t *testing.T) {
 		t.Errorf("a plant for each row gave %v", err)
 	}
 }
+
+func TestAStepThatGoesOnPastATurnIsNoWrap(t *testing.T) {
+	_, reading, err := readText(t, "x\n0.001\n0.002\n5.6\n6.7\n7.1\n7.0\n", datasets.Files{}, datasets.Layout{})
+	if err != nil || strings.Contains(fmt.Sprint(reading.Warnings), "[Settings.Angles]") {
+		t.Errorf("got %q and %v", reading.Warnings, err)
+	}
+}
