@@ -23,8 +23,8 @@ func (s System) Zeros() ([]complex128, error) { return withInputs(s, system.zero
 func (c Continuous) Zeros() ([]complex128, error) { return withInputs(c, system.zeros) }
 
 func (s system) zeros() ([]complex128, error) {
-	// These bound a doubt, which overstates the error about a hundredfold.
-	const sure, usable = 1e-8, 1e-2
+	// These bound a doubt, which at worst is about the relative error, and mostly a hundred times that.
+	const sure, usable = 1e-8, 1e-3
 	s, rate := s.inOwnTime()
 	poles, err := s.eigenvalues(s.a)
 	if err != nil {
