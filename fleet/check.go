@@ -29,7 +29,7 @@ func (m *Model) Check() error {
 }
 
 func (m *Model) firstFault() error {
-	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints(), m.checkTerms(), m.rangesFault()); err != nil {
+	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints(), m.checkTerms(), m.rangesFault(), m.replaysFault()); err != nil {
 		return err
 	}
 	regressors, outputs := len(m.Regressors()), len(m.Outputs())

@@ -15,6 +15,8 @@ import (
 
 // Dynamics are the plants on which [CloseLoops] tries imitated gains.
 type Dynamics struct {
+	// name stands for them in messages.
+	name    string
 	signals design.Signals
 	plants  []dynamicPlant
 	// model is nil for a truth.
@@ -64,6 +66,7 @@ func LoadDynamics(path string) (*Dynamics, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	dynamics.name = path
 	return dynamics, nil
 }
 
@@ -97,4 +100,10 @@ func (d *Dynamics) plant(chosen, expert string) (dynamicPlant, error) {
 	}
 	return dynamicPlant{}, fault.Of(ErrUnknownPlant, "the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s",
 		chosen, words.List(known, 20))
+}
+
+// Only returns dynamics with just one of the plants, on which every gain is then tried.
+func (d *Dynamics) Only(name string) (*Dynamics, error) {
+	plant, err := d.plant(name, "")
+	return &Dynamics{d.name, d.signals, []dynamicPlant{plant}, d.model}, err
 }

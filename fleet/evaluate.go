@@ -35,7 +35,9 @@ type EvaluateSettings struct {
 	// Horizon is scored beside one step and the free run. The default is the model's own, or else 10.
 	Horizon int
 	// WarmUp is as in [PredictSettings].
-	WarmUp   int
+	WarmUp int
+	// Dynamics are as in [FewShotSettings].
+	Dynamics *Dynamics
 	Progress Progress
 }
 
@@ -58,10 +60,12 @@ type PlantScores struct {
 	Samples int    `json:"samples"`
 	// Scores has each method at each horizon that the logs were long enough for.
 	Scores []Score `json:"scores"`
+	// Replay is nil unless it is an expert.
+	Replay *Replay `json:"replay,omitempty"`
 }
 
 // Evaluate scores a model on logs, beside baselines: at one step, at the horizon and
-// in free run, or for experts at one step alone. It matches logs to plants by name, unless the model has just one.
+// in free run, or for experts at one step and in a replay. It matches logs to plants by name, unless the model has just one.
 func Evaluate(ctx context.Context, model *Model, source datasets.Source, settings EvaluateSettings) (*Evaluation, error) {
 	warmUp, err := model.warmUpPairs(settings.Horizon, settings.WarmUp)
 	if err != nil {
@@ -76,8 +80,11 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 	drivers, firstDriver := driversOf(arx.LayoutOf(model.Layout))
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
 	watch := rangeWatch{model: model}
-	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
+	replays := map[string]*replayer{}
+	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
+		replayer, err := model.newReplayer(plant, settings.Dynamics)
 		scorer := &scorer{
+			replayer: replayer, replays: replays,
 			plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)), firstDriver: firstDriver,
 			drivers: len(drivers),
 		}
@@ -91,7 +98,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 				scorer.sums = append(scorer.sums, newScoreSums(method, horizon, len(model.Outputs())))
 			}
 		}
-		return scorer
+		return scorer, err
 	})
 	if err != nil {
 		return nil, err
@@ -109,6 +116,12 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 			if sums.count > 0 {
 				plant.Scores = append(plant.Scores, sums.score())
 			}
+		}
+		if r := replays[name]; r != nil {
+			plant.Replay = model.judged(r.plant, &r.run.Plant, r.strays)
+			model.doubtShort(plant.Replay, plant.Samples)
+		} else if model.Kind == datasets.Imitation {
+			plant.Replay = model.unreplayed()
 		}
 		evaluation.Plants = append(evaluation.Plants, plant)
 	}
@@ -170,9 +183,15 @@ type scorer struct {
 	rows                 [][]float64
 	residuals            []residualSums
 	firstDriver, drivers int
+	// replayer is nil unless an expert's plant is known. It then joins those of the other runs.
+	replayer *replayer
+	replays  map[string]*replayer
 }
 
 func (s *scorer) Add(pair datasets.Pair) error {
+	if s.replayer != nil {
+		s.replayer.next(pair)
+	}
 	for i, next := range s.forecasts {
 		predicted := next(pair)
 		if predicted == nil {
@@ -195,8 +214,11 @@ func (s *scorer) Close() error {
 		s.residuals[i].add(linalg.Shaped(len(rows)/(outputs+s.drivers), outputs+s.drivers, rows), outputs)
 	}
 	if s.totals[s.plant] == nil {
-		s.totals[s.plant] = s.sums
+		s.totals[s.plant], s.replays[s.plant] = s.sums, s.replayer
 		return nil
+	}
+	if s.replayer != nil {
+		s.replays[s.plant].merge(s.replayer)
 	}
 	for i, sums := range s.sums {
 		s.totals[s.plant][i].merge(sums)

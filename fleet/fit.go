@@ -33,6 +33,7 @@ func (s Settings) start(layout datasets.Layout, source estimate.Source) (*Model,
 		return nil, estimate.Job{}, err
 	}
 	job := s.job(source)
+	job.Driving.Plant = model.plantsIn(s.Dynamics)
 	job.ChooseLags = s.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
 	job.Outputs, err = s.outputs(model.Layout)
 	return model, job, err
@@ -55,7 +56,9 @@ type FewShotSettings struct {
 	Limits map[string]Limit
 	// SensorNoise is that of the new plants, where it is not the model's.
 	SensorNoise map[string]float64
-	Progress    Progress
+	// Dynamics, unless they are nil, have the plants on which new experts are replayed, in the place of the model's.
+	Dynamics *Dynamics
+	Progress Progress
 }
 
 // FewShot fits the plants of a source, each on its own rows under the fleet's prior.
@@ -72,5 +75,5 @@ func FewShot(ctx context.Context, fleet *Model, source datasets.Source, settings
 	if err := cmp.Or(model.addLimits(settings.Limits), model.addSensorNoise(settings.SensorNoise)); err != nil {
 		return nil, err
 	}
-	return model.fitted(ctx, estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: settings.Progress})
+	return model.fitted(ctx, estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: settings.Progress, Driving: estimate.Driving{Plant: model.plantsIn(settings.Dynamics)}})
 }

@@ -8,9 +8,12 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/modelfile"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/fleet/internal/structure/policy"
+	"github.com/kindred/kindred/fleet/internal/structure/replay"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/screen"
@@ -62,6 +65,34 @@ type learntFile struct {
 	Delay            *diagnose.Delay    `json:"missed_delay,omitempty"`
 	IsWhiteAtOneStep bool               `json:"white_at_one_step,omitzero"`
 	Map              fleetMap           `json:"map"`
+	Replay           *replayFile        `json:"replay,omitempty"`
+}
+
+type replayFile struct {
+	Plant   *replay.Plant      `json:"plant,omitempty"`
+	Why     string             `json:"no_plant,omitempty"`
+	Units   structure.Units    `json:"units,omitzero"`
+	Rows    int                `json:"rows,omitzero"`
+	Failing float64            `json:"failing,omitzero"`
+	Methods *modelfile.Methods `json:"methods,omitempty"`
+}
+
+func replayFileOf(r *estimate.Replays) *replayFile {
+	if r == nil {
+		return nil
+	}
+	return &replayFile{r.Plant, r.Why, r.Units, r.Rows, r.Failing, modelfile.MethodsOf(r.Methods)}
+}
+
+func (f *replayFile) replays(layout datasets.Layout) *estimate.Replays {
+	if f == nil {
+		return nil
+	}
+	r := &estimate.Replays{Plant: f.Plant, Why: f.Why, Units: f.Units, Rows: f.Rows, Failing: f.Failing}
+	if f.Plant != nil {
+		r.Methods = f.Methods.FleetOf(replay.Structure{Loop: replay.Loop{Plant: *f.Plant, Layout: arx.LayoutOf(layout)}})
+	}
+	return r
 }
 
 // steps is a horizon: a number, or "free".
@@ -109,6 +140,7 @@ type plantFile struct {
 	Ahead           linalg.Matrix    `json:"variances_ahead,omitzero"`
 	Own             affineFile       `json:"own"`
 	Gain            *gainFile        `json:"gain,omitempty"`
+	Replay          *Replay          `json:"replay,omitempty"`
 }
 
 type gainFile struct {
@@ -166,7 +198,7 @@ func fileOf(m *Model) modelFile {
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), PhiColumns: m.phiColumns, Validation: m.Validation,
 		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
 		Tracking: m.Tracking, TermTrial: m.TermTrial, Ranges: m.ranges,
-		Learnt: learntFile{m.Prior, modelfile.MethodsOf(m.methods), m.policies, m.unmodelled, m.delay, m.isWhiteAtOneStep, m.fleetMap},
+		Learnt: learntFile{m.Prior, modelfile.MethodsOf(m.methods), m.policies, m.unmodelled, m.delay, m.isWhiteAtOneStep, m.fleetMap, replayFileOf(m.replays)},
 	}
 
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
@@ -192,6 +224,7 @@ func fileOf(m *Model) modelFile {
 			OperatingPoint: p.OperatingPoint, Noise: rowsOf(p.Noise), Posterior: rowsOf(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
 			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Gain: p.Gain.file(),
+			Replay: p.Replay,
 		})
 
 		if m.fromOutputs {
@@ -211,7 +244,7 @@ func (f modelFile) model() *Model {
 		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
 		fleetMap: f.Learnt.Map, unmodelled: f.Learnt.Unmodelled, delay: f.Learnt.Delay, isWhiteAtOneStep: f.Learnt.IsWhiteAtOneStep,
 		Horizon: int(f.Horizon), methods: f.Learnt.Methods.Fleet(arx.LayoutOf(f.Layout)), Tracking: f.Tracking,
-		fromOutputs: f.Measured != nil, TermTrial: f.TermTrial, ranges: f.Ranges,
+		fromOutputs: f.Measured != nil, TermTrial: f.TermTrial, ranges: f.Ranges, replays: f.Learnt.Replay.replays(f.Layout),
 	}
 	if f.Dt != nil {
 		m.Dt = *f.Dt
@@ -222,7 +255,7 @@ func (f modelFile) model() *Model {
 			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
-			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
+			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(), Replay: p.Replay,
 		})
 		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
 		p.addFit(m, &m.Plants[len(m.Plants)-1])

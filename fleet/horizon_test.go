@@ -187,7 +187,7 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 		"needs 500":          failure(fromSummary(500, false)),
 		"log longer runs":    failure(fleet.Fit(t.Context(), noisyLogs(rng, drawRigs(rng, "tank", 4), 50), fleet.Settings{Horizon: 100})),
 		"physical one-step":  failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 10, Instruments: true})),
-		"is no horizon":      failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 10, Kind: datasets.Imitation})),
+		"is not from 1 to":   failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 2000, Kind: datasets.Imitation})),
 		"would undo":         tracking,
 		"state needs 2 rows": warmUp,
 	} {

@@ -47,8 +47,7 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 	if dynamics == nil {
 		return nil, fault.Of(datasets.ErrSetting, "there are no dynamics")
 	}
-	wiring, err := design.Wire(design.Signals{Columns: model.Columns, Units: model.Units, Dt: model.Dt, Setpoints: model.Setpoints},
-		dynamics.signals)
+	wiring, err := model.wire(dynamics)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +62,8 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 			return nil, fmt.Errorf("expert %q: %w", expert.Name, err)
 		}
 		loops[i].Expert = expert.Name
-		// Actions that were filled in cost the gain its error bars, and no more.
-		loops[i].Doubts = append(loops[i].Doubts, expert.doubtsBut(Censored)...)
+		// Actions that were filled in, or a fit on the loop, cost the gain its error bars and no more.
+		loops[i].Doubts = slices.Concat(loops[i].Doubts, expert.doubtsBut(Censored, Replayed), expert.replayDoubts())
 		if model.Nonlinear() || plant.fitted != nil && dynamics.model.Nonlinear() {
 			loops[i].Doubts = append(loops[i].Doubts, "the model was linearised near the logs' mean, and the verdict holds only there")
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/fleet/internal/structure/policy"
@@ -63,6 +64,8 @@ type Model struct {
 	methods          *choose.Fleet
 	policies         []policy.Prior
 	isWhiteAtOneStep bool
+	// replays is nil unless the plants are experts.
+	replays *estimate.Replays
 	// phiColumns is nil where those are the regressors.
 	phiColumns []string
 	// ranges has, with terms, a row of low and high for each state in the logs.
@@ -134,6 +137,8 @@ type Plant struct {
 	// Own is the regression that the plant's logs give with no help from the fleet.
 	Own repr.Affine
 
+	// Replay is nil unless an expert's gain was tried on a plant, as [Model.ReplayOf] explains.
+	Replay *Replay
 	// Gain is nil until [LQR] or [PID] designs one.
 	Gain *Gain
 

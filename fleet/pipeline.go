@@ -20,7 +20,7 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	newcomers := m.Prior != nil
 	job.MayLengthen = job.MayLengthen && m.Kind == datasets.Identification && !m.sensors().Corrected()
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Verdicts: diagnose.Fleet{
+		job.Fleet = &estimate.Fleet{Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Replays: m.replays, Verdicts: diagnose.Fleet{
 			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay, IsWhiteAtOneStep: m.isWhiteAtOneStep,
 		}}
 	}
@@ -34,6 +34,8 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 	for _, plant := range result.Plants {
 		model.Plants = append(model.Plants, plantOf(plant, result.Fleet.Methods, arx.LayoutOf(result.Layout)))
 	}
+	model.replays = result.Fleet.Replays
+	model.addReplays(result.Plants, newcomers)
 	if !newcomers {
 		model.adopt(result.Fleet)
 		model.Units, model.fleetMap = result.Reading.Units, drawMap(&model)

@@ -22,8 +22,8 @@ const FreeRun = predictor.Free
 const MaxHorizon = 1000
 
 func checkHorizon(kind datasets.Kind, horizon int) error {
-	if kind == datasets.Imitation && horizon != 0 && horizon != 1 {
-		return fault.Of(datasets.ErrSetting, "an expert's action is predicted from the states of its own row, so there is no horizon")
+	if kind == datasets.Imitation && horizon > 1 {
+		return fault.Of(datasets.ErrSetting, "an expert's action is predicted from the states of its own row, or in a free run")
 	}
 	if horizon < FreeRun || horizon > MaxHorizon {
 		return fault.Of(datasets.ErrSetting, "a horizon of %d is not from 1 to %d; a free run goes further", horizon, MaxHorizon)
@@ -42,7 +42,7 @@ func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
 	case err != nil || warmUp == 0:
 		return 0, err
 	case m.Kind == datasets.Imitation:
-		return 0, fault.Of(datasets.ErrSetting, "an expert has no free run, so there is nothing to warm up")
+		return 0, fault.Of(datasets.ErrSetting, "an expert's replay starts at the first row, so there is nothing to warm up")
 	case warmUp < m.Lags:
 		return 0, fault.Of(datasets.ErrSetting, "[PredictSettings.WarmUp] is %d, but the model's state needs %s",
 			warmUp, words.Count(m.Lags, "row"))
@@ -59,7 +59,9 @@ type PredictSettings struct {
 	WarmUp int
 	// ErrorBars asks for each prediction's Std, which past one step costs some 60 times as much.
 	ErrorBars bool
-	Progress  Progress
+	// Dynamics are as in [FewShotSettings], for an expert's free run. That is its [Replay].
+	Dynamics *Dynamics
+	Progress Progress
 }
 
 // Prediction is the model's value for one row of a log. Its slices have an entry
@@ -74,6 +76,8 @@ type Prediction struct {
 	// Std is the standard deviation of the error, from noise and the fit's uncertainty together.
 	// It is nil unless it was asked for and the plant has no [Plant.Doubts].
 	Std []float64
+	// States is nil, or in an expert's free run has those of the replay.
+	States []float64
 }
 
 // Predict calls emit for each row that can be predicted, in the order of the logs.
@@ -95,13 +99,20 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	}
 	read := datasets.ReadSettings{Serial: true, AsTyped: true, Progress: settings.Progress.of("predicting")}
 	watch := rangeWatch{model: model}
-	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) datasets.Consumer {
+	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
 		horizon := cmp.Or(settings.Horizon, 1)
+		if model.Kind == datasets.Imitation && horizon == FreeRun {
+			r, err := model.newReplayer(plant, settings.Dynamics)
+			if r == nil && err == nil {
+				err = fault.Of(datasets.ErrSetting, "a replay needs the plant, and %s; give [Settings.Dynamics]", model.unreplayed().Reason)
+			}
+			return &emitter{run: run, next: r.next, states: len(model.States), emit: emit}, err
+		}
 		e := &emitter{run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit}
 		if settings.ErrorBars {
 			e.errorBars = model.errorBars(plant, horizon, warmUp)
 		}
-		return e
+		return e, nil
 	})
 	reading.Warnings = append(reading.Warnings, watch.warnings()...)
 	return reading, err
@@ -117,7 +128,7 @@ func (m *Model) errorBars(plant *Plant, horizon, warmUp int) structure.ErrorBars
 
 // readRuns streams each run of a source to a consumer that knows its plant.
 func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings datasets.ReadSettings,
-	start func(datasets.Run, *Plant) datasets.Consumer) (datasets.Reading, error) {
+	start func(datasets.Run, *Plant) (datasets.Consumer, error)) (datasets.Reading, error) {
 	logs, err := m.open(source)
 	if err != nil {
 		return datasets.Reading{}, err
@@ -129,7 +140,7 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 		if err != nil {
 			return nil, fmt.Errorf("%w, or fit it first with [FewShot]", err)
 		}
-		return start(run, plant), nil
+		return start(run, plant)
 	}, settings)
 	if err == nil && reading.Pairs == 0 {
 		err = fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s",
@@ -143,10 +154,15 @@ type emitter struct {
 	next      structure.Forecast
 	errorBars structure.ErrorBars
 	emit      func(Prediction) error
+	// states counts those that next gives before its outputs.
+	states int
 }
 
 func (e *emitter) Add(pair datasets.Pair) error {
 	p := Prediction{Run: e.run, Line: pair.Line, Time: pair.Time, Predicted: e.next(pair), Measured: pair.Y}
+	if e.states > 0 {
+		p.States, p.Predicted = p.Predicted[:e.states], p.Predicted[e.states:]
+	}
 	if e.errorBars != nil {
 		p.Std = e.errorBars(pair, p.Predicted)
 	}

@@ -60,7 +60,10 @@ type Settings struct {
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
 	// The default suits both control and simulation. With States that is one step, where it leaves white residuals or simulates as well.
+	// Experts are fitted on replays of so many steps. By default that is where it drives better than the one-step fit.
 	Horizon int
+	// Dynamics, unless they are nil, have the plants on which experts are replayed. By default one is learnt from the demonstrations.
+	Dynamics *Dynamics `json:"-"`
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64
 	// Rank is the number of rows of Φ, or 0 to choose it. With a Horizon or Outputs, giving it or Structure builds every prior on Φ.
@@ -111,12 +114,12 @@ func (s Settings) blankModel(layout datasets.Layout) (*Model, error) {
 
 // addSettings takes those that summaries do not fix, and checks that all go together.
 func (m *Model) addSettings(s Settings) error {
-	return cmp.Or(m.addSensorNoise(s.SensorNoise), m.addSetpoints(s.Setpoints), m.checkFitHorizon(), m.checkTerms())
+	return cmp.Or(m.addSensorNoise(s.SensorNoise), m.addSetpoints(s.Setpoints), m.checkFitHorizon(), checkHorizon(datasets.Identification, s.Horizon), m.checkTerms())
 }
 
 // horizon is as a model has it.
 func (s Settings) horizon() int {
-	if s.Horizon == 1 && len(s.Outputs) == 0 {
+	if s.Horizon == 1 && len(s.Outputs) == 0 || s.Kind == datasets.Imitation {
 		return 0
 	}
 	return s.Horizon
@@ -125,5 +128,6 @@ func (s Settings) horizon() int {
 func (s Settings) job(source estimate.Source) estimate.Job {
 	return estimate.Job{
 		Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress, MayLengthen: s.Horizon == 0 && len(s.Outputs) == 0,
+		Driving: estimate.Driving{Horizon: s.Horizon},
 	}
 }

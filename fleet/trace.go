@@ -38,9 +38,9 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 	if err != nil {
 		return nil, err
 	}
-	_, err = m.readRuns(ctx, source, datasets.ReadSettings{}, func(run datasets.Run, plant *Plant) datasets.Consumer {
+	_, err = m.readRuns(ctx, source, datasets.ReadSettings{}, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
 		if !slices.Contains(plants, plant.Name) {
-			return new(tracer)
+			return new(tracer), nil
 		}
 		t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, firstDriver: firstDriver, drivers: len(drivers)}
 		horizon := 1
@@ -59,7 +59,7 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 			width := len(m.Outputs()) + len(drivers)
 			residuals[plant.Name].add(linalg.Shaped(len(t.errors)/width, width, t.errors), len(m.Outputs()))
 		}
-		return t
+		return t, nil
 	})
 	for name, sums := range residuals {
 		if sums.count > 0 {

@@ -49,7 +49,7 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 	if model.fromOutputs {
 		return nil, fault.Of(datasets.ErrSetting, "tracking cannot follow a model from [Settings.Outputs]; use [FewShot] on the latest rows")
 	}
-	if model.Horizon != 0 {
+	if model.Horizon != 0 || model.replays != nil && model.replays.Methods != nil {
 		return nil, fault.Of(datasets.ErrSetting, "tracking fits one step ahead, and would undo a fit for a horizon; "+
 			"use [FewShot] on the latest rows, or track a model fitted with [Settings.Horizon] 1")
 	}

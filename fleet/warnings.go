@@ -32,6 +32,8 @@ const (
 	// Censored means that some actions were at a limit, and were filled in by the fit. That is sound, but its error bars would
 	// be too narrow.
 	Censored = Warning(diagnose.Censored)
+	// Replayed means that the gain was fitted to drive as the expert does, and not to match each action. It has no error bars.
+	Replayed = Warning(diagnose.Replayed)
 	// Saturated means that an action seems to saturate in a way that the limits given do not account for.
 	Saturated = Warning(diagnose.Saturated)
 	// Wild means that cells which the neighbouring rows contradict were left out.
@@ -68,11 +70,11 @@ const (
 func (p *Plant) Has(warning Warning) bool { return slices.Contains(p.Warnings, warning) }
 
 // Doubts returns the sentences that say why the plant's error bars are withheld, or nil if they hold.
-func (p *Plant) Doubts() (doubts []string) { return p.doubtsBut("") }
+func (p *Plant) Doubts() (doubts []string) { return p.doubtsBut() }
 
-func (p *Plant) doubtsBut(excepted Warning) (doubts []string) {
+func (p *Plant) doubtsBut(excepted ...Warning) (doubts []string) {
 	for _, warning := range p.Warnings {
-		if warning != excepted && diagnose.Code(warning).IsDoubt() {
+		if !slices.Contains(excepted, warning) && diagnose.Code(warning).IsDoubt() {
 			doubts = append(doubts, p.Name+": "+p.Details[warning])
 		}
 	}
@@ -89,7 +91,15 @@ func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
 			doubts = append(doubts, p.Name+": "+p.Details[warning])
 		}
 	}
+	doubts = append(doubts, p.replayDoubts()...)
 	return doubts, doubts != nil
+}
+
+func (p *Plant) replayDoubts() []string {
+	if p.Replay == nil || !p.Replay.Fails {
+		return nil
+	}
+	return []string{p.Name + ": its replay fails: " + p.Replay.Reason}
 }
 
 // Whiteness says whether a fit's residuals are free of memory, without which error bars do not hold.
@@ -123,6 +133,14 @@ func (p *Plant) Cautions() (cautions []string) {
 				cautions = append(cautions, doubt)
 			}
 		}
+	} else if p.K != nil && (p.Replay == nil || !p.Replay.Vouched) {
+		cautions = append(cautions, "the gain's loop is unchecked")
 	}
 	return cautions
+}
+
+// NeedsForce reports whether the plant has a gain that is exported only with [PolicySettings.Force].
+func (p *Plant) NeedsForce() bool {
+	_, isDoubted := p.gainDoubts()
+	return isDoubted
 }

@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"fleet/internal/pem", "fleet/internal/design"},
 	{"fleet/internal/prior", "fleet/internal/structure/arx", "fleet/internal/structure/innovations"},
 	{"fleet/internal/diagnose", "fleet/internal/structure/structuretest"},
-	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process", "fleet/internal/structure/statespace", "fleet/internal/structure/equations"},
+	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process", "fleet/internal/structure/statespace", "fleet/internal/structure/equations", "fleet/internal/structure/replay"},
 	{"fleet/internal/estimate", "fleet/internal/modelfile"},
 	{"fleet"},
 	{"internal/app/wording"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},

@@ -158,3 +158,10 @@ func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout) (int, Method
 	}
 	return place, m
 }
+
+// Solve returns a plant's θ under the prior of the method for its rows, in a structure like the chosen one.
+func (f *Fleet) Solve(plant *pem.Plant, layout regressor.Layout, s structure.Structure) []float64 {
+	_, m := f.methodOf(plant, layout)
+	m.Objective.Structure = s
+	return pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior}.Answer(plant).Theta
+}

@@ -135,3 +135,12 @@ func CostRatio(truth *datasets.TruePlant, controller control.System) (float64, e
 	}
 	return own / experts, nil
 }
+
+// Seen returns a plant from the expert's actions to its states.
+func (w Wiring) Seen(plant control.System) (a, b, c linalg.Matrix) {
+	a, c = linalg.From(plant.A), w.sensed
+	if !linalg.Absent(plant.C) {
+		c = linalg.Mul(w.sensed, linalg.From(plant.C))
+	}
+	return a, linalg.Mul(linalg.From(plant.B), w.driven), c
+}

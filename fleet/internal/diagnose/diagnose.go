@@ -64,7 +64,7 @@ type Code string
 
 // IsDoubt reports whether error bars fail under the warning.
 func (c Code) IsDoubt() bool {
-	return slices.ContainsFunc(diagnoses, func(d diagnosis) bool { return d.code == c && d.weight == doubt })
+	return c == Replayed || slices.ContainsFunc(diagnoses, func(d diagnosis) bool { return d.code == c && d.weight == doubt })
 }
 
 // Warning is a code, and the sentence that explains it.

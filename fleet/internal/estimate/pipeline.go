@@ -41,6 +41,9 @@ type Job struct {
 	// Outputs is nil unless a model is to be learnt whose state is not logged.
 	Outputs *Outputs
 
+	// Driving is for experts.
+	Driving Driving
+
 	// FromOutputs says that the model was asked for so, which newcomers inherit.
 	FromOutputs bool
 	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
@@ -65,6 +68,8 @@ type Fleet struct {
 	Methods *choose.Fleet
 	// Policies has an entry per action, if there are setpoints.
 	Policies []policy.Prior
+	// Replays is nil unless the fleet is of experts.
+	Replays *Replays
 	// These are for terms. Ranges has a row of low and high for each state.
 	TermTrial *TermTrial
 	Ranges    linalg.Matrix
@@ -96,6 +101,8 @@ type Plant struct {
 	// Commands has an entry per input, or is nil where the runs do not say.
 	Commands []screen.Command
 	Warnings diagnose.Warnings
+	// Replay is nil unless it is an expert whose plant is known.
+	Replay *Replay
 }
 
 // pipeline is a fit in the making.
@@ -130,6 +137,9 @@ func run(ctx context.Context, job Job) (*Result, error) {
 	}
 	plants, err := p.diagnose(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := p.replay(ctx, plants); err != nil {
 		return nil, err
 	}
 	p.reading.Warnings = append(p.reading.Warnings, p.unwrapped...)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/replay"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 )
@@ -29,10 +31,13 @@ type runReader struct {
 	// repeats says that another run has the same rows.
 	repeats bool
 	all     *[]screen.Run
-	// windows is nil unless the fit is for a horizon. It then joins the plant's.
+	// windows is nil unless the fit is for a horizon, or is replayed. It then joins the plant's.
 	windows *pem.Plant
 	plants  map[string]*pem.Plant
 	blank   func() *pem.Plant
+	// before is nil, or for an expert its last states and actions. Its windows are the plant's, which take those to the next states.
+	before   []float64
+	followed bool
 	// pair is kept here, since passing it on would otherwise allocate.
 	pair datasets.Pair
 }
@@ -40,13 +45,24 @@ type runReader struct {
 func (r *runReader) Add(pair datasets.Pair) error {
 	r.run.Pairs++
 	r.pair = pair
+	if r.before != nil && !r.repeats {
+		r.addDemonstration(pair)
+	}
 	if r.repeats || r.pass != nil && !r.pass(&r.pair) {
 		return nil
 	}
-	if r.windows != nil {
+	if r.windows != nil && r.before == nil {
 		r.windows.Add(pair.Z, pair.Y, pair.Follows)
 	}
 	return r.summary.Add(r.pair)
+}
+
+func (r *runReader) addDemonstration(pair datasets.Pair) {
+	states := pair.Z[:len(r.before)-len(pair.Y)]
+	if pair.Follows {
+		r.windows.Add(r.before, states, r.followed)
+	}
+	r.before, r.followed = append(append(r.before[:0], states...), pair.Y...), pair.Follows
 }
 
 func (r *runReader) Gather(pairs regressor.Stretch) bool {
@@ -90,7 +106,11 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
 		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}
-		if job.isOnRows() {
+		isReplayed := replay.Serves(arx.LayoutOf(job.Layout))
+		if isReplayed {
+			reader.before = make([]float64, len(job.Layout.All()))
+		}
+		if job.isOnRows() || isReplayed {
 			reader.windows, reader.plants, reader.blank = job.blankPlant(), a.windows, job.blankPlant
 		}
 		return reader, err

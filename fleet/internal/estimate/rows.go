@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/replay"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
@@ -29,6 +30,9 @@ func (j Job) blankPlant() *pem.Plant {
 	// that is left out moves their constants.
 	const filterSteps, termSteps = 256, 1024
 	layout, steps := arx.LayoutOf(j.Layout), j.Horizon
+	if layout.Imitation {
+		return pem.NewPlant(replay.PlantLayout(layout), filterSteps)
+	}
 	hasEquations := j.Outputs != nil && j.Outputs.Equations != nil || j.Fleet != nil && j.Fleet.Methods.Chosen().Facts().Nonlinear
 	if j.Horizon == predictor.Free && layout.HasTerms() || hasEquations {
 		steps = termSteps
@@ -44,6 +48,8 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 		own := p.windows[plant.Name]
 		if p.sites != nil {
 			own = pem.Elsewhere(p.sites.Send, i, p.sites.facts[i].WindowPairs)
+		} else if own == nil && p.Layout.Kind == datasets.Imitation {
+			own = p.blankPlant()
 		} else if own == nil {
 			own = excerptsOf(plant.Summary, p.layout(), p.Horizon)
 		}

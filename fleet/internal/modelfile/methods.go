@@ -9,6 +9,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/equations"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/structure/process"
+	"github.com/kindred/kindred/fleet/internal/structure/replay"
 	"github.com/kindred/kindred/fleet/internal/structure/statespace"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -24,7 +25,7 @@ type Methods struct {
 // Method is a [choose.Method] with its structure.
 type Method struct {
 	choose.Method
-	Structure Structure `json:"structure"`
+	Structure Structure `json:"structure,omitzero"`
 }
 
 // Structure has what its kind needs. A regression needs only the model's columns and lags.
@@ -41,6 +42,9 @@ const arxKind, stateSpaceKind, processKind, equationsKind = "arx", "state_space"
 func structureOf(s structure.Structure) Structure {
 	if given, isGiven := s.(*equations.Structure); isGiven {
 		return Structure{Kind: equationsKind, Equations: given}
+	}
+	if _, isReplay := s.(replay.Structure); isReplay {
+		return Structure{}
 	}
 	form, isFiltered := s.(*innovations.Form)
 	if !isFiltered {
@@ -90,6 +94,15 @@ func (f *Methods) Fleet(layout regressor.Layout) *choose.Fleet {
 	for _, m := range f.BySize {
 		m.Objective.Structure = m.Structure.structure(layout)
 		fleet.Methods = append(fleet.Methods, m.Method)
+	}
+	return fleet
+}
+
+// FleetOf is [Methods.Fleet] for methods whose structure the file holds elsewhere.
+func (f *Methods) FleetOf(s structure.Structure) *choose.Fleet {
+	fleet := f.Fleet(regressor.Layout{})
+	for i := 0; fleet != nil && i < len(fleet.Methods); i++ {
+		fleet.Methods[i].Objective.Structure = s
 	}
 	return fleet
 }

@@ -143,3 +143,18 @@ func (p *Plant) Cut(at []int) *Plant {
 
 // IsCut reports whether it came from [Plant.Cut].
 func (p *Plant) IsCut() bool { return len(p.cuts) > 0 }
+
+// Halves returns the earlier and the later pairs that it keeps.
+func (p *Plant) Halves() [2]*Plant {
+	halves, stretches, width := [2]*Plant{NewPlant(p.layout, 0), NewPlant(p.layout, 0)}, p.Stretches(), p.layout.LinearWidth()
+	left := structure.Pairs(stretches) / 2
+	for _, pairs := range stretches {
+		for k := range pairs.Rows {
+			halves[min(max(1-left, 0), 1)].Add(pairs.Row(k)[:width], pairs.Row(k)[width:], k > 0 && left != 0)
+			left--
+		}
+	}
+	halves[0].close()
+	halves[1].close()
+	return halves
+}

@@ -28,13 +28,16 @@ func defineEvaluate(flags *flagSet) action {
 		if !flags.Changed("horizon") {
 			settings.Horizon = 0
 		}
+		if settings.Dynamics, err = judge.load(); err != nil {
+			return err
+		}
 		settings.Progress = out.progress
 		evaluation, err := fleet.Evaluate(ctx, model, *logs, settings)
 		if err != nil {
 			return err
 		}
 		out.warnAboutReading(evaluation.Reading)
-		loops, err := judge.close(scoredPart(model, evaluation), out)
+		loops, err := judge.close(scoredPart(model, evaluation), evaluation, out)
 		if err != nil {
 			return err
 		}
@@ -47,6 +50,7 @@ func defineEvaluate(flags *flagSet) action {
 		out.sayAll(slices.Concat([]string{wording.ScoredUses(model, evaluation)}, wording.LoopUses(loops), []string{""}))
 		out.describeReading(model.Columns, wording.Measured(model), model.Dt, evaluation.Reading, len(evaluation.Plants))
 		out.describeScores(model, evaluation)
+		out.describeReplays(model, evaluation, judge)
 		out.describeLoops(model, loops)
 		return nil
 	}

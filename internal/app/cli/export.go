@@ -83,12 +83,12 @@ func (c *console) deliver(kind atomicfile.Kind, path string, content []byte, use
 
 func exportUse(p *fleet.Plant) string {
 	switch {
-	case p.Gain != nil && p.Gain.Vouched:
+	case p.Gain != nil && p.Gain.Vouched, p.Replay != nil && p.Replay.Vouched && !p.NeedsForce():
 		return "The gain is vouched for. Try it first with the actuators limited."
-	case p.Gain != nil || p.Doubts() != nil:
+	case p.K != nil && !p.NeedsForce():
+		return "The gain's loop is unchecked. To try it on a plant first, give few-shot or evaluate --dynamics."
+	case p.Gain != nil || p.K != nil || p.Doubts() != nil:
 		return "NOT to be put in a loop as it is: see the warnings."
-	case p.K != nil:
-		return "The fit passes the checks. To try its gain on a plant first, give few-shot or evaluate --dynamics."
 	}
 	return "The fit passes the checks, and its error bars hold. For a gain, use sysid lqr or pid, with --out."
 }

@@ -22,6 +22,8 @@ func (f *flagSet) fitSettings() *fleet.Settings {
 		f.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	} else {
+		f.Var(horizon{&settings.Horizon}, "horizon",
+			"fit each gain on replays of `N` steps, or with free on whole ones; auto keeps the one-step fit where that drives as well")
 		f.Var(assignments[string]{values: &settings.Setpoints, parse: parseName}, "setpoints",
 			"`SP=MEASURED,...` pairs each setpoint among --states with its measurement; the default lags are then a PID's")
 	}
@@ -38,6 +40,7 @@ func (f *flagSet) leaveLags(settings *fleet.Settings, summarized bool) {
 
 func defineFit(flags *flagSet) action {
 	logs, settings := flags.logs(), flags.fitSettings()
+	judge := flags.dynamics()
 	var summaries []string
 	flags.files(&summaries, "summaries", "`FILE...` from summarize, in the place of --data or beside it; they set the columns and lags")
 	path := flags.String("out", "model.json", "the model `FILE` to write")
@@ -53,9 +56,16 @@ func defineFit(flags *flagSet) action {
 			}
 		}
 		flags.leaveLags(settings, summaries != nil)
-		if err := checkOutput(atomicfile.Model, *path, logs, summaries...); err != nil {
+		if err := checkOutput(atomicfile.Model, *path, logs, append([]string{judge.path}, summaries...)...); err != nil {
 			return err
 		}
+		dynamics, err := judge.load()
+		if err != nil {
+			return err
+		} else if dynamics != nil && summaries != nil {
+			return wrongCall("--dynamics replays logs, and cannot go with --summaries")
+		}
+		settings.Dynamics = dynamics
 		settings.Progress = out.progress
 		model, err := fitFrom(ctx, summaries, logs, *settings)
 		if err != nil {
@@ -64,7 +74,11 @@ func defineFit(flags *flagSet) action {
 		if err := save(ctx, *path, model); err != nil {
 			return err
 		}
-		return out.describeFit(model, *path)
+		if err := out.describeFit(model, *path); err != nil || out.json {
+			return err
+		}
+		out.describeReplays(model, nil, judge)
+		return nil
 	}
 }
 
@@ -105,13 +119,16 @@ func defineFewShot(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
+		if settings.Dynamics, err = judge.load(); err != nil {
+			return err
+		}
 		settings.Progress = out.progress
 		model, err := fleet.FewShot(ctx, known, *logs, settings)
 		if err != nil {
 			return err
 		}
 		out.warnAbout(model)
-		loops, err := judge.close(model, out)
+		loops, err := judge.close(model, nil, out)
 		if err != nil {
 			return err
 		}
@@ -132,6 +149,7 @@ func defineFewShot(flags *flagSet) action {
 		out.describeExpectation(model)
 		out.describeDynamics(model)
 		out.describeFollowing(model)
+		out.describeReplays(model, nil, judge)
 		out.describeLoops(model, loops)
 		return nil
 	}

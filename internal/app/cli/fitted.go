@@ -92,7 +92,7 @@ func (c *console) describeValidation(model *fleet.Model) {
 }
 
 func (c *console) describeExpectation(model *fleet.Model) {
-	if few, found := wording.NearestTrial(model.Validation, wording.TypicalSamples(model)); found && model.Horizon == 0 {
+	if few, found := wording.NearestTrial(model.Validation, wording.TypicalSamples(model)); found && model.Horizon == 0 && !model.Plants[0].Has(fleet.Replayed) {
 		c.say("From %s, %ss left out of the fleet had a one-step error of %s (alone %s, pooled %s).",
 			words.Count(few.Samples, "sample"), c.noun(), wording.Percent(few.Fleet), wording.Percent(few.Alone),
 			wording.Percent(few.Pooled))

@@ -17,32 +17,55 @@ type judge struct {
 	path          string
 	settings      fleet.LoopSettings
 	requireStable bool
+	loaded        *fleet.Dynamics
+}
+
+// dynamics declares those that name the plants.
+func (f *flagSet) dynamics() *judge {
+	j := new(judge)
+	if f.kind == datasets.Imitation {
+		f.StringVar(&j.path, "dynamics", "",
+			"try each gain in closed loop on the plants in `FILE`: a sysid model, or a generated truth (default: what the demonstrations show)")
+		f.StringVar(&j.settings.Plant, "dynamics-plant", "",
+			"try it on the plant `NAME` (default: the one with the expert's name, or the only one)")
+	}
+	return j
 }
 
 func (f *flagSet) judge() *judge {
-	j := new(judge)
+	j := f.dynamics()
 	if f.kind == datasets.Imitation {
-		f.StringVar(&j.path, "dynamics", "", "try each gain in closed loop on the plants in `FILE`: a sysid model, or a generated truth")
-		f.StringVar(&j.settings.Plant, "dynamics-plant", "",
-			"try it on the plant `NAME` (default: the one with the expert's name, or the only one)")
 		f.BoolVar(&j.requireStable, "require-stable", false, "fail, and write no gain, unless the closed loop can be vouched for")
 	}
 	return j
 }
 
-// close returns no loops if no dynamics were given.
-func (j *judge) close(model *fleet.Model, out *console) ([]fleet.Loop, error) {
+// load returns nil if no dynamics were given.
+func (j *judge) load() (_ *fleet.Dynamics, err error) {
 	if j.path == "" {
-		if j.requireStable || j.settings.Plant != "" {
-			return nil, wrongCall("--require-stable and --dynamics-plant need --dynamics")
+		if j.settings.Plant != "" {
+			err = wrongCall("--dynamics-plant needs --dynamics")
 		}
-		return nil, nil
-	}
-	dynamics, err := fleet.LoadDynamics(j.path)
-	if err != nil {
 		return nil, err
 	}
-	loops, err := fleet.CloseLoops(model, dynamics, j.settings)
+	if j.loaded, err = fleet.LoadDynamics(j.path); err == nil && j.settings.Plant != "" {
+		j.loaded, err = j.loaded.Only(j.settings.Plant)
+	}
+	return j.loaded, err
+}
+
+// close returns no loops if no dynamics were loaded. The evaluation may be nil.
+func (j *judge) close(model *fleet.Model, e *fleet.Evaluation, out *console) ([]fleet.Loop, error) {
+	if j.requireStable {
+		// Dynamics that the user gives can vouch for a loop whose replay is only unchecked.
+		if replays := wording.Replays(model, e); replays[0].Fails || !replays[0].Vouched && j.loaded == nil {
+			return nil, fmt.Errorf("cannot vouch for the closed loop. %s", wording.ReplayUse(replays))
+		}
+	}
+	if j.loaded == nil {
+		return nil, nil
+	}
+	loops, err := fleet.CloseLoops(model, j.loaded, j.settings)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", j.path, err)
 	}
@@ -113,5 +136,26 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 	if len(loops) == 1 && loops[0].Stable {
 		c.say("")
 		c.table(wording.Margins(model.Inputs, loops[0].Margins, nil, model.Dt))
+	}
+}
+
+// describeReplays takes the evaluation whose logs were replayed, or nil for those of the fit.
+func (c *console) describeReplays(model *fleet.Model, e *fleet.Evaluation, j *judge) {
+	const shown = 6
+	if model.Kind != datasets.Imitation {
+		return
+	}
+	all := wording.Replays(model, e)
+	if rows := wording.Strays(model, all[:min(len(all), shown)]); rows != nil {
+		c.say("")
+		if c.table(rows); len(all) > shown {
+			c.say("  The other experts are in --json.")
+		}
+		if j.loaded == nil {
+			c.say("  The plant is one for the whole fleet, so the margins are rough.")
+		}
+		if logged := wording.AsLogged(model, all[0]); logged != "" {
+			c.say("  %s", logged)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/kindred/kindred/datasets"
@@ -27,7 +28,10 @@ func definePredict(flags *flagSet) action {
 		flags.Var(count{value: &settings.Horizon}, "horizon", "predict each row from the states measured `N` steps before it")
 		flags.BoolVar(&freeRun, "free-run", false, "simulate each run from its first rows, on the logged inputs alone")
 		flags.warmUp(&settings.WarmUp)
+	} else {
+		flags.BoolVar(&freeRun, "free-run", false, "replay each run with the gain in the expert's place, and write the states too")
 	}
+	judge := flags.dynamics()
 	flags.BoolVar(&settings.ErrorBars, "error-bars", false, "add the standard deviation of each prediction's error")
 	path := flags.String("out", "", "the `FILE` to write (default: standard output)")
 
@@ -38,14 +42,20 @@ func definePredict(flags *flagSet) action {
 			}
 			settings.Horizon = fleet.FreeRun
 		}
+		if flags.kind == datasets.Imitation && (freeRun && settings.ErrorBars || !freeRun && judge.path != "") {
+			return wrongCall("--dynamics is for --free-run, which has no --error-bars")
+		}
 		if flags.Changed("out") {
-			if err := checkOutput(atomicfile.Predictions, *path, logs, given.path); err != nil {
+			if err := checkOutput(atomicfile.Predictions, *path, logs, given.path, judge.path); err != nil {
 				return err
 			}
 			settings.Progress = out.progress
 		}
 		model, err := given.load()
 		if err != nil {
+			return err
+		}
+		if settings.Dynamics, err = judge.load(); err != nil {
 			return err
 		}
 		write := func(to io.Writer) error { return out.predict(ctx, to, model, *logs, settings) }
@@ -59,7 +69,9 @@ func definePredict(flags *flagSet) action {
 func (c *console) predict(ctx context.Context, to io.Writer, model *fleet.Model, logs datasets.Files,
 	settings fleet.PredictSettings) error {
 	writer := newPredictionWriter(to, model.Outputs(), c.json)
-	writer.errorBars = settings.ErrorBars
+	if writer.errorBars = settings.ErrorBars; model.Kind == datasets.Imitation && settings.Horizon == fleet.FreeRun {
+		writer.outputs = slices.Concat(model.Inputs, model.States)
+	}
 	reading, err := fleet.Predict(ctx, model, logs, settings, writer.write)
 	switch {
 	case err != nil:
@@ -129,6 +141,9 @@ func (w *predictionWriter) writeJSON(p fleet.Prediction) error {
 }
 
 func (w *predictionWriter) write(p fleet.Prediction) error {
+	if p.States != nil {
+		p.Predicted = slices.Concat(p.Predicted, p.States)
+	}
 	w.withheld = w.withheld || w.errorBars && p.Std == nil
 	w.diverged = w.diverged || !linalg.Shaped(1, len(p.Predicted), p.Predicted).Finite()
 	w.rows++

@@ -49,7 +49,10 @@ func defineReport(flags *flagSet) action {
 		} else if _, err := model.Plant(settings.Plant); err != nil && settings.Plant != "" {
 			return err
 		}
-		if settings.Loops, err = judge.close(model, out); err != nil {
+		if settings.Dynamics, err = judge.load(); err != nil {
+			return err
+		}
+		if settings.Loops, err = judge.close(model, nil, out); err != nil {
 			return err
 		}
 		page, verdict, err := report.Page(ctx, model, settings)

@@ -30,6 +30,7 @@ type plantResult struct {
 	Samples   int               `json:"samples"`
 	Warnings  []fleet.Warning   `json:"warnings"`
 	Following []fleet.Following `json:"following,omitempty"`
+	Replay    *fleet.Replay     `json:"replay,omitempty"`
 	*dynamicsResult
 }
 
@@ -47,7 +48,9 @@ func resultOf(model *fleet.Model, path string) fitResult {
 	for _, p := range model.Plants {
 		plant := plantResult{Name: p.Name, Samples: p.Samples, Warnings: append([]fleet.Warning{}, p.Warnings...)}
 		plant.Following = model.Following(&p)
-		if model.Kind == datasets.Identification {
+		if model.Kind == datasets.Imitation {
+			plant.Replay = model.ReplayOf(&p)
+		} else {
 			plant.dynamicsResult = &dynamicsResult{wording.SpectralRadius(model, &p), mixingOf(&p)}
 		}
 		result.Plants = append(result.Plants, plant)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -53,9 +54,15 @@ func (s subject) imitated(p *fleet.Plant) []block {
 				Items: wording.Tuning(t, s.Dt)})
 		}
 	}
+	driven := []wording.Driven{{Expert: p.Name, Replay: cmp.Or(wording.ScoresOf(s.evaluation, p.Name).Replay, s.ReplayOf(p))}}
+	blocks = append(blocks, block{Title: "Its replay", Text: wording.ReplayUse(driven)})
+	if rows := wording.Strays(s.Model, driven); rows != nil {
+		blocks[len(blocks)-1].Tables = tablesOf(rows)
+		blocks[len(blocks)-1].Text += " " + wording.AsLogged(s.Model, driven[0])
+	}
 	at := slices.IndexFunc(s.loops, func(loop fleet.Loop) bool { return loop.Expert == p.Name })
 	if at < 0 {
-		return append(blocks, block{Text: "Its gain has not been tried in a loop. Give report a sysid model of the plant with --dynamics."})
+		return blocks
 	}
 	loop, systems := s.loops[at], s.loops[at].Systems
 	blocks = append(blocks, block{Items: loop.Doubts, Text: fmt.Sprintf("%s On %s its largest pole is %.4f, and one over 1 is unstable.",

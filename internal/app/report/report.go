@@ -38,8 +38,10 @@ type Settings struct {
 	// Columns are names or globs of those to draw, or empty for all.
 	Columns []string
 	// Logs and Loops may be nil.
-	Logs     datasets.Source
-	Loops    []fleet.Loop
+	Logs  datasets.Source
+	Loops []fleet.Loop
+	// Dynamics are nil, or those that the Loops were closed on.
+	Dynamics *fleet.Dynamics
 	Progress fleet.Progress
 }
 
@@ -109,7 +111,7 @@ func study(ctx context.Context, model *fleet.Model, settings Settings) (s subjec
 			return s, err
 		}
 		defer logs.Close()
-		if s.evaluation, err = evaluate(ctx, model, logs, settings.Progress); err != nil {
+		if s.evaluation, err = evaluate(ctx, model, logs, settings); err != nil {
 			return s, err
 		}
 	}
@@ -126,13 +128,16 @@ func study(ctx context.Context, model *fleet.Model, settings Settings) (s subjec
 }
 
 // evaluate gives the scores the names of the model's plants. A model of one takes any logs, and is judged by the worst of them.
-func evaluate(ctx context.Context, model *fleet.Model, logs datasets.Source, progress fleet.Progress) (*fleet.Evaluation, error) {
-	e, err := fleet.Evaluate(ctx, model, logs, fleet.EvaluateSettings{Progress: progress})
+func evaluate(ctx context.Context, model *fleet.Model, logs datasets.Source, settings Settings) (*fleet.Evaluation, error) {
+	e, err := fleet.Evaluate(ctx, model, logs, fleet.EvaluateSettings{Dynamics: settings.Dynamics, Progress: settings.Progress})
 	if err != nil {
 		return nil, err
 	}
 	if len(model.Plants) == 1 {
 		e.Plants = []fleet.PlantScores{slices.MaxFunc(e.Plants, func(a, b fleet.PlantScores) int {
+			if a.Replay != nil && a.Replay.Fails != b.Replay.Fails {
+				return map[bool]int{true: 1, false: -1}[a.Replay.Fails]
+			}
 			return cmp.Compare(worstError(a), worstError(b))
 		})}
 		e.Plants[0].Name = model.Plants[0].Name

@@ -55,6 +55,7 @@ var hints = map[string]string{
 	"[Settings.Limits]":            "--limits",
 	"[Settings.SensorNoise]":       "--sensor-noise",
 	"[Settings.Outputs]":           "--outputs",
+	"[Settings.Dynamics]":          "--dynamics",
 	"[Settings.Equations]":         "--equations",
 	"[Settings.Terms]":             "--terms",
 	"[Settings.Degree]":            "--degree",

@@ -23,17 +23,17 @@ func Uses(model *fleet.Model) []string {
 	var doubted, codes []string
 	for i := range model.Plants {
 		p := &model.Plants[i]
-		if p.Doubts() != nil {
+		if p.Doubts() != nil && (!p.Has(fleet.Replayed) || len(p.Doubts()) > 1) {
 			doubted = append(doubted, p.Name)
 		}
 		for _, code := range p.Warnings {
 			alone := fleet.Plant{Warnings: []fleet.Warning{code}}
-			if alone.Doubts() != nil && !slices.Contains(codes, string(code)) {
+			if alone.Doubts() != nil && code != fleet.Replayed && !slices.Contains(codes, string(code)) {
 				codes = append(codes, string(code))
 			}
 		}
 	}
-	use := map[datasets.Kind]string{datasets.Identification: "designing a gain", datasets.Imitation: "a trial in closed loop"}[model.Kind]
+	const use = "designing a gain"
 	because := fmt.Sprintf("(%s); the warnings say what to do.", words.List(codes, 4))
 	lines := []string{fmt.Sprintf("Usable for %s: the fit passes the checks, and its error bars hold.", use)}
 	if len(doubted) == len(model.Plants) {
@@ -41,6 +41,14 @@ func Uses(model *fleet.Model) []string {
 	} else if doubted != nil {
 		lines[0] = fmt.Sprintf("Usable for %s in %d of %s, but NOT in %s %s",
 			use, len(model.Plants)-len(doubted), words.Count(len(model.Plants), noun), words.List(doubted, 3), because)
+	}
+	if model.Kind == datasets.Imitation {
+		if lines = []string{ReplayUse(Replays(model, nil))}; doubted != nil {
+			lines = append(lines, "The fit of "+words.List(doubted, 3)+" is in doubt, and has no error bars "+because)
+		}
+		if model.Plants[0].Has(fleet.Replayed) {
+			return lines
+		}
 	}
 	if trial := model.PhysicsTrial(); trial != nil && trial.Misses {
 		lines = append(lines, "The equations miss something, so their parameters may be off: "+Physics(trial)+

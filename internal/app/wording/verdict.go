@@ -87,6 +87,17 @@ func worstAt(e *fleet.Evaluation, horizon int) (Level, string) {
 
 // ScoredUses says how far ahead a model served on some logs, in the worst of its plants.
 func ScoredUses(model *fleet.Model, e *fleet.Evaluation) string {
+	if model.Kind == datasets.Imitation {
+		replays := Replays(model, e)
+		if replays[0].Level() != Unchecked {
+			return ReplayUse(replays)
+		}
+		return predictionUses(model, e) + " " + ReplayUse(replays)
+	}
+	return predictionUses(model, e)
+}
+
+func predictionUses(model *fleet.Model, e *fleet.Evaluation) string {
 	remedy := "fit on more rows, like these."
 	if model.Horizon == 0 && model.Kind == datasets.Identification {
 		remedy = "fit the fleet with --horizon free or --horizon N, or on more rows."
@@ -143,7 +154,11 @@ func VerdictOn(model *fleet.Model, e *fleet.Evaluation, loops []fleet.Loop) Verd
 		v.Plants[p.Name] = Usable
 	}
 	if model.Kind == datasets.Imitation {
-		v.Findings = []Finding{v.prediction("Predicting the actions", model, e, 1), v.closedLoop(model, loops)}
+		// A gain that was fitted on its loop is not meant to match each action.
+		if !model.Plants[0].Has(fleet.Replayed) {
+			v.Findings = []Finding{v.prediction("Predicting the actions", model, e, 1)}
+		}
+		v.Findings = append(v.Findings, v.closedLoop(model, e, loops))
 	} else {
 		v.Findings = []Finding{v.prediction("One-step prediction", model, e, 1)}
 		if model.Horizon > 1 {
@@ -252,10 +267,21 @@ func (v *Verdict) control(model *fleet.Model, e *fleet.Evaluation) Finding {
 	return f
 }
 
-func (v *Verdict) closedLoop(model *fleet.Model, loops []fleet.Loop) Finding {
-	f := v.errorBars("Control", model)
+func (v *Verdict) closedLoop(model *fleet.Model, e *fleet.Evaluation, loops []fleet.Loop) Finding {
+	f, replays := Finding{Use: "Control"}, Replays(model, e)
+	for _, d := range replays {
+		v.Plants[d.Expert] = max(v.Plants[d.Expert], d.Level())
+	}
+	f.add(replays[0].Level(), "%s", ReplayUse(replays))
+	if names := v.mark(model, Unusable, (*fleet.Plant).NeedsForce); names != nil && (e != nil || !replays[0].Fails) {
+		f.add(Unusable, "The fit did not vouch for the gain of %s.", words.List(names, 3))
+	}
+	if names := v.mark(model, Unusable, func(p *fleet.Plant) bool {
+		return ScoresOf(e, p.Name).Samples > 0 && !ScoresOf(e, p.Name).Replay.Vouched && tellingError(ScoresOf(e, p.Name), 1) > poorError
+	}); names != nil && replays[0].Level() == Unchecked {
+		f.add(Unusable, "These logs contradict the gain of %s.", words.List(names, 3))
+	}
 	if len(loops) == 0 {
-		f.add(Unchecked, "The gains have not been tried in a loop: add --dynamics.")
 		return f
 	}
 	for _, loop := range loops {

@@ -139,3 +139,8 @@ func (f Fit) Deviations(direction []float64) []float64 {
 	}
 	return deviations
 }
+
+// Whole returns [M offset].
+func (f Fit) Whole() linalg.Matrix {
+	return linalg.Beside(f.M, linalg.Shaped(len(f.Offset), 1, f.Offset))
+}

@@ -1,0 +1,185 @@
+package estimate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/choose"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/replay"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/repr"
+)
+
+// Driving is how experts are to be replayed.
+type Driving struct {
+	// Horizon is 1 to keep the one-step fit, and 0 to keep it where it drives as well.
+	Horizon int
+	// Plant is nil, or gives the one that the user has for an expert.
+	Plant func(expert string) (*replay.Plant, error)
+}
+
+// Replays is what a fleet of experts says of replaying one.
+type Replays struct {
+	// Plant is nil if the demonstrations could not show it, and Why then says so.
+	Plant *replay.Plant
+	Why   string
+	Units structure.Units
+	// Rows is what a typical expert has, and Failing the share of the experts whose replay fails.
+	Rows    int
+	Failing float64
+	// Methods is nil where the one-step fit stays.
+	Methods *choose.Fleet
+}
+
+// Replay is how one expert's gain drives. The strays have an entry per state.
+type Replay struct {
+	Plant *replay.Plant
+	// Own are those of the gain on the rows that it was fitted to. In HeldOut each half of those is driven by a fit to the other.
+	Own, HeldOut []replay.Stray
+	// IsFitted says that the gain was fitted on its replay.
+	IsFitted bool
+}
+
+// replay fits the experts on their loops where that is better, and replays each.
+func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
+	if p.Layout.Kind != datasets.Imitation || p.stream != nil {
+		return nil
+	}
+	hasRows := replay.Serves(p.layout()) && (p.logs != nil || p.sites != nil)
+	var rows []*pem.Plant
+	if hasRows {
+		rows = p.rows()
+	}
+	if p.Fleet == nil {
+		if p.fleet.Replays, err = p.learnReplays(ctx, rows, plants); err != nil {
+			return err
+		}
+		if p.Driving.Horizon != 0 && p.Driving.Horizon != 1 && p.fleet.Replays.Methods == nil {
+			return fault.Of(datasets.ErrSetting, "the gains cannot be fitted over a [Settings.Horizon]: %s",
+				cmp.Or(p.fleet.Replays.Why, "the runs are too short, or the gains follow setpoints"))
+		}
+	}
+	fleet := p.fleet.Replays
+	if !hasRows || fleet == nil || fleet.Units.Scale == nil {
+		return nil
+	}
+	var questions []drive
+	var asked []int
+	for i, plant := range plants {
+		own := fleet.Plant
+		if p.Driving.Plant != nil {
+			if own, err = p.Driving.Plant(plant.Name); err != nil {
+				return err
+			}
+		}
+		if own != nil && rows[i].Pairs > 0 {
+			q := drive{Loop: replay.Loop{Plant: *own, Layout: p.layout(), Limits: p.Limits}, Units: fleet.Units, Gain: plant.Fit.Whole()}
+			if fleet.Methods != nil {
+				q.Methods = fleet.Methods.Methods
+			}
+			questions, asked = append(questions, q), append(asked, i)
+		}
+	}
+	answers, err := pem.Ask(ctx, pick(rows, asked), func(i int) drive { return questions[i] })
+	for i, a := range answers {
+		plant := &plants[asked[i]]
+		if plant.Replay = &answers[i].Replay; a.IsFitted {
+			plant.Fit.M, plant.Fit.Offset = a.Gain.ColRange(0, a.Gain.Cols-1).Clone(), a.Gain.Col(a.Gain.Cols-1)
+			plant.Warnings = plant.Warnings.OfReplayed()
+		}
+		plant.Replay.Plant = &questions[i].Loop.Plant
+	}
+	return err
+}
+
+// wholeReplay is as many steps as it takes most loops to forget where they started.
+const wholeReplay = 200
+
+func (p *pipeline) learnReplays(ctx context.Context, rows []*pem.Plant, plants []Plant) (*Replays, error) {
+	if !replay.Serves(p.layout()) {
+		return &Replays{Why: "a gain with terms, or on very many columns, is not replayed"}, nil
+	}
+	members := slices.DeleteFunc(p.members(), func(i int) bool { return rows == nil || rows[i].Pairs == 0 })
+	if len(members) == 0 {
+		return &Replays{Why: "no consecutive rows were at hand to replay"}, nil
+	}
+	layout := replay.PlantLayout(p.layout())
+	survey, err := pem.NewSurvey(ctx, layout, pick(rows, members))
+	if err != nil {
+		return nil, err
+	}
+	r := &Replays{Units: survey.Units, Rows: survey.TypicalRows}
+	if p.Driving.Plant != nil {
+		r.Plant, err = p.Driving.Plant(plants[members[len(members)/2]].Name)
+	} else {
+		r.Plant, r.Why, err = replay.LearnPlant(ctx, survey)
+	}
+	// Where the residuals are white, the one-step fit is the expert's own gain as nearly as any can be.
+	if err != nil || r.Plant == nil || len(p.Loops) > 0 || p.Driving.Horizon == 1 || p.Driving.Horizon == 0 && areWhite(plants) {
+		return r, err
+	}
+	s, err := replay.Loop{Plant: *r.Plant, Layout: p.layout(), Limits: p.Limits}.On(ctx, survey)
+	if err != nil {
+		return nil, err
+	}
+	settings := choose.Settings{
+		Horizon: p.Driving.Horizon, Progress: func(string, float64) {},
+		Families: []choose.Family{s},
+	}
+	if settings.Horizon < 1 {
+		settings.Horizon = min(max(survey.Reach/3, 2), wholeReplay)
+	}
+	if p.Progress != nil {
+		settings.Progress = p.Progress
+	}
+	methods, err := choose.Learn(ctx, layout, pick(rows, members), settings)
+	if errors.Is(err, choose.ErrTooShort) || errors.Is(err, repr.ErrNotFinite) {
+		return r, nil
+	} else if err == nil && (p.Driving.Horizon != 0 || slices.ContainsFunc(methods.Methods, func(m choose.Method) bool { return m.Objective.Leads > 1 })) {
+		r.Methods = methods
+	}
+	return r, err
+}
+
+// drive asks an expert to replay its gain, or with Methods one that it first fits by those.
+type drive struct {
+	Loop    replay.Loop
+	Units   structure.Units
+	Gain    linalg.Matrix
+	Methods []choose.Method
+}
+
+type driven struct {
+	Replay
+	Gain linalg.Matrix
+}
+
+func init() { pem.Handle[drive]() }
+
+func (q drive) Answer(plant *pem.Plant) driven {
+	s, layout, fleet := replay.Structure{Loop: q.Loop}, replay.PlantLayout(q.Loop.Layout), choose.Fleet{Units: q.Units, Methods: q.Methods}
+	fit := func(plant *pem.Plant) linalg.Matrix {
+		if q.Methods == nil {
+			return s.Gain(q.Units, s.Bind(plant.Rows(q.Units), structure.Objective{Leads: 1}).Guess())
+		}
+		return s.Gain(q.Units, fleet.Solve(plant, layout, s))
+	}
+	d := driven{Replay{IsFitted: q.Methods != nil, HeldOut: make([]replay.Stray, len(layout.States))}, q.Gain}
+	if d.IsFitted {
+		d.Gain = fit(plant)
+	}
+	d.Own = q.Loop.Strays(d.Gain, plant.Stretches())
+	halves := plant.Halves()
+	for i := 0; i < len(halves) && min(halves[0].Pairs, halves[1].Pairs) > q.Loop.Layout.RowsPerPair(); i++ {
+		for state, stray := range q.Loop.Strays(fit(halves[i]), halves[1-i].Stretches()) {
+			d.HeldOut[state].Merge(stray)
+		}
+	}
+	return d
+}

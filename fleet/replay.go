@@ -1,0 +1,222 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/control"
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/design"
+	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/structure/replay"
+)
+
+// Replay is how an imitated gain drives, when its expert's demonstrations are run again with the gain in the expert's place.
+type Replay struct {
+	// Vouched says that the replay is sound on rows that the fit has not seen, and the margins decent. A gain that Fails is not exported.
+	// With neither, the loop is unchecked.
+	Vouched bool `json:"vouched"`
+	Fails   bool `json:"fails"`
+	// Reason is empty if it is vouched for. Its wording may change.
+	Reason string `json:"reason"`
+	// Strays has an entry for each state that the actions move. The others are replayed as they were logged.
+	Strays []Stray `json:"strays"`
+	// PhaseMargin is the least of any action's, in degrees and at most 180. It is 0 if the loop is unstable or the plant unknown.
+	PhaseMargin float64 `json:"phase_margin"`
+}
+
+// Stray is how far a state gets from its log, in the log's unit.
+type Stray struct {
+	State string `json:"state"`
+	// Typical is the RMS.
+	Typical float64 `json:"typical"`
+	Worst   float64 `json:"worst"`
+	// LeavesRange says that it goes clearly outside the range that the expert kept it in.
+	LeavesRange bool `json:"leaves_range"`
+}
+
+func unchecked(reason string) *Replay { return &Replay{Reason: reason, Strays: []Stray{}} }
+
+// ReplayOf returns an expert's verdict, which for one that was never replayed says why.
+func (m *Model) ReplayOf(p *Plant) *Replay {
+	if p.Replay != nil {
+		return p.Replay
+	}
+	return m.unreplayed()
+}
+
+func (m *Model) unreplayed() *Replay {
+	if m.replays == nil || m.replays.Plant != nil {
+		return unchecked("this gain has not been replayed")
+	}
+	return unchecked(m.replays.Why)
+}
+
+// judged gives the verdict on some strays of a gain, as if they were held out.
+func (m *Model) judged(p *Plant, plant *replay.Plant, strays []replay.Stray) *Replay {
+	// A sound replay strays by under mostStray of the fleet's standard deviation, where it would explain half of the variance.
+	const leastPhase, slackOfRange, mostStray = 20, 0.1, 0.7
+	r, faults := unchecked(""), []string{}
+	margins, err := control.Margins(control.System{A: plant.A.Dense(), B: plant.B.Dense(), C: plant.C.Dense(), Dt: m.Dt}, m.Controller(p))
+	if errors.Is(err, control.ErrUnstable) {
+		faults = append(faults, "the loop is unstable")
+	} else if err != nil {
+		return unchecked("its margins cannot be worked out: " + err.Error())
+	} else if r.PhaseMargin = leastPhaseOf(margins); r.PhaseMargin < leastPhase {
+		faults = append(faults, fmt.Sprintf("the loop has only %.0f° of phase margin", r.PhaseMargin))
+	}
+	for i, s := range strays {
+		if !plant.Moves(i) || s.Rows == 0 {
+			continue
+		}
+		spread := m.replays.Units.Scale[i]
+		slack := max(slackOfRange*(s.Logged.High-s.Logged.Low), replay.Slack*spread)
+		leaves := s.Replayed.Low < s.Logged.Low-slack || s.Replayed.High > s.Logged.High+slack
+		own := Stray{m.States[i], math.Sqrt(s.Squares / float64(s.Rows)), s.Worst, leaves}
+		if r.Strays = append(r.Strays, own); own.LeavesRange {
+			faults = append(faults, fmt.Sprintf("%s goes from %.3g to %.3g, where the expert kept it from %.3g to %.3g",
+				own.State, s.Replayed.Low, s.Replayed.High, s.Logged.Low, s.Logged.High))
+		} else if own.Typical > mostStray*spread {
+			faults = append(faults, fmt.Sprintf("%s typically strays by %.3g, and its standard deviation in the fleet is %.3g", own.State, own.Typical, spread))
+		}
+	}
+	if r.Fails = len(faults) > 0; r.Fails {
+		r.Reason = faults[0]
+	} else if r.Vouched = len(r.Strays) > 0; !r.Vouched {
+		r.Reason = tooFewToHoldOut
+	}
+	return r
+}
+
+func leastPhaseOf(margins []control.Margin) float64 {
+	return min(slices.MinFunc(margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) }).Phase, 180)
+}
+
+// replayed gives the verdict of a fit.
+func (m *Model) replayed(p *Plant, r *estimate.Replay) *Replay {
+	own, heldOut := m.judged(p, r.Plant, r.Own), m.judged(p, r.Plant, r.HeldOut)
+	if !own.Fails && (len(heldOut.Strays) == 0 || heldOut.Fails && !r.IsFitted) {
+		// Half of the rows were fitted with no help from the fleet, which this gain had.
+		own.Vouched, own.Reason = false, tooFewToHoldOut
+		return own
+	} else if own.Fails {
+		return own
+	}
+	return heldOut
+}
+
+const tooFewToHoldOut = "it has too few rows to hold some out"
+
+// addReplays gives each expert its verdict.
+func (m *Model) addReplays(plants []estimate.Plant, areNewcomers bool) {
+	failing := 0
+	for i, plant := range plants {
+		if p := &m.Plants[i]; plant.Replay != nil {
+			if p.Replay = m.replayed(p, plant.Replay); p.Replay.Fails {
+				failing++
+			}
+		}
+	}
+	if m.replays != nil && !areNewcomers {
+		m.replays.Failing = float64(failing) / float64(len(plants))
+	}
+	for _, p := range m.Plants {
+		m.doubtShort(p.Replay, p.Samples)
+	}
+}
+
+// doubtShort withholds a verdict that rests on a short log, in a fleet whose long ones show that gains often fail.
+func (m *Model) doubtShort(r *Replay, rows int) {
+	const often = 0.1
+	if r != nil && r.Vouched && 2*rows < m.replays.Rows && m.replays.Failing > often {
+		r.Vouched, r.Reason = false, fmt.Sprintf("its replay is sound but short, and on some %d rows %.0f%% of the fleet's fail",
+			m.replays.Rows, 100*m.replays.Failing)
+	}
+}
+
+// plantsIn returns what gives each expert its plant among some dynamics, or nil if there are none.
+func (m *Model) plantsIn(d *Dynamics) func(expert string) (*replay.Plant, error) {
+	if d == nil {
+		return nil
+	}
+	return func(expert string) (*replay.Plant, error) {
+		wiring, unwired := m.wire(d)
+		plant, unknown := d.plant("", expert)
+		if err := cmp.Or(unwired, unknown); err != nil {
+			return nil, fmt.Errorf("%s: %w", cmp.Or(d.name, "the dynamics"), err)
+		}
+		a, b, c := wiring.Seen(plant.system)
+		return &replay.Plant{A: a, B: b, C: c}, nil
+	}
+}
+
+func (m *Model) wire(d *Dynamics) (design.Wiring, error) {
+	return design.Wire(design.Signals{Columns: m.Columns, Units: m.Units, Dt: m.Dt, Setpoints: m.Setpoints}, d.signals)
+}
+
+// replayer replays one run as its pairs come.
+type replayer struct {
+	plant  *Plant
+	run    *replay.Run
+	strays []replay.Stray
+	// columns are the latest states and actions.
+	columns []float64
+}
+
+// newReplayer returns nil if the plant is unknown.
+func (m *Model) newReplayer(p *Plant, d *Dynamics) (_ *replayer, err error) {
+	loop := replay.Loop{Layout: arx.LayoutOf(m.Layout), Limits: m.outputLimits()}
+	if m.replays == nil || m.replays.Units.Scale == nil || !replay.Serves(loop.Layout) {
+		return nil, nil
+	}
+	plant := m.replays.Plant
+	if d != nil {
+		plant, err = m.plantsIn(d)(p.Name)
+	}
+	if plant == nil {
+		return nil, err
+	}
+	loop.Plant = *plant
+	return &replayer{plant: p, run: loop.Start(p.fit(m.Layout).Whole()), strays: make([]replay.Stray, len(m.States))}, nil
+}
+
+// next returns the replayed states and then actions of a pair's row.
+func (r *replayer) next(pair datasets.Pair) []float64 {
+	if !pair.Follows {
+		r.run.Reset()
+	}
+	r.run.Step(pair.Z, pair.Y)
+	r.columns = append(append(r.columns[:0], pair.Z[:len(r.strays)]...), r.run.Limits.Clip(slices.Clone(pair.Y))...)
+	for i, stray := range r.run.Latest() {
+		if i < len(r.strays) {
+			r.strays[i].Add(r.columns[i], stray)
+		}
+		r.columns[i] += stray
+	}
+	return r.columns
+}
+
+func (m *Model) replaysFault() error {
+	r, layout := m.replays, arx.LayoutOf(m.Layout)
+	switch {
+	case r == nil || r.Units.Scale == nil && r.Plant == nil && r.Methods == nil:
+		return nil
+	case !replay.Serves(layout) || len(r.Units.Scale) != len(m.All()) || len(r.Units.Centre) != len(m.All()) ||
+		!(slices.Min(r.Units.Scale) > 0) || r.Plant != nil && !r.Plant.Suits(layout):
+		return errors.New("the parts of learnt.replay do not agree")
+	case r.Methods != nil:
+		return r.Methods.Check(replay.PlantLayout(layout))
+	}
+	return nil
+}
+
+// merge takes in another run of the same expert.
+func (r *replayer) merge(other *replayer) {
+	for i, stray := range other.strays {
+		r.strays[i].Merge(stray)
+	}
+}
