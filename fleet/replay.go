@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
@@ -13,6 +16,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/fleet/internal/structure/replay"
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 // Replay is how an imitated gain drives, when its expert's demonstrations are run again with the gain in the expert's place.
@@ -27,6 +31,8 @@ type Replay struct {
 	Strays []Stray `json:"strays"`
 	// PhaseMargin is the least of any action's, in degrees and at most 180. It is 0 if the loop is unstable or the plant unknown.
 	PhaseMargin float64 `json:"phase_margin"`
+	// Checksum is that of the gain which a fit replayed, so that the verdict does not outlive an edit.
+	Checksum uint32 `json:"checksum,omitzero"`
 }
 
 // Stray is how far a state gets from its log, in the log's unit.
@@ -43,10 +49,21 @@ func unchecked(reason string) *Replay { return &Replay{Reason: reason, Strays: [
 
 // ReplayOf returns an expert's verdict, which for one that was never replayed says why.
 func (m *Model) ReplayOf(p *Plant) *Replay {
-	if p.Replay != nil {
-		return p.Replay
+	return cmp.Or(p.replay(), m.unreplayed())
+}
+
+func (p *Plant) replay() *Replay {
+	if p.Replay == nil || p.Replay.Checksum != p.gainChecksum() {
+		return nil
 	}
-	return m.unreplayed()
+	return p.Replay
+}
+
+// gainChecksum takes the entries as a file has them, which does not keep the sign of a zero.
+func (p *Plant) gainChecksum() uint32 {
+	entries := slices.Concat(linalg.From(p.K).Clone().Data, p.Offset)
+	floats.AddConst(0, entries)
+	return crc32.ChecksumIEEE(fmt.Append(nil, entries))
 }
 
 func (m *Model) unreplayed() *Replay {
@@ -116,7 +133,8 @@ func (m *Model) addReplays(plants []estimate.Plant, areNewcomers bool) {
 	failing := 0
 	for i, plant := range plants {
 		if p := &m.Plants[i]; plant.Replay != nil {
-			if p.Replay = m.replayed(p, plant.Replay); p.Replay.Fails {
+			p.Replay = m.replayed(p, plant.Replay)
+			if p.Replay.Checksum = p.gainChecksum(); p.Replay.Fails {
 				failing++
 			}
 		}

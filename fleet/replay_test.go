@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/linalg"
@@ -153,5 +155,38 @@ func TestOneExactExpertLeavesItsLoopUnchecked(t *testing.T) {
 	}
 	if _, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Horizon: 20}); !errors.Is(err, datasets.ErrSetting) {
 		t.Errorf("a horizon with no plant gives %v", err)
+	}
+}
+
+func TestAnEditedGainLosesItsVerdict(t *testing.T) {
+	fitted, _ := operators()
+	model := reloaded(t, fitted)
+	p := &model.Plants[slices.IndexFunc(model.Plants, func(p fleet.Plant) bool { return model.ReplayOf(&p).Vouched })]
+	if p.K.Scale(-1, p.K); model.ReplayOf(p).Vouched || !strings.Contains(fmt.Sprint(p.Cautions()), "unchecked") {
+		t.Errorf("it has %q", p.Cautions())
+	}
+}
+
+func TestShortRunsAndLoneExpertsAreReplayedOrUnchecked(t *testing.T) {
+	tank := fleet.TrueDynamics(&datasets.Truth{
+		Columns: datasets.Columns{States: []string{"x1", "x2"}, Inputs: []string{"u1"}}, Dt: 1,
+		Plants: []datasets.TruePlant{{System: control.System{A: linalg.Diagonal([]float64{1, 0}).Dense(), B: linalg.Shaped(2, 1, []float64{0.1, 0}).Dense()}}},
+	})
+	for _, c := range []struct{ experts, runs, rows, lags int }{{1, 1, 600, 1}, {2, 1, 300, 2}, {4, 40, 4, 3}, {4, 30, 7, 3}, {4, 60, 2, 1}, {5, 1, 25, 2}} {
+		var logs datasets.Trajectories
+		rng := mattest.Seeded(c.rows)
+		for expert := range c.experts {
+			o := drawOperator(rng)
+			for range c.runs {
+				logs = append(logs, o.demonstrate(rng, fmt.Sprint(expert), c.rows))
+			}
+		}
+		for _, dynamics := range []*fleet.Dynamics{nil, tank} {
+			model := reloaded(t, train(t, logs, fleet.Settings{Lags: c.lags, InputLags: c.lags - 1, Dynamics: dynamics}))
+			newcomer := mattest.Must(fleet.FewShot(t.Context(), model, logs[:min(c.runs, 8)], fleet.FewShotSettings{}))
+			if r := newcomer.ReplayOf(&newcomer.Plants[0]); r.Vouched == (r.Reason != "") || !linalg.From(newcomer.Plants[0].K).Finite() {
+				t.Errorf("%+v gives %+v", c, r)
+			}
+		}
 	}
 }

@@ -96,7 +96,7 @@ func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
 }
 
 func (p *Plant) replayDoubts() []string {
-	if p.Replay == nil || !p.Replay.Fails {
+	if p.replay() == nil || !p.Replay.Fails {
 		return nil
 	}
 	return []string{p.Name + ": its replay fails: " + p.Replay.Reason}
@@ -133,7 +133,7 @@ func (p *Plant) Cautions() (cautions []string) {
 				cautions = append(cautions, doubt)
 			}
 		}
-	} else if p.K != nil && (p.Replay == nil || !p.Replay.Vouched) {
+	} else if p.K != nil && (p.replay() == nil || !p.Replay.Vouched) {
 		cautions = append(cautions, "the gain's loop is unchecked")
 	}
 	return cautions

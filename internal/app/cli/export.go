@@ -58,7 +58,7 @@ func defineExport(flags *flagSet) action {
 		for _, caution := range plant.Cautions() {
 			out.warn("%s", wording.Hinted(caution))
 		}
-		use := exportUse(plant)
+		use := exportUse(model, plant)
 		if isHeader && plant.Gain != nil && model.Nonlinear() {
 			use += " " + wording.LinearizedAt(model, plant.Gain.Setpoint)
 		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.A != nil && model.Nonlinear() {
@@ -81,9 +81,9 @@ func (c *console) deliver(kind atomicfile.Kind, path string, content []byte, use
 	return nil
 }
 
-func exportUse(p *fleet.Plant) string {
+func exportUse(model *fleet.Model, p *fleet.Plant) string {
 	switch {
-	case p.Gain != nil && p.Gain.Vouched, p.Replay != nil && p.Replay.Vouched && !p.NeedsForce():
+	case p.Gain != nil && p.Gain.Vouched, p.K != nil && model.ReplayOf(p).Vouched && !p.NeedsForce():
 		return "The gain is vouched for. Try it first with the actuators limited."
 	case p.K != nil && !p.NeedsForce():
 		return "The gain's loop is unchecked. To try it on a plant first, give few-shot or evaluate --dynamics."
