@@ -118,7 +118,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 			}
 		}
 		if r := replays[name]; r != nil {
-			plant.Replay = model.judged(r.plant, &r.run.Plant, r.strays)
+			plant.Replay = model.judged(model.closeOn(r.plant, &r.run.Plant), r.strays)
 			model.doubtShort(plant.Replay, plant.Samples)
 		} else if model.Kind == datasets.Imitation {
 			plant.Replay = model.unreplayed()

@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/control"
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
@@ -73,21 +72,33 @@ func (m *Model) unreplayed() *Replay {
 	return unchecked(m.replays.Why)
 }
 
-// judged gives the verdict on some strays of a gain, as if they were held out.
-func (m *Model) judged(p *Plant, plant *replay.Plant, strays []replay.Stray) *Replay {
+// closedLoop is a gain around the plant of its replay, with its margins or the reason that it has none.
+type closedLoop struct {
+	plant   *replay.Plant
+	margins []control.Margin
+	err     error
+}
+
+func (m *Model) closeOn(p *Plant, plant *replay.Plant) closedLoop {
+	system := control.System{A: plant.A.Dense(), B: plant.B.Dense(), C: plant.C.Dense(), Dt: m.Dt}
+	margins, err := control.Margins(system, m.Controller(p))
+	return closedLoop{plant, margins, err}
+}
+
+// judged gives the verdict on some strays of a loop, as if they were held out.
+func (m *Model) judged(loop closedLoop, strays []replay.Stray) *Replay {
 	// A sound replay strays by under mostStray of the fleet's standard deviation, where it would explain half of the variance.
 	const leastPhase, slackOfRange, mostStray = 20, 0.1, 0.7
 	r, faults := unchecked(""), []string{}
-	margins, err := control.Margins(control.System{A: plant.A.Dense(), B: plant.B.Dense(), C: plant.C.Dense(), Dt: m.Dt}, m.Controller(p))
-	if errors.Is(err, control.ErrUnstable) {
+	if errors.Is(loop.err, control.ErrUnstable) {
 		faults = append(faults, "the loop is unstable")
-	} else if err != nil {
-		return unchecked("its margins cannot be worked out: " + err.Error())
-	} else if r.PhaseMargin = leastPhaseOf(margins); r.PhaseMargin < leastPhase {
+	} else if loop.err != nil {
+		return unchecked("its margins cannot be worked out: " + loop.err.Error())
+	} else if r.PhaseMargin = leastPhaseOf(loop.margins); r.PhaseMargin < leastPhase {
 		faults = append(faults, fmt.Sprintf("the loop has only %.0f° of phase margin", r.PhaseMargin))
 	}
 	for i, s := range strays {
-		if !plant.Moves(i) || s.Rows == 0 {
+		if !loop.plant.Moves(i) || s.Rows == 0 {
 			continue
 		}
 		spread := m.replays.Units.Scale[i]
@@ -115,12 +126,15 @@ func leastPhaseOf(margins []control.Margin) float64 {
 
 // replayed gives the verdict of a fit.
 func (m *Model) replayed(p *Plant, r *estimate.Replay) *Replay {
-	own, heldOut := m.judged(p, r.Plant, r.Own), m.judged(p, r.Plant, r.HeldOut)
-	if !own.Fails && (len(heldOut.Strays) == 0 || heldOut.Fails && !r.IsFitted) {
-		// Half of the rows were fitted with no help from the fleet, which this gain had.
-		own.Vouched, own.Reason = false, tooFewToHoldOut
+	loop := m.closeOn(p, r.Plant)
+	own := m.judged(loop, r.Own)
+	if own.Fails {
 		return own
-	} else if own.Fails {
+	}
+	heldOut := m.judged(loop, r.HeldOut)
+	// A one-step gain had the fleet's help, which the fits to half of its rows did not.
+	if len(heldOut.Strays) == 0 || heldOut.Fails && !r.IsFitted {
+		own.Vouched, own.Reason = false, tooFewToHoldOut
 		return own
 	}
 	return heldOut
@@ -176,48 +190,6 @@ func (m *Model) wire(d *Dynamics) (design.Wiring, error) {
 	return design.Wire(design.Signals{Columns: m.Columns, Units: m.Units, Dt: m.Dt, Setpoints: m.Setpoints}, d.signals)
 }
 
-// replayer replays one run as its pairs come.
-type replayer struct {
-	plant  *Plant
-	run    *replay.Run
-	strays []replay.Stray
-	// columns are the latest states and actions.
-	columns []float64
-}
-
-// newReplayer returns nil if the plant is unknown.
-func (m *Model) newReplayer(p *Plant, d *Dynamics) (_ *replayer, err error) {
-	loop := replay.Loop{Layout: arx.LayoutOf(m.Layout), Limits: m.outputLimits()}
-	if m.replays == nil || m.replays.Units.Scale == nil || !replay.Serves(loop.Layout) {
-		return nil, nil
-	}
-	plant := m.replays.Plant
-	if d != nil {
-		plant, err = m.plantsIn(d)(p.Name)
-	}
-	if plant == nil {
-		return nil, err
-	}
-	loop.Plant = *plant
-	return &replayer{plant: p, run: loop.Start(p.fit(m.Layout).Whole()), strays: make([]replay.Stray, len(m.States))}, nil
-}
-
-// next returns the replayed states and then actions of a pair's row.
-func (r *replayer) next(pair datasets.Pair) []float64 {
-	if !pair.Follows {
-		r.run.Reset()
-	}
-	r.run.Step(pair.Z, pair.Y)
-	r.columns = append(append(r.columns[:0], pair.Z[:len(r.strays)]...), r.run.Limits.Clip(slices.Clone(pair.Y))...)
-	for i, stray := range r.run.Latest() {
-		if i < len(r.strays) {
-			r.strays[i].Add(r.columns[i], stray)
-		}
-		r.columns[i] += stray
-	}
-	return r.columns
-}
-
 func (m *Model) replaysFault() error {
 	r, layout := m.replays, arx.LayoutOf(m.Layout)
 	switch {
@@ -230,11 +202,4 @@ func (m *Model) replaysFault() error {
 		return r.Methods.Check(replay.PlantLayout(layout))
 	}
 	return nil
-}
-
-// merge takes in another run of the same expert.
-func (r *replayer) merge(other *replayer) {
-	for i, stray := range other.strays {
-		r.strays[i].Merge(stray)
-	}
 }

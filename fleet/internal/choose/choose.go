@@ -46,7 +46,8 @@ type Settings struct {
 	Baseline func(structure.Structure) structure.Structure
 	// Yardsticks are families whose best is measured in the same way, and is never chosen.
 	Yardsticks []Family
-	Progress   func(stage string, done float64)
+	// Progress may be nil.
+	Progress func(stage string, done float64)
 }
 
 // ErrTooShort means runs that do not reach the horizon.
@@ -85,6 +86,9 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	survey, err := pem.NewSurvey(ctx, layout, plants)
 	if err != nil {
 		return nil, err
+	}
+	if settings.Progress == nil {
+		settings.Progress = func(string, float64) {}
 	}
 	l := &learner{Settings: settings, Survey: survey, forControl: settings.Horizon == 0, stage: "choosing the model"}
 	judged := judgedPlants

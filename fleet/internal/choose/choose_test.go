@@ -23,7 +23,6 @@ func learnFrom(t *testing.T, count int, lag structuretest.Lag, settings Settings
 		own.Gain *= 1 + 0.2*rng.NormFloat64()
 		plants = append(plants, structuretest.Plant(layout, own.Run(rng, 400, 6)))
 	}
-	settings.Progress = func(string, float64) {}
 	return Learn(t.Context(), layout, plants, settings)
 }
 

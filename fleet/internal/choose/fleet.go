@@ -63,6 +63,11 @@ func (f *Fleet) Whole() Method { return f.Methods[len(f.Methods)-1] }
 // Chosen returns its structure.
 func (f *Fleet) Chosen() structure.Structure { return f.Whole().Objective.Structure }
 
+// HasWindows reports whether any method fits over more than one step.
+func (f *Fleet) HasWindows() bool {
+	return slices.ContainsFunc(f.Methods, func(m Method) bool { return m.Objective.Leads > 1 })
+}
+
 // Standardised returns a θ with each entry over its spread in the fleet, if there is one.
 func (f *Fleet) Standardised(theta []float64) []float64 {
 	theta = slices.Clone(theta)

@@ -102,11 +102,11 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 	}
 	var summarizer datasets.Summarizer
 	a.windows = map[string]*pem.Plant{}
+	isReplayed := replay.Serves(arx.LayoutOf(job.Layout))
 	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
 		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}
-		isReplayed := replay.Serves(arx.LayoutOf(job.Layout))
 		if isReplayed {
 			reader.before = make([]float64, len(job.Layout.All()))
 		}

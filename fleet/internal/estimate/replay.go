@@ -128,20 +128,14 @@ func (p *pipeline) learnReplays(ctx context.Context, rows []*pem.Plant, plants [
 	if err != nil {
 		return nil, err
 	}
-	settings := choose.Settings{
-		Horizon: p.Driving.Horizon, Progress: func(string, float64) {},
-		Families: []choose.Family{s},
-	}
+	settings := choose.Settings{Horizon: p.Driving.Horizon, Families: []choose.Family{s}, Progress: p.Progress}
 	if settings.Horizon < 1 {
 		settings.Horizon = min(max(survey.Reach/3, 2), wholeReplay)
-	}
-	if p.Progress != nil {
-		settings.Progress = p.Progress
 	}
 	methods, err := choose.Learn(ctx, layout, pick(rows, members), settings)
 	if errors.Is(err, choose.ErrTooShort) || errors.Is(err, repr.ErrNotFinite) {
 		return r, nil
-	} else if err == nil && (p.Driving.Horizon != 0 || slices.ContainsFunc(methods.Methods, func(m choose.Method) bool { return m.Objective.Leads > 1 })) {
+	} else if err == nil && (p.Driving.Horizon != 0 || methods.HasWindows()) {
 		r.Methods = methods
 	}
 	return r, err

@@ -111,9 +111,6 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	}
 	settings := p.families(mostLags)
 	settings.Horizon, settings.Rank, settings.Structure, settings.Progress = p.Horizon, p.Rank, p.Structure, p.Progress
-	if p.Progress == nil {
-		settings.Progress = func(string, float64) {}
-	}
 	if slices.ContainsFunc(plants, func(plant *pem.Plant) bool { return plant.Pairs == 0 }) {
 		err = fault.Of(choose.ErrTooShort, "a fit for a horizon runs on rows, and some plants have none")
 	} else {

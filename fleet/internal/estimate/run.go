@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/predictor"
@@ -29,8 +28,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		job.Layout.Lags++
 	}
 	longer, err := run(ctx, job)
-	hasWindows := func(m choose.Method) bool { return m.Objective.Leads > 1 }
-	if isBeyondTheLogs(err) || err == nil && !slices.ContainsFunc(longer.Fleet.Methods.Methods, hasWindows) {
+	if isBeyondTheLogs(err) || err == nil && !longer.Fleet.Methods.HasWindows() {
 		return result, nil
 	}
 	return longer, err

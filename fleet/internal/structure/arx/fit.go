@@ -89,7 +89,7 @@ func (f Fit) outputLags() int {
 func (f Fit) Draws(count int) iter.Seq[Fit] {
 	return func(yield func(Fit) bool) {
 		rng := rand.New(rand.NewPCG(1, 1))
-		mean := linalg.Beside(f.M, linalg.Shaped(len(f.Offset), 1, f.Offset))
+		mean := f.Whole()
 		between := linalg.FactorSemidefinite(f.Noise.Clone()).Lower()
 		squares := distuv.ChiSquared{K: max(f.Freedom, 1), Src: rand.NewPCG(2, 2)}
 		widening := func() float64 { return math.Sqrt(squares.K / squares.Rand()) }

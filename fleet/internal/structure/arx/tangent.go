@@ -1,8 +1,6 @@
 package arx
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/internal/linalg"
@@ -37,7 +35,7 @@ func (f Fit) Tangent(z, spreads []float64) (tangent Fit, jumps bool) {
 	}
 	expansion.Set(width, linear, 1)
 
-	whole := linalg.Mul(linalg.Beside(f.M, linalg.Shaped(len(f.Offset), 1, slices.Clone(f.Offset))), expansion)
+	whole := linalg.Mul(f.Whole(), expansion)
 	f.Layout, f.M, f.Offset = f.Layout.Linear(), whole.ColRange(0, linear).Clone(), whole.Col(linear)
 	if f.Posterior.Rows > 0 {
 		f.Posterior = linalg.TMul(expansion, f.Posterior)
