@@ -39,6 +39,9 @@ func newIntake(layout Layout, units map[string]string, grid float64, consumer Co
 	}
 	if _, listens := consumer.(screen.Listener); listens {
 		in.screen = screen.New(layout.regression(), in.passAll)
+		if seeker, seeks := consumer.(screen.Seeker); seeks {
+			in.screen.Finder = seeker.Finder()
+		}
 	}
 	return in
 }

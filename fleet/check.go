@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
@@ -90,7 +91,7 @@ func (m *Model) plantFault(p *Plant) error {
 	if m.hasTerms(p) != m.HasTerms() {
 		return errors.New("it has no weights for the terms")
 	}
-	if err := cmp.Or(m.matrixFault(p), p.fitFault(m.Layout)); err != nil || m.Kind == datasets.Imitation {
+	if err := cmp.Or(m.matrixFault(p), p.fitFault(m.Layout), m.pastFault(p.past)); err != nil || m.Kind == datasets.Imitation {
 		return err
 	}
 	if m.Order() > 0 {
@@ -175,4 +176,13 @@ func unmodelledFault(u *arx.Unmodelled, layout datasets.Layout) error {
 		return err
 	}
 	return hasShape("omission.M", u.M.Dense(), len(layout.Outputs()), len(layout.Regressors()))
+}
+
+func (m *Model) pastFault(past estimate.Past) error {
+	methods := m.rowMethods()
+	if !past.Moments.Suits(len(m.Regressors())+len(m.Outputs())) ||
+		past.Fit.Theta != nil && (methods == nil || !past.Fit.Suits(len(methods.Whole().Prior.Mean))) {
+		return errors.New("its past is for other columns")
+	}
+	return nil
 }

@@ -46,7 +46,8 @@ type Gain struct {
 type Design struct {
 	Plant string
 	Gain
-	// Poles are the closed loop's. Margins have an entry per input, and so have PeakSensitivities, the peaks of |1/(1 + L)|.
+	// Poles are the closed loop's. Unless it is unstable, Margins have an entry per input, and so have PeakSensitivities,
+	// the peaks of |1/(1 + L)|.
 	Poles             []control.Pole
 	Margins           []control.Margin
 	PeakSensitivities []float64
@@ -56,6 +57,10 @@ type Design struct {
 	// no observer and no integral action. It is nil unless the gain is vouched for, and nil for a Setpoint on a model with lags,
 	// whose steady-state gain has a bias that no error bar shows.
 	SettlesWithin []float64
+	// Load is how a PID's output answers a step of 1 in a load at its input.
+	Load *LoadStep
+	// Tuned is nil, or beside [PIDSettings.Gains] the loop that tuning gives.
+	Tuned *Design
 	// Gentler is the share of its integral gain that a PID gave up, since the logs leave the plant unsure.
 	// Dearer is the factor by which an LQR's default R rose for that reason, or 0.
 	Gentler, Dearer float64
@@ -76,6 +81,13 @@ type Test struct {
 	Steps int     `json:"steps"`
 	// Hold is how long each step lasts: in seconds, or in samples if the sample time is unknown.
 	Hold float64 `json:"hold"`
+}
+
+// LoadStep is how far a load moves an output: at the Peak, in the end, and as the integral over time of its distance from that end.
+type LoadStep struct {
+	Peak          float64 `json:"peak"`
+	Final         float64 `json:"final"`
+	AbsoluteError float64 `json:"absolute_error"`
 }
 
 // SetpointStep is how a column follows a unit step of its setpoint, within the actuators' limits.
@@ -133,6 +145,9 @@ func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))
 	}
+	if g.Tuning != nil && g.Margins != nil {
+		d.Load = &LoadStep{g.Load.Peak, g.Load.Final, g.Load.AbsoluteError * cmp.Or(m.Dt, 1)}
+	}
 	return d
 }
 
@@ -144,7 +159,7 @@ func (m *Model) gainOf(g *design.Regulator) Gain {
 	for i, name := range m.All() {
 		gain.Setpoint[name] = g.Point[i]
 	}
-	if len(g.Own) > 0 {
+	if len(g.Own) > 0 || g.Tuning != nil {
 		gain.law = g.Law
 	}
 	if g.Tuning != nil {
@@ -191,6 +206,9 @@ func (m *Model) DesignOf(p *Plant) (*Design, LoopSystems, error) {
 		return nil, LoopSystems{}, err
 	}
 	g := &design.Regulator{Law: m.lawOf(p)}
+	if t := p.Gain.Tuning; t != nil {
+		g.Tuning = new(m.perSample(*t))
+	}
 	if err := near.Measure(g); err != nil {
 		return nil, LoopSystems{}, err
 	}

@@ -28,6 +28,8 @@ var (
 	// ErrHolding and ErrSafe mean that a [Policy] has no usable reading, and gives its last inputs or its safe ones.
 	ErrHolding = errors.New("holding the last inputs")
 	ErrSafe    = errors.New("at the safe inputs")
+	// ErrNoPast means a model that keeps too little of its logs for more to be added.
+	ErrNoPast = errors.New("the model cannot be updated")
 	// ErrNoGain means an identified plant for which no gain has been designed.
 	ErrNoGain = errors.New("no gain")
 )

@@ -45,10 +45,8 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	if err != nil {
 		return nil
 	}
-	seconds, hertz := " (s)", " (Hz)"
-	if m.Dt == 0 {
-		seconds, hertz = " (samples)", " (cycles a sample)"
-	}
+	seconds, hertz := m.timeUnits()
+	seconds, hertz = " ("+seconds+")", " ("+hertz+")"
 	var figures []Figure
 	add := func(name string, value float64, interval Interval) {
 		figure := Figure{Name: name, Value: value}
@@ -62,10 +60,9 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	if len(d.TimeConstants) > 0 {
 		add("Slowest time constant"+seconds, d.TimeConstants[0].Seconds, d.TimeConstants[0].Interval)
 	}
-	const resonant = math.Sqrt2 / 2
-	if at := slices.IndexFunc(d.Modes, func(mode Mode) bool { return mode.Damping < resonant }); at >= 0 {
-		add("First resonance"+hertz, d.Modes[at].Hertz, d.Modes[at].Interval)
-		add("Its damping", d.Modes[at].Damping, d.Modes[at].DampingInterval)
+	if mode := d.resonance(); mode != nil {
+		add("First resonance"+hertz, mode.Hertz, mode.Interval)
+		add("Its damping", mode.Damping, mode.DampingInterval)
 	}
 	for _, gain := range d.DCGains[:min(len(d.DCGains), mostFigures)] {
 		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval)

@@ -141,6 +141,7 @@ type plantFile struct {
 	Own             affineFile       `json:"own"`
 	Gain            *gainFile        `json:"gain,omitempty"`
 	Replay          *Replay          `json:"replay,omitempty"`
+	Past            estimate.Past    `json:"past,omitzero"`
 }
 
 type gainFile struct {
@@ -223,8 +224,7 @@ func fileOf(m *Model) modelFile {
 			A: linalg.RowsOf(a), B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Noise: rowsOf(p.Noise), Posterior: rowsOf(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
-			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Gain: p.Gain.file(),
-			Replay: p.Replay,
+			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
 		})
 
 		if m.fromOutputs {
@@ -255,7 +255,7 @@ func (f modelFile) model() *Model {
 			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
-			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(), Replay: p.Replay,
+			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(), Replay: p.Replay, past: p.Past,
 		})
 		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
 		p.addFit(m, &m.Plants[len(m.Plants)-1])

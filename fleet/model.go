@@ -148,6 +148,8 @@ type Plant struct {
 	joint, ahead linalg.Matrix
 	// fitted is what the matrices come from. It is nil for a regression, which they hold whole.
 	fitted *fitted
+	// past is zero in a model from a release that did not keep it.
+	past estimate.Past
 }
 
 // fitted is a fit by one of a model's methods.
@@ -205,4 +207,12 @@ func (m *Model) plantFor(name string) (*Plant, error) {
 		name = ""
 	}
 	return m.Plant(name)
+}
+
+// rowMethods are those by which its plants or experts were fitted on rows, or nil if that was from moments.
+func (m *Model) rowMethods() *choose.Fleet {
+	if m.replays != nil {
+		return m.replays.Methods
+	}
+	return m.methods
 }

@@ -16,15 +16,12 @@ import (
 // fitted runs a job for a model whose columns and settings are set, and returns that model with the fit in it.
 // If the model has a prior, the job's plants are newcomers to its fleet.
 func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
-	job = m.completed(job)
 	newcomers := m.Prior != nil
 	job.MayLengthen = job.MayLengthen && m.Kind == datasets.Identification && !m.sensors().Corrected()
 	if newcomers {
-		job.Fleet = &estimate.Fleet{Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Replays: m.replays, Verdicts: diagnose.Fleet{
-			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay, IsWhiteAtOneStep: m.isWhiteAtOneStep,
-		}}
+		job.Fleet = new(m.shared())
 	}
-	result, err := estimate.Run(ctx, job)
+	result, err := estimate.Run(ctx, m.completed(job))
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +47,16 @@ func (m *Model) completed(job estimate.Job) estimate.Job {
 	job.Layout, job.Dt, job.Units, job.Limits, job.Sensors = m.Layout, m.Dt, m.Units, m.outputLimits(), m.sensors()
 	job.Horizon, job.Loops, job.FromOutputs = m.Horizon, m.policy().Loops, m.fromOutputs
 	return job
+}
+
+// shared returns what a newcomer takes from the model.
+func (m *Model) shared() estimate.Fleet {
+	return estimate.Fleet{
+		Structure: m.Structure, Phi: m.Phi, Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Replays: m.replays,
+		Verdicts: diagnose.Fleet{
+			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay, IsWhiteAtOneStep: m.isWhiteAtOneStep,
+		},
+	}
 }
 
 func (m *Model) adopt(fleet estimate.Fleet) {
@@ -82,6 +89,7 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
 	p.setCommands(e.Commands)
+	p.past = e.Past
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}
@@ -92,11 +100,16 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 	return p
 }
 
-// estimate undoes plantOf.
-func (p *Plant) estimate(layout datasets.Layout) estimate.Plant {
+// estimateOf undoes plantOf.
+func (m *Model) estimateOf(p *Plant) estimate.Plant {
 	e := estimate.Plant{
-		Name: p.Name, Samples: p.Samples, Fit: p.fit(layout), Own: p.Own,
-		Mean: p.OperatingPoint, DriveCovariance: linalg.From(p.InputCovariance),
+		Name: p.Name, Samples: p.Samples, Own: p.Own, Mean: p.OperatingPoint,
+		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, OnRows: new(estimate.OnRows),
+	}
+	if p.fitted != nil {
+		e.OnRows.Method, e.OnRows.Fit = p.fitted.method, p.fitted.Fit
+	} else if e.Fit = p.fit(m.Layout); m.methods != nil {
+		e.OnRows.Method, e.OnRows.Fit.Theta = len(m.methods.Methods)-1, p.past.Fit.Theta
 	}
 	for _, warning := range p.Warnings {
 		e.Warnings = append(e.Warnings, diagnose.Warning{Code: diagnose.Code(warning), Sentence: p.Details[warning]})

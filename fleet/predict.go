@@ -37,10 +37,8 @@ func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
 		return 0, err
 	}
 	switch err := checkHorizon(m.Kind, horizon); {
-	case err == nil && warmUp == 0 && m.Order() > 0:
-		return m.methods.WarmUp - 1, nil
 	case err != nil || warmUp == 0:
-		return 0, err
+		return m.warmUp(), err
 	case m.Kind == datasets.Imitation:
 		return 0, fault.Of(datasets.ErrSetting, "an expert's replay starts at the first row, so there is nothing to warm up")
 	case warmUp < m.Lags:
@@ -143,10 +141,13 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 		return start(run, plant)
 	}, settings)
 	if err == nil && reading.Pairs == 0 {
-		err = fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s",
-			strings.Join(reading.Warnings, "; "), words.Count(m.RowsPerPair(), "row"))
+		err = m.noSamples(reading)
 	}
 	return reading, err
+}
+
+func (m *Model) noSamples(reading datasets.Reading) error {
+	return fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s", strings.Join(reading.Warnings, "; "), words.Count(m.RowsPerPair(), "row"))
 }
 
 type emitter struct {

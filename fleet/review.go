@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/design"
@@ -37,11 +36,7 @@ func (m *Model) review(p *Plant) error {
 	gain := *p.Gain
 	g := &design.Regulator{Law: m.lawOf(p), Q: linalg.From(gain.Q), R: linalg.From(gain.R)}
 	if t := gain.Tuning; t != nil {
-		dt := cmp.Or(m.Dt, 1)
-		g.Tuning = &design.Tuning{
-			Output: slices.Index(m.States, t.Output), Input: slices.Index(m.Inputs, t.Input),
-			Gain: t.Kp, Integral: t.Kp / (t.Ki * dt), Derivative: t.Kd / (t.Kp * dt), Filter: t.Filter / dt, Weight: t.SetpointWeight,
-		}
+		g.Tuning = new(m.perSample(*t))
 	}
 	if err := near.Disagreement(g); err != nil {
 		return fault.Of(ErrModel, "plant %q: %v, so its gain was edited and is not vouched for; design it again", p.Name, err)

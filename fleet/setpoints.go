@@ -80,7 +80,7 @@ func (m *Model) Following(p *Plant) (all []Following) {
 	}
 	for _, g := range structure.PIDs(fit) {
 		own := &all[g.Action]
-		own.Tunings = append(own.Tunings, Tuning{m.States[g.Measured], own.Action, g.Kp, g.Ki / dt, g.Kd * dt, g.Filter * dt, g.Weight})
+		own.Tunings = append(own.Tunings, Tuning{m.States[g.Measured], own.Action, g.Kp, g.Ki / dt, g.Kd * dt, g.Filter * dt, g.Weight, false})
 	}
 	return all
 }

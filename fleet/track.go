@@ -1,12 +1,15 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/repr"
 )
@@ -30,57 +33,133 @@ type TrackSettings struct {
 	Memory int
 }
 
-// Tracker updates one plant's fit a sample at a time, by [repr.Recursive]. Get one from [NewTracker].
+// Tracker keeps one plant's fit up to date from a stream. A one-step regression is updated at each sample, by [repr.Recursive].
+// Any other model is fitted again on its latest rows, on top of what the older ones said. Get one from [NewTracker].
 // It is not safe for concurrent use.
 type Tracker struct {
-	model  Model
+	model Model
+	name  string
+	// online keeps wild cells out. It is the fit too, unless there are refits.
 	online *estimate.Online
+	refits *refits
+	limits actuator.Limits
+	// recent holds one or two blocks of rows.
+	recent *estimate.Recent
+	block  int
+	// start is the plant that the recent rows are compared with, or nil while a newcomer has no fit. It has so many earlier samples.
+	start   *Model
+	earlier int
+	// latest is that comparison, which is made again in so many samples.
+	latest          PlantComparison
+	untilComparison int
+	history         diagnose.Stream
+	hasChanged      bool
 }
 
 // NewTracker leaves the model as it is.
 func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
+	// A block is long enough for a slow plant to settle in, unless the memory is short.
+	const longestBlock, shortestBlock = 1024, 64
 	if err := model.Check(); err != nil {
 		return nil, err
 	}
-	if model.sensors().Corrected() {
-		return nil, fault.Of(datasets.ErrSetting, "tracking would put the bias of sensor noise back into this model; "+
-			"track one fitted without [Settings.SensorNoise] or [Settings.Instruments]")
-	}
-	if model.fromOutputs {
-		return nil, fault.Of(datasets.ErrSetting, "tracking cannot follow a model from [Settings.Outputs]; use [FewShot] on the latest rows")
-	}
-	if model.Horizon != 0 || model.replays != nil && model.replays.Methods != nil {
-		return nil, fault.Of(datasets.ErrSetting, "tracking fits one step ahead, and would undo a fit for a horizon; "+
-			"use [FewShot] on the latest rows, or track a model fitted with [Settings.Horizon] 1")
-	}
-	t := &Tracker{model: *model}
+	t := &Tracker{model: *model, name: settings.Plant, limits: model.outputLimits(), recent: estimate.NewRecent(arx.LayoutOf(model.Layout))}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
 	} else if settings.Memory != Forever {
 		t.model.Tracking.Memory = settings.Memory
 	}
-	earlier := estimate.Plant{
-		Name: settings.Plant, Fit: arx.Fit{Layout: arx.LayoutOf(model.Layout)}, Mean: model.Plants[0].OperatingPoint,
-	}
+	t.history.Memory = t.model.Tracking.Memory
+	t.block = max(min(cmp.Or(t.history.Memory/2, longestBlock), longestBlock), shortestBlock, 4*model.Horizon)
+	t.untilComparison = t.block / 2
 	known, err := model.Plant(settings.Plant)
 	if err == nil {
-		earlier, t.model.Plants = known.estimate(model.Layout), []Plant{*known}
+		t.name, t.model.Plants = known.Name, []Plant{*known}
+		t.start, t.earlier = new(t.model), known.Samples
 	} else if settings.Plant == "" {
 		return nil, err
-	} else if model.policies != nil {
-		if earlier.Fit, err = model.policy().Start(model.policies, estimate.ShortLog); err != nil {
-			return nil, err
-		}
 	}
-	if t.online, err = estimate.NewOnline(earlier, model.Prior, model.outputLimits(), t.model.Tracking.Memory); err != nil {
-		return nil, err
-	}
-	return t, nil
+	return t, t.begin(known)
 }
 
-// Add takes one sample, with Z and Y as the model's layout has them. After an error the fit is unchanged.
-// So it is after a sample with a wild cell, which [Tracker.Model] then names.
+// begin takes the plant's fit, or nil for a newcomer.
+func (t *Tracker) begin(known *Plant) (err error) {
+	m := &t.model
+	earlier := estimate.Plant{Name: t.name, Fit: arx.Fit{Layout: arx.LayoutOf(m.Layout)}, Mean: m.Plants[0].OperatingPoint}
+	switch {
+	case m.rowMethods() != nil || m.sensors().Corrected():
+		if t.refits = new(refits); known != nil {
+			t.refits.follow(m, known)
+		}
+		if known != nil && m.checkPast(known) == nil {
+			t.refits.base = known
+		} else {
+			t.earlier = 0
+		}
+	case known != nil:
+		earlier = m.estimateOf(known)
+	case m.policies != nil:
+		if earlier.Fit, err = m.policy().Start(m.policies, estimate.ShortLog); err != nil {
+			return err
+		}
+	}
+	if t.online, err = estimate.NewOnline(earlier, m.Prior, t.limits, t.history.Memory); err == nil {
+		t.online.Admit = t.admit
+	}
+	return err
+}
+
+// admit takes a pair that is not wild.
+func (t *Tracker) admit(pair datasets.Pair) {
+	t.recent.Add(pair)
+	isDrifting := t.online.HasChanged()
+	if t.refits != nil {
+		t.refits.see(&t.model, pair, t.limits)
+		isDrifting = t.refits.watch != nil && t.refits.watch.Drifting()
+	}
+	// A regression's own errors show a change at once. A filter's hardly do, since it takes most of one for a load.
+	if t.untilComparison--; t.untilComparison <= 0 && (isDrifting || t.refits != nil || t.latest.Status == Changed) {
+		t.compare()
+	}
+	isDrifting = isDrifting || t.latest.Status == Changed
+	if t.history.Since++; isDrifting && !t.hasChanged {
+		t.history.Drifted, t.history.Since = true, 0
+		t.untilComparison = max(t.untilComparison, t.block/8)
+	}
+	if t.hasChanged = isDrifting; t.recent.Rows() >= 2*t.block {
+		if t.refits != nil {
+			t.fold()
+		}
+		t.recent.Drop(t.block)
+	}
+}
+
+// compare sets the latest block against the start. A newcomer's first fit becomes its start, and quiet rows change no verdict.
+func (t *Tracker) compare() {
+	t.untilComparison = t.block / 2
+	if t.start == nil {
+		if model, err := t.Model(); err == nil && model.Plants[0].Doubts() == nil {
+			if t.start = model; t.refits != nil {
+				t.refits.follow(model, &model.Plants[0])
+			}
+		}
+		return
+	}
+	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, max(t.recent.Rows()-t.block, 0), t.recent.Rows()))
+	if err != nil {
+		return
+	}
+	defer logs.Close()
+	if all, err := t.start.compare(context.Background(), logs, nil, nil); err == nil && all[0].Status != Unknown {
+		if t.latest = all[0]; t.latest.Status == Changed {
+			t.history.Change = t.latest.Reason
+		}
+	}
+}
+
+// Add takes one sample, with Z and Y as the model's layout has them. Unless the model is a one-step regression, it needs Follows too.
+// After an error the fit is unchanged. So it is after a sample with a wild cell, which [Tracker.Model] then names.
 func (t *Tracker) Add(pair datasets.Pair) error {
 	_, err := t.online.Add(pair)
 	return err
@@ -96,25 +175,43 @@ type Status struct {
 	// Drift is the RMS of the starting fit's recent errors, over what its noise and uncertainty
 	// allow, in the worst channel. It is near 1 while the plant is as it was.
 	Drift float64 `json:"drift"`
-	// Drifting is set when Drift passes 2, and cleared when it is back under 1.5.
+	// Drifting is set while there is a Change, and from when Drift passes 2 until it is back under 1.5.
 	Drifting bool `json:"drifting"`
+	// Change is empty, or what [Compare] says has changed in the latest rows.
+	Change string `json:"change,omitempty"`
 }
 
 // Status is cheap enough to call after every sample.
 func (t *Tracker) Status() Status {
-	drift, drifting := t.online.Drift()
-	return Status{t.online.Earlier.Name, t.online.Samples(), t.online.Watch.RecentError(), drift, drifting}
+	s := Status{Plant: t.name, Samples: t.online.Samples(), Error: t.online.Watch.RecentError()}
+	if s.Drift, s.Drifting = t.online.Drift(); t.refits != nil {
+		s.Samples, s.Drift, s.Drifting = s.Samples+t.earlier, 1, false
+	}
+	if t.refits != nil && t.refits.watch != nil {
+		s.Error, s.Drift = t.refits.watch.RecentError(), t.refits.watch.Drift()
+	}
+	if s.Drifting = s.Drifting || t.hasChanged; t.latest.Status == Changed {
+		s.Change = t.latest.Reason
+	}
+	return s
 }
 
 // Model returns a model of the tracked plant alone, from which a new tracker goes on
 // with the same fit. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (*Model, error) {
 	stream, hasSamples := t.online.Stream()
+	sequel := estimate.Sequel{History: t.history, Skipped: t.online.Skipped()}
 	switch {
+	case hasSamples && t.refits != nil:
+		model, err := t.refit(t.recent.Rows(), sequel)
+		if err == nil {
+			model.Plants[0].Samples = t.Status().Samples
+		}
+		return model, err
 	case hasSamples:
-		return t.model.fitted(context.Background(), estimate.Job{Source: stream})
-	case stream.Earlier.Samples == 0:
-		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", stream.Earlier.Name)
+		return t.model.fitted(context.Background(), estimate.Job{Source: stream, Sequel: sequel})
+	case t.start == nil:
+		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)
 	}
 	return new(t.model), nil
 }

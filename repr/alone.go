@@ -22,10 +22,7 @@ func learnAlone(ctx context.Context, all group, size fleetSize, counts []int, se
 	if err != nil {
 		return nil, err
 	}
-	zero, width := linalg.New(size.regressors+1, size.outputs), size.regressors+1
-	sizes := []rounds.SizedPrior{{Samples: counts[0], Prior: rounds.Prior{
-		Mean: zero, Basis: linalg.Identity(width), Variances: rounds.Equal(width, rounds.Vague), OffsetVariance: rounds.Flat,
-	}}}
+	sizes := vagueSizes(size.regressors, size.outputs, counts[0])
 	prior := &Prior{priorFields{
 		Alone: isAlone, Units: all.units, Noise: linalg.New(size.outputs, size.outputs),
 		Sizes: sizes, Ridges: sizes, Pooled: pool.weights,
@@ -37,7 +34,7 @@ func learnAlone(ctx context.Context, all group, size fleetSize, counts []int, se
 	if settings.Baseline {
 		return result, nil
 	}
-	question := rounds.Spectrum{Mean: zero, NoisePrecision: linalg.Identity(size.outputs), Variance: rounds.Vague}
+	question := rounds.Spectrum{Mean: sizes[0].Mean, NoisePrecision: linalg.Identity(size.outputs), Variance: rounds.Vague}
 	basis, err := all.spectralStart(ctx, question, cmp.Or(settings.Rank, size.largestRank()))
 	if err != nil {
 		return nil, err

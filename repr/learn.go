@@ -172,25 +172,34 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 	if err != nil {
 		return nil, err
 	}
-	final, err := all.learnShapes(ctx, shared, map[Structure]int{structure: ranks[structure]}, finalRefinements)
+	result, err := all.finish(ctx, shared, size, structure, ranks[structure], curves[structure], func(final shapes) (_, _ []rounds.SizedPrior) {
+		return final.winners(choices, structure), final.ridges(choices)
+	})
+	if err == nil {
+		result.Validation = validation
+	}
+	return result, err
+}
+
+// finish learns the whole fleet's shapes, from which tune makes the priors and the baselines. The errors are those at each rank, or nil.
+func (g group) finish(ctx context.Context, shared common, size fleetSize, structure Structure, rank int, errors []float64,
+	tune func(shapes) (sizes, ridges []rounds.SizedPrior)) (*Result, error) {
+	final, err := g.learnShapes(ctx, shared, map[Structure]int{structure: rank}, finalRefinements)
 	if err != nil {
 		return nil, err
 	}
 	prior := &Prior{priorFields{
-		Units: all.units, Noise: shared.whole.noise,
-		Sizes: final.winners(choices, structure), Ridges: final.ridges(choices), Pooled: shared.weights,
-		PriorError: shared.priorError(structure, final.populations[structure].omega(), ranks[structure], size.plants),
+		Units: g.units, Noise: shared.whole.noise, Pooled: shared.weights,
+		PriorError: shared.priorError(structure, final.populations[structure].omega(), rank, size.plants),
 	}}
-	learnt, err := all.settled(ctx, final.populations[structure], size)
+	prior.fields.Sizes, prior.fields.Ridges = tune(final)
+	learnt, err := g.settled(ctx, final.populations[structure], size)
 	if err != nil {
 		return nil, err
 	}
-	if err != nil {
-		return nil, err
-	}
-	learnt.allowForSpread(prior.fields.Sizes, shared.spread(structure, learnt, ranks[structure], curves[structure], size.plants))
-	result := &Result{Structure: structure, Prior: prior, Validation: validation}
-	return result, result.setPhi(all.units, final.bases[structure])
+	learnt.allowForSpread(prior.fields.Sizes, shared.spread(structure, learnt, rank, errors, size.plants))
+	result := &Result{Structure: structure, Prior: prior}
+	return result, result.setPhi(g.units, final.bases[structure])
 }
 
 // setPhi puts Φ in the units of the pairs.

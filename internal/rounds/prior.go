@@ -95,6 +95,9 @@ func (p Prior) freedomUsed(fit Regression) float64 {
 type SizedPrior struct {
 	Samples int `json:"samples"`
 	Prior
+	// Shape and Scale are those of the candidate that it came from, so that it can be learnt again.
+	Shape int     `json:"shape,omitzero"`
+	Scale float64 `json:"scale,omitzero"`
 	// Error is the typical mean square error of such fits on other pairs, or 0 if unknown.
 	Error float64 `json:"held_out_mean_square"`
 	// Margin is what the guard must gain at this size, to be clear of the gains that misled it within the fleet.

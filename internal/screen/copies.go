@@ -22,6 +22,9 @@ type Fingerprint struct {
 	Starts Hashes `json:"starts"`
 	// Sketch holds, in order, the least hashes of shingleRows consecutive rows. It finds runs that start elsewhere.
 	Sketch Hashes `json:"sketch"`
+	// Ends holds the hashes of its first and last stretch of so many rows, and Rows counts all that differ from the one before.
+	Ends Hashes `json:"ends,omitempty"`
+	Rows int    `json:"rows,omitzero"`
 }
 
 const shingleRows, sketchSize = 16, 32
@@ -63,8 +66,10 @@ func (f *Hashes) UnmarshalText(text []byte) error {
 }
 
 type hasher struct {
-	marks          Fingerprint
-	sum, lastRow   uint64
+	marks        Fingerprint
+	sum, lastRow uint64
+	// first and latest are the hashes of stretches, which at a run's start are shorter.
+	first, latest  uint64
 	rows, nextMark int
 	// sums holds the latest values of sum, which is a polynomial in the rows' hashes.
 	sums [shingleRows]uint64
@@ -101,8 +106,11 @@ func (h *hasher) add(values []float64) {
 	h.sum, h.lastRow = h.sum*odd+mix(row), row
 	earlier := &h.sums[h.rows%shingleRows]
 	h.rows++
+	if h.latest = mix(h.sum - *earlier*oddPerShingle); h.rows <= shingleRows {
+		h.first = h.latest
+	}
 	if h.rows >= shingleRows {
-		h.sketch(mix(h.sum - *earlier*oddPerShingle))
+		h.sketch(h.latest)
 	}
 	*earlier = h.sum
 	if h.rows == max(h.nextMark, firstMark) {

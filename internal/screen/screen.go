@@ -87,6 +87,8 @@ type Screen[Tag any] struct {
 	hash        hasher
 	effects     *effects
 	commands    commands
+	// Finder, unless it is nil, is shown each row.
+	Finder *Finder
 }
 
 // Emit takes consecutive rows that have been judged, which it may change. It has a tag and a verdict for each.
@@ -108,7 +110,9 @@ func New[Tag any](layout regressor.Layout, emit Emit[Tag]) *Screen[Tag] {
 
 // Add copies in the next row, which has NaN for a missing value. After a gap, it does not follow from the one before.
 func (s *Screen[Tag]) Add(values []float64, line int, afterGap bool, tag *Tag) error {
-	s.hash.add(values)
+	if s.hash.add(values); s.Finder != nil {
+		s.Finder.see(uint32(s.hash.latest), s.hash.rows, line)
+	}
 	s.chunk.rows.Data = append(s.chunk.rows.Data, values...)
 	s.chunk.rows.Rows++
 	s.chunk.afterGap, s.lines = append(s.chunk.afterGap, afterGap), append(s.lines, line)
@@ -130,6 +134,7 @@ func (s *Screen[Tag]) Finish() (Notes, error) {
 		}
 	}
 	s.notes.Fingerprint = s.hash.marks
+	s.notes.Fingerprint.Ends, s.notes.Fingerprint.Rows = Hashes{s.hash.first, s.hash.latest}, s.hash.rows
 	err := s.release(len(s.lines))
 	s.notes.Effects, s.notes.Commands = s.effects.clear(), s.commands.found()
 	s.chunk, s.lines, s.tags, s.wild, s.effects = chunk{}, nil, nil, nil, nil

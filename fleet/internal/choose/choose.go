@@ -209,7 +209,8 @@ func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) 
 			whole[c.candidate] = p
 		}
 		learnt, m := p.Among(linalg.Indices(len(all.Plants))), c.method
-		m.Objective, m.Shape, m.Prior, m.Shrinking = p.Objective, c.Shape, learnt.Prior(c.Setting, c.rank), c.Shrinking
+		m.Objective, m.Prior = p.Objective, learnt.Prior(c.Setting, c.rank)
+		m.Shape, m.Strength, m.Shrinking = c.Shape, c.Strength, c.Shrinking
 		m.Objective.MostRows, m.Objective.Iterations, m.Spread = 0, 0, learnt.SpreadAbout(m.Prior.Mean)
 		if fleet.Methods = append(fleet.Methods, m); len(fleet.Methods) == len(choices) {
 			fleet.Phi = m.Objective.Structure.Directions(l.Units, learnt.Phi(l.shapeOfPhi(), c.rank))

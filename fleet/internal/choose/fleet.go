@@ -41,7 +41,8 @@ type Method struct {
 	Objective   structure.Objective `json:"objective"`
 	Shape       prior.Shape         `json:"shape"`
 	Prior       pem.Prior           `json:"prior"`
-	// Shrinking is that of [prior.Setting].
+	// These are those of [prior.Setting].
+	Strength  float64 `json:"strength,omitzero"`
 	Shrinking float64 `json:"shrinking,omitzero"`
 	// Jitter, Spread and Bias are those of [pem.Fit].
 	Jitter linalg.Matrix `json:"jitter,omitzero"`

@@ -13,13 +13,18 @@ import (
 
 // fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as tight as
 // the fleet is, or else alone, which it then reports. It also returns the θ that the rows give by themselves.
-func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
+func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int, earlier Earlier) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
 	const valuesPerParameter = 5
 	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Jitter: m.Jitter, Bias: m.Bias}
 	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise than it has.
 	if !m.Objective.Structure.Facts().Regression {
 		q.Widening = max(m.Excess, m.SlowExcess)
 	}
+	if earlier.Apart {
+		fit := q.Likeliest(plant)
+		return fit, fit.Theta, false
+	}
+	q = earlier.joined(q, plant)
 	fit := q.Answer(plant)
 	if m.Shape == prior.Alone || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
 		return fit, fit.Theta, false

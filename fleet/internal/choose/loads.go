@@ -46,7 +46,7 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	if len(rows.Stretches) > mostRuns || plant.Pairs > mostPairs || plant.Pairs < 4*shortest {
 		return 0
 	}
-	_, m := q.Fleet.methodOf(plant, q.Layout)
+	_, m := q.Fleet.methodOf(plant, q.Layout, 0)
 	if m.Prior.Precision.Rows == 0 {
 		return 0
 	}
@@ -56,15 +56,7 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	fit.Objective.MostRows = 0
 	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
 	// A fit that lies in the wrong valley would gain from any cut.
-	likeliest := func(p *pem.Plant) pem.Estimate {
-		best, afresh := fit.Answer(p), fit
-		afresh.Start, afresh.Afresh = best.Theta, true
-		if own := afresh.Answer(p); own.Theta != nil && cost(own) < cost(best) {
-			return own
-		}
-		return best
-	}
-	whole, facts := likeliest(plant), m.Objective.Structure.Facts()
+	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
 	fit.Start = whole.Theta
 	promise := func(p *pem.Plant) float64 {
 		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)
@@ -83,7 +75,7 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	if at == 0 {
 		return 0
 	}
-	best := likeliest(plant.Cut([]int{at}))
+	best := fit.Likeliest(plant.Cut([]int{at}))
 	for ; step > 0; step /= 2 {
 		fit.Start = best.Theta
 		for _, cut := range []int{at - step, at + step} {

@@ -32,8 +32,10 @@ func (c choice) logError() float64 { return stat.Mean(c.logErrors, nil) }
 
 func byError(a, b choice) int { return cmp.Compare(a.logError(), b.logError()) }
 
-func (l *learner) shapeOfPhi() prior.Shape {
-	if l.Structure == repr.LowRank {
+func (l *learner) shapeOfPhi() prior.Shape { return shapeOf(l.Structure) }
+
+func shapeOf(s repr.Structure) prior.Shape {
+	if s == repr.LowRank {
 		return prior.LowRank
 	}
 	return prior.Nominal

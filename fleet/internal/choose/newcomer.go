@@ -33,14 +33,18 @@ type Estimate struct {
 	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
 	PoorFit   bool
 	Following structure.Following
+	// Past is what later rows need of these, and of any earlier ones.
+	Past pem.Past
 }
 
 // poorFitRatio is as for a fit from moments.
 const poorFitRatio = 5
 
 // Fit fits plants that were read with the chosen lags.
-func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([]Estimate, error) {
-	estimates, err := pem.AskAll(ctx, plants, refit{Fleet{Units: f.Units, Methods: f.Methods}, layout})
+func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, earlier func(plant int) Earlier) ([]Estimate, error) {
+	estimates, err := pem.Ask(ctx, plants, func(plant int) refit {
+		return refit{Fleet{Units: f.Units, Methods: f.Methods}, layout, earlier(plant)}
+	})
 	if err == nil && slices.ContainsFunc(estimates, func(e Estimate) bool { return e.Fit.Theta == nil }) {
 		err = fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
 	}
@@ -55,8 +59,9 @@ func (f *Fleet) Plant(layout regressor.Layout, method int, fit structure.Fit) st
 
 // refit is several questions in one, so that a site is asked only once.
 type refit struct {
-	Fleet  Fleet
-	Layout regressor.Layout
+	Fleet   Fleet
+	Layout  regressor.Layout
+	Earlier Earlier
 }
 
 func init() { pem.Handle[refit]() }
@@ -65,12 +70,12 @@ func init() { pem.Handle[refit]() }
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
 	var m Method
-	e.Method, m = f.methodOf(plant, q.Layout)
-	fit, ownTheta, isAlone := m.fit(plant, f.Units, len(q.Layout.States))
+	e.Method, m = q.Earlier.method(f, plant, q.Layout)
+	fit, ownTheta, isAlone := m.fit(plant, f.Units, len(q.Layout.States), q.Earlier)
 	if !fit.IsFinite() {
 		return Estimate{}
 	}
-	e.Stranger = isAlone || m.isFarFrom(fit.Theta)
+	e.Stranger, e.Past = isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > poorFitRatio, fit.Unsettled
 	e.Following = structure.Follow(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
@@ -149,19 +154,23 @@ func (m Method) errorRatio(fit pem.Estimate) float64 {
 	return math.Sqrt(floats.Sum(fit.Variances.Row(last)) / floats.Sum(usual.Row(last)))
 }
 
-// methodOf returns the method for a plant's rows, and its place.
-func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout) (int, Method) {
-	place := f.methodFor(plant.Pairs+layout.Lags, plant.Rows(f.Units).Motion())
-	m := f.Methods[place]
+// methodOf returns the method for a plant's rows and so many earlier pairs, and its place.
+func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout, earlier int) (int, Method) {
+	place := f.methodFor(earlier+plant.Pairs+layout.Lags, plant.Rows(f.Units).Motion())
+	return place, f.Methods[place].on(plant)
+}
+
+// on returns the method as it is for a plant whose rows may have been cut at a load.
+func (m Method) on(plant *pem.Plant) Method {
 	if s, isLoadable := m.Objective.Structure.(structure.Loadable); isLoadable && plant.IsCut() {
 		m.Objective.Structure = s.Loaded()
 	}
-	return place, m
+	return m
 }
 
-// Solve returns a plant's θ under the prior of the method for its rows, in a structure like the chosen one.
-func (f *Fleet) Solve(plant *pem.Plant, layout regressor.Layout, s structure.Structure) []float64 {
-	_, m := f.methodOf(plant, layout)
+// Solve returns a plant's θ and equations under the prior of the method for its rows, in a structure like the chosen one.
+func (f *Fleet) Solve(plant *pem.Plant, layout regressor.Layout, s structure.Structure, earlier Earlier) pem.Past {
+	_, m := f.methodOf(plant, layout, earlier.Pairs)
 	m.Objective.Structure = s
-	return pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior}.Answer(plant).Theta
+	return earlier.after(earlier.joined(pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior}, plant).Answer(plant))
 }

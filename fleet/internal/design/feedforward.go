@@ -58,39 +58,6 @@ func (p Plant) complete(l *law.Law, integrals int, moving []int) {
 	}
 }
 
-// weighSetpoints lets the largest share of a feedforward through with which no step overshoots much, and returns that share.
-// The integrals do the rest, and the feedforward in fixed passes whole.
-func (p Plant) weighSetpoints(l *law.Law, fixed linalg.Matrix) (weight float64) {
-	const slightOvershoot, steps, trackingOverRise = 3, 10, 4
-	feed := l.Feed.ColRange(l.Disturbances, l.Feed.Cols)
-	whole := feed.Clone()
-	try := func(share float64) (overshoot, rise float64) {
-		feed.Copy(fixed).Add(share, whole)
-		closed, err := p.Tracking(l)
-		closed.Dt = 0
-		infos, failed := closed.StepInfo()
-		for i := 0; i < len(l.Controlled) && err == nil && failed == nil; i++ {
-			overshoot, rise = max(overshoot, infos[i][i].Overshoot), max(rise, infos[i][i].Rise)
-		}
-		return overshoot, rise
-	}
-	least, _ := try(0)
-	low := 0
-	for high := steps + 1; high-low > 1; {
-		middle := (low + high) / 2
-		if overshoot, _ := try(float64(middle) / steps); overshoot <= max(least, slightOvershoot) {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	weight = float64(low) / steps
-	_, rise := try(weight)
-	l.Tracking = min(trackingOverRise/rise, 1)
-	settleIntegrals(l)
-	return weight
-}
-
 // settleIntegrals gives them the values at which the controller wants the inputs that it has, with each setpoint at its measurement.
 func settleIntegrals(l *law.Law) {
 	steady := l.Steady()
@@ -115,4 +82,46 @@ func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int)
 		l.Offset = offset
 	}
 	return l
+}
+
+// setpointWeight is the largest share of a law's feedforward with which no step overshoots much. The integrals do the rest,
+// and the feedforward in fixed passes whole.
+func (p Plant) setpointWeight(l *law.Law, fixed linalg.Matrix) float64 {
+	const slightOvershoot, steps = 3, 10
+	try := func(share float64) float64 {
+		weighed := *l
+		weighed.Feed = l.Feed.Clone()
+		overshoot, _ := p.stepWith(&weighed, fixed, share)
+		return overshoot
+	}
+	least, low := try(0), 0
+	for high := steps + 1; high-low > 1; {
+		if middle := (low + high) / 2; try(float64(middle)/steps) <= max(least, slightOvershoot) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return float64(low) / steps
+}
+
+// stepWith lets a share of a law's feedforward through, and returns the worst overshoot and rise of its steps.
+func (p Plant) stepWith(l *law.Law, fixed linalg.Matrix, share float64) (overshoot, rise float64) {
+	l.Feed.ColRange(l.Disturbances, l.Feed.Cols).Scale(share).Add(1, fixed)
+	closed, err := p.Tracking(l)
+	closed.Dt = 0
+	infos, failed := closed.StepInfo()
+	for i := 0; i < len(l.Controlled) && err == nil && failed == nil; i++ {
+		overshoot, rise = max(overshoot, infos[i][i].Overshoot), max(rise, infos[i][i].Rise)
+	}
+	return overshoot, rise
+}
+
+// weigh does that for good, and completes the integrals.
+func (p Plant) weigh(l *law.Law, fixed linalg.Matrix, weight float64) {
+	const trackingOverRise = 4
+	if _, rise := p.stepWith(l, fixed, weight); l.Unwind.Rows > 0 {
+		l.Tracking = min(trackingOverRise/rise, 1)
+		settleIntegrals(l)
+	}
 }

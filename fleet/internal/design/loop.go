@@ -1,6 +1,7 @@
 package design
 
 import (
+	"errors"
 	"fmt"
 	"math/cmplx"
 	"slices"
@@ -101,6 +102,8 @@ type Regulator struct {
 	Margins       []control.Margin
 	Sensitivities []float64
 	Steps         []Step
+	// Load is how a PID's output answers a unit step of load at its input.
+	Load control.StepInfo
 	structure.Verdict
 }
 
@@ -120,7 +123,7 @@ func (p Plant) assess(g *Regulator) error {
 	return figures.Wait()
 }
 
-// Measure fills in the figures, and the poles unless they are known.
+// Measure fills in the figures, and the poles unless they are known. A loop that is unstable has only its poles.
 func (p Plant) Measure(g *Regulator) error {
 	controller := Controller(g.Law, p.Dt)
 	var workers errgroup.Group
@@ -143,10 +146,14 @@ func (p Plant) Measure(g *Regulator) error {
 	})
 	workers.Go(func() (err error) {
 		// A loop too slow or ill-conditioned for these figures is still judged.
-		g.Steps, _ = p.steps(g.Law)
+		if g.Steps, _ = p.steps(g.Law); g.Tuning != nil {
+			g.Load, _ = p.load(controller, *g.Tuning)
+		}
 		return nil
 	})
-	if err := workers.Wait(); err != nil {
+	if err := workers.Wait(); errors.Is(err, control.ErrUnstable) {
+		g.Margins, g.Sensitivities, g.Steps = nil, nil, nil
+	} else if err != nil {
 		return fmt.Errorf("plant %q: %w", p.Name, err)
 	}
 	return nil

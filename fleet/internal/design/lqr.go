@@ -244,7 +244,8 @@ func (d regulation) withIntegrals(without optimum) (*law.Law, error) {
 			return nil, err
 		}
 		if l, own := d.bestObserved(optimal); own <= max(usableSensitivity, allowedRise*peak) || try == tries {
-			d.weighSetpoints(l, linalg.New(l.Inputs, len(rates)))
+			fixed := linalg.New(l.Inputs, len(rates))
+			d.weigh(l, fixed, d.setpointWeight(l, fixed))
 			return l, nil
 		}
 		linalg.Shaped(1, len(rates), rates).Scale(slower)

@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,7 +16,6 @@ import (
 	"github.com/kindred/kindred/fleet/internal/loop"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -27,10 +28,12 @@ type Tuning struct {
 	Output, Input                      int
 	Gain, Integral, Derivative, Filter float64
 	Weight                             float64
+	// IsGiven says that it was not tuned for this plant alone, so nothing has held its peak sensitivity down.
+	IsGiven bool
 }
 
-// derivativeOverFilter bounds the gain on noise at so many times the proportional one.
-const derivativeOverFilter = 10
+// DerivativeOverFilter bounds the gain on noise at so many times the proportional one.
+const DerivativeOverFilter = 10
 
 // derivativeShares are those of the integral time that are tried. More would give the controller a notch, and a load a ringing answer.
 var derivativeShares = []float64{0, 0.005, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35}
@@ -41,33 +44,58 @@ func (t Tuning) response(back complex128) complex128 {
 	return 1 + complex(1/t.Integral, 0)/difference + complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
 }
 
-// PID tunes one loop for the least error after a load, with the peaks of the sensitivity and of its complement under the limit.
-// It gives the stiffest such loop that can be vouched for, or else the one that suits the fit. Other inputs stay where they are.
-func (p Plant) PID(output, input int, derivative bool, limit float64, setpoint map[string]float64) (*Regulator, error) {
-	if err := p.checkHoldable([]int{output}, []int{input}); err != nil {
-		return nil, err
-	}
-	point, _, err := p.equilibrium(setpoint)
+// PID tunes one loop for the least error after a load. It gives the stiffest loop within the limit that can be vouched for,
+// or else the one that suits the fit. Other inputs stay where they are.
+func (p Plant) PID(l Request) (*Regulator, error) {
+	t, err := p.tunerFor(l)
 	if err != nil {
 		return nil, err
 	}
-	t := tuner{Plant: p, output: output, input: input, limit: limit, point: point, shares: derivativeShares[:1], mostIntegral: math.Inf(1)}
-	form := "PI"
-	if derivative {
-		t.shares, form = derivativeShares, "PID"
+	best, gentler, err := t.tune()
+	if err != nil {
+		return nil, err
+	}
+	best.Weight = t.weightFor(best)
+	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: gentler}
+	return g, p.assess(g)
+}
+
+func (p Plant) tunerFor(l Request) (*tuner, error) {
+	if err := p.checkHoldable([]int{l.Output}, []int{l.Input}); err != nil {
+		return nil, err
+	}
+	point, _, err := p.equilibrium(l.Setpoint)
+	if err != nil {
+		return nil, err
+	}
+	t := &tuner{Plant: p, output: l.Output, input: l.Input, limit: l.Limit, point: point, shares: derivativeShares[:1], mostIntegral: math.Inf(1)}
+	if l.Derivative {
+		t.shares = derivativeShares
 	}
 	if err := t.measure(); err != nil {
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
+	return t, nil
+}
+
+// tune also returns the share of the integral gain that caution cost.
+func (t *tuner) tune() (best Tuning, gentler float64, _ error) {
 	stiffest, found := t.search()
 	if !found {
-		return nil, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %q stable with a peak sensitivity under %g; %s",
-			form, p.Layout.States[output], p.Layout.Inputs[input], p.Name, limit, t.remedy())
+		var names []string
+		for _, plant := range t.all() {
+			names = append(names, strconv.Quote(plant.Name))
+		}
+		return best, 0, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %s stable with a peak sensitivity under %g; %s",
+			map[bool]string{true: "PID", false: "PI"}[len(t.shares) > 1], t.Layout.States[t.output], t.Layout.Inputs[t.input],
+			strings.Join(names, " and "), t.limit, t.remedy())
 	}
-	best, _ := t.cautious(stiffest)
-	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: max(1-best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral), 0)}
-	best.Weight = p.weighSetpoints(g.Law, best.feed(g.Law))
-	return g, p.assess(g)
+	best, _ = t.cautious(stiffest)
+	return best, max(1-best.Gain/best.Integral/(stiffest.Gain/stiffest.Integral), 0), nil
+}
+
+func (t *tuner) vouches(tuning Tuning) bool {
+	return t.vouch(&Regulator{Law: t.bareLaw(tuning), Tuning: &tuning}).Doubts == nil
 }
 
 // gentled lowers a tuning's gain until it holds, or returns 0 if it would have to go under some least.
@@ -105,7 +133,7 @@ func (t *tuner) holds(tuning Tuning) bool {
 			return false
 		}
 	}
-	return true
+	return !slices.ContainsFunc(t.others, func(other *tuner) bool { return !other.holds(tuning) })
 }
 
 type tuner struct {
@@ -113,7 +141,6 @@ type tuner struct {
 	output, input int
 	limit         float64
 	point, shares []float64
-	system        control.System
 	// These have an entry per angle.
 	angles []float64
 	gains  structure.Response
@@ -121,13 +148,16 @@ type tuner struct {
 	// isCautious holds a loop to what the plant's uncertainty allows, and mostIntegral bounds its integral gain.
 	isCautious   bool
 	mostIntegral float64
+	// others are plants that the same tuning must serve.
+	others []*tuner
 }
+
+func (t *tuner) all() []*tuner { return append([]*tuner{t}, t.others...) }
 
 func (t *tuner) measure() error {
 	// A pole at 1 must not fall among the angles.
 	const lowest = 1e-7
-	t.system = t.Fit.StateSpace().System(0)
-	poles, err := t.system.Poles()
+	poles, err := t.Fit.StateSpace().System(0).Poles()
 	if err != nil {
 		return err
 	}
@@ -153,7 +183,9 @@ func (t *tuner) search() (best Tuning, found bool) {
 		for _, integral := range times {
 			for _, share := range t.shares {
 				derivative := share * integral
-				all = append(all, t.boldest(Tuning{t.output, t.input, 0, integral, derivative, derivative / derivativeOverFilter, 1})...)
+				all = append(all, t.boldest(Tuning{
+					Output: t.output, Input: t.input, Integral: integral, Derivative: derivative, Filter: derivative / DerivativeOverFilter,
+				})...)
 			}
 		}
 		slices.SortStableFunc(all, func(a, b Tuning) int { return cmp.Compare(math.Abs(b.Gain/b.Integral), math.Abs(a.Gain/a.Integral)) })
@@ -186,12 +218,14 @@ type span struct{ from, to float64 }
 func (t *tuner) boldest(shape Tuning) (all []Tuning) {
 	for _, sign := range []float64{1, -1} {
 		var barred []span
-		for k, gain := range t.gains {
-			loop := complex(sign, 0) * shape.response(t.backs[k]) * gain.Value
-			square, least := real(loop)*real(loop)+imag(loop)*imag(loop), 1/t.limit
-			// |1 + kL| < least, and |1 + kL| < least·|kL|
-			barred = appendNegative(barred, square, real(loop), 1-least*least)
-			barred = appendNegative(barred, square*(1-least*least), real(loop), 1)
+		for _, plant := range t.all() {
+			for k, gain := range plant.gains {
+				loop := complex(sign, 0) * shape.response(plant.backs[k]) * gain.Value
+				square, least := real(loop)*real(loop)+imag(loop)*imag(loop), 1/t.limit
+				// |1 + kL| < least, and |1 + kL| < least·|kL|
+				barred = appendNegative(barred, square, real(loop), 1-least*least)
+				barred = appendNegative(barred, square*(1-least*least), real(loop), 1)
+			}
 		}
 		slices.SortFunc(barred, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 		reached := 0.0
@@ -219,44 +253,32 @@ func appendNegative(spans []span, a, b, c float64) []span {
 	return spans
 }
 
-// costOf returns the summed absolute error after a unit step of load. What swings back past the setpoint counts several times,
-// since a step of the setpoint overshoots by just that share however it is weighed.
+// costOf returns the summed absolute error after a unit step of load, in the worst plant. What swings back past the setpoint
+// counts several times, since a step of the setpoint overshoots by just that share however it is weighed.
 func (t *tuner) costOf(tuning Tuning) (cost float64, stable bool) {
 	const swingWeight = 3
-	closed, err := control.Feedback(t.system, Controller(t.bareLaw(tuning), 0))
+	for _, plant := range t.all() {
+		load, isStable := plant.load(Controller(plant.bareLaw(tuning), 0), tuning)
+		if !isStable {
+			return 0, false
+		}
+		cost = max(cost, load.AbsoluteError+swingWeight*max(load.AbsoluteError-math.Abs(tuning.Integral/tuning.Gain), 0))
+	}
+	return cost, true
+}
+
+// load returns how a PID's output answers a unit step of load at its input, with times in samples.
+func (p Plant) load(controller control.System, tuning Tuning) (_ control.StepInfo, isStable bool) {
+	controller.Dt = 0
+	closed, err := control.Feedback(p.Fit.StateSpace().System(0), controller)
 	if err != nil || !linalg.NewCompanion(linalg.From(closed.A), 0).Decays() {
-		return 0, false
+		return control.StepInfo{}, false
 	}
 	infos, err := closed.StepInfo()
 	if err != nil {
-		return 0, false
+		return control.StepInfo{}, false
 	}
-	absolute := infos[t.output][t.input].AbsoluteError
-	return absolute + swingWeight*max(absolute-math.Abs(tuning.Integral/tuning.Gain), 0), true
-}
-
-func (t *tuner) bareLaw(tuning Tuning) *law.Law {
-	l, name := t.blankLaw(t.point, []int{t.output}, nil), t.Layout.States[t.output]
-	if tuning.Derivative > 0 {
-		l.Own = append(l.Own, "filtered "+name)
-	}
-	l.Own = append(l.Own, "integral of "+name)
-	l.K, l.Next = linalg.New(l.Inputs, l.FirstInput()), linalg.New(len(l.Own), l.Signals())
-	k, sum, integral := l.K.Row(t.input), l.Next.Row(len(l.Own)-1), l.FirstInput()-1
-	k[t.output], k[integral] = tuning.Gain*(1+1/tuning.Integral), tuning.Gain/tuning.Integral
-	sum[integral], sum[t.output], sum[l.FirstSetpoint()] = 1, 1, -1
-	if step := 1 / (1 + tuning.Filter); tuning.Derivative > 0 {
-		filtered, slope := l.Next.Row(0), tuning.Gain*tuning.Derivative*step
-		filtered[l.FirstOwn()], filtered[t.output] = 1-step, step
-		k[t.output], k[l.FirstOwn()] = k[t.output]+slope, -slope
-	}
-	return l
-}
-
-func (t *tuner) lawOf(tuning Tuning) *law.Law {
-	l := t.bareLaw(tuning)
-	t.complete(l, 1, []int{t.input})
-	return l
+	return infos[tuning.Output][tuning.Input], true
 }
 
 // remedy names the least change that gives a loop, where there is none.
@@ -284,7 +306,7 @@ func (t tuner) cautious(best Tuning) (_ Tuning, isVouched bool) {
 	// The search allows for the response's errors, but a verdict has other tests too.
 	for try := range tries {
 		tuning, found := t.search()
-		isVouched = found && t.vouch(&Regulator{Law: t.bareLaw(tuning), Tuning: &tuning}).Doubts == nil
+		isVouched = found && !slices.ContainsFunc(t.all(), func(plant *tuner) bool { return !plant.vouches(tuning) })
 		if isVouched || found && try == 0 {
 			best = tuning
 		}
@@ -294,4 +316,13 @@ func (t tuner) cautious(best Tuning) (_ Tuning, isVouched bool) {
 		t.mostIntegral = gentler * math.Abs(tuning.Gain/tuning.Integral)
 	}
 	return best, isVouched
+}
+
+// Request is what a PID is asked to do.
+type Request struct {
+	Output, Input int
+	Derivative    bool
+	// Limit bounds the peaks of the sensitivity and of its complement.
+	Limit    float64
+	Setpoint map[string]float64
 }

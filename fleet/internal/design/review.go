@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -28,45 +27,30 @@ func (p Plant) Disagreement(g *Regulator) error {
 	if _, _, err := p.equilibrium(setpoint); err != nil {
 		return errors.New("gain.setpoint is no equilibrium of the plant")
 	}
-	own, integrals, moving, source := *g.Law, g.Unwind.Rows, linalg.Indices(g.Inputs), "gain.K and gain.setpoint"
+	own, source := *g.Law, "gain.K and gain.setpoint"
 	switch {
 	case g.Tuning != nil:
 		t := tuner{Plant: p, output: g.Tuning.Output, input: g.Tuning.Input, point: g.Point}
-		own, integrals, moving, source = *t.bareLaw(*g.Tuning), 1, []int{t.input}, "gain.pid and gain.setpoint"
+		own, source = *t.lawOf(*g.Tuning), "gain.pid and gain.setpoint"
 	case len(g.Own) == 0:
 		best, err := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q, r: g.R}.optimal(nil)
 		if err != nil || !agree(g.K, linalg.From(best.K)) {
 			return errors.New("gain.K does not follow from gain.q and gain.r")
 		}
 		return checkParts(source, part{"gain.offset", row(g.Offset), row(p.Plain(g.K, nil, g.Point, g.Controlled).Offset)})
-	}
-	if err := checkParts(source, part{"gain.K", g.K, own.K}, part{"gain.law.next", g.Next, own.Next}); err != nil {
-		return err
-	}
-	own.Unwind = linalg.Matrix{}
-	p.complete(&own, integrals, moving)
-	if integrals > 0 {
-		fixed, share := linalg.New(g.Inputs, len(own.Controlled)), 0.0
-		whole := own.Feed.ColRange(g.Disturbances, own.Feed.Cols)
-		if g.Tuning != nil {
-			fixed, share = g.Tuning.feed(&own), g.Tuning.Weight
-		} else if size := whole.Norm(); size > 0 {
-			share = min(max(linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())/(size*size), 0), 1)
+	default:
+		own.Unwind = linalg.Matrix{}
+		if p.complete(&own, g.Unwind.Rows, linalg.Indices(g.Inputs)); g.Unwind.Rows > 0 {
+			whole := own.Feed.ColRange(g.Disturbances, own.Feed.Cols)
+			if size := whole.Norm(); size > 0 {
+				whole.Scale(min(max(linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())/(size*size), 0), 1))
+			}
+			settleIntegrals(&own)
 		}
-		whole.Scale(share).Add(1, fixed)
-		settleIntegrals(&own)
 	}
-	return checkParts(source, part{"gain.offset", row(g.Offset), row(own.Offset)}, part{"gain.law.feedforward", g.Feed, own.Feed},
+	return checkParts(source, part{"gain.K", g.K, own.K}, part{"gain.law.next", g.Next, own.Next}, part{"gain.offset", row(g.Offset), row(own.Offset)}, part{"gain.law.feedforward", g.Feed, own.Feed},
 		part{"gain.law.resting", g.Resting, own.Resting}, part{"gain.law.settled", g.Settled, own.Settled},
 		part{"gain.law.unwind", g.Unwind, own.Unwind}, part{"gain.law.follows", g.Follows, own.Follows})
-}
-
-// feed gives a PID's law the whole of its setpoint's proportional action, and returns the integral's, which is never weighed.
-func (t Tuning) feed(l *law.Law) (fixed linalg.Matrix) {
-	fixed = linalg.New(l.Inputs, 1)
-	fixed.Set(t.Input, 0, t.Gain/t.Integral)
-	l.Feed.Set(t.Input, l.Disturbances, t.Gain)
-	return fixed
 }
 
 // part is a field of the model file, as it was saved and as it is worked out again.

@@ -42,16 +42,23 @@ func (p Plant) extrapolation(point []float64) []string {
 
 // vouch gives the verdict on a design: that of Judge, and then whether it stays as good as it looks.
 func (p Plant) vouch(g *Regulator) structure.Verdict {
+	controller, allowed, isGiven := Controller(g.Law, p.Dt), mostRise, g.Tuning != nil && g.Tuning.IsGiven
+	if isGiven {
+		if _, isStable := p.load(controller, *g.Tuning); !isStable {
+			return structure.Verdict{Doubts: append([]string{p.Name + ": the loop is unstable with these gains"}, p.Doubts...)}
+		}
+	}
 	if p.Doubts != nil {
 		return structure.Verdict{Doubts: p.Doubts}
 	}
-	controller, allowed := Controller(g.Law, p.Dt), mostRise
 	r, err := p.riseOf(controller, g.Tuning != nil)
 	if g.Tuning == nil && linalg.SpectralRadius(p.Fit.StateSpace().A) > 1 {
 		allowed = unstableRise
 	}
 	verdict := p.Judge(controller)
 	switch {
+	case isGiven && r.own > mostPeak:
+		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings", p.Name, r.own, mostPeak).Doubts
 	case g.Tuning != nil && r.own > mostPeak:
 		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings; "+
 			"give a [PIDSettings.MaxSensitivity] of 2 or less",
@@ -59,7 +66,10 @@ func (p Plant) vouch(g *Regulator) structure.Verdict {
 	case verdict.Doubts != nil:
 	case err != nil:
 		verdict = structure.Doubt("%s: %v", p.Name, err)
-	case !(r.worst <= allowed*r.own):
+	case !(r.worst <= allowed*r.own) || isGiven && r.worst > mostPeak:
+		if isGiven {
+			allowed = min(allowed, mostPeak/r.own)
+		}
 		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f on the fit, but may be over %.2f on the plant, whose response "+
 			"near %s the logs leave unsure", p.Name, r.own, allowed*r.own, loop.Frequency(r.angle, p.Dt)).Doubts
 	}

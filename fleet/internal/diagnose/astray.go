@@ -1,16 +1,27 @@
 package diagnose
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+)
 
 // Astray is for a plant that, simulated on the logged inputs, does not move as its logs do.
 const Astray Code = "astray"
 
-func astray(e *Evidence) string {
+func (e *Evidence) stray() *structure.Stray {
 	// Under feedback the inputs cancel the noise, so even the true plant's free run would stray.
-	stray := e.Following.Short
 	if e.Following.Settles && !Answers(e.Motions, e.Autocorrelation) {
-		stray = e.Following.Free
+		return e.Following.Free
 	}
+	return e.Following.Short
+}
+
+// IsOpposite reports whether the logs move the opposite way from the fit.
+func (e *Evidence) IsOpposite() bool { return e.stray() != nil && e.stray().Times < 0 }
+
+func astray(e *Evidence) string {
+	stray := e.stray()
 	if stray == nil || e.found.Has(Outlier) || e.found.Has(Stuck) {
 		return ""
 	}

@@ -15,12 +15,18 @@ type Stream struct {
 	// Drifted says that the plant left the fit that tracking began with, and Since counts the samples after that.
 	Drifted bool
 	Since   int
+	// Change says how, or is empty.
+	Change string
 }
 
 func drifted(e *Evidence) string {
 	if s := e.Stream; !s.Drifted || s.Memory > 0 && s.Since > memoriesToClear*s.Memory {
 		return ""
 	}
-	return "the plant drifted from the fit that tracking began with, so this fit mixes the two; " +
+	how := ""
+	if e.Stream.Change != "" {
+		how = " (" + e.Stream.Change + ")"
+	}
+	return "the plant has changed since tracking began" + how + ", so this fit mixes the two; " +
 		"look for a change or a fault in the machine, and fit its latest rows with [FewShot]"
 }

@@ -139,3 +139,13 @@ func (e *Evidence) largerSteps(input int) string {
 	}
 	return fmt.Sprintf(" that are at least %.0f times as large%s", math.Ceil(2*structure.LeastEffect/max(e.OnRows.Effects[input], 1)), held)
 }
+
+// Untold returns the inputs whose effect the plant's own rows do not tell.
+func (e *Evidence) Untold() (inputs []string) {
+	for i, input := range e.Excitations {
+		if !e.tells(i) {
+			inputs = append(inputs, input.Input)
+		}
+	}
+	return inputs
+}

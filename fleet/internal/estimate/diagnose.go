@@ -45,6 +45,10 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
 			Commands: screen.JoinCommands(e.Screened),
+			Untold:   e.Untold(), Memory: diagnose.WhitenessOf(e.Autocorrelation).Correlation, IsOpposite: e.IsOpposite(),
+		}
+		if earlier := p.Sequel.joins(plants[i].Name); earlier != nil {
+			plants[i].follows(earlier, p.newSamples[earlier.Name]+p.screened[earlier.Name].leftOut)
 		}
 		if p.onRows != nil {
 			plants[i].OnRows = &p.onRows[i]
@@ -88,9 +92,11 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence, Flaw: own.Plant.Flaw(), Loads: p.loads[name],
 		}
 	}
-	if p.stream != nil {
-		e.Stream = p.stream.History
+	earlier := p.Sequel.joins(name)
+	if e.Stream = p.Sequel.History; p.stream != nil {
+		earlier = &p.stream.Earlier
 	}
+	e.Stream.Continues = earlier != nil && earlier.Samples > 0 && !earlier.Warnings.Has(diagnose.FewRows)
 	if !layout.Imitation {
 		e.Excitations = diagnose.ExcitationsOf(layout, e.Samples, e.Mean, e.Covariance)
 	}

@@ -88,6 +88,7 @@ func (g *Gate) Pass(pair datasets.Pair, predicted []float64, variance float64) (
 		return g.admitted, cmp.Or(g.turnAway(pair, worst), wild)
 	case isSuspect && isOutput:
 		g.held = datasets.Pair{Z: append(g.held.Z[:0], pair.Z...), Y: append(g.held.Y[:0], pair.Y...), Line: pair.Line}
+		g.held.Follows = pair.Follows
 		g.suspect = worst
 		return g.admitted, wild
 	case distance <= farSpreads:

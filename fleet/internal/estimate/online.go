@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
@@ -20,7 +19,11 @@ import (
 type Online struct {
 	// Earlier is the plant as it was. It has no samples if it began from the prior.
 	Earlier Plant
-	Watch   DriftWatch
+	Watch   *DriftWatch
+	// Admit is shown each pair that is fitted. After a wild one, the next follows none.
+	Admit func(datasets.Pair)
+	// leftOut is the gate's count at the latest of those.
+	leftOut int
 
 	fit     *repr.Recursive
 	gate    Gate
@@ -63,13 +66,17 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 		Spreads: regressors}); err != nil {
 		return nil, err
 	}
-	o.gate = NewGate(arx.Of(earlier.Fit.Layout, start.Affine), earlier.Mean, slices.Concat(regressors, outputs), o.noise)
-	o.Watch, err = NewDriftWatch(start, outputs)
+	typical := start.Affine
+	if earlier.Fit.M.Rows == 0 {
+		typical = prior.Pooled()
+	}
+	o.gate = NewGate(arx.Of(earlier.Fit.Layout, typical), earlier.Mean, slices.Concat(regressors, outputs), o.noise)
+	o.Watch, err = watchOn(start, outputs)
 	return o, err
 }
 
 // Samples counts all that were given, and those of the earlier fit.
-func (o *Online) Samples() int { return o.Earlier.Samples + o.Watch.Count() + o.gate.LeftOut() }
+func (o *Online) Samples() int { return o.Earlier.Samples + o.Watch.count + o.gate.LeftOut() }
 
 // Drift is that of the starting fit. A prior from no fleet is no fit at all, so there it is that of the plant's early one.
 func (o *Online) Drift() (drift float64, drifting bool) {
@@ -101,6 +108,8 @@ func (o *Online) Add(pair datasets.Pair) (*screen.Cell, error) {
 		if err := o.update(next); err != nil {
 			return wild, err
 		}
+		next.Follows, o.leftOut = next.Follows && o.leftOut == o.gate.notes.LeftOut, o.gate.notes.LeftOut
+		o.Admit(next)
 	}
 	return wild, nil
 }
@@ -114,9 +123,9 @@ func (o *Online) update(pair datasets.Pair) error {
 	o.Watch.See(pair, o.predicted, o.limits)
 	if o.settled != nil {
 		o.settled.See(pair, o.predicted, o.limits)
-	} else if o.Earlier.Samples == 0 && o.Watch.Count() == samplesToSettle+samplesPerRegressor*len(pair.Z) {
-		if watch, err := NewDriftWatch(o.fit.Estimate(), o.spreads); err == nil {
-			o.settled = &watch
+	} else if o.Earlier.Samples == 0 && o.Watch.count == samplesToSettle+samplesPerRegressor*len(pair.Z) {
+		if watch, err := watchOn(o.fit.Estimate(), o.spreads); err == nil {
+			o.settled = watch
 		}
 	}
 	for i, measured := range pair.Y {
@@ -132,14 +141,16 @@ func (o *Online) update(pair datasets.Pair) error {
 
 // Stream returns the fit so far as a source, and reports whether any sample has been fitted.
 func (o *Online) Stream() (Stream, bool) {
-	history := diagnose.Stream{Continues: o.Earlier.Samples > 0, Memory: o.memory}
-	if history.Continues {
-		history.Since, history.Drifted = o.Watch.SinceDrift()
-	} else if o.settled != nil {
-		history.Since, history.Drifted = o.settled.SinceDrift()
+	return Stream{Earlier: o.Earlier, Summary: &o.summary, Estimate: o.fit.Estimate(), Filled: o.filled}, o.summary.Count() > 0
+}
+
+// Skipped says which samples were wild.
+func (o *Online) Skipped() screen.Notes { return o.gate.Notes() }
+
+// HasChanged reports whether it is drifting from a fit of its own. A newcomer may differ from the prior, and always has.
+func (o *Online) HasChanged() bool {
+	if o.Earlier.Samples > 0 {
+		return o.Watch.Drifting()
 	}
-	stream := Stream{
-		Earlier: o.Earlier, Summary: &o.summary, Estimate: o.fit.Estimate(), Filled: o.filled, Notes: o.gate.Notes(), History: history,
-	}
-	return stream, o.summary.Count() > 0
+	return o.settled != nil && o.settled.Drifting()
 }

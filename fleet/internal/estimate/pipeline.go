@@ -48,6 +48,7 @@ type Job struct {
 	FromOutputs bool
 	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
 	Fleet      *Fleet
+	Sequel     Sequel
 	Rank       int
 	Structure  repr.Structure
 	ChooseLags bool
@@ -103,6 +104,12 @@ type Plant struct {
 	Warnings diagnose.Warnings
 	// Replay is nil unless it is an expert whose plant is known.
 	Replay *Replay
+	Past   Past
+	// Untold are the inputs whose effect its own rows do not tell, and Memory is the largest autocorrelation of its residuals.
+	Untold []string
+	Memory float64
+	// IsOpposite says that its logs move the opposite way from its fit.
+	IsOpposite bool
 }
 
 // pipeline is a fit in the making.
@@ -115,7 +122,9 @@ type pipeline struct {
 	unwrapped []string
 	// loads has the pairs at which one arrives, for each plant that has any.
 	loads map[string][]int
-	fleet Fleet
+	// newSamples counts each plant's, where earlier ones have been added.
+	newSamples map[string]int
+	fleet      Fleet
 	// estimates has an entry per plant, and so has onRows unless the fit is from moments.
 	estimates []repr.Estimate
 	onRows    []OnRows
@@ -139,6 +148,9 @@ func run(ctx context.Context, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.keepPasts(ctx, plants); err != nil {
+		return nil, err
+	}
 	if err := p.replay(ctx, plants); err != nil {
 		return nil, err
 	}
@@ -154,8 +166,15 @@ func (p *pipeline) gather(ctx context.Context) (err error) {
 		p.reading.Warnings = append(p.reading.Warnings,
 			fmt.Sprintf("the fleet's sample time is unknown; its prior holds only if that was %g s, as in these logs", p.reading.Dt))
 	}
+	if p.Sequel.Skipped.LeftOut > 0 {
+		p.runs = append(p.runs, screen.Run{Plant: p.plants[0].Name, Notes: p.Sequel.Skipped})
+	}
 	p.Dt, p.screened = cmp.Or(p.Dt, p.reading.Dt), screeningOf(p.runs)
-	return p.removeSensorBias()
+	if err := p.removeSensorBias(); err != nil {
+		return err
+	}
+	p.addPasts()
+	return nil
 }
 
 func (p *pipeline) estimate(ctx context.Context) (err error) {

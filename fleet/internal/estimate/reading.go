@@ -30,6 +30,9 @@ type runReader struct {
 	run     screen.Run
 	// repeats says that another run has the same rows.
 	repeats bool
+	// seen are lines that an earlier fit has had. The pair after those follows none.
+	seen    []screen.Lines
+	skipped bool
 	all     *[]screen.Run
 	// windows is nil unless the fit is for a horizon, or is replayed. It then joins the plant's.
 	windows *pem.Plant
@@ -43,7 +46,12 @@ type runReader struct {
 }
 
 func (r *runReader) Add(pair datasets.Pair) error {
+	if isAmong(pair.Line, r.seen) {
+		r.skipped = true
+		return nil
+	}
 	r.run.Pairs++
+	pair.Follows, r.skipped = pair.Follows && !r.skipped, false
 	r.pair = pair
 	if r.before != nil && !r.repeats {
 		r.addDemonstration(pair)
@@ -67,7 +75,7 @@ func (r *runReader) addDemonstration(pair datasets.Pair) {
 
 func (r *runReader) Gather(pairs regressor.Stretch) bool {
 	summary, gathers := r.summary.(regressor.Gatherer)
-	if !gathers || r.repeats || r.pass != nil || r.windows != nil || !summary.Gather(pairs) {
+	if !gathers || r.repeats || r.pass != nil || r.windows != nil || r.seen != nil || !summary.Gather(pairs) {
 		return false
 	}
 	r.run.Pairs += pairs.Count()
@@ -96,17 +104,17 @@ func (r *runReader) Close() error {
 // summarize reads the logs once, without the runs that are known to repeat.
 func (a *answers) summarize(ctx context.Context, job Job, stage string,
 	start filters) (_ []datasets.Plant, _ datasets.Reading, runs []screen.Run, _ error) {
-	settings := datasets.ReadSettings{Dt: job.Dt, Units: job.Units}
-	if job.Progress != nil {
-		settings.Progress = func(done float64) { job.Progress(stage, done) }
-	}
 	var summarizer datasets.Summarizer
 	a.windows = map[string]*pem.Plant{}
 	isReplayed := replay.Serves(arx.LayoutOf(job.Layout))
 	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
+		seen, isWanted := job.Sequel.Wanted[run]
+		if !isWanted && job.Sequel.Wanted != nil {
+			return unwanted{}, nil
+		}
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
-		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], all: &runs}
+		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], seen: seen, all: &runs}
 		if isReplayed {
 			reader.before = make([]float64, len(job.Layout.All()))
 		}
@@ -114,7 +122,7 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 			reader.windows, reader.plants, reader.blank = job.blankPlant(), a.windows, job.blankPlant
 		}
 		return reader, err
-	}, settings)
+	}, job.readSettings(stage))
 	return summarizer.Plants(), reading, runs, err
 }
 
@@ -146,4 +154,12 @@ func (a *answers) readAgain(ctx context.Context, job Job, stage string, start fi
 		return nil, fmt.Errorf("%w: the logs changed while they were being read; copy them first", datasets.ErrData)
 	}
 	return plants, nil
+}
+
+func (j Job) readSettings(stage string) datasets.ReadSettings {
+	settings := datasets.ReadSettings{Dt: j.Dt, Units: j.Units}
+	if j.Progress != nil {
+		settings.Progress = func(done float64) { j.Progress(stage, done) }
+	}
+	return settings
 }

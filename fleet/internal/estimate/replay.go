@@ -80,6 +80,7 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 		}
 		if own != nil && rows[i].Pairs > 0 {
 			q := drive{Loop: replay.Loop{Plant: *own, Layout: p.layout(), Limits: p.Limits}, Units: fleet.Units, Gain: plant.Fit.Whole()}
+			q.Earlier = p.Sequel.onRows(plant.Name)
 			if fleet.Methods != nil {
 				q.Methods = fleet.Methods.Methods
 			}
@@ -91,7 +92,7 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 		plant := &plants[asked[i]]
 		if plant.Replay = &answers[i].Replay; a.IsFitted {
 			plant.Fit.M, plant.Fit.Offset = a.Gain.ColRange(0, a.Gain.Cols-1).Clone(), a.Gain.Col(a.Gain.Cols-1)
-			plant.Warnings = plant.Warnings.OfReplayed()
+			plant.Warnings, plant.Past.Fit = plant.Warnings.OfReplayed(), a.Past
 		}
 		plant.Replay.Plant = &questions[i].Loop.Plant
 	}
@@ -147,11 +148,13 @@ type drive struct {
 	Units   structure.Units
 	Gain    linalg.Matrix
 	Methods []choose.Method
+	Earlier choose.Earlier
 }
 
 type driven struct {
 	Replay
 	Gain linalg.Matrix
+	Past pem.Past
 }
 
 func init() { pem.Handle[drive]() }
@@ -162,11 +165,12 @@ func (q drive) Answer(plant *pem.Plant) driven {
 		if q.Methods == nil {
 			return s.Gain(q.Units, s.Bind(plant.Rows(q.Units), structure.Objective{Leads: 1}).Guess())
 		}
-		return s.Gain(q.Units, fleet.Solve(plant, layout, s))
+		return s.Gain(q.Units, fleet.Solve(plant, layout, s, q.Earlier).Theta)
 	}
-	d := driven{Replay{IsFitted: q.Methods != nil, HeldOut: make([]replay.Stray, len(layout.States))}, q.Gain}
+	d := driven{Replay: Replay{IsFitted: q.Methods != nil, HeldOut: make([]replay.Stray, len(layout.States))}, Gain: q.Gain}
 	if d.IsFitted {
-		d.Gain = fit(plant)
+		d.Past = fleet.Solve(plant, layout, s, q.Earlier)
+		d.Gain = s.Gain(q.Units, d.Past.Theta)
 	}
 	d.Own = q.Loop.Strays(d.Gain, plant.Stretches())
 	halves := plant.Halves()

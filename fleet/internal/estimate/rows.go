@@ -161,7 +161,7 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 		isWhite := diagnose.WhitenessOf(findings.Autocovariance.Largest()).White
 		p.fleet.Verdicts.IsWhiteAtOneStep = isWhite && diagnose.AreFew(coloured, len(findings.Plants))
 	}
-	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows())
+	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(i int) choose.Earlier { return p.Sequel.onRows(p.plants[i].Name) })
 	if err != nil {
 		return err
 	}

@@ -126,6 +126,7 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 		}
 		for i, plant := range plants {
 			if p.unsettled[plant.Name] {
+				plant.Summary = p.Sequel.withPast(plant.Name, plant.Summary)
 				p.plants[i], filled[plant.Name] = plant, hidden[plant.Name]
 			}
 		}

@@ -147,6 +147,7 @@ func init() {
 	ask.HandleEach(handlers, formTrials.answer)
 	ask.HandleEach(handlers, tiedFit.answer)
 	ask.HandleEach(handlers, simulation.answer)
+	ask.HandleEach(handlers, totalMoments.answer)
 }
 
 // Serve reads one site's logs as a job would, and returns them ready to answer its questions.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -21,14 +20,10 @@ type Stream struct {
 	Estimate repr.Estimate
 	// Filled says that some action at a limit was filled in.
 	Filled bool
-	// Notes say which samples were skipped.
-	Notes   screen.Notes
-	History diagnose.Stream
 }
 
 func (s Stream) answers(context.Context, Job) (answers, error) {
-	plant, run := datasets.Plant{Name: s.Earlier.Name, Summary: s.Summary}, screen.Run{Plant: s.Earlier.Name, Notes: s.Notes}
-	return answers{plants: []datasets.Plant{plant}, runs: []screen.Run{run}, stream: &s}, nil
+	return answers{plants: []datasets.Plant{{Name: s.Earlier.Name, Summary: s.Summary}}, stream: &s}, nil
 }
 
 // adoptTracked takes the stream's estimate, with what only a fit on all its samples at once can tell.

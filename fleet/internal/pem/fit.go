@@ -27,6 +27,8 @@ type Fit struct {
 	Widening float64
 	// Bias is the error in θ that is expected of this objective, or nil. The Covariance allows for it.
 	Bias []float64
+	// Past counts as more of the plant's rows.
+	Past Past
 }
 
 // Estimate is one plant's fit.
@@ -61,7 +63,7 @@ func (q Fit) Answer(p *Plant) Estimate { return q.on(bind(p.Rows(q.Units), q.Obj
 func (q Fit) on(p *problem) Estimate {
 	// A plant's own scatter counts for half at so many spans.
 	const trustedSpans, fewestSpans = 12.0, 4
-	if q.Afresh {
+	if p.past = q.Past; q.Afresh {
 		near := q.Start
 		if q.Start = p.Suggest(near); slices.Equal(q.Start, near) {
 			return Estimate{}
@@ -69,7 +71,8 @@ func (q Fit) on(p *problem) Estimate {
 	}
 	s := p.solve(q.Prior, q.Start)
 	q.Prior, q.Spread = q.Prior.near(s.theta), q.Prior.widened(q.Spread, s.theta)
-	e := Estimate{Theta: s.theta, Normal: p.Linearise(q.Objective, s.theta, true), Unsettled: s.unsettled, Discount: q.Objective.Inflation}
+	e := Estimate{Theta: s.theta, Unsettled: s.unsettled, Discount: q.Objective.Inflation}
+	e.Normal = q.Past.addTo(p.Linearise(q.Objective, s.theta, true), s.theta)
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
 	if q.Prior.Precision.Rows > 0 {
 		posterior = q.Prior.posterior(e.Information).Inverse()
@@ -81,6 +84,9 @@ func (q Fit) on(p *problem) Estimate {
 	}
 	if q.Spread.Rows == 0 {
 		return e
+	}
+	if q.Past.Theta != nil {
+		scatter.Add(e.Inflation*spans/(trustedSpans+spans), q.Past.Information)
 	}
 	e.Covariance = q.sandwich(e.Information, posterior, scatter.Add(e.Inflation*trustedSpans/(trustedSpans+spans), e.Information))
 	// Only one step ahead is the cost a likelihood, which tells of the noise.
@@ -120,4 +126,15 @@ func stacked(residuals []structure.Residuals) linalg.Matrix {
 		return linalg.Matrix{}
 	}
 	return linalg.Stacked(all...)
+}
+
+// Likeliest answers from the start, and again from what the rows suggest, since either may lie in a wrong valley.
+func (q Fit) Likeliest(p *Plant) Estimate {
+	cost := func(e Estimate) float64 { return e.Cost + q.Prior.Cost(e.Theta) }
+	best := q.Answer(p)
+	q.Start, q.Afresh = best.Theta, true
+	if own := q.Answer(p); own.Theta != nil && cost(own) < cost(best) {
+		return own
+	}
+	return best
 }

@@ -16,6 +16,7 @@ type problem struct {
 	objective structure.Objective
 	// guessed is the start of every fit with no fleet, once one has found it.
 	guessed []float64
+	past    Past
 }
 
 func bind(rows *structure.Rows, o structure.Objective) *problem {
@@ -23,7 +24,9 @@ func bind(rows *structure.Rows, o structure.Objective) *problem {
 	return &problem{Problem: o.Structure.Bind(rows, o), rows: rows, objective: o}
 }
 
-func (p *problem) at(theta []float64) structure.Normal { return p.Linearise(p.objective, theta, false) }
+func (p *problem) at(theta []float64) structure.Normal {
+	return p.past.addTo(p.Linearise(p.objective, theta, false), theta)
+}
 
 // guess refines the structure's own on ever longer windows, where it may diverge on whole ones. Optional parameters are
 // left at zero: fitted for one step they are many and wild, and lead to a worse minimum than the rest do alone.
@@ -67,6 +70,7 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	}
 	reconsider := func(theta []float64) bool {
 		return p.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
+			n = p.past.addTo(n, theta)
 			_, fall := prior.Step(n, theta)
 			return n.Cost - fall
 		})

@@ -233,3 +233,21 @@ func (p *Population) FreeStarts() float64 {
 	}
 	return linalg.Median(starts)
 }
+
+// Of returns the population of plants whose rows are gone. Its pooled fit is the least of their summed costs.
+func Of(objective structure.Objective, outputs int, plants []pem.Past) *Population {
+	p := &Population{Objective: objective, outputs: outputs, Pooled: plants[0].Theta}
+	for _, plant := range plants {
+		p.Fits = append(p.Fits, pem.Estimate{Theta: plant.Theta, Normal: plant.At(plant.Theta)})
+	}
+	for pass := range 2 {
+		if p.Pooled = p.Mean(); pass > 0 {
+			p.Pooled = p.pooledOf(linalg.Indices(len(plants)))
+		}
+		p.atPooled = nil
+		for _, plant := range plants {
+			p.atPooled = append(p.atPooled, plant.At(p.Pooled))
+		}
+	}
+	return p
+}

@@ -34,44 +34,6 @@ func (d *designer) shared(setpoint *map[string]float64, requireStable, force *bo
 	d.flags.StringVar(&d.path, "out", "", "write the model, with the plant's gain, to `FILE`")
 }
 
-// run takes the other files that the method reads, so as not to write over one.
-func (d *designer) run(ctx context.Context, out *console, method func(*fleet.Model) (*fleet.Design, error), read ...string) error {
-	saves := d.flags.Changed("out")
-	if saves {
-		if err := checkOutput(atomicfile.Model, d.path, nil, append(read, d.given.path)...); err != nil {
-			return err
-		}
-	}
-	model, err := d.given.load()
-	if err != nil {
-		return err
-	}
-	design, err := method(model)
-	if err != nil {
-		return err
-	}
-	wording.Hint(design.Doubts)
-	next := "To keep the gain for export, add --out FILE."
-	if saves {
-		if err := save(ctx, d.path, design.Model); err != nil {
-			return err
-		}
-		next = fmt.Sprintf("Wrote %s.", d.path)
-		if design.Vouched {
-			next += fmt.Sprintf(" For C: sysid export --model %s --plant %s%s --out gain.h",
-				shellWord(d.path), shellWord(design.Plant), limitsToGive(design))
-		}
-	}
-	for _, doubt := range design.Doubts {
-		out.warn("%s", doubt)
-	}
-	if out.json {
-		return printJSON(out, designResultOf(design))
-	}
-	out.describeDesign(design, next)
-	return nil
-}
-
 // limitsToGive returns the flag that a controller with an integral needs, unless its fit had it.
 func limitsToGive(d *fleet.Design) string {
 	var ranges []string
@@ -110,6 +72,8 @@ type designResult struct {
 	Dearer     float64              `json:"dearer"`
 	Test       *fleet.Test          `json:"next_test"`
 	Linearized bool                 `json:"linearized,omitzero"`
+	Load       *fleet.LoadStep      `json:"load_step,omitempty"`
+	Tuned      *designResult        `json:"tuned,omitempty"`
 }
 
 // controllerResult is the map from the measured columns to the inputs, with its sign.
@@ -135,7 +99,11 @@ func designResultOf(d *fleet.Design) designResult {
 		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
-		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test,
+		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test, Load: d.Load,
+	}
+	if d.Tuned != nil {
+		wording.Hint(d.Tuned.Doubts)
+		result.Tuned = new(designResultOf(d.Tuned))
 	}
 	for i := range d.PeakSensitivities {
 		result.Margins[i].Sensitivity = d.PeakSensitivities[i]
@@ -172,8 +140,10 @@ func (c *console) describeDesign(d *fleet.Design, next string) {
 	}
 	c.say("")
 	c.describePoles(d.Poles, d.Model.Dt)
-	c.say("")
-	c.table(wording.Margins(d.Model.Inputs, d.Margins, d.PeakSensitivities, d.Model.Dt))
+	if d.Margins != nil {
+		c.say("")
+		c.table(wording.Margins(d.Model.Inputs, d.Margins, d.PeakSensitivities, d.Model.Dt))
+	}
 	if len(d.Steps) > 0 {
 		c.say("")
 		c.table(wording.Steps(d))
@@ -182,4 +152,41 @@ func (c *console) describeDesign(d *fleet.Design, next string) {
 
 func (c *console) describeAim(d *fleet.Design) {
 	c.say("  It aims at %s.", wording.Point(d.Model, d.Setpoint))
+}
+
+// load takes the other files that the method reads, so as not to write over one.
+func (d *designer) load(read ...string) (*fleet.Model, error) {
+	if d.flags.Changed("out") {
+		if err := checkOutput(atomicfile.Model, d.path, nil, append(read, d.given.path)...); err != nil {
+			return nil, err
+		}
+	}
+	return d.given.load()
+}
+
+// keep saves a design's model if that was asked for, and says what comes next.
+func (d *designer) keep(ctx context.Context, design *fleet.Design) (next string, _ error) {
+	if !d.flags.Changed("out") {
+		return "To keep the gain for export, add --out FILE.", nil
+	}
+	if next = fmt.Sprintf("Wrote %s.", d.path); design.Vouched {
+		next += fmt.Sprintf(" For C: sysid export --model %s --plant %s%s --out gain.h", shellWord(d.path), shellWord(design.Plant), limitsToGive(design))
+	}
+	return next, save(ctx, d.path, design.Model)
+}
+
+func (d *designer) deliver(ctx context.Context, out *console, design *fleet.Design) error {
+	wording.Hint(design.Doubts)
+	next, err := d.keep(ctx, design)
+	if err != nil {
+		return err
+	}
+	for _, doubt := range design.Doubts {
+		out.warn("%s", doubt)
+	}
+	if out.json {
+		return printJSON(out, designResultOf(design))
+	}
+	out.describeDesign(design, next)
+	return nil
 }

@@ -29,6 +29,10 @@ imitate predict --model model.json --data log.csv --plant driver3 --out actions.
 			{"inspect", "Say how demonstrations are read, and whether they can support a fit", `
 imitate inspect --data demos/*.csv              # list the columns
 imitate inspect --data demos --states 'angle,speed' --inputs voltage`, defineInspect},
+			{"compare", "Say which experts have changed since their fit", `
+imitate compare --model model.json --data this-week/*.csv`, defineCompare},
+			{"update", "Add experts, or new runs of known ones, to a model without its old logs", `
+imitate update --model model.json --data new-drivers/*.csv --out model.json`, defineUpdate},
 			{"track", "Keep one expert's gain up to date from a stream of rows", `
 imitate track --model model.json --data live.csv --plant driver9 --every 10
 logger | imitate track --model few-shot.json --data - --memory 2000`, defineTrack},

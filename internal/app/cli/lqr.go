@@ -20,20 +20,25 @@ func defineLQR(flags *flagSet) action {
 	d.shared(&settings.Setpoint, &settings.RequireStable, &settings.Force)
 
 	return func(ctx context.Context, out *console) error {
-		return d.run(ctx, out, func(model *fleet.Model) (*fleet.Design, error) {
-			var qErr, rErr error
-			settings.Q, qErr = readWeights("--q", *q, model.States)
-			settings.R, rErr = readWeights("--r", *r, model.Inputs)
-			if err := cmp.Or(qErr, rErr); err != nil {
-				return nil, err
-			}
-			design, err := fleet.LQR(model, settings)
-			if err == nil && design.Vouched && design.SettlesWithin == nil && model.Order() == 0 && settings.Integral == nil {
-				out.warn("a fit with lags is unsure of the steady state away from the logs' mean, " +
-					"so the plant may settle far from --setpoint; log at the setpoint, fit with more --lags, or add --integral")
-			}
-			return design, err
-		}, *q, *r)
+		model, err := d.load(*q, *r)
+		if err != nil {
+			return err
+		}
+		var qErr, rErr error
+		settings.Q, qErr = readWeights("--q", *q, model.States)
+		settings.R, rErr = readWeights("--r", *r, model.Inputs)
+		if err := cmp.Or(qErr, rErr); err != nil {
+			return err
+		}
+		design, err := fleet.LQR(model, settings)
+		if err != nil {
+			return err
+		}
+		if design.Vouched && design.SettlesWithin == nil && model.Order() == 0 && settings.Integral == nil {
+			out.warn("a fit with lags is unsure of the steady state away from the logs' mean, " +
+				"so the plant may settle far from --setpoint; log at the setpoint, fit with more --lags, or add --integral")
+		}
+		return d.deliver(ctx, out, design)
 	}
 }
 

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
@@ -13,6 +16,10 @@ func definePID(flags *flagSet) action {
 	d := flags.designer(&settings.Plant)
 	flags.Var(choice{&form, []string{"pi", "pid"}}, "form", "pid adds a filtered derivative of the measurement")
 	flags.Float64Var(&settings.MaxSensitivity, "max-sensitivity", 1.6, "the limit `MS` on the peak sensitivity: 1.2 is gentle, and 2 bold")
+	flags.Lookup("plant").Usage = "the plant's `NAME`, if the model has several; a quoted glob gives one set of gains for all that match"
+	var typed map[string]float64
+	flags.Var(assignments[float64]{values: &typed, parse: parseNumber}, "gains",
+		"judge these in the place of tuning: `kp=…,ti=…,td=…` in seconds, or ki and kd; filter is a time (default td/10), and b the setpoint's weight (1)")
 	flags.StringVar(&settings.Output, "output", "", "the measured column `NAME` to hold, if the model has several")
 	flags.StringVar(&settings.Input, "input", "", "the input `NAME` to move, likewise")
 	d.shared(&settings.Setpoint, &settings.RequireStable, &settings.Force)
@@ -22,7 +29,21 @@ func definePID(flags *flagSet) action {
 			return wrongCall("--max-sensitivity must be over 1")
 		}
 		settings.Derivative = form == "pid"
-		return d.run(ctx, out, func(model *fleet.Model) (*fleet.Design, error) { return fleet.PID(model, settings) })
+		model, err := d.load()
+		if err == nil && typed != nil {
+			settings.Gains, err = gainsOf(typed)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := model.Plant(settings.Plant); err != nil && strings.ContainsAny(settings.Plant, "*?[") {
+			return d.share(ctx, out, model, settings)
+		}
+		design, err := fleet.PID(model, settings)
+		if err != nil {
+			return err
+		}
+		return d.deliver(ctx, out, design)
 	}
 }
 
@@ -38,17 +59,45 @@ func tuningResultOf(t fleet.Tuning) tuningResult {
 }
 
 func (c *console) describePID(d *fleet.Design) {
-	t := *d.Tuning
-	c.say("%s for %s, from %s to %s, in the units of the logs:", wording.PIDForm(t), d.Plant, t.Output, t.Input)
-	for _, form := range wording.Tuning(t, d.Model.Dt) {
+	c.describeTuning(*d.Tuning, d.Plant, d.Model.Dt)
+	if d.Gentler >= 0.01 {
+		c.say("  The logs leave the plant unsure, so Ki is %.0f%% under that of the stiffest loop within --max-sensitivity.", 100*d.Gentler)
+	}
+	if c.describeAim(d); d.Tuned != nil {
+		c.say("")
+		c.table(wording.BesideTuned(d))
+		c.say("  %s", wording.LoadError)
+	}
+}
+
+// gainsOf takes them in the parallel or the standard form, in either case of letters.
+func gainsOf(typed map[string]float64) (*fleet.Gains, error) {
+	given := map[string]*float64{}
+	for name, value := range typed {
+		if name = strings.ToLower(name); given[name] != nil || !slices.Contains([]string{"kp", "ki", "kd", "ti", "td", "filter", "b"}, name) {
+			return nil, wrongCall("--gains has %q; it takes kp, with ki and kd or ti and td, and perhaps filter and b, once each", name)
+		}
+		given[name] = &value
+	}
+	if given["kp"] == nil || given["ki"] != nil && given["ti"] != nil || given["kd"] != nil && given["td"] != nil {
+		return nil, wrongCall("--gains needs kp, and takes ki or ti, and kd or td")
+	}
+	value := func(name string) float64 { return *cmp.Or(given[name], new(0.0)) }
+	g := &fleet.Gains{Kp: value("kp"), Ki: value("ki"), Kd: value("kd") + value("kp")*value("td"), Filter: given["filter"], SetpointWeight: given["b"]}
+	// As on a PLC, an integral time of 0 switches the integral off.
+	if value("ti") != 0 {
+		g.Ki = g.Kp / value("ti")
+	}
+	return g, nil
+}
+
+func (c *console) describeTuning(t fleet.Tuning, plant string, dt float64) {
+	c.say("%s for %s, from %s to %s, in the units of the logs:", wording.PIDForm(t), plant, t.Output, t.Input)
+	for _, form := range wording.Tuning(t, dt) {
 		c.say("  %s", form)
 	}
 	c.say("  The error is setpoint - measurement. In the P term the setpoint has the weight b = %g.", t.SetpointWeight)
 	if t.Kd != 0 {
 		c.say("  The D term acts on the measurement alone.")
 	}
-	if d.Gentler >= 0.01 {
-		c.say("  The logs leave the plant unsure, so Ki is %.0f%% under that of the stiffest loop within --max-sensitivity.", 100*d.Gentler)
-	}
-	c.describeAim(d)
 }

@@ -43,10 +43,18 @@ sysid describe --model model.json --plant rig3 --json`, defineDescribe},
 sysid lqr --model few-shot.json --q 0,0,100,1 --r 0.1,1000 --setpoint load_rad_s=60
 sysid lqr --model model.json --plant rig3 --q weights.csv --r 1 --require-stable --out rig3.json
 sysid lqr --model heater.json --integral temp --out loop.json`, defineLQR},
-			{"pid", "Tune a PI or PID loop for a fitted plant", `
+			{"pid", "Tune a PI or PID loop for one plant or many, or judge the gains in use", `
 sysid pid --model heater.json
 sysid pid --model heater.json --form pid --max-sensitivity 1.4 --out loop.json
+sysid pid --model heater.json --gains kp=2.5,ti=120          # judge the gains in use
+sysid pid --model model.json --plant 'heater-*'              # one set of gains for them all
 sysid pid --model model.json --plant rig3 --output load_rad_s --input voltage_V`, definePID},
+			{"compare", "Say which plants have changed since their fit, from logs in service", `
+sysid compare --model model.json --data this-week/*.csv
+sysid compare --model loop.json --data this-week --fail-on-change --json`, defineCompare},
+			{"update", "Add plants, or new runs of known ones, to a model without its old logs", `
+sysid update --model model.json --data new-rigs/*.csv --out model.json
+sysid update --model model.json --data monday.csv --plant rig3`, defineUpdate},
 			{"track", "Keep one plant's fit up to date from a stream of rows", `
 sysid track --model few-shot.json --data live.csv --follow --memory 2000
 logger | sysid track --model track.json --data -   # go on from where it stopped`, defineTrack},

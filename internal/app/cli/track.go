@@ -20,9 +20,9 @@ type tracking struct {
 	path             string
 	every, saveEvery int
 	// samples and skipped count those of this run.
-	samples, skipped int
-	latest           datasets.Pair
-	drifting         bool
+	samples, skipped  int
+	latest            datasets.Pair
+	drifting, changed bool
 }
 
 func defineTrack(flags *flagSet) action {
@@ -68,7 +68,7 @@ func defineTrack(flags *flagSet) action {
 		}
 		t.out = out
 		if t.Status().Samples == 0 {
-			out.warn("the model has no %s %q, so it starts from the fleet's prior", out.noun(), settings.Plant)
+			out.warn("the model has no fit of %s %q to go on from, so it starts from the fleet's prior", out.noun(), settings.Plant)
 		}
 		// A reader that goes away must end the run with a save, not kill it.
 		signal.Ignore(syscall.SIGPIPE)
@@ -85,13 +85,14 @@ func (t *tracking) skip(err error) {
 
 func (t *tracking) seen(pair datasets.Pair) error {
 	t.samples, t.latest = t.samples+1, pair
-	if status := t.Status(); status.Drifting != t.drifting {
-		t.drifting = status.Drifting
-		if t.drifting {
-			t.out.warn("line %d: %s has drifted from the model that tracking began with, "+
-				"whose errors are now over twice what it allows; --memory lets the fit follow", pair.Line, status.Plant)
-		}
+	status := t.Status()
+	if status.Change != "" && !t.changed {
+		t.out.warn("line %d: %s has changed: %s", pair.Line, status.Plant, status.Change)
+	} else if status.Drifting && !t.drifting {
+		t.out.warn("line %d: %s has drifted from the model that tracking began with, "+
+			"whose errors are now over twice what it allows; --memory lets the fit follow", pair.Line, status.Plant)
 	}
+	t.drifting, t.changed = status.Drifting, status.Change != ""
 	if t.samples%t.saveEvery == 0 {
 		if _, err := t.save(); err != nil && !errors.Is(err, repr.ErrTooFewSamples) {
 			return err

@@ -63,6 +63,8 @@ var hints = map[string]string{
 	"[Settings.Delays]":            "--delay",
 	"[Settings.Feedthrough]":       "--feedthrough",
 	"[Settings.States]":            "--states",
+	"[Update]":                     "update",
+	"[PIDSettings.Gains]":          "--gains",
 	"[Stream]":                     "track",
 	"[Summarize]":                  "summarize",
 	"[SummarySettings.Excerpts]":   "--excerpts",

@@ -3,6 +3,7 @@ package wording
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet"
@@ -101,4 +102,58 @@ func NextTest(d *fleet.Design) string {
 	}
 	return fmt.Sprintf("%s, log %s of %s between %.4g and %.4g, each held for %.4g %s, and fit again on all the logs.",
 		gain, words.Count(t.Steps, "more step"), t.Input, t.Low, t.High, t.Hold, unit)
+}
+
+// loopFigures returns the names of a PID's main figures, and their values.
+func loopFigures(d *fleet.Design) (names, values []string) {
+	t, unit := d.Tuning, TimeUnit(d.Model.Dt)
+	names = []string{"Kp", "Ti (" + unit + ")", "Td (" + unit + ")", "peak sensitivity", "phase margin", "overshoot", "settling (" + unit + ")", "load error"}
+	values = []string{fmt.Sprintf("%.4g", t.Kp), "-", "-", "unstable", "-", "-", "-", "-"}
+	if t.Ki != 0 {
+		values[1] = fmt.Sprintf("%.4g", t.Kp/t.Ki)
+	}
+	if t.Kd != 0 {
+		values[2] = fmt.Sprintf("%.4g", t.Kd/t.Kp)
+	}
+	if d.Margins != nil {
+		values[3], values[4] = fmt.Sprintf("%.2f", d.PeakSensitivity()), Unlimited("%.0f°", d.Margins[slices.Index(d.Model.Inputs, t.Input)].Phase)
+		if values[7] = "lasts"; t.Ki != 0 {
+			values[7] = fmt.Sprintf("%.4g", d.Load.AbsoluteError)
+		}
+	}
+	for _, step := range d.Steps {
+		values[5], values[6] = fmt.Sprintf("%.1f%%", step.Overshoot), fmt.Sprintf("%.4g", step.Settling)
+	}
+	return names, values
+}
+
+// LoadError explains that figure.
+const LoadError = "The load error is the area under the error after a step of 1 at the input."
+
+// BesideTuned returns the table of given gains and tuned ones.
+func BesideTuned(d *fleet.Design) [][]string {
+	names, given := loopFigures(d)
+	_, tuned := loopFigures(d.Tuned)
+	return [][]string{append([]string{""}, names...), append([]string{"these gains"}, given...), append([]string{"tuned"}, tuned...)}
+}
+
+// SharedLoops returns the table of what one set of gains does on each plant, beside the plant's own.
+func SharedLoops(s *fleet.SharedDesign) (rows [][]string) {
+	const gains = 3
+	for _, d := range s.Plants {
+		names, values := loopFigures(d)
+		own := slices.Repeat([]string{"-"}, len(values))
+		if d.Tuned != nil {
+			_, own = loopFigures(d.Tuned)
+		}
+		shown := gains - 1
+		if d.Tuning.Kd != 0 {
+			shown = gains
+		}
+		if rows == nil {
+			rows = [][]string{slices.Concat([]string{""}, names[gains:], []string{"tuned alone: Kp"}, names[1:shown], names[len(names)-1:])}
+		}
+		rows = append(rows, slices.Concat([]string{d.Plant}, values[gains:], own[:shown], own[len(own)-1:]))
+	}
+	return rows
 }

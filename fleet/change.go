@@ -1,0 +1,216 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// These are what a [Change] can be of, beside a physical parameter.
+const (
+	GainChange         = "gain"
+	TimeConstantChange = "time_constant"
+	DelayChange        = "delay"
+	ResonanceChange    = "resonance"
+	DampingChange      = "damping"
+)
+
+// Change is a figure that has moved, in the units of [Description]. The Interval is that of After.
+type Change struct {
+	What string `json:"what"`
+	// Input and Output are those of a gain, and a dead time has the first. For an expert they are a column and an action.
+	Input  string `json:"input,omitempty"`
+	Output string `json:"output,omitempty"`
+	// Hertz is 0, or where the logs cannot tell which figure moved, the frequency at which the response did.
+	// A delay is then its lag of phase there.
+	Hertz  float64 `json:"hertz,omitzero"`
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+	Interval
+	Unit string `json:"unit,omitempty"`
+
+	// size is the move, over the least that matters.
+	size float64
+}
+
+// String says it in words, which may change.
+func (c Change) String() string {
+	name := cmp.Or(map[string]string{TimeConstantChange: "time constant", DelayChange: "dead time"}[c.What], c.What)
+	switch {
+	case c.Hertz > 0 && c.What == DelayChange:
+		name = fmt.Sprintf("lag from %s to %s at %.2g Hz", c.Input, c.Output, c.Hertz)
+	case c.Hertz > 0:
+		name += fmt.Sprintf(" from %s to %s at %.2g Hz", c.Input, c.Output, c.Hertz)
+	case c.Output != "":
+		name += " from " + c.Input + " to " + c.Output
+	case c.Input != "":
+		name += " of " + c.Input
+	}
+	sentence := strings.TrimSpace(fmt.Sprintf("its %s was %.3g and is now %.3g %s", name, c.Before, c.After, c.Unit))
+	if c.Low != nil && c.High != nil {
+		sentence += fmt.Sprintf(" (%.3g to %.3g)", *c.Low, *c.High)
+	}
+	return sentence
+}
+
+func (c Change) to(after float64) Change {
+	c.After, c.Interval = after, Interval{}
+	return c
+}
+
+func sentenceOf(changes []Change) string {
+	const mostNamed = 2
+	var parts []string
+	for _, change := range changes[:min(len(changes), mostNamed)] {
+		parts = append(parts, change.String())
+	}
+	return strings.Join(parts, "; ")
+}
+
+// A change matters from a fifth on, since real runs always differ a little. It is sure where chance would show
+// one in any of a plant's figures no more often than falseAlarms.
+const matters, falseAlarms = 0.2, 0.01
+
+// shift is a figure before and after. It matters from a fifth of the smaller, or of a floor.
+type shift struct {
+	Change
+	earlier Interval
+	floor   float64
+}
+
+func around(value, deviation float64) Interval {
+	return Interval{finite(value - traits.Confidence*deviation), finite(value + traits.Confidence*deviation)}
+}
+
+func (s shift) scale() float64 { return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor) }
+
+// deviation is that of the move, from the two ends that face each other.
+func (s shift) deviation() float64 {
+	earlier, later := s.earlier.High, s.Low
+	if s.After < s.Before {
+		earlier, later = s.earlier.Low, s.High
+	}
+	if earlier == nil || later == nil {
+		return math.Inf(1)
+	}
+	return math.Hypot(*earlier-s.Before, *later-s.After) / traits.Confidence
+}
+
+// shifts are what two fits of a plant show.
+type shifts struct {
+	changes []Change
+	// main is the surest gain, and blur the share of the least sure input's that they could hide.
+	main Change
+	blur float64
+}
+
+// sure returns the shifts that are changes, with the largest first. Their errors are some times what they say.
+func sure(all []shift, widening float64) (changes []Change) {
+	deviations := distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(len(all), 1)))
+	for _, s := range all {
+		move := math.Abs(s.After - s.Before)
+		if s.size = min(move/(matters*s.scale()), math.MaxFloat64); s.size > 1 && move > deviations*widening*s.deviation() {
+			widen := func(end *float64) *float64 {
+				if end == nil {
+					return nil
+				}
+				return finite(s.After + widening*(*end-s.After))
+			}
+			s.Interval = Interval{widen(s.Low), widen(s.High)}
+			changes = append(changes, s.Change)
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(b.size, a.size) })
+	return changes
+}
+
+// shiftsOf names the figures that have changed. Where none has for sure, the response still may have.
+func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopChange) (s shifts, err error) {
+	widening := 1.0
+	if m.Kind == datasets.Imitation || after.Has(Coloured) {
+		// Residuals with memory make the rows count for less.
+		widening = math.Sqrt((1 + later.Memory) / max(1-later.Memory, 1/float64(later.Samples)))
+	} else if after.Has(Uncovered) {
+		widening = m.methods.Methods[later.OnRows.Method].Excess
+	}
+	before.Warnings, after.Warnings = nil, nil
+	var named, response []shift
+	if m.Kind == datasets.Imitation {
+		response = m.gainShifts(&before, &after)
+	} else if named, response, err = m.plantShifts(&before, &after, loop); err != nil {
+		return s, err
+	}
+	isUntold := func(s shift) bool { return slices.Contains(later.Untold, s.Input) }
+	if i := slices.IndexFunc(slices.Concat(named, response), func(s shift) bool { return s.What == GainChange }); i >= 0 {
+		s.main = slices.Concat(named, response)[i].Change
+	}
+	named, response = slices.DeleteFunc(named, isUntold), slices.DeleteFunc(response, isUntold)
+	if s.changes = sure(named, widening); s.changes == nil {
+		s.changes = sure(response, widening)
+	}
+	blurs := map[string]float64{}
+	for _, own := range response {
+		column := own.Input
+		if m.Kind == datasets.Imitation {
+			column = own.Output
+		}
+		blur := traits.Confidence * widening * own.deviation() / own.scale()
+		if least, has := blurs[column]; own.What == GainChange && (!has || blur < least) {
+			blurs[column] = blur
+		}
+	}
+	for _, blur := range blurs {
+		s.blur = max(s.blur, blur)
+	}
+	return s, nil
+}
+
+// gainShifts has each entry of an expert's K, and with lags each column's sum over them, which is all of an integral's gain.
+func (m *Model) gainShifts(before, after *Plant) (all []shift) {
+	spreads, _ := m.Prior.Spreads()
+	regressors, fits := m.Regressors(), [2]arx.Fit{before.fit(m.Layout), after.fit(m.Layout)}
+	add := func(labels []string, spreads []float64, directions linalg.Matrix) {
+		gains := [2]linalg.Matrix{linalg.MulT(fits[0].M, directions).Scale(-1), linalg.MulT(fits[1].M, directions).Scale(-1)}
+		for j, label := range labels {
+			direction := append(slices.Clone(directions.Row(j)), 0)
+			earlier, later := fits[0].Deviations(direction), fits[1].Deviations(direction)
+			for i, action := range m.Inputs {
+				was, is := gains[0].At(i, j), gains[1].At(i, j)
+				all = append(all, shift{
+					Change{What: GainChange, Input: label, Output: action, Before: was, After: is, Interval: around(is, later[i])},
+					around(was, earlier[i]), floorOf(gains[0].Row(i), spreads, j),
+				})
+			}
+		}
+	}
+	var labels []string
+	sums := linalg.New(len(m.States), len(regressors))
+	for j, regressor := range regressors {
+		if labels = append(labels, regressor.String()); slices.Contains(m.States, regressor.Name) {
+			sums.Set(slices.Index(m.States, regressor.Name), j, 1)
+		}
+	}
+	if add(labels, spreads, linalg.Identity(len(labels))); m.Lags > 1 {
+		add(m.States, spreads[:len(m.States)], sums)
+	}
+	return all
+}
+
+// floorOf is for one of an output's gains. Beside a column that moves it far more, a slight effect may double and not matter.
+func floorOf(gains, spreads []float64, own int) (floor float64) {
+	const share = 0.5
+	for j, gain := range gains {
+		floor = max(floor, share*math.Abs(gain)*spreads[j]/spreads[own])
+	}
+	return floor
+}

@@ -1,0 +1,64 @@
+package estimate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Recent turns a stream's latest pairs back into rows, which can be fitted as any log is.
+type Recent struct {
+	layout  regressor.Layout
+	entries []regressor.Entry
+	// rows has a column for each of the layout's, and NaN at a gap.
+	rows  linalg.Matrix
+	blank []float64
+}
+
+// NewRecent returns one with no rows.
+func NewRecent(layout regressor.Layout) *Recent {
+	columns := len(layout.Columns())
+	return &Recent{layout, layout.Entries(), linalg.Shaped(0, columns, nil), slices.Repeat([]float64{math.NaN()}, columns)}
+}
+
+// Rows counts those that it holds.
+func (r *Recent) Rows() int { return r.rows.Rows }
+
+// Add takes the next pair.
+func (r *Recent) Add(pair datasets.Pair) {
+	added := 1
+	if !pair.Follows || r.rows.Rows < r.layout.RowsPerPair() {
+		added = r.layout.RowsPerPair() + min(r.rows.Rows, 1)
+	}
+	for range added {
+		r.rows.Rows, r.rows.Data = r.rows.Rows+1, append(r.rows.Data, r.blank...)
+	}
+	last, states, latest := r.rows.Row(r.rows.Rows-1), len(r.layout.States), r.rows.Rows-1
+	if r.layout.Imitation {
+		copy(last[states:], pair.Y)
+	} else {
+		copy(last[copy(last, pair.Y):], pair.Drives)
+		latest--
+	}
+	for i, entry := range r.entries {
+		r.rows.Set(latest-entry.Lag, entry.Column, pair.Z[i])
+	}
+}
+
+// Drop forgets so many of the oldest rows.
+func (r *Recent) Drop(count int) {
+	r.rows.Rows, r.rows.Data = r.rows.Rows-count, slices.Delete(r.rows.Data, 0, count*r.rows.Cols)
+}
+
+// Log returns the pairs that start in some of the rows, as a plant's log.
+func (r *Recent) Log(plant string, dt float64, from, to int) datasets.Trajectories {
+	rows := r.rows.RowRange(from, min(to+r.layout.RowsPerPair()-1, r.rows.Rows))
+	states, inputs := len(r.layout.States), len(r.layout.States)+len(r.layout.Inputs)
+	return datasets.Trajectories{{
+		Plant: plant, Dt: dt,
+		States: rows.ColRange(0, states).Dense(), Inputs: rows.ColRange(states, inputs).Dense(), Disturbances: rows.ColRange(inputs, rows.Cols).Dense(),
+	}}
+}

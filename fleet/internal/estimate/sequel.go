@@ -1,0 +1,140 @@
+package estimate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/choose"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/internal/screen"
+	"github.com/kindred/kindred/repr"
+)
+
+// Sequel says what a job's logs are to earlier ones. The zero value is for logs with no past.
+type Sequel struct {
+	// Earlier, unless it is nil, returns a plant's earlier fit, or nil for a newcomer. The new rows are added to that,
+	// with a share of it Forgotten. If they are kept Apart, they are fitted by themselves, with no help from the fleet.
+	Earlier   func(name string) *Plant
+	Forgotten float64
+	Apart     bool
+	// Wanted, unless it is nil, has the only runs to read, each with the lines that are to be passed over.
+	Wanted map[datasets.Run][]screen.Lines
+	// History is what tracking has seen, and Skipped has the wild cells that it left out.
+	History diagnose.Stream
+	Skipped screen.Notes
+}
+
+// joins returns the earlier fit that a plant's rows are added to, or nil.
+func (s Sequel) joins(name string) *Plant {
+	if s.Earlier == nil || s.Apart {
+		return nil
+	}
+	return s.Earlier(name)
+}
+
+func (s Sequel) past(name string) Past {
+	if earlier := s.joins(name); earlier != nil {
+		return earlier.Past
+	}
+	return Past{}
+}
+
+// onRows returns what a fit on rows needs of it.
+func (s Sequel) onRows(name string) choose.Earlier {
+	if !s.Apart {
+		return choose.Earlier{Past: s.past(name).Fit, Forgotten: s.Forgotten}
+	}
+	earlier := s.Earlier(name).OnRows
+	return choose.Earlier{Past: pem.Past{Theta: earlier.Fit.Theta}, Apart: true, Method: earlier.Method}
+}
+
+// withPast returns a summary of a plant's new rows after that of its earlier ones.
+func (s Sequel) withPast(name string, summary *repr.Summary) *repr.Summary {
+	return s.past(name).Moments.before(summary, 1-s.Forgotten)
+}
+
+// addPasts counts the new samples, and then puts each plant's earlier moments before them.
+func (p *pipeline) addPasts() {
+	p.newSamples = map[string]int{}
+	for i := 0; i < len(p.plants) && p.Sequel.Earlier != nil; i++ {
+		plant := &p.plants[i]
+		p.newSamples[plant.Name], plant.Summary = plant.Summary.Count(), p.Sequel.withPast(plant.Name, plant.Summary)
+		if p.corrected != nil {
+			p.corrected[i] = p.Sequel.withPast(plant.Name, p.corrected[i])
+		}
+	}
+}
+
+// follows joins a plant's fit on all its rows to the rest of what was known of the earlier ones.
+func (p *Plant) follows(earlier *Plant, samples int) {
+	p.Samples, p.Warnings = earlier.Samples+samples, p.Warnings.After(earlier.Warnings, p.Warnings.LackExcitation())
+	p.Commands = screen.JoinCommands([]screen.Run{
+		{Pairs: earlier.Samples, Notes: screen.Notes{Commands: earlier.Commands}}, {Pairs: samples, Notes: screen.Notes{Commands: p.Commands}},
+	})
+}
+
+// Unseen is a run's samples that no earlier run has.
+type Unseen struct {
+	datasets.Run
+	Samples, Repeated int
+	// Seen has the lines of the repeated ones.
+	Seen []screen.Lines
+}
+
+// FindUnseen reads some logs for the rows of known runs.
+func FindUnseen(ctx context.Context, job Job, logs *datasets.Logs, known []screen.Marks) (all []Unseen, _ datasets.Reading, _ error) {
+	index := screen.NewKnown(known)
+	reading, err := logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
+		return &seeker{Unseen: Unseen{Run: run}, finder: screen.Finder{Known: index}, all: &all}, nil
+	}, job.readSettings("reading"))
+	return all, reading, err
+}
+
+type seeker struct {
+	Unseen
+	finder screen.Finder
+	// lines are those of the pairs.
+	lines []screen.Lines
+	all   *[]Unseen
+}
+
+func (s *seeker) Finder() *screen.Finder { return &s.finder }
+
+func (s *seeker) Screened(screen.Notes) {}
+
+func (s *seeker) Add(pair datasets.Pair) error {
+	if last := len(s.lines) - 1; last >= 0 && s.lines[last].To+1 == pair.Line {
+		s.lines[last].To++
+	} else {
+		s.lines = append(s.lines, screen.Lines{From: pair.Line, To: pair.Line})
+	}
+	return nil
+}
+
+func (s *seeker) Close() error {
+	s.Seen = s.finder.Seen()
+	for _, lines := range s.lines {
+		for line := lines.From; line <= lines.To; line++ {
+			if isAmong(line, s.Seen) {
+				s.Repeated++
+			} else {
+				s.Samples++
+			}
+		}
+	}
+	*s.all = append(*s.all, s.Unseen)
+	return nil
+}
+
+func isAmong(line int, all []screen.Lines) bool {
+	return slices.ContainsFunc(all, func(lines screen.Lines) bool { return lines.From <= line && line <= lines.To })
+}
+
+// unwanted takes a run's pairs, and does nothing with them.
+type unwanted struct{}
+
+func (unwanted) Add(datasets.Pair) error { return nil }
+
+func (unwanted) Close() error { return nil }

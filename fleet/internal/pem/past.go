@@ -1,0 +1,57 @@
+package pem
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// Past stands for rows that are gone, by their normal equations at a θ. The zero value stands for none.
+type Past struct {
+	Theta       linalg.Vector `json:"theta"`
+	Gradient    linalg.Vector `json:"gradient"`
+	Information linalg.Matrix `json:"information"`
+	Pairs       int           `json:"pairs"`
+}
+
+// Past keeps all that more rows, or a fleet's prior, need of it.
+func (e Estimate) Past() Past { return Past{e.Theta, e.Gradient, e.Information, e.Pairs} }
+
+// Suits reports whether it is for so many parameters.
+func (p Past) Suits(parameters int) bool {
+	return len(p.Theta) == parameters && len(p.Gradient) == parameters && p.Information.Rows == parameters &&
+		p.Information.Cols == parameters && p.Pairs >= 0
+}
+
+// At returns its equations at another θ, with the cost counted from its own.
+func (p Past) At(theta []float64) structure.Normal {
+	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Theta)
+	gradient := p.Information.MulVec(gap)
+	cost := floats.Dot(gap, p.Gradient) + floats.Dot(gap, gradient)/2
+	floats.Add(gradient, p.Gradient)
+	return structure.Normal{Cost: cost, Gradient: gradient, Information: p.Information, Pairs: p.Pairs, Inflation: 1}
+}
+
+// Faded forgets a share of it, but along no direction more than some new information makes up for.
+// A plant that stands idle thus stays known.
+func (p Past) Faded(share float64, fresh linalg.Matrix) Past {
+	kept := linalg.Wider(p.Information.Clone().Scale(1-share).Add(1, fresh), p.Information).Add(-1, fresh).Symmetrize()
+	gradient := slices.Clone(p.Gradient)
+	floats.Scale(1-share, gradient)
+	return Past{p.Theta, gradient, kept, int((1 - share) * float64(p.Pairs))}
+}
+
+// addTo returns the equations of new rows with its own.
+func (p Past) addTo(n structure.Normal, theta []float64) structure.Normal {
+	if p.Theta == nil || !(n.Cost < math.MaxFloat64) {
+		return n
+	}
+	own := p.At(theta)
+	floats.Add(own.Gradient, n.Gradient)
+	n.Cost, n.Gradient, n.Information = n.Cost+own.Cost, own.Gradient, n.Information.Clone().Add(1, own.Information)
+	return n
+}

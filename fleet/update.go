@@ -1,0 +1,231 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/screen"
+)
+
+// UpdateSettings for [Update].
+type UpdateSettings struct {
+	// Dynamics are as in [FewShotSettings].
+	Dynamics *Dynamics
+	Progress Progress
+}
+
+// Outcome is what [Update] did with a plant's logs.
+type Outcome string
+
+const (
+	// Added means a plant that the model did not have.
+	Added Outcome = "added"
+	// Extended means that the new rows were added to its earlier ones.
+	Extended Outcome = "extended"
+	// Restarted means that it has changed, and now rests on the new rows alone.
+	Restarted Outcome = "restarted"
+	// Repeats means that the model had seen every row.
+	Repeats Outcome = "repeats"
+	// Rejected means that the new rows show a fault, or a change that cannot be vouched for. The plant is as it was.
+	Rejected Outcome = "rejected"
+)
+
+// Updated is a model with more logs in it.
+type Updated struct {
+	Model *Model `json:"-"`
+	// Plants has those of the logs, by name.
+	Plants []PlantUpdate `json:"plants"`
+	// Relearnt says that the fleet's prior was learnt again. That takes three plants, in a model that is not one of newcomers.
+	Relearnt bool `json:"relearnt"`
+}
+
+// PlantUpdate is what became of one plant's logs.
+type PlantUpdate struct {
+	Name    string  `json:"name"`
+	Outcome Outcome `json:"outcome"`
+	// Samples counts the new ones, and Repeated those that the model had seen.
+	Samples  int `json:"samples"`
+	Repeated int `json:"repeated"`
+	// Reason is that of [Compare], for a plant that was Restarted or Rejected.
+	Reason string `json:"reason"`
+	// LostGain says that it had a gain from [LQR], which was for the earlier fit. A PID's gains are kept, and judged again.
+	LostGain bool `json:"lost_gain,omitzero"`
+}
+
+// Update adds plants, or runs of known plants, to a model without its earlier logs, and learns the fleet's prior again.
+// The structure, and the other choices that validation made, stay. So do the fits of plants that have no new rows.
+func Update(ctx context.Context, model *Model, source datasets.Source, settings UpdateSettings) (*Updated, error) {
+	logs, err := model.open(source)
+	if err != nil {
+		return nil, err
+	}
+	defer logs.Close()
+	var marks []screen.Marks
+	u := updater{Model: model, known: map[string]*Plant{}, plants: map[string]*PlantUpdate{}, wanted: map[datasets.Run][]screen.Lines{}}
+	for i := range model.Plants {
+		p := &model.Plants[i]
+		if err := model.checkPast(p); err != nil {
+			return nil, err
+		}
+		u.known[p.Name], marks = p, append(marks, p.past.Runs...)
+	}
+	runs, reading, err := estimate.FindUnseen(ctx, model.completed(estimate.Job{Progress: settings.Progress}), logs, marks)
+	if err != nil {
+		return nil, err
+	} else if reading.Pairs == 0 {
+		return nil, model.noSamples(reading)
+	}
+	u.count(runs)
+	if err := u.findChanges(ctx, logs, settings.Progress); err != nil {
+		return nil, err
+	}
+	updated := &Updated{Model: new(*model)}
+	if len(u.wanted) > 0 {
+		if updated.Model, err = u.fit(ctx, logs, settings); err != nil {
+			return nil, err
+		}
+		if updated.Relearnt, err = updated.Model.relearn(ctx); err != nil {
+			return nil, err
+		}
+	}
+	updated.Model.Reading = reading
+	for _, name := range slices.Sorted(maps.Keys(u.plants)) {
+		updated.Plants = append(updated.Plants, *u.plants[name])
+	}
+	return updated, nil
+}
+
+// checkPast returns an error unless the model keeps what a plant's earlier rows said.
+func (m *Model) checkPast(p *Plant) error {
+	switch {
+	case p.past.Moments.Count > 0 && (m.methods == nil || p.past.Fit.Theta != nil):
+		return nil
+	case len(m.Regressors()) > estimate.MostKeptRegressors:
+		return fault.Of(ErrNoPast, "a model with over %d regressors keeps too little of its logs for that; fit from summaries, which add up",
+			estimate.MostKeptRegressors)
+	}
+	return fault.Of(ErrNoPast, "the model keeps too little of the logs of %q, since an earlier release wrote it or tracking forgot them; "+
+		"fit it once more", p.Name)
+}
+
+// updater is an update in the making.
+type updater struct {
+	*Model
+	known  map[string]*Plant
+	plants map[string]*PlantUpdate
+	// wanted has the runs that are to be fitted, with the lines of each that have been seen.
+	wanted map[datasets.Run][]screen.Lines
+}
+
+func (u updater) count(runs []estimate.Unseen) {
+	for _, run := range runs {
+		if u.plants[run.Plant] == nil {
+			u.plants[run.Plant] = &PlantUpdate{Name: run.Plant, Outcome: Repeats}
+		}
+		p := u.plants[run.Plant]
+		if p.Samples, p.Repeated = p.Samples+run.Samples, p.Repeated+run.Repeated; run.Samples == 0 {
+			continue
+		}
+		if u.wanted[run.Run], p.Outcome = run.Seen, Added; u.known[run.Plant] != nil {
+			p.Outcome = Extended
+		}
+	}
+}
+
+// findChanges compares the known plants with their new rows, and lets go of the runs that cannot be used.
+func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress Progress) error {
+	ofKnown := maps.Clone(u.wanted)
+	if maps.DeleteFunc(ofKnown, func(run datasets.Run, _ []screen.Lines) bool { return u.known[run.Plant] == nil }); len(ofKnown) == 0 {
+		return nil
+	}
+	all, err := u.compare(ctx, logs, ofKnown, progress)
+	for _, c := range all {
+		if p := u.plants[c.Name]; c.Fault != "" || c.isSuspect {
+			p.Outcome, p.Reason = Rejected, c.Reason
+		} else if c.Status == Changed {
+			p.Outcome, p.Reason = Restarted, c.Reason
+		}
+	}
+	maps.DeleteFunc(u.wanted, func(run datasets.Run, _ []screen.Lines) bool { return u.plants[run.Plant].Outcome == Rejected })
+	return err
+}
+
+// fit returns the model with the new fits among its other plants.
+func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSettings) (*Model, error) {
+	fits, err := u.fitted(ctx, estimate.Job{
+		Source: estimate.Logs{Logs: logs}, Progress: settings.Progress, Driving: estimate.Driving{Plant: u.plantsIn(settings.Dynamics)},
+		Sequel: estimate.Sequel{Wanted: u.wanted, Earlier: func(name string) *estimate.Plant {
+			if u.plants[name].Outcome != Extended {
+				return nil
+			}
+			return new(u.estimateOf(u.known[name]))
+		}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	model, all := *u.Model, maps.Clone(u.known)
+	model.ranges, model.Plants, model.Tracking = fits.ranges, nil, nil
+	for i := range fits.Plants {
+		p := &fits.Plants[i]
+		if earlier := u.known[p.Name]; earlier != nil {
+			if u.plants[p.Name].Outcome == Restarted {
+				// Its rows from before the change must not come back.
+				p.past.Runs = slices.Concat(earlier.past.Runs, p.past.Runs)
+			}
+			p.Gain = fits.carried(earlier.Gain, p)
+			u.plants[p.Name].LostGain = earlier.Gain != nil && p.Gain == nil
+		}
+		all[p.Name] = p
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		model.Plants = append(model.Plants, *all[name])
+	}
+	return &model, nil
+}
+
+// carried returns a PID's gains as they do on a plant's new fit, or nil for any other.
+func (m *Model) carried(g *Gain, p *Plant) *Gain {
+	if g == nil || g.Tuning == nil {
+		return nil
+	}
+	alone := *m
+	alone.Plants = []Plant{*p}
+	t := g.Tuning
+	d, err := alone.pid(PIDSettings{
+		Output: t.Output, Input: t.Input, Gains: t.Gains(), Setpoint: map[string]float64{t.Output: g.Setpoint[t.Output]}, Force: true,
+	})
+	if err != nil {
+		return nil
+	}
+	return &d.Gain
+}
+
+// relearn replaces the prior by that of the model's plants, unless those are newcomers or too few, and draws their map.
+func (m *Model) relearn(ctx context.Context) (isRelearnt bool, _ error) {
+	var members []estimate.Past
+	for _, p := range m.Plants {
+		if !p.Has(Outlier) && !p.Has(Stuck) {
+			members = append(members, p.past)
+		}
+	}
+	areNewcomers := slices.ContainsFunc(m.fleetMap.Places, func(p Place) bool { return p.Newcomer })
+	if isRelearnt = !areNewcomers && len(members) >= pem.SmallestFleet; isRelearnt {
+		fleet, err := m.shared().Relearnt(ctx, arx.LayoutOf(m.Layout), m.policy().Loops, members)
+		if err != nil {
+			return false, err
+		}
+		m.Prior, m.Phi, m.methods, m.policies, m.replays = fleet.Prior, fleet.Phi, fleet.Methods, fleet.Policies, fleet.Replays
+		m.fleetMap = drawMap(m)
+	} else if !areNewcomers {
+		m.fleetMap.Places = nil
+	}
+	m.fleetMap = m.fleetMap.placing(m, areNewcomers)
+	return isRelearnt, nil
+}
