@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -123,26 +124,45 @@ func Compare(ctx context.Context, model *Model, source datasets.Source, settings
 	return c, err
 }
 
-// compare takes the runs of known plants, or with nil all of them.
+// compare takes the runs of known plants. A load that nobody logged can pass for a change, so any that seem to have changed
+// are fitted again with a search for one.
 func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines, progress Progress) ([]PlantComparison, error) {
+	all, err := m.compareOnce(ctx, logs, estimate.Sequel{Wanted: wanted, Quick: true}, progress)
+	byName := map[string]*PlantComparison{}
+	for i := range all {
+		byName[all[i].Name] = &all[i]
+	}
+	wanted = maps.Clone(wanted)
+	maps.DeleteFunc(wanted, func(run datasets.Run, _ []screen.Lines) bool {
+		c := byName[run.Plant]
+		return c == nil || c.Status != Changed && !c.isSuspect
+	})
+	if len(wanted) > 0 && m.Order() > 0 {
+		var again []PlantComparison
+		again, err = m.compareOnce(ctx, logs, estimate.Sequel{Wanted: wanted}, progress)
+		for _, c := range again {
+			*byName[c.Name] = c
+		}
+	}
+	slices.SortStableFunc(all, func(a, b PlantComparison) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	return all, err
+}
+
+func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel estimate.Sequel, progress Progress) ([]PlantComparison, error) {
 	apart := m.shared()
 	apart.Prior, apart.Replays, apart.Policies = m.Prior.Vague(), nil, slices.Clone(m.policies)
 	for i, usual := range apart.Policies {
 		apart.Policies[i].Weights = usual.Weights.Vague()
 	}
 	known := m.byName()
-	result, err := estimate.Run(ctx, m.completed(estimate.Job{
-		Source: estimate.Logs{Logs: logs}, Fleet: &apart, Progress: progress,
-		Sequel: estimate.Sequel{Apart: true, Wanted: wanted, Earlier: func(name string) *estimate.Plant { return new(m.estimateOf(known(name))) }},
-	}))
+	sequel.Apart, sequel.Earlier = true, func(name string) *estimate.Plant { return new(m.estimateOf(known(name))) }
+	result, err := estimate.Run(ctx, m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Sequel: sequel, Progress: progress}))
 	if err != nil {
 		return nil, err
 	}
-	all, err := parallel.Map(ctx, len(result.Plants), func(i int) (PlantComparison, error) {
+	return parallel.Map(ctx, len(result.Plants), func(i int) (PlantComparison, error) {
 		return m.comparison(ctx, *known(result.Plants[i].Name), result.Plants[i])
 	})
-	slices.SortStableFunc(all, func(a, b PlantComparison) int { return cmp.Compare(b.urgency(), a.urgency()) })
-	return all, err
 }
 
 // byName returns what finds the plant that logs are set against, or nil.

@@ -200,7 +200,7 @@ func TestTrackingKeepsItsDoubtsAndItsPlantsApart(t *testing.T) {
 	first := fewShot(t, known, datasets.Trajectories{named("first", rigs[0].log(rng, 500))})
 	reversed, _ := spoilers["a lead reversed"](rng, rigs[0])
 	tracked, _ := track(t, first, fleet.TrackSettings{}, named("any", reversed))
-	expectWarning(t, "a reversed lead", &tracked.Plants[0], fleet.Drifted, "drifted")
+	expectWarning(t, "a reversed lead", &tracked.Plants[0], fleet.Drifted, "opposite way")
 	alien := rigs[0].log(rng, 60)
 	alien.ColRange(0, 1).Scale(-3)
 	noisy := rigs[0].log(rng, 300)

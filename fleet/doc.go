@@ -4,7 +4,8 @@
 // [Fit] learns a [Model] from files or from trajectories in memory. [FewShot] fits
 // newcomers with it, [Evaluate] and [Predict] try it on logs, and [Save] and [Load]
 // keep it as JSON. [Model.Describe] gives a plant's gains, time constants and resonances.
-// [LQR] and [PID] design a controller for it, [Model.Policy] runs one, and a [Tracker] keeps a fit up to date.
+// [LQR] and [PID] design a controller for it, and [Model.Policy] runs one.
+// In service, [Compare] says which plants have changed, [Update] adds logs to a model, and a [Tracker] follows a stream.
 //
 // [Settings] choose the kind of model. With States it is a regression, to which Terms add nonlinear regressors. With Outputs
 // the state is hidden, and the model is a process of lags and dead times, or a black box. Either is fitted for a Horizon, which is

@@ -312,10 +312,6 @@ func TestWrongCallsForHiddenStatesNameTheirCause(t *testing.T) {
 			t.Errorf("want an error with %q, and got %v", says, err)
 		}
 	}
-	if _, err := fleet.NewTracker(ovens(), fleet.TrackSettings{Plant: "oven1"}); err == nil ||
-		!strings.Contains(err.Error(), "[Settings.Outputs]") {
-		t.Errorf("tracking gives %v", err)
-	}
 	changed := reloaded(t, ovens())
 	if changed.Plants[0].A.Set(0, 0, 0.5); !errors.Is(changed.Check(), fleet.ErrModel) {
 		t.Error("a changed A passes, though predictions would not use it")

@@ -180,7 +180,6 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 	}
 	model := mattest.Must(fromSummary(10, false))
 	failure := func(_ *fleet.Model, err error) error { return err }
-	_, tracking := fleet.NewTracker(model, fleet.TrackSettings{Plant: "rig00"})
 	_, warmUp := fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{WarmUp: 1})
 	for says, err := range map[string]error{
 		"lack the rows":      failure(fromSummary(10, true)),
@@ -188,7 +187,6 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 		"log longer runs":    failure(fleet.Fit(t.Context(), noisyLogs(rng, drawRigs(rng, "tank", 4), 50), fleet.Settings{Horizon: 100})),
 		"physical one-step":  failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 10, Instruments: true})),
 		"is not from 1 to":   failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 2000, Kind: datasets.Imitation})),
-		"would undo":         tracking,
 		"state needs 2 rows": warmUp,
 	} {
 		if err == nil || !strings.Contains(err.Error(), says) {

@@ -27,7 +27,11 @@ func (m *Model) plantShifts(before, after *Plant, loop *LoopChange) (named, resp
 	spreads := arx.LayoutOf(m.Layout).Latest(regressors)[len(m.States):]
 	// With equations, every other figure follows from the parameters.
 	if named = m.parameterShifts(was, is, spreads); !m.facts().Nonlinear {
-		named = slices.Concat(m.dcShifts(was, is, spreads), m.timeShifts(was, is), named)
+		named = append(m.delayShifts(was, is), named...)
+		// A log that is shorter than a lag shows only the gain over that lag, which is in the response.
+		if was.Integrates == is.Integrates && m.outlasts(before, was) && m.outlasts(after, is) {
+			named = slices.Concat(m.dcShifts(was, is, spreads), m.poleShifts(was, is), named)
+		}
 	}
 	response, err = m.responseShifts(before, after, loop, spreads)
 	return named, response, err
@@ -71,32 +75,6 @@ func (m *Model) timeUnits() (seconds, hertz string) {
 		return "samples", "cycles a sample"
 	}
 	return "s", "Hz"
-}
-
-// timeShifts has those of the slowest lag, the first resonance and the dead times.
-func (m *Model) timeShifts(was, is *Description) (all []shift) {
-	seconds, hertz := m.timeUnits()
-	// No log says when in its row a value held, so a time must move by a sample.
-	floor := cmp.Or(m.Dt, 1) / matters
-	add := func(change Change, earlier Interval, floor float64) { all = append(all, shift{change, earlier, floor}) }
-	if len(was.TimeConstants) > 0 && len(is.TimeConstants) > 0 {
-		earlier, later := was.TimeConstants[0], is.TimeConstants[0]
-		add(Change{What: TimeConstantChange, Before: earlier.Seconds, After: later.Seconds, Interval: later.Interval, Unit: seconds}, earlier.Interval, floor)
-	}
-	if earlier, later := was.resonance(), is.resonance(); earlier != nil && later != nil {
-		add(Change{What: ResonanceChange, Before: earlier.Hertz, After: later.Hertz, Interval: later.Interval, Unit: hertz}, earlier.Interval, 0)
-		add(Change{What: DampingChange, Before: earlier.Damping, After: later.Damping, Interval: later.DampingInterval}, earlier.DampingInterval, 0)
-	}
-	// To a loop, the shorter lags are dead time too.
-	for _, lag := range was.TimeConstants[min(1, len(was.TimeConstants)):] {
-		floor += math.Abs(lag.Seconds)
-	}
-	for i, earlier := range was.Delays {
-		later := is.Delays[i]
-		add(Change{What: DelayChange, Input: later.Input, Before: earlier.Seconds, After: later.Seconds, Interval: later.Interval, Unit: seconds},
-			earlier.Interval, floor)
-	}
-	return all
 }
 
 // resonance returns the slowest mode that has a peak, or nil.
@@ -168,5 +146,50 @@ func (m *Model) gainAndLag(channel Change, was, is structure.Gain, floor float64
 	lag.After = lag.Before - perRadian*turned
 	lag.Interval = around(lag.After, perRadian*along(is, 1i)/gain.After)
 	lag.Unit, _ = m.timeUnits()
-	return append(shifts, shift{lag, around(lag.Before, perRadian*along(was, 1i)/gain.Before), max(perRadian, cmp.Or(m.Dt, 1)/matters)})
+	return append(shifts, shift{lag, around(lag.Before, perRadian*along(was, 1i)/gain.Before), max(perRadian, m.timeFloor())})
+}
+
+// outlasts reports whether a plant's logs are longer than its slowest lag.
+func (m *Model) outlasts(p *Plant, d *Description) bool {
+	return len(d.TimeConstants) == 0 || math.Abs(d.TimeConstants[0].Seconds) < float64(p.Samples)*cmp.Or(m.Dt, 1)
+}
+
+// timeFloor is the least of a time. No log says when in its row a value held, so one must move by a sample.
+func (m *Model) timeFloor() float64 { return cmp.Or(m.Dt, 1) / matters }
+
+// poleShifts has those of the slowest lag and the first resonance, where both fits show the same ones.
+func (m *Model) poleShifts(was, is *Description) (all []shift) {
+	seconds, hertz := m.timeUnits()
+	add := func(what string, before, after float64, earlier, later Interval, unit string, floor float64) {
+		all = append(all, shift{Change{What: what, Before: before, After: after, Interval: later, Unit: unit}, earlier, floor})
+	}
+	if len(was.Modes) != len(is.Modes) {
+		return nil
+	}
+	if len(was.TimeConstants) > 0 && len(is.TimeConstants) > 0 {
+		earlier, later := was.TimeConstants[0], is.TimeConstants[0]
+		add(TimeConstantChange, earlier.Seconds, later.Seconds, earlier.Interval, later.Interval, seconds, m.timeFloor())
+	}
+	if earlier, later := was.resonance(), is.resonance(); earlier != nil && later != nil {
+		add(ResonanceChange, earlier.Hertz, later.Hertz, earlier.Interval, later.Interval, hertz, 0)
+		add(DampingChange, earlier.Damping, later.Damping, earlier.DampingInterval, later.DampingInterval, "", 0)
+	}
+	return all
+}
+
+func (m *Model) delayShifts(was, is *Description) (all []shift) {
+	seconds, _ := m.timeUnits()
+	floor := m.timeFloor()
+	// To a loop, the shorter lags are dead time too.
+	for _, lag := range was.TimeConstants[min(1, len(was.TimeConstants)):] {
+		floor += math.Abs(lag.Seconds)
+	}
+	for i, earlier := range was.Delays {
+		later := is.Delays[i]
+		all = append(all, shift{
+			Change{What: DelayChange, Input: later.Input, Before: earlier.Seconds, After: later.Seconds, Interval: later.Interval, Unit: seconds},
+			earlier.Interval, floor,
+		})
+	}
+	return all
 }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
@@ -28,10 +29,11 @@ func (t *Tracker) refit(rows int, sequel estimate.Sequel) (*Model, error) {
 		return nil, err
 	}
 	defer logs.Close()
-	// One or two blocks are at hand, and the older ones make up the rest of the memory.
-	if memory := float64(t.model.Tracking.Memory); memory > 0 {
-		sequel.Forgotten = float64(t.block) / max(memory-float64(t.block)/2, float64(t.block))
+	// One or two blocks are at hand, and the older ones make up the rest of the memory. A plant that stands idle forgets nothing.
+	if memory, block := float64(t.history.Memory), float64(t.block); memory > 0 && t.sinceTelling <= t.block {
+		sequel.Forgotten = block / (max(memory, 2*block) - block/2)
 	}
+	sequel.Quick = true
 	sequel.Earlier = func(string) *estimate.Plant {
 		if t.refits.base == nil {
 			return nil
@@ -49,26 +51,42 @@ func (t *Tracker) refit(rows int, sequel estimate.Sequel) (*Model, error) {
 	return model, err
 }
 
-// fold puts the oldest block into the base. One that would bring a new doubt with it, as a dead sensor's does, is only let go.
+// fold puts the oldest block into the base, unless it shows a fault. Its other warnings pass, as a newer block's will.
 func (t *Tracker) fold() {
 	model, err := t.refit(t.block, estimate.Sequel{})
-	if err != nil {
+	if err != nil || t.latest.Fault != "" || model.Plants[0].Has(Stuck) {
 		return
 	}
 	r, p := t.refits, &model.Plants[0]
-	if r.base == nil || p.doubtsBut(r.base.Warnings...) == nil {
-		r.base = p
-		r.follow(&t.model, p)
+	if r.base != nil {
+		p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return !r.base.Has(w) })
 	}
+	r.base = p
+	r.follow(&t.model, p)
 }
 
 // follow has the forecast be a fit's, and watches that fit if it is the first.
 func (r *refits) follow(m *Model, p *Plant) {
-	r.forecast, r.warming = m.fitOf(p).Forecast(1, 0), m.warmUp()
+	// A gain that was fitted on its loop is not meant to match each action.
+	if p.Has(Replayed) {
+		if oneStep, err := m.oneStepFit(context.Background(), *p); err == nil {
+			p = &oneStep
+		}
+	}
+	r.forecast, r.warming = m.forecastFromHere(p), m.warmUp()
 	if r.watch == nil {
 		_, spreads := m.Prior.Spreads()
-		start := m.fitOf(p).Forecast(1, 0)
+		start := m.forecastFromHere(p)
 		r.watch = estimate.NewDriftWatch(func(pair datasets.Pair) ([]float64, float64) { return start(pair), 1 }, linalg.From(p.Noise).Diag(), spreads)
+	}
+}
+
+// forecastFromHere is for one step, and joins a run at any pair.
+func (m *Model) forecastFromHere(p *Plant) structure.Forecast {
+	next, hasBegun := m.fitOf(p).Forecast(1, 0), false
+	return func(pair datasets.Pair) []float64 {
+		pair.Follows, hasBegun = pair.Follows && hasBegun, true
+		return next(pair)
 	}
 }
 

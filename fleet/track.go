@@ -52,8 +52,10 @@ type Tracker struct {
 	// latest is that comparison, which is made again in so many samples.
 	latest          PlantComparison
 	untilComparison int
-	history         diagnose.Stream
-	hasChanged      bool
+	// sinceTelling counts the samples since one could tell.
+	sinceTelling                int
+	history                     diagnose.Stream
+	errorsWereLarge, hasChanged bool
 }
 
 // NewTracker leaves the model as it is.
@@ -113,21 +115,25 @@ func (t *Tracker) begin(known *Plant) (err error) {
 // admit takes a pair that is not wild.
 func (t *Tracker) admit(pair datasets.Pair) {
 	t.recent.Add(pair)
-	isDrifting := t.online.HasChanged()
+	errorsAreLarge := t.online.HasChanged()
 	if t.refits != nil {
 		t.refits.see(&t.model, pair, t.limits)
-		isDrifting = t.refits.watch != nil && t.refits.watch.Drifting()
+		errorsAreLarge = t.refits.watch != nil && t.refits.watch.Drifting()
 	}
-	// A regression's own errors show a change at once. A filter's hardly do, since it takes most of one for a load.
-	if t.untilComparison--; t.untilComparison <= 0 && (isDrifting || t.refits != nil || t.latest.Status == Changed) {
+	if errorsAreLarge && !t.errorsWereLarge {
+		t.untilComparison = t.block / 8
+	}
+	t.errorsWereLarge, t.sinceTelling = errorsAreLarge, t.sinceTelling+1
+	if t.untilComparison--; t.untilComparison <= 0 && (errorsAreLarge || t.refits != nil || t.latest.Status == Changed) {
 		t.compare()
 	}
-	isDrifting = isDrifting || t.latest.Status == Changed
-	if t.history.Since++; isDrifting && !t.hasChanged {
+	// A one-step regression's errors are judged against its uncertainty, and show a change at once. A filter's are not, and it
+	// takes most of a change for a load.
+	hasChanged := t.latest.Status == Changed || errorsAreLarge && t.refits == nil
+	if t.history.Since++; hasChanged && !t.hasChanged {
 		t.history.Drifted, t.history.Since = true, 0
-		t.untilComparison = max(t.untilComparison, t.block/8)
 	}
-	if t.hasChanged = isDrifting; t.recent.Rows() >= 2*t.block {
+	if t.hasChanged = hasChanged; t.recent.Rows() >= 2*t.block {
 		if t.refits != nil {
 			t.fold()
 		}
@@ -137,7 +143,7 @@ func (t *Tracker) admit(pair datasets.Pair) {
 
 // compare sets the latest block against the start. A newcomer's first fit becomes its start, and quiet rows change no verdict.
 func (t *Tracker) compare() {
-	t.untilComparison = t.block / 2
+	t.untilComparison = t.block
 	if t.start == nil {
 		if model, err := t.Model(); err == nil && model.Plants[0].Doubts() == nil {
 			if t.start = model; t.refits != nil {
@@ -151,8 +157,12 @@ func (t *Tracker) compare() {
 		return
 	}
 	defer logs.Close()
-	if all, err := t.start.compare(context.Background(), logs, nil, nil); err == nil && all[0].Status != Unknown {
-		if t.latest = all[0]; t.latest.Status == Changed {
+	all, err := t.start.compareOnce(context.Background(), logs, estimate.Sequel{Quick: true}, nil)
+	if err == nil && all[0].Status == Changed && t.latest.Status != Changed {
+		all, err = t.start.compareOnce(context.Background(), logs, estimate.Sequel{}, nil)
+	}
+	if err == nil && all[0].Status != Unknown {
+		if t.latest, t.sinceTelling = all[0], 0; t.latest.Status == Changed {
 			t.history.Change = t.latest.Reason
 		}
 	}
@@ -172,10 +182,10 @@ type Status struct {
 	Samples int `json:"samples"`
 	// Error is the RMS of the last 50 or so one-step errors, over each channel's standard deviation in the fleet.
 	Error float64 `json:"error"`
-	// Drift is the RMS of the starting fit's recent errors, over what its noise and uncertainty
-	// allow, in the worst channel. It is near 1 while the plant is as it was.
+	// Drift is the RMS of the starting fit's recent errors in the worst channel, over what its noise allows, and for a
+	// one-step regression its uncertainty. It is near 1 while the plant is as it was.
 	Drift float64 `json:"drift"`
-	// Drifting is set while there is a Change, and from when Drift passes 2 until it is back under 1.5.
+	// Drifting is set while there is a Change. For a one-step regression, so it is from when Drift passes 2 until it is under 1.5.
 	Drifting bool `json:"drifting"`
 	// Change is empty, or what [Compare] says has changed in the latest rows.
 	Change string `json:"change,omitempty"`

@@ -191,7 +191,7 @@ func (l *learner) displaces(rivals, choices []choice) bool {
 
 // finish gives each choice its prior from the whole fleet.
 func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) (*Fleet, error) {
-	fleet := &Fleet{Units: l.Units, Horizon: l.Horizon, Structure: cmp.Or(l.Structure, repr.Nominal), plainest: l.plainest}
+	fleet := &Fleet{Units: l.Units, Judged: len(l.Plants), Horizon: l.Horizon, Structure: cmp.Or(l.Structure, repr.Nominal), plainest: l.plainest}
 	facts := choices[0].Objective.Structure.Facts()
 	if facts.Order > 0 {
 		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1)

@@ -14,8 +14,6 @@ import (
 // Earlier is what a plant's earlier rows said, and what its new ones are to make of that. The zero value is for a newcomer.
 type Earlier struct {
 	pem.Past
-	// Forgotten is the share of the Past that is let go.
-	Forgotten float64
 	// Apart fits the new rows by themselves, as the Method at that place fitted the earlier ones, and from any Theta.
 	Apart  bool
 	Method int
@@ -35,18 +33,9 @@ func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (in
 	return e.Method, m
 }
 
-// joined returns a fit that takes in the Past.
-func (e Earlier) joined(q pem.Fit, plant *pem.Plant) pem.Fit {
-	if q.Past, q.Start = e.Past, e.Theta; e.Theta != nil && e.Forgotten > 0 {
-		if fresh := (pem.Linearise{Units: q.Units, Objective: q.Objective, Theta: e.Theta}).Answer(plant); fresh.Information.Rows > 0 {
-			q.Past = e.Faded(e.Forgotten, fresh.Information)
-		}
-	}
-	return q
-}
-
-// Relearnt returns the fleet with its priors learnt again from its members. The structure and the kinds of prior stay as they
-// were validated, and a plant that stood alone gains the fleet's own mean and covariance. With too few it is unchanged.
+// Relearnt returns the fleet with its priors learnt again from its members. The structure stays. So do the kinds of prior,
+// unless they were chosen on a few plants and the fleet has since doubled: its own mean and covariance then serve better.
+// With too few members it is unchanged.
 func (f *Fleet) Relearnt(members []pem.Past, outputs, rank int, phi repr.Structure) *Fleet {
 	if len(members) < pem.SmallestFleet {
 		return f
@@ -58,10 +47,17 @@ func (f *Fleet) Relearnt(members []pem.Past, outputs, rank int, phi repr.Structu
 	rank = min(cmp.Or(rank, population.LargestRank()), population.LargestRank())
 	for i := range relearnt.Methods {
 		m := &relearnt.Methods[i]
-		if m.Shape == prior.Alone {
-			m.Shape = prior.Learnt
+		if m.Shape == prior.Alone || f.Judged < judgedPlants && len(members) > 2*f.Judged {
+			m.Shape, m.Strength = prior.Learnt, 1
 		}
-		m.Prior = learnt.Prior(prior.Setting{Shape: m.Shape, Strength: cmp.Or(m.Strength, 1), Shrinking: m.Shrinking}, rank)
+		// The pooled fit weighs each plant by its errors there, which takes rows, so that stays.
+		switch own := learnt.Prior(prior.Setting{Shape: m.Shape, Strength: cmp.Or(m.Strength, 1), Shrinking: m.Shrinking}, rank); m.Shape {
+		case prior.Pooled, prior.Borrowed, prior.Ridge:
+		case prior.AboutPooled:
+			m.Prior.Precision = own.Precision
+		default:
+			m.Prior = own
+		}
 		m.Spread = learnt.SpreadAbout(m.Prior.Mean)
 	}
 	relearnt.Phi = f.Chosen().Directions(f.Units, learnt.Phi(shapeOf(phi), rank))
@@ -71,6 +67,6 @@ func (f *Fleet) Relearnt(members []pem.Past, outputs, rank int, phi repr.Structu
 // after returns the past that a fit leaves.
 func (e Earlier) after(fit pem.Estimate) pem.Past {
 	past := fit.Past()
-	past.Pairs += int((1 - e.Forgotten) * float64(e.Pairs))
+	past.Pairs += e.Pairs
 	return past
 }

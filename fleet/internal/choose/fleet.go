@@ -22,6 +22,8 @@ type Fleet struct {
 	Methods []Method
 	// WarmUp is how many rows set a hidden state before each test, or 0 if there is none.
 	WarmUp int
+	// Judged counts the plants that the methods were chosen on.
+	Judged int
 
 	// The rest is set by [Learn], and is for the model to keep.
 	Horizon   int

@@ -24,9 +24,10 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int, earlie
 		fit := q.Likeliest(plant)
 		return fit, fit.Theta, false
 	}
-	q = earlier.joined(q, plant)
+	// A plant with a past has been set against its fleet before.
+	q.Past, q.Start = earlier.Past, earlier.Theta
 	fit := q.Answer(plant)
-	if m.Shape == prior.Alone || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
+	if m.Shape == prior.Alone || earlier.Theta != nil || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
 		return fit, fit.Theta, false
 	}
 	own := ownFit(plant, q, fit)

@@ -172,5 +172,5 @@ func (m Method) on(plant *pem.Plant) Method {
 func (f *Fleet) Solve(plant *pem.Plant, layout regressor.Layout, s structure.Structure, earlier Earlier) pem.Past {
 	_, m := f.methodOf(plant, layout, earlier.Pairs)
 	m.Objective.Structure = s
-	return earlier.after(earlier.joined(pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior}, plant).Answer(plant))
+	return earlier.after(pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior, Past: earlier.Past, Start: earlier.Theta}.Answer(plant))
 }

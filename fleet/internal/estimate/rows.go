@@ -86,6 +86,9 @@ func (p *pipeline) chooseOnRows(ctx context.Context) (err error) {
 }
 
 func (p *pipeline) findLoads(ctx context.Context) error {
+	if p.Sequel.Quick {
+		return nil
+	}
 	cuts, err := p.fleet.Methods.Loads(ctx, p.layout(), p.rows())
 	p.loads = map[string][]int{}
 	for i, at := range cuts {

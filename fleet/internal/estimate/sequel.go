@@ -19,6 +19,8 @@ type Sequel struct {
 	Earlier   func(name string) *Plant
 	Forgotten float64
 	Apart     bool
+	// Quick does not look for loads, which is most of the work.
+	Quick bool
 	// Wanted, unless it is nil, has the only runs to read, each with the lines that are to be passed over.
 	Wanted map[datasets.Run][]screen.Lines
 	// History is what tracking has seen, and Skipped has the wild cells that it left out.
@@ -44,7 +46,7 @@ func (s Sequel) past(name string) Past {
 // onRows returns what a fit on rows needs of it.
 func (s Sequel) onRows(name string) choose.Earlier {
 	if !s.Apart {
-		return choose.Earlier{Past: s.past(name).Fit, Forgotten: s.Forgotten}
+		return choose.Earlier{Past: s.past(name).Fit.Times(1 - s.Forgotten)}
 	}
 	earlier := s.Earlier(name).OnRows
 	return choose.Earlier{Past: pem.Past{Theta: earlier.Fit.Theta}, Apart: true, Method: earlier.Method}

@@ -18,6 +18,7 @@ import (
 type Methods struct {
 	Units    structure.Units `json:"units"`
 	WarmUp   int             `json:"warm_up"`
+	Judged   int             `json:"judged,omitzero"`
 	Baseline float64         `json:"baseline_error,omitzero"`
 	BySize   []Method        `json:"by_size"`
 }
@@ -78,7 +79,7 @@ func MethodsOf(fleet *choose.Fleet) *Methods {
 	if fleet == nil {
 		return nil
 	}
-	file := &Methods{Units: fleet.Units, WarmUp: fleet.WarmUp, Baseline: fleet.BaselineError}
+	file := &Methods{Units: fleet.Units, WarmUp: fleet.WarmUp, Judged: fleet.Judged, Baseline: fleet.BaselineError}
 	for _, m := range fleet.Methods {
 		file.BySize = append(file.BySize, Method{m, structureOf(m.Objective.Structure)})
 	}
@@ -90,7 +91,7 @@ func (f *Methods) Fleet(layout regressor.Layout) *choose.Fleet {
 	if f == nil {
 		return nil
 	}
-	fleet := &choose.Fleet{Units: f.Units, WarmUp: f.WarmUp, BaselineError: f.Baseline}
+	fleet := &choose.Fleet{Units: f.Units, WarmUp: f.WarmUp, Judged: f.Judged, BaselineError: f.Baseline}
 	for _, m := range f.BySize {
 		m.Objective.Structure = m.Structure.structure(layout)
 		fleet.Methods = append(fleet.Methods, m.Method)

@@ -36,15 +36,6 @@ func (p Past) At(theta []float64) structure.Normal {
 	return structure.Normal{Cost: cost, Gradient: gradient, Information: p.Information, Pairs: p.Pairs, Inflation: 1}
 }
 
-// Faded forgets a share of it, but along no direction more than some new information makes up for.
-// A plant that stands idle thus stays known.
-func (p Past) Faded(share float64, fresh linalg.Matrix) Past {
-	kept := linalg.Wider(p.Information.Clone().Scale(1-share).Add(1, fresh), p.Information).Add(-1, fresh).Symmetrize()
-	gradient := slices.Clone(p.Gradient)
-	floats.Scale(1-share, gradient)
-	return Past{p.Theta, gradient, kept, int((1 - share) * float64(p.Pairs))}
-}
-
 // addTo returns the equations of new rows with its own.
 func (p Past) addTo(n structure.Normal, theta []float64) structure.Normal {
 	if p.Theta == nil || !(n.Cost < math.MaxFloat64) {
@@ -54,4 +45,11 @@ func (p Past) addTo(n structure.Normal, theta []float64) structure.Normal {
 	floats.Add(own.Gradient, n.Gradient)
 	n.Cost, n.Gradient, n.Information = n.Cost+own.Cost, own.Gradient, n.Information.Clone().Add(1, own.Information)
 	return n
+}
+
+// Times returns it with a share of its weight.
+func (p Past) Times(share float64) Past {
+	gradient := slices.Clone(p.Gradient)
+	floats.Scale(share, gradient)
+	return Past{p.Theta, gradient, p.Information.Clone().Scale(share), int(share * float64(p.Pairs))}
 }

@@ -97,6 +97,7 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 		"a regulator": lagged, "an expert": expert, "a regulator on angles": wrapping(*lagged, 2), "an expert on angles": wrapping(*expert, 2),
 		"integrals on lags": lqr(lagged, awkward[3]), "two inputs": lqr(drive, "x4"), "an observer": lqr(heater),
 		"an observer with an integral": wrapping(*lqr(heater, "T"), 20), "a PID": pid, "a PID on an angle": wrapping(*pid, 20),
+		"a plain P":                 mattest.Must(fleet.PID(heater, fleet.PIDSettings{Gains: &fleet.Gains{Kp: 1}})).Model,
 		"an expert with a setpoint": following, "an expert that follows an angle": wrapping(*following, 2),
 	}
 }

@@ -99,17 +99,13 @@ func (q grid) fits(logs []linalg.Matrix, lag float64, zero []float64) []gridFit 
 			responses[j], means[j] = withoutDrift(response), means[j]+floats.Sum(response)/float64(rows)
 		}
 		means[drives] += floats.Sum(log.Col(0)) / float64(rows)
-		y, series := withoutDrift(log.Col(0)), linalg.New(drives+1, log.Rows)
+		series, delays := append(responses, withoutDrift(log.Col(0))), make([]int, drives+1)
+		for j, delay := range q.Delays {
+			delays[j] = min(int(delay), log.Rows)
+		}
 		for i, shift := range q.Shifts {
-			copy(series.Zero().Row(drives), y)
-			for j, response := range responses {
-				delay := int(q.Delays[j])
-				if j == q.Drive {
-					delay = shift
-				}
-				copy(series.Row(j)[min(delay, log.Rows):], response)
-			}
-			scatters[i].Add(1, linalg.Outer(series)).Add(-1, linalg.Outer(linalg.MulT(series, basis)))
+			delays[q.Drive] = min(shift, log.Rows)
+			addScatter(scatters[i], series, delays, basis)
 		}
 	}
 	fits := make([]gridFit, len(scatters))
@@ -121,6 +117,22 @@ func (q grid) fits(logs []linalg.Matrix, lag float64, zero []float64) []gridFit 
 		fits[i] = gridFit{cost, means[drives] - floats.Dot(gains, means[:drives]), math.Sqrt(variance), gains}
 	}
 	return fits
+}
+
+// addScatter adds that of some series, each delayed by some rows, apart from what an orthonormal basis explains.
+func addScatter(scatter linalg.Matrix, series [][]float64, delays []int, basis linalg.Matrix) {
+	rows, along := basis.Cols, linalg.New(len(series), basis.Rows)
+	for i, own := range series {
+		for j := range basis.Rows {
+			along.Set(i, j, linalg.Inner(own[:rows-delays[i]], basis.Row(j)[delays[i]:]))
+		}
+		for j, other := range series[:i+1] {
+			from := max(delays[i], delays[j])
+			product := linalg.Inner(own[from-delays[i]:rows-delays[i]], other[from-delays[j]:rows-delays[j]])
+			scatter.Set(i, j, scatter.At(i, j)+product-floats.Dot(along.Row(i), along.Row(j)))
+			scatter.Set(j, i, scatter.At(i, j))
+		}
+	}
 }
 
 // powers stops short of the subnormal numbers, on which processors crawl.
