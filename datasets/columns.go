@@ -16,20 +16,55 @@ import (
 // header is the names of a file's columns.
 type header []string
 
+// named returns the columns that have a name, or else have it with a serial number, or else as their last part after a dot.
 func (h header) named(name string) []int {
-	if found := names.Named(h, name); found != nil || !strings.Contains(name, anySerial) {
+	if found := names.Named(h, name); found != nil {
 		return found
 	}
-	return names.Where(h, func(column string) bool { return column != name && withoutSerials(column) == name })
+	if strings.Contains(name, anySerial) {
+		return names.Where(h, func(column string) bool { return column != name && withoutSerials(column) == name })
+	}
+	return names.Where(h, func(column string) bool {
+		group, isMember := strings.CutSuffix(column, name)
+		return isMember && strings.HasSuffix(group, ".")
+	})
 }
 
 // find returns the one column that has a name.
 func (h header) find(name string) (int, error) {
-	if found := h.named(name); len(found) == 1 {
+	found := h.named(name)
+	if len(found) == 1 {
 		return found[0], nil
+	} else if len(found) > 1 && names.Named(h, name) == nil {
+		return 0, fault.Of(ErrColumn, "the name %q fits both %q and %q; give it in full", name, h[found[0]], h[found[1]])
 	}
 	index, err := names.Find(h, name)
 	return index, fault.Wrap(ErrColumn, "in the header", err)
+}
+
+func (h header) namedAll(wanted []string) (found []int) {
+	for _, name := range wanted {
+		found = append(found, h.named(name)...)
+	}
+	return found
+}
+
+// locate returns a column of its own for each name.
+func (h header) locate(wanted []string) (columns []int, _ error) {
+	for _, name := range wanted {
+		index, err := h.find(name)
+		if err != nil {
+			return nil, err
+		}
+		if other := slices.Index(columns, index); other >= 0 {
+			return nil, fault.Of(ErrColumn, "column %q would stand for both %q and %q", h[index], wanted[other], name)
+		}
+		if notText(name) {
+			return nil, fault.Of(ErrColumn, "a model cannot keep the name %q", name)
+		}
+		columns = append(columns, index)
+	}
+	return columns, nil
 }
 
 var numberedName = regexp.MustCompile(`^([xXuU])(?:_?(\d+)|\[(\d+)\])?$`)
@@ -58,9 +93,7 @@ func (h header) has(wanted Columns) bool {
 
 // choose resolves names and globs. Globs pass over the reserved columns and those chosen by name.
 func (h header) choose(wanted Columns, reserved []int) (Columns, error) {
-	for _, name := range wanted.All() {
-		reserved = append(reserved, h.named(name)...)
-	}
+	reserved = append(reserved, h.namedAll(wanted.All())...)
 	unreserved := func(found []int) (chosen []string) {
 		for _, i := range found {
 			if !slices.Contains(reserved, i) {
@@ -170,7 +203,12 @@ func (f Files) reserved(log *openedLog, wanted Columns) []int {
 	// A column named like a clock is no channel, even if another is used in its place.
 	reserved := clock.columns()
 	if f.Time == "" {
-		reserved = append(reserved, log.header.namedLikeClock(nil))
+		reserved = append(reserved, log.namedLikeClock(nil))
+		for _, pattern := range wanted.All() {
+			for _, column := range names.Glob(log.header, pattern) {
+				reserved = append(reserved, log.ownClock(column, nil))
+			}
+		}
 	}
 	for _, name := range []string{f.PlantColumn, f.RunColumn} {
 		if name != "" {

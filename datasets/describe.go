@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"math"
 
+	"github.com/kindred/kindred/datasets/internal/formats"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
@@ -16,7 +15,7 @@ import (
 // Description says how a file is laid out, and what is in it.
 type Description struct {
 	Path string `json:"path"`
-	// Format is text, labelled values, MAT, NumPy, Parquet or Excel. Notes are clauses on how the file was read.
+	// Format is text, labelled values, MAT, NumPy, Parquet, Excel, WPILib data log or ULog. Notes are clauses on how the file was read.
 	Format string   `json:"format"`
 	Notes  []string `json:"notes"`
 	Gzip   bool     `json:"gzip"`
@@ -41,6 +40,8 @@ type ColumnContent struct {
 	Words   int     `json:"words"`
 	Min     float64 `json:"min"`
 	Max     float64 `json:"max"`
+	// Interval is the mean seconds between the readings of a signal that has times of its own, or 0.
+	Interval float64 `json:"interval,omitzero"`
 }
 
 // Describe reads every column of every file, whole. The wanted columns, which may be
@@ -62,19 +63,15 @@ func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Col
 	}
 	defer log.close()
 	d := b.describeHeader(log, wanted)
-	log.table.Select(nil, linalg.Indices(len(log.header)), 1)
-	for ; ctx.Err() == nil; d.Rows++ {
-		_, err := log.table.Next()
-		if err == io.EOF {
-			return d, nil
-		} else if err != nil {
-			return d, fault.Wrap(ErrData, file.name(), err)
-		}
-		for i := range d.Columns {
-			d.Columns[i].count(log.table.Number(i))
-		}
+	signals, err := formats.Survey(ctx, log.table)
+	if ctx.Err() != nil {
+		return d, fmt.Errorf("%s: %w", file.name(), ctx.Err())
 	}
-	return d, fmt.Errorf("%s: %w", file.name(), ctx.Err())
+	for i, s := range signals {
+		d.Columns[i] = ColumnContent{d.Columns[i].Name, d.Columns[i].Unit, s.Numbers, s.Missing, s.Words, s.Min, s.Max, s.Interval}
+		d.Rows = max(d.Rows, s.Numbers+s.Missing+s.Words)
+	}
+	return d, fault.Wrap(ErrData, file.name(), err)
 }
 
 func (b *fileBackend) describeHeader(log *openedLog, wanted Columns) Description {
@@ -89,12 +86,15 @@ func (b *fileBackend) describeHeader(log *openedLog, wanted Columns) Description
 		d.Columns = append(d.Columns, ColumnContent{Name: name, Unit: log.unitOf(i)})
 	}
 	clock, _ := log.findClock(b.Time, wanted.All()) // Reading the rows has the error.
+	if chosen, err := log.header.choose(wanted, b.reserved(log, wanted)); err == nil {
+		clock, _ = log.together(log.clocksOf(log.header.namedAll(chosen.All()), clock, b.Time != ""), clock)
+	}
 	if clock.main != absent {
 		d.Clock = cmp.Or(d.Clock, log.header[clock.main])
 	}
 	switch dt, _ := log.statedDt(linalg.Indices(len(log.header))); {
-	case clock.fraction != absent:
-		d.Notes = append(d.Notes, fmt.Sprintf("the clock in %q and %q", d.Clock, log.header[clock.fraction]))
+	case max(clock.fraction, clock.date) != absent:
+		d.Notes = append(d.Notes, fmt.Sprintf("the clock in %q and %q", d.Clock, log.header[max(clock.fraction, clock.date)]))
 	case clock.main != absent && d.Clock == "":
 		d.Notes = append(d.Notes, fmt.Sprintf("the clock in column %d, which has no name", clock.main+1))
 	case clock.main == absent && dt > 0:
@@ -104,17 +104,4 @@ func (b *fileBackend) describeHeader(log *openedLog, wanted Columns) Description
 		d.Notes = append(d.Notes, advice)
 	}
 	return d
-}
-
-func (c *ColumnContent) count(v float64, readable bool) {
-	switch {
-	case !readable:
-		c.Words++
-	case math.IsNaN(v):
-		c.Missing++
-	case c.Numbers == 0:
-		c.Numbers, c.Min, c.Max = 1, v, v
-	default:
-		c.Numbers, c.Min, c.Max = c.Numbers+1, min(c.Min, v), max(c.Max, v)
-	}
 }

@@ -73,7 +73,7 @@ func (r *fileReader) runOf(ctx context.Context, line int) (_ *fileRun, err error
 
 // findEnds also retires the runs that have ended already.
 func (r *fileReader) findEnds(ctx context.Context) error {
-	again, err := r.backend.openLog(ctx, r.logFile, r.job.layout.Columns, func(int64) {})
+	again, err := r.backend.openTimed(ctx, r.logFile, r.job.layout, func(int64) {})
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,9 @@ func (r *fileReader) retire(ctx context.Context, run *fileRun) error {
 
 // finish returns the runs that are left.
 func (r *fileReader) finish() (reports []*runReport, _ error) {
-	if r.rows == 0 {
+	if r.rows == 0 && r.about.Messages {
+		return nil, fault.Of(ErrData, "these signals have no readings in any run")
+	} else if r.rows == 0 {
 		return nil, fault.Of(ErrData, "there are no rows under the header")
 	}
 	for _, run := range r.runs {

@@ -19,6 +19,8 @@ type clockColumns struct {
 	// fraction is absent, or holds the parts of a second, each of fractionUnit seconds, that main leaves out.
 	fraction     int
 	fractionUnit float64
+	// date is absent, or holds the day of which main has the time.
+	date int
 	// twins have the name of main, as where each channel has a clock of its own.
 	twins []int
 	// inferred says that its cells, and not its name alone, made it the clock.
@@ -26,10 +28,10 @@ type clockColumns struct {
 	timebase.Candidate
 }
 
-var noClock = clockColumns{main: absent, fraction: absent}
+var noClock = clockColumns{main: absent, fraction: absent, date: absent}
 
 func (c clockColumns) columns() []int {
-	return slices.DeleteFunc(append([]int{c.main, c.fraction}, c.twins...), func(column int) bool { return column == absent })
+	return slices.DeleteFunc(append([]int{c.main, c.fraction, c.date}, c.twins...), func(column int) bool { return column == absent })
 }
 
 // clockNames are in order of preference, without case, punctuation or unit.
@@ -41,19 +43,6 @@ var unpunctuated = strings.NewReplacer("_", "", " ", "", "-", "", "/", "")
 func clockRank(column string) int {
 	bare, _ := timebase.SplitUnit(column)
 	return slices.Index(clockNames, strings.ToLower(unpunctuated.Replace(bare)))
-}
-
-// namedLikeClock returns the column whose name most suggests the clock, or absent.
-func (h header) namedLikeClock(inUse []int) int {
-	best, bestRank := absent, len(clockNames)
-	for i, column := range h {
-		// A capital T beside a small t is a temperature.
-		if rank := clockRank(column); rank >= 0 && (rank < bestRank || rank == bestRank && column == "t" && h[best] != "t") &&
-			!slices.Contains(inUse, i) {
-			best, bestRank = i, rank
-		}
-	}
-	return best
 }
 
 const (
@@ -73,12 +62,12 @@ func (l *openedLog) findClock(given string, used []string) (clockColumns, error)
 		}
 		return l.clockAt(found[0]), nil
 	}
-	var inUse []int
-	for _, name := range used {
-		inUse = append(inUse, l.header.named(name)...)
+	if l.about.Messages {
+		return clockColumns{main: 0, fraction: absent, date: absent}, nil
 	}
+	inUse := l.header.namedAll(used)
 	best, bar := noClock, -1.0
-	if named := l.header.namedLikeClock(inUse); named != absent {
+	if named := l.namedLikeClock(inUse); named != absent {
 		best = l.clockAt(named)
 		if best.Moves {
 			bar = best.Steadiness + clearlySteadier
@@ -88,7 +77,7 @@ func (l *openedLog) findClock(given string, used []string) (clockColumns, error)
 		if slices.Contains(inUse, column) || slices.Contains(best.columns(), column) {
 			continue
 		}
-		if other := l.clockAt(column); (other.Steadiness > bar || best.main != absent && other.fraction == best.main) &&
+		if other := l.clockAt(column); (other.Steadiness > bar || best.main != absent && (other.fraction == best.main || other.date == best.main)) &&
 			l.passesForClock(other, best.main == absent) {
 			best, bar = other, other.Steadiness+clearlySteadier
 			best.inferred = true
@@ -107,7 +96,7 @@ func (l *openedLog) unitOfTime(column int) float64 {
 	return cmp.Or(stated, suffix)
 }
 
-var clockWord = regexp.MustCompile(`(?i)^(|unnamed: 0|index|tout|.*\.(t|time|tout|timestamp))$`)
+var clockWord = regexp.MustCompile(`(?i)^(|unnamed: 0|index|__index_level_0__|tout|.*\.(t|time|tout|timestamp))$`)
 
 // passesForClock reports whether a column's cells are times. Ticks of an unknown unit count only where there is no other clock.
 func (l *openedLog) passesForClock(c clockColumns, alone bool) bool {
@@ -122,7 +111,7 @@ func (l *openedLog) passesForClock(c clockColumns, alone bool) bool {
 }
 
 func (l *openedLog) clockAt(column int) clockColumns {
-	c := clockColumns{main: column, fraction: absent}
+	c := clockColumns{main: column, fraction: absent, date: absent}
 	for other := column + 1; other < len(l.header); other++ {
 		if l.header[other] == l.header[column] && l.header[column] != "" {
 			c.twins = append(c.twins, other)
@@ -131,9 +120,12 @@ func (l *openedLog) clockAt(column int) clockColumns {
 	cells := l.table.Opening(column)
 	stamps := make([]timebase.Stamp, len(cells))
 	for i, cell := range cells {
-		stamps[i] = timebase.Stamp(cell)
+		stamps[i] = timebase.Stamp{Text: cell.Text, Number: cell.Number, IsNumber: cell.IsNumber}
 	}
 	c.Candidate = timebase.Weigh(stamps)
+	if c.TimesOfDay {
+		return l.withDate(c, stamps)
+	}
 	if c.Fractional || c.Dates || l.unitOfTime(column) != 1 {
 		return c
 	}
@@ -147,7 +139,7 @@ func (l *openedLog) clockAt(column int) clockColumns {
 			for i := range min(len(whole), len(parts)) {
 				whole[i].Number += parts[i].Number * unit
 			}
-			return clockColumns{main: column, fraction: other, fractionUnit: unit, Candidate: timebase.Weigh(whole)}
+			return clockColumns{main: column, fraction: other, date: absent, fractionUnit: unit, Candidate: timebase.Weigh(whole)}
 		}
 	}
 	return c
@@ -179,29 +171,14 @@ func (l *openedLog) statedDt(columns []int) (dt float64, err error) {
 	return dt, nil
 }
 
-// forChannels keeps the clocks that some channels have, each of which follows its own.
-func (c clockColumns) forChannels(channels []int) clockColumns {
-	if c.twins == nil {
-		return c
-	}
-	all, own := append([]int{c.main}, c.twins...), []int{}
-	for _, channel := range channels {
-		before, _ := slices.BinarySearch(all, channel)
-		own = append(own, all[max(before-1, 0)])
-	}
-	slices.Sort(own)
-	c.main, c.twins = own[0], slices.Compact(own)[1:]
-	return c
-}
-
 // readStamp fills in the time of a table's latest row.
 func (c *clockColumns) readStamp(stamp *timebase.Stamp, table formats.Table, line int) error {
 	if c.main == absent {
 		return nil
 	}
-	stamp.Number, stamp.IsNumber = table.Number(c.main)
-	if !stamp.IsNumber {
-		stamp.Text = table.Text(c.main)
+	*stamp = stampIn(table, c.main)
+	if c.date != absent {
+		stamp.Date = table.Text(c.date)
 	}
 	if c.fraction != absent {
 		part, _ := table.Number(c.fraction)
@@ -214,4 +191,53 @@ func (c *clockColumns) readStamp(stamp *timebase.Stamp, table formats.Table, lin
 		}
 	}
 	return nil
+}
+
+// namedLikeClock returns the column whose name most suggests the clock, or absent.
+func (l *openedLog) namedLikeClock(inUse []int) int {
+	best, bestRank := absent, len(clockNames)
+	for i, column := range l.header {
+		// A capital T beside a small t is a temperature, and alone it may be one.
+		if rank := clockRank(column); rank >= 0 && (rank < bestRank || rank == bestRank && column == "t" && l.header[best] != "t") &&
+			!slices.Contains(inUse, i) && (!likeTemperature(column) || l.runsLikeClock(i, column)) {
+			best, bestRank = i, rank
+		}
+	}
+	return best
+}
+
+func likeTemperature(name string) bool {
+	bare, unit := timebase.SplitUnit(name)
+	return bare == "T" && unit == 0
+}
+
+// runsLikeClock reports whether a column's cells bear out its name.
+func (l *openedLog) runsLikeClock(column int, name string) bool {
+	c := l.clockAt(column)
+	return c.Moves && (c.Steadiness >= steadyClock || !likeTemperature(name))
+}
+
+// withDate joins a column of dates to one of times of day, if there is one that makes the clock no less steady.
+func (l *openedLog) withDate(c clockColumns, stamps []timebase.Stamp) clockColumns {
+	for other := range l.header {
+		days := l.table.Opening(other)
+		if other == c.main || len(days) != len(stamps) || days[0].IsNumber {
+			continue
+		}
+		for i := range stamps {
+			stamps[i].Date = days[i].Text
+		}
+		if joined := timebase.Weigh(stamps); joined.Dates && !joined.TimesOfDay && joined.Steadiness >= c.Steadiness {
+			c.date, c.Candidate = other, joined
+			break
+		}
+	}
+	return c
+}
+
+func stampIn(table formats.Table, column int) (stamp timebase.Stamp) {
+	if stamp.Number, stamp.IsNumber = table.Number(column); !stamp.IsNumber {
+		stamp.Text = table.Text(column)
+	}
+	return stamp
 }

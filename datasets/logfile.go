@@ -21,14 +21,11 @@ const absent = -1
 
 // fileReader deals one file's rows to its runs.
 type fileReader struct {
-	*openedLog
-	settings Files
-	job      job
-	stream   *Stream
-	// Where the layout's channels and the other columns stand in this file.
-	channels               []int
+	timedLog
+	settings               Files
+	job                    job
+	stream                 *Stream
 	plantColumn, runColumn int
-	clock                  clockColumns
 	// dt is the sample time that the file's settings state, or 0.
 	dt float64
 
@@ -43,12 +40,12 @@ type fileReader struct {
 }
 
 func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport, error) {
-	log, err := b.openLog(ctx, b.files[part], job.layout.Columns, job.advance)
+	log, err := b.openTimed(ctx, b.files[part], job.layout, job.advance)
 	if err != nil {
 		return nil, err
 	}
 	defer log.close()
-	r := &fileReader{openedLog: log, backend: b, settings: b.Files, stream: b.stream, job: job, byKey: map[runKey]*fileRun{}}
+	r := &fileReader{timedLog: log, backend: b, settings: b.Files, stream: b.stream, job: job, byKey: map[runKey]*fileRun{}}
 	if err := r.locateColumns(); err != nil {
 		return nil, log.explain(err)
 	}
@@ -63,21 +60,6 @@ func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport
 }
 
 func (r *fileReader) locateColumns() (err error) {
-	wanted := r.job.layout.All()
-	owners := map[int]string{}
-	for _, name := range wanted {
-		index, err := r.header.find(name)
-		if err != nil {
-			return err
-		}
-		if other, taken := owners[index]; taken {
-			return fault.Of(ErrColumn, "column %q would stand for both %q and %q", r.header[index], other, name)
-		}
-		if notText(name) {
-			return fault.Of(ErrColumn, "a model cannot keep the name %q", name)
-		}
-		owners[index], r.channels = name, append(r.channels, index)
-	}
 	optional := func(name string) int {
 		if name == "" {
 			return absent
@@ -86,12 +68,8 @@ func (r *fileReader) locateColumns() (err error) {
 		err = cmp.Or(err, missing)
 		return index
 	}
-	if r.clock, err = r.findClock(r.settings.Time, wanted); err != nil {
-		return err
-	}
-	r.clock = r.clock.forChannels(r.channels)
-	if r.clock.main == absent {
-		r.dt, err = r.statedDt(r.channels)
+	if r.dt, err = r.statedDt(r.channels); r.clock.main != absent {
+		err = nil // The clock settles it.
 	}
 	r.plantColumn, r.runColumn = optional(r.settings.PlantColumn), optional(r.settings.RunColumn)
 	return err
@@ -150,6 +128,7 @@ func (r *fileReader) clockSettings() timebase.ClockSettings {
 	settings := timebase.ClockSettings{
 		Named: r.settings.Time != "", Unit: r.settings.TimeUnit, GivenDt: r.settings.Dt, StatedDt: r.dt,
 		Sampled: r.job.layout.sampled(), Live: r.stream != nil, WantDt: r.job.wantDt, Resampled: r.settings.Resample > 0,
+		Messages: r.about.Messages,
 	}
 	settings.Window, _ = timebase.ParseWindow(r.settings.From, r.settings.To) // Open has checked it.
 	if column := r.clock.main; column != absent {

@@ -78,25 +78,40 @@ func (f Files) widen(ctx context.Context, log *openedLog) (*longTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &longTable{firstSignal: 1 + len(at.groups), words: map[int]error{}}
-	t.header = formats.Header{Format: log.about.Format, Shape: log.about.Shape, Origins: map[int]time.Time{}}
+	t := newLongTable(log, at.clock.main, at.groups)
 	t.header.Notes = append(log.about.Notes, fmt.Sprintf("one reading a row, of the signal in %q", log.header[at.signal]))
-	t.header.Names = []string{log.header[at.clock.main]}
-	for _, column := range at.groups {
-		t.header.Names = append(t.header.Names, log.header[column])
-	}
 	var timeline timebase.Timeline
 	if err := t.read(ctx, log.table, at, &timeline); err != nil {
 		return nil, fault.Wrap(ErrData, log.name(), err)
 	}
-	slices.SortStableFunc(t.readings, func(a, b longReading) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.time, b.time)) })
-	t.header.Units, t.row = make([]string, len(t.header.Names)), make([]float64, len(t.header.Names))
-	t.header.Units[0], t.warnings = log.about.Units[at.clock.main], log.table.Warnings()
-	if origin := cmp.Or(timeline.Origin(), log.about.Origins[at.clock.main]); !origin.IsZero() {
-		t.header.Units[0], t.header.Origins[0] = "s", origin
-	}
+	t.finish(log, at.clock.main, &timeline)
 	return t, nil
 }
+
+// newLongTable returns one that has no signals yet.
+func newLongTable(log *openedLog, clock int, groups []int) *longTable {
+	t := &longTable{firstSignal: 1 + len(groups), words: map[int]error{}}
+	t.header = formats.Header{Format: log.about.Format, Shape: log.about.Shape, Origins: map[int]time.Time{}}
+	for _, column := range append([]int{clock}, groups...) {
+		t.header.Names, t.header.Units = append(t.header.Names, log.header[column]), append(t.header.Units, log.about.Units[column])
+	}
+	return t
+}
+
+func (t *longTable) finish(log *openedLog, clock int, timeline *timebase.Timeline) {
+	slices.SortStableFunc(t.readings, func(a, b longReading) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.time, b.time)) })
+	t.header.Units = append(t.header.Units, make([]string, len(t.header.Names)-len(t.header.Units))...)
+	t.row, t.warnings = make([]float64, len(t.header.Names)), log.table.Warnings()
+	if origin := cmp.Or(timeline.Origin(), log.about.Origins[clock]); !origin.IsZero() {
+		t.header.Units[0], t.header.Origins[0] = "s", origin
+	}
+}
+
+func (t *longTable) opened(file logFile) *openedLog {
+	return &openedLog{logFile: file, table: t, about: t.header, header: t.header.Names}
+}
+
+var errTooLong = fmt.Errorf("signals with times of their own may have %d million readings in all; split the file", mostReadings/1_000_000)
 
 func (t *longTable) read(ctx context.Context, source formats.Table, at longColumns, timeline *timebase.Timeline) error {
 	source.Select(nil, slices.Concat([]int{at.signal, at.value}, at.groups, at.clock.columns()), 1)

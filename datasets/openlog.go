@@ -77,7 +77,7 @@ func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Column
 	}
 	suits := func(columns []string) bool { return header(columns).has(wanted) }
 	log.table, err = formats.Open(formats.Request{
-		Path: source.path, Content: text, File: meteredFile{file, advance}, Size: source.size,
+		Context: ctx, Path: source.path, Content: text, File: meteredFile{file, advance}, Size: source.size,
 		Sheet: b.Sheet, Text: format, Suits: suits,
 	})
 	if err != nil {
@@ -94,7 +94,7 @@ func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Column
 	if err != nil {
 		return nil, err
 	}
-	return &openedLog{logFile: source, table: wide, about: wide.header, header: wide.header.Names}, nil
+	return wide.opened(source), nil
 }
 
 // chooseIn resolves the wanted columns in some files, on every core. Each has its columns or an error.

@@ -16,21 +16,18 @@ var (
 
 // split appends a line's cells, without the spaces around them.
 func split(cells [][]byte, text []byte, separator byte) ([][]byte, error) {
-	if bytes.IndexByte(text, '"') >= 0 {
-		return splitQuoted(cells, text, separator)
-	}
-	if separator == ' ' {
-		for cell := range bytes.FieldsSeq(text) {
-			cells = append(cells, cell)
-			if len(cells) > MaxColumns {
-				return nil, errTooWide
-			}
+	if quotes := bytes.Count(text, []byte{'"'}); quotes > 0 {
+		// Quotes that come in pairs and still leave a cell open are part of its text, as in `"Weg" s / m`.
+		if quoted, err := splitQuoted(cells, text, separator); err != errOpenQuote || quotes%2 == 1 {
+			return quoted, err
 		}
-		return cells, nil
 	}
-	for cell := range bytes.SplitSeq(text, []byte{separator}) {
-		cells = append(cells, bytes.TrimSpace(cell))
-		if len(cells) > MaxColumns {
+	parts := bytes.SplitSeq(text, []byte{separator})
+	if separator == ' ' {
+		parts = bytes.FieldsSeq(text)
+	}
+	for cell := range parts {
+		if cells = append(cells, bytes.TrimSpace(cell)); len(cells) > MaxColumns {
 			return nil, errTooWide
 		}
 	}

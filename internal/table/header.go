@@ -35,7 +35,7 @@ func bestReading(sample []line, format Format, suits func([]string) bool) (readi
 	}
 	var readings []reading
 	for _, separator := range candidates {
-		rows, err := lastRows(firstSegment(sample, separator), separator)
+		rows, err := lastRows(firstSegment(withoutFooter(sample, separator), separator), separator)
 		if err != nil {
 			return reading{}, err
 		}
@@ -209,7 +209,8 @@ func (r *reading) couldName(l line) bool {
 		return false
 	}
 	for _, column := range r.numeric {
-		if column < len(names) && strings.Trim(names[column], "-=_ ") != "" {
+		// A row that the wrong separator leaves in one cell is no name.
+		if column < len(names) && (strings.Trim(names[column], "-=_ +.,eE0123456789") != "" || isShortName(names[column])) {
 			named++
 		}
 	}
@@ -250,4 +251,9 @@ func likeUnits(cells []string) bool {
 		}
 	}
 	return units > others
+}
+
+// isShortName reports whether a cell that has only the characters of numbers could still name a column, as 2 and e1 can.
+func isShortName(cell string) bool {
+	return kindOf([]byte(cell)) == number || strings.IndexAny(cell, "eE") == 0
 }

@@ -21,8 +21,8 @@ var spreadsheetError = regexp.MustCompile(`^#(N/A|NV\b|NAME\?|[A-Z/0]+!|#{3,}[,;
 var (
 	// grouped matches digits in threes, by the decimal mark that goes with them.
 	grouped = map[byte]*regexp.Regexp{
-		'.': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,' \x{a0}\x{202f}’]\d{3})+(\.\d+)?$`),
-		',': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.' \x{a0}\x{202f}’]\d{3})+(,\d+)?$`),
+		'.': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((,\d{3})+|([' \x{a0}\x{202f}’]\d{3})+)(\.\d+)?$`),
+		',': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3})+|([' \x{a0}\x{202f}’]\d{3})+)(,\d+)?$`),
 	}
 	unfinishedNumber = regexp.MustCompile(`^[-+]?[\d.,]*([eE][-+]?)?$`)
 )
@@ -184,4 +184,10 @@ func advice(cell []byte) string {
 		return "its decimal mark is in doubt; settle that with [Files.Decimal] point or [Files.Decimal] comma"
 	}
 	return "correct the cell, or if it stands for no value, say so with [Files.Missing]"
+}
+
+// Number is [Table.Number] for a cell that stands in no table of text, and has more words for a missing value.
+func Number(cell []byte, missing []string) (float64, bool) {
+	n := numbers{missingWords: missing}
+	return n.Number(bytes.TrimSpace(cell))
 }

@@ -20,6 +20,8 @@ func Numbers(source io.Reader) ([]float64, error) {
 		switch _, err := t.Next(); {
 		case err == io.EOF && t.CutLine > 0:
 			return nil, fmt.Errorf("line %d is cut off", t.CutLine)
+		case err == io.EOF && t.FooterLine > 0:
+			return nil, fmt.Errorf("line %d starts with a word", t.FooterLine)
 		case err == io.EOF:
 			return values, nil
 		case err != nil:

@@ -8,6 +8,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -51,11 +52,15 @@ type Table struct {
 	AfterBreak bool
 	// CutLine is the number of a last line that was dropped because it is cut off, or 0.
 	CutLine int
+	// FooterLine is the first of the totals or remarks after the last row, or 0.
+	FooterLine int
 
 	numbers
 	lines *lineReader
 	body  body
 	live  bool
+	// mayHaveFooter says that a line which starts with a word is unlike the rows, and that lines may be read ahead.
+	mayHaveFooter bool
 	// heading holds the lines of the header and its units, and opening the rows that were sampled.
 	heading, opening []line
 	// settings holds the labels of the other lines before the rows.
@@ -112,9 +117,11 @@ func Open(source io.Reader, format Format, suits func(columns []string) bool) (*
 		t.UnitLine, t.heading = sample[best.units].number, append(t.heading, sample[best.units])
 		copy(t.Units, best.unitsOf(sample[best.units]))
 	}
+	t.opening = withoutFooter(t.opening, t.Separator)
 	t.numbers = newNumbers(format, t.Separator, t.opening)
 	t.DecimalComma = t.mark == ','
 	if len(t.opening) > 0 {
+		t.mayHaveFooter = !t.live && !t.opening[0].likeFooter(t.Separator)
 		t.readSettings(sample[:best.first])
 	}
 	t.Parse(nil)
@@ -127,7 +134,8 @@ func (t *Table) Opening(most int) (rows [][][]byte) {
 	for len(rows) < most && len(ahead.held) > 0 {
 		var cells [][]byte
 		if t.labelled != nil {
-			cells, _, _, _ = t.labelled.nextRecord(ahead.next)
+			found, _ := t.labelled.nextRecord(ahead.next)
+			cells = found.cells
 		} else if l, _ := ahead.next(); !l.commented() && !slices.Contains(t.settings, string(labelOf(l.text, t.Separator))) {
 			cells, _ = split(nil, l.text, t.Separator)
 		}
@@ -193,6 +201,12 @@ func (t *Table) Next() ([][]byte, error) {
 			} else if isSetting {
 				t.AfterSettings = true
 				continue
+			}
+		}
+		if t.mayHaveFooter && l.likeFooter(t.Separator) {
+			var ended bool
+			if l, ended, err = t.endsInFooter(l); ended || err != nil {
+				return nil, cmp.Or(err, io.EOF)
 			}
 		}
 		if t.takePlain(l) {

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/x448/float16"
 
 	"github.com/kindred/kindred/internal/table"
 	"github.com/kindred/kindred/internal/words"
@@ -24,7 +27,7 @@ type element struct {
 }
 
 func (e element) valid() bool {
-	return e.size == 4 || e.size == 8 || e.kind != 'f' && (e.size == 1 || e.size == 2)
+	return e.size == 2 || e.size == 4 || e.size == 8 || e.kind != 'f' && e.size == 1
 }
 
 func (e element) bits(data []byte) uint64 {
@@ -45,6 +48,8 @@ func (e element) number(data []byte) float64 {
 		return float64(bits)
 	case e.kind == 'i':
 		return float64(int64(bits<<spare) >> spare)
+	case e.size == 2:
+		return float64(float16.Frombits(uint16(bits)).Float32())
 	case e.size == 4:
 		return float64(math.Float32frombits(uint32(bits)))
 	default:
@@ -57,8 +62,8 @@ type array struct {
 	name       string
 	rows, cols int
 	at         func(row, col int) float64
-	// timed says that the numbers are seconds: since origin, unless that is zero.
-	timed  bool
+	unit       string
+	// origin is zero, or the instant since which the numbers are seconds.
 	origin time.Time
 }
 
@@ -88,13 +93,15 @@ type workspace struct {
 	advice string
 }
 
+const anyLength = -1
+
 // columnsOf returns the columns of the arrays that have a length, and the names of the other arrays.
 func (w *workspace) columnsOf(length int) (columns []array, others []string) {
 	for _, a := range w.arrays {
-		if stored := a.at; a.rows != length {
+		if stored := a.at; a.rows != length && (length != anyLength || a.rows < a.cols) {
 			a.rows, a.cols, a.at = a.cols, a.rows, func(row, col int) float64 { return stored(col, row) }
 		}
-		if a.rows != length || len(columns)+a.cols > table.MaxColumns {
+		if a.rows != length && (length != anyLength || a.rows == 1) || len(columns)+a.cols > table.MaxColumns {
 			others = append(others, a.name)
 			continue
 		}
@@ -138,19 +145,20 @@ func (w *workspace) length(suits func([]string) bool) int {
 	return append(lengths, 0)[0]
 }
 
-// table sets the arrays of one length side by side. Time runs along an array's longer side.
+// table sets the arrays of one length side by side, or all if no one length has those wanted. Time runs along an array's longer side.
 func (w *workspace) table(format string, request Request) (Table, error) {
 	t := &arrayTable{rows: w.length(request.Suits), missing: request.missingValues()}
 	columns, others := w.columnsOf(t.rows)
+	if all, rest := w.columnsOf(anyLength); !request.Suits(namesOf(columns)) && request.Suits(namesOf(all)) {
+		columns, others, t.rows = all, rest, slices.MaxFunc(all, func(a, b array) int { return a.rows - b.rows }).rows
+	}
 	if t.rows == 0 || len(columns) == 0 {
 		return nil, errors.New("it holds no vector or matrix of real numbers" + strings.TrimSuffix("; "+w.advice, "; "))
 	}
 	t.columns = columns
 	t.header = Header{Names: namesOf(columns), Units: make([]string, len(columns)), Origins: map[int]time.Time{}, Format: format}
 	for i, column := range columns {
-		if column.timed {
-			t.header.Units[i] = "s"
-		}
+		t.header.Units[i], t.header.Lengths = column.unit, append(t.header.Lengths, column.rows)
 		if !column.origin.IsZero() {
 			t.header.Origins[i] = column.origin
 		}
@@ -181,8 +189,10 @@ type arrayTable struct {
 func (t *arrayTable) Header() Header { return t.header }
 
 func (t *arrayTable) at(row, column int) float64 {
-	if value := t.columns[column].at(row, 0); !slices.Contains(t.missing, value) {
-		return value
+	if own := &t.columns[column]; row < own.rows {
+		if value := own.at(row, 0); !slices.Contains(t.missing, value) {
+			return value
+		}
 	}
 	return math.NaN()
 }
@@ -226,9 +236,18 @@ func (*arrayTable) Close()             {}
 
 // readExactly takes memory only as the bytes come, since a size may be a lie.
 func readExactly(source io.Reader, size int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(source, int64(size)))
-	if err == nil && len(data) < size {
-		err = io.ErrUnexpectedEOF
+	const small = 4 << 10
+	data := bytes.NewBuffer(make([]byte, 0, min(size, small)))
+	var err error
+	if size <= small {
+		_, err = io.ReadFull(source, data.Bytes()[:size])
+	} else {
+		_, err = io.CopyN(data, source, int64(size))
 	}
-	return data, err
+	if err == io.EOF {
+		return nil, io.ErrUnexpectedEOF
+	} else if err != nil {
+		return nil, err
+	}
+	return data.Bytes()[:size], nil
 }

@@ -4,6 +4,7 @@
 package formats
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -20,6 +21,8 @@ import (
 
 // Request is a file to open.
 type Request struct {
+	// Context ends a pass through the file, for a format that needs one to open it.
+	Context context.Context
 	// Path chooses the format, by its extension. Content is what the file holds.
 	Path    string
 	Content io.Reader
@@ -40,6 +43,10 @@ type Header struct {
 	Names, Units []string
 	// Dts is nil, or has the sample time in seconds that the file states for each column, or 0.
 	Dts []float64
+	// Lengths is nil, or has each column's number of rows. A shorter column ends in missing values.
+	Lengths []int
+	// Messages says that each row is what came at an instant, so that NaN is no reading, and not a missing one.
+	Messages bool
 	// Origins has the columns of instants, whose numbers are seconds since these.
 	Origins map[int]time.Time
 	// Format is a name such as MAT. Notes are clauses on how the file was read.

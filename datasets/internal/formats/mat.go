@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/kindred/kindred/internal/table"
 )
 
 func init() { register(openMAT, ".mat") }
@@ -20,8 +22,9 @@ const (
 
 	miMatrix, miCompressed = 14, 15
 
-	mxCell, mxStruct, mxObject, mxDouble, mxUint64, mxOpaque = 1, 2, 3, 6, 15, 17
-	mxComplexFlag                                            = 0x800
+	mxCell, mxStruct, mxObject, mxChar = 1, 2, 3, 4
+	mxDouble, mxUint64, mxOpaque       = 6, 15, 17
+	mxComplexFlag                      = 0x800
 
 	// deepestMAT bounds the nesting of structs and cells, and mostMATVariables their members.
 	deepestMAT, mostMATVariables = 16, 100_000
@@ -39,14 +42,16 @@ var errMATLayout = errors.New("a variable's parts do not fit together")
 
 type matReader struct {
 	workspace
-	order               binary.ByteOrder
-	unpacked, variables int
+	matParts
+	// texts has the short strings, by name.
+	texts     map[string]string
+	variables int
 }
 
 func openMAT(request Request) (Table, error) {
 	source := bufio.NewReader(io.NewSectionReader(request.File, 0, request.Size))
 	header, err := readExactly(source, matHeaderSize)
-	r := &matReader{order: binary.LittleEndian}
+	r := &matReader{matParts: matParts{source: source, order: binary.LittleEndian}, texts: map[string]string{}}
 	if err == nil && string(header[126:]) == "MI" {
 		r.order = binary.BigEndian
 	} else if err != nil || string(header[126:]) != "IM" {
@@ -56,10 +61,19 @@ func openMAT(request Request) (Table, error) {
 		return nil, errors.New("this is a MAT file of version 7.3, which is HDF5; in MATLAB, load it and save it again with '-v7'")
 	}
 	for {
-		if _, err := source.Peek(1); err == io.EOF {
+		tag, err := source.Peek(matTagSize)
+		if len(tag) == 0 && err == io.EOF {
+			r.nameRecorded()
 			return r.table("MAT", request)
 		}
-		if err := r.readVariable(source, true); errors.Is(err, errTooLarge) {
+		if err == nil && r.order.Uint32(tag) == miCompressed {
+			_, size := r.tag()
+			err = r.readCompressed(io.LimitReader(source, int64(size)))
+			r.source = source
+		} else {
+			err = r.readMatrix("", 0)
+		}
+		if errors.Is(err, errTooLarge) {
 			return nil, err
 		} else if err != nil {
 			return nil, damaged(err)
@@ -67,82 +81,21 @@ func openMAT(request Request) (Table, error) {
 	}
 }
 
-func (r *matReader) readVariable(source io.Reader, outermost bool) error {
-	tag, err := readExactly(source, matTagSize)
-	if err != nil {
-		return err
-	}
-	kind, size := r.order.Uint32(tag), int(r.order.Uint32(tag[4:]))
-	if kind == miCompressed && outermost {
-		return r.readCompressed(io.LimitReader(source, int64(size)))
-	}
-	if kind != miMatrix {
-		return errMATLayout
-	}
-	r.unpacked += size
-	if r.unpacked > largestUnpacked {
-		return errTooLarge
-	}
-	data, err := readExactly(source, size)
-	if err != nil {
-		return err
-	}
-	return r.readMatrix(&matParts{data: data, order: r.order}, "", 0)
-}
-
 func (r *matReader) readCompressed(packed io.Reader) error {
 	unpacked, err := zlib.NewReader(packed)
 	if err != nil {
 		return err
 	}
-	if err := r.readVariable(unpacked, false); err != nil {
+	r.source = bufio.NewReader(unpacked)
+	if err := r.readMatrix("", 0); err != nil {
 		return err
 	}
 	// The checksum is verified at the end, before which there is at most some padding.
-	if _, err := io.CopyN(io.Discard, unpacked, matTagSize); err != io.EOF {
+	if _, err := io.CopyN(io.Discard, r.source, matTagSize); err != io.EOF {
 		return cmp.Or(err, errMATLayout)
 	}
 	_, err = io.Copy(io.Discard, packed)
 	return err
-}
-
-// matParts is the tagged parts of a variable that are still to be read.
-type matParts struct {
-	data  []byte
-	order binary.ByteOrder
-	err   error
-}
-
-func (p *matParts) next() (kind uint32, content []byte) {
-	if len(p.data) < matTagSize {
-		p.err = errMATLayout
-		return 0, nil
-	}
-	kind = p.order.Uint32(p.data)
-	start, size := matTagSize, int(p.order.Uint32(p.data[4:]))
-	if small := int(kind >> 16); small > 0 {
-		// Up to four bytes share their tag.
-		kind, start, size = kind&0xffff, 4, small
-	}
-	if start+size > len(p.data) {
-		p.err = errMATLayout
-		return 0, nil
-	}
-	content, p.data = p.data[start:start+size], p.data[min(len(p.data), (start+size+7)&^7):]
-	return kind, content
-}
-
-func (p *matParts) integers() (values []int) {
-	const most = 64
-	_, content := p.next()
-	for ; len(content) >= 4 && len(values) < most; content = content[4:] {
-		values = append(values, int(int32(p.order.Uint32(content))))
-	}
-	if len(values) == 0 {
-		p.err = errMATLayout
-		return []int{0}
-	}
-	return values
 }
 
 func matName(content []byte) string {
@@ -151,51 +104,72 @@ func matName(content []byte) string {
 	return string(name)
 }
 
-// readMatrix reads a variable, or a member of one, which is then given its name.
-func (r *matReader) readMatrix(parts *matParts, name string, depth int) error {
-	r.variables++
-	if r.variables > mostMATVariables || depth > deepestMAT {
-		return fmt.Errorf("it has over %d variables, or nests them over %d deep", mostMATVariables, deepestMAT)
+// readMatrix reads a variable, or a member of one, which is then given its name. A member with none is passed over.
+func (r *matReader) readMatrix(name string, depth int) error {
+	kind, size := r.tag()
+	end := r.read + size
+	switch {
+	case r.err == nil && kind != miMatrix:
+		return errMATLayout
+	case r.err != nil || size == 0:
+		return r.err
+	case end > largestUnpacked:
+		return errTooLarge
+	case r.variables > 2*mostMATVariables || depth > deepestMAT:
+		return fmt.Errorf("it has over %d variables, or nests them over %d deep", 2*mostMATVariables, deepestMAT)
 	}
-	if len(parts.data) == 0 {
-		return nil
-	}
-	flags := parts.integers()[0]
+	flags := r.integers()[0]
 	class, shape := flags&0xff, []int{1}
 	if class != mxOpaque {
-		shape = parts.integers()
+		shape = r.integers()
 	}
-	_, ownName := parts.next()
-	name = cmp.Or(name, matName(ownName))
+	// A variable with no name is the store of the file's objects.
+	if _, ownName := r.next(); depth == 0 {
+		name = matName(ownName)
+	}
+	if name != "" {
+		r.variables++
+	}
 	count, bounded := countOf(shape)
 	switch {
-	case parts.err != nil || name == "":
-		// What has no name is the store of the file's objects.
-		return parts.err
+	case r.err != nil || r.read > end:
+		return cmp.Or(r.err, errMATLayout)
 	case class == mxObject || class == mxOpaque:
 		r.advice = objectAdvice
+	case class == mxChar:
+		if text := r.text(); name != "" {
+			r.texts[name] = text
+		}
+		end = r.read
 	case class != mxCell && class != mxStruct && (class < mxDouble || class > mxUint64 || flags&mxComplexFlag != 0):
 	case !bounded:
 		return errTooLarge
 	case class == mxCell:
-		return r.readMembers(parts, count, depth, func(i int) string { return fmt.Sprintf("%s{%d}", name, i+1) })
+		return r.readMembers(name, count, depth, func(i int) string { return fmt.Sprintf("%s{%d}", name, i+1) })
 	case class == mxStruct:
-		return r.readStruct(parts, name, count, depth)
+		return r.readStruct(name, count, depth)
 	default:
-		return r.readNumbers(parts, name, shape, count)
+		return r.readNumbers(name, shape, count)
 	}
-	r.unread = append(r.unread, name)
-	return nil
+	r.leave(name)
+	r.take(end - r.read)
+	return r.err
 }
 
-func (r *matReader) readStruct(parts *matParts, name string, count, depth int) error {
-	width := parts.integers()[0]
-	_, fields := parts.next()
-	if parts.err != nil || width <= 0 {
-		return parts.err
+func (r *matReader) leave(name string) {
+	if name != "" {
+		r.unread = append(r.unread, name)
+	}
+}
+
+func (r *matReader) readStruct(name string, count, depth int) error {
+	width := r.integers()[0]
+	_, fields := r.next()
+	if r.err != nil || width <= 0 {
+		return r.err
 	}
 	each := len(fields) / width
-	return r.readMembers(parts, count*each, depth, func(i int) string {
+	return r.readMembers(name, count*each, depth, func(i int) string {
 		field := matName(fields[i%each*width:][:width])
 		if count == 1 {
 			return name + "." + field
@@ -204,29 +178,30 @@ func (r *matReader) readStruct(parts *matParts, name string, count, depth int) e
 	})
 }
 
-func (r *matReader) readMembers(parts *matParts, count, depth int, nameOf func(int) string) error {
+// readMembers passes over those of a cell array or struct that has more than could be columns, such as a note for each row.
+func (r *matReader) readMembers(name string, count, depth int, nameOf func(int) string) error {
+	if name == "" || count > table.MaxColumns || r.variables+count > mostMATVariables {
+		r.leave(name)
+		nameOf = func(int) string { return "" }
+	}
 	for i := range count {
-		kind, content := parts.next()
-		if kind != miMatrix {
-			return errMATLayout
-		}
-		if err := r.readMatrix(&matParts{data: content, order: r.order}, nameOf(i), depth+1); err != nil {
+		if err := r.readMatrix(nameOf(i), depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *matReader) readNumbers(parts *matParts, name string, shape []int, count int) error {
-	kind, content := parts.next()
+func (r *matReader) readNumbers(name string, shape []int, count int) error {
+	kind, content := r.next()
 	stored, known := matElements[kind]
-	if !known || len(content) != count*stored.size {
-		return errMATLayout
+	if r.err != nil || !known || len(content) != count*stored.size {
+		return cmp.Or(r.err, errMATLayout)
 	}
 	stored.order = r.order
 	rows, cols, flat := flatten(shape)
-	if !flat || count == 0 {
-		r.unread = append(r.unread, name)
+	if !flat || count == 0 || name == "" {
+		r.leave(name)
 		return nil
 	}
 	at := func(row, col int) float64 { return stored.number(content[(col*rows+row)*stored.size:]) }

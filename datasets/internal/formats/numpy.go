@@ -160,7 +160,7 @@ func (d dtype) times(a array, cell func(row, col int) []byte) array {
 	if ticks := int64(d.bits(cell(0, 0))); d.kind == 'M' && ticks != notATime {
 		first, a.origin = ticks, instant(ticks, d.tick)
 	}
-	a.timed, a.at = true, func(row, col int) float64 {
+	a.unit, a.at = "s", func(row, col int) float64 {
 		if ticks := int64(d.bits(cell(row, col))); ticks != notATime {
 			return float64(ticks-first) * d.tick
 		}

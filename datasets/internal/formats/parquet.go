@@ -1,11 +1,14 @@
 package formats
 
 import (
+	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -40,13 +43,15 @@ func openParquet(request Request) (Table, error) {
 	}
 	t := &parquetTable{header: Header{Format: "Parquet", Origins: map[int]time.Time{}}, rows: file.NumRows()}
 	var lists []string
+	durations := durationsIn(file)
 	for _, path := range file.Schema().Columns() {
 		leaf, _ := file.Schema().Lookup(path...)
 		if leaf.MaxRepetitionLevel > 0 {
 			lists = append(lists, path[0])
 			continue
 		}
-		column := newParquetColumn(request, file, leaf)
+		column := newParquetColumn(request, file, strings.Join(path, "."), leaf)
+		column.tick = cmp.Or(column.tick, durations[column.name])
 		if err := t.add(column); err != nil {
 			return nil, err
 		}
@@ -142,4 +147,23 @@ func (t *parquetTable) Close() {
 	for _, column := range t.inUse {
 		column.close()
 	}
+}
+
+// durationsIn returns the seconds in a unit of each column of durations, which Parquet keeps as plain integers and pandas notes apart.
+func durationsIn(file *parquet.File) map[string]float64 {
+	var notes struct {
+		Columns []struct {
+			Name string `json:"field_name"`
+			Type string `json:"numpy_type"`
+		} `json:"columns"`
+	}
+	text, _ := file.Lookup("pandas")
+	_ = json.Unmarshal([]byte(text), &notes) // Other programs write no such notes.
+	ticks := map[string]float64{}
+	for _, column := range notes.Columns {
+		if unit, isDuration := strings.CutPrefix(column.Type, "timedelta64["); isDuration {
+			ticks[column.Name] = numpyTick[strings.TrimSuffix(unit, "]")]
+		}
+	}
+	return ticks
 }

@@ -3,17 +3,18 @@ package formats
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/kindred/kindred/internal/table"
 )
 
 const (
@@ -26,15 +27,16 @@ const (
 
 // parquetColumn is a place in one column of a Parquet file.
 type parquetColumn struct {
-	name    string
-	source  io.ReaderAt
-	file    *parquet.File
-	index   int
-	missing []float64
+	name         string
+	source       io.ReaderAt
+	file         *parquet.File
+	index        int
+	missing      []float64
+	missingWords []string
 	// tick is the seconds in a unit of a time, and dated says that it counts from 1970. Times are given less origin.
-	tick                       float64
-	dated, unsigned, holdsText bool
-	origin                     int64
+	tick                               float64
+	dated, unsigned, holdsText, halves bool
+	origin                             int64
 	// divisor places a decimal's point.
 	divisor float64
 
@@ -50,9 +52,10 @@ type parquetColumn struct {
 	at      int
 }
 
-func newParquetColumn(request Request, file *parquet.File, leaf parquet.LeafColumn) *parquetColumn {
+func newParquetColumn(request Request, file *parquet.File, name string, leaf parquet.LeafColumn) *parquetColumn {
 	c := &parquetColumn{
-		name: strings.Join(leaf.Path, "."), source: request.File, file: file, index: leaf.ColumnIndex, missing: request.missingValues(),
+		name: name, source: request.File, file: file, index: leaf.ColumnIndex,
+		missing: request.missingValues(), missingWords: request.Text.Missing,
 	}
 	kind := leaf.Node.Type().Kind()
 	c.holdsText = kind == parquet.ByteArray || kind == parquet.FixedLenByteArray
@@ -69,6 +72,8 @@ func newParquetColumn(request Request, file *parquet.File, leaf parquet.LeafColu
 			c.tick, c.dated = (24 * time.Hour).Seconds(), true
 		case *format.DecimalType:
 			c.divisor, c.holdsText = math.Pow10(int(logical.Scale)), false
+		case *format.Float16Type:
+			c.halves, c.holdsText = true, false
 		case *format.IntType:
 			c.unsigned = !logical.IsSigned
 		}
@@ -172,6 +177,8 @@ func (c *parquetColumn) numberOf(value parquet.Value) float64 {
 		return float64(value.Uint64())
 	case kind == parquet.Int32 || kind == parquet.Int64:
 		return float64(ticksOf(value)) / cmp.Or(c.divisor, 1)
+	case c.halves:
+		return element{'f', 2, binary.LittleEndian}.number(value.ByteArray())
 	case !c.holdsText:
 		// A wide decimal is in two's complement, its high byte first.
 		digits := value.ByteArray()
@@ -181,7 +188,7 @@ func (c *parquetColumn) numberOf(value parquet.Value) float64 {
 		}
 		return whole / c.divisor
 	}
-	if number, err := strconv.ParseFloat(string(value.ByteArray()), 64); err == nil {
+	if number, isNumber := table.Number(value.ByteArray(), c.missingWords); isNumber {
 		return number
 	}
 	return math.Inf(1)

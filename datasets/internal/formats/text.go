@@ -76,6 +76,9 @@ func (t *text) Warnings() []string {
 	if t.table.CutLine > 0 {
 		return []string{"the last line is cut off, and was dropped"}
 	}
+	if t.table.FooterLine > 0 {
+		return []string{"the lines after the last row start with words, and were left out"}
+	}
 	if t.table.Garbled > 0 {
 		return []string{"left out, as unlike the rest: " + words.Count(t.table.Garbled, "line")}
 	}

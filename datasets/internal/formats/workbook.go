@@ -205,7 +205,7 @@ func (s *sheetText) Read(into []byte) (n int, err error) {
 			cells[column] = strings.Join(strings.Fields(cell), " ")
 			if days, err := strconv.ParseFloat(cell, 64); err == nil && s.dated[column] {
 				const millisecondsPerDay = 86_400_000
-				cells[column] = s.epoch.Add(time.Duration(math.Round(days*millisecondsPerDay)) * time.Millisecond).Format("2006-01-02 15:04:05.000")
+				cells[column] = s.spell(time.Duration(math.Round(days*millisecondsPerDay)) * time.Millisecond)
 			}
 		}
 		_ = s.writer.Write(append(cells, make([]string, max(0, s.width-len(cells)))...)) // A buffer takes anything.
@@ -215,4 +215,12 @@ func (s *sheetText) Read(into []byte) (n int, err error) {
 		return 0, damaged(err)
 	}
 	return s.pending.Read(into)
+}
+
+// spell writes a time since the epoch as a date, or within its first year as hours, which is how times of day and durations are kept.
+func (s *sheetText) spell(since time.Duration) string {
+	if since < 0 || since > 365*24*time.Hour {
+		return s.epoch.Add(since).Format("2006-01-02 15:04:05.000")
+	}
+	return fmt.Sprintf("%02d%s", since/time.Hour, s.epoch.Add(since).Format(":04:05.000"))
 }

@@ -11,7 +11,6 @@ import (
 // sparse reports whether the signals come in rows of their own, so that whole rows hardly ever follow one another.
 func sparse(rows []Row) bool {
 	const fewestRows, rarely = 20, 50
-	whole := func(r Row) bool { return !slices.ContainsFunc(r.Values, math.IsNaN) }
 	pairs, varied := 0, false
 	var last Row
 	for _, r := range rows {

@@ -9,6 +9,8 @@ import (
 type Candidate struct {
 	// Dates, Unix and Fractional say what it holds.
 	Dates, Unix, Fractional bool
+	// TimesOfDay says that its dates have no day.
+	TimesOfDay bool
 	// Empty says that no cell holds anything, and Moves that nearly every step goes one way.
 	Empty, Moves bool
 	// Steadiness is the share of its steps that are the usual one, if that is forward.
@@ -29,8 +31,13 @@ func Weigh(stamps []Stamp) Candidate {
 		}
 	}
 	c := Candidate{Dates: reader.layouts != nil, Fractional: reader.fractional, Empty: len(times) == 0}
+	c.TimesOfDay = c.Dates && reader.times[0].Year() == 0
 	if len(times) < 2 {
 		return c
+	}
+	wraps := newUnwrapper(times)
+	for i, time := range times {
+		times[i] = wraps.next(time)
 	}
 	steps := stepsOf(times)
 	c.Step, c.Steadiness = usualOf(steps)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/kindred/kindred/internal/fault"
@@ -47,7 +46,18 @@ type Clock struct {
 	unreadable               int
 	firstFault               error
 	usual, last              float64
-	rows                     int
+	// tick is 0, or the step of a clock that is so coarse that several rows share each stamp.
+	tick float64
+	// tied counts the rows since the stamp last moved, and fromTick says that its move was seen.
+	tied     float64
+	fromTick bool
+	wraps    unwrapper
+	// copies says that a row which repeats latest is dropped.
+	copies bool
+	latest Row
+	// slowest is the step in seconds of a sparse run's slowest sampled signal.
+	slowest float64
+	rows    int
 	// from and to are the window in this run's seconds, once placed.
 	from, to float64
 	placed   bool
@@ -80,6 +90,8 @@ type ClockSettings struct {
 	WantDt float64
 	// Resampled rows need not be evenly spaced.
 	Resampled bool
+	// Messages says that each row is what came at an instant, so that NaN is never a missing reading.
+	Messages bool
 }
 
 // NewClock returns one that passes the rows on to emit, with their times.
@@ -121,6 +133,15 @@ func (c *Clock) Add(stamp *Stamp, r *Row) error {
 		}
 	}
 	if c.settled {
+		if c.copies && c.running {
+			if isCopy(*r, c.latest) {
+				return nil
+			}
+			c.latest.Time, c.latest.Values = r.Time, append(c.latest.Values[:0], r.Values...)
+		}
+		if c.wraps.period > 0 {
+			r.Time = c.wraps.next(r.Time)
+		}
 		return c.take(r)
 	}
 	c.held = append(c.held, r.clone())
@@ -128,17 +149,6 @@ func (c *Clock) Add(stamp *Stamp, r *Row) error {
 		return c.settle()
 	}
 	return nil
-}
-
-// abandon goes on without the clock, unless the user asked for it.
-func (c *Clock) abandon(why string) error {
-	if c.settings.Named {
-		return fault.Of(fault.ErrData, "column %q cannot be the clock: %s", c.settings.Column, why)
-	}
-	c.running = false
-	c.useStatedDt()
-	c.Warnings = append(c.Warnings, fmt.Sprintf("column %q is ignored as a clock, since %s; gaps go unseen", c.settings.Column, why))
-	return c.release()
 }
 
 func (c *Clock) useStatedDt() {
@@ -157,93 +167,6 @@ func (c *Clock) agrees(step float64, source string) bool {
 	}
 	c.Warnings = append(c.Warnings, fmt.Sprintf("%s a sample time of %.4g s, but the rows are taken to be %g s apart", source, step, known))
 	return false
-}
-
-// findUnit gives one to a clock that states none, where its stamps show it.
-func (c *Clock) findUnit(first float64) {
-	unix := unixUnit(first, c.usual)
-	switch {
-	case c.stamps.layouts != nil:
-		c.unit = 1
-	case c.unit == 0 && unix != "" && (unix != "s" || !c.stamps.fractional):
-		c.unit, _ = SecondsPer(unix)
-		c.unix = true
-	case c.unit == 0 && c.stamps.fractional:
-		c.unit, c.assumed = 1, true
-	}
-	// Sparse rows have no step of their own to compare.
-	if (c.unix || c.settings.Inferred) && c.unit > 0 && !c.sparse &&
-		!c.agrees(c.usual*c.unit, fmt.Sprintf("column %q suggests", c.settings.Column)) {
-		c.unit, c.assumed, c.unix = 0, false, false
-	}
-	if c.unix {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("column %q is taken for Unix time in %s; [Files.TimeUnit] confirms or corrects that",
-			c.settings.Column, unix))
-	}
-	if seconds, _ := SecondsPer(unix); c.origin.IsZero() && seconds > 0 && seconds == c.unit {
-		c.origin = time.Unix(0, 0).UTC()
-	}
-}
-
-// heldSteps returns the steps between the rows held, shortest first: those between rows with values, if they are steady.
-func (c *Clock) heldSteps() []float64 {
-	var all, filled []float64
-	for _, r := range c.held {
-		all = append(all, r.Time)
-		if !empty(r) {
-			filled = append(filled, r.Time)
-		}
-	}
-	if len(filled) < len(all) && len(filled) > fewestSteady {
-		steps := stepsOf(filled)
-		if _, steadiness := usualOf(steps); steadiness >= steadyShare {
-			return steps
-		}
-	}
-	return stepsOf(all)
-}
-
-// settle finds the usual step and the unit from the rows held.
-func (c *Clock) settle() error {
-	steps := c.heldSteps()
-	c.sparse = sparse(c.held) && len(steps) > 0 && steps[len(steps)-1] > 0
-	switch {
-	case 2*c.unreadable > len(c.held):
-		return c.abandon("it holds text that is no time")
-	case c.unreadable > 0 && !c.settings.Live:
-		return c.firstFault
-	case len(c.held) < 2:
-		c.running = false
-		c.useStatedDt()
-		return c.release()
-	case len(steps) == 0:
-		return c.abandon("it is empty")
-	case len(steps) > 2 && steps[len(steps)*9/10] < 0 && c.settings.GivenDt == 0:
-		return fault.Of(fault.ErrData, "the clock %q runs backwards; sort the rows oldest first, or if it is no clock, "+
-			"give [Files.Time] or [Files.Dt]", c.settings.Column)
-	case !c.sparse && (steps[(len(steps)-1)/2] <= 0 || steps[len(steps)/4] < 0):
-		return c.abandon("it does not advance from row to row")
-	}
-	var steadiness float64
-	c.usual, steadiness = usualOf(steps)
-	if c.sparse {
-		c.usual, _ = usualOf(slices.DeleteFunc(steps, func(step float64) bool { return step <= 0 }))
-	}
-	c.findUnit(c.held[slices.IndexFunc(c.held, func(r Row) bool { return !math.IsNaN(r.Time) })].Time)
-	if !c.settings.Live {
-		c.settings.WantDt = 0
-		if !c.sparse {
-			steady := steadiness >= steadyShare && len(steps) >= fewestSteady
-			c.strays = &strays{usual: c.usual, steady: steady, sampled: c.settings.Sampled, emit: c.pass}
-		}
-	}
-	// So few steps show only a gross mismatch, and the model's step is a better guide to gaps than they are.
-	if err := c.checkRate(c.usual*c.unit, grossMismatch*c.settings.WantDt); err != nil {
-		return err
-	} else if c.settings.WantDt > 0 && c.unit > 0 {
-		c.usual = c.settings.WantDt / c.unit
-	}
-	return c.release()
 }
 
 func (c *Clock) checkRate(step, tolerance float64) error {
@@ -287,19 +210,19 @@ func (c *Clock) pass(r *Row) error {
 	case math.IsNaN(r.Time):
 		// The next stamp shows whether this guess was right.
 		r.Time = c.last + c.usual
-	case step < 0 || step > gapRatio*c.usual:
-		r.AfterGap = true
+	case step < 0 || step > gapRatio*max(c.usual, c.tick):
+		r.AfterGap, c.tied, c.fromTick = true, 0, false
 	case step == 0:
-		c.repeated = true
+		c.repeated, c.tied = true, c.tied+1
 	case step > 0:
-		c.steps, c.sum, c.squares = c.steps+1, c.sum+step-c.usual, c.squares+(step-c.usual)*(step-c.usual)
-		if c.steps == liveCheck {
-			if err := c.checkRate(c.Step().Size, c.Step().Tolerance); err != nil {
-				return err
-			}
+		if err := c.count(step); err != nil {
+			return err
 		}
 	}
 	c.last = r.Time
+	if c.tick > 0 {
+		r.Time += min(c.tied*c.usual, c.tick)
+	}
 	seconds := cmp.Or(c.unit, c.settings.GivenDt/c.usual)
 	r.Time, r.step = r.Time*cmp.Or(seconds, 1), c.usual*seconds
 	return c.emitWithinWindow(r)
@@ -355,16 +278,20 @@ func (c *Clock) Finish() error {
 			c.Warnings = append(c.Warnings, "extra rows between the evenly spaced ones are left out")
 		}
 	}
+	if c.copies {
+		c.warn("rows that repeat the one before, stamp and all, are left out")
+	}
 	if c.settings.Resampled {
 		return nil
 	}
 	if c.sparse {
-		c.Warnings = append(c.Warnings, "the signals come in rows of their own, and [Files.Resample] puts them on one grid")
+		c.warn("the signals come in rows of their own, and %s", GridAdvice(c.slowest))
 	}
 	if c.repeated {
-		c.Warnings = append(c.Warnings, "some time stamps repeat; their rows are taken as consecutive samples")
+		c.warn("time stamps repeat; their rows are taken as consecutive samples, evenly spaced. If they are of several plants, " +
+			"give [Files.PlantColumn]")
 	}
-	if c.steps > 0 && c.jitter() > jitterWarning*c.usual {
+	if c.steps > 0 && c.tick == 0 && c.jitter() > jitterWarning*c.usual {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the clock's steps vary by over %g%%; the rows are taken as evenly spaced, "+
 			"unless you [Files.Resample] them", 100*jitterWarning))
 	}
@@ -390,4 +317,21 @@ func (c *Clock) Step() Step {
 		Size: (c.usual + c.sum/c.steps) * unit, Tolerance: 2 * c.jitter() / math.Sqrt(c.steps) * unit,
 		Ticks: c.unit == 0, Assumed: c.assumed,
 	}
+}
+
+// count shares a regular step among the rows that had the stamp before it.
+func (c *Clock) count(step float64) error {
+	rows, before := c.tied+1, c.steps
+	if off := step/rows - c.usual; c.tick == 0 || c.fromTick {
+		c.steps, c.sum, c.squares = c.steps+rows, c.sum+rows*off, c.squares+rows*off*off
+	}
+	c.tied, c.fromTick = 0, true
+	if before < liveCheck && c.steps >= liveCheck {
+		return c.checkRate(c.Step().Size, c.Step().Tolerance)
+	}
+	return nil
+}
+
+func (c *Clock) warn(format string, values ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, values...))
 }

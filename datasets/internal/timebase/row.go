@@ -2,7 +2,10 @@
 // It knows nothing of files, nor of what the columns mean.
 package timebase
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Row is one instant of a run. Missing values are NaN.
 // Steps that every row takes pass it by pointer, since copying it would cost as much as their work, and keep no such pointer.
@@ -29,3 +32,5 @@ func (r Row) clone() Row {
 	r.Values = slices.Clone(r.Values)
 	return r
 }
+
+func whole(r Row) bool { return !slices.ContainsFunc(r.Values, math.IsNaN) }

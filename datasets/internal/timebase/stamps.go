@@ -1,13 +1,16 @@
 package timebase
 
 import (
+	"bytes"
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kindred/kindred/internal/names"
+	"github.com/kindred/kindred/internal/table"
 )
 
 var timeUnits = []struct {
@@ -71,11 +74,46 @@ var dateLayouts = func() []string {
 	return layouts
 }()
 
+var stampLayouts = append(slices.Clone(dateLayouts), asDuration)
+
+// asDuration is the layout of a time elapsed, such as "2 s", "36:00:05" or "1 days 12:00:05". It counts from midnight.
+const asDuration = "duration"
+
+var (
+	midnight = time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)
+	inHours  = regexp.MustCompile(`^(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)$`)
+	withUnit = regexp.MustCompile(`^([-+]?[\d.,]+(?:[eE][-+]?\d+)?) ?(\pL+)$`)
+)
+
+func parse(layout, stamp string) (time.Time, bool) {
+	if layout != asDuration {
+		parsed, err := time.Parse(layout, stamp)
+		return parsed, err == nil
+	}
+	seconds := math.NaN()
+	if parts := inHours.FindStringSubmatch(stamp); parts != nil {
+		seconds = 0
+		for i, unit := range []float64{secondsPerDay, 3600, 60, 1} {
+			count, _ := strconv.ParseFloat(parts[i+1], 64)
+			seconds += count * unit
+		}
+	} else if parts := withUnit.FindStringSubmatch(stamp); parts != nil {
+		count, isNumber := table.Number([]byte(parts[1]), nil)
+		if unit, known := SecondsPer(parts[2]); known && isNumber {
+			seconds = count * unit
+		}
+	}
+	const longest = 100 * 365 * secondsPerDay
+	return midnight.Add(time.Duration(math.Round(seconds * 1e9))), math.Abs(seconds) < longest
+}
+
 // Stamp is a cell of the clock column: a number, which is NaN for a missing one, or else text.
 type Stamp struct {
 	Text     []byte
 	Number   float64
 	IsNumber bool
+	// Date is nil, or the cell of another column that has the day on which Text is a time.
+	Date []byte
 }
 
 // stampReader turns a run's stamps into numbers: their own, or for dates the seconds since the first.
@@ -105,12 +143,19 @@ func (s *stampReader) read(stamp Stamp) (float64, bool) {
 		return 0, false
 	}
 	// A stamp may be written in another way than the last, such as midnight without its time.
-	fitting := readDate(string(stamp.Text), s.layouts)
+	text := string(stamp.Text)
+	if day, _, _ := bytes.Cut(stamp.Date, []byte(" ")); len(day) > 0 {
+		text = string(day) + " " + text
+	}
+	fitting := readDate(text, s.layouts)
 	if fitting.layouts == nil {
-		fitting = readDate(string(stamp.Text), dateLayouts)
+		fitting = readDate(text, stampLayouts)
 		if fitting.layouts == nil {
 			return 0, false
 		}
+	}
+	if s.layouts == nil && fitting.layouts[0] == asDuration {
+		s.elapsed = fitting.times[0].Sub(midnight)
 	}
 	s.elapsed += shortestStep(s.times, fitting.times)
 	s.dateReadings = fitting
@@ -136,7 +181,7 @@ func (s *stampReader) start() time.Time {
 	}
 	start := s.times[0].Add(-s.elapsed)
 	if s.times[0].Year() == 0 {
-		return time.Date(0, 1, 1, start.Hour(), start.Minute(), start.Second(), start.Nanosecond(), time.UTC)
+		return timeOfDay(start)
 	}
 	return start
 }
@@ -144,7 +189,7 @@ func (s *stampReader) start() time.Time {
 func readDate(stamp string, layouts []string) dateReadings {
 	var fitting dateReadings
 	for _, layout := range layouts {
-		if now, err := time.Parse(layout, stamp); err == nil {
+		if now, fits := parse(layout, stamp); fits {
 			fitting.layouts, fitting.times = append(fitting.layouts, layout), append(fitting.times, now)
 		}
 	}
@@ -172,4 +217,18 @@ func shortestStep(before, after []time.Time) time.Duration {
 		}
 	}
 	return step
+}
+
+func timeOfDay(t time.Time) time.Time {
+	return time.Date(0, 1, 1, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)
+}
+
+// UnitName returns that of a unit of so many seconds, or "".
+func UnitName(seconds float64) string {
+	for _, known := range timeUnits {
+		if known.seconds == seconds {
+			return known.spellings[0]
+		}
+	}
+	return ""
 }

@@ -52,8 +52,10 @@ func (b bound) on(start float64, startDate time.Time) (float64, error) {
 		return start + b.seconds, nil
 	case b.date.IsZero():
 		return b.seconds, nil
-	case startDate.IsZero() || (b.date.Year() == 0) != (startDate.Year() == 0):
+	case startDate.IsZero() || b.date.Year() != 0 && startDate.Year() == 0:
 		return 0, fault.Of(fault.ErrSetting, "[Files.From] or [Files.To] is a date or a time of day, but the log's clock is not")
+	case b.date.Year() == 0:
+		return start + between(timeOfDay(startDate.Add(time.Duration(start*1e9))), b.date).Seconds(), nil
 	}
 	return between(startDate, b.date).Seconds(), nil
 }

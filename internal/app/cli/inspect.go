@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -140,18 +141,77 @@ func (c *console) describeColumns(inspection *fleet.Inspection, measured string)
 			roles[name] = role
 		}
 	}
-	rows := [][]string{{"column", "use", "unit", "least", "greatest", "missing", "words", "in files"}}
+	rows := [][]string{{"column", "use", "unit", "least", "greatest", "missing", "words", "in files", "every (s)"}}
 	columns, counts := allColumns(inspection.Files)
+	isLong := len(columns) > mostColumnsListed
+	if isLong && inspection.Plants == nil {
+		c.describeTopics(columns)
+		return
+	}
+	timed := slices.ContainsFunc(columns, func(column datasets.ColumnContent) bool { return column.Interval > 0 })
 	for i, column := range columns {
 		span := []string{"", ""}
 		if column.Numbers > 0 {
 			span = []string{fmt.Sprintf("%.6g", column.Min), fmt.Sprintf("%.6g", column.Max)}
 		}
-		if column.Name != "" {
+		if column.Name != "" && (!isLong || roles[column.Name] != "") {
 			rows = append(rows, []string{column.Name, roles[column.Name], column.Unit, span[0], span[1], strconv.Itoa(column.Missing),
-				strconv.Itoa(column.Words), strconv.Itoa(counts[i])})
+				strconv.Itoa(column.Words), strconv.Itoa(counts[i]), interval(column)})
 		}
+	}
+	for i := 0; i < len(rows) && !timed; i++ {
+		rows[i] = rows[i][:len(rows[i])-1]
 	}
 	c.table(rows)
 	c.say("")
+}
+
+// mostColumnsListed is how many get a line each.
+const mostColumnsListed = 100
+
+func interval(column datasets.ColumnContent) string {
+	if column.Interval <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.3g", column.Interval)
+}
+
+var lastIndex = regexp.MustCompile(`^(.*)\[(\d+)\]$`)
+
+// describeTopics gives a line to each topic or folder, with the signals in it that vary.
+func (c *console) describeTopics(columns []datasets.ColumnContent) {
+	var topics []string
+	members, fastest, still := map[string][]string{}, map[string]datasets.ColumnContent{}, 0
+	for _, column := range columns {
+		if column.Min == column.Max && column.Words < 2 {
+			still++
+			continue
+		}
+		at := strings.IndexByte(column.Name, '.')
+		if at < 0 {
+			at = strings.LastIndexByte(column.Name, '/')
+		}
+		topic, member := column.Name[:at+1], column.Name[at+1:]
+		if members[topic] == nil {
+			topics, fastest[topic] = append(topics, topic), column
+		}
+		// The elements of an array stand together, as in q[0,1,2].
+		last := len(members[topic]) - 1
+		if parts := lastIndex.FindStringSubmatch(member); parts != nil && last >= 0 && strings.HasPrefix(members[topic][last], parts[1]+"[") {
+			members[topic][last] = strings.TrimSuffix(members[topic][last], "]") + "," + parts[2] + "]"
+			continue
+		}
+		if members[topic] = append(members[topic], member); column.Interval > 0 && column.Interval < fastest[topic].Interval {
+			fastest[topic] = column
+		}
+	}
+	slices.Sort(topics)
+	for _, topic := range topics {
+		heading := topic + "*"
+		if every := interval(fastest[topic]); every != "" {
+			heading += ", every " + every + " s"
+		}
+		c.say("  %s: %s", heading, strings.Join(members[topic], " "))
+	}
+	c.say("Not shown, as they never change: %s. --json has every column, with its range.", words.Count(still, "column"))
 }
