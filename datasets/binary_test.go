@@ -24,6 +24,7 @@ import (
 	"codeberg.org/sbinet/npyio/npz"
 	"github.com/parquet-go/parquet-go"
 	"github.com/xuri/excelize/v2"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
@@ -143,7 +144,7 @@ func workbookFile(sheets ...string) string {
 func binaryFiles() files {
 	return files{
 		"vectors/a.mat": matFiles()[0], "struct/a.MAT": matFiles()[1], "numpy/a.npz": npzFile(), "parquet/a.parquet": parquetFile(),
-		"excel/a.xlsx": workbookFile("run"),
+		"excel/a.xlsx": workbookFile("run"), "robot/a.wpilog": wpiLog(0), "drone/a.ulg": ulog(nil),
 	}
 }
 
@@ -245,7 +246,9 @@ func TestBinaryFilesThatAreCutOrSpoiltNeverPanic(t *testing.T) {
 		path = filepath.Base(path)
 		for range 40 {
 			check(os.WriteFile(path, []byte(content[:rng.IntN(len(content)-120)]), 0o666))
-			if _, _, err := read(t.Context(), paths(path), speedAndVolts); err == nil && !strings.EqualFold(path, "a.mat") {
+			// These formats have no mark at their end.
+			mayEnd := slices.Contains([]string{"a.mat", "a.MAT", "a.wpilog", "a.ulg"}, path)
+			if _, _, err := read(t.Context(), paths(path), speedAndVolts); err == nil && !mayEnd {
 				t.Errorf("%s was read, though cut short", path)
 			}
 			spoilt := []byte(content)
@@ -297,17 +300,121 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func FuzzMAT(f *testing.F) {
-	for _, file := range matFiles() {
-		f.Add([]byte(file))
+	fuzzFormat(f, ".mat", append(matFiles(), little.file(0x100, little.members("s", []string{"Name", "a"}, little.text("b"),
+		little.variable("", 1, 1, 1, little.doubles("", 2, 2, 1, 2, 3, 4)))))...)
+}
+
+func FuzzNumPy(f *testing.F) {
+	var file bytes.Buffer
+	check(npy.Write(&file, mat.NewDense(3, 2, []float64{1, 2, 3, 4, 5, 6})))
+	fuzzFormat(f, ".npy", file.String())
+}
+
+// members returns a struct, or an array of them, given its fields' names and then each one's values in turn.
+func (w matWriter) members(name string, fields []string, values ...[]byte) []byte {
+	const width = 16
+	var packed []byte
+	for _, field := range fields {
+		packed = append(packed, (field + strings.Repeat("\x00", width))[:width]...)
 	}
-	f.Add([]byte(little.file(0x100, little.variable("s", 2, 1, 1, little.integers(2), little.part(1, []byte("a\x00")),
-		little.variable("", 1, 1, 1, little.doubles("", 2, 2, 1, 2, 3, 4))))))
-	path := f.TempDir() + "/a.mat"
+	return w.variable(name, 2, 1, int32(len(values)/len(fields)), w.integers(width), w.part(1, packed), slices.Concat(values...))
+}
+
+func (w matWriter) vector(values ...float64) []byte {
+	return w.doubles("", 1, int32(len(values)), values...)
+}
+
+func (w matWriter) text(text string) []byte {
+	return w.variable("", 4, 1, int32(len(text)), w.part(16, []byte(text)))
+}
+
+func TestEachSignalTakesItsOwnClock(t *testing.T) {
+	clock, x, u := sampleColumns()
+	w, quick, fine := little, slices.Clone(clock), []float64{}
+	floats.Scale(0.1, quick)
+	var held []float64
+	for k := range 2 * sampleRows {
+		fine, held = append(fine, float64(k)/8), append(held, u[k/2])
+	}
+	signal := func(name string, clock, values []float64) []byte {
+		return w.members(name, []string{"time", "signals"}, w.vector(clock...), w.members("", []string{"values"}, w.vector(values...)))
+	}
+	notes := slices.Repeat([][]byte{w.text("a note")}, 120_000)
+	for name, file := range map[string]string{
+		"two structs": w.file(0x100, w.members("fast", []string{"t", "rate"}, w.vector(quick...), w.vector(x...)),
+			w.members("slow", []string{"t", "speed", "volts"}, w.vector(clock...), w.vector(x...), w.vector(u...))),
+		"Simulink's": w.file(0x100, w.doubles("tout", sampleRows, 1, quick...), signal("speed", clock, x), signal("volts", clock, u),
+			w.compressed(w.variable("notes", 1, 1, int32(len(notes)), notes...))),
+		"dSPACE's": w.file(0x100, w.members("rec", []string{"X", "Y"},
+			w.members("", []string{"Data", "Unit"}, w.vector(quick...), w.text("s"), w.vector(clock...), w.text("s")),
+			w.members("", []string{"Name", "Data", "XIndex"}, w.text("amps"), w.vector(x...), w.vector(1),
+				w.text("speed"), w.vector(x...), w.vector(2), w.text("volts"), w.vector(u...), w.vector(2)))),
+	} {
+		files{"a.mat": file}.write(t)
+		expectSample(t, name, paths("a.mat"), speedAndVolts)
+	}
+
+	files{"a.mat": w.file(0x100, signal("speed", clock, x), signal("volts", fine, held))}.write(t)
+	if _, _, err := read(t.Context(), paths("a.mat"), speedAndVolts); !strings.Contains(fmt.Sprint(err), "[Files.Resample] 0.25") {
+		t.Errorf("two clocks: got %v", err)
+	}
+	expectSample(t, "two clocks", datasets.Files{Paths: []string{"a.mat"}, Resample: 0.25}, speedAndVolts)
+	files{"a.mat": w.file(0x100, w.doubles("speed", sampleRows, 1, x...), w.doubles("volts", 2*sampleRows, 1, held...))}.write(t)
+	if _, _, err := read(t.Context(), paths("a.mat"), speedAndVolts); !strings.Contains(fmt.Sprint(err), "has 80 numbers") {
+		t.Errorf("two lengths: got %v", err)
+	}
+}
+
+func TestWhatOctaveSavesIsRead(t *testing.T) {
+	mattest.Need(t, "octave-cli", "--version")
+	t.Chdir(t.TempDir())
+	clock, x, u := sampleColumns()
+	script := fmt.Sprintf("run.unit = 'rpm'; run.names = ['ab'; 'cd']; run.t = %v; run.speed = %v; note = 'ok!'; volts = %v; t = run.t;"+
+		"mkdir 6; mkdir 7; save -v6 6/a.mat; save -v7 7/a.mat", clock, x, u)
+	mattest.Must(exec.Command("octave-cli", "--eval", script).Output())
+	expectSample(t, "version 6", paths("6"), speedAndVolts)
+	expectSample(t, "version 7", paths("7"), speedAndVolts)
+}
+
+func TestNestedAndTextColumnsOfParquet(t *testing.T) {
+	type wheel struct {
+		Speed string  `parquet:"speed"`
+		Volts float64 `parquet:"volts"`
+	}
+	type row struct {
+		Left  wheel `parquet:"left"`
+		Right wheel `parquet:"right"`
+		Index int64 `parquet:"__index_level_0__"`
+	}
+	var rows []row
+	for k := range sampleRows {
+		t, x, u := sample(k)
+		rows = append(rows, row{wheel{"7", 7}, wheel{fmt.Sprint(x), u}, int64(t * 1e6)})
+	}
+	var file bytes.Buffer
+	check(parquet.Write(&file, append(rows, row{Right: wheel{Speed: "N/A"}, Index: 1e7}),
+		parquet.KeyValueMetadata("pandas", `{"columns": [{"field_name": "__index_level_0__", "numpy_type": "timedelta64[us]"}]}`)))
+	expectSample(t, "from a reader", datasets.Readers{Logs: map[string]io.Reader{"a.parquet": &file}},
+		datasets.Layout{Columns: datasets.Columns{States: []string{"right.speed"}, Inputs: []string{"right.volts"}}})
+}
+
+// fuzzFormat reads whatever a file holds, and then its first columns as rows.
+func fuzzFormat(f *testing.F, extension string, seeds ...string) {
+	for _, seed := range seeds {
+		f.Add([]byte(seed))
+	}
+	path := f.TempDir() + "/a" + extension
 	f.Fuzz(func(t *testing.T, content []byte) {
 		check(os.WriteFile(path, content, 0o666))
-		_, err := mattest.Must(datasets.Open(paths(path))).Describe(t.Context(), datasets.Columns{})
+		described, err := mattest.Must(datasets.Open(paths(path))).Describe(t.Context(), datasets.Columns{})
 		if err != nil && (!errors.Is(err, datasets.ErrData) || strings.Contains(err.Error(), "runtime error")) {
 			t.Errorf("an error of no known kind: %v", err)
+		} else if err == nil {
+			last := described[0].Columns[len(described[0].Columns)-1].Name
+			_, _, err := read(t.Context(), paths(path), datasets.Layout{Columns: datasets.Columns{States: []string{last}}})
+			if strings.Contains(fmt.Sprint(err), "runtime error") {
+				t.Error(err)
+			}
 		}
 	})
 }

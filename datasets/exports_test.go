@@ -38,7 +38,15 @@ func dateOf(t float64) string {
 
 var speedAndVolts = datasets.Layout{Columns: datasets.Columns{States: []string{"*speed*"}, Inputs: []string{"*volts*"}}}
 
-func expectSample(t *testing.T, name string, source datasets.Files, layout datasets.Layout) datasets.Reading {
+// layoutFor passes over the setpoint that a console writes after its speed.
+func layoutFor(text string) datasets.Layout {
+	if strings.Contains(text, "start\n") {
+		return datasets.Layout{Columns: datasets.Columns{States: []string{"speed"}, Inputs: []string{"volts"}}}
+	}
+	return speedAndVolts
+}
+
+func expectSample(t *testing.T, name string, source datasets.Source, layout datasets.Layout) datasets.Reading {
 	t.Helper()
 	var want []string
 	for k := range sampleRows - 1 {
@@ -97,17 +105,42 @@ var exports = map[string]string{
 	"labels, and a terminal's stamps": rowsOf(func(_ int, t, x, u float64) string {
 		return fmt.Sprintf("%s -> motor speed = %g, volts = %g\n", dateOf(t)[11:], x, u)
 	}),
+	"every row twice": "time,speed,volts\n" + formatted("%[1]g,%[2]g,%[3]g\n%[1]g,%[2]g,%[3]g"),
+	"a clock that wraps": "time_ms,speed,volts\n" +
+		rowsOf(func(k int, _, x, u float64) string { return fmt.Sprintf("%d,%g,%g\n", (30+250*k)%1024, x, u) }),
+	"whole seconds for quicker rows": "time,speed,volts\n" +
+		rowsOf(func(_ int, t, x, u float64) string { return fmt.Sprintf("%s,%g,%g\n", dateOf(t + 0.5)[:19], x, u) }),
+	"a date and a time apart": "Date;Time;speed;volts\n" +
+		rowsOf(func(_ int, t, x, u float64) string {
+			return fmt.Sprintf("%s;%g;%g\n", replaced(dateOf(t), " ", ";"), x, u)
+		}),
+	"cells with their unit": "time,speed,volts\n" + formatted("%[1]g s,%[2]g,%[3]g"),
+	"durations past a day": "elapsed,speed,volts\n" + rowsOf(func(_ int, t, x, u float64) string {
+		return fmt.Sprintf("%d days %s,%g,%g\n", int(t/5), dateOf(t)[11:], x, u)
+	}),
+	"a temperature called T": "Sample rate,4\nT,speed,volts\n" + formatted("20.%[2].0f,%[2]g,%[3]g"),
+	"totals at the end":      "time,speed,volts\n" + formatted("%[1]g,%[2]g,%[3]g") + "-----\nMinimum,0,-2\nMean,1,0\n\nStopped after 40 samples",
+	"quotes within names":    "MIN=0\t0\t0\nDEC=2\t3\t3\nDEF=\"Zeit\" t / s\t\"speed\" v / m\t\"volts\" U / V\n" + formatted("%[1]g\t%[2]g\t%[3]g"),
+	"labels in groups": "Starting\n" + rowsOf(func(k int, t, x, u float64) string {
+		return fmt.Sprintf("Stats %.2f: sent=%d%s fan: rate=3 motor: speed=%g volts=%g\n", t, k, strings.Repeat(" line=7", k/25), x, u)
+	}),
+	"a logger's stamps and levels": rowsOf(func(_ int, t, x, u float64) string {
+		return fmt.Sprintf("%s - rig - INFO - speed=%g volts=%g\n", replaced(dateOf(t), ".", ","), x, u)
+	}),
+	"a console that chatters": "start\n" + rowsOf(func(k int, t, x, u float64) string {
+		return fmt.Sprintf("%stime:%g speed:%g /%d volts:%g\n%s", strings.Repeat("ok ", k%2), t, x, k/9, u, strings.Repeat("ok\n", k%4))
+	}),
 	"a label on each line": "volts: 3\n-----\n" + formatted("time: %[1]g\nspeed: %[2]g\nvolts: %[3]g\n-----"),
 }
 
 func TestExportsGiveTheirSamples(t *testing.T) {
 	for name, text := range exports {
 		files{"a.csv": text}.write(t)
-		expectSample(t, name, paths("a.csv"), speedAndVolts)
+		expectSample(t, name, paths("a.csv"), layoutFor(text))
 		logs := mattest.Must(datasets.Open(paths("a.csv")))
 		described, err := logs.Describe(t.Context(), datasets.Columns{})
 		if err != nil || !slices.ContainsFunc(described[0].Columns, func(c datasets.ColumnContent) bool {
-			return c.Name == "volts" && c.Min == -2
+			return regexp.MustCompile(`^(motor\.|")?volts`).MatchString(c.Name) && c.Min == -2
 		}) {
 			t.Errorf("%s, with no columns chosen: got %+v and %v", name, described, err)
 		}
@@ -116,7 +149,10 @@ func TestExportsGiveTheirSamples(t *testing.T) {
 
 func TestExportsThatAreNotOnOneGridSayWhy(t *testing.T) {
 	for says, text := range map[string]string{
-		"another's 0.5": "t\tspeed\tt\tvolts\n" + rowsOf(func(_ int, t, x, u float64) string {
+		"[Files.TimeUnit] d": "time,speed,volts\n" +
+			rowsOf(func(_ int, t, x, u float64) string { return fmt.Sprintf("%.12f,%g,%g\n", t/86400, x, u) }),
+		"[Files.Dt]": "time,speed,volts\n" + formatted("%[2]g,%[2]g,%[3]g"),
+		"[Files.Resample] 0.25": "t\tspeed\tt\tvolts\n" + rowsOf(func(_ int, t, x, u float64) string {
 			return fmt.Sprintf("%g\t%g\t%g\t%g\n", t, x, 2*t, u)
 		}),
 		`"volts" every 0.5 s`:                replaced(exports["settings under the header"], "250\n", "500\n"),

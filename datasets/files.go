@@ -3,6 +3,7 @@ package datasets
 import (
 	"cmp"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -71,6 +72,8 @@ type logFile struct {
 	// piped says that it can be read only once, and copy is then where it was kept.
 	piped bool
 	copy  string
+	// content is nil unless the log is given by a reader.
+	content io.Reader
 }
 
 func (f logFile) name() string {
@@ -110,8 +113,12 @@ func (f Files) assigned() ([]logFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	return files, f.assign(files)
+}
+
+func (f Files) assign(files []logFile) error {
 	label(files)
-	return files, cmp.Or(f.checkFormats(files), f.assignPlants(files))
+	return cmp.Or(f.checkFormats(files), f.assignPlants(files))
 }
 
 func (f Files) open() (backend, error) {
@@ -119,6 +126,10 @@ func (f Files) open() (backend, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.backendOf(files)
+}
+
+func (f Files) backendOf(files []logFile) (backend, error) {
 	b := &fileBackend{Files: f, files: files}
 	for i := range files {
 		if files[i].piped {

@@ -13,7 +13,7 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 )
 
-// Source is [Files], a [Stream], [Trajectories], or [Logs] that are open already.
+// Source is [Files], [Readers], a [Stream], [Trajectories], or [Logs] that are open already.
 type Source interface {
 	open() (backend, error)
 }

@@ -144,8 +144,12 @@ func TestClocks(t *testing.T) {
 		{"when", "0 1 2", datasets.Files{Time: "when", Dt: 0.5}, 0.5, ""},
 		{"date", "2026-02-28T23:59:59Z 2026-03-01T00:00:00Z 2026-03-01T00:00:01Z", datasets.Files{}, 1, ""},
 		{"date", "28/02/2026 01/03/2026 02/03/2026", datasets.Files{}, 86400, ""},
-		{"time", "soon later never", datasets.Files{}, 0, "ignored as a clock"},
-		{"time_s", "0 1 1 2 3", datasets.Files{}, 1, "repeat"},
+		{"time", "soon later never", datasets.Files{Dt: 2}, 2, "ignored as a clock"},
+		{"time_s", "0 1 1 2 3", datasets.Files{}, 0.75, "repeat"},
+		{"time", "739687.5 739687.5006944445 739687.501388889", datasets.Files{Dt: 60}, 60, ""},
+		{"time", "46000 46000.041666666664 46000.083333333336", datasets.Files{}, 3600, "as Excel counts"},
+		{"time", "46000 46000.02 46000.04", datasets.Files{}, 0.02, ""},
+		{"time", "0 0.016666666666667 0.033333333333333", datasets.Files{}, 0.01666667, ""},
 	} {
 		files{"a.csv": c.header + ",x\n" + strings.ReplaceAll(c.stamps+" ", " ", ",1\n")}.write(t)
 		c.settings.Paths = []string{"a.csv"}
@@ -286,5 +290,12 @@ func TestAFileThatChangesIsRefused(t *testing.T) {
 		if !errors.Is(err, datasets.ErrData) || !strings.Contains(err.Error(), "live.csv changed") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestShortRunsThatRestartAreNoWraps(t *testing.T) {
+	files{"a.csv": "time_s,x\n" + rowsOf(func(k int, _, x, _ float64) string { return fmt.Sprintf("%d,%g\n", k%8, x) })}.write(t)
+	if _, reading, err := read(t.Context(), paths("a.csv"), datasets.Layout{}); err != nil || reading.Gaps != 4 || reading.Dt != 1 {
+		t.Errorf("got %+v and %v", reading, err)
 	}
 }

@@ -12,12 +12,16 @@ const standardInput = "-"
 
 // spool copies a pipe to a temporary file, since logs are read more than once.
 func (f *logFile) spool() (err error) {
-	source := os.Stdin
-	if f.path != standardInput {
-		if source, err = os.Open(f.path); err != nil {
+	source := f.content
+	if source == nil && f.path == standardInput {
+		source = os.Stdin
+	} else if source == nil {
+		pipe, err := os.Open(f.path)
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.path, errors.Unwrap(err))
 		}
-		defer source.Close()
+		defer pipe.Close()
+		source = pipe
 	}
 	copied, err := os.CreateTemp("", "kindred-log-")
 	if err != nil {

@@ -18,6 +18,8 @@ import (
 // It has only the poles and zeros that the logs support, and none past the Nyquist frequency.
 type Description struct {
 	Plant string `json:"plant"`
+	// FirstOrders has an entry for each input and output, up to 24, unless the plant is unstable.
+	FirstOrders []FirstOrder `json:"first_order"`
 	// DCGains has an entry for each input and disturbance, and each output. It is empty for a plant that Integrates.
 	DCGains    []DCGain `json:"dc_gains"`
 	Integrates bool     `json:"integrates"`
@@ -121,8 +123,12 @@ func (m *Model) Describe(settings DescribeSettings) (*Description, error) {
 		return nil, err
 	}
 	d, err := m.describe(p, settings.Setpoint, m.zeroChannels(), intervalDraws)
-	if err != nil || len(d.Parameters) == 0 {
-		return d, err
+	if err != nil {
+		return nil, err
+	}
+	linear, _ := m.Linearize(p, settings.Setpoint) // It has been described.
+	if d.FirstOrders = m.firstOrders(linear, d); len(d.Parameters) == 0 {
+		return d, nil
 	}
 	usual := m.fleetFigures()
 	for i, parameter := range d.Parameters {
@@ -160,7 +166,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
 	d := describer{period: cmp.Or(m.Dt, 1), samples: p.Samples, Description: Description{
-		p.Name, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{}, append([]string{}, p.Doubts()...), nil,
+		p.Name, nil, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{}, append([]string{}, p.Doubts()...), nil,
 	}}
 	if m.Nonlinear() {
 		d.LinearizedAt = map[string]float64{}

@@ -1,12 +1,17 @@
 package fleet_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -130,4 +135,35 @@ func ExampleFit_horizon() {
 	// from 30 rows: 21%, against 41% pooled
 	// from 199 rows: 14%, against 38% pooled
 	// the free run starts at line 7
+}
+
+func ExampleFit_readers() {
+	text, err := os.ReadFile("../examples/heaters/heater-01.csv")
+	if err != nil {
+		log.Fatal(err)
+	}
+	logs := datasets.Readers{Logs: map[string]io.Reader{"kiln.csv": bytes.NewReader(text)}}
+	model, err := fleet.Fit(context.Background(), logs, fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(model.Plants[0].Name, "is sampled every", model.Dt, "s")
+	// Output: kiln is sampled every 2 s
+}
+
+func ExampleModel_Simulate() {
+	ctx := context.Background()
+	model, err := fleet.Fit(ctx, datasets.Files{Paths: []string{"../examples/heaters/heater-01.csv"}},
+		fleet.Settings{Outputs: []string{"temp_C"}, Inputs: []string{"power_pct"}, Order: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// The heater stands at 30% of its power, which then steps to 50%.
+	power := append([]float64{30}, slices.Repeat([]float64{50}, 499)...)
+	temperatures, err := model.Simulate(ctx, fleet.SimulateSettings{Inputs: mat.NewVecDense(len(power), power)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("from %.0f to %.0f °C\n", temperatures.At(0, 0), temperatures.At(499, 0))
+	// Output: from 30 to 51 °C
 }

@@ -24,6 +24,7 @@ var (
 	Report      = kind("report", `^\s*<!DOCTYPE html>(?s:.*)<nav><a href="#verdict">Verdict</a>`)
 	Predictions = kind("table of predictions", `^(plant,run,line,time,"?predicted_|\{"plant":.*"run":.*"predicted":)`)
 	Header      = kind("header", `^/\* The \w+ of ".*", written by Kindred`)
+	Python      = kind("Python module", `^# The controller of ".*", written by Kindred`)
 	MAT         = kind("MAT file", `^MATLAB 5\.0 MAT-file, written by Kindred`)
 	Matrices    = kind("table of matrices", `^matrix,row,column,value\r?\ndt,`)
 	// NumPy's own archives have a date, and the first member's length before its name.

@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/regressor", "lyapunov"}, {"internal/law", "internal/predictor", "internal/screen", "riccati"},
 	{"internal/rounds", "control"}, {"repr"},
 	{"datasets", "fleet/internal/traits", "fleet/internal/loop"},
-	{"fleet/internal/structure", "fleet/internal/sites", "fleet/internal/cheader"},
+	{"fleet/internal/structure", "fleet/internal/sites", "fleet/internal/codegen"},
 	{"fleet/internal/pem", "fleet/internal/design"},
 	{"fleet/internal/prior", "fleet/internal/structure/arx", "fleet/internal/structure/innovations"},
 	{"fleet/internal/diagnose", "fleet/internal/structure/structuretest"},

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -110,17 +111,11 @@ func (w *workspace) readNPY(name string, source io.Reader, size int) error {
 	if err != nil {
 		return damaged(err)
 	}
-	const versionAt, lengthAt = 6, 8
-	if len(data) > lengthAt+4 && data[versionAt] > 1 && int(binary.LittleEndian.Uint32(data[lengthAt:])) > len(data) {
-		return damaged(io.ErrUnexpectedEOF)
-	}
-	rest := bytes.NewReader(data)
-	reader, err := npy.NewReader(rest)
+	header, data, err := splitNPY(data)
 	if err != nil {
 		return damaged(err)
 	}
-	description := reader.Header.Descr
-	data = data[len(data)-rest.Len():]
+	description := header.Descr
 	count, bounded := countOf(description.Shape)
 	fields, stride := dtypesIn(description.Type)
 	rows, cols, flat := flatten(description.Shape)
@@ -172,4 +167,23 @@ func (d dtype) times(a array, cell func(row, col int) []byte) array {
 // instant returns the time so many ticks, each of some seconds, after the start of 1970.
 func instant(ticks int64, tick float64) time.Time {
 	return time.Unix(0, ticks*int64(math.Round(tick*1e9))).UTC()
+}
+
+// splitNPY guards the library, which takes the memory that a header claims, and panics at one that lacks a key.
+func splitNPY(file []byte) (_ npy.Header, data []byte, err error) {
+	const versionAt, lengthAt = 6, 8
+	if len(file) < lengthAt+4 || file[versionAt] > 1 && int(binary.LittleEndian.Uint32(file[lengthAt:])) > len(file) {
+		return npy.Header{}, nil, io.ErrUnexpectedEOF
+	}
+	defer func() {
+		if recover() != nil {
+			err = errors.New("its header cannot be read")
+		}
+	}()
+	rest := bytes.NewReader(file)
+	reader, err := npy.NewReader(rest)
+	if err != nil {
+		return npy.Header{}, nil, err
+	}
+	return reader.Header, file[len(file)-rest.Len():], nil
 }

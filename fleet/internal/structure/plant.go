@@ -16,6 +16,8 @@ import (
 type Plant interface {
 	// StateSpace leaves out any terms, which a Tangent takes in.
 	StateSpace() StateSpace
+	// Undelayed is that from the inputs to the outputs with its dead times apart, in samples. A regression keeps its own.
+	Undelayed() (control.System, []float64)
 	// Tangent returns the linear plant that agrees with this one near constant columns, or nil if this is linear. It reports
 	// whether the plant jumps there, within a small part of the columns' spreads.
 	Tangent(point, spreads []float64) (tangent Plant, jumps bool)
@@ -107,4 +109,9 @@ type Verdict struct {
 // Doubt returns the verdict with one.
 func Doubt(format string, args ...any) Verdict {
 	return Verdict{Doubts: []string{fmt.Sprintf(format, args...)}}
+}
+
+// Sticking is a plant with friction, whose Balance depends on how far its drives overcome that.
+type Sticking interface {
+	Driven(drives []float64) Plant
 }

@@ -38,6 +38,10 @@ func (c *console) describeTraits(model *fleet.Model, d *fleet.Description) {
 	} else {
 		c.say("%s, with %s, in the units of its logs:", d.Plant, model.Form())
 	}
+	if len(d.FirstOrders) > 0 {
+		c.table(wording.FirstOrders(model, d))
+		c.say("")
+	}
 	rows, remarks := wording.Traits(model, d)
 	c.table(rows)
 	c.sayAll(remarks)

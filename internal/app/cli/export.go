@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kindred/kindred/fleet"
@@ -16,7 +17,7 @@ func defineExport(flags *flagSet) action {
 	var settings export.Settings
 	given := flags.model()
 	flags.StringVar(&settings.Plant, "plant", "", "the plant's `NAME`, if the model has several")
-	path := flags.String("out", "", "the `FILE` to write: .mat, .npz, .csv, or .h for a gain in C")
+	path := flags.String("out", "", "the `FILE` to write: .mat, .npz, .csv, or for a controller .h (C) or .py (Python)")
 	flags.require("out")
 	flags.limits(&settings.Limits)
 	flags.Var(assignments[float64]{values: &settings.Safe, parse: parseNumber}, "safe",
@@ -31,7 +32,7 @@ func defineExport(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
-		isHeader := strings.EqualFold(filepath.Ext(*path), ".h")
+		isHeader := slices.Contains([]string{".h", ".py"}, strings.ToLower(filepath.Ext(*path)))
 		if isHeader && settings.Setpoint != nil {
 			return wrongCall("a controller holds the setpoint that it was designed for; give --setpoint to lqr or pid")
 		}

@@ -1,4 +1,4 @@
-// Package export writes one plant of a model for other tools: MATLAB, NumPy, spreadsheets and C.
+// Package export writes one plant of a model for other tools: MATLAB, NumPy, spreadsheets, C and Python.
 // Users' names stay text in every format.
 package export
 
@@ -45,12 +45,16 @@ func For(path string) (Format, error) {
 		return through(atomicfile.NPZ, writeNPZ), nil
 	case ".csv":
 		return through(atomicfile.Matrices, writeCSV), nil
+	case ".py":
+		return Format{atomicfile.Python, func(model *fleet.Model, settings Settings) ([]byte, error) {
+			return model.Python(settings.PolicySettings)
+		}}, nil
 	case ".h":
 		return Format{atomicfile.Header, func(model *fleet.Model, settings Settings) ([]byte, error) {
 			return model.CHeader(settings.PolicySettings, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 		}}, nil
 	}
-	return Format{}, fault.Of(datasets.ErrSetting, "--out %q does not end in .mat, .npz, .csv or .h", path)
+	return Format{}, fault.Of(datasets.ErrSetting, "--out %q does not end in .mat, .npz, .csv, .h or .py", path)
 }
 
 // array is a named matrix, with a label for each row and, unless it is a vector, each column.
@@ -134,6 +138,10 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 		b.addVector("output_offset", p.OutputOffset, model.States)
 		b.addVector("offset", p.Offset, stacked)
 		offsetName = "gain_offset"
+		cautions = append(cautions, b.addContinuous(model, p)...)
+		if err := b.addParameters(model, settings); err != nil {
+			return bundle{}, err
+		}
 	}
 	if policy != nil {
 		b.add("K", policy.K, model.Inputs, labels(policy.History))
@@ -148,6 +156,9 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 		} else if p.Gain != nil {
 			b.addVector("vouched", []float64{1}, []string{"gain"})
 		}
+		if p.Gain != nil && p.Gain.Tuning != nil {
+			b.addPID(*p.Gain.Tuning)
+		}
 		if policy.OwnStates > 0 {
 			b.addController(model.Controller(p), policy)
 		}
@@ -155,10 +166,10 @@ func bundleOf(model *fleet.Model, settings Settings) (bundle, error) {
 	b.add("std", p.Std(), model.Outputs(), regressors)
 	b.add("noise", p.Noise, model.Outputs(), model.Outputs())
 	b.addVector("operating_point", p.OperatingPoint, regressors)
-	b.lists = slices.DeleteFunc([]list{
+	b.lists = slices.DeleteFunc(append(b.lists, []list{
 		{"name", []string{p.Name}}, {"states", model.States}, {"inputs", model.Inputs}, {"disturbances", model.Disturbances},
 		{"regressors", regressors}, {warnings, cautions},
-	}, func(l list) bool { return len(l.items) == 0 })
+	}...), func(l list) bool { return len(l.items) == 0 })
 	return b, nil
 }
 

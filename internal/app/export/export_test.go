@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"os"
 	"os/exec"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -98,3 +101,57 @@ func TestASpreadsheetSeesNamesAsText(t *testing.T) {
 		t.Errorf("the first entry is %q, want %q", rows[2], want)
 	}
 }
+
+func TestTheContinuousPlantAndItsPIDOpenElsewhere(t *testing.T) {
+	mattest.Need(t, "python3", "-c", "import scipy.io")
+	mattest.Need(t, "octave-cli", "--eval", "pkg load control")
+	t.Chdir(t.TempDir())
+	log := mattest.Must(mattest.Must(datasets.Simulate(datasets.Simulation{Heaters: true})).Log(0, 0, 600))
+	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{log}, fleet.Settings{
+		Outputs: []string{"T"}, Inputs: []string{"u"}, Equations: &fleet.Equations{Text: `
+[parameters]
+gain = 1
+lag = 100
+sensor = 20
+room = 20
+[derivatives]
+block = "(gain*u + room - block) / lag"
+T = "(block - T) / sensor"`},
+	}))
+	model = mattest.Must(fleet.PID(model, fleet.PIDSettings{Derivative: true})).Model
+	write(t, "plant.mat", model, fleet.PolicySettings{})
+	write(t, "plant.npz", model, fleet.PolicySettings{})
+	described := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+	value := map[string]float64{"late": described.Delays[0].Seconds}
+	for _, p := range described.Parameters {
+		value[p.Name] = p.Value
+	}
+	s, pid := 0.01i, model.Plants[0].Gain.Tuning
+	g := complex(value["gain"], 0) * cmplx.Exp(-s*complex(value["late"], 0)) / (1 + s*complex(value["lag"], 0)) / (1 + s*complex(value["sensor"], 0))
+	want := []float64{pid.Kp, pid.Ki, pid.Kd, pid.Filter, pid.SetpointWeight, value["lag"], real(g), imag(g)}
+	mattest.Near(t, "SciPy", numbersIn(run(t, inSciPy, "python3", "-"), 2, 8), mat.NewDense(2, 8, slices.Repeat(want, 2)), 1e-8)
+	printed := mattest.Must(exec.Command("octave-cli", "--eval", inOctave).Output())
+	mattest.Near(t, "Octave", numbersIn(string(printed), 1, 8), mat.NewDense(1, 8, want), 1e-8)
+}
+
+// Each prints the gains, a parameter, and the response of the continuous plant at 0.01 rad/s.
+const (
+	inSciPy = `
+import numpy, scipy.io, scipy.signal
+for m in scipy.io.loadmat("plant.mat"), numpy.load("plant.npz"):
+    plant = scipy.signal.StateSpace(*(m["continuous_" + name] for name in "ABCD"))
+    g = (plant.C @ numpy.linalg.solve(0.01j * numpy.eye(len(plant.A)) - plant.A, plant.B) + plant.D).item()
+    g *= numpy.exp(-0.01j * m["input_delay"].item())
+    print(*(m[name].item() for name in ("kp", "ki", "kd", "filter", "setpoint_weight", "parameter_lag")), g.real, g.imag)
+`
+	inOctave = `
+pkg load control
+m = load("plant.mat");
+[num, den] = padecoef(m.input_delay, 3);
+sys = ss(m.continuous_A, m.continuous_B, m.continuous_C, m.continuous_D) * tf(num, den);
+loop = feedback(sys * pid(m.kp, m.ki, m.kd, m.filter));
+assert(isstable(loop) && any(strcmp(m.parameter_names, "lag")));
+g = freqresp(sys, 0.01);
+printf("%.17g ", m.kp, m.ki, m.kd, m.filter, m.setpoint_weight, m.parameter_lag, real(g), imag(g));
+`
+)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/actuator"
@@ -46,6 +48,28 @@ int main(void) {
     return 0;
 }
 `
+
+const pythonDriver = `
+import sys, loop
+controller, n = loop.Controller(), len(loop.STATES)
+measured = n + len(loop.DISTURBANCES)
+for line in sys.stdin:
+    call, v = line[0], [float(word) for word in line.split()[1:]]
+    if call == "R": controller.reset()
+    if call == "T": controller.start(v[:n], v[n:measured], v[measured:])
+    if call == "P": controller.setpoint(v[:len(loop.SETPOINTS)])
+    if call == "S":
+        u = controller.step(v[:n], v[n:measured])
+        print(controller.status, *u)
+`
+
+func numbersIn(text string, rows, cols int) *mat.Dense {
+	got := linalg.New(rows, cols)
+	for k, word := range strings.Fields(text) {
+		mattest.Must(fmt.Sscan(word, &got.Data[k]))
+	}
+	return got.Dense()
+}
 
 // controllers returns one of every kind.
 func controllers(t *testing.T) map[string]*fleet.Model {
@@ -145,7 +169,8 @@ func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) 
 
 var doubleFunction = regexp.MustCompile(` (pow|sqrt|exp|tanh|sin|cos|fabs)\b`)
 
-func TestTheHeaderActsAsGoDoes(t *testing.T) {
+func TestCAndPythonActAsGoDoes(t *testing.T) {
+	mattest.Need(t, "python3", "--version")
 	mattest.Need(t, "gcc", "--version")
 	t.Chdir(t.TempDir())
 	for name, model := range controllers(t) {
@@ -168,6 +193,8 @@ func TestTheHeaderActsAsGoDoes(t *testing.T) {
 		if limit := settings.Limits[model.Inputs[0]]; slices.Min(want.Col(1)) != limit.Low || slices.Max(want.Col(1)) != limit.High {
 			t.Errorf("%s does not try its limits", name)
 		}
+		write(t, "loop.py", model, settings)
+		mattest.Near(t, name+" in Python", numbersIn(run(t, calls, "python3", "-B", "-c", pythonDriver), want.Rows, want.Cols), want.Dense(), 1e-10)
 		write(t, "2 rig-7.h", model, settings)
 		for _, build := range []struct {
 			precision, optimise string
@@ -183,11 +210,7 @@ func TestTheHeaderActsAsGoDoes(t *testing.T) {
 			if calls := doubleFunction.FindString(run(t, "", "nm", "-u", "driver")); precision == "float" && calls != "" {
 				t.Errorf("%s calls%s in single precision", name, calls)
 			}
-			got := linalg.New(want.Rows, want.Cols)
-			for k, line := range strings.Fields(run(t, calls, "./driver")) {
-				mattest.Must(fmt.Sscan(line, &got.Data[k]))
-			}
-			mattest.Near(t, name+" in "+precision, got.Dense(), want.Dense(), tolerance)
+			mattest.Near(t, name+" in "+precision, numbersIn(run(t, calls, "./driver"), want.Rows, want.Cols), want.Dense(), tolerance)
 		}
 	}
 }

@@ -110,3 +110,20 @@ func parameterRemarks(parameters []fleet.Parameter) (remarks []string) {
 func Physics(trial *fleet.PhysicsTrial) string {
 	return fmt.Sprintf("their held-out error is %s, and the best black box's %s", Percent(trial.Error), Percent(trial.BlackBox))
 }
+
+// FirstOrders returns the table of the nearest gains, time constants and dead times.
+func FirstOrders(model *fleet.Model, d *fleet.Description) [][]string {
+	seconds, each := "s", " /s"
+	if model.Dt == 0 {
+		seconds, each = "samples", " /sample"
+	}
+	rows := [][]string{{"As one lag with a dead time", "gain", "time constant (" + seconds + ")", "dead time (" + seconds + ")", "misses its step by"}}
+	for _, f := range d.FirstOrders {
+		gain, lag := fmt.Sprintf("%.4g", f.Gain), fmt.Sprintf("%.4g", f.TimeConstant)
+		if f.Integrates {
+			gain, lag = gain+each, "integrates"
+		}
+		rows = append(rows, []string{f.Input + " to " + f.Output, gain, lag, fmt.Sprintf("%.3g", f.DeadTime), Percent(f.Error)})
+	}
+	return rows
+}

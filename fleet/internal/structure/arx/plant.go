@@ -144,3 +144,7 @@ func (p Plant) Surer(factor float64) structure.Plant {
 	p.Posterior, p.Joint = p.Posterior.Clone().Scale(1/factor), p.Joint.Clone().Scale(1/factor)
 	return p
 }
+
+func (f Fit) Undelayed() (control.System, []float64) {
+	return f.StateSpace().System(0), make([]float64, len(f.Layout.Inputs))
+}

@@ -124,14 +124,13 @@ func (f Plant) StateSpace() structure.StateSpace {
 
 // responses returns those from the inputs to the outputs, dead times and all, at angles in radians a sample.
 func (f Plant) responses(angles []float64) ([]*mat.CDense, error) {
-	s, inputs := f.undelayed(), len(f.Layout.Inputs)
-	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense()}
+	plant, delays := f.Undelayed()
 	responses, err := plant.FrequencyResponse(angles)
 	for k, response := range responses {
-		for j, delay := range s.Delays[:inputs] {
+		for j, delay := range delays {
 			whole, fraction := SplitDelay(delay)
 			lag := cmplx.Rect(1-fraction, -angles[k]*float64(whole)) + cmplx.Rect(fraction, -angles[k]*float64(whole+1))
-			for i := range s.Outputs {
+			for i := range f.Form.Outputs {
 				response.Set(i, j, response.At(i, j)*lag)
 			}
 		}
@@ -234,5 +233,25 @@ func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
 
 func (f Plant) Surer(factor float64) structure.Plant {
 	f.Factor = f.Factor.Clone().Scale(1 / factor)
+	return f
+}
+
+func (f Plant) Undelayed() (control.System, []float64) {
+	s, inputs := f.undelayed(), len(f.Layout.Inputs)
+	return control.System{A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense()},
+		s.Delays[:inputs]
+}
+
+// Driven implements [structure.Sticking].
+func (f Plant) Driven(drives []float64) structure.Plant {
+	friction := f.Fit.System().Friction
+	f.sides = make([]float64, len(friction))
+	for j, standard := range friction {
+		if level := standard * f.Units.Scale[f.Form.Outputs+j]; level > 0 {
+			f.sides[j] = min(max(drives[j]/level, -1), 1)
+		} else {
+			f.sides[j] = math.Copysign(1, drives[j])
+		}
+	}
 	return f
 }

@@ -1,5 +1,4 @@
-// Package cheader writes a controller as a header in C99, which does what package law does in Go.
-package cheader
+package codegen
 
 import (
 	"bytes"
@@ -11,9 +10,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/actuator"
-	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -63,10 +60,6 @@ func identifier(text string) string {
 type headerContent struct {
 	Controller
 	Prefix, Real string
-	Hold         int
-	// Point has the signals at the operating point, and Latest the place of each history entry's column among them.
-	Point  []float64
-	Latest []int
 	// These are statements of C. Functions are those of math.h that the terms call.
 	Clip, Checks, Terms, Functions []string
 }
@@ -74,13 +67,10 @@ type headerContent struct {
 // Header returns the text, with identifiers that start with a form of the name.
 func (c Controller) Header(name string) ([]byte, error) {
 	l := c.Law
-	h := headerContent{Controller: c, Prefix: identifier(name), Hold: law.Hold, Point: l.Steady().MulVec(l.Point)}
+	h := headerContent{Controller: c, Prefix: identifier(name)}
 	h.Real = strings.ToUpper(h.Prefix) + "_REAL"
 	if l.Terms != nil {
 		h.Terms, h.Functions = l.Terms.C(h.Real, h.Prefix+"_")
-	}
-	for _, entry := range l.History {
-		h.Latest = append(h.Latest, l.Place(entry.Column))
 	}
 	for i, limit := range c.Limits {
 		h.Clip = append(h.Clip, h.beyond(fmt.Sprintf("u[%d]", i), limit, "if (%[1]s %[2]c %[3]s) %[1]s = %[3]s;")...)
@@ -107,19 +97,4 @@ func (h headerContent) beyond(variable string, limit actuator.Limit, form string
 		}
 	}
 	return statements
-}
-
-// Controller is a law with its names. Ranges are those of the states and then the disturbances.
-type Controller struct {
-	datasets.Columns
-	History        []datasets.Regressor
-	Controlled     []string
-	Limits, Ranges actuator.Limits
-	Safe           []float64
-	Law            *law.Law
-	Plant          string
-	Dt             float64
-	Cautions       []string
-	// Forced says that the gain is not vouched for.
-	Forced bool
 }

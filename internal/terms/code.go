@@ -1,6 +1,7 @@
 package terms
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,12 +20,7 @@ var cFunctions = map[code]string{power: "pow", sqrt: "sqrt", exp: "exp", tanh: "
 // C returns the statements of [Tape.Run], on the inputs and outputs in an array z of the type real.
 // They call some functions of math.h, by their names after a prefix, so that each precision can have its own.
 func (t *Tape) C(real, prefix string) (statements, functions []string) {
-	name := func(slot int) string {
-		if slot < t.Inputs+t.Outputs {
-			return fmt.Sprintf("z[%d]", slot)
-		}
-		return fmt.Sprint("t", slot-t.Inputs-t.Outputs)
-	}
+	name := t.name
 	for _, s := range t.steps {
 		if s.to < t.Inputs+t.Outputs {
 			statements = append(statements, fmt.Sprintf("%s = %s;", name(s.to), name(s.a)))
@@ -42,4 +38,28 @@ func (t *Tape) C(real, prefix string) (statements, functions []string) {
 	}
 	slices.Sort(functions)
 	return statements, slices.Compact(functions)
+}
+
+// pythonForms differ from those of C where Python raises an exception for what is not finite.
+var pythonForms = map[code]string{
+	divide: "_divide(%[1]s, %[2]s)", power: "_call(math.pow, %[1]s, %[2]s)", abs: "abs(%[1]s)",
+	sign:  "1.0 if %[1]s > 0 else -1.0 if %[1]s < 0 else %[1]s",
+	least: "%[1]s if %[1]s < %[2]s or %[1]s != %[1]s else %[2]s", greatest: "%[1]s if %[1]s > %[2]s or %[1]s != %[1]s else %[2]s",
+}
+
+// Python returns the statements of [Tape.Run], on a list z. They need _divide, and _call for a function of math.
+func (t *Tape) Python() (statements []string) {
+	for _, s := range t.steps {
+		form := cmp.Or(pythonForms[s.code], cForms[s.code], "_call(math."+cFunctions[s.code]+", %[1]s)")
+		value := fmt.Sprintf(form, t.name(s.a), t.name(s.b), strconv.FormatFloat(s.value, 'e', -1, 64))
+		statements = append(statements, t.name(s.to)+" = "+value)
+	}
+	return statements
+}
+
+func (t *Tape) name(slot int) string {
+	if slot < t.Inputs+t.Outputs {
+		return fmt.Sprintf("z[%d]", slot)
+	}
+	return fmt.Sprint("t", slot-t.Inputs-t.Outputs)
 }
