@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/traits"
@@ -17,6 +18,8 @@ type Figure struct {
 	Value float64
 	// Within is half the width of its 95% interval, or 0.
 	Within float64
+	// Unit is that of a gain, in the columns' names where the logs state no units.
+	Unit string
 }
 
 // Figures returns those of one of the model's plants or experts.
@@ -48,8 +51,8 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	seconds, hertz := m.timeUnits()
 	seconds, hertz = " ("+seconds+")", " ("+hertz+")"
 	var figures []Figure
-	add := func(name string, value float64, interval Interval) {
-		figure := Figure{Name: name, Value: value}
+	add := func(name string, value float64, interval Interval, unit ...string) {
+		figure := Figure{Name: name, Value: value, Unit: strings.Join(unit, "")}
 		if interval.Low != nil && interval.High != nil {
 			figure.Within = (*interval.High - *interval.Low) / 2
 		}
@@ -64,8 +67,8 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 		add("First resonance"+hertz, mode.Hertz, mode.Interval)
 		add("Its damping", mode.Damping, mode.DampingInterval)
 	}
-	for _, gain := range d.DCGains[:min(len(d.DCGains), mostFigures)] {
-		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval)
+	for _, gain := range d.DCGains[:min(len(d.DCGains), MostFigures)] {
+		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval, m.unitOfGain(gain.Input, gain.Output))
 	}
 	for _, parameter := range d.Parameters {
 		add(m.Label(parameter), parameter.Value, parameter.Interval)
@@ -75,11 +78,14 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 			add("Dead time of "+delay.Input+seconds, delay.Seconds, delay.Interval)
 		}
 	}
-	return figures[:min(len(figures), mostFigures)]
+	return figures[:min(len(figures), MostFigures)]
 }
 
+// MostFigures bounds those of one plant.
+const MostFigures = 24
+
 // Where only values are wanted, fewDraws tell an integrator.
-const mostFigures, fewDraws = 24, 4
+const fewDraws = 4
 
 func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	unit := "s"
@@ -89,21 +95,21 @@ func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	for _, following := range m.Following(p) {
 		for _, t := range following.Tunings {
 			loop := ", " + t.Output + " to " + t.Input
-			figures = append(figures, Figure{Name: "Kp" + loop, Value: t.Kp},
+			figures = append(figures, Figure{Name: "Kp" + loop, Value: t.Kp, Unit: m.unitOfGain(t.Output, t.Input)},
 				Figure{Name: "Ki (/" + unit + ")" + loop, Value: t.Ki}, Figure{Name: "Kd (" + unit + ")" + loop, Value: t.Kd})
 		}
 	}
 	std := p.Std()
 	for i, action := range m.Inputs {
 		for j, regressor := range m.Regressors() {
-			figure := Figure{Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j)}
+			figure := Figure{Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j), Unit: m.unitOfGain(regressor.Name, action)}
 			if std != nil {
 				figure.Within = traits.Confidence * std.At(i, j)
 			}
 			figures = append(figures, figure)
 		}
 	}
-	return figures[:min(len(figures), mostFigures)]
+	return figures[:min(len(figures), MostFigures)]
 }
 
 // fleetFigures is what a model of newcomers keeps of the fleet's usual plants. It is nil for large ones, which would slow it down.
@@ -125,4 +131,8 @@ func (m *Model) fleetFigures() map[string][]float64 {
 		}
 	}
 	return values
+}
+
+func (m *Model) unitOfGain(from, to string) string {
+	return cmp.Or(m.Units[to], to) + " per " + cmp.Or(m.Units[from], from)
 }

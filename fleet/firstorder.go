@@ -43,7 +43,7 @@ func (m *Model) firstOrders(p *Plant, d *Description) []FirstOrder {
 	if err != nil || slices.Min(times) < 0 {
 		return all
 	}
-	for i := range min(len(responses)*len(m.States), mostFigures) {
+	for i := range min(len(responses)*len(m.States), MostFigures) {
 		input, output := i/len(m.States), i%len(m.States)
 		response := mat.Col(nil, output, responses[input].Outputs)
 		f, integrates := traits.FirstOrder{}, false

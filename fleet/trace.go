@@ -17,11 +17,15 @@ import (
 // Trace is the start of a plant's logs, beside its predictions, for a chart.
 type Trace struct {
 	Runs []string
-	// Time runs on from one run to the next. It is in seconds, or in samples if the sample time is unknown.
+	// Time is on the first run's clock, and runs on from there. It is in seconds, or in samples if the sample time is unknown.
 	Time []float64
 	// These have a series per output, with NaN where there is no value, and a row of NaN at each gap. Free is nil for an expert.
 	// Std is that of the last of the two predictions, or nil.
 	Measured, OneStep, Free, Std [][]float64
+	// Alone is the free run of a regression that is fitted without the fleet, or nil.
+	Alone [][]float64
+	// Drivers has a series per input and disturbance, or per state of an expert. Replayed is nil, or has those states in its replay.
+	Drivers, Replayed [][]float64
 	// Auto, Cross and Band are as in [Residuals]. The first two are nil if there are too few rows.
 	Auto  [][]float64
 	Cross [][][]float64
@@ -29,7 +33,8 @@ type Trace struct {
 }
 
 // Traces follows some of a model's plants over up to so many rows each, and leaves out those that have no logs.
-func Traces(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int) (map[string]*Trace, error) {
+// The dynamics are as in [FewShotSettings].
+func Traces(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int, dynamics *Dynamics) (map[string]*Trace, error) {
 	// Error bars cost the cube of the regressors at each row.
 	const widestWithErrorBars = 60
 	traces, residuals := map[string]*Trace{}, map[string]*residualSums{}
@@ -47,6 +52,14 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 		t.oneStep = Fitted.forecast(m, plant, 1, 0)
 		if m.Kind == datasets.Identification {
 			horizon, t.free = FreeRun, Fitted.forecast(m, plant, FreeRun, warmUp)
+		}
+		if t.free != nil && m.Order() == 0 && !plant.Has(Alone) {
+			t.alone = OwnData.forecast(m, plant, FreeRun, warmUp)
+		}
+		if r, err := m.newReplayer(plant, dynamics); err != nil {
+			return nil, err
+		} else if r != nil {
+			t.replay = r.next
 		}
 		if len(m.Regressors()) <= widestWithErrorBars {
 			t.errorBars = m.errorBars(plant, horizon, warmUp)
@@ -72,19 +85,19 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 
 // tracedRow has nil for what is not known, and is all nil at a gap.
 type tracedRow struct {
-	time                         float64
-	measured, oneStep, free, std []float64
+	time                                                   float64
+	measured, oneStep, free, std, alone, drivers, replayed []float64
 }
 
 // tracer keeps the first rows of one run. The zero value keeps none.
 type tracer struct {
-	room                 int
-	period               float64
-	timed                bool
-	oneStep, free        structure.Forecast
-	errorBars            func(datasets.Pair, []float64) []float64
-	firstDriver, drivers int
-	done                 func()
+	room                         int
+	period                       float64
+	timed                        bool
+	oneStep, free, alone, replay structure.Forecast
+	errorBars                    func(datasets.Pair, []float64) []float64
+	firstDriver, drivers         int
+	done                         func()
 
 	rows   []tracedRow
 	latest datasets.Pair
@@ -98,7 +111,17 @@ func (t *tracer) Add(pair datasets.Pair) error {
 	}
 	row := tracedRow{measured: slices.Clone(pair.Y), oneStep: slices.Clone(t.oneStep(pair))}
 	last := row.oneStep
+	if row.drivers = slices.Clone(pair.Z[t.firstDriver:][:t.drivers]); t.timed && !math.IsNaN(pair.Time) {
+		row.time = pair.Time
+	}
+	if t.alone != nil {
+		row.alone = slices.Clone(t.alone(pair))
+	}
+	if t.replay != nil {
+		row.replayed = slices.Clone(t.replay(pair)[:t.drivers])
+	}
 	if t.free != nil {
+		row.drivers = slices.Clone(pair.Drives)
 		row.free = slices.Clone(t.free(pair))
 		last = row.free
 	}
@@ -127,7 +150,7 @@ func (t *tracer) silenceBefore(pair datasets.Pair) float64 {
 	if t.timed && pair.Time > t.latest.Time {
 		silence = pair.Time - t.latest.Time
 	}
-	return min(silence, float64(t.room)*t.period/10)
+	return min(silence, float64(t.room)*t.period)
 }
 
 func (t *tracer) Close() error {
@@ -143,14 +166,15 @@ func (t *tracer) appendTo(trace *Trace, run string, outputs, most int) {
 	if len(trace.Time) >= most {
 		return
 	} else if len(trace.Time) > 0 {
-		start = trace.Time[len(trace.Time)-1]*(1+pause) + 2*t.period
-		rows = slices.Insert(rows, 0, tracedRow{time: -t.period})
+		end := trace.Time[len(trace.Time)-1]
+		start = end + pause*(end-trace.Time[0]) + 2*t.period - rows[0].time
+		rows = slices.Insert(rows, 0, tracedRow{time: rows[0].time - t.period})
 	}
-	extend := func(series *[][]float64, values []float64) {
+	extend := func(series *[][]float64, count int, values []float64) {
 		if *series == nil {
-			*series = make([][]float64, outputs)
+			*series = make([][]float64, count)
 		}
-		for i := range outputs {
+		for i := range count {
 			value := math.NaN()
 			if values != nil {
 				value = values[i]
@@ -161,13 +185,20 @@ func (t *tracer) appendTo(trace *Trace, run string, outputs, most int) {
 	trace.Runs = append(trace.Runs, run)
 	for _, row := range rows[:min(len(rows), most-len(trace.Time))] {
 		trace.Time = append(trace.Time, start+row.time)
-		extend(&trace.Measured, row.measured)
-		extend(&trace.OneStep, row.oneStep)
+		extend(&trace.Measured, outputs, row.measured)
+		extend(&trace.OneStep, outputs, row.oneStep)
+		extend(&trace.Drivers, t.drivers, row.drivers)
 		if t.free != nil {
-			extend(&trace.Free, row.free)
+			extend(&trace.Free, outputs, row.free)
+		}
+		if t.alone != nil {
+			extend(&trace.Alone, outputs, row.alone)
+		}
+		if t.replay != nil {
+			extend(&trace.Replayed, t.drivers, row.replayed)
 		}
 		if t.errorBars != nil {
-			extend(&trace.Std, row.std)
+			extend(&trace.Std, outputs, row.std)
 		}
 	}
 }

@@ -144,3 +144,9 @@ func (p *Plant) NeedsForce() bool {
 	_, isDoubted := p.gainDoubts()
 	return isDoubted
 }
+
+// GainDoubts returns the sentences that say why the plant's gain is not vouched for, if it [Plant.NeedsForce].
+func (p *Plant) GainDoubts() []string {
+	doubts, _ := p.gainDoubts()
+	return doubts
+}

@@ -3,7 +3,6 @@ package choose
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -123,22 +123,12 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 
 // Words says what the method is.
 func (m Method) Words() string {
-	fit := fmt.Sprintf("fit over %d steps", m.Objective.Leads)
-	if m.Objective.Leads == 1 {
-		fit = "one-step fit"
-	}
-	if m.Shrinking > 0 {
-		fit += " with its products shrunk"
-	}
+	fit := "fitted to predict " + words.Count(m.Objective.Leads, "step") + " ahead"
 	switch m.Shape {
 	case prior.Pooled:
-		return "the pooled " + fit + ", unchanged"
+		return "one model for the whole fleet, " + fit
 	case prior.Alone:
-		return "a " + fit + ", alone"
-	case prior.Borrowed, prior.Ridge:
-		return "a " + fit + ", drawn toward the pooled one"
-	case prior.Nominal, prior.LowRank:
-		return "a " + fit + ", along the directions that the fleet shares"
+		return fit + ", on its own rows only"
 	}
-	return "a " + fit + ", under the fleet's prior"
+	return fit + ", with the fleet's help"
 }

@@ -99,6 +99,9 @@ func (v verb) declare(out *console) (*flagSet, action) {
 	flags := newFlagSet(out.kind)
 	work := v.define(flags)
 	flags.BoolVar(&out.json, "json", false, "print the result as JSON")
+	if flags.hasMore {
+		flags.BoolVar(&out.verbose, "verbose", false, "also print the evidence, past what fits on one screen")
+	}
 	flags.BoolVar(&out.quiet, "quiet", false, "show no progress")
 	if out.kind != "" {
 		flags.Uint64Var(&flags.seed, "seed", 1, "seed `N` for what is random; fits use no random numbers")

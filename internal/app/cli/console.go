@@ -22,9 +22,9 @@ import (
 // console is where a verb writes. All text passes through words.Printable, since
 // it may hold names from the user's files.
 type console struct {
-	kind           datasets.Kind
-	stdout, stderr io.Writer
-	json, quiet    bool
+	kind                 datasets.Kind
+	stdout, stderr       io.Writer
+	json, quiet, verbose bool
 	// failure is the first error in writing a result.
 	failure error
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/linalg"
@@ -21,6 +22,7 @@ type designer struct {
 
 func (f *flagSet) designer(plant *string) *designer {
 	d := &designer{flags: f, given: f.model()}
+	f.hasMore = true
 	f.StringVar(plant, "plant", "", "the plant's `NAME`, if the model has several")
 	return d
 }
@@ -61,6 +63,7 @@ type designResult struct {
 	Controller controllerResult     `json:"controller"`
 	Q          linalg.Matrix        `json:"q,omitzero"`
 	R          linalg.Matrix        `json:"r,omitzero"`
+	Verdict    verdict.Verdict      `json:"verdict"`
 	Vouched    bool                 `json:"vouched"`
 	Doubts     []string             `json:"doubts"`
 	Stability  *float64             `json:"stability_probability"`
@@ -96,6 +99,7 @@ func designResultOf(d *fleet.Design) designResult {
 		Plant: d.Plant, K: linalg.From(d.K), Offset: d.Offset, State: d.Law.History, Inputs: d.Model.Inputs, Dt: d.Model.Dt,
 		Setpoint: d.Setpoint, Controlled: append([]string{}, d.Controlled...), Q: linalg.From(d.Q), R: linalg.From(d.R),
 		Controller: controllerResult{linalg.From(k.A), linalg.From(k.B), linalg.From(k.C).Scale(-1), linalg.From(k.D).Scale(-1)},
+		Verdict:    verdict.OnGains(d.Model, d.Plant),
 		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
@@ -119,12 +123,7 @@ func designResultOf(d *fleet.Design) designResult {
 }
 
 func (c *console) describeDesign(d *fleet.Design, next string) {
-	if d.Vouched {
-		c.say("Vouched for: the plant is identifiable, its residuals pass their tests, "+
-			"and the loop is stable on %s of the plants that its logs allow.", wording.Chance(d.Stability))
-	} else {
-		c.say("NOT vouched for: see the warnings. The poles and margins are those of the fit, and the real plant may differ.")
-	}
+	c.sayAll(verdict.OnGains(d.Model, d.Plant).Sentences())
 	if d.Test != nil {
 		c.say("%s", wording.NextTest(d))
 	}
@@ -138,8 +137,10 @@ func (c *console) describeDesign(d *fleet.Design, next string) {
 	} else {
 		c.describeRegulator(d)
 	}
-	c.say("")
-	c.describePoles(d.Poles, d.Model.Dt)
+	if c.verbose || d.Tuning == nil {
+		c.say("")
+		c.describePoles(d.Poles, d.Model.Dt)
+	}
 	if d.Margins != nil {
 		c.say("")
 		c.table(wording.Margins(d.Model.Inputs, d.Margins, d.PeakSensitivities, d.Model.Dt))

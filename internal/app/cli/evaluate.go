@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 )
 
@@ -19,6 +20,7 @@ func defineEvaluate(flags *flagSet) action {
 		flags.warmUp(&settings.WarmUp)
 	}
 	judge := flags.judge()
+	flags.hasMore = true
 
 	return func(ctx context.Context, out *console) error {
 		model, err := given.load()
@@ -32,26 +34,28 @@ func defineEvaluate(flags *flagSet) action {
 			return err
 		}
 		settings.Progress = out.progress
-		evaluation, err := fleet.Evaluate(ctx, model, *logs, settings)
+		evidence, err := verdict.FromLogs(ctx, model, *logs, settings)
 		if err != nil {
 			return err
 		}
+		evaluation, scored := evidence.Evaluation, scoredPart(model, evidence.Evaluation)
 		out.warnAboutReading(evaluation.Reading)
-		loops, err := judge.close(scoredPart(model, evaluation), evaluation, out)
-		if err != nil {
+		if evidence.Loops, err = judge.close(scored, evidence, out); err != nil {
 			return err
 		}
+		v := verdict.On(scored, evidence)
 		if out.json {
 			return printJSON(out, struct {
+				Verdict verdict.Verdict `json:"verdict"`
 				*fleet.Evaluation
 				Loops []loopResult `json:"loops,omitempty"`
-			}{evaluation, loopResults(model, loops)})
+			}{v, evaluation, loopResults(model, evidence.Loops)})
 		}
-		out.sayAll(slices.Concat([]string{wording.ScoredUses(model, evaluation)}, wording.LoopUses(loops), []string{""}))
+		out.sayAll(append(v.Sentences(), ""))
 		out.describeReading(model.Columns, wording.Measured(model), model.Dt, evaluation.Reading, len(evaluation.Plants))
-		out.describeScores(model, evaluation)
-		out.describeReplays(model, evaluation, judge)
-		out.describeLoops(model, loops)
+		out.describeScores(v, evaluation)
+		out.describeReplays(v, model, judge)
+		out.describeLoops(model, evidence.Loops)
 		return nil
 	}
 }

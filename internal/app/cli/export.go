@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/export"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/atomicfile"
 )
@@ -59,37 +60,32 @@ func defineExport(flags *flagSet) action {
 		for _, caution := range plant.Cautions() {
 			out.warn("%s", wording.Hinted(caution))
 		}
-		use := exportUse(model, plant)
-		if isHeader && plant.Gain != nil && model.Nonlinear() {
-			use += " " + wording.LinearizedAt(model, plant.Gain.Setpoint)
-		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.A != nil && model.Nonlinear() {
-			use += " " + wording.Linearized(model, linear)
+		v := verdict.On(wording.Alone(model, plant), verdict.Evidence{})
+		if plant.Gain != nil {
+			v = verdict.OnGains(model, plant.Name)
 		}
-		return out.deliver(format.Kind, *path, content, use)
+		var notes []string
+		if isHeader && plant.Gain != nil && model.Nonlinear() {
+			notes = append(notes, wording.LinearizedAt(model, plant.Gain.Setpoint))
+		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.A != nil && model.Nonlinear() {
+			notes = append(notes, wording.Linearized(model, linear))
+		}
+		return out.deliver(format.Kind, *path, content, v, notes...)
 	}
 }
 
 // deliver writes a file that is all of a verb's result, and says first what that can be used for.
-func (c *console) deliver(kind atomicfile.Kind, path string, content []byte, use string) error {
+func (c *console) deliver(kind atomicfile.Kind, path string, content []byte, v verdict.Verdict, notes ...string) error {
 	if err := kind.Write(path, content); err != nil {
 		return err
 	}
 	if c.json {
-		return printJSON(c, map[string]string{"out": path})
+		return printJSON(c, struct {
+			Out     string          `json:"out"`
+			Verdict verdict.Verdict `json:"verdict"`
+		}{path, v})
 	}
-	c.say("%s", use)
+	c.sayAll(append(v.Sentences(), notes...))
 	c.say("Wrote %s.", path)
 	return nil
-}
-
-func exportUse(model *fleet.Model, p *fleet.Plant) string {
-	switch {
-	case p.Gain != nil && p.Gain.Vouched, p.K != nil && model.ReplayOf(p).Vouched && !p.NeedsForce():
-		return "The gain is vouched for. Try it first with the actuators limited."
-	case p.K != nil && !p.NeedsForce():
-		return "The gain's loop is unchecked. To try it on a plant first, give few-shot or evaluate --dynamics."
-	case p.Gain != nil || p.K != nil || p.Doubts() != nil:
-		return "NOT to be put in a loop as it is: see the warnings."
-	}
-	return "The fit passes the checks, and its error bars hold. For a gain, use sysid lqr or pid, with --out."
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/atomicfile"
 )
@@ -12,6 +13,7 @@ import (
 // fitSettings declares the flags that a fit has wherever its logs are.
 func (f *flagSet) fitSettings() *fleet.Settings {
 	settings := f.regression()
+	f.hasMore = true
 	f.limits(&settings.Limits)
 	f.sensorNoise(&settings.SensorNoise)
 	if f.kind == datasets.Identification {
@@ -74,10 +76,10 @@ func defineFit(flags *flagSet) action {
 		if err := save(ctx, *path, model); err != nil {
 			return err
 		}
-		if err := out.describeFit(model, *path); err != nil || out.json {
+		if err := out.describeFit(model, *path); err != nil || out.json || !out.verbose {
 			return err
 		}
-		out.describeReplays(model, nil, judge)
+		out.describeReplays(verdict.On(model, verdict.Evidence{}), model, judge)
 		return nil
 	}
 }
@@ -85,20 +87,28 @@ func defineFit(flags *flagSet) action {
 func (c *console) describeFit(model *fleet.Model, path string) error {
 	c.warnAbout(model)
 	if c.json {
-		return printJSON(c, resultOf(model, path))
+		return printJSON(c, resultOf(model, path, nil))
 	}
-	c.sayAll(wording.Uses(model))
+	c.sayAll(append(verdict.On(model, verdict.Evidence{}).Sentences(), ""))
 	c.say("Wrote %s. To fit a new %s from a few rows:", path, c.noun())
 	c.say("  %s few-shot --model %s --data NEW.csv", c.kind, shellWord(path))
 	c.say("")
 	c.describeReading(model.Columns, wording.Measured(model), model.Dt, model.Reading, len(model.Plants))
-	c.describeChoices(model)
-	c.describeValidation(model)
-	if model.Order() > 0 {
+	if !c.verbose {
+		c.say("The model has %s.", wording.Form(model))
+		if need := wording.DataNeed(model); need != "" {
+			c.say("%s", need)
+		}
+	} else {
+		c.describeChoices(model)
+		c.describeValidation(model)
+		c.describeTerms(model)
+		c.describeDynamics(model)
+	}
+	if model.Order() > 0 && len(model.Plants) == 1 {
+		c.say("")
 		c.describeMatrices(model)
 	}
-	c.describeTerms(model)
-	c.describeDynamics(model)
 	c.describeFollowing(model)
 	return nil
 }
@@ -106,6 +116,7 @@ func (c *console) describeFit(model *fleet.Model, path string) error {
 func defineFewShot(flags *flagSet) action {
 	given, logs := flags.model(), flags.logs()
 	var settings fleet.FewShotSettings
+	flags.hasMore = true
 	flags.limits(&settings.Limits)
 	flags.sensorNoise(&settings.SensorNoise)
 	judge := flags.judge()
@@ -128,7 +139,7 @@ func defineFewShot(flags *flagSet) action {
 			return err
 		}
 		out.warnAbout(model)
-		loops, err := judge.close(model, nil, out)
+		loops, err := judge.close(model, verdict.Evidence{}, out)
 		if err != nil {
 			return err
 		}
@@ -136,21 +147,20 @@ func defineFewShot(flags *flagSet) action {
 			return err
 		}
 		if out.json {
-			result := resultOf(model, *path)
-			result.Loops = loopResults(model, loops)
-			return printJSON(out, result)
+			return printJSON(out, resultOf(model, *path, loops))
 		}
-		out.sayAll(append(wording.Uses(model), wording.LoopUses(loops)...))
+		out.sayAll(append(verdict.On(model, verdict.Evidence{Loops: loops}).Sentences(), ""))
 		out.say("Wrote %s. To check it on rows that it has not seen:", *path)
 		out.say("  %s evaluate --model %s --data LATER.csv", out.kind, shellWord(*path))
 		out.say("")
 		out.describeReading(model.Columns, wording.Measured(model), model.Dt, model.Reading, len(model.Plants))
 		out.describeMatrices(model)
-		out.describeExpectation(model)
-		out.describeDynamics(model)
-		out.describeFollowing(model)
-		out.describeReplays(model, nil, judge)
-		out.describeLoops(model, loops)
+		if out.describeFollowing(model); out.verbose {
+			out.describeExpectation(model)
+			out.describeDynamics(model)
+			out.describeReplays(verdict.On(model, verdict.Evidence{Loops: loops}), model, judge)
+			out.describeLoops(model, loops)
+		}
 		return nil
 	}
 }

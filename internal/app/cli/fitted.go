@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -117,16 +116,20 @@ func (c *console) describeTerms(model *fleet.Model) {
 // describeMatrices prints the fit of a single plant, if it fits on a screen.
 func (c *console) describeMatrices(model *fleet.Model) {
 	const widest, longest = 4, 30
+	if !c.verbose && len(model.States)*len(model.Inputs) > widest*widest/2 {
+		return
+	}
 	if model.Order() > 0 {
 		// A model of several plants gives an error, and nothing is said.
 		if d, err := model.Describe(fleet.DescribeSettings{}); err == nil && len(d.DCGains) <= longest {
 			c.describeTraits(model, d)
-			c.say("")
 		}
 		return
 	}
-	if len(model.Plants) > 1 || len(model.Outputs()) > widest && len(model.Regressors()) > 7 || len(model.Regressors()) > longest {
-		c.describeTerms(model)
+	if wide := len(model.Regressors()) > 7; len(model.Plants) > 1 || wide && (len(model.Outputs()) > widest || !c.verbose) || len(model.Regressors()) > longest {
+		if c.verbose {
+			c.describeTerms(model)
+		}
 		return
 	}
 	p, law, bars := &model.Plants[0], "x[k+1] = A x + B u + offset", "with 95% intervals"
@@ -140,13 +143,4 @@ func (c *console) describeMatrices(model *fleet.Model) {
 	}
 	c.say("The fit of %s, for %s, %s:", p.Name, law, bars)
 	c.table(wording.Coefficients(model, p))
-	c.say("")
-}
-
-func numbers(values []float64) []string {
-	cells := make([]string, len(values))
-	for i, v := range values {
-		cells[i] = strconv.FormatFloat(v, 'g', 4, 64)
-	}
-	return cells
 }

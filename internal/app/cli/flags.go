@@ -22,6 +22,8 @@ type flagSet struct {
 	// args are the words of the call, after the verb.
 	args []string
 	seed uint64
+	// hasMore says that the verb takes --verbose.
+	hasMore bool
 }
 
 func newFlagSet(kind datasets.Kind) *flagSet {
@@ -147,7 +149,7 @@ func (m *modelFlag) load() (*fleet.Model, error) {
 // regression declares the flags that say what is regressed on what.
 func (f *flagSet) regression() *fleet.Settings {
 	settings := &fleet.Settings{Kind: f.kind}
-	f.Var(nameList{&settings.States}, "states", "state columns: `NAMES` or globs, with commas (default: x1, x2, ...)")
+	f.Var(nameList{&settings.States}, "states", "the measured columns, where they are the whole state: `NAMES` or globs, with commas (default: x1, x2, ...)")
 	if f.kind == datasets.Imitation {
 		settings.Lags = 1
 		f.Var(nameList{&settings.Inputs}, "inputs", "the columns of the expert's actions: `NAMES` (default: u1, u2, ...)")
@@ -156,7 +158,7 @@ func (f *flagSet) regression() *fleet.Settings {
 	} else {
 		f.Var(nameList{&settings.Inputs}, "inputs", "input columns: `NAMES` (default: u1, u2, ..., or none if --states is given)")
 		f.Var(nameList{&settings.Disturbances}, "disturbances", "`NAMES` of measured inputs that no controller sets")
-		f.Var(count{&settings.Lags, true}, "lags", "regress on the last `L` states and inputs; auto is 1 unless the logs clearly need more")
+		f.Var(count{&settings.Lags, true}, "lags", "with --states: use the last `L` rows (an ARX model); auto is 1 unless the logs clearly need more")
 	}
 	f.StringArrayVar(&settings.Terms, "terms", nil, "nonlinear regressors: `'EXPR, ...'`, such as y^2, v*abs(v), sin(angle) or sign(diff(y))")
 	f.IntVar(&settings.Degree, "degree", 0, "also regress on every product of up to `N` of the lagged columns")
@@ -168,7 +170,7 @@ func (f *flagSet) regression() *fleet.Settings {
 // outputs declares the flag that takes the place of --states.
 func (f *flagSet) outputs(settings *fleet.Settings) {
 	if f.kind == datasets.Identification {
-		f.Var(nameList{&settings.Outputs}, "outputs", "in the place of --states: `NAMES` of columns that are measured, while the state is hidden")
+		f.Var(nameList{&settings.Outputs}, "outputs", "the measured columns `NAMES`, where they are not the whole state, as with most loops; in the place of --states")
 	}
 }
 
@@ -190,9 +192,9 @@ func (f *flagSet) fixedLags(settings *fleet.Settings) {
 
 // sharing declares the flags that say what a fleet shares.
 func (f *flagSet) sharing(settings *fleet.Settings) {
-	f.Var(count{&settings.Rank, true}, "rank", "the number `R` of shared directions, the rows of phi")
+	f.Var(count{&settings.Rank, true}, "rank", "the number `R` of directions that the fleet's models share")
 	f.Var(choice{(*string)(&settings.Structure), []string{"auto", string(repr.LowRank), string(repr.Nominal)}}, "structure",
-		"lowrank is M = F phi; nominal adds a shared plant and a remainder")
+		"lowrank: each model mixes those directions; nominal: each is the fleet's typical one, plus such a mix")
 }
 
 func (f *flagSet) sensorNoise(deviations *map[string]float64) {

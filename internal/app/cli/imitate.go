@@ -20,7 +20,7 @@ imitate train --data zones --states sp,temp --inputs valve --setpoints sp=temp  
 			{"few-shot", "Imitate new experts from a few rows each, with a fleet's model", `
 imitate few-shot --model model.json --data newcomer.csv
 imitate few-shot --model model.json --data newcomer.csv --dynamics plant.json --require-stable`, defineFewShot},
-			{"evaluate", "Score a model on demonstrations, beside baselines", `
+			{"evaluate", "Check a model on later demonstrations, and say whether its loops are good", `
 imitate evaluate --model few-shot.json --data newcomer-later.csv
 imitate evaluate --model model.json --data demos --dynamics demos/truth.json --json`, defineEvaluate},
 			{"predict", "Write predicted actions as CSV", `
@@ -39,7 +39,7 @@ logger | imitate track --model few-shot.json --data - --memory 2000`, defineTrac
 			{"report", "Write an HTML page on how far a model can be trusted", `
 imitate report --model model.json
 imitate report --model few-shot.json --data newcomer-later.csv --out newcomer.html`, defineReport},
-			{"export", "Write an expert's gain for MATLAB, NumPy, a spreadsheet or C", `
+			{"export", "Write an expert's gain for MATLAB, NumPy, a spreadsheet, C or Python", `
 imitate export --model few-shot.json --out gain.h
 imitate export --model model.json --plant driver3 --out driver3.npz`, defineExport},
 			{"summarize", "Reduce demonstrations to a summary, for train --summaries", `

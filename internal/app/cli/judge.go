@@ -8,8 +8,8 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/words"
 )
 
 // judge holds the flags that try imitated gains in closed loop.
@@ -54,23 +54,20 @@ func (j *judge) load() (_ *fleet.Dynamics, err error) {
 	return j.loaded, err
 }
 
-// close returns no loops if no dynamics were loaded. The evaluation may be nil.
-func (j *judge) close(model *fleet.Model, e *fleet.Evaluation, out *console) ([]fleet.Loop, error) {
-	if j.requireStable {
-		// Dynamics that the user gives can vouch for a loop whose replay is only unchecked.
-		if replays := wording.Replays(model, e); replays[0].Fails || !replays[0].Vouched && j.loaded == nil {
-			return nil, fmt.Errorf("cannot vouch for the closed loop. %s", wording.ReplayUse(replays))
+// close returns no loops if no dynamics were loaded.
+func (j *judge) close(model *fleet.Model, evidence verdict.Evidence, out *console) (_ []fleet.Loop, err error) {
+	if j.loaded != nil {
+		if evidence.Loops, err = fleet.CloseLoops(model, j.loaded, j.settings); err != nil {
+			return nil, fmt.Errorf("%s: %w", j.path, err)
 		}
 	}
-	if j.loaded == nil {
-		return nil, nil
-	}
-	loops, err := fleet.CloseLoops(model, j.loaded, j.settings)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", j.path, err)
+	if j.requireStable {
+		if v := verdict.On(model, evidence); v.Level != verdict.Good {
+			return nil, fmt.Errorf("cannot vouch for the closed loop. %s", v.Sentences()[0])
+		}
 	}
 	var doubts []string
-	for _, loop := range loops {
+	for _, loop := range evidence.Loops {
 		wording.Hint(loop.Doubts)
 		if !loop.Stable {
 			doubts = append(doubts, fmt.Sprintf("the gain of %s makes %s unstable, with a spectral radius of %.4f",
@@ -82,13 +79,10 @@ func (j *judge) close(model *fleet.Model, e *fleet.Evaluation, out *console) ([]
 			}
 		}
 	}
-	if j.requireStable && doubts != nil {
-		return nil, fmt.Errorf("cannot vouch for the closed loop: %s", words.List(doubts, 3))
-	}
 	for _, doubt := range doubts {
 		out.warn("%s", doubt)
 	}
-	return loops, nil
+	return evidence.Loops, nil
 }
 
 type loopResult struct {
@@ -139,13 +133,15 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 	}
 }
 
-// describeReplays takes the evaluation whose logs were replayed, or nil for those of the fit.
-func (c *console) describeReplays(model *fleet.Model, e *fleet.Evaluation, j *judge) {
+func (c *console) describeReplays(v verdict.Verdict, model *fleet.Model, j *judge) {
 	const shown = 6
 	if model.Kind != datasets.Imitation {
 		return
 	}
-	all := wording.Replays(model, e)
+	var all []wording.Driven
+	for _, p := range v.Plants {
+		all = append(all, wording.Driven{Expert: p.Name, Replay: p.Replay})
+	}
 	if rows := wording.Strays(model, all[:min(len(all), shown)]); rows != nil {
 		c.say("")
 		if c.table(rows); len(all) > shown {

@@ -5,9 +5,7 @@ import (
 	"math/cmplx"
 
 	"github.com/kindred/kindred/control"
-	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/linalg"
 )
 
 // In JSON, null stands for an infinite frequency or margin.
@@ -59,13 +57,4 @@ func (c *console) describePoles(poles []control.Pole, dt float64) {
 	if len(rows) > 1+shown {
 		c.say("  The smaller ones are in --json.")
 	}
-}
-
-// describeGain prints Kᵀ, whose rows are also the layout of the history that a controller must keep.
-func (c *console) describeGain(inputs []string, regressors []datasets.Regressor, k linalg.Matrix, offset []float64) {
-	rows := [][]string{append([]string{"K, a row per entry of x"}, inputs...)}
-	for j := range k.Cols {
-		rows = append(rows, append([]string{regressors[j].String()}, numbers(k.Col(j))...))
-	}
-	c.table(append(rows, append([]string{"offset"}, numbers(offset)...)))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -46,7 +47,7 @@ func (c *console) describeRegulator(d *fleet.Design) {
 	model, policy := d.Model, d.Law
 	c.say("LQR for %s: u = -K x + offset.", d.Plant)
 	c.say("  Q has the diagonal %s, and R %s.",
-		strings.Join(numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(numbers(linalg.From(d.R).Diag()), ", "))
+		strings.Join(wording.Numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(wording.Numbers(linalg.From(d.R).Diag()), ", "))
 	if d.Dearer > 0 {
 		c.say("  The logs leave the plant unsure, so R is %g times the default.", d.Dearer)
 	}
@@ -62,7 +63,7 @@ func (c *console) describeRegulator(d *fleet.Design) {
 		c.say("  With no integral action a load leaves it off that; add --integral.")
 	}
 	c.say("")
-	c.describeGain(model.Inputs, policy.History, linalg.From(d.K), d.Offset)
+	c.table(wording.Gain(d))
 	if policy.OwnStates > 0 {
 		c.say("  The controller has states of its own. The exported header runs them, and --json gives their matrices.")
 	} else if model.Lags > 1 {

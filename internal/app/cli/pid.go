@@ -61,7 +61,7 @@ func tuningResultOf(t fleet.Tuning) tuningResult {
 func (c *console) describePID(d *fleet.Design) {
 	c.describeTuning(*d.Tuning, d.Plant, d.Model.Dt)
 	if d.Gentler >= 0.01 {
-		c.say("  The logs leave the plant unsure, so Ki is %.0f%% under that of the stiffest loop within --max-sensitivity.", 100*d.Gentler)
+		c.say("  The logs leave the plant unsure, so these gains are %.0f%% gentler than they could be.", 100*d.Gentler)
 	}
 	if c.describeAim(d); d.Tuned != nil {
 		c.say("")
@@ -95,9 +95,5 @@ func (c *console) describeTuning(t fleet.Tuning, plant string, dt float64) {
 	c.say("%s for %s, from %s to %s, in the units of the logs:", wording.PIDForm(t), plant, t.Output, t.Input)
 	for _, form := range wording.Tuning(t, dt) {
 		c.say("  %s", form)
-	}
-	c.say("  The error is setpoint - measurement. In the P term the setpoint has the weight b = %g.", t.SetpointWeight)
-	if t.Kd != 0 {
-		c.say("  The D term acts on the measurement alone.")
 	}
 }

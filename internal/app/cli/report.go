@@ -11,6 +11,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/report"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/words"
@@ -52,14 +53,14 @@ func defineReport(flags *flagSet) action {
 		if settings.Dynamics, err = judge.load(); err != nil {
 			return err
 		}
-		if settings.Loops, err = judge.close(model, nil, out); err != nil {
+		if settings.Loops, err = judge.close(model, verdict.Evidence{}, out); err != nil {
 			return err
 		}
-		page, verdict, err := report.Page(ctx, model, settings)
+		page, v, err := report.Page(ctx, model, settings)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		return out.deliver(atomicfile.Report, *path, page, verdict.Headline)
+		return out.deliver(atomicfile.Report, *path, page, v)
 	}
 }
 

@@ -3,13 +3,15 @@ package cli
 import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/repr"
 )
 
 // fitResult is what --json prints after a model is written.
 type fitResult struct {
-	Model string `json:"model"`
+	Model   string          `json:"model"`
+	Verdict verdict.Verdict `json:"verdict"`
 	datasets.Layout
 	Order         int                  `json:"order,omitzero"`
 	Read          datasets.Reading     `json:"read"`
@@ -39,8 +41,9 @@ type dynamicsResult struct {
 	Mixing         *fleet.Mixing `json:"mixing"`
 }
 
-func resultOf(model *fleet.Model, path string) fitResult {
+func resultOf(model *fleet.Model, path string, loops []fleet.Loop) fitResult {
 	result := fitResult{
+		Verdict: verdict.On(model, verdict.Evidence{Loops: loops}), Loops: loopResults(model, loops),
 		Model: path, Layout: model.Layout, Order: model.Order(), Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
 		Validation: model.Validation, TermTrial: model.TermTrial, PhysicsTrial: model.PhysicsTrial(),
 		LagTrials: model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),

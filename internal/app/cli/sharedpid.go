@@ -5,16 +5,17 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
-	"github.com/kindred/kindred/internal/words"
 )
 
 // sharedResult is what --json prints of one set of gains for many plants.
 type sharedResult struct {
-	PID      tuningResult   `json:"pid"`
-	Vouched  bool           `json:"vouched"`
-	Limiting string         `json:"limiting"`
-	Plants   []designResult `json:"plants"`
+	PID      tuningResult    `json:"pid"`
+	Verdict  verdict.Verdict `json:"verdict"`
+	Vouched  bool            `json:"vouched"`
+	Limiting string          `json:"limiting"`
+	Plants   []designResult  `json:"plants"`
 }
 
 func (d *designer) share(ctx context.Context, out *console, model *fleet.Model, settings fleet.PIDSettings) error {
@@ -27,26 +28,26 @@ func (d *designer) share(ctx context.Context, out *console, model *fleet.Model, 
 	if err != nil {
 		return err
 	}
-	result, doubted := sharedResult{tuningResultOf(shared.Tuning), shared.Vouched, shared.Limiting, nil}, []string{}
+	var plants []string
+	for _, own := range shared.Plants {
+		plants = append(plants, own.Plant)
+	}
+	result := sharedResult{tuningResultOf(shared.Tuning), verdict.OnGains(limiting.Model, plants...), shared.Vouched, shared.Limiting, nil}
 	for _, own := range shared.Plants {
 		wording.Hint(own.Doubts)
 		if result.Plants = append(result.Plants, designResultOf(own)); !own.Vouched {
-			doubted = append(doubted, own.Plant)
 			out.warn("%s", own.Doubts[0])
 		}
 	}
 	if out.json {
 		return printJSON(out, result)
 	}
-	all, role := words.Count(len(shared.Plants), "plant"), "keeps them from being stiffer"
+	role := "keeps them from being stiffer"
 	if settings.Gains != nil {
 		role = "has the least margin"
 	}
-	if shared.Vouched {
-		out.say("Vouched for on all %s. %s %s.", all, shared.Limiting, role)
-	} else {
-		out.say("NOT vouched for on %d of %s (%s): see the warnings. %s %s.", len(doubted), all, words.List(doubted, 3), shared.Limiting, role)
-	}
+	out.sayAll(result.Verdict.Sentences())
+	out.say("%s %s.", shared.Limiting, role)
 	out.say("%s", next)
 	out.say("")
 	out.describeTuning(shared.Tuning, "them all", model.Dt)

@@ -27,7 +27,7 @@ func (c *console) describeSupport(inspection *fleet.Inspection) {
 		}
 		for _, e := range p.Excitations {
 			if !e.Sufficient() {
-				findings.add(p.Name, e.Input+" does not move on its own, so these logs cannot give its part of B")
+				findings.add(p.Name, e.Input+" does not move on its own, so these logs cannot tell what it does")
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func (c *console) describeMixing(inspection *fleet.Inspection) {
 	if p.Mixing.Geometric != nil {
 		geometric = "; " + words.Count(p.Mixing.Geometric.Steps, "step") + " by the geometric one"
 	}
-	c.say("%s mixes within %s (Pinsker's bound%s),", name, words.Count(p.Mixing.Pinsker.Steps, "step"), geometric)
+	c.say("%s forgets its past within %s (its mixing time, by Pinsker's bound%s),", name, words.Count(p.Mixing.Pinsker.Steps, "step"), geometric)
 	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.",
 		words.Count(p.Samples, "sample"), p.Mixing.Pinsker.EffectiveSamples)
 }
@@ -96,7 +96,7 @@ func (c *console) suggestFit(inspection *fleet.Inspection, settings *fleet.Setti
 	case memory.White:
 		suggest("One row of these columns holds the whole state. To fit, adding --horizon free if the model is to simulate:", call)
 	default:
-		c.say("%s", wording.NoWholeState)
+		c.say("These columns are not the whole state, or they are noisy.")
 		hidden := slices.Clone(call)
 		hidden[states] = strings.Replace(call[states], "--states", "--outputs", 1)
 		suggest("To fit hidden states, for a loop or for a newcomer with a short test:", hidden)

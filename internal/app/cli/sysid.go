@@ -26,7 +26,7 @@ sysid fit --data runs --sensor-noise x1=0.001,x2=0.02   # the physical A, from n
 			{"few-shot", "Fit new plants from a few rows each, with a fleet's model", `
 sysid few-shot --model model.json --data newcomer.csv
 sysid few-shot --model model.json --data monday.csv tuesday.csv --plant rig9 --out rig9.json`, defineFewShot},
-			{"evaluate", "Score a model on logs, beside baselines", `
+			{"evaluate", "Check a model on later logs, and say what it is good for", `
 sysid evaluate --model few-shot.json --data newcomer-later.csv
 sysid evaluate --model model.json --data checks/*.csv --horizon 50 --json`, defineEvaluate},
 			{"predict", "Write predicted states as CSV", `
@@ -61,10 +61,10 @@ logger | sysid track --model track.json --data -   # go on from where it stopped
 			{"report", "Write an HTML page on how far a model can be trusted", `
 sysid report --model model.json
 sysid report --model few-shot.json --data newcomer-later.csv --out newcomer.html`, defineReport},
-			{"export", "Write a plant for MATLAB, NumPy or a spreadsheet, or its gain for C", `
+			{"export", "Write a plant for MATLAB, NumPy or a spreadsheet, or its controller in C or Python", `
 sysid export --model few-shot.json --out plant.mat
 sysid export --model rig3.json --plant rig3 --limits voltage=-24:24 --out rig3.h   # after lqr or pid --out`, defineExport},
-			{"summarize", "Reduce logs to a summary, for fit --summaries", `
+			{"summarize", "Reduce logs to a small file with no rows, for fit --summaries", `
 sysid summarize --data site-a/*.csv --lags 1 --out a.summary
 sysid summarize --data 'logs/*.csv' --lags 2 --shard 3/16 --out part3.summary`, defineSummarize},
 			{"generate", "Write a simulated fleet and its truth", `

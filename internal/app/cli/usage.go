@@ -13,7 +13,7 @@ var flagGroups = []struct{ title, names string }{
 	{"Which logs are whose", "plant-pattern plant-column run-column manifest"},
 	{"Time", "time time-unit dt resample from to"},
 	{"How files are read", "missing signal-column value-column sheet encoding separator decimal skip-rows"},
-	{"General", "json quiet seed"},
+	{"General", "json verbose quiet seed"},
 }
 
 // leadingFlags come first among the common ones, in this order.

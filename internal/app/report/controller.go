@@ -1,17 +1,18 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -29,60 +30,39 @@ func (s subject) controller(p *fleet.Plant) ([]block, error) {
 	if err != nil {
 		return nil, err
 	}
-	verdict := block{Text: "NOT vouched for. What follows is for the fit, and the real plant may differ:", Items: slices.Clone(p.Gain.Doubts)}
-	if p.Gain.Vouched {
-		verdict.Text = fmt.Sprintf("Vouched for: the loop is stable on %s of the plants that its logs allow.", wording.Chance(p.Gain.Stability))
-	}
-	law := block{Title: "An LQR", Text: "It aims at " + wording.Point(s.Model, p.Gain.Setpoint) + "."}
-	if t := p.Gain.Tuning; t != nil {
-		law.Title, law.Items = fmt.Sprintf("A %s from %s to %s", wording.PIDForm(*t), t.Output, t.Input), wording.Tuning(*t, s.Dt)
+	blocks := []block{s.loopVerdict(p), s.law(design)}
+	if design.Margins == nil {
+		return append(blocks, block{Text: "The loop is unstable, so it has no margins and never settles."}), nil
 	}
 	margins := block{
 		Title: "Margins", Tables: tablesOf(wording.Margins(s.Inputs, design.Margins, design.PeakSensitivities, s.Dt)),
 		Text: marginsExplained + " The peak sensitivity is the most that the loop amplifies a disturbance: under 1.4 is gentle, and over " +
 			"2 fragile.",
 	}
-	steps := s.loopSteps(design.Poles)
-	return []block{verdict, law, margins, s.setpointSteps(design, loop, steps), s.loadSteps(loop, steps)}, nil
+	return append(blocks, margins, s.sensitivities(p, design, loop), s.setpointSteps(design, loop), s.loadSteps(loop, design.Law.Integrals)), nil
 }
 
 func (s subject) imitated(p *fleet.Plant) []block {
-	var blocks []block
+	blocks := []block{s.loopVerdict(p)}
 	for _, following := range s.Following(p) {
 		for _, t := range following.Tunings {
 			blocks = append(blocks, block{Title: fmt.Sprintf("A %s from %s to %s", wording.PIDForm(t), t.Output, t.Input),
 				Items: wording.Tuning(t, s.Dt)})
 		}
 	}
-	driven := []wording.Driven{{Expert: p.Name, Replay: cmp.Or(wording.ScoresOf(s.evaluation, p.Name).Replay, s.ReplayOf(p))}}
-	blocks = append(blocks, block{Title: "Its replay", Text: wording.ReplayUse(driven)})
+	driven := []wording.Driven{{Expert: p.Name, Replay: s.judged[p.Name].Replay}}
 	if rows := wording.Strays(s.Model, driven); rows != nil {
-		blocks[len(blocks)-1].Tables = tablesOf(rows)
-		blocks[len(blocks)-1].Text += " " + wording.AsLogged(s.Model, driven[0])
+		blocks = append(blocks, block{Title: "Its replay", Tables: tablesOf(rows), Text: "The demonstrations are run again with the gain in the " +
+			"expert's place, and each state strays so far from its log. " + wording.AsLogged(s.Model, driven[0])})
 	}
-	at := slices.IndexFunc(s.loops, func(loop fleet.Loop) bool { return loop.Expert == p.Name })
-	if at < 0 {
+	at := slices.IndexFunc(s.Loops, func(loop fleet.Loop) bool { return loop.Expert == p.Name })
+	if at < 0 || !s.Loops[at].Stable {
 		return blocks
 	}
-	loop, systems := s.loops[at], s.loops[at].Systems
-	blocks = append(blocks, block{Items: loop.Doubts, Text: fmt.Sprintf("%s On %s its largest pole is %.4f, and one over 1 is unstable.",
-		wording.LoopUses(s.loops[at : at+1])[0], loop.Plant, loop.Radius)})
-	if !loop.Stable {
-		return blocks
-	}
+	loop := s.Loops[at]
 	return append(blocks, block{Title: "Margins", Text: marginsExplained,
 		Tables: tablesOf(wording.Margins(s.Inputs, loop.Margins, nil, s.Dt))},
-		s.loadSteps(systems, s.loopSteps([]control.Pole{{Z: complex(loop.Radius, 0)}})))
-}
-
-// loopSteps returns five time constants of the slowest pole, within bounds.
-func (s subject) loopSteps(poles []control.Pole) int {
-	const fewest, most = 30, 4000
-	radius := 0.0
-	for _, pole := range poles {
-		radius = max(radius, cmplx.Abs(pole.Z))
-	}
-	return int(min(max(5/math.Abs(math.Log(radius)), fewest), most))
+		s.loadSteps(loop.Systems, 0))
 }
 
 // stepChart draws one column of a step response.
@@ -92,14 +72,14 @@ func (s subject) stepChart(response control.Response, column int, name string, d
 	values := mat.Col(nil, column, response.Outputs)
 	places := thinned(values, points)
 	// The first samples hold an input's peak.
-	places = slices.Compact(slices.Sorted(slices.Values(append(places, linalg.Indices(min(len(values), points/10))...))))
+	places = slices.Compact(slices.Sorted(slices.Values(slices.Concat(places, linalg.Indices(min(len(values), points/10)), []int{len(values) - 1}))))
 	c := chart{Title: name, XName: "time (" + unit + ")", YName: "change in " + s.axis(name),
 		X: picked(evenly(len(values), 0, period), places)}
 	c.add(name, drawn, map[shape]colour{line: blue, stairs: orange}[drawn], picked(values, places))
 	return c
 }
 
-func (s subject) setpointSteps(design *fleet.Design, loop fleet.LoopSystems, steps int) block {
+func (s subject) setpointSteps(design *fleet.Design, loop fleet.LoopSystems) block {
 	if len(design.Steps) == 0 {
 		return block{}
 	}
@@ -108,7 +88,7 @@ func (s subject) setpointSteps(design *fleet.Design, loop fleet.LoopSystems, ste
 	for _, step := range design.Steps {
 		settling = max(settling, step.Settling)
 	}
-	responses, err := loop.Tracking.Step(min(max(int(2*settling/period), 30), 4*steps))
+	responses, err := loop.Tracking.Step(min(max(int(2*settling/period), 30), 4*stepsOf(loop.Tracking)))
 	if err != nil {
 		return block{}
 	}
@@ -127,20 +107,24 @@ func (s subject) setpointSteps(design *fleet.Design, loop fleet.LoopSystems, ste
 	return b
 }
 
-func (s subject) loadSteps(loop fleet.LoopSystems, steps int) block {
+func (s subject) loadSteps(loop fleet.LoopSystems, integrals int) block {
 	loop.Controller.Dt = loop.Plant.Dt
 	closed, err := control.Sensitivities(loop.Plant, loop.Controller)
 	if err != nil {
 		return block{}
 	}
+	steps := stepsOf(closed.Load)
 	outputs, outputsErr := closed.Load.Step(steps)
 	commands, commandsErr := closed.InputComplementary.Step(steps)
 	if outputsErr != nil || commandsErr != nil {
 		return block{}
 	}
 	pairs, rest := s.pairs(loop.Outputs, loop.Inputs)
-	b := block{Title: "A step of load", Text: "A disturbance of 1 is added to an input, and the controller works against it. " +
-		"With integral action the output comes back to 0." + rest}
+	end := "Where the curve ends is the error that a lasting load leaves."
+	if integrals > 0 {
+		end = "Its integral action brings each column that it controls back to 0."
+	}
+	b := block{Title: "A step of load", Text: "A disturbance of 1 is added to an input, and the controller works against it. " + end + rest}
 	for _, pair := range pairs {
 		output, input := pair[0], pair[1]
 		if name := "Load on " + loop.Inputs[input]; len(b.Channels) == 0 || b.Channels[len(b.Channels)-1].Name != name {
@@ -149,6 +133,85 @@ func (s subject) loadSteps(loop fleet.LoopSystems, steps int) block {
 		}
 		last := &b.Channels[len(b.Channels)-1]
 		last.Charts = slices.Insert(last.Charts, len(last.Charts)-1, s.stepChart(outputs[input], output, loop.Outputs[output], line))
+	}
+	return b
+}
+
+func (s subject) loopVerdict(p *fleet.Plant) block {
+	summaries := s.judged[p.Name].Alone()
+	return block{Text: summaries[slices.IndexFunc(summaries, func(own verdict.Summary) bool { return slices.Contains(own.Uses, verdict.Control) })].Sentence}
+}
+
+// law has all that is needed to run the controller elsewhere.
+func (s subject) law(d *fleet.Design) block {
+	period, unit := s.period()
+	b := block{Text: fmt.Sprintf("It aims at %s, and runs every %g %s.", wording.Point(s.Model, d.Setpoint), period, unit)}
+	for i, limit := range d.Law.Limits {
+		if _, isGiven := s.Limits[s.Inputs[i]]; isGiven {
+			b.Text += fmt.Sprintf(" It holds %s from %g to %g.", s.Inputs[i], limit.Low, limit.High)
+		}
+	}
+	if t := d.Tuning; t != nil {
+		b.Title, b.Items = fmt.Sprintf("A %s from %s to %s", wording.PIDForm(*t), t.Output, t.Input), wording.Tuning(*t, s.Dt)
+		return b
+	}
+	b.Title = "An LQR: u = −K x + offset"
+	b.Text += " Q weighs the measured columns, and R the inputs."
+	for _, rows := range [][][]string{wording.Gain(d), weights("Q", d.Q, s.States), weights("R", d.R, s.Inputs)} {
+		tables, rest := shortened(rows, "lqr --json")
+		b.Tables, b.Text = append(b.Tables, tables...), b.Text+rest
+	}
+	return b
+}
+
+func weights(name string, matrix *mat.SymDense, columns []string) [][]string {
+	rows := [][]string{append([]string{name}, columns...)}
+	for i := 0; matrix != nil && i < len(columns); i++ {
+		rows = append(rows, append([]string{columns[i]}, wording.Numbers(mat.Row(nil, i, matrix)[:len(columns)])...))
+	}
+	return rows
+}
+
+// stepsOf returns those in which a stable system's slowest motion dies away, as far as its size allows.
+func stepsOf(system control.System) int {
+	const constants, fewest, work = 6, 30, 2e7
+	a := linalg.From(system.A)
+	return int(max(min(constants/math.Abs(math.Log(linalg.SpectralRadius(a))), work/float64(100+a.Rows*a.Rows)), fewest))
+}
+
+// sensitivities draws the uncertainty that a loop was tuned against.
+func (s subject) sensitivities(p *fleet.Plant, d *fleet.Design, loop fleet.LoopSystems) block {
+	const frequencyCount = 110
+	period, _ := s.period()
+	var hertz []float64
+	var responses []response
+	for _, plant := range append([]control.System{loop.Plant}, s.draws(p)...) {
+		closed, err := control.Sensitivities(plant, loop.Controller)
+		if err != nil {
+			return block{}
+		}
+		if hertz == nil {
+			hertz = floats.LogSpan(make([]float64, frequencyCount), 0.1/float64(stepsOf(closed.Load))/period, 0.4995/period)
+		}
+		gains, err := closed.InputSensitivity.FrequencyResponse(floats.ScaleTo(make([]float64, len(hertz)), 2*math.Pi, hertz))
+		if err != nil {
+			return block{}
+		}
+		responses = append(responses, response{gains: gains})
+	}
+	b := block{Title: "Its sensitivity, across the plants that the logs allow", Text: "Under 1 the loop reduces a disturbance of that " +
+		"frequency, and over 1 it amplifies it. The band is the uncertainty that the loop was judged against."}
+	inputs, _ := s.chosen(s.Inputs)
+	for _, input := range inputs {
+		if d.Tuning == nil || d.Tuning.Input == s.Inputs[input] {
+			c := chart{Title: "At " + s.Inputs[input], XName: "frequency (" + s.hertz() + ")", YName: "sensitivity (no unit)", X: hertz, LogX: true}
+			b.Charts = append(b.Charts, withSpread(c, responses, func(r response) (sizes []float64) {
+				for _, gain := range r.gains {
+					sizes = append(sizes, cmplx.Abs(gain.At(input, input)))
+				}
+				return sizes
+			}))
+		}
 	}
 	return b
 }

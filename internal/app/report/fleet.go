@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
-	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/parallel"
 )
 
@@ -21,42 +20,7 @@ func (s subject) fleet() []block {
 			listed = append(slices.Clip(listed), at)
 		}
 	}
-	return slices.Concat([]block{s.ranking(listed)}, s.comparison(listed[:min(len(listed), s.affordable(2*cubeBudget))]), s.places())
-}
-
-func (s subject) linkTo(at int) int { return slices.Index(s.detailed, at) + 1 }
-
-func (s subject) ranking(listed []int) block {
-	t := table{Head: []string{s.noun(), "verdict", "samples fitted", "error, 1 step"}, Sortable: true}
-	text := "The worst come first, and a heading sorts by its column. An error is the RMS on the logs given, over each channel's " +
-		"standard deviation: 0% is perfect, and 100% no better than the mean."
-	if s.Kind == datasets.Identification {
-		t.Head = append(t.Head, "error, free run", "largest pole")
-		text += " A free run is a simulation from the logged inputs alone. A pole over 1 is unstable."
-	}
-	t.Head = append(t.Head, "warnings")
-	for _, at := range listed {
-		p := &s.Plants[at]
-		scores := wording.ScoresOf(s.evaluation, p.Name)
-		cells := []string{p.Name, strconv.Itoa(p.Samples), wording.ErrorCell(wording.ErrorOf(scores, 1))}
-		if s.Kind == datasets.Identification {
-			cells = append(cells, wording.ErrorCell(wording.ErrorOf(scores, fleet.FreeRun)), fmt.Sprintf("%.4f", s.verdict.Radii[at]))
-		}
-		var codes []string
-		for _, code := range p.Warnings {
-			codes = append(codes, string(code))
-		}
-		t.Rows = append(t.Rows, row{s.linkTo(at), new(s.verdict.Plants[p.Name]), append(cells, cmp.Or(strings.Join(codes, ", "), "-"))})
-	}
-	if len(listed) < len(s.Plants) {
-		text += fmt.Sprintf(" These are the worst %d of %d; evaluate --json has them all.", mostListed, len(s.Plants))
-	}
-	if len(s.detailed) < len(s.Plants) {
-		text += fmt.Sprintf(" The %d with a link are in this page in detail, with their warnings explained. For any other, run report "+
-			"with --plant NAME.",
-			len(s.detailed))
-	}
-	return block{Text: text, Tables: []table{t}}
+	return slices.Concat([]block{s.changes(), s.ranking(listed)}, s.comparison(listed[:min(len(listed), s.affordable(2*cubeBudget))]), s.places())
 }
 
 // comparison sets the plants' figures side by side, and draws how each spreads.
@@ -64,6 +28,7 @@ func (s subject) comparison(listed []int) []block {
 	// mostCells keeps the tables of a large fleet to their first columns.
 	const mostCells = 12_000
 	var order []string
+	headings := map[string]string{}
 	figures := make([]map[string]fleet.Figure, len(listed))
 	found := make([][]fleet.Figure, len(listed))
 	parallel.Each(len(listed), func(i int) { found[i] = s.Figures(&s.Plants[listed[i]]) })
@@ -72,12 +37,18 @@ func (s subject) comparison(listed []int) []block {
 		for _, figure := range found[i] {
 			figures[i][figure.Name] = figure
 			if !slices.Contains(order, figure.Name) {
-				order = append(order, figure.Name)
+				if order, headings[figure.Name] = append(order, figure.Name), figure.Name; figure.Unit != "" {
+					headings[figure.Name] += " (" + figure.Unit + ")"
+				}
 			}
 		}
 	}
+	isCut := len(order) > mostCells/len(listed) || slices.ContainsFunc(found, func(own []fleet.Figure) bool { return len(own) == fleet.MostFigures })
 	order = order[:min(len(order), mostCells/len(listed))]
-	rows := [][]string{append([]string{s.noun()}, order...)}
+	rows := [][]string{{s.noun()}}
+	for _, name := range order {
+		rows[0] = append(rows[0], headings[name])
+	}
 	for i, at := range listed {
 		cells := []string{s.Plants[at].Name}
 		for _, name := range order {
@@ -92,19 +63,26 @@ func (s subject) comparison(listed []int) []block {
 		side.Title, side.Text = "Their gains, side by side", "An action is −K times the states, plus an offset. Kp, Ki and Kd are those of an "+
 			"expert that is a PI or PID. In the units of the logs, with ± for the 95% interval where that holds."
 	}
+	if isCut {
+		side.Text += fmt.Sprintf(" Only the first %d figures are here, and each %s's own section has the rest.", len(order), s.noun())
+	}
 	if len(listed) < len(s.Plants) {
 		side.Text += fmt.Sprintf(" These are the first %d of the table above.", len(listed))
 	}
 	for i := range side.Tables {
 		side.Tables[i].Sortable = true
 		for j, at := range listed {
-			side.Tables[i].Rows[j].Link = s.linkTo(at)
+			side.Tables[i].Rows[j].Linked = slices.Contains(s.detailed, at)
+			side.Tables[i].Rows[j].Odd = isOdd(&s.Plants[at])
 		}
 	}
 	spread := block{Title: "How they spread", Text: "Each dot is one " + s.noun() + ", in order of size. Point at one for its name."}
 	others := s.FleetFigures()
 	for _, name := range order {
 		if c, count := s.spreadOf(name, listed, figures, others); count > 2 && len(spread.Charts) < 8 {
+			if headings[name] != name {
+				c.XName = strings.TrimSpace(headings[name][len(name):])
+			}
 			spread.Charts = append(spread.Charts, c)
 		}
 	}
@@ -158,7 +136,7 @@ func (s subject) spreadOf(name string, listed []int, figures []map[string]fleet.
 			d := dot{name: s.Plants[at].Name, x: figure.Value}
 			if others != nil {
 				d.kind = newcomer
-			} else if s.verdict.Plants[d.name] == wording.Unusable {
+			} else if s.judged[d.name].Level == verdict.Bad || isOdd(&s.Plants[at]) {
 				d.kind = troubled
 			}
 			all = append(all, d)
@@ -175,7 +153,7 @@ func (s subject) spreadOf(name string, listed []int, figures []map[string]fleet.
 	// A few very slow plants would otherwise press the others together.
 	const wideRatio = 50
 	c.LogX = len(all) > 0 && all[0].x > 0 && all[len(all)-1].x > wideRatio*all[0].x
-	c.addMembers(all, "not usable")
+	c.addMembers(all, "not good, or unlike the fleet")
 	return c, len(all)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -17,21 +18,19 @@ import (
 func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 	var items []string
 	say := func(format string, args ...any) { items = append(items, fmt.Sprintf(format, args...)) }
-	for _, doubt := range p.Doubts() {
-		say("First mend this. %s.", doubt)
+	judged := s.judged[p.Name]
+	if judged.Level >= verdict.Careful {
+		say("%s", judged.Worst().Step)
 	}
-	scores := wording.ScoresOf(s.evaluation, p.Name)
-	if scores.Samples == 0 || scores.Samples == p.Samples {
+	if scores := judged.Scores; scores.Samples == 0 || scores.Samples == p.Samples {
 		say("Log one more run that the fit never sees, and give it to report with --data.")
-	} else if s.verdict.Plants[p.Name] >= wording.Doubtful && p.Doubts() == nil && !slices.Contains(s.verdict.Unstable, p.Name) {
-		say("Add the logs given here to the fit, and check it on yet another run.")
 	}
 	if d == nil {
 		say("Log the expert while each state is disturbed on its own, and over the whole range in which the gain will be used.")
 		return block{Items: items}
 	}
 	period, unit := s.period()
-	if settling := float64(s.stepsToSettle(d)) * period; len(s.Inputs) > 0 && !slices.Contains(s.verdict.Unstable, p.Name) {
+	if settling := float64(s.stepsToSettle(d)) * period; len(s.Inputs) > 0 && wording.StabilityOf(wording.Alone(s.Model, p)).Unstable == nil {
 		say("Step each input on its own, up and down. Hold some steps for %.3g %s, in which the fitted plant settles, and others for a "+
 			"tenth of that.",
 			settling, unit)
@@ -56,7 +55,7 @@ func (s subject) learning() []block { return []block{s.dataNeed(), s.sharing()} 
 
 func (s subject) dataNeed() block {
 	b := block{Title: "How much a newcomer needs", Text: cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from.")}
-	const explained = " An error is the RMS over each channel's standard deviation, and pooled is one fit to the whole fleet."
+	const explained = " Pooled is one model for the whole fleet."
 	if s.Horizon != 0 {
 		b.Text += fmt.Sprintf(" The table has the error at the horizon (%s) on logs that were left out.", wording.HorizonName(s.Horizon)) +
 			explained

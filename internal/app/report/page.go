@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -31,15 +31,11 @@ var (
 	plotLicence string
 )
 
-var pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{"text": words.Printable, "class": classOf}).Parse(pageText))
-
-func classOf(level wording.Level) string {
-	return [...]string{"usable", "unchecked", "doubtful", "unusable"}[level]
-}
+var pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{"text": words.Printable}).Parse(pageText))
 
 type page struct {
 	Title, Summary, Noun string
-	Verdict              wording.Verdict
+	Cards                []card
 	Remarks              []string
 	Fleet, Learning      []block
 	Plants               []plantParts
@@ -53,7 +49,8 @@ type page struct {
 // plantParts answers three of the reader's questions for one plant.
 type plantParts struct {
 	Name                    string
-	Level                   wording.Level
+	Cards                   []card
+	Level                   verdict.Level
 	Plant, Controller, Next []block
 }
 
@@ -83,16 +80,20 @@ type channel struct {
 func (block) Open(channel int) bool { return channel < 4 }
 
 type table struct {
-	Head     []string
-	Rows     []row
+	Head []string
+	Rows []row
+	// Class is ranking for the table whose last columns a phone leaves out.
+	Class    string
 	Sortable bool
 }
 
 type row struct {
-	// Link is the number, from 1, of the plant in detail that the first cell leads to, or 0.
-	Link int
+	// Linked says that the first cell names a plant in detail.
+	Linked bool
+	// Odd says that it is unlike its fleet.
+	Odd bool
 	// Level, unless it is nil, comes after the first cell.
-	Level *wording.Level
+	Level *verdict.Level
 	Cells []string
 }
 
@@ -134,4 +135,10 @@ func (p page) render() ([]byte, error) {
 	var text bytes.Buffer
 	err := pageTemplate.Execute(&text, p)
 	return text.Bytes(), err
+}
+
+// card is a verdict, with the plants whose details it leads to.
+type card struct {
+	verdict.Summary
+	Links []string
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -15,7 +16,12 @@ import (
 )
 
 func (s subject) partsOn(p *fleet.Plant) (parts plantParts, err error) {
-	parts = plantParts{Name: p.Name, Level: s.verdict.Plants[p.Name]}
+	parts = plantParts{Name: p.Name, Level: s.judged[p.Name].Level}
+	if len(s.Plants) > 1 {
+		for _, summary := range s.judged[p.Name].Alone() {
+			parts.Cards = append(parts.Cards, card{Summary: summary})
+		}
+	}
 	alone := s
 	alone.Model = wording.Alone(s.Model, p)
 	parts.Plant = []block{s.warnings(p), s.predictions(p)}
@@ -37,10 +43,10 @@ func (s subject) warnings(p *fleet.Plant) block {
 	b := block{Text: fmt.Sprintf("It was fitted on %s, with no warnings.", words.Count(p.Samples, "sample"))}
 	for _, code := range p.Warnings {
 		b.Text = fmt.Sprintf("It was fitted on %s, with these warnings:", words.Count(p.Samples, "sample"))
-		b.Items = append(b.Items, fmt.Sprintf("%s: %s.", code, p.Details[code]))
+		b.Items = append(b.Items, fmt.Sprintf("%s (%s)", wording.Sentence(p.Details[code]), code))
 	}
 	if p.Doubts() != nil {
-		b.Text = "Do not rely on this fit as it stands. Its intervals and bands are withheld. " + b.Text
+		b.Text = "Its intervals and bands are withheld. " + b.Text
 	}
 	return b
 }
@@ -48,26 +54,35 @@ func (s subject) warnings(p *fleet.Plant) block {
 func (s subject) predictions(p *fleet.Plant) block {
 	b, trace := block{Title: "Measured against predicted"}, s.traces[p.Name]
 	if trace == nil {
-		b.Text = "Not checked on logs. Give report some of this " + s.noun() + "'s with --data, best of all ones that the fit has not seen."
+		b.Text = "Give report some of this " + s.noun() + "'s with --data, best of all ones that the fit has not seen."
 		return b
 	}
 	outputs, rest := s.chosen(s.Outputs())
 	// A chart has room for some thousand points, and zooming for a few times that.
 	const points, fewestPoints = 3000, 400
-	places := thinned(trace.Measured[0], max(points/len(outputs), fewestPoints))
+	places := thinned(trace.Measured[0], max(points/(len(outputs)+len(trace.Drivers)), fewestPoints))
 	for _, output := range outputs {
 		b.Channels = append(b.Channels, channel{s.Outputs()[output], []chart{s.traceChart(trace, output, places)}})
+	}
+	drivers, _ := s.chosen(s.Evaluation.Drivers)
+	var under []chart
+	for _, driver := range drivers {
+		under = append(under, s.driverChart(trace, driver, places))
+	}
+	if under != nil {
+		b.Channels = append(b.Channels, channel{words.List(s.Evaluation.Drivers, 4), under})
 	}
 	b.Text = fmt.Sprintf("From %s, for up to %d samples. A break is a gap in the log, or the start of another run. ",
 		words.List(trace.Runs, 4), mostRows)
 	if trace.Free != nil {
 		b.Text += "After each the free run warms up on a few rows, and then sees only the inputs. One step ahead sees the last measurement too. "
 	}
-	b.Text += "The table has the fit on all its logs, where 100% is perfect and 0% is the channel's mean, " +
-		"beside a fit without the fleet, one fit to the whole fleet, and no change." + rest
-	own := *s.evaluation
-	own.Plants = []fleet.PlantScores{wording.ScoresOf(s.evaluation, p.Name)}
-	b.Tables, rest = shortened(wording.Fits(&own), "evaluate --json")
+	if trace.Replayed != nil {
+		b.Text += "In the replay the gain takes the expert's place. "
+	}
+	b.Text += "The table has the errors on all its logs, beside those of a fit without the fleet, of one fit to the whole fleet, and of " +
+		"expecting no change." + rest
+	b.Tables, rest = shortened(wording.ByChannel(s.Evaluation, []fleet.PlantScores{s.judged[p.Name].Scores}), "evaluate --json")
 	b.Text += rest
 	return b
 }
@@ -76,10 +91,7 @@ func (s subject) traceChart(trace *fleet.Trace, output int, places []int) chart 
 	_, unit := s.period()
 	of := func(series [][]float64) []float64 { return picked(series[output], places) }
 	c := chart{XName: "time (" + unit + ")", YName: s.axis(s.Outputs()[output]), X: picked(trace.Time, places), Wide: true}
-	// The range is the measurements', so that a free run which diverges does not flatten them.
-	low, high := extent(trace.Measured[output])
-	room := max(0.25*(high-low), 1e-6*math.Abs(high), 1e-12)
-	c.YRange = curve{low - room, high + room}
+	c.YRange = around(trace.Measured[output])
 	last := trace.OneStep
 	if trace.Free != nil {
 		last = trace.Free
@@ -97,6 +109,9 @@ func (s subject) traceChart(trace *fleet.Trace, output int, places []int) chart 
 		return c
 	}
 	c.add("one step ahead", line, blue, of(trace.OneStep))
+	if trace.Alone != nil {
+		c.add("free run, fitted without the fleet", line, green, of(trace.Alone))
+	}
 	c.add("free run", line, orange, of(trace.Free))
 	return c
 }
@@ -131,7 +146,7 @@ func (s subject) residuals(p *fleet.Plant) block {
 		charts := []chart{draw("With its own past", 1, trace.Auto[output])}
 		if cross := trace.Cross[output]; len(cross) > 0 {
 			driver := strongest(cross)
-			charts = append(charts, draw("With "+s.evaluation.Drivers[driver]+", which it follows most", 0, cross[driver]))
+			charts = append(charts, draw("With "+s.Evaluation.Drivers[driver]+", which it follows most", 0, cross[driver]))
 		}
 		b.Channels = append(b.Channels, channel{s.Outputs()[output], charts})
 	}
@@ -160,4 +175,24 @@ func (s subject) coefficients(p *fleet.Plant) block {
 		text += " The last entries weigh the terms, for which " + wording.TermGain(s.Model) + "."
 	}
 	return block{Title: "Coefficients", Tables: tables, Text: text + " Each has ± for its 95% interval, where that holds." + rest}
+}
+
+// driverChart draws an input, or one of an expert's states with its replay.
+func (s subject) driverChart(trace *fleet.Trace, driver int, places []int) chart {
+	_, unit := s.period()
+	name, logged := s.Evaluation.Drivers[driver], picked(trace.Drivers[driver], places)
+	c := chart{XName: "time (" + unit + ")", YName: s.axis(name), X: picked(trace.Time, places), Wide: true, YRange: around(logged)}
+	if s.Kind == datasets.Identification {
+		c.add(name, stairs, blue, logged)
+	} else if c.add("logged", line, ink, logged); trace.Replayed != nil {
+		c.add("replayed", line, orange, picked(trace.Replayed[driver], places))
+	}
+	return c
+}
+
+// around returns a range for logged values, so that a simulation which diverges does not flatten them.
+func around(values []float64) curve {
+	low, high := extent(values)
+	room := cmp.Or(0.25*(high-low), 0.1*math.Abs(high), 1)
+	return curve{low - room, high + room}
 }

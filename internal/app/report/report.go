@@ -11,6 +11,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
@@ -45,32 +46,18 @@ type Settings struct {
 	Progress fleet.Progress
 }
 
-// subject is what a page is about.
-type subject struct {
-	*fleet.Model
-	verdict wording.Verdict
-	// ranked has the places of the plants, worst first, and detailed those that may get parts of their own.
-	ranked, detailed []int
-	// drawn says whether a column is.
-	drawn func(name string) bool
-	// evaluation and traces are nil without logs.
-	evaluation *fleet.Evaluation
-	traces     map[string]*fleet.Trace
-	loops      []fleet.Loop
-}
-
 // Page returns the HTML, and the verdict that it starts with.
-func Page(ctx context.Context, model *fleet.Model, settings Settings) ([]byte, wording.Verdict, error) {
+func Page(ctx context.Context, model *fleet.Model, settings Settings) ([]byte, verdict.Verdict, error) {
 	s, err := study(ctx, model, settings)
 	if err != nil {
-		return nil, wording.Verdict{}, err
+		return nil, verdict.Verdict{}, err
 	}
 	p := s.opening()
 	if p.Plants, err = s.details(ctx); err != nil {
 		return nil, s.verdict, err
 	}
 	s.detailed = s.detailed[:len(p.Plants)]
-	p.Fleet, p.Learning = s.fleet(), s.learning()
+	p.Cards, p.Fleet, p.Learning = s.cards(s.verdict.Summaries), s.fleet(), s.learning()
 	text, err := p.render()
 	return text, s.verdict, err
 }
@@ -95,68 +82,6 @@ func (s subject) details(ctx context.Context) (all []plantParts, _ error) {
 	return all, nil
 }
 
-func study(ctx context.Context, model *fleet.Model, settings Settings) (s subject, err error) {
-	s = subject{Model: model, loops: settings.Loops}
-	if s.drawn, err = columnsAmong(model.All(), settings.Columns); err != nil {
-		return s, err
-	}
-	if settings.Plant != "" && len(model.Plants) > 1 {
-		if _, err := model.Plant(settings.Plant); err != nil {
-			return s, err
-		}
-	}
-	var logs *datasets.Logs
-	if settings.Logs != nil {
-		if logs, err = datasets.Open(settings.Logs); err != nil {
-			return s, err
-		}
-		defer logs.Close()
-		if s.evaluation, err = evaluate(ctx, model, logs, settings); err != nil {
-			return s, err
-		}
-	}
-	s.verdict = wording.VerdictOn(model, s.evaluation, s.loops)
-	s.rank(settings.Plant)
-	if logs != nil {
-		var detailed []string
-		for _, at := range s.detailed {
-			detailed = append(detailed, s.Plants[at].Name)
-		}
-		s.traces, err = fleet.Traces(ctx, model, logs, detailed, mostRows)
-	}
-	return s, err
-}
-
-// evaluate gives the scores the names of the model's plants. A model of one takes any logs, and is judged by the worst of them.
-func evaluate(ctx context.Context, model *fleet.Model, logs datasets.Source, settings Settings) (*fleet.Evaluation, error) {
-	e, err := fleet.Evaluate(ctx, model, logs, fleet.EvaluateSettings{Dynamics: settings.Dynamics, Progress: settings.Progress})
-	if err != nil {
-		return nil, err
-	}
-	if len(model.Plants) == 1 {
-		e.Plants = []fleet.PlantScores{slices.MaxFunc(e.Plants, func(a, b fleet.PlantScores) int {
-			if a.Replay != nil && a.Replay.Fails != b.Replay.Fails {
-				return map[bool]int{true: 1, false: -1}[a.Replay.Fails]
-			}
-			return cmp.Compare(worstError(a), worstError(b))
-		})}
-		e.Plants[0].Name = model.Plants[0].Name
-	}
-	wording.Hint(e.Reading.Warnings)
-	return e, nil
-}
-
-// worstError is −1 with no scores.
-func worstError(scores fleet.PlantScores) float64 {
-	worst := -1.0
-	for _, horizon := range wording.Horizons([]fleet.PlantScores{scores}) {
-		if own := wording.ErrorOf(scores, horizon); own > worst {
-			worst = own
-		}
-	}
-	return worst
-}
-
 func columnsAmong(columns, patterns []string) (func(string) bool, error) {
 	found, err := names.Places(columns, patterns)
 	if err != nil {
@@ -167,50 +92,10 @@ func columnsAmong(columns, patterns []string) (func(string) bool, error) {
 	}, nil
 }
 
-// rank puts the plants in order. Those in detail are the one asked for, any with a controller or with logs of their own, and the worst.
-func (s *subject) rank(asked string) {
-	errors := make([]float64, len(s.Plants))
-	for i, p := range s.Plants {
-		errors[i] = worstError(wording.ScoresOf(s.evaluation, p.Name))
-	}
-	trouble := func(at int) wording.Level { return max(s.verdict.Plants[s.Plants[at].Name], wording.Unchecked) }
-	s.ranked = linalg.Indices(len(s.Plants))
-	slices.SortStableFunc(s.ranked, func(a, b int) int {
-		return cmp.Or(cmp.Compare(trouble(b), trouble(a)), cmp.Compare(errors[b], errors[a]))
-	})
-	interest := func(at int) int {
-		signs := []bool{s.Plants[at].Name == asked, s.Plants[at].Gain != nil, errors[at] >= 0, true}
-		return slices.Index(signs, true)
-	}
-	s.detailed = slices.SortedStableFunc(slices.Values(s.ranked), func(a, b int) int { return interest(a) - interest(b) })
-	s.detailed = s.detailed[:min(len(s.detailed), mostDetailed, s.affordable(cubeBudget))]
-}
-
 // affordable returns for how many plants a budget allows work that grows with the cube of their order.
 func (s subject) affordable(budget int) int {
 	order := cmp.Or(s.Order(), len(s.Plants[0].Offset))
 	return max(1, budget/(order*order*order))
-}
-
-func (s subject) opening() page {
-	p := page{Title: fmt.Sprintf("%s report: %s", s.Kind, words.Count(len(s.Plants), s.noun())), Noun: s.noun(), Verdict: s.verdict}
-	if len(s.Plants) == 1 {
-		p.Title = fmt.Sprintf("%s report: %s", s.Kind, s.Plants[0].Name)
-	}
-	period := "an unknown sample time"
-	if s.Dt > 0 {
-		period = fmt.Sprintf("a sample time of %g s", s.Dt)
-	}
-	p.Summary = fmt.Sprintf("The model has %s, %s, %s and %s.", words.Count(len(s.States), wording.Measured(s.Model)),
-		words.Count(len(s.Inputs), "input"), s.Model.Form(), period)
-	if s.evaluation == nil {
-		p.Remarks = wording.Uses(s.Model)[1:]
-		return p
-	}
-	_, remarks := wording.Errors(s.evaluation)
-	warnings := s.evaluation.Reading.Warnings
-	p.Remarks = slices.Concat([]string{wording.ScoredUses(s.Model, s.evaluation)}, remarks, warnings[:min(len(warnings), 5)])
-	return p
 }
 
 func (s subject) noun() string { return wording.Noun(s.Kind) }
@@ -243,3 +128,112 @@ func (s subject) chosen(columns []string) (places []int, rest string) {
 }
 
 var restOfChannels = fmt.Sprintf(" These are the first %d; for others, run report with --columns NAMES.", mostChannels)
+
+// subject is what a page is about.
+type subject struct {
+	*fleet.Model
+	verdict.Evidence
+	verdict verdict.Verdict
+	judged  map[string]verdict.Plant
+	// ranked has the places of the plants, worst first, and detailed those that may get parts of their own.
+	ranked, detailed []int
+	// drawn says whether a column is.
+	drawn func(name string) bool
+	// traces is nil without logs.
+	traces map[string]*fleet.Trace
+}
+
+func study(ctx context.Context, model *fleet.Model, settings Settings) (s subject, err error) {
+	s = subject{Model: model}
+	if s.drawn, err = columnsAmong(model.All(), settings.Columns); err != nil {
+		return s, err
+	}
+	if settings.Plant != "" && len(model.Plants) > 1 {
+		if _, err := model.Plant(settings.Plant); err != nil {
+			return s, err
+		}
+	}
+	var logs *datasets.Logs
+	if settings.Logs != nil {
+		if logs, err = datasets.Open(settings.Logs); err != nil {
+			return s, err
+		}
+		defer logs.Close()
+		s.Evidence, err = verdict.FromLogs(ctx, model, logs, fleet.EvaluateSettings{Dynamics: settings.Dynamics, Progress: settings.Progress})
+		if err != nil {
+			return s, err
+		}
+		wording.Hint(s.Evaluation.Reading.Warnings)
+	}
+	s.Loops = settings.Loops
+	s.verdict = verdict.On(model, s.Evidence)
+	s.rank(settings.Plant)
+	if logs != nil {
+		var detailed []string
+		for _, at := range s.detailed {
+			detailed = append(detailed, s.Plants[at].Name)
+		}
+		s.traces, err = fleet.Traces(ctx, model, logs, detailed, mostRows, settings.Dynamics)
+	}
+	return s, err
+}
+
+// rank puts the plants in the verdict's order. Those in detail are the one asked for, any in trouble, any with a controller or with
+// logs of their own, and then the rest.
+func (s *subject) rank(asked string) {
+	places := map[string]int{}
+	for at, p := range s.Plants {
+		places[p.Name] = at
+	}
+	s.judged = map[string]verdict.Plant{}
+	for _, p := range s.verdict.Plants {
+		s.ranked, s.judged[p.Name] = append(s.ranked, places[p.Name]), p
+	}
+	interest := func(at int) int {
+		p := s.judged[s.Plants[at].Name]
+		isLogged := p.Scores.Samples > 0
+		return slices.Index([]bool{p.Name == asked, isLogged && p.Level >= verdict.Careful, s.Plants[at].Gain != nil, isLogged, true}, true)
+	}
+	s.detailed = slices.SortedStableFunc(slices.Values(s.ranked), func(a, b int) int { return interest(a) - interest(b) })
+	s.detailed = s.detailed[:min(len(s.detailed), mostDetailed, s.affordable(cubeBudget))]
+}
+
+func (s subject) opening() page {
+	p := page{Title: fmt.Sprintf("%s report: %s", s.Kind, words.Count(len(s.Plants), s.noun())), Noun: s.noun()}
+	if len(s.Plants) == 1 {
+		p.Title = fmt.Sprintf("%s report: %s", s.Kind, s.Plants[0].Name)
+	}
+	period := "an unknown sample time"
+	if s.Dt > 0 {
+		period = fmt.Sprintf("a sample time of %g s", s.Dt)
+	}
+	p.Summary = fmt.Sprintf("The model has %s, from %s to %s, with %s.", wording.Form(s.Model), words.Count(len(s.Inputs), "input"),
+		words.Count(len(s.States), wording.Measured(s.Model)), period)
+	if s.Kind == datasets.Imitation {
+		p.Summary = fmt.Sprintf("Each gain has %s, from %s to %s, with %s.", wording.Form(s.Model), words.Count(len(s.States), "state"),
+			words.Count(len(s.Inputs), "action"), period)
+	}
+	if s.Evaluation == nil {
+		p.Remarks = []string{"This rests on the logs of the fit alone. To check it on later ones, give them to report with --data."}
+		return p
+	}
+	warnings := s.Evaluation.Reading.Warnings
+	p.Remarks = warnings[:min(len(warnings), 5)]
+	return p
+}
+
+// cards link each summary to those of its plants that are in detail, unless all is well.
+func (s subject) cards(summaries []verdict.Summary) (cards []card) {
+	const mostLinks = 5
+	for _, summary := range summaries {
+		c := card{Summary: summary}
+		for _, at := range s.detailed {
+			p := &s.Plants[at]
+			if len(c.Links) < mostLinks && slices.Contains(summary.Plants, p.Name) && (summary.Level >= verdict.Careful || len(p.Warnings) > 0) {
+				c.Links = append(c.Links, p.Name)
+			}
+		}
+		cards = append(cards, c)
+	}
+	return cards
+}

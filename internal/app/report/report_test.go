@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"html"
@@ -17,7 +16,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/report"
-	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
 	"github.com/kindred/kindred/internal/words"
@@ -31,13 +30,13 @@ func simulated(s datasets.Simulation, run, rows int) (logs datasets.Trajectories
 	return logs
 }
 
-func render(tb testing.TB, model *fleet.Model, settings report.Settings) (string, wording.Verdict) {
+func render(tb testing.TB, model *fleet.Model, settings report.Settings) (string, verdict.Verdict) {
 	tb.Helper()
-	page, verdict, err := report.Page(tb.Context(), model, settings)
-	if err != nil || len(page) > 5e6 || !bytes.Contains(page, []byte(html.EscapeString(words.Printable(verdict.Headline)))) {
+	page, v, err := report.Page(tb.Context(), model, settings)
+	if err != nil || len(page) > 5e6 || !strings.Contains(html.UnescapeString(string(page)), words.Printable(v.Summaries[0].Claim)) {
 		tb.Fatalf("got a page of %d bytes, and %v", len(page), err)
 	}
-	return string(page), verdict
+	return string(page), v
 }
 
 func fitted(tb testing.TB, logs datasets.Trajectories, settings fleet.Settings) *fleet.Model {
@@ -54,22 +53,36 @@ var tuned = sync.OnceValue(func() *fleet.Model {
 
 func TestTheVerdictIsThatOfTheWorstPlant(t *testing.T) {
 	later := simulated(heaters, 1, 300)
-	if _, verdict := render(t, tuned(), report.Settings{Logs: later}); verdict.Level != wording.Usable {
-		t.Errorf("sound logs gave %+v", verdict)
+	if _, v := render(t, tuned(), report.Settings{Logs: later}); v.Level != verdict.Good {
+		t.Errorf("sound logs gave %+v", v)
 	}
-	if _, verdict := render(t, tuned(), report.Settings{}); verdict.Level != wording.Unchecked ||
-		!strings.HasPrefix(verdict.Headline, "Not checked on logs") {
-		t.Errorf("no logs gave %+v", verdict)
+	for name, logs := range map[string]datasets.Source{"no logs": nil, "the logs of the fit": simulated(heaters, 0, 400)} {
+		if _, v := render(t, tuned(), report.Settings{Logs: logs}); v.Level != verdict.Unchecked {
+			t.Errorf("%s gave %+v", name, v)
+		}
 	}
-	if _, verdict := render(t, tuned(), report.Settings{Logs: simulated(heaters, 0, 400)}); verdict.Level != wording.Unchecked {
-		t.Errorf("the logs of the fit gave %+v", verdict)
+	later[2].Inputs = linalg.From(later[2].Inputs).Scale(1.6).Dense()
+	later[3].Inputs = linalg.From(later[3].Inputs).Scale(-1).AddToRows(1, []float64{100}).Dense()
+	page, v := render(t, tuned(), report.Settings{Logs: later})
+	if v.Level != verdict.Bad || v.Plants[0].Name != later[3].Plant || v.Plants[1].Name != later[2].Plant ||
+		!strings.Contains(v.Summaries[0].Sentence, "Check the wiring") || !strings.Contains(page, "What has changed") {
+		t.Errorf("a reversed plant and a weak one gave %+v", v)
 	}
-	later[3].Inputs = linalg.From(later[3].Inputs).Scale(-2).Dense()
-	page, verdict := render(t, tuned(), report.Settings{Logs: later})
-	said := wording.ScoredUses(tuned(), mattest.Must(fleet.Evaluate(t.Context(), tuned(), later, fleet.EvaluateSettings{})))
-	if verdict.Level != wording.Unusable || !strings.HasSuffix(verdict.Headline, "1 of 5 plants: "+later[3].Plant+".") ||
-		!strings.Contains(said, "NOT") || !strings.Contains(page, said) || !strings.Contains(page, `data-choose="2">`+later[3].Plant) {
-		t.Errorf("one wrong plant gave %+v, and evaluate %q", verdict, said)
+}
+
+func TestALoopIsGivenWhole(t *testing.T) {
+	plant := tuned().Plants[0].Name
+	for parts, design := range map[[3]string]*fleet.Design{
+		{"the weight b = ", "D term acts on the measurement", "Its sensitivity"}: mattest.Must(fleet.PID(tuned(), fleet.PIDSettings{Plant: plant, Derivative: true})),
+		{"K, a row per entry", ">Q<", "a lasting load leaves"}:                   mattest.Must(fleet.LQR(tuned(), fleet.LQRSettings{Plant: plant})),
+		{"The loop is unstable", "not vouched for", "Kp = 90"}:                   mattest.Must(fleet.PID(tuned(), fleet.PIDSettings{Plant: plant, Gains: &fleet.Gains{Kp: 90}})),
+	} {
+		page, _ := render(t, design.Model, report.Settings{})
+		for _, part := range parts {
+			if !strings.Contains(page, part) {
+				t.Errorf("the page lacks %q", part)
+			}
+		}
 	}
 }
 
@@ -77,18 +90,17 @@ func TestAnUnstablePlantIsNamed(t *testing.T) {
 	model := fitted(t, simulated(datasets.Simulation{Plants: 4}, 0, 300), fleet.Settings{Lags: 1})
 	a := model.Plants[2].A
 	a.Scale(1.1/linalg.SpectralRadius(linalg.From(a)), a)
-	if page, verdict := render(t, model, report.Settings{}); verdict.Level < wording.Doubtful ||
-		!strings.Contains(verdict.Headline, model.Plants[2].Name) ||
-		!strings.Contains(page, "<td>1.1000") {
-		t.Errorf("got %+v", verdict)
+	if page, v := render(t, model, report.Settings{}); v.Level < verdict.Careful || v.Summaries[0].Plants[0] != model.Plants[2].Name ||
+		!strings.Contains(page, "a pole at 1.1000") {
+		t.Errorf("got %+v", v)
 	}
 }
 
 func TestAnUnidentifiablePlantHasNoErrorBars(t *testing.T) {
-	page, verdict := render(t, fitted(t, simulated(datasets.Simulation{Plants: 3, Feedback: true, NoDither: true}, 0, 100), fleet.Settings{}),
+	page, v := render(t, fitted(t, simulated(datasets.Simulation{Plants: 3, Feedback: true, NoDither: true}, 0, 100), fleet.Settings{}),
 		report.Settings{})
-	if verdict.Level != wording.Unusable || regexp.MustCompile(`±\d[\d.]*<`).MatchString(page) || strings.Contains(page, "95% band") {
-		t.Errorf("it has error bars, or the verdict %+v", verdict)
+	if v.Level != verdict.Bad || regexp.MustCompile(`±\d[\d.]*<`).MatchString(page) || strings.Contains(page, "95% band") {
+		t.Errorf("it has error bars, or the verdict %+v", v)
 	}
 }
 
@@ -97,7 +109,7 @@ func TestLogsThatTheModelMissesAreRemarkedOn(t *testing.T) {
 	model, doubled := fitted(t, logs, fleet.Settings{}), logs[0]
 	doubled.Inputs = linalg.From(doubled.Inputs).Scale(2).Dense()
 	for remarked, log := range map[bool]datasets.Trajectory{false: logs[0], true: doubled} {
-		if page, _ := render(t, model, report.Settings{Logs: datasets.Trajectories{log}}); strings.Contains(page, "are not noise") != remarked {
+		if page, _ := render(t, model, report.Settings{Logs: datasets.Trajectories{log}}); strings.Contains(page, "it has changed") != remarked {
 			t.Errorf("the remark should be there: %v", remarked)
 		}
 	}
@@ -134,7 +146,7 @@ func TestExpertsAreComparedAndTriedInTheirLoops(t *testing.T) {
 	model := fitted(t, simulated(experts, 0, 100), fleet.Settings{Kind: datasets.Imitation, States: truth.States, Inputs: truth.Inputs})
 	loops := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(truth), fleet.LoopSettings{}))
 	page, _ := render(t, model, report.Settings{Logs: simulated(experts, 1, 50), Loops: loops})
-	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load",
+	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load", "replayed", "voltage_V per current_A",
 		fmt.Sprintf("<td>%.4g ±", model.Plants[3].K.At(0, 1))} {
 		if !strings.Contains(page, part) {
 			t.Errorf("the page lacks %q", part)

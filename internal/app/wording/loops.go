@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet"
@@ -72,7 +75,7 @@ func PIDForm(t fleet.Tuning) string {
 	return form
 }
 
-// Tuning writes a PID's gains in the parallel and the standard form.
+// Tuning writes all that a PLC needs of a PID: its gains in the parallel and the standard form, and what each term acts on.
 func Tuning(t fleet.Tuning, dt float64) []string {
 	unit := TimeUnit(dt)
 	parallel, standard := fmt.Sprintf("Kp = %.4g", t.Kp), fmt.Sprintf("K  = %.4g", t.Kp)
@@ -88,7 +91,12 @@ func Tuning(t fleet.Tuning, dt float64) []string {
 		parallel += fmt.Sprintf(", filter time %.4g %s", t.Filter, unit)
 		standard += fmt.Sprintf(", N = %.3g", t.Kd/t.Kp/t.Filter)
 	}
-	return []string{"Parallel form:  " + parallel, "Standard form:  " + standard}
+	lines := []string{"Parallel form:  " + parallel, "Standard form:  " + standard,
+		fmt.Sprintf("The error is setpoint - measurement. In the P term the setpoint has the weight b = %.3g.", t.SetpointWeight)}
+	if t.Kd != 0 {
+		lines = append(lines, "The D term acts on the measurement alone.")
+	}
+	return lines
 }
 
 // NextTest says which would lift a design that has one.
@@ -156,4 +164,22 @@ func SharedLoops(s *fleet.SharedDesign) (rows [][]string) {
 		rows = append(rows, slices.Concat([]string{d.Plant}, values[gains:], own[:shown], own[len(own)-1:]))
 	}
 	return rows
+}
+
+// Gain returns the table of Kᵀ, whose rows are also the layout of the history that a controller must keep.
+func Gain(d *fleet.Design) [][]string {
+	rows := [][]string{append([]string{"K, a row per entry of x"}, d.Model.Inputs...)}
+	for j, entry := range d.Law.History {
+		rows = append(rows, append([]string{entry.String()}, Numbers(mat.Col(nil, j, d.K))...))
+	}
+	return append(rows, append([]string{"offset"}, Numbers(d.Offset)...))
+}
+
+// Numbers writes each with four digits.
+func Numbers(values []float64) []string {
+	cells := make([]string, len(values))
+	for i, v := range values {
+		cells[i] = strconv.FormatFloat(v, 'g', 4, 64)
+	}
+	return cells
 }

@@ -14,57 +14,6 @@ type Driven struct {
 	*fleet.Replay
 }
 
-// Level is Unusable for one that fails.
-func (d Driven) Level() Level {
-	switch {
-	case d.Fails:
-		return Unusable
-	case d.Vouched:
-		return Usable
-	}
-	return Unchecked
-}
-
-// Replays returns those of an evaluation's logs, or with none those of the fit, with the worst first.
-func Replays(model *fleet.Model, e *fleet.Evaluation) (all []Driven) {
-	for i := 0; e == nil && i < len(model.Plants); i++ {
-		all = append(all, Driven{model.Plants[i].Name, model.ReplayOf(&model.Plants[i])})
-	}
-	for i := 0; e != nil && i < len(e.Plants); i++ {
-		all = append(all, Driven{e.Plants[i].Name, e.Plants[i].Replay})
-	}
-	slices.SortStableFunc(all, func(a, b Driven) int { return int(b.Level() - a.Level()) })
-	return all
-}
-
-// ReplayUse says whether gains can go in their loops, from replays with the worst first.
-func ReplayUse(all []Driven) string {
-	worst, which, such := all[0], "", ""
-	if len(all) > 1 {
-		var names []string
-		for _, d := range all {
-			if d.Level() == worst.Level() {
-				names = append(names, d.Expert)
-			}
-		}
-		if which = fmt.Sprintf(" for all %d experts", len(all)); len(names) < len(all) {
-			which = fmt.Sprintf(" for %d of %d experts (%s)", len(names), len(all), words.List(names, 3))
-		}
-		if worst.Reason != all[len(all)-1].Reason {
-			such = "with " + worst.Expert + ", "
-		}
-	}
-	switch {
-	case worst.Fails:
-		return "NOT usable in closed loop" + which + ": " + such + worst.Reason + ". Log more of that expert, or add what else it sees to --states."
-	case worst.Vouched:
-		return "Vouched for in closed loop" + which + ": the replay stays near the logs, and the margins are decent."
-	case len(worst.Strays) == 0 && worst.PhaseMargin == 0:
-		return "The loop is unchecked" + which + ": " + such + worst.Reason + ". To check it, give a sysid model of the plant with --dynamics."
-	}
-	return "The replay is not vouched for" + which + ": " + such + worst.Reason + ". To check it, evaluate on more logs."
-}
-
 // Strays returns the table of some replays, or nil if there were none.
 func Strays(model *fleet.Model, all []Driven) (rows [][]string) {
 	for _, d := range all {

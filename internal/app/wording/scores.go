@@ -61,19 +61,6 @@ func MedianError(plants []fleet.PlantScores, horizon int, method fleet.Method, o
 	return (errors[(len(errors)-1)/2] + errors[len(errors)/2]) / 2
 }
 
-func cell(relative float64, write func(float64) string) string {
-	switch {
-	case math.IsNaN(relative):
-		return "-"
-	case math.IsInf(relative, 1):
-		return "diverged"
-	}
-	return write(relative)
-}
-
-// ErrorCell writes the result of MedianError.
-func ErrorCell(relative float64) string { return cell(relative, Percent) }
-
 func headed(first ...string) [][]string {
 	for _, method := range methods {
 		first = append(first, MethodNames[method])
@@ -81,7 +68,7 @@ func headed(first ...string) [][]string {
 	return [][]string{first}
 }
 
-// Errors returns the table of errors by horizon and method, and a sentence for each horizon where the model serves poorly.
+// Errors returns the table of errors by horizon and method, and a sentence for each horizon where a baseline does better.
 func Errors(e *fleet.Evaluation) (rows [][]string, remarks []string) {
 	rows = headed("")
 	for _, horizon := range Horizons(e.Plants) {
@@ -94,10 +81,7 @@ func Errors(e *fleet.Evaluation) (rows [][]string, remarks []string) {
 			}
 		}
 		rows = append(rows, row)
-		if own >= 1 {
-			remarks = append(remarks, fmt.Sprintf("The model serves poorly here (%s): the mean of the logs would predict them better.",
-				HorizonName(horizon)))
-		} else if best != fleet.Fitted {
+		if best != fleet.Fitted {
 			remarks = append(remarks, fmt.Sprintf("The fleet does not help here (%s): %q predicts better.",
 				HorizonName(horizon), MethodNames[best]))
 		}
@@ -105,46 +89,8 @@ func Errors(e *fleet.Evaluation) (rows [][]string, remarks []string) {
 	return rows, remarks
 }
 
-// Fits returns the table of fit percent by output, horizon and method.
-func Fits(e *fleet.Evaluation) [][]string {
-	rows := headed("", "")
-	for output, label := range WithUnits(e.Outputs, e.Reading.Units) {
-		for _, horizon := range Horizons(e.Plants) {
-			rows = append(rows, append([]string{label, HorizonName(horizon)}, fitCells(e.Plants, horizon, output)...))
-			label = ""
-		}
-	}
-	return rows
-}
-
-// FreeRunFits returns the table of some plants' fit percent in a free run, by output and method.
-func FreeRunFits(e *fleet.Evaluation, plants []fleet.PlantScores) [][]string {
-	rows := headed("", "")
-	for _, plant := range plants {
-		name := plant.Name
-		for output, label := range e.Outputs {
-			rows = append(rows, append([]string{name, label}, fitCells([]fleet.PlantScores{plant}, fleet.FreeRun, output)...))
-			name = ""
-		}
-	}
-	return rows
-}
-
-func fitCells(plants []fleet.PlantScores, horizon, output int) (cells []string) {
-	const worstShown = 11
-	for _, method := range methods {
-		cells = append(cells, cell(MedianError(plants, horizon, method, output), func(relative float64) string {
-			if relative > worstShown {
-				return "<-1000%"
-			}
-			return fmt.Sprintf("%.1f%%", 100*(1-relative))
-		}))
-	}
-	return cells
-}
-
-// largestCorrelations returns that of the errors with their own past, and that with the drivers.
-func largestCorrelations(r fleet.Residuals) (auto, cross float64) {
+// LargestCorrelations returns that of the errors with their own past, and that with the drivers.
+func LargestCorrelations(r fleet.Residuals) (auto, cross float64) {
 	largest := func(so float64, correlations []float64) float64 {
 		return max(so, slices.Max(correlations), -slices.Min(correlations))
 	}
@@ -157,29 +103,49 @@ func largestCorrelations(r fleet.Residuals) (auto, cross float64) {
 	return auto, cross
 }
 
-// Patterns returns a sentence if the model's errors on some logs are far from noise.
-func Patterns(e *fleet.Evaluation) []string {
-	// A sound fit from few rows leaves some correlation on others, so only more than that is remarked on.
-	const usual = 0.3
-	for _, r := range e.Residuals {
-		auto, cross := largestCorrelations(r)
-		if worst := max(auto, cross); r.Method == fleet.Fitted && worst > usual+2*r.Band {
-			return []string{fmt.Sprintf("The model's errors on these logs are not noise: they hold a correlation of %.2f. "+
-				"Fit on more rows or lags, and check that each input is in the row of the state that it answers.", worst)}
-		}
-	}
-	return nil
-}
-
 // Residuals returns the table of each method's largest correlations, and the band of white noise.
 func Residuals(e *fleet.Evaluation) (rows [][]string, band float64) {
 	rows = [][]string{{""}, {"with their own past"}, {"with " + words.List(e.Drivers, 2)}}
 	for _, r := range e.Residuals {
-		auto, cross := largestCorrelations(r)
+		auto, cross := LargestCorrelations(r)
 		for i, text := range []string{MethodNames[r.Method], fmt.Sprintf("%.2f", auto), fmt.Sprintf("%.2f", cross)} {
 			rows[i] = append(rows[i], text)
 		}
 		band = max(band, r.Band)
 	}
 	return rows[:2+min(len(e.Drivers), 1)], band
+}
+
+// ErrorOf returns a plant's at a horizon, as MedianError does.
+func ErrorOf(plant fleet.PlantScores, horizon int) float64 {
+	return MedianError([]fleet.PlantScores{plant}, horizon, fleet.Fitted, AllOutputs)
+}
+
+// ErrorCell writes the result of MedianError.
+func ErrorCell(relative float64) string {
+	switch {
+	case math.IsNaN(relative):
+		return "-"
+	case math.IsInf(relative, 1):
+		return "diverged"
+	}
+	return Percent(relative)
+}
+
+// ErrorExplained says what every error is.
+const ErrorExplained = "An error is the RMS miss over the channel's standard deviation: 0% is perfect, and 100% no better than its mean."
+
+// ByChannel returns the table of some plants' median errors by output, horizon and method.
+func ByChannel(e *fleet.Evaluation, plants []fleet.PlantScores) [][]string {
+	rows := headed("", "")
+	for output, label := range WithUnits(e.Outputs, e.Reading.Units) {
+		for _, horizon := range Horizons(plants) {
+			row := []string{label, HorizonName(horizon)}
+			for _, method := range methods {
+				row = append(row, ErrorCell(MedianError(plants, horizon, method, output)))
+			}
+			rows, label = append(rows, row), ""
+		}
+	}
+	return rows
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -69,7 +70,7 @@ func DataNeed(model *fleet.Model) string {
 	few, found := NearestTrial(model.Validation, shortLog)
 	if trials := model.HorizonTrials(); trials != nil && trials[0].Pooled > 0 {
 		first := trials[slices.IndexFunc(trials, func(t fleet.HorizonTrial) bool { return !t.Quiet })]
-		return fmt.Sprintf("With the fleet, %s of a new plant give an error of %s at the horizon (%s); the pooled one-step fit has %s.",
+		return fmt.Sprintf("From %s of a new plant, expect an error of %s (%s); one model for the whole fleet has %s.",
 			words.Count(first.Rows, "row"), Percent(first.Error), HorizonName(model.Horizon), Percent(first.Pooled))
 	}
 	if !found {
@@ -106,7 +107,7 @@ func Lags(model *fleet.Model) string {
 	case model.Nonlinear() && !model.HasTerms():
 		return "as given"
 	case model.Horizon != 0:
-		return "the best at the horizon on held-out rows, unless it was given"
+		return "the form that best predicts held-out rows, within what the flags allow"
 	case at < 0 && len(model.LagTrials) > 0:
 		return "as many as reach past a dead time"
 	case at < 0:
@@ -151,13 +152,10 @@ func Whiteness(model *fleet.Model) string {
 	return fmt.Sprintf("%s: their largest autocorrelation is %.2f, and the limit %.2f", finding, w.Correlation, w.Limit)
 }
 
-// HeldOut returns the table of a fleet's validation, and a sentence for each row where the model is poor or the fleet does not help.
+// HeldOut returns the table of a fleet's validation, and a sentence for each row where the fleet does not help.
 func HeldOut(v *repr.Validation) (rows [][]string, remarks []string) {
 	rows = [][]string{{"", "with the fleet", "alone", "pooled"}}
 	add := func(label string, s repr.Scores) {
-		if s.Fleet > poorError {
-			remarks = append(remarks, fmt.Sprintf("The model serves poorly at %s: it explains under half of the variance.", label))
-		}
 		if s.Fleet > 1.01*min(s.Alone, s.Pooled) {
 			remarks = append(remarks, fmt.Sprintf("The fleet does not help at %s: a baseline is better.", label))
 		}
@@ -214,3 +212,15 @@ func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
 
 // Deviations95 is how many standard deviations a 95% interval reaches to either side.
 const Deviations95 = 1.96
+
+// Form says what a model has. A regression's lags are rows, which a reader could take for time constants.
+func Form(model *fleet.Model) string {
+	if model.Order() > 0 {
+		return model.Form()
+	}
+	form := "a coefficient for each column of the last " + strings.TrimPrefix(words.Count(model.Lags, "row"), "1 ")
+	if model.HasTerms() {
+		form += ", and nonlinear terms"
+	}
+	return form
+}

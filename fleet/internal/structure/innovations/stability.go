@@ -58,8 +58,8 @@ func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	}
 	var verdict structure.Verdict
 	if clearance < vouchedDeviations {
-		verdict = structure.Doubt("near %s the loop is only %.1f standard errors of the model from instability, and needs %d",
-			loop.Frequency(angle, dt), math.Floor(10*clearance)/10, vouchedDeviations)
+		verdict = structure.Doubt("the logs leave the plant so unsure near %s that there is a %.2g%% chance of an unstable loop",
+			loop.Frequency(angle, dt), 100*math.Erfc(clearance/math.Sqrt2))
 	}
 	verdict.Stability = new(math.Erf(clearance / math.Sqrt2))
 	return verdict

@@ -23,21 +23,33 @@ function rangeOf(values, log) {
   return [low - room, high + room];
 }
 
+// logTicks are those of every few decades, or 1, 2 and 5 in under two, or even ones in under half of one.
+// uPlot's own never end on an axis that starts just under a power of ten.
+function logTicks(low, high) {
+  const decades = Math.log10(high / low), ticks = [];
+  if (!(decades > 1e-9 && decades < 400)) return [];
+  if (decades < 0.5) {
+    const step = 10 ** Math.floor(Math.log10(high - low)), stride = (high - low) / step < 2 ? step / 2 : (high - low) / step > 5 ? 2 * step : step;
+    for (let count = Math.ceil(low / stride); count * stride <= high; count++) ticks.push(count * stride);
+    return ticks;
+  }
+  for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power++) {
+    if (power % Math.ceil(decades / 5) == 0) ticks.push(...(decades < 2 ? [1, 2, 5] : [1]).map(first => first * 10 ** power));
+  }
+  return ticks.filter(tick => tick >= low && tick <= high);
+}
+
+// labelLength is that of the longest label on an axis, which has a digit more than its ends need to differ.
+function labelLength([low, high]) {
+  const digits = end => Math.min(2 + Math.ceil(Math.log10(1 + Math.abs(end) / (high - low))), 12);
+  return Math.max(...[low, high, (high - low) / 7].map(end => shortNumber(end, digits(end) || 1).length), 3);
+}
+
 function axisOf(log, colours) {
   const grid = { stroke: colours.rule, width: 1 };
   const axis = { stroke: colours.faint, font: "12px system-ui, sans-serif", grid, ticks: { ...grid, size: 4 }, gap: 3 };
-  axis.values = (plot, ticks) => ticks.map(tick => shortNumber(tick, 10));
-  if (log) {
-    // Every few decades get a label, or 1, 2 and 5 where there is less than two.
-    axis.filter = (plot, ticks, index) => {
-      const scale = plot.scales[plot.axes[index].scale], decades = Math.log10(scale.max / scale.min), every = Math.ceil(decades / 5);
-      return ticks.map(tick => {
-        const [first, power] = tick.toExponential(0).split("e").map(Number);
-        return decades < 0.5 || decades < 2 && [1, 2, 5].includes(first) || first == 1 && power % every == 0 ? tick : null;
-      });
-    };
-  }
-  return axis;
+  axis.values = (plot, ticks) => ticks.map(tick => shortNumber(tick, 12));
+  return log ? { ...axis, splits: (plot, index, low, high) => logTicks(low, high), filter: (plot, ticks) => ticks } : axis;
 }
 
 function drawPoints(plot, series, colour) {
@@ -105,8 +117,8 @@ function draw(figure, printing) {
     Object.fromEntries(Object.keys(lightColours).map(name => [name, style.getPropertyValue("--" + name).trim()]));
   const width = !printing ? holder.clientWidth : figure.classList.contains("wide") ? printedWideWidth : printedWidth;
   const yRange = chart.yRange ?? rangeOf(chart.series.flatMap(series => series.y.concat(series.high ?? [])), chart.logY);
-  const longestLabel = Math.max(...yRange.map(end => shortNumber(end, 2 + Math.ceil(Math.log10(1 + Math.abs(end) / (yRange[1] - yRange[0])))).length));
-  const left = 22 + 7 * Math.max(longestLabel, 3), right = 22, top = 8, bottom = 24;
+  // Charts that stand under one another have one margin, so that their times line up.
+  const left = 22 + 7 * Math.max(labelLength(yRange), figure.classList.contains("wide") && width > 500 ? 8 : 0), right = 22, top = 8, bottom = 24;
   let xRange = chart.xRange ?? (chart.x ? [chart.x[0], chart.x.at(-1)] : rangeOf(chart.series.flatMap(series => series.x), chart.logX));
   if (chart.round) {
     const middle = (xRange[0] + xRange[1]) / 2, reach = (yRange[1] - yRange[0]) / 2 * (width - left - right) / (plotHeight - top - bottom);
@@ -130,7 +142,7 @@ function draw(figure, printing) {
       x: { time: false, distr: chart.logX ? 3 : 1, range: (plot, from, to) => from < to ? [from, to] : xRange },
       y: { distr: chart.logY ? 3 : 1, range: () => yRange },
     },
-    axes: [{ ...axisOf(chart.logX, colours), size: bottom, space: 65 }, { ...axisOf(chart.logY, colours), size: left, space: 30 }],
+    axes: [{ ...axisOf(chart.logX, colours), size: bottom, space: Math.max(65, 9 * labelLength(xRange)) }, { ...axisOf(chart.logY, colours), size: left, space: 30 }],
     hooks: { draw: [drawAllPoints], setCursor: [plot => output.textContent = readout(plot, chart)] },
   }, [chart.x ?? xRange, ...data], holder));
 }

@@ -1,3 +1,19 @@
+const articles = [...document.querySelectorAll("#plant article")];
+
+// The address names the plant that is shown, so that a link, Back and a reload all agree with the list.
+function addressed() {
+  try {
+    return articles.findIndex(article => "#" + article.id == decodeURIComponent(location.hash));
+  } catch {
+    return -1;
+  }
+}
+
+function follow({ scroll }) {
+  choose(Math.max(addressed(), 0));
+  if (scroll && addressed() >= 0) document.getElementById("plant").scrollIntoView();
+}
+
 function choose(index) {
   for (const section of document.querySelectorAll("section")) {
     section.querySelectorAll("article").forEach((article, i) => article.hidden = i != index);
@@ -17,8 +33,8 @@ function markWideTables() {
 // sortKey is a number where the cell has one, and else its text.
 function sortKey(cell) {
   const badge = cell.querySelector(".badge"), text = cell.textContent.trim();
-  if (badge) return ["usable", "unchecked", "doubtful", "unusable"].indexOf(badge.classList[1]);
   if (cell.cellIndex == 0) return text;
+  if (badge) return ["good", "not_checked", "take_care", "not_good"].indexOf(badge.classList[1]);
   if (text == "diverged") return Infinity;
   if (text == "-") return -Infinity;
   const number = parseFloat(text.replace(/^[<>]/, ""));
@@ -37,11 +53,20 @@ function sortBy(heading) {
 }
 
 document.body.classList.add("scripted");
-document.addEventListener("click", ({ target }) => {
-  if (target.dataset.choose) choose(target.dataset.choose - 1);
-  if (target.matches("th button")) sortBy(target.parentElement);
+document.addEventListener("click", event => {
+  if (event.target.matches("th button")) sortBy(event.target.parentElement);
+  if (event.target.matches("nav a")) {
+    // Moving to a section keeps the plant in the address.
+    event.preventDefault();
+    document.querySelector(event.target.hash).scrollIntoView();
+  }
 });
-document.getElementById("choice")?.addEventListener("change", ({ target }) => choose(target.selectedIndex));
+document.getElementById("choice")?.addEventListener("change", ({ target }) => {
+  history.pushState(null, "", "#plant=" + encodeURIComponent(articles[target.selectedIndex].id.replace("plant=", "")));
+  follow({ scroll: false });
+});
+addEventListener("hashchange", () => follow({ scroll: true }));
+addEventListener("pageshow", () => follow({ scroll: false }));
 
 let printing = false, drawnWidth = innerWidth;
 document.addEventListener("toggle", () => drawShown({ printing }), true);
@@ -53,4 +78,4 @@ addEventListener("resize", () => {
   drawnWidth = innerWidth;
   markWideTables();
 });
-choose(0);
+follow({ scroll: true });
