@@ -14,11 +14,34 @@ import (
 type runs struct {
 	Problem
 	rows *structure.Rows
+	// latest are the equations that were last worked out. A search asks for those at its start and its end more than once.
+	latest remembered
+}
+
+type remembered struct {
+	Equations
+	theta               []float64
+	starts              []Start
+	leads               int
+	inflation, borrowed float64
+	usual               []float64
+	inDetail            bool
+}
+
+func (r *runs) linearise(theta []float64, inDetail bool) Equations {
+	l := r.latest
+	if !slices.Equal(l.theta, theta) || !slices.Equal(l.starts, r.Starts) || inDetail && !l.inDetail ||
+		l.leads != r.Leads || l.inflation != r.Inflation || l.borrowed != r.Borrowed || !slices.Equal(l.usual, r.Usual.Data) {
+		r.latest = remembered{
+			r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.Starts), r.Leads, r.Inflation, r.Borrowed, r.Usual.Data, inDetail,
+		}
+	}
+	return r.latest.Equations
 }
 
 // Bind implements [structure.Structure].
 func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Problem {
-	r := &runs{Problem{Form: f}, rows}
+	r := &runs{Problem: Problem{Form: f}, rows: rows}
 	for _, log := range rows.Logs(f.Feedthrough) {
 		r.Runs = append(r.Runs, f.NewRun(log))
 	}
@@ -30,7 +53,7 @@ func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Probl
 // equations have the inflation taken out, since the priors on θ and on the origins must both hold beside them.
 func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) (structure.Normal, Equations) {
 	r.Leads, r.Usual, r.Inflation, r.Borrowed = o.Leads, o.Variances, o.Inflation*r.Spacing, o.Borrowed(r.Rows())
-	e := r.Problem.Linearise(theta, inDetail)
+	e := r.linearise(theta, inDetail)
 	n := structure.Normal{Cost: e.Cost, Gradient: e.Gradient, Information: e.Information, Variances: e.Variances, Pairs: r.Rows(), Inflation: 1}
 	for _, start := range r.Starts {
 		if n.Cost -= r.allowance(start); start == Moving {
@@ -41,7 +64,7 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 	case e.Gradient == nil:
 		n.Gradient, n.Information, n.Scatter = make([]float64, size), linalg.New(size, size), linalg.New(size, size)
 	case inDetail:
-		n.Starts, n.Scatter, n.Spans = e.Tally, linalg.Gram(e.BySpan.Centre()), e.BySpan.Rows
+		n.Starts, n.Scatter, n.Spans = e.Tally, linalg.Gram(e.BySpan.Clone().Centre()), e.BySpan.Rows
 	}
 	return n, e
 }

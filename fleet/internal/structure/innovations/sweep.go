@@ -61,7 +61,10 @@ func (s *sweep) over(run Run, origin []float64, emit func(k, lead, output int, r
 		drift.Set(i, entries+system.Order+i, 1)
 		drift.Set(i, s.cols-1, origin[system.Order+i])
 	}
-	inM, signals := newSensitivities(system, s.filter), make([]float64, system.Width())
+	inM, signals := new(sensitivities), make([]float64, system.Width())
+	if entries > 0 {
+		inM = newSensitivities(system, s.filter)
+	}
 	errors, branches := linalg.New(system.Outputs, s.cols), s.newBranches()
 	for k := range run.Rows.Rows {
 		logged := run.Rows.Data[k*run.Rows.Stride:][:run.Rows.Cols]
@@ -74,9 +77,9 @@ func (s *sweep) over(run Run, origin []float64, emit func(k, lead, output int, r
 			inM.step(signals)
 		}
 		for i := range system.Outputs {
-			row, v, derivatives := errors.Data[i*s.cols:][:s.cols], filter.v(i), inM.now.Data[i*len(signals):]
+			row, v, derivatives := errors.Data[i*s.cols:][:s.cols], filter.v(i), inM.now.Data
 			for j, source := range s.sources {
-				row[j] = derivatives[source]
+				row[j] = derivatives[i*len(signals)+source]
 			}
 			for j := len(s.sources); j < entries; j++ {
 				row[j] = 0

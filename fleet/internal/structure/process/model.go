@@ -155,15 +155,27 @@ func (m *Model) continuous(v values) (rates linalg.Matrix, output []float64) {
 }
 
 // Entries implements [innovations.Map], as do the methods that follow.
-func (m *Model) Entries(theta []float64) []float64 {
-	v, dims := m.at(theta), m.dims(m.Drives)
+func (m *Model) Entries(theta []float64) []float64 { return m.entries(m.at(theta), new(sampled)) }
+
+// sampled is the exponential of some rates, which most parameters leave as they are.
+type sampled struct{ rates, held linalg.Matrix }
+
+// entries fills in the known exponential if that is empty.
+func (m *Model) entries(v values, known *sampled) []float64 {
+	dims := m.dims(m.Drives)
 	n, entries := dims.Order, make([]float64, dims.FirstFriction(), dims.FirstFriction()+m.Drives)
 	rates, output := m.continuous(v)
 	if !rates.Finite() {
 		entries[0] = math.NaN()
 		return entries
 	}
-	held, whole := linalg.Exp(rates), linalg.Shaped(n+1, dims.Width(), entries[:dims.FirstDelay()])
+	held, whole := known.held, linalg.Shaped(n+1, dims.Width(), entries[:dims.FirstDelay()])
+	if !slices.Equal(rates.Data, known.rates.Data) {
+		held = linalg.Exp(rates)
+	}
+	if known.held.Rows == 0 {
+		*known = sampled{rates, held}
+	}
 	whole.Block(0, 0, n, n).Copy(held.Block(0, 0, n, n))
 	copy(whole.Row(n), output)
 	for drive := range m.Drives {
@@ -197,12 +209,15 @@ func (m *Model) Entries(theta []float64) []float64 {
 // Moving takes differences, since the entries are few and cheap beside a pass over the rows.
 func (m *Model) Moving(theta []float64) (places []int, derivatives linalg.Matrix) {
 	const step = 1e-7
-	here := m.Entries(theta)
+	v, known := m.at(theta), new(sampled)
+	here := m.entries(v, known)
 	all := linalg.New(len(theta), len(here))
-	for j := range theta {
-		there := slices.Clone(theta)
-		there[j] += step
-		floats.Scale(1/step, floats.SubTo(all.Row(j), m.Entries(there), here))
+	for j, p := range m.free() {
+		own := key{p.Role, p.Of}
+		value := v[own]
+		v[own] += p.Scale * step
+		floats.Scale(1/step, floats.SubTo(all.Row(j), m.entries(v, known), here))
+		v[own] = value
 	}
 	all = all.T()
 	for place := range all.Rows {

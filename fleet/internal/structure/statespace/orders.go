@@ -85,6 +85,11 @@ func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		}
 		// States that do not yet predict better are still worth going on from, if they clearly fit better.
 		isClosing := all != nil && found != nil && leastNoise(found) < leastNoise(all)-clearlyCloser
+		if leader, isFiltered := best.Structure.(*innovations.Form); isFiltered && !survey.IsAlone() {
+			// Where a fleet's physical model still predicts best, more states would only follow its noise.
+			_, isBlackBox := leader.Map.(*Entries)
+			isClosing = isClosing && isBlackBox
+		}
 		if all = append(all, found...); all == nil || pair[0] == 1 {
 			continue
 		}
