@@ -4,6 +4,7 @@ package parallel
 import (
 	"cmp"
 	"context"
+	"iter"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -11,10 +12,18 @@ import (
 
 // Each does every job.
 func Each(count int, job func(i int)) {
+	Over(func(yield func(int) bool) {
+		for i := 0; i < count && yield(i); i++ {
+		}
+	}, job)
+}
+
+// Over does a job on each value, and takes the next only once a core is free.
+func Over[Value any](values iter.Seq[Value], job func(Value)) {
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
-		workers.Go(func() error { job(i); return nil })
+	for value := range values {
+		workers.Go(func() error { job(value); return nil })
 	}
 	_ = workers.Wait() // No job fails.
 }

@@ -2,13 +2,11 @@ package rounds
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 // Local is a fleet whose records are in this process.
@@ -29,25 +27,14 @@ const chunks = 16
 // Ask answers on every core.
 func (l *Local) Ask(ctx context.Context, request Request) (Answer, error) {
 	plants := l.in(request.Units)
-	var answers [chunks]Answer
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for c := range chunks {
+	answers, err := parallel.Map(ctx, chunks, func(c int) (sum Answer, _ error) {
 		among := request.Among[c*len(request.Among)/chunks : (c+1)*len(request.Among)/chunks]
-		if len(among) == 0 {
-			continue
+		for i := 0; i < len(among) && ctx.Err() == nil; i++ {
+			sum = Merge(sum, request.Question.answer(plants[among[i]]))
 		}
-		group.Go(func() error {
-			for _, index := range among {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				answers[c] = Merge(answers[c], request.Question.answer(plants[index]))
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+		return sum, nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	var all Answer

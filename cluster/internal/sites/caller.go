@@ -61,7 +61,8 @@ func (c *caller) exchange(ctx context.Context, site string, wire []byte) (reply 
 	// A question that was asked before names a workflow that exists, and gets its result unless that was a failure.
 	run, err := c.connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: fmt.Sprintf("kindred-ask-%s-%.16x", site, sha256.Sum256(append([]byte(c.run), wire...))), TaskQueue: c.queue,
-		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+		WorkflowExecutionTimeout: longestFit,
+		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 	}, askWorkflow, site, c.wait, wire)
 	if err == nil {
 		err = await(ctx, run, &reply)

@@ -58,7 +58,7 @@ func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet
 	defer w.Stop()
 	go l.server.watch(ctx, connection, job.Wait, fail)
 	run, err := connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: l.queue, TaskQueue: l.queue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		ID: l.queue, TaskQueue: l.queue, WorkflowExecutionTimeout: longestFit, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}, fitWorkflow)
 	if err == nil {
 		err = await(ctx, run, nil)

@@ -42,7 +42,8 @@ const (
 	learnActivity, answerActivity = "KindredLearn", "KindredAnswer"
 	// A process that has been silent for heartbeatTimeout is taken for dead, and its work goes to another.
 	heartbeatTimeout = 10 * time.Second
-	longestActivity  = 30 * 24 * time.Hour
+	// longestFit ends every workflow, so that none of a fit that was abandoned waits for ever.
+	longestFit = 7 * 24 * time.Hour
 	// These are the types of refusals.
 	badInput, noWorker, tooLarge = "BadInput", "NoWorker", "TooLarge"
 )
@@ -90,7 +91,7 @@ func workerOptions(fail func(error)) worker.Options {
 
 func activityOptions(queue string, wait time.Duration) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
-		TaskQueue: queue, ScheduleToStartTimeout: wait, StartToCloseTimeout: longestActivity, HeartbeatTimeout: heartbeatTimeout,
+		TaskQueue: queue, ScheduleToStartTimeout: wait, StartToCloseTimeout: longestFit, HeartbeatTimeout: heartbeatTimeout,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 5 * time.Second,
 			NonRetryableErrorTypes: []string{"PanicError"}},
 	}

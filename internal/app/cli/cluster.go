@@ -66,10 +66,6 @@ func defineRemoteFit(backend Backend, kind datasets.Kind) func(*flagSet) action 
 		flags.require("sites")
 		logs, settings := flags.logs(), flags.fitSettings()
 		flags.Lookup("data").Usage = "logs: `FILE...`, folders or quoted globs, under each site's folder"
-		if kind == datasets.Identification {
-			// It is auto, as a released listing spells that.
-			flags.Lookup("lags").DefValue = "0"
-		}
 		flags.DurationVar(&job.Wait, "wait", time.Minute, "give up on a site that has had no worker, or a server that has not answered, for this `DURATION`")
 		path := flags.String("out", "model.json", "the model `FILE` to write")
 

@@ -2,16 +2,14 @@ package arx
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/loop"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/parallel"
 )
 
 const (
@@ -65,17 +63,11 @@ func (f Fit) upsetByUnmodelled() structure.Verdict {
 
 func (f Fit) countDraws(draws int, passes func(Fit) bool) int {
 	var count atomic.Int64
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for drawn := range f.Draws(draws) {
-		workers.Go(func() error {
-			if passes(drawn) {
-				count.Add(1)
-			}
-			return nil
-		})
-	}
-	_ = workers.Wait() // No job fails.
+	parallel.Over(f.Draws(draws), func(drawn Fit) {
+		if passes(drawn) {
+			count.Add(1)
+		}
+	})
 	return int(count.Load())
 }
 
