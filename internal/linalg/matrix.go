@@ -350,3 +350,11 @@ func (m Matrix) Variances() []float64 {
 	}
 	return Shaped(1, m.Cols, variances).Scale(1 / float64(m.Rows)).Data
 }
+
+// SetCol sets column j to alpha times the first of a, in as many rows as that has.
+func (m Matrix) SetCol(j int, alpha float64, a Matrix) {
+	to, from, toStep, fromStep := m.Data, a.Data, m.Stride, a.Stride
+	for i, end := 0, a.Rows*fromStep; i < end; i, j = i+fromStep, j+toStep {
+		to[j] = alpha * from[i]
+	}
+}

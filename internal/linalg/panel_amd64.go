@@ -37,6 +37,16 @@ func panelNarrow512(rows int, cols int, depth int, alpha float64, a *float64, aR
 //go:noescape
 func substituteNarrow512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
 
+// recurAVX2 sets C to A·B plus a bias, for 8 to 8 columns in eights, and then moves all but A on by their steps.
+//
+//go:noescape
+func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+
+// recurAVX512 sets C to A·B plus a bias, for 8 to 24 columns in eights, and then moves all but A on by their steps.
+//
+//go:noescape
+func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+
 // narrowAVX512 rounds a block with at least one row.
 //
 //go:noescape

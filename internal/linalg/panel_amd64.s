@@ -6825,6 +6825,1322 @@ widest_rows0:
 	VZEROUPPER
 	RET
 
+// func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+// Requires: AVX, FMA3
+TEXT ·recurAVX2(SB), NOSPLIT, $8-96
+	MOVQ stride+72(FP), AX
+	SHLQ $0x03, AX
+	MOVQ b+48(FP), DX
+	MOVQ bias+64(FP), BX
+	MOVQ $0x00000008, CX
+	MOVQ steps+0(FP), SI
+	MOVQ aStride+40(FP), DI
+	SHLQ $0x03, DI
+	MOVQ c+56(FP), R8
+	MOVQ R8, (SP)
+	MOVQ cols+16(FP), R8
+	CMPQ R8, $0x08
+	JG   width2_wider
+
+width2:
+	MOVQ rows+8(FP), R8
+	MOVQ a+32(FP), R9
+	MOVQ BX, R11
+	MOVQ (SP), R10
+
+width2_rows6:
+	CMPQ    R8, $0x06
+	JL      width2_rows5
+	VMOVUPD (R11), Y3
+	VMOVUPD 32(R11), Y4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y5
+	VMOVUPD 32(R11), Y6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y7
+	VMOVUPD 32(R11), Y8
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y9
+	VMOVUPD 32(R11), Y10
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y11
+	VMOVUPD 32(R11), Y12
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y13
+	VMOVUPD 32(R11), Y14
+	ADDQ    AX, R11
+	MOVQ    R9, R12
+	LEAQ    (R9)(DI*2), R13
+	ADDQ    DI, R13
+	MOVQ    DX, R14
+	MOVQ    depth+24(FP), R15
+
+width2_rows6_step:
+	VMOVUPD      (R14), Y1
+	VMOVUPD      32(R14), Y2
+	VBROADCASTSD (R12), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y4
+	VBROADCASTSD (R12)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VFMADD231PD  Y2, Y0, Y6
+	VBROADCASTSD (R12)(DI*2), Y0
+	VFMADD231PD  Y1, Y0, Y7
+	VFMADD231PD  Y2, Y0, Y8
+	VBROADCASTSD (R13), Y0
+	VFMADD231PD  Y1, Y0, Y9
+	VFMADD231PD  Y2, Y0, Y10
+	VBROADCASTSD (R13)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y11
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (R13)(DI*2), Y0
+	VFMADD231PD  Y1, Y0, Y13
+	VFMADD231PD  Y2, Y0, Y14
+	ADDQ         CX, R12
+	ADDQ         CX, R13
+	ADDQ         AX, R14
+	DECQ         R15
+	JNE          width2_rows6_step
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      Y4, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y5, (R10)
+	VMOVUPD      Y6, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y7, (R10)
+	VMOVUPD      Y8, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y9, (R10)
+	VMOVUPD      Y10, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y11, (R10)
+	VMOVUPD      Y12, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y13, (R10)
+	VMOVUPD      Y14, 32(R10)
+	ADDQ         AX, R10
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	SUBQ         $0x06, R8
+	JMP          width2_rows6
+
+width2_rows5:
+	CMPQ    R8, $0x05
+	JL      width2_rows4
+	VMOVUPD (R11), Y3
+	VMOVUPD 32(R11), Y4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y5
+	VMOVUPD 32(R11), Y6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y7
+	VMOVUPD 32(R11), Y8
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y9
+	VMOVUPD 32(R11), Y10
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y11
+	VMOVUPD 32(R11), Y12
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width2_rows5_step:
+	VMOVUPD      (R11), Y1
+	VMOVUPD      32(R11), Y2
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y4
+	VBROADCASTSD (R8)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VFMADD231PD  Y2, Y0, Y6
+	VBROADCASTSD (R8)(DI*2), Y0
+	VFMADD231PD  Y1, Y0, Y7
+	VFMADD231PD  Y2, Y0, Y8
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  Y1, Y0, Y9
+	VFMADD231PD  Y2, Y0, Y10
+	VBROADCASTSD (R9)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y11
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width2_rows5_step
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      Y4, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y5, (R10)
+	VMOVUPD      Y6, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y7, (R10)
+	VMOVUPD      Y8, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y9, (R10)
+	VMOVUPD      Y10, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y11, (R10)
+	VMOVUPD      Y12, 32(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows4:
+	CMPQ    R8, $0x04
+	JL      width2_rows3
+	VMOVUPD (R11), Y3
+	VMOVUPD 32(R11), Y4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y5
+	VMOVUPD 32(R11), Y6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y7
+	VMOVUPD 32(R11), Y8
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y9
+	VMOVUPD 32(R11), Y10
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width2_rows4_step:
+	VMOVUPD      (R11), Y1
+	VMOVUPD      32(R11), Y2
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y4
+	VBROADCASTSD (R8)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VFMADD231PD  Y2, Y0, Y6
+	VBROADCASTSD (R8)(DI*2), Y0
+	VFMADD231PD  Y1, Y0, Y7
+	VFMADD231PD  Y2, Y0, Y8
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  Y1, Y0, Y9
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width2_rows4_step
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      Y4, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y5, (R10)
+	VMOVUPD      Y6, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y7, (R10)
+	VMOVUPD      Y8, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y9, (R10)
+	VMOVUPD      Y10, 32(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows3:
+	CMPQ    R8, $0x03
+	JL      width2_rows2
+	VMOVUPD (R11), Y3
+	VMOVUPD 32(R11), Y4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y5
+	VMOVUPD 32(R11), Y6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y7
+	VMOVUPD 32(R11), Y8
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width2_rows3_step:
+	VMOVUPD      (R9), Y1
+	VMOVUPD      32(R9), Y2
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y4
+	VBROADCASTSD (R8)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VFMADD231PD  Y2, Y0, Y6
+	VBROADCASTSD (R8)(DI*2), Y0
+	VFMADD231PD  Y1, Y0, Y7
+	VFMADD231PD  Y2, Y0, Y8
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width2_rows3_step
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      Y4, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y5, (R10)
+	VMOVUPD      Y6, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y7, (R10)
+	VMOVUPD      Y8, 32(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows2:
+	CMPQ    R8, $0x02
+	JL      width2_rows1
+	VMOVUPD (R11), Y3
+	VMOVUPD 32(R11), Y4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Y5
+	VMOVUPD 32(R11), Y6
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width2_rows2_step:
+	VMOVUPD      (R9), Y1
+	VMOVUPD      32(R9), Y2
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y4
+	VBROADCASTSD (R8)(DI*1), Y0
+	VFMADD231PD  Y1, Y0, Y5
+	VFMADD231PD  Y2, Y0, Y6
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width2_rows2_step
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      Y4, 32(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Y5, (R10)
+	VMOVUPD      Y6, 32(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows1:
+	CMPQ    R8, $0x01
+	JL      width2_rows0
+	VMOVUPD (R11), Y3
+	VMOVUPD 32(R11), Y4
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width2_rows1_step:
+	VMOVUPD      (R9), Y1
+	VMOVUPD      32(R9), Y2
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y4
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width2_rows1_step
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      Y4, 32(R10)
+	ADDQ         AX, R10
+
+width2_rows0:
+	MOVQ step+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, DX
+	ADDQ R8, (SP)
+	MOVQ biasStep+88(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, BX
+	DECQ SI
+	JNE  width2
+	VZEROUPPER
+	RET
+
+width2_wider:
+	VZEROUPPER
+	RET
+
+// func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+// Requires: AVX, AVX512F
+TEXT ·recurAVX512(SB), NOSPLIT, $8-96
+	MOVQ stride+72(FP), AX
+	SHLQ $0x03, AX
+	MOVQ b+48(FP), DX
+	MOVQ bias+64(FP), BX
+	MOVQ $0x00000008, CX
+	MOVQ steps+0(FP), SI
+	MOVQ aStride+40(FP), DI
+	SHLQ $0x03, DI
+	MOVQ c+56(FP), R8
+	MOVQ R8, (SP)
+	MOVQ cols+16(FP), R8
+	CMPQ R8, $0x08
+	JG   width1_wider
+
+width1:
+	MOVQ rows+8(FP), R8
+	MOVQ a+32(FP), R9
+	MOVQ BX, R11
+	MOVQ (SP), R10
+
+width1_rows6:
+	CMPQ    R8, $0x06
+	JL      width1_rows5
+	VMOVUPD (R11), Z2
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z3
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	ADDQ    AX, R11
+	MOVQ    R9, R12
+	LEAQ    (R9)(DI*2), R13
+	ADDQ    DI, R13
+	MOVQ    DX, R14
+	MOVQ    depth+24(FP), R15
+
+width1_rows6_step:
+	VMOVUPD      (R14), Z1
+	VBROADCASTSD (R12), Z0
+	VFMADD231PD  Z1, Z0, Z2
+	VBROADCASTSD (R12)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VBROADCASTSD (R12)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VBROADCASTSD (R13), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VBROADCASTSD (R13)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z6
+	VBROADCASTSD (R13)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	ADDQ         CX, R12
+	ADDQ         CX, R13
+	ADDQ         AX, R14
+	DECQ         R15
+	JNE          width1_rows6_step
+	VMOVUPD      Z2, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z3, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z4, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z6, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	ADDQ         AX, R10
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	SUBQ         $0x06, R8
+	JMP          width1_rows6
+
+width1_rows5:
+	CMPQ    R8, $0x05
+	JL      width1_rows4
+	VMOVUPD (R11), Z2
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z3
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z6
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width1_rows5_step:
+	VMOVUPD      (R11), Z1
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z2
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VBROADCASTSD (R9)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z6
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width1_rows5_step
+	VMOVUPD      Z2, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z3, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z4, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z6, (R10)
+	ADDQ         AX, R10
+	JMP          width1_rows0
+
+width1_rows4:
+	CMPQ    R8, $0x04
+	JL      width1_rows3
+	VMOVUPD (R11), Z2
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z3
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width1_rows4_step:
+	VMOVUPD      (R11), Z1
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z2
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width1_rows4_step
+	VMOVUPD      Z2, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z3, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z4, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	ADDQ         AX, R10
+	JMP          width1_rows0
+
+width1_rows3:
+	CMPQ    R8, $0x03
+	JL      width1_rows2
+	VMOVUPD (R11), Z2
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z3
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z4
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width1_rows3_step:
+	VMOVUPD      (R9), Z1
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z2
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width1_rows3_step
+	VMOVUPD      Z2, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z3, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z4, (R10)
+	ADDQ         AX, R10
+	JMP          width1_rows0
+
+width1_rows2:
+	CMPQ    R8, $0x02
+	JL      width1_rows1
+	VMOVUPD (R11), Z2
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z3
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width1_rows2_step:
+	VMOVUPD      (R9), Z1
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z2
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width1_rows2_step
+	VMOVUPD      Z2, (R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z3, (R10)
+	ADDQ         AX, R10
+	JMP          width1_rows0
+
+width1_rows1:
+	CMPQ    R8, $0x01
+	JL      width1_rows0
+	VMOVUPD (R11), Z2
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width1_rows1_step:
+	VMOVUPD      (R9), Z1
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z2
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width1_rows1_step
+	VMOVUPD      Z2, (R10)
+	ADDQ         AX, R10
+
+width1_rows0:
+	MOVQ step+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, DX
+	ADDQ R8, (SP)
+	MOVQ biasStep+88(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, BX
+	DECQ SI
+	JNE  width1
+	VZEROUPPER
+	RET
+
+width1_wider:
+	MOVQ cols+16(FP), R8
+	CMPQ R8, $0x10
+	JG   width2_wider
+
+width2:
+	MOVQ rows+8(FP), R8
+	MOVQ a+32(FP), R9
+	MOVQ BX, R11
+	MOVQ (SP), R10
+
+width2_rows6:
+	CMPQ    R8, $0x06
+	JL      width2_rows5
+	VMOVUPD (R11), Z3
+	VMOVUPD 64(R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	VMOVUPD 64(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z9
+	VMOVUPD 64(R11), Z10
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z11
+	VMOVUPD 64(R11), Z12
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z13
+	VMOVUPD 64(R11), Z14
+	ADDQ    AX, R11
+	MOVQ    R9, R12
+	LEAQ    (R9)(DI*2), R13
+	ADDQ    DI, R13
+	MOVQ    DX, R14
+	MOVQ    depth+24(FP), R15
+
+width2_rows6_step:
+	VMOVUPD      (R14), Z1
+	VMOVUPD      64(R14), Z2
+	VBROADCASTSD (R12), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD231PD  Z2, Z0, Z4
+	VBROADCASTSD (R12)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VFMADD231PD  Z2, Z0, Z6
+	VBROADCASTSD (R12)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VBROADCASTSD (R13), Z0
+	VFMADD231PD  Z1, Z0, Z9
+	VFMADD231PD  Z2, Z0, Z10
+	VBROADCASTSD (R13)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z11
+	VFMADD231PD  Z2, Z0, Z12
+	VBROADCASTSD (R13)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z13
+	VFMADD231PD  Z2, Z0, Z14
+	ADDQ         CX, R12
+	ADDQ         CX, R13
+	ADDQ         AX, R14
+	DECQ         R15
+	JNE          width2_rows6_step
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      Z4, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	VMOVUPD      Z6, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z9, (R10)
+	VMOVUPD      Z10, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z11, (R10)
+	VMOVUPD      Z12, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z13, (R10)
+	VMOVUPD      Z14, 64(R10)
+	ADDQ         AX, R10
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	SUBQ         $0x06, R8
+	JMP          width2_rows6
+
+width2_rows5:
+	CMPQ    R8, $0x05
+	JL      width2_rows4
+	VMOVUPD (R11), Z3
+	VMOVUPD 64(R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	VMOVUPD 64(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z9
+	VMOVUPD 64(R11), Z10
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z11
+	VMOVUPD 64(R11), Z12
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width2_rows5_step:
+	VMOVUPD      (R11), Z1
+	VMOVUPD      64(R11), Z2
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD231PD  Z2, Z0, Z4
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VFMADD231PD  Z2, Z0, Z6
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  Z1, Z0, Z9
+	VFMADD231PD  Z2, Z0, Z10
+	VBROADCASTSD (R9)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z11
+	VFMADD231PD  Z2, Z0, Z12
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width2_rows5_step
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      Z4, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	VMOVUPD      Z6, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z9, (R10)
+	VMOVUPD      Z10, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z11, (R10)
+	VMOVUPD      Z12, 64(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows4:
+	CMPQ    R8, $0x04
+	JL      width2_rows3
+	VMOVUPD (R11), Z3
+	VMOVUPD 64(R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	VMOVUPD 64(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z9
+	VMOVUPD 64(R11), Z10
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width2_rows4_step:
+	VMOVUPD      (R11), Z1
+	VMOVUPD      64(R11), Z2
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD231PD  Z2, Z0, Z4
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VFMADD231PD  Z2, Z0, Z6
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  Z1, Z0, Z9
+	VFMADD231PD  Z2, Z0, Z10
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width2_rows4_step
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      Z4, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	VMOVUPD      Z6, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z9, (R10)
+	VMOVUPD      Z10, 64(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows3:
+	CMPQ    R8, $0x03
+	JL      width2_rows2
+	VMOVUPD (R11), Z3
+	VMOVUPD 64(R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	VMOVUPD 64(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width2_rows3_step:
+	VMOVUPD      (R9), Z1
+	VMOVUPD      64(R9), Z2
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD231PD  Z2, Z0, Z4
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VFMADD231PD  Z2, Z0, Z6
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width2_rows3_step
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      Z4, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	VMOVUPD      Z6, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows2:
+	CMPQ    R8, $0x02
+	JL      width2_rows1
+	VMOVUPD (R11), Z3
+	VMOVUPD 64(R11), Z4
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z5
+	VMOVUPD 64(R11), Z6
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width2_rows2_step:
+	VMOVUPD      (R9), Z1
+	VMOVUPD      64(R9), Z2
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD231PD  Z2, Z0, Z4
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z5
+	VFMADD231PD  Z2, Z0, Z6
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width2_rows2_step
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      Z4, 64(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z5, (R10)
+	VMOVUPD      Z6, 64(R10)
+	ADDQ         AX, R10
+	JMP          width2_rows0
+
+width2_rows1:
+	CMPQ    R8, $0x01
+	JL      width2_rows0
+	VMOVUPD (R11), Z3
+	VMOVUPD 64(R11), Z4
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width2_rows1_step:
+	VMOVUPD      (R9), Z1
+	VMOVUPD      64(R9), Z2
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD231PD  Z2, Z0, Z4
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width2_rows1_step
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      Z4, 64(R10)
+	ADDQ         AX, R10
+
+width2_rows0:
+	MOVQ step+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, DX
+	ADDQ R8, (SP)
+	MOVQ biasStep+88(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, BX
+	DECQ SI
+	JNE  width2
+	VZEROUPPER
+	RET
+
+width2_wider:
+	MOVQ cols+16(FP), R8
+	CMPQ R8, $0x18
+	JG   width3_wider
+
+width3:
+	MOVQ rows+8(FP), R8
+	MOVQ a+32(FP), R9
+	MOVQ BX, R11
+	MOVQ (SP), R10
+
+width3_rows6:
+	CMPQ    R8, $0x06
+	JL      width3_rows5
+	VMOVUPD (R11), Z4
+	VMOVUPD 64(R11), Z5
+	VMOVUPD 128(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	VMOVUPD 128(R11), Z9
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z10
+	VMOVUPD 64(R11), Z11
+	VMOVUPD 128(R11), Z12
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z13
+	VMOVUPD 64(R11), Z14
+	VMOVUPD 128(R11), Z15
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z16
+	VMOVUPD 64(R11), Z17
+	VMOVUPD 128(R11), Z18
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z19
+	VMOVUPD 64(R11), Z20
+	VMOVUPD 128(R11), Z21
+	ADDQ    AX, R11
+	MOVQ    R9, R12
+	LEAQ    (R9)(DI*2), R13
+	ADDQ    DI, R13
+	MOVQ    DX, R14
+	MOVQ    depth+24(FP), R15
+
+width3_rows6_step:
+	VMOVUPD      (R14), Z1
+	VMOVUPD      64(R14), Z2
+	VMOVUPD      128(R14), Z3
+	VBROADCASTSD (R12), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VFMADD231PD  Z2, Z0, Z5
+	VFMADD231PD  Z3, Z0, Z6
+	VBROADCASTSD (R12)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VFMADD231PD  Z3, Z0, Z9
+	VBROADCASTSD (R12)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z10
+	VFMADD231PD  Z2, Z0, Z11
+	VFMADD231PD  Z3, Z0, Z12
+	VBROADCASTSD (R13), Z0
+	VFMADD231PD  Z1, Z0, Z13
+	VFMADD231PD  Z2, Z0, Z14
+	VFMADD231PD  Z3, Z0, Z15
+	VBROADCASTSD (R13)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z16
+	VFMADD231PD  Z2, Z0, Z17
+	VFMADD231PD  Z3, Z0, Z18
+	VBROADCASTSD (R13)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z19
+	VFMADD231PD  Z2, Z0, Z20
+	VFMADD231PD  Z3, Z0, Z21
+	ADDQ         CX, R12
+	ADDQ         CX, R13
+	ADDQ         AX, R14
+	DECQ         R15
+	JNE          width3_rows6_step
+	VMOVUPD      Z4, (R10)
+	VMOVUPD      Z5, 64(R10)
+	VMOVUPD      Z6, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	VMOVUPD      Z9, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z10, (R10)
+	VMOVUPD      Z11, 64(R10)
+	VMOVUPD      Z12, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z13, (R10)
+	VMOVUPD      Z14, 64(R10)
+	VMOVUPD      Z15, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z16, (R10)
+	VMOVUPD      Z17, 64(R10)
+	VMOVUPD      Z18, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z19, (R10)
+	VMOVUPD      Z20, 64(R10)
+	VMOVUPD      Z21, 128(R10)
+	ADDQ         AX, R10
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	LEAQ         (R9)(DI*2), R9
+	SUBQ         $0x06, R8
+	JMP          width3_rows6
+
+width3_rows5:
+	CMPQ    R8, $0x05
+	JL      width3_rows4
+	VMOVUPD (R11), Z4
+	VMOVUPD 64(R11), Z5
+	VMOVUPD 128(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	VMOVUPD 128(R11), Z9
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z10
+	VMOVUPD 64(R11), Z11
+	VMOVUPD 128(R11), Z12
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z13
+	VMOVUPD 64(R11), Z14
+	VMOVUPD 128(R11), Z15
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z16
+	VMOVUPD 64(R11), Z17
+	VMOVUPD 128(R11), Z18
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width3_rows5_step:
+	VMOVUPD      (R11), Z1
+	VMOVUPD      64(R11), Z2
+	VMOVUPD      128(R11), Z3
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VFMADD231PD  Z2, Z0, Z5
+	VFMADD231PD  Z3, Z0, Z6
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VFMADD231PD  Z3, Z0, Z9
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z10
+	VFMADD231PD  Z2, Z0, Z11
+	VFMADD231PD  Z3, Z0, Z12
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  Z1, Z0, Z13
+	VFMADD231PD  Z2, Z0, Z14
+	VFMADD231PD  Z3, Z0, Z15
+	VBROADCASTSD (R9)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z16
+	VFMADD231PD  Z2, Z0, Z17
+	VFMADD231PD  Z3, Z0, Z18
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width3_rows5_step
+	VMOVUPD      Z4, (R10)
+	VMOVUPD      Z5, 64(R10)
+	VMOVUPD      Z6, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	VMOVUPD      Z9, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z10, (R10)
+	VMOVUPD      Z11, 64(R10)
+	VMOVUPD      Z12, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z13, (R10)
+	VMOVUPD      Z14, 64(R10)
+	VMOVUPD      Z15, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z16, (R10)
+	VMOVUPD      Z17, 64(R10)
+	VMOVUPD      Z18, 128(R10)
+	ADDQ         AX, R10
+	JMP          width3_rows0
+
+width3_rows4:
+	CMPQ    R8, $0x04
+	JL      width3_rows3
+	VMOVUPD (R11), Z4
+	VMOVUPD 64(R11), Z5
+	VMOVUPD 128(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	VMOVUPD 128(R11), Z9
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z10
+	VMOVUPD 64(R11), Z11
+	VMOVUPD 128(R11), Z12
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z13
+	VMOVUPD 64(R11), Z14
+	VMOVUPD 128(R11), Z15
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	LEAQ    (R9)(DI*2), R9
+	ADDQ    DI, R9
+	MOVQ    DX, R11
+	MOVQ    depth+24(FP), R12
+
+width3_rows4_step:
+	VMOVUPD      (R11), Z1
+	VMOVUPD      64(R11), Z2
+	VMOVUPD      128(R11), Z3
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VFMADD231PD  Z2, Z0, Z5
+	VFMADD231PD  Z3, Z0, Z6
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VFMADD231PD  Z3, Z0, Z9
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z10
+	VFMADD231PD  Z2, Z0, Z11
+	VFMADD231PD  Z3, Z0, Z12
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  Z1, Z0, Z13
+	VFMADD231PD  Z2, Z0, Z14
+	VFMADD231PD  Z3, Z0, Z15
+	ADDQ         CX, R8
+	ADDQ         CX, R9
+	ADDQ         AX, R11
+	DECQ         R12
+	JNE          width3_rows4_step
+	VMOVUPD      Z4, (R10)
+	VMOVUPD      Z5, 64(R10)
+	VMOVUPD      Z6, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	VMOVUPD      Z9, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z10, (R10)
+	VMOVUPD      Z11, 64(R10)
+	VMOVUPD      Z12, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z13, (R10)
+	VMOVUPD      Z14, 64(R10)
+	VMOVUPD      Z15, 128(R10)
+	ADDQ         AX, R10
+	JMP          width3_rows0
+
+width3_rows3:
+	CMPQ    R8, $0x03
+	JL      width3_rows2
+	VMOVUPD (R11), Z4
+	VMOVUPD 64(R11), Z5
+	VMOVUPD 128(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	VMOVUPD 128(R11), Z9
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z10
+	VMOVUPD 64(R11), Z11
+	VMOVUPD 128(R11), Z12
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width3_rows3_step:
+	VMOVUPD      (R9), Z1
+	VMOVUPD      64(R9), Z2
+	VMOVUPD      128(R9), Z3
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VFMADD231PD  Z2, Z0, Z5
+	VFMADD231PD  Z3, Z0, Z6
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VFMADD231PD  Z3, Z0, Z9
+	VBROADCASTSD (R8)(DI*2), Z0
+	VFMADD231PD  Z1, Z0, Z10
+	VFMADD231PD  Z2, Z0, Z11
+	VFMADD231PD  Z3, Z0, Z12
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width3_rows3_step
+	VMOVUPD      Z4, (R10)
+	VMOVUPD      Z5, 64(R10)
+	VMOVUPD      Z6, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	VMOVUPD      Z9, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z10, (R10)
+	VMOVUPD      Z11, 64(R10)
+	VMOVUPD      Z12, 128(R10)
+	ADDQ         AX, R10
+	JMP          width3_rows0
+
+width3_rows2:
+	CMPQ    R8, $0x02
+	JL      width3_rows1
+	VMOVUPD (R11), Z4
+	VMOVUPD 64(R11), Z5
+	VMOVUPD 128(R11), Z6
+	ADDQ    AX, R11
+	VMOVUPD (R11), Z7
+	VMOVUPD 64(R11), Z8
+	VMOVUPD 128(R11), Z9
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width3_rows2_step:
+	VMOVUPD      (R9), Z1
+	VMOVUPD      64(R9), Z2
+	VMOVUPD      128(R9), Z3
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VFMADD231PD  Z2, Z0, Z5
+	VFMADD231PD  Z3, Z0, Z6
+	VBROADCASTSD (R8)(DI*1), Z0
+	VFMADD231PD  Z1, Z0, Z7
+	VFMADD231PD  Z2, Z0, Z8
+	VFMADD231PD  Z3, Z0, Z9
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width3_rows2_step
+	VMOVUPD      Z4, (R10)
+	VMOVUPD      Z5, 64(R10)
+	VMOVUPD      Z6, 128(R10)
+	ADDQ         AX, R10
+	VMOVUPD      Z7, (R10)
+	VMOVUPD      Z8, 64(R10)
+	VMOVUPD      Z9, 128(R10)
+	ADDQ         AX, R10
+	JMP          width3_rows0
+
+width3_rows1:
+	CMPQ    R8, $0x01
+	JL      width3_rows0
+	VMOVUPD (R11), Z4
+	VMOVUPD 64(R11), Z5
+	VMOVUPD 128(R11), Z6
+	ADDQ    AX, R11
+	MOVQ    R9, R8
+	MOVQ    DX, R9
+	MOVQ    depth+24(FP), R11
+
+width3_rows1_step:
+	VMOVUPD      (R9), Z1
+	VMOVUPD      64(R9), Z2
+	VMOVUPD      128(R9), Z3
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  Z1, Z0, Z4
+	VFMADD231PD  Z2, Z0, Z5
+	VFMADD231PD  Z3, Z0, Z6
+	ADDQ         CX, R8
+	ADDQ         AX, R9
+	DECQ         R11
+	JNE          width3_rows1_step
+	VMOVUPD      Z4, (R10)
+	VMOVUPD      Z5, 64(R10)
+	VMOVUPD      Z6, 128(R10)
+	ADDQ         AX, R10
+
+width3_rows0:
+	MOVQ step+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, DX
+	ADDQ R8, (SP)
+	MOVQ biasStep+88(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, BX
+	DECQ SI
+	JNE  width3
+	VZEROUPPER
+	RET
+
+width3_wider:
+	VZEROUPPER
+	RET
+
 // func narrowAVX512(rows int, cols int, from *float64, fromStride int, to *float32, toStride int)
 // Requires: AVX, AVX512F, AVX512VL
 TEXT ·narrowAVX512(SB), NOSPLIT, $0-48

@@ -138,23 +138,11 @@ func multiply(c *Matrix, alpha float64, a, b *operand, f form) {
 	switch {
 	case activeKernel == gonumKernel:
 		accumulateWithGonum(c, alpha, a, b)
-	case c.Cols <= int(activeKernel) && a.cols <= depthBlock && b.colStep == 1:
+	case c.Cols <= int(activeKernel) && a.cols <= depthBlock && b.colStep == 1 && (f&symmetric == 0 || a.cols < shallowest || c.Cols <= 8):
 		panel(c.Rows, c.Cols, a.cols, alpha, &a.data[0], a.rowStep, a.colStep, &b.data[0], b.rowStep, &c.Data[0], c.Stride)
 	case c.Rows*c.Cols*a.cols >= parallelWork && runtime.GOMAXPROCS(0) > 1:
 		accumulateInBands(*c, alpha, *a, *b, f, min(runtime.GOMAXPROCS(0), 1+c.Rows/packRows))
 	default:
 		accumulateRows(c, alpha, a, b, f, 0, c.Rows)
 	}
-}
-
-// Product sets a compact c to a·b, none of them empty. It serves loops over small matrices, in which a method's copies of them would show.
-func Product(c, a, b *Matrix) {
-	clear(c.Data[:c.Rows*c.Cols])
-	if activeKernel == gonumKernel || c.Cols > int(activeKernel) || a.Cols > depthBlock || a.Rows != c.Rows || a.Cols != b.Rows ||
-		b.Cols != c.Cols {
-		accumulate(c, 1, a, b, 0)
-		return
-	}
-	_, _ = a.Data[(a.Rows-1)*a.Stride+a.Cols-1], b.Data[(b.Rows-1)*b.Stride+b.Cols-1]
-	panel(c.Rows, c.Cols, a.Cols, 1, &a.Data[0], a.Stride, 1, &b.Data[0], b.Stride, &c.Data[0], c.Stride)
 }

@@ -59,3 +59,15 @@ func shiftByVectors(m *Matrix, by, sums []float64) int {
 	shiftAVX2(m.Rows, m.Cols/sweepLanes, &m.Data[0], m.Stride, &by[0], &sums[0])
 	return m.Cols / sweepLanes * sweepLanes
 }
+
+func recurByVectors(steps int, a *Matrix, in, out, bias []float64, lanes, step, biasStep int) bool {
+	width := int(activeKernel)
+	for j := 0; j < lanes && width > 0; j += width {
+		if cols := min(width, lanes-j); activeKernel == avx512Kernel {
+			recurAVX512(steps, a.Rows, cols, a.Cols, &a.Data[0], a.Stride, &in[j], &out[j], &bias[j], lanes, step, biasStep)
+		} else {
+			recurAVX2(steps, a.Rows, cols, a.Cols, &a.Data[0], a.Stride, &in[j], &out[j], &bias[j], lanes, step, biasStep)
+		}
+	}
+	return width > 0
+}

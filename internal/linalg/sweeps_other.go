@@ -8,3 +8,5 @@ func dotByVectors(_, _ []float64) (float64, bool)                      { return 
 func stepsByVectors(_ *Matrix, _, _ []float64) bool                    { return false }
 func rotateByVectors(_, _ []float64, _, _ float64) int                 { return 0 }
 func shiftByVectors(_ *Matrix, _, _ []float64) int                     { return 0 }
+
+func recurByVectors(int, *Matrix, []float64, []float64, []float64, int, int, int) bool { return false }

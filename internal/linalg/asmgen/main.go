@@ -121,6 +121,7 @@ func (k kernel) panels(work tileWork) {
 		build.CMPQ(cols, operand.Imm(uint64(k.lanes*k.vectors)))
 		build.JNE(operand.LabelRef("ragged"))
 		k.panel("full", k.vectors, nil, work)
+		end()
 		build.Label("ragged")
 	}
 	for vectors := 1; vectors < k.vectors; vectors++ {
@@ -128,10 +129,12 @@ func (k kernel) panels(work tileWork) {
 		build.CMPQ(cols, operand.Imm(uint64(k.lanes)))
 		build.JG(operand.LabelRef(name + "_wider"))
 		k.panel(name, vectors, k.mask(cols), work)
+		end()
 		build.Label(name + "_wider")
 		build.SUBQ(operand.Imm(uint64(k.lanes)), cols)
 	}
 	k.panel("widest", k.vectors, k.mask(cols), work)
+	end()
 }
 
 // panel walks down the rows in whole tiles, then finishes with one shorter tile.
@@ -153,7 +156,6 @@ func (k kernel) panel(name string, vectors int, mask operand.Op, work tileWork) 
 		build.JMP(operand.LabelRef(label(height)))
 	}
 	build.Label(label(0))
-	end()
 }
 
 func main() {
@@ -163,6 +165,8 @@ func main() {
 		emitProduct(set)
 		emitSubstitution(set)
 	}
+	emitRecurrence(narrow)
+	emitRecurrence(wide)
 	emitNarrowingAVX512()
 	emitSingleAVX512(wide)
 	emitNarrowingAVX2()

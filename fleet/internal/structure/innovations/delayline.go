@@ -3,33 +3,23 @@ package innovations
 import (
 	"math/bits"
 	"slices"
-
-	"github.com/kindred/kindred/internal/linalg"
 )
 
-// drives is what reaches the plant at one step. Each slice has an entry per drive.
-type drives struct {
+// drive is what reaches the plant through one dead time, at one step.
+type drive struct {
 	// value takes the first logged value for those before it, and early is the share of it that comes from those.
-	value, early []float64
+	value, early float64
 	// slope and earlySlope are their derivatives in the dead time, and drag is that of value in the friction.
-	slope, earlySlope, drag []float64
-}
-
-func newDrives(count int) drives {
-	all := linalg.New(5, count)
-	return drives{all.Row(0), all.Row(1), all.Row(2), all.Row(3), all.Row(4)}
+	slope, earlySlope, drag float64
 }
 
 // delayLines hold each drive's latest values, less what friction takes.
-type delayLines struct {
-	lines  []delayLine
-	pushed int
-}
+type delayLines []delayLine
 
 type delayLine struct {
 	// ring has a power of two of places.
 	ring          []past
-	whole         int
+	pushed, whole int
 	fraction      float64
 	friction, off float64
 }
@@ -44,15 +34,15 @@ func (s System) newDelayLines() (d delayLines) {
 		if len(s.Friction) > 0 {
 			line.friction, line.off = s.Friction[j], s.Off[j]
 		}
-		d.lines = append(d.lines, line)
+		d = append(d, line)
 	}
 	return d
 }
 
 func (d delayLines) clone() delayLines {
-	d.lines = slices.Clone(d.lines)
-	for i := range d.lines {
-		d.lines[i].ring = slices.Clone(d.lines[i].ring)
+	d = slices.Clone(d)
+	for i := range d {
+		d[i].ring = slices.Clone(d[i].ring)
 	}
 	return d
 }
@@ -68,36 +58,36 @@ func (l *delayLine) overcome(logged float64) past {
 }
 
 // push takes one row's drives, and sets what reaches the plant at that row.
-func (d *delayLines) push(logged []float64, out *drives) {
-	d.pushed++
-	for j := range d.lines {
-		line, pushed := &d.lines[j], d.pushed
+func (d delayLines) push(logged []float64, now []drive) {
+	for j := range d {
+		line, out := &d[j], &now[j]
 		ring, last, latest := line.ring, len(line.ring)-1, line.overcome(logged[j])
-		if pushed == 1 {
+		if line.pushed++; line.pushed == 1 {
 			for i := range ring {
 				ring[i] = latest
 			}
 		}
-		ring[pushed&last] = latest
-		reaching, before := ring[(pushed-line.whole)&last], ring[(pushed-line.whole-1)&last]
-		out.slope[j] = before.value - reaching.value
-		out.value[j] = reaching.value + line.fraction*out.slope[j]
-		out.drag[j] = reaching.drag + line.fraction*(before.drag-reaching.drag)
+		arrived := line.pushed - line.whole
+		ring[line.pushed&last] = latest
+		reaching, before := ring[arrived&last], ring[(arrived-1)&last]
+		out.slope = before.value - reaching.value
+		out.value = reaching.value + line.fraction*out.slope
+		out.drag = reaching.drag + line.fraction*(before.drag-reaching.drag)
 		switch {
-		case pushed > line.whole+1:
-			out.early[j], out.earlySlope[j] = 0, 0
-		case pushed > line.whole:
-			out.early[j], out.earlySlope[j] = line.fraction, 1
+		case arrived > 1:
+			out.early, out.earlySlope = 0, 0
+		case arrived > 0:
+			out.early, out.earlySlope = line.fraction, 1
 		default:
-			out.early[j], out.earlySlope[j] = 1, 0
+			out.early, out.earlySlope = 1, 0
 		}
 	}
 }
 
 // moveEarlier adds to the values that were taken to precede the first row, latest first.
-func (d *delayLines) moveEarlier(moves [][]float64) {
+func (d delayLines) moveEarlier(moves [][]float64) {
 	for j, own := range moves {
-		ring := d.lines[j].ring
+		ring := d[j].ring
 		for back, move := range own[:min(len(own), len(ring)-1)] {
 			ring[-back&(len(ring)-1)].value += move
 		}

@@ -92,35 +92,33 @@ func (p Problem) variances(squares []float64) []float64 {
 }
 
 // origins returns each run's, and the variances that go with them.
-func (p Problem) origins(system System) (origins [][]float64, variances []float64) {
+func (p Problem) origins(room *linalg.Room, system System) (origins [][]float64, variances []float64) {
 	const rounds = 3
-	s, weights := newSweep(p.Form, system, nil, p.branching()), p.leadWeights()
+	defer room.Rewind(room.Mark())
+	s, weights, none := newSweep(room, system, nil, p.branching()), p.leadWeights(), room.New(1, system.originSize()).Data
 	sums, expected := make([][]linalg.Matrix, len(p.Runs)), make([]linalg.Matrix, len(p.Runs))
-	grams := make([]*gram, system.Outputs)
-	for i := range grams {
-		grams[i] = newGram(s.cols)
-	}
 	for r, run := range p.Runs {
-		s.over(run, make([]float64, system.originSize()), func(_, lead, output int, row []float64) {
-			grams[output].add(weights.Data[lead*weights.Cols+output], row)
-		}, nil)
-		for _, g := range grams {
-			sums[r] = append(sums[r], g.take())
+		for range system.Outputs {
+			sums[r] = append(sums[r], room.New(s.cols, s.cols))
 		}
-		expected[r] = linalg.Gram(p.Form.expectations(system, s.firstDrives(run), p.Starts[r], p.Starts[r].pace()))
+		s.over(run, none, func(b *block) {
+			weight := b.weighed(&weights)
+			sums[r][b.output].AddSymTMul(weight*weight, b.errors, b.errors)
+		}, nil)
+		expected[r] = room.Gram(p.Form.expectations(room, &system, s.firstDrives(run), p.Starts[r], p.Starts[r].pace()))
 	}
 	origins, variances = make([][]float64, len(p.Runs)), floats.MulTo(make([]float64, system.Outputs), p.Form.Noise, p.Form.Noise)
+	form := room.Unset(s.cols, s.cols)
 	for range rounds {
 		squares := make([]float64, system.Outputs)
 		for r := range p.Runs {
-			form := expected[r].Clone()
+			form.Copy(expected[r])
 			for i, sum := range sums[r] {
 				form.Add(1/(p.Inflation*variances[i]), sum)
 			}
 			origins[r], _ = likeliest(form)
-			whole := append(origins[r], 1)
 			for i, sum := range sums[r] {
-				squares[i] += floats.Dot(whole, sum.MulVec(whole))
+				squares[i] += quadratic(sum, origins[r])
 			}
 		}
 		variances = p.variances(squares)
@@ -134,9 +132,11 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 	if !system.Forgets() {
 		return Equations{Cost: math.Inf(1)}
 	}
-	origins, variances := p.origins(system)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	origins, variances := p.origins(room, system)
 	places, derivatives := p.Form.Map.(FittedMap).Moving(theta)
-	l := newLinearisation(p, newSweep(p.Form, system, places, p.branching()), variances, inDetail)
+	l := newLinearisation(room, p, newSweep(room, system, places, p.branching()), variances, inDetail)
 	for r, origin := range origins {
 		l.add(r, origin)
 	}
@@ -159,12 +159,13 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 type linearisation struct {
 	Problem
 	Equations
+	room     *linalg.Room
 	sweep    *sweep
 	inDetail bool
 	// A row is multiplied by its lead's weight and its output's scale.
 	weights linalg.Matrix
 	scales  []float64
-	gram    *gram
+
 	// sum is [Information Gradient; Gradientᵀ ·].
 	sum linalg.Matrix
 	// squares sums the errors, with a row per lead, of which there were counts.
@@ -174,10 +175,10 @@ type linearisation struct {
 	spanRows, earlier int
 }
 
-func newLinearisation(p Problem, s *sweep, variances []float64, inDetail bool) *linearisation {
+func newLinearisation(room *linalg.Room, p Problem, s *sweep, variances []float64, inDetail bool) *linearisation {
 	const mostSpans, shortestSpan = 24, 8
 	l := &linearisation{
-		Problem: p, sweep: s, inDetail: inDetail, weights: p.leadWeights(), gram: newGram(s.cols),
+		Problem: p, room: room, sweep: s, inDetail: inDetail, weights: p.leadWeights(),
 		sum: linalg.New(len(s.places)+1, len(s.places)+1), squares: linalg.New(p.Leads, len(variances)), counts: make([]float64, p.Leads),
 		spanRows: max(2*p.Leads, shortestSpan, p.Rows()/mostSpans),
 	}
@@ -189,32 +190,47 @@ func newLinearisation(p Problem, s *sweep, variances []float64, inDetail bool) *
 }
 
 func (l *linearisation) add(r int, origin []float64) {
-	s, run := l.sweep, l.Runs[r]
+	s, run, room := l.sweep, l.Runs[r], l.room
+	defer room.Rewind(room.Mark())
 	entries, rows := len(s.places), run.Rows.Rows-run.skipped
 	firstSpan := l.earlier / l.spanRows
-	bySpan := linalg.New((l.earlier+rows-1)/l.spanRows+1-firstSpan, s.cols)
-	var watch func(*probes, linalg.Matrix, drifts)
+	bySpan, logged := room.New((l.earlier+rows-1)/l.spanRows+1-firstSpan, s.cols), room.New(s.cols, s.cols)
+	var watch func(*probes, int)
 	var bearing, borne float64
 	if l.inDetail {
 		watch = l.watcher(r)
 	}
-	s.over(run, origin, func(k, lead, output int, row []float64) {
-		at, e := lead*l.weights.Cols+output, row[len(row)-1]
-		weight := l.weights.Data[at] * l.scales[output]
-		l.gram.add(weight, row)
-		l.squares.Data[at] += e * e
-		l.counts[lead]++
-		if l.inDetail {
-			floats.AddScaled(bySpan.Row((l.earlier+k)/l.spanRows-firstSpan), weight*weight*e, row)
-			state, early := row[entries:][:s.system.Order], row[entries+s.system.firstEarly():len(row)-1]
-			own := floats.Dot(state, state) + floats.Dot(early, early)
-			bearing, borne = bearing+own, borne+own*weight*weight*e*e
+	s.over(run, origin, func(b *block) {
+		l.count(b)
+		weight := b.weighed(&l.weights) * l.scales[b.output]
+		if logged.AddSymTMul(weight*weight, b.errors, b.errors); !l.inDetail {
+			return
+		}
+		last := s.cols - 1
+		for from, to := 0, 0; from < len(b.stale); from = to {
+			span := (l.earlier + b.first + from) / l.spanRows
+			to = min((span+1)*l.spanRows-l.earlier-b.first, len(b.stale))
+			own := b.errors.RowRange(from, to)
+			bySpan.RowRange(span-firstSpan, span-firstSpan+1).AddTMul(weight*weight, own.ColRange(last, s.cols), own)
+		}
+		for k := range b.stale {
+			row, own := b.errors.Data[k*b.errors.Stride:][:s.cols], 0.0
+			for _, v := range row[entries:][:s.system.Order] {
+				own += v * v
+			}
+			for _, v := range row[entries+s.system.firstEarly() : last] {
+				own += v * v
+			}
+			if b.leads != nil {
+				own /= math.Pow(l.weights.At(b.leads[k], b.output), 2)
+			}
+			bearing, borne = bearing+own, borne+own*weight*weight*row[last]*row[last]
 		}
 	}, watch)
 	l.earlier += rows
-	logged, expected := l.gram.take(), l.expectations(run, origin, l.Starts[r])
+	expected := l.expectations(run, origin, l.Starts[r])
 	l.Cost += linalg.Dot(expected.ColRange(s.cols-1, s.cols), expected.ColRange(s.cols-1, s.cols)) / 2
-	own, follows, precision := eliminateOrigin(linalg.Gram(expected).Add(1, logged), entries)
+	own, follows, precision := eliminateOrigin(room, room.Gram(expected).Add(1, logged), entries)
 	l.sum.Add(1, own)
 	if !l.inDetail {
 		return
@@ -232,8 +248,9 @@ func (l *linearisation) add(r int, origin []float64) {
 	}
 	for _, start := range run.starts {
 		if start != l.Starts[r] {
-			other, _, _ := eliminateOrigin(linalg.Gram(l.expectations(run, origin, start)).Add(1, logged), entries)
-			l.Alternatives = append(l.Alternatives, Alternative{r, start, other.Add(-1, own), borne / bearing * l.Inflation * float64(s.overlap) / l.Spacing})
+			other, _, _ := eliminateOrigin(room, room.Gram(l.expectations(run, origin, start)).Add(1, logged), entries)
+			noisiness := borne / bearing * l.Inflation * float64(s.overlap) / l.Spacing
+			l.Alternatives = append(l.Alternatives, Alternative{r, start, other.Clone().Add(-1, own), noisiness})
 		}
 	}
 }
@@ -246,7 +263,7 @@ func (l *linearisation) addSlowness() {
 		return
 	}
 	row := make([]float64, l.sum.Rows)
-	for j, place := range l.sweep.places[:len(l.sweep.sources)] {
+	for j, place := range l.sweep.places[:l.sweep.inM] {
 		row[j] = math.Sqrt2 * gradient.Data[place]
 	}
 	row[len(row)-1] = 1 / math.Sqrt2
@@ -267,61 +284,70 @@ func (l *linearisation) addCausality() {
 }
 
 // watcher keeps a run's e, and tallies its origins.
-func (l *linearisation) watcher(r int) func(*probes, linalg.Matrix, drifts) {
-	t := &l.Tally
+func (l *linearisation) watcher(r int) func(*probes, int) {
+	t, n, run := &l.Tally, l.Form.Order, l.Runs[r]
 	t.Runs++
 	if l.Starts[r] != Moving {
 		t.Rested++
 	}
-	l.Errors = append(l.Errors, linalg.Shaped(0, l.Form.Outputs, nil))
-	move := make([]float64, l.Form.Order)
-	return func(p *probes, errors linalg.Matrix, drift drifts) {
-		kept := &l.Errors[r]
-		for i := range errors.Rows {
-			e, d := errors.At(i, errors.Cols-1)*math.Sqrt(l.Spacing), drift.At(i, drift.Cols-1)
-			kept.Data, t.Errors[i], t.Drifts[i] = append(kept.Data, e), t.Errors[i]+e*e, t.Drifts[i]+d*d
+	kept, moves := linalg.New(run.Rows.Rows-run.skipped, l.Form.Outputs), l.room.Unset(blockRows, n)
+	l.Errors = append(l.Errors, kept)
+	return func(p *probes, rows int) {
+		for i := range kept.Cols {
+			kept.SetCol(i, math.Sqrt(l.Spacing), p.Series(p.Output(i)+p.own, rows))
+			for k := range rows {
+				e, d := kept.Data[k*kept.Stride+i], p.From(k + 1)[p.State(n+i)+p.own]
+				t.Errors[i], t.Drifts[i] = t.Errors[i]+e*e, t.Drifts[i]+d*d
+			}
 		}
-		for i := range move {
-			move[i] = p.out.At(i, p.own) - p.in.At(i, p.own)
+		for i := range n {
+			for k, at := 0, p.State(i)+p.own; k < rows; k++ {
+				moves.Data[k*n+i] = p.From(k + 1)[at] - p.From(k)[at]
+			}
 		}
-		t.Moves.AddOuter(1, move, move)
-		kept.Rows, t.Rows = kept.Rows+1, t.Rows+1
+		t.Moves.AddSymTMul(1, moves.RowRange(0, rows), moves.RowRange(0, rows))
+		kept, t.Rows = kept.RowRange(rows, kept.Rows), t.Rows+rows
 	}
 }
 
 // expectations returns those of an origin, as rows like the errors'.
 func (l *linearisation) expectations(run Run, origin []float64, start Start) linalg.Matrix {
-	s, system, pace := l.sweep, l.sweep.system, start.pace()
-	first := s.firstDrives(run)
-	own, before := l.Form.expectations(system, first, start, pace), system.before(first, start)
-	rows := linalg.New(own.Rows, s.cols)
+	s, system, pace := l.sweep, &l.sweep.system, start.pace()
+	n, width, first := system.Order, system.Width(), s.firstDrives(run)
+	own, before := l.Form.expectations(l.room, system, first, start, pace), system.before(first, start)
+	rows := l.room.New(own.Rows, s.cols)
 	rows.ColRange(len(s.places), s.cols).Copy(own)
-	rows.ColRange(s.cols-1, s.cols).Copy(linalg.Shaped(own.Rows, 1, own.MulVec(append(slices.Clone(origin), 1))))
-	signals := slices.Concat(origin[:system.Order], before.value, []float64{1}, origin[system.Order:system.firstOffset()])
-	for j, early := range before.early {
-		signals[system.Order+j] += early * origin[system.firstEarly()+j]
+	for i := range own.Rows {
+		rows.Row(i)[s.cols-1] += linalg.Inner(own.Row(i)[:len(origin)], origin)
 	}
+	signals, moves := l.room.Floats(width), l.room.New(n, len(s.places))
+	copy(signals, origin[:n])
+	for j, d := range before {
+		signals[n+j] = d.value + d.early*origin[system.firstEarly()+j]
+	}
+	signals[system.Constant()] = 1
+	copy(signals[system.Constant()+1:], origin[n:])
 	for j, place := range s.places {
-		move := rows.Block(0, j, system.Order, 1)
-		if state := place / system.Width(); state < system.Order {
-			move.Add(signals[place%system.Width()]/pace, l.Form.Pace.ColRange(state, state+1))
+		if state := place / width; state < n {
+			moves.Data[state*moves.Stride+j] = signals[place%width]
 		} else if drive := place - system.FirstFriction(); drive >= 0 {
-			move.AddMul(before.drag[drive]/pace, l.Form.Pace, system.B().ColRange(drive, drive+1))
-			rows.Set(system.Order+system.firstEarly()+drive, j, (first.drag[drive]-before.drag[drive])/pace)
+			moves.SetCol(j, before[drive].drag, system.B().ColRange(drive, drive+1))
+			rows.Set(n+system.firstEarly()+drive, j, (first[drive].drag-before[drive].drag)/pace)
 		}
 	}
+	rows.Block(0, 0, n, len(s.places)).AddMul(1/pace, l.Form.Pace, moves)
 	return rows
 }
 
 // eliminateOrigin reduces a quadratic form of [entries; origin; 1] to one of [entries; 1], at the best origin. That
-// changes by −follows times those.
-func eliminateOrigin(form linalg.Matrix, entries int) (reduced, follows linalg.Matrix, precision linalg.Cholesky) {
-	all := linalg.Indices(form.Rows)
-	kept, origin := append(slices.Clone(all[:entries]), form.Rows-1), all[entries:form.Rows-1]
-	precision = linalg.FactorSemidefinite(form.Pick(origin, origin))
-	cross := form.Pick(origin, kept)
-	follows = precision.Solve(cross.Clone())
-	return form.Pick(kept, kept).AddSymTMul(-1, cross, follows), follows, precision
+// changes by −follows times those. It overwrites the form.
+func eliminateOrigin(room *linalg.Room, form linalg.Matrix, entries int) (reduced, follows linalg.Matrix, precision linalg.Cholesky) {
+	last := form.Rows - 1
+	kept := room.Beside(form.ColRange(0, entries), form.ColRange(last, last+1))
+	cross := kept.RowRange(entries, last)
+	precision = linalg.FactorSemidefinite(form.Block(entries, entries, cross.Rows, cross.Rows))
+	follows = precision.Solve(room.Clone(cross))
+	return room.Stacked(kept.RowRange(0, entries), kept.RowRange(last, last+1)).AddSymTMul(-1, cross, follows), follows, precision
 }
 
 // equations puts the sums in terms of θ.
@@ -347,4 +373,18 @@ func (l *linearisation) equations(derivatives linalg.Matrix) Equations {
 	floats.Scale(1/float64(l.squares.Cols), l.counts)
 	e.Variances = structure.ByLead(l.squares, l.counts, l.Spacing != 1)
 	return e
+}
+
+// count adds a block to the squares and the counts.
+func (l *linearisation) count(b *block) {
+	errors, lead := b.errors.Data[b.errors.Cols-1:], 0
+	for k, isStale := range b.stale {
+		if b.leads != nil {
+			lead = b.leads[k]
+		}
+		if e := errors[k*b.errors.Stride]; !isStale {
+			l.squares.Data[lead*l.squares.Cols+b.output] += e * e
+			l.counts[lead]++
+		}
+	}
 }

@@ -16,7 +16,6 @@ import (
 type Filter struct {
 	form   *Form
 	system System
-	filter linalg.Matrix
 	// scales divide e by its standard deviation.
 	scales []float64
 	// jitter, unless it is nil, moves the origin by so many of its standard deviations, as a member of an ensemble needs.
@@ -26,16 +25,16 @@ type Filter struct {
 
 	lines delayLines
 	// before reached the plant at the latest row that was seen, and now does at the next.
-	before, now drives
+	before, now []drive
 	// values counts those that each drive has taken, and latest holds the last.
 	values []int
 	latest []float64
 
 	sensor sensor
 	probes *probes
-	drift  drifts
-	errors *gram
-	row    []float64
+	// stale has an entry for each row that the probes hold and have not yet run. Of the rest, errors sums the squares.
+	stale  []bool
+	errors linalg.Matrix
 	starts []start
 	// origin is the estimate, followed by a 1. Of the rows seen since the probes started, it rests on those estimated.
 	origin          []float64
@@ -44,12 +43,15 @@ type Filter struct {
 	moved           []float64
 }
 
+// filterRows is how many may wait until the state is asked for.
+const filterRows = 16
+
 // NewFilter takes the variance of each output's e.
 func (f *Form) NewFilter(theta, noise []float64) *Filter {
 	system := f.System(theta)
 	filter := &Filter{
-		form: f, system: system, filter: system.filter(), row: make([]float64, system.originSize()+1), moved: make([]float64, f.Order),
-		before: newDrives(f.Drives), now: newDrives(f.Drives),
+		form: f, system: system, probes: system.newProbes(linalg.Heap, filterRows, false), moved: make([]float64, f.Order),
+		before: make([]drive, f.Drives), now: make([]drive, f.Drives),
 	}
 	for _, variance := range noise {
 		filter.scales = append(filter.scales, 1/math.Sqrt(variance))
@@ -62,9 +64,8 @@ func (f *Filter) Dims() (state, outputs int) { return f.system.originSize(), f.s
 // restart forgets the state, but not the drives that are on their way.
 func (f *Filter) restart() {
 	s := f.system
-	f.probes, f.errors, f.seen = newProbes(s, f.filter, make([]float64, s.originSize()), false), newGram(len(f.row)), 0
-	f.drift = drifts{linalg.New(s.Outputs, len(f.row)), s.Tracking, s.Persistence, -1}
-	f.drift.ColRange(s.Order, s.firstOffset()).AddDiagonal(1)
+	f.probes.start(make([]float64, s.originSize()))
+	f.stale, f.errors, f.seen = f.stale[:0], linalg.New(s.originSize()+1, s.originSize()+1), 0
 	f.starts, f.estimated, f.readings = f.form.starts(s, f.now), 0, 0
 }
 
@@ -72,7 +73,7 @@ func (f *Filter) restart() {
 func (f *Filter) See(y, drives, next []float64, follows bool) {
 	if !follows {
 		f.lines, f.values, f.latest = f.system.newDelayLines(), slices.Repeat([]int{1}, len(drives)), slices.Clone(drives)
-		f.lines.push(drives, &f.now)
+		f.lines.push(drives, f.now)
 		f.lines.moveEarlier(f.earlier)
 		f.sensor = sensor{hold: f.form.Hold}
 		f.restart()
@@ -82,51 +83,54 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 			f.values[j], f.latest[j] = f.values[j]+1, drives[j]
 		}
 		// The rows so far answered drives from before the log, which were surely no constant.
-		if f.lines.pushed == reach && f.values[j] > mostEarlyValues {
+		if f.lines[j].pushed == reach && f.values[j] > mostEarlyValues {
 			f.restart()
 		}
 	}
-	f.probes.step(y, &f.now)
+	f.probes.put(len(f.stale), y, f.now)
 	isStale := f.sensor.isStale(y)
-	for i, scale := range f.scales {
-		if isStale {
-			clear(f.row)
-			f.drift.follow(i, f.row)
-			continue
-		}
-		copy(f.row, f.probes.v(i))
-		f.drift.take(i, f.row)
-		f.errors.add(scale, f.row)
+	if f.stale = append(f.stale, isStale); len(f.stale) == filterRows {
+		f.catchUp()
 	}
 	if !isStale {
 		f.readings++
 	}
 	f.seen++
 	f.before, f.now = f.now, f.before
-	f.lines.push(next, &f.now)
+	f.lines.push(next, f.now)
+}
+
+// catchUp runs the probes over the rows that wait.
+func (f *Filter) catchUp() {
+	p, rows := f.probes, len(f.stale)
+	p.run(p.Recurrence, f.stale)
+	for i, scale := range f.scales {
+		f.errors.AddSymTMul(scale*scale, p.errors(i, rows), p.errors(i, rows))
+	}
+	p.Carry(rows)
+	f.stale = f.stale[:0]
 }
 
 // estimateOrigin keeps the estimate while the rows since are too few to move it.
 func (f *Filter) estimateOrigin() {
 	const settledRows, growth = 64, 16
 	if f.estimated < settledRows || f.seen-f.estimated > f.estimated/growth {
-		f.origin, f.estimated = append(weigh(f.starts, f.errors.total(), f.jitter), 1), f.seen
+		f.origin, f.estimated = append(weigh(f.starts, f.errors, f.jitter), 1), f.seen
 	}
 }
 
 // LogError returns the logarithm of the RMS of the run's e so far, as a mean over the outputs.
 func (f *Filter) LogError() float64 {
-	logged := f.errors.total()
-	squares := max(quadratic(logged, weigh(f.starts, logged, nil)), 0)
+	f.catchUp()
+	squares := max(quadratic(f.errors, weigh(f.starts, f.errors, nil)), 0)
 	return math.Log(squares/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 - math.Log(stat.GeometricMean(f.scales, nil))
 }
 
 func (f *Filter) writeState(state []float64) {
-	s := f.system
+	f.catchUp()
 	f.estimateOrigin()
 	copy(state, f.origin)
-	f.probes.out.RowRange(0, s.Order).MulVecTo(state[:s.Order], f.origin)
-	f.drift.MulVecTo(state[s.Order:s.firstOffset()], f.origin)
+	f.probes.States(0).MulVecTo(state, f.origin)
 }
 
 func (f *Filter) Observe(state, z []float64, follows bool) {
@@ -137,16 +141,16 @@ func (f *Filter) Observe(state, z []float64, follows bool) {
 	}
 }
 
-func (f *Filter) Advance(state, _, _ []float64) { f.advance(state, &f.before) }
+func (f *Filter) Advance(state, _, _ []float64) { f.advance(state, f.before) }
 
 func (f *Filter) Predict(outputs, states linalg.Matrix) {
 	for i := range states.Rows {
-		f.predict(outputs.Row(i), states.Row(i), &f.now)
+		f.predict(outputs.Row(i), states.Row(i), f.now)
 	}
 }
 
 // signal returns a row of M times [x; ũ; 1; d].
-func (f *Filter) signal(row int, state []float64, now *drives) float64 {
+func (f *Filter) signal(row int, state []float64, now []drive) float64 {
 	s := &f.system
 	n, constant := s.Order, s.Order+s.Drives
 	weights := s.M.Data[row*s.M.Stride:][:s.M.Cols]
@@ -155,7 +159,7 @@ func (f *Filter) signal(row int, state []float64, now *drives) float64 {
 		sum += weights[j] * x
 	}
 	for j, departure := range state[n+2*s.Outputs:] {
-		sum += weights[n+j] * (now.value[j] + now.early[j]*departure)
+		sum += weights[n+j] * (now[j].value + now[j].early*departure)
 	}
 	for j, weight := range weights[constant+1:] {
 		sum += weight * state[n+j]
@@ -163,7 +167,7 @@ func (f *Filter) signal(row int, state []float64, now *drives) float64 {
 	return sum
 }
 
-func (f *Filter) advance(state []float64, now *drives) {
+func (f *Filter) advance(state []float64, now []drive) {
 	for i := range f.moved {
 		f.moved[i] = f.signal(i, state, now)
 	}
@@ -173,7 +177,7 @@ func (f *Filter) advance(state []float64, now *drives) {
 	}
 }
 
-func (f *Filter) predict(y, state []float64, now *drives) {
+func (f *Filter) predict(y, state []float64, now []drive) {
 	for i := range y {
 		y[i] = f.signal(f.system.Order+i, state, now) + state[f.system.Order+f.system.Outputs+i]
 	}
@@ -184,11 +188,11 @@ func (f *Filter) Errors(rows linalg.Matrix) linalg.Matrix {
 	outputs := f.system.Outputs
 	state, errors := make([]float64, f.system.originSize()), linalg.New(rows.Rows, outputs)
 	f.writeState(state)
-	lines, next, now := f.lines.clone(), newDrives(f.system.Drives), &f.now
+	lines, now := f.lines.clone(), slices.Clone(f.now)
 	for k := range rows.Rows {
 		if k > 0 {
 			f.advance(state, now)
-			now = &next
+
 			lines.push(rows.Row(k)[outputs:], now)
 		}
 		f.predict(errors.Row(k), state, now)

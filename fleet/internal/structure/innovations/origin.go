@@ -84,41 +84,48 @@ func (h Origins) suits(s Dims) bool {
 }
 
 // before returns the drives under which the state makes its first move, or stands still.
-func (s System) before(first drives, start Start) drives {
+func (s System) before(first []drive, start Start) []drive {
 	if start != AtRest {
 		return first
 	}
-	off := newDrives(s.Drives)
-	copy(off.value, s.Off)
+	off := make([]drive, s.Drives)
+	for j, value := range s.Off {
+		off[j].value = value
+	}
 	return off
 }
 
-// expectations returns rows that act on [origin; 1], and should each give about a unit normal. The first are the state's
+// expectations writes rows that act on [origin; 1], and should each give about a unit normal. The first are the state's
 // first move, given the drives of that step. Stating rest that way needs no equilibrium, which an integrator lacks.
 // The last are the drives' earlier departures.
-func (h Origins) expectations(s System, first drives, start Start, pace float64) linalg.Matrix {
-	n, size, before := s.Order, s.originSize(), s.before(first, start)
-	move := linalg.New(n, size+1)
-	move.ColRange(0, n).Copy(s.A()).AddDiagonal(-1)
-	move.ColRange(n, s.firstOffset()).Copy(s.L())
-	move.ColRange(s.firstEarly(), size).Copy(s.B()).ScaleCols(before.early)
+func (h *Origins) expectations(room *linalg.Room, s *System, first []drive, start Start, pace float64) linalg.Matrix {
+	n, size, before, firstEarly := s.Order, s.originSize(), s.before(first, start), s.firstEarly()
+	move, rows := room.New(n, size+1), room.New(n+size, size+1)
 	for i := range n {
-		move.Set(i, size, floats.Dot(s.M.Row(i)[n:s.Constant()], before.value)+s.M.At(i, s.Constant()))
+		from, to := s.M.Row(i), move.Row(i)
+		copy(to, from[:n])
+		copy(to[n:], from[s.Constant()+1:])
+		to[i], to[size] = to[i]-1, from[s.Constant()]
+		for j, d := range before {
+			to[firstEarly+j], to[size] = from[n+j]*d.early, to[size]+from[n+j]*d.value
+		}
 	}
-	rows := linalg.New(n+size, size+1)
 	rows.RowRange(0, n).AddMul(1/pace, h.Pace, move)
-	departure := pace
+	own, departure := rows.RowRange(n, n+size), pace
 	if start == Steady {
 		departure = steadyDeparture
 	}
-	for i, spread := range slices.Concat(slices.Repeat([]float64{anyState}, n), h.Drift, h.Wander, slices.Repeat([]float64{departure}, s.Drives)) {
-		rows.Set(n+i, i, 1/spread)
+	own.RowRange(0, n).AddDiagonal(1.0 / anyState)
+	for i, wander := range h.Wander {
+		offset := s.firstOffset() + i
+		own.Set(n+i, n+i, 1/h.Drift[i])
+		if own.Set(offset, offset, 1/wander); h.Trend {
+			own.Set(offset, n+i, 1/wander)
+		}
 	}
-	for i := 0; i < s.Outputs && h.Trend; i++ {
-		rows.Set(n+s.firstOffset()+i, n+i, 1/h.Wander[i])
-	}
-	for j, value := range first.value {
-		rows.Set(n+s.firstEarly()+j, size, (value-before.value[j])/pace)
+	for j, d := range first {
+		own.Set(firstEarly+j, firstEarly+j, 1/departure)
+		own.Set(firstEarly+j, size, (d.value-before[j].value)/pace)
 	}
 	return rows
 }

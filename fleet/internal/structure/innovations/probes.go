@@ -9,145 +9,121 @@ import (
 // faint keeps responses that have died away clear of the subnormal numbers, on which processors crawl.
 const faint = 1e-40
 
-// probes run the filter of x and v on several columns at once. There is one for each entry of the origin, which gives
-// the derivatives in that, and then the log's own. Those for the dead times and any friction may follow.
-type probes struct {
-	System
-	filter linalg.Matrix
-	// in holds [x; ũ; 1; y], and out [the next x; v].
-	in, out linalg.Matrix
-	// own is the log's column, and origin what that starts from.
-	own    int
-	origin []float64
+// stepper is the matrix of a recurrence at a row that brings a reading, and at one that only repeats the last.
+type stepper struct{ fresh, stale linalg.Matrix }
+
+// run takes a step for each row of a block.
+func (s *stepper) run(r *linalg.Recurrence, stale []bool) {
+	for from, to := 0, 0; from < len(stale); from = to {
+		for to < len(stale) && stale[to] == stale[from] {
+			to++
+		}
+		if stale[from] {
+			r.Run(&s.stale, from, to)
+		} else {
+			r.Run(&s.fresh, from, to)
+		}
+	}
 }
 
-func newProbes(s System, filter linalg.Matrix, origin []float64, withDelays bool) *probes {
-	cols := s.originSize() + 1
-	if withDelays {
-		cols += s.Drives + len(s.Friction)
+// probes run the filter on several columns at once, a block of rows at a time. There is a column for each entry of the origin,
+// which gives the derivatives in that, and then the log's own. Those for the dead times and any friction may follow.
+//
+// The inputs are [ũ; 1; y], the state is [x; d], and the outputs are e and then v.
+type probes struct {
+	Dims
+	*linalg.Recurrence
+	stepper
+	// own is the log's column, and origin what that starts from. So many columns of derivatives follow it for each drive.
+	own, perDrive int
+	origin        []float64
+}
+
+func (s System) newProbes(room *linalg.Room, rows int, withDerivatives bool) *probes {
+	n, outputs, inputs, filter := s.Order, s.Outputs, s.Width()-s.Order, s.filter()
+	p := &probes{Dims: s.Dims, own: s.originSize()}
+	if withDerivatives {
+		p.perDrive = 1 + min(len(s.Friction), 1)
 	}
-	p := &probes{s, filter, linalg.New(s.Width(), cols), linalg.New(s.Order+s.Outputs, cols), s.originSize(), origin}
-	for i := range s.Order {
-		p.out.Set(i, i, 1)
-		p.out.Set(i, p.own, origin[i])
+	p.Recurrence = room.NewRecurrence(inputs, n+outputs, 2*outputs, p.own+1+p.perDrive*s.Drives, rows)
+	floats.AddConst(faint, p.Bias.Data)
+	for k := range rows {
+		frame := p.From(k)
+		frame[p.Input(s.Drives)+p.own] = 1
+		for i := range outputs {
+			frame[p.Input(s.Drives+1+i)+s.firstOffset()+i] = -1
+		}
 	}
-	for i := s.Constant(); i < s.Width(); i++ {
-		floats.AddConst(faint, p.in.Row(i))
+	p.stale = room.New(n+3*outputs, inputs+n+outputs)
+	for i := range filter.Rows {
+		row := p.stale.Row(i)
+		if i >= n {
+			row = p.stale.Row(i + 2*outputs)
+			p.stale.Set(i, inputs+i, s.Persistence[i-n])
+		}
+		copy(row[copy(row, filter.Row(i)[n:]):], filter.Row(i)[:n])
 	}
-	p.in.Set(s.Constant(), p.own, 1)
-	for i := range s.Outputs {
-		p.in.Set(s.Constant()+1+i, s.firstOffset()+i, -1)
+	p.fresh = room.Clone(p.stale)
+	for i, tracking := range s.Tracking {
+		e := p.fresh.Row(n + outputs + i)
+		copy(e, p.fresh.Row(n+2*outputs+i))
+		e[inputs+n+i] = -1
+		floats.AddScaled(p.fresh.Row(n+i), tracking, e)
+	}
+	if !withDerivatives {
+		p.fresh.Rows, p.stale.Rows = n+2*outputs, n+2*outputs
 	}
 	return p
 }
 
-func (p *probes) step(y []float64, now *drives) {
-	cols, own, firstOffset := p.in.Cols, p.own, p.Order+p.Outputs
-	firstEarly, in := firstOffset+p.Outputs, p.in.Data[copy(p.in.Data[:p.Order*cols], p.out.Data):]
-	for j, value := range now.value {
-		departure := p.origin[firstEarly+j]
-		in[firstEarly+j], in[own] = now.early[j], value+now.early[j]*departure
-		if cols > own+1 {
-			in[own+1+j] = now.slope[j] + now.earlySlope[j]*departure
+// start begins a run.
+func (p *probes) start(origin []float64) {
+	p.origin = origin
+	state := p.States(0).Zero().AddDiagonal(1)
+	for i := range state.Rows {
+		state.Set(i, p.own, origin[i])
+	}
+}
+
+// put writes row k of a block.
+func (p *probes) put(k int, y []float64, now []drive) {
+	firstOffset := p.Order + p.Outputs
+	in, own, lanes, firstEarly := p.From(k), p.own, p.Lanes, firstOffset+p.Outputs
+	for j := range now {
+		d, departure := &now[j], p.origin[firstEarly+j]
+		in[firstEarly+j], in[own] = d.early, d.value+d.early*departure
+		if p.perDrive > 0 {
+			in[own+1+j] = d.slope + d.earlySlope*departure
 		}
-		if cols > own+1+p.Drives {
-			in[own+1+p.Drives+j] = now.drag[j]
+		if p.perDrive > 1 {
+			in[own+1+len(now)+j] = d.drag
 		}
-		in = in[cols:]
+		in = in[lanes:]
 	}
 	for i, measured := range y {
-		in[(1+i)*cols+own] = measured - p.origin[firstOffset+i]
-	}
-	linalg.Product(&p.out, &p.filter, &p.in)
-}
-
-// v returns the latest of an output, for each column.
-func (p *probes) v(output int) []float64 {
-	return p.out.Data[(p.Order+output)*p.out.Cols:][:p.out.Cols]
-}
-
-// signals writes the latest [x; ũ; 1; v] of the log's own column, which M multiplies.
-func (p *probes) signals(w []float64) {
-	cols, firstV := p.in.Cols, len(w)-p.Outputs
-	for b := range firstV {
-		w[b] = p.in.Data[b*cols+p.own]
-	}
-	for i := range p.Outputs {
-		w[firstV+i] = p.out.Data[(p.Order+i)*cols+p.own]
+		in[(1+i)*lanes+own] = measured - p.origin[firstOffset+i]
 	}
 }
 
-// sensitivities hold the derivatives of v in every entry of M. That of vᵢ in entry (a, b) is signal b through the filter
-// −Cᵢ(zI − F)⁻¹eₐ, with F = A − LC. Transposed, one filter gives every a at once, which costs n times less than a state each.
-type sensitivities struct {
-	order, outputs int
-	// mix is [Fᵀ; −Lᵀ]. A row of now and next has the signals of each output in turn. Past its rows, now has those of C and D too.
-	mix, now, next linalg.Matrix
-	// observed is Cᵀ, row by row.
-	observed []float64
+// errors returns an output's e in the first rows of a block, with a column for each entry of the origin and the log's own.
+func (p *probes) errors(output, rows int) linalg.Matrix {
+	e := p.Series(p.Output(output), rows)
+	e.Cols = p.own + 1
+	return e
 }
 
-func newSensitivities(s System, filter linalg.Matrix) *sensitivities {
-	n, p := s.Order, s.Outputs
-	return &sensitivities{
-		n, p, linalg.Stacked(filter.Block(0, 0, n, n).T(), s.L().T().Scale(-1)),
-		linalg.New(n+p, p*s.Width()).RowRange(0, n), linalg.New(n+p, p*s.Width()), s.C().T().Data,
-	}
-}
-
-// step leaves the derivatives at these signals in now.
-func (s *sensitivities) step(signals []float64) {
-	s.now.Data, s.next.Data = s.next.Data, s.now.Data
-	top := s.order * s.now.Cols
-	linalg.Product(&s.next, &s.mix, &s.now)
-	for k, weight := range s.observed {
-		own := s.next.Data[k*len(signals):][:len(signals)]
-		for b, signal := range signals {
-			own[b] -= weight * signal
+// signals returns where a frame has the log's own [x; ũ; 1; v], which M multiplies.
+func (p *probes) signals() []int {
+	places := make([]int, p.Width())
+	for b := range places {
+		switch {
+		case b < p.Order:
+			places[b] = p.State(b) + p.own
+		case b <= p.Constant():
+			places[b] = p.Input(b-p.Order) + p.own
+		default:
+			places[b] = p.Output(p.Outputs+b-p.Constant()-1) + p.own
 		}
 	}
-	copy(s.now.Data[top:], s.next.Data[top:])
-	for i := range s.outputs {
-		own := s.now.Data[top+i*s.now.Cols+i*len(signals):][:len(signals)]
-		for b, signal := range signals {
-			own[b] -= signal
-		}
-	}
-}
-
-// drifts follow d, with a row per output and the columns of an error's row.
-type drifts struct {
-	linalg.Matrix
-	tracking, persistence []float64
-	// firstTracking is the column of the first log γ, which the first log(1 − ρ) follows after the rest. It is −1 with none.
-	firstTracking int
-}
-
-// take turns a row of v into one of e, and moves on.
-func (d *drifts) take(output int, row []float64) {
-	own, tracking, persistence := d.Data[output*len(row):][:len(row)], d.tracking[output], d.persistence[output]
-	before := own[len(own)-1]
-	for j, drift := range own {
-		e := row[j] - drift
-		row[j], own[j] = e, persistence*drift+(tracking*e+faint)
-	}
-	d.addDirect(output, before, row)
-}
-
-// follow moves on by a row of e.
-func (d *drifts) follow(output int, row []float64) {
-	own, tracking, persistence := d.Data[output*len(row):][:len(row)], d.tracking[output], d.persistence[output]
-	before := own[len(own)-1]
-	for j, e := range row {
-		own[j] = persistence*own[j] + (tracking*e + faint)
-	}
-	d.addDirect(output, before, row)
-}
-
-// addDirect adds what γ and ρ themselves do to the next d.
-func (d *drifts) addDirect(output int, before float64, row []float64) {
-	if at := output*len(row) + d.firstTracking + output; d.firstTracking >= 0 {
-		d.Data[at] += d.tracking[output] * row[len(row)-1]
-		d.Data[at+d.Rows] -= (1 - d.persistence[output]) * before
-	}
+	return places
 }

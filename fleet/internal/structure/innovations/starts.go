@@ -25,12 +25,12 @@ const (
 )
 
 // starts returns those that are steady, in motion or at rest, each with a usual offset and a fresh one, and one after a jolt.
-func (h Origins) starts(s System, first drives) (all []start) {
+func (h Origins) starts(s System, first []drive) (all []start) {
 	fresh := h
 	fresh.Wander = slices.Clone(h.Wander)
 	floats.AddConst(anyOffset, fresh.Wander)
 	add := func(origins Origins, how Start, pace, chance float64) {
-		expected := linalg.Gram(origins.expectations(s, first, how, pace))
+		expected := linalg.Gram(origins.expectations(linalg.Heap, &s, first, how, pace))
 		origin, precision := likeliest(expected.Clone())
 		all = append(all, start{expected, math.Log(chance) + (quadratic(expected, origin)+precision.LogDet())/2})
 	}
@@ -77,7 +77,16 @@ func weigh(starts []start, logged linalg.Matrix, jitter []float64) []float64 {
 	return mean
 }
 
+// quadratic returns the value of a form of [origin; 1].
 func quadratic(form linalg.Matrix, origin []float64) float64 {
-	whole := append(slices.Clone(origin), 1)
-	return floats.Dot(whole, form.MulVec(whole))
+	size := len(origin)
+	sum := form.Data[size*form.Stride+size]
+	for i, x := range origin {
+		row, own := form.Data[i*form.Stride:][:size+1], 0.0
+		for j, y := range origin {
+			own += row[j] * y
+		}
+		sum += x * (own + 2*row[size])
+	}
+	return sum
 }
