@@ -41,6 +41,9 @@ func FactorSemidefinite(s Matrix) Cholesky {
 // factorUpper works down in bands of rows, each updated by one product, and leaves the lower triangle alone.
 func factorUpper(s Matrix) bool {
 	n, stride := s.Rows, s.Stride
+	if n <= tileRows {
+		return factorTile(s.Data, n, stride)
+	}
 	for top := 0; top < n; top += tileRows {
 		height := min(tileRows, n-top)
 		band := Matrix{height, n - top, stride, s.Data[top*stride+top:]}
@@ -101,7 +104,26 @@ func (c Cholesky) Unwhiten(x Matrix) Matrix {
 }
 
 // Solve overwrites x with (UᵀU)⁻¹·x.
-func (c Cholesky) Solve(x Matrix) Matrix { return c.Unwhiten(c.Whiten(x)) }
+func (c Cholesky) Solve(x Matrix) Matrix {
+	n, u, step := c.upper.Rows, c.upper.Data, c.upper.Stride
+	if x.Cols != 1 || x.Stride != 1 || x.Rows != n || n > 2*tileRows {
+		return c.Unwhiten(c.Whiten(x))
+	}
+	// For one short column, the kernels take longer to set up than to run.
+	y := x.Data[:n]
+	for i := range y {
+		y[i] /= u[i*step+i]
+		subtractScaled(y[i+1:], y[i], u[i*step+i+1:])
+	}
+	for i := n - 1; i >= 0; i-- {
+		sum := y[i]
+		for j, v := range u[i*step+i+1 : i*step+n] {
+			sum -= v * y[i+1+j]
+		}
+		y[i] = sum / u[i*step+i]
+	}
+	return x
+}
 
 // SolveRight returns x·(UᵀU)⁻¹.
 func (c Cholesky) SolveRight(x Matrix) Matrix { return c.Solve(x.T()).T() }
@@ -148,9 +170,11 @@ func (c Cholesky) Lower() Matrix {
 
 // LogDet returns the logarithm of the determinant of UᵀU.
 func (c Cholesky) LogDet() float64 {
-	sum := 0.0
+	// One logarithm serves, if the product's exponent is kept apart.
+	product, exponent := 1.0, 0
 	for i := range c.upper.Rows {
-		sum += 2 * math.Log(c.upper.At(i, i))
+		fraction, own := math.Frexp(product * c.upper.Data[i*(c.upper.Stride+1)])
+		product, exponent = fraction, exponent+own
 	}
-	return sum
+	return 2 * (math.Log(product) + float64(exponent)*math.Ln2)
 }

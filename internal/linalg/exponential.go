@@ -4,21 +4,44 @@ import (
 	"math"
 	"math/cmplx"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
-	"gonum.org/v1/gonum/mat"
 )
 
-// Exp returns eᵃ, which is not finite if it overflows.
+// Exp returns eᵃ, which is not finite if it overflows. It squares a Padé approximant, with Higham's bounds for its degrees.
 func Exp(a Matrix) Matrix {
-	balanced := a.Clone()
-	scales := Balance(balanced, nil, nil)
-	// gonum squares once for each bit of the norm, and panics on one that overflows.
-	if !(balanced.MaxAbs() < 1e100) {
-		return undefined(a.Rows, a.Cols)
+	room := RoomFor(a.Rows)
+	defer room.Release()
+	n, x := a.Rows, room.Clone(a)
+	scales, norm := Balance(x, nil, nil), 0.0
+	for i := range n {
+		norm = max(norm, floats.Norm(x.Row(i), 1))
 	}
-	var exponential mat.Dense
-	exponential.Exp(balanced.Dense())
-	return From(&exponential).ScaleBoth(scales, Reciprocals(scales))
+	if !(norm < 1e100) {
+		return undefined(n, n)
+	}
+	degree, squarings := 7, 0
+	if norm > 0.95 {
+		degree, squarings = 13, max(int(math.Ceil(math.Log2(norm/5.37))), 0)
+	}
+	x.Scale(math.Ldexp(1, -squarings))
+	// The numerator is even + x·odd, and the denominator even − x·odd. Each step of Horner's rule is in x².
+	square, even, odd := room.Mul(x, x), room.New(n, n), room.New(n, n)
+	for k, coefficient := degree, 1.0; k > 0; k -= 2 {
+		below := coefficient * float64(k*(2*degree-k+1)) / float64(degree-k+1)
+		odd, even = room.Mul(square, odd).AddDiagonal(coefficient), room.Mul(square, even).AddDiagonal(below)
+		coefficient = below * float64((k-1)*(2*degree-k+2)) / float64(degree-k+2)
+	}
+	odd = room.Mul(x, odd)
+	denominator, ok := FactorLU(room.Clone(even).Add(-1, odd))
+	if !ok {
+		return undefined(n, n)
+	}
+	exponential := denominator.Solve(even.Add(1, odd)).Clone()
+	for range squarings {
+		exponential.Copy(x.Zero().AddMul(1, exponential, exponential))
+	}
+	return exponential.ScaleBoth(scales, Reciprocals(scales))
 }
 
 // Log returns the principal logarithm of a, by taking square roots until a Padé

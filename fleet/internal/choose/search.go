@@ -45,6 +45,8 @@ func byScore(a, b scored) int { return cmp.Compare(a.score, b.score) }
 // It reports whether that leaves nothing for a rival to gain.
 func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidate, isSettled bool, _ error) {
 	var all []scored
+	// For control, only a candidate that fits more closely than the earlier families' best can displace that.
+	noiseToBeat := math.Inf(1)
 	try := func(ctx context.Context, alternatives ...[]structure.Structure) (latest []structure.Tried, best structure.Tried, _ error) {
 		l.done += (0.75 - l.done) / 8
 		l.Progress(l.stage, l.done)
@@ -53,6 +55,9 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			if err != nil || candidates == nil {
 				return nil, err
 			}
+			if s := (scored{candidates: candidates, score: math.Inf(1)}); s.logNoise() >= noiseToBeat {
+				return []scored{s}, nil
+			}
 			s, err := l.score(ctx, candidates, candidates)
 			return []scored{s}, err
 		})
@@ -60,7 +65,9 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			return nil, best, err
 		}
 		for _, s := range slices.Concat(found...) {
-			all, latest = append(all, s), append(latest, s.tried())
+			if latest = append(latest, s.tried()); s.logNoise() < noiseToBeat {
+				all = append(all, s)
+			}
 		}
 		if all != nil {
 			best = l.simplest(all).tried()
@@ -68,6 +75,9 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 		return latest, best, nil
 	}
 	for _, family := range families {
+		if all != nil && l.forControl {
+			noiseToBeat = l.simplest(all).logNoise() - clearlyCloser
+		}
 		if err := family.Search(ctx, l.Survey, try); err != nil {
 			return nil, false, err
 		}

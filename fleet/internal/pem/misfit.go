@@ -47,7 +47,7 @@ func winsorised(errors []float64) []float64 {
 // inputChanges has a row for each residual, with each input's latest changes.
 func inputChanges(rows *structure.Rows, residuals []structure.Residuals, lags int) linalg.Matrix {
 	inputs, off := len(rows.Layout.Inputs), rows.Units.Zero()[len(rows.Layout.States):]
-	changes := linalg.Shaped(0, inputs*lags, nil)
+	changes := linalg.Shaped(0, inputs*lags, make([]float64, 0, structure.Pairs(rows.Stretches)*inputs*lags))
 	for i, own := range residuals {
 		pairs, latest := rows.Stretches[i].ColRange(rows.Layout.StateSize(), rows.Layout.LinearWidth()), linalg.New(inputs, lags)
 		before := pairs.Row(0)

@@ -140,27 +140,35 @@ func (p *Plant) cutUp(units structure.Units, c cut) *structure.Rows {
 func (q Trial) tests(pieces *structure.Rows, isUsed []bool) structure.Tests {
 	const freeSteps, mostFreeRuns, mostSteps, fewestTests, mostTests, thoroughness = 400, 6, 1200, 12, 100, 3
 	t := structure.Tests{FromLead: max(q.Horizon-1, 0), WarmUp: q.WarmUp - pieces.Layout.Lags, OneStep: q.OneStep}
-	var all []structure.Window
-	for i, rows := range pieces.Stretches {
-		steps := cmp.Or(q.FreeSteps, freeSteps)
-		for from := t.WarmUp; !isUsed[i] && q.Horizon == predictor.Free && (from == t.WarmUp || rows.Rows-from > steps/2); from += steps {
-			all = append(all, structure.Window{Stretch: i, From: from, Length: min(steps, rows.Rows-from)})
-		}
-		for from := t.WarmUp; !isUsed[i] && q.Horizon != predictor.Free && from+q.Horizon <= rows.Rows; from++ {
-			all = append(all, structure.Window{Stretch: i, From: from, Length: q.Horizon})
-		}
-	}
 	if q.Horizon == predictor.Free {
-		t.Windows = linalg.EvenlySpaced(all, mostFreeRuns)
+		for i, rows := range pieces.Stretches {
+			steps := cmp.Or(q.FreeSteps, freeSteps)
+			for from := t.WarmUp; !isUsed[i] && (from == t.WarmUp || rows.Rows-from > steps/2); from += steps {
+				t.Windows = append(t.Windows, structure.Window{Stretch: i, From: from, Length: min(steps, rows.Rows-from)})
+			}
+		}
+		t.Windows = linalg.EvenlySpaced(t.Windows, mostFreeRuns)
 		return t
+	}
+	// places counts, for each piece, the rows at which a window may start.
+	places, total := make([]int, len(isUsed)), 0
+	for i, rows := range pieces.Stretches {
+		if !isUsed[i] {
+			places[i] = max(rows.Rows-q.Horizon-t.WarmUp+1, 0)
+		}
+		total += places[i]
 	}
 	count := max(mostSteps/q.Horizon, fewestTests)
 	if q.Thorough {
 		count *= thoroughness
 	}
-	count = min(count, mostTests, len(all))
+	count = min(count, mostTests, total)
 	for i := range count {
-		t.Windows = append(t.Windows, all[(2*i+1)*len(all)/(2*count)])
+		piece, at := 0, (2*i+1)*total/(2*count)
+		for ; at >= places[piece]; piece++ {
+			at -= places[piece]
+		}
+		t.Windows = append(t.Windows, structure.Window{Stretch: piece, From: t.WarmUp + at, Length: q.Horizon})
 	}
 	return t
 }

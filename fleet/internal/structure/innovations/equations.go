@@ -116,7 +116,8 @@ func (p Problem) origins(room *linalg.Room, system System) (origins [][]float64,
 			for i, sum := range sums[r] {
 				form.Add(1/(p.Inflation*variances[i]), sum)
 			}
-			origins[r], _ = likeliest(form)
+			origin, _ := likeliest(form)
+			origins[r] = append(origins[r][:0], origin...)
 			for i, sum := range sums[r] {
 				squares[i] += quadratic(sum, origins[r])
 			}
@@ -179,13 +180,15 @@ func newLinearisation(room *linalg.Room, p Problem, s *sweep, variances []float6
 	const mostSpans, shortestSpan = 24, 8
 	l := &linearisation{
 		Problem: p, room: room, sweep: s, inDetail: inDetail, weights: p.leadWeights(),
-		sum: linalg.New(len(s.places)+1, len(s.places)+1), squares: linalg.New(p.Leads, len(variances)), counts: make([]float64, p.Leads),
+		sum: room.New(len(s.places)+1, len(s.places)+1), squares: linalg.New(p.Leads, len(variances)), counts: make([]float64, p.Leads),
 		spanRows: max(2*p.Leads, shortestSpan, p.Rows()/mostSpans),
 	}
 	for _, variance := range variances {
 		l.scales = append(l.scales, 1/math.Sqrt(p.Inflation*variance))
 	}
-	l.BySpan, l.Tally = linalg.New((p.Rows()-1)/l.spanRows+1, len(s.places)), newStarts(s.system.Dims)
+	if inDetail {
+		l.BySpan, l.Tally = room.New((p.Rows()-1)/l.spanRows+1, len(s.places)), newStarts(s.system.Dims)
+	}
 	return l
 }
 
@@ -353,16 +356,17 @@ func eliminateOrigin(room *linalg.Room, form linalg.Matrix, entries int) (reduce
 // equations puts the sums in terms of θ.
 func (l *linearisation) equations(derivatives linalg.Matrix) Equations {
 	e, size := l.Equations, derivatives.Cols
-	inTheta := func(form linalg.Matrix) linalg.Matrix {
-
-		return linalg.Congruence(linalg.BlockDiagonal(derivatives, linalg.Identity(1)), form)
-	}
-	sum := inTheta(l.sum)
+	toTheta := l.room.New(derivatives.Rows+1, size+1)
+	toTheta.Block(0, 0, derivatives.Rows, size).Copy(derivatives)
+	toTheta.Set(derivatives.Rows, size, 1)
+	sum := l.room.Congruence(toTheta, l.sum)
 	e.Information, e.Gradient = sum.Block(0, 0, size, size).Clone(), slices.Clone(sum.Row(size)[:size])
 	for i, other := range e.Alternatives {
-		e.Alternatives[i].Change = inTheta(other.Change)
+		e.Alternatives[i].Change = linalg.Congruence(toTheta, other.Change)
 	}
-	e.BySpan = linalg.Mul(e.BySpan, derivatives)
+	if l.inDetail {
+		e.BySpan = linalg.Mul(e.BySpan, derivatives)
+	}
 	squares := make([]float64, l.squares.Cols)
 	for at, sum := range l.squares.Data {
 		squares[at%len(squares)] += l.weights.Data[at] * l.weights.Data[at] * sum

@@ -67,14 +67,18 @@ func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate stru
 func (f Fit) ExcessOf(all []linalg.Matrix, windows []structure.Window) structure.Excess {
 	var allowed, allowedSums []float64
 	sums, first := make([]linalg.Matrix, len(all)), 0
+	var byLead, ofMean []float64
 	for _, w := range windows {
-		for buildup, lead := f.Buildup(), 0; lead < w.Length; lead++ {
-			allowed = append(allowed, buildup()...)
+		if len(byLead) != w.Length*f.Noise.Rows {
+			byLead, ofMean = nil, f.varianceOfMean(w.Length)
+			for buildup, lead := f.Buildup(), 0; lead < w.Length; lead++ {
+				byLead = append(byLead, buildup()...)
+			}
 		}
 		for i, errors := range all {
 			sums[i].Data = append(sums[i].Data, errors.RowRange(first, first+w.Length).Means()...)
 		}
-		allowedSums, first = append(allowedSums, f.varianceOfMean(w.Length)...), first+w.Length
+		allowed, allowedSums, first = append(allowed, byLead...), append(allowedSums, ofMean...), first+w.Length
 	}
 	return structure.Excess{Each: excess(all, allowed), Slow: excess(sums, allowedSums)}
 }

@@ -172,11 +172,11 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 	return h
 }
 
-// likeliest minimises the quadratic form of [origin; 1] that it overwrites. It returns the origin and the factor of its precision.
+// likeliest minimises the quadratic form of [origin; 1], and overwrites it with the origin and the factor of its precision.
 func likeliest(form linalg.Matrix) (origin []float64, precision linalg.Cholesky) {
 	size := form.Rows - 1
 	precision = linalg.FactorSemidefinite(form.Block(0, 0, size, size))
-	return precision.Solve(linalg.Shaped(size, 1, slices.Clone(form.Row(size)[:size]))).Scale(-1).Data, precision
+	return precision.Solve(linalg.Shaped(size, 1, form.Row(size))).Scale(-1).Data, precision
 }
 
 // Run is consecutive rows, and what they show of their own start.
@@ -215,7 +215,11 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 func StartsAtZero(rows linalg.Matrix, zero []float64) bool {
 	const near = 0.1
 	for i, off := range zero {
-		if distance := rows.ColRange(i, i+1).Clone().AddToRows(-1, []float64{off}).Abs(); distance.Data[0] > near*distance.Means()[0] {
+		distances := 0.0
+		for k := range rows.Rows {
+			distances += math.Abs(rows.Data[k*rows.Stride+i] - off)
+		}
+		if math.Abs(rows.Data[i]-off) > near*distances/float64(rows.Rows) {
 			return false
 		}
 	}

@@ -53,12 +53,13 @@ func (h Origins) starts(s System, first []drive) (all []start) {
 // weigh returns the mean of the origin, with each start weighed by how well it explains the errors whose quadratic form
 // is logged. Unless jitter is nil, that is moved by so many of its standard deviations.
 func weigh(starts []start, logged linalg.Matrix, jitter []float64) []float64 {
-	size := logged.Rows - 1
-	origins, odds := linalg.New(len(starts), size), make([]float64, len(starts))
+	room := linalg.TakeRoom()
+	defer room.Release()
+	origins, odds := room.Unset(len(starts), logged.Rows-1), room.Floats(len(starts))
 	precisions := make([]linalg.Cholesky, len(starts))
 	for i, s := range starts {
 		var origin []float64
-		origin, precisions[i] = likeliest(s.expected.Clone().Add(1, logged))
+		origin, precisions[i] = likeliest(room.Clone(s.expected).Add(1, logged))
 		copy(origins.Row(i), origin)
 		odds[i] = s.logOdds - (quadratic(s.expected, origin)+quadratic(logged, origin)+precisions[i].LogDet())/2
 	}
