@@ -37,7 +37,7 @@ var errTooLarge = fault.Of(fleet.ErrTooLarge, "the plants have too many regresso
 
 // The priors of a question repeat their matrices, which zstd's long window finds. The options are valid.
 var (
-	packer, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1))
+	packer, _   = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 	unpacker, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(1<<30))
 )
 

@@ -19,15 +19,17 @@ import (
 type Request struct {
 	Kind   string
 	Plants []int
-	// Shared is what all of them are asked. Own is nil, or has what each is asked besides.
+	// Shared is what all of them are asked. Own is nil, or packs what those at some places are asked besides.
 	Shared []byte
-	Own    [][]byte
+	Own    func(places []int) ([]byte, error)
 }
 
 // Reply is the answer of a batch of a request's plants, which stand at Places in it.
 type Reply struct {
 	Places []int
 	Answer []byte
+	// Asked is the size of their own questions.
+	Asked int
 }
 
 // Transport sends a request in batches of at most so many plants, and returns their replies in a fixed order.
@@ -54,52 +56,66 @@ func Meet[Value any](value Value) {
 
 // Each puts a question of its own to each of some plants. It gives pose the place of a plant among them.
 func Each[Answer, Question any](ctx context.Context, send Transport, plants []int, pose func(int) Question) ([]Answer, error) {
-	const mostPlants = 200
-	request, answers := Request{Plants: plants}, make([]Answer, len(plants))
-	for i := range plants {
-		question := pose(i)
-		wire, err := Pack(question)
+	// The first few show how large questions and answers are, and so how many of the rest fill a message.
+	const first = 200
+	answers, most := make([]Answer, len(plants)), first
+	for from, to := 0, min(first, len(plants)); from < to; from, to = to, len(plants) {
+		request := Request{Kind: reflect.TypeFor[Question]().String(), Plants: plants[from:to]}
+		request.Own = func(places []int) ([]byte, error) {
+			questions := make([]Question, len(places))
+			for i, place := range places {
+				questions[i] = pose(from + place)
+			}
+			return Pack(questions)
+		}
+		replies, err := send(ctx, request, most)
 		if err != nil {
 			return answers, err
 		}
-		request.Kind, request.Own = reflect.TypeOf(question).String(), append(request.Own, wire)
-	}
-	replies, err := send(ctx, request, mostPlants)
-	for _, reply := range replies {
-		batch, err := Unpack[[]Answer](reply.Answer)
-		if err != nil || len(batch) != len(reply.Places) {
-			return answers, cmp.Or(err, errors.New("a site answered for other plants than it was asked of"))
+		size := 0
+		for _, reply := range replies {
+			batch, err := Unpack[[]Answer](reply.Answer)
+			if err != nil || len(batch) != len(reply.Places) {
+				return answers, cmp.Or(err, errors.New("a site answered for other plants than it was asked of"))
+			}
+			for i, place := range reply.Places {
+				answers[from+place] = batch[i]
+			}
+			size += max(reply.Asked, len(reply.Answer))
 		}
-		for i, place := range reply.Places {
-			answers[place] = batch[i]
-		}
+		most = max(BatchBytes*(to-from)/max(size, 1), 1)
 	}
-	return answers, err
+	return answers, nil
 }
 
 // Handler answers a batch at a site. It is given the batch's plants.
-type Handler[Plant any] func(ctx context.Context, plants []Plant, request Request) ([]byte, error)
+type Handler[Plant any] func(ctx context.Context, plants []Plant, batch Batch) ([]byte, error)
 
 // Handlers are by the kind of question.
 type Handlers[Plant any] map[string]Handler[Plant]
 
 // HandleEach adds a kind of question that [Each] sends.
 func HandleEach[Plant, Question, Answer any](h Handlers[Plant], answer func(Question, context.Context, Plant) (Answer, error)) {
-	Meet(*new(Question))
-	h[reflect.TypeFor[Question]().String()] = func(ctx context.Context, plants []Plant, request Request) ([]byte, error) {
-		if len(request.Own) != len(plants) {
-			return nil, errors.New("a request lacks a question for each plant")
+	Meet(make([]Question, 1))
+	h[reflect.TypeFor[Question]().String()] = func(ctx context.Context, plants []Plant, batch Batch) ([]byte, error) {
+		questions, err := Unpack[[]Question](batch.Own)
+		if err != nil || len(questions) != len(plants) {
+			return nil, cmp.Or(err, errors.New("a request lacks a question for each plant"))
 		}
-		answers, err := parallel.Map(ctx, len(plants), func(i int) (own Answer, _ error) {
-			question, err := Unpack[Question](request.Own[i])
-			if err != nil {
-				return own, err
-			}
-			return answer(question, ctx, plants[i])
-		})
+		answers, err := parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return answer(questions[i], ctx, plants[i]) })
 		if err != nil {
 			return nil, err
 		}
 		return Pack(answers)
 	}
+}
+
+// BatchBytes is what plants' own questions, or their answers, should take up of a message. It leaves half of 2 MB to what they share.
+const BatchBytes = 950 << 10
+
+// Batch is the part of a request that goes to a site in one message.
+type Batch struct {
+	Kind        string
+	Plants      []int
+	Shared, Own []byte
 }

@@ -177,7 +177,7 @@ func Serve(ctx context.Context, job Job, plan sites.Plan) (site sites.Held, err 
 	}
 	// The learner's summaries may be free of sensor noise, but a fit is checked on the rows as they were logged.
 	moments, h := map[string]rounds.Plants{sites.Round: momentsOf(learnt), sites.Check: p.moments()}, p.held()
-	site.Answer = func(ctx context.Context, request ask.Request) ([]byte, error) {
+	site.Answer = func(ctx context.Context, request ask.Batch) ([]byte, error) {
 		var plants []heldPlant
 		var rows []*pem.Plant
 		for _, index := range request.Plants {

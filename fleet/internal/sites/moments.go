@@ -24,11 +24,11 @@ func init() {
 		ask.Meet(rounds.Request{Question: q})
 	}
 	ask.Meet(rounds.ResidualCheck{})
-	ask.Meet(rounds.PlantFit{})
+	ask.Meet([]rounds.PlantFit{})
 }
 
 // AnswerOnMoments answers a request of one of those kinds.
-func AnswerOnMoments(ctx context.Context, plants rounds.Plants, request ask.Request) ([]byte, error) {
+func AnswerOnMoments(ctx context.Context, plants rounds.Plants, request ask.Batch) ([]byte, error) {
 	if request.Kind == Round {
 		round, err := ask.Unpack[rounds.Request](request.Shared)
 		if err != nil {
@@ -42,11 +42,10 @@ func AnswerOnMoments(ctx context.Context, plants rounds.Plants, request ask.Requ
 		return ask.Pack(sum{answer})
 	}
 	check, err := ask.Unpack[rounds.ResidualCheck](request.Shared)
-	check.Among, check.Fits = request.Plants, make([]rounds.PlantFit, len(request.Plants))
-	for i := 0; i < min(len(check.Fits), len(request.Own)) && err == nil; i++ {
-		check.Fits[i], err = ask.Unpack[rounds.PlantFit](request.Own[i])
+	if check.Among = request.Plants; err == nil {
+		check.Fits, err = ask.Unpack[[]rounds.PlantFit](request.Own)
 	}
-	if err != nil || len(request.Own) != len(check.Fits) {
+	if err != nil || len(request.Plants) != len(check.Fits) {
 		return nil, cmp.Or(err, errors.New("a request lacks a fit for each plant"))
 	}
 	findings, err := plants.Check(ctx, check)
@@ -56,11 +55,9 @@ func AnswerOnMoments(ctx context.Context, plants rounds.Plants, request ask.Requ
 	return ask.Pack(findings)
 }
 
-// plantsPerCall leaves half of a message of 2 MB to what the plants share. gob takes up to 9 bytes
-// for a number, and every plant has at least its index.
+// plantsPerCall allows for 9 bytes a number, as gob may take. Every plant has at least its index.
 func (f Fleet) plantsPerCall(question rounds.Question) int {
-	const half = 950 << 10
-	return max(1, half/(9*(1+f.Size.NumbersPerPlant(question))))
+	return max(1, ask.BatchBytes/(9*(1+f.Size.NumbersPerPlant(question))))
 }
 
 // Ask makes a fleet a [rounds.Plants], as does Check.
@@ -105,11 +102,15 @@ func (f Fleet) askByShape(ctx context.Context, round rounds.Request, trials roun
 }
 
 func (f Fleet) Check(ctx context.Context, check rounds.ResidualCheck) (all rounds.Findings, err error) {
-	request := ask.Request{Kind: Check, Plants: check.Among, Own: make([][]byte, len(check.Fits))}
+	request := ask.Request{Kind: Check, Plants: check.Among, Own: func(places []int) ([]byte, error) {
+		fits := make([]rounds.PlantFit, len(places))
+		for i, place := range places {
+			fits[i] = check.Fits[place]
+		}
+		return ask.Pack(fits)
+	}}
 	request.Shared, err = ask.Pack(rounds.ResidualCheck{Layout: check.Layout, Reference: check.Reference})
-	for i := 0; i < len(check.Fits) && err == nil; i++ {
-		request.Own[i], err = ask.Pack(check.Fits[i])
-	}
+
 	if err != nil {
 		return all, err
 	}

@@ -12,8 +12,8 @@ import (
 // Held is a site's logs, as one reading has them.
 type Held struct {
 	Census
-	// Answer is given a request whose plants exist.
-	Answer func(ctx context.Context, request ask.Request) ([]byte, error)
+	// Answer is given a batch whose plants exist.
+	Answer func(ctx context.Context, batch ask.Batch) ([]byte, error)
 }
 
 // Server answers a fit's messages. It is safe for concurrent use.
@@ -41,10 +41,10 @@ func (s *Server) Answer(ctx context.Context, wire []byte) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m.First < 0 || m.Request != nil && slices.ContainsFunc(m.Request.Plants, func(i int) bool { return i < 0 || i >= len(held.Names) }):
+	case m.First < 0 || m.Batch != nil && slices.ContainsFunc(m.Batch.Plants, func(i int) bool { return i < 0 || i >= len(held.Names) }):
 		return nil, errors.New("it was asked of a plant that it does not have")
-	case m.Request != nil:
-		return held.Answer(ctx, *m.Request)
+	case m.Batch != nil:
+		return held.Answer(ctx, *m.Batch)
 	}
 	own := page{held.Census, len(held.Runs)}
 	own.Names, own.Runs = pageOf(own.Names, m.First), pageOf(own.Runs, m.First)

@@ -58,16 +58,16 @@ type Fleet struct {
 type Reader func(ctx context.Context, plan Plan) (Fleet, error)
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 5
+const protocol = 6
 
-// message asks for a page of the site's census, unless it has a Request.
+// message asks for a page of the site's census, unless it has a Batch.
 type message struct {
 	Protocol int
 	// Reading says how the logs are read. It is JSON, which unlike gob writes maps in one order.
 	Reading string
 	// First is the first plant and run of a page.
-	First   int
-	Request *ask.Request
+	First int
+	Batch *ask.Batch
 }
 
 // page has some of a census's Names and Runs, of which there are AllRuns.

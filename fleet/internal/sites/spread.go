@@ -25,17 +25,19 @@ func (f *spreadFleet) send(ctx context.Context, request ask.Request, most int) (
 	calls.SetLimit(inFlight)
 	for i, b := range batches {
 		calls.Go(func() (err error) {
-			part := ask.Request{Kind: request.Kind, Plants: b.indices, Shared: request.Shared}
-			for _, place := range b.places[:min(len(b.places), len(request.Own))] {
-				part.Own = append(part.Own, request.Own[place])
+			part := ask.Batch{Kind: request.Kind, Plants: b.indices, Shared: request.Shared}
+			if request.Own != nil {
+				if part.Own, err = request.Own(b.places); err != nil {
+					return err
+				}
 			}
-			replies[i].Places = b.places
-			replies[i].Answer, err = f.sites[b.site].ask(calling, message{Request: &part})
+			replies[i].Places, replies[i].Asked = b.places, len(part.Own)
+			replies[i].Answer, err = f.sites[b.site].ask(calling, message{Batch: &part})
 			return err
 		})
 	}
 	err := calls.Wait()
-	if most = min(most, len(request.Own)); errors.Is(err, ErrTooLarge) && most > 1 {
+	if most = min(most, len(request.Plants)); errors.Is(err, ErrTooLarge) && request.Own != nil && most > 1 {
 		return f.send(ctx, request, (most+3)/4)
 	} else if err != nil {
 		return nil, err
