@@ -28,7 +28,7 @@ func splitFleet(all group, size fleetSize) []split {
 	if count < 15 {
 		parts = min(count, 5)
 	}
-	if size.isWide() && parts*scoredPerSplit <= count/parts {
+	if parts*scoredPerSplit <= count/parts {
 		// So few are scored that all can be left out at once, which saves learning three times.
 		kept, leftOut := all.split(0, count/(parts*scoredPerSplit))
 		return []split{{kept: kept, leftOut: leftOut.sample(parts * scoredPerSplit), windows: 1, trialWindows: 1}}
