@@ -77,7 +77,7 @@ func (m *Model) restUnder(p *Plant, drives []float64) ([]float64, error) {
 	outputs, fit := len(m.States), m.fitOf(p)
 	columns := append(p.layoutIn(m.Layout).Latest(p.OperatingPoint)[:outputs:outputs], drives...)
 	limitsOf(m.Inputs, m.Limits).Clip(columns[outputs:][:len(m.Inputs)])
-	unsure := fault.Of(datasets.ErrSetting, "the first inputs hold %q at no one place, as when a plant integrates; give [SimulateSettings.Start]", p.Name)
+	unsure := fault.Of(datasets.ErrSetting, "the first inputs hold %q at no one place, as when a plant integrates; give SimulateSettings.Start", p.Name)
 	if d, err := m.describe(p, nil, nil, fewDraws); err != nil || d.Integrates {
 		return nil, cmp.Or(err, unsure)
 	}

@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process", "fleet/internal/structure/statespace", "fleet/internal/structure/equations", "fleet/internal/structure/replay"},
 	{"fleet/internal/estimate", "fleet/internal/modelfile"},
 	{"fleet"},
-	{"internal/app/wording"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
+	{"internal/app/wording"}, {"internal/app/verdict"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
 }
 
 // layerOf is −1 for a helper.

@@ -58,7 +58,10 @@ func missOn(relative float64, horizon int) string {
 	return fmt.Sprintf("%s it misses these logs by %s", howFar(horizon), wording.Percent(relative))
 }
 
-func (s subject) isUnstable() bool { return slices.Contains(s.stability.Unstable, s.fit.Name) }
+// isUnstable is false where it is the user's own equations that say so, as of an arm that points upward.
+func (s subject) isUnstable() bool {
+return s.PhysicsTrial() == nil && slices.Contains(s.stability.Unstable, s.fit.Name)
+}
 
 func (s subject) unstable(use Use) Finding {
 	return finding(use, Careful, fmt.Sprintf("it is unstable as fitted, with a pole at %.4f", s.stability.Radii[s.at]),
