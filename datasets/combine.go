@@ -16,18 +16,13 @@ import (
 
 const unscreened = "summarised by a release that did not look for wild cells or repeated logs; summarise again to have that done"
 
-// Combine returns the plants of some digests, sorted by name. It refuses digests that disagree
-// in layout or sample time, a run that is in two of them, and a set of shards with one missing.
-// A run whose rows are in another of the same plant's counts once, and one that contradicts the others is left out.
-func Combine(digests ...*Digest) ([]Plant, Reading, error) {
-	return CombineScreened(func(screen.Run) {}, digests...)
-}
-
 // Screening is what was found in one run as it was read: its wild cells, and hashes that tell a copy of it.
 type Screening = screen.Run
 
-// CombineScreened is [Combine], and tells what screening found in each run.
-func CombineScreened(noted func(Screening), digests ...*Digest) ([]Plant, Reading, error) {
+// Combine returns the plants of some digests, sorted by name, and tells what screening found in each run. It refuses digests that
+// disagree in layout or sample time, a run that is in two of them, and a set of shards with one missing.
+// A run whose rows are in another of the same plant's counts once, and one that contradicts the others is left out.
+func Combine(noted func(Screening), digests ...*Digest) ([]Plant, Reading, error) {
 	if err := checkTogether(digests); err != nil {
 		return nil, Reading{}, err
 	}

@@ -15,26 +15,13 @@ type Pairs struct {
 // from 0 and come in order. To use fresh data, draw them here.
 type Batches func(round, size int) ([]Pairs, error)
 
-// Partition deals out a fixed set in consecutive batches, so that no pair is used
-// twice, as the paper's guarantees require. A set that runs out is an error.
-func Partition(tasks []Pairs) Batches {
-	used := 0
-	return func(round, size int) ([]Pairs, error) {
-		if round == 0 {
-			used = 0
-		}
-		used += size
-		return rowsOf(tasks, used-size, used)
-	}
-}
-
-// Reuse gives every round the first pairs of a fixed set. That suits a small set
-// better than [Partition], but the noise of its pairs no longer averages out.
+// Reuse gives every round the first pairs of a fixed set. That suits a small set,
+// but the noise of its pairs does not average out, as the paper's guarantees require.
 func Reuse(tasks []Pairs) Batches {
-	return func(_, size int) ([]Pairs, error) { return rowsOf(tasks, 0, size) }
+	return func(_, size int) ([]Pairs, error) { return rowsOf(tasks, size) }
 }
 
-func rowsOf(tasks []Pairs, from, to int) ([]Pairs, error) {
+func rowsOf(tasks []Pairs, to int) ([]Pairs, error) {
 	batch := make([]Pairs, len(tasks))
 	for t, task := range tasks {
 		count, err := task.count()
@@ -42,9 +29,9 @@ func rowsOf(tasks []Pairs, from, to int) ([]Pairs, error) {
 			return nil, fmt.Errorf("task %d: %w", t, err)
 		}
 		if count < to {
-			return nil, fmt.Errorf("%w: task %d has %d pairs, and the batches so far need %d", ErrTooFewSamples, t, count, to)
+			return nil, fmt.Errorf("%w: task %d has %d pairs, and a batch needs %d", ErrTooFewSamples, t, count, to)
 		}
-		rows := func(m *mat.Dense) *mat.Dense { return m.Slice(from, to, 0, m.RawMatrix().Cols).(*mat.Dense) }
+		rows := func(m *mat.Dense) *mat.Dense { return m.Slice(0, to, 0, m.RawMatrix().Cols).(*mat.Dense) }
 		batch[t] = Pairs{rows(task.Z), rows(task.Y)}
 	}
 	return batch, nil

@@ -48,7 +48,7 @@ func TestOneRoundIsThePapersUpdate(t *testing.T) {
 		whitened, _ := linalg.Solve(linalg.Gram(z).Scale(1.0/rest), gradient.T())
 		want.Add(-step/4, whitened.T())
 	}
-	got := mattest.Must(repr.DFW(t.Context(), repr.Partition(sets), start, []repr.Round{{Step: step, Batch: first + rest}},
+	got := mattest.Must(repr.DFW(t.Context(), repr.Reuse(sets), start, []repr.Round{{Step: step, Batch: first + rest}},
 		repr.DFWSettings{Ridge: ridge}))
 	mattest.Near(t, "phi", got, linalg.OrthonormalRows(want).Dense(), 1e-10)
 }
@@ -57,9 +57,8 @@ func TestDFWConvergesOnFreshAndFixedData(t *testing.T) {
 	w := newWorld(2, 12, 4, 3)
 	tasks, schedule := w.tasks(15), slices.Repeat([]repr.Round{{Step: 0.1, Batch: 80}}, 30)
 	for name, batches := range map[string]repr.Batches{
-		"fresh":       func(_, size int) ([]repr.Pairs, error) { return w.sets(tasks, size), nil },
-		"partitioned": repr.Partition(w.sets(tasks, 30*80)),
-		"reused":      repr.Reuse(w.sets(tasks, 80)),
+		"fresh":  func(_, size int) ([]repr.Pairs, error) { return w.sets(tasks, size), nil },
+		"reused": repr.Reuse(w.sets(tasks, 80)),
 	} {
 		var distances []float64
 		mattest.Must(repr.DFW(t.Context(), batches, w.nearPhi(), schedule, repr.DFWSettings{Progress: func(_ int, phi *mat.Dense) {
@@ -84,10 +83,10 @@ func TestDFWErrors(t *testing.T) {
 	w := newWorld(3, 6, 2, 2)
 	sets := w.sets(w.tasks(2), 40)
 	try := func(start mat.Matrix, rounds ...repr.Round) error {
-		return errorOf(repr.DFW(t.Context(), repr.Partition(sets), start, rounds, repr.DFWSettings{}))
+		return errorOf(repr.DFW(t.Context(), repr.Reuse(sets), start, rounds, repr.DFWSettings{}))
 	}
 	for name, c := range map[string]struct{ got, want error }{
-		"a set that runs out": {try(w.nearPhi(), repr.Round{Step: 0.1, Batch: 30}, repr.Round{Step: 0.1, Batch: 30}),
+		"a set that runs out": {try(w.nearPhi(), repr.Round{Step: 0.1, Batch: 30}, repr.Round{Step: 0.1, Batch: 50}),
 			repr.ErrTooFewSamples},
 		"too small to whiten": {try(w.nearPhi(), repr.Round{Step: 0.1, Batch: 7}), repr.ErrTooFewSamples},
 		"no step":             {try(w.nearPhi(), repr.Round{Batch: 30}), repr.ErrSetting},

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func TestALargeMatrixIsReadInBandsToTheSameBits(t *testing.T) {
+func TestAMatrixIsReadToTheSameBitsAndANullIsRefused(t *testing.T) {
 	want := Gaussian(rand.New(rand.NewPCG(1, 1)), 131, 127)
 	want.Set(130, 126, 12345)
 	text, err := json.Marshal(RowsOf(want))
@@ -22,6 +22,6 @@ func TestALargeMatrixIsReadInBandsToTheSameBits(t *testing.T) {
 	}
 	err = json.Unmarshal(bytes.Replace(text, []byte(",12345]"), []byte(",null]"), 1), &got)
 	if err == nil || !strings.Contains(err.Error(), "entry 127") {
-		t.Errorf("a null in the last band gave %v", err)
+		t.Errorf("a null in the last row gave %v", err)
 	}
 }

@@ -56,7 +56,7 @@ type Summaries []*datasets.Digest
 
 func (s Summaries) answers(_ context.Context, job Job) (a answers, err error) {
 	a.dropped = job.Limits.Any()
-	a.plants, a.reading, err = datasets.CombineScreened(func(run screen.Run) { a.runs = append(a.runs, run) }, s...)
+	a.plants, a.reading, err = datasets.Combine(func(run screen.Run) { a.runs = append(a.runs, run) }, s...)
 	return a, err
 }
 
