@@ -101,39 +101,20 @@ func (t *tuner) vouches(tuning Tuning) bool {
 // gentled lowers a tuning's gain until it holds, or returns 0 if it would have to go under some least.
 func (t *tuner) gentled(tuning Tuning, least float64) float64 {
 	const gentler, steps, halvings = 0.7, 16, 5
-	failing := tuning.Gain
-	for step := 0; !t.holds(tuning); step++ {
-		if failing, tuning.Gain = tuning.Gain, gentler*tuning.Gain; step == steps || math.Abs(tuning.Gain) <= least {
+	holds, gain, failing := t.holding(tuning), tuning.Gain, tuning.Gain
+	for step := 0; !holds(gain); step++ {
+		if failing, gain = gain, gentler*gain; step == steps || math.Abs(gain) <= least {
 			return 0
 		}
 	}
-	for halving := 0; halving < halvings && failing != tuning.Gain; halving++ {
-		between := tuning
-		if between.Gain = (failing + tuning.Gain) / 2; t.holds(between) {
-			tuning = between
+	for halving := 0; halving < halvings && failing != gain; halving++ {
+		if between := (failing + gain) / 2; holds(between) {
+			gain = between
 		} else {
-			failing = between.Gain
+			failing = between
 		}
 	}
-	return tuning.Gain
-}
-
-// holds reports whether the peak sensitivity stays near its own across the plant's uncertainty.
-// A verdict looks at other angles, so it leaves a little room.
-func (t *tuner) holds(tuning Tuning) bool {
-	const room = 0.99
-	loops, own := make(structure.Response, len(t.gains)), 1.0
-	for k, gain := range t.gains {
-		loops[k] = gain.Times(complex(tuning.Gain, 0) * tuning.response(t.backs[k]))
-		own = max(own, 1/cmplx.Abs(1+loops[k].Value))
-	}
-	for k, l := range slices.Backward(loops) {
-		allowed := room * mostRise * own
-		if !(worstSensitivity(withTiming(l, t.angles[k]), uncertainty, allowed) <= allowed) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(t.others, func(other *tuner) bool { return !other.holds(tuning) })
+	return gain
 }
 
 type tuner struct {
@@ -325,4 +306,35 @@ type Request struct {
 	// Limit bounds the peaks of the sensitivity and of its complement.
 	Limit    float64
 	Setpoint map[string]float64
+}
+
+// holding returns a test of a shape's gain: that each plant's peak sensitivity stays near its own across its uncertainty.
+// A verdict looks at other angles, so it leaves a little room.
+func (t *tuner) holding(shape Tuning) func(gain float64) bool {
+	const room = 0.99
+	var units []structure.Response
+	for _, plant := range t.all() {
+		own := make(structure.Response, len(plant.gains))
+		for k, gain := range plant.gains {
+			own[k] = withTiming(gain.Times(shape.response(plant.backs[k])), plant.angles[k])
+		}
+		units = append(units, own)
+	}
+	return func(gain float64) bool {
+		for _, loops := range units {
+			nearest := 1.0
+			for k := range loops {
+				if own := squared(1 + complex(gain, 0)*loops[k].Value); !(own >= nearest) {
+					nearest = own
+				}
+			}
+			allowed := room * mostRise / math.Sqrt(nearest)
+			for k := len(loops) - 1; k >= 0; k-- {
+				if !(worstSensitivity(loops[k].Times(complex(gain, 0)), uncertainty, allowed) <= allowed) {
+					return false
+				}
+			}
+		}
+		return true
+	}
 }

@@ -35,22 +35,25 @@ var around = func() (points [12]complex128) {
 	return points
 }()
 
+// squared is |z|², which is several times as quick as cmplx.Abs.
+func squared(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
+
 // worstSensitivity returns the largest |1/(1 + L)| within so many standard errors of a loop's gain, or any bound on it
 // that is under enough.
 //
 // Where L is small its error adds to it, and where it is large the error adds to 1/L: a slow pole that is unsure leaves
 // the gain unbounded, and the loop none the worse. So a relative error δ is shared between the two.
 func worstSensitivity(l structure.Gain, deviations, enough float64) float64 {
-	size := cmplx.Abs(l.Value)
+	size := math.Sqrt(squared(l.Value))
 	if size == 0 {
 		return 1
 	}
-	share := complex(size/(1+size), 0)
-	own, pull := 1/cmplx.Abs(1+l.Value), (l.Value*(1-share)-share)/(1+l.Value)
-	reach := deviations * math.Sqrt(l.Variance) / size
-	if rest := 1 - reach*cmplx.Abs(pull); rest > 0 && own*(1+real(share)*reach) <= enough*rest {
+	share, own := complex(size/(1+size), 0), 1/math.Sqrt(squared(1+l.Value))
+	pull, reach := l.Value*(1-share)-share, deviations*math.Sqrt(l.Variance)/size
+	if rest := 1 - reach*own*math.Sqrt(squared(pull)); rest > 0 && own*(1+real(share)*reach) <= enough*rest {
 		return own * (1 + real(share)*reach) / rest
 	}
+	pull /= 1 + l.Value
 	relative := l.Times(1 / l.Value)
 	if deviations*relative.Times(pull).Along() >= 1 {
 		return math.Inf(1)
@@ -59,7 +62,7 @@ func worstSensitivity(l structure.Gain, deviations, enough float64) float64 {
 	worst := own
 	for _, point := range around {
 		delta := long*complex(deviations*real(point), 0) + short*complex(deviations*imag(point), 0)
-		worst = max(worst, own*cmplx.Abs(1-share*delta)/cmplx.Abs(1+pull*delta))
+		worst = max(worst, own*math.Sqrt(squared(1-share*delta)/squared(1+pull*delta)))
 	}
 	return worst
 }
