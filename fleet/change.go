@@ -89,7 +89,7 @@ type shift struct {
 }
 
 func around(value, deviation float64) Interval {
-	return Interval{finite(value - traits.Confidence*deviation), finite(value + traits.Confidence*deviation)}
+	return Interval{linalg.FiniteOrNil(value - traits.Confidence*deviation), linalg.FiniteOrNil(value + traits.Confidence*deviation)}
 }
 
 func (s shift) scale() float64 { return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor) }
@@ -124,7 +124,7 @@ func sure(all []shift, widening float64) (changes []Change) {
 				if end == nil {
 					return nil
 				}
-				return finite(s.After + widening*(*end-s.After))
+				return linalg.FiniteOrNil(s.After + widening*(*end-s.After))
 			}
 			s.Interval = Interval{widen(s.Low), widen(s.High)}
 			changes = append(changes, s.Change)

@@ -274,14 +274,7 @@ func (m *Model) loopChange(before, after *Plant) *LoopChange {
 		}
 		tightest := slices.MinFunc(g.Margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) })
 		gain := slices.MinFunc(g.Margins, func(a, b control.Margin) int { return cmp.Compare(a.UpperGain, b.UpperGain) }).UpperGain
-		return LoopMargins{true, finite(gain), finite(tightest.Phase), finite(slices.Max(g.Sensitivities)), tightest.Crossover * cmp.Or(m.Dt, 1)}
+		return LoopMargins{true, linalg.FiniteOrNil(gain), linalg.FiniteOrNil(tightest.Phase), linalg.FiniteOrNil(slices.Max(g.Sensitivities)), tightest.Crossover * cmp.Or(m.Dt, 1)}
 	}
 	return &LoopChange{margins(before), margins(after)}
-}
-
-func finite(v float64) *float64 {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return nil
-	}
-	return &v
 }

@@ -91,7 +91,7 @@ func (m *Model) controlLawOf(p *Plant, limits map[string]Limit) *ControlLaw {
 	}
 	c := &ControlLaw{
 		Columns: m.Columns, History: historyOf(l, m.All()), K: l.K.Dense(), Offset: slices.Clone(l.Offset),
-		Rest: slices.Clone(l.Point[l.States:][:l.Inputs]), Controlled: namesAt(m.States, l.Controlled),
+		Rest: slices.Clone(l.Point[l.States:][:l.Inputs]), Controlled: linalg.Picked(m.States, l.Controlled),
 		Cautions: p.Cautions(), law: l, given: limits,
 	}
 	_, c.Forced = p.gainDoubts()

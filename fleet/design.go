@@ -13,6 +13,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/law"
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 // Gain is the controller u = −K z + Offset. For a lagged model with no integral action, z is the stacked state of [Plant].
@@ -154,7 +155,7 @@ func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
 func (m *Model) gainOf(g *design.Regulator) Gain {
 	gain := Gain{
 		K: g.K.Dense(), Offset: g.Offset, Setpoint: map[string]float64{}, Q: g.Q.Sym(), R: g.R.Sym(),
-		Vouched: len(g.Doubts) == 0, Doubts: g.Doubts, Stability: g.Stability, Controlled: namesAt(m.States, g.Controlled),
+		Vouched: len(g.Doubts) == 0, Doubts: g.Doubts, Stability: g.Stability, Controlled: linalg.Picked(m.States, g.Controlled),
 	}
 	for i, name := range m.All() {
 		gain.Setpoint[name] = g.Point[i]

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/linalg"
@@ -214,4 +216,16 @@ func TestBadEquationsAreRefusedAtTheirLine(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestASetpointThatIsAskedForHoldsWhereverTheGainAims(t *testing.T) {
+	model, elsewhere := fittedArms(), map[string]float64{"angle": -0.5}
+	tuned := mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: "arm-02", Derivative: true, Setpoint: map[string]float64{"angle": -1.2}})).Model
+	var rates []*mat.Dense
+	for _, m := range []*fleet.Model{model, tuned} {
+		linear := mattest.Must(m.Linearize(mattest.Must(m.Plant("arm-02")), elsewhere))
+		mattest.Near(t, "the system's A", m.System(linear).A, linear.A, 1e-12)
+		rates = append(rates, mattest.Must(m.Continuous(linear)).A)
+	}
+	mattest.Near(t, "the continuous A", rates[1], rates[0], 1e-9)
 }

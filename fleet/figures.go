@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // Figure is one number by which the members of a fleet are compared.
@@ -48,7 +49,7 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	if err != nil {
 		return nil
 	}
-	seconds, hertz := m.timeUnits()
+	seconds, hertz := words.UnitsFor(m.Dt).Times, words.UnitsFor(m.Dt).Frequency
 	seconds, hertz = " ("+seconds+")", " ("+hertz+")"
 	var figures []Figure
 	add := func(name string, value float64, interval Interval, unit ...string) {
@@ -88,10 +89,7 @@ const MostFigures = 24
 const fewDraws = 4
 
 func (m *Model) gainFigures(p *Plant) (figures []Figure) {
-	unit := "s"
-	if m.Dt == 0 {
-		unit = "sample"
-	}
+	unit := words.UnitsFor(m.Dt).Time
 	for _, following := range m.Following(p) {
 		for _, t := range following.Tunings {
 			loop := ", " + t.Output + " to " + t.Input

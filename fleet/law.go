@@ -90,10 +90,3 @@ func placesIn(columns, chosen []string) (places []int) {
 	}
 	return places
 }
-
-func namesAt(columns []string, places []int) (chosen []string) {
-	for _, place := range places {
-		chosen = append(chosen, columns[place])
-	}
-	return chosen
-}

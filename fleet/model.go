@@ -150,6 +150,8 @@ type Plant struct {
 	fitted *fitted
 	// past is zero in a model from a release that did not keep it.
 	past estimate.Past
+	// isLinearized marks a copy from [Model.Linearize], which holds at its own OperatingPoint, wherever its gain aims.
+	isLinearized bool
 }
 
 // fitted is a fit by one of a model's methods.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // plantShifts returns those of a plant's figures, and those of its response.
@@ -68,13 +69,6 @@ func (m *Model) dcShifts(was, is *Description, spreads []float64) (all []shift) 
 		})
 	}
 	return all
-}
-
-func (m *Model) timeUnits() (seconds, hertz string) {
-	if m.Dt == 0 {
-		return "samples", "cycles a sample"
-	}
-	return "s", "Hz"
 }
 
 // resonance returns the slowest mode that has a peak, or nil.
@@ -145,7 +139,7 @@ func (m *Model) gainAndLag(channel Change, was, is structure.Gain, floor float64
 	lag.What, lag.Before = DelayChange, perRadian*math.Mod(2*math.Pi-cmplx.Phase(was.Value), math.Pi)
 	lag.After = lag.Before - perRadian*turned
 	lag.Interval = around(lag.After, perRadian*along(is, 1i)/gain.After)
-	lag.Unit, _ = m.timeUnits()
+	lag.Unit = words.UnitsFor(m.Dt).Times
 	return append(shifts, shift{lag, around(lag.Before, perRadian*along(was, 1i)/gain.Before), max(perRadian, m.timeFloor())})
 }
 
@@ -159,7 +153,7 @@ func (m *Model) timeFloor() float64 { return cmp.Or(m.Dt, 1) / matters }
 
 // poleShifts has those of the slowest lag and the first resonance, where both fits show the same ones.
 func (m *Model) poleShifts(was, is *Description) (all []shift) {
-	seconds, hertz := m.timeUnits()
+	seconds, hertz := words.UnitsFor(m.Dt).Times, words.UnitsFor(m.Dt).Frequency
 	add := func(what string, before, after float64, earlier, later Interval, unit string, floor float64) {
 		all = append(all, shift{Change{What: what, Before: before, After: after, Interval: later, Unit: unit}, earlier, floor})
 	}
@@ -178,7 +172,7 @@ func (m *Model) poleShifts(was, is *Description) (all []shift) {
 }
 
 func (m *Model) delayShifts(was, is *Description) (all []shift) {
-	seconds, _ := m.timeUnits()
+	seconds := words.UnitsFor(m.Dt).Times
 	floor := m.timeFloor()
 	// To a loop, the shorter lags are dead time too.
 	for _, lag := range was.TimeConstants[min(1, len(was.TimeConstants)):] {

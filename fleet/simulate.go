@@ -29,7 +29,7 @@ type SimulateSettings struct {
 func (m *Model) Simulate(ctx context.Context, settings SimulateSettings) (*mat.Dense, error) {
 	// So many rows at rest settle any filter and fill any delay line.
 	const resting = 2 * MaxHorizon
-	if err := cmp.Or(m.Check(), m.Expect(datasets.Identification)); err != nil {
+	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err
 	}
 	plant, err := m.Plant(settings.Plant)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -85,4 +87,24 @@ func atSites(sources ...datasets.Source) (sites []fleet.Site) {
 		sites = append(sites, fleet.Site{Name: fmt.Sprint("site", i), Ask: server.Answer})
 	}
 	return sites
+}
+
+func TestSitesWhoseClocksStepDifferentlyAreRefused(t *testing.T) {
+	withTick := func(tick int) datasets.Source {
+		text, rng, path := "time,x1,u1\n", mattest.Seeded(tick), filepath.Join(t.TempDir(), fmt.Sprint(tick, ".csv"))
+		for k := range 100 {
+			text += fmt.Sprintf("%d,%g,%g\n", k*tick, rng.NormFloat64(), rng.NormFloat64())
+		}
+		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return datasets.Files{Paths: []string{path}}
+	}
+	if _, err := fleet.FitSites(t.Context(), atSites(withTick(2), withTick(10)), fleet.Settings{}); err == nil ||
+		!strings.Contains(err.Error(), "the clock steps by 2 at site0 but by 10") {
+		t.Errorf("got %v", err)
+	}
+	if tick := mattest.Must(fleet.FitSites(t.Context(), atSites(withTick(2)), fleet.Settings{})).Reading.Tick; tick != 2 {
+		t.Errorf("the tick is %g", tick)
+	}
 }

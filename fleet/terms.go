@@ -70,13 +70,16 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 	if !m.suits(p) || m.Prior == nil {
 		return nil, fault.Of(ErrModel, "the plant does not suit the model")
 	}
+	if p.isLinearized && len(setpoint) == 0 {
+		return p, nil
+	}
 	if p.fitted != nil && m.Nonlinear() {
 		near, err := m.linearized(p, setpoint)
 		if err != nil {
 			return nil, err
 		}
 		linear := *p
-		linear.OperatingPoint = near.Near
+		linear.OperatingPoint, linear.isLinearized = near.Near, true
 		linear.setMatrices(m.fitOf(&linear))
 		return &linear, nil
 	}

@@ -123,24 +123,6 @@ func (m Matrix) Pick(rows, cols []int) Matrix {
 	return picked
 }
 
-// Indices returns 0, 1, …, n−1.
-func Indices(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
-// EvenlySpaced returns at most limit of the items, from the first on.
-func EvenlySpaced[T any](items []T, limit int) []T {
-	picked := make([]T, min(limit, len(items)))
-	for i := range picked {
-		picked[i] = items[i*len(items)/len(picked)]
-	}
-	return picked
-}
-
 // Abs returns the magnitudes of the entries, as a copy.
 func (m Matrix) Abs() Matrix { return m.mapped(math.Abs) }
 

@@ -108,11 +108,7 @@ func Assign[V comparable](columns []string, values map[string]V) (map[int]V, err
 
 // Cover reports whether some names and globs, unless there are none, stand for all the columns and nothing else.
 func Cover(columns, patterns []string) bool {
-	wanted := map[string]bool{}
-	for _, pattern := range patterns {
-		wanted[pattern] = true
-	}
-	found, err := Assign(columns, wanted)
+	found, err := Places(columns, patterns)
 	return len(patterns) == 0 || err == nil && len(found) == len(columns)
 }
 

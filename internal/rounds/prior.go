@@ -109,12 +109,5 @@ type SizedPrior struct {
 
 // Nearest returns the prior whose size is closest, by ratio.
 func Nearest(priors []SizedPrior, samples int) SizedPrior {
-	distance := func(p SizedPrior) float64 { return math.Abs(math.Log(float64(p.Samples) / float64(samples))) }
-	nearest := priors[0]
-	for _, p := range priors[1:] {
-		if distance(p) < distance(nearest) {
-			nearest = p
-		}
-	}
-	return nearest
+	return linalg.NearestInSize(priors, samples, func(p SizedPrior) int { return p.Samples })
 }

@@ -47,3 +47,14 @@ func Cell(text string) string {
 	}
 	return text
 }
+
+// Units are those of times and frequencies, in seconds or, where the sample time is unknown, in samples.
+type Units struct{ Time, Times, Frequency string }
+
+// UnitsFor takes a sample time, or 0.
+func UnitsFor(dt float64) Units {
+	if dt == 0 {
+		return Units{"sample", "samples", "cycles a sample"}
+	}
+	return Units{"s", "s", "Hz"}
+}

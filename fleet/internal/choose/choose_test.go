@@ -60,3 +60,20 @@ func TestAHorizonPastTheRunsIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLoadsAreNotSoughtInRowsThatWereReadWithLags(t *testing.T) {
+	lag, timing := structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.05, Delay: 3}, innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}
+	// This is a plant alone, whose process lost to a regression.
+	fleet := mattest.Must(learnFrom(t, 1, lag, Settings{Horizon: 10, Families: []Family{arx.Lags{Most: 16}}}))
+	fleet.plainest = mattest.Must(learnFrom(t, 1, lag, Settings{Families: []Family{process.Shapes{Timing: timing}}})).plainest
+	layout := structuretest.Layout(1, 1).WithLags(fleet.Chosen().Facts().Lags)
+	plant := pem.NewPlant(layout, 0)
+	for k, row := 0, make([]float64, layout.Width()); k < 100; k++ {
+		plant.Add(row, []float64{float64(k)}, k > 0)
+	}
+	read := pem.NewPlant(layout, 0)
+	read.Append(plant)
+	if cuts := mattest.Must(fleet.Loads(t.Context(), layout, []*pem.Plant{read})); layout.Lags == 1 || cuts[0] != nil {
+		t.Errorf("with %d lags it cuts at %v", layout.Lags, cuts)
+	}
+}

@@ -82,8 +82,7 @@ func (f *Fleet) Standardised(theta []float64) []float64 {
 
 // methodFor returns the place of the method for so much motion, among those whose number of rows is nearest by ratio.
 func (f *Fleet) methodFor(rows int, motion float64) (place int) {
-	distance := func(m Method) float64 { return math.Abs(math.Log(float64(m.Rows) / float64(rows))) }
-	nearest := slices.MinFunc(f.Methods, func(a, b Method) int { return cmp.Compare(distance(a), distance(b)) })
+	nearest := linalg.NearestInSize(f.Methods, rows, func(m Method) int { return m.Rows })
 	place = slices.IndexFunc(f.Methods, func(m Method) bool { return m.Rows == nearest.Rows })
 	for i, m := range f.Methods {
 		if m.Rows == nearest.Rows && m.LeastMotion <= motion {

@@ -15,8 +15,8 @@ import (
 func (f *Fleet) Loads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([][]int, error) {
 	cuts := make([][]int, len(plants))
 	q := loadSearch{Fleet{Units: f.Units, Methods: f.Methods}, layout}
-	// An integrator or a black box may have been chosen just to follow the load.
-	if f.plainest != nil {
+	// An integrator or a black box may have been chosen just to follow the load. A filter cannot run on rows that have lags.
+	if f.plainest != nil && layout.Lags == 1 {
 		q.Fleet.Methods = []Method{*f.plainest}
 	}
 	if _, isLoadable := q.Fleet.Chosen().(structure.Loadable); !isLoadable {

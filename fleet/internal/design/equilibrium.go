@@ -116,12 +116,7 @@ func (p Plant) checkHoldable(states, moving []int) error {
 	if len(states) == 0 || len(states) <= len(moving) && canHold(p.equilibria(moving), states) {
 		return nil
 	}
-	list := func(all []string, places []int) (picked []string) {
-		for _, place := range places {
-			picked = append(picked, all[place])
-		}
-		return picked
-	}
+
 	reason := "in the steady state they hardly move, or only together"
 	if len(states) > len(moving) {
 		reason = "each needs an input of its own"
@@ -129,7 +124,7 @@ func (p Plant) checkHoldable(states, moving []int) error {
 		reason = "in the steady state it hardly moves, as the speed of something that stands still"
 	}
 	return fault.Of(ErrNoEquilibrium, "%s cannot hold %s of plant %q at a setpoint: %s; choose other columns",
-		words.List(list(p.Layout.Inputs, moving), len(moving)), words.List(list(p.Layout.States, states), len(states)), p.Name, reason)
+		words.List(linalg.Picked(p.Layout.Inputs, moving), len(moving)), words.List(linalg.Picked(p.Layout.States, states), len(states)), p.Name, reason)
 }
 
 // holdable returns, in order, states that the inputs can hold together: of those wished for, or if there are none, those

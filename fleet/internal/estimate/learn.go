@@ -100,13 +100,6 @@ func (p *pipeline) nameShortest(err error) error {
 		err, shortest.Name, shortest.Runs[0].Name)
 }
 
-func pick[T any](all []T, places []int) (picked []T) {
-	for _, place := range places {
-		picked = append(picked, all[place])
-	}
-	return picked
-}
-
 // isMember reports whether a plant has a say in what the fleet shares.
 func (p *pipeline) isMember(plant int) bool {
 	return !p.estimates[plant].Outlier && !p.screened[p.plants[plant].Name].isCopy

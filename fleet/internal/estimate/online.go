@@ -28,7 +28,6 @@ type Online struct {
 	fit     *repr.Recursive
 	gate    Gate
 	limits  actuator.Limits
-	memory  int
 	summary repr.Summary
 	// A plant may differ from the prior without having changed, so one that began from there is
 	// watched against its own early fit. That watch is nil until there is such a fit.
@@ -58,7 +57,7 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 	}
 	regressors, outputs := prior.Spreads()
 	o := &Online{
-		Earlier: earlier, limits: limits, memory: memory, noise: linalg.From(start.Noise).Diag(), spreads: outputs,
+		Earlier: earlier, limits: limits, noise: linalg.From(start.Noise).Diag(), spreads: outputs,
 		startedBlank: start.Alone,
 		predicted:    make([]float64, len(outputs)), clipped: make([]float64, len(outputs)),
 	}

@@ -87,7 +87,7 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 			questions, asked = append(questions, q), append(asked, i)
 		}
 	}
-	answers, err := pem.Ask(ctx, pick(rows, asked), func(i int) drive { return questions[i] })
+	answers, err := pem.Ask(ctx, linalg.Picked(rows, asked), func(i int) drive { return questions[i] })
 	for i, a := range answers {
 		plant := &plants[asked[i]]
 		if plant.Replay = &answers[i].Replay; a.IsFitted {
@@ -111,7 +111,7 @@ func (p *pipeline) learnReplays(ctx context.Context, rows []*pem.Plant, plants [
 		return &Replays{Why: "no consecutive rows were at hand to replay"}, nil
 	}
 	layout := replay.PlantLayout(p.layout())
-	survey, err := pem.NewSurvey(ctx, layout, pick(rows, members))
+	survey, err := pem.NewSurvey(ctx, layout, linalg.Picked(rows, members))
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (p *pipeline) learnReplays(ctx context.Context, rows []*pem.Plant, plants [
 	if settings.Horizon < 1 {
 		settings.Horizon = min(max(survey.Reach/3, 2), wholeReplay)
 	}
-	methods, err := choose.Learn(ctx, layout, pick(rows, members), settings)
+	methods, err := choose.Learn(ctx, layout, linalg.Picked(rows, members), settings)
 	if errors.Is(err, choose.ErrTooShort) || errors.Is(err, repr.ErrNotFinite) {
 		return r, nil
 	} else if err == nil && (p.Driving.Horizon != 0 || methods.HasWindows()) {

@@ -117,7 +117,7 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	if slices.ContainsFunc(plants, func(plant *pem.Plant) bool { return plant.Pairs == 0 }) {
 		err = fault.Of(choose.ErrTooShort, "a fit for a horizon runs on rows, and some plants have none")
 	} else {
-		p.fleet.Methods, err = choose.Learn(ctx, p.layout(), pick(plants, p.members()), settings)
+		p.fleet.Methods, err = choose.Learn(ctx, p.layout(), linalg.Picked(plants, p.members()), settings)
 	}
 	switch {
 	case errors.Is(err, choose.ErrTooShort) && p.logs == nil && p.sites == nil:

@@ -2,6 +2,7 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -11,14 +12,12 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // Frequency words an angle.
 func Frequency(angle, dt float64) string {
-	if dt > 0 {
-		return fmt.Sprintf("%.3g Hz", angle/(2*math.Pi*dt))
-	}
-	return fmt.Sprintf("%.3g cycles a sample", angle/(2*math.Pi))
+	return fmt.Sprintf("%.3g %s", angle/(2*math.Pi*cmp.Or(dt, 1)), words.UnitsFor(dt).Frequency)
 }
 
 // InputSensitivity returns the response of a plant's inputs to a signal added to them, per sample.

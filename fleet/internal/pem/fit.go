@@ -65,7 +65,10 @@ func (q Fit) on(p *problem) Estimate {
 	const trustedSpans, fewestSpans = 12.0, 4
 	if p.past = q.Past; q.Afresh {
 		near := q.Start
-		if q.Start = p.Suggest(near); slices.Equal(q.Start, near) {
+		if search, canSearch := p.Problem.(structure.Suggesting); canSearch {
+			q.Start = search.Suggest(near)
+		}
+		if slices.Equal(q.Start, near) {
 			return Estimate{}
 		}
 	}

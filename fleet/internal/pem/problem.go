@@ -68,16 +68,18 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 		s.theta, s.Normal, s.unsettled = prior.Minimise(theta, cmp.Or(p.objective.Iterations, usualIterations), p.at)
 		return s
 	}
+	choices, hasChoices := p.Problem.(structure.Choosing)
 	reconsider := func(theta []float64) bool {
-		return p.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
+		return hasChoices && choices.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
 			n = p.past.addTo(n, theta)
 			_, fall := prior.Step(n, theta)
 			return n.Cost - fall
 		})
 	}
-	if p.Restart() {
-		reconsider(start)
+	if hasChoices {
+		choices.Restart()
 	}
+	reconsider(start)
 	s = from(start)
 	// A start may be one that cannot be run, or its misfit may drive a filter to the edge of stability, along which a search crawls.
 	if isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague(); isStuck && !slices.Equal(start, p.guess()) {

@@ -29,8 +29,8 @@ type Residuals struct {
 // Answer makes it a [Question].
 func (q Examine) Answer(p *Plant) (r Residuals) {
 	problem := bind(p.Rows(q.Units), q.Objective)
-	if problem.Restart() {
-		problem.Reconsider(q.Objective, q.Theta, func(n structure.Normal) float64 { return n.Cost })
+	if choices, hasChoices := problem.Problem.(structure.Choosing); hasChoices {
+		choices.Reconsider(q.Objective, q.Theta, func(n structure.Normal) float64 { return n.Cost })
 	}
 	residuals := problem.Residuals(q.Objective, q.Theta)
 	all := stacked(residuals)

@@ -34,12 +34,16 @@ func (f *spreadFleet) placePlants() (names []string, err error) {
 }
 
 func (f *spreadFleet) reading() (datasets.Reading, error) {
-	all, first := datasets.Reading{Units: map[string]string{}, Warnings: []string{}}, f.sites[0]
+	all, first := datasets.Reading{Units: map[string]string{}, Warnings: []string{}, Tick: f.sites[0].Reading.Tick}, f.sites[0]
 	for _, s := range f.sites {
 		own := s.Reading
 		if math.Abs(own.Dt-first.Reading.Dt) > 0.01*first.Reading.Dt {
 			return all, fmt.Errorf("the sample time is %g s at %s but %g s at %s, where 0 is unknown; see [Files.Dt] and [Files.Resample]",
 				first.Reading.Dt, first.Name, own.Dt, s.Name)
+		}
+		if own.Dt == 0 && math.Abs(own.Tick-first.Reading.Tick) > 0.01*first.Reading.Tick {
+			return all, fmt.Errorf("the clock steps by %g at %s but by %g at %s, where 0 is no clock; see [Files.TimeUnit] and [Files.Dt]",
+				first.Reading.Tick, first.Name, own.Tick, s.Name)
 		}
 		if len(s.Layout.All()) != len(first.Layout.All()) {
 			return all, fmt.Errorf("the columns are %q at %s but %q at %s", first.Layout.All(), first.Name, s.Layout.All(), s.Name)

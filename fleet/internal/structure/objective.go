@@ -133,3 +133,26 @@ func StudentsT(square, scale float64) (cost, weight float64) {
 // Excess is the RMS of some held-out errors, over what a fit's noise and covariance allow. That is of Each error,
 // and of their Slow part: their sum over each window. The last is 0 where the fit has no model of it.
 type Excess struct{ Each, Slow float64 }
+
+// Variance returns an output's, from the sum of its weighted squares over so many pairs and from what the fleet lends.
+func (o Objective) Variance(output int, squares float64, pairs int) float64 {
+	borrowed := o.Borrowed(pairs)
+	if borrowed > 0 {
+		squares += borrowed * o.Variances.At(0, output)
+	}
+	return max(squares, 0)/(float64(pairs)+borrowed) + LeastVariance
+}
+
+// CostOfNoise is what some outputs' variances add to the cost of so many pairs.
+func (o Objective) CostOfNoise(variances []float64, pairs int) (cost float64) {
+	for _, variance := range variances {
+		cost += (float64(pairs) + o.Borrowed(pairs)) * math.Log(variance) / (2 * o.Inflation)
+	}
+	return cost
+}
+
+// SpanRows is how many of so many rows make a span. Errors in different spans are about independent.
+func (o Objective) SpanRows(rows int) int {
+	const mostSpans, shortestSpan = 24, 8
+	return max(2*o.Leads, shortestSpan, rows/mostSpans)
+}

@@ -97,15 +97,22 @@ type Problem interface {
 	Linearise(o Objective, theta []float64, inDetail bool) Normal
 	// Guess returns a θ to start from, where no fleet gives one.
 	Guess() []float64
-	// Suggest returns a θ with what a search of the rows finds in the place of parameters whose cost has several minima.
-	Suggest(theta []float64) []float64
-	// Restart forgets any discrete choices, such as how each run starts, and reports whether those should be made
-	// before the first step, as well as after the last.
-	Restart() bool
-	// Reconsider makes them near a θ, and reports whether any changed. Least is the cost that equations promise.
-	Reconsider(o Objective, theta []float64, least func(Normal) float64) bool
 	// Residuals has an entry per stretch, or is nil if the model cannot be run.
 	Residuals(o Objective, theta []float64) []Residuals
+}
+
+// Suggesting is a problem whose cost has several minima in some parameters.
+type Suggesting interface {
+	// Suggest returns a θ with what a search of the rows finds in the place of those.
+	Suggest(theta []float64) []float64
+}
+
+// Choosing is a problem with discrete choices, such as how each run starts.
+type Choosing interface {
+	// Restart forgets them.
+	Restart()
+	// Reconsider makes them near a θ, and reports whether any changed. Least is the cost that equations promise.
+	Reconsider(o Objective, theta []float64, least func(Normal) float64) bool
 }
 
 // Residuals are the one-step errors of a stretch's pairs, from some pair on.

@@ -29,7 +29,9 @@ func Shown(p Plant, poles []traits.Root) ([]bool, error) {
 			return nil, err
 		}
 		for output, response := range responses {
-			zeros, err := control.System{A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense(), C: s.C.RowRange(output, output+1).Dense()}.Zeros()
+			zeros, err := control.System{
+				A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense(), C: s.C.RowRange(output, output+1).Dense(), D: s.D.Block(output, input, 1, 1).Dense(),
+			}.Zeros()
 			if err != nil && !errors.Is(err, control.ErrIllConditioned) {
 				return nil, err
 			}

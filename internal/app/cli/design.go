@@ -114,7 +114,7 @@ func designResultOf(d *fleet.Design) designResult {
 	}
 	for i, s := range d.Steps {
 		result.Steps = append(result.Steps,
-			stepResult{d.Controlled[i], s.Overshoot, s.Undershoot, s.Rise, s.Settling, finiteOrNil(s.Bandwidth), s.PeakInputs})
+			stepResult{d.Controlled[i], s.Overshoot, s.Undershoot, s.Rise, s.Settling, linalg.FiniteOrNil(s.Bandwidth), s.PeakInputs})
 	}
 	if d.Tuning != nil {
 		result.PID = new(tuningResultOf(*d.Tuning))

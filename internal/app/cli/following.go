@@ -14,7 +14,7 @@ func (c *console) describeFollowing(model *fleet.Model) {
 	if len(model.Setpoints) == 0 {
 		return
 	}
-	unit := wording.TimeUnit(model.Dt)
+	unit := words.UnitsFor(model.Dt).Time
 	rows := [][]string{{"Gains", "loop", "form", "Kp", "Ki (/" + unit + ")", "Kd (" + unit + ")", "Ti (" + unit + ")",
 		"Td (" + unit + ")", "setpoint weight"}}
 	var integrating, proportional, free []string

@@ -6,6 +6,8 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // In JSON, null stands for an infinite frequency or margin.
@@ -20,7 +22,7 @@ type poleResult struct {
 func poleResults(poles []control.Pole) []poleResult {
 	results := make([]poleResult, len(poles))
 	for i, p := range poles {
-		results[i] = poleResult{real(p.Z), imag(p.Z), finiteOrNil(p.Frequency), p.Damping}
+		results[i] = poleResult{real(p.Z), imag(p.Z), linalg.FiniteOrNil(p.Frequency), p.Damping}
 	}
 	return results
 }
@@ -38,7 +40,7 @@ type marginResult struct {
 func marginResults(inputs []string, margins []control.Margin) []marginResult {
 	results := make([]marginResult, len(margins))
 	for i, m := range margins {
-		results[i] = marginResult{inputs[i], m.LowerGain, finiteOrNil(m.UpperGain), finiteOrNil(m.Phase), m.Crossover, finiteOrNil(m.Delay), 0}
+		results[i] = marginResult{inputs[i], m.LowerGain, linalg.FiniteOrNil(m.UpperGain), linalg.FiniteOrNil(m.Phase), m.Crossover, linalg.FiniteOrNil(m.Delay), 0}
 	}
 	return results
 }
@@ -46,7 +48,7 @@ func marginResults(inputs []string, margins []control.Margin) []marginResult {
 func (c *console) describePoles(poles []control.Pole, dt float64) {
 	// A pole under shift only moves a history along.
 	const shown, shift = 6, 1e-3
-	rows := [][]string{{"Closed-loop poles", "magnitude", "rad/" + wording.TimeUnit(dt), "damping"}}
+	rows := [][]string{{"Closed-loop poles", "magnitude", "rad/" + words.UnitsFor(dt).Time, "damping"}}
 	for _, p := range poles {
 		if imag(p.Z) >= 0 && cmplx.Abs(p.Z) > shift {
 			rows = append(rows, []string{wording.Pole(p.Z), fmt.Sprintf("%.4f", cmplx.Abs(p.Z)),

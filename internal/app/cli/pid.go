@@ -8,6 +8,7 @@ import (
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 func definePID(flags *flagSet) action {
@@ -55,7 +56,7 @@ type tuningResult struct {
 }
 
 func tuningResultOf(t fleet.Tuning) tuningResult {
-	return tuningResult{t, finiteOrNil(t.Kp / t.Ki), finiteOrNil(t.Kd / t.Kp)}
+	return tuningResult{t, linalg.FiniteOrNil(t.Kp / t.Ki), linalg.FiniteOrNil(t.Kd / t.Kp)}
 }
 
 func (c *console) describePID(d *fleet.Design) {

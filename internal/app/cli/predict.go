@@ -122,20 +122,13 @@ type predictionLine struct {
 	Std       map[string]*float64 `json:"std,omitempty"`
 }
 
-func finiteOrNil(v float64) *float64 {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return nil
-	}
-	return &v
-}
-
 func (w *predictionWriter) writeJSON(p fleet.Prediction) error {
-	line := predictionLine{p.Plant, p.Name, p.Line, finiteOrNil(p.Time), map[string]*float64{}, map[string]*float64{}}
+	line := predictionLine{p.Plant, p.Name, p.Line, linalg.FiniteOrNil(p.Time), map[string]*float64{}, map[string]*float64{}}
 	for i, std := range p.Std {
-		line.Std[w.outputs[i]] = finiteOrNil(std)
+		line.Std[w.outputs[i]] = linalg.FiniteOrNil(std)
 	}
 	for i, name := range w.outputs {
-		line.Predicted[name] = finiteOrNil(p.Predicted[i])
+		line.Predicted[name] = linalg.FiniteOrNil(p.Predicted[i])
 	}
 	return json.NewEncoder(w.buffer).Encode(line)
 }

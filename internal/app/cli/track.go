@@ -10,6 +10,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/atomicfile"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -110,7 +111,7 @@ func (t *tracking) print() error {
 		Line    int      `json:"line"`
 		Time    *float64 `json:"time"`
 		Skipped int      `json:"skipped"`
-	}{t.Status(), t.latest.Line, finiteOrNil(t.latest.Time), t.skipped})
+	}{t.Status(), t.latest.Line, linalg.FiniteOrNil(t.latest.Time), t.skipped})
 }
 
 func (t *tracking) save() (*fleet.Model, error) {

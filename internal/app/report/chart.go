@@ -123,11 +123,3 @@ func thinned(values []float64, most int) (places []int) {
 	}
 	return places
 }
-
-func picked(values []float64, places []int) []float64 {
-	some := make([]float64, len(places))
-	for i, at := range places {
-		some[i] = values[at]
-	}
-	return some
-}

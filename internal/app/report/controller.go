@@ -15,6 +15,7 @@ import (
 	"github.com/kindred/kindred/internal/app/verdict"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/words"
 )
 
 const marginsExplained = "The margins say by how much the plant's gain, phase or delay may differ from the fit before the loop is unstable."
@@ -74,8 +75,8 @@ func (s subject) stepChart(response control.Response, column int, name string, d
 	// The first samples hold an input's peak.
 	places = slices.Compact(slices.Sorted(slices.Values(slices.Concat(places, linalg.Indices(min(len(values), points/10)), []int{len(values) - 1}))))
 	c := chart{Title: name, XName: "time (" + unit + ")", YName: "change in " + s.axis(name),
-		X: picked(evenly(len(values), 0, period), places)}
-	c.add(name, drawn, map[shape]colour{line: blue, stairs: orange}[drawn], picked(values, places))
+		X: linalg.Picked(evenly(len(values), 0, period), places)}
+	c.add(name, drawn, map[shape]colour{line: blue, stairs: orange}[drawn], linalg.Picked(values, places))
 	return c
 }
 
@@ -204,7 +205,7 @@ func (s subject) sensitivities(p *fleet.Plant, d *fleet.Design, loop fleet.LoopS
 	inputs, _ := s.chosen(s.Inputs)
 	for _, input := range inputs {
 		if d.Tuning == nil || d.Tuning.Input == s.Inputs[input] {
-			c := chart{Title: "At " + s.Inputs[input], XName: "frequency (" + s.hertz() + ")", YName: "sensitivity (no unit)", X: hertz, LogX: true}
+			c := chart{Title: "At " + s.Inputs[input], XName: "frequency (" + words.UnitsFor(s.Dt).Frequency + ")", YName: "sensitivity (no unit)", X: hertz, LogX: true}
 			b.Charts = append(b.Charts, withSpread(c, responses, func(r response) (sizes []float64) {
 				for _, gain := range r.gains {
 					sizes = append(sizes, cmplx.Abs(gain.At(input, input)))

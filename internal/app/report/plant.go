@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -89,8 +90,8 @@ func (s subject) predictions(p *fleet.Plant) block {
 
 func (s subject) traceChart(trace *fleet.Trace, output int, places []int) chart {
 	_, unit := s.period()
-	of := func(series [][]float64) []float64 { return picked(series[output], places) }
-	c := chart{XName: "time (" + unit + ")", YName: s.axis(s.Outputs()[output]), X: picked(trace.Time, places), Wide: true}
+	of := func(series [][]float64) []float64 { return linalg.Picked(series[output], places) }
+	c := chart{XName: "time (" + unit + ")", YName: s.axis(s.Outputs()[output]), X: linalg.Picked(trace.Time, places), Wide: true}
 	c.YRange = around(trace.Measured[output])
 	last := trace.OneStep
 	if trace.Free != nil {
@@ -180,12 +181,12 @@ func (s subject) coefficients(p *fleet.Plant) block {
 // driverChart draws an input, or one of an expert's states with its replay.
 func (s subject) driverChart(trace *fleet.Trace, driver int, places []int) chart {
 	_, unit := s.period()
-	name, logged := s.Evaluation.Drivers[driver], picked(trace.Drivers[driver], places)
-	c := chart{XName: "time (" + unit + ")", YName: s.axis(name), X: picked(trace.Time, places), Wide: true, YRange: around(logged)}
+	name, logged := s.Evaluation.Drivers[driver], linalg.Picked(trace.Drivers[driver], places)
+	c := chart{XName: "time (" + unit + ")", YName: s.axis(name), X: linalg.Picked(trace.Time, places), Wide: true, YRange: around(logged)}
 	if s.Kind == datasets.Identification {
 		c.add(name, stairs, blue, logged)
 	} else if c.add("logged", line, ink, logged); trace.Replayed != nil {
-		c.add("replayed", line, orange, picked(trace.Replayed[driver], places))
+		c.add("replayed", line, orange, linalg.Picked(trace.Replayed[driver], places))
 	}
 	return c
 }

@@ -101,7 +101,7 @@ func (s subject) affordable(budget int) int {
 func (s subject) noun() string { return wording.Noun(s.Kind) }
 
 // period returns the length of a sample, and its unit.
-func (s subject) period() (float64, string) { return cmp.Or(s.Dt, 1), wording.TimeUnit(s.Dt) }
+func (s subject) period() (float64, string) { return cmp.Or(s.Dt, 1), words.UnitsFor(s.Dt).Time }
 
 // label returns a column's name with its unit.
 func (s subject) label(name string) string { return wording.WithUnits([]string{name}, s.Units)[0] }

@@ -14,6 +14,7 @@ import (
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // draws returns fewer for a large plant, to bound the page's size and time.
@@ -73,18 +74,11 @@ func (s subject) bandwidths(p *fleet.Plant, d *fleet.Description, draws []contro
 			interval = wording.Unlimited("%.4g", low) + " to " + wording.Unlimited("%.4g", high)
 		}
 		if hertz := fitted.At(pair[0], pair[1]) / (2 * math.Pi); hertz > 0 && drawable(hertz) {
-			name := fmt.Sprintf("Bandwidth, %s to %s (%s)", s.Inputs[pair[1]], s.States[pair[0]], s.hertz())
+			name := fmt.Sprintf("Bandwidth, %s to %s (%s)", s.Inputs[pair[1]], s.States[pair[0]], words.UnitsFor(s.Dt).Frequency)
 			rows = append(rows, []string{name, fmt.Sprintf("%.4g", hertz), interval})
 		}
 	}
 	return rows
-}
-
-func (s subject) hertz() string {
-	if s.Dt == 0 {
-		return "cycles a sample"
-	}
-	return "Hz"
 }
 
 // response is one system's, to steps and to waves.
@@ -160,7 +154,7 @@ func (s subject) responses(p *fleet.Plant, d *fleet.Description, draws []control
 	places := thinned(times, points)
 	pairs, rest := s.pairs(s.States, s.Inputs)
 	for _, pair := range pairs {
-		output, input, frequency := pair[0], pair[1], "frequency ("+s.hertz()+")"
+		output, input, frequency := pair[0], pair[1], "frequency ("+words.UnitsFor(s.Dt).Frequency+")"
 		delay := func(f int) float64 { return 2 * math.Pi * hertz[f] * d.Delays[input].Seconds }
 		phase := withSpread(chart{Title: "Bode phase", XName: frequency, YName: "phase (degrees)", X: hertz, LogX: true}, responses,
 			func(r response) []float64 { return r.degrees(output, input, responses[0], delay) })
@@ -170,8 +164,8 @@ func (s subject) responses(p *fleet.Plant, d *fleet.Description, draws []control
 			phase.YRange = curve{greatest - shownLag, greatest + room}
 		}
 		b.Channels = append(b.Channels, channel{s.Inputs[input] + " to " + s.States[output], []chart{
-			withSpread(chart{Title: "Step", XName: "time (" + unit + ")", YName: s.axis(s.States[output]), X: picked(times, places)}, responses,
-				func(r response) []float64 { return picked(mat.Col(nil, output, r.steps[input].Outputs), places) }),
+			withSpread(chart{Title: "Step", XName: "time (" + unit + ")", YName: s.axis(s.States[output]), X: linalg.Picked(times, places)}, responses,
+				func(r response) []float64 { return linalg.Picked(mat.Col(nil, output, r.steps[input].Outputs), places) }),
 			withSpread(chart{Title: "Bode gain", XName: frequency, YName: "gain (dB)", X: hertz, LogX: true}, responses,
 				func(r response) []float64 { return r.decibels(output, input) }),
 			phase,

@@ -60,7 +60,7 @@ func missOn(relative float64, horizon int) string {
 
 // isUnstable is false where it is the user's own equations that say so, as of an arm that points upward.
 func (s subject) isUnstable() bool {
-return s.PhysicsTrial() == nil && slices.Contains(s.stability.Unstable, s.fit.Name)
+	return s.PhysicsTrial() == nil && slices.Contains(s.stability.Unstable, s.fit.Name)
 }
 
 func (s subject) unstable(use Use) Finding {

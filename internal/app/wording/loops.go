@@ -13,14 +13,6 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// TimeUnit is that of a model's figures.
-func TimeUnit(dt float64) string {
-	if dt == 0 {
-		return "sample"
-	}
-	return "s"
-}
-
 // Unlimited writes a margin that may be infinite.
 func Unlimited(format string, margin float64) string {
 	if math.IsInf(margin, 1) {
@@ -31,7 +23,7 @@ func Unlimited(format string, margin float64) string {
 
 // Margins returns the table of a loop's, by input. The sensitivities may be nil.
 func Margins(inputs []string, margins []control.Margin, sensitivities []float64, dt float64) [][]string {
-	rows := [][]string{{"Margins", "gain", "phase", "delay (" + TimeUnit(dt) + ")"}}
+	rows := [][]string{{"Margins", "gain", "phase", "delay (" + words.UnitsFor(dt).Time + ")"}}
 	for i, m := range margins {
 		gain := fmt.Sprintf("×%.2g to %s", m.LowerGain, Unlimited("×%.3g", m.UpperGain))
 		rows = append(rows, []string{inputs[i], gain, Unlimited("%.0f°", m.Phase), Unlimited("%.3g", m.Delay)})
@@ -47,7 +39,7 @@ func Margins(inputs []string, margins []control.Margin, sensitivities []float64,
 
 // Steps returns the table of how a design follows a step of each setpoint.
 func Steps(d *fleet.Design) [][]string {
-	unit := TimeUnit(d.Model.Dt)
+	unit := words.UnitsFor(d.Model.Dt).Time
 	rows := [][]string{{"A setpoint step of 1", "overshoot", "rise (" + unit + ")", "settling (" + unit + ")", "bandwidth (rad/" + unit + ")"}}
 	for _, input := range d.Model.Inputs {
 		rows[0] = append(rows[0], "peak "+input)
@@ -77,7 +69,7 @@ func PIDForm(t fleet.Tuning) string {
 
 // Tuning writes all that a PLC needs of a PID: its gains in the parallel and the standard form, and what each term acts on.
 func Tuning(t fleet.Tuning, dt float64) []string {
-	unit := TimeUnit(dt)
+	unit := words.UnitsFor(dt).Time
 	parallel, standard := fmt.Sprintf("Kp = %.4g", t.Kp), fmt.Sprintf("K  = %.4g", t.Kp)
 	if t.Ki != 0 {
 		parallel += fmt.Sprintf(", Ki = %.4g /%s", t.Ki, unit)
@@ -101,20 +93,18 @@ func Tuning(t fleet.Tuning, dt float64) []string {
 
 // NextTest says which would lift a design that has one.
 func NextTest(d *fleet.Design) string {
-	t, gain, unit := d.Test, "For a stiffer loop", "s"
+	t, gain, unit := d.Test, "For a stiffer loop", words.UnitsFor(d.Model.Dt).Times
 	if !d.Vouched {
 		gain = "For a loop that can be vouched for"
 	}
-	if d.Model.Dt == 0 {
-		unit = "samples"
-	}
+
 	return fmt.Sprintf("%s, log %s of %s between %.4g and %.4g, each held for %.4g %s, and fit again on all the logs.",
 		gain, words.Count(t.Steps, "more step"), t.Input, t.Low, t.High, t.Hold, unit)
 }
 
 // loopFigures returns the names of a PID's main figures, and their values.
 func loopFigures(d *fleet.Design) (names, values []string) {
-	t, unit := d.Tuning, TimeUnit(d.Model.Dt)
+	t, unit := d.Tuning, words.UnitsFor(d.Model.Dt).Time
 	names = []string{"Kp", "Ti (" + unit + ")", "Td (" + unit + ")", "peak sensitivity", "phase margin", "overshoot", "settling (" + unit + ")", "load error"}
 	values = []string{fmt.Sprintf("%.4g", t.Kp), "-", "-", "unstable", "-", "-", "-", "-"}
 	if t.Ki != 0 {

@@ -24,10 +24,7 @@ func figure(value float64, interval fleet.Interval) []string {
 
 // Traits returns the table of a plant's physical figures, and remarks on them.
 func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks []string) {
-	seconds, hertz := "s", "Hz"
-	if model.Dt == 0 {
-		seconds, hertz = "samples", "cycles a sample"
-	}
+	seconds, hertz := words.UnitsFor(model.Dt).Times, words.UnitsFor(model.Dt).Frequency
 	if d.LinearizedAt != nil {
 		remarks = append(remarks, LinearizedAt(model, d.LinearizedAt))
 	}
@@ -113,10 +110,7 @@ func Physics(trial *fleet.PhysicsTrial) string {
 
 // FirstOrders returns the table of the nearest gains, time constants and dead times.
 func FirstOrders(model *fleet.Model, d *fleet.Description) [][]string {
-	seconds, each := "s", " /s"
-	if model.Dt == 0 {
-		seconds, each = "samples", " /sample"
-	}
+	seconds, each := words.UnitsFor(model.Dt).Times, " /"+words.UnitsFor(model.Dt).Time
 	rows := [][]string{{"As one lag with a dead time", "gain", "time constant (" + seconds + ")", "dead time (" + seconds + ")", "misses its step by"}}
 	for _, f := range d.FirstOrders {
 		gain, lag := fmt.Sprintf("%.4g", f.Gain), fmt.Sprintf("%.4g", f.TimeConstant)

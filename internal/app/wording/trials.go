@@ -1,11 +1,11 @@
 package wording
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -27,11 +27,8 @@ func TypicalSamples(model *fleet.Model) int {
 
 // TrialFor returns the one that a plant with so many samples is fitted by, if its states move.
 func TrialFor(model *fleet.Model, samples int) fleet.HorizonTrial {
-	distance := func(t fleet.HorizonTrial) float64 {
-		return math.Abs(math.Log(float64(t.Rows) / float64(samples+model.Lags)))
-	}
 	trials := slices.DeleteFunc(model.HorizonTrials(), func(t fleet.HorizonTrial) bool { return t.Quiet })
-	return slices.MinFunc(trials, func(a, b fleet.HorizonTrial) int { return cmp.Compare(distance(a), distance(b)) })
+	return linalg.NearestInSize(trials, samples+model.Lags, func(t fleet.HorizonTrial) int { return t.Rows })
 }
 
 // HorizonTrials returns the table of how each size of log is fitted, and how that served.

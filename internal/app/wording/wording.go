@@ -2,7 +2,6 @@
 package wording
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/names"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -61,8 +61,7 @@ func NearestTrial(v *repr.Validation, samples int) (repr.FewShotScores, bool) {
 	if v == nil || len(v.FewShot) == 0 {
 		return repr.FewShotScores{}, false
 	}
-	distance := func(s repr.FewShotScores) float64 { return math.Abs(math.Log(float64(s.Samples) / float64(samples))) }
-	return slices.MinFunc(v.FewShot, func(a, b repr.FewShotScores) int { return cmp.Compare(distance(a), distance(b)) }), true
+	return linalg.NearestInSize(v.FewShot, samples, func(s repr.FewShotScores) int { return s.Samples }), true
 }
 
 // DataNeed says what the fleet is worth to a newcomer with some twenty samples. It is empty if there was no fleet.
@@ -218,7 +217,7 @@ func Form(model *fleet.Model) string {
 	if model.Order() > 0 {
 		return model.Form()
 	}
-	form := "a coefficient for each column of the last " + strings.TrimPrefix(words.Count(model.Lags, "row"), "1 ")
+	form := "a regression on the last " + strings.TrimPrefix(words.Count(model.Lags, "row"), "1 ")
 	if model.HasTerms() {
 		form += ", and nonlinear terms"
 	}

@@ -64,15 +64,6 @@ func (s sample) Residuals(_ structure.Objective, theta []float64) (residuals []s
 	return residuals
 }
 
-func (sample) Suggest(theta []float64) []float64 { return theta }
-
-// Restart has nothing to forget, since every window starts from measured rows.
-func (sample) Restart() bool { return false }
-
-func (sample) Reconsider(structure.Objective, []float64, func(structure.Normal) float64) bool {
-	return false
-}
-
 // windows are evenly spread over a sample, in order of falling length.
 type windows struct {
 	sample

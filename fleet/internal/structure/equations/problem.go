@@ -31,10 +31,6 @@ func (s *Structure) Bind(rows *structure.Rows, _ structure.Objective) structure.
 }
 
 func (p *problem) Guess() []float64 { return p.s.Centre }
-func (p *problem) Restart() bool    { return false }
-func (p *problem) Reconsider(structure.Objective, []float64, func(structure.Normal) float64) bool {
-	return false
-}
 
 func (p *problem) Linearise(o structure.Objective, theta []float64, inDetail bool) structure.Normal {
 	size := len(theta)
@@ -81,11 +77,11 @@ type linearisation struct {
 }
 
 func (p *problem) newLinearisation(o structure.Objective, size int, slopes []linalg.Matrix) *linearisation {
-	const mostSpans, shortestSpan = 24, 8
+
 	outputs := len(p.s.Outputs)
 	l := &linearisation{
 		problem: p, Objective: o, weights: linalg.New(o.Leads, outputs), variances: make([]float64, outputs),
-		sum: linalg.New(size+1, size+1), spanRows: max(2*o.Leads, shortestSpan, p.count/mostSpans),
+		sum: linalg.New(size+1, size+1), spanRows: o.SpanRows(p.count),
 	}
 	l.bySpan = linalg.New((p.count-1)/l.spanRows+1, size)
 	squares, counts := linalg.New(o.Leads, outputs), make([]float64, o.Leads)
@@ -98,15 +94,12 @@ func (p *problem) newLinearisation(o structure.Objective, size int, slopes []lin
 	}
 	l.byLead = structure.ByLead(squares, counts, false)
 	for i := range outputs {
-		sum, borrowed := 0.0, o.Borrowed(p.count)
+		sum := 0.0
 		for lead := range o.Leads {
 			l.weights.Set(lead, i, o.LeadWeight(lead, i))
 			sum += o.LeadWeight(lead, i) * o.LeadWeight(lead, i) * squares.At(lead, i)
 		}
-		if borrowed > 0 {
-			sum += borrowed * o.Variances.At(0, i)
-		}
-		l.variances[i] = sum/(float64(p.count)+borrowed) + structure.LeastVariance
+		l.variances[i] = o.Variance(i, sum, p.count)
 		l.weights.ColRange(i, i+1).Scale(1 / math.Sqrt(o.Inflation*l.variances[i]))
 	}
 	return l
@@ -140,10 +133,7 @@ func (l *linearisation) normal(inDetail bool) structure.Normal {
 		Cost: l.originCost + l.sum.At(0, 0)/2, Gradient: slices.Clone(l.sum.Row(0)[1:]), Information: l.sum.Block(1, 1, size, size).Clone(),
 		Variances: l.byLead, Pairs: l.count, Inflation: 1,
 	}
-	for _, variance := range l.variances {
-		n.Cost += (float64(l.count) + l.Borrowed(l.count)) * math.Log(variance) / (2 * l.Inflation)
-	}
-	if inDetail {
+	if n.Cost += l.CostOfNoise(l.variances, l.count); inDetail {
 		n.Scatter, n.Spans = linalg.Gram(l.bySpan.Centre()), l.bySpan.Rows
 		n.Starts = structure.Starts{Rows: 1, Errors: l.byLead.Row(0)}
 	}
@@ -159,6 +149,8 @@ func (p *problem) Residuals(_ structure.Objective, theta []float64) (residuals [
 	}
 	return residuals
 }
+
+var _ structure.Suggesting = (*problem)(nil)
 
 // Suggest searches each free dead time.
 func (p *problem) Suggest(theta []float64) []float64 {

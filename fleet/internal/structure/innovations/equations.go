@@ -19,13 +19,7 @@ type Problem struct {
 	Runs []Run
 	// Starts has an entry per run.
 	Starts []Start
-	Leads  int
-	// Usual holds the fleet's variances, with a row per lead and a column per output, or is empty.
-	// It sets the weights of the leads, and counts as Borrowed rows beside the plant's own.
-	Usual    linalg.Matrix
-	Borrowed float64
-	// Inflation is how many rows count as one, since errors have memory.
-	Inflation float64
+	structure.Objective
 	// Spacing is how many rows go to one reading. Each reading stands for so many, and the Inflation takes that back.
 	Spacing float64
 }
@@ -35,7 +29,7 @@ type Equations struct {
 	Cost        float64
 	Gradient    []float64
 	Information linalg.Matrix
-	// Variances are those of the errors, as in Usual.
+	// Variances are those of the errors, with a row per lead and a column per output.
 	Variances linalg.Matrix
 	// These are set only in detail. BySpan has the gradient of a stretch of time in each row, and Errors each run's e.
 	BySpan linalg.Matrix
@@ -73,7 +67,7 @@ func (p Problem) leadWeights() linalg.Matrix {
 	weights := linalg.New(p.Leads, p.Form.Outputs)
 	for lead := range p.Leads {
 		for i := range weights.Cols {
-			weights.Set(lead, i, structure.Objective{Variances: p.Usual}.LeadWeight(lead, i)*math.Sqrt(p.Spacing/float64(p.branching().overlap)))
+			weights.Set(lead, i, p.LeadWeight(lead, i)*math.Sqrt(p.Spacing/float64(p.branching().overlap)))
 		}
 	}
 	return weights
@@ -83,10 +77,7 @@ func (p Problem) leadWeights() linalg.Matrix {
 func (p Problem) variances(squares []float64) []float64 {
 	variances := make([]float64, len(squares))
 	for i, sum := range squares {
-		if p.Borrowed > 0 {
-			sum += p.Borrowed * p.Usual.At(0, i)
-		}
-		variances[i] = max(sum, 0)/(float64(p.Rows())+p.Borrowed) + leastVariance
+		variances[i] = p.Variance(i, sum, p.Rows())
 	}
 	return variances
 }
@@ -172,16 +163,16 @@ type linearisation struct {
 	// squares sums the errors, with a row per lead, of which there were counts.
 	squares linalg.Matrix
 	counts  []float64
-	// Errors in different spans are about independent. The earlier runs had so many rows.
+	// The earlier runs had so many rows.
 	spanRows, earlier int
 }
 
 func newLinearisation(room *linalg.Room, p Problem, s *sweep, variances []float64, inDetail bool) *linearisation {
-	const mostSpans, shortestSpan = 24, 8
+
 	l := &linearisation{
 		Problem: p, room: room, sweep: s, inDetail: inDetail, weights: p.leadWeights(),
 		sum: room.New(len(s.places)+1, len(s.places)+1), squares: linalg.New(p.Leads, len(variances)), counts: make([]float64, p.Leads),
-		spanRows: max(2*p.Leads, shortestSpan, p.Rows()/mostSpans),
+		spanRows: p.SpanRows(p.Rows()),
 	}
 	for _, variance := range variances {
 		l.scales = append(l.scales, 1/math.Sqrt(p.Inflation*variance))
@@ -371,9 +362,7 @@ func (l *linearisation) equations(derivatives linalg.Matrix) Equations {
 	for at, sum := range l.squares.Data {
 		squares[at%len(squares)] += l.weights.Data[at] * l.weights.Data[at] * sum
 	}
-	for _, variance := range l.variances(squares) {
-		e.Cost += (float64(l.Rows()) + l.Borrowed) * math.Log(variance) / (2 * l.Inflation)
-	}
+	e.Cost += l.CostOfNoise(l.variances(squares), l.Rows())
 	floats.Scale(1/float64(l.squares.Cols), l.counts)
 	e.Variances = structure.ByLead(l.squares, l.counts, l.Spacing != 1)
 	return e

@@ -20,21 +20,17 @@ type runs struct {
 
 type remembered struct {
 	Equations
-	theta               []float64
-	starts              []Start
-	leads               int
-	inflation, borrowed float64
-	usual               []float64
-	inDetail            bool
+	theta     []float64
+	starts    []Start
+	objective structure.Objective
+	inDetail  bool
 }
 
 func (r *runs) linearise(theta []float64, inDetail bool) Equations {
-	l := r.latest
+	l, o := r.latest, r.latest.objective
 	if !slices.Equal(l.theta, theta) || !slices.Equal(l.starts, r.Starts) || inDetail && !l.inDetail ||
-		l.leads != r.Leads || l.inflation != r.Inflation || l.borrowed != r.Borrowed || !slices.Equal(l.usual, r.Usual.Data) {
-		r.latest = remembered{
-			r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.Starts), r.Leads, r.Inflation, r.Borrowed, r.Usual.Data, inDetail,
-		}
+		o.Leads != r.Leads || o.Inflation != r.Inflation || o.Pooled != r.Pooled || !slices.Equal(o.Variances.Data, r.Variances.Data) {
+		r.latest = remembered{r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.Starts), r.Objective, inDetail}
 	}
 	return r.latest.Equations
 }
@@ -52,7 +48,8 @@ func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Probl
 
 // equations have the inflation taken out, since the priors on θ and on the origins must both hold beside them.
 func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) (structure.Normal, Equations) {
-	r.Leads, r.Usual, r.Inflation, r.Borrowed = o.Leads, o.Variances, o.Inflation*r.Spacing, o.Borrowed(r.Rows())
+	r.Objective = o
+	r.Inflation *= r.Spacing
 	e := r.linearise(theta, inDetail)
 	n := structure.Normal{Cost: e.Cost, Gradient: e.Gradient, Information: e.Information, Variances: e.Variances, Pairs: r.Rows(), Inflation: 1}
 	for _, start := range r.Starts {
@@ -81,11 +78,8 @@ func (r *runs) Suggest(theta []float64) []float64 {
 }
 
 // Restart takes every run to start in motion. That leaves a fit free to explain an early step by the start, so
-// one that may start otherwise is reconsidered at once.
-func (r *runs) Restart() bool {
-	r.Starts = make([]Start, len(r.Runs))
-	return slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.starts) > 1 })
-}
+// it is to be reconsidered before the first step, as well as after the last.
+func (r *runs) Restart() { r.Starts = make([]Start, len(r.Runs)) }
 
 // Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for each other.
 func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(structure.Normal) float64) (changed bool) {
@@ -131,3 +125,8 @@ func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []st
 	}
 	return residuals
 }
+
+var _ interface {
+	structure.Suggesting
+	structure.Choosing
+} = (*runs)(nil)

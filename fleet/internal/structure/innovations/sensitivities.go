@@ -34,7 +34,8 @@ type drift struct {
 	sources []int
 }
 
-func (s System) newSensitivities(room *linalg.Room, p *probes, places []int, rows int) *sensitivities {
+func (s System) newSensitivities(room *linalg.Room, p *probes, places []int) *sensitivities {
+	const rows = blockRows
 	n, outputs, width := s.Order, s.Outputs, s.Width()
 	d := &sensitivities{
 		inM: room.NewRecurrence(outputs, n, outputs, outputs*width, rows), mix: room.New(n+outputs, outputs+n), signals: p.signals(),

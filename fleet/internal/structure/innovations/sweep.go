@@ -66,7 +66,7 @@ func newSweep(room *linalg.Room, system System, places []int, b branching) *swee
 		lines:  system.newDelayLines(), now: make([]drive, system.Drives), errors: make([]linalg.Matrix, system.Outputs),
 	}
 	if s.inM, _ = slices.BinarySearch(places, system.FirstDelay()); places != nil {
-		s.sensitivities = system.newSensitivities(room, s.probes, places, blockRows)
+		s.sensitivities = system.newSensitivities(room, s.probes, places)
 	}
 	if b.leads > 1 {
 		s.branches = s.newBranches(room)

@@ -34,7 +34,7 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 			problem, theta := form.Bind(survey.Plants[0].Rows(survey.Units), o), linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data
 			structuretest.CheckGradient(t, problem, o, theta)
 			// Some runs then start at rest.
-			problem.Reconsider(o, theta, func(n structure.Normal) float64 { return 0 })
+			problem.(structure.Choosing).Reconsider(o, theta, func(n structure.Normal) float64 { return 0 })
 			structuretest.CheckGradient(t, problem, o, theta)
 		}
 	}

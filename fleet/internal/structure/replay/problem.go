@@ -61,12 +61,5 @@ func (d demonstrations) Guess() []float64 {
 	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).Solve(linalg.TMul(z, all.Pick(rows, d.places[width:]))).T().Data
 }
 
-func (demonstrations) Suggest(theta []float64) []float64 { return theta }
-func (demonstrations) Restart() bool                     { return false }
-
-func (demonstrations) Reconsider(structure.Objective, []float64, func(structure.Normal) float64) bool {
-	return false
-}
-
 // Residuals are not examined, since the action's errors are not meant to be white.
 func (demonstrations) Residuals(structure.Objective, []float64) []structure.Residuals { return nil }

@@ -1,6 +1,7 @@
 package statespace
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/structure/structuretest"
+	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
 	"github.com/kindred/kindred/internal/predictor"
@@ -75,5 +77,18 @@ func TestAFilterSimulatesAlikeInATrialAndInARun(t *testing.T) {
 		for i, y := range run.Next(slices.Concat(rows.Row(k), rows.Row(k + 1)[outputs:]), k > 0) {
 			mattest.Within(t, "an error", y-rows.At(k+1, i), errors.At(k+1-warmUp, i), 1e-9)
 		}
+	}
+}
+
+func TestPolesThatFeedthroughAllButCancelsDoNotShow(t *testing.T) {
+	dims := innovations.Dims{Order: 2, Outputs: 1, Drives: 1}
+	// The poles are 0.95 and 0.5, and with D = 1 the zeros are 0.949 and 0.495.
+	base := []float64{0.95, 0, 0.001, 0, 0, 0, 0.5, 0.005, 0, 0, 1, 1, 1, 0, 1, 0, math.Log(0.004), math.Log(0.004)}
+	form := &innovations.Form{Dims: dims, Centre: []float64{0}, Feedthrough: true, Map: &Entries{Dims: dims, Base: base, Free: []int{2}, Scale: []float64{1}}}
+	plant := form.Plant(structuretest.Layout(1, 1), structure.Units{Centre: []float64{0, 0}, Scale: []float64{1, 1}},
+		structure.Fit{Theta: []float64{0}, Factor: linalg.Shaped(1, 1, []float64{1e-5}), Noise: linalg.Identity(1)})
+	poles := mattest.Must(plant.Traits([]traits.Channel{{Drives: []int{0}, Outputs: []int{0}}}, 0)).Poles
+	if shown := mattest.Must(structure.Shown(plant, poles)); len(shown) != 2 || slices.Contains(shown, true) {
+		t.Errorf("the poles that show are %v", shown)
 	}
 }
