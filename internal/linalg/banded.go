@@ -45,7 +45,7 @@ func (f *Banded) AddCongruence(p Precision, s, room *Matrix) {
 		}
 		return t.top - upper, n
 	})
-	s.mirrorLower()
+	s.MirrorLower()
 }
 
 // paysIn reports whether skipping the zeros, in double precision, is quicker than a whole product.

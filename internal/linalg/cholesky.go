@@ -32,7 +32,7 @@ func FactorSemidefinite(s Matrix) Cholesky {
 		if factorUpper(s) {
 			return Cholesky{s}
 		}
-		s.mirrorLower()
+		s.MirrorLower()
 		floor = lift*slices.Max(diagonal) + 1e-150
 	}
 	return Cholesky{s.Scale(math.NaN())}
@@ -153,9 +153,9 @@ func (c Cholesky) Inverse() Matrix {
 	for top := 0; top < n; top += triangleBand {
 		end := min(top+triangleBand, n)
 		band, corner := whitener.Block(top, 0, end-top, end), inverse.Block(0, 0, end, end)
-		corner.addToLower(1, band, band)
+		corner.AddToLower(1, band, band)
 	}
-	inverse.mirrorLower()
+	inverse.MirrorLower()
 	return inverse
 }
 

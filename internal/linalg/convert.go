@@ -38,7 +38,7 @@ func From(a mat.Matrix) Matrix {
 	if symmetric, ok := a.(*mat.SymDense); ok {
 		raw := symmetric.RawSymmetric()
 		m.CopyT(Matrix{raw.N, raw.N, raw.Stride, raw.Data})
-		m.mirrorLower()
+		m.MirrorLower()
 		return m
 	}
 	for i := range m.Rows {

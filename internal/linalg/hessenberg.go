@@ -82,7 +82,7 @@ func (q Rotation) Into(s Matrix) Matrix {
 	for _, block := range q {
 		transform(s, block.u, block.v)
 	}
-	s.mirrorLower()
+	s.MirrorLower()
 	return s
 }
 
@@ -91,7 +91,7 @@ func (q Rotation) Back(s Matrix) Matrix {
 	for _, block := range slices.Backward(q) {
 		transform(s, block.v, block.u)
 	}
-	s.mirrorLower()
+	s.MirrorLower()
 	return s
 }
 
@@ -114,10 +114,10 @@ func transform(s, u, v Matrix) {
 	rest := v.Cols
 	first := s.Rows - rest
 	corner := s.Block(first, first, rest, rest)
-	corner.mirrorLower()
+	corner.MirrorLower()
 	moved := room.Mul(u, s.RowRange(first, s.Rows))
 	left, inner := moved.ColRange(0, first), moved.ColRange(first, s.Cols)
 	s.Block(first, 0, rest, first).AddTMul(-1, v, left)
 	inner.AddMul(-0.5, room.MulT(inner, u), v)
-	corner.addToLower(-1, room.Stacked(v, inner), room.Stacked(inner, v))
+	corner.AddToLower(-1, room.Stacked(v, inner), room.Stacked(inner, v))
 }

@@ -57,15 +57,16 @@ func (m Matrix) AddSymMulT(alpha float64, a, b Matrix) Matrix {
 	return m
 }
 
-// addToLower is AddSymTMul, but leaves what is above the diagonal unspecified.
-func (m *Matrix) addToLower(alpha float64, a, b Matrix) {
+// AddToLower is AddSymTMul, but leaves what is above the diagonal unspecified.
+func (m *Matrix) AddToLower(alpha float64, a, b Matrix) {
 	var left, right operand
 	left.view(&a, true)
 	right.view(&b, false)
 	multiply(m, alpha, &left, &right, symmetric)
 }
 
-func (m *Matrix) mirrorLower() {
+// MirrorLower copies what is under the diagonal to above it.
+func (m *Matrix) MirrorLower() {
 	// Each band of rows is one block beside the diagonal, and a corner on it that is too small for vectors to pay.
 	const band = 8
 	data, stride, n := m.Data, m.Stride, m.Rows
@@ -121,7 +122,7 @@ func accumulate(c *Matrix, alpha float64, left, right *Matrix, f form) {
 	b.view(right, f&transposeB != 0)
 	multiply(c, alpha, &a, &b, f)
 	if f&symmetric != 0 {
-		c.mirrorLower()
+		c.MirrorLower()
 	}
 }
 

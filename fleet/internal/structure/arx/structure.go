@@ -92,15 +92,16 @@ func (s Structure) Excess(rows *structure.Rows, tests structure.Tests, fit struc
 	for i, rows := range sample.stretches {
 		sample.stretches[i] = rows.RowRange(tests.WarmUp-sample.usedUp, rows.Rows)
 	}
-	squares, allowed, covariance := 0.0, 0.0, linalg.Outer(fit.Factor)
+	squares, count, information := 0.0, 0.0, linalg.New(len(fit.Theta), len(fit.Theta))
 	for lead, at := range sample.model(fit.Theta).Differentiate(sample.windows(fit.Ahead.Rows, stepsPerPass).rows) {
 		for output, jacobian := range at.Jacobians {
 			errors, variance := at.Errors.Col(output), fit.Ahead.At(lead, output)
-			squares += floats.Dot(errors, errors) / variance
-			allowed += float64(len(errors)) + linalg.Dot(linalg.Gram(jacobian), covariance)/variance
+			squares, count = squares+floats.Dot(errors, errors)/variance, count+float64(len(errors))
+			addInformation(information, 1/variance, jacobian, lead, output, sample.outputs)
 		}
 	}
-	return structure.Excess{Each: math.Sqrt(squares / allowed)}
+	information.MirrorLower()
+	return structure.Excess{Each: math.Sqrt(squares / (count + linalg.Dot(information, linalg.Outer(fit.Factor))))}
 }
 
 func (s Structure) Refined([]float64, []structure.Starts) structure.Structure { return s }

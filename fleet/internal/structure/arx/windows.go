@@ -131,18 +131,27 @@ func (w windows) Linearise(o structure.Objective, theta []float64, withSpread bo
 			}
 			n.Cost += (pairs + borrowed) * active / float64(steps) * math.Log(variance) / 2
 			weight := pairs / float64(steps) / variance
-			n.Information.AddSymTMul(weight, jacobian, jacobian)
+			addInformation(n.Information, weight, jacobian, lead, output, w.outputs)
 			linalg.Shaped(1, p, n.Gradient).AddMul(weight, linalg.Shaped(1, len(errors), errors), jacobian)
 			for window := 0; withSpread && window < len(errors); window++ {
 				floats.AddScaled(bySpan.Row(w.spans[window]), weight*errors[window], jacobian.Row(window))
 			}
 		}
 	}
-	if withSpread {
+	if n.Information.MirrorLower(); withSpread {
 		n.Scatter, n.Spans = linalg.Gram(bySpan.Centre()), bySpan.Rows
 	}
 	if !n.Information.Finite() {
 		n.Cost = math.Inf(1)
 	}
 	return n
+}
+
+// addInformation adds the Gram matrix of one output's derivatives to the lower triangle of a sum. One step ahead, only that
+// output's own weights act on it.
+func addInformation(sum linalg.Matrix, weight float64, jacobian linalg.Matrix, lead, output, outputs int) {
+	if width := sum.Cols / outputs; lead == 0 {
+		sum, jacobian = sum.Block(output*width, output*width, width, width), jacobian.ColRange(output*width, (output+1)*width)
+	}
+	sum.AddToLower(weight, jacobian, jacobian)
 }
