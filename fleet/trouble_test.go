@@ -139,3 +139,27 @@ func TestDescribeListsOnlyWhatTheLogsSupport(t *testing.T) {
 		}
 	}
 }
+
+func TestAFreeRunTrustsADriftOnlyAsFarAsItHasSeenIt(t *testing.T) {
+	const slope, warmUp, rows = 0.002, 60, 1500
+	m, model, _ := troubled(t, 0, noLoad, func(y []float64) {
+		for k := range y {
+			y[k] += slope * float64(k)
+		}
+	})
+	later := m.run(mattest.Seeded(5), "it", rows, nil, func(int, []float64) []float64 { return []float64{0} })
+	y := linalg.From(later.States)
+	for k := range y.Data {
+		y.Data[k] += slope * float64(min(k, warmUp))
+	}
+	later.States = y.Dense()
+	var last fleet.Prediction
+	mattest.Must(fleet.Predict(t.Context(), model, datasets.Trajectories{later}, fleet.PredictSettings{Horizon: fleet.FreeRun, WarmUp: warmUp, ErrorBars: true},
+		func(p fleet.Prediction) error {
+			last.Predicted, last.Std = slices.Clone(p.Predicted), slices.Clone(p.Std)
+			return nil
+		}))
+	if miss := math.Abs(last.Predicted[0] - y.Data[rows-1]); miss > 3*slope*warmUp || 2*last.Std[0] < slope*rows {
+		t.Errorf("it misses by %.3g, with a standard error of %.3g, where a drift that went on would add %g", miss, last.Std[0], slope*rows)
+	}
+}

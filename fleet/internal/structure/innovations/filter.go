@@ -174,6 +174,11 @@ func (f *Filter) advance(state []float64, now []drive) {
 	drift := state[copy(state, f.moved):]
 	for i, persistence := range f.system.Persistence {
 		drift[i] = persistence*drift[i] + faint
+		if f.form.Trend {
+			// A slope is trusted for about as many rows as have shown it. What is taken from d goes to the offset, so the level stays.
+			settled := drift[i] / float64(max(f.estimated, 1))
+			drift[i], drift[f.system.Outputs+i] = drift[i]-settled, drift[f.system.Outputs+i]+settled
+		}
 	}
 }
 

@@ -41,16 +41,21 @@ func (f Plant) ErrorBars(horizon, warmUp int) structure.ErrorBars {
 // ErrorBarsOf adds the plant's noise to the spread of forecasts that are nudged from its own.
 func (f Plant) ErrorBarsOf(ensemble []structure.Forecast, horizon int) structure.ErrorBars {
 	var noise []float64
-	buildup, std := f.Buildup(), make([]float64, f.Form.Outputs)
+	buildup, std, lead := f.Buildup(), make([]float64, f.Form.Outputs), 0.0
+	persistence := f.System().Persistence
 	for range horizon {
 		noise = buildup()
 	}
 	return func(pair datasets.Pair, predicted []float64) []float64 {
 		if horizon == predictor.Free && !pair.Follows {
-			buildup = f.Buildup()
+			buildup, lead = f.Buildup(), 0
 		}
 		if horizon == predictor.Free && predicted != nil {
-			noise = buildup()
+			noise, lead = buildup(), lead+1
+			// A free run lets a trend level off, and the real one may go on.
+			for i := 0; i < len(noise) && f.Form.Trend; i++ {
+				noise[i] += math.Pow(f.Form.Drift[i]*(1-persistence[i])*lead, 2)
+			}
 		}
 		clear(std)
 		for _, member := range ensemble {
