@@ -1,9 +1,11 @@
 package release
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,9 +14,12 @@ import (
 
 var (
 	block = regexp.MustCompile("(?s)```(sh|text)\r?\n(.*?)```")
-	// Installing is done already, and testing would never end.
-	setUp = regexp.MustCompile(`(?m)^go (install|test) .*$`)
-	link  = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	// Installing is done already, testing would never end, and another test runs the example.
+	setUp   = regexp.MustCompile(`(?m)^go (install|test|run \./examples).*$`)
+	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.*?)\r?$`)
+	// GitHub leaves these out of a heading's anchor.
+	punctuation = regexp.MustCompile(`[^\w -]`)
 )
 
 func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
@@ -41,8 +46,14 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	for _, page := range append(mattest.Must(filepath.Glob(root+"/docs/*.md")), root+"/README.md", root+"/CHANGELOG.md") {
 		for _, match := range link.FindAllStringSubmatch(read(page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			isAnchor := func(h []string) bool {
+				return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == match[2]
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(target), -1), isAnchor) {
+				t.Errorf("%s links to %s, which has no such heading", page, match[0])
 			}
 		}
 	}
