@@ -108,18 +108,19 @@ func (s shift) deviation() float64 {
 
 // shifts are what two fits of a plant show.
 type shifts struct {
-	changes []Change
+	// The slight ones are as sure, but under a fifth.
+	changes, slight []Change
 	// main is the surest gain, and blur the share of the least sure input's that they could hide.
 	main Change
 	blur float64
 }
 
-// sure returns the shifts that are changes, with the largest first. Their errors are some times what they say.
-func sure(all []shift, widening float64) (changes []Change) {
+// sure returns the shifts that chance does not explain, with the largest first. Their errors are some times what they say.
+func sure(all []shift, widening float64) (changes, slight []Change) {
 	deviations := distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(len(all), 1)))
 	for _, s := range all {
 		move := math.Abs(s.After - s.Before)
-		if s.size = min(move/(matters*s.scale()), math.MaxFloat64); s.size > 1 && move > deviations*widening*s.deviation() {
+		if s.size = min(move/(matters*s.scale()), math.MaxFloat64); move > deviations*widening*s.deviation() {
 			widen := func(end *float64) *float64 {
 				if end == nil {
 					return nil
@@ -131,7 +132,10 @@ func sure(all []shift, widening float64) (changes []Change) {
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(b.size, a.size) })
-	return changes
+	if at := slices.IndexFunc(changes, func(c Change) bool { return c.size <= 1 }); at >= 0 {
+		return changes[:at], changes[at:]
+	}
+	return changes, nil
 }
 
 // shiftsOf names the figures that have changed. Where none has for sure, the response still may have.
@@ -155,8 +159,8 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 		s.main = slices.Concat(named, response)[i].Change
 	}
 	named, response = slices.DeleteFunc(named, isUntold), slices.DeleteFunc(response, isUntold)
-	if s.changes = sure(named, widening); s.changes == nil {
-		s.changes = sure(response, widening)
+	if s.changes, s.slight = sure(named, widening); len(s.changes) == 0 {
+		s.changes, _ = sure(response, widening)
 	}
 	blurs := map[string]float64{}
 	for _, own := range response {

@@ -69,6 +69,8 @@ type PlantComparison struct {
 
 	// isSuspect says that it seems to have changed, under error bars that do not hold.
 	isSuspect bool
+	// hasMoved says that it is surely not as it was, however slightly, so that its old rows and its new ones cannot be averaged.
+	hasMoved bool
 }
 
 // LoopChange has a controller's margins on the plant as it was, and as it is.
@@ -135,7 +137,7 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 	wanted = maps.Clone(wanted)
 	maps.DeleteFunc(wanted, func(run datasets.Run, _ []screen.Lines) bool {
 		c := byName[run.Plant]
-		return c == nil || c.Status != Changed && !c.isSuspect
+		return c == nil || c.Status != Changed && !c.isSuspect && !c.hasMoved
 	})
 	if len(wanted) > 0 && m.Order() > 0 {
 		var again []PlantComparison
@@ -225,8 +227,10 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	case len(s.changes) > 0 && doubts != nil:
 		c.isSuspect, c.Reason = true, s.changes[0].String()+", but the error bars do not hold: "+doubts[0]
 	case len(s.changes) > 0:
-		c.Status, c.Changes, c.Loop = Changed, s.changes, loop
+		c.Status, c.Changes, c.Loop, c.hasMoved = Changed, s.changes, loop, true
 		c.Reason = sentenceOf(s.changes)
+	case len(s.slight) > 0 && doubts == nil && s.blur <= matters:
+		c.Status, c.Loop, c.hasMoved, c.Reason = Unchanged, loop, true, sentenceOf(s.slight[:1])+", a move of under a fifth"
 	case s.blur > matters:
 		c.Reason = fmt.Sprintf("the logs are too quiet: they would hide a change of %.0f%% in the gain; log a larger step of the setpoint",
 			min(100*s.blur, 100))

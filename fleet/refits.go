@@ -20,6 +20,8 @@ type refits struct {
 	forecast structure.Forecast
 	// warming counts the pairs that still only set the forecasts' state.
 	warming int
+	// mixed counts the oldest of the recent rows, among which the plant has changed. They are not to be kept.
+	mixed int
 }
 
 // refit returns a model of the plant after some of the recent rows.
@@ -53,6 +55,10 @@ func (t *Tracker) refit(rows int, sequel estimate.Sequel) (*Model, error) {
 
 // fold puts the oldest block into the base, unless it shows a fault. Its other warnings pass, as a newer block's will.
 func (t *Tracker) fold() {
+	if t.refits.mixed > 0 {
+		t.refits.mixed -= t.block
+		return
+	}
 	model, err := t.refit(t.block, estimate.Sequel{})
 	if err != nil || t.latest.Fault != "" || model.Plants[0].Has(Stuck) {
 		return

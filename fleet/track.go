@@ -162,6 +162,9 @@ func (t *Tracker) compare() {
 		all, err = t.start.compareOnce(context.Background(), logs, estimate.Sequel{}, nil)
 	}
 	if err == nil && all[0].Status != Unknown {
+		if all[0].hasMoved && !t.latest.hasMoved && t.refits != nil && t.history.Memory > 0 {
+			t.refits.base, t.refits.mixed = nil, t.recent.Rows()
+		}
 		if t.latest, t.sinceTelling = all[0], 0; t.latest.Status == Changed {
 			t.history.Change = t.latest.Reason
 		}

@@ -28,7 +28,7 @@ const (
 	Added Outcome = "added"
 	// Extended means that the new rows were added to its earlier ones.
 	Extended Outcome = "extended"
-	// Restarted means that it has changed, and now rests on the new rows alone.
+	// Restarted means that it has surely changed, if only by a little, and now rests on the new rows alone.
 	Restarted Outcome = "restarted"
 	// Repeats means that the model had seen every row.
 	Repeats Outcome = "repeats"
@@ -148,7 +148,7 @@ func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress 
 	for _, c := range all {
 		if p := u.plants[c.Name]; c.Fault != "" || c.isSuspect {
 			p.Outcome, p.Reason = Rejected, c.Reason
-		} else if c.Status == Changed {
+		} else if c.hasMoved {
 			p.Outcome, p.Reason = Restarted, c.Reason
 		}
 	}

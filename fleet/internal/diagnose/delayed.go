@@ -50,6 +50,9 @@ func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c rounds.DelayedCorre
 
 func delayed(e *Evidence) string {
 	delay := cmp.Or(e.Fleet.Delay, DelayOf(e.Layout, e.Delay))
+	if late := e.Following.Late; delay == nil && late != nil {
+		delay = &Delay{e.Layout.Inputs[late.Input], late.Steps}
+	}
 	// A physical model under sensor noise leaves every kind of memory, and is doubted as coloured.
 	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) || e.allowsForFlaws() && (!e.Newcomer || e.Fleet.Delay == nil) {
 		return ""

@@ -122,7 +122,6 @@ func (p *pipeline) withResidualsOnRows(findings rounds.Findings) rounds.Findings
 }
 
 func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
-
 	clearest := findings.CrossCovariance.Clearest(p.Layout.Lags)
 	p.fleet.Verdicts = diagnose.Fleet{
 		Whiteness: diagnose.WhitenessOf(findings.Autocovariance.Largest()), IsWhiteAtOneStep: p.fleet.Verdicts.IsWhiteAtOneStep,

@@ -20,7 +20,7 @@ func Changes(model *fleet.Model, c *fleet.Comparison) string {
 	case len(c.Plants) == 1 && changed != nil:
 		return changed[0] + " has changed."
 	case len(c.Plants) == 1 && unknown == nil:
-		return c.Plants[0].Name + " has not changed."
+		return c.Plants[0].Name + " has not changed by a fifth."
 	case len(unknown) == len(c.Plants):
 		return "These logs cannot tell whether " + words.List(unknown, 3) + " changed."
 	}
