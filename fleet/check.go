@@ -104,7 +104,7 @@ func (m *Model) plantFault(p *Plant) error {
 			return err
 		}
 	}
-	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs)) {
+	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs)) || p.leeway != nil && len(p.leeway) != len(m.Inputs) {
 		return errors.New("its commands are for other inputs")
 	}
 	drives := len(m.Inputs) + len(m.Disturbances)

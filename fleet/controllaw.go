@@ -65,7 +65,7 @@ func (m *Model) ControlLaw(settings PolicySettings) (*ControlLaw, error) {
 	}
 	plant := *saved
 	if plant.K == nil && plant.Gain == nil {
-		return nil, fault.Of(ErrNoGain, "plant %q has no gain; design one with [LQR], and use the model that it gives", plant.Name)
+		return nil, fault.Of(ErrNoGain, "plant %q has no gain; design one with [PID] or [LQR], and use the model that it gives", plant.Name)
 	}
 	limits, err := m.limitsWith(settings.Limits)
 	if err := cmp.Or(err, m.review(&plant)); err != nil {

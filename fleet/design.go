@@ -174,7 +174,7 @@ func (m *Model) forDesign(p *Plant) design.Plant {
 	spreads, _ := m.Prior.Spreads()
 	return design.Plant{
 		Name: p.Name, Fit: m.fitOf(p), Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint), Spreads: layout.Latest(spreads),
-		Doubts: p.Doubts(),
+		Doubts: p.Doubts(), Leeway: p.leeway,
 	}
 }
 

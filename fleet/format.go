@@ -134,6 +134,7 @@ type plantFile struct {
 	OperatingPoint  linalg.Vector    `json:"operating_point"`
 	InputCovariance linalg.Matrix    `json:"input_covariance,omitzero"`
 	Commands        []screen.Command `json:"commands,omitempty"`
+	Leeway          []int            `json:"leeway,omitempty"`
 	Noise           linalg.Rows      `json:"noise"`
 	Posterior       linalg.Rows      `json:"posterior"`
 	Joint           linalg.Matrix    `json:"joint_posterior,omitzero"`
@@ -224,7 +225,8 @@ func fileOf(m *Model) modelFile {
 			A: linalg.RowsOf(a), B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Noise: rowsOf(p.Noise), Posterior: rowsOf(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
-			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
+			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(),
+			Leeway: p.leeway, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
 		})
 
 		if m.fromOutputs {
@@ -258,6 +260,7 @@ func (f modelFile) model() *Model {
 			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(), Replay: p.Replay, past: p.Past,
 		})
 		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
+		m.Plants[len(m.Plants)-1].leeway = p.Leeway
 		p.addFit(m, &m.Plants[len(m.Plants)-1])
 	}
 	return m

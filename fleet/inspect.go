@@ -22,6 +22,8 @@ type Inspection struct {
 	Plants  []PlantInspection `json:"plants,omitempty"`
 	// Whiteness is that of each plant's own regression. If one lag is not White, the columns are no whole, clean state.
 	Whiteness Whiteness `json:"whiteness,omitzero"`
+	// MayBeLate says that in most plants an input has a dead time past the lags, or that the logs leave room for one.
+	MayBeLate bool `json:"may_be_late,omitzero"`
 }
 
 // PlantInspection is what one plant's logs offer a fit.
@@ -61,6 +63,7 @@ func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*I
 		return nil, err
 	}
 	inspection.Layout, inspection.Reading, inspection.Whiteness = layout, read.Reading, Whiteness(read.Whiteness)
+	inspection.MayBeLate = read.MayBeLate
 	for _, plant := range read.Plants {
 		inspection.Plants = append(inspection.Plants, inspectPlant(layout, plant))
 	}

@@ -89,7 +89,7 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
 	p.setCommands(e.Commands)
-	p.past = e.Past
+	p.past, p.leeway = e.Past, e.Leeway
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}
@@ -104,7 +104,7 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 func (m *Model) estimateOf(p *Plant) estimate.Plant {
 	e := estimate.Plant{
 		Name: p.Name, Samples: p.Samples, Own: p.Own, Mean: p.OperatingPoint,
-		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, OnRows: new(estimate.OnRows),
+		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, Leeway: p.leeway, OnRows: new(estimate.OnRows),
 	}
 	if p.fitted != nil {
 		e.OnRows.Method, e.OnRows.Fit = p.fitted.method, p.fitted.Fit

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/linalg"
@@ -161,5 +162,54 @@ func TestAFreeRunTrustsADriftOnlyAsFarAsItHasSeenIt(t *testing.T) {
 		}))
 	if miss := math.Abs(last.Predicted[0] - y.Data[rows-1]); miss > 3*slope*warmUp || 2*last.Std[0] < slope*rows {
 		t.Errorf("it misses by %.3g, with a standard error of %.3g, where a drift that went on would add %g", miss, last.Std[0], slope*rows)
+	}
+}
+
+// lagStep is one step of a lag of 60 samples and a gain of 2, behind a dead time, as a noisy sensor reads it.
+func lagStep(seed, delay, rows int) datasets.Trajectories {
+	m := machineOf(1, 1, []float64{-1.0 / 60}, []float64{2.0 / 60}, []float64{1})
+	m.delay, m.noise = delay, 0
+	rng := mattest.Seeded(seed)
+	log := m.run(rng, "it", rows, nil, func(k int, _ []float64) []float64 { return []float64{10 * float64(min(k/30, 1))} })
+	log.States = linalg.From(log.States).Add(0.1, linalg.Gaussian(rng, rows, 1)).Dense()
+	return datasets.Trajectories{log}
+}
+
+func TestARegressionOnOneStepAllowsForTheDeadTimeThatItCannotSee(t *testing.T) {
+	truth, vouched := machineOf(1, 1, []float64{-1.0 / 60}, []float64{2.0 / 60}, []float64{1}).System, 0
+	for seed, delay := range []int{0, 0, 2, 2, 3, 3, 5, 5, 12, 12} {
+		model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), lagStep(seed, delay, 90), fleet.Settings{Horizon: 1, Lags: 1})))
+		if delay == 12 && !model.Plants[0].Has(fleet.Delayed) {
+			t.Errorf("a dead time of 12 gives the warnings %v", model.Plants[0].Warnings)
+		}
+		d, err := fleet.PID(model, fleet.PIDSettings{})
+		if err != nil || !d.Vouched {
+			continue
+		}
+		vouched++
+		margin := mattest.Must(control.Margins(truth, d.Model.Controller(&d.Model.Plants[0])))[0]
+		if !(margin.Delay > float64(delay)) {
+			t.Errorf("with a dead time of %d, it vouches for a loop that can take only %.1f", delay, margin.Delay)
+		}
+	}
+	if vouched < 3 {
+		t.Errorf("it vouches for only %d loops", vouched)
+	}
+}
+
+func TestAPlantThatHasMovedByUnderAFifthIsNotAveragedWithItsPast(t *testing.T) {
+	rng := mattest.Seeded(1)
+	m := oven(rng, 4)
+	model := fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 400)}, nil)
+	m.B = linalg.From(m.B).Clone().Scale(0.86).Dense()
+	later := datasets.Trajectories{m.shaken(rng, "it", 1500, 60)}
+	if c := mattest.Must(fleet.Compare(t.Context(), model, later, fleet.CompareSettings{})).Plants[0]; c.Status != fleet.Unchanged ||
+		!strings.Contains(c.Reason, "under a fifth") {
+		t.Errorf("it is %s: %s", c.Status, c.Reason)
+	}
+	tracker := mattest.Must(fleet.NewTracker(model, fleet.TrackSettings{Memory: 500}))
+	mattest.Must(tracker.Follow(t.Context(), later, nil))
+	for _, after := range []*fleet.Model{mattest.Must(fleet.Update(t.Context(), model, later, fleet.UpdateSettings{})).Model, mattest.Must(tracker.Model())} {
+		mattest.Within(t, "the gain", mattest.Must(after.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.02)
 	}
 }

@@ -25,7 +25,10 @@ func (p Plant) Advise(g *Regulator, commands []screen.Command, redesign func(Pla
 	needed, lifted := 0.0, g
 	for _, factor := range []float64{4, 2.5, 1.5} {
 		surer := p
-		surer.Fit = p.Fit.Surer(factor)
+		surer.Fit, surer.Leeway = p.Fit.Surer(factor), nil
+		for _, samples := range p.Leeway {
+			surer.Leeway = append(surer.Leeway, int(float64(samples)/factor))
+		}
 		own, err := redesign(surer)
 		if err != nil || !own.lifts(g) {
 			break

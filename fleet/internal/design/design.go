@@ -16,6 +16,8 @@ type Plant struct {
 	Mean, Spreads []float64
 	// Doubts say why its error bars do not hold.
 	Doubts []string
+	// Leeway is that of [structure.Timing].
+	Leeway []int
 	// Near is where a nonlinear plant was linearised, or nil. Equilibria are then sought from there, and jumps says that it does there.
 	Near  []float64
 	jumps bool

@@ -316,7 +316,7 @@ func (t *tuner) holding(shape Tuning) func(gain float64) bool {
 	for _, plant := range t.all() {
 		own := make(structure.Response, len(plant.gains))
 		for k, gain := range plant.gains {
-			own[k] = withTiming(gain.Times(shape.response(plant.backs[k])), plant.angles[k])
+			own[k] = withTiming(gain.Times(shape.response(plant.backs[k])), plant.timing(plant.input, true)*plant.angles[k])
 		}
 		units = append(units, own)
 	}

@@ -21,9 +21,9 @@ const (
 	leastTiming = 0.25
 )
 
-// withTiming returns a response with leastTiming added to its error.
-func withTiming(g structure.Gain, angle float64) structure.Gain {
-	g.Add(g.Value * complex(0, leastTiming*angle))
+// withTiming returns a response with some radians added to the error of its phase. No turn moves it by over twice its size.
+func withTiming(g structure.Gain, radians float64) structure.Gain {
+	g.Add(g.Value * complex(0, min(radians, 2)))
 	return g
 }
 
@@ -74,7 +74,7 @@ type rise struct {
 }
 
 // riseOf breaks the loop at each input in turn. It returns the one whose peak rises by the largest ratio.
-func (p Plant) riseOf(controller control.System, timed bool) (largest rise, _ error) {
+func (p Plant) riseOf(controller control.System, isPID bool) (largest rise, _ error) {
 	s, err := loop.InputSensitivity(p.Fit.StateSpace().System(0), controller)
 	if err != nil {
 		return largest, err
@@ -112,9 +112,8 @@ func (p Plant) riseOf(controller control.System, timed bool) (largest rise, _ er
 	for i, response := range responses {
 		r := rise{own: 1, input: i}
 		for k, l := range response {
-			if l.Value = 1/sensitivities[k].At(i, i) - 1; timed {
-				l = withTiming(l, angles[k])
-			}
+			l.Value = 1/sensitivities[k].At(i, i) - 1
+			l = withTiming(l, p.timing(i, isPID)*angles[k])
 			r.own = max(r.own, cmplx.Abs(sensitivities[k].At(i, i)))
 			if worst := worstSensitivity(l, uncertainty, r.worst); !(worst <= r.worst) {
 				r.worst, r.angle = worst, angles[k]
@@ -125,4 +124,15 @@ func (p Plant) riseOf(controller control.System, timed bool) (largest rise, _ er
 		}
 	}
 	return largest, err
+}
+
+// timing returns the standard error of an input's dead time that its response does not hold, in samples.
+func (p Plant) timing(input int, isPID bool) (samples float64) {
+	if isPID {
+		samples = leastTiming
+	}
+	if p.Leeway != nil {
+		samples += float64(max(p.Leeway[input], 0))
+	}
+	return samples
 }

@@ -57,7 +57,7 @@ func delayed(e *Evidence) string {
 	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) || e.allowsForFlaws() && (!e.Newcomer || e.Fleet.Delay == nil) {
 		return ""
 	}
-	remedy := fmt.Sprintf("fit with [Settings.Lags] %d or more", delay.Steps+1)
+	remedy := fmt.Sprintf("fit with [Settings.Outputs], or with [Settings.Lags] %d or more", delay.Steps+1)
 	if e.OnRows.Order > 0 {
 		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; the plant may be nonlinear, "+
 			"or need other [Settings.Delays] or a higher [Settings.Order]", delay.Input, words.Count(delay.Steps, "sample"))

@@ -128,7 +128,7 @@ func lackOf(e *Evidence, input int) lack {
 			}
 		}
 	}
-	return lack{"is constant", addDither}
+	return lack{"is constant, or is clipped to a constant by [Settings.Limits]", "log some rows before a step of it, or " + addDither}
 }
 
 // largerSteps says which would put an input's effect twice as many standard errors from zero as it needs.

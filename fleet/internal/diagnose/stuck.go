@@ -36,7 +36,7 @@ func stuck(e *Evidence) string {
 		return ""
 	}
 	return words.List(still, mostNamed) + ", as from a dead sensor, so the logs do not show what it measures; " +
-		"mend the sensor, or leave the column out of [Settings.States]"
+		"mend the sensor, or leave the column out, and check that it is no input"
 }
 
 // flickers reports whether a state changes too seldom to be more than a last digit.

@@ -46,6 +46,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
 			Commands: screen.JoinCommands(e.Screened),
 			Untold:   e.Untold(), Memory: diagnose.WhitenessOf(e.Autocorrelation).Correlation, IsOpposite: e.IsOpposite(),
+			Leeway: e.Following.Leeway,
 		}
 		if earlier := p.Sequel.joins(plants[i].Name); earlier != nil {
 			plants[i].follows(earlier, p.newSamples[earlier.Name]+p.screened[earlier.Name].leftOut)
@@ -56,6 +57,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	}
 	if p.stream != nil && p.stream.Earlier.Samples > 0 {
 		plants[0].continues(p.stream.Earlier)
+		plants[0].Leeway = p.stream.Earlier.Leeway
 	}
 	return plants, nil
 }

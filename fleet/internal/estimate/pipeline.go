@@ -110,6 +110,8 @@ type Plant struct {
 	Memory float64
 	// IsOpposite says that its logs move the opposite way from its fit.
 	IsOpposite bool
+	// Leeway is that of [structure.Timing].
+	Leeway []int
 }
 
 // pipeline is a fit in the making.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/screen"
@@ -85,6 +86,8 @@ type Inspection struct {
 	Plants  []datasets.Plant
 	// Whiteness is that of the plants' own regressions, or zero for experts and for logs too short to try.
 	Whiteness diagnose.Whiteness
+	// MayBeLate says that in most plants an input acts later than the lags reach, or might.
+	MayBeLate bool
 }
 
 // Inspect reads logs once, and goes no further.
@@ -103,9 +106,15 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 		}
 	}
 	var trial LagTrial
+	sample, late := linalg.EvenlySpaced(linalg.Indices(len(plants)), lagSamplePlants), 0
 	if err == nil && job.Layout.Kind == datasets.Identification {
 		all := held{answers{plants: plants}, arx.LayoutOf(job.Layout)}
-		trial, err = rowSample{all, linalg.EvenlySpaced(linalg.Indices(len(plants)), lagSamplePlants)}.try(ctx, job.Layout.Lags)
+		trial, err = rowSample{all, sample}.try(ctx, job.Layout.Lags)
+		for _, plant := range linalg.Picked(plants, sample) {
+			if t := structure.TimingOf(all.layout, unbrokenPairs(plant.Summary)); t.Late != nil || slices.Max(append(t.Leeway, 0)) > 0 {
+				late++
+			}
+		}
 	}
-	return Inspection{reading, plants, trial.Whiteness}, err
+	return Inspection{reading, plants, trial.Whiteness, 2*late > len(sample)}, err
 }

@@ -72,6 +72,14 @@ func (p *pipeline) addPasts() {
 // follows joins a plant's fit on all its rows to the rest of what was known of the earlier ones.
 func (p *Plant) follows(earlier *Plant, samples int) {
 	p.Samples, p.Warnings = earlier.Samples+samples, p.Warnings.After(earlier.Warnings, p.Warnings.LackExcitation())
+	if p.Leeway == nil {
+		p.Leeway = earlier.Leeway
+	}
+	for i, before := range earlier.Leeway {
+		if before >= 0 && (p.Leeway[i] < 0 || before < p.Leeway[i]) {
+			p.Leeway[i] = before
+		}
+	}
 	p.Commands = screen.JoinCommands([]screen.Run{
 		{Pairs: earlier.Samples, Notes: screen.Notes{Commands: earlier.Commands}}, {Pairs: samples, Notes: screen.Notes{Commands: p.Commands}},
 	})

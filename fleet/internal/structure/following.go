@@ -19,8 +19,8 @@ type Following struct {
 	Free, Short *Stray
 	// Settles says that the plant forgets its state within the logs, so that a free run should follow them.
 	Settles bool
-	// Late is nil unless the plant is a regression whose lags stop short of an input's effect.
-	Late *Late
+	// Timing is empty unless the plant is a regression.
+	Timing
 }
 
 // Stray is an output whose logged moves are some times the simulated ones.
@@ -34,7 +34,7 @@ func Follow(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f Foll
 	// A short stretch goes so many rows past a dead time, unless an unstable plant grows by more than mostGrowth in those.
 	const shortRows, mostGrowth = 10, 3.0
 	if p.StateSpace().Hidden == 0 {
-		f.Late = LateInput(layout, stretches)
+		f.Timing = TimingOf(layout, stretches)
 	}
 	if f.Free = strayOf(p, layout, stretches, predictor.Free); f.Free == nil {
 		return f

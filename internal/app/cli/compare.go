@@ -46,7 +46,7 @@ func (c *console) describeComparison(model *fleet.Model, all *fleet.Comparison) 
 			continue
 		}
 		c.say("")
-		if p.Status == fleet.Changed {
+		if p.Reason != "" {
 			c.say("%s: %s.", p.Name, p.Reason)
 		}
 		if p.Loop != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 func (c *console) describeReading(columns datasets.Columns, measured string, modelDt float64, read datasets.Reading, plants int) {
-	clock := "sample time unknown, so results are per sample"
+	clock := "sample time unknown, so results are per sample (--dt or --time-unit gives it)"
 	if dt := cmp.Or(read.Dt, modelDt); dt > 0 {
 		clock = fmt.Sprintf("sample time %.5g s", dt)
 	}

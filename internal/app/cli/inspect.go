@@ -15,6 +15,7 @@ import (
 )
 
 func defineInspect(flags *flagSet) action {
+	flags.hasMore = true
 	logs, settings := flags.logs(), flags.regression()
 	flags.outputs(settings)
 	return func(ctx context.Context, out *console) error {
@@ -54,7 +55,7 @@ func defineInspect(flags *flagSet) action {
 		if inspection.Plants != nil {
 			out.describeReading(inspection.Layout.Columns, role, 0, inspection.Reading, len(inspection.Plants))
 			out.describeExcitation(inspection)
-			if settings.Outputs == nil {
+			if settings.Outputs == nil && out.verbose {
 				out.describeMixing(inspection)
 			}
 		}

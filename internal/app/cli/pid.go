@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ func definePID(flags *flagSet) action {
 		model, err := d.load()
 		if err == nil && typed != nil {
 			settings.Gains, err = gainsOf(typed)
+		}
+		if g := settings.Gains; err == nil && g != nil && model.Dt == 0 && (g.Ki != 0 || g.Kd != 0) {
+			err = errors.New("--gains are in seconds, and this model's sample time is unknown; fit it again with --dt or --time-unit")
 		}
 		if err != nil {
 			return err

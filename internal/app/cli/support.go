@@ -93,10 +93,14 @@ func (c *console) suggestFit(inspection *fleet.Inspection, settings *fleet.Setti
 	switch {
 	case memory.Limit == 0 || states < 0 || inspection.Layout.Lags > 1 || settings.Terms != nil || settings.Degree > 1:
 		suggest("To fit:", call)
-	case memory.White:
+	case memory.White && !inspection.MayBeLate:
 		suggest("One row of these columns holds the whole state. To fit, adding --horizon free if the model is to simulate:", call)
 	default:
-		c.say("These columns are not the whole state, or they are noisy.")
+		if memory.White {
+			c.say("These logs show a dead time, or leave room for one.")
+		} else {
+			c.say("These columns are not the whole state, or they are noisy.")
+		}
 		hidden := slices.Clone(call)
 		hidden[states] = strings.Replace(call[states], "--states", "--outputs", 1)
 		suggest("To fit hidden states, for a loop or for a newcomer with a short test:", hidden)

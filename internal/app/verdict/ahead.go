@@ -110,7 +110,7 @@ func (s subject) scored(use Use, horizon int) Finding {
 
 func (s subject) heldOut(use Use, horizon int) Finding {
 	relative, reach, rows := s.trialAt(horizon)
-	f := finding(use, levelOf(relative), fmt.Sprintf("%s, fits on this many rows missed held-out ones by %s", howFar(reach), wording.Percent(relative)), "")
+	f := finding(use, levelOf(relative), fmt.Sprintf("%s, fits on logs of this length missed held-out rows by %s", howFar(reach), wording.Percent(relative)), "")
 	switch f.size = relative; {
 	case s.fit.Has(fleet.PoorFit) || s.fit.Has(fleet.Outlier) || s.fit.Has(fleet.Stranger):
 		return finding(use, Careful, "it is unlike the fleet, whose errors say nothing of it", evaluateIt)

@@ -29,7 +29,7 @@ func (s subject) control() Finding {
 	case gain != nil && !gain.Vouched:
 		step := "Log a test with larger steps, or ask for a gentler loop."
 		if gain.Tuning != nil && gain.Tuning.Given {
-			step = "Lower the gains, or let pid tune them."
+			step = "Check the gains' sign, and lower them, or let pid tune them."
 		}
 		f := s.doubted(Control, Bad, append(gain.Doubts, "")[0], step)
 		f.Reason = "the gain is not vouched for, since " + f.Reason

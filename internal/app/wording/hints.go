@@ -32,6 +32,7 @@ var hints = map[string]string{
 	"[Files.TimeUnit]":             "--time-unit",
 	"[Files.To]":                   "--to",
 	"[LQR]":                        "sysid lqr --out",
+	"[PID]":                        "sysid pid --out",
 	"[LQRSettings.Force]":          "--force",
 	"[LQRSettings.Setpoint]":       "--setpoint",
 	"[LQRSettings.Integral]":       "lqr --integral",

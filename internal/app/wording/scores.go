@@ -82,7 +82,7 @@ func Errors(e *fleet.Evaluation) (rows [][]string, remarks []string) {
 		}
 		rows = append(rows, row)
 		if best != fleet.Fitted {
-			remarks = append(remarks, fmt.Sprintf("The fleet does not help here (%s): %q predicts better.",
+			remarks = append(remarks, fmt.Sprintf("A baseline does better here (%s): %q.",
 				HorizonName(horizon), MethodNames[best]))
 		}
 	}

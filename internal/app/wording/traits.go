@@ -111,7 +111,7 @@ func Physics(trial *fleet.PhysicsTrial) string {
 // FirstOrders returns the table of the nearest gains, time constants and dead times.
 func FirstOrders(model *fleet.Model, d *fleet.Description) [][]string {
 	seconds, each := words.UnitsFor(model.Dt).Times, " /"+words.UnitsFor(model.Dt).Time
-	rows := [][]string{{"As one lag with a dead time", "gain", "time constant (" + seconds + ")", "dead time (" + seconds + ")", "misses its step by"}}
+	rows := [][]string{{"As one lag with a dead time", "gain", "time constant (" + seconds + ")", "dead time (" + seconds + ")", "off the full model by"}}
 	for _, f := range d.FirstOrders {
 		gain, lag := fmt.Sprintf("%.4g", f.Gain), fmt.Sprintf("%.4g", f.TimeConstant)
 		if f.Integrates {
