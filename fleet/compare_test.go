@@ -60,7 +60,6 @@ func compared(t *testing.T, model *fleet.Model, logs ...datasets.Trajectory) []f
 
 func TestAChangeIsNamedFromLogsInService(t *testing.T) {
 	kilns, model := kilnFleet()
-	rng := mattest.Seeded(2)
 	var covered share
 	for what, change := range map[string]func(*kiln) float64{
 		"":                       func(*kiln) float64 { return 0 },
@@ -68,7 +67,7 @@ func TestAChangeIsNamedFromLogsInService(t *testing.T) {
 		fleet.TimeConstantChange: func(k *kiln) float64 { k.lag *= 1.6; return k.lag },
 		fleet.DelayChange:        func(k *kiln) float64 { k.delay += 8; return float64(k.delay) },
 	} {
-		rng = mattest.Seeded(2 + len(what))
+		rng := mattest.Seeded(2 + len(what))
 		for i, k := range kilns {
 			truth := change(&k)
 			c := compared(t, model, k.inService(rng, fmt.Sprint("kiln", i), 800, 2))[0]

@@ -129,6 +129,9 @@ func TestUpdatesServeEveryKindOfExpert(t *testing.T) {
 	rng := mattest.Seeded(3)
 	pi := fleet.Tuning{Kp: 2, Ki: 0.1, SetpointWeight: 1}
 	model, plants := updated(t, thermostats(t, rng, pi, 0), thermostat(rng, "added", 1000, pi, 0))
+	if plants[0].Outcome != fleet.Added {
+		t.Errorf("a new loop: %+v", plants[0])
+	}
 	expectGains(t, model, pi, 0.1)
 	if model, plants = updated(t, model, thermostat(rng, "added", 1000, pi, 0)); plants[0].Outcome != fleet.Extended {
 		t.Errorf("the same loop again: %+v", plants[0])
