@@ -202,7 +202,7 @@ func (t *tuner) boldest(shape Tuning) (all []Tuning) {
 		for _, plant := range t.all() {
 			for k, gain := range plant.gains {
 				loop := complex(sign, 0) * shape.response(plant.backs[k]) * gain.Value
-				square, least := real(loop)*real(loop)+imag(loop)*imag(loop), 1/t.limit
+				square, least := squared(loop), 1/t.limit
 				// |1 + kL| < least, and |1 + kL| < least·|kL|
 				barred = appendNegative(barred, square, real(loop), 1-least*least)
 				barred = appendNegative(barred, square*(1-least*least), real(loop), 1)

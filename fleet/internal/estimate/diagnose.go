@@ -57,7 +57,6 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	}
 	if p.stream != nil && p.stream.Earlier.Samples > 0 {
 		plants[0].continues(p.stream.Earlier)
-		plants[0].Leeway = p.stream.Earlier.Leeway
 	}
 	return plants, nil
 }

@@ -55,5 +55,6 @@ func (p *Plant) continues(earlier Plant) {
 		p.DriveCovariance = earlier.DriveCovariance
 	}
 	p.Samples += earlier.Samples
+	p.Leeway = earlier.Leeway
 	p.Warnings = p.Warnings.After(earlier.Warnings, quiet)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/rounds"
 )
 
@@ -103,14 +104,9 @@ func (f Fleet) askByShape(ctx context.Context, round rounds.Request, trials roun
 
 func (f Fleet) Check(ctx context.Context, check rounds.ResidualCheck) (all rounds.Findings, err error) {
 	request := ask.Request{Kind: Check, Plants: check.Among, Own: func(places []int) ([]byte, error) {
-		fits := make([]rounds.PlantFit, len(places))
-		for i, place := range places {
-			fits[i] = check.Fits[place]
-		}
-		return ask.Pack(fits)
+		return ask.Pack(linalg.Picked(check.Fits, places))
 	}}
 	request.Shared, err = ask.Pack(rounds.ResidualCheck{Layout: check.Layout, Reference: check.Reference})
-
 	if err != nil {
 		return all, err
 	}

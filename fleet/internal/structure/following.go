@@ -33,13 +33,14 @@ type Stray struct {
 func Follow(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f Following) {
 	// A short stretch goes so many rows past a dead time, unless an unstable plant grows by more than mostGrowth in those.
 	const shortRows, mostGrowth = 10, 3.0
-	if p.StateSpace().Hidden == 0 {
+	s := p.StateSpace()
+	if s.Hidden == 0 {
 		f.Timing = TimingOf(layout, stretches)
 	}
 	if f.Free = strayOf(p, layout, stretches, predictor.Free); f.Free == nil {
 		return f
 	}
-	s, longest, rows := p.StateSpace(), 0, shortRows
+	longest, rows := 0, shortRows
 	for _, stretch := range stretches {
 		longest = max(longest, stretch.Rows)
 	}

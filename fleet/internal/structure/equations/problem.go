@@ -77,7 +77,6 @@ type linearisation struct {
 }
 
 func (p *problem) newLinearisation(o structure.Objective, size int, slopes []linalg.Matrix) *linearisation {
-
 	outputs := len(p.s.Outputs)
 	l := &linearisation{
 		problem: p, Objective: o, weights: linalg.New(o.Leads, outputs), variances: make([]float64, outputs),
