@@ -103,7 +103,7 @@ func TestCommandsAreClippedToTheActuator(t *testing.T) {
 	asked := applied.Clone()
 	for k, u := range asked.Data {
 		if u == top {
-			asked.Data[k] = 5 * top
+			asked.Data[k] = 3 * top
 		}
 	}
 	log.Inputs = asked.Dense()

@@ -7,10 +7,11 @@ import (
 
 // drive is what reaches the plant through one dead time, at one step.
 type drive struct {
-	// value takes the first logged value for those before it, and early is the share of it that comes from those.
-	value, early float64
-	// slope and earlySlope are their derivatives in the dead time, and drag is that of value in the friction.
-	slope, earlySlope, drag float64
+	// Its value takes the first logged one for those before it, and early is the share of it that comes from those.
+	net
+	early float64
+	// slope and earlySlope are their derivatives in the dead time.
+	slope, earlySlope float64
 }
 
 // delayLines hold each drive's latest values, less what friction takes.
@@ -18,21 +19,18 @@ type delayLines []delayLine
 
 type delayLine struct {
 	// ring has a power of two of places.
-	ring          []past
+	ring          []net
 	pushed, whole int
 	fraction      float64
-	friction, off float64
+	body          body
 }
-
-// past is one of a drive's values, and its derivative in the friction.
-type past struct{ value, drag float64 }
 
 func (s System) newDelayLines() (d delayLines) {
 	for j, delay := range s.Delays {
 		whole, fraction := SplitDelay(delay)
-		line := delayLine{ring: make([]past, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction}
-		if len(s.Friction) > 0 {
-			line.friction, line.off = s.Friction[j], s.Off[j]
+		line := delayLine{ring: make([]net, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction}
+		if s.Friction != nil {
+			line.body.Friction = s.Friction[j]
 		}
 		d = append(d, line)
 	}
@@ -47,32 +45,39 @@ func (d delayLines) clone() delayLines {
 	return d
 }
 
-func (l *delayLine) overcome(logged float64) past {
-	switch {
-	case logged >= l.off+l.friction:
-		return past{logged - l.friction, -1}
-	case logged <= l.off-l.friction:
-		return past{logged + l.friction, 1}
+// start takes a run's first drives, and the bounds on a body's speed then.
+func (d delayLines) start(drives []float64, least, most float64) {
+	for j := range d {
+		line := &d[j]
+		line.pushed = 0
+		line.body.start(drives[j], least, most)
+		for i := range line.ring {
+			line.ring[i] = line.body.settled(drives[j])
+		}
+		// The body is ahead of the output by the dead time.
+		for back := line.whole - 1; back >= 0 && line.body.Coast > 0; back-- {
+			line.ring[-back&(len(line.ring)-1)] = line.body.step(drives[j])
+		}
 	}
-	return past{l.off, 0}
 }
 
 // push takes one row's drives, and sets what reaches the plant at that row.
 func (d delayLines) push(logged []float64, now []drive) {
 	for j := range d {
 		line, out := &d[j], &now[j]
-		ring, last, latest := line.ring, len(line.ring)-1, line.overcome(logged[j])
-		if line.pushed++; line.pushed == 1 {
-			for i := range ring {
-				ring[i] = latest
+		line.pushed++
+		ring, last, arrived := line.ring, len(line.ring)-1, line.pushed-line.whole
+		reaching, before := &ring[arrived&last], &ring[(arrived-1)&last]
+		if line.body.Level == 0 {
+			ring[line.pushed&last].value = logged[j]
+		} else {
+			ring[line.pushed&last] = line.body.step(logged[j])
+			for i := range out.derivatives {
+				out.derivatives[i] = reaching.derivatives[i] + line.fraction*(before.derivatives[i]-reaching.derivatives[i])
 			}
 		}
-		arrived := line.pushed - line.whole
-		ring[line.pushed&last] = latest
-		reaching, before := ring[arrived&last], ring[(arrived-1)&last]
 		out.slope = before.value - reaching.value
 		out.value = reaching.value + line.fraction*out.slope
-		out.drag = reaching.drag + line.fraction*(before.drag-reaching.drag)
 		switch {
 		case arrived > 1:
 			out.early, out.earlySlope = 0, 0

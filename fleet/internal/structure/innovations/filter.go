@@ -27,8 +27,9 @@ type Filter struct {
 	// before reached the plant at the latest row that was seen, and now does at the next.
 	before, now []drive
 	// values counts those that each drive has taken, and latest holds the last.
-	values []int
-	latest []float64
+	values       []int
+	latest       []float64
+	firstReading float64
 
 	sensor sensor
 	probes *probes
@@ -50,7 +51,7 @@ const filterRows = 16
 func (f *Form) NewFilter(theta, noise []float64) *Filter {
 	system := f.System(theta)
 	filter := &Filter{
-		form: f, system: system, probes: system.newProbes(linalg.Heap, filterRows, false), moved: make([]float64, f.Order),
+		form: f, system: system, probes: system.newProbes(linalg.Heap, filterRows, nil), moved: make([]float64, f.Order),
 		before: make([]drive, f.Drives), now: make([]drive, f.Drives),
 	}
 	for _, variance := range noise {
@@ -69,14 +70,24 @@ func (f *Filter) restart() {
 	f.starts, f.estimated, f.readings = f.form.starts(s, f.now), 0, 0
 }
 
+// startLines takes them through a run's first row, given its second reading.
+func (f *Filter) startLines(second float64) {
+	least, most := f.system.speedometer.bounds(f.firstReading, second)
+	f.lines.start(f.latest, least, most)
+	f.lines.push(f.latest, f.now)
+	f.lines.moveEarlier(f.earlier)
+}
+
 // See takes a row and the next one's drives, and estimates nothing yet.
 func (f *Filter) See(y, drives, next []float64, follows bool) {
 	if !follows {
 		f.lines, f.values, f.latest = f.system.newDelayLines(), slices.Repeat([]int{1}, len(drives)), slices.Clone(drives)
-		f.lines.push(drives, f.now)
-		f.lines.moveEarlier(f.earlier)
-		f.sensor = sensor{hold: f.form.Hold}
+		f.firstReading, f.sensor = y[0], sensor{hold: f.form.Hold}
+		f.startLines(math.NaN())
 		f.restart()
+	} else if f.system.speedometer.integrates && f.lines[0].pushed == 2 {
+		f.startLines(y[0])
+		f.lines.push(drives, f.now)
 	}
 	for j, reach := range f.form.Reach {
 		if drives[j] != f.latest[j] {

@@ -51,7 +51,7 @@ type FittedMap interface {
 func init() { structure.Register(new(Form)) }
 
 // Dims are the sizes of a system. Its entries are those of M, row by row, then the dead times, log γ and log(1 − ρ),
-// and last any friction of each drive.
+// and last any [Friction] of each drive, with its Centre counted from the drive's logged zero.
 type Dims struct {
 	Order   int `json:"order"`
 	Outputs int `json:"outputs"`
@@ -71,15 +71,26 @@ func (d Dims) FirstTracking() int  { return d.FirstDelay() + d.Drives }
 func (d Dims) FirstFading() int    { return d.FirstTracking() + d.Outputs }
 func (d Dims) FirstFriction() int  { return d.FirstFading() + d.Outputs }
 
+// frictionAt returns the drive whose friction has some place, and which of its entries that is.
+func (d Dims) frictionAt(place int) (drive, entry int) {
+	return (place - d.FirstFriction()) / frictionEntries, (place - d.FirstFriction()) % frictionEntries
+}
+
 // System returns the one at a θ.
 func (f *Form) System(theta []float64) System {
 	entries := f.Map.Entries(theta)
 	s := System{
 		Dims: f.Dims, M: linalg.Shaped(f.Order+f.Outputs, f.Width(), entries[:f.FirstDelay()]),
-		Delays: entries[f.FirstDelay():f.FirstTracking()], Friction: entries[f.FirstFriction():],
+		Delays: entries[f.FirstDelay():f.FirstTracking()],
 	}
 	if f.Zero != nil {
 		s.Off = f.Zero[f.Outputs:]
+	}
+	for own := range slices.Chunk(entries[f.FirstFriction():], frictionEntries) {
+		s.Friction = append(s.Friction, Friction{own[inLevel], own[inCoast], own[inCentre] + s.Off[len(s.Friction)]})
+	}
+	if s.Friction != nil {
+		s.speedometer = s.newSpeedometer(f.Noise[0], f.Map.Integrates(1, 0, 0))
 	}
 	for i := range f.Outputs {
 		s.Tracking = append(s.Tracking, math.Exp(entries[f.FirstTracking()+i]))
@@ -91,7 +102,7 @@ func (f *Form) System(theta []float64) System {
 // NewForm returns one about θ = 0, for a fleet of whose runs nothing is known. The noise is e's standard deviation.
 func NewForm(dims Dims, m FittedMap, parameters int, timing Timing, noise []float64) *Form {
 	f := &Form{Dims: dims, Feedthrough: timing.Feedthrough, Hold: timing.Hold, Centre: make([]float64, parameters), Map: m}
-	f.Origins = blankOrigins(dims.Order, noise, f.System(f.Centre).Delays)
+	f.Origins = blankOrigins(dims.Order, noise, m.Entries(f.Centre)[dims.FirstDelay():dims.FirstTracking()])
 	return f
 }
 

@@ -200,9 +200,9 @@ func (l *linearisation) expectations(run Run, origin []float64, start Start) lin
 	for j, place := range s.places {
 		if state := place / width; state < n {
 			moves.Data[state*moves.Stride+j] = signals[place%width]
-		} else if drive := place - system.FirstFriction(); drive >= 0 {
-			moves.SetCol(j, before[drive].drag, system.B().ColRange(drive, drive+1))
-			rows.Set(n+system.firstEarly()+drive, j, (first[drive].drag-before[drive].drag)/pace)
+		} else if drive, entry := system.frictionAt(place); place >= system.FirstFriction() {
+			moves.SetCol(j, before[drive].derivatives[entry], system.B().ColRange(drive, drive+1))
+			rows.Set(n+system.firstEarly()+drive, j, (first[drive].derivatives[entry]-before[drive].derivatives[entry])/pace)
 		}
 	}
 	rows.Block(0, 0, n, len(s.places)).AddMul(1/pace, l.Form.Pace, moves)

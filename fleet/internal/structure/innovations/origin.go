@@ -90,7 +90,9 @@ func (s System) before(first []drive, start Start) []drive {
 	}
 	off := make([]drive, s.Drives)
 	for j, value := range s.Off {
-		off[j].value = value
+		if off[j].value = value; s.Friction != nil {
+			off[j].net = s.Friction[j].settled(value)
+		}
 	}
 	return off
 }

@@ -43,7 +43,7 @@ func (f Plant) undelayed() System {
 	drives, constant := s.M.ColRange(n, n+s.Drives), s.M.ColRange(n+s.Drives, n+s.Drives+1)
 	floats.AddConst(f.Form.staleness(), s.Delays)
 	for j, friction := range s.Friction {
-		constant.Add(-friction*f.side(j), drives.ColRange(j, j+1))
+		constant.Add(-friction.Level*f.side(j), drives.ColRange(j, j+1))
 	}
 	drives.ScaleCols(linalg.Reciprocals(f.Units.Scale[p:]))
 	constant.AddMul(-1, drives, linalg.Shaped(s.Drives, 1, f.Units.Centre[p:]))
@@ -58,7 +58,7 @@ func (f Plant) side(drive int) float64 {
 	if f.sides != nil {
 		return f.sides[drive]
 	}
-	return math.Copysign(1, f.Units.Centre[f.Form.Outputs+drive])
+	return math.Copysign(1, -f.Fit.System().Friction[drive].Centre)
 }
 
 // Tangent is the plant that moves the way in which the point's output and drives say that it does. Where they say
@@ -73,8 +73,9 @@ func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 	miss := floats.Dot(rows.Row(0), point) + constant[0]
 	f.sides = nil
 	sides := make([]float64, len(friction))
-	for j, standard := range friction {
-		level, logged := standard*f.Units.Scale[outputs+j], point[outputs+j]
+	for j, own := range friction {
+		scale := f.Units.Scale[outputs+j]
+		level, logged := own.Level*scale, point[outputs+j]-f.Units.Centre[outputs+j]-own.Centre*scale
 		// The drive's net push shows in its own value, and in the value that would hold the point with no friction.
 		push := (2*logged - min(max(logged, -level), level) - miss/rows.At(0, outputs+j)) / 2
 		if sides[j] = f.side(j); math.Abs(push) > level {
@@ -246,11 +247,10 @@ func (f Plant) Undelayed() (control.System, []float64) {
 func (f Plant) Driven(drives []float64) structure.Plant {
 	friction := f.Fit.System().Friction
 	f.sides = make([]float64, len(friction))
-	for j, standard := range friction {
-		if level := standard * f.Units.Scale[f.Form.Outputs+j]; level > 0 {
-			f.sides[j] = min(max(drives[j]/level, -1), 1)
-		} else {
-			f.sides[j] = math.Copysign(1, drives[j])
+	for j, own := range friction {
+		if column := f.Form.Outputs + j; own.Level > 0 {
+			push := (drives[j]-f.Units.Centre[column])/f.Units.Scale[column] - own.Centre
+			f.sides[j] = min(max(push/own.Level, -1), 1)
 		}
 	}
 	return f

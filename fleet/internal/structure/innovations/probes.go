@@ -34,18 +34,30 @@ type probes struct {
 	Dims
 	*linalg.Recurrence
 	stepper
-	// own is the log's column, and origin what that starts from. So many columns of derivatives follow it for each drive.
-	own, perDrive int
-	origin        []float64
+	// own is the log's column, and origin what that starts from.
+	own    int
+	origin []float64
+	// inDrives are the columns that follow it.
+	inDrives []driveEntry
 }
 
-func (s System) newProbes(room *linalg.Room, rows int, withDerivatives bool) *probes {
+// driveEntry is one of a drive's friction, or its dead time. Place is where a sweep has it among its own.
+type driveEntry struct{ drive, entry, place int }
+
+const inDelay = -1
+
+// newProbes takes the entries whose derivatives are wanted, if any are.
+func (s System) newProbes(room *linalg.Room, rows int, places []int) *probes {
 	n, outputs, inputs, filter := s.Order, s.Outputs, s.Width()-s.Order, s.filter()
 	p := &probes{Dims: s.Dims, own: s.originSize()}
-	if withDerivatives {
-		p.perDrive = 1 + min(len(s.Friction), 1)
+	for j, place := range places {
+		if drive := place - s.FirstDelay(); drive >= 0 && drive < s.Drives {
+			p.inDrives = append(p.inDrives, driveEntry{drive, inDelay, j})
+		} else if drive, entry := s.frictionAt(place); place >= s.FirstFriction() {
+			p.inDrives = append(p.inDrives, driveEntry{drive, entry, j})
+		}
 	}
-	p.Recurrence = room.NewRecurrence(inputs, n+outputs, 2*outputs, p.own+1+p.perDrive*s.Drives, rows)
+	p.Recurrence = room.NewRecurrence(inputs, n+outputs, 2*outputs, p.own+1+len(p.inDrives), rows)
 	floats.AddConst(faint, p.Bias.Data)
 	for k := range rows {
 		frame := p.From(k)
@@ -70,7 +82,7 @@ func (s System) newProbes(room *linalg.Room, rows int, withDerivatives bool) *pr
 		e[inputs+n+i] = -1
 		floats.AddScaled(p.fresh.Row(n+i), tracking, e)
 	}
-	if !withDerivatives {
+	if places == nil {
 		p.fresh.Rows, p.stale.Rows = n+2*outputs, n+2*outputs
 	}
 	return p
@@ -89,15 +101,16 @@ func (p *probes) start(origin []float64) {
 func (p *probes) put(k int, y []float64, now []drive) {
 	firstOffset := p.Order + p.Outputs
 	in, own, lanes, firstEarly := p.From(k), p.own, p.Lanes, firstOffset+p.Outputs
+	for i, e := range p.inDrives {
+		if d, at := &now[e.drive], e.drive*lanes+own+1+i; e.entry == inDelay {
+			in[at] = d.slope + d.earlySlope*p.origin[firstEarly+e.drive]
+		} else {
+			in[at] = d.derivatives[e.entry]
+		}
+	}
 	for j := range now {
 		d, departure := &now[j], p.origin[firstEarly+j]
 		in[firstEarly+j], in[own] = d.early, d.value+d.early*departure
-		if p.perDrive > 0 {
-			in[own+1+j] = d.slope + d.earlySlope*departure
-		}
-		if p.perDrive > 1 {
-			in[own+1+len(now)+j] = d.drag
-		}
 		in = in[lanes:]
 	}
 	for i, measured := range y {

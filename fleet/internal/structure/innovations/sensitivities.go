@@ -21,8 +21,6 @@ type sensitivities struct {
 	drifts  []drift
 	// entries counts the columns before the origin's, and firstTracking is that of the first log γ, or −1.
 	entries, firstTracking int
-	// fromProbes pairs the columns of dead times and friction with the probes' own.
-	fromProbes [][2]int
 }
 
 // drift has an output's row of v as its input, d as its state, and its row of e as its output.
@@ -63,13 +61,6 @@ func (s System) newSensitivities(room *linalg.Room, p *probes, places []int) *se
 		}
 		d.drifts = append(d.drifts, own)
 	}
-	for j, place := range places {
-		if drive := place - s.FirstDelay(); drive >= 0 && drive < s.Drives {
-			d.fromProbes = append(d.fromProbes, [2]int{j, p.own + 1 + drive})
-		} else if drive := place - s.FirstFriction(); drive >= 0 {
-			d.fromProbes = append(d.fromProbes, [2]int{j, p.own + 1 + s.Drives + drive})
-		}
-	}
 	return d
 }
 
@@ -104,8 +95,8 @@ func (s *sensitivities) follow(p *probes, stale []bool, errors []linalg.Matrix) 
 		d.Carry(rows)
 		errors[i] = d.Series(d.Output(0), rows)
 		errors[i].ColRange(s.entries, errors[i].Cols).Copy(p.errors(i, rows))
-		for _, pair := range s.fromProbes {
-			errors[i].SetCol(pair[0], 1, p.Series(p.Output(i)+pair[1], rows))
+		for j, e := range p.inDrives {
+			errors[i].SetCol(e.place, 1, p.Series(p.Output(i)+p.own+1+j, rows))
 		}
 	}
 	s.inM.Carry(rows)

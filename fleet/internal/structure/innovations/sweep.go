@@ -62,7 +62,7 @@ func (b *block) weighed(weights *linalg.Matrix) float64 {
 func newSweep(room *linalg.Room, system System, places []int, b branching) *sweep {
 	s := &sweep{
 		system: system, places: places, cols: len(places) + system.originSize() + 1, branching: b,
-		probes: system.newProbes(room, blockRows, places != nil),
+		probes: system.newProbes(room, blockRows, places),
 		lines:  system.newDelayLines(), now: make([]drive, system.Drives), errors: make([]linalg.Matrix, system.Outputs),
 	}
 	if s.inM, _ = slices.BinarySearch(places, system.FirstDelay()); places != nil {
@@ -76,9 +76,8 @@ func newSweep(room *linalg.Room, system System, places []int, b branching) *swee
 
 // skip starts a run's delay lines, and takes them through so many rows. It returns the drives of the last, until the next call.
 func (s *sweep) skip(run Run, rows int) []drive {
-	for j := range s.lines {
-		s.lines[j].pushed = 0
-	}
+	least, most := s.system.speedometer.bounds(run.Rows.At(0, 0), run.Rows.At(min(1, run.Rows.Rows-1), 0))
+	s.lines.start(run.Rows.Row(0)[s.system.Outputs:], least, most)
 	for k := range rows {
 		s.lines.push(run.Rows.Row(k)[s.system.Outputs:], s.now)
 	}

@@ -13,9 +13,11 @@ type System struct {
 	M linalg.Matrix
 	// Delays has an entry per drive, in samples. One just under 0 extrapolates.
 	Delays []float64
-	// Friction is empty, or has for each drive how far from Off it must be to move anything.
+	// Friction is nil, or has an entry per drive.
+	Friction    []Friction
+	speedometer speedometer
 	// Off is where each drive's logged zero lies, or nil if that means nothing.
-	Friction, Off []float64
+	Off []float64
 	// Tracking is γ and Persistence is ρ, with an entry per output.
 	Tracking, Persistence []float64
 }

@@ -32,11 +32,10 @@ type gridFit struct {
 	Gains               []float64
 }
 
-// gridAnswer has a fit for each shift, and within that for each lag. Varies says which drives could show friction: they come near
-// zero, and take other sizes that differ twofold. Otherwise it would pass for an offset, or for less gain.
+// gridAnswer has a fit for each shift, and within that for each lag.
 type gridAnswer struct {
-	Fits   [][]gridFit
-	Varies []bool
+	Fits    [][]gridFit
+	Travels []travel
 	// StartsAtZero says that some run's output does.
 	StartsAtZero bool
 }
@@ -55,7 +54,7 @@ func withoutDrift(values []float64) []float64 {
 func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
 
 func (q grid) on(rows *structure.Rows) gridAnswer {
-	const mostRows, nearZero, rounding = 2400, 0.05, 1e-9
+	const mostRows = 2400
 	logs, zero := rows.Within(mostRows).Logs(false), q.Units.Zero()
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
 	for _, lag := range q.Lags {
@@ -64,13 +63,7 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 		}
 	}
 	a.StartsAtZero = slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
-	sizes := linalg.Stacked(logs...).AddToRows(-1, zero).Abs()
-	for drive := range q.Delays {
-		own := sizes.Col(1 + drive)
-		least, largest := slices.Min(own), slices.Max(own)
-		isBetween := func(size float64) bool { return size > rounding*largest && 2*size <= largest*(1+rounding) }
-		a.Varies = append(a.Varies, (a.StartsAtZero || least < nearZero*largest) && slices.ContainsFunc(own, isBetween))
-	}
+	a.Travels = travelsIn(logs, zero, a.StartsAtZero)
 	return a
 }
 
@@ -158,7 +151,7 @@ func lagged(drive []float64, settled, pole float64) []float64 {
 type guess struct {
 	values
 	noise        float64
-	varies       []bool
+	travels      []travel
 	startsAtZero bool
 }
 
@@ -210,7 +203,11 @@ func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, 
 	g.startsAtZero = slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.StartsAtZero })
 	for drive, delay := range q.Delays {
 		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay, typical(func(f gridFit) float64 { return f.Gains[drive] })
-		g.varies = append(g.varies, slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.Varies[drive] }))
+		var travels []travel
+		for _, a := range answers {
+			travels = append(travels, a.Travels[drive])
+		}
+		g.travels = append(g.travels, typicalTravel(travels))
 	}
 	return g, nil
 }

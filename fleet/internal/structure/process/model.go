@@ -43,7 +43,7 @@ type Shape struct {
 	// An Integrator follows the lags, and a Zero acts on the last of them.
 	Integrator bool `json:"integrator,omitzero"`
 	Zero       bool `json:"zero,omitzero"`
-	// Friction says that an input moves nothing until it is some way from zero.
+	// Friction is that of [innovations.Friction], on some of the inputs.
 	Friction bool `json:"friction,omitzero"`
 	// Loads says that noise enters the lags, and not only the output.
 	Loads bool `json:"loads,omitzero"`
@@ -72,6 +72,9 @@ const (
 	Delay       Role = "delay"
 	Direct      Role = "direct"
 	LogFriction Role = "log_friction"
+	// LogCoast is that of the friction's Coast over the sum of the lags, and is absent in a dead zone. Bias is its Centre.
+	LogCoast Role = "log_coast"
+	Bias     Role = "bias"
 	// These are of a state. A pair's first has its damping ζ, and as its lag 2ζ/ω, which is the sum of two that are real.
 	// The Lead of a path's last lag is the time constant of its zero, and Load is an entry of L.
 	LogLag     Role = "log_lag"
@@ -92,6 +95,14 @@ type values map[key]float64
 type key struct {
 	Role
 	of int
+}
+
+// exp undoes a logarithm, and gives 0 for one that is absent.
+func (v values) exp(role Role, of int) float64 {
+	if logarithm, has := v[key{role, of}]; has {
+		return math.Exp(logarithm)
+	}
+	return 0
 }
 
 func (m *Model) at(theta []float64) values {
@@ -163,7 +174,7 @@ type sampled struct{ rates, held linalg.Matrix }
 // entries fills in the known exponential if that is empty.
 func (m *Model) entries(v values, known *sampled) []float64 {
 	dims := m.dims(m.Drives)
-	n, entries := dims.Order, make([]float64, dims.FirstFriction(), dims.FirstFriction()+m.Drives)
+	n, entries := dims.Order, make([]float64, dims.FirstFriction())
 	rates, output := m.continuous(v)
 	if !rates.Finite() {
 		entries[0] = math.NaN()
@@ -198,10 +209,11 @@ func (m *Model) entries(v values, known *sampled) []float64 {
 		entries[dims.FirstTracking()] = -math.Log(1/mostTracking + math.Exp(-v[key{LogTracking, 0}]))
 	}
 	for drive := 0; drive < m.Drives && m.Friction; drive++ {
-		entries = append(entries, 0)
-		if logarithm, has := v[key{LogFriction, drive}]; has {
-			entries[len(entries)-1] = math.Exp(logarithm)
+		lags := 0.0
+		for state := range m.Lags {
+			lags += v.exp(LogLag, drive%m.paths(m.Drives)*m.Lags+state)
 		}
+		entries = append(entries, v.exp(LogFriction, drive), lags*v.exp(LogCoast, drive), v[key{Bias, drive}])
 	}
 	return entries
 }

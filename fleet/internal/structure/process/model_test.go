@@ -24,12 +24,13 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 	// A whole dead time is a corner of the cost.
 	one := draft{Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6}}
 	pair := s.withSecondLag(one)[0]
+	g := guess{noise: 0.05, travels: []travel{{true, true, true}, {Varies: true}}}
 	for _, drafts := range [][]draft{
 		{one}, {pair}, s.withThirdLag(pair), s.withZero(one), one.withLoads(), one.withIntegrator(), pair.apart(2),
-		one.withOrWithoutFriction([]bool{true, true}),
+		one.withFriction(g.travels), pair.withFriction(g.travels)[1:], one.withIntegrator()[0].withFriction(g.travels),
 	} {
 		for _, leads := range []int{1, 12} {
-			form := s.form(drafts[0], survey.Units, 0.05)
+			form := s.form(drafts[0], survey.Units, g)
 			o := structure.Objective{Structure: form, Leads: leads, Inflation: 1.5}
 			problem, theta := form.Bind(survey.Plants[0].Rows(survey.Units), o), linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data
 			structuretest.CheckGradient(t, problem, o, theta)

@@ -41,7 +41,20 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	}
 	fromRest := best[1:]
 	asIs := func(d draft) []draft { return []draft{d} }
-	friction := func(d draft) []draft { return d.withOrWithoutFriction(g.varies[:len(survey.Layout.Inputs)]) }
+	travels := g.travels[:len(survey.Layout.Inputs)]
+	friction := func(d draft) []draft {
+		if d.Friction {
+			return []draft{d.withoutFriction()}
+		}
+		return d.withFriction(travels)
+	}
+	// A position's friction opposes its rate, so it may show only beside the integrator.
+	integratorAndFriction := func(d draft) []draft {
+		if !slices.ContainsFunc(travels, func(t travel) bool { return t.Returns }) {
+			return nil
+		}
+		return d.withIntegrator()[0].withFriction(travels)
+	}
 	apart := func(d draft) []draft { return d.apart(drives) }
 	trend := func(d draft) []draft { return d.withTrend(survey.Reach) }
 	var tried []Shape
@@ -62,12 +75,12 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		}
 		return s.withThirdLag(d)
 	}
-	// Parts go two at a time on any number of cores, so that the search is the same. Friction may show, or
+	// Parts go a few at a time on any number of cores, so that the search is the same. Friction may show, or
 	// prove idle, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
 		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
 		{trend, s.withZero},
-		{draft.withIntegrator, thirdLag}, {apart},
+		{draft.withIntegrator, thirdLag, integratorAndFriction}, {apart},
 	} {
 		candidates, before := make([][]structure.Structure, len(parts)), tried
 		for i, add := range parts {
@@ -75,7 +88,7 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 				for _, d := range add(from) {
 					if (s.Order == 0 || d.dims(drives).Order == s.Order) && !slices.Contains(before, d.Shape) {
 						tried = append(tried, d.Shape)
-						candidates[i] = append(candidates[i], s.form(d, survey.Units, g.noise))
+						candidates[i] = append(candidates[i], s.form(d, survey.Units, g))
 					}
 				}
 			}
@@ -184,22 +197,6 @@ func (s Shapes) hastened(d draft, samples float64) draft {
 	return d
 }
 
-// withOrWithoutFriction adds it to some drives, or takes it away.
-func (d draft) withOrWithoutFriction(drives []bool) []draft {
-	const share = 0.1
-	own := d.clone()
-	own.Friction = !d.Friction && slices.Contains(drives, true)
-	for drive, has := range drives {
-		if delete(own.values, key{LogFriction, drive}); has && own.Friction {
-			own.values[key{LogFriction, drive}] = math.Log(share)
-		}
-	}
-	if own.Friction == d.Friction {
-		return nil
-	}
-	return []draft{own}
-}
-
 // withZero tries one that hastens the response, and one that first turns it the wrong way, which passes for dead time.
 func (s Shapes) withZero(d draft) (drafts []draft) {
 	if d.Lags == 1 {
@@ -241,7 +238,8 @@ func (d draft) withIntegrator() []draft {
 			own.values[k] = v / slowest
 		}
 	}
-	own.values[key{LogLag, 0}], own.values[key{Load, 1}] = math.Log(fastest), firstLoad
+	// The lag now holds a rate, on which the load that it had would upset the filter.
+	own.values[key{LogLag, 0}], own.values[key{Load, 0}], own.values[key{Load, 1}] = math.Log(fastest), 0, firstLoad
 	own.values[key{LogTracking, 0}] = math.Log(innovations.FaintDrift)
 	return []draft{own}
 }
@@ -266,8 +264,8 @@ func (d draft) apart(drives int) []draft {
 	return []draft{own}
 }
 
-// form centres a vague prior on a draft. The noise is e's standard deviation.
-func (s Shapes) form(d draft, units structure.Units, noise float64) *innovations.Form {
+// form centres a vague prior on a draft.
+func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form {
 	// A size may be some times its guess, and a logarithm some units from its own. Columns have a spread near 1.
 	const times, logScale, loadScale, slowestRate = 3, 2, 1, 1e-3
 	m, size := &Model{Shape: d.Shape, Drives: len(s.Delays)}, 1.0
@@ -292,6 +290,14 @@ func (s Shapes) form(d draft, units structure.Units, noise float64) *innovations
 		}
 		if _, has := d.values[key{LogFriction, drive}]; has {
 			add(LogFriction, drive, logScale)
+		}
+		if _, coasts := d.values[key{LogCoast, drive}]; coasts && g.travels[drive].Returns {
+			add(LogCoast, drive, loadScale)
+		} else if coasts {
+			add(LogCoast, drive, 0)
+		}
+		if _, coasts := d.values[key{LogCoast, drive}]; coasts && g.travels[drive].Reverses {
+			add(Bias, drive, loadScale)
 		}
 	}
 	dims := d.dims(m.Drives)
@@ -320,7 +326,7 @@ func (s Shapes) form(d draft, units structure.Units, noise float64) *innovations
 		}
 		m.Values = append(m.Values, drift)
 	}
-	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, []float64{noise})
+	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, []float64{g.noise})
 	if form.Zero = units.Zero(); d.Trend {
 		form.Trend, form.Drift = true, []float64{trendRuns}
 	}
