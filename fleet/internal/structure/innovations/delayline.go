@@ -8,7 +8,7 @@ import (
 // drive is what reaches the plant through one dead time, at one step.
 type drive struct {
 	// Its value takes the first logged one for those before it, and early is the share of it that comes from those.
-	net
+	dual
 	early float64
 	// slope and earlySlope are their derivatives in the dead time.
 	slope, earlySlope float64
@@ -19,7 +19,7 @@ type delayLines []delayLine
 
 type delayLine struct {
 	// ring has a power of two of places.
-	ring          []net
+	ring          []dual
 	pushed, whole int
 	fraction      float64
 	body          body
@@ -28,7 +28,7 @@ type delayLine struct {
 func (s System) newDelayLines() (d delayLines) {
 	for j, delay := range s.Delays {
 		whole, fraction := SplitDelay(delay)
-		line := delayLine{ring: make([]net, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction}
+		line := delayLine{ring: make([]dual, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction}
 		if s.Friction != nil {
 			line.body.Friction = s.Friction[j]
 		}
@@ -52,7 +52,7 @@ func (d delayLines) start(drives []float64, least, most float64) {
 		line.pushed = 0
 		line.body.start(drives[j], least, most)
 		for i := range line.ring {
-			line.ring[i] = line.body.settled(drives[j])
+			line.ring[i] = line.body.net(line.body.steady(drives[j]))
 		}
 		// The body is ahead of the output by the dead time.
 		for back := line.whole - 1; back >= 0 && line.body.Coast > 0; back-- {
@@ -67,17 +67,14 @@ func (d delayLines) push(logged []float64, now []drive) {
 		line, out := &d[j], &now[j]
 		line.pushed++
 		ring, last, arrived := line.ring, len(line.ring)-1, line.pushed-line.whole
-		reaching, before := &ring[arrived&last], &ring[(arrived-1)&last]
 		if line.body.Level == 0 {
 			ring[line.pushed&last].value = logged[j]
 		} else {
 			ring[line.pushed&last] = line.body.step(logged[j])
-			for i := range out.derivatives {
-				out.derivatives[i] = reaching.derivatives[i] + line.fraction*(before.derivatives[i]-reaching.derivatives[i])
-			}
 		}
-		out.slope = before.value - reaching.value
-		out.value = reaching.value + line.fraction*out.slope
+		reaching := ring[arrived&last]
+		back := ring[(arrived-1)&last].plus(-1, reaching)
+		out.dual, out.slope = reaching.plus(line.fraction, back), back.value
 		switch {
 		case arrived > 1:
 			out.early, out.earlySlope = 0, 0

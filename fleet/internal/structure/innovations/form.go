@@ -87,7 +87,7 @@ func (f *Form) System(theta []float64) System {
 		s.Off = f.Zero[f.Outputs:]
 	}
 	for own := range slices.Chunk(entries[f.FirstFriction():], frictionEntries) {
-		s.Friction = append(s.Friction, Friction{own[inLevel], own[inCoast], own[inCentre] + s.Off[len(s.Friction)]})
+		s.Friction = append(s.Friction, Friction{own[0], own[1], own[2] + s.Off[len(s.Friction)]})
 	}
 	if s.Friction != nil {
 		s.speedometer = s.newSpeedometer(f.Noise[0], f.Map.Integrates(1, 0, 0))

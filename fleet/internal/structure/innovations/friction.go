@@ -1,8 +1,6 @@
 package innovations
 
-import (
-	"math"
-)
+import "math"
 
 // Friction is the dry friction that one drive works against. It opposes the motion, and holds a body at rest while it can.
 //
@@ -14,107 +12,101 @@ type Friction struct {
 	Centre float64
 }
 
-// These are the places of a friction's entries, and of the derivatives in them.
-const (
-	inLevel = iota
-	inCoast
-	inCentre
-	frictionEntries
-)
+// frictionEntries counts its fields.
+const frictionEntries = 3
 
-// net is what friction leaves of a drive, as a mean over one sample.
-type net struct {
-	value       float64
-	derivatives [frictionEntries]float64
+// dual is a number with its derivatives in a friction's fields.
+type dual struct{ value, level, coast, centre float64 }
+
+// plus adds so many times another.
+func (d dual) plus(times float64, other dual) dual {
+	return dual{d.value + times*other.value, d.level + times*other.level, d.coast + times*other.coast, d.centre + times*other.centre}
 }
 
-// settled returns that of a drive which has held for long.
-func (f Friction) settled(drive float64) net {
+func (d dual) times(other dual) dual {
+	product := dual{}.plus(d.value, other).plus(other.value, d)
+	product.value = d.value * other.value
+	return product
+}
+
+// derivative returns that in the field at some place.
+func (d dual) derivative(entry int) float64 {
+	switch entry {
+	case 0:
+		return d.level
+	case 1:
+		return d.coast
+	}
+	return d.centre
+}
+
+// sliding returns the speed to which a drive leads while the body moves one way.
+func (f *Friction) sliding(drive, way float64) dual {
+	return dual{drive - f.Centre - way*f.Level, -way, 0, -1}
+}
+
+// steady returns the speed at which it settles.
+func (f *Friction) steady(drive float64) dual {
 	switch {
 	case drive >= f.Centre+f.Level:
 		return f.sliding(drive, 1)
 	case drive <= f.Centre-f.Level:
 		return f.sliding(drive, -1)
 	}
-	return net{f.Centre, [frictionEntries]float64{inCentre: 1}}
+	return dual{}
 }
 
-func (f Friction) sliding(drive, way float64) net {
-	return net{drive - way*f.Level, [frictionEntries]float64{inLevel: -way}}
+// net returns the drive that would lead to a speed if there were no friction.
+func (f *Friction) net(speed dual) dual {
+	return dual{speed.value + f.Centre, speed.level, speed.coast, speed.centre + 1}
 }
 
-// body moves against a friction. Its speed is counted from the Centre.
+// body moves against a friction.
 type body struct {
 	Friction
-	// decay is what one sample leaves of the speed.
-	decay float64
-	speed net
-}
-
-// toward returns the speed to which a net drive leads.
-func (b *body) toward(n net) net {
-	n.value, n.derivatives[inCentre] = n.value-b.Centre, n.derivatives[inCentre]-1
-	return n
+	// decay is what one sample leaves of the speed, and slope its logarithm's derivative in the Coast.
+	decay, slope float64
+	speed        dual
 }
 
 // start puts it as near to its steady speed under a drive as some bounds allow. The derivatives leave out those of the bounds,
 // which only time a run's first stop.
 func (b *body) start(drive, least, most float64) {
-	b.decay, b.speed = math.Exp(-1/b.Coast), b.toward(b.settled(drive))
+	b.decay, b.slope, b.speed = math.Exp(-1/b.Coast), 1/(b.Coast*b.Coast), b.steady(drive)
 	if w := b.speed.value; w < least || w > most {
-		b.speed = net{value: min(max(w, least), most)}
+		b.speed = dual{value: min(max(w, least), most)}
 	}
 }
 
-// step holds a drive for one sample.
-func (b *body) step(drive float64) net {
+// step holds a drive for one sample, and returns the mean of what friction leaves of it.
+func (b *body) step(drive float64) dual {
+	w := b.speed
 	if b.Coast == 0 {
-		return b.settled(drive)
+		return b.net(b.steady(drive))
 	}
-	w := &b.speed
-	if w.value == 0 {
-		return b.fromRest(drive, net{})
+	end := b.steady(drive)
+	if w.value != 0 {
+		end = b.sliding(drive, math.Copysign(1, w.value))
 	}
-	moving := b.sliding(drive, math.Copysign(1, w.value))
-	end := b.toward(moving)
-	if next := end.value + b.decay*(w.value-end.value); next*w.value > 0 {
-		for i, own := range end.derivatives {
-			w.derivatives[i] = own + b.decay*(w.derivatives[i]-own) + faint
-		}
-		w.derivatives[inCoast] += (next - end.value) / (b.Coast * b.Coast)
-		w.value = next
-		return moving
+	gap := w.plus(-1, end)
+	next := end.plus(b.decay, gap)
+	if next.value*w.value < 0 {
+		return b.stop(drive, end)
 	}
-	// It stops within the sample. Timing that exactly keeps the cost smooth.
-	lags := math.Log1p(-w.value / end.value)
-	if !(b.Coast*lags <= 1) {
-		return b.fromRest(drive, net{})
-	}
-	stop := net{value: b.Coast * lags}
-	for i, own := range end.derivatives {
-		stop.derivatives[i] = b.Coast * (w.value*own/end.value - w.derivatives[i]) / (end.value - w.value)
-	}
-	stop.derivatives[inCoast] += lags
-	mean := b.fromRest(drive, stop)
-	gap := moving.value - mean.value
-	for i, own := range mean.derivatives {
-		mean.derivatives[i] += stop.value*(moving.derivatives[i]-own) + stop.derivatives[i]*gap
-	}
-	mean.value += stop.value * gap
-	return mean
+	next.coast += b.decay*gap.value*b.slope + faint
+	b.speed = next
+	return b.net(end)
 }
 
-// fromRest takes the body to the end of a sample from some time within it, and returns the net drive meanwhile.
-func (b *body) fromRest(drive float64, from net) net {
-	after := b.settled(drive)
-	end, left := b.toward(after), b.decay
-	if from.value > 0 {
-		left = math.Exp((from.value - 1) / b.Coast)
-	}
-	b.speed.value = end.value * (1 - left)
-	for i, own := range end.derivatives {
-		b.speed.derivatives[i] = own*(1-left) - end.value*left*from.derivatives[i]/b.Coast
-	}
-	b.speed.derivatives[inCoast] -= end.value * left * (1 - from.value) / (b.Coast * b.Coast)
-	return after
+// stop is a step within which the body comes to rest, on its way to some speed. Timing that exactly keeps the cost smooth.
+func (b *body) stop(drive float64, before dual) dual {
+	w, after := b.speed, b.steady(drive)
+	lags := math.Log1p(-w.value / before.value)
+	at := dual{}.plus(b.Coast/(before.value-w.value), dual{}.plus(w.value/before.value, before).plus(-1, w))
+	at.value, at.coast = b.Coast*lags, at.coast+lags
+	remains := math.Exp((at.value - 1) / b.Coast)
+	left := dual{}.plus(remains/b.Coast, at)
+	left.value, left.coast = remains, left.coast+remains*(1-at.value)*b.slope
+	b.speed = after.plus(-1, after.times(left))
+	return b.net(after.plus(1, at.times(before.plus(-1, after))))
 }

@@ -201,8 +201,8 @@ func (l *linearisation) expectations(run Run, origin []float64, start Start) lin
 		if state := place / width; state < n {
 			moves.Data[state*moves.Stride+j] = signals[place%width]
 		} else if drive, entry := system.frictionAt(place); place >= system.FirstFriction() {
-			moves.SetCol(j, before[drive].derivatives[entry], system.B().ColRange(drive, drive+1))
-			rows.Set(n+system.firstEarly()+drive, j, (first[drive].derivatives[entry]-before[drive].derivatives[entry])/pace)
+			moves.SetCol(j, before[drive].derivative(entry), system.B().ColRange(drive, drive+1))
+			rows.Set(n+system.firstEarly()+drive, j, (first[drive].derivative(entry)-before[drive].derivative(entry))/pace)
 		}
 	}
 	rows.Block(0, 0, n, len(s.places)).AddMul(1/pace, l.Form.Pace, moves)

@@ -91,7 +91,7 @@ func (s System) before(first []drive, start Start) []drive {
 	off := make([]drive, s.Drives)
 	for j, value := range s.Off {
 		if off[j].value = value; s.Friction != nil {
-			off[j].net = s.Friction[j].settled(value)
+			off[j].dual = s.Friction[j].net(s.Friction[j].steady(value))
 		}
 	}
 	return off

@@ -105,7 +105,7 @@ func (p *probes) put(k int, y []float64, now []drive) {
 		if d, at := &now[e.drive], e.drive*lanes+own+1+i; e.entry == inDelay {
 			in[at] = d.slope + d.earlySlope*p.origin[firstEarly+e.drive]
 		} else {
-			in[at] = d.derivatives[e.entry]
+			in[at] = d.derivative(e.entry)
 		}
 	}
 	for j := range now {
