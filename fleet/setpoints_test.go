@@ -117,3 +117,38 @@ func TestSetpointsMustPairTwoStates(t *testing.T) {
 		t.Errorf("an identification gave %v", err)
 	}
 }
+
+func TestAPIThatSaturatesKeepsItsGainsWhateverItsAntiWindup(t *testing.T) {
+	want := fleet.Tuning{Kp: 4, Ki: 0.25, SetpointWeight: 1}
+	for name, wound := range map[string]func(sum, e, asked, applied float64) float64{
+		"none":             func(sum, e, _, _ float64) float64 { return sum + want.Ki*e },
+		"back-calculation": func(sum, e, asked, applied float64) float64 { return sum + want.Ki*e + (applied-asked)/5 },
+		"clamping": func(sum, e, asked, applied float64) float64 {
+			if asked != applied {
+				return sum
+			}
+			return sum + want.Ki*e
+		},
+	} {
+		rng, rows, y, sum, r := mattest.Seeded(1), linalg.New(1500, 3), 20.0, 0.0, 0.0
+		for k := range rows.Rows {
+			if k%100 == 0 {
+				r = 25 + 45*rng.Float64()
+			}
+			measured := y + 0.05*rng.NormFloat64()
+			asked := (want.Kp+want.Ki)*(r-measured) + sum
+			applied := min(max(asked, 0), 100)
+			copy(rows.Row(k), []float64{measured, r, applied})
+			sum, y = wound(sum, r-measured, asked, applied), y+(20+0.8*applied-y)/20
+		}
+		logs := datasets.Trajectories{{Plant: name, Dt: 1, States: rows.ColRange(0, 2).Dense(), Inputs: rows.ColRange(2, 3).Dense()}}
+		settings := onError
+		expectWarning(t, name, &train(t, logs, settings).Plants[0], fleet.Saturated, "seems to saturate")
+		settings.Limits = map[string]fleet.Limit{"u1": {Low: 0, High: 100}}
+		model := train(t, logs, settings)
+		expectGains(t, model, want, 1e-3)
+		tracker := mattest.Must(fleet.NewTracker(model, fleet.TrackSettings{Plant: "new"}))
+		mattest.Must(tracker.Follow(t.Context(), logs, nil))
+		expectGains(t, mattest.Must(tracker.Model()), want, 0.01)
+	}
+}

@@ -64,7 +64,7 @@ func summarize(ctx context.Context, m *Model, source datasets.Source, given Summ
 	settings, limits := datasets.DigestSettings{Excerpts: given.Excerpts}, m.outputLimits()
 	settings.Progress = given.Progress.of("reading")
 	if limits.Any() {
-		settings.Keep = func(pair datasets.Pair) bool { return limits.Within(pair.Y) }
+		settings.Keep = estimate.Unsaturated(m.Layout, limits)
 	}
 	digest, reading, err := logs.Digest(ctx, m.Layout, settings)
 	if err := cmp.Or(err, estimate.CheckUnblurred(reading, limits), estimate.CheckUnwrapped(m.Layout, reading)); err != nil {

@@ -27,8 +27,9 @@ func (t *top) add(more tally) {
 
 // piledUp reports whether the largest value came far more often than rounding to a few levels explains.
 func (t top) piledUp(samples int) bool {
-	const timesTheNext, oneIn = 3, 100
-	return t[1].Count > 0 && t[0].Count >= max(timesTheNext*t[1].Count, samples/oneIn)
+	// A few rows at a limit are enough to bias a gain, since they are those with the largest errors.
+	const timesTheNext, oneIn, enough = 3, 100, 5
+	return t[1].Count > 0 && t[0].Count >= max(timesTheNext*t[1].Count, min(samples/oneIn, enough))
 }
 
 // Extremes watches both ends of an action. The lower end is kept with its sign turned.

@@ -61,9 +61,14 @@ func (l Limits) Any() bool {
 	return slices.ContainsFunc(l, func(limit Limit) bool { return limit != Unlimited })
 }
 
-// Within reports whether no action is at a limit.
+// Within reports whether no action is at a limit, in any number of rows of them.
 func (l Limits) Within(actions []float64) bool {
-	return slices.EqualFunc(l, actions, func(limit Limit, action float64) bool { return limit.Side(action) == 0 })
+	for i, action := range actions {
+		if l[i%len(l)].Side(action) != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Clip holds actions to their limits, in place.

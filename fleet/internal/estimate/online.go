@@ -22,8 +22,8 @@ type Online struct {
 	Watch   *DriftWatch
 	// Admit is shown each pair that is fitted. After a wild one, the next follows none.
 	Admit func(datasets.Pair)
-	// leftOut is the gate's count at the latest of those.
-	leftOut int
+	// woundUp counts the pairs that follow an action at a limit. leftOut counts those and the gate's, at the latest that was fitted.
+	woundUp, leftOut int
 
 	fit     *repr.Recursive
 	gate    Gate
@@ -75,7 +75,9 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 }
 
 // Samples counts all that were given, and those of the earlier fit.
-func (o *Online) Samples() int { return o.Earlier.Samples + o.Watch.count + o.gate.LeftOut() }
+func (o *Online) Samples() int {
+	return o.Earlier.Samples + o.Watch.count + o.gate.LeftOut() + o.woundUp
+}
 
 // Drift is that of the starting fit. A prior from no fleet is no fit at all, so there it is that of the plant's early one.
 func (o *Online) Drift() (drift float64, drifting bool) {
@@ -98,6 +100,10 @@ func (o *Online) Add(pair datasets.Pair) (*screen.Cell, error) {
 	if !(floats.Dot(pair.Z, pair.Z)+floats.Dot(pair.Y, pair.Y) < largestSquare) {
 		return nil, fault.Of(repr.ErrNotFinite, "a sample holds a value that is not finite, or too large to square")
 	}
+	if !o.limits.Within(o.Earlier.Fit.Layout.EarlierActions(pair.Z)) {
+		o.woundUp++
+		return nil, nil
+	}
 	copy(o.clipped, o.predicted)
 	admitted, wild := o.gate.Pass(pair, o.limits.Clip(o.clipped), variance)
 	for _, next := range admitted {
@@ -107,7 +113,8 @@ func (o *Online) Add(pair datasets.Pair) (*screen.Cell, error) {
 		if err := o.update(next); err != nil {
 			return wild, err
 		}
-		next.Follows, o.leftOut = next.Follows && o.leftOut == o.gate.notes.LeftOut, o.gate.notes.LeftOut
+		leftOut := o.gate.notes.LeftOut + o.woundUp
+		next.Follows, o.leftOut = next.Follows && o.leftOut == leftOut, leftOut
 		o.Admit(next)
 	}
 	return wild, nil

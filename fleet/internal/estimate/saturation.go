@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
@@ -36,6 +37,14 @@ func CheckUnblurred(reading datasets.Reading, limits actuator.Limits) error {
 	return nil
 }
 
+// Unsaturated returns a test of whether a pair holds no action at a limit.
+func Unsaturated(layout datasets.Layout, limits actuator.Limits) func(datasets.Pair) bool {
+	columns := arx.LayoutOf(layout)
+	return func(pair datasets.Pair) bool {
+		return limits.Within(pair.Y) && limits.Within(columns.EarlierActions(pair.Z))
+	}
+}
+
 // readDemonstrations summarises experts' logs. Where it can, it leaves out the rows at a
 // limit: that is exact for an exact controller, and a good start for a noisy one.
 func (a *answers) readDemonstrations(ctx context.Context, job Job) (err error) {
@@ -45,8 +54,9 @@ func (a *answers) readDemonstrations(ctx context.Context, job Job) (err error) {
 	if err != nil || !a.saturated {
 		return err
 	}
+	isKept := Unsaturated(job.Layout, job.Limits)
 	within, err := a.readAgain(ctx, job, "undoing saturation", func(string) filter {
-		return filter{pass: func(pair *datasets.Pair) bool { return job.Limits.Within(pair.Y) }}
+		return filter{pass: func(pair *datasets.Pair) bool { return isKept(*pair) }}
 	})
 	for i, plant := range within {
 		if plant.Summary.Count() >= 2*(len(job.Layout.Regressors())+2) {
@@ -125,7 +135,7 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 			return err
 		}
 		for i, plant := range plants {
-			if p.unsettled[plant.Name] {
+			if p.unsettled[plant.Name] && plant.Summary.Count() > 0 {
 				plant.Summary = p.Sequel.withPast(plant.Name, plant.Summary)
 				p.plants[i], filled[plant.Name] = plant, hidden[plant.Name]
 			}
@@ -135,7 +145,7 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 			return err
 		}
 		for i, plant := range p.plants {
-			if !(p.moved(i, before[i].Affine) > settled*float64(p.layout().Width()+1)) {
+			if plants[i].Summary.Count() > 0 && !(p.moved(i, before[i].Affine) > settled*float64(p.layout().Width()+1)) {
 				delete(p.unsettled, plant.Name)
 			}
 		}
@@ -148,8 +158,11 @@ func (p *pipeline) imputer(plant string, hidden map[string][]float64) filter {
 		func(known datasets.Plant, name string) int { return cmp.Compare(known.Name, name) })
 	index = min(index, len(p.plants)-1) // A plant that has appeared since is an error once the pass ends.
 	fit, variances, limits := p.estimates[index], p.noise(index).Diag(), p.Limits
-	sums, actions := make([]float64, len(limits)), make([]float64, len(limits))
+	sums, actions, layout := make([]float64, len(limits)), make([]float64, len(limits)), p.layout()
 	return filter{pass: func(pair *datasets.Pair) bool {
+		if !limits.Within(layout.EarlierActions(pair.Z)) {
+			return false
+		}
 		for i, action := range pair.Y {
 			actions[i] = action
 			if limits[i].Side(action) != 0 {

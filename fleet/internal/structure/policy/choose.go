@@ -34,7 +34,7 @@ func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []flo
 	const folds, exact = 3, 1e-6
 	pieces, forms := piecesOf(summary, folds), s.forms()
 	squares, rows := linalg.New(len(s.Layout.Inputs), len(forms)), 0
-	without := squares.Clone()
+	without, noise := squares.Clone(), make([]float64, squares.Rows)
 	for fold := range folds {
 		var rest repr.Summary
 		for i, piece := range pieces {
@@ -57,6 +57,9 @@ func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []flo
 				for i := fold; i < len(pieces) && err == nil; i += folds {
 					squares.Row(action)[j] += s.freeRun(own.Theta, action, pieces[i])
 					without.Row(action)[j] += s.freeRun(s.withoutIntegral(own.Theta), action, pieces[i])
+					if form == Free {
+						noise[action] += own.noise * float64(pieces[i].Rows)
+					}
 				}
 			}
 		}
@@ -64,7 +67,8 @@ func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []flo
 	trials := make([]Trial, squares.Rows)
 	for action := 0; action < len(trials) && rows > 0; action++ {
 		relative := func(squares float64) float64 {
-			if own := math.Sqrt(squares/float64(rows)) / spreads[action]; own < 1/exact {
+			// A leak forgets the logs' own rounding, which an integrator sums. So a gain of that size counts for little.
+			if own := (math.Sqrt(squares) + math.Sqrt(noise[action])) / math.Sqrt(float64(rows)) / spreads[action]; own < 1/exact {
 				return own + exact
 			}
 			return 1 / exact
