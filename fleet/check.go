@@ -104,8 +104,11 @@ func (m *Model) plantFault(p *Plant) error {
 			return err
 		}
 	}
-	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs)) || p.leeway != nil && len(p.leeway) != len(m.Inputs) {
+	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs))  {
 		return errors.New("its commands are for other inputs")
+	}
+	if p.leeway != nil && len(p.leeway) != len(m.Inputs) {
+		return errors.New("its leeway is for other inputs")
 	}
 	drives := len(m.Inputs) + len(m.Disturbances)
 	return hasShape("input_covariance", p.InputCovariance, drives, drives)

@@ -18,9 +18,10 @@ func TestLibrariesSpeakOfSettingsAndCommandsOfFlags(t *testing.T) {
 	for _, p := range load(t, packages.NeedSyntax|packages.NeedFiles, "./fleet/...", "./datasets/...", "./repr", "./control",
 		"./internal/table") {
 		for _, file := range p.Syntax {
-			for node := range ast.Preorder(file) {
+						for node := range ast.Preorder(file) {
+				// The brackets of a pattern are no hints.
 				literal, isLiteral := node.(*ast.BasicLit)
-				if !isLiteral {
+				if !isLiteral || strings.HasPrefix(literal.Value, "`^") {
 					continue
 				}
 				if flagName.MatchString(literal.Value) {

@@ -23,7 +23,7 @@ var (
 		{regexp.MustCompile(`^\[?((?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+|,\d{3}\b)?)\]?\s*(?:->)?\s*`), ""},
 		{regexp.MustCompile(`^\[\s*(\d+\.\d+)\]\s*`), "s"},
 		{regexp.MustCompile(`^\pL+ (\d+\.\d+):\s+`), "s"},
-		{regexp.MustCompile(`^(?:D|I|W|E) \((\d+)\)\s+`), "ms"},
+		{regexp.MustCompile(`^[DIWE] \((\d+)\)\s+`), "ms"},
 	}
 	// preamble is a logger's level with what comes before it, or a printer's acknowledgement.
 	preamble      = regexp.MustCompile(`^(?:[^=]*?\b(?:TRACE|DEBUG|INFO|WARNING)\b[\]\s:|-]+|ok\s+)`)
