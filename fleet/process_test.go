@@ -119,3 +119,21 @@ func TestTermsGoWithOutputs(t *testing.T) {
 		t.Errorf("the free run's error is %.3f with the term, and %.3f without", got, linear)
 	}
 }
+
+func TestADeadTimeThatIsFittedAsZeroKeepsItsDoubt(t *testing.T) {
+	atZero := 0
+	for seed := range 12 {
+		rng := mattest.Seeded(seed)
+		m := machineOf(1, 1, []float64{-1.0 / 12}, []float64{1.0 / 12}, []float64{1})
+		m.delay, m.noise = 1, 0.1
+		d := mattest.Must(fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 120)}, nil).Describe(fleet.DescribeSettings{}))
+		if delay := d.Delays[0]; delay.Seconds == 0 {
+			if atZero++; *delay.High < 1 {
+				t.Errorf("seed %d: a dead time of 1 s is said to be under %.2g s", seed, *delay.High)
+			}
+		}
+	}
+	if atZero == 0 {
+		t.Error("no fit had a dead time of 0")
+	}
+}

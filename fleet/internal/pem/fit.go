@@ -75,7 +75,7 @@ func (q Fit) on(p *problem) Estimate {
 	s := p.solve(q.Prior, q.Start)
 	q.Prior, q.Spread = q.Prior.near(s.theta), q.Prior.widened(q.Spread, s.theta)
 	e := Estimate{Theta: s.theta, Unsettled: s.unsettled, Discount: q.Objective.Inflation}
-	e.Normal = q.Past.addTo(p.Linearise(q.Objective, s.theta, true), s.theta)
+	e.Normal = q.Past.addTo(p.Linearise(q.Objective, s.theta, true).OfRows(), s.theta)
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
 	if q.Prior.Precision.Rows > 0 {
 		posterior = q.Prior.posterior(e.Information).Inverse()

@@ -32,5 +32,5 @@ func (p *problem) underSlowNoise(noise structure.SlowNoise, prior Prior, theta [
 			allowed, best = length, n
 		}
 	}
-	return best.Information
+	return best.OfRows().Information
 }

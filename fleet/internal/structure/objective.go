@@ -76,6 +76,8 @@ type Normal struct {
 	Cost        float64
 	Gradient    []float64
 	Information linalg.Matrix
+	// Walls is nil, or the part of that diagonal which only keeps θ from passing a bound.
+	Walls []float64
 	// Variances are those of the errors, as in [Objective].
 	Variances linalg.Matrix
 	Pairs     int
@@ -87,6 +89,28 @@ type Normal struct {
 	Scatter linalg.Matrix
 	Spans   int
 	Starts  Starts
+}
+
+// OfRows returns it without its Walls, which say nothing of how far θ may lie on the side that they leave open.
+func (n Normal) OfRows() Normal {
+	if n.Walls != nil {
+		n.Information, n.Walls = n.Information.Clone().Add(-1, linalg.Diagonal(n.Walls)), nil
+	}
+	return n
+}
+
+// AddCausality holds a dead time near 0 from below, given its samples and its derivative in the θ at some place.
+// A hard bound would stop every step that touched it.
+func (n *Normal) AddCausality(place int, delay, derivative float64) {
+	const slack = 0.2
+	if delay >= 0 {
+		return
+	} else if n.Walls == nil {
+		n.Walls = make([]float64, len(n.Gradient))
+	}
+	gap, slope := delay/slack, derivative/slack
+	n.Cost, n.Gradient[place], n.Walls[place] = n.Cost+gap*gap/2, n.Gradient[place]+gap*slope, slope*slope
+	n.Information.Row(place)[place] += slope * slope
 }
 
 // Starts sums what some fitted runs show of how a fleet's runs start. It is empty where there is no hidden state.

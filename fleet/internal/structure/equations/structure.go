@@ -82,19 +82,15 @@ const (
 
 // addWeakPrior holds what no rows determine near its guess, by Student's t, and a dead time near 0 from below.
 func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
-	const slack = 0.2
-	add := func(place int, cost, weight, gap float64) {
-		n.Cost, n.Gradient[place] = n.Cost+cost, n.Gradient[place]+weight*gap
-		n.Information.Row(place)[place] += weight
-	}
+
 	for i, gap := range theta {
 		cost, weight := structure.StudentsT(gap*gap/(roughness*roughness), 1)
-		add(i, cost, weight/(roughness*roughness), gap)
+		weight /= roughness * roughness
+		n.Cost, n.Gradient[i] = n.Cost+cost, n.Gradient[i]+weight*gap
+		n.Information.Row(i)[i] += weight
 	}
 	for _, drive := range s.freeDelays() {
-		if delay, scale := s.delaysOf(theta)[drive], innovations.DelayScale(s.Delays[drive]); delay < 0 {
-			add(s.placeOfDelay(drive), delay*delay/(2*slack*slack), scale*scale/(slack*slack), delay/scale)
-		}
+		n.AddCausality(s.placeOfDelay(drive), s.delaysOf(theta)[drive], innovations.DelayScale(s.Delays[drive]))
 	}
 }
 

@@ -2,6 +2,7 @@ package innovations
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -23,17 +24,13 @@ type Problem struct {
 	Spacing float64
 }
 
-// Equations are a problem near some θ: Cost + Gradientᵀδ + δᵀ·Information·δ/2, with each run's origin at its best.
+// Equations are a problem near some θ, with each run's origin at its best.
 type Equations struct {
-	Cost        float64
-	Gradient    []float64
-	Information linalg.Matrix
-	// Variances are those of the errors, with a row per lead and a column per output.
-	Variances linalg.Matrix
+	structure.Normal
 	// These are set only in detail. BySpan has the gradient of a stretch of time in each row, and Errors each run's e.
 	BySpan linalg.Matrix
 	Errors []linalg.Matrix
-	Tally  structure.Starts
+
 	// Alternatives are the other starts that runs could have.
 	Alternatives []Alternative
 }
@@ -121,7 +118,7 @@ func (p Problem) origins(room *linalg.Room, system System) (origins [][]float64,
 func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 	system := p.Form.System(theta)
 	if !system.Forgets() {
-		return Equations{Cost: math.Inf(1)}
+		return Equations{Normal: structure.Normal{Cost: math.Inf(1)}}
 	}
 	room := linalg.TakeRoom()
 	defer room.Release()
@@ -132,8 +129,12 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 		l.add(r, origin)
 	}
 	l.addSlowness()
-	l.addCausality()
 	e := l.equations(derivatives)
+	for drive, delay := range system.Delays {
+		if at := slices.Index(places, system.FirstDelay()+drive); at >= 0 {
+			e.AddCausality(floats.MaxIdx(derivatives.Row(at)), delay, floats.Max(derivatives.Row(at)))
+		}
+	}
 	// Student's t about the centre holds what no rows determine, and yields to rows that do.
 	for i, gap := range floats.SubTo(make([]float64, len(theta)), theta, p.Form.Centre) {
 		cost, weight := structure.StudentsT(gap*gap, 1)
@@ -141,7 +142,7 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 		e.Information.Row(i)[i] += weight
 	}
 	if !e.Information.Finite() || !(e.Cost < math.MaxFloat64) {
-		return Equations{Cost: math.Inf(1)}
+		return Equations{Normal: structure.Normal{Cost: math.Inf(1)}}
 	}
 	return e
 }

@@ -40,7 +40,7 @@ func newLinearisation(room *linalg.Room, p Problem, s *sweep, variances []float6
 		l.scales = append(l.scales, 1/math.Sqrt(p.Inflation*variance))
 	}
 	if inDetail {
-		l.BySpan, l.Tally = room.New((p.Rows()-1)/l.spanRows+1, len(s.places)), newStarts(s.system.Dims)
+		l.BySpan, l.Normal.Starts = room.New((p.Rows()-1)/l.spanRows+1, len(s.places)), newStarts(s.system.Dims)
 	}
 	return l
 }
@@ -81,13 +81,13 @@ func (l *linearisation) add(r int, origin []float64) {
 		if level[s.system.firstOffset()+i] = 1; l.Form.Trend {
 			level[s.system.Order+i] = 1
 		}
-		l.Tally.Offsets[i] += math.Pow(floats.Dot(level, origin), 2)
-		l.Tally.Known[i] += 1 - floats.Dot(level, uncertainty.MulVec(level))/(wander*wander)
+		l.Normal.Starts.Offsets[i] += math.Pow(floats.Dot(level, origin), 2)
+		l.Normal.Starts.Known[i] += 1 - floats.Dot(level, uncertainty.MulVec(level))/(wander*wander)
 	}
 	for _, start := range run.starts {
 		if start != l.Starts[r] {
 			other, _, _ := eliminateOrigin(room, room.Gram(l.expectations(run, origin, start)).Add(1, logged), entries)
-			noisiness := ofStart.borne / ofStart.total * l.Inflation * float64(s.overlap) / l.Spacing
+			noisiness := ofStart.borne / ofStart.total * l.Problem.Inflation * float64(s.overlap) / l.Spacing
 			l.Alternatives = append(l.Alternatives, Alternative{r, start, other.Clone().Add(-1, own), noisiness})
 		}
 	}
@@ -140,22 +140,9 @@ func (l *linearisation) addSlowness() {
 	l.sum.AddOuter(1, row, row)
 }
 
-// addCausality holds dead times near 0 from below. A wall there would stop every step that touched it.
-func (l *linearisation) addCausality() {
-	const slack = 0.2
-	for j, place := range l.sweep.places {
-		if drive := place - l.Form.FirstDelay(); drive >= 0 && drive < l.Form.Drives && l.sweep.system.Delays[drive] < 0 {
-			row := make([]float64, l.sum.Rows)
-			row[j], row[len(row)-1] = 1/slack, l.sweep.system.Delays[drive]/slack
-			l.sum.AddOuter(1, row, row)
-			l.Cost += row[len(row)-1] * row[len(row)-1] / 2
-		}
-	}
-}
-
 // watcher keeps a run's e, and tallies its origins.
 func (l *linearisation) watcher(r int) func(*probes, int) {
-	t, n, run := &l.Tally, l.Form.Order, l.Runs[r]
+	t, n, run := &l.Normal.Starts, l.Form.Order, l.Runs[r]
 	t.Runs++
 	if l.Starts[r] != Moving {
 		t.Rested++

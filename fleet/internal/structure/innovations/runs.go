@@ -51,7 +51,8 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 	r.Objective = o
 	r.Inflation *= r.Spacing
 	e := r.linearise(theta, inDetail)
-	n := structure.Normal{Cost: e.Cost, Gradient: e.Gradient, Information: e.Information, Variances: e.Variances, Pairs: r.Rows(), Inflation: 1}
+	n := e.Normal
+	n.Pairs, n.Inflation = r.Rows(), 1
 	for _, start := range r.Starts {
 		if n.Cost -= r.allowance(start); start == Moving {
 			n.FreeStarts += r.Form.Order + r.Form.Drives
@@ -61,7 +62,7 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 	case e.Gradient == nil:
 		n.Gradient, n.Information, n.Scatter = make([]float64, size), linalg.New(size, size), linalg.New(size, size)
 	case inDetail:
-		n.Starts, n.Scatter, n.Spans = e.Tally, linalg.Gram(e.BySpan.Clone().Centre()), e.BySpan.Rows
+		n.Scatter, n.Spans = linalg.Gram(e.BySpan.Clone().Centre()), e.BySpan.Rows
 	}
 	return n, e
 }
