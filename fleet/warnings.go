@@ -58,6 +58,8 @@ const (
 	Uncovered = Warning(diagnose.Uncovered)
 	// Unsettled means that the search for a plant's hidden states did not converge.
 	Unsettled = Warning(diagnose.Unsettled)
+	// Friction means that the logs show dry friction, which the model lacks since its earlier logs could not show any.
+	Friction = Warning(diagnose.Friction)
 	// Astray means that the plant, simulated on the logged inputs, does not move as its logs do.
 	Astray = Warning(diagnose.Astray)
 	// Loaded means that a load which is not logged seems to arrive during a test. The fit leaves it out of the response.

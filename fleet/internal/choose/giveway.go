@@ -2,6 +2,7 @@ package choose
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -87,4 +88,19 @@ func (m Method) isFarFrom(theta []float64) bool {
 		}
 	}
 	return false
+}
+
+// lacksFriction reports whether a plant's rows refute its structure for one with friction, which the fleet's could not show.
+func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []float64) bool {
+	s, isExtensible := m.Objective.Structure.(structure.Extensible)
+	if !isExtensible {
+		return false
+	}
+	var fits []pem.Estimate
+	for _, own := range s.Extended(plant.Rows(units), theta) {
+		size := len(own.Facts().Centre)
+		objective := structure.Objective{Structure: own, Leads: 1, Inflation: 1}
+		fits = append(fits, pem.Fit{Units: units, Objective: objective, Prior: pem.Vague(size), Spread: linalg.Identity(size)}.Likeliest(plant))
+	}
+	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
 }

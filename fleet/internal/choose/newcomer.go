@@ -31,8 +31,10 @@ type Estimate struct {
 	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow them.
 	Stranger bool
 	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
-	PoorFit   bool
-	Following structure.Following
+	PoorFit bool
+	// LacksFriction says that its rows show some, which the structure has not.
+	LacksFriction bool
+	Following     structure.Following
 	// Past is what later rows need of these, and of any earlier ones.
 	Past pem.Past
 }
@@ -83,6 +85,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	if !hasNoiseModel {
 		return e
 	}
+	e.LacksFriction = m.lacksFriction(plant, f.Units, fit.Theta)
 	before, after, own := e.Fit, e.Fit, e.Fit
 	own.Theta = ownTheta
 	known := linalg.FactorSemidefinite(m.Spread.Clone()).Inverse()

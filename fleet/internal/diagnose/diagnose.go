@@ -27,6 +27,7 @@ var diagnoses = []diagnosis{
 	{Loaded, remark, loaded},
 	{PoorFit, doubt, poorFit},
 	{Unsettled, doubt, unsettled},
+	{Friction, doubt, friction},
 	{Drifted, doubt, drifted},
 	{Stuck, doubt, stuck},
 	{FewRows, doubt, fewRows},
@@ -134,8 +135,8 @@ type OnRows struct {
 	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does. It is nil for a regression.
 	Effects []float64
 	// Flaw is that of [structure.Plant].
-	Flaw      float64
-	Unsettled bool
+	Flaw                     float64
+	Unsettled, LacksFriction bool
 	// Loads are the samples at which one seems to arrive.
 	Loads []int
 }

@@ -91,6 +91,7 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 		e.OnRows = diagnose.OnRows{
 			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, Excess: method.Excess,
 			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence, Flaw: own.Plant.Flaw(), Loads: p.loads[name],
+			LacksFriction: own.LacksFriction,
 		}
 	}
 	earlier := p.Sequel.joins(name)

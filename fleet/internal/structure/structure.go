@@ -131,6 +131,12 @@ type SlowNoise interface {
 	WithSlowerNoise(theta, other []float64, rows int) []float64
 }
 
+// Extensible is a structure that may lack dry friction only since its fleet's rows could not show any.
+type Extensible interface {
+	// Extended returns nothing, or if some rows could show it, the structure about a θ and then those with friction.
+	Extended(rows *Rows, theta []float64) []Structure
+}
+
 // Loadable is a structure in which each stretch of rows has a level of its own.
 type Loadable interface {
 	// Loaded returns it with those levels as far apart as a load may put them.

@@ -44,6 +44,8 @@ type FittedMap interface {
 	Moving(theta []float64) (places []int, derivatives linalg.Matrix)
 	// Suggest is that of [structure.Problem].
 	Suggest(rows *structure.Rows, theta []float64) []float64
+	// Extended is that of [structure.Extensible], for the form that holds it.
+	Extended(f *Form, rows *structure.Rows, theta []float64) []structure.Structure
 	// Suits reports whether its parts agree with one another, and with a form's size and the length of its θ.
 	Suits(dims Dims, parameters int) bool
 }
@@ -155,4 +157,9 @@ func (f *Form) Loaded() structure.Structure {
 	loaded := *f
 	loaded.Wander = slices.Repeat([]float64{largestWander}, f.Outputs)
 	return &loaded
+}
+
+// Extended implements [structure.Extensible].
+func (f *Form) Extended(rows *structure.Rows, theta []float64) []structure.Structure {
+	return f.Map.(FittedMap).Extended(f, rows, theta)
 }

@@ -62,9 +62,13 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 			a.Fits[i] = append(a.Fits[i], fit)
 		}
 	}
-	a.StartsAtZero = slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
-	a.Travels = travelsIn(logs, zero, a.StartsAtZero)
+	a.StartsAtZero = someStartAtZero(logs, zero)
+	a.Travels = travelsIn(logs, len(rows.Layout.Inputs), zero)
 	return a
+}
+
+func someStartAtZero(logs []linalg.Matrix, zero []float64) bool {
+	return slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
 }
 
 // fits has one for each shift. It is given the columns' zeros.
@@ -214,11 +218,7 @@ func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, 
 
 // Suggest stretches the lags to the one that suits the rows best, and takes the dead times and gains that go with that.
 func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
-	v, q, reach := m.at(theta), grid{Units: rows.Units, FromRest: true}, 1
-	for drive := range m.Drives {
-		isFree := slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == Delay && p.Of == drive })
-		q.Delays, q.Fixed = append(q.Delays, max(v[key{Delay, drive}], 0)), append(q.Fixed, !isFree)
-	}
+	v, q, reach := m.at(theta), grid{Units: rows.Units, Timing: m.timing(theta), FromRest: true}, 1
 	for _, stretch := range rows.Stretches {
 		reach = max(reach, stretch.Rows)
 	}

@@ -26,6 +26,8 @@ import (
 type Model struct {
 	Shape
 	Drives int `json:"drives"`
+	// FrictionUntried says that the fleet's logs could not have shown any.
+	FrictionUntried bool `json:"friction_untried,omitzero"`
 	// Values has every one that the shape has. Those with a Scale are in θ, in this order.
 	Values []Parameter `json:"parameters"`
 }
@@ -118,6 +120,15 @@ func (m *Model) at(theta []float64) values {
 
 func (m *Model) free() []Parameter {
 	return slices.DeleteFunc(slices.Clone(m.Values), func(p Parameter) bool { return p.Scale == 0 })
+}
+
+// timing has the dead times at a θ.
+func (m *Model) timing(theta []float64) (t innovations.Timing) {
+	for drive := range m.Drives {
+		isFree := slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == Delay && p.Of == drive })
+		t.Delays, t.Fixed = append(t.Delays, max(m.at(theta)[key{Delay, drive}], 0)), append(t.Fixed, !isFree)
+	}
+	return t
 }
 
 // paths counts the chains of lags.

@@ -41,19 +41,19 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	}
 	fromRest := best[1:]
 	asIs := func(d draft) []draft { return []draft{d} }
-	travels := g.travels[:len(survey.Layout.Inputs)]
+
 	friction := func(d draft) []draft {
 		if d.Friction {
 			return []draft{d.withoutFriction()}
 		}
-		return d.withFriction(travels)
+		return d.withFriction(g.travels)
 	}
 	// A position's friction opposes its rate, so it may show only beside the integrator.
 	integratorAndFriction := func(d draft) []draft {
-		if !slices.ContainsFunc(travels, func(t travel) bool { return t.Returns }) {
+		if !slices.ContainsFunc(g.travels, func(t travel) bool { return t.Returns }) {
 			return nil
 		}
-		return d.withIntegrator()[0].withFriction(travels)
+		return d.withIntegrator()[0].withFriction(g.travels)
 	}
 	apart := func(d draft) []draft { return d.apart(drives) }
 	trend := func(d draft) []draft { return d.withTrend(survey.Reach) }
@@ -269,6 +269,7 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	// A size may be some times its guess, and a logarithm some units from its own. Columns have a spread near 1.
 	const times, logScale, loadScale, slowestRate = 3, 2, 1, 1e-3
 	m, size := &Model{Shape: d.Shape, Drives: len(s.Delays)}, 1.0
+	m.FrictionUntried = d.withFriction(g.travels) == nil
 	if d.Integrator {
 		size = slowestRate
 	}

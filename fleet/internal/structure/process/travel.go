@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -21,12 +23,13 @@ type travel struct {
 // nearZero is a share of a column's largest size.
 const nearZero = 0.05
 
-// travelsIn has an entry per drive. It is given the columns' zeros, and whether some run starts from rest.
-func travelsIn(logs []linalg.Matrix, zero []float64, fromRest bool) []travel {
+// travelsIn has an entry per drive, of which only the inputs can have friction. It is given the columns' zeros.
+func travelsIn(logs []linalg.Matrix, inputs int, zero []float64) []travel {
 	const rounding = 1e-9
+	fromRest := someStartAtZero(logs, zero)
 	sizes, travels := linalg.Stacked(logs...).AddToRows(-1, zero).Abs(), make([]travel, len(zero)-1)
 	_, outputReverses := turns(logs, 0, zero[0], slices.Max(sizes.Col(0)))
-	for drive := range travels {
+	for drive := range inputs {
 		own, t := sizes.Col(1+drive), &travels[drive]
 		least, largest := slices.Min(own), slices.Max(own)
 		isBetween := func(size float64) bool { return size > rounding*largest && 2*size <= largest*(1+rounding) }
@@ -97,4 +100,22 @@ func typicalTravel(plants []travel) (t travel) {
 	}
 	t.Returns, t.Reverses = 2*returning >= len(plants), 2*reversing >= len(plants)
 	return t
+}
+
+// Extended implements [innovations.FittedMap].
+func (m *Model) Extended(f *innovations.Form, rows *structure.Rows, theta []float64) (forms []structure.Structure) {
+	if !m.FrictionUntried {
+		return nil
+	}
+	d, g := draft{m.Shape, m.at(theta)}, guess{noise: f.Noise[0]}
+	g.travels = travelsIn(rows.Logs(false), len(rows.Layout.Inputs), rows.Units.Zero())
+	drafts, s := d.withFriction(g.travels), Shapes{Timing: m.timing(theta)}
+	if drafts == nil {
+		return nil
+	}
+	s.Feedthrough, s.Hold = f.Feedthrough, f.Hold
+	for _, own := range append([]draft{d}, drafts...) {
+		forms = append(forms, s.form(own, rows.Units, g))
+	}
+	return forms
 }

@@ -164,3 +164,8 @@ func pivots(a linalg.Matrix) (chosen []int) {
 	}
 	return chosen
 }
+
+// Extended offers nothing, since a black box has no friction.
+func (*Entries) Extended(*innovations.Form, *structure.Rows, []float64) []structure.Structure {
+	return nil
+}
