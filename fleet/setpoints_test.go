@@ -152,3 +152,11 @@ func TestAPIThatSaturatesKeepsItsGainsWhateverItsAntiWindup(t *testing.T) {
 		expectGains(t, mattest.Must(tracker.Model()), want, 0.01)
 	}
 }
+
+func TestRoundingLeavesAPIDsGainsApart(t *testing.T) {
+	want := fleet.Tuning{Kp: 1.5, Ki: 0.04, Kd: 6, SetpointWeight: 1}
+	for seed := range 4 {
+		log := thermostat(mattest.Seeded(seed), "it", 900, want, 0.02)
+		expectGains(t, train(t, datasets.Trajectories{log}, onError), want, 0.05)
+	}
+}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,7 +54,11 @@ type Action struct {
 func (s Structure) Restricted(summary *repr.Summary, action int, form Form) *repr.Summary {
 	known, basis := s.space(form, action)
 	left := (*rounds.Kept)(summary).Record().Unexplained(known, action)
-	return (*repr.Summary)(rounds.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
+	restricted := (*repr.Summary)(rounds.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
+	if form.Integrates() {
+		return cmp.Or(s.whitened(summary, action, known, basis), restricted)
+	}
+	return restricted
 }
 
 // Fit uses the prior's prior if the form is the prior's.
