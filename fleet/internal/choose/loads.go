@@ -4,6 +4,9 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -99,8 +102,29 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	if m.Shape != prior.Alone {
 		inflation = max(inflation, m.Objective.Inflation)
 	}
-	if !(gain/inflation > price) {
+	if !(gain/inflation/noisiness(fit, plant.Cut([]int{at}), best.Theta, at) > price) {
 		return 0
 	}
 	return at
+}
+
+// noisiness is the variance of the errors about a cut, over that of all, and at least 1. A model that misses the shape of a rise
+// has most of its errors there, and gains from a cut with no load at all.
+func noisiness(fit pem.Fit, plant *pem.Plant, theta []float64, at int) float64 {
+	const near = 10
+	var all, about []float64
+	first, rows := 0, plant.Rows(fit.Units)
+	for i, r := range fit.Objective.Structure.Bind(rows, fit.Objective).Residuals(fit.Objective, theta) {
+		for k := range r.Errors.Rows {
+			square := floats.Dot(r.Errors.Row(k), r.Errors.Row(k))
+			if all = append(all, square); max(first+r.From+k-at, at-first-r.From-k) <= near {
+				about = append(about, square)
+			}
+		}
+		first += rows.Stretches[i].Rows
+	}
+	if about == nil {
+		return 1
+	}
+	return max(stat.Mean(about, nil)/stat.Mean(all, nil), 1)
 }
