@@ -1,8 +1,10 @@
 package fleet_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/kindred/kindred/datasets"
@@ -69,5 +71,55 @@ func TestFrictionIsFoundWhereAMachineCoastsAndReverses(t *testing.T) {
 				mattest.Within(t, "the gain while it moves", d.DCGains[0].Value, 2, 0.03)
 			}
 		})
+	}
+}
+
+// held returns an input that stays at each of some levels for so many rows.
+func held(rows int, levels ...float64) (volts []float64) {
+	for _, level := range levels {
+		volts = append(volts, slices.Repeat([]float64{level}, rows)...)
+	}
+	return volts
+}
+
+func TestTwoPulsesGiveAPositionsFriction(t *testing.T) {
+	for seed := range 3 {
+		log := carriage{logsItsPlace: true}.run(mattest.Seeded(seed), held(20, 0, 5, 0, 0, 0, -5, 0, 0, 0))
+		model := fitHidden(t, datasets.Trajectories{log}, nil)
+		if d := mattest.Must(model.Describe(fleet.DescribeSettings{})); !d.Integrates || len(d.Parameters) != 1 {
+			t.Errorf("seed %d gives %s", seed, model.Form())
+		} else {
+			mattest.Within(t, "the friction", d.Parameters[0].Value, 1, 0.1)
+		}
+	}
+}
+
+func TestANewcomerThatShowsFrictionWhichItsFleetCouldNotIsDoubted(t *testing.T) {
+	rng := mattest.Seeded(1)
+	var steps datasets.Trajectories
+	for i := range 5 {
+		steps = append(steps, carriage{}.run(rng, held(40, 0, 5, 5, 5)))
+		steps[i].Plant = fmt.Sprint("carriage", i)
+	}
+	model := reloaded(t, fitHidden(t, steps, nil))
+	reversing := fewShot(t, model, datasets.Trajectories{carriage{}.run(rng, held(70, 0, 4, -4, 4, -4))})
+	expectWarning(t, "a test that reverses", &reversing.Plants[0], fleet.Friction, "dry friction")
+	if p := &fewShot(t, model, datasets.Trajectories{carriage{}.run(rng, held(40, 0, 5, 5))}).Plants[0]; p.Doubts() != nil {
+		t.Errorf("one more step has the doubts %q", p.Doubts())
+	}
+}
+
+func TestARoughRiseIsNoLoad(t *testing.T) {
+	for seed := range 4 {
+		rng, volts, speed := mattest.Seeded(seed), held(10, append([]float64{0}, held(29, 6)...)...), 0.0
+		y := linalg.New(len(volts), 1)
+		for k := range volts {
+			y.Data[k] = speed + 0.002*rng.NormFloat64()
+			speed += 0.08 * math.Tanh((0.2*volts[max(k-3, 0)]-speed)/0.24) * (1 + 0.3*rng.NormFloat64())
+		}
+		log := datasets.Trajectory{Plant: "it", Dt: 0.02, States: y.Dense(), Inputs: linalg.Shaped(len(volts), 1, volts).Dense()}
+		if p := fitHidden(t, datasets.Trajectories{log}, nil).Plants[0]; p.Has(fleet.Loaded) {
+			t.Errorf("seed %d: %s", seed, p.Details[fleet.Loaded])
+		}
 	}
 }

@@ -41,11 +41,13 @@ func (s scored) tried() structure.Tried {
 
 func byScore(a, b scored) int { return cmp.Compare(a.score, b.score) }
 
+func byNoise(a, b scored) int { return cmp.Compare(a.logNoise(), b.logNoise()) }
+
 // search returns the best structure of some families, with a candidate for each length of window that is worth a trial.
 // It reports whether that leaves nothing for a rival to gain.
 func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidate, isSettled bool, _ error) {
 	var all []scored
-	// For control, only a candidate that fits more closely than the earlier families' best can displace that.
+	// For control, only a candidate that fits more closely than any of the earlier families can displace their best.
 	noiseToBeat := math.Inf(1)
 	try := func(ctx context.Context, alternatives ...[]structure.Structure) (latest []structure.Tried, best structure.Tried, _ error) {
 		l.done += (0.75 - l.done) / 8
@@ -76,7 +78,7 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	}
 	for _, family := range families {
 		if all != nil && l.forControl {
-			noiseToBeat = l.simplest(all).logNoise() - clearlyCloser
+			noiseToBeat = slices.MinFunc(all, byNoise).logNoise() - clearlyCloser
 		}
 		if err := family.Search(ctx, l.Survey, try); err != nil {
 			return nil, false, err

@@ -21,7 +21,7 @@ func (l *learner) simplest(all []scored) (best scored) {
 	}
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
 		// What a plainer structure can do too is no reason to take this one, even if that was passed over.
-		if own := l.cheapest(byTier[tier]); i == 0 || own.score < lowest && l.wins(own, best) {
+		if own := l.cheapest(byTier[tier]); i == 0 || own.score < lowest && l.wins(own, best) || l.outdoes(own, all) {
 			best = own
 		}
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)
@@ -42,6 +42,14 @@ func (l *learner) wins(own, lower scored) bool {
 		return false
 	}
 	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
+}
+
+// outdoes reports whether an integrator refutes all that settles. Long lags with loads can follow its noise as closely as it does,
+// so the gain is then in the response.
+func (l *learner) outdoes(own scored, all []scored) bool {
+	return own.facts().Tier == structure.Integrating && own.explainsNoise() && !slices.ContainsFunc(all, func(s scored) bool {
+		return s.facts().Tier < structure.Integrating && !(own.logNoise()+clearlyCloser < s.logNoise() && l.refutes(own, s))
+	})
 }
 
 // explainsNoise reports whether the one-step errors are near enough to independent that a row counts for over half of one.

@@ -53,7 +53,9 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		if !slices.ContainsFunc(g.travels, func(t travel) bool { return t.Returns }) {
 			return nil
 		}
-		return d.withIntegrator()[0].withFriction(g.travels)
+		d = d.withIntegrator()[0]
+		d.Zero = false
+		return d.withFriction(g.travels)
 	}
 	apart := func(d draft) []draft { return d.apart(drives) }
 	trend := func(d draft) []draft { return d.withTrend(survey.Reach) }
