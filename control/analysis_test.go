@@ -13,7 +13,9 @@ import (
 )
 
 func TestSamplingADoubleIntegrator(t *testing.T) {
-	cart := mattest.Must(control.Continuous{A: mattest.Rows(row{0, 1}, row{0, 0}), B: mattest.Rows(row{0}, row{1})}.Sample(0.1))
+	cart := mattest.Must(control.Continuous{
+		A: mattest.Rows(row{0, 1}, row{0, 0}), B: mattest.Rows(row{0}, row{1}),
+	}.Sample(0.1))
 	mattest.Near(t, "A", cart.A, mattest.Rows(row{1, 0.1}, row{0, 1}), 1e-15)
 	mattest.Near(t, "B", cart.B, mattest.Rows(row{0.005}, row{0.1}), 1e-15)
 }
@@ -67,7 +69,8 @@ func TestResponsesAgree(t *testing.T) {
 	mattest.Within(t, "the H2 norm", mattest.Must(s.H2Norm()), math.Sqrt(energy), 1e-11)
 	observed := linalg.Congruence(linalg.From(s.B), linalg.From(mattest.Must(s.ObservabilityGramian()))).Trace()
 	mattest.Within(t, "the energy by the observability Gramian", observed+math.Pow(mat.Norm(s.D, 2), 2), energy, 1e-10)
-	mattest.Near(t, "the covariance under unit inputs", mattest.Must(s.StationaryCovariance(control.Noise{Input: identity(2)})),
+	mattest.Near(t, "the covariance under unit inputs",
+		mattest.Must(s.StationaryCovariance(control.Noise{Input: identity(2)})),
 		mattest.Must(s.ControllabilityGramian()), 1e-14)
 }
 

@@ -9,8 +9,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Bandwidth returns the lowest ω at which |G(exp(iω·Dt))| is 3 dB under the DC gain, with a row per output and a column per input.
-// That is +Inf for a channel that never falls so far, and 0 for one with no DC gain to fall from. A pole at 1 gives [ErrUndefined].
+// Bandwidth returns the lowest ω at which |G(exp(iω·Dt))| is 3 dB under the DC gain, with a row per output and a column
+// per input. That is +Inf for a channel that never falls so far, and 0 for one with no DC gain to fall from. A pole at
+// 1 gives [ErrUndefined].
 func (s System) Bandwidth() (*mat.Dense, error) { return withInputs(s, system.bandwidth) }
 
 // Bandwidth returns the lowest ω at which |G(iω)| is 3 dB under the DC gain, as [System.Bandwidth] does.

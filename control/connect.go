@@ -24,7 +24,8 @@ func Series[S Linear](first S, others ...S) (S, error) {
 func Parallel[S Linear](first S, others ...S) (S, error) {
 	return join(first, others, func(s, next system) (system, error) {
 		if next.inputs() != s.inputs() || next.outputs() != s.outputs() {
-			return s, fmt.Errorf("%w: it maps %d signals to %d, want %d to %d", ErrShape, next.inputs(), next.outputs(), s.inputs(), s.outputs())
+			return s, fmt.Errorf("%w: it maps %d signals to %d, want %d to %d", ErrShape, next.inputs(),
+				next.outputs(), s.inputs(), s.outputs())
 		}
 		return s.plus(next), nil
 	})
@@ -79,7 +80,8 @@ func (s system) then(next system) system {
 
 func (s system) plus(other system) system {
 	return system{
-		linalg.BlockDiagonal(s.a, other.a), linalg.Stacked(s.b, other.b), linalg.Beside(s.c, other.c), s.d.Clone().Add(1, other.d), s.clock,
+		linalg.BlockDiagonal(s.a, other.a), linalg.Stacked(s.b, other.b), linalg.Beside(s.c, other.c),
+		s.d.Clone().Add(1, other.d), s.clock,
 	}
 }
 

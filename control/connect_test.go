@@ -36,9 +36,12 @@ func TestSensitivitiesOfSeveralChannelsKeepTheirOrder(t *testing.T) {
 	inAnyUnits(func(plant control.Continuous, _ []float64) {
 		gain := control.Continuous{D: mattest.Rows(row{1, 2}, row{-0.5, 0.3})}
 		loop := mattest.Must(control.Sensitivities(plant, gain))
-		nearResponse(t, "S G", responseAt(mattest.Must(control.Series(plant, loop.Sensitivity)), 2), responseAt(loop.Load, 2), 1e-12)
-		nearResponse(t, "G Si", responseAt(mattest.Must(control.Series(loop.InputSensitivity, plant)), 2), responseAt(loop.Load, 2), 1e-12)
-		nearResponse(t, "Si + Ti", responseAt(mattest.Must(control.Parallel(loop.InputSensitivity, loop.InputComplementary)), 2),
+		nearResponse(t, "S G", responseAt(mattest.Must(control.Series(plant, loop.Sensitivity)), 2),
+			responseAt(loop.Load, 2), 1e-12)
+		nearResponse(t, "G Si", responseAt(mattest.Must(control.Series(loop.InputSensitivity, plant)), 2),
+			responseAt(loop.Load, 2), 1e-12)
+		nearResponse(t, "Si + Ti",
+			responseAt(mattest.Must(control.Parallel(loop.InputSensitivity, loop.InputComplementary)), 2),
 			[]complex128{1, 0, 0, 1}, 1e-12)
 	})
 }
@@ -49,9 +52,12 @@ func TestElementsRespondAsTheirFormulas(t *testing.T) {
 	formula := func(s complex128) []complex128 { return []complex128{2 + 0.5/s + 0.3*s/(1+0.05*s)} }
 	nearResponse(t, "a PID", responseAt(mattest.Must(pid.Continuous()), imag(s)), formula(s), 1e-13)
 	nearResponse(t, "a discrete PID", responseAt(mattest.Must(pid.Discrete(dt)), imag(s)), formula((1-1/z)/dt), 1e-13)
-	nearResponse(t, "a delay", responseAt(mattest.Must(control.Delay(3, dt)), imag(s)), []complex128{1 / (z * z * z)}, 1e-14)
+	nearResponse(t, "a delay", responseAt(mattest.Must(control.Delay(3, dt)), imag(s)),
+		[]complex128{1 / (z * z * z)}, 1e-14)
 
-	roots := control.ZerosPolesGain{Zeros: []complex128{-1e-3, 2 + 30i, 2 - 30i}, Poles: []complex128{-1e4, -0.1 + 1i, -0.1 - 1i, -5}, Gain: 7}
+	roots := control.ZerosPolesGain{
+		Zeros: []complex128{-1e-3, 2 + 30i, 2 - 30i}, Poles: []complex128{-1e4, -0.1 + 1i, -0.1 - 1i, -5}, Gain: 7,
+	}
 	system := mattest.Must(roots.Continuous())
 	nearResponse(t, "zeros and poles", responseAt(system, imag(s)),
 		[]complex128{7 * (s + 1e-3) * ((s-2)*(s-2) + 900) / ((s + 1e4) * ((s+0.1)*(s+0.1) + 1) * (s + 5))}, 1e-13)
@@ -64,15 +70,19 @@ func TestElementsRespondAsTheirFormulas(t *testing.T) {
 func TestWhatCannotBeBuiltIsRefused(t *testing.T) {
 	lag, wide := rational(row{1}, row{1, 1}), densePlant(row{1, 1, 1, 1})
 	for name, c := range map[string]struct{ got, want error }{
-		"improper":     {errorOf(control.TransferFunction{Numerator: row{1, 0}, Denominator: row{1}}.Continuous()), control.ErrUndefined},
-		"no filter":    {errorOf(control.PID{Kd: 1}.Continuous()), control.ErrUndefined},
-		"lone root":    {errorOf(control.ZerosPolesGain{Poles: []complex128{1i}, Gain: 1}.Continuous()), control.ErrSetting},
-		"early":        {errorOf(control.Delay(-1, 1)), control.ErrSetting},
-		"series":       {errorOf(control.Series(lag, wide)), control.ErrShape},
-		"parallel":     {errorOf(control.Parallel(lag, wide)), control.ErrShape},
-		"channel":      {errorOf(wide.Channels([]int{2}, nil)), control.ErrShape},
-		"sample times": {errorOf(control.Series(mattest.Must(lag.Sample(1)), mattest.Must(lag.Sample(2)))), control.ErrSetting},
-		"prewarp":      {errorOf(lag.Tustin(1, 4)), control.ErrSetting},
+		"improper": {
+			errorOf(control.TransferFunction{Numerator: row{1, 0}, Denominator: row{1}}.Continuous()), control.ErrUndefined,
+		},
+		"no filter": {errorOf(control.PID{Kd: 1}.Continuous()), control.ErrUndefined},
+		"lone root": {errorOf(control.ZerosPolesGain{Poles: []complex128{1i}, Gain: 1}.Continuous()), control.ErrSetting},
+		"early":     {errorOf(control.Delay(-1, 1)), control.ErrSetting},
+		"series":    {errorOf(control.Series(lag, wide)), control.ErrShape},
+		"parallel":  {errorOf(control.Parallel(lag, wide)), control.ErrShape},
+		"channel":   {errorOf(wide.Channels([]int{2}, nil)), control.ErrShape},
+		"sample times": {
+			errorOf(control.Series(mattest.Must(lag.Sample(1)), mattest.Must(lag.Sample(2)))), control.ErrSetting,
+		},
+		"prewarp": {errorOf(lag.Tustin(1, 4)), control.ErrSetting},
 	} {
 		if !errors.Is(c.got, c.want) {
 			t.Errorf("%s gives %v, want %v", name, c.got, c.want)

@@ -34,8 +34,9 @@ func drawn(rng *rand.Rand, radius float64) control.System {
 func drawnWeights(rng *rand.Rand) (control.Cost, control.Noise) {
 	w, v := linalg.Outer(linalg.Gaussian(rng, 6, 8)), linalg.Outer(linalg.Gaussian(rng, 7, 9))
 	return control.Cost{Q: w.Block(0, 0, 4, 4).Dense(), S: w.Block(0, 4, 4, 2).Dense(), R: w.Block(4, 4, 2, 2).Dense()},
-		control.Noise{Process: v.Block(0, 0, 4, 4).Dense(), Cross: v.Block(0, 4, 4, 3).Dense(), Sensor: v.Block(4, 4, 3, 3).Dense(),
-			Input: identity(2)}
+		control.Noise{Process: v.Block(0, 0, 4, 4).Dense(), Cross: v.Block(0, 4, 4, 3).Dense(),
+			Sensor: v.Block(4, 4, 3, 3).Dense(),
+			Input:  identity(2)}
 }
 
 func TestRegulatorCostsWhatItSays(t *testing.T) {
@@ -58,7 +59,8 @@ func TestIntegralActionRemovesSteadyError(t *testing.T) {
 	plant := drawn(rng, 1.1)
 	c, d := linalg.From(plant.C).RowRange(0, 2), linalg.From(plant.D).RowRange(0, 2)
 	plant.C, plant.D = c.Dense(), d.Dense()
-	k := linalg.From(mattest.Must(control.LQI(plant, control.Cost{Q: mat.NewDiagDense(6, row{1, 1, 1, 1, 1e4, 1e4}), R: identity(2)})).K)
+	k := linalg.From(mattest.Must(control.LQI(plant,
+		control.Cost{Q: mat.NewDiagDense(6, row{1, 1, 1, 1, 1e4, 1e4}), R: identity(2)})).K)
 	reference, load := linalg.Shaped(2, 1, row{3, -1}), linalg.Gaussian(rng, 4, 1)
 	x, q, y := linalg.New(4, 1), linalg.New(2, 1), linalg.New(2, 1)
 	for range 2000 {
@@ -71,10 +73,13 @@ func TestIntegralActionRemovesSteadyError(t *testing.T) {
 }
 
 func TestKalmanOnARandomWalk(t *testing.T) {
-	filter := mattest.Must(control.Kalman(control.System{A: scalar(1)}, control.Noise{Process: scalar(1), Sensor: scalar(1)}))
+	filter := mattest.Must(control.Kalman(control.System{A: scalar(1)},
+		control.Noise{Process: scalar(1), Sensor: scalar(1)}))
 	golden := (1 + math.Sqrt(5)) / 2
-	got := row{filter.Predicted.At(0, 0), filter.Corrected.At(0, 0), filter.L.At(0, 0), filter.M.At(0, 0), filter.Innovation.At(0, 0)}
-	mattest.Near(t, "the filter", mattest.Rows(got), mattest.Rows(row{golden, golden - 1, golden - 1, golden - 1, golden + 1}), 1e-14)
+	got := row{filter.Predicted.At(0, 0), filter.Corrected.At(0, 0), filter.L.At(0, 0), filter.M.At(0, 0),
+		filter.Innovation.At(0, 0)}
+	mattest.Near(t, "the filter", mattest.Rows(got),
+		mattest.Rows(row{golden, golden - 1, golden - 1, golden - 1, golden + 1}), 1e-14)
 }
 
 func TestNoNearbyControllerBeatsLQG(t *testing.T) {
@@ -155,9 +160,11 @@ func TestDelayMarginCountsWholeSamples(t *testing.T) {
 	for _, delay := range []int{int(m.Delay / 0.01), int(m.Delay/0.01) + 1} {
 		line := linalg.New(delay+1, delay+1).AddDiagonal(1)
 		controller := control.System{
-			A: line.Block(0, 1, delay, delay).Dense(), B: line.Block(0, 0, delay, 1).Dense(), C: line.Block(delay, 1, 1, delay).Dense(),
+			A: line.Block(0, 1, delay, delay).Dense(), B: line.Block(0, 0, delay, 1).Dense(),
+			C: line.Block(delay, 1, 1, delay).Dense(),
 		}
-		if stable := radius(mattest.Must(control.Feedback(plant, controller))) < 1; stable != (float64(delay)*0.01 < m.Delay) {
+		stable := radius(mattest.Must(control.Feedback(plant, controller))) < 1
+		if stable != (float64(delay)*0.01 < m.Delay) {
 			t.Errorf("a delay of %d samples is stable: %v, with the margins %+v", delay, stable, m)
 		}
 	}
@@ -167,8 +174,11 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func TestErrors(t *testing.T) {
 	one, two := scalar(1), identity(2)
-	unit, walk, growing := control.Cost{Q: one, R: one}, control.System{A: one, B: one, Dt: 1}, control.System{A: scalar(2), B: one}
-	hiddenIntegrator := control.System{A: mattest.Rotated(mattest.Seeded(1), linalg.Shaped(2, 2, row{1, 1, 0, 1})).Dense(), B: two}
+	unit, walk := control.Cost{Q: one, R: one}, control.System{A: one, B: one, Dt: 1}
+	growing := control.System{A: scalar(2), B: one}
+	hiddenIntegrator := control.System{
+		A: mattest.Rotated(mattest.Seeded(1), linalg.Shaped(2, 2, row{1, 1, 0, 1})).Dense(), B: two,
+	}
 	for name, c := range map[string]struct{ got, want error }{
 		"no A":                   {errorOf(control.System{}.Poles()), control.ErrShape},
 		"no B":                   {errorOf(control.LQR(control.System{A: one}, unit)), control.ErrShape},
@@ -180,9 +190,15 @@ func TestErrors(t *testing.T) {
 		"no sample time":         {errorOf(control.Continuous{A: one}.Sample(0)), control.ErrSetting},
 		"an overflowing sample":  {errorOf(control.Continuous{A: one}.Sample(1e4)), control.ErrNotFinite},
 		"two sample times":       {errorOf(control.Feedback(walk, control.System{D: one, Dt: 2})), control.ErrSetting},
-		"a negative weight":      {errorOf(control.LQR(walk, control.Cost{Q: scalar(-1), R: one})), control.ErrNotSemidefinite},
-		"too large a cross term": {errorOf(control.LQR(walk, control.Cost{Q: one, R: one, S: scalar(2)})), control.ErrNotSemidefinite},
-		"a free integrator":      {errorOf(control.LQR(walk, control.Cost{Q: scalar(0), R: one})), control.ErrNoStabilizingSolution},
+		"a negative weight": {
+			errorOf(control.LQR(walk, control.Cost{Q: scalar(-1), R: one})), control.ErrNotSemidefinite,
+		},
+		"too large a cross term": {
+			errorOf(control.LQR(walk, control.Cost{Q: one, R: one, S: scalar(2)})), control.ErrNotSemidefinite,
+		},
+		"a free integrator": {
+			errorOf(control.LQR(walk, control.Cost{Q: scalar(0), R: one})), control.ErrNoStabilizingSolution,
+		},
 		"too many references": {errorOf(control.LQI(control.System{A: one, B: one, C: mattest.Rows(row{1}, row{2})}, unit)),
 			control.ErrNotStabilizable},
 		"a blind filter": {errorOf(control.Kalman(control.System{A: one, C: scalar(0)},

@@ -12,7 +12,9 @@ import (
 )
 
 func TestPolesOfBarelyCoupledSprings(t *testing.T) {
-	springs := control.System{A: mattest.Rows(row{0, 1, 0, 0}, row{-1, 0, 1e-14, 0}, row{0, 1e-14, 0, 1}, row{0, 0, -1, 0})}
+	springs := control.System{
+		A: mattest.Rows(row{0, 1, 0, 0}, row{-1, 0, 1e-14, 0}, row{0, 1e-14, 0, 1}, row{0, 0, -1, 0}),
+	}
 	var found []complex128
 	for _, pole := range mattest.Must(springs.Poles()) {
 		found = append(found, pole.Z)
@@ -21,7 +23,9 @@ func TestPolesOfBarelyCoupledSprings(t *testing.T) {
 }
 
 func TestAResponseOnAPoleIsUndefined(t *testing.T) {
-	for angle, denominator := range map[float64]row{0: {1, -1}, math.Pi: {1, 1}, math.Pi / 2: {1, 0, 1}, math.Pi / 3: {1, -1, 1}} {
+	for angle, denominator := range map[float64]row{
+		0: {1, -1}, math.Pi: {1, 1}, math.Pi / 2: {1, 0, 1}, math.Pi / 3: {1, -1, 1},
+	} {
 		s := mattest.Must(control.TransferFunction{Numerator: row{1}, Denominator: denominator}.Discrete(0.1))
 		if _, err := s.FrequencyResponse(row{angle / 0.1}); !errors.Is(err, control.ErrUndefined) {
 			t.Errorf("the pole at the angle %g gives %v", angle, err)
@@ -35,7 +39,8 @@ func TestASystemOfDAloneIsAGain(t *testing.T) {
 	mattest.Within(t, "the H2 norm", mattest.Must(gain.H2Norm()), 5, 1e-15)
 	nearResponse(t, "the response", responseAt(gain, 1), []complex128{3, 4}, 0)
 	mattest.Within(t, "the step", mattest.Must(gain.Step(2))[1].Outputs.At(1, 0), 4, 0)
-	if len(mattest.Must(gain.Poles())) > 0 || len(mattest.Must(gain.Zeros())) > 0 || !mattest.Must(gain.Structure()).Controllable {
+	if len(mattest.Must(gain.Poles())) > 0 || len(mattest.Must(gain.Zeros())) > 0 ||
+		!mattest.Must(gain.Structure()).Controllable {
 		t.Error("a gain has modes")
 	}
 }
@@ -45,7 +50,9 @@ func TestDCGainIgnoresAnIntegratorOutOfSightOrReach(t *testing.T) {
 		turn := mattest.Orthogonal(mattest.Seeded(seed), 2)
 		a := linalg.Congruence(turn, linalg.Diagonal(row{1, 0.5})).Dense()
 		all, one := linalg.Mul(linalg.Shaped(1, 2, row{1, 1}), turn), turn.RowRange(1, 2)
-		for _, s := range []control.System{{A: a, B: all.T().Dense(), C: one.Dense()}, {A: a, B: one.T().Dense(), C: all.Dense()}} {
+		for _, s := range []control.System{
+			{A: a, B: all.T().Dense(), C: one.Dense()}, {A: a, B: one.T().Dense(), C: all.Dense()},
+		} {
 			mattest.Within(t, "the DC gain", mattest.Must(s.DCGain()).At(0, 0), 2, 1e-12)
 		}
 	}

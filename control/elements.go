@@ -13,8 +13,9 @@ type PID struct{ Kp, Ki, Kd, Filter float64 }
 // Continuous returns the controller. A derivative needs a Filter, and with none gives [ErrUndefined].
 func (p PID) Continuous() (Continuous, error) { return result[Continuous](p.realised(continuousTime)) }
 
-// Discrete returns it with the backward difference s = (1 − 1/z)/dt, as most PLCs and sysid pid have it: the integral includes the
-// present error, and a derivative needs no Filter. A dt of 0 is one sample. For the trapezoid rule, use [Continuous.Tustin].
+// Discrete returns it with the backward difference s = (1 − 1/z)/dt, as most PLCs and sysid pid have it: the integral
+// includes the present error, and a derivative needs no Filter. A dt of 0 is one sample. For the trapezoid rule, use
+// [Continuous.Tustin].
 func (p PID) Discrete(dt float64) (System, error) { return result[System](p.realised(clock{dt: dt})) }
 
 func (p PID) realised(own clock) (system, error) {
@@ -24,7 +25,8 @@ func (p PID) realised(own clock) (system, error) {
 	case p.Filter < 0:
 		return system{}, fmt.Errorf("%w: the filter's time is %g", ErrSetting, p.Filter)
 	case own.isContinuous() && p.Kd != 0 && p.Filter == 0:
-		return system{}, fmt.Errorf("%w: a pure derivative has no state-space form; give it a Filter, such as a tenth of Kd/Kp", ErrUndefined)
+		return system{},
+			fmt.Errorf("%w: a pure derivative has no state-space form; give it a Filter, such as a tenth of Kd/Kp", ErrUndefined)
 	}
 	// In place of s stands (z − 1)/(dt·z), or s/1.
 	top, bottom := []float64{1, -1}, []float64{own.period(), 0}
@@ -53,9 +55,11 @@ func Delay(samples int, dt float64) (System, error) {
 	return result[System](canonical([]float64{1}, append([]float64{1}, make([]float64, samples)...), clock{dt: dt}), nil)
 }
 
-// Pade returns the all-pass approximation of exp(−s·seconds) with so many states. Its phase holds up to about ω = order/seconds.
+// Pade returns the all-pass approximation of exp(−s·seconds) with so many states.
+// Its phase holds up to about ω = order/seconds.
 //
-// It is built as (1 − T)/(1 + T), with T the continued fraction of tanh(s·seconds/2), whose tridiagonal form is sound at any order.
+// It is built as (1 − T)/(1 + T), with T the continued fraction of tanh(s·seconds/2), whose tridiagonal form is sound
+// at any order.
 func Pade(seconds float64, order int) (Continuous, error) {
 	if !(seconds >= 0) || math.IsInf(seconds, 0) || order < 1 || order > mostOrder {
 		return Continuous{}, fmt.Errorf("%w: the delay is %g s, and the order %d", ErrSetting, seconds, order)
@@ -64,7 +68,8 @@ func Pade(seconds float64, order int) (Continuous, error) {
 	if seconds == 0 {
 		return result[Continuous](s, nil)
 	}
-	// With x = 2/(s·seconds), T is 1/(x + 1/(3x + 1/(5x + ⋯))). This ladder has 1/s in the place of s, so it is turned over.
+	// With x = 2/(s·seconds), T is 1/(x + 1/(3x + 1/(5x + ⋯))).
+	// This ladder has 1/s in the place of s, so it is turned over.
 	ladder, first := linalg.New(order, order), linalg.New(order, 1).AddDiagonal(1)
 	ladder.Set(0, 0, -1)
 	for k := 1; k < order; k++ {

@@ -14,14 +14,14 @@ import (
 // Estimator is a running Kalman filter: the mean and covariance of x[k], given the readings so far. At each sample call
 // [Estimator.Correct], and then [Estimator.Predict] with the inputs that were applied. Get one from [NewEstimator].
 //
-// It keeps a square root of the covariance, which therefore stays semidefinite. No method allocates, except to report an
-// error, after which the estimate is unchanged. It is not safe for concurrent use.
+// It keeps a square root of the covariance, which therefore stays semidefinite. No method allocates, except to report
+// an error, after which the estimate is unchanged. It is not safe for concurrent use.
 type Estimator struct {
 	plant system
 	// noise is a factor of what the noises add to x[k+1] and y[k].
 	noise linalg.Matrix
-	// The rows of mean and factor are x[k], x[k+1] and y[k], without what u[k] adds. The first columns of factor, which are spent
-	// on readings, are zero.
+	// The rows of mean and factor are x[k], x[k+1] and y[k], without what u[k] adds.
+	// The first columns of factor, which are spent on readings, are zero.
 	mean   []float64
 	factor linalg.Matrix
 	spent  int
@@ -55,7 +55,8 @@ func NewEstimator(plant System, noise Noise, mean []float64, covariance mat.Matr
 		return nil, read.Err
 	}
 	e := &Estimator{
-		plant: s, noise: linalg.Mul(linalg.Beside(linalg.Stacked(s.b, s.d), linalg.Identity(n+p)), rootOf(joined)), mean: make([]float64, 2*n+p),
+		plant: s, noise: linalg.Mul(linalg.Beside(linalg.Stacked(s.b, s.d), linalg.Identity(n+p)), rootOf(joined)),
+		mean:  make([]float64, 2*n+p),
 		sizes: make([]float64, p), estimate: make([]float64, n),
 	}
 	e.noise = linalg.Narrowed(e.noise)
@@ -134,8 +135,8 @@ func (e *Estimator) checkInputs(u []float64, needed bool) error {
 	return nil
 }
 
-// Correct takes the readings y[k], and returns the estimate of x[k], which the next call overwrites. A reading that is NaN or infinite
-// is missing, and may follow in another call. The inputs u[k] may be nil if D is zero.
+// Correct takes the readings y[k], and returns the estimate of x[k], which the next call overwrites. A reading that is
+// NaN or infinite is missing, and may follow in another call. The inputs u[k] may be nil if D is zero.
 func (e *Estimator) Correct(y, u []float64) ([]float64, error) {
 	if err := e.checkInputs(u, e.plant.d.MaxAbs() > 0); err != nil {
 		return nil, err
@@ -147,7 +148,8 @@ func (e *Estimator) Correct(y, u []float64) ([]float64, error) {
 	for i, reading := range y {
 		// One that follows from the others tells nothing, and would only divide by rounding.
 		own := e.factor.Row(2*n + i)
-		if !(math.Abs(reading) <= math.MaxFloat64) || floats.Norm(own, 2) <= rankRoundings*linalg.Epsilon*e.sizes[i]*float64(len(own)) {
+		if !(math.Abs(reading) <= math.MaxFloat64) ||
+			floats.Norm(own, 2) <= rankRoundings*linalg.Epsilon*e.sizes[i]*float64(len(own)) {
 			continue
 		}
 		e.gather(2*n+i, e.spent, 0, e.factor.Rows)

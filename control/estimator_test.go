@@ -15,7 +15,8 @@ import (
 func TestEstimatorIsTheConditionalMeanWithReadingsMissing(t *testing.T) {
 	const n, p = 4, 2
 	inAnyUnits(func(scaled control.Continuous, units []float64) {
-		rng, plain, inverse := mattest.Seeded(3), mattest.Must(densePlant(row{1, 1, 1, 1}).Sample(0.2)), linalg.Reciprocals(units)
+		rng, plain := mattest.Seeded(3), mattest.Must(densePlant(row{1, 1, 1, 1}).Sample(0.2))
+		inverse := linalg.Reciprocals(units)
 		noises := linalg.Outer(linalg.Gaussian(rng, n+p, n+p))
 		estimator := mattest.Must(control.NewEstimator(mattest.Must(scaled.Sample(0.2)), control.Noise{
 			Process: noises.Block(0, 0, n, n).Clone().ScaleBoth(units, units).Dense(), Sensor: noises.Block(n, n, p, p).Dense(),

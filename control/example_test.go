@@ -34,7 +34,8 @@ func ExampleLQG() {
 		log.Fatal(err)
 	}
 	m := margins[0]
-	fmt.Printf("gain %.2f to %.2f, phase %.0f°, delay %.0f ms, cost %.3f\n", m.LowerGain, m.UpperGain, m.Phase, 1000*m.Delay, mean)
+	fmt.Printf("gain %.2f to %.2f, phase %.0f°, delay %.0f ms, cost %.3f\n", m.LowerGain, m.UpperGain,
+		m.Phase, 1000*m.Delay, mean)
 	// Output: gain 0.60 to 4.11, phase 34°, delay 72 ms, cost 0.124
 }
 
@@ -45,7 +46,9 @@ func Example() {
 	plant := must(control.Series(motor, shaft))
 
 	pid := must(control.PID{Kp: 1.2, Ki: 1, Kd: 0.25, Filter: 0.008}.Continuous())
-	notch := must(control.TransferFunction{Numerator: []float64{1, 3, 3600}, Denominator: []float64{1, 90, 3600}}.Continuous())
+	notch := must(control.TransferFunction{
+		Numerator: []float64{1, 3, 3600}, Denominator: []float64{1, 90, 3600},
+	}.Continuous())
 	lead := must(control.ZerosPolesGain{Zeros: []complex128{-100}, Poles: []complex128{-130}, Gain: 1.3}.Continuous())
 	reduced, bound, err := must(control.Series(pid, notch, lead)).Truncate(4)
 	if err != nil {
@@ -79,8 +82,11 @@ func must[T any](result T, err error) T {
 }
 
 func ExampleLQR() {
-	cart := control.System{A: mat.NewDense(2, 2, []float64{1, 0.1, 0, 1}), B: mat.NewDense(2, 1, []float64{0.005, 0.1}), Dt: 0.1}
-	regulator, err := control.LQR(cart, control.Cost{Q: mat.NewDiagDense(2, []float64{1, 0}), R: mat.NewDiagDense(1, []float64{1})})
+	cart := control.System{
+		A: mat.NewDense(2, 2, []float64{1, 0.1, 0, 1}), B: mat.NewDense(2, 1, []float64{0.005, 0.1}), Dt: 0.1,
+	}
+	regulator, err := control.LQR(cart,
+		control.Cost{Q: mat.NewDiagDense(2, []float64{1, 0}), R: mat.NewDiagDense(1, []float64{1})})
 	if err != nil {
 		log.Fatal(err)
 	}

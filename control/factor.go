@@ -8,8 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// ZerosPolesGains returns the entries of C (zI − A)⁻¹B + D, by output and then input, each without the modes that its channel
-// does not move or show. Each has been verified against the system's response, to 1e-6, at the frequency of every pole.
+// ZerosPolesGains returns the entries of C (zI − A)⁻¹B + D, by output and then input, each without the modes that its
+// channel does not move or show. Each has been verified against the system's response, to 1e-6, at the frequency of
+// every pole.
 func (s System) ZerosPolesGains() ([][]ZerosPolesGain, error) { return byChannel(s, system.factored) }
 
 // ZerosPolesGains is as [System.ZerosPolesGains].
@@ -17,8 +18,8 @@ func (c Continuous) ZerosPolesGains() ([][]ZerosPolesGain, error) {
 	return byChannel(c, system.factored)
 }
 
-// TransferFunctions is [System.ZerosPolesGains] multiplied out, with each denominator starting with 1. Where float64 coefficients
-// cannot hold the response to 1e-5, as with many slow poles near z = 1, it gives [ErrIllConditioned].
+// TransferFunctions is [System.ZerosPolesGains] multiplied out, with each denominator starting with 1. Where float64
+// coefficients cannot hold the response to 1e-5, as with many slow poles near z = 1, it gives [ErrIllConditioned].
 func (s System) TransferFunctions() ([][]TransferFunction, error) {
 	return byChannel(s, system.multipliedOut)
 }
@@ -28,7 +29,8 @@ func (c Continuous) TransferFunctions() ([][]TransferFunction, error) {
 	return byChannel(c, system.multipliedOut)
 }
 
-func byChannel[S Linear, R ZerosPolesGain | TransferFunction](public S, convert func(system) (R, error)) ([][]R, error) {
+func byChannel[S Linear, R ZerosPolesGain | TransferFunction](public S,
+	convert func(system) (R, error)) ([][]R, error) {
 	s, err := driven(public)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,8 @@ func (s system) factored() (f ZerosPolesGain, err error) {
 	}
 	f.Gain = gain
 	if !t.matches(f.at, 1e-6) {
-		return ZerosPolesGain{}, fmt.Errorf("%w: the zeros and poles that were found do not give the response back", ErrIllConditioned)
+		return ZerosPolesGain{}, fmt.Errorf("%w: the zeros and poles that were found do not give the response back",
+			ErrIllConditioned)
 	}
 	return f, nil
 }
@@ -97,13 +100,15 @@ func (s system) multipliedOut() (TransferFunction, error) {
 	f := TransferFunction{expanded(factors.Zeros), expanded(factors.Poles)}
 	floats.Scale(factors.Gain, f.Numerator)
 	if t, _ := s.transfer(); !t.matches(f.at, 1e-5) { // That has just been made once.
-		return TransferFunction{}, fmt.Errorf("%w: rounding the coefficients of %d poles would change the response; use ZerosPolesGains",
-			ErrIllConditioned, len(factors.Poles))
+		return TransferFunction{},
+			fmt.Errorf("%w: rounding the coefficients of %d poles would change the response; use ZerosPolesGains",
+				ErrIllConditioned, len(factors.Poles))
 	}
 	return f, nil
 }
 
-// matches reports whether a function gives the response of one input and output, as far as that is clear of its own rounding.
+// matches reports whether a function gives the response of one input and output, as far as that is clear of its own
+// rounding.
 func (t *transfer) matches(function func(point complex128) complex128, tolerance float64) bool {
 	const rounding = 1e-12
 	for _, point := range t.testPoints() {

@@ -40,8 +40,8 @@ func (s system) steady() (system, linalg.Matrix, error) {
 	return s, gain, nil
 }
 
-// resolvent returns the parts of (zI − A)⁻¹. It reports false if rounding in A's entries could put a pole at z, or if z is that near
-// one, after losing so many more roundings. No change of units moves that verdict.
+// resolvent returns the parts of (zI − A)⁻¹. It reports false if rounding in A's entries could put a pole at z, or if z
+// is that near one, after losing so many more roundings. No change of units moves that verdict.
 func resolvent(a linalg.Matrix, z complex128, roundings float64) (re, im linalg.Matrix, ok bool) {
 	const mostCondition = 1e-3 / linalg.Epsilon
 	n := a.Rows
@@ -52,7 +52,8 @@ func resolvent(a linalg.Matrix, z complex128, roundings float64) (re, im linalg.
 	if imag(z) == 0 {
 		re, ok = linalg.Solve(shifted, linalg.Identity(n))
 		im = linalg.New(n, n)
-	} else if re, ok = linalg.Solve(linalg.Embedded(shifted, linalg.Identity(n).Scale(imag(z))), linalg.New(2*n, n).AddDiagonal(1)); ok {
+	} else if re, ok = linalg.Solve(linalg.Embedded(shifted, linalg.Identity(n).Scale(imag(z))),
+		linalg.New(2*n, n).AddDiagonal(1)); ok {
 		re, im = re.RowRange(0, n), re.RowRange(n, 2*n)
 	}
 	if !ok {
@@ -75,7 +76,8 @@ func (s system) responseAt(frequency float64) (re, im linalg.Matrix, ok bool) {
 }
 
 // FrequencyResponse returns C (zI − A)⁻¹B + D at z = exp(iω·Dt) for each frequency ω.
-// A frequency that falls on a pole, to within rounding, gives [ErrUndefined], unless no input moves that pole or no output shows it.
+// A frequency that falls on a pole, to within rounding, gives [ErrUndefined], unless no input moves that pole or no
+// output shows it.
 func (s System) FrequencyResponse(frequencies []float64) ([]*mat.CDense, error) {
 	return overFrequencies(s, frequencies, complexOf)
 }
@@ -95,7 +97,8 @@ func (c Continuous) SingularValues(frequencies []float64) ([][]float64, error) {
 	return overFrequencies(c, frequencies, singularValues)
 }
 
-func overFrequencies[S Linear, R *mat.CDense | []float64](public S, frequencies []float64, from func(re, im linalg.Matrix) R) ([]R, error) {
+func overFrequencies[S Linear, R *mat.CDense | []float64](public S, frequencies []float64,
+	from func(re, im linalg.Matrix) R) ([]R, error) {
 	s, err := driven(public)
 	if err != nil {
 		return nil, err

@@ -34,8 +34,8 @@ func Kalman(plant System, noise Noise) (Filter, error) {
 	return s.filter(joined)
 }
 
-// Kalman designs the Kalman–Bucy filter dx̂/dt = A x̂ + B u + L e, for noises of those intensities. Every output needs noise.
-// M is nil, Corrected is the same as Predicted, and Innovation is the intensity of e.
+// Kalman designs the Kalman–Bucy filter dx̂/dt = A x̂ + B u + L e, for noises of those intensities.
+// Every output needs noise. M is nil, Corrected is the same as Predicted, and Innovation is the intensity of e.
 func (c Continuous) Kalman(noise Noise) (Filter, error) {
 	s, err := dynamic(c)
 	if err != nil {
@@ -62,7 +62,9 @@ func (s system) filter(noise linalg.Matrix) (Filter, error) {
 	}
 	n, p, predicted := s.states(), s.outputs(), linalg.From(dual.X)
 	if s.isContinuous() {
-		return Filter{linalg.From(dual.K).T().Dense(), nil, dual.X, predicted.Sym(), effect.Block(n, n, p, p).Sym(), dual.Poles}, nil
+		return Filter{
+			linalg.From(dual.K).T().Dense(), nil, dual.X, predicted.Sym(), effect.Block(n, n, p, p).Sym(), dual.Poles,
+		}, nil
 	}
 	innovation := linalg.Congruence(s.c.T(), predicted).Add(1, effect.Block(n, n, p, p))
 	seen := linalg.Mul(s.c, predicted)
@@ -71,7 +73,9 @@ func (s system) filter(noise linalg.Matrix) (Filter, error) {
 		return Filter{}, overflow("the filter's gain")
 	}
 	corrected := predicted.AddTMul(-1, correction, seen)
-	return Filter{linalg.From(dual.K).T().Dense(), correction.T().Dense(), dual.X, corrected.Sym(), innovation.Sym(), dual.Poles}, nil
+	return Filter{
+		linalg.From(dual.K).T().Dense(), correction.T().Dense(), dual.X, corrected.Sym(), innovation.Sym(), dual.Poles,
+	}, nil
 }
 
 // LQG returns the controller u = −K(z) y with the least [ClosedLoopCost]: a regulator
@@ -107,7 +111,9 @@ func LQG(plant System, cost Cost, noise Noise) (System, error) {
 	}
 	n, l := s.states(), linalg.From(filter.L)
 	next := linalg.Beside(s.a.AddMul(-1, l, s.c), l).AddMul(-1, s.b.AddMul(-1, l, s.d), gains)
-	return system{next.ColRange(0, n), next.ColRange(n, next.Cols), gains.ColRange(0, n), gains.ColRange(n, next.Cols), s.clock}.public(), nil
+	return system{
+		next.ColRange(0, n), next.ColRange(n, next.Cols), gains.ColRange(0, n), gains.ColRange(n, next.Cols), s.clock,
+	}.public(), nil
 }
 
 // innovationGain returns the best response to what an innovation reveals of x[k+1], x[k] and the input's noise.

@@ -43,7 +43,8 @@ func feedback[S Linear](plant, controller S) (S, error) {
 	return result[S](l.fromInput(l.output), nil)
 }
 
-// Loop holds the maps of a plant G under u = v + K·(r − y). The state of each is the plant's, followed by the controller's.
+// Loop holds the maps of a plant G under u = v + K·(r − y).
+// The state of each is the plant's, followed by the controller's.
 type Loop[S Linear] struct {
 	// Sensitivity is (I + GK)⁻¹, from r to the error, and Complementary is GK(I + GK)⁻¹, from r to y.
 	Sensitivity, Complementary S
@@ -75,7 +76,8 @@ func Sensitivities[S Linear](plant, controller S) (Loop[S], error) {
 	}
 	atOutput, atInput := fromReference(l.output.Clone().Scale(-1)), l.fromInput(l.input)
 	return Loop[S]{
-		own(atOutput), own(complement(atOutput)), own(l.fromInput(l.output)), own(fromReference(l.input)), own(atInput), own(complement(atInput)),
+		own(atOutput), own(complement(atOutput)), own(l.fromInput(l.output)), own(fromReference(l.input)), own(atInput),
+		own(complement(atInput)),
 	}, nil
 }
 
@@ -108,7 +110,8 @@ func closeLoop[S Linear](plant, controller S) (loop, error) {
 		rows, rest = rest.RowRange(0, size), rest.RowRange(size, rest.Rows)
 		return rows
 	}
-	x, memory, v, w, e := signal(p.states()), signal(k.states()), signal(p.inputs()), signal(p.states()), signal(p.outputs())
+	x, memory, v := signal(p.states()), signal(k.states()), signal(p.inputs())
+	w, e := signal(p.states()), signal(p.outputs())
 
 	y := e.AddMul(1, p.c, x)
 	u, ok := linalg.Solve(linalg.Mul(k.d, p.d).AddDiagonal(1), v.AddMul(-1, k.c, memory).AddMul(-1, k.d, y))
@@ -126,5 +129,7 @@ func closeLoop[S Linear](plant, controller S) (loop, error) {
 // fromInput returns the system from v to one of the loop's signals.
 func (l loop) fromInput(signal linalg.Matrix) system {
 	n, m := l.next.Rows, l.plant.inputs()
-	return system{l.next.ColRange(0, n), l.next.ColRange(n, n+m), signal.ColRange(0, n), signal.ColRange(n, n+m), l.plant.clock}
+	return system{
+		l.next.ColRange(0, n), l.next.ColRange(n, n+m), signal.ColRange(0, n), signal.ColRange(n, n+m), l.plant.clock,
+	}
 }

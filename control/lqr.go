@@ -96,8 +96,8 @@ type Stage struct {
 	X *mat.SymDense
 }
 
-// FiniteLQR minimises the cost summed over some steps, plus xᵀ·terminal·x after the last. It returns a stage for each, from the first.
-// A nil terminal is zero. The plant need not be stabilisable.
+// FiniteLQR minimises the cost summed over some steps, plus xᵀ·terminal·x after the last.
+// It returns a stage for each, from the first. A nil terminal is zero. The plant need not be stabilisable.
 //
 // Going backward, each X is the cost of its K plus (A − BK)ᵀX (A − BK) of the next, which keeps it semidefinite.
 func FiniteLQR(plant System, cost Cost, terminal mat.Matrix, steps int) ([]Stage, error) {
@@ -124,8 +124,10 @@ func FiniteLQR(plant System, cost Cost, terminal mat.Matrix, steps int) ([]Stage
 		}
 		curvature, _ := linalg.Correlation(w.Block(n, n, m, m))
 		gain, ok := linalg.Solve(w.Block(n, n, m, m), w.Block(n, 0, m, n))
-		if _, definite := linalg.FactorCholesky(curvature.AddDiagonal(-rankRoundings * linalg.Epsilon * float64(m))); !ok || !definite {
-			return nil, fmt.Errorf("%w: at step %d some input costs nothing, so no gain is the best; give it a weight in R", ErrUndefined, k)
+		_, definite := linalg.FactorCholesky(curvature.AddDiagonal(-rankRoundings * linalg.Epsilon * float64(m)))
+		if !ok || !definite {
+			return nil, fmt.Errorf("%w: at step %d some input costs nothing, so no gain is the best; give it a weight in R",
+				ErrUndefined, k)
 		}
 		law := linalg.Stacked(linalg.Identity(n), gain.Clone().Scale(-1))
 		x = linalg.Congruence(linalg.Mul(both, law), x).Add(1, linalg.Congruence(law, weights))

@@ -59,8 +59,8 @@ func margins[S Linear](plant, controller S) ([]Margin, error) {
 	return margins, nil
 }
 
-// DiskMargin says how far one input's gain and phase may change together, with the others as they are. The loop is stable
-// for every factor (2 + δ)/(2 − δ) with |δ| under Size.
+// DiskMargin says how far one input's gain and phase may change together, with the others as they are.
+// The loop is stable for every factor (2 + δ)/(2 − δ) with |δ| under Size.
 type DiskMargin struct {
 	// Size is 1/‖S − ½‖∞, with S that input's sensitivity, and Frequency is where it is least.
 	Size, Frequency float64
@@ -68,7 +68,8 @@ type DiskMargin struct {
 	LowerGain, UpperGain, Phase float64
 }
 
-// DiskMargins returns the balanced disk margin of u = −K y at each of the plant's inputs. The closed loop must be stable.
+// DiskMargins returns the balanced disk margin of u = −K y at each of the plant's inputs.
+// The closed loop must be stable.
 func DiskMargins[S Linear](plant, controller S) ([]DiskMargin, error) {
 	closed, _, err := stableInputSensitivity(plant, controller)
 	if err != nil {
@@ -127,7 +128,8 @@ func (s *marginSearch) at(angle float64) point { return point{angle, s.response(
 
 // search halves an interval while zeros, which the angles do not allow for, turn T quickly in it.
 func (s *marginSearch) search(from, to point, halvings int) {
-	if size := max(cmplx.Abs(from.t), cmplx.Abs(to.t)); halvings > 0 && size > faint && cmplx.Abs(to.t-from.t) > 0.02*size {
+	size := max(cmplx.Abs(from.t), cmplx.Abs(to.t))
+	if halvings > 0 && size > faint && cmplx.Abs(to.t-from.t) > 0.02*size {
 		middle := s.at((from.angle + to.angle) / 2)
 		s.search(from, middle, halvings-1)
 		s.search(middle, to, halvings-1)

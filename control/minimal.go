@@ -11,11 +11,11 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Minimal returns the same C (zI − A)⁻¹B + D without the modes that no input moves or no output shows, to within rounding.
-// For modes that only nearly cancel, use [System.Truncate].
+// Minimal returns the same C (zI − A)⁻¹B + D without the modes that no input moves or no output shows, to within
+// rounding. For modes that only nearly cancel, use [System.Truncate].
 //
-// States are dropped only where the frequency response is verified to stay as it was, and a mode that can neither be dropped nor
-// told from a hidden one gives [ErrIllConditioned]. A minimal system comes back unchanged.
+// States are dropped only where the frequency response is verified to stay as it was, and a mode that can neither be
+// dropped nor told from a hidden one gives [ErrIllConditioned]. A minimal system comes back unchanged.
 func (s System) Minimal() (System, error) { return result[System](withInputs(s, system.minimal)) }
 
 // Minimal is as [System.Minimal].
@@ -29,7 +29,8 @@ func (s system) minimal() (system, error) {
 	}
 	least, isSure := s.cutDown()
 	if !isSure {
-		return s, fmt.Errorf("%w: a mode is hidden to within rounding, yet the response changes without it; use Truncate", ErrIllConditioned)
+		return s, fmt.Errorf("%w: a mode is hidden to within rounding, yet the response changes without it; use Truncate",
+			ErrIllConditioned)
 	}
 	return least, nil
 }
@@ -77,7 +78,8 @@ func (s system) reachablePart(slack float64, original system) (system, bool) {
 	return part, true
 }
 
-// withoutRounding returns a·b, with zeros where its terms cancel. What is left there would pass for a path in other units.
+// withoutRounding returns a·b, with zeros where its terms cancel.
+// What is left there would pass for a path in other units.
 func withoutRounding(a, b linalg.Matrix) linalg.Matrix {
 	const cancelled = 1e-12
 	product, terms := linalg.Mul(a, b), linalg.Mul(a.Abs(), b.Abs())
@@ -113,7 +115,8 @@ func (s system) agreesWith(other system) bool {
 	return true
 }
 
-// testPoints returns one at the frequency of each pole, a little past the edge of stability, and clear of all the poles.
+// testPoints returns one at the frequency of each pole, a little past the edge of stability, and clear of all the
+// poles.
 func (t *transfer) testPoints() (points []complex128) {
 	const outward, slowest, clear = 0.1, 1e-4, 0.02
 	for _, pole := range append([]complex128{0}, t.poles...) {

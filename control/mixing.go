@@ -46,8 +46,9 @@ func (s System) GeometricMixing(noise Noise) (GeometricMixing, error) {
 	}
 	whiten, colour := linalg.Whitening(drive)
 	if whiten.Rows < a.Rows {
-		return GeometricMixing{}, fmt.Errorf("%w: the geometric bound needs noise in every direction of the state; Pinsker's does not",
-			ErrUndefined)
+		return GeometricMixing{},
+			fmt.Errorf("%w: the geometric bound needs noise in every direction of the state; Pinsker's does not",
+				ErrUndefined)
 	}
 	covariance, err := clock{}.stationary("A", a, drive)
 	if err != nil {

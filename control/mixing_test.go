@@ -67,7 +67,8 @@ func TestMixingTimesInAnyUnits(t *testing.T) {
 		geometric, pinsker := times()
 		a.ScaleBoth(units, linalg.Reciprocals(units))
 		noise.ScaleBoth(units, units)
-		if g, p := times(); g != geometric || p != pinsker || p.Steps > g.Steps || p.EffectiveSamples != float64(samples)/float64(p.Steps) {
+		if g, p := times(); g != geometric || p != pinsker || p.Steps > g.Steps ||
+			p.EffectiveSamples != float64(samples)/float64(p.Steps) {
 			t.Errorf("seed %d: %+v and %+v became %+v and %+v", seed, geometric, pinsker, g, p)
 		}
 	}
@@ -76,7 +77,8 @@ func TestMixingTimesInAnyUnits(t *testing.T) {
 func TestMixingOfADelayLine(t *testing.T) {
 	line := control.System{A: linalg.Identity(4).Block(0, 1, 3, 3).Dense(), B: mattest.Rows(row{1}, row{0}, row{0})}
 	noise := control.Noise{Input: scalar(1)}
-	if time := mattest.Must(line.PinskerMixing(noise)).Time(90); time != (control.MixingTime{Steps: 3, EffectiveSamples: 30}) {
+	time := mattest.Must(line.PinskerMixing(noise)).Time(90)
+	if time != (control.MixingTime{Steps: 3, EffectiveSamples: 30}) {
 		t.Errorf("the mixing time is %+v", time)
 	}
 	if _, err := line.GeometricMixing(noise); !errors.Is(err, control.ErrUndefined) {

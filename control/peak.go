@@ -11,14 +11,16 @@ import (
 
 // HInfNorm returns max σ(G(exp(iω·Dt))), the largest gain of a stable system, and a frequency ω at which it is reached.
 //
-// The frequencies at which the gain crosses a level are eigenvalues of a Hamiltonian matrix (Bruinsma and Steinbuch, 1990). The level
-// is raised until the gain between them passes it nowhere, by 1e-10 of itself, so no peak is missed however narrow.
+// The frequencies at which the gain crosses a level are eigenvalues of a Hamiltonian matrix (Bruinsma and Steinbuch,
+// 1990). The level is raised until the gain between them passes it nowhere, by 1e-10 of itself, so no peak is missed
+// however narrow.
 func (s System) HInfNorm() (norm, frequency float64, _ error) {
 	p, err := withInputs(s, system.peak)
 	return p.gain, p.frequency, err
 }
 
-// HInfNorm returns max σ(G(iω)), as [System.HInfNorm] does. The frequency is +Inf if the gain only nears its largest there.
+// HInfNorm returns max σ(G(iω)), as [System.HInfNorm] does.
+// The frequency is +Inf if the gain only nears its largest there.
 func (c Continuous) HInfNorm() (norm, frequency float64, _ error) {
 	p, err := withInputs(c, system.peak)
 	return p.gain, p.frequency, err
@@ -115,7 +117,8 @@ func (s system) peak() (peak, error) {
 	return peak{}, fmt.Errorf("%w: no level could be shown to lie above the gain", ErrIllConditioned)
 }
 
-// anglesOf takes every mode's, since rounding moves a crossing off the imaginary axis, and an angle too many does no harm.
+// anglesOf takes every mode's, since rounding moves a crossing off the imaginary axis, and an angle too many does no
+// harm.
 func anglesOf(modes []complex128) []float64 {
 	angles := []float64{0, math.Pi}
 	for _, mode := range modes {
@@ -135,7 +138,8 @@ func (s system) crossings(level float64) []complex128 {
 	s.b.Scale(even)
 	s.c.Scale(1 / even)
 	n := s.states()
-	hamiltonian, reached := linalg.BlockDiagonal(s.a, s.a.T().Scale(-1)), linalg.Stacked(s.b, linalg.TMul(s.c, s.d).Scale(-1))
+	hamiltonian := linalg.BlockDiagonal(s.a, s.a.T().Scale(-1))
+	reached := linalg.Stacked(s.b, linalg.TMul(s.c, s.d).Scale(-1))
 	hamiltonian.Block(n, 0, n, n).AddTMul(-1, s.c, s.c)
 	u, ok := linalg.Solve(linalg.Gram(s.d).Scale(-1).AddDiagonal(1), linalg.Beside(linalg.TMul(s.d, s.c), s.b.T()))
 	if !ok {

@@ -18,7 +18,8 @@ import (
 // densePlant returns one plant, with its states in the given units.
 func densePlant(units []float64) control.Continuous {
 	a := mattest.Rows(row{-1.2, 3.1, .4, -.7}, row{-2.9, -.3, 1.1, .2}, row{.5, -.8, -2.4, 1.6}, row{.3, .9, -1.3, -.6})
-	b, c := mattest.Rows(row{1, .3}, row{-.4, .8}, row{.7, -1.1}, row{.2, .5}), mattest.Rows(row{.9, -.2, .6, 1.3}, row{.1, 1.4, -.5, .4})
+	b := mattest.Rows(row{1, .3}, row{-.4, .8}, row{.7, -1.1}, row{.2, .5})
+	c := mattest.Rows(row{.9, -.2, .6, 1.3}, row{.1, 1.4, -.5, .4})
 	inverse := linalg.Reciprocals(units)
 	return control.Continuous{
 		A: linalg.From(a).ScaleBoth(units, inverse).Dense(), B: linalg.From(b).ScaleRows(units).Dense(),
@@ -63,7 +64,8 @@ func TestContinuousAnalysisAgreesWithPeers(t *testing.T) {
 			[]complex128{8.201658874584908, pair, cmplx.Conj(pair), -17.60121198302193}, 1e-11)
 		nearValues(t, "the Hankel values", mattest.Must(plant.HankelSingularValues()),
 			row{1.44529382465824, 0.713674862138704, 0.24064340524770267, 0.20584876336608735}, 1e-12)
-		nearValues(t, "the singular values", mattest.Must(plant.SingularValues(row{2}))[0], row{1.4108960946868665, 0.43738458660179125}, 1e-13)
+		nearValues(t, "the singular values", mattest.Must(plant.SingularValues(row{2}))[0],
+			row{1.4108960946868665, 0.43738458660179125}, 1e-13)
 		first := mattest.Must(plant.TransferFunctions())[0][0]
 		nearValues(t, "the numerator", first.Numerator, row{0.1, 2.11, 5.861, 12.131, -14.46038}, 1e-12)
 		nearValues(t, "the denominator", first.Denominator, row{1, 4.5, 18.08, 27.568, 23.2988}, 1e-12)
@@ -102,7 +104,8 @@ func TestTruncationAndTustinAgreeWithPeers(t *testing.T) {
 			-0.4578895384496157 + 0.6887360904839276i, 0.09829177410391371 - 0.3306607249424007i,
 		}, 1e-12)
 		nearResponse(t, "the response at the prewarp", responseAt(sampled, 3), responseAt(plant, 3), 1e-12)
-		nearResponse(t, "the response on the way back", responseAt(mattest.Must(sampled.InverseTustin(3)), 7), responseAt(plant, 7), 1e-12)
+		nearResponse(t, "the response on the way back", responseAt(mattest.Must(sampled.InverseTustin(3)), 7),
+			responseAt(plant, 7), 1e-12)
 	})
 }
 
@@ -113,7 +116,9 @@ func TestContinuousDesignAgreesWithPeers(t *testing.T) {
 		mattest.Near(t, "K", linalg.From(mattest.Must(plant.LQR(cost)).K).ScaleCols(units).Dense(), mattest.Rows(
 			row{0.519722720186228, -0.2335473130839561, 0.18587831229294735, -0.24202986847429744},
 			row{-0.05029539131416373, 0.20345590739697272, -0.1435029181192113, 0.26964370435528523}), 1e-12)
-		noise := control.Noise{Process: linalg.Outer(linalg.From(plant.B)).Dense(), Sensor: mat.NewDiagDense(2, row{0.5, 0.1})}
+		noise := control.Noise{
+			Process: linalg.Outer(linalg.From(plant.B)).Dense(), Sensor: mat.NewDiagDense(2, row{0.5, 0.1}),
+		}
 		mattest.Near(t, "Lᵀ", linalg.From(mattest.Must(plant.Kalman(noise)).L).ScaleRows(inverse).T().Dense(), mattest.Rows(
 			row{0.6307354679512049, -0.23879241095921808, 0.23255904246374096, 0.5127257841045171},
 			row{-0.4312723247599232, 2.6908069831103747, -2.9368192628535557, 1.3663637430222284}), 1e-12)
@@ -127,8 +132,10 @@ func rational(numerator, denominator row) control.Continuous {
 func TestALoopsFiguresAgreeWithPeers(t *testing.T) {
 	plant, one := rational(row{25}, row{1, 10, 10, 10}), control.Continuous{D: mattest.Scalar(1)}
 	disk, margin := mattest.Must(control.DiskMargins(plant, one))[0], mattest.Must(plant.Margins(one))[0]
-	nearValues(t, "the disk", row{disk.Size, 20 * math.Log10(disk.UpperGain), disk.Phase}, row{0.4580925477, 4.050798457, 25.80170939}, 1e-8)
-	nearValues(t, "the margins", row{margin.UpperGain, margin.Phase, margin.Crossover}, row{3.6, 29.110369130415705, 1.7844356208299719}, 1e-8)
+	nearValues(t, "the disk", row{disk.Size, 20 * math.Log10(disk.UpperGain), disk.Phase},
+		row{0.4580925477, 4.050798457, 25.80170939}, 1e-8)
+	nearValues(t, "the margins", row{margin.UpperGain, margin.Phase, margin.Crossover},
+		row{3.6, 29.110369130415705, 1.7844356208299719}, 1e-8)
 
 	inverse := rational(row{-1, 4}, row{1, 1.2, 4})
 	mattest.Within(t, "the bandwidth", mattest.Must(inverse.Bandwidth()).At(0, 0), 3.1823915898087263, 1e-8)

@@ -18,10 +18,10 @@ import (
 // Complex ones come in conjugate pairs, and any may be repeated.
 // For an observer's L, place the poles of Aᵀ and Cᵀ, and transpose the result.
 //
-// Several inputs leave a choice of eigenvectors, which are made as nearly orthogonal as they can be, so that errors in the plant move the
-// poles little (Kautsky, Nichols and Van Dooren, 1985; Tits and Yang, 1996). Poles that are repeated more often than there are inputs
-// are split off one at a time. The poles of A − BK are verified to lie within 1e-4 of their size, or the kth root of that where k coincide;
-// otherwise the error is [ErrIllConditioned].
+// Several inputs leave a choice of eigenvectors, which are made as nearly orthogonal as they can be, so that errors in
+// the plant move the poles little (Kautsky, Nichols and Van Dooren, 1985; Tits and Yang, 1996). Poles that are repeated
+// more often than there are inputs are split off one at a time. The poles of A − BK are verified to lie within 1e-4 of
+// their size, or the kth root of that where k coincide; otherwise the error is [ErrIllConditioned].
 func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 	s, err := controlled(plant)
 	if err != nil {
@@ -56,10 +56,12 @@ func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("%w: rounding alone moves these poles too far; ask for some nearer the plant's own, or use LQR", ErrIllConditioned)
+	return nil, fmt.Errorf("%w: rounding alone moves these poles too far; ask for some nearer the plant's own, or use LQR",
+		ErrIllConditioned)
 }
 
-// placement is the problem about the DC point, with its poles within 1 of that. Of each conjugate pair it has the upper pole.
+// placement is the problem about the DC point, with its poles within 1 of that.
+// Of each conjugate pair it has the upper pole.
 type placement struct {
 	a, b  linalg.Matrix
 	poles []complex128
@@ -89,12 +91,13 @@ func balance(a, b linalg.Matrix) (states, inputs []float64) {
 	return states, inputs
 }
 
-// allowed returns an orthonormal basis of the (x, u) with (A − pole·I) x = B u, as columns. For a complex pole each is its real parts
-// and then its imaginary ones.
+// allowed returns an orthonormal basis of the (x, u) with (A − pole·I) x = B u, as columns.
+// For a complex pole each is its real parts and then its imaginary ones.
 func allowed(a, b linalg.Matrix, pole complex128) (x, u linalg.Matrix) {
 	shifted, inputs := a.Clone().AddDiagonal(-real(pole)), b.Clone().Scale(-1)
 	if imag(pole) != 0 {
-		shifted, inputs = linalg.Embedded(shifted, linalg.Identity(a.Rows).Scale(-imag(pole))), linalg.BlockDiagonal(inputs, inputs)
+		shifted = linalg.Embedded(shifted, linalg.Identity(a.Rows).Scale(-imag(pole)))
+		inputs = linalg.BlockDiagonal(inputs, inputs)
 	}
 	n := shifted.Rows
 	padded := linalg.Stacked(linalg.Beside(shifted, inputs), linalg.New(inputs.Cols, n+inputs.Cols))
@@ -134,7 +137,8 @@ func (p placement) byEigenvectors() (linalg.Matrix, bool) {
 		if !ok || len(values) == 0 {
 			return xs, false
 		}
-		spaces[j] = space{left.ColRange(0, len(values)), linalg.Mul(u, right.ColRange(0, len(values))).ScaleCols(linalg.Reciprocals(values)), at}
+		spaces[j] = space{left.ColRange(0, len(values)),
+			linalg.Mul(u, right.ColRange(0, len(values))).ScaleCols(linalg.Reciprocals(values)), at}
 		choose(j, linalg.Gaussian(rng, 1, len(values)).Data)
 		at += x.Rows / n
 	}
@@ -155,7 +159,8 @@ func (p placement) byEigenvectors() (linalg.Matrix, bool) {
 	return k.T(), ok
 }
 
-// widest returns the unit weights on a space's columns whose vector, or pair of halves, spans most along some normals, and how much.
+// widest returns the unit weights on a space's columns whose vector, or pair of halves, spans most along some normals,
+// and how much.
 func widest(space, normals linalg.Matrix) (weights []float64, span float64) {
 	n := normals.Rows
 	re := linalg.TMul(normals, space.RowRange(0, n))

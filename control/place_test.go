@@ -11,9 +11,12 @@ import (
 
 func TestPlaceInAnyUnits(t *testing.T) {
 	inAnyUnits(func(plant control.Continuous, _ []float64) {
-		for tolerance, poles := range map[float64][]complex128{1e-9: {-1, -2 + 3i, -2 - 3i, -7}, 1e-7: {-2, -2, -3, -3}, 1e-2: {-4, -4, -4, -4}} {
+		for tolerance, poles := range map[float64][]complex128{
+			1e-9: {-1, -2 + 3i, -2 - 3i, -7}, 1e-7: {-2, -2, -3, -3}, 1e-2: {-4, -4, -4, -4},
+		} {
 			k := linalg.From(mattest.Must(control.Place(plant, poles)))
-			expectRoots(t, "the poles", linalg.Eigenvalues(linalg.From(plant.A).AddMul(-1, linalg.From(plant.B), k)), poles, tolerance)
+			expectRoots(t, "the poles", linalg.Eigenvalues(linalg.From(plant.A).AddMul(-1, linalg.From(plant.B), k)),
+				poles, tolerance)
 		}
 	})
 }
@@ -27,7 +30,8 @@ func TestPlaceRefusesAModeOutOfReach(t *testing.T) {
 
 func TestFiniteLQRCostsWhatItSaysAndNearsLQR(t *testing.T) {
 	plant := mattest.Must(densePlant(row{1, 10, 0.1, 1}).Sample(0.2))
-	cost, terminal := control.Cost{Q: linalg.Identity(4).Dense(), R: linalg.Identity(2).Dense()}, linalg.Diagonal(row{9, 0, 3, 1})
+	cost := control.Cost{Q: linalg.Identity(4).Dense(), R: linalg.Identity(2).Dense()}
+	terminal := linalg.Diagonal(row{9, 0, 3, 1})
 	start := linalg.Shaped(4, 1, row{1, -2, 3, 0.5})
 	stages, x, sum := mattest.Must(control.FiniteLQR(plant, cost, terminal.Dense(), 5)), start, 0.0
 	for _, stage := range stages {
@@ -37,5 +41,6 @@ func TestFiniteLQRCostsWhatItSaysAndNearsLQR(t *testing.T) {
 	}
 	mattest.Within(t, "the cost", linalg.Congruence(start, linalg.From(stages[0].X)).At(0, 0),
 		sum+linalg.Congruence(x, terminal).At(0, 0), 1e-9)
-	mattest.Near(t, "K", mattest.Must(control.FiniteLQR(plant, cost, nil, 300))[0].K, mattest.Must(control.LQR(plant, cost)).K, 1e-12)
+	mattest.Near(t, "K", mattest.Must(control.FiniteLQR(plant, cost, nil, 300))[0].K,
+		mattest.Must(control.LQR(plant, cost)).K, 1e-12)
 }

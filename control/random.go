@@ -52,7 +52,8 @@ func normalMatrix(rng *rand.Rand, n int) linalg.Matrix {
 type FleetSpec struct {
 	// Plants and States default to 25, Inputs to 2, and Rank to 6 or the number of states.
 	Plants, States, Inputs, Rank int
-	// Diversity scales the rotation between plants: at the default of 0.01 they are nearly alike, and at 1 unrelated but for Φ.
+	// Diversity scales the rotation between plants: at the default of 0.01 they are nearly alike, and at 1 unrelated
+	// but for Φ.
 	Diversity float64
 	// Radius is the largest spectral radius of an A, under 1. The default is 0.9.
 	Radius float64
@@ -129,8 +130,9 @@ func RandomExperts(spec ExpertSpec) (Experts, error) {
 		return Experts{}, err
 	}
 	if seen < n || !(least > 0 && most >= least) {
-		return Experts{}, fmt.Errorf("%w: %d observations must cover %d states, and weights from %g to %g must be positive and rise",
-			ErrSetting, seen, n, least, most)
+		return Experts{},
+			fmt.Errorf("%w: %d observations must cover %d states, and weights from %g to %g must be positive and rise",
+				ErrSetting, seen, n, least, most)
 	}
 	rng := seeded(spec.Seed)
 	a, b, phi := uniform(rng, n, n), uniform(rng, n, m), orthonormalRows(rng, n, seen)

@@ -30,7 +30,8 @@ func TestRandomFleetsSharePhi(t *testing.T) {
 		largest := 0.0
 		for _, plant := range fleet.Plants {
 			operator := linalg.Beside(linalg.From(plant.A), linalg.From(plant.B))
-			mattest.Near(t, "[A B] within phi", linalg.Mul(operator, linalg.Gram(linalg.From(fleet.Phi))).Dense(), operator.Dense(), 1e-13)
+			mattest.Near(t, "[A B] within phi", linalg.Mul(operator, linalg.Gram(linalg.From(fleet.Phi))).Dense(),
+				operator.Dense(), 1e-13)
 			largest = max(largest, radius(plant))
 		}
 		mattest.Within(t, "the largest radius", largest, 0.9, 1e-12)

@@ -67,7 +67,8 @@ func (c clock) checkProper(zeros, poles int) error {
 	case !(c.dt >= 0) || math.IsInf(c.dt, 0):
 		return fmt.Errorf("%w: the sample time is %g", ErrSetting, c.dt)
 	case zeros > poles:
-		return fmt.Errorf("%w: %d zeros and %d poles have no state-space form; add a filter's poles", ErrUndefined, zeros, poles)
+		return fmt.Errorf("%w: %d zeros and %d poles have no state-space form; add a filter's poles",
+			ErrUndefined, zeros, poles)
 	case poles > mostOrder:
 		return fmt.Errorf("%w: %d states are over the limit of %d", ErrSetting, poles, mostOrder)
 	}
@@ -76,7 +77,8 @@ func (c clock) checkProper(zeros, poles int) error {
 
 func canonical(numerator, denominator []float64, own clock) system {
 	n := len(denominator) - 1
-	top := floats.ScaleTo(make([]float64, n+1), 1/denominator[0], append(make([]float64, n+1-len(numerator)), numerator...))
+	top := floats.ScaleTo(make([]float64, n+1), 1/denominator[0],
+		append(make([]float64, n+1-len(numerator)), numerator...))
 	s := static(linalg.Shaped(1, 1, top[:1]), own)
 	if n > 0 {
 		s.a, s.b, s.c = linalg.New(n, n), linalg.New(n, 1).AddDiagonal(1), linalg.Shaped(1, n, top[1:])
@@ -87,8 +89,8 @@ func canonical(numerator, denominator []float64, own clock) system {
 	return s
 }
 
-// Continuous returns sections of one or two poles in series, each with the zeros nearest it. A is block triangular, so the poles
-// are kept to the last digit. More zeros than poles give [ErrUndefined].
+// Continuous returns sections of one or two poles in series, each with the zeros nearest it.
+// A is block triangular, so the poles are kept to the last digit. More zeros than poles give [ErrUndefined].
 func (f ZerosPolesGain) Continuous() (Continuous, error) {
 	return result[Continuous](f.realised(continuousTime))
 }
@@ -115,7 +117,9 @@ func paired(what string, roots []complex128) (single, pairs []complex128, _ erro
 		}
 	}
 	for _, root := range pairs {
-		at := slices.IndexFunc(lower, func(other complex128) bool { return cmplx.Abs(other-root) <= rounding*cmplx.Abs(root) })
+		at := slices.IndexFunc(lower, func(other complex128) bool {
+			return cmplx.Abs(other-root) <= rounding*cmplx.Abs(root)
+		})
 		if at < 0 {
 			return nil, nil, fmt.Errorf("%w: the %s %g lacks its conjugate", ErrSetting, what, root)
 		}
@@ -129,7 +133,9 @@ func paired(what string, roots []complex128) (single, pairs []complex128, _ erro
 
 // takeNearest removes the root nearest a point.
 func takeNearest(roots *[]complex128, point complex128) complex128 {
-	nearest := slices.MinFunc(*roots, func(a, b complex128) int { return cmp.Compare(cmplx.Abs(a-point), cmplx.Abs(b-point)) })
+	nearest := slices.MinFunc(*roots, func(a, b complex128) int {
+		return cmp.Compare(cmplx.Abs(a-point), cmplx.Abs(b-point))
+	})
 	at := slices.Index(*roots, nearest)
 	*roots = slices.Delete(*roots, at, at+1)
 	return nearest

@@ -29,8 +29,8 @@ func (s system) sampled(dt float64) (system, error) {
 	return s.fromHeldInputs(held), nil
 }
 
-// exponential keeps the digits of each entry, however small. At the end of a chain of lags those set the sampled system's zeros,
-// and an approximant whose order suits the norm does not reach them.
+// exponential keeps the digits of each entry, however small. At the end of a chain of lags those set the sampled
+// system's zeros, and an approximant whose order suits the norm does not reach them.
 func exponential(a linalg.Matrix) linalg.Matrix {
 	const mostTerms = 200
 	if !(linalg.SpectralRadius(a.Abs()) < 1) {
@@ -54,8 +54,9 @@ func checkSampleTime(dt float64) error {
 	return nil
 }
 
-// Continuous undoes [Continuous.Sample], with every natural frequency under π/Dt. A pole at zero or on the negative real axis
-// has no such origin, and gives [ErrUndefined]. So does a mode that dies out within a sample, which is [ErrIllConditioned] too.
+// Continuous undoes [Continuous.Sample], with every natural frequency under π/Dt. A pole at zero or on the negative
+// real axis has no such origin, and gives [ErrUndefined]. So does a mode that dies out within a sample, which is
+// [ErrIllConditioned] too.
 func (s System) Continuous() (Continuous, error) {
 	return result[Continuous](with(s, system.unsampled))
 }
@@ -84,7 +85,8 @@ func (s system) whyNoOrigin() error {
 	}
 	for _, pole := range poles {
 		if size := cmplx.Abs(pole); size > faint && real(pole) < 0 && math.Abs(imag(pole)) <= faint*size {
-			return fmt.Errorf("%w: no continuous system samples to the pole at %.6g, on the negative real axis", ErrUndefined, real(pole))
+			return fmt.Errorf("%w: no continuous system samples to the pole at %.6g, on the negative real axis",
+				ErrUndefined, real(pole))
 		}
 	}
 	switch least := cmplx.Abs(poles[len(poles)-1]); {
@@ -96,12 +98,13 @@ func (s system) whyNoOrigin() error {
 			"and its rate is lost to rounding; "+
 			"sample faster, or use InverseTustin", ErrUndefined, ErrIllConditioned, least)
 	}
-	return fmt.Errorf("%w (%w): the logarithm of A could not be verified, since A is far from normal or has poles near the negative real axis",
+	return fmt.Errorf("%w (%w): the logarithm of A could not be verified, "+
+		"since A is far from normal or has poles near the negative real axis",
 		ErrUndefined, ErrIllConditioned)
 }
 
-// Tustin returns the system with s = (z − 1)/(h·(z + 1)), where h is dt/2. With a prewarp frequency ω under π/dt, h is tan(ω·dt/2)/ω,
-// so that the two responses agree exactly there. A pole at 1/h gives [ErrUndefined].
+// Tustin returns the system with s = (z − 1)/(h·(z + 1)), where h is dt/2. With a prewarp frequency ω under π/dt, h is
+// tan(ω·dt/2)/ω, so that the two responses agree exactly there. A pole at 1/h gives [ErrUndefined].
 func (c Continuous) Tustin(dt, prewarp float64) (System, error) {
 	return result[System](with(c, func(s system) (system, error) {
 		h, err := halfStep(dt, prewarp)
@@ -128,7 +131,8 @@ func halfStep(dt, prewarp float64) (float64, error) {
 		return dt / 2, err
 	}
 	if !(prewarp > 0 && prewarp*dt < math.Pi) {
-		return 0, fmt.Errorf("%w: the prewarp frequency %g is not from 0 to π/dt, which is %g", ErrSetting, prewarp, math.Pi/dt)
+		return 0, fmt.Errorf("%w: the prewarp frequency %g is not from 0 to π/dt, which is %g",
+			ErrSetting, prewarp, math.Pi/dt)
 	}
 	return math.Tan(prewarp*dt/2) / prewarp, nil
 }
@@ -140,7 +144,9 @@ func (s system) bilinear(h float64, to clock) (system, error) {
 	}
 	b := linalg.Mul(m, s.b).Scale(2 * h)
 	// Taking I out keeps the digits of slow poles.
-	return system{linalg.Mul(m, s.a).Scale(2 * h).AddDiagonal(1), b, linalg.Mul(s.c, m), s.d.Clone().AddMul(0.5, s.c, b), to}, nil
+	return system{
+		linalg.Mul(m, s.a).Scale(2 * h).AddDiagonal(1), b, linalg.Mul(s.c, m), s.d.Clone().AddMul(0.5, s.c, b), to,
+	}, nil
 }
 
 func (s system) inverseBilinear(h float64) (system, error) {
@@ -156,7 +162,8 @@ func (s system) inverseBilinear(h float64) (system, error) {
 // withHeldInputs returns [A B; 0 hold·I], the dynamics of the state joined to a constant input.
 func (s system) withHeldInputs(hold float64) linalg.Matrix {
 	m := s.inputs()
-	return linalg.Stacked(linalg.Beside(s.a, s.b), linalg.Beside(linalg.New(m, s.states()), linalg.Identity(m).Scale(hold)))
+	return linalg.Stacked(linalg.Beside(s.a, s.b),
+		linalg.Beside(linalg.New(m, s.states()), linalg.Identity(m).Scale(hold)))
 }
 
 func (s system) fromHeldInputs(joined linalg.Matrix) system {

@@ -102,7 +102,8 @@ func ClosedLoopCost(plant, controller System, cost Cost, noise Noise) (float64, 
 		return 0, err
 	}
 	n, all := l.next.Rows, l.next.Cols
-	states, err := l.plant.stationary("the closed loop", l.next.ColRange(0, n), linalg.Congruence(l.next.ColRange(n, all).T(), disturbances))
+	states, err := l.plant.stationary("the closed loop", l.next.ColRange(0, n),
+		linalg.Congruence(l.next.ColRange(n, all).T(), disturbances))
 	if err != nil {
 		return 0, err
 	}

@@ -24,7 +24,8 @@ type StepInfo struct {
 
 // StepInfo returns that of y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
 //
-// The response is followed until nothing is left of it. After 2,048 steps they lengthen, to at most a thousandth of the time so far.
+// The response is followed until nothing is left of it.
+// After 2,048 steps they lengthen, to at most a thousandth of the time so far.
 func (s System) StepInfo() ([][]StepInfo, error) { return withInputs(s, system.stepInfo) }
 
 // StepInfo returns that of y(t) = D + ∫ C exp(Aτ) B dτ, by output and then input. The system must be stable.
@@ -75,8 +76,8 @@ func (s system) stepResponses() (times []float64, responses, final linalg.Matrix
 	}
 }
 
-// transient returns the state at which each unit step ends, and the matrix that gives the change in a state over some period.
-// Unlike the transition itself, that keeps the digits of slow poles.
+// transient returns the state at which each unit step ends, and the matrix that gives the change in a state over some
+// period. Unlike the transition itself, that keeps the digits of slow poles.
 func (s system) transient() (settled, change linalg.Matrix, period float64, err error) {
 	const ofFastest, terms = 1e-3, 18
 	change, period = s.a.Clone().AddDiagonal(-1), s.period()

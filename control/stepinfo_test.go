@@ -30,7 +30,8 @@ func TestStepInfoAndBandwidthOfAResonance(t *testing.T) {
 		A: mattest.Rows([]float64{0, 1}, []float64{-4, -4 * damping}), B: mattest.Rows([]float64{0}, []float64{4}),
 	}.Sample(1e-3))
 	infos, bandwidths := mattest.Must(s.StepInfo()), mattest.Must(s.Bandwidth())
-	mattest.Within(t, "the overshoot", infos[0][0].Overshoot, 100*math.Exp(-math.Pi*damping/math.Sqrt(1-damping*damping)), 1e-3)
+	mattest.Within(t, "the overshoot", infos[0][0].Overshoot,
+		100*math.Exp(-math.Pi*damping/math.Sqrt(1-damping*damping)), 1e-3)
 	b := 1 - 2*damping*damping
 	mattest.Within(t, "the bandwidth", bandwidths.At(0, 0), 2*math.Sqrt(b+math.Sqrt(b*b+math.Pow(10, 0.3)-1)), 1e-5)
 	if speed := infos[1][0]; speed.Final != 0 || speed.Rise != 0 || speed.Peak <= 0 || bandwidths.At(1, 0) != 0 {
@@ -40,7 +41,8 @@ func TestStepInfoAndBandwidthOfAResonance(t *testing.T) {
 
 func TestStepInfoNeedsAStableSystem(t *testing.T) {
 	for _, pole := range []float64{1, -1, 1.1} {
-		if _, err := (control.System{A: mattest.Scalar(pole), B: mattest.Scalar(1)}).StepInfo(); !errors.Is(err, control.ErrUnstable) {
+		_, err := (control.System{A: mattest.Scalar(pole), B: mattest.Scalar(1)}).StepInfo()
+		if !errors.Is(err, control.ErrUnstable) {
 			t.Errorf("a pole at %g gave %v", pole, err)
 		}
 	}

@@ -35,12 +35,14 @@ func mixed(rng *rand.Rand, a, b, c linalg.Matrix) control.Continuous {
 	turn, units := linalg.OrthonormalRows(linalg.Gaussian(rng, a.Rows, a.Rows)), mattest.Units(rng, a.Rows, 3)
 	inverse := linalg.Reciprocals(units)
 	return control.Continuous{
-		A: linalg.TMul(turn, linalg.Mul(a, turn)).ScaleBoth(units, inverse).Dense(), B: linalg.TMul(turn, b).ScaleRows(units).Dense(),
+		A: linalg.TMul(turn, linalg.Mul(a, turn)).ScaleBoth(units, inverse).Dense(),
+		B: linalg.TMul(turn, b).ScaleRows(units).Dense(),
 		C: linalg.Mul(c, turn).ScaleCols(inverse).Dense(),
 	}
 }
 
-// hardSystem has modes that are not moved, others that are not seen, and perhaps a copy of those that count. It returns their number.
+// hardSystem has modes that are not moved, others that are not seen, and perhaps a copy of those that count.
+// It returns their number.
 func hardSystem(seed int) (control.Continuous, int) {
 	rng := mattest.Seeded(seed)
 	order, unmoved, unseen, decades := 2+rng.IntN(11), rng.IntN(4), rng.IntN(4), float64(1+rng.IntN(4))
@@ -52,7 +54,8 @@ func hardSystem(seed int) (control.Continuous, int) {
 		others, unmoved = core, order
 	}
 	// The states are those not seen, those that count, and those not moved, and each kind is driven by the later ones.
-	a, n := linalg.BlockDiagonal(stiffModes(rng, unseen, decades), linalg.BlockDiagonal(core, others)), unseen+order+unmoved
+	a := linalg.BlockDiagonal(stiffModes(rng, unseen, decades), linalg.BlockDiagonal(core, others))
+	n := unseen + order + unmoved
 	b, c := linalg.Gaussian(rng, n, inputs), linalg.Gaussian(rng, outputs, n)
 	c.ColRange(0, unseen).Zero()
 	b.RowRange(unseen+order, n).Zero()
@@ -111,7 +114,9 @@ func TestLagsThatAreSampledFastHaveTheirZerosOrAnError(t *testing.T) {
 					continue
 				}
 				slices.Reverse(zeros)
-				if !slices.EqualFunc(zeros, want, func(z complex128, root control.Pole) bool { return cmplx.Abs(z/root.Z-1) < dt+1e-4 }) {
+				if !slices.EqualFunc(zeros, want, func(z complex128, root control.Pole) bool {
+					return cmplx.Abs(z/root.Z-1) < dt+1e-4
+				}) {
 					t.Errorf("%d lags in form %d, at %g s, give %.5g and %v", n, form, dt, zeros, err)
 				}
 			}
@@ -125,7 +130,8 @@ func TestPlaceServesStiffPlants(t *testing.T) {
 		n, decades := 3+rng.IntN(6), float64(2+rng.IntN(3))
 		plant := mixed(rng, stiffModes(rng, n, decades), linalg.Gaussian(rng, n, 1+rng.IntN(3)), linalg.Identity(n))
 		poles := linalg.Eigenvalues(linalg.From(plant.A).Scale(2))
-		found := linalg.Eigenvalues(linalg.From(plant.A).AddMul(-1, linalg.From(plant.B), linalg.From(mattest.Must(control.Place(plant, poles)))))
+		found := linalg.Eigenvalues(linalg.From(plant.A).AddMul(-1, linalg.From(plant.B),
+			linalg.From(mattest.Must(control.Place(plant, poles)))))
 		for _, pole := range poles {
 			if gap := cmplx.Abs(found[cmplxs.NearestIdx(found, pole)]/pole - 1); gap > 1e-4 {
 				t.Errorf("seed %d misses %g by %g", seed, pole, gap)

@@ -33,7 +33,8 @@ func (s system) transfer() (*transfer, error) {
 	if !ok {
 		return nil, overflow("an eigenvalue of A")
 	}
-	b, c := linalg.TMul(schur.Z, s.b.Scale(rate).ScaleRows(linalg.Reciprocals(scales))), linalg.Mul(s.c.ScaleCols(scales), schur.Z)
+	b := linalg.TMul(schur.Z, s.b.Scale(rate).ScaleRows(linalg.Reciprocals(scales)))
+	c := linalg.Mul(s.c.ScaleCols(scales), schur.Z)
 	return &transfer{
 		clock: s.clock, rate: rate, poles: schur.Eigenvalues(), schur: schur, b: b, c: c, d: s.d,
 		re: make([]float64, s.states()), im: make([]float64, s.states()),

@@ -12,18 +12,20 @@ import (
 	"github.com/kindred/kindred/internal/stein"
 )
 
-// HankelSingularValues returns √λ(Wc·Wo) of the two Gramians, largest first: how much each balanced state carries from the inputs to
-// the outputs. A mode that does not decay has +Inf.
+// HankelSingularValues returns √λ(Wc·Wo) of the two Gramians, largest first: how much each balanced state carries from
+// the inputs to the outputs. A mode that does not decay has +Inf.
 //
-// They come from factors of the Gramians, which are checked against the verified Gramians, so they are good to the rounding of the largest.
+// They come from factors of the Gramians, which are checked against the verified Gramians, so they are good to the
+// rounding of the largest.
 func (s System) HankelSingularValues() ([]float64, error) { return withInputs(s, system.hankel) }
 
 // HankelSingularValues is as [System.HankelSingularValues].
 func (c Continuous) HankelSingularValues() ([]float64, error) { return withInputs(c, system.hankel) }
 
-// Truncate returns the balanced truncation to at most some states, and a bound on the H∞ norm of its error: twice the sum of the
-// Hankel singular values left out. Modes that do not decay, such as a controller's integrator, are all kept and count in the order.
-// States that carry only rounding go in any case. D stays as it is, and the DC gain may move by up to the bound.
+// Truncate returns the balanced truncation to at most some states, and a bound on the H∞ norm of its error: twice the
+// sum of the Hankel singular values left out. Modes that do not decay, such as a controller's integrator, are all kept
+// and count in the order. States that carry only rounding go in any case. D stays as it is, and the DC gain may move by
+// up to the bound.
 func (s System) Truncate(order int) (reduced System, bound float64, _ error) {
 	return truncate(s, order)
 }
@@ -56,7 +58,8 @@ func truncate[S Linear](public S, order int) (none S, bound float64, _ error) {
 		return none, 0, err
 	}
 	if order < b.lasting.states() {
-		return none, 0, fmt.Errorf("%w: the order is %d, and %d modes that do not decay must be kept", ErrSetting, order, b.lasting.states())
+		return none, 0, fmt.Errorf("%w: the order is %d, and %d modes that do not decay must be kept", ErrSetting,
+			order, b.lasting.states())
 	}
 	kept := min(order-b.lasting.states(), len(b.values))
 	for kept > 0 && b.values[kept-1] <= rankRoundings*linalg.Epsilon*float64(b.stable.states())*b.values[0] {
@@ -69,8 +72,9 @@ func truncate[S Linear](public S, order int) (none S, bound float64, _ error) {
 	s, left, right := b.stable, b.left.ColRange(0, kept).ScaleCols(roots), b.right.ColRange(0, kept).ScaleCols(roots)
 	s.a, s.b, s.c = linalg.TMul(left, linalg.Mul(s.a, right)), linalg.TMul(left, s.b), linalg.Mul(s.c, right)
 	if s.checkDecay("", linalg.Eigenvalues(s.a)) != nil {
-		return none, 0, fmt.Errorf("%w: the cut falls between equal Hankel singular values, which leaves a mode undamped; try another order",
-			ErrIllConditioned)
+		return none, 0,
+			fmt.Errorf("%w: the cut falls between equal Hankel singular values, which leaves a mode undamped; try another order",
+				ErrIllConditioned)
 	}
 	reduced, err := result[S](b.lasting.plus(s), nil)
 	return reduced, 2 * floats.Sum(b.values[kept:]), err
@@ -110,12 +114,15 @@ func (s system) split() (lasting, stable system, _ error) {
 	schur, ok := linalg.FactorSchur(s.a)
 	k, n := 0, s.states()
 	if ok {
-		k, ok = schur.LeadWith(func(pole complex128) bool { return s.growth(pole) > edge || !s.decays(pole, largestOf(poles)) })
+		k, ok = schur.LeadWith(func(pole complex128) bool {
+			return s.growth(pole) > edge || !s.decays(pole, largestOf(poles))
+		})
 	}
 	if !ok {
 		return lasting, s, fmt.Errorf("%w: the modes that decay cannot be told from the others", ErrIllConditioned)
 	}
-	// T₁₁Y − Y T₂₂ + T₁₂ = 0 uncouples them. With its rows and columns reversed, the transpose of T₁₁ is upper triangular too.
+	// T₁₁Y − Y T₂₂ + T₁₂ = 0 uncouples them.
+	// With its rows and columns reversed, the transpose of T₁₁ is upper triangular too.
 	t, reversed := schur.T, linalg.Indices(k)
 	slices.Reverse(reversed)
 	y := t.Block(0, k, k, n-k).Pick(reversed, linalg.Indices(n-k))
@@ -124,7 +131,9 @@ func (s system) split() (lasting, stable system, _ error) {
 	}
 	y = y.Pick(reversed, linalg.Indices(n-k))
 	b, c := linalg.TMul(schur.Z, s.b), linalg.Mul(s.c, schur.Z)
-	stable = system{t.Block(k, k, n-k, n-k), b.RowRange(k, n), c.ColRange(k, n).AddMul(1, c.ColRange(0, k), y), s.d, s.clock}
+	stable = system{
+		t.Block(k, k, n-k, n-k), b.RowRange(k, n), c.ColRange(k, n).AddMul(1, c.ColRange(0, k), y), s.d, s.clock,
+	}
 	lasting = system{t.Block(0, 0, k, k), b.RowRange(0, k).AddMul(-1, y, stable.b), c.ColRange(0, k), lasting.d, s.clock}
 	if !s.agreesWith(lasting.plus(stable)) {
 		return lasting, s, fmt.Errorf("%w: the modes that decay lie too near the others to be set apart", ErrIllConditioned)
@@ -132,8 +141,9 @@ func (s system) split() (lasting, stable system, _ error) {
 	return lasting, stable, nil
 }
 
-// gramianFactor returns Z with Z Zᵀ the controllability Gramian. Doubling the horizon, Z ← [Z, AZ] and A ← A², keeps the
-// small directions that a factor of the Gramian itself would lose. That factor serves where doubling is not accurate.
+// gramianFactor returns Z with Z Zᵀ the controllability Gramian. Doubling the horizon, Z ← [Z, AZ] and A ← A², keeps
+// the small directions that a factor of the Gramian itself would lose. That factor serves where doubling is not
+// accurate.
 func (s system) gramianFactor() (linalg.Matrix, error) {
 	const mostDoublings, tolerance = 64, 1e-10
 	w, err := s.gramian()

@@ -49,7 +49,8 @@ func (n Noise) joined(s system) (linalg.Matrix, error) {
 	}
 	input, process, sensor := covariance("Input", n.Input, s.inputs()), covariance("Process", n.Process, s.states()),
 		covariance("Sensor", n.Sensor, s.outputs())
-	others := joinSemidefinite(&read, "[Process Cross; Crossᵀ Sensor]", process, read.Optional("Cross", n.Cross, s.states(), s.outputs()),
+	others := joinSemidefinite(&read, "[Process Cross; Crossᵀ Sensor]", process,
+		read.Optional("Cross", n.Cross, s.states(), s.outputs()),
 		sensor)
 	return linalg.BlockDiagonal(input, others), read.Err
 }

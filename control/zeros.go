@@ -11,12 +11,14 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Zeros returns the z at which [A − zI, B; C, D] loses rank, in descending order of magnitude. For a minimal system these are
-// the transmission zeros, where some input leaves no output. Otherwise some of the modes that are not moved or not seen join them.
+// Zeros returns the z at which [A − zI, B; C, D] loses rank, in descending order of magnitude. For a minimal system
+// these are the transmission zeros, where some input leaves no output. Otherwise some of the modes that are not moved
+// or not seen join them.
 //
 // The pencil is cut down by orthogonal steps until D is square and invertible (Emami-Naeini and Van Dooren, 1982),
-// so zeros at infinity never pass for large ones. The zeros are verified against the pencil's determinant. Where rounding hides
-// a part of the response, as in a chain of lags that is sampled fast in a dense basis, the error is [ErrIllConditioned].
+// so zeros at infinity never pass for large ones. The zeros are verified against the pencil's determinant. Where
+// rounding hides a part of the response, as in a chain of lags that is sampled fast in a dense basis, the error is
+// [ErrIllConditioned].
 func (s System) Zeros() ([]complex128, error) { return withInputs(s, system.zeros) }
 
 // Zeros returns the s at which [A − sI, B; C, D] loses rank, rightmost first, as [System.Zeros] finds them.
@@ -33,7 +35,9 @@ func (s system) zeros() ([]complex128, error) {
 	zerosOf := func(deflated system) ([]complex128, error) { return s.eigenvalues(deflated.a.Clone().Scale(rate)) }
 	var best system
 	isSingular, least := true, math.Inf(1)
-	for _, inUnits := range []func(system) system{system.equilibrated, system.graded, func(s system) system { return s.dual().graded() }} {
+	for _, inUnits := range []func(system) system{
+		system.equilibrated, system.graded, func(s system) system { return s.dual().graded() },
+	} {
 		own := inUnits(s)
 		square := own.squaredDown()
 		deflated := square.deflated()
@@ -75,7 +79,8 @@ func (s system) graded() system {
 	return s
 }
 
-// squaredDown mixes its outputs, or its inputs, down to as many as it has of the other. That keeps its zeros, and may add more.
+// squaredDown mixes its outputs, or its inputs, down to as many as it has of the other.
+// That keeps its zeros, and may add more.
 func (s system) squaredDown() system {
 	if s.outputs() < s.inputs() {
 		s = s.dual()
@@ -110,7 +115,8 @@ func (s system) deflated() system {
 	return s
 }
 
-// inOwnTime returns a copy of a continuous system in a unit of time that suits its poles, and the rate that undoes that.
+// inOwnTime returns a copy of a continuous system in a unit of time that suits its poles, and the rate that undoes
+// that.
 func (s system) inOwnTime() (_ system, rate float64) {
 	s, rate = s.clone(), 1
 	if s.isContinuous() && s.states() > 0 {
@@ -182,13 +188,14 @@ func (s system) withFullRowRank(tolerance float64) system {
 		next := linalg.MulT(s.a, others)
 		s = system{
 			linalg.Mul(others, next), linalg.Mul(others, s.b),
-			linalg.Stacked(linalg.Mul(shown, next), linalg.MulT(s.c, others)), linalg.Stacked(linalg.Mul(shown, s.b), s.d), s.clock,
+			linalg.Stacked(linalg.Mul(shown, next), linalg.MulT(s.c, others)),
+			linalg.Stacked(linalg.Mul(shown, s.b), s.d), s.clock,
 		}
 	}
 }
 
-// doubtOf tests that a square pencil's determinant is in proportion to ∏(z − zero), at frequencies across the poles and up to the
-// Nyquist frequency. It returns the relative error that rounding leaves that test, or +Inf if it fails.
+// doubtOf tests that a square pencil's determinant is in proportion to ∏(z − zero), at frequencies across the poles and
+// up to the Nyquist frequency. It returns the relative error that rounding leaves that test, or +Inf if it fails.
 func (s system) doubtOf(zeros, poles []complex128) (doubt float64) {
 	const tolerance, amongPoles = 1e-6, 3
 	points := linalg.EvenlySpaced((&transfer{clock: s.clock, rate: 1, poles: poles}).testPoints(), amongPoles)
@@ -196,7 +203,8 @@ func (s system) doubtOf(zeros, poles []complex128) (doubt float64) {
 	if !s.isContinuous() {
 		points = append(points, cmplx.Rect(1, 1.1), cmplx.Rect(1, 2.3))
 	}
-	// The logarithm of the factor lies between low and high. In continuous time, what the fastest frequencies hide is as good as infinite.
+	// The logarithm of the factor lies between low and high.
+	// In continuous time, what the fastest frequencies hide is as good as infinite.
 	low, high, clearest := math.Inf(-1), math.Inf(1), math.Inf(1)
 	for i, point := range points {
 		logFactor, rounding := s.pencilAt(point)

@@ -43,7 +43,9 @@ func TestZerosAreTheRootsOfTheNumeratorInAnyBasis(t *testing.T) {
 	for i := range 4 {
 		a.Set(i+1, i, 1)
 	}
-	s := control.System{A: a, B: mat.NewDense(5, 1, []float64{1, 0, 0, 0, 0}), C: mattest.Rows([]float64{0, 1, -3, 2.5, -1})}
+	s := control.System{
+		A: a, B: mat.NewDense(5, 1, []float64{1, 0, 0, 0, 0}), C: mattest.Rows([]float64{0, 1, -3, 2.5, -1}),
+	}
 	for seed := range 50 {
 		expectRoots(t, "the zeros", mattest.Must(disguised(seed, s).Zeros()), []complex128{2, 0.5 + 0.5i, 0.5 - 0.5i}, 1e-8)
 	}

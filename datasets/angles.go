@@ -59,7 +59,8 @@ func (w *wrapWatch) see(before, now float64) {
 	low, high := min(before, now)/w.period, max(before, now)/w.period
 	// An input that steps between 0 and about 6 is no angle, which in radians is hardly ever just 0.
 	stepped := w.period < 360 && before*now == 0
-	if high-low > wrapJump && !stepped && (max(-low, high) <= 0.5+turnRounding || low >= -turnRounding && high <= 1+turnRounding) {
+	if high-low > wrapJump && !stepped &&
+		(max(-low, high) <= 0.5+turnRounding || low >= -turnRounding && high <= 1+turnRounding) {
 		w.wraps++
 	} else {
 		w.wild++
@@ -86,7 +87,8 @@ func newAngles(layout Layout, units map[string]string) *angles {
 		known := angle{channel: channel, name: name, period: period, last: math.NaN()}
 		switch {
 		case !isAngle:
-			a.watches = append(a.watches, wrapWatch{channel: channel, period: 2 * math.Pi}, wrapWatch{channel: channel, period: 360})
+			a.watches = append(a.watches, wrapWatch{channel: channel, period: 2 * math.Pi},
+				wrapWatch{channel: channel, period: 360})
 			continue
 		case period == 0 && names.InDegrees(name, units[name]):
 			known.period = 360
@@ -130,8 +132,9 @@ func (a *angles) add(r *timebase.Row) error {
 func (a *angles) warnings() (warnings []string) {
 	turns := a.wraps()
 	for _, name := range slices.Sorted(maps.Keys(turns)) {
-		warnings = append(warnings, fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; "+
-			"add [Settings.Angles] '%[1]s%s'", name, map[float64]string{360: "=360"}[turns[name]]))
+		warnings = append(warnings,
+			fmt.Sprintf("column %q seems to be an angle that wraps, which a linear model cannot follow; "+
+				"add [Settings.Angles] '%[1]s%s'", name, map[float64]string{360: "=360"}[turns[name]]))
 	}
 	return warnings
 }

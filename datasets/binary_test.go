@@ -58,7 +58,8 @@ func (w matWriter) integers(values ...int32) []byte {
 }
 
 func (w matWriter) variable(name string, class, rows, cols int32, parts ...[]byte) []byte {
-	return w.part(14, slices.Concat(w.integers(class, 0), w.integers(rows, cols), w.part(1, []byte(name)), slices.Concat(parts...)))
+	return w.part(14, slices.Concat(w.integers(class, 0), w.integers(rows, cols), w.part(1, []byte(name)),
+		slices.Concat(parts...)))
 }
 
 func (w matWriter) doubles(name string, rows, cols int32, values ...float64) []byte {
@@ -88,10 +89,12 @@ func matFiles() []string {
 		small = append(small, byte(int8(v)))
 	}
 	return []string{
-		little.file(0x100, little.doubles("tout", sampleRows, 1, t...), little.compressed(little.doubles("speed", 1, sampleRows, x...)),
+		little.file(0x100, little.doubles("tout", sampleRows, 1, t...),
+			little.compressed(little.doubles("speed", 1, sampleRows, x...)),
 			little.variable("volts", 6, sampleRows, 1, little.part(1, small)), little.doubles("gains", 1, 2, 1, 2)),
 		big.file(0x100, big.doubles("Ts", 1, 1, 0.25), big.compressed(big.variable("run", 2, 1, 1, big.integers(6),
-			big.part(1, []byte("speed\x00volts\x00")), big.doubles("", sampleRows, 1, x...), big.doubles("", sampleRows, 1, u...)))),
+			big.part(1, []byte("speed\x00volts\x00")), big.doubles("", sampleRows, 1, x...),
+			big.doubles("", sampleRows, 1, u...)))),
 	}
 }
 
@@ -127,7 +130,8 @@ func workbookFile(sheets ...string) string {
 	check(book.SetCellStr("Sheet1", "A1", "Notes on the test"))
 	for _, name := range sheets {
 		mattest.Must(book.NewSheet(name))
-		check(errors.Join(book.SetCellStr(name, "B1", "Bench 4"), book.SetSheetRow(name, "B3", &[]string{"when", "speed", "volts"})))
+		check(errors.Join(book.SetCellStr(name, "B1", "Bench 4"),
+			book.SetSheetRow(name, "B3", &[]string{"when", "speed", "volts"})))
 		for k := range sampleRows {
 			t, x, u := sample(k)
 			check(errors.Join(book.SetCellFloat(name, fmt.Sprint("B", k+4), 46000+t/86400, -1, 64),
@@ -135,7 +139,8 @@ func workbookFile(sheets ...string) string {
 		}
 		// Neither format shows every digit.
 		const dateAndMinute, wholeNumber = 22, 1
-		check(errors.Join(book.SetCellStyle(name, "B4", "B99", mattest.Must(book.NewStyle(&excelize.Style{NumFmt: dateAndMinute}))),
+		check(errors.Join(book.SetCellStyle(name, "B4", "B99",
+			mattest.Must(book.NewStyle(&excelize.Style{NumFmt: dateAndMinute}))),
 			book.SetCellStyle(name, "C4", "C99", mattest.Must(book.NewStyle(&excelize.Style{NumFmt: wholeNumber})))))
 	}
 	return mattest.Must(book.WriteToBuffer()).String()
@@ -143,8 +148,9 @@ func workbookFile(sheets ...string) string {
 
 func binaryFiles() files {
 	return files{
-		"vectors/a.mat": matFiles()[0], "struct/a.MAT": matFiles()[1], "numpy/a.npz": npzFile(), "parquet/a.parquet": parquetFile(),
-		"excel/a.xlsx": workbookFile("run"), "robot/a.wpilog": wpiLog(0), "drone/a.ulg": ulog(nil),
+		"vectors/a.mat": matFiles()[0], "struct/a.MAT": matFiles()[1], "numpy/a.npz": npzFile(),
+		"parquet/a.parquet": parquetFile(),
+		"excel/a.xlsx":      workbookFile("run"), "robot/a.wpilog": wpiLog(0), "drone/a.ulg": ulog(nil),
 	}
 }
 
@@ -203,7 +209,9 @@ func spoiltWorkbook(spoil func(sheet []byte) []byte, checksumError uint32) strin
 			content, off = spoil(content), checksumError
 		}
 		size := uint64(len(content))
-		header := zip.FileHeader{Name: member.Name, CRC32: crc32.ChecksumIEEE(content) + off, CompressedSize64: size, UncompressedSize64: size}
+		header := zip.FileHeader{
+			Name: member.Name, CRC32: crc32.ChecksumIEEE(content) + off, CompressedSize64: size, UncompressedSize64: size,
+		}
 		mattest.Must(mattest.Must(archive.CreateRaw(&header)).Write(content))
 	}
 	check(archive.Close())
@@ -215,11 +223,14 @@ func TestBinaryFilesThatCannotBeReadSayWhy(t *testing.T) {
 	hugeVariable := mattest.Must(binary.Append(nil, little, []uint32{14, 3 << 30}))
 	for _, c := range []struct{ path, content, says string }{
 		{"a.mat", little.file(0x200), "version 7.3"},
-		{"a.mat", little.file(0x100, little.part(14, slices.Concat(little.integers(opaque, 0), little.part(1, []byte("out"))))), "Simulink"},
+		{"a.mat", little.file(0x100,
+			little.part(14, slices.Concat(little.integers(opaque, 0), little.part(1, []byte("out"))))), "Simulink"},
 		{"a.mat", clean, "no MAT file"},
 		{"a.mat", little.file(0x100, little.compressed(hugeVariable)), tooLarge},
 		{"a.mat", little.file(0x100, little.doubles("x", 1<<20, 1<<20)), tooLarge},
-		{"a.npy", "\x93NUMPY\x01\x00\x45\x00{'descr': '<f8', 'fortran_order': False, 'shape': (99999999999,), } \n", tooLarge},
+		{
+			"a.npy", "\x93NUMPY\x01\x00\x45\x00{'descr': '<f8', 'fortran_order': False, 'shape': (99999999999,), } \n", tooLarge,
+		},
 		{"a.npy", "\x93NUMPY\x02\x00\xff\xff\xff\xff{}", "damaged"},
 		{"a.npz", zipThatClaims(1 << 40), tooLarge},
 		{"a.xlsx", zipThatClaims(1 << 40), tooLarge},
@@ -272,7 +283,8 @@ func BenchmarkRead(b *testing.B) {
 			group[names[i]] = parquet.Leaf(parquet.DoubleType)
 		}
 		text, packed := mattest.Must(os.Create("a.csv")), mattest.Must(os.Create("a.parquet"))
-		lines, writer := bufio.NewWriter(text), parquet.NewWriter(packed, parquet.NewSchema("log", group), parquet.Compression(&parquet.Snappy),
+		lines, writer := bufio.NewWriter(text), parquet.NewWriter(packed, parquet.NewSchema("log", group),
+			parquet.Compression(&parquet.Snappy),
 			parquet.MaxRowsPerRowGroup(100_000))
 		fmt.Fprintln(lines, strings.Join(names, ","))
 		rng := mattest.Seeded(1)
@@ -300,8 +312,9 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func FuzzMAT(f *testing.F) {
-	fuzzFormat(f, ".mat", append(matFiles(), little.file(0x100, little.members("s", []string{"Name", "a"}, little.text("b"),
-		little.variable("", 1, 1, 1, little.doubles("", 2, 2, 1, 2, 3, 4)))))...)
+	fuzzFormat(f, ".mat",
+		append(matFiles(), little.file(0x100, little.members("s", []string{"Name", "a"}, little.text("b"),
+			little.variable("", 1, 1, 1, little.doubles("", 2, 2, 1, 2, 3, 4)))))...)
 }
 
 func FuzzNumPy(f *testing.F) {
@@ -317,7 +330,8 @@ func (w matWriter) members(name string, fields []string, values ...[]byte) []byt
 	for _, field := range fields {
 		packed = append(packed, (field + strings.Repeat("\x00", width))[:width]...)
 	}
-	return w.variable(name, 2, 1, int32(len(values)/len(fields)), w.integers(width), w.part(1, packed), slices.Concat(values...))
+	return w.variable(name, 2, 1, int32(len(values)/len(fields)), w.integers(width), w.part(1, packed),
+		slices.Concat(values...))
 }
 
 func (w matWriter) vector(values ...float64) []byte {
@@ -337,13 +351,15 @@ func TestEachSignalTakesItsOwnClock(t *testing.T) {
 		fine, held = append(fine, float64(k)/8), append(held, u[k/2])
 	}
 	signal := func(name string, clock, values []float64) []byte {
-		return w.members(name, []string{"time", "signals"}, w.vector(clock...), w.members("", []string{"values"}, w.vector(values...)))
+		return w.members(name, []string{"time", "signals"}, w.vector(clock...),
+			w.members("", []string{"values"}, w.vector(values...)))
 	}
 	notes := slices.Repeat([][]byte{w.text("a note")}, 120_000)
 	for name, file := range map[string]string{
 		"two structs": w.file(0x100, w.members("fast", []string{"t", "rate"}, w.vector(quick...), w.vector(x...)),
 			w.members("slow", []string{"t", "speed", "volts"}, w.vector(clock...), w.vector(x...), w.vector(u...))),
-		"Simulink's": w.file(0x100, w.doubles("tout", sampleRows, 1, quick...), signal("speed", clock, x), signal("volts", clock, u),
+		"Simulink's": w.file(0x100, w.doubles("tout", sampleRows, 1, quick...), signal("speed", clock, x),
+			signal("volts", clock, u),
 			w.compressed(w.variable("notes", 1, 1, int32(len(notes)), notes...))),
 		"dSPACE's": w.file(0x100, w.members("rec", []string{"X", "Y"},
 			w.members("", []string{"Data", "Unit"}, w.vector(quick...), w.text("s"), w.vector(clock...), w.text("s")),
@@ -355,12 +371,16 @@ func TestEachSignalTakesItsOwnClock(t *testing.T) {
 	}
 
 	files{"a.mat": w.file(0x100, signal("speed", clock, x), signal("volts", fine, held))}.write(t)
-	if _, _, err := read(t.Context(), paths("a.mat"), speedAndVolts); !strings.Contains(fmt.Sprint(err), "[Files.Resample] 0.25") {
+	if _, _, err := read(t.Context(), paths("a.mat"), speedAndVolts); !strings.Contains(fmt.Sprint(err),
+		"[Files.Resample] 0.25") {
 		t.Errorf("two clocks: got %v", err)
 	}
 	expectSample(t, "two clocks", datasets.Files{Paths: []string{"a.mat"}, Resample: 0.25}, speedAndVolts)
-	files{"a.mat": w.file(0x100, w.doubles("speed", sampleRows, 1, x...), w.doubles("volts", 2*sampleRows, 1, held...))}.write(t)
-	if _, _, err := read(t.Context(), paths("a.mat"), speedAndVolts); !strings.Contains(fmt.Sprint(err), "has 80 numbers") {
+	files{
+		"a.mat": w.file(0x100, w.doubles("speed", sampleRows, 1, x...), w.doubles("volts", 2*sampleRows, 1, held...)),
+	}.write(t)
+	if _, _, err := read(t.Context(), paths("a.mat"), speedAndVolts); !strings.Contains(fmt.Sprint(err),
+		"has 80 numbers") {
 		t.Errorf("two lengths: got %v", err)
 	}
 }
@@ -369,7 +389,8 @@ func TestWhatOctaveSavesIsRead(t *testing.T) {
 	mattest.Need(t, "octave-cli", "--version")
 	t.Chdir(t.TempDir())
 	clock, x, u := sampleColumns()
-	script := fmt.Sprintf("run.unit = 'rpm'; run.names = ['ab'; 'cd']; run.t = %v; run.speed = %v; note = 'ok!'; volts = %v; t = run.t;"+
+	script := fmt.Sprintf("run.unit = 'rpm'; run.names = ['ab'; 'cd']; run.t = %v; run.speed = %v; note = 'ok!'; "+
+		"volts = %v; t = run.t;"+
 		"mkdir 6; mkdir 7; save -v6 6/a.mat; save -v7 7/a.mat", clock, x, u)
 	mattest.Must(exec.Command("octave-cli", "--eval", script).Output())
 	expectSample(t, "version 6", paths("6"), speedAndVolts)
@@ -393,7 +414,8 @@ func TestNestedAndTextColumnsOfParquet(t *testing.T) {
 	}
 	var file bytes.Buffer
 	check(parquet.Write(&file, append(rows, row{Right: wheel{Speed: "N/A"}, Index: 1e7}),
-		parquet.KeyValueMetadata("pandas", `{"columns": [{"field_name": "__index_level_0__", "numpy_type": "timedelta64[us]"}]}`)))
+		parquet.KeyValueMetadata("pandas",
+			`{"columns": [{"field_name": "__index_level_0__", "numpy_type": "timedelta64[us]"}]}`)))
 	expectSample(t, "from a reader", datasets.Readers{Logs: map[string]io.Reader{"a.parquet": &file}},
 		datasets.Layout{Columns: datasets.Columns{States: []string{"right.speed"}, Inputs: []string{"right.volts"}}})
 }

@@ -16,7 +16,8 @@ import (
 // header is the names of a file's columns.
 type header []string
 
-// named returns the columns that have a name, or else have it with a serial number, or else as their last part after a dot.
+// named returns the columns that have a name, or else have it with a serial number, or else as their last part after a
+// dot.
 func (h header) named(name string) []int {
 	if found := names.Named(h, name); found != nil {
 		return found
@@ -88,7 +89,9 @@ func (h header) numbered(letter string) []int {
 // has reports whether every wanted name or glob finds a column.
 func (h header) has(wanted Columns) bool {
 	return (len(wanted.States) > 0 || h.numbered("x") != nil) &&
-		!slices.ContainsFunc(wanted.All(), func(name string) bool { return h.named(name) == nil && names.Glob(h, name) == nil })
+		!slices.ContainsFunc(wanted.All(), func(name string) bool {
+			return h.named(name) == nil && names.Glob(h, name) == nil
+		})
 }
 
 // choose resolves names and globs. Globs pass over the reserved columns and those chosen by name.
@@ -126,7 +129,8 @@ func (h header) choose(wanted Columns, reserved []int) (Columns, error) {
 		states = unreserved(h.numbered("x"))
 		if states == nil {
 			return Columns{}, fault.Of(ErrColumn,
-				"no columns are named x1, x2, …; choose with [Settings.States] and [Settings.Inputs] from %.600s", words.List(h, 30))
+				"no columns are named x1, x2, …; choose with [Settings.States] and [Settings.Inputs] from %.600s",
+				words.List(h, 30))
 		}
 		if len(wanted.Inputs) == 0 {
 			inputs = unreserved(h.numbered("u"))
@@ -190,7 +194,8 @@ func (b *fileBackend) selectColumns(wanted Columns) (Columns, error) {
 			}
 			previous = own.All()
 			chosen = Columns{
-				joinFiles(chosen.States, own.States), joinFiles(chosen.Inputs, own.Inputs), joinFiles(chosen.Disturbances, own.Disturbances),
+				joinFiles(chosen.States, own.States), joinFiles(chosen.Inputs, own.Inputs),
+				joinFiles(chosen.Disturbances, own.Disturbances),
 			}
 		}
 	}

@@ -14,14 +14,15 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-const unscreened = "summarised by a release that did not look for wild cells or repeated logs; summarise again to have that done"
+const unscreened = "summarised by a release that did not look for wild cells or repeated logs; " +
+	"summarise again to have that done"
 
 // Screening is what was found in one run as it was read: its wild cells, and hashes that tell a copy of it.
 type Screening = screen.Run
 
-// Combine returns the plants of some digests, sorted by name, and tells what screening found in each run. It refuses digests that
-// disagree in layout or sample time, a run that is in two of them, and a set of shards with one missing.
-// A run whose rows are in another of the same plant's counts once, and one that contradicts the others is left out.
+// Combine returns the plants of some digests, sorted by name, and tells what screening found in each run. It refuses
+// digests that disagree in layout or sample time, a run that is in two of them, and a set of shards with one missing. A
+// run whose rows are in another of the same plant's counts once, and one that contradicts the others is left out.
 func Combine(noted func(Screening), digests ...*Digest) ([]Plant, Reading, error) {
 	if err := checkTogether(digests); err != nil {
 		return nil, Reading{}, err
@@ -77,7 +78,8 @@ func Combine(noted func(Screening), digests ...*Digest) ([]Plant, Reading, error
 	if plants := summarizer.Plants(); err == nil && len(plants) > 0 {
 		return plants, reading, reading.CheckPairs(digests[0].Layout, plants)
 	}
-	return nil, reading, cmp.Or(err, fault.Of(repr.ErrTooFewSamples, "%s", strings.Join(append([]string{"the summaries hold no runs"}, why...), ": ")))
+	return nil, reading, cmp.Or(err, fault.Of(repr.ErrTooFewSamples, "%s",
+		strings.Join(append([]string{"the summaries hold no runs"}, why...), ": ")))
 }
 
 func (l Layout) describe() string {
@@ -96,7 +98,8 @@ func checkTogether(digests []*Digest) error {
 	owners, shards := map[string]*Digest{}, map[shard]*Digest{}
 	for _, d := range digests {
 		if first := digests[0]; d.Layout.describe() != first.Layout.describe() {
-			return fault.Of(ErrColumn, "%s is for %s, but %s is for %s", d.Name, d.Layout.describe(), first.Name, first.Layout.describe())
+			return fault.Of(ErrColumn, "%s is for %s, but %s is for %s", d.Name, d.Layout.describe(),
+				first.Name, first.Layout.describe())
 		}
 		// A run is known by its name and first rows if it has a file, and by its numbers in case that has moved.
 		own := map[string]*Digest{}

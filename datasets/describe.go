@@ -15,7 +15,8 @@ import (
 // Description says how a file is laid out, and what is in it.
 type Description struct {
 	Path string `json:"path"`
-	// Format is text, labelled values, MAT, NumPy, Parquet, Excel, WPILib data log or ULog. Notes are clauses on how the file was read.
+	// Format is text, labelled values, MAT, NumPy, Parquet, Excel, WPILib data log or ULog.
+	// Notes are clauses on how the file was read.
 	Format string   `json:"format"`
 	Notes  []string `json:"notes"`
 	Gzip   bool     `json:"gzip"`
@@ -53,7 +54,9 @@ func (l *Logs) Describe(ctx context.Context, wanted Columns) ([]Description, err
 func (Trajectories) describe(context.Context, Columns) ([]Description, error) { return nil, nil }
 
 func (b *fileBackend) describe(ctx context.Context, wanted Columns) ([]Description, error) {
-	return parallel.Map(ctx, len(b.files), func(i int) (Description, error) { return b.describeFile(ctx, b.files[i], wanted) })
+	return parallel.Map(ctx, len(b.files), func(i int) (Description, error) {
+		return b.describeFile(ctx, b.files[i], wanted)
+	})
 }
 
 func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Columns) (Description, error) {
@@ -68,7 +71,9 @@ func (b *fileBackend) describeFile(ctx context.Context, file logFile, wanted Col
 		return d, fmt.Errorf("%s: %w", file.name(), ctx.Err())
 	}
 	for i, s := range signals {
-		d.Columns[i] = ColumnContent{d.Columns[i].Name, d.Columns[i].Unit, s.Numbers, s.Missing, s.Words, s.Min, s.Max, s.Interval}
+		d.Columns[i] = ColumnContent{
+			d.Columns[i].Name, d.Columns[i].Unit, s.Numbers, s.Missing, s.Words, s.Min, s.Max, s.Interval,
+		}
 		d.Rows = max(d.Rows, s.Numbers+s.Missing+s.Words)
 	}
 	return d, fault.Wrap(ErrData, file.name(), err)

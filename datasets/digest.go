@@ -78,7 +78,8 @@ type DigestSettings struct {
 	ReadSettings
 	// Keep, if set, picks the pairs that count. It may be called from several goroutines at once.
 	Keep func(Pair) bool
-	// Excerpts keeps short stretches of rows. Otherwise what a one-step fit needs of them is worked out, and they are dropped.
+	// Excerpts keeps short stretches of rows.
+	// Otherwise what a one-step fit needs of them is worked out, and they are dropped.
 	Excerpts bool
 }
 
@@ -87,7 +88,9 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 	d := &Digest{Layout: layout, Name: "the logs"}
 	d.content = digestContent{Shard: l.backend.shard(), GivenDt: l.backend.givenDt(), Runs: []digestRun{}}
 	pairs := map[string]int{}
-	reading, err := l.read(ctx, layout, func(Run) (Consumer, error) { return &keptRun{keep: settings.Keep}, nil }, settings.ReadSettings,
+	reading, err := l.read(ctx, layout, func(Run) (Consumer, error) {
+		return &keptRun{keep: settings.Keep}, nil
+	}, settings.ReadSettings,
 		func(run *runReport) {
 			kept := run.pairer.consumer.(*keptRun)
 			summary := &kept.summary
@@ -99,7 +102,8 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 	for _, run := range d.content.Runs {
 		if wild := run.Notes.Wild; wild.Count > 0 && err == nil {
 			reading.Warnings = append(reading.Warnings,
-				fmt.Sprintf("%s: left out %s, the first at %v", run.Report.Name, words.Count(wild.Count, "wild cell"), wild.First[0]))
+				fmt.Sprintf("%s: left out %s, the first at %v", run.Report.Name,
+					words.Count(wild.Count, "wild cell"), wild.First[0]))
 		}
 		run.Summary.Compact(pairs[run.Report.Plant])
 	}
@@ -155,7 +159,9 @@ func (d *Digest) UnmarshalJSON(text []byte) error {
 			return fault.Of(ErrData, "run %s has no summary", run.Report.Name)
 		}
 		if d, p := run.Summary.Dims(); run.Summary.Count() > 0 &&
-			[...]int{d, p, len(run.Profile.Mean), len(run.Profile.Spread)} != [...]int{regressors, outputs, regressors, regressors} {
+			[...]int{
+				d, p, len(run.Profile.Mean), len(run.Profile.Spread),
+			} != [...]int{regressors, outputs, regressors, regressors} {
 			return fault.Of(ErrData, "the summary of %s does not fit the columns", run.Report.Name)
 		}
 		if !(*rounds.Kept)(run.Summary).Record().Checks.Suit(content.Layout.regression()) {

@@ -33,7 +33,8 @@ func formatted(format string) string {
 }
 
 func dateOf(t float64) string {
-	return time.Date(2026, 3, 1, 23, 59, 55, 0, time.UTC).Add(time.Duration(t * float64(time.Second))).Format("2006-01-02 15:04:05.000")
+	return time.Date(2026, 3, 1, 23, 59, 55, 0, time.UTC).Add(time.Duration(t * float64(time.Second))).
+		Format("2006-01-02 15:04:05.000")
 }
 
 var speedAndVolts = datasets.Layout{Columns: datasets.Columns{States: []string{"*speed*"}, Inputs: []string{"*volts*"}}}
@@ -65,7 +66,8 @@ func segment(k int) string {
 	if k%12 != 0 {
 		return ""
 	}
-	return fmt.Sprintf("\t\nSamples\t12\t12\t\nDate\t2026/03/01\t2026/03/01\t\nX_Dimension\tTime\tTime\t\nX0\t%d\t%[1]d\t\n", k/4) +
+	return fmt.Sprintf(
+		"\t\nSamples\t12\t12\t\nDate\t2026/03/01\t2026/03/01\t\nX_Dimension\tTime\tTime\t\nX0\t%d\t%[1]d\t\n", k/4) +
 		"Delta_X\t0.25\t0.25\t\n***End_of_Header***\t\t\t\nX_Value\tspeed\tvolts\tComment\n"
 }
 
@@ -101,7 +103,8 @@ var exports = map[string]string{
 		rowsOf(func(k int, t, x, u float64) string { return segment(k) + fmt.Sprintf("%g\t%g\t%g\n", t, x, u) }),
 	"an empty clock, and Delta_X": segment(0) + formatted("\t%[2]g\t%[3]g"),
 	"a clock for each channel":    "X_Value\tspeed\tX_Value\tvolts\n" + formatted("%[1]g\t%[2]g\t%[1]g\t%[3]g"),
-	"labels and units":            "ready\nspeed: 1.speed: 2rpm\n" + formatted("t=%[1]gs speed: %[2]g rpm volts:%[3]gV mode: AUTO"),
+	"labels and units": "ready\nspeed: 1.speed: 2rpm\n" +
+		formatted("t=%[1]gs speed: %[2]g rpm volts:%[3]gV mode: AUTO"),
 	"labels, and a terminal's stamps": rowsOf(func(_ int, t, x, u float64) string {
 		return fmt.Sprintf("%s -> motor speed = %g, volts = %g\n", dateOf(t)[11:], x, u)
 	}),
@@ -119,16 +122,20 @@ var exports = map[string]string{
 		return fmt.Sprintf("%d days %s,%g,%g\n", int(t/5), dateOf(t)[11:], x, u)
 	}),
 	"a temperature called T": "Sample rate,4\nT,speed,volts\n" + formatted("20.%[2].0f,%[2]g,%[3]g"),
-	"totals at the end":      "time,speed,volts\n" + formatted("%[1]g,%[2]g,%[3]g") + "-----\nMinimum,0,-2\nMean,1,0\n\nStopped after 40 samples",
-	"quotes within names":    "MIN=0\t0\t0\nDEC=2\t3\t3\nDEF=\"Zeit\" t / s\t\"speed\" v / m\t\"volts\" U / V\n" + formatted("%[1]g\t%[2]g\t%[3]g"),
+	"totals at the end": "time,speed,volts\n" + formatted("%[1]g,%[2]g,%[3]g") +
+		"-----\nMinimum,0,-2\nMean,1,0\n\nStopped after 40 samples",
+	"quotes within names": "MIN=0\t0\t0\nDEC=2\t3\t3\nDEF=\"Zeit\" t / s\t\"speed\" v / m\t\"volts\" U / V\n" +
+		formatted("%[1]g\t%[2]g\t%[3]g"),
 	"labels in groups": "Starting\n" + rowsOf(func(k int, t, x, u float64) string {
-		return fmt.Sprintf("Stats %.2f: sent=%d%s fan: rate=3 motor: speed=%g volts=%g\n", t, k, strings.Repeat(" line=7", k/25), x, u)
+		return fmt.Sprintf("Stats %.2f: sent=%d%s fan: rate=3 motor: speed=%g volts=%g\n", t, k,
+			strings.Repeat(" line=7", k/25), x, u)
 	}),
 	"a logger's stamps and levels": rowsOf(func(_ int, t, x, u float64) string {
 		return fmt.Sprintf("%s - rig - INFO - speed=%g volts=%g\n", replaced(dateOf(t), ".", ","), x, u)
 	}),
 	"a console that chatters": "start\n" + rowsOf(func(k int, t, x, u float64) string {
-		return fmt.Sprintf("%stime:%g speed:%g /%d volts:%g\n%s", strings.Repeat("ok ", k%2), t, x, k/9, u, strings.Repeat("ok\n", k%4))
+		return fmt.Sprintf("%stime:%g speed:%g /%d volts:%g\n%s", strings.Repeat("ok ", k%2), t, x, k/9, u,
+			strings.Repeat("ok\n", k%4))
 	}),
 	"a label on each line": "volts: 3\n-----\n" + formatted("time: %[1]g\nspeed: %[2]g\nvolts: %[3]g\n-----"),
 }
@@ -162,7 +169,8 @@ func TestExportsThatAreNotOnOneGridSayWhy(t *testing.T) {
 		"[Files.SignalColumn]":               longTable(0),
 		"[Files.Resample]":                   sparseTable,
 	} {
-		if _, reading, err := readText(t, text, datasets.Files{}, speedAndVolts); !strings.Contains(fmt.Sprint(err, reading.Warnings), says) {
+		_, reading, err := readText(t, text, datasets.Files{}, speedAndVolts)
+		if !strings.Contains(fmt.Sprint(err, reading.Warnings), says) {
 			t.Errorf("got %v and %q, want a message that says %q", err, reading.Warnings, says)
 		}
 	}
@@ -170,19 +178,23 @@ func TestExportsThatAreNotOnOneGridSayWhy(t *testing.T) {
 
 func TestAnInferredClockGivesWayToAKnownSampleTime(t *testing.T) {
 	for _, name := range []string{"Unix milliseconds", "a clock with no name", "an empty clock, and Delta_X"} {
-		if got, reading, err := readText(t, exports[name], datasets.Files{Dt: 3}, speedAndVolts); err != nil || reading.Dt != 3 ||
+		if got, reading, err := readText(t, exports[name], datasets.Files{Dt: 3}, speedAndVolts); err != nil ||
+			reading.Dt != 3 ||
 			len(got) != 39 {
 			t.Errorf("%s, with a sample time given: got %+v and %v", name, reading, err)
 		}
 		logs := mattest.Must(datasets.Open(paths("a.csv")))
-		layout := datasets.Layout{Kind: datasets.Identification, Columns: mattest.Must(logs.Select(speedAndVolts.Columns)), Lags: 1}
+		layout := datasets.Layout{
+			Kind: datasets.Identification, Columns: mattest.Must(logs.Select(speedAndVolts.Columns)), Lags: 1,
+		}
 		_, reading, err := logs.Summarize(t.Context(), layout, datasets.ReadSettings{Dt: 3})
 		if err != nil || !strings.Contains(fmt.Sprint(reading.Warnings), "0.25 s, but the rows are taken to be 3 s apart") {
 			t.Errorf("%s, for a model of another sample time: got %+v and %v", name, reading, err)
 		}
 	}
 	for _, from := range []string{"1700000009000", "1700000009", "2023-11-14T22:13:29", "+9"} {
-		if got, _, err := readText(t, exports["Unix milliseconds"], datasets.Files{From: from}, speedAndVolts); err != nil || len(got) != 3 {
+		got, _, err := readText(t, exports["Unix milliseconds"], datasets.Files{From: from}, speedAndVolts)
+		if err != nil || len(got) != 3 {
 			t.Errorf("from %s: got %q and %v", from, got, err)
 		}
 	}
@@ -194,8 +206,11 @@ func TestAnInferredClockGivesWayToAKnownSampleTime(t *testing.T) {
 
 // longTable has its signals one after another, and the input so many seconds after the state.
 func longTable(late float64) string {
-	return "entity,state,changed\n" + rowsOf(func(_ int, t, x, _ float64) string { return fmt.Sprintf("speed,%g,%s\n", x, dateOf(t)) }) +
-		"door,open," + dateOf(1) + "\n" + rowsOf(func(_ int, t, _, u float64) string { return fmt.Sprintf("volts,%g,%s\n", u, dateOf(t+late)) })
+	return "entity,state,changed\n" +
+		rowsOf(func(_ int, t, x, _ float64) string { return fmt.Sprintf("speed,%g,%s\n", x, dateOf(t)) }) +
+		"door,open," + dateOf(1) + "\n" + rowsOf(func(_ int, t, _, u float64) string {
+		return fmt.Sprintf("volts,%g,%s\n", u, dateOf(t+late))
+	})
 }
 
 // sparseTable has an input that is logged only when it changes.
@@ -223,12 +238,14 @@ func TestLongAndSparseTables(t *testing.T) {
 
 	// An input that steps half way through a sample counts for half.
 	long.Resample = 0.25
-	if got, _, err := readText(t, longTable(0.125), long, speedAndVolts); err != nil || len(got) != 38 || got[2] != "a: [1.125 -1.5] → [2]" {
+	if got, _, err := readText(t, longTable(0.125), long, speedAndVolts); err != nil || len(got) != 38 ||
+		got[2] != "a: [1.125 -1.5] → [2]" {
 		t.Errorf("got %q and %v", got, err)
 	}
 	// No state is invented across a silence.
 	silent := regexp.MustCompile(`(?m)^4(\.\d+)?,[\d.]+,\n`).ReplaceAllString(sparseTable, "")
-	if got, reading, err := readText(t, silent, datasets.Files{Resample: 0.25}, speedAndVolts); err != nil || len(got) != 34 ||
+	if got, reading, err := readText(t, silent, datasets.Files{Resample: 0.25}, speedAndVolts); err != nil ||
+		len(got) != 34 ||
 		reading.Gaps != 1 {
 		t.Errorf("got %d pairs, %+v and %v", len(got), reading, err)
 	}
@@ -236,20 +253,26 @@ func TestLongAndSparseTables(t *testing.T) {
 		"second value":          longTable(0) + "speed,99," + dateOf(1) + "\n",
 		`"ERR" is not a usable`: longTable(0) + "speed,ERR," + dateOf(20) + "\n",
 	} {
-		if _, _, err := readText(t, text, long, speedAndVolts); !errors.Is(err, datasets.ErrData) || !strings.Contains(err.Error(), says) {
+		_, _, err := readText(t, text, long, speedAndVolts)
+		if !errors.Is(err, datasets.ErrData) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want a message that says %q", err, says)
 		}
 	}
-	if _, _, err := readText(t, sparseTable, datasets.Files{Resample: 0.1}, speedAndVolts); !errors.Is(err, datasets.ErrSampleTime) {
+	if _, _, err := readText(t, sparseTable, datasets.Files{Resample: 0.1}, speedAndVolts); !errors.Is(err,
+		datasets.ErrSampleTime) {
 		t.Errorf("a grid finer than the state's gave %v", err)
 	}
 }
 
 func TestNamesThatDifferByASerialNumberAreOneColumn(t *testing.T) {
 	log := func(serial string) string { return "Temp A (SN " + serial + "),Temp B (SN " + serial + ")\n1,2\n3,4\n" }
-	files{"a.csv": log("1001"), "b.csv": log("20F7"), "c.csv": log("31337"), "x1.tsv": "x1\n1\n2\n", "x2.tsv": "x2\n1\n2\n"}.write(t)
-	columns := mattest.Must(mattest.Must(datasets.Open(paths("a.csv", "b.csv"))).Select(datasets.Columns{States: []string{"Temp*"}}))
-	expectPairs(t, paths("*.csv"), datasets.Layout{Columns: columns}, "a: [1 2] → [3 4]", "b: [1 2] → [3 4]", "c: [1 2] → [3 4]")
+	files{
+		"a.csv": log("1001"), "b.csv": log("20F7"), "c.csv": log("31337"), "x1.tsv": "x1\n1\n2\n", "x2.tsv": "x2\n1\n2\n",
+	}.write(t)
+	columns := mattest.Must(mattest.Must(datasets.Open(paths("a.csv", "b.csv"))).
+		Select(datasets.Columns{States: []string{"Temp*"}}))
+	expectPairs(t, paths("*.csv"), datasets.Layout{Columns: columns}, "a: [1 2] → [3 4]",
+		"b: [1 2] → [3 4]", "c: [1 2] → [3 4]")
 	if _, _, err := read(t.Context(), paths("*.tsv"), datasets.Layout{}); !errors.Is(err, datasets.ErrColumn) {
 		t.Errorf("x1 and x2 gave %v", err)
 	}
@@ -264,7 +287,8 @@ func TestWrapsAreToldAmongGlitches(t *testing.T) {
 		}
 		text += fmt.Sprintln(angle)
 	}
-	if _, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{}); !strings.Contains(fmt.Sprint(reading.Warnings),
+	_, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{})
+	if !strings.Contains(fmt.Sprint(reading.Warnings),
 		"[Settings.Angles]") {
 		t.Errorf("got %q and %v", reading.Warnings, err)
 	}
@@ -279,7 +303,8 @@ func TestManyRunsInOneFileGiveTheirPairsInOrder(t *testing.T) {
 		want = append(want, fmt.Sprintf("a: [%d] → [-%[1]d]", run))
 	}
 	want[0] = "a: [0] → [0.5]"
-	got, reading, err := readText(t, text+fmt.Sprintf("%d,-%[1]d\n0,0.5\n", runs-1), datasets.Files{RunColumn: "run"}, datasets.Layout{})
+	got, reading, err := readText(t, text+fmt.Sprintf("%d,-%[1]d\n0,0.5\n", runs-1),
+		datasets.Files{RunColumn: "run"}, datasets.Layout{})
 	if err != nil || reading.Runs != runs || reading.Files != 1 || !slices.Equal(got, want) {
 		t.Errorf("got %d pairs, %+v and %v", len(got), reading.Counts, err)
 	}
@@ -287,7 +312,8 @@ func TestManyRunsInOneFileGiveTheirPairsInOrder(t *testing.T) {
 	for row := range 250_001 {
 		fmt.Fprintf(&ids, "%d,1\n", row)
 	}
-	if _, _, err := readText(t, "id,x\n"+ids.String(), datasets.Files{PlantColumn: "id"}, datasets.Layout{}); !errors.Is(err,
+	if _, _, err := readText(t, "id,x\n"+ids.String(), datasets.Files{PlantColumn: "id"},
+		datasets.Layout{}); !errors.Is(err,
 		datasets.ErrGrouping) {
 		t.Errorf("a plant for each row gave %v", err)
 	}

@@ -54,7 +54,8 @@ func (r *fileReader) runOf(ctx context.Context, line int) (_ *fileRun, err error
 	}
 	for _, column := range []int{r.plantColumn, r.runColumn} {
 		if column != absent && len(r.table.Text(column)) == 0 {
-			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere", line, r.header[column])
+			return nil, fault.Of(ErrGrouping, "line %d, column %q: the cell is empty, so the row belongs nowhere",
+				line, r.header[column])
 		}
 	}
 	if len(r.byKey) > manyRuns && r.ends == nil && r.stream == nil {
@@ -93,8 +94,9 @@ func (r *fileReader) findEnds(ctx context.Context) error {
 		}
 		r.ends[key] = row
 		if len(plants) > mostPlants || len(r.ends) > mostRuns {
-			return fault.Of(ErrGrouping, "it has over the limit of %s or %s in one file; see that [Files.PlantColumn] and [Files.RunColumn] "+
-				"name the right columns", words.Count(mostPlants, "plant"), words.Count(mostRuns, "run"))
+			return fault.Of(ErrGrouping,
+				"it has over the limit of %s or %s in one file; see that [Files.PlantColumn] and [Files.RunColumn] "+
+					"name the right columns", words.Count(mostPlants, "plant"), words.Count(mostRuns, "run"))
 		}
 	}
 	// The last run stays open for what the file's end has to say.
@@ -129,7 +131,8 @@ func (r *fileReader) startRun(key runKey) (*fileRun, error) {
 	}
 	layout := r.job.layout
 	for i, name := range layout.All() {
-		if unit := r.unitOf(r.channels[i]); unit != "" && !(strings.Contains(name, anySerial) && serialNumber.MatchString(unit)) {
+		unit := r.unitOf(r.channels[i])
+		if unit != "" && !(strings.Contains(name, anySerial) && serialNumber.MatchString(unit)) {
 			run.units[name] = strings.ToValidUTF8(unit, "?")
 		}
 		if own, wanted := run.units[name], r.job.wantUnits[name]; own != "" && wanted != "" && own != wanted {

@@ -89,7 +89,8 @@ func (f logFile) checkUnchanged() error {
 		return nil
 	}
 	if info, err := os.Stat(f.path); err != nil || info.Size() != f.size || !info.ModTime().Equal(f.modified) {
-		return fault.Of(ErrData, "%s changed while it was being read; use a copy of it, or follow a growing log with [Stream]", f.path)
+		return fault.Of(ErrData,
+			"%s changed while it was being read; use a copy of it, or follow a growing log with [Stream]", f.path)
 	}
 	return nil
 }
@@ -147,9 +148,12 @@ func (f Files) check() error {
 	if _, known := timebase.SecondsPer(f.TimeUnit); f.TimeUnit != "" && !known {
 		return fault.Of(ErrSetting, "the time unit %q is none of ns, us, ms, s, min, h and d", f.TimeUnit)
 	}
-	ways := slices.DeleteFunc([]string{f.Plant, f.PlantPattern, f.PlantColumn, f.Manifest}, func(way string) bool { return way == "" })
+	ways := slices.DeleteFunc([]string{f.Plant, f.PlantPattern, f.PlantColumn, f.Manifest}, func(way string) bool {
+		return way == ""
+	})
 	if len(ways) > 1 {
-		return fault.Of(ErrSetting, "give only one of [Files.Plant], [Files.PlantPattern], [Files.PlantColumn] and [Files.Manifest]")
+		return fault.Of(ErrSetting,
+			"give only one of [Files.Plant], [Files.PlantPattern], [Files.PlantColumn] and [Files.Manifest]")
 	}
 	if (f.SignalColumn == "") != (f.ValueColumn == "") {
 		return fault.Of(ErrSetting, "a long table needs both [Files.SignalColumn] and [Files.ValueColumn]")
@@ -158,7 +162,8 @@ func (f Files) check() error {
 		return fault.Of(ErrSetting, "%w", err)
 	}
 	if f.Shard < 0 || f.Shard >= max(f.Shards, 1) || f.Shards < 0 || f.Shards > 1<<20 {
-		return fault.Of(ErrSetting, "[Files.Shard] %d/%d: shards count from 0 to one under their number, which is at most a million",
+		return fault.Of(ErrSetting,
+			"[Files.Shard] %d/%d: shards count from 0 to one under their number, which is at most a million",
 			f.Shard, f.Shards)
 	}
 	_, err := timebase.ParseWindow(f.From, f.To)
@@ -173,7 +178,8 @@ func (f Files) checkFormats(files []logFile) error {
 	case f.Sheet != "" && !hasWorkbook:
 		return fault.Of(ErrSetting, "[Files.Sheet] is for a workbook, and no log is one")
 	case f.Encoding+f.Separator+f.Decimal != "" && !hasText:
-		return fault.Of(ErrSetting, "[Files.Encoding], [Files.Separator] and [Files.Decimal] are for text, and no log is that")
+		return fault.Of(ErrSetting,
+			"[Files.Encoding], [Files.Separator] and [Files.Decimal] are for text, and no log is that")
 	case f.SkipRows != 0 && !hasText && !hasWorkbook:
 		return fault.Of(ErrSetting, "[Files.SkipRows] is for text or a workbook, and no log is either")
 	}

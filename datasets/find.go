@@ -144,7 +144,8 @@ func logsIn(folder string) ([]logFile, error) {
 	for _, isLog := range []func(string) bool{formats.IsText, formats.IsBinary} {
 		for _, entry := range entries {
 			// Excel keeps a lock file beside a workbook that is open.
-			if name := entry.Name(); !entry.IsDir() && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$") && isLog(name) {
+			if name := entry.Name(); !entry.IsDir() && !strings.HasPrefix(name, ".") &&
+				!strings.HasPrefix(name, "~$") && isLog(name) {
 				paths = append(paths, filepath.Join(folder, name))
 			}
 		}

@@ -31,11 +31,14 @@ type clockColumns struct {
 var noClock = clockColumns{main: absent, fraction: absent, date: absent}
 
 func (c clockColumns) columns() []int {
-	return slices.DeleteFunc(append([]int{c.main, c.fraction, c.date}, c.twins...), func(column int) bool { return column == absent })
+	return slices.DeleteFunc(append([]int{c.main, c.fraction, c.date}, c.twins...), func(column int) bool {
+		return column == absent
+	})
 }
 
 // clockNames are in order of preference, without case, punctuation or unit.
-var clockNames = []string{"time", "timestamp", "datetime", "t", "stamp", "elapsed", "elapsedtime", "timeboot", "seconds", "millis",
+var clockNames = []string{"time", "timestamp", "datetime", "t", "stamp", "elapsed", "elapsedtime",
+	"timeboot", "seconds", "millis",
 	"micros", "xvalue", "xaxis", "date"}
 
 var unpunctuated = strings.NewReplacer("_", "", " ", "", "-", "", "/", "")
@@ -52,7 +55,8 @@ const (
 	clearlySteadier = 0.1
 )
 
-// findClock returns the given column, or else the one named like a clock, unless one that is not in use is clearly steadier.
+// findClock returns the given column, or else the one named like a clock, unless one that is not in use is clearly
+// steadier.
 func (l *openedLog) findClock(given string, used []string) (clockColumns, error) {
 	if given != "" {
 		found := l.header.named(given)
@@ -77,7 +81,8 @@ func (l *openedLog) findClock(given string, used []string) (clockColumns, error)
 		if slices.Contains(inUse, column) || slices.Contains(best.columns(), column) {
 			continue
 		}
-		if other := l.clockAt(column); (other.Steadiness > bar || best.main != absent && (other.fraction == best.main || other.date == best.main)) &&
+		other := l.clockAt(column)
+		if (other.Steadiness > bar || best.main != absent && (other.fraction == best.main || other.date == best.main)) &&
 			l.passesForClock(other, best.main == absent) {
 			best, bar = other, other.Steadiness+clearlySteadier
 			best.inferred = true
@@ -98,7 +103,8 @@ func (l *openedLog) unitOfTime(column int) float64 {
 
 var clockWord = regexp.MustCompile(`(?i)^(|unnamed: 0|index|__index_level_0__|tout|.*\.(t|time|tout|timestamp))$`)
 
-// passesForClock reports whether a column's cells are times. Ticks of an unknown unit count only where there is no other clock.
+// passesForClock reports whether a column's cells are times.
+// Ticks of an unknown unit count only where there is no other clock.
 func (l *openedLog) passesForClock(c clockColumns, alone bool) bool {
 	_, dated := l.about.Origins[c.main]
 	if c.Moves && (c.Dates || dated) {
@@ -139,7 +145,9 @@ func (l *openedLog) clockAt(column int) clockColumns {
 			for i := range min(len(whole), len(parts)) {
 				whole[i].Number += parts[i].Number * unit
 			}
-			return clockColumns{main: column, fraction: other, date: absent, fractionUnit: unit, Candidate: timebase.Weigh(whole)}
+			return clockColumns{
+				main: column, fraction: other, date: absent, fractionUnit: unit, Candidate: timebase.Weigh(whole),
+			}
 		}
 	}
 	return c
@@ -164,8 +172,9 @@ func (l *openedLog) statedDt(columns []int) (dt float64, err error) {
 		if first == absent {
 			first, dt = column, l.about.Dts[column]
 		} else if own := l.about.Dts[column]; own != dt {
-			return 0, fault.Of(ErrSampleTime, "column %q is sampled every %g s, but %q every %g s, so a row is not one instant; "+
-				"export them at one rate", l.header[first], dt, l.header[column], own)
+			return 0, fault.Of(ErrSampleTime,
+				"column %q is sampled every %g s, but %q every %g s, so a row is not one instant; "+
+					"export them at one rate", l.header[first], dt, l.header[column], own)
 		}
 	}
 	return dt, nil
@@ -186,8 +195,9 @@ func (c *clockColumns) readStamp(stamp *timebase.Stamp, table formats.Table, lin
 	}
 	for _, twin := range c.twins {
 		if own, _ := table.Number(twin); stamp.IsNumber && math.Abs(own-stamp.Number) > math.Abs(c.Step)/2 {
-			return fault.Of(ErrSampleTime, "line %d: one channel's clock says %g and another's %g, so a row is not one instant; "+
-				"export them on one clock", line, stamp.Number, own)
+			return fault.Of(ErrSampleTime,
+				"line %d: one channel's clock says %g and another's %g, so a row is not one instant; "+
+					"export them on one clock", line, stamp.Number, own)
 		}
 	}
 	return nil
@@ -198,7 +208,8 @@ func (l *openedLog) namedLikeClock(inUse []int) int {
 	best, bestRank := absent, len(clockNames)
 	for i, column := range l.header {
 		// A capital T beside a small t is a temperature, and alone it may be one.
-		if rank := clockRank(column); rank >= 0 && (rank < bestRank || rank == bestRank && column == "t" && l.header[best] != "t") &&
+		rank := clockRank(column)
+		if rank >= 0 && (rank < bestRank || rank == bestRank && column == "t" && l.header[best] != "t") &&
 			!slices.Contains(inUse, i) && (!likeTemperature(column) || l.runsLikeClock(i, column)) {
 			best, bestRank = i, rank
 		}

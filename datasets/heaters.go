@@ -29,7 +29,8 @@ func heaters(s Simulation) (*Truth, error) {
 	for i := range count + 1 {
 		gain, block, sensor, delay := scattered(1.2), scattered(120), scattered(20), 1+int(scattered(8))
 		lags, err := control.Continuous{
-			A: mat.NewDense(2, 2, []float64{-1 / block, 0, 1 / sensor, -1 / sensor}), B: mat.NewDense(2, 1, []float64{gain / block, 0}),
+			A: mat.NewDense(2, 2, []float64{-1 / block, 0, 1 / sensor, -1 / sensor}),
+			B: mat.NewDense(2, 1, []float64{gain / block, 0}),
 		}.Sample(heaterDt)
 		if err != nil {
 			return nil, err
@@ -43,7 +44,8 @@ func heaters(s Simulation) (*Truth, error) {
 		truth.Plants = append(truth.Plants, TruePlant{
 			Name: plantName("heater", i, count),
 			System: control.System{
-				A: whole.ColRange(0, size).Dense(), B: whole.ColRange(size, size+1).Dense(), C: linalg.Identity(size).RowRange(1, 2).Dense(),
+				A: whole.ColRange(0, size).Dense(), B: whole.ColRange(size, size+1).Dense(),
+				C:  linalg.Identity(size).RowRange(1, 2).Dense(),
 				Dt: heaterDt,
 			},
 			Noise:  control.Noise{Input: variances(12), Process: variances(process...), Sensor: variances(0.05)},

@@ -8,7 +8,8 @@ import (
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// intake takes a run's timed rows through each step to its consumer: limits, angles, alignment, screening, resampling and pairing.
+// intake takes a run's timed rows through each step to its consumer: limits, angles, alignment, screening, resampling
+// and pairing.
 type intake struct {
 	angles *angles
 	limits []limited
@@ -35,7 +36,9 @@ func newIntake(layout Layout, units map[string]string, grid float64, consumer Co
 		in.resampler = timebase.NewResampler(grid, layout.sampled(), func(row timebase.Row) error {
 			return in.pairer.add(row.Values, &row.Place, false)
 		})
-		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), func(row timebase.Row) error { return in.screenRow(&row) })
+		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), func(row timebase.Row) error {
+			return in.screenRow(&row)
+		})
 	}
 	if _, listens := consumer.(screen.Listener); listens {
 		in.screen = screen.New(layout.regression(), in.passAll)

@@ -47,8 +47,8 @@ type Layout struct {
 	InputLags int `json:"input_lags"`
 	// Angles are the columns to unwrap, each with a full turn: or 0 for 360 if its name or unit says degrees, and else 2π.
 	Angles map[string]float64 `json:"angles,omitempty"`
-	// Limits are the ranges of some actuators and sensors. An identification's commands are clipped to them as they are read,
-	// and a reading outside its range is missing.
+	// Limits are the ranges of some actuators and sensors.
+	// An identification's commands are clipped to them as they are read, and a reading outside its range is missing.
 	Limits map[string]Limit `json:"limits,omitempty"`
 	// Terms are nonlinear regressors, such as v*abs(v). Each enters z at every lag, but for the last few if it has a diff.
 	Terms []string `json:"terms,omitempty"`
@@ -134,7 +134,8 @@ func (l Layout) Check() error {
 	}
 	for name, limit := range l.Limits {
 		if !(limit.Low < limit.High) || !seen[name] {
-			return fault.Of(ErrSetting, "%q is no chosen column, or cannot have the limits %g to %g", name, limit.Low, limit.High)
+			return fault.Of(ErrSetting, "%q is no chosen column, or cannot have the limits %g to %g",
+				name, limit.Low, limit.High)
 		}
 	}
 	return l.checkTerms()

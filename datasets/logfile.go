@@ -45,7 +45,9 @@ func (b *fileBackend) read(ctx context.Context, part int, job job) ([]*runReport
 		return nil, err
 	}
 	defer log.close()
-	r := &fileReader{timedLog: log, backend: b, settings: b.Files, stream: b.stream, job: job, byKey: map[runKey]*fileRun{}}
+	r := &fileReader{
+		timedLog: log, backend: b, settings: b.Files, stream: b.stream, job: job, byKey: map[runKey]*fileRun{},
+	}
 	if err := r.locateColumns(); err != nil {
 		return nil, log.explain(err)
 	}
@@ -76,7 +78,9 @@ func (r *fileReader) locateColumns() (err error) {
 }
 
 func (r *fileReader) selectIn(table formats.Table) []float64 {
-	others := slices.DeleteFunc(append(r.clock.columns(), r.plantColumn, r.runColumn), func(column int) bool { return column == absent })
+	others := slices.DeleteFunc(append(r.clock.columns(), r.plantColumn, r.runColumn), func(column int) bool {
+		return column == absent
+	})
 	return table.Select(r.channels, others, r.job.cores(r.size))
 }
 
@@ -133,7 +137,8 @@ func (r *fileReader) clockSettings() timebase.ClockSettings {
 	settings.Window, _ = timebase.ParseWindow(r.settings.From, r.settings.To) // Open has checked it.
 	if column := r.clock.main; column != absent {
 		settings.HasColumn, settings.Column, settings.ColumnUnit = true, r.header[column], r.unitOf(column)
-		settings.Inferred, settings.Origin = r.clock.inferred || r.clock.fraction != absent && r.settings.Time == "", r.about.Origins[column]
+		settings.Inferred = r.clock.inferred || r.clock.fraction != absent && r.settings.Time == ""
+		settings.Origin = r.about.Origins[column]
 	}
 	return settings
 }

@@ -120,7 +120,8 @@ type ReadSettings struct {
 // Read streams every run's pairs, on every core, to the consumer that start returns
 // for it. The layout's columns are names, not globs. Of several errors it returns
 // that of the first file.
-func (l *Logs) Read(ctx context.Context, layout Layout, start func(Run) (Consumer, error), settings ReadSettings) (Reading, error) {
+func (l *Logs) Read(ctx context.Context, layout Layout, start func(Run) (Consumer, error),
+	settings ReadSettings) (Reading, error) {
 	return l.read(ctx, layout, start, settings, func(*runReport) {})
 }
 
@@ -131,7 +132,8 @@ func (l *Logs) read(ctx context.Context, layout Layout, start func(Run) (Consume
 		return Reading{}, err
 	}
 	sizes := l.backend.sizes()
-	work := job{layout: layout, start: start, wantDt: settings.Dt, wantUnits: settings.Units, serial: settings.Serial, asTyped: settings.AsTyped}
+	work := job{layout: layout, start: start, wantDt: settings.Dt, wantUnits: settings.Units, serial: settings.Serial,
+		asTyped: settings.AsTyped}
 	for _, size := range sizes {
 		work.total += size
 	}

@@ -50,7 +50,8 @@ func (r *recorder) Close() error {
 }
 
 // read returns every pair of a source. The layout's columns may be globs, and its kind and lags may be zero.
-func read(ctx context.Context, source datasets.Source, layout datasets.Layout) (pairs []string, _ datasets.Reading, _ error) {
+func read(ctx context.Context, source datasets.Source,
+	layout datasets.Layout) (pairs []string, _ datasets.Reading, _ error) {
 	logs, err := datasets.Open(source)
 	if err != nil {
 		return nil, datasets.Reading{}, err
@@ -113,16 +114,22 @@ func TestNoPairSpansTwoRuns(t *testing.T) {
 		"rig1_a.csv": "x\n1\n2\n", "rig1_b.csv": "x\n3\n4\n", "rig2_a.csv": "x\n5\n6\n",
 		"long/all.csv": "rig,run,x\nB,1,1\nA,1,5\nB,1,2\nA,1,6\nB,2,3\nB,2,4\n",
 	}.write(t)
-	expectPairs(t, datasets.Files{Paths: []string{"."}, PlantPattern: `(rig\d)_`}, datasets.Layout{}, "rig1: [1] → [2]", "rig1: [3] → [4]",
+	expectPairs(t, datasets.Files{Paths: []string{"."}, PlantPattern: `(rig\d)_`}, datasets.Layout{},
+		"rig1: [1] → [2]", "rig1: [3] → [4]",
 		"rig2: [5] → [6]")
-	expectPairs(t, datasets.Files{Paths: []string{"rig1_b.csv", "rig1_a.*"}, Plant: "p"}, datasets.Layout{}, "p: [1] → [2]", "p: [3] → [4]")
-	expectPairs(t, datasets.Files{Paths: []string{"long"}, PlantColumn: "rig", RunColumn: "run"}, datasets.Layout{}, "B: [1] → [2]",
+	expectPairs(t, datasets.Files{Paths: []string{"rig1_b.csv", "rig1_a.*"}, Plant: "p"}, datasets.Layout{},
+		"p: [1] → [2]", "p: [3] → [4]")
+	expectPairs(t, datasets.Files{Paths: []string{"long"}, PlantColumn: "rig", RunColumn: "run"},
+		datasets.Layout{}, "B: [1] → [2]",
 		"A: [5] → [6]", "B: [3] → [4]")
 }
 
 func TestGapsRestartsAndMissingCells(t *testing.T) {
-	files{"a.csv": "time,x,u\n0.0,1,0\n0.1,2,0\n0.2,3,\n0.3,4,0\n0.7,5,0\n0.8,6,0\n0.0,7,0\n0.1,8,0\n0.2,NaN,0\n0.3,9,0\n0.4,10,\n"}.write(t)
-	reading := expectPairs(t, paths("a.csv"), datasets.Layout{}, "a: [1 0] → [2]", "a: [2 0] → [3]", "a: [5 0] → [6]", "a: [7 0] → [8]",
+	files{
+		"a.csv": "time,x,u\n0.0,1,0\n0.1,2,0\n0.2,3,\n0.3,4,0\n0.7,5,0\n0.8,6,0\n0.0,7,0\n0.1,8,0\n0.2,NaN,0\n0.3,9,0\n0.4,10,\n",
+	}.write(t)
+	reading := expectPairs(t, paths("a.csv"), datasets.Layout{}, "a: [1 0] → [2]", "a: [2 0] → [3]",
+		"a: [5 0] → [6]", "a: [7 0] → [8]",
 		"a: [9 0] → [10]")
 	if reading.Counts != (datasets.Counts{Runs: 1, Rows: 11, Pairs: 5, Gaps: 2, Dropped: 3}) {
 		t.Errorf("the counts are %+v", reading.Counts)
@@ -155,7 +162,8 @@ func TestClocks(t *testing.T) {
 		c.settings.Paths = []string{"a.csv"}
 		_, reading, err := read(t.Context(), c.settings, datasets.Layout{})
 		warnings := strings.Join(reading.Warnings, "\n")
-		if err != nil || reading.Dt != c.dt || reading.Gaps > 0 || !strings.Contains(warnings, c.warns) || c.warns == "" && warnings != "" {
+		if err != nil || reading.Dt != c.dt || reading.Gaps > 0 || !strings.Contains(warnings, c.warns) ||
+			c.warns == "" && warnings != "" {
 			t.Errorf("%s %s: got %+v and %v", c.header, c.stamps, reading, err)
 		}
 	}
@@ -181,11 +189,13 @@ func TestBadLogsAreNamed(t *testing.T) {
 		"a header alone":  {files{"a.csv": "x1\n"}, nil, datasets.ErrData, "no rows"},
 		"two sample times": {files{"a.csv": good, "b.csv": "time,x1,x2\n0.2,1,2\n0.4,3,4\n"}, nil, datasets.ErrSampleTime,
 			"0.1 s in a.csv but 0.2 s in b.csv"},
-		"two units":      {files{"a.csv": "x [m]\n1\n2\n", "b.csv": "x [mm]\n1\n2\n"}, nil, datasets.ErrColumn, "mm"},
-		"no file":        {files{}, []string{"a.csv"}, fs.ErrNotExist, "a.csv"},
-		"an empty glob":  {files{}, []string{"*.csv"}, fs.ErrNotExist, "no file matches"},
-		"a file twice":   {files{"a.csv": good}, []string{"a.csv", "./a.csv"}, datasets.ErrGrouping, "twice"},
-		"one name twice": {files{"a/log.csv": good, "b/log.csv": good}, []string{"a", "b"}, datasets.ErrGrouping, "[Files.PlantPattern]"},
+		"two units":     {files{"a.csv": "x [m]\n1\n2\n", "b.csv": "x [mm]\n1\n2\n"}, nil, datasets.ErrColumn, "mm"},
+		"no file":       {files{}, []string{"a.csv"}, fs.ErrNotExist, "a.csv"},
+		"an empty glob": {files{}, []string{"*.csv"}, fs.ErrNotExist, "no file matches"},
+		"a file twice":  {files{"a.csv": good}, []string{"a.csv", "./a.csv"}, datasets.ErrGrouping, "twice"},
+		"one name twice": {
+			files{"a/log.csv": good, "b/log.csv": good}, []string{"a", "b"}, datasets.ErrGrouping, "[Files.PlantPattern]",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.files.write(t)
@@ -202,11 +212,13 @@ func TestBadLogsAreNamed(t *testing.T) {
 
 func TestTrajectories(t *testing.T) {
 	x, u := mat.NewVecDense(4, []float64{1, 2, math.NaN(), 4}), mat.NewVecDense(3, []float64{10, 20, 30})
-	reading := expectPairs(t, datasets.Trajectories{{Plant: "p", States: x, Inputs: u, Dt: 0.5}}, datasets.Layout{}, "p: [1 10] → [2]")
+	reading := expectPairs(t, datasets.Trajectories{{Plant: "p", States: x, Inputs: u, Dt: 0.5}},
+		datasets.Layout{}, "p: [1 10] → [2]")
 	if reading.Dt != 0.5 || reading.Dropped != 2 {
 		t.Errorf("the reading is %+v", reading)
 	}
-	if _, _, err := read(t.Context(), datasets.Trajectories{{Plant: "p", States: u, Inputs: x}}, datasets.Layout{}); !errors.Is(err,
+	_, _, err := read(t.Context(), datasets.Trajectories{{Plant: "p", States: u, Inputs: x}}, datasets.Layout{})
+	if !errors.Is(err,
 		datasets.ErrColumn) {
 		t.Errorf("more inputs than states gave %v", err)
 	}
@@ -283,7 +295,9 @@ func TestAFileThatChangesIsRefused(t *testing.T) {
 	files{"live.csv": "x\n1\n2\n3\n"}.write(t)
 	logs := mattest.Must(datasets.Open(datasets.Files{Paths: []string{"live.csv"}}))
 	layout := datasets.Layout{Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x"}}, Lags: 1}
-	_, during := logs.Read(t.Context(), layout, func(datasets.Run) (datasets.Consumer, error) { return appender{"live.csv"}, nil },
+	_, during := logs.Read(t.Context(), layout, func(datasets.Run) (datasets.Consumer, error) {
+		return appender{"live.csv"}, nil
+	},
 		datasets.ReadSettings{})
 	_, _, between := logs.Summarize(t.Context(), layout, datasets.ReadSettings{})
 	for _, err := range []error{during, between} {
@@ -294,8 +308,11 @@ func TestAFileThatChangesIsRefused(t *testing.T) {
 }
 
 func TestShortRunsThatRestartAreNoWraps(t *testing.T) {
-	files{"a.csv": "time_s,x\n" + rowsOf(func(k int, _, x, _ float64) string { return fmt.Sprintf("%d,%g\n", k%8, x) })}.write(t)
-	if _, reading, err := read(t.Context(), paths("a.csv"), datasets.Layout{}); err != nil || reading.Gaps != 4 || reading.Dt != 1 {
+	files{
+		"a.csv": "time_s,x\n" + rowsOf(func(k int, _, x, _ float64) string { return fmt.Sprintf("%d,%g\n", k%8, x) }),
+	}.write(t)
+	_, reading, err := read(t.Context(), paths("a.csv"), datasets.Layout{})
+	if err != nil || reading.Gaps != 4 || reading.Dt != 1 {
 		t.Errorf("got %+v and %v", reading, err)
 	}
 }

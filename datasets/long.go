@@ -66,7 +66,8 @@ func (f Files) locateLong(log *openedLog) (at longColumns, err error) {
 	if err != nil {
 		return at, log.explain(err)
 	}
-	if at.clock, err = log.findClock(f.Time, []string{f.SignalColumn, f.ValueColumn}); err == nil && at.clock.main == absent {
+	at.clock, err = log.findClock(f.Time, []string{f.SignalColumn, f.ValueColumn})
+	if err == nil && at.clock.main == absent {
 		err = fault.Of(ErrColumn, "a long table needs a clock, and none is found; name it with [Files.Time]")
 	}
 	return at, fault.Wrap(ErrColumn, log.name(), err)
@@ -93,13 +94,16 @@ func newLongTable(log *openedLog, clock int, groups []int) *longTable {
 	t := &longTable{firstSignal: 1 + len(groups), words: map[int]error{}}
 	t.header = formats.Header{Format: log.about.Format, Shape: log.about.Shape, Origins: map[int]time.Time{}}
 	for _, column := range append([]int{clock}, groups...) {
-		t.header.Names, t.header.Units = append(t.header.Names, log.header[column]), append(t.header.Units, log.about.Units[column])
+		t.header.Names, t.header.Units = append(t.header.Names, log.header[column]),
+			append(t.header.Units, log.about.Units[column])
 	}
 	return t
 }
 
 func (t *longTable) finish(log *openedLog, clock int, timeline *timebase.Timeline) {
-	slices.SortStableFunc(t.readings, func(a, b longReading) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.time, b.time)) })
+	slices.SortStableFunc(t.readings, func(a, b longReading) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.time, b.time))
+	})
 	t.header.Units = append(t.header.Units, make([]string, len(t.header.Names)-len(t.header.Units))...)
 	t.row, t.warnings = make([]float64, len(t.header.Names)), log.table.Warnings()
 	if origin := cmp.Or(timeline.Origin(), log.about.Origins[clock]); !origin.IsZero() {
@@ -111,7 +115,8 @@ func (t *longTable) opened(file logFile) *openedLog {
 	return &openedLog{logFile: file, table: t, about: t.header, header: t.header.Names}
 }
 
-var errTooLong = fmt.Errorf("signals with times of their own may have %d million readings in all; split the file", mostReadings/1_000_000)
+var errTooLong = fmt.Errorf("signals with times of their own may have %d million readings in all; split the file",
+	mostReadings/1_000_000)
 
 func (t *longTable) read(ctx context.Context, source formats.Table, at longColumns, timeline *timebase.Timeline) error {
 	source.Select(nil, slices.Concat([]int{at.signal, at.value}, at.groups, at.clock.columns()), 1)
@@ -127,7 +132,8 @@ func (t *longTable) read(ctx context.Context, source formats.Table, at longColum
 		err = at.clock.readStamp(&stamp, source, place.Line)
 		instant, placed := timeline.Place(stamp)
 		if err != nil || !placed {
-			return cmp.Or(err, fault.InRow(place.Line, ", column %q: %.40q is not a time like the others", t.header.Names[0], stamp.Text))
+			return cmp.Or(err, fault.InRow(place.Line, ", column %q: %.40q is not a time like the others",
+				t.header.Names[0], stamp.Text))
 		}
 		column, known := signals[string(source.Text(at.signal))]
 		if !known {
@@ -135,7 +141,8 @@ func (t *longTable) read(ctx context.Context, source formats.Table, at longColum
 			column, signals[name], t.header.Names = len(t.header.Names), len(t.header.Names), append(t.header.Names, name)
 		}
 		if len(signals) > table.MaxColumns || len(t.readings) == mostReadings {
-			return fmt.Errorf("a long table may have %d signals and %d million readings; see that [Files.SignalColumn] is right, or split it",
+			return fmt.Errorf("a long table may have %d signals and %d million readings; "+
+				"see that [Files.SignalColumn] is right, or split it",
 				table.MaxColumns, mostReadings/1_000_000)
 		}
 		value := t.valueIn(source, at.value, column, place.Line)
@@ -152,7 +159,8 @@ func (t *longTable) valueIn(source formats.Table, valueColumn, column, line int)
 		return value
 	}
 	if t.words[column] == nil {
-		t.words[column] = fault.InRow(line, ", signal %q: %.40q is not a usable number; if it stands for no value, say so with [Files.Missing]",
+		t.words[column] = fault.InRow(line,
+			", signal %q: %.40q is not a usable number; if it stands for no value, say so with [Files.Missing]",
 			t.header.Names[column], source.Text(valueColumn))
 	}
 	return math.Inf(1)
@@ -186,7 +194,9 @@ func (t *longTable) Opening(column int) (cells []formats.Cell) {
 func (t *longTable) Select(numbers, _ []int, _ int) []float64 {
 	t.selected, t.values = numbers, make([]float64, len(numbers))
 	if numbers != nil {
-		t.readings = slices.DeleteFunc(t.readings, func(r longReading) bool { return !slices.Contains(numbers, int(r.column)) })
+		t.readings = slices.DeleteFunc(t.readings, func(r longReading) bool {
+			return !slices.Contains(numbers, int(r.column))
+		})
 	}
 	return t.values
 }
@@ -202,7 +212,8 @@ func (t *longTable) Next() (formats.Row, error) {
 		t.row[column] = math.NaN()
 	}
 	t.row[0], t.group = first.time, int(first.group)
-	for ; t.next < len(t.readings) && t.readings[t.next].time == first.time && t.readings[t.next].group == first.group; t.next++ {
+	for ; t.next < len(t.readings) && t.readings[t.next].time == first.time &&
+		t.readings[t.next].group == first.group; t.next++ {
 		r := t.readings[t.next]
 		if earlier := t.row[r.column]; t.selected != nil && math.IsInf(r.value, 0) {
 			return place, t.words[int(r.column)]
@@ -248,7 +259,8 @@ func (l *openedLog) longAdvice() string {
 	if labels == "" || numbers > mostNumbers {
 		return ""
 	}
-	return fmt.Sprintf("if each row is one reading, of a signal that a column such as %q names, give [Files.SignalColumn] and "+
+	return fmt.Sprintf("if each row is one reading, of a signal that a column such as %q names, "+
+		"give [Files.SignalColumn] and "+
 		"[Files.ValueColumn]",
 		labels)
 }

@@ -83,7 +83,8 @@ func (f Files) assignByManifest(files []logFile) error {
 	for i, file := range files {
 		files[i].plant = plants[identify(file.path)]
 		if files[i].plant == "" {
-			return fault.Of(ErrGrouping, "%s is not in the manifest %s, whose paths start from its own folder", file.name(), f.Manifest)
+			return fault.Of(ErrGrouping, "%s is not in the manifest %s, whose paths start from its own folder",
+				file.name(), f.Manifest)
 		}
 	}
 	return nil

@@ -51,10 +51,13 @@ func (m meteredFile) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (f Files) format() table.Format {
-	return table.Format{Encoding: f.Encoding, Separator: f.Separator, Decimal: f.Decimal, SkipRows: f.SkipRows, Missing: f.Missing}
+	return table.Format{
+		Encoding: f.Encoding, Separator: f.Separator, Decimal: f.Decimal, SkipRows: f.SkipRows, Missing: f.Missing,
+	}
 }
 
-func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Columns, advance func(int64)) (log *openedLog, err error) {
+func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Columns,
+	advance func(int64)) (log *openedLog, err error) {
 	file, format := os.Stdin, b.format()
 	log = (&openedLog{logFile: source})
 	if source.copy != "" || source.path != standardInput {
@@ -67,7 +70,8 @@ func (b *fileBackend) openLog(ctx context.Context, source logFile, wanted Column
 	format.Live = b.stream != nil
 	if format.Live && (b.SignalColumn != "" || b.stream.Follow && formats.IsBinary(source.path)) {
 		log.close()
-		return nil, fault.Of(ErrSetting, "%s: only a text log with a column per signal can be read as it grows", source.name())
+		return nil, fault.Of(ErrSetting, "%s: only a text log with a column per signal can be read as it grows",
+			source.name())
 	} else if format.Live && !formats.IsBinary(source.path) {
 		live := b.stream.live(ctx, file)
 		text, log.opened = live, append(log.opened, live)

@@ -24,7 +24,8 @@ func (l *openedLog) ownClock(column int, inUse []int) int {
 			if !isMember || other == column || slices.Contains(inUse, other) || l.lengthOf(other) != l.lengthOf(column) {
 				continue
 			}
-			if rank := clockRank(strings.Replace(member, "tout", "time", 1)); rank >= 0 && rank < bestRank && l.runsLikeClock(other, member) {
+			rank := clockRank(strings.Replace(member, "tout", "time", 1))
+			if rank >= 0 && rank < bestRank && l.runsLikeClock(other, member) {
 				best, bestRank = other, rank
 			}
 		}
@@ -42,8 +43,8 @@ func (l *openedLog) lengthOf(column int) int {
 	return l.about.Lengths[column]
 }
 
-// clocksOf returns the column that times each channel: that of its struct, or the last before it of the shared clock's twins.
-// The user's choice holds for all.
+// clocksOf returns the column that times each channel: that of its struct, or the last before it of the shared clock's
+// twins. The user's choice holds for all.
 func (l *openedLog) clocksOf(channels []int, shared clockColumns, isGiven bool) (clocks []int) {
 	twins := append([]int{shared.main}, shared.twins...)
 	for _, channel := range channels {
@@ -59,10 +60,12 @@ func (l *openedLog) clocksOf(channels []int, shared clockColumns, isGiven bool) 
 	return clocks
 }
 
-// together returns the one clock that some make, and reports false if their first cells or their lengths show that they differ.
-// Their later cells are compared as they are read.
+// together returns the one clock that some make, and reports false if their first cells or their lengths show that they
+// differ. Their later cells are compared as they are read.
 func (l *openedLog) together(clocks []int, shared clockColumns) (clockColumns, bool) {
-	distinct := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(clocks))), func(column int) bool { return column == absent })
+	distinct := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(clocks))), func(column int) bool {
+		return column == absent
+	})
 	if len(distinct) == 0 {
 		return shared, true
 	}
@@ -87,8 +90,10 @@ type timedLog struct {
 	clock    clockColumns
 }
 
-// openTimed finds a layout's channels and their clock. If they have several, and the user has chosen a grid, it merges them by time.
-func (b *fileBackend) openTimed(ctx context.Context, file logFile, layout Layout, advance func(int64)) (timedLog, error) {
+// openTimed finds a layout's channels and their clock.
+// If they have several, and the user has chosen a grid, it merges them by time.
+func (b *fileBackend) openTimed(ctx context.Context, file logFile, layout Layout,
+	advance func(int64)) (timedLog, error) {
 	log, err := b.openLog(ctx, file, layout.Columns, advance)
 	if err != nil {
 		return timedLog{}, err
@@ -118,7 +123,8 @@ func (b *fileBackend) onOneClock(ctx context.Context, log *openedLog, layout Lay
 			other = timed.channels[0]
 		}
 		if log.lengthOf(channel) != log.lengthOf(other) {
-			return timed, fault.Of(ErrColumn, "%q has %d numbers and %q has %d; put each signal in a struct with its own time", log.header[channel],
+			return timed, fault.Of(ErrColumn, "%q has %d numbers and %q has %d; put each signal in a struct with its own time",
+				log.header[channel],
 				log.lengthOf(channel), log.header[other], log.lengthOf(other))
 		}
 	}
@@ -132,7 +138,8 @@ func (b *fileBackend) onOneClock(ctx context.Context, log *openedLog, layout Lay
 		for _, clock := range slices.DeleteFunc(clocks[:layout.sampled()], func(clock int) bool { return clock == absent }) {
 			slowest = max(slowest, log.clockAt(clock).Step*b.secondsIn(log, clock))
 		}
-		return timed, fault.Of(ErrSampleTime, "the signals have clocks of their own that differ, such as %q and %q, so a row is not one instant; %s",
+		return timed, fault.Of(ErrSampleTime,
+			"the signals have clocks of their own that differ, such as %q and %q, so a row is not one instant; %s",
 			log.header[timed.clock.main], log.header[timed.clock.twins[0]], timebase.GridAdvice(slowest))
 	}
 	merged, err := b.merge(ctx, log, timed.channels, clocks)
@@ -150,7 +157,9 @@ func (f Files) secondsIn(log *openedLog, clock int) float64 {
 
 // merge reads the whole of some channels, each by its clock, as the readings of a long table.
 func (f Files) merge(ctx context.Context, log *openedLog, channels, clocks []int) (*longTable, error) {
-	groups, err := log.header.locate(slices.DeleteFunc([]string{f.PlantColumn, f.RunColumn}, func(name string) bool { return name == "" }))
+	groups, err := log.header.locate(slices.DeleteFunc([]string{f.PlantColumn, f.RunColumn}, func(name string) bool {
+		return name == ""
+	}))
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +170,8 @@ func (f Files) merge(ctx context.Context, log *openedLog, channels, clocks []int
 	for i, clock := range clocks {
 		scales[i] = f.secondsIn(log, clock) / f.secondsIn(log, clocks[0])
 		offsets[i] = log.about.Origins[clock].Sub(log.about.Origins[clocks[0]]).Seconds()
-		t.header.Names, t.header.Units = append(t.header.Names, log.header[channels[i]]), append(t.header.Units, log.unitOf(channels[i]))
+		t.header.Names, t.header.Units = append(t.header.Names, log.header[channels[i]]),
+			append(t.header.Units, log.unitOf(channels[i]))
 	}
 	t.header.Units[0] = timebase.UnitName(log.unitOfTime(clocks[0]))
 	var timeline timebase.Timeline

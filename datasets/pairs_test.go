@@ -42,8 +42,11 @@ func TestPairsTakenAtOnceAreThoseTakenOneByOne(t *testing.T) {
 	disturbed := columns
 	disturbed.Disturbances = []string{"d1"}
 	for _, layout := range []datasets.Layout{
-		{Kind: datasets.Identification, Columns: columns, Lags: 1}, {Kind: datasets.Identification, Columns: disturbed, Lags: 3},
-		{Kind: datasets.Imitation, Columns: columns, Lags: 1}, {Kind: datasets.Imitation, Columns: columns, Lags: 2, InputLags: 3},
+		{Kind: datasets.Identification, Columns: columns, Lags: 1},
+		{Kind: datasets.Identification, Columns: disturbed, Lags: 3},
+		{
+			Kind: datasets.Imitation, Columns: columns, Lags: 1,
+		}, {Kind: datasets.Imitation, Columns: columns, Lags: 2, InputLags: 3},
 	} {
 		digestWith := func(keep func(datasets.Pair) bool) string {
 			digest, reading, err := logs.Digest(t.Context(), layout, datasets.DigestSettings{Keep: keep})

@@ -8,10 +8,11 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 )
 
-// Readers is a [Source] of logs that are not on disk. Each is read to its end when the source is opened, and is kept in a
-// temporary file until that is closed. To read them more than once, use [Open].
+// Readers is a [Source] of logs that are not on disk. Each is read to its end when the source is opened, and is kept in
+// a temporary file until that is closed. To read them more than once, use [Open].
 type Readers struct {
-	// Logs has each log's content by a file's name, such as "rig7.csv", which gives its plant and its format as it would on disk.
+	// Logs has each log's content by a file's name, such as "rig7.csv", which gives its plant and its format as it
+	// would on disk.
 	Logs map[string]io.Reader
 	// Files says how to read them, and has no Paths.
 	Files

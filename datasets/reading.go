@@ -96,7 +96,8 @@ type tally struct {
 
 func newTally(givenDt, wantDt float64) *tally {
 	return &tally{
-		reading: Reading{Units: map[string]string{}, Warnings: []string{}}, givenDt: givenDt, wantDt: wantDt, warned: map[string][]string{},
+		reading: Reading{Units: map[string]string{}, Warnings: []string{}}, givenDt: givenDt, wantDt: wantDt,
+		warned: map[string][]string{},
 	}
 }
 
@@ -155,7 +156,9 @@ func (t *tally) finish() (Reading, error) {
 		t.warned[fmt.Sprintf("no clock with a known unit, so the sample time is taken to be %g s; "+
 			"[Files.Dt] or [Files.TimeUnit] confirms it", dt)] = t.untimed
 	}
-	for _, stated := range []timebase.Step{{Size: t.givenDt, Source: "[Files.Dt]"}, {Size: t.wantDt, Source: "the model"}} {
+	for _, stated := range []timebase.Step{
+		{Size: t.givenDt, Source: "[Files.Dt]"}, {Size: t.wantDt, Source: "the model"},
+	} {
 		if stated.Size > 0 {
 			if err := t.seconds.Add(stated, 0); err != nil {
 				return Reading{}, err

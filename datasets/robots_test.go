@@ -14,7 +14,8 @@ func packed[T uint8 | uint16 | uint32 | uint64 | float32 | float64](values ...T)
 	return string(mattest.Must(binary.Append(nil, binary.LittleEndian, values)))
 }
 
-// wpiLog holds the sample twice, as two tests with a pause before each, unless its input is on time: then just once, with no pause.
+// wpiLog holds the sample twice, as two tests with a pause before each, unless its input is on time: then just once,
+// with no pause.
 func wpiLog(late float64) string {
 	record := func(entry uint8, seconds float64, payload string) string {
 		const oneTwoAndEightBytes = 0b0111_0100
@@ -22,7 +23,8 @@ func wpiLog(late float64) string {
 	}
 	log := "WPILOG" + packed[uint16](0x100) + packed[uint32](2) + "hi"
 	for i, texts := range [][]string{
-		{"/arm/speed", "double[]", `{"unit": "rpm"}`}, {"/arm/volts", "float", "Volt"}, {"sysid-test-state-arm", "string", ""}, {"pose", "struct:Pose", ""},
+		{"/arm/speed", "double[]", `{"unit": "rpm"}`}, {"/arm/volts", "float", "Volt"},
+		{"sysid-test-state-arm", "string", ""}, {"pose", "struct:Pose", ""},
 	} {
 		start := "\x00" + packed(uint32(i+1))
 		for _, text := range texts {
@@ -68,7 +70,8 @@ func ulog(before map[int]string) string {
 func TestARobotsTestsAreItsRuns(t *testing.T) {
 	files{"a.wpilog": wpiLog(1e-5)}.write(t)
 	source := datasets.Files{Paths: []string{"a.wpilog"}, RunColumn: "sysid-test-state-arm"}
-	if _, reading, _ := read(t.Context(), source, speedAndVolts); !strings.Contains(fmt.Sprint(reading.Warnings), "[Files.Resample] 0.25") {
+	if _, reading, _ := read(t.Context(), source, speedAndVolts); !strings.Contains(fmt.Sprint(reading.Warnings),
+		"[Files.Resample] 0.25") {
 		t.Errorf("the warnings are %q", reading.Warnings)
 	}
 	source.Resample = 0.25
@@ -86,7 +89,8 @@ func TestALogThatIsCutOffGivesItsWholeRecords(t *testing.T) {
 		"cut/a.ulg": drone + drone[len(drone)-21:][:9], "zeros/a.ulg": drone + strings.Repeat("\x00", 99),
 	} {
 		files{path: content}.write(t)
-		if reading := expectSample(t, path, paths(path), speedAndVolts); !strings.Contains(fmt.Sprint(reading.Warnings), "cut off") {
+		reading := expectSample(t, path, paths(path), speedAndVolts)
+		if !strings.Contains(fmt.Sprint(reading.Warnings), "cut off") {
 			t.Errorf("%s: the warnings are %q", path, reading.Warnings)
 		}
 	}
@@ -94,9 +98,12 @@ func TestALogThatIsCutOffGivesItsWholeRecords(t *testing.T) {
 
 func TestLostMessagesSplitAFlight(t *testing.T) {
 	const sync = "\x2f\x73\x13\x20\x25\x0c\xbb\x12"
-	files{"a.ulg": ulog(map[int]string{10: ulogMessage('O', "\x20\x00"), 30: "\x01\x00\xff damage" + ulogMessage('S', sync)})}.write(t)
+	files{
+		"a.ulg": ulog(map[int]string{10: ulogMessage('O', "\x20\x00"), 30: "\x01\x00\xff damage" + ulogMessage('S', sync)}),
+	}.write(t)
 	layout := datasets.Layout{Columns: datasets.Columns{States: []string{"motion.wheels[0].speed"}}}
-	if _, reading, err := read(t.Context(), paths("a.ulg"), layout); err != nil || reading.Gaps != 2 || reading.Rows != sampleRows ||
+	_, reading, err := read(t.Context(), paths("a.ulg"), layout)
+	if err != nil || reading.Gaps != 2 || reading.Rows != sampleRows ||
 		!strings.Contains(fmt.Sprint(reading.Warnings), "in 2 places") {
 		t.Errorf("got %+v and %v", reading, err)
 	}

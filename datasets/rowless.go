@@ -12,7 +12,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// dropRows leaves only moments and sums. It returns the names of the runs that are too short for that to hide them, which it empties.
+// dropRows leaves only moments and sums.
+// It returns the names of the runs that are too short for that to hide them, which it empties.
 func (d *Digest) dropRows() (withheld []string) {
 	plants := map[string][]*rounds.Record{}
 	for i := range d.content.Runs {
@@ -23,7 +24,8 @@ func (d *Digest) dropRows() (withheld []string) {
 		if count := run.Summary.Count(); count >= d.Layout.fewestHidden() {
 			plants[run.Report.Plant] = append(plants[run.Report.Plant], (*rounds.Kept)(run.Summary).Record())
 		} else if count > 0 {
-			run.Summary, run.Profile, run.Notes, run.Withheld = new(repr.Summary), RunProfile{Name: run.Report.Name}, new(screen.Notes), true
+			run.Summary, run.Profile = new(repr.Summary), RunProfile{Name: run.Report.Name}
+			run.Notes, run.Withheld = new(screen.Notes), true
 			withheld = append(withheld, run.Report.Name)
 		}
 	}

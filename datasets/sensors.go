@@ -21,7 +21,8 @@ func (c Columns) SensorCovariance(deviations map[string]float64) (*mat.SymDense,
 	covariance := linalg.New(len(c.States), len(c.States))
 	for _, i := range slices.Sorted(maps.Keys(byState)) {
 		if deviation := byState[i]; !(deviation >= 0 && deviation <= largestValue) {
-			return nil, fault.Of(ErrSetting, "[Settings.SensorNoise]: %g is no standard deviation for %q", deviation, c.States[i])
+			return nil, fault.Of(ErrSetting, "[Settings.SensorNoise]: %g is no standard deviation for %q",
+				deviation, c.States[i])
 		}
 		covariance.Set(i, i, byState[i]*byState[i])
 	}

@@ -63,7 +63,9 @@ func servos(s Simulation) (*Truth, error) {
 			Noise:  control.Noise{Input: variances(dither...), Process: variances(0.05, 0.2, 0.002, 0.2)},
 			Offset: append([]float64{}, means...),
 		}
-		cost := control.Cost{Q: variances(0.1, scattered(0.3), 10, scattered(1)), R: variances([]float64{0.5, 100}[:len(means)]...)}
+		cost := control.Cost{
+			Q: variances(0.1, scattered(0.3), 10, scattered(1)), R: variances([]float64{0.5, 100}[:len(means)]...),
+		}
 		if s.Feedback || s.Kind == Imitation {
 			if err := plant.regulate(cost); err != nil {
 				return nil, err

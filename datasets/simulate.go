@@ -144,6 +144,7 @@ func (p *TruePlant) gain() linalg.Matrix {
 
 func (p *TruePlant) equilibrium() []float64 {
 	b := linalg.From(p.B)
-	x, _ := linalg.Solve(linalg.Mul(b, p.gain()).Add(-1, linalg.From(p.A)).AddDiagonal(1), linalg.Shaped(b.Rows, 1, b.MulVec(p.Offset)))
+	x, _ := linalg.Solve(linalg.Mul(b, p.gain()).Add(-1, linalg.From(p.A)).AddDiagonal(1),
+		linalg.Shaped(b.Rows, 1, b.MulVec(p.Offset)))
 	return x.Data // Every simulated loop is stable, so it has one.
 }

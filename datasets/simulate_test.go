@@ -26,7 +26,8 @@ func TestSimulatedLogsFollowTheirTruth(t *testing.T) {
 		const rows = 8000
 		log, plant := mattest.Must(truth.Log(2, 0, rows)), saved.Plants[2]
 		x, u := linalg.From(log.States), linalg.From(log.Inputs)
-		noise := x.RowRange(1, rows).Clone().AddMulT(-1, x.RowRange(0, rows-1), linalg.From(plant.A)).AddMulT(-1, u.RowRange(0, rows-1),
+		noise := x.RowRange(1, rows).Clone().AddMulT(-1, x.RowRange(0, rows-1), linalg.From(plant.A)).AddMulT(-1,
+			u.RowRange(0, rows-1),
 			linalg.From(plant.B))
 		mattest.Near(t, "the process noise", linalg.Gram(noise).Scale(1.0/rows).Dense(), plant.Noise.Process, 0.06)
 		if plant.K != nil {
@@ -50,7 +51,8 @@ func TestSimulationErrors(t *testing.T) {
 			t.Errorf("%+v gave %v", s, err)
 		}
 	}
-	if _, err := datasets.Simulate(datasets.Simulation{SensorNoise: map[string]float64{"twist": 1}}); !errors.Is(err, datasets.ErrColumn) {
+	if _, err := datasets.Simulate(datasets.Simulation{SensorNoise: map[string]float64{"twist": 1}}); !errors.Is(err,
+		datasets.ErrColumn) {
 		t.Errorf("an unknown sensor gave %v", err)
 	}
 }

@@ -31,7 +31,8 @@ func (t *Truth) Log(plant, run, rows int) (Trajectory, error) {
 // LogInParts gives the rows of [Truth.Log] some at a time, with the states and then the inputs.
 func (t *Truth) LogInParts(plant, run, rows int) (iter.Seq[*mat.Dense], error) {
 	const settling, mostEntries, partRows = 300, 1 << 28, 4096
-	if most := mostEntries / max(len(t.All()), 1); t.hold == 0 || plant < 0 || plant >= len(t.Plants) || rows < 1 || rows > most {
+	if most := mostEntries / max(len(t.All()), 1); t.hold == 0 || plant < 0 || plant >= len(t.Plants) ||
+		rows < 1 || rows > most {
 		return nil, fault.Of(ErrSetting, "cannot log %d rows of plant %d: that needs a simulated fleet, "+
 			"one of its %d plants, and 1 to %d rows", rows, plant, len(t.Plants), most)
 	}
@@ -45,7 +46,8 @@ func (t *Truth) LogInParts(plant, run, rows int) (iter.Seq[*mat.Dense], error) {
 		// A part holds whole draws of the dither.
 		for from, most := 0, partRows*t.hold; from < total; from += most {
 			count := min(most, total-from)
-			seen, held, pushes, inputs := sensor.next(count), dither.next((count+t.hold-1)/t.hold), process.next(count), linalg.New(count, m)
+			seen, held, pushes := sensor.next(count), dither.next((count+t.hold-1)/t.hold), process.next(count)
+			inputs := linalg.New(count, m)
 			for k := range count {
 				if p.C == nil {
 					floats.Add(seen.Row(k), x)
@@ -80,7 +82,9 @@ func newNoise(source *rand.PCG, covariance mat.Matrix, cols, rows int) noise {
 	for range rows * cols {
 		skipping.NormFloat64()
 	}
-	return noise{rand.New(&own), linalg.MapEigenvalues(linalg.From(covariance), func(v float64) float64 { return math.Sqrt(max(v, 0)) }), cols}
+	return noise{rand.New(&own), linalg.MapEigenvalues(linalg.From(covariance), func(v float64) float64 {
+		return math.Sqrt(max(v, 0))
+	}), cols}
 }
 
 func (n noise) next(rows int) linalg.Matrix {

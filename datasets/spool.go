@@ -33,7 +33,8 @@ func (f *logFile) spool() (err error) {
 		return fmt.Errorf("%s: cannot keep a copy: %w", f.name(), err)
 	}
 	if f.size > largestPipe {
-		return fmt.Errorf("%w: %s is over the limit of %d GB for a pipe; save it as a file", ErrData, f.name(), largestPipe>>30)
+		return fmt.Errorf("%w: %s is over the limit of %d GB for a pipe; save it as a file", ErrData,
+			f.name(), largestPipe>>30)
 	}
 	return nil
 }

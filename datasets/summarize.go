@@ -55,7 +55,8 @@ func (r Reading) CheckPairs(layout Layout, plants []Plant) error {
 				}
 			}
 			return fault.Of(repr.ErrTooFewSamples,
-				"%s: too few rows for plant %q: a sample needs %s with no gap or missing value, within any [Files.From] and [Files.To]%s",
+				"%s: too few rows for plant %q: a sample needs %s with no gap or missing value, "+
+					"within any [Files.From] and [Files.To]%s",
 				name, plant.Name, words.Count(layout.RowsPerPair(), "consecutive row"), advice)
 		}
 	}
@@ -101,7 +102,8 @@ func (s *Summarizer) add(name string, profile RunProfile, run *repr.Summary) err
 	}
 	p := s.plants[name]
 	p.Runs, p.pairs, p.waiting = append(p.Runs, profile), p.pairs+run.Count(), append(p.waiting, run)
-	for run.Compact(p.pairs); len(p.waiting) > 0 && p.waiting[0].Compact(p.pairs); p.waiting = slices.Delete(p.waiting, 0, 1) {
+	for run.Compact(p.pairs); len(p.waiting) > 0 &&
+		p.waiting[0].Compact(p.pairs); p.waiting = slices.Delete(p.waiting, 0, 1) {
 		if err := p.Summary.Merge(p.waiting[0]); err != nil {
 			return err
 		}

@@ -39,9 +39,11 @@ func (l Layout) checkTerms() error {
 		return fault.Of(ErrSetting, "[Settings.Degree] is %d", l.Degree)
 	case count > mostProducts:
 		return fault.Of(ErrSetting, "[Settings.Degree] %d makes %.12g products of %d lagged columns, and the limit is %d; "+
-			"use a lower degree or fewer lags, or name the terms with [Settings.Terms]", l.Degree, count, regression.LinearWidth(), mostProducts)
+			"use a lower degree or fewer lags, or name the terms with [Settings.Terms]", l.Degree, count,
+			regression.LinearWidth(), mostProducts)
 	case regression.Width() > MaxRegressors:
-		return fault.Of(ErrSetting, "with its terms the model has %d regressors, and the limit is %d", regression.Width(), MaxRegressors)
+		return fault.Of(ErrSetting, "with its terms the model has %d regressors, and the limit is %d",
+			regression.Width(), MaxRegressors)
 	}
 	return nil
 }

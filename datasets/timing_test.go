@@ -24,7 +24,8 @@ func TestRangesOfTime(t *testing.T) {
 		"date,x\n2026-03-01 10:00,1\n2026-03-01 11:00,2\n2026-03-01 12:00,3\n2026-03-01 13:00,4\n": {From: "2026-03-01T10:30",
 			To: "2026-03-01 12:00"},
 	} {
-		if got, _, err := readText(t, text, settings, datasets.Layout{}); err != nil || !slices.Equal(got, []string{"a: [2] → [3]"}) {
+		got, _, err := readText(t, text, settings, datasets.Layout{})
+		if err != nil || !slices.Equal(got, []string{"a: [2] → [3]"}) {
 			t.Errorf("%+v gave %q and %v", settings, got, err)
 		}
 	}
@@ -36,12 +37,14 @@ func TestRangesOfTime(t *testing.T) {
 }
 
 func TestAClockThatContradictsIsNamed(t *testing.T) {
-	if _, _, err := readText(t, "time,x\n4,1\n3,2\n2,3\n1,4\n", datasets.Files{}, datasets.Layout{}); !errors.Is(err, datasets.ErrData) ||
+	if _, _, err := readText(t, "time,x\n4,1\n3,2\n2,3\n1,4\n", datasets.Files{},
+		datasets.Layout{}); !errors.Is(err, datasets.ErrData) ||
 		!strings.Contains(err.Error(), "backwards") {
 		t.Errorf("newest first gave %v", err)
 	}
 	for unit, warnings := range map[string]int{"ms": 1, "s": 0} {
-		if _, reading, err := readText(t, "time_s,x\n1,1\n2,2\n3,3\n", datasets.Files{TimeUnit: unit}, datasets.Layout{}); err != nil ||
+		_, reading, err := readText(t, "time_s,x\n1,1\n2,2\n3,3\n", datasets.Files{TimeUnit: unit}, datasets.Layout{})
+		if err != nil ||
 			len(reading.Warnings) != warnings {
 			t.Errorf("[Files.TimeUnit] %s gave %q and %v", unit, reading.Warnings, err)
 		}
@@ -75,7 +78,9 @@ func TestAngles(t *testing.T) {
 	}
 }
 
-var spring = control.Continuous{A: mattest.Rows([]float64{0, 1}, []float64{-9, -1}), B: mattest.Rows([]float64{0}, []float64{4})}
+var spring = control.Continuous{
+	A: mattest.Rows([]float64{0, 1}, []float64{-9, -1}), B: mattest.Rows([]float64{0}, []float64{4}),
+}
 
 // springLog has an input that changes at every row, and a hum on the first sensor.
 func springLog(dt, hum float64) string {
@@ -94,7 +99,8 @@ func TestResamplingKeepsTheDynamics(t *testing.T) {
 	const dt = 0.05
 	files{"fast.csv": springLog(0.004, 0.01), "odd.csv": springLog(0.017, 0), "same.csv": springLog(dt, 0)}.write(t)
 	layout := datasets.Layout{
-		Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x1", "x2"}, Inputs: []string{"u1"}}, Lags: 1,
+		Kind: datasets.Identification, Columns: datasets.Columns{States: []string{"x1", "x2"}, Inputs: []string{"u1"}},
+		Lags: 1,
 	}
 	summarise := func(resample float64) ([]datasets.Plant, datasets.Reading, error) {
 		logs := mattest.Must(datasets.Open(datasets.Files{Paths: []string{"."}, Resample: resample}))
@@ -102,7 +108,8 @@ func TestResamplingKeepsTheDynamics(t *testing.T) {
 		return logs.Summarize(t.Context(), layout, datasets.ReadSettings{})
 	}
 	for _, tooFine := range []float64{0, 0.01} {
-		if _, _, err := summarise(tooFine); !errors.Is(err, datasets.ErrSampleTime) || !strings.Contains(err.Error(), "[Files.Resample]") {
+		if _, _, err := summarise(tooFine); !errors.Is(err, datasets.ErrSampleTime) ||
+			!strings.Contains(err.Error(), "[Files.Resample]") {
 			t.Errorf("resampling to %g gave %v", tooFine, err)
 		}
 	}

@@ -84,7 +84,9 @@ func (Trajectories) close() error     { return nil }
 
 func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport, error) {
 	run := t[part]
-	report := &runReport{first: true, Run: Run{run.Plant, fmt.Sprintf("trajectory %d", part)}, step: timebase.Step{Size: run.Dt}}
+	report := &runReport{
+		first: true, Run: Run{run.Plant, fmt.Sprintf("trajectory %d", part)}, step: timebase.Step{Size: run.Dt},
+	}
 	if err := run.fits(job.layout.Columns); err != nil {
 		return nil, fmt.Errorf("%s: %w", report.Name, err)
 	}
@@ -103,7 +105,8 @@ func (t Trajectories) read(ctx context.Context, part int, job job) ([]*runReport
 		}
 		for c, v := range current.Values {
 			if math.Abs(v) > largestValue {
-				return nil, fault.Of(ErrData, "%s: row %d, column %q: %g is too large to be a measurement", report.Name, k+1, names[c], v)
+				return nil, fault.Of(ErrData, "%s: row %d, column %q: %g is too large to be a measurement",
+					report.Name, k+1, names[c], v)
 			}
 		}
 		if err := cmp.Or(ctx.Err(), report.add(current)); err != nil {
@@ -120,7 +123,9 @@ func (t Trajectory) fits(columns Columns) error {
 		role   string
 		values mat.Matrix
 		names  []string
-	}{{"States", t.States, columns.States}, {"Inputs", t.Inputs, columns.Inputs}, {"Disturbances", t.Disturbances, columns.Disturbances}} {
+	}{{
+		"States", t.States, columns.States,
+	}, {"Inputs", t.Inputs, columns.Inputs}, {"Disturbances", t.Disturbances, columns.Disturbances}} {
 		if rows, cols := dims(part.values); cols != len(part.names) || cols > 0 && rows != length && rows != length-1 {
 			return fault.Of(ErrColumn, "%s is %d×%d, want %d×%d: a row per instant and a column per channel",
 				part.role, rows, cols, length, len(part.names))

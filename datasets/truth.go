@@ -26,8 +26,8 @@ type Truth struct {
 	hold int
 }
 
-// TruePlant is x[k+1] = A x + B u + process noise, logged as C x + sensor noise, where C is nil unless the state is hidden,
-// under u = −K·(what was logged) + Offset + input noise.
+// TruePlant is x[k+1] = A x + B u + process noise, logged as C x + sensor noise, where C is nil unless the state is
+// hidden, under u = −K·(what was logged) + Offset + input noise.
 type TruePlant struct {
 	Name string
 	control.System
@@ -77,7 +77,8 @@ func (t *Truth) MarshalJSON() ([]byte, error) {
 			file.Version = truthVersion
 		}
 		file.Plants = append(file.Plants, truePlantFile{
-			p.Name, linalg.From(p.A), linalg.From(p.B), linalg.From(p.C), linalg.From(p.K), p.Offset, linalg.From(p.Cost.Q), linalg.From(p.Cost.R),
+			p.Name, linalg.From(p.A), linalg.From(p.B), linalg.From(p.C), linalg.From(p.K), p.Offset,
+			linalg.From(p.Cost.Q), linalg.From(p.Cost.R),
 			linalg.From(p.Noise.Process), linalg.From(p.Noise.Input), linalg.From(p.Noise.Sensor),
 		})
 	}
@@ -93,7 +94,9 @@ func (t *Truth) UnmarshalJSON(text []byte) error {
 	if file.Format != TruthFormat || file.Version < 1 || file.Version > truthVersion {
 		return fault.Of(ErrData, "this is not version 1 or %d of the format %q", truthVersion, TruthFormat)
 	}
-	truth := Truth{Kind: file.Kind, Columns: Columns{States: file.States, Inputs: file.Inputs}, Dt: file.Dt, Phi: file.Phi.Dense()}
+	truth := Truth{
+		Kind: file.Kind, Columns: Columns{States: file.States, Inputs: file.Inputs}, Dt: file.Dt, Phi: file.Phi.Dense(),
+	}
 	for _, p := range file.Plants {
 		n, m := len(file.States), len(file.Inputs)
 		if p.C.Rows == n {
@@ -105,7 +108,8 @@ func (t *Truth) UnmarshalJSON(text []byte) error {
 			return fault.Of(ErrData, "the truth is damaged: plant %q does not have %d states and %d inputs", p.Name, n, m)
 		}
 		truth.Plants = append(truth.Plants, TruePlant{
-			Name: p.Name, System: control.System{A: p.A.Dense(), B: p.B.Dense(), C: p.C.Dense(), Dt: file.Dt}, K: p.K.Dense(), Offset: p.Offset,
+			Name: p.Name, System: control.System{A: p.A.Dense(), B: p.B.Dense(), C: p.C.Dense(), Dt: file.Dt},
+			K: p.K.Dense(), Offset: p.Offset,
 			Cost:  control.Cost{Q: p.Q.Dense(), R: p.R.Dense()},
 			Noise: control.Noise{Process: p.Process.Dense(), Input: p.Input.Dense(), Sensor: p.Sensor.Dense()},
 		})

@@ -48,14 +48,16 @@ func utf16(bom unicode.BOMPolicy, text string) string {
 }
 
 var untidy = map[string]string{
-	"CRLF with a byte-order mark":  "\ufeff" + replaced(clean, "\n", "\r\n"),
-	"CR alone":                     replaced(clean, "\n", "\r"),
-	"no last line end":             strings.TrimSuffix(clean, "\n"),
-	"tabs in UTF-16":               utf16(unicode.UseBOM, replaced(clean, ",", "\t")),
-	"gzip":                         zipped(clean),
-	"semicolons, decimal commas":   "sep=;\n" + replaced(clean, ",", ";", "1024.", "1.024,", ".", ","),
-	"tabs, decimal commas":         replaced(clean, ",", "\t", ".", ","),
-	"quoted decimal commas":        eachLine(clean, func(_ int, l string) string { return `"` + replaced(l, ",", `","`, ".", ",") + `"` }),
+	"CRLF with a byte-order mark": "\ufeff" + replaced(clean, "\n", "\r\n"),
+	"CR alone":                    replaced(clean, "\n", "\r"),
+	"no last line end":            strings.TrimSuffix(clean, "\n"),
+	"tabs in UTF-16":              utf16(unicode.UseBOM, replaced(clean, ",", "\t")),
+	"gzip":                        zipped(clean),
+	"semicolons, decimal commas":  "sep=;\n" + replaced(clean, ",", ";", "1024.", "1.024,", ".", ","),
+	"tabs, decimal commas":        replaced(clean, ",", "\t", ".", ","),
+	"quoted decimal commas": eachLine(clean, func(_ int, l string) string {
+		return `"` + replaced(l, ",", `","`, ".", ",") + `"`
+	}),
 	"quoted thousands":             replaced(clean, "1024.750", `"1,024.750"`),
 	"bars":                         replaced(clean, ",", " | "),
 	"aligned, with a ruler":        replaced(cleanHeader+"----,--,--,--\n"+cleanRows, ",", "    ", "\n", "  \n  "),
@@ -64,13 +66,14 @@ var untidy = map[string]string{
 	"titles with numbers":          "Rig 4, test bench\nDate,8,10,2019\n1,2,3,4\nRate,10\n\n" + clean,
 	"a spreadsheet's padded title": "Bench test,,,\n,,,\n" + clean + ",,,\n,,,\n",
 	"a wide title":                 "made,by,the,logger\n" + clean,
-	"comments everywhere":          "# Rig 4\n# " + cleanHeader + "# start\n" + replaced(cleanRows, "0.3,", "% pause\n\n0.3,") + "# end\n",
-	"a percent sign":               "%" + clean,
-	"known units":                  cleanHeader + "s,m,m/s^2,\n" + cleanRows,
-	"unknown units, and more":      cleanHeader + "s,widgets,gizmos,doodads\nTS,Smp,Smp,Avg\n" + cleanRows,
-	"trailing separators":          replaced(clean, "\n", ",\n"),
-	"trailing only on the rows":    cleanHeader + replaced(cleanRows, "\n", ",\n"),
-	"an unfilled comment column":   "time,x1,x2,u1,Comment\n" + cleanRows,
+	"comments everywhere": "# Rig 4\n# " + cleanHeader + "# start\n" +
+		replaced(cleanRows, "0.3,", "% pause\n\n0.3,") + "# end\n",
+	"a percent sign":             "%" + clean,
+	"known units":                cleanHeader + "s,m,m/s^2,\n" + cleanRows,
+	"unknown units, and more":    cleanHeader + "s,widgets,gizmos,doodads\nTS,Smp,Smp,Avg\n" + cleanRows,
+	"trailing separators":        replaced(clean, "\n", ",\n"),
+	"trailing only on the rows":  cleanHeader + replaced(cleanRows, "\n", ",\n"),
+	"an unfilled comment column": "time,x1,x2,u1,Comment\n" + cleanRows,
 	"pandas' index": eachLine(clean,
 		func(i int, l string) string { return strings.TrimPrefix(fmt.Sprint(i-1), "-1") + "," + l }),
 	"R's row names": cleanHeader +
@@ -91,7 +94,8 @@ var untidy = map[string]string{
 		eachLine(cleanRows, func(_ int, l string) string { return "\t" + replaced(l, ",", "\t") }),
 }
 
-func readText(t *testing.T, text string, settings datasets.Files, layout datasets.Layout) ([]string, datasets.Reading, error) {
+func readText(t *testing.T, text string, settings datasets.Files,
+	layout datasets.Layout) ([]string, datasets.Reading, error) {
 	files{"a.csv": text}.write(t)
 	settings.Paths = []string{"a.csv"}
 	return read(t.Context(), settings, layout)
@@ -123,12 +127,16 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 	}{
 		"[Files.Encoding] latin1": {"Temp\xe9rature\n1\n2\n", []string{"Température"}, datasets.Files{Encoding: "latin1"},
 			"a: [1] → [2]"},
-		"[Files.Encoding] utf-16le": {utf16(unicode.IgnoreBOM, "x\n1\n2\n"), nil, datasets.Files{Encoding: "utf-16le"}, "a: [1] → [2]"},
-		"[Files.Separator]":         {"x1:x2\n1:2\n3:4\n", nil, datasets.Files{Separator: ":"}, "a: [1 2] → [3 4]"},
+		"[Files.Encoding] utf-16le": {
+			utf16(unicode.IgnoreBOM, "x\n1\n2\n"), nil, datasets.Files{Encoding: "utf-16le"}, "a: [1] → [2]",
+		},
+		"[Files.Separator]": {"x1:x2\n1:2\n3:4\n", nil, datasets.Files{Separator: ":"}, "a: [1 2] → [3 4]"},
 		"[Files.SkipRows]": {strings.Repeat("a long preamble\n", 400) + "x\n1\n2\n", nil, datasets.Files{SkipRows: 400},
 			"a: [1] → [2]"},
 		"[Files.Decimal]": {"x\tn\n1,250\t1\n2,500\t2\n", nil, datasets.Files{Decimal: "comma"}, "a: [1.25] → [2.5]"},
-		"[Files.Missing]": {"x\n1\n2\nBad\n3\n-200.0\n", nil, datasets.Files{Missing: []string{"Bad", "-200"}}, "a: [1] → [2]"},
+		"[Files.Missing]": {
+			"x\n1\n2\nBad\n3\n-200.0\n", nil, datasets.Files{Missing: []string{"Bad", "-200"}}, "a: [1] → [2]",
+		},
 	} {
 		layout := datasets.Layout{Columns: datasets.Columns{States: c.states}}
 		if _, _, err := readText(t, c.text, datasets.Files{}, layout); err == nil || !strings.Contains(err.Error(), flag) {
@@ -143,7 +151,8 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 func TestFilesWithoutNames(t *testing.T) {
 	for text, states := range map[string]string{"1.5 2\n3.5 4\n": "c2", "# made by hand today\n1.5,2\n3.5,4\n": "c2",
 		"0,1\n1.5,2.0\n3.5,4.0\n": "1"} {
-		got, _, err := readText(t, text, datasets.Files{}, datasets.Layout{Columns: datasets.Columns{States: []string{states}}})
+		got, _, err := readText(t, text, datasets.Files{},
+			datasets.Layout{Columns: datasets.Columns{States: []string{states}}})
 		if err != nil || !slices.Equal(got, []string{"a: [2] → [4]"}) {
 			t.Errorf("%q gave %q and %v", text, got, err)
 		}
@@ -186,7 +195,8 @@ func TestFaultsAreNeverSkipped(t *testing.T) {
 		"over the limit of 4 MB":           zipped(strings.Repeat("1", 20<<20)),
 		"limit of 20000 columns":           strings.Repeat(strings.Repeat("1,", 30_000)+"1\n", 2),
 	} {
-		if _, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{}); !strings.Contains(fmt.Sprint(err, reading.Warnings),
+		_, reading, err := readText(t, text, datasets.Files{}, datasets.Layout{})
+		if !strings.Contains(fmt.Sprint(err, reading.Warnings),
 			says) {
 			t.Errorf("got %v and %q, want a message that says %q", err, reading.Warnings, says)
 		}
@@ -200,10 +210,12 @@ func TestManifests(t *testing.T) {
 		"twice.csv":     "file,plant\nlogs/other.csv,a\nlogs/other.csv,b\n", "headless.csv": "logs/other.csv,a\n",
 	}.write(t)
 	expectPairs(t, datasets.Files{Manifest: "logs/rigs.csv"}, datasets.Layout{}, "rig 1: [1] → [2]", "rig 1: [3] → [4]")
-	expectPairs(t, datasets.Files{Manifest: "logs/rigs.csv", Paths: []string{"logs/tue"}}, datasets.Layout{}, "rig 1: [3] → [4]")
+	expectPairs(t, datasets.Files{Manifest: "logs/rigs.csv", Paths: []string{"logs/tue"}},
+		datasets.Layout{}, "rig 1: [3] → [4]")
 	for manifest, says := range map[string]string{"logs/rigs.csv": "not in the manifest", "twice.csv": "listed twice",
 		"headless.csv": "columns file and plant"} {
-		_, _, err := read(t.Context(), datasets.Files{Manifest: manifest, Paths: []string{"logs/other.csv"}}, datasets.Layout{})
+		_, _, err := read(t.Context(), datasets.Files{Manifest: manifest, Paths: []string{"logs/other.csv"}},
+			datasets.Layout{})
 		if !errors.Is(err, datasets.ErrGrouping) || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s gave %v", manifest, err)
 		}
@@ -238,7 +250,8 @@ func FuzzLog(f *testing.F) {
 		}
 		logs := mattest.Must(datasets.Open(source))
 		defer logs.Close()
-		if _, describeErr := logs.Describe(t.Context(), layout.Columns); describeErr != nil && !errors.Is(describeErr, datasets.ErrData) {
+		_, describeErr := logs.Describe(t.Context(), layout.Columns)
+		if describeErr != nil && !errors.Is(describeErr, datasets.ErrData) {
 			t.Errorf("an error of no known kind: %v", describeErr)
 		}
 	})

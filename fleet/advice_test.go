@@ -37,7 +37,8 @@ func TestTheAdviceOfEachWarningHelps(t *testing.T) {
 		}
 		return inputs
 	}
-	late, noisy, looped, sound := tank.late(5).log(rng, 1500), spring.log(rng, 3000), held.log(rng, 1500), spring.log(rng, 600)
+	late, noisy, looped := tank.late(5).log(rng, 1500), spring.log(rng, 3000), held.log(rng, 1500)
+	sound := spring.log(rng, 600)
 	noisy.ColRange(0, 2).Add(0.05, linalg.Gaussian(rng, noisy.Rows, 2))
 	reversed, dead, spiked, emptied := spring.log(rng, 300), tank.log(rng, 600), late.Clone(), late.Clone()
 	reversed.ColRange(2, 3).Scale(-1)
@@ -65,13 +66,20 @@ func TestTheAdviceOfEachWarningHelps(t *testing.T) {
 	}{
 		{fleet.Delayed, "[Settings.Lags] 6", call{alone(late), oneStep(2)}, call{alone(late), oneStep(6)}},
 		{fleet.Coloured, "more [Settings.Lags]", call{alone(noisy), oneStep(1)}, call{alone(noisy), oneStep(8)}},
-		{fleet.Coloured, "[Settings.Outputs]", call{alone(noisy), oneStep(1)}, call{alone(noisy), fleet.Settings{Outputs: []string{"x1", "x2"}}}},
+		{fleet.Coloured, "[Settings.Outputs]", call{
+			alone(noisy), oneStep(1),
+		}, call{alone(noisy), fleet.Settings{Outputs: []string{"x1", "x2"}}}},
 		{fleet.FewRows, "log more rows", call{alone(sound.RowRange(0, 15)), oneStep(1)}, call{alone(sound), oneStep(1)}},
-		{fleet.Unidentifiable, "random signal", call{alone(held.drive(rng, make([]float64, 500))), oneStep(1)}, call{alone(looped), oneStep(1)}},
-		{fleet.Unidentifiable, "2 rows before", call{alone(tank.drive(rng, step(1))), oneStep(2)}, call{alone(tank.drive(rng, step(2))), oneStep(2)}},
+		{fleet.Unidentifiable, "random signal", call{
+			alone(held.drive(rng, make([]float64, 500))), oneStep(1),
+		}, call{alone(looped), oneStep(1)}},
+		{fleet.Unidentifiable, "2 rows before", call{
+			alone(tank.drive(rng, step(1))), oneStep(2),
+		}, call{alone(tank.drive(rng, step(2))), oneStep(2)}},
 		{
 			fleet.Unidentifiable, "higher frequencies",
-			call{alone(spring.drive(rng, sweeping(5e-5))), oneStep(4)}, call{alone(spring.drive(rng, sweeping(1e-3))), oneStep(4)},
+			call{alone(spring.drive(rng, sweeping(5e-5))), oneStep(4)},
+			call{alone(spring.drive(rng, sweeping(1e-3))), oneStep(4)},
 		},
 		{fleet.Unidentifiable, "times as large", call{stepOf(0.2), fromOutputs}, call{stepOf(6), fromOutputs}},
 		{fleet.Contradicted, "fit only the runs", call{alone(sound, reversed), oneStep(1)}, call{alone(sound), oneStep(1)}},
@@ -82,13 +90,18 @@ func TestTheAdviceOfEachWarningHelps(t *testing.T) {
 		{fleet.Unconfirmed, "empty any", call{alone(spiked), oneStep(6)}, call{alone(emptied), oneStep(6)}},
 		{
 			fleet.NoiseOverstated, "[Settings.Instruments]",
-			call{alone(sound), fleet.Settings{SensorNoise: map[string]float64{"x*": 1}}}, call{alone(sound), fleet.Settings{Instruments: true}},
+			call{alone(sound), fleet.Settings{SensorNoise: map[string]float64{"x*": 1}}},
+			call{alone(sound), fleet.Settings{Instruments: true}},
 		},
-		{fleet.Saturated, "[Settings.Limits] u1=", call{datasets.Trajectories{demonstration}, imitate}, call{datasets.Trajectories{demonstration}, limited}},
+		{fleet.Saturated, "[Settings.Limits] u1=", call{
+			datasets.Trajectories{demonstration}, imitate,
+		}, call{datasets.Trajectories{demonstration}, limited}},
 	} {
-		expectWarning(t, c.says, &mattest.Must(fleet.Fit(t.Context(), c.before.logs, c.before.settings)).Plants[0], c.warning, c.says)
+		expectWarning(t, c.says, &mattest.Must(fleet.Fit(t.Context(), c.before.logs, c.before.settings)).Plants[0],
+			c.warning, c.says)
 		// An expert's actions that were filled in cost it only its error bars.
-		if p := mattest.Must(fleet.Fit(t.Context(), c.after.logs, c.after.settings)).Plants[0]; p.Doubts() != nil && !p.Has(fleet.Censored) || p.Has(c.warning) {
+		p := mattest.Must(fleet.Fit(t.Context(), c.after.logs, c.after.settings)).Plants[0]
+		if p.Doubts() != nil && !p.Has(fleet.Censored) || p.Has(c.warning) {
 			t.Errorf("after %q: %q", c.says, p.Doubts())
 		}
 	}
@@ -124,7 +137,8 @@ func TestTheTestThatIsAdvisedLiftsTheLoop(t *testing.T) {
 				t.Errorf("%+v leaves the logged range", *before.Test)
 			}
 			after := mattest.Must(design(fitHidden(t, append(logs, m.retested(rng, before.Test)), nil)))
-			t.Logf("%s: %+v takes the cost from %.2f (%v) to %.2f (%v)", name, *before.Test, before.Gentler, before.Vouched, after.Gentler, after.Vouched)
+			t.Logf("%s: %+v takes the cost from %.2f (%v) to %.2f (%v)", name, *before.Test, before.Gentler,
+				before.Vouched, after.Gentler, after.Vouched)
 			lifted.add(after.Vouched && (!before.Vouched || after.Gentler < 0.7*before.Gentler))
 		}
 		lifted.expect(t, name, 0.8, 1)
@@ -146,7 +160,8 @@ func TestTheAdviceOnALoopThatCannotBeTunedHelps(t *testing.T) {
 		t.Errorf("with %g, the doubts are %q", limit, d.Doubts)
 	}
 	model, _ = fitAlone(t, fleet.Settings{}, drawRigs(rng, "levitator", 1)[0].log(rng, 3000))
-	if _, err = fleet.PID(model, fleet.PIDSettings{Output: "x1"}); !strings.Contains(fmt.Sprint(err), "[PIDSettings.Derivative]") {
+	_, err = fleet.PID(model, fleet.PIDSettings{Output: "x1"})
+	if !strings.Contains(fmt.Sprint(err), "[PIDSettings.Derivative]") {
 		t.Errorf("a PI for a levitator gives %v", err)
 	}
 	if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Output: "x1", Derivative: true})); !d.Vouched {
@@ -161,7 +176,8 @@ func TestAPIDThatRingsIsNeverVouchedFor(t *testing.T) {
 	model := fitHidden(t, datasets.Trajectories{m.shaken(rng, "it", 1000, 25)}, func(s *fleet.Settings) { s.Order = 2 })
 	for _, limit := range []float64{2, 3.5, 8} {
 		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{MaxSensitivity: limit, Derivative: true}))
-		if rings := d.PeakSensitivities[0] > 3; d.Vouched == rings || rings && !strings.Contains(d.Doubts[0], "of 2 or less") {
+		rings := d.PeakSensitivities[0] > 3
+		if d.Vouched == rings || rings && !strings.Contains(d.Doubts[0], "of 2 or less") {
 			t.Errorf("a peak of %.1f has the doubts %q", d.PeakSensitivities[0], d.Doubts)
 		}
 	}

@@ -27,8 +27,9 @@ func measured(tb testing.TB, name string) string {
 	return folder
 }
 
-var quadrotorSettings = fleet.Settings{States: []string{"p?", "v?", "roll", "pitch", "yaw", "imu_gyro_*"}, Inputs: []string{"motor_*"},
-	Lags: 2}
+var quadrotorSettings = fleet.Settings{States: []string{"p?", "v?", "roll", "pitch", "yaw", "imu_gyro_*"},
+	Inputs: []string{"motor_*"},
+	Lags:   2}
 
 func BenchmarkFitQuadrotorFlights(b *testing.B) {
 	flights := datasets.Files{Paths: []string{measured(b, "nanobench")}}
@@ -53,7 +54,8 @@ func BenchmarkFit(b *testing.B) {
 				drives := linalg.Gaussian(rng, size.rows, 2+size.states)
 				plant.B = linalg.Beside(linalg.From(plant.B), linalg.Identity(size.states)).Dense()
 				logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i),
-					States: mattest.Must(plant.Simulate(size.rows, nil, drives.Dense())).States, Inputs: drives.ColRange(0, 2).Dense()})
+					States: mattest.Must(plant.Simulate(size.rows, nil, drives.Dense())).States,
+					Inputs: drives.ColRange(0, 2).Dense()})
 			}
 			for b.Loop() {
 				mattest.Must(fleet.Fit(b.Context(), logs, fleet.Settings{}))
@@ -62,7 +64,8 @@ func BenchmarkFit(b *testing.B) {
 	}
 }
 
-// BenchmarkHorizon fits the measured drivetrains for simulation: the fleet, a newcomer, and the fleet ten times over with a little noise.
+// BenchmarkHorizon fits the measured drivetrains for simulation: the fleet, a newcomer, and the fleet ten times over
+// with a little noise.
 func BenchmarkHorizon(b *testing.B) {
 	folder := measured(b, "drivetrains")
 	robots := datasets.Files{Paths: []string{folder}, PlantPattern: `(robot\d+)_`}
@@ -88,7 +91,8 @@ func BenchmarkHorizon(b *testing.B) {
 		for _, path := range mattest.Must(robots.List()) {
 			var rows []float64
 			for _, record := range mattest.Must(csv.NewReader(bytes.NewReader(mattest.Must(os.ReadFile(path)))).ReadAll())[1:] {
-				rows = append(rows, mattest.Must(strconv.ParseFloat(record[1], 64)), mattest.Must(strconv.ParseFloat(record[2], 64)))
+				rows = append(rows, mattest.Must(strconv.ParseFloat(record[1], 64)),
+					mattest.Must(strconv.ParseFloat(record[2], 64)))
 			}
 			for twin := range 10 {
 				log := linalg.Gaussian(rng, len(rows)/2, 2).Scale(1e-3).Add(1, linalg.Shaped(len(rows)/2, 2, rows))
@@ -104,11 +108,13 @@ func BenchmarkHorizon(b *testing.B) {
 func BenchmarkHorizonOnHeaters(b *testing.B) {
 	boards := datasets.Files{Paths: []string{measured(b, "boards")}, PlantPattern: `(board\d+)_`}
 	for b.Loop() {
-		mattest.Must(fleet.Fit(b.Context(), boards, fleet.Settings{States: []string{"temp"}, Inputs: []string{"heater?"}, Horizon: 100}))
+		mattest.Must(fleet.Fit(b.Context(), boards,
+			fleet.Settings{States: []string{"temp"}, Inputs: []string{"heater?"}, Horizon: 100}))
 	}
 }
 
-// BenchmarkHidden searches for order and dead times: in the measured heater boards, a newcomer to them, and the public linear benchmarks.
+// BenchmarkHidden searches for order and dead times: in the measured heater boards, a newcomer to them, and the public
+// linear benchmarks.
 func BenchmarkHidden(b *testing.B) {
 	folder := measured(b, "boards")
 	boards := sync.OnceValue(func() *fleet.Model {
@@ -118,16 +124,20 @@ func BenchmarkHidden(b *testing.B) {
 	b.Run("boards", func(*testing.B) { boards() })
 	b.Run("newcomer", func(b *testing.B) {
 		for model := boards(); b.Loop(); {
-			mattest.Must(fleet.FewShot(b.Context(), model, datasets.Files{Paths: []string{folder + "/board01_step1.csv"}}, fleet.FewShotSettings{}))
+			mattest.Must(fleet.FewShot(b.Context(), model, datasets.Files{Paths: []string{folder + "/board01_step1.csv"}},
+				fleet.FewShotSettings{}))
 		}
 	})
 	for _, name := range []string{"dryer", "tanks", "flexarm", "winding", "glassfurnace"} {
 		b.Run(name, func(b *testing.B) {
 			settings := fleet.Settings{
-				Outputs: []string{"y*"}, Inputs: []string{"u*"}, Horizon: fleet.FreeRun, Feedthrough: name != "dryer" && name != "tanks",
+				Outputs: []string{"y*"}, Inputs: []string{"u*"}, Horizon: fleet.FreeRun,
+				Feedthrough: name != "dryer" && name != "tanks",
 			}
 			for b.Loop() {
-				mattest.Must(fleet.Fit(b.Context(), datasets.Files{Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"}}, settings))
+				mattest.Must(fleet.Fit(b.Context(), datasets.Files{
+					Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"},
+				}, settings))
 			}
 		})
 	}
@@ -155,7 +165,8 @@ func BenchmarkLQR(b *testing.B) {
 	rng := mattest.Seeded(1)
 	a, drives := mattest.Orthogonal(rng, n).Scale(0.95), linalg.Gaussian(rng, n, 3)
 	m := machine{System: control.System{A: a.Dense(), B: drives.Dense(), C: linalg.Identity(n).Dense()}, noise: 0.1}
-	model := mattest.Must(fleet.Fit(b.Context(), datasets.Trajectories{m.shaken(rng, "rig", 20_000, 1)}, fleet.Settings{Lags: 16}))
+	model := mattest.Must(fleet.Fit(b.Context(), datasets.Trajectories{m.shaken(rng, "rig", 20_000, 1)},
+		fleet.Settings{Lags: 16}))
 	for b.Loop() {
 		if d := mattest.Must(fleet.LQR(model, fleet.LQRSettings{})); !d.Vouched {
 			b.Fatal(d.Doubts)
@@ -170,7 +181,9 @@ func BenchmarkTerms(b *testing.B) {
 		settings.States, settings.Inputs, settings.Horizon = []string{"y"}, []string{"u*"}, fleet.FreeRun
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				mattest.Must(fleet.Fit(b.Context(), datasets.Files{Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"}}, settings))
+				mattest.Must(fleet.Fit(b.Context(), datasets.Files{
+					Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"},
+				}, settings))
 			}
 		})
 	}

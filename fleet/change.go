@@ -89,7 +89,9 @@ type shift struct {
 }
 
 func around(value, deviation float64) Interval {
-	return Interval{linalg.FiniteOrNil(value - traits.Confidence*deviation), linalg.FiniteOrNil(value + traits.Confidence*deviation)}
+	return Interval{
+		linalg.FiniteOrNil(value - traits.Confidence*deviation), linalg.FiniteOrNil(value + traits.Confidence*deviation),
+	}
 }
 
 func (s shift) scale() float64 { return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor) }
@@ -115,7 +117,8 @@ type shifts struct {
 	blur float64
 }
 
-// sure returns the shifts that chance does not explain, with the largest first. Their errors are some times what they say.
+// sure returns the shifts that chance does not explain, with the largest first.
+// Their errors are some times what they say.
 func sure(all []shift, widening float64) (changes, slight []Change) {
 	deviations := distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(len(all), 1)))
 	for _, s := range all {
@@ -179,7 +182,8 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 	return s, nil
 }
 
-// gainShifts has each entry of an expert's K, and with lags each column's sum over them, which is all of an integral's gain.
+// gainShifts has each entry of an expert's K, and with lags each column's sum over them, which is all of an integral's
+// gain.
 func (m *Model) gainShifts(before, after *Plant) (all []shift) {
 	spreads, _ := m.Prior.Spreads()
 	regressors, fits := m.Regressors(), [2]arx.Fit{before.fit(m.Layout), after.fit(m.Layout)}
@@ -210,7 +214,8 @@ func (m *Model) gainShifts(before, after *Plant) (all []shift) {
 	return all
 }
 
-// floorOf is for one of an output's gains. Beside a column that moves it far more, a slight effect may double and not matter.
+// floorOf is for one of an output's gains.
+// Beside a column that moves it far more, a slight effect may double and not matter.
 func floorOf(gains, spreads []float64, own int) (floor float64) {
 	const share = 0.5
 	for j, gain := range gains {

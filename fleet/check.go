@@ -30,7 +30,8 @@ func (m *Model) Check() error {
 }
 
 func (m *Model) firstFault() error {
-	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints(), m.checkTerms(), m.rangesFault(), m.replaysFault()); err != nil {
+	if err := cmp.Or(m.Layout.Check(), m.checkSensorSettings(), m.checkSetpoints(), m.checkTerms(), m.rangesFault(),
+		m.replaysFault()); err != nil {
 		return err
 	}
 	regressors, outputs := len(m.Regressors()), len(m.Outputs())
@@ -83,15 +84,18 @@ func (m *Model) matrixFault(p *Plant) error {
 	if m.Kind == datasets.Imitation {
 		return cmp.Or(hasShape("K", p.K, inputs, layout.Width()), hasLength("offset", p.Offset, inputs))
 	}
-	return cmp.Or(hasShape("A", p.A, size, size), hasShape("B", p.B, size, inputs), hasShape("Bd", p.Bd, size, len(m.Disturbances)),
-		hasLength("offset", p.Offset, size), hasShape("term_weights", p.TermWeights, len(m.States), layout.Width()-layout.LinearWidth()))
+	return cmp.Or(hasShape("A", p.A, size, size), hasShape("B", p.B, size, inputs),
+		hasShape("Bd", p.Bd, size, len(m.Disturbances)),
+		hasLength("offset", p.Offset, size), hasShape("term_weights", p.TermWeights, len(m.States),
+			layout.Width()-layout.LinearWidth()))
 }
 
 func (m *Model) plantFault(p *Plant) error {
 	if m.hasTerms(p) != m.HasTerms() {
 		return errors.New("it has no weights for the terms")
 	}
-	if err := cmp.Or(m.matrixFault(p), p.fitFault(m.Layout), m.pastFault(p.past)); err != nil || m.Kind == datasets.Imitation {
+	if err := cmp.Or(m.matrixFault(p), p.fitFault(m.Layout), m.pastFault(p.past)); err != nil ||
+		m.Kind == datasets.Imitation {
 		return err
 	}
 	if m.Order() > 0 {
@@ -104,7 +108,7 @@ func (m *Model) plantFault(p *Plant) error {
 			return err
 		}
 	}
-	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs))  {
+	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs)) {
 		return errors.New("its commands are for other inputs")
 	}
 	if p.leeway != nil && len(p.leeway) != len(m.Inputs) {

@@ -6,7 +6,8 @@ import (
 	"github.com/kindred/kindred/fleet/internal/codegen"
 )
 
-// CHeader returns the controller that [Model.Policy] gives, as a header in C99. Its identifiers start with a form of the name.
+// CHeader returns the controller that [Model.Policy] gives, as a header in C99.
+// Its identifiers start with a form of the name.
 func (m *Model) CHeader(settings PolicySettings, name string) ([]byte, error) {
 	c, err := m.codeOf(settings)
 	if err != nil {

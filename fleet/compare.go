@@ -69,7 +69,8 @@ type PlantComparison struct {
 
 	// isSuspect says that it seems to have changed, under error bars that do not hold.
 	isSuspect bool
-	// hasMoved says that it is surely not as it was, however slightly, so that its old rows and its new ones cannot be averaged.
+	// hasMoved says that it is surely not as it was, however slightly, so that its old rows and its new ones cannot be
+	// averaged.
 	hasMoved bool
 }
 
@@ -90,9 +91,9 @@ type LoopMargins struct {
 	crossover float64
 }
 
-// Compare says which of a model's plants or experts have changed since their fit. The logs may be ordinary ones, taken under
-// feedback. Each plant is fitted again on those alone, and its figures are set against the model's.
-// It matches logs to plants by name, unless the model has just one.
+// Compare says which of a model's plants or experts have changed since their fit. The logs may be ordinary ones, taken
+// under feedback. Each plant is fitted again on those alone, and its figures are set against the model's. It matches
+// logs to plants by name, unless the model has just one.
 func Compare(ctx context.Context, model *Model, source datasets.Source, settings CompareSettings) (*Comparison, error) {
 	logs, err := model.open(source)
 	if err != nil {
@@ -104,7 +105,8 @@ func Compare(ctx context.Context, model *Model, source datasets.Source, settings
 	if err != nil {
 		return nil, err
 	}
-	c, wanted, logged := &Comparison{Unlogged: []string{}, Reading: reading}, map[datasets.Run][]screen.Lines{}, map[string]bool{}
+	c, wanted := &Comparison{Unlogged: []string{}, Reading: reading}, map[datasets.Run][]screen.Lines{}
+	logged := map[string]bool{}
 	for _, run := range runs {
 		plant, err := model.plantFor(run.Plant)
 		if err != nil {
@@ -126,9 +128,10 @@ func Compare(ctx context.Context, model *Model, source datasets.Source, settings
 	return c, err
 }
 
-// compare takes the runs of known plants. A load that nobody logged can pass for a change, so any that seem to have changed
-// are fitted again with a search for one.
-func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines, progress Progress) ([]PlantComparison, error) {
+// compare takes the runs of known plants. A load that nobody logged can pass for a change, so any that seem to have
+// changed are fitted again with a search for one.
+func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines,
+	progress Progress) ([]PlantComparison, error) {
 	all, err := m.compareOnce(ctx, logs, estimate.Sequel{Wanted: wanted, Quick: true}, progress)
 	byName := map[string]*PlantComparison{}
 	for i := range all {
@@ -150,7 +153,8 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 	return all, err
 }
 
-func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel estimate.Sequel, progress Progress) ([]PlantComparison, error) {
+func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel estimate.Sequel,
+	progress Progress) ([]PlantComparison, error) {
 	apart := m.shared()
 	apart.Prior, apart.Replays, apart.Policies = m.Prior.Vague(), nil, slices.Clone(m.policies)
 	for i, usual := range apart.Policies {
@@ -158,7 +162,8 @@ func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel est
 	}
 	known := m.byName()
 	sequel.Apart, sequel.Earlier = true, func(name string) *estimate.Plant { return new(m.estimateOf(known(name))) }
-	result, err := estimate.Run(ctx, m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Sequel: sequel, Progress: progress}))
+	result, err := estimate.Run(ctx,
+		m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Sequel: sequel, Progress: progress}))
 	if err != nil {
 		return nil, err
 	}
@@ -213,7 +218,8 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	doubts := slices.Concat(m.unallowedDoubts(&before), m.unallowedDoubts(&after))
 	reversed := slices.IndexFunc(s.changes, func(c Change) bool { return c.What == GainChange && c.Before*c.After < 0 })
 	switch isIdle := len(later.Untold) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0; {
-	case after.Has(Stuck) && !before.Has(Stuck) && slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):
+	case after.Has(Stuck) && !before.Has(Stuck) &&
+		slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):
 		c.Status, c.Fault, c.Changes = Changed, StuckSensor, []Change{s.main.to(0)}
 		c.Reason, _, _ = strings.Cut(after.Details[Stuck], ",")
 		c.Reason = "a sensor is stuck: " + c.Reason
@@ -221,9 +227,11 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 		if c.Status, c.Fault, c.Changes = Changed, ReversedInput, s.changes; reversed != 0 {
 			c.Changes = []Change{s.main.to(-s.main.Before)}
 		}
-		c.Reason = fmt.Sprintf("%s now moves %s the opposite way, as a reversed input or sensor would", c.Changes[0].Input, c.Changes[0].Output)
+		c.Reason = fmt.Sprintf("%s now moves %s the opposite way, as a reversed input or sensor would",
+			c.Changes[0].Input, c.Changes[0].Output)
 	case isIdle:
-		c.Reason = "the logs are too quiet: " + words.List(later.Untold, 3) + " hardly moves on its own; log a step of the setpoint"
+		c.Reason = "the logs are too quiet: " + words.List(later.Untold, 3) +
+			" hardly moves on its own; log a step of the setpoint"
 	case len(s.changes) > 0 && doubts != nil:
 		c.isSuspect, c.Reason = true, s.changes[0].String()+", but the error bars do not hold: "+doubts[0]
 	case len(s.changes) > 0:
@@ -232,7 +240,8 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	case len(s.slight) > 0 && doubts == nil && s.blur <= matters:
 		c.Status, c.Loop, c.hasMoved, c.Reason = Unchanged, loop, true, sentenceOf(s.slight[:1])+", a move of under a fifth"
 	case s.blur > matters:
-		c.Reason = fmt.Sprintf("the logs are too quiet: they would hide a change of %.0f%% in the gain; log a larger step of the setpoint",
+		c.Reason = fmt.Sprintf("the logs are too quiet: they would hide a change of %.0f%% in the gain; "+
+			"log a larger step of the setpoint",
 			min(100*s.blur, 100))
 	default:
 		if c.Status, c.Loop = Unchanged, loop; later.Untold != nil {
@@ -261,7 +270,8 @@ func (m *Model) oneStepFit(ctx context.Context, p Plant) (Plant, error) {
 	}
 	fits, err := m.Prior.Vague().FewShot(ctx, p.past.Moments.Summary(len(m.Regressors()), 1))
 	if err == nil {
-		p.K, p.Offset, p.Noise, p.Posterior = linalg.From(fits[0].M).Scale(-1).Dense(), fits[0].Offset, fits[0].Noise, fits[0].Posterior
+		p.K, p.Offset, p.Noise = linalg.From(fits[0].M).Scale(-1).Dense(), fits[0].Offset, fits[0].Noise
+		p.Posterior = fits[0].Posterior
 	}
 	return p, err
 }
@@ -277,8 +287,11 @@ func (m *Model) loopChange(before, after *Plant) *LoopChange {
 			return worst
 		}
 		tightest := slices.MinFunc(g.Margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) })
-		gain := slices.MinFunc(g.Margins, func(a, b control.Margin) int { return cmp.Compare(a.UpperGain, b.UpperGain) }).UpperGain
-		return LoopMargins{true, linalg.FiniteOrNil(gain), linalg.FiniteOrNil(tightest.Phase), linalg.FiniteOrNil(slices.Max(g.Sensitivities)), tightest.Crossover * cmp.Or(m.Dt, 1)}
+		gain := slices.MinFunc(g.Margins, func(a, b control.Margin) int {
+			return cmp.Compare(a.UpperGain, b.UpperGain)
+		}).UpperGain
+		return LoopMargins{true, linalg.FiniteOrNil(gain), linalg.FiniteOrNil(tightest.Phase),
+			linalg.FiniteOrNil(slices.Max(g.Sensitivities)), tightest.Crossover * cmp.Or(m.Dt, 1)}
 	}
 	return &LoopChange{margins(before), margins(after)}
 }

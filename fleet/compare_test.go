@@ -71,7 +71,8 @@ func TestAChangeIsNamedFromLogsInService(t *testing.T) {
 		for i, k := range kilns {
 			truth := change(&k)
 			c := compared(t, model, k.inService(rng, fmt.Sprint("kiln", i), 800, 2))[0]
-			if what == "" && c.Status != fleet.Unchanged || what != "" && (c.Status != fleet.Changed || c.Changes[0].What != what) {
+			if what == "" && c.Status != fleet.Unchanged ||
+				what != "" && (c.Status != fleet.Changed || c.Changes[0].What != what) {
 				t.Errorf("a change of %q in kiln %d: %s: %s", what, i, c.Status, c.Reason)
 			} else if what != "" {
 				covered.add(holds(c.Changes[0].Interval, truth))
@@ -111,8 +112,10 @@ func TestFaultsInTheWiringAreNamedAsSuchAndComeFirst(t *testing.T) {
 			t.Errorf("got %+v, want %s", c, want)
 		}
 	}
-	updated := mattest.Must(fleet.Update(t.Context(), model, datasets.Trajectories{stuck, reversed}, fleet.UpdateSettings{}))
-	if updated.Plants[0].Outcome != fleet.Rejected || !bytes.Equal(mattest.Must(updated.Model.MarshalJSON()), mattest.Must(model.MarshalJSON())) {
+	updated := mattest.Must(fleet.Update(t.Context(), model, datasets.Trajectories{stuck, reversed},
+		fleet.UpdateSettings{}))
+	if updated.Plants[0].Outcome != fleet.Rejected ||
+		!bytes.Equal(mattest.Must(updated.Model.MarshalJSON()), mattest.Must(model.MarshalJSON())) {
 		t.Errorf("faulty logs changed the model: %+v", updated.Plants)
 	}
 }
@@ -122,7 +125,8 @@ func TestALoopsMarginsAreGivenThenAndNow(t *testing.T) {
 	d, later := mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: "kiln2"})), kilns[2]
 	later.gain *= 1.5
 	loop := compared(t, reloaded(t, d.Model), later.inService(mattest.Seeded(5), "kiln2", 800, 2))[0].Loop
-	if loop == nil || *loop.Before.Gain != d.Margins[0].UpperGain || math.Abs(*loop.Before.Gain / *loop.After.Gain - 1.5) > 0.1 {
+	if loop == nil || *loop.Before.Gain != d.Margins[0].UpperGain ||
+		math.Abs(*loop.Before.Gain / *loop.After.Gain - 1.5) > 0.1 {
 		t.Errorf("with a gain 1.5 times as high, the loop is %+v", loop)
 	}
 }
@@ -156,7 +160,8 @@ func TestEveryStructureIsCompared(t *testing.T) {
 	}
 
 	arms, logs := swingArms(rng, 4, 400)
-	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Equations: armEquations})))
+	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), logs,
+		fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Equations: armEquations})))
 	expect("an arm", compared(t, model, arms[0].swing(rng, "arm00", 400, 0))[0], fleet.Unchanged, "")
 	arms[0].constants["kG"] *= 1.4
 	expect("a heavier arm", compared(t, model, arms[0].swing(rng, "arm00", 400, 0))[0], fleet.Changed, "kG")
@@ -184,15 +189,19 @@ func TestTrackingFollowsAProcessAndNamesItsChange(t *testing.T) {
 	}
 
 	tracked, driftedAt := track(t, model, fleet.TrackSettings{Plant: "kiln3"}, kilns[3].inService(rng, "kiln3", 5000, 2))
-	if p := tracked.Plants[0]; driftedAt > 0 || p.Doubts() != nil || p.Samples != 499+4999 || math.Abs(gainOf(tracked).Value/kilns[3].gain-1) > 0.01 {
-		t.Errorf("a steady kiln drifted at %d, with %d samples and a gain of %+v: %v", driftedAt, p.Samples, gainOf(tracked), p.Doubts())
+	if p := tracked.Plants[0]; driftedAt > 0 || p.Doubts() != nil || p.Samples != 499+4999 ||
+		math.Abs(gainOf(tracked).Value/kilns[3].gain-1) > 0.01 {
+		t.Errorf("a steady kiln drifted at %d, with %d samples and a gain of %+v: %v", driftedAt, p.Samples,
+			gainOf(tracked), p.Doubts())
 	}
 	stale, driftedAt := track(t, tracked, fleet.TrackSettings{}, aged.inService(rng, "kiln3", 1500, 2))
-	if expectWarning(t, "an aged kiln", &stale.Plants[0], fleet.Drifted, "its gain from u1 to x1 was"); driftedAt == 0 || driftedAt > 600 {
+	if expectWarning(t, "an aged kiln", &stale.Plants[0], fleet.Drifted,
+		"its gain from u1 to x1 was"); driftedAt == 0 || driftedAt > 600 {
 		t.Errorf("its change was seen at %d", driftedAt)
 	}
 	for _, name := range []string{"kiln3", "newcomer"} {
-		followed, _ := track(t, model, fleet.TrackSettings{Plant: name, Memory: 600}, aged.inService(rng, name, 3000, 2), aged.inService(rng, name, 4000, 0))
+		followed, _ := track(t, model, fleet.TrackSettings{Plant: name, Memory: 600},
+			aged.inService(rng, name, 3000, 2), aged.inService(rng, name, 4000, 0))
 		if got := gainOf(followed); math.Abs(got.Value/aged.gain-1) > 0.05 {
 			t.Errorf("with a memory, and after standing idle, %s has a gain of %g, want %g", name, got.Value, aged.gain)
 		}
@@ -211,7 +220,8 @@ func TestEveryStructureIsTracked(t *testing.T) {
 	replayed, _ := operators()
 	first, later := demonstrations(1, 8, 900)
 	tracked, driftedAt := track(t, replayed, fleet.TrackSettings{Plant: "operator0"}, later[0])
-	if gap := relativeError(tracked.Plants[0].K, fewShot(t, replayed, datasets.Trajectories{first[0], later[0]}).Plants[0].K); gap > 0.2 || driftedAt > 0 || !tracked.Plants[0].Has(fleet.Replayed) {
+	if gap := relativeError(tracked.Plants[0].K, fewShot(t, replayed, datasets.Trajectories{first[0], later[0]}).
+		Plants[0].K); gap > 0.2 || driftedAt > 0 || !tracked.Plants[0].Has(fleet.Replayed) {
 		t.Errorf("a replayed gain is %g from a fit at once, and drifted at %d", gap, driftedAt)
 	}
 }

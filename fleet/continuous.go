@@ -14,11 +14,13 @@ type ContinuousPlant struct {
 	control.Continuous
 	// InputDelay has each input's dead time in seconds.
 	InputDelay []float64
-	// Tustin says that no continuous plant samples to the fit, as with most lagged ones, so that this is its inverse Tustin form.
+	// Tustin says that no continuous plant samples to the fit, as with most lagged ones, so that this is its inverse
+	// Tustin form.
 	Tustin bool
 }
 
-// Continuous returns the plant that, with its inputs held between samples, gives an identified one. Terms are linearised.
+// Continuous returns the plant that, with its inputs held between samples, gives an identified one.
+// Terms are linearised.
 func (m *Model) Continuous(plant *Plant) (ContinuousPlant, error) {
 	if plant = m.linear(plant); !m.suits(plant) || plant.B == nil {
 		return ContinuousPlant{}, fault.Of(ErrModel, "the plant does not suit the model, or has no inputs")

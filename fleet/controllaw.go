@@ -15,21 +15,25 @@ import (
 	"github.com/kindred/kindred/internal/names"
 )
 
-// ControlLaw is a controller's numbers: u = −K z + Offset, plus any feedforward, held to the limits. A [Policy] runs one.
+// ControlLaw is a controller's numbers: u = −K z + Offset, plus any feedforward, held to the limits.
+// A [Policy] runs one.
 type ControlLaw struct {
 	datasets.Columns
-	// History names the entries of z, which are the columns of K: measurements, earlier values, and any terms or states of its own.
+	// History names the entries of z, which are the columns of K: measurements, earlier values, and any terms or states
+	// of its own.
 	History []datasets.Regressor
 	K       *mat.Dense
 	Offset  []float64
-	// These have an entry per input. Rest is taken to have been applied before the first step, and Safe is applied while a sensor is lost.
+	// These have an entry per input.
+	// Rest is taken to have been applied before the first step, and Safe is applied while a sensor is lost.
 	Limits     []Limit
 	Rest, Safe []float64
 	// Ranges has an entry for each state and then each disturbance. A reading outside it counts as lost.
 	Ranges []Limit
 	// Controlled has the measured column of each setpoint.
 	Controlled []string
-	// OwnStates counts the last entries of History that are states of the controller's own, and Integrals the last of those.
+	// OwnStates counts the last entries of History that are states of the controller's own, and Integrals the last of
+	// those.
 	OwnStates, Integrals int
 	// Forced says that the gain is not vouched for. Cautions are the sentences that must travel with it.
 	Forced   bool
@@ -46,7 +50,8 @@ type PolicySettings struct {
 	Plant string
 	// Limits are as in [Settings]. Columns that are not named keep the model's.
 	Limits map[string]Limit
-	// Safe has, by the name or glob of an input, where it goes when a sensor is lost. The default is the value nearest zero in its limits.
+	// Safe has, by the name or glob of an input, where it goes when a sensor is lost.
+	// The default is the value nearest zero in its limits.
 	Safe map[string]float64
 	// Force gives a gain in spite of [ErrNotVouched] and [ErrUnidentifiable].
 	Force bool
@@ -65,7 +70,8 @@ func (m *Model) ControlLaw(settings PolicySettings) (*ControlLaw, error) {
 	}
 	plant := *saved
 	if plant.K == nil && plant.Gain == nil {
-		return nil, fault.Of(ErrNoGain, "plant %q has no gain; design one with [PID] or [LQR], and use the model that it gives", plant.Name)
+		return nil, fault.Of(ErrNoGain,
+			"plant %q has no gain; design one with [PID] or [LQR], and use the model that it gives", plant.Name)
 	}
 	limits, err := m.limitsWith(settings.Limits)
 	if err := cmp.Or(err, m.review(&plant)); err != nil {
@@ -112,7 +118,8 @@ func (p *Plant) checkVouched(force bool) error {
 	if !isDoubted || force {
 		return nil
 	}
-	return fault.Of(ErrNotVouched, "the gain of %q is not vouched for: %s. [PolicySettings.Force] gives it all the same, marked so",
+	return fault.Of(ErrNotVouched,
+		"the gain of %q is not vouched for: %s. [PolicySettings.Force] gives it all the same, marked so",
 		p.Name, strings.TrimPrefix(strings.Join(doubts, "; and "), p.Name+": "))
 }
 
@@ -121,7 +128,8 @@ func (m *Model) checkSetpointWithin(g *Gain, limits map[string]Limit) error {
 		name := m.All()[i]
 		if _, wraps := m.Angles[name]; !wraps && limit.Clip(g.Setpoint[name]) != g.Setpoint[name] {
 			return fault.Of(datasets.ErrSetting, "the setpoint needs %s=%.6g, outside its limits of %g to %g; "+
-				"widen [Settings.Limits], or design for another [LQRSettings.Setpoint]", name, g.Setpoint[name], limit.Low, limit.High)
+				"widen [Settings.Limits], or design for another [LQRSettings.Setpoint]", name,
+				g.Setpoint[name], limit.Low, limit.High)
 		}
 	}
 	return nil
@@ -152,7 +160,8 @@ func (c *ControlLaw) checkWindup(m *Model, p *Plant) error {
 		winds = linalg.SpectralRadius(linalg.From(m.Controller(p).A)) > leakiest
 	}
 	for i, name := range c.Inputs {
-		if _, isGiven := c.given[name]; winds && !isGiven && slices.ContainsFunc(c.K.RawRowView(i), func(k float64) bool { return k != 0 }) {
+		_, isGiven := c.given[name]
+		if winds && !isGiven && slices.ContainsFunc(c.K.RawRowView(i), func(k float64) bool { return k != 0 }) {
 			return fault.Of(datasets.ErrSetting, "the controller integrates, and would wind up past what the actuator can do; "+
 				"give [Settings.Limits] %s=LOW:HIGH, or %[1]s=-inf:inf if it has none", name)
 		}

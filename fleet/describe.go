@@ -14,8 +14,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second is a sample.
-// It has only the poles and zeros that the logs support, and none past the Nyquist frequency.
+// Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second
+// is a sample. It has only the poles and zeros that the logs support, and none past the Nyquist frequency.
 type Description struct {
 	Plant string `json:"plant"`
 	// FirstOrders has an entry for each input and output, up to 24, unless the plant is unstable.
@@ -28,7 +28,8 @@ type Description struct {
 	// TimeConstants are those of the real poles, and Modes the other poles. Both are slowest first.
 	TimeConstants []TimeConstant `json:"time_constants"`
 	Modes         []Mode         `json:"modes"`
-	// Zeros are the transmission zeros from the inputs where those are as many as the outputs, and else each of up to 12 channels' own.
+	// Zeros are the transmission zeros from the inputs where those are as many as the outputs, and else each of up to
+	// 12 channels' own.
 	Zeros []Zero `json:"zeros"`
 	// Parameters are any other physical ones, such as friction.
 	Parameters []Parameter `json:"parameters"`
@@ -46,7 +47,8 @@ type DescribeSettings struct {
 	Setpoint map[string]float64
 }
 
-// Interval holds a figure with 95% confidence. Both ends are nil where it is withheld, and either is where the logs set no bound.
+// Interval holds a figure with 95% confidence.
+// Both ends are nil where it is withheld, and either is where the logs set no bound.
 type Interval struct {
 	Low  *float64 `json:"low"`
 	High *float64 `json:"high"`
@@ -68,13 +70,15 @@ type Parameter struct {
 	Unit string `json:"unit,omitempty"`
 	// OnBound says that the logs press it against a bound of its equations.
 	OnBound bool `json:"on_bound,omitzero"`
-	// Of is nil, unless this is what the logs fix of some parameters that they cannot tell apart. Those have only their bounds as intervals.
+	// Of is nil, unless this is what the logs fix of some parameters that they cannot tell apart.
+	// Those have only their bounds as intervals.
 	Of []string `json:"of,omitempty"`
 	// Fleet is nil unless the model knows of three plants.
 	Fleet *Standing `json:"fleet,omitempty"`
 }
 
-// Standing is the range of a figure in up to 40 of a fleet's usual plants, and the share of those that lie below one plant's.
+// Standing is the range of a figure in up to 40 of a fleet's usual plants, and the share of those that lie below one
+// plant's.
 type Standing struct {
 	Low   float64 `json:"low"`
 	High  float64 `json:"high"`
@@ -103,7 +107,8 @@ type Mode struct {
 	DampingInterval Interval `json:"damping_interval"`
 }
 
-// Zero stands for its conjugate too. One with a negative Damping lies outside the unit circle, and limits how fast a loop can be.
+// Zero stands for its conjugate too.
+// One with a negative Damping lies outside the unit circle, and limits how fast a loop can be.
 type Zero struct {
 	// Input and Output are empty for a zero of several channels together.
 	Input     string  `json:"input"`
@@ -155,7 +160,8 @@ func (m *Model) Label(p Parameter) string {
 const intervalDraws = 200
 
 // describe gives the zeros of some channels.
-func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []traits.Channel, draws int) (*Description, error) {
+func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []traits.Channel,
+	draws int) (*Description, error) {
 	p, err := m.Linearize(p, setpoint)
 	if err != nil {
 		return nil, err
@@ -166,7 +172,8 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 	}
 	d := describer{period: cmp.Or(m.Dt, 1), samples: p.Samples, Description: Description{
-		p.Name, nil, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{}, append([]string{}, p.Doubts()...), nil,
+		p.Name, nil, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{},
+		append([]string{}, p.Doubts()...), nil,
 	}}
 	if m.Nonlinear() {
 		d.LinearizedAt = map[string]float64{}
@@ -174,7 +181,8 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 			d.LinearizedAt[m.All()[i]] = value
 		}
 	}
-	// Each part of a physical model has had to show in its likelihood, and a logged state has as many poles as it has columns.
+	// Each part of a physical model has had to show in its likelihood, and a logged state has as many poles as it has
+	// columns.
 	shown, isFree := slices.Repeat([]bool{true}, len(t.Poles)), !m.facts().Physical && (m.Lags > 1 || m.Order() > 0)
 	if isFree {
 		if shown, err = structure.Shown(fit, t.Poles); err != nil {
@@ -183,7 +191,9 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		// The slowest sets how sure the gains are, however unsure it is itself.
 		shown[0] = shown[0] || imag(t.Poles[0].Z) == 0
 	}
-	d.addPoles(t.Poles, shown, func(pole traits.Root) bool { return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation) })
+	d.addPoles(t.Poles, shown, func(pole traits.Root) bool {
+		return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation)
+	})
 	drives := slices.Concat(m.Inputs, m.Disturbances)
 	for j, input := range drives {
 		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
@@ -262,7 +272,9 @@ func (d *describer) interval(e traits.Estimate, unit float64) Interval {
 	if len(d.Doubts) > 0 || !(e.Deviation > 0 && e.Deviation < math.MaxFloat64) {
 		return Interval{}
 	}
-	return Interval{new((e.Value - traits.Confidence*e.Deviation) * unit), new((e.Value + traits.Confidence*e.Deviation) * unit)}
+	return Interval{
+		new((e.Value - traits.Confidence*e.Deviation) * unit), new((e.Value + traits.Confidence*e.Deviation) * unit),
+	}
 }
 
 // isListed is false for a conjugate, and for a root that is too fast for the samples to show.

@@ -16,8 +16,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Gain is the controller u = −K z + Offset. For a lagged model with no integral action, z is the stacked state of [Plant].
-// Otherwise it ends in states of the controller's own, and [Model.Policy] names them all.
+// Gain is the controller u = −K z + Offset. For a lagged model with no integral action, z is the stacked state of
+// [Plant]. Otherwise it ends in states of the controller's own, and [Model.Policy] names them all.
 type Gain struct {
 	K      *mat.Dense
 	Offset []float64
@@ -26,13 +26,13 @@ type Gain struct {
 	// Q and R are nil for a PID.
 	Q, R *mat.SymDense
 	// Vouched says that the plant is identifiable, its residuals pass their tests, the setpoint is near its logs, the
-	// loop survives what the model leaves out with a margin, Stability is at least 0.99, and its peak sensitivity holds across the
-	// plant's uncertainty.
-	// Otherwise there are Doubts: sentences whose wording may change.
+	// loop survives what the model leaves out with a margin, Stability is at least 0.99, and its peak sensitivity holds
+	// across the plant's uncertainty. Otherwise there are Doubts: sentences whose wording may change.
 	Vouched bool
 	Doubts  []string
-	// Stability is the probability that the loop is stable, over the fit's uncertainty. It is nil where error bars do not hold.
-	// With hidden states it is that of a normal error within the loop's clearance, and a vouched gain needs 0.997.
+	// Stability is the probability that the loop is stable, over the fit's uncertainty. It is nil where error bars do
+	// not hold. With hidden states it is that of a normal error within the loop's clearance, and a vouched gain needs
+	// 0.997.
 	Stability *float64
 	// Controlled names the measured columns whose setpoints can change at run time.
 	Controlled []string
@@ -55,8 +55,8 @@ type Design struct {
 	// Steps have an entry per Controlled column, unless the loop is too slow for them to be found.
 	Steps []SetpointStep
 	// SettlesWithin is how far from the setpoint each state may settle, in 95% of the fit's uncertainty, under a gain with
-	// no observer and no integral action. It is nil unless the gain is vouched for, and nil for a Setpoint on a model with lags,
-	// whose steady-state gain has a bias that no error bar shows.
+	// no observer and no integral action. It is nil unless the gain is vouched for, and nil for a Setpoint on a model
+	// with lags, whose steady-state gain has a bias that no error bar shows.
 	SettlesWithin []float64
 	// Load is how a PID's output answers a step of 1 in a load at its input.
 	Load *LoadStep
@@ -73,8 +73,8 @@ type Design struct {
 	Model *Model
 }
 
-// Test is a further one that would lift a design, once the plant is fitted again on all its logs. The Input steps from Low to High
-// and back, within the range that was logged, and any loop that keeps the plant stable stays on.
+// Test is a further one that would lift a design, once the plant is fitted again on all its logs. The Input steps from
+// Low to High and back, within the range that was logged, and any loop that keeps the plant stable stays on.
 type Test struct {
 	Input string  `json:"input"`
 	Low   float64 `json:"low"`
@@ -84,7 +84,8 @@ type Test struct {
 	Hold float64 `json:"hold"`
 }
 
-// LoadStep is how far a load moves an output: at the Peak, in the end, and as the integral over time of its distance from that end.
+// LoadStep is how far a load moves an output: at the Peak, in the end, and as the integral over time of its distance
+// from that end.
 type LoadStep struct {
 	Peak          float64 `json:"peak"`
 	Final         float64 `json:"final"`
@@ -113,7 +114,8 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 		return nil, err
 	}
 	if len(m.Inputs) == 0 {
-		return nil, fault.Of(datasets.ErrColumn, "the model has no inputs for a gain to set; fit it again with [Settings.Inputs]")
+		return nil, fault.Of(datasets.ErrColumn,
+			"the model has no inputs for a gain to set; fit it again with [Settings.Inputs]")
 	}
 	if err := plant.checkIdentifiable(force); err != nil {
 		return nil, err
@@ -155,7 +157,8 @@ func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
 func (m *Model) gainOf(g *design.Regulator) Gain {
 	gain := Gain{
 		K: g.K.Dense(), Offset: g.Offset, Setpoint: map[string]float64{}, Q: g.Q.Sym(), R: g.R.Sym(),
-		Vouched: len(g.Doubts) == 0, Doubts: g.Doubts, Stability: g.Stability, Controlled: linalg.Picked(m.States, g.Controlled),
+		Vouched: len(g.Doubts) == 0, Doubts: g.Doubts, Stability: g.Stability,
+		Controlled: linalg.Picked(m.States, g.Controlled),
 	}
 	for i, name := range m.All() {
 		gain.Setpoint[name] = g.Point[i]
@@ -173,8 +176,9 @@ func (m *Model) forDesign(p *Plant) design.Plant {
 	layout := p.layoutIn(m.Layout)
 	spreads, _ := m.Prior.Spreads()
 	return design.Plant{
-		Name: p.Name, Fit: m.fitOf(p), Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint), Spreads: layout.Latest(spreads),
-		Doubts: p.Doubts(), Leeway: p.leeway,
+		Name: p.Name, Fit: m.fitOf(p), Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint),
+		Spreads: layout.Latest(spreads),
+		Doubts:  p.Doubts(), Leeway: p.leeway,
 	}
 }
 

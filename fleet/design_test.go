@@ -43,12 +43,15 @@ func (m machine) late(delay int) machine {
 var (
 	secondOrder  = fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Order: 2}
 	servoMachine = machineOf(0.1, 2, []float64{0, 1, 0, -1.5}, []float64{0, 1.5}, []float64{1, 0})
-	tanksMachine = machineOf(1, 2, []float64{-0.08, 0.02, 0.02, -0.05}, []float64{0.1, 0.03, 0.02, 0.08}, []float64{1, 0, 0, 1})
-	servo        = identify(servoMachine.late(2), secondOrder)
+	tanksMachine = machineOf(1, 2, []float64{-0.08, 0.02, 0.02, -0.05},
+		[]float64{0.1, 0.03, 0.02, 0.08}, []float64{1, 0, 0, 1})
+	servo = identify(servoMachine.late(2), secondOrder)
 	// A boiler's level first goes the wrong way: (1 − 6s)/((1 + 12s)(1 + 4s)).
-	boiler = identify(machineOf(1, 2, []float64{-1. / 12, 0, 0, -1. / 4}, []float64{1. / 12, 1. / 4}, []float64{2.25, -1.25}),
+	boiler = identify(machineOf(1, 2, []float64{-1. / 12, 0, 0, -1. / 4}, []float64{1. / 12, 1. / 4},
+		[]float64{2.25, -1.25}),
 		secondOrder)
-	tanks       = identify(tanksMachine.late(3), fleet.Settings{Outputs: []string{"x1", "x2"}, Inputs: []string{"u1", "u2"}, Order: 2})
+	tanks = identify(tanksMachine.late(3),
+		fleet.Settings{Outputs: []string{"x1", "x2"}, Inputs: []string{"u1", "u2"}, Order: 2})
 	laggedTanks = identify(tanksMachine, fleet.Settings{})
 	// A room's second input is the weather.
 	room = identify(machineOf(1, 1, []float64{-0.05}, []float64{0.1, 0.08}, []float64{1}),
@@ -94,8 +97,12 @@ func TestLoopsSettleAtTheirSetpointsUnderLoad(t *testing.T) {
 			return fleet.PID(model, fleet.PIDSettings{Output: "x1", Input: "u1", Derivative: derivative})
 		}
 	}
-	for plant, rig := range map[string]func() identified{"servo": servo, "boiler": boiler, "tanks": tanks, "lagged tanks": laggedTanks} {
-		for method, design := range map[string]func(*fleet.Model) (*fleet.Design, error){"LQR": lqr, "PI": pid(false), "PID": pid(true)} {
+	for plant, rig := range map[string]func() identified{
+		"servo": servo, "boiler": boiler, "tanks": tanks, "lagged tanks": laggedTanks,
+	} {
+		for method, design := range map[string]func(*fleet.Model) (*fleet.Design, error){
+			"LQR": lqr, "PI": pid(false), "PID": pid(true),
+		} {
 			t.Run(plant+", "+method, func(t *testing.T) {
 				const rows = 1600
 				r := rig()
@@ -111,7 +118,8 @@ func TestLoopsSettleAtTheirSetpointsUnderLoad(t *testing.T) {
 					mattest.Within(t, "the highest output", slices.Max(y.Col(i)[:rows/2]), wanted, 0.1*wanted)
 				}
 				if len(r.model.States) == 1 {
-					mattest.Within(t, "the true peak sensitivity", r.peakSensitivity(d), d.PeakSensitivities[0], 0.1*d.PeakSensitivities[0])
+					mattest.Within(t, "the true peak sensitivity", r.peakSensitivity(d), d.PeakSensitivities[0],
+						0.1*d.PeakSensitivities[0])
 				}
 				if d.Tuning != nil && d.PeakSensitivities[0] > 1.61 {
 					t.Errorf("the peak sensitivity is %g", d.PeakSensitivities[0])
@@ -156,7 +164,8 @@ func TestATakeoverHasNoBump(t *testing.T) {
 		inputs := []float64{1, -0.5}
 		outputs := linalg.From(mattest.Must(r.DCGain())).MulVec(inputs)
 		bump := floats.Distance(mattest.Must(policy.Step(outputs, nil)), inputs, math.Inf(1))
-		if err := errors.Join(policy.Start(outputs, nil, inputs), policy.Setpoint(outputs[:len(policy.Controlled)])); err != nil {
+		err := errors.Join(policy.Start(outputs, nil, inputs), policy.Setpoint(outputs[:len(policy.Controlled)]))
+		if err != nil {
 			t.Fatal(err)
 		}
 		for k, tolerance := range []float64{0, bump / 10} {
@@ -171,7 +180,9 @@ func TestAMeasuredDisturbanceIsMetBeforeItShows(t *testing.T) {
 	r := room()
 	r.noise = 0
 	for _, d := range []*fleet.Design{
-		mattest.Must(fleet.LQR(r.model, fleet.LQRSettings{Integral: []string{"x1"}, Setpoint: map[string]float64{"x1": 0, "d1": 0}})),
+		mattest.Must(fleet.LQR(r.model, fleet.LQRSettings{
+			Integral: []string{"x1"}, Setpoint: map[string]float64{"x1": 0, "d1": 0},
+		})),
 		mattest.Must(fleet.PID(r.model, fleet.PIDSettings{Setpoint: map[string]float64{"x1": 0, "d1": 0}})),
 	} {
 		policy := policyOf(t, d, nil)
@@ -204,9 +215,10 @@ func TestAnAngleGoesTheShortWayRound(t *testing.T) {
 				return mattest.Must(policy.Step([]float64{wrap(y[0])}, nil))
 			})
 		}
-		wrapped, whole := turn(func(angle float64) float64 { return math.Remainder(angle, 2*math.Pi) }), turn(func(angle float64) float64 {
-			return angle
-		})
+		wrapped, whole := turn(func(angle float64) float64 { return math.Remainder(angle, 2*math.Pi) }),
+			turn(func(angle float64) float64 {
+				return angle
+			})
 		mattest.Within(t, "the last angle", wrapped.States.At(rows-1, 0), 3.4, 1e-3)
 		mattest.Near(t, "the inputs", wrapped.Inputs, whole.Inputs, 1e-6)
 	}
@@ -215,7 +227,8 @@ func TestAnAngleGoesTheShortWayRound(t *testing.T) {
 func TestDesignsRefuseWhatTheyCannotDo(t *testing.T) {
 	// No input can hold the speed of a servo that stands still.
 	states := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{
-		machineOf(0.1, 2, []float64{0, 1, 0, -1.5}, []float64{0, 1.5}, []float64{1, 0, 0, 1}).shaken(mattest.Seeded(1), "rig", 1500, 15),
+		machineOf(0.1, 2, []float64{0, 1, 0, -1.5}, []float64{0, 1.5}, []float64{1, 0, 0, 1}).shaken(mattest.Seeded(1),
+			"rig", 1500, 15),
 	}, fleet.Settings{}))
 	lqr := func(model *fleet.Model, integral ...string) error {
 		_, err := fleet.LQR(model, fleet.LQRSettings{Integral: integral})
@@ -246,12 +259,15 @@ func TestDesignsRefuseWhatTheyCannotDo(t *testing.T) {
 }
 
 func TestADamagedControllerIsRefused(t *testing.T) {
-	text := string(mattest.Must(mattest.Must(fleet.LQR(servo().model, fleet.LQRSettings{Integral: []string{"x1"}})).Model.MarshalJSON()))
+	text := string(
+		mattest.Must(mattest.Must(fleet.LQR(servo().model, fleet.LQRSettings{Integral: []string{"x1"}})).Model.MarshalJSON()))
 	for whole, damaged := range map[string]string{
-		`"law":`: `"lost":`, `"own_states":[`: `"own_states":["more",`, `"controlled":["x1"]`: `"controlled":["u1"]`, `"next":`: `"lost":`,
+		`"law":`: `"lost":`, `"own_states":[`: `"own_states":["more",`,
+		`"controlled":["x1"]`: `"controlled":["u1"]`, `"next":`: `"lost":`,
 		`{"column":1,"lag":1}`: `{"column":7,"lag":1}`, `"tracking":`: `"tracking":2,"lost":`, `"follows":`: `"lost":`,
 	} {
-		if err := new(fleet.Model).UnmarshalJSON([]byte(strings.Replace(text, whole, damaged, 1))); !errors.Is(err, fleet.ErrModel) {
+		err := new(fleet.Model).UnmarshalJSON([]byte(strings.Replace(text, whole, damaged, 1)))
+		if !errors.Is(err, fleet.ErrModel) {
 			t.Errorf("%s in the place of %s gave %v", damaged, whole, err)
 		}
 	}

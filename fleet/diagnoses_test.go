@@ -41,7 +41,8 @@ func TestEveryEntryPointNamesTheSameFault(t *testing.T) {
 	dead, _ := deadFrom(0)(rng, rigs[0])
 	for entry, fit := range entryPoints {
 		plantOf := func(log linalg.Matrix) *fleet.Plant {
-			return mattest.Must(mattest.Must(fit(t.Context(), datasets.Trajectories{named("it", log)}, others, known)).Plant("it"))
+			return mattest.Must(mattest.Must(fit(t.Context(), datasets.Trajectories{named("it", log)}, others, known)).
+				Plant("it"))
 		}
 		p := plantOf(wild)
 		expectWarning(t, entry, p, fleet.Wild, `line 1501, column "u1": 999`)
@@ -69,7 +70,8 @@ func TestRealEventsAreKept(t *testing.T) {
 				for delay, plant := range map[int]rig{0: r, 3: r.late(3)} {
 					if _, p := fitAlone(t, fleet.Settings{Lags: 1}, plant.drive(rng, inputs)); p.Has(fleet.Wild) ||
 						p.Has(fleet.Unconfirmed) {
-						t.Errorf("a %s with a delay of %d, a pulse of %d rows and dither of %g: %q", kind, delay, length, dither, p.Details)
+						t.Errorf("a %s with a delay of %d, a pulse of %d rows and dither of %g: %q", kind, delay,
+							length, dither, p.Details)
 					}
 				}
 			}
@@ -108,7 +110,8 @@ func TestANewPlantWithNoFleetHasNothingToDriftFrom(t *testing.T) {
 	rng := mattest.Seeded(11)
 	r := drawRigs(rng, "oscillator", 1)[0]
 	known, _ := fitAlone(t, fleet.Settings{}, r.log(rng, 300))
-	if _, driftedAt := track(t, known, fleet.TrackSettings{Plant: "other"}, named("any", r.log(rng, 1000))); driftedAt > 0 {
+	_, driftedAt := track(t, known, fleet.TrackSettings{Plant: "other"}, named("any", r.log(rng, 1000)))
+	if driftedAt > 0 {
 		t.Errorf("it drifted at sample %d", driftedAt)
 	}
 }
@@ -172,7 +175,8 @@ func TestTheCauseOfPoorExcitationIsTheRightOne(t *testing.T) {
 	}
 	held := drawRigs(rng, "levitator", 1)[0]
 	for says, log := range map[string]linalg.Matrix{
-		"2 rows before the step": r.drive(rng, step), "slow sweep": r.drive(rng, sweep), "feedback": held.drive(rng, make([]float64, 500)),
+		"2 rows before the step": r.drive(rng, step), "slow sweep": r.drive(rng, sweep),
+		"feedback": held.drive(rng, make([]float64, 500)),
 	} {
 		lags := map[bool]int{true: 4, false: 2}[says == "slow sweep"]
 		_, p := fitAlone(t, fleet.Settings{Lags: lags}, log)
@@ -218,7 +222,8 @@ func TestTrackingKeepsItsDoubtsAndItsPlantsApart(t *testing.T) {
 func TestSaturationShowsInSummariesAndAtAnyOrigin(t *testing.T) {
 	demonstration, k, limit := saturating(mattest.Seeded(9), "e", 3000, 0.1)
 	settings := fleet.Settings{Kind: datasets.Imitation, Lags: 1}
-	summary := mattest.Must(fleet.Summarize(t.Context(), datasets.Trajectories{demonstration}, fleet.SummarySettings{Settings: settings}))
+	summary := mattest.Must(fleet.Summarize(t.Context(), datasets.Trajectories{demonstration},
+		fleet.SummarySettings{Settings: settings}))
 	model := mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, settings))
 	expectWarning(t, "a summary", &model.Plants[0], fleet.Saturated, "u1 seems to saturate")
 

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// explainStrangers says how each differs from the fleet: by the figures that lie furthest outside those of its other plants.
+// explainStrangers says how each differs from the fleet: by the figures that lie furthest outside those of its other
+// plants.
 func (m *Model) explainStrangers() {
 	const mostNamed = 2
 	if !slices.ContainsFunc(m.Plants, func(p Plant) bool { return p.Has(Stranger) }) {
@@ -23,10 +24,12 @@ func (m *Model) explainStrangers() {
 		var sentences []string
 		for _, d := range differences(m.figures(p, fewDraws), usual) {
 			name, unit := d.split()
-			sentences = append(sentences, fmt.Sprintf("its %s is %.3g%s, and the fleet's %.3g to %.3g%[3]s", name, d.Value, unit, d.low, d.high))
+			sentences = append(sentences,
+				fmt.Sprintf("its %s is %.3g%s, and the fleet's %.3g to %.3g%[3]s", name, d.Value, unit, d.low, d.high))
 		}
 		if sentences != nil {
-			p.Details[Stranger] = strings.Join(sentences[:min(len(sentences), mostNamed)], "; ") + "; it is " + p.Details[Stranger]
+			p.Details[Stranger] = strings.Join(sentences[:min(len(sentences), mostNamed)], "; ") +
+				"; it is " + p.Details[Stranger]
 		}
 	}
 }

@@ -5,11 +5,12 @@
 // newcomers with it, [Evaluate] and [Predict] try it on logs, and [Save] and [Load]
 // keep it as JSON. [Model.Describe] gives a plant's gains, time constants and resonances.
 // [LQR] and [PID] design a controller for it, and [Model.Policy] runs one.
-// In service, [Compare] says which plants have changed, [Update] adds logs to a model, and a [Tracker] follows a stream.
+// In service, [Compare] says which plants have changed, [Update] adds logs to a model, and a [Tracker] follows a
+// stream.
 //
-// [Settings] choose the kind of model. With States it is a regression, to which Terms add nonlinear regressors. With Outputs
-// the state is hidden, and the model is a process of lags and dead times, or a black box. Either is fitted for a Horizon, which is
-// chosen unless it is given.
+// [Settings] choose the kind of model. With States it is a regression, to which Terms add nonlinear regressors. With
+// Outputs the state is hidden, and the model is a process of lags and dead times, or a black box. Either is fitted for
+// a Horizon, which is chosen unless it is given.
 //
 // The same functions imitate experts, with datasets.Imitation as the kind in
 // [Settings]; [CloseLoops] then tries the gains on plants.

@@ -98,7 +98,8 @@ func (d *Dynamics) plant(chosen, expert string) (dynamicPlant, error) {
 			return p, nil
 		}
 	}
-	return dynamicPlant{}, fault.Of(ErrUnknownPlant, "the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s",
+	return dynamicPlant{}, fault.Of(ErrUnknownPlant,
+		"the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s",
 		chosen, words.List(known, 20))
 }
 

@@ -54,7 +54,8 @@ func (s Settings) checkEquations() error {
 	return nil
 }
 
-// PhysicsTrial sets a model's equations against the best process model or black box. Errors are those of [HorizonTrial], on whole logs.
+// PhysicsTrial sets a model's equations against the best process model or black box.
+// Errors are those of [HorizonTrial], on whole logs.
 type PhysicsTrial struct {
 	Error    float64 `json:"error"`
 	BlackBox float64 `json:"black_box"`

@@ -68,7 +68,8 @@ func TestEquationsGiveAFleetsConstantsAndANewcomers(t *testing.T) {
 	if trial := model.PhysicsTrial(); covered < 29 || trial.Misses || trial.Error > trial.BlackBox/5 {
 		t.Errorf("%d intervals of 32 hold, and the trial is %+v", covered, trial)
 	}
-	newcomer := mattest.Must(fleet.FewShot(t.Context(), model, datasets.Files{Paths: []string{"../examples/arms/new"}}, fleet.FewShotSettings{}))
+	newcomer := mattest.Must(fleet.FewShot(t.Context(), model, datasets.Files{Paths: []string{"../examples/arms/new"}},
+		fleet.FewShotSettings{}))
 	found := parametersOf(newcomer, "")
 	checkConstants(t, found, arms[8].constants, 0.08)
 	if kV := found["kV"]; kV.Unit != "V s/rad" || kV.Fleet.Below != 7.0/8 {
@@ -81,7 +82,8 @@ func TestAControllerAppliesTheInputThatHoldsItsSetpoint(t *testing.T) {
 	at := map[string]float64{"angle": 0.3}
 	for name, model := range map[string]*fleet.Model{
 		"an observer": mattest.Must(fleet.LQR(fittedArms(), fleet.LQRSettings{Plant: plant, Setpoint: at})).Model,
-		"a PID":       mattest.Must(fleet.PID(fittedArms(), fleet.PIDSettings{Plant: plant, Setpoint: at, Derivative: true})).Model,
+		"a PID": mattest.Must(fleet.PID(fittedArms(), fleet.PIDSettings{Plant: plant, Setpoint: at, Derivative: true})).
+			Model,
 	} {
 		policy := mattest.Must(reloaded(t, model).Policy(fleet.PolicySettings{Plant: plant, Limits: unlimited}))
 		for _, angle := range []float64{-3, -1.2, 0, 0.3, 1.5, 2.5} {
@@ -121,13 +123,16 @@ func TestParametersThatTheLogsCannotFixAreNamed(t *testing.T) {
 	rng := mattest.Seeded(3)
 	a := drawArm(rng)
 	log := a.swing(rng, "arm", 500, 0)
-	text := strings.NewReplacer("kA = ", "length = { guess = 2, min = 0 }\nmass = ", "/ kA", "/ (mass*length)").Replace(armEquations.Text)
+	text := strings.NewReplacer("kA = ", "length = { guess = 2, min = 0 }\nmass = ", "/ kA", "/ (mass*length)").
+		Replace(armEquations.Text)
 	found := parametersOf(fitEquations(t, text, log), "")
 	checkConstants(t, found, map[string]float64{"length*mass": a.constants["kA"]}, 0.03)
-	if !slices.Equal(found["length*mass"].Of, []string{"length", "mass"}) || found["mass"].High != nil || found["kV"].High == nil {
+	if !slices.Equal(found["length*mass"].Of, []string{"length", "mass"}) || found["mass"].High != nil ||
+		found["kV"].High == nil {
 		t.Errorf("got %+v", found)
 	}
-	found = parametersOf(fitEquations(t, strings.Replace(armEquations.Text, "guess = 3, min = 0", "guess = 3, min = 2.5", 1), log), "")
+	found = parametersOf(fitEquations(t,
+		strings.Replace(armEquations.Text, "guess = 3, min = 0", "guess = 3, min = 2.5", 1), log), "")
 	if !found["kV"].OnBound || found["kA"].OnBound {
 		t.Errorf("got %+v", found)
 	}
@@ -139,7 +144,8 @@ func TestEquationsThatLackALagAreSaidToMissSomething(t *testing.T) {
 	if trial := fitEquations(t, oneLag, log).PhysicsTrial(); !trial.Misses {
 		t.Errorf("one lag has %+v", trial)
 	}
-	if trial := fitEquations(t, strings.NewReplacer("temp_C", "x1", "power_pct", "u1").Replace(shipped("heater").Text), log).PhysicsTrial(); trial.Misses {
+	if trial := fitEquations(t, strings.NewReplacer("temp_C", "x1", "power_pct", "u1").Replace(shipped("heater").Text),
+		log).PhysicsTrial(); trial.Misses {
 		t.Errorf("two have %+v", trial)
 	}
 }
@@ -164,7 +170,8 @@ func TestTheShippedMotorAndElevatorFitTheirMachines(t *testing.T) {
 			},
 		},
 		"elevator": {
-			0.02, strings.NewReplacer("height", "x1", "volts", "u1"), 1, map[string]float64{"kS": 0.5, "kV": 9, "kA": 1.1, "kG": 1.3},
+			0.02, strings.NewReplacer("height", "x1", "volts", "u1"), 1,
+			map[string]float64{"kS": 0.5, "kV": 9, "kA": 1.1, "kG": 1.3},
 			func(p map[string]float64, x [2]float64, volts float64) [2]float64 {
 				return [2]float64{x[1], (volts - p["kG"] - p["kV"]*x[1] - math.Copysign(p["kS"], x[1])) / p["kA"]}
 			},
@@ -220,7 +227,9 @@ func TestBadEquationsAreRefusedAtTheirLine(t *testing.T) {
 
 func TestASetpointThatIsAskedForHoldsWhereverTheGainAims(t *testing.T) {
 	model, elsewhere := fittedArms(), map[string]float64{"angle": -0.5}
-	tuned := mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: "arm-02", Derivative: true, Setpoint: map[string]float64{"angle": -1.2}})).Model
+	tuned := mattest.Must(fleet.PID(model, fleet.PIDSettings{
+		Plant: "arm-02", Derivative: true, Setpoint: map[string]float64{"angle": -1.2},
+	})).Model
 	var rates []*mat.Dense
 	for _, m := range []*fleet.Model{model, tuned} {
 		linear := mattest.Must(m.Linearize(mattest.Must(m.Plant("arm-02")), elsewhere))

@@ -26,7 +26,8 @@ func BenchmarkEquations(b *testing.B) {
 	}
 	for _, name := range []string{"emps", "tanks"} {
 		b.Run(name, func(b *testing.B) {
-			timeEquations(b, datasets.Files{Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"}}, read(b, name), "y", "u")
+			timeEquations(b, datasets.Files{Paths: []string{measured(b, "benchmarks") + "/" + name + "/train.csv"}},
+				read(b, name), "y", "u")
 		})
 	}
 	b.Run("drivetrains", func(b *testing.B) {
@@ -44,7 +45,8 @@ func BenchmarkEquations(b *testing.B) {
 	})
 }
 
-func timeEquations(b *testing.B, logs datasets.Source, equations *fleet.Equations, output, input string) (model *fleet.Model) {
+func timeEquations(b *testing.B, logs datasets.Source, equations *fleet.Equations,
+	output, input string) (model *fleet.Model) {
 	var comparing time.Duration
 	var since time.Time
 	settings := fleet.Settings{Outputs: []string{output}, Inputs: []string{input}, Equations: equations}
@@ -63,13 +65,14 @@ func timeEquations(b *testing.B, logs datasets.Source, equations *fleet.Equation
 	return model
 }
 
-// BenchmarkMeasuredArms holds out each of the arms' four runs in turn, and simulates its angle from two rows. It gives the geometric
-// means of the RMS errors in radians, beside that of the regression that robot teams use.
+// BenchmarkMeasuredArms holds out each of the arms' four runs in turn, and simulates its angle from two rows.
+// It gives the geometric means of the RMS errors in radians, beside that of the regression that robot teams use.
 func BenchmarkMeasuredArms(b *testing.B) {
 	const warmUp, pattern = 2, `(arm\d+)_`
 	paths := mattest.Must(filepath.Glob(measured(b, "arms") + "/*.csv"))
 	for name, equations := range map[string]*fleet.Equations{
-		"shipped": shipped("arm"), "with an offset angle": mattest.Must(fleet.ReadEquations(measured(b, "physics") + "/arm.toml")),
+		"shipped":              shipped("arm"),
+		"with an offset angle": mattest.Must(fleet.ReadEquations(measured(b, "physics") + "/arm.toml")),
 	} {
 		b.Run(name, func(b *testing.B) {
 			var own, regressed []float64
@@ -85,19 +88,22 @@ func BenchmarkMeasuredArms(b *testing.B) {
 							errors = append(errors, p.Predicted[0]-p.Measured[0])
 							return nil
 						}))
-					own, regressed = append(own, rootMeanSquare(errors)), append(regressed, rootMeanSquare(teamsErrors(given[3*i:][:3], heldOut, warmUp)))
+					own = append(own, rootMeanSquare(errors))
+					regressed = append(regressed, rootMeanSquare(teamsErrors(given[3*i:][:3], heldOut, warmUp)))
 				}
 			}
 			b.ReportMetric(stat.GeometricMean(own, nil), "rad")
 			b.ReportMetric(stat.GeometricMean(regressed, nil), "rad/regression")
-			b.ReportMetric(float64(floats.Count(func(gap float64) bool { return gap < 0 }, floats.SubTo(own, own, regressed))), "runs-won")
+			b.ReportMetric(float64(floats.Count(func(gap float64) bool { return gap < 0 }, floats.SubTo(own, own, regressed))),
+				"runs-won")
 		})
 	}
 }
 
 func rootMeanSquare(v []float64) float64 { return floats.Norm(v, 2) / math.Sqrt(float64(len(v))) }
 
-// teamsErrors regresses the next speed on the speed, the volts, the direction and gravity, where an arm moves, and simulates another run.
+// teamsErrors regresses the next speed on the speed, the volts, the direction and gravity, where an arm moves, and
+// simulates another run.
 func teamsErrors(given []string, heldOut string, warmUp int) (errors []float64) {
 	type row struct {
 		Angle float64 `csv:"angle"`
@@ -113,7 +119,9 @@ func teamsErrors(given []string, heldOut string, warmUp int) (errors []float64) 
 	for _, path := range given {
 		rows := read(path)
 		for k, r := range rows[:len(rows)-1] {
-			pairs = append(pairs, []float64{r.Speed, r.Volts, math.Cos(r.Angle), math.Sin(r.Angle), math.Copysign(1, r.Speed), rows[k+1].Speed})
+			pairs = append(pairs, []float64{
+				r.Speed, r.Volts, math.Cos(r.Angle), math.Sin(r.Angle), math.Copysign(1, r.Speed), rows[k+1].Speed,
+			})
 			fastest = max(fastest, math.Abs(r.Speed))
 		}
 	}

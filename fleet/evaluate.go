@@ -20,7 +20,8 @@ type Method string
 const (
 	// Fitted is the plant's fit in the model.
 	Fitted Method = "model"
-	// OwnData is the fit that the same logs gave with no help from the fleet. Beside hidden states it is a regression with one lag.
+	// OwnData is the fit that the same logs gave with no help from the fleet.
+	// Beside hidden states it is a regression with one lag.
 	OwnData Method = "own_data"
 	// Pooled is one fit to the whole fleet.
 	Pooled Method = "pooled"
@@ -65,8 +66,10 @@ type PlantScores struct {
 }
 
 // Evaluate scores a model on logs, beside baselines: at one step, at the horizon and
-// in free run, or for experts at one step and in a replay. It matches logs to plants by name, unless the model has just one.
-func Evaluate(ctx context.Context, model *Model, source datasets.Source, settings EvaluateSettings) (*Evaluation, error) {
+// in free run, or for experts at one step and in a replay.
+// It matches logs to plants by name, unless the model has just one.
+func Evaluate(ctx context.Context, model *Model, source datasets.Source,
+	settings EvaluateSettings) (*Evaluation, error) {
 	warmUp, err := model.warmUpPairs(settings.Horizon, settings.WarmUp)
 	if err != nil {
 		return nil, err
@@ -85,8 +88,9 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source, setting
 		replayer, err := model.newReplayer(plant, settings.Dynamics)
 		scorer := &scorer{
 			replayer: replayer, replays: replays,
-			plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)), firstDriver: firstDriver,
-			drivers: len(drivers),
+			plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)),
+			firstDriver: firstDriver,
+			drivers:     len(drivers),
 		}
 		for _, horizon := range horizons {
 			for _, method := range methods {
@@ -153,7 +157,8 @@ func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) struc
 	case method == Persistence && m.Kind == datasets.Imitation:
 		return lastAction()
 	case method == Persistence:
-		baseline.M, baseline.Offset = linalg.New(baseline.M.Rows, baseline.M.Cols).AddDiagonal(1), make([]float64, baseline.M.Rows)
+		baseline.M, baseline.Offset = linalg.New(baseline.M.Rows, baseline.M.Cols).AddDiagonal(1),
+			make([]float64, baseline.M.Rows)
 		fallthrough
 	default:
 		fit = arx.Plant{Fit: baseline}

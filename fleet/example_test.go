@@ -88,7 +88,8 @@ func ExampleCloseLoops() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	newcomer, err := fleet.FewShot(ctx, experts, datasets.Files{Paths: []string{"../examples/demos/new"}}, fleet.FewShotSettings{})
+	newcomer, err := fleet.FewShot(ctx, experts, datasets.Files{Paths: []string{"../examples/demos/new"}},
+		fleet.FewShotSettings{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -143,7 +144,8 @@ func ExampleFit_readers() {
 		log.Fatal(err)
 	}
 	logs := datasets.Readers{Logs: map[string]io.Reader{"kiln.csv": bytes.NewReader(text)}}
-	model, err := fleet.Fit(context.Background(), logs, fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: 1})
+	model, err := fleet.Fit(context.Background(), logs,
+		fleet.Settings{States: []string{"temp_C"}, Inputs: []string{"power_pct"}, Lags: 1})
 	if err != nil {
 		log.Fatal(err)
 	}

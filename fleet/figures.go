@@ -69,7 +69,8 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 		add("Its damping", mode.Damping, mode.DampingInterval)
 	}
 	for _, gain := range d.DCGains[:min(len(d.DCGains), MostFigures)] {
-		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval, m.unitOfGain(gain.Input, gain.Output))
+		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval,
+			m.unitOfGain(gain.Input, gain.Output))
 	}
 	for _, parameter := range d.Parameters {
 		add(m.Label(parameter), parameter.Value, parameter.Interval)
@@ -100,7 +101,9 @@ func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	std := p.Std()
 	for i, action := range m.Inputs {
 		for j, regressor := range m.Regressors() {
-			figure := Figure{Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j), Unit: m.unitOfGain(regressor.Name, action)}
+			figure := Figure{
+				Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j), Unit: m.unitOfGain(regressor.Name, action),
+			}
 			if std != nil {
 				figure.Within = traits.Confidence * std.At(i, j)
 			}
@@ -110,7 +113,8 @@ func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	return figures[:min(len(figures), MostFigures)]
 }
 
-// fleetFigures is what a model of newcomers keeps of the fleet's usual plants. It is nil for large ones, which would slow it down.
+// fleetFigures is what a model of newcomers keeps of the fleet's usual plants.
+// It is nil for large ones, which would slow it down.
 func (m *Model) fleetFigures() map[string][]float64 {
 	const mostPlants, cubeBudget = 40, 40_000
 	order := cmp.Or(m.Order(), len(m.Plants[0].Offset))

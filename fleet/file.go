@@ -28,7 +28,8 @@ func Save(path string, model *Model) error {
 	return atomicfile.Model.Stream(path, fileOf(model).write)
 }
 
-// write gives the bytes of MarshalJSON and a line end. It takes a few plants at a time, since all together may be very large.
+// write gives the bytes of MarshalJSON and a line end.
+// It takes a few plants at a time, since all together may be very large.
 func (f modelFile) write(to io.Writer) error {
 	const noPlants, plantsPerCore = `"plants":[]`, 4
 	plants := f.Plants
@@ -43,7 +44,9 @@ func (f modelFile) write(to io.Writer) error {
 	_, _ = buffered.Write(text[:end])
 	separator := ""
 	for batch := range slices.Chunk(plants, plantsPerCore*runtime.GOMAXPROCS(0)) {
-		texts, err := parallel.Map(context.Background(), len(batch), func(i int) ([]byte, error) { return json.Marshal(batch[i]) })
+		texts, err := parallel.Map(context.Background(), len(batch), func(i int) ([]byte, error) {
+			return json.Marshal(batch[i])
+		})
 		if err != nil {
 			return err
 		}
@@ -86,7 +89,8 @@ func readSaved(path string, class error) ([]byte, error) {
 	return content, nil
 }
 
-// checkDensity refuses JSON whose objects are so many and so empty that they would take far more memory than their text.
+// checkDensity refuses JSON whose objects are so many and so empty that they would take far more memory than their
+// text.
 func checkDensity(text []byte) error {
 	const free, fewestBytes = 10_000, 32
 	if objects := bytes.Count(text, []byte{'{'}); objects > free+len(text)/fewestBytes {
@@ -120,7 +124,8 @@ func (m *Model) UnmarshalJSON(text []byte) error {
 	case label.Format != formatName || label.Version < 1:
 		return fault.Of(ErrModel, "this is not a model: it lacks \"format\": %q with a version", formatName)
 	case label.Version > formatVersion:
-		return fault.Of(ErrNewerModel, "the model has format version %d, and this release reads up to version %d; install a newer release",
+		return fault.Of(ErrNewerModel,
+			"the model has format version %d, and this release reads up to version %d; install a newer release",
 			label.Version, formatVersion)
 	case damage != nil:
 		return fault.Of(ErrModel, "the model is damaged: %v", damage)

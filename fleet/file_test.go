@@ -27,7 +27,8 @@ func TestFilesThatWouldSwellInMemoryAreRefused(t *testing.T) {
 	if _, err := fleet.Load("a.json"); !errors.Is(err, fleet.ErrModel) || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("a model of empty plants gave %v", err)
 	}
-	if _, err := fleet.LoadSummary("a.summary"); !errors.Is(err, fleet.ErrSummary) || !strings.Contains(err.Error(), "limit") {
+	if _, err := fleet.LoadSummary("a.summary"); !errors.Is(err, fleet.ErrSummary) ||
+		!strings.Contains(err.Error(), "limit") {
 		t.Errorf("a summary of 8 GB gave %v", err)
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/law"
 )
 
-// FirstOrder is the gain, time constant and dead time whose step response is nearest to a plant's, from one input to one output.
+// FirstOrder is the gain, time constant and dead time whose step response is nearest to a plant's, from one input to
+// one output.
 type FirstOrder struct {
 	Input  string `json:"input"`
 	Output string `json:"output"`
@@ -59,7 +60,9 @@ func (m *Model) firstOrders(p *Plant, d *Description) []FirstOrder {
 			f = traits.NearestLag(response, gain)
 		}
 		if law.Usable([]float64{f.Gain, f.Lag, f.Delay, f.Miss}) {
-			all = append(all, FirstOrder{m.Inputs[input], m.States[output], f.Gain, f.Lag * period, f.Delay * period, integrates, f.Miss})
+			all = append(all, FirstOrder{
+				m.Inputs[input], m.States[output], f.Gain, f.Lag * period, f.Delay * period, integrates, f.Miss,
+			})
 		}
 	}
 	return all

@@ -75,5 +75,6 @@ func FewShot(ctx context.Context, fleet *Model, source datasets.Source, settings
 	if err := cmp.Or(model.addLimits(settings.Limits), model.addSensorNoise(settings.SensorNoise)); err != nil {
 		return nil, err
 	}
-	return model.fitted(ctx, estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: settings.Progress, Driving: estimate.Driving{Plant: model.plantsIn(settings.Dynamics)}})
+	return model.fitted(ctx, estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,
+		Driving: estimate.Driving{Plant: model.plantsIn(settings.Dynamics)}})
 }

@@ -83,12 +83,14 @@ func TestFreeRunIsTheStateSpaceModel(t *testing.T) {
 		}
 		return logs
 	}
-	model := fewShot(t, mattest.Must(fleet.Fit(t.Context(), split(world.logs(200)), fleet.Settings{Lags: 2})), split(world.newLog(0, 100)))
+	model := fewShot(t, mattest.Must(fleet.Fit(t.Context(), split(world.logs(200)), fleet.Settings{Lags: 2})),
+		split(world.newLog(0, 100)))
 	log, p := world.newLog(1, 40), model.Plants[0]
 	x, u := linalg.From(log[0].States), linalg.From(log[0].Inputs)
 	drives := linalg.Beside(linalg.From(p.B), linalg.From(p.Bd), linalg.Shaped(len(p.Offset), 1, p.Offset))
 	inputs := linalg.Beside(u.RowRange(1, 40), linalg.Shaped(39, 1, slices.Repeat([]float64{1}, 39)))
-	want := linalg.From(mattest.Must(control.System{A: p.A, B: drives.Dense()}.Simulate(39, slices.Concat(x.Row(1), x.Row(0), u.Row(0)),
+	want := linalg.From(mattest.Must(control.System{A: p.A, B: drives.Dense()}.Simulate(39,
+		slices.Concat(x.Row(1), x.Row(0), u.Row(0)),
 		inputs.Dense())).States)
 
 	predict := func(horizon int) (rows []float64) {
@@ -100,7 +102,8 @@ func TestFreeRunIsTheStateSpaceModel(t *testing.T) {
 		return rows
 	}
 	mattest.Near(t, "the free run", mat.NewDense(38, 4, predict(fleet.FreeRun)), want.Block(1, 0, 38, 4).Dense(), 1e-11)
-	mattest.Near(t, "the first prediction at 7 steps", mat.NewDense(1, 4, predict(7)[:4]), want.Block(7, 0, 1, 4).Dense(), 1e-11)
+	mattest.Near(t, "the first prediction at 7 steps", mat.NewDense(1, 4, predict(7)[:4]),
+		want.Block(7, 0, 1, 4).Dense(), 1e-11)
 }
 
 func TestEvaluateFindsTheNoise(t *testing.T) {
@@ -121,7 +124,8 @@ func TestEvaluateFindsTheNoise(t *testing.T) {
 
 func TestAModelSurvivesItsFile(t *testing.T) {
 	world, path := simulate(datasets.Simulation{Plants: 4}), filepath.Join(t.TempDir(), "model.json")
-	model := mattest.Must(fleet.LQR(world.fit(t, 100, fleet.Settings{Lags: 2}), fleet.LQRSettings{Plant: "servo-02"})).Model
+	model := mattest.Must(fleet.LQR(world.fit(t, 100, fleet.Settings{Lags: 2}), fleet.LQRSettings{Plant: "servo-02"})).
+		Model
 	if err := fleet.Save(path, model); err != nil {
 		t.Fatal(err)
 	}
@@ -150,7 +154,8 @@ func TestAModelSurvivesItsFile(t *testing.T) {
 		"null":              {strings.Replace(text, `"offset":[`, `"offset":[null,`, 1), fleet.ErrModel},
 		`"servo-01": B is `: {strings.Replace(text, `"B":[`, `"B":[[0,0],`, 1), fleet.ErrModel},
 	} {
-		if err := new(fleet.Model).UnmarshalJSON([]byte(c.text)); !errors.Is(err, c.want) || !strings.Contains(err.Error(), says) {
+		err := new(fleet.Model).UnmarshalJSON([]byte(c.text))
+		if !errors.Is(err, c.want) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %v that says %q", err, c.want, says)
 		}
 	}
@@ -159,7 +164,8 @@ func TestAModelSurvivesItsFile(t *testing.T) {
 func TestLogsMustSuitTheModel(t *testing.T) {
 	world := simulate(datasets.Simulation{Plants: 3})
 	model, log := world.fit(t, 100, fleet.Settings{}), world.newLog(0, 30)
-	if _, err := fleet.Evaluate(t.Context(), model, log, fleet.EvaluateSettings{}); !errors.Is(err, fleet.ErrUnknownPlant) ||
+	if _, err := fleet.Evaluate(t.Context(), model, log,
+		fleet.EvaluateSettings{}); !errors.Is(err, fleet.ErrUnknownPlant) ||
 		!strings.Contains(err.Error(), "servo-03") {
 		t.Errorf("an unknown plant gave %v", err)
 	}
@@ -187,7 +193,8 @@ func TestAPlantThatDoesNotSuitTheModelGivesNothing(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model, lagged := world.fit(t, 50, fleet.Settings{Lags: 1}), world.fit(t, 50, fleet.Settings{Lags: 2})
 	for _, p := range []*fleet.Plant{nil, {}, &lagged.Plants[0]} {
-		if _, err := model.Poles(p); err == nil || model.Coefficients(p) != nil || model.Draws(p, 1) != nil || model.System(p).A != nil ||
+		if _, err := model.Poles(p); err == nil || model.Coefficients(p) != nil || model.Draws(p, 1) != nil ||
+			model.System(p).A != nil ||
 			model.Controller(p).D != nil {
 			t.Errorf("got a result for %v", p)
 		}

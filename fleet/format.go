@@ -20,8 +20,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// The types here are the model file, which docs/model-file.md describes. A field may be added. To rename one, or to give
-// it another meaning, takes a new version and a migration.
+// The types here are the model file, which docs/model-file.md describes. A field may be added.
+// To rename one, or to give it another meaning, takes a new version and a migration.
 
 type formatLabel struct {
 	Format  string `json:"format"`
@@ -164,7 +164,8 @@ func (g *Gain) file() *gainFile {
 		return nil
 	}
 	return &gainFile{
-		linalg.From(g.K), g.Offset, g.Setpoint, linalg.From(g.Q), linalg.From(g.R), g.Vouched, append([]string{}, g.Doubts...), g.Stability,
+		linalg.From(g.K), g.Offset, g.Setpoint, linalg.From(g.Q), linalg.From(g.R), g.Vouched,
+		append([]string{}, g.Doubts...), g.Stability,
 		g.Controlled, g.Tuning, g.law,
 	}
 }
@@ -174,7 +175,8 @@ func (f *gainFile) gain() *Gain {
 		return nil
 	}
 	return &Gain{
-		f.K.Dense(), f.Offset, f.Setpoint, symmetric(f.Q), symmetric(f.R), f.Vouched, f.Doubts, f.Stability, f.Controlled, f.Tuning, f.Law,
+		f.K.Dense(), f.Offset, f.Setpoint, symmetric(f.Q), symmetric(f.R), f.Vouched, f.Doubts, f.Stability,
+		f.Controlled, f.Tuning, f.Law,
 	}
 }
 
@@ -198,9 +200,11 @@ func fileOf(m *Model) modelFile {
 		formatLabel: formatLabel{formatName, formatVersion}, Layout: m.Layout, Units: m.Units,
 		Setpoints: m.Setpoints, Regressors: m.Regressors(), Horizon: steps(m.Horizon),
 		Structure: m.Structure, Rank: m.Rank(), Phi: linalg.From(m.Phi), PhiColumns: m.phiColumns, Validation: m.Validation,
-		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials, Whiteness: m.Whiteness, Unexcited: m.Unexcited,
+		SensorNoise: m.SensorNoise, Instruments: m.Instruments, LagTrials: m.LagTrials,
+		Whiteness: m.Whiteness, Unexcited: m.Unexcited,
 		Tracking: m.Tracking, TermTrial: m.TermTrial, Ranges: m.ranges,
-		Learnt: learntFile{m.Prior, modelfile.MethodsOf(m.methods), m.policies, m.unmodelled, m.delay, m.isWhiteAtOneStep, m.fleetMap, replayFileOf(m.replays)},
+		Learnt: learntFile{m.Prior, modelfile.MethodsOf(m.methods), m.policies, m.unmodelled, m.delay,
+			m.isWhiteAtOneStep, m.fleetMap, replayFileOf(m.replays)},
 	}
 
 	file.Inputs, file.Disturbances = append([]string{}, m.Inputs...), append([]string{}, m.Disturbances...)
@@ -221,12 +225,14 @@ func fileOf(m *Model) modelFile {
 			return linalg.From(b)
 		}
 		file.Plants = append(file.Plants, plantFile{
-			Name: p.Name, Samples: p.Samples, Warnings: append([]Warning{}, p.Warnings...), Details: p.Details, K: linalg.From(p.K),
+			Name: p.Name, Samples: p.Samples, Warnings: append([]Warning{}, p.Warnings...),
+			Details: p.Details, K: linalg.From(p.K),
 			A: linalg.RowsOf(a), B: besideA(p.B), Bd: besideA(p.Bd), Terms: linalg.From(p.TermWeights), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Noise: rowsOf(p.Noise), Posterior: rowsOf(p.Posterior), Joint: p.joint,
 			Ahead: p.ahead,
-			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance), Commands: p.commands(),
-			Leeway: p.leeway, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
+			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance),
+			Commands: p.commands(),
+			Leeway:   p.leeway, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
 		})
 
 		if m.fromOutputs {
@@ -243,9 +249,11 @@ func (f modelFile) model() *Model {
 	m := &Model{
 		Layout: f.Layout, Units: f.Units, Structure: f.Structure, Phi: f.Phi.Dense(), phiColumns: f.PhiColumns,
 		Prior: f.Learnt.Regression, Validation: f.Validation, Setpoints: f.Setpoints, policies: f.Learnt.Policies,
-		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials, Whiteness: f.Whiteness, Unexcited: f.Unexcited,
-		fleetMap: f.Learnt.Map, unmodelled: f.Learnt.Unmodelled, delay: f.Learnt.Delay, isWhiteAtOneStep: f.Learnt.IsWhiteAtOneStep,
-		Horizon: int(f.Horizon), methods: f.Learnt.Methods.Fleet(arx.LayoutOf(f.Layout)), Tracking: f.Tracking,
+		SensorNoise: f.SensorNoise, Instruments: f.Instruments, LagTrials: f.LagTrials,
+		Whiteness: f.Whiteness, Unexcited: f.Unexcited,
+		fleetMap: f.Learnt.Map, unmodelled: f.Learnt.Unmodelled, delay: f.Learnt.Delay,
+		isWhiteAtOneStep: f.Learnt.IsWhiteAtOneStep,
+		Horizon:          int(f.Horizon), methods: f.Learnt.Methods.Fleet(arx.LayoutOf(f.Layout)), Tracking: f.Tracking,
 		fromOutputs: f.Measured != nil, TermTrial: f.TermTrial, ranges: f.Ranges, replays: f.Learnt.Replay.replays(f.Layout),
 	}
 	if f.Dt != nil {
@@ -257,7 +265,8 @@ func (f modelFile) model() *Model {
 			A: p.A.Dense(), B: p.B.Dense(), Bd: p.Bd.Dense(), TermWeights: p.Terms.Dense(), Offset: p.Offset,
 			OperatingPoint: p.OperatingPoint, Posterior: p.Posterior.Dense(), joint: p.Joint, ahead: p.Ahead,
 			Own:   repr.Affine{M: p.Own.M.Dense(), Offset: p.Own.Offset},
-			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(), Replay: p.Replay, past: p.Past,
+			Noise: symmetric(p.Noise.Matrix()), InputCovariance: symmetric(p.InputCovariance), Gain: p.Gain.gain(),
+			Replay: p.Replay, past: p.Past,
 		})
 		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
 		m.Plants[len(m.Plants)-1].leeway = p.Leeway

@@ -30,11 +30,13 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 		return
 	}
 	layout, noise := arx.LayoutOf(m.Layout), f.Noise.Matrix()
-	if m.Layout.Check() != nil || m.methods.Check(layout) != nil || m.Order() == 0 || noise.Rows != len(m.States) || noise.Cols != noise.Rows {
+	if m.Layout.Check() != nil || m.methods.Check(layout) != nil || m.Order() == 0 || noise.Rows != len(m.States) ||
+		noise.Cols != noise.Rows {
 		return
 	}
 	perUnit := linalg.Reciprocals(m.methods.Units.Scale)
-	p.C, p.D, p.Dd, p.L, p.OutputOffset, p.ahead = f.C.Dense(), f.D.Dense(), f.Dd.Dense(), f.L.Dense(), f.OutputOffset, linalg.Matrix{}
+	p.C, p.D, p.Dd, p.L, p.OutputOffset = f.C.Dense(), f.D.Dense(), f.Dd.Dense(), f.L.Dense(), f.OutputOffset
+	p.ahead = linalg.Matrix{}
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
 		Misfit: f.Fit.Misfit, Widening: f.Fit.Widening,

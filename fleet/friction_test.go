@@ -104,7 +104,8 @@ func TestANewcomerThatShowsFrictionWhichItsFleetCouldNotIsDoubted(t *testing.T) 
 	model := reloaded(t, fitHidden(t, steps, nil))
 	reversing := fewShot(t, model, datasets.Trajectories{carriage{}.run(rng, held(70, 0, 4, -4, 4, -4))})
 	expectWarning(t, "a test that reverses", &reversing.Plants[0], fleet.Friction, "dry friction")
-	if p := &fewShot(t, model, datasets.Trajectories{carriage{}.run(rng, held(40, 0, 5, 5))}).Plants[0]; p.Doubts() != nil {
+	p := &fewShot(t, model, datasets.Trajectories{carriage{}.run(rng, held(40, 0, 5, 5))}).Plants[0]
+	if p.Doubts() != nil {
 		t.Errorf("one more step has the doubts %q", p.Doubts())
 	}
 }
@@ -117,7 +118,9 @@ func TestARoughRiseIsNoLoad(t *testing.T) {
 			y.Data[k] = speed + 0.002*rng.NormFloat64()
 			speed += 0.08 * math.Tanh((0.2*volts[max(k-3, 0)]-speed)/0.24) * (1 + 0.3*rng.NormFloat64())
 		}
-		log := datasets.Trajectory{Plant: "it", Dt: 0.02, States: y.Dense(), Inputs: linalg.Shaped(len(volts), 1, volts).Dense()}
+		log := datasets.Trajectory{
+			Plant: "it", Dt: 0.02, States: y.Dense(), Inputs: linalg.Shaped(len(volts), 1, volts).Dense(),
+		}
 		if p := fitHidden(t, datasets.Trajectories{log}, nil).Plants[0]; p.Has(fleet.Loaded) {
 			t.Errorf("seed %d: %s", seed, p.Details[fleet.Loaded])
 		}

@@ -27,10 +27,13 @@ func (k kiln) peakOn(controller control.System) (peak float64) {
 
 func TestGivenGainsAreJudgedAndRunAsTheyWereTyped(t *testing.T) {
 	kilns, model := kilnFleet()
-	for _, g := range []fleet.Gains{{Kp: 0.5}, {Kp: 1, Kd: 3}, {Kp: 0.5, Ki: 0.01}, {Kp: 1, Ki: 0.03, Kd: 4, SetpointWeight: new(0.5)}} {
+	for _, g := range []fleet.Gains{
+		{Kp: 0.5}, {Kp: 1, Kd: 3}, {Kp: 0.5, Ki: 0.01}, {Kp: 1, Ki: 0.03, Kd: 4, SetpointWeight: new(0.5)},
+	} {
 		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: "kiln0", Gains: &g}))
 		want := kilns[0].peakOn(d.Model.Controller(&d.Model.Plants[0]))
-		if !d.Vouched || math.Abs(d.PeakSensitivity()/want-1) > 0.02 || d.Tuned.Tuning.Given || (g.Ki == 0) != (math.Abs(d.Load.Final) > 1e-6) {
+		if !d.Vouched || math.Abs(d.PeakSensitivity()/want-1) > 0.02 || d.Tuned.Tuning.Given ||
+			(g.Ki == 0) != (math.Abs(d.Load.Final) > 1e-6) {
 			t.Errorf("%+v: a peak of %g, want %g; %v %+v", g, d.PeakSensitivity(), want, d.Doubts, d.Load)
 		}
 		policy := mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Plant: "kiln0", Limits: unlimited}))
@@ -40,12 +43,15 @@ func TestGivenGainsAreJudgedAndRunAsTheyWereTyped(t *testing.T) {
 			t.Fatal(err)
 		}
 		for k := 1.0; k < 4; k++ {
-			if got, want := mattest.Must(policy.Step([]float64{y}, nil))[0]-u, g.Kp*d.Tuning.SetpointWeight+k*g.Ki; math.Abs(got-want) > 1e-9 {
+			got, want := mattest.Must(policy.Step([]float64{y}, nil))[0]-u, g.Kp*d.Tuning.SetpointWeight+k*g.Ki
+			if math.Abs(got-want) > 1e-9 {
 				t.Errorf("%+v: step %g after the setpoint's moves the input by %g, want %g", g, k, got, want)
 			}
 		}
 	}
-	for says, g := range map[string]fleet.Gains{"unstable": {Kp: 30, Ki: 1}, "unstable with": {Kp: -1, Ki: -0.1}, "rings": {Kp: 2, Ki: 0.15}} {
+	for says, g := range map[string]fleet.Gains{
+		"unstable": {Kp: 30, Ki: 1}, "unstable with": {Kp: -1, Ki: -0.1}, "rings": {Kp: 2, Ki: 0.15},
+	} {
 		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: "kiln0", Gains: &g}))
 		_, err := reloaded(t, d.Model).Policy(fleet.PolicySettings{Plant: "kiln0", Limits: unlimited})
 		if d.Vouched || !strings.Contains(d.Doubts[0], says) || !errors.Is(err, fleet.ErrNotVouched) {
@@ -70,9 +76,11 @@ func TestOneSetOfGainsHoldsOnEveryPlantAndIsNoGentlerThanItMustBe(t *testing.T) 
 		}
 	}
 	if !s.Vouched || peaks[s.Limiting] < 1.55 || s.Tuning.Ki < 0.8*gentlest {
-		t.Errorf("%s limits it at a peak of %g, with Ki %g; alone, the gentlest has %g", s.Limiting, peaks[s.Limiting], s.Tuning.Ki, gentlest)
+		t.Errorf("%s limits it at a peak of %g, with Ki %g; alone, the gentlest has %g", s.Limiting,
+			peaks[s.Limiting], s.Tuning.Ki, gentlest)
 	}
-	if _, err := fleet.SharedPID(t.Context(), model, fleet.PIDSettings{Plant: "oven*"}); !errors.Is(err, fleet.ErrUnknownPlant) {
+	_, err := fleet.SharedPID(t.Context(), model, fleet.PIDSettings{Plant: "oven*"})
+	if !errors.Is(err, fleet.ErrUnknownPlant) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -31,7 +31,9 @@ type machine struct {
 }
 
 func machineOf(dt float64, n int, a, b, c []float64) machine {
-	continuous := control.Continuous{A: mat.NewDense(n, n, a), B: mat.NewDense(n, len(b)/n, b), C: mat.NewDense(len(c)/n, n, c)}
+	continuous := control.Continuous{
+		A: mat.NewDense(n, n, a), B: mat.NewDense(n, len(b)/n, b), C: mat.NewDense(len(c)/n, n, c),
+	}
 	return machine{System: mattest.Must(continuous.Sample(dt)), noise: 0.02}
 }
 
@@ -47,7 +49,8 @@ func oven(rng *rand.Rand, delay int) machine {
 }
 
 // run starts from a state, which may be nil, with no input before. drive gives the inputs from the row and its outputs.
-func (m machine) run(rng *rand.Rand, name string, rows int, start []float64, drive func(k int, y []float64) []float64) datasets.Trajectory {
+func (m machine) run(rng *rand.Rand, name string, rows int, start []float64, drive func(k int,
+	y []float64) []float64) datasets.Trajectory {
 	a, b, c := linalg.From(m.A), linalg.From(m.B), linalg.From(m.C)
 	x, y, u := make([]float64, a.Rows), linalg.Gaussian(rng, rows, c.Rows).Scale(m.noise), linalg.New(rows, b.Cols)
 	copy(x, start)
@@ -71,7 +74,9 @@ func (m machine) stepTest(rng *rand.Rand, name string, rows int) datasets.Trajec
 func (m machine) shaken(rng *rand.Rand, name string, rows, hold int) datasets.Trajectory {
 	n, inputs := m.B.Dims()
 	held := linalg.Gaussian(rng, rows, inputs)
-	return m.run(rng, name, rows, linalg.Gaussian(rng, 1, n).Data, func(k int, _ []float64) []float64 { return held.Row(k / hold) })
+	return m.run(rng, name, rows, linalg.Gaussian(rng, 1, n).Data, func(k int, _ []float64) []float64 {
+		return held.Row(k / hold)
+	})
 }
 
 func (m machine) gain() float64 { return mattest.Must(m.DCGain()).At(0, 0) }
@@ -122,7 +127,8 @@ func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
 		known := reloaded(t, ovenFleet(rng))
 		for i := range 30 {
 			m, name := oven(rng, 4+i%3), fmt.Sprintf("new%03d", i)
-			machines, given, later = append(machines, m), append(given, m.stepTest(rng, name, 70)), append(later, m.shaken(rng, name, 150, 30))
+			machines, given = append(machines, m), append(given, m.stepTest(rng, name, 70))
+			later = append(later, m.shaken(rng, name, 150, 30))
 		}
 		fitted := reloaded(t, fewShot(t, known, given))
 		for i, p := range fitted.Plants {
@@ -156,7 +162,8 @@ func TestADeadTimeOfAHundredSamplesIsFoundInOnePlant(t *testing.T) {
 			t.Fatalf("order %d, with the doubts %q", model.Order(), d.Doubts)
 		}
 		mattest.Within(t, "the dead time", d.Delays[0].Seconds, 100, 1)
-		mattest.Within(t, "the gain of the whole system", mattest.Must(model.System(&model.Plants[0]).DCGain()).At(0, 0)/m.gain(), 1, 0.05)
+		mattest.Within(t, "the gain of the whole system",
+			mattest.Must(model.System(&model.Plants[0]).DCGain()).At(0, 0)/m.gain(), 1, 0.05)
 	}
 }
 
@@ -214,7 +221,9 @@ func TestManyShortRunsKeepTheirOwnStartsAndOffsets(t *testing.T) {
 		m.level = 3 * rng.NormFloat64()
 		logs = append(logs, m.shaken(rng, "it", 40, 3))
 	}
-	model := fitHidden(t, logs, func(s *fleet.Settings) { s.Outputs, s.Inputs = []string{"x1", "x2"}, []string{"u1", "u2"} })
+	model := fitHidden(t, logs, func(s *fleet.Settings) {
+		s.Outputs, s.Inputs = []string{"x1", "x2"}, []string{"u1", "u2"}
+	})
 	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
 	if got := responseError(model.System(&model.Plants[0]), m.System, 0, 0.1, 0.5, 1); got > 0.02 || model.Order() != 3 {
 		t.Fatalf("order %d has a response that is off by %.3f", model.Order(), got)
@@ -231,10 +240,12 @@ func TestFeedthroughAndDisturbancesReachThePredictions(t *testing.T) {
 	u := linalg.From(log.Inputs)
 	log.States, log.Inputs, log.Disturbances = y.Dense(), u.ColRange(0, 1).Dense(), u.ColRange(1, 2).Dense()
 	model := fitHidden(t, datasets.Trajectories{log}, func(s *fleet.Settings) {
-		s.Inputs, s.Disturbances, s.Feedthrough, s.Order, s.Delays = []string{"u1"}, []string{"u2"}, true, 1, map[string]int{"*": 0}
+		s.Inputs, s.Disturbances, s.Feedthrough, s.Order = []string{"u1"}, []string{"u2"}, true, 1
+		s.Delays = map[string]int{"*": 0}
 	})
 	p := model.Plants[0]
-	mattest.Near(t, "[D Dd]", linalg.Beside(linalg.From(p.D), linalg.From(p.Dd)).Dense(), mattest.Rows([]float64{0.7, 0.3}), 0.01)
+	mattest.Near(t, "[D Dd]", linalg.Beside(linalg.From(p.D), linalg.From(p.Dd)).Dense(),
+		mattest.Rows([]float64{0.7, 0.3}), 0.01)
 	// The exported matrices alone must filter the log down to its noise.
 	x, squares := make([]float64, len(p.Offset)), 0.0
 	for k := range y.Rows {

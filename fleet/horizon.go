@@ -11,7 +11,8 @@ import (
 )
 
 // HorizonTrial is how a fit for a horizon is made from some number of rows, and how that served plants that were
-// left out. With no fleet, parts of the plant's own logs were. The choice was made on these errors, so they are slightly optimistic.
+// left out. With no fleet, parts of the plant's own logs were.
+// The choice was made on these errors, so they are slightly optimistic.
 type HorizonTrial struct {
 	Rows int `json:"rows"`
 	// Quiet says that this is for the logs of that size in which the states hardly move. Another is then for the rest.
@@ -25,14 +26,17 @@ type HorizonTrial struct {
 	Pooled  float64 `json:"pooled"`
 }
 
-// HorizonTrials are in ascending order of rows. A plant is fitted as in the nearest, by ratio. They are nil for a one-step model.
+// HorizonTrials are in ascending order of rows. A plant is fitted as in the nearest, by ratio.
+// They are nil for a one-step model.
 func (m *Model) HorizonTrials() (trials []HorizonTrial) {
 	if m.methods == nil {
 		return nil
 	}
 	for i, method := range m.methods.Methods {
 		isQuiet := i+1 < len(m.methods.Methods) && m.methods.Methods[i+1].LeastMotion > 0
-		trials = append(trials, HorizonTrial{method.Rows, isQuiet, method.Words(), method.Error, method.OneStepError, method.PooledError})
+		trials = append(trials, HorizonTrial{
+			method.Rows, isQuiet, method.Words(), method.Error, method.OneStepError, method.PooledError,
+		})
 	}
 	return trials
 }
@@ -42,8 +46,9 @@ func (m *Model) checkFitHorizon() error {
 	case m.Horizon == 0:
 		return nil
 	case m.sensors().Corrected():
-		return fault.Of(datasets.ErrSetting, "[Settings.SensorNoise] and [Settings.Instruments] give the physical one-step model, "+
-			"so they cannot go with [Settings.Horizon]")
+		return fault.Of(datasets.ErrSetting,
+			"[Settings.SensorNoise] and [Settings.Instruments] give the physical one-step model, "+
+				"so they cannot go with [Settings.Horizon]")
 	}
 	return checkHorizon(m.Kind, m.Horizon)
 }

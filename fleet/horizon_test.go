@@ -40,7 +40,9 @@ func noisyLogs(rng *rand.Rand, rigs []rig, rows int) (logs datasets.Trajectories
 func freeRunError(t *testing.T, model *fleet.Model, logs datasets.Trajectories) (mean float64) {
 	plants := mattest.Must(fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{WarmUp: 20})).Plants
 	for _, plant := range plants {
-		at := slices.IndexFunc(plant.Scores, func(s fleet.Score) bool { return s.Method == fleet.Fitted && s.Horizon == fleet.FreeRun })
+		at := slices.IndexFunc(plant.Scores, func(s fleet.Score) bool {
+			return s.Method == fleet.Fitted && s.Horizon == fleet.FreeRun
+		})
 		mean += *cmp.Or(plant.Scores[at].Relative, new(math.Inf(1))) / float64(len(plants))
 	}
 	return mean
@@ -52,13 +54,16 @@ func TestAFitForSimulationSimulates(t *testing.T) {
 	known, newcomers := noisyLogs(rng, rigs[:10], 600), rigs[10:]
 	oneStep := mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1, Horizon: 1}))
 	free := new(fleet.Model)
-	text := mattest.Must(mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1, Horizon: fleet.FreeRun})).MarshalJSON())
-	if err := free.UnmarshalJSON(text); err != nil || free.Horizon != fleet.FreeRun || !bytes.Contains(text, []byte(`"version":3`)) {
+	text := mattest.Must(mattest.Must(fleet.Fit(t.Context(), known, fleet.Settings{Lags: 1, Horizon: fleet.FreeRun})).
+		MarshalJSON())
+	if err := free.UnmarshalJSON(text); err != nil || free.Horizon != fleet.FreeRun ||
+		!bytes.Contains(text, []byte(`"version":3`)) {
 		t.Fatalf("the saved model gives %v, and the horizon %d", err, free.Horizon)
 	}
 	given, later := noisyLogs(rng, newcomers, 100), noisyLogs(rng, newcomers, 300)
 	fitted := fewShot(t, free, given)
-	if got, biased := freeRunError(t, fitted, later), freeRunError(t, fewShot(t, oneStep, given), later); got > 0.7*biased {
+	got, biased := freeRunError(t, fitted, later), freeRunError(t, fewShot(t, oneStep, given), later)
+	if got > 0.7*biased {
 		t.Errorf("the free run's error is %.3f, and %.3f when fitted for one step", got, biased)
 	}
 }
@@ -123,7 +128,8 @@ func TestOnePlantIsFittedForItsHorizonAlone(t *testing.T) {
 	r := drawRigs(rng, "tank", 1)[0].late(5)
 	model, p := fitAlone(t, fleet.Settings{Horizon: fleet.FreeRun}, r.noisyLog(rng, 2000))
 	want := mattest.Must(r.DCGain()).At(0, 0)
-	mattest.Within(t, "the steady-state gain over the truth", mattest.Must(model.System(p).DCGain()).At(0, 0)/want, 1, 0.05)
+	mattest.Within(t, "the steady-state gain over the truth",
+		mattest.Must(model.System(p).DCGain()).At(0, 0)/want, 1, 0.05)
 	if d, stable := r.judge(model); d.Vouched && !stable || model.Lags < 4 {
 		t.Errorf("%d lags give a gain that is vouched for: %v, and stable: %v", model.Lags, d.Vouched, stable)
 	}
@@ -182,9 +188,10 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 	failure := func(_ *fleet.Model, err error) error { return err }
 	_, warmUp := fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{WarmUp: 1})
 	for says, err := range map[string]error{
-		"lack the rows":      failure(fromSummary(10, true)),
-		"needs 500":          failure(fromSummary(500, false)),
-		"log longer runs":    failure(fleet.Fit(t.Context(), noisyLogs(rng, drawRigs(rng, "tank", 4), 50), fleet.Settings{Horizon: 100})),
+		"lack the rows": failure(fromSummary(10, true)),
+		"needs 500":     failure(fromSummary(500, false)),
+		"log longer runs": failure(fleet.Fit(t.Context(), noisyLogs(rng, drawRigs(rng, "tank", 4), 50),
+			fleet.Settings{Horizon: 100})),
 		"physical one-step":  failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 10, Instruments: true})),
 		"is not from 1 to":   failure(fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 2000, Kind: datasets.Imitation})),
 		"state needs 2 rows": warmUp,

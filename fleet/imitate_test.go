@@ -29,7 +29,8 @@ func train(t *testing.T, logs datasets.Trajectories, settings fleet.Settings) *f
 }
 
 // saturating is an expert with a gain of unit norm, a third of whose actions are cut off at ±limit.
-func saturating(rng *rand.Rand, name string, rows int, noise float64) (log datasets.Trajectory, k linalg.Matrix, limit float64) {
+func saturating(rng *rand.Rand, name string, rows int,
+	noise float64) (log datasets.Trajectory, k linalg.Matrix, limit float64) {
 	k = linalg.Gaussian(rng, 1, 3).Scale(0.2).Add(1, linalg.Shaped(1, 3, []float64{1, -1, 0.5}))
 	x, limit := linalg.Gaussian(rng, rows, 3), 0.9674*math.Hypot(1, noise)
 	u := linalg.Gaussian(rng, rows, 1).Scale(noise).AddMulT(-1, x, k.Scale(1/k.Norm()))
@@ -60,7 +61,8 @@ func TestLimitsRecoverTheGainThatAPlainFitMisses(t *testing.T) {
 		mattest.Within(t, "the plain fit's share of the gain", meanShare(plain, gains...), 0.67, 0.02)
 		mattest.Within(t, "the share with limits", meanShare(limited, gains...), 1, 1e-6+0.04*noise)
 		mattest.Within(t, "the noise", math.Sqrt(limited.Plants[0].Noise.At(0, 0)), noise, 1e-5+0.1*noise)
-		if details := plain.Plants[0].Details[fleet.Saturated]; !strings.Contains(details, fmt.Sprintf("[Settings.Limits] u1=%g:%g",
+		details := plain.Plants[0].Details[fleet.Saturated]
+		if !strings.Contains(details, fmt.Sprintf("[Settings.Limits] u1=%g:%g",
 			-limit, limit)) || limited.Plants[0].Has(fleet.Saturated) {
 			t.Errorf("the warnings are %q without limits, and %q with", details, limited.Plants[0].Details)
 		}
@@ -156,7 +158,8 @@ func TestTenRowsGiveAGainThatWorks(t *testing.T) {
 		linalg.SpectralRadius(linalg.From(truth.A).AddMul(-1, linalg.From(truth.B), linalg.From(plant.K))), 1e-9)
 
 	plant.K.Scale(-1, plant.K)
-	if loop := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(world.Truth), fleet.LoopSettings{}))[0]; loop.Stable ||
+	if loop := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(world.Truth),
+		fleet.LoopSettings{}))[0]; loop.Stable ||
 		loop.Radius < 1 || loop.CostRatio != 0 {
 		t.Errorf("the opposite gain gives %+v", loop)
 	}
@@ -167,9 +170,11 @@ func TestDynamicsAreMatchedByName(t *testing.T) {
 	experts := fewShot(t, world.fit(t, 200, fleet.Settings{Kind: datasets.Imitation}), world.newLog(0, 200))
 	want := mattest.Must(fleet.CloseLoops(experts, fleet.TrueDynamics(world.Truth), fleet.LoopSettings{}))[0]
 	closeOn := func(change func(*datasets.Trajectory, *fleet.Settings)) ([]fleet.Loop, error) {
-		log, settings := world.newLog(1, 20_000), fleet.Settings{States: slices.Clone(world.States), Inputs: world.Inputs, Lags: 2}
+		log := world.newLog(1, 20_000)
+		settings := fleet.Settings{States: slices.Clone(world.States), Inputs: world.Inputs, Lags: 2}
 		change(&log[0], &settings)
-		return fleet.CloseLoops(experts, mattest.Must(fleet.FittedDynamics(mattest.Must(fleet.Fit(t.Context(), log, settings)))),
+		return fleet.CloseLoops(experts,
+			mattest.Must(fleet.FittedDynamics(mattest.Must(fleet.Fit(t.Context(), log, settings)))),
 			fleet.LoopSettings{})
 	}
 	reordered := mattest.Must(closeOn(func(log *datasets.Trajectory, settings *fleet.Settings) {
@@ -179,15 +184,20 @@ func TestDynamicsAreMatchedByName(t *testing.T) {
 	mattest.Within(t, "the radius on a fitted plant", reordered.Radius, want.Radius, 0.02)
 	mattest.Within(t, "its phase margin", reordered.Margins[0].Phase, want.Margins[0].Phase, 3)
 
-	if _, err := closeOn(func(log *datasets.Trajectory, _ *fleet.Settings) { log.Dt = 0.02 }); !errors.Is(err, datasets.ErrSampleTime) {
+	if _, err := closeOn(func(log *datasets.Trajectory, _ *fleet.Settings) {
+		log.Dt = 0.02
+	}); !errors.Is(err, datasets.ErrSampleTime) {
 		t.Errorf("another sample time gave %v", err)
 	}
-	if _, err := closeOn(func(_ *datasets.Trajectory, settings *fleet.Settings) { settings.States[0] = "amps" }); !errors.Is(err,
+	if _, err := closeOn(func(_ *datasets.Trajectory, settings *fleet.Settings) {
+		settings.States[0] = "amps"
+	}); !errors.Is(err,
 		datasets.ErrColumn) {
 		t.Errorf("another name gave %v", err)
 	}
 	_, asDynamics := fleet.FittedDynamics(experts)
-	if _, asPlant := fleet.LQR(experts, fleet.LQRSettings{}); !errors.Is(asDynamics, fleet.ErrKind) || !errors.Is(asPlant, fleet.ErrKind) {
+	_, asPlant := fleet.LQR(experts, fleet.LQRSettings{})
+	if !errors.Is(asDynamics, fleet.ErrKind) || !errors.Is(asPlant, fleet.ErrKind) {
 		t.Errorf("an imitation model gave %v as dynamics, and %v as a plant", asDynamics, asPlant)
 	}
 }
@@ -212,7 +222,8 @@ func TestSmoothLogsMakeNoStrangers(t *testing.T) {
 		return logs
 	}
 	newcomers := fewShot(t, train(t, experts(20, 1000), fleet.Settings{}), experts(100, 20)).Plants
-	if strangers := len(slices.DeleteFunc(newcomers, func(p fleet.Plant) bool { return !p.Has(fleet.Stranger) })); strangers > 3 {
+	strangers := len(slices.DeleteFunc(newcomers, func(p fleet.Plant) bool { return !p.Has(fleet.Stranger) }))
+	if strangers > 3 {
 		t.Errorf("%d of 100 members were taken for strangers", strangers)
 	}
 }

@@ -72,7 +72,8 @@ func Inspect(ctx context.Context, source datasets.Source, settings Settings) (*I
 
 func inspectPlant(layout datasets.Layout, plant datasets.Plant) PlantInspection {
 	result := PlantInspection{
-		Name: plant.Name, Samples: plant.Summary.Count(), Constant: []string{}, Collinear: []string{}, Excitations: []Excitation{},
+		Name: plant.Name, Samples: plant.Summary.Count(), Constant: []string{}, Collinear: []string{},
+		Excitations: []Excitation{},
 	}
 	if result.Samples < 2 {
 		return result

@@ -39,11 +39,13 @@ func (m *Model) feedbackOf(p *Plant) *law.Law {
 
 // lawOf returns the whole of it.
 func (m *Model) lawOf(p *Plant) *law.Law {
-	// After a takeover the mismatch halves in 14 steps. An expert that acts on its own past actions carries it on by itself.
+	// After a takeover the mismatch halves in 14 steps.
+	// An expert that acts on its own past actions carries it on by itself.
 	const fading = 0.95
 	l := m.feedbackOf(p)
 	if p.Gain == nil {
-		l.Point = slices.Concat(p.OperatingPoint[:l.States], floats.SubTo(make([]float64, l.Inputs), l.Offset, l.K.MulVec(p.OperatingPoint)))
+		l.Point = slices.Concat(p.OperatingPoint[:l.States],
+			floats.SubTo(make([]float64, l.Inputs), l.Offset, l.K.MulVec(p.OperatingPoint)))
 		for _, loop := range m.policy().Loops {
 			l.Logged, l.Controlled = append(l.Logged, loop.Setpoint), append(l.Controlled, loop.Measured)
 			l.Point[loop.Setpoint] = l.Point[loop.Measured]

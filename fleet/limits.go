@@ -15,7 +15,8 @@ import (
 // Limit is the range of an actuator or a sensor. Use an infinity for a side that has no limit.
 type Limit = datasets.Limit
 
-// limitsWith returns the model's limits and some more, given by name or glob. A glob that finds an input stands for inputs alone.
+// limitsWith returns the model's limits and some more, given by name or glob.
+// A glob that finds an input stands for inputs alone.
 func (m *Model) limitsWith(more map[string]Limit) (map[string]Limit, error) {
 	if len(more) == 0 {
 		return m.Limits, nil
@@ -41,7 +42,8 @@ func assignLimits(limits map[string]Limit, columns []string, given map[string]Li
 	for i, name := range columns {
 		if limit, isGiven := byColumn[i]; isGiven {
 			if limits[name] = limit; !(limit.Low < limit.High) {
-				return fault.Of(datasets.ErrSetting, "[Settings.Limits]: the range %g to %g of %q is empty", limit.Low, limit.High, name)
+				return fault.Of(datasets.ErrSetting, "[Settings.Limits]: the range %g to %g of %q is empty",
+					limit.Low, limit.High, name)
 			}
 		}
 	}
@@ -86,15 +88,17 @@ func (p *Plant) commands() (commands []screen.Command) {
 	return commands
 }
 
-// checkNarrowing returns an error if a controller's limits go past the actuators' that the fit had. Where it had none, it returns
-// one if the logged commands went past them, unless that is forced: if an actuator stops there, the fit is wrong.
+// checkNarrowing returns an error if a controller's limits go past the actuators' that the fit had. Where it had none,
+// it returns one if the logged commands went past them, unless that is forced: if an actuator stops there, the fit is
+// wrong.
 func (m *Model) checkNarrowing(p *Plant, limits map[string]Limit, force bool) error {
 	// Commands that go past by this share of their range change no fit.
 	const slight = 0.01
 	known := limitsOf(m.Inputs, m.Limits)
 	for i, limit := range limitsOf(m.Inputs, limits) {
 		if limit.Low < known[i].Low || limit.High > known[i].High {
-			return fault.Of(datasets.ErrSetting, "[Settings.Limits]: the fit had %s stop at %g and %g, and a controller's limits cannot be wider",
+			return fault.Of(datasets.ErrSetting,
+				"[Settings.Limits]: the fit had %s stop at %g and %g, and a controller's limits cannot be wider",
 				m.Inputs[i], known[i].Low, known[i].High)
 		}
 		if force || i >= len(p.Commands) {
@@ -102,10 +106,13 @@ func (m *Model) checkNarrowing(p *Plant, limits map[string]Limit, force bool) er
 		}
 		logged := p.Commands[i]
 		slack := slight * (logged.High - logged.Low)
-		if math.IsInf(known[i].Low, 0) && logged.Low < limit.Low-slack || math.IsInf(known[i].High, 0) && logged.High > limit.High+slack {
-			return fault.Of(ErrNotVouched, "the logs of %q command %s from %.6g to %.6g, past the limits of %g to %g. If the actuator stops "+
-				"there, the fit is wrong: fit again with those [Settings.Limits]. If it can go further, and this is a mere derating, "+
-				"add [PolicySettings.Force]", p.Name, m.Inputs[i], logged.Low, logged.High, limit.Low, limit.High)
+		if math.IsInf(known[i].Low, 0) && logged.Low < limit.Low-slack ||
+			math.IsInf(known[i].High, 0) && logged.High > limit.High+slack {
+			return fault.Of(ErrNotVouched,
+				"the logs of %q command %s from %.6g to %.6g, past the limits of %g to %g. If the actuator stops "+
+					"there, the fit is wrong: fit again with those [Settings.Limits]. If it can go further, "+
+					"and this is a mere derating, "+
+					"add [PolicySettings.Force]", p.Name, m.Inputs[i], logged.Low, logged.High, limit.Low, limit.High)
 		}
 	}
 	return nil

@@ -65,11 +65,13 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 		// Actions that were filled in, or a fit on the loop, cost the gain its error bars and no more.
 		loops[i].Doubts = slices.Concat(loops[i].Doubts, expert.doubtsBut(Censored, Replayed), expert.replayDoubts())
 		if model.Nonlinear() || plant.fitted != nil && dynamics.model.Nonlinear() {
-			loops[i].Doubts = append(loops[i].Doubts, "the model was linearised near the logs' mean, and the verdict holds only there")
+			loops[i].Doubts = append(loops[i].Doubts,
+				"the model was linearised near the logs' mean, and the verdict holds only there")
 		}
 		if (model.Dt == 0) != (dynamics.signals.Dt == 0) {
-			loops[i].Doubts = append(loops[i].Doubts, "only one of the demonstrations and the dynamics has a known sample time, "+
-				"so they may differ; give the other with [Files.Dt]")
+			loops[i].Doubts = append(loops[i].Doubts,
+				"only one of the demonstrations and the dynamics has a known sample time, "+
+					"so they may differ; give the other with [Files.Dt]")
 		}
 	}
 	return loops, nil
@@ -81,7 +83,9 @@ func (d *Dynamics) close(wiring design.Wiring, plant dynamicPlant, expert contro
 		return Loop{}, err
 	}
 	loop := Loop{Plant: plant.name, Radius: closed.Radius, Stable: closed.Stable, Margins: closed.Margins}
-	loop.Systems = LoopSystems{Plant: plant.system, Controller: wiring.Connect(expert), Outputs: d.signals.States, Inputs: d.signals.Inputs}
+	loop.Systems = LoopSystems{
+		Plant: plant.system, Controller: wiring.Connect(expert), Outputs: d.signals.States, Inputs: d.signals.Inputs,
+	}
 	if plant.fitted != nil {
 		near, _ := d.model.linearized(plant.fitted, nil) // Only a setpoint can fail.
 		verdict := near.Judge(wiring.Connect(expert))

@@ -33,7 +33,8 @@ func TestLQRHoldsTheTruePlantAtItsSetpoint(t *testing.T) {
 	cost := control.Cost{Q: mat.NewDiagDense(4, []float64{0, 0, 100, 1}), R: mat.NewDiagDense(2, []float64{0.1, 1000})}
 	for _, lags := range []int{1, 3} {
 		model := fewShot(t, world.fit(t, 300, fleet.Settings{Lags: lags}), world.newLog(0, 30_000))
-		design := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Q: cost.Q, R: cost.R, Setpoint: map[string]float64{"LOAD*": 55}}))
+		design := mattest.Must(fleet.LQR(model,
+			fleet.LQRSettings{Q: cost.Q, R: cost.R, Setpoint: map[string]float64{"LOAD*": 55}}))
 		mattest.Within(t, "the load's speed", settle(world.newcomer(), design.Gain, lags)[3], 55, 0.2)
 		if design.Setpoint["load_rad_s"] != 55 || model.Plants[0].Gain != nil || design.Model.Plants[0].Gain == nil {
 			t.Errorf("the setpoint is %v, or the gain is in the wrong model", design.Setpoint)
@@ -52,7 +53,9 @@ func TestLQRRefusals(t *testing.T) {
 	}{
 		"an unknown plant":  {fleet.LQRSettings{Plant: "other"}, fleet.ErrUnknownPlant},
 		"an unknown column": {fleet.LQRSettings{Setpoint: map[string]float64{"load": 1}}, datasets.ErrColumn},
-		"too many setpoints": {fleet.LQRSettings{Setpoint: map[string]float64{"current_A": 1, "*_rad_s": 50, "voltage_V": 30}},
+		"too many setpoints": {fleet.LQRSettings{
+			Setpoint: map[string]float64{"current_A": 1, "*_rad_s": 50, "voltage_V": 30},
+		},
 			fleet.ErrNoEquilibrium},
 		"a small Q":    {fleet.LQRSettings{Q: mattest.Scalar(1)}, control.ErrShape},
 		"a negative R": {fleet.LQRSettings{R: mat.NewDiagDense(2, []float64{1, -1})}, control.ErrNotSemidefinite},
@@ -61,7 +64,8 @@ func TestLQRRefusals(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
-	if far := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Setpoint: map[string]float64{"load_rad_s": 5000}})); far.Vouched ||
+	far := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Setpoint: map[string]float64{"load_rad_s": 5000}}))
+	if far.Vouched ||
 		len(far.Doubts) == 0 {
 		t.Error("a setpoint far from the logs raised no doubt")
 	}
@@ -95,7 +99,8 @@ func TestTheTruePlantSettlesAsNearAsIsSaid(t *testing.T) {
 					t.Errorf("%s: %s settles %g off, and not within %g", name, plant.Name, miss, design.SettlesWithin[3])
 				}
 			}
-			if design := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Plant: "servo-01", Setpoint: elsewhere})); model.Lags > 1 &&
+			if design := mattest.Must(fleet.LQR(model,
+				fleet.LQRSettings{Plant: "servo-01", Setpoint: elsewhere})); model.Lags > 1 &&
 				design.SettlesWithin != nil {
 				t.Error("a model with lags says how near it settles to a setpoint")
 			}

@@ -30,9 +30,11 @@ func (f *modelFile) upgrade() error {
 	if f.Version == 1 && f.Horizon != 0 {
 		return errors.New("version 1 has no horizon")
 	}
-	old, hasHiddenStates := f.earlierFields, slices.ContainsFunc(f.Plants, func(p plantFile) bool { return p.Hidden != nil })
+	old := f.earlierFields
+	hasHiddenStates := slices.ContainsFunc(f.Plants, func(p plantFile) bool { return p.Hidden != nil })
 	f.Learnt = learntFile{
-		Regression: old.Prior, Methods: old.HorizonPrior.Upgraded(), Policies: old.Policies, Unmodelled: old.Unmodelled, Delay: old.Delay,
+		Regression: old.Prior, Methods: old.HorizonPrior.Upgraded(), Policies: old.Policies,
+		Unmodelled: old.Unmodelled, Delay: old.Delay,
 		IsWhiteAtOneStep: old.HorizonPrior != nil && f.Whiteness.White && !hasHiddenStates,
 	}
 	if old.Map != nil {

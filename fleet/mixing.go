@@ -22,7 +22,8 @@ func (p *Plant) Mixing() (Mixing, error) {
 	if p.TermWeights != nil {
 		return Mixing{}, fault.Of(control.ErrUndefined, "the mixing times are those of a linear plant, and this is nonlinear")
 	}
-	open, noise := control.System{A: p.A, B: p.drives().Dense()}, control.Noise{Input: p.InputCovariance, Process: p.stackedNoise().Sym()}
+	open := control.System{A: p.A, B: p.drives().Dense()}
+	noise := control.Noise{Input: p.InputCovariance, Process: p.stackedNoise().Sym()}
 	pinsker, err := open.PinskerMixing(noise)
 	if err != nil {
 		return Mixing{}, err
@@ -53,10 +54,12 @@ func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
 	}
 	covariance := linalg.From(summary.Covariance())
 	correlation, scales := linalg.Correlation(covariance)
-	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(correlation.Block(0, d, d, n))
+	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).
+		Solve(correlation.Block(0, d, d, n))
 	weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
 	p := matricesOf(arx.Plant{Fit: arx.Fit{Layout: layout, M: weights.T()}})
-	p.Samples, p.Noise = summary.Count(), covariance.Block(d, d, n, n).AddTMul(-1, weights, covariance.Block(0, d, d, n)).Sym()
+	p.Samples = summary.Count()
+	p.Noise = covariance.Block(d, d, n, n).AddTMul(-1, weights, covariance.Block(0, d, d, n)).Sym()
 	p.InputCovariance = covariance.Block(layout.StateSize(), layout.StateSize(), layout.Drives(), layout.Drives()).Sym()
 	mixing, err := p.Mixing()
 	if err != nil {

@@ -112,11 +112,12 @@ type Plant struct {
 	// …, x[k−L+1], u[k−1], …, u[k−L+1], and then past disturbances likewise. B is nil
 	// with no inputs, and Bd with no disturbances.
 	A, B, Bd *mat.Dense
-	// TermWeights is nil unless the model is nonlinear. The measured states then gain its product with the terms among the regressors,
-	// and A, B and Bd are only the rest of the fit: [Model.Linearize] gives those of the plant.
+	// TermWeights is nil unless the model is nonlinear. The measured states then gain its product with the terms among
+	// the regressors, and A, B and Bd are only the rest of the fit: [Model.Linearize] gives those of the plant.
 	TermWeights *mat.Dense
-	// These are nil unless the model has an Order. Then x[k+1] gains L e, and y = C x + D u + Dd d + OutputOffset + e, with e
-	// the one-step error. The last states are the inputs' and disturbances' earlier values, for their dead times.
+	// These are nil unless the model has an Order. Then x[k+1] gains L e, and y = C x + D u + Dd d + OutputOffset + e,
+	// with e the one-step error. The last states are the inputs' and disturbances' earlier values, for their dead
+	// times.
 	C, D, Dd, L  *mat.Dense
 	OutputOffset []float64
 	// K takes their place for an expert, whose action is −K z + Offset, held to the model's
@@ -126,7 +127,8 @@ type Plant struct {
 
 	// OperatingPoint is the mean of each regressor in the plant's logs.
 	OperatingPoint []float64
-	// Commands has the range of each input in those logs. It is nil for an expert, and where the logs' summary or model does not say.
+	// Commands has the range of each input in those logs.
+	// It is nil for an expert, and where the logs' summary or model does not say.
 	Commands []Limit
 	// InputCovariance is that of the inputs and disturbances in those logs, or nil if there are none.
 	InputCovariance *mat.SymDense
@@ -184,7 +186,8 @@ func (m *Model) Plant(name string) (*Plant, error) {
 	if name == "" {
 		return nil, fault.Of(ErrUnknownPlant, "choose one of the model's plants with [Plant.Name]: %s", words.List(names, 20))
 	}
-	return nil, fault.Of(ErrUnknownPlant, "the model has no plant %q; choose with [Plant.Name] from %s", name, words.List(names, 20))
+	return nil, fault.Of(ErrUnknownPlant, "the model has no plant %q; choose with [Plant.Name] from %s",
+		name, words.List(names, 20))
 }
 
 // Expect returns an error unless the model is whole and of the given kind.

@@ -18,7 +18,9 @@ import (
 
 var (
 	servoSensors = map[string]float64{"current_A": 0.2, "motor_rad_s": 0.8, "twist_rad": 0.02, "load_rad_s": 0.8}
-	servoCost    = control.Cost{Q: mat.NewDiagDense(4, []float64{0, 0, 300, 1}), R: mat.NewDiagDense(2, []float64{0.01, 100})}
+	servoCost    = control.Cost{
+		Q: mat.NewDiagDense(4, []float64{0, 0, 300, 1}), R: mat.NewDiagDense(2, []float64{0.01, 100}),
+	}
 )
 
 func design(model *fleet.Model, settings fleet.LQRSettings) (*fleet.Design, error) {
@@ -26,14 +28,17 @@ func design(model *fleet.Model, settings fleet.LQRSettings) (*fleet.Design, erro
 	return fleet.LQR(model, settings)
 }
 
-// costOverBest is that of a design on the true plant, over the best LQG controller's. It is +Inf if the loop is unstable.
+// costOverBest is that of a design on the true plant, over the best LQG controller's.
+// It is +Inf if the loop is unstable.
 func costOverBest(truth datasets.TruePlant, d *fleet.Design) float64 {
 	noise := control.Noise{Process: truth.Noise.Process, Sensor: truth.Noise.Sensor}
-	cost, err := control.ClosedLoopCost(truth.System, d.Model.Controller(mattest.Must(d.Model.Plant(d.Plant))), servoCost, noise)
+	cost, err := control.ClosedLoopCost(truth.System, d.Model.Controller(mattest.Must(d.Model.Plant(d.Plant))),
+		servoCost, noise)
 	if err != nil {
 		return math.Inf(1)
 	}
-	return cost / mattest.Must(control.ClosedLoopCost(truth.System, mattest.Must(control.LQG(truth.System, servoCost, noise)), servoCost,
+	return cost / mattest.Must(control.ClosedLoopCost(truth.System,
+		mattest.Must(control.LQG(truth.System, servoCost, noise)), servoCost,
 		noise))
 }
 
@@ -58,19 +63,22 @@ func TestNoisyClosedLoopLogsGiveAGoodGainOrADoubt(t *testing.T) {
 	}
 
 	// Twenty rows cannot show that one lag is too few, but the fleet could.
-	if d := mattest.Must(design(fewShot(t, world.fit(t, 300, fleet.Settings{Lags: 1}), world.newLog(0, 20)), fleet.LQRSettings{})); d.Vouched {
+	if d := mattest.Must(design(fewShot(t, world.fit(t, 300, fleet.Settings{Lags: 1}), world.newLog(0, 20)),
+		fleet.LQRSettings{})); d.Vouched {
 		t.Error("one lag is vouched for, under feedback and at the default horizon")
 	}
 	oneLag := fewShot(t, world.fit(t, 1000, fleet.Settings{Lags: 1, Horizon: 1}), world.newLog(0, 20))
 	doubted := mattest.Must(design(oneLag, fleet.LQRSettings{}))
-	if _, err := design(oneLag, fleet.LQRSettings{RequireStable: true}); !errors.Is(err, fleet.ErrNotVouched) || doubted.Vouched ||
+	_, err := design(oneLag, fleet.LQRSettings{RequireStable: true})
+	if !errors.Is(err, fleet.ErrNotVouched) || doubted.Vouched ||
 		doubted.Stability != nil || !oneLag.Plants[0].Has(fleet.Coloured) {
 		t.Errorf("one lag gave %v, and the doubts %q", err, doubted.Doubts)
 	}
 }
 
 func TestFeedbackWithoutDitherIsUnidentifiable(t *testing.T) {
-	still, excited := simulate(datasets.Simulation{Feedback: true, NoDither: true}), simulate(datasets.Simulation{Feedback: true})
+	still := simulate(datasets.Simulation{Feedback: true, NoDither: true})
+	excited := simulate(datasets.Simulation{Feedback: true})
 	blind, knowing := still.fit(t, 300, fleet.Settings{}), excited.fit(t, 300, fleet.Settings{})
 	if details := blind.Plants[0].Details[fleet.Unidentifiable]; !strings.Contains(details, "voltage_V, brake_Nm") ||
 		!strings.Contains(details, "random signal") {
@@ -95,7 +103,8 @@ func TestFeedbackWithoutDitherIsUnidentifiable(t *testing.T) {
 		"dither, after a blind fleet":       {blind, excited.newLog(0, 100), ""},
 	} {
 		plant := fewShot(t, c.fleet, c.log).Plants[0]
-		if plant.Has(fleet.Borrowed) != (c.want == fleet.Borrowed) || plant.Has(fleet.Unidentifiable) != (c.want == fleet.Unidentifiable) {
+		if plant.Has(fleet.Borrowed) != (c.want == fleet.Borrowed) ||
+			plant.Has(fleet.Unidentifiable) != (c.want == fleet.Unidentifiable) {
 			t.Errorf("%s: the warnings are %q", name, plant.Warnings)
 		}
 	}
@@ -139,7 +148,9 @@ func TestSensorBiasIsRemoved(t *testing.T) {
 		if plain := shaftDamping(world.fit(t, 3000, fleet.Settings{Lags: 1, Horizon: 1}), world.Plants); plain < 1.4 {
 			t.Errorf("feedback %v: a plain fit has only %.2f times the damping, which tests nothing", feedback, plain)
 		}
-		for name, settings := range map[string]fleet.Settings{"known noise": {SensorNoise: sensors}, "instruments": {Instruments: true}} {
+		for name, settings := range map[string]fleet.Settings{
+			"known noise": {SensorNoise: sensors}, "instruments": {Instruments: true},
+		} {
 			model := world.fit(t, 3000, settings)
 			var short datasets.Trajectories
 			for plant := range 12 {
@@ -147,7 +158,8 @@ func TestSensorBiasIsRemoved(t *testing.T) {
 			}
 			whole, few := shaftDamping(model, world.Plants), shaftDamping(fewShot(t, model, short), world.Plants)
 			t.Logf("feedback %v, %s: %.2f times the damping, and %.2f from 60 rows", feedback, name, whole, few)
-			if math.Abs(whole-1) > 0.1 || math.Abs(few-1) > 0.3 || model.Lags != 1 || model.Plants[0].Has(fleet.NoiseOverstated) {
+			if math.Abs(whole-1) > 0.1 || math.Abs(few-1) > 0.3 || model.Lags != 1 ||
+				model.Plants[0].Has(fleet.NoiseOverstated) {
 				t.Errorf("that is too far off, or it has the warnings %q", model.Plants[0].Warnings)
 			}
 		}
@@ -162,7 +174,8 @@ func TestOverstatedSensorNoiseIsHeldBack(t *testing.T) {
 			t.Errorf("%s: A is off by %g, with the warnings %q", p.Name, off, p.Warnings)
 		}
 	}
-	for _, settings := range []fleet.Settings{{Instruments: true, Lags: 2}, {Instruments: true, SensorNoise: map[string]float64{"x1": 1}},
+	for _, settings := range []fleet.Settings{{Instruments: true, Lags: 2},
+		{Instruments: true, SensorNoise: map[string]float64{"x1": 1}},
 		{Instruments: true, Kind: datasets.Imitation}} {
 		if _, err := fleet.Fit(t.Context(), world.logs(50), settings); !errors.Is(err, datasets.ErrSetting) {
 			t.Errorf("%+v gave %v", settings, err)

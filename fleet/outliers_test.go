@@ -25,7 +25,9 @@ func TestOutliersAreNamedAndSpoilNothing(t *testing.T) {
 	}
 	milliamps := spoilt("in milliamps", func(x linalg.Matrix) { x.ColRange(0, 1).Scale(1000) })
 	logs := append(world.logs(200), milliamps,
-		spoilt("one bad run", func(linalg.Matrix) {}), spoilt("one bad run", func(x linalg.Matrix) { x.ColRange(1, 2).Scale(60) }),
+		spoilt("one bad run", func(linalg.Matrix) {}), spoilt("one bad run", func(x linalg.Matrix) {
+			x.ColRange(1, 2).Scale(60)
+		}),
 		spoilt("reversed sensor", func(x linalg.Matrix) { x.ColRange(2, 3).Scale(-8) }))
 	model, want := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{})),
 		mattest.Must(fleet.Fit(t.Context(), world.logs(200), fleet.Settings{}))
@@ -37,10 +39,12 @@ func TestOutliersAreNamedAndSpoilNothing(t *testing.T) {
 			t.Errorf("%s has the warnings %q", p.Name, p.Warnings)
 		}
 	}
-	if details := mattest.Must(model.Plant("one bad run")).Details[fleet.Outlier]; !strings.Contains(details, "in trajectory 14") {
+	details := mattest.Must(model.Plant("one bad run")).Details[fleet.Outlier]
+	if !strings.Contains(details, "in trajectory 14") {
 		t.Errorf("the bad run is not named in %q", details)
 	}
-	mattest.Near(t, "a newcomer's A", fewShot(t, model, world.newLog(1, 20)).Plants[0].A, fewShot(t, want, world.newLog(1, 20)).Plants[0].A,
+	mattest.Near(t, "a newcomer's A", fewShot(t, model, world.newLog(1, 20)).Plants[0].A,
+		fewShot(t, want, world.newLog(1, 20)).Plants[0].A,
 		1e-12)
 	if newcomer := fewShot(t, want, datasets.Trajectories{milliamps}).Plants[0]; !newcomer.Has(fleet.Outlier) {
 		t.Errorf("a newcomer in other units has the warnings %q", newcomer.Warnings)
@@ -54,7 +58,8 @@ func TestInspectFindsWhatAFitCannotUse(t *testing.T) {
 	u.ColRange(1, 2).Copy(x.ColRange(3, 4)).Scale(0.01)
 	log[0].States, log[0].Inputs = x.Dense(), u.Dense()
 	got := mattest.Must(fleet.Inspect(t.Context(), log, fleet.Settings{})).Plants[0]
-	if !slices.Equal(got.Constant, []string{"x1"}) || !slices.Equal(got.Collinear, []string{"x4", "u2"}) || got.Excitations[0].Free < 0.9 ||
+	if !slices.Equal(got.Constant, []string{"x1"}) || !slices.Equal(got.Collinear, []string{"x4", "u2"}) ||
+		got.Excitations[0].Free < 0.9 ||
 		got.Excitations[1].Sufficient() {
 		t.Errorf("%+v", got)
 	}
@@ -65,7 +70,8 @@ func FuzzModel(f *testing.F) {
 	for _, kind := range []datasets.Kind{datasets.Identification, datasets.Imitation} {
 		logs[kind] = simulate(datasets.Simulation{Kind: kind, Plants: 1}).logs(30)
 		logs[kind][0].States = linalg.From(logs[kind][0].States).ColRange(3, 4).Dense()
-		f.Add(mattest.Must(mattest.Must(fleet.Fit(f.Context(), logs[kind], fleet.Settings{Kind: kind, Lags: 1})).MarshalJSON()))
+		f.Add(
+			mattest.Must(mattest.Must(fleet.Fit(f.Context(), logs[kind], fleet.Settings{Kind: kind, Lags: 1})).MarshalJSON()))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		model, again := new(fleet.Model), new(fleet.Model)

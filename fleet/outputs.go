@@ -25,13 +25,15 @@ func (s Settings) checkHidden() error {
 	var unsuited string
 	switch {
 	case len(s.Outputs) == 0 && (s.Order != 0 || len(s.Delays) > 0 || s.Feedthrough):
-		return fault.Of(datasets.ErrSetting, "[Settings.Order], [Settings.Delays] and [Settings.Feedthrough] are for hidden states, "+
-			"so name the measured columns with [Settings.Outputs]")
+		return fault.Of(datasets.ErrSetting,
+			"[Settings.Order], [Settings.Delays] and [Settings.Feedthrough] are for hidden states, "+
+				"so name the measured columns with [Settings.Outputs]")
 	case len(s.Outputs) == 0:
 		return nil
 	case len(s.States) > 0:
-		return fault.Of(datasets.ErrSetting, "give [Settings.States] where the whole state is logged, or [Settings.Outputs] where it is "+
-			"hidden, but not both")
+		return fault.Of(datasets.ErrSetting,
+			"give [Settings.States] where the whole state is logged, or [Settings.Outputs] where it is "+
+				"hidden, but not both")
 	case s.Kind == datasets.Imitation:
 		return fault.Of(datasets.ErrSetting, "an expert has no hidden states; list what it sees under [Settings.States]")
 	case s.Order < 0:
@@ -58,11 +60,13 @@ func (m *Model) Order() int {
 // hiddenFault checks a plant with hidden states. It is run from its θ, so matrices that say otherwise must not pass.
 func (m *Model) hiddenFault(p *Plant) error {
 	fit, outputs := p.fitted, len(m.States)
-	if fit == nil || fit.method >= len(m.methods.Methods) || !m.methods.Methods[fit.method].Objective.Structure.Admits(fit.Theta) {
+	if fit == nil || fit.method >= len(m.methods.Methods) ||
+		!m.methods.Methods[fit.method].Objective.Structure.Admits(fit.Theta) {
 		return errors.New("its hidden states are missing, or have no stable filter")
 	}
 	if err := cmp.Or(hasShape("fit.posterior", fit.Factor.Dense(), len(fit.Theta), len(fit.Theta)),
-		hasShape("noise", p.Noise, outputs, outputs), hasShape("variances_ahead", fit.Ahead.Dense(), fit.Ahead.Rows, outputs)); err != nil {
+		hasShape("noise", p.Noise, outputs, outputs), hasShape("variances_ahead", fit.Ahead.Dense(),
+			fit.Ahead.Rows, outputs)); err != nil {
 		return err
 	}
 	if fit.Misfit.Rows > 0 && fit.Misfit.Rows != outputs*len(m.Inputs) || fit.Misfit.Rows > 0 && fit.Misfit.Cols == 0 {
@@ -89,7 +93,8 @@ func (s Settings) checkNoHidden() error {
 	if err := s.checkHidden(); err != nil || len(s.Outputs) == 0 {
 		return err
 	}
-	return fault.Of(datasets.ErrSetting, "hidden states need whole runs, which summaries do not give; fit [Settings.Outputs] from the logs")
+	return fault.Of(datasets.ErrSetting,
+		"hidden states need whole runs, which summaries do not give; fit [Settings.Outputs] from the logs")
 }
 
 // outputs returns what is asked of a model whose state is not logged, or nil if it is.
@@ -104,15 +109,19 @@ func (s Settings) outputs(layout datasets.Layout) (*estimate.Outputs, error) {
 	}
 	o := &estimate.Outputs{Order: s.Order, IsOpen: s.Order == 0 && len(given) == 0 && !s.Feedthrough}
 	if !o.IsOpen && arx.LayoutOf(layout).HasTerms() {
-		return nil, fault.Of(datasets.ErrSetting, "[Settings.Terms] and [Settings.Degree] act on lagged columns, so they give a model with "+
-			"lags, which has no [Settings.Order], [Settings.Delays] or [Settings.Feedthrough]; leave those out")
+		return nil, fault.Of(datasets.ErrSetting,
+			"[Settings.Terms] and [Settings.Degree] act on lagged columns, so they give a model with "+
+				"lags, which has no [Settings.Order], [Settings.Delays] or [Settings.Feedthrough]; leave those out")
 	}
-	o.Timing = innovations.Timing{Feedthrough: s.Feedthrough, Delays: make([]float64, len(drives)), Fixed: make([]bool, len(drives))}
+	o.Timing = innovations.Timing{
+		Feedthrough: s.Feedthrough, Delays: make([]float64, len(drives)), Fixed: make([]bool, len(drives)),
+	}
 	for drive, name := range drives {
 		delay, isGiven := given[drive]
 		if delay < 0 || delay > innovations.LongestDelay {
-			return nil, fault.Of(datasets.ErrSetting, "[Settings.Delays] gives %s a dead time of %d samples, which is not from 0 to %d; "+
-				"for a longer one, use [Files.Resample]", name, delay, innovations.LongestDelay)
+			return nil, fault.Of(datasets.ErrSetting,
+				"[Settings.Delays] gives %s a dead time of %d samples, which is not from 0 to %d; "+
+					"for a longer one, use [Files.Resample]", name, delay, innovations.LongestDelay)
 		}
 		o.Delays[drive], o.Fixed[drive] = float64(delay), isGiven
 	}

@@ -20,7 +20,8 @@ type PIDSettings struct {
 	Output, Input string
 	// Derivative asks for a PID in the place of a PI.
 	Derivative bool
-	// MaxSensitivity bounds the peaks of the sensitivity and its complement, and is 1.6 by default. Lower is gentler and more robust.
+	// MaxSensitivity bounds the peaks of the sensitivity and its complement, and is 1.6 by default.
+	// Lower is gentler and more robust.
 	MaxSensitivity float64
 	// Gains, unless they are nil, are judged in the place of tuning.
 	Gains                *Gains
@@ -28,8 +29,9 @@ type PIDSettings struct {
 	RequireStable, Force bool
 }
 
-// Tuning is a PID in the parallel form, u = Kp·(SetpointWeight·r − y) + Ki·∫(r − y) − Kd·ẏ. Times are in seconds, or in samples if the
-// sample time is unknown. The integral includes the present error, and ẏ is a backward difference through a lag of the time Filter.
+// Tuning is a PID in the parallel form, u = Kp·(SetpointWeight·r − y) + Ki·∫(r − y) − Kd·ẏ. Times are in seconds, or in
+// samples if the sample time is unknown. The integral includes the present error, and ẏ is a backward difference
+// through a lag of the time Filter.
 type Tuning struct {
 	Output         string  `json:"output"`
 	Input          string  `json:"input"`
@@ -42,12 +44,13 @@ type Tuning struct {
 	Given bool `json:"given,omitzero"`
 }
 
-// PID tunes one loop of one of a model's plants, for the least summed error after a step of load. Other inputs stay where they are.
-// With Gains it gives their loop, which may be unstable, and the tuned one beside it.
+// PID tunes one loop of one of a model's plants, for the least summed error after a step of load.
+// Other inputs stay where they are. With Gains it gives their loop, which may be unstable, and the tuned one beside it.
 func PID(model *Model, settings PIDSettings) (*Design, error) {
 	d, err := model.pid(settings)
 	if err == nil && settings.Gains != nil {
-		settings.Derivative, settings.Gains, settings.RequireStable = settings.Derivative || settings.Gains.Kd != 0, nil, false
+		settings.Derivative, settings.Gains = settings.Derivative || settings.Gains.Kd != 0, nil
+		settings.RequireStable = false
 		d.Tuned, _ = model.pid(settings) // The gains are judged even where no tuning meets the limit.
 	}
 	return d, err
@@ -73,11 +76,14 @@ func (m *Model) loopOf(s PIDSettings) (design.Request, error) {
 	const usual = 1.6
 	limit := cmp.Or(s.MaxSensitivity, usual)
 	if !(limit > 1) || math.IsInf(limit, 0) {
-		return design.Request{}, fault.Of(datasets.ErrSetting, "[PIDSettings.MaxSensitivity] is %g, and must be over 1; from 1.2 to 2 is usual", limit)
+		return design.Request{}, fault.Of(datasets.ErrSetting,
+			"[PIDSettings.MaxSensitivity] is %g, and must be over 1; from 1.2 to 2 is usual", limit)
 	}
 	output, outputErr := chosen(m.States, s.Output, "[PIDSettings.Output]")
 	input, inputErr := chosen(m.Inputs, s.Input, "[PIDSettings.Input]")
-	return design.Request{Output: output, Input: input, Derivative: s.Derivative, Limit: limit, Setpoint: s.Setpoint}, cmp.Or(outputErr, inputErr)
+	return design.Request{
+		Output: output, Input: input, Derivative: s.Derivative, Limit: limit, Setpoint: s.Setpoint,
+	}, cmp.Or(outputErr, inputErr)
 }
 
 // chosen returns the place of a column, for which the empty name will do if it is the only one.
@@ -86,7 +92,8 @@ func chosen(columns []string, name, setting string) (int, error) {
 		return 0, nil
 	}
 	if name == "" {
-		return 0, fault.Of(datasets.ErrColumn, "a PID serves one loop; choose with %s from %s", setting, words.List(columns, 20))
+		return 0, fault.Of(datasets.ErrColumn, "a PID serves one loop; choose with %s from %s",
+			setting, words.List(columns, 20))
 	}
 	place, err := names.Find(columns, name)
 	return place, fault.Wrap(datasets.ErrColumn, setting, err)
@@ -94,14 +101,16 @@ func chosen(columns []string, name, setting string) (int, error) {
 
 func (m *Model) tuningOf(t design.Tuning) Tuning {
 	dt := cmp.Or(m.Dt, 1)
-	return Tuning{m.States[t.Output], m.Inputs[t.Input], t.Gain, t.Gain / (t.Integral * dt), t.Gain * t.Derivative * dt, t.Filter * dt, t.Weight, t.IsGiven}
+	return Tuning{m.States[t.Output], m.Inputs[t.Input], t.Gain, t.Gain / (t.Integral * dt), t.Gain * t.Derivative * dt,
+		t.Filter * dt, t.Weight, t.IsGiven}
 }
 
 // perSample undoes tuningOf.
 func (m *Model) perSample(t Tuning) design.Tuning {
 	dt := cmp.Or(m.Dt, 1)
 	return design.Tuning{
-		Output: slices.Index(m.States, t.Output), Input: slices.Index(m.Inputs, t.Input), Gain: t.Kp, Integral: math.Abs(t.Kp / (t.Ki * dt)),
+		Output: slices.Index(m.States, t.Output), Input: slices.Index(m.Inputs, t.Input), Gain: t.Kp,
+		Integral:   math.Abs(t.Kp / (t.Ki * dt)),
 		Derivative: t.Kd / (t.Kp * dt), Filter: t.Filter / dt, Weight: t.SetpointWeight, IsGiven: t.Given,
 	}
 }
@@ -119,9 +128,11 @@ func (t Tuning) Gains() *Gains { return &Gains{t.Kp, t.Ki, t.Kd, &t.Filter, &t.S
 func (g Gains) tuning(output, input string) (Tuning, error) {
 	t := Tuning{output, input, g.Kp, g.Ki, g.Kd, g.Kd / g.Kp / design.DerivativeOverFilter, 1, true}
 	t.Filter, t.SetpointWeight = *cmp.Or(g.Filter, &t.Filter), *cmp.Or(g.SetpointWeight, &t.SetpointWeight)
-	if !law.Usable([]float64{t.Kp, t.Ki, t.Kd, t.Filter, t.SetpointWeight}) || t.Kp == 0 || min(t.Ki*t.Kp, t.Kd*t.Kp, t.Filter, t.SetpointWeight) < 0 {
-		return t, fault.Of(datasets.ErrSetting, "[PIDSettings.Gains] need a kp that is not 0, and any ki and kd with the same sign; "+
-			"times and the setpoint's weight cannot be negative")
+	if !law.Usable([]float64{t.Kp, t.Ki, t.Kd, t.Filter, t.SetpointWeight}) || t.Kp == 0 ||
+		min(t.Ki*t.Kp, t.Kd*t.Kp, t.Filter, t.SetpointWeight) < 0 {
+		return t, fault.Of(datasets.ErrSetting,
+			"[PIDSettings.Gains] need a kp that is not 0, and any ki and kd with the same sign; "+
+				"times and the setpoint's weight cannot be negative")
 	}
 	return t, nil
 }

@@ -52,17 +52,21 @@ func (m *Model) completed(job estimate.Job) estimate.Job {
 // shared returns what a newcomer takes from the model.
 func (m *Model) shared() estimate.Fleet {
 	return estimate.Fleet{
-		Structure: m.Structure, Phi: m.Phi, Prior: m.Prior, Methods: m.methods, Policies: m.policies, Ranges: m.ranges, Replays: m.replays,
+		Structure: m.Structure, Phi: m.Phi, Prior: m.Prior, Methods: m.methods, Policies: m.policies,
+		Ranges: m.ranges, Replays: m.replays,
 		Verdicts: diagnose.Fleet{
-			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay, IsWhiteAtOneStep: m.isWhiteAtOneStep,
+			Whiteness: diagnose.Whiteness(m.Whiteness), Unexcited: m.Unexcited, Delay: m.delay,
+			IsWhiteAtOneStep: m.isWhiteAtOneStep,
 		},
 	}
 }
 
 func (m *Model) adopt(fleet estimate.Fleet) {
 	m.Structure, m.Phi, m.Prior, m.Validation = fleet.Structure, fleet.Phi, fleet.Prior, fleet.Validation
-	m.Whiteness, m.Unexcited, m.unmodelled = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited, fleet.Unmodelled
-	m.delay, m.isWhiteAtOneStep, m.methods, m.policies = fleet.Verdicts.Delay, fleet.Verdicts.IsWhiteAtOneStep, fleet.Methods, fleet.Policies
+	m.Whiteness, m.Unexcited = Whiteness(fleet.Verdicts.Whiteness), fleet.Verdicts.Unexcited
+	m.unmodelled = fleet.Unmodelled
+	m.delay, m.isWhiteAtOneStep, m.methods = fleet.Verdicts.Delay, fleet.Verdicts.IsWhiteAtOneStep, fleet.Methods
+	m.policies = fleet.Policies
 	m.TermTrial = (*TermTrial)(fleet.TermTrial)
 	if m.methods != nil {
 		m.Horizon, m.phiColumns = m.methods.Horizon, m.facts().Labels
@@ -104,7 +108,8 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 func (m *Model) estimateOf(p *Plant) estimate.Plant {
 	e := estimate.Plant{
 		Name: p.Name, Samples: p.Samples, Own: p.Own, Mean: p.OperatingPoint,
-		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, Leeway: p.leeway, OnRows: new(estimate.OnRows),
+		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, Leeway: p.leeway,
+		OnRows: new(estimate.OnRows),
 	}
 	if p.fitted != nil {
 		e.OnRows.Method, e.OnRows.Fit = p.fitted.method, p.fitted.Fit

@@ -45,7 +45,9 @@ func (m *Model) parameterShifts(was, is *Description, spreads []float64) (all []
 			continue
 		}
 		later := is.Parameters[at]
-		own := shift{Change{What: later.Name, Before: earlier.Value, After: later.Value, Interval: later.Interval, Unit: later.Unit}, earlier.Interval, 0}
+		own := shift{Change{
+			What: later.Name, Before: earlier.Value, After: later.Value, Interval: later.Interval, Unit: later.Unit,
+		}, earlier.Interval, 0}
 		if !m.Nonlinear() {
 			// A process model's is friction, which matters beside how far the input moves.
 			own.floor = slices.Min(spreads[:len(m.Inputs)])
@@ -64,7 +66,8 @@ func (m *Model) dcShifts(was, is *Description, spreads []float64) (all []shift) 
 		}
 		earlier, later := was.DCGains[at], is.DCGains[at]
 		all = append(all, shift{
-			Change{What: GainChange, Input: later.Input, Output: later.Output, Before: earlier.Value, After: later.Value, Interval: later.Interval},
+			Change{What: GainChange, Input: later.Input, Output: later.Output, Before: earlier.Value,
+				After: later.Value, Interval: later.Interval},
 			earlier.Interval, floorOf(gains, spreads, at/outputs),
 		})
 	}
@@ -80,7 +83,8 @@ func (d *Description) resonance() *Mode {
 	return nil
 }
 
-// responseShifts has each channel's gain and lag where the two fits are surest of them, and where any loop crosses over.
+// responseShifts has each channel's gain and lag where the two fits are surest of them, and where any loop crosses
+// over.
 func (m *Model) responseShifts(before, after *Plant, loop *LoopChange, spreads []float64) (all []shift, _ error) {
 	const frequencies, fastest = 12, 1.0
 	angles := floats.LogSpan(make([]float64, frequencies), min(2*math.Pi/float64(after.Samples), fastest/2), fastest)
@@ -108,7 +112,8 @@ func (m *Model) responseShifts(before, after *Plant, loop *LoopChange, spreads [
 					gains = append(gains, cmplx.Abs(other[output][k].Value))
 				}
 				channel := Change{Input: m.Inputs[input], Output: m.States[output], Hertz: angle / (2 * math.Pi * cmp.Or(m.Dt, 1))}
-				tried = append(tried, m.gainAndLag(channel, responses[0][input][output][k], responses[1][input][output][k], floorOf(gains, spreads, input)))
+				tried = append(tried, m.gainAndLag(channel, responses[0][input][output][k],
+					responses[1][input][output][k], floorOf(gains, spreads, input)))
 			}
 			blur := func(s []shift) float64 { return s[0].deviation() / s[0].scale() }
 			surest := slices.MinFunc(tried[:frequencies], func(a, b []shift) int { return cmp.Compare(blur(a), blur(b)) })
@@ -140,7 +145,9 @@ func (m *Model) gainAndLag(channel Change, was, is structure.Gain, floor float64
 	lag.After = lag.Before - perRadian*turned
 	lag.Interval = around(lag.After, perRadian*along(is, 1i)/gain.After)
 	lag.Unit = words.UnitsFor(m.Dt).Times
-	return append(shifts, shift{lag, around(lag.Before, perRadian*along(was, 1i)/gain.Before), max(perRadian, m.timeFloor())})
+	return append(shifts, shift{
+		lag, around(lag.Before, perRadian*along(was, 1i)/gain.Before), max(perRadian, m.timeFloor()),
+	})
 }
 
 // outlasts reports whether a plant's logs are longer than its slowest lag.
@@ -155,7 +162,9 @@ func (m *Model) timeFloor() float64 { return cmp.Or(m.Dt, 1) / matters }
 func (m *Model) poleShifts(was, is *Description) (all []shift) {
 	seconds, hertz := words.UnitsFor(m.Dt).Times, words.UnitsFor(m.Dt).Frequency
 	add := func(what string, before, after float64, earlier, later Interval, unit string, floor float64) {
-		all = append(all, shift{Change{What: what, Before: before, After: after, Interval: later, Unit: unit}, earlier, floor})
+		all = append(all, shift{
+			Change{What: what, Before: before, After: after, Interval: later, Unit: unit}, earlier, floor,
+		})
 	}
 	if len(was.Modes) != len(is.Modes) {
 		return nil
@@ -181,7 +190,8 @@ func (m *Model) delayShifts(was, is *Description) (all []shift) {
 	for i, earlier := range was.Delays {
 		later := is.Delays[i]
 		all = append(all, shift{
-			Change{What: DelayChange, Input: later.Input, Before: earlier.Seconds, After: later.Seconds, Interval: later.Interval, Unit: seconds},
+			Change{What: DelayChange, Input: later.Input, Before: earlier.Seconds, After: later.Seconds,
+				Interval: later.Interval, Unit: seconds},
 			earlier.Interval, floor,
 		})
 	}

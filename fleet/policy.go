@@ -10,16 +10,19 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Policy runs a controller step by step. It keeps z itself, so it is not safe for concurrent use. The exported C header does the same.
+// Policy runs a controller step by step. It keeps z itself, so it is not safe for concurrent use.
+// The exported C header does the same.
 type Policy struct {
 	ControlLaw
-	// Hold is the number of steps in a row for which the inputs are held while a sensor is lost, before they go to Safe. It starts as 10.
+	// Hold is the number of steps in a row for which the inputs are held while a sensor is lost, before they go to
+	// Safe. It starts as 10.
 	Hold int
 
 	run *law.Run
 }
 
-// Policy returns the controller of [Model.ControlLaw], ready to run. One that integrates needs limits on its inputs, which may be infinite.
+// Policy returns the controller of [Model.ControlLaw], ready to run.
+// One that integrates needs limits on its inputs, which may be infinite.
 func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	c, err := m.ControlLaw(settings)
 	if err != nil {
@@ -32,7 +35,8 @@ func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	return &Policy{ControlLaw: *c, Hold: law.Hold, run: c.law.NewRun()}, nil
 }
 
-// Reset forgets the history, and any setpoints that were given. The next step takes its own measurements for the past ones too.
+// Reset forgets the history, and any setpoints that were given.
+// The next step takes its own measurements for the past ones too.
 func (p *Policy) Reset() { p.run.Reset() }
 
 // Start is a Reset that takes over from the inputs in force, with no bump: the next step returns just those.
@@ -55,11 +59,12 @@ func (p *Policy) Setpoint(values []float64) error {
 	return nil
 }
 
-// Step takes this instant's measurements and returns the inputs to apply, which the next call overwrites. It allocates only for an error.
+// Step takes this instant's measurements and returns the inputs to apply, which the next call overwrites.
+// It allocates only for an error.
 //
-// The inputs are to be applied after an error too. A reading that is not finite, or is outside its range, leaves the history unchanged.
-// For Hold such steps in a row the inputs are the last ones, with [ErrHolding]. Then they are the Safe ones, with [ErrSafe],
-// and the next good reading takes over from those with no bump.
+// The inputs are to be applied after an error too. A reading that is not finite, or is outside its range, leaves the
+// history unchanged. For Hold such steps in a row the inputs are the last ones, with [ErrHolding]. Then they are the
+// Safe ones, with [ErrSafe], and the next good reading takes over from those with no bump.
 func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
 	// The caller may have changed any of these.
 	k := p.K.RawMatrix()
@@ -85,7 +90,8 @@ func (p *Policy) Step(states, disturbances []float64) ([]float64, error) {
 var errTermNotFinite = fmt.Errorf("%w: a term is NaN, or beyond ±%g", repr.ErrNotFinite, law.Largest)
 
 func (p *Policy) checkReadings(states, disturbances []float64) error {
-	return cmp.Or(checkValues("states", states, len(p.States)), checkValues("disturbances", disturbances, len(p.Disturbances)),
+	return cmp.Or(checkValues("states", states, len(p.States)),
+		checkValues("disturbances", disturbances, len(p.Disturbances)),
 		checkRanges(p.States, states, p.Ranges), checkRanges(p.Disturbances, disturbances, p.Ranges[len(p.States):]))
 }
 

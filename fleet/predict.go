@@ -23,15 +23,18 @@ const MaxHorizon = 1000
 
 func checkHorizon(kind datasets.Kind, horizon int) error {
 	if kind == datasets.Imitation && horizon > 1 {
-		return fault.Of(datasets.ErrSetting, "an expert's action is predicted from the states of its own row, or in a free run")
+		return fault.Of(datasets.ErrSetting,
+			"an expert's action is predicted from the states of its own row, or in a free run")
 	}
 	if horizon < FreeRun || horizon > MaxHorizon {
-		return fault.Of(datasets.ErrSetting, "a horizon of %d is not from 1 to %d; a free run goes further", horizon, MaxHorizon)
+		return fault.Of(datasets.ErrSetting, "a horizon of %d is not from 1 to %d; a free run goes further",
+			horizon, MaxHorizon)
 	}
 	return nil
 }
 
-// warmUpPairs checks the model and a prediction's settings, and returns how many pairs of a free run only set its state.
+// warmUpPairs checks the model and a prediction's settings, and returns how many pairs of a free run only set its
+// state.
 func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
 	if err := m.Check(); err != nil {
 		return 0, err
@@ -102,11 +105,14 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 		if model.Kind == datasets.Imitation && horizon == FreeRun {
 			r, err := model.newReplayer(plant, settings.Dynamics)
 			if r == nil && err == nil {
-				err = fault.Of(datasets.ErrSetting, "a replay needs the plant, and %s; give [Settings.Dynamics]", model.unreplayed().Reason)
+				err = fault.Of(datasets.ErrSetting, "a replay needs the plant, and %s; give [Settings.Dynamics]",
+					model.unreplayed().Reason)
 			}
 			return &emitter{run: run, next: r.next, states: len(model.States), emit: emit}, err
 		}
-		e := &emitter{run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit}
+		e := &emitter{
+			run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit,
+		}
 		if settings.ErrorBars {
 			e.errorBars = model.errorBars(plant, horizon, warmUp)
 		}
@@ -147,7 +153,8 @@ func (m *Model) readRuns(ctx context.Context, source datasets.Source, settings d
 }
 
 func (m *Model) noSamples(reading datasets.Reading) error {
-	return fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s", strings.Join(reading.Warnings, "; "), words.Count(m.RowsPerPair(), "row"))
+	return fault.Of(repr.ErrTooFewSamples, "%s; a sample needs %s", strings.Join(reading.Warnings, "; "),
+		words.Count(m.RowsPerPair(), "row"))
 }
 
 type emitter struct {

@@ -76,7 +76,8 @@ func TestATestThatEndsBeforeThePlantSettlesLeavesTheGainOpen(t *testing.T) {
 	for seed := range 12 {
 		rng := mattest.Seeded(seed)
 		m := machineOf(1, 1, []float64{-1.0 / 1000}, []float64{20.0 / 1000}, []float64{1})
-		d := mattest.Must(fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 80)}, nil).Describe(fleet.DescribeSettings{}))
+		d := mattest.Must(fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 80)}, nil).
+			Describe(fleet.DescribeSettings{}))
 		for _, gain := range d.DCGains {
 			if gain.Low != nil && gain.High == nil {
 				open++
@@ -98,12 +99,14 @@ func TestPhiIsOfTheModelThatWasChosen(t *testing.T) {
 		logs = append(logs, oven(rng, 3).shaken(rng, fmt.Sprint("oven", i), 200, 10))
 	}
 	model := fitHidden(t, logs, func(s *fleet.Settings) { s.Order, s.Rank, s.Structure = 2, 2, repr.Nominal })
-	if _, columns := model.Phi.Dims(); model.Rank() != 2 || columns != len(model.PhiColumns()) || !slices.Contains(model.PhiColumns(), "gain 1") {
+	if _, columns := model.Phi.Dims(); model.Rank() != 2 || columns != len(model.PhiColumns()) ||
+		!slices.Contains(model.PhiColumns(), "gain 1") {
 		t.Errorf("%s has the rank %d over %q", model.Form(), model.Rank(), model.PhiColumns())
 	}
 	newcomer := oven(rng, 3)
 	fitted := fewShot(t, model, datasets.Trajectories{newcomer.stepTest(rng, "new", 150)})
-	mattest.Within(t, "a newcomer's gain", mattest.Must(fitted.Describe(fleet.DescribeSettings{})).DCGains[0].Value/newcomer.gain(), 1, 0.1)
+	mattest.Within(t, "a newcomer's gain",
+		mattest.Must(fitted.Describe(fleet.DescribeSettings{})).DCGains[0].Value/newcomer.gain(), 1, 0.1)
 }
 
 func TestTermsGoWithOutputs(t *testing.T) {
@@ -115,7 +118,8 @@ func TestTermsGoWithOutputs(t *testing.T) {
 	arm := pendulum{9, 1.5, 0, 1}
 	given, later := angleOf(arm.swung(rng, "arm", 1500, 0)), angleOf(arm.swung(rng, "arm", 400, 0))
 	linear := freeRunError(t, fitHidden(t, given, nil), later)
-	if got := freeRunError(t, fitHidden(t, given, func(s *fleet.Settings) { s.Terms = []string{"sin(x1)"} }), later); got > linear/2 {
+	got := freeRunError(t, fitHidden(t, given, func(s *fleet.Settings) { s.Terms = []string{"sin(x1)"} }), later)
+	if got > linear/2 {
 		t.Errorf("the free run's error is %.3f with the term, and %.3f without", got, linear)
 	}
 }
@@ -126,7 +130,8 @@ func TestADeadTimeThatIsFittedAsZeroKeepsItsDoubt(t *testing.T) {
 		rng := mattest.Seeded(seed)
 		m := machineOf(1, 1, []float64{-1.0 / 12}, []float64{1.0 / 12}, []float64{1})
 		m.delay, m.noise = 1, 0.1
-		d := mattest.Must(fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 120)}, nil).Describe(fleet.DescribeSettings{}))
+		d := mattest.Must(fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 120)}, nil).
+			Describe(fleet.DescribeSettings{}))
 		if delay := d.Delays[0]; delay.Seconds == 0 {
 			if atZero++; *delay.High < 1 {
 				t.Errorf("seed %d: a dead time of 1 s is said to be under %.2g s", seed, *delay.High)

@@ -11,8 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// rangeWatch notes the first row at which each simulation leaves the range of the logs that a model with terms was fitted on.
-// Terms are far less to be trusted there than a linear model is.
+// rangeWatch notes the first row at which each simulation leaves the range of the logs that a model with terms was
+// fitted on. Terms are far less to be trusted there than a linear model is.
 type rangeWatch struct {
 	model *Model
 	mutex sync.Mutex
@@ -34,7 +34,8 @@ func (w *rangeWatch) watching(next structure.Forecast, run datasets.Run, horizon
 			isWithin = math.Abs(predicted[i]-(low+high)/2) <= (0.5+margin)*(high-low)
 			if !isWithin {
 				w.mutex.Lock()
-				w.left = append(w.left, fmt.Sprintf("%s at line %d, where %s is outside %.4g to %.4g", run.Name, pair.Line, w.model.States[i],
+				w.left = append(w.left, fmt.Sprintf("%s at line %d, where %s is outside %.4g to %.4g", run.Name,
+					pair.Line, w.model.States[i],
 					low, high))
 				w.mutex.Unlock()
 			}
@@ -48,7 +49,8 @@ func (w *rangeWatch) warnings() []string {
 		return nil
 	}
 	slices.Sort(w.left)
-	return []string{"the simulation leaves the range that the terms were fitted on, and may be far off from there: " + words.List(w.left, 3)}
+	return []string{"the simulation leaves the range that the terms were fitted on, and may be far off from there: " +
+		words.List(w.left, 3)}
 }
 
 func (m *Model) rangesFault() error {

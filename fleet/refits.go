@@ -11,7 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// refits tracks a plant that was fitted on rows. It fits the latest ones again and again, on top of what the older ones said.
+// refits tracks a plant that was fitted on rows.
+// It fits the latest ones again and again, on top of what the older ones said.
 type refits struct {
 	// base is the plant after the rows that have been let go, or nil for a newcomer that has not had so many.
 	base *Plant
@@ -31,7 +32,8 @@ func (t *Tracker) refit(rows int, sequel estimate.Sequel) (*Model, error) {
 		return nil, err
 	}
 	defer logs.Close()
-	// One or two blocks are at hand, and the older ones make up the rest of the memory. A plant that stands idle forgets nothing.
+	// One or two blocks are at hand, and the older ones make up the rest of the memory.
+	// A plant that stands idle forgets nothing.
 	if memory, block := float64(t.history.Memory), float64(t.block); memory > 0 && t.sinceTelling <= t.block {
 		sequel.Forgotten = block / (max(memory, 2*block) - block/2)
 	}
@@ -83,7 +85,9 @@ func (r *refits) follow(m *Model, p *Plant) {
 	if r.watch == nil {
 		_, spreads := m.Prior.Spreads()
 		start := m.forecastFromHere(p)
-		r.watch = estimate.NewDriftWatch(func(pair datasets.Pair) ([]float64, float64) { return start(pair), 1 }, linalg.From(p.Noise).Diag(), spreads)
+		r.watch = estimate.NewDriftWatch(func(pair datasets.Pair) ([]float64, float64) {
+			return start(pair), 1
+		}, linalg.From(p.Noise).Diag(), spreads)
 	}
 }
 

@@ -18,17 +18,19 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Replay is how an imitated gain drives, when its expert's demonstrations are run again with the gain in the expert's place.
+// Replay is how an imitated gain drives, when its expert's demonstrations are run again with the gain in the expert's
+// place.
 type Replay struct {
-	// Vouched says that the replay is sound on rows that the fit has not seen, and the margins decent. A gain that Fails is not exported.
-	// With neither, the loop is unchecked.
+	// Vouched says that the replay is sound on rows that the fit has not seen, and the margins decent.
+	// A gain that Fails is not exported. With neither, the loop is unchecked.
 	Vouched bool `json:"vouched"`
 	Fails   bool `json:"fails"`
 	// Reason is empty if it is vouched for. Its wording may change.
 	Reason string `json:"reason"`
 	// Strays has an entry for each state that the actions move. The others are replayed as they were logged.
 	Strays []Stray `json:"strays"`
-	// PhaseMargin is the least of any action's, in degrees and at most 180. It is 0 if the loop is unstable or the plant unknown.
+	// PhaseMargin is the least of any action's, in degrees and at most 180.
+	// It is 0 if the loop is unstable or the plant unknown.
 	PhaseMargin float64 `json:"phase_margin"`
 	// Checksum is that of the gain which a fit replayed, so that the verdict does not outlive an edit.
 	Checksum uint32 `json:"checksum,omitzero"`
@@ -87,7 +89,8 @@ func (m *Model) closeOn(p *Plant, plant *replay.Plant) closedLoop {
 
 // judged gives the verdict on some strays of a loop, as if they were held out.
 func (m *Model) judged(loop closedLoop, strays []replay.Stray) *Replay {
-	// A sound replay strays by under mostStray of the fleet's standard deviation, where it would explain half of the variance.
+	// A sound replay strays by under mostStray of the fleet's standard deviation, where it would explain half of the
+	// variance.
 	const leastPhase, slackOfRange, mostStray = 20, 0.1, 0.7
 	r, faults := unchecked(""), []string{}
 	if errors.Is(loop.err, control.ErrUnstable) {
@@ -109,7 +112,8 @@ func (m *Model) judged(loop closedLoop, strays []replay.Stray) *Replay {
 			faults = append(faults, fmt.Sprintf("%s goes from %.3g to %.3g, where the expert kept it from %.3g to %.3g",
 				own.State, s.Replayed.Low, s.Replayed.High, s.Logged.Low, s.Logged.High))
 		} else if own.Typical > mostStray*spread {
-			faults = append(faults, fmt.Sprintf("%s typically strays by %.3g, and its standard deviation in the fleet is %.3g", own.State, own.Typical, spread))
+			faults = append(faults, fmt.Sprintf("%s typically strays by %.3g, and its standard deviation in the fleet is %.3g",
+				own.State, own.Typical, spread))
 		}
 	}
 	if r.Fails = len(faults) > 0; r.Fails {
@@ -165,8 +169,9 @@ func (m *Model) addReplays(plants []estimate.Plant, areNewcomers bool) {
 func (m *Model) doubtShort(r *Replay, rows int) {
 	const often = 0.1
 	if r != nil && r.Vouched && 2*rows < m.replays.Rows && m.replays.Failing > often {
-		r.Vouched, r.Reason = false, fmt.Sprintf("its replay is sound but short, and on some %d rows %.0f%% of the fleet's fail",
-			m.replays.Rows, 100*m.replays.Failing)
+		r.Vouched, r.Reason = false,
+			fmt.Sprintf("its replay is sound but short, and on some %d rows %.0f%% of the fleet's fail",
+				m.replays.Rows, 100*m.replays.Failing)
 	}
 }
 

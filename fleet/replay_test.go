@@ -18,7 +18,8 @@ import (
 	"github.com/kindred/kindred/internal/mattest"
 )
 
-// operator keeps a tank's level x1 against an outflow x2. It answers the level through a slow filter that no log shows, and its hand wanders.
+// operator keeps a tank's level x1 against an outflow x2.
+// It answers the level through a slow filter that no log shows, and its hand wanders.
 type operator struct{ gain, level, lag, wander float64 }
 
 func drawOperator(rng *rand.Rand) operator {
@@ -83,15 +84,18 @@ func TestAReplayIsThatOfTheTruePlant(t *testing.T) {
 	model, _ := operators()
 	_, later := demonstrations(1, 8, 900)
 	want, row := drivenLevels(model.Plants[0], later[0]), 0
-	mattest.Must(fleet.Predict(t.Context(), model, later[:1], fleet.PredictSettings{Horizon: fleet.FreeRun}, func(p fleet.Prediction) error {
-		if stray := p.States[0] - later[0].States.At(row, 0); math.Abs(stray-want[row]) > 0.02 || p.States[1] != later[0].States.At(row, 1) {
-			return fmt.Errorf("row %d has %v, and the level should stray by %g", row, p.States, want[row])
-		}
-		row++
-		return nil
-	}))
+	mattest.Must(fleet.Predict(t.Context(), model, later[:1], fleet.PredictSettings{Horizon: fleet.FreeRun},
+		func(p fleet.Prediction) error {
+			stray := p.States[0] - later[0].States.At(row, 0)
+			if math.Abs(stray-want[row]) > 0.02 || p.States[1] != later[0].States.At(row, 1) {
+				return fmt.Errorf("row %d has %v, and the level should stray by %g", row, p.States, want[row])
+			}
+			row++
+			return nil
+		}))
 	r := mattest.Must(fleet.Evaluate(t.Context(), model, later[:1], fleet.EvaluateSettings{})).Plants[0].Replay
-	if row != len(want) || !r.Vouched || len(r.Strays) != 1 || math.Abs(r.Strays[0].Typical/rootMeanSquare(want)-1) > 0.03 {
+	if row != len(want) || !r.Vouched || len(r.Strays) != 1 ||
+		math.Abs(r.Strays[0].Typical/rootMeanSquare(want)-1) > 0.03 {
 		t.Errorf("got %d rows and %+v, want a stray of %g", row, r, rootMeanSquare(want))
 	}
 }
@@ -109,7 +113,8 @@ func TestAGainThatDoesNotDriveLikeItsLogsIsRefused(t *testing.T) {
 	_, oneStep := operators()
 	newcomer := reloaded(t, mattest.Must(fleet.FewShot(t.Context(), oneStep,
 		datasets.Trajectories{opposite.demonstrate(rng, "opposite", 250)}, fleet.FewShotSettings{})))
-	if _, err := newcomer.Policy(fleet.PolicySettings{}); !errors.Is(err, fleet.ErrNotVouched) || !strings.Contains(err.Error(), "unstable") {
+	_, err := newcomer.Policy(fleet.PolicySettings{})
+	if !errors.Is(err, fleet.ErrNotVouched) || !strings.Contains(err.Error(), "unstable") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -118,7 +123,8 @@ func TestAReplayedFitAtSitesIsTheLocalOne(t *testing.T) {
 	logs, _ := demonstrations(1, 8, 900)
 	want, _ := operators()
 	got := mattest.Must(fleet.FitSites(t.Context(), atSites(logs), fleet.Settings{Kind: datasets.Imitation}))
-	if got.Plants[3].K.At(0, 0) != want.Plants[3].K.At(0, 0) || fmt.Sprint(got.Plants[3].Replay) != fmt.Sprint(want.Plants[3].Replay) {
+	if got.Plants[3].K.At(0, 0) != want.Plants[3].K.At(0, 0) ||
+		fmt.Sprint(got.Plants[3].Replay) != fmt.Sprint(want.Plants[3].Replay) {
 		t.Errorf("got %v, want %v", got.Plants[3].Replay, want.Plants[3].Replay)
 	}
 }
@@ -150,10 +156,12 @@ func TestOneExactExpertLeavesItsLoopUnchecked(t *testing.T) {
 	logs := datasets.Trajectories{{Plant: "it", States: states.Dense(), Inputs: actions.Dense()}}
 	model := train(t, logs, fleet.Settings{})
 	policy := mattest.Must(model.Policy(fleet.PolicySettings{}))
-	if r := model.ReplayOf(&model.Plants[0]); r.Vouched || r.Fails || !strings.Contains(fmt.Sprint(policy.Cautions), "unchecked") {
+	r := model.ReplayOf(&model.Plants[0])
+	if r.Vouched || r.Fails || !strings.Contains(fmt.Sprint(policy.Cautions), "unchecked") {
 		t.Errorf("got %+v and %q", r, policy.Cautions)
 	}
-	if _, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Horizon: 20}); !errors.Is(err, datasets.ErrSetting) {
+	_, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Horizon: 20})
+	if !errors.Is(err, datasets.ErrSetting) {
 		t.Errorf("a horizon with no plant gives %v", err)
 	}
 }
@@ -170,9 +178,15 @@ func TestAnEditedGainLosesItsVerdict(t *testing.T) {
 func TestShortRunsAndLoneExpertsAreReplayedOrUnchecked(t *testing.T) {
 	tank := fleet.TrueDynamics(&datasets.Truth{
 		Columns: datasets.Columns{States: []string{"x1", "x2"}, Inputs: []string{"u1"}}, Dt: 1,
-		Plants: []datasets.TruePlant{{System: control.System{A: linalg.Diagonal([]float64{1, 0}).Dense(), B: linalg.Shaped(2, 1, []float64{0.1, 0}).Dense()}}},
+		Plants: []datasets.TruePlant{
+			{System: control.System{
+				A: linalg.Diagonal([]float64{1, 0}).Dense(), B: linalg.Shaped(2, 1, []float64{0.1, 0}).Dense(),
+			}},
+		},
 	})
-	for _, c := range []struct{ experts, runs, rows, lags int }{{1, 1, 600, 1}, {2, 1, 300, 2}, {4, 40, 4, 3}, {4, 30, 7, 3}, {4, 60, 2, 1}, {5, 1, 25, 2}} {
+	for _, c := range []struct{ experts, runs, rows, lags int }{
+		{1, 1, 600, 1}, {2, 1, 300, 2}, {4, 40, 4, 3}, {4, 30, 7, 3}, {4, 60, 2, 1}, {5, 1, 25, 2},
+	} {
 		var logs datasets.Trajectories
 		rng := mattest.Seeded(c.rows)
 		for expert := range c.experts {
@@ -184,7 +198,8 @@ func TestShortRunsAndLoneExpertsAreReplayedOrUnchecked(t *testing.T) {
 		for _, dynamics := range []*fleet.Dynamics{nil, tank} {
 			model := reloaded(t, train(t, logs, fleet.Settings{Lags: c.lags, InputLags: c.lags - 1, Dynamics: dynamics}))
 			newcomer := mattest.Must(fleet.FewShot(t.Context(), model, logs[:min(c.runs, 8)], fleet.FewShotSettings{}))
-			if r := newcomer.ReplayOf(&newcomer.Plants[0]); r.Vouched == (r.Reason != "") || !linalg.From(newcomer.Plants[0].K).Finite() {
+			r := newcomer.ReplayOf(&newcomer.Plants[0])
+			if r.Vouched == (r.Reason != "") || !linalg.From(newcomer.Plants[0].K).Finite() {
 				t.Errorf("%+v gives %+v", c, r)
 			}
 		}

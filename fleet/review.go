@@ -8,8 +8,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Reviewed returns a copy of the model in which each gain's verdict is worked out again from its numbers, since a file or a caller
-// may have changed those. A gain whose fields disagree gives [ErrModel].
+// Reviewed returns a copy of the model in which each gain's verdict is worked out again from its numbers, since a file
+// or a caller may have changed those. A gain whose fields disagree gives [ErrModel].
 func (m *Model) Reviewed() (*Model, error) {
 	if err := m.Check(); err != nil {
 		return nil, err

@@ -27,7 +27,8 @@ func TestAGainThatIsNotVouchedForNeedsForceAndIsMarked(t *testing.T) {
 	// To say otherwise in the file changes nothing.
 	model.Plants[0].Gain.Vouched, model.Plants[0].Gain.Doubts = true, nil
 	settings := fleet.PolicySettings{Plant: "oven0", Limits: unlimited}
-	if _, err := model.Policy(settings); !errors.Is(err, fleet.ErrNotVouched) || !strings.Contains(err.Error(), "peak sensitivity") {
+	if _, err := model.Policy(settings); !errors.Is(err, fleet.ErrNotVouched) ||
+		!strings.Contains(err.Error(), "peak sensitivity") {
 		t.Errorf("got %v", err)
 	}
 	settings.Force = true
@@ -46,10 +47,12 @@ func TestAnExpertThatSaturatesUnstatedIsRefused(t *testing.T) {
 	demonstration, _, limit := saturating(mattest.Seeded(1), "it", 3000, 0.1)
 	logs := datasets.Trajectories{demonstration}
 	model := train(t, logs, fleet.Settings{})
-	if _, err := model.Policy(fleet.PolicySettings{}); !errors.Is(err, fleet.ErrNotVouched) || !mattest.Must(model.Policy(fleet.PolicySettings{Force: true})).Forced {
+	if _, err := model.Policy(fleet.PolicySettings{}); !errors.Is(err, fleet.ErrNotVouched) ||
+		!mattest.Must(model.Policy(fleet.PolicySettings{Force: true})).Forced {
 		t.Errorf("got %v", err)
 	}
-	mattest.Must(train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: -limit, High: limit}}}).Policy(fleet.PolicySettings{}))
+	mattest.Must(train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: -limit, High: limit}}}).
+		Policy(fleet.PolicySettings{}))
 }
 
 func TestAnEditedGainIsRefused(t *testing.T) {
@@ -87,7 +90,9 @@ func TestAnEditedGainIsRefused(t *testing.T) {
 
 func TestAnIntegratorNeedsLimitsToRun(t *testing.T) {
 	log, _ := levelLoop(mattest.Seeded(1), "tank", 200)
-	for _, model := range []*fleet.Model{ovenLoop(), train(t, datasets.Trajectories{log}, fleet.Settings{Lags: 2, InputLags: 1})} {
+	for _, model := range []*fleet.Model{
+		ovenLoop(), train(t, datasets.Trajectories{log}, fleet.Settings{Lags: 2, InputLags: 1}),
+	} {
 		settings := fleet.PolicySettings{Plant: model.Plants[0].Name, Force: true}
 		if _, err := model.CHeader(settings, "loop"); !strings.Contains(fmt.Sprint(err), "u1=-inf:inf") {
 			t.Errorf("got %v", err)
@@ -100,7 +105,9 @@ func TestAnIntegratorNeedsLimitsToRun(t *testing.T) {
 
 func TestALostSensorIsHeldThenSafeThenTakenOver(t *testing.T) {
 	level := ovenLoop().Plants[0].Gain.Setpoint["x1"]
-	settings := fleet.PolicySettings{Plant: "oven0", Limits: map[string]fleet.Limit{"u1": {Low: -1, High: 3}, "x1": {Low: 0, High: 100}}}
+	settings := fleet.PolicySettings{
+		Plant: "oven0", Limits: map[string]fleet.Limit{"u1": {Low: -1, High: 3}, "x1": {Low: 0, High: 100}},
+	}
 	for safe, lost := range map[float64]float64{0: math.NaN(), 0.25: 850} {
 		if settings.Safe = nil; safe != 0 {
 			settings.Safe = map[string]float64{"u1": safe}
@@ -124,7 +131,8 @@ func TestALostSensorIsHeldThenSafeThenTakenOver(t *testing.T) {
 		}
 		mattest.Within(t, "the first input after it", mattest.Must(policy.Step([]float64{level + 1}, nil))[0], safe, 1e-12)
 		// The setpoint that was given is kept, and so the input rises.
-		mattest.Within(t, "the next", mattest.Must(policy.Step([]float64{level + 1}, nil))[0], min(safe+8*ovenLoop().Plants[0].Gain.Tuning.Ki, 3), 1e-6)
+		mattest.Within(t, "the next", mattest.Must(policy.Step([]float64{level + 1}, nil))[0],
+			min(safe+8*ovenLoop().Plants[0].Gain.Tuning.Ki, 3), 1e-6)
 	}
 	settings.Safe = map[string]float64{"u1": 4}
 	if _, err := ovenLoop().Policy(settings); !errors.Is(err, datasets.ErrSetting) {

@@ -44,8 +44,9 @@ func (m *Model) checkSensorSettings() error {
 		return fault.Of(datasets.ErrSetting, "give [Settings.SensorNoise] where the noise is known, "+
 			"or [Settings.Instruments] where it is not, but not both")
 	case m.Lags != 1:
-		return fault.Of(datasets.ErrSetting, "[Settings.SensorNoise] and [Settings.Instruments] give the physical one-lag model, "+
-			"and this has %d lags; fit with [Settings.Lags] 1", m.Lags)
+		return fault.Of(datasets.ErrSetting,
+			"[Settings.SensorNoise] and [Settings.Instruments] give the physical one-lag model, "+
+				"and this has %d lags; fit with [Settings.Lags] 1", m.Lags)
 	}
 	for name, deviation := range m.SensorNoise {
 		if !slices.Contains(m.States, name) || !(deviation >= 0) {

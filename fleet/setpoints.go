@@ -31,7 +31,8 @@ func (m *Model) addSetpoints(given map[string]string) error {
 
 func (m *Model) checkSetpoints() error {
 	if len(m.Setpoints) > 0 && m.Kind != datasets.Imitation {
-		return fault.Of(datasets.ErrSetting, "[Settings.Setpoints] is for imitation; a plant does not see its controller's setpoint")
+		return fault.Of(datasets.ErrSetting,
+			"[Settings.Setpoints] is for imitation; a plant does not see its controller's setpoint")
 	}
 	taken := map[string]bool{}
 	for _, setpoint := range slices.Sorted(maps.Keys(m.Setpoints)) {
@@ -60,7 +61,8 @@ func (m *Model) policy() policy.Structure {
 // Following is how one action of an expert follows the model's Setpoints.
 type Following struct {
 	Action string `json:"action"`
-	// OnError is false if held-out rows showed that the expert does not act on setpoint minus measurement. Its gain is then left free.
+	// OnError is false if held-out rows showed that the expert does not act on setpoint minus measurement.
+	// Its gain is then left free.
 	OnError bool `json:"on_error"`
 	// Integrates says that it settles with no error, whatever the load.
 	Integrates bool `json:"integrates"`
@@ -80,7 +82,9 @@ func (m *Model) Following(p *Plant) (all []Following) {
 	}
 	for _, g := range structure.PIDs(fit) {
 		own := &all[g.Action]
-		own.Tunings = append(own.Tunings, Tuning{m.States[g.Measured], own.Action, g.Kp, g.Ki / dt, g.Kd * dt, g.Filter * dt, g.Weight, false})
+		own.Tunings = append(own.Tunings, Tuning{
+			m.States[g.Measured], own.Action, g.Kp, g.Ki / dt, g.Kd * dt, g.Filter * dt, g.Weight, false,
+		})
 	}
 	return all
 }

@@ -68,7 +68,8 @@ func TestExpertsGetTheirFormsAndGains(t *testing.T) {
 			rng := mattest.Seeded(1)
 			model := thermostats(t, rng, usual, step)
 			for _, own := range tunings {
-				expectGains(t, reloaded(t, fewShot(t, model, datasets.Trajectories{thermostat(rng, "new", 600, own, step)})), own, tolerance)
+				expectGains(t, reloaded(t, fewShot(t, model, datasets.Trajectories{thermostat(rng, "new", 600, own, step)})),
+					own, tolerance)
 			}
 		}
 	}
@@ -77,7 +78,8 @@ func TestExpertsGetTheirFormsAndGains(t *testing.T) {
 func TestAnImitatedPIFromCoarseLogsLeavesNoError(t *testing.T) {
 	rng := mattest.Seeded(2)
 	model := thermostats(t, rng, plainPI, 0.2)
-	policy := mattest.Must(fewShot(t, model, datasets.Trajectories{thermostat(rng, "new", 100, plainPI, 0.2)}).Policy(fleet.PolicySettings{Limits: unlimited}))
+	policy := mattest.Must(fewShot(t, model, datasets.Trajectories{thermostat(rng, "new", 100, plainPI, 0.2)}).
+		Policy(fleet.PolicySettings{Limits: unlimited}))
 	m := oven(rng, 2)
 	m.noise = 0
 	y := m.run(rng, "", 2000, nil, func(k int, y []float64) []float64 {
@@ -89,7 +91,8 @@ func TestAnImitatedPIFromCoarseLogsLeavesNoError(t *testing.T) {
 	mattest.Within(t, "the temperature at the logged setpoint", y.At(999, 0), 26, 1e-6)
 	mattest.Within(t, "the temperature at one that was set", y.At(1999, 0), 30, 1e-6)
 
-	loops := mattest.Must(fleet.CloseLoops(model, mattest.Must(fleet.FittedDynamics(ovens())), fleet.LoopSettings{Plant: "oven0"}))
+	loops := mattest.Must(fleet.CloseLoops(model, mattest.Must(fleet.FittedDynamics(ovens())),
+		fleet.LoopSettings{Plant: "oven0"}))
 	if !loops[0].Stable || loops[0].Stability == nil {
 		t.Errorf("the loop is %+v", loops[0])
 	}
@@ -108,7 +111,8 @@ func TestTrackingKeepsAnExpertsForm(t *testing.T) {
 func TestSetpointsMustPairTwoStates(t *testing.T) {
 	logs := datasets.Trajectories{thermostat(mattest.Seeded(1), "zone", 200, plainPI, 0)}
 	for _, setpoints := range []map[string]string{{"x1": "x1"}, {"x1": "u1"}, {"x3": "x1"}, {"x1": "x2", "x2": "x1"}} {
-		if _, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Setpoints: setpoints}); !errors.Is(err,
+		_, err := fleet.Fit(t.Context(), logs, fleet.Settings{Kind: datasets.Imitation, Setpoints: setpoints})
+		if !errors.Is(err,
 			datasets.ErrColumn) {
 			t.Errorf("%v gave %v", setpoints, err)
 		}
@@ -141,7 +145,9 @@ func TestAPIThatSaturatesKeepsItsGainsWhateverItsAntiWindup(t *testing.T) {
 			copy(rows.Row(k), []float64{measured, r, applied})
 			sum, y = wound(sum, r-measured, asked, applied), y+(20+0.8*applied-y)/20
 		}
-		logs := datasets.Trajectories{{Plant: name, Dt: 1, States: rows.ColRange(0, 2).Dense(), Inputs: rows.ColRange(2, 3).Dense()}}
+		logs := datasets.Trajectories{
+			{Plant: name, Dt: 1, States: rows.ColRange(0, 2).Dense(), Inputs: rows.ColRange(2, 3).Dense()},
+		}
 		settings := onError
 		expectWarning(t, name, &train(t, logs, settings).Plants[0], fleet.Saturated, "seems to saturate")
 		settings.Limits = map[string]fleet.Limit{"u1": {Low: 0, High: 100}}

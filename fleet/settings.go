@@ -28,10 +28,12 @@ type Settings struct {
 	Kind datasets.Kind
 	// States, Inputs and Disturbances are names or globs, as [datasets.Logs.Select] takes them.
 	States, Inputs, Disturbances []string
-	// Outputs, in the place of States, are columns that are measured while the state is hidden. A model has them as its States.
+	// Outputs, in the place of States, are columns that are measured while the state is hidden.
+	// A model has them as its States.
 	Outputs []string
-	// These go with Outputs. Order is the number of states apart from dead times, or 0 to choose it. Delays are dead times in
-	// samples, by the name or glob of an input or disturbance, and the others are searched for. Feedthrough lets u[k] act on y[k].
+	// These go with Outputs. Order is the number of states apart from dead times, or 0 to choose it. Delays are dead
+	// times in samples, by the name or glob of an input or disturbance, and the others are searched for. Feedthrough
+	// lets u[k] act on y[k].
 	Order       int
 	Delays      map[string]int
 	Feedthrough bool
@@ -42,31 +44,37 @@ type Settings struct {
 	Lags int
 	// InputLags is how many of an expert's past actions to regress on, as a PI loop needs.
 	InputLags int
-	// Terms are nonlinear regressors, such as v*abs(v), one or several to a string. They are arithmetic on columns, with ^, abs, sign, sqrt,
-	// exp, tanh, sin, cos, min, max, and diff(y) for y[k] − y[k−1]. A name with spaces or brackets goes in double quotes.
+	// Terms are nonlinear regressors, such as v*abs(v), one or several to a string. They are arithmetic on columns,
+	// with ^, abs, sign, sqrt, exp, tanh, sin, cos, min, max, and diff(y) for y[k] − y[k−1]. A name with spaces or
+	// brackets goes in double quotes.
 	Terms []string
 	// Degree adds every product of up to so many of the lagged columns. Those that do not help are shrunk.
 	Degree int
-	// Setpoints gives, for each state that is an expert's setpoint, the state that is to follow it. The expert then acts on their
-	// difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at least 1, as a PID needs.
+	// Setpoints gives, for each state that is an expert's setpoint, the state that is to follow it. The expert then
+	// acts on their difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at
+	// least 1, as a PID needs.
 	Setpoints map[string]string
 	// Limits are those of the actuators, by the name or glob of an input. A plant's logged commands are clipped to them,
 	// and its controllers inherit them. An expert's actions at a limit do not bias its gain.
-	// Those of a measured column are its sensor's range: a reading outside it is missing in the logs, and lost to a controller.
+	// Those of a measured column are its sensor's range: a reading outside it is missing in the logs, and lost to a
+	// controller.
 	Limits map[string]Limit
 	// SensorNoise holds known standard deviations of white noise on the states, by name or glob.
 	// Instruments is for noise of unknown size. Either removes its bias from a one-lag [A B].
 	SensorNoise map[string]float64
 	Instruments bool
 	// Horizon fits and validates plants for predictions so many steps ahead, or with [FreeRun] for simulation.
-	// The default suits both control and simulation. With States that is one step, where it leaves white residuals or simulates as well.
-	// Experts are fitted on replays of so many steps. By default that is where it drives better than the one-step fit.
+	// The default suits both control and simulation. With States that is one step, where it leaves white residuals or
+	// simulates as well. Experts are fitted on replays of so many steps. By default that is where it drives better than
+	// the one-step fit.
 	Horizon int
-	// Dynamics, unless they are nil, have the plants on which experts are replayed. By default one is learnt from the demonstrations.
+	// Dynamics, unless they are nil, have the plants on which experts are replayed.
+	// By default one is learnt from the demonstrations.
 	Dynamics *Dynamics `json:"-"`
 	// Angles are columns to unwrap, by name or glob, each with a full turn as [datasets.Layout] has it.
 	Angles map[string]float64
-	// Rank is the number of rows of Φ, or 0 to choose it. With a Horizon or Outputs, giving it or Structure builds every prior on Φ.
+	// Rank is the number of rows of Φ, or 0 to choose it.
+	// With a Horizon or Outputs, giving it or Structure builds every prior on Φ.
 	Rank      int
 	Structure repr.Structure
 	Progress  Progress `json:"-"`
@@ -114,7 +122,8 @@ func (s Settings) blankModel(layout datasets.Layout) (*Model, error) {
 
 // addSettings takes those that summaries do not fix, and checks that all go together.
 func (m *Model) addSettings(s Settings) error {
-	return cmp.Or(m.addSensorNoise(s.SensorNoise), m.addSetpoints(s.Setpoints), m.checkFitHorizon(), checkHorizon(datasets.Identification, s.Horizon), m.checkTerms())
+	return cmp.Or(m.addSensorNoise(s.SensorNoise), m.addSetpoints(s.Setpoints), m.checkFitHorizon(),
+		checkHorizon(datasets.Identification, s.Horizon), m.checkTerms())
 }
 
 // horizon is as a model has it.
@@ -127,7 +136,8 @@ func (s Settings) horizon() int {
 
 func (s Settings) job(source estimate.Source) estimate.Job {
 	return estimate.Job{
-		Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress, MayLengthen: s.Horizon == 0 && len(s.Outputs) == 0,
-		Driving: estimate.Driving{Horizon: s.Horizon},
+		Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress,
+		MayLengthen: s.Horizon == 0 && len(s.Outputs) == 0,
+		Driving:     estimate.Driving{Horizon: s.Horizon},
 	}
 }

@@ -29,8 +29,9 @@ type SharedDesign struct {
 	Model *Model
 }
 
-// SharedPID tunes the stiffest single loop that holds on every plant whose name matches the settings' Plant, which is a glob.
-// With Gains it judges those on each. A plant whose error bars do not hold has no say in the tuning, and is not vouched for.
+// SharedPID tunes the stiffest single loop that holds on every plant whose name matches the settings' Plant, which is a
+// glob. With Gains it judges those on each. A plant whose error bars do not hold has no say in the tuning, and is not
+// vouched for.
 func SharedPID(ctx context.Context, model *Model, settings PIDSettings) (*SharedDesign, error) {
 	if err := model.Expect(datasets.Identification); err != nil {
 		return nil, err
@@ -41,7 +42,8 @@ func SharedPID(ctx context.Context, model *Model, settings PIDSettings) (*Shared
 	}
 	places := names.Glob(all, cmp.Or(settings.Plant, "*"))
 	if places == nil {
-		return nil, fault.Of(ErrUnknownPlant, "no plant matches %q; choose with [Plant.Name] from %s", settings.Plant, words.List(all, 20))
+		return nil, fault.Of(ErrUnknownPlant, "no plant matches %q; choose with [Plant.Name] from %s",
+			settings.Plant, words.List(all, 20))
 	}
 	s, each := &SharedDesign{Vouched: true, Model: new(*model)}, settings
 	if each.Force, each.RequireStable = true, false; settings.Gains == nil {
@@ -66,7 +68,9 @@ func SharedPID(ctx context.Context, model *Model, settings PIDSettings) (*Shared
 		}
 		s.Vouched = s.Vouched && d.Vouched
 	}
-	worst := slices.MaxFunc(s.Plants, func(a, b *Design) int { return cmp.Compare(a.PeakSensitivity(), b.PeakSensitivity()) })
+	worst := slices.MaxFunc(s.Plants, func(a, b *Design) int {
+		return cmp.Compare(a.PeakSensitivity(), b.PeakSensitivity())
+	})
 	s.Limiting = cmp.Or(s.Limiting, worst.Plant)
 	return s, nil
 }
@@ -79,12 +83,14 @@ func (d *Design) PeakSensitivity() float64 {
 	return slices.Max(d.PeakSensitivities)
 }
 
-func (m *Model) tuneShared(ctx context.Context, places []int, settings PIDSettings) (_ Tuning, limiting string, _ error) {
+func (m *Model) tuneShared(ctx context.Context, places []int,
+	settings PIDSettings) (_ Tuning, limiting string, _ error) {
 	loop, err := m.loopOf(settings)
 	if err != nil {
 		return Tuning{}, "", err
 	}
-	if sound := slices.DeleteFunc(slices.Clone(places), func(i int) bool { return m.Plants[i].Doubts() != nil }); len(sound) > 0 {
+	sound := slices.DeleteFunc(slices.Clone(places), func(i int) bool { return m.Plants[i].Doubts() != nil })
+	if len(sound) > 0 {
 		places = sound
 	}
 	plants, err := parallel.Map(ctx, len(places), func(i int) (design.Plant, error) {

@@ -18,14 +18,16 @@ import (
 type SimulateSettings struct {
 	// Plant may be empty if the model has just one.
 	Plant string
-	// Inputs and Disturbances have a row per sample, in the units of the logs. Their first rows are taken to have held before.
+	// Inputs and Disturbances have a row per sample, in the units of the logs.
+	// Their first rows are taken to have held before.
 	Inputs, Disturbances mat.Matrix
-	// Start has the measured columns, at which the plant has stood until then. By default they are those at which the first rows hold it.
+	// Start has the measured columns, at which the plant has stood until then.
+	// By default they are those at which the first rows hold it.
 	Start []float64
 }
 
-// Simulate returns a fitted plant's measured columns, with a row for each of the inputs', and with no noise. It applies the model's
-// dead times, limits, friction, terms and equations.
+// Simulate returns a fitted plant's measured columns, with a row for each of the inputs', and with no noise.
+// It applies the model's dead times, limits, friction, terms and equations.
 func (m *Model) Simulate(ctx context.Context, settings SimulateSettings) (*mat.Dense, error) {
 	// So many rows at rest settle any filter and fill any delay line.
 	const resting = 2 * MaxHorizon
@@ -39,7 +41,8 @@ func (m *Model) Simulate(ctx context.Context, settings SimulateSettings) (*mat.D
 	inputs, disturbances := linalg.From(settings.Inputs), linalg.From(settings.Disturbances)
 	if inputs.Rows == 0 || inputs.Cols != len(m.Inputs) || disturbances.Cols != len(m.Disturbances) ||
 		disturbances.Cols > 0 && disturbances.Rows != inputs.Rows {
-		return nil, fault.Of(repr.ErrShape, "the inputs are %d×%d and the disturbances %d×%d, want a row per sample of %d and of %d columns",
+		return nil, fault.Of(repr.ErrShape,
+			"the inputs are %d×%d and the disturbances %d×%d, want a row per sample of %d and of %d columns",
 			inputs.Rows, inputs.Cols, disturbances.Rows, disturbances.Cols, len(m.Inputs), len(m.Disturbances))
 	}
 	drives := inputs
@@ -61,10 +64,11 @@ func (m *Model) Simulate(ctx context.Context, settings SimulateSettings) (*mat.D
 		Inputs: drives.ColRange(0, inputs.Cols).Dense(), Disturbances: drives.ColRange(inputs.Cols, drives.Cols).Dense(),
 	}
 	outputs := linalg.New(inputs.Rows, len(start))
-	_, err = Predict(ctx, m, datasets.Trajectories{run}, PredictSettings{Horizon: FreeRun, WarmUp: resting}, func(p Prediction) error {
-		copy(outputs.Row(p.Line-1-resting), p.Predicted)
-		return nil
-	})
+	_, err = Predict(ctx, m, datasets.Trajectories{run}, PredictSettings{Horizon: FreeRun, WarmUp: resting},
+		func(p Prediction) error {
+			copy(outputs.Row(p.Line-1-resting), p.Predicted)
+			return nil
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +81,8 @@ func (m *Model) restUnder(p *Plant, drives []float64) ([]float64, error) {
 	outputs, fit := len(m.States), m.fitOf(p)
 	columns := append(p.layoutIn(m.Layout).Latest(p.OperatingPoint)[:outputs:outputs], drives...)
 	limitsOf(m.Inputs, m.Limits).Clip(columns[outputs:][:len(m.Inputs)])
-	unsure := fault.Of(datasets.ErrSetting, "the first inputs hold %q at no one place, as when a plant integrates; give SimulateSettings.Start", p.Name)
+	unsure := fault.Of(datasets.ErrSetting,
+		"the first inputs hold %q at no one place, as when a plant integrates; give SimulateSettings.Start", p.Name)
 	if d, err := m.describe(p, nil, nil, fewDraws); err != nil || d.Integrates {
 		return nil, cmp.Or(err, unsure)
 	}

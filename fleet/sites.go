@@ -27,8 +27,9 @@ type siteReading struct {
 	Plan     sites.Plan
 }
 
-// FitSites is [Fit] on logs that stay at their sites, and gives the same model. No message holds rows, and an answer depends on its
-// message alone, so one may be sent again. Each plant's logs must be at one site, and every site must run the same release.
+// FitSites is [Fit] on logs that stay at their sites, and gives the same model. No message holds rows, and an answer
+// depends on its message alone, so one may be sent again. Each plant's logs must be at one site, and every site must
+// run the same release.
 func FitSites(ctx context.Context, all []Site, settings Settings) (*Model, error) {
 	var places []sites.Site
 	for _, site := range all {

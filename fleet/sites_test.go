@@ -35,7 +35,9 @@ func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 		"sensor noise": {noisy, fleet.Settings{SensorNoise: map[string]float64{"x2": 2, "x4": 2}}},
 		"instruments":  {noisy, fleet.Settings{Instruments: true}},
 		"limits":       {experts, fleet.Settings{Kind: datasets.Imitation}},
-		"setpoints":    {experts, fleet.Settings{Kind: datasets.Imitation, Setpoints: map[string]string{"x2": "x4"}, Lags: 1, InputLags: 1}},
+		"setpoints": {
+			experts, fleet.Settings{Kind: datasets.Imitation, Setpoints: map[string]string{"x2": "x4"}, Lags: 1, InputLags: 1},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -54,7 +56,8 @@ func TestEveryFitAtASiteIsTheLocalOneToTheByte(t *testing.T) {
 			want := mattest.Must(fleet.Fit(t.Context(), all, c.Settings))
 			got := mattest.Must(fleet.FitSites(t.Context(), atSites(all), c.Settings))
 			// A warning names a run with its site.
-			if !bytes.Equal(bytes.ReplaceAll(mattest.Must(got.MarshalJSON()), []byte("site0:"), nil), mattest.Must(want.MarshalJSON())) {
+			if !bytes.Equal(bytes.ReplaceAll(mattest.Must(got.MarshalJSON()), []byte("site0:"), nil),
+				mattest.Must(want.MarshalJSON())) {
 				t.Error("the models differ")
 			}
 			if name == "limits" && !want.Plants[0].Has(fleet.Censored) || name == "lags" && want.Lags == 1 {
@@ -75,7 +78,8 @@ func TestPlantsAtTwoSitesGiveTheLocalModel(t *testing.T) {
 	for i, p := range got.Plants {
 		mattest.Near(t, p.Name, p.B, want.Plants[i].B, 1e-9)
 	}
-	if _, err := fleet.FitSites(t.Context(), atSites(logs[:1], logs[1:]), fromOutputs); err == nil || !strings.Contains(err.Error(), "at both") {
+	_, err := fleet.FitSites(t.Context(), atSites(logs[:1], logs[1:]), fromOutputs)
+	if err == nil || !strings.Contains(err.Error(), "at both") {
 		t.Errorf("a plant at two sites gives %v", err)
 	}
 }

@@ -168,7 +168,8 @@ func deadFrom(row int) spoiler {
 }
 
 var spoilers = map[string]spoiler{
-	"an input of 1e6": wildCells(9, 1, 1, 1e6), "an input of 60": wildCells(9, 1, 1, 60), "a state of 50": wildCells(0, 1, 1, 50),
+	"an input of 1e6": wildCells(9, 1, 1, 1e6), "an input of 60": wildCells(9, 1, 1, 60),
+	"a state of 50":      wildCells(0, 1, 1, 50),
 	"many inputs of 999": wildCells(9, 20, 1, 999), "a burst of inputs": wildCells(9, 1, 30, -9999),
 	"bursts of states": wildCells(1, 3, 4, 200),
 	"a delay of 5":     delayedBy(5), "a delay of 40": delayedBy(40), "a delay of 140": delayedBy(140),

@@ -47,7 +47,8 @@ func (p *Plant) layoutIn(model datasets.Layout) regressor.Layout {
 func (p *Plant) fit(layout datasets.Layout) arx.Fit {
 	outputs := len(layout.Outputs())
 	fit := arx.Fit{
-		Layout: p.layoutIn(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise), Posterior: linalg.From(p.Posterior),
+		Layout: p.layoutIn(layout), Offset: p.Offset[:outputs], Noise: linalg.From(p.Noise),
+		Posterior: linalg.From(p.Posterior),
 	}
 	fit.Joint, fit.Ahead = p.joint, p.ahead
 	fit.Freedom = arx.FreedomOf(p.Samples, fit.Layout.Width(), p.Has(Alone))
@@ -98,12 +99,15 @@ func (m *Model) System(plant *Plant) control.System {
 	if m.Order() == 0 {
 		c = linalg.New(len(m.States), a.Rows).AddDiagonal(1)
 	}
-	return control.System{A: a.Dense(), B: linalg.From(plant.B).Dense(), C: c.Dense(), D: linalg.From(plant.D).Dense(), Dt: m.Dt}
+	return control.System{
+		A: a.Dense(), B: linalg.From(plant.B).Dense(), C: c.Dense(), D: linalg.From(plant.D).Dense(), Dt: m.Dt,
+	}
 }
 
-// Controller returns an imitated expert, or the controller designed for an identified plant, for package control: the K(z) of
-// u = −K(z) y, from measured columns to inputs, whose state is all that it keeps between steps. It leaves out the offset, the
-// feedforward and the limits, and is the zero System if there is no gain. An expert's terms are linearised.
+// Controller returns an imitated expert, or the controller designed for an identified plant, for package control: the
+// K(z) of u = −K(z) y, from measured columns to inputs, whose state is all that it keeps between steps. It leaves out
+// the offset, the feedforward and the limits, and is the zero System if there is no gain. An expert's terms are
+// linearised.
 func (m *Model) Controller(plant *Plant) control.System {
 	plant = m.linear(plant)
 	if !m.suits(plant) || plant.K == nil && (plant.Gain == nil || m.gainFault(plant.Gain) != nil) {

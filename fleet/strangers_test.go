@@ -32,7 +32,9 @@ func TestAFleetDoesNotMoveAMemberFromWhatItsOwnLogShows(t *testing.T) {
 	for i := range 8 {
 		logs = append(logs, oven(rng, 5).shaken(rng, fmt.Sprint("oven", i), 300, 30))
 	}
-	d := mattest.Must(fitHidden(t, logs, func(s *fleet.Settings) { s.Order = 2 }).Describe(fleet.DescribeSettings{Plant: "heavy"}))
+	d := mattest.Must(fitHidden(t, logs, func(s *fleet.Settings) {
+		s.Order = 2
+	}).Describe(fleet.DescribeSettings{Plant: "heavy"}))
 	mattest.Within(t, "its slow time constant", d.TimeConstants[0].Seconds, 90, 9)
 }
 
@@ -40,7 +42,9 @@ func TestARunThatContradictsTheOthersIsNamedAndLeftOut(t *testing.T) {
 	for says, factor := range map[string]float64{"the opposite way": -1, "times as far": 0.1} {
 		rng := mattest.Seeded(13)
 		m := oven(rng, 8)
-		logs := datasets.Trajectories{m.shaken(rng, "it", 400, 30), m.shaken(rng, "it", 400, 30), m.shaken(rng, "it", 400, 30)}
+		logs := datasets.Trajectories{
+			m.shaken(rng, "it", 400, 30), m.shaken(rng, "it", 400, 30), m.shaken(rng, "it", 400, 30),
+		}
 		if p := fitHidden(t, logs, nil).Plants[0]; p.Doubts() != nil {
 			t.Fatalf("runs that agree have the doubts %q", p.Doubts())
 		}
@@ -48,7 +52,8 @@ func TestARunThatContradictsTheOthersIsNamedAndLeftOut(t *testing.T) {
 		model := fitHidden(t, logs, nil)
 		expectWarning(t, says, &model.Plants[0], fleet.Contradicted, says)
 		expectWarning(t, says, &model.Plants[0], fleet.Contradicted, "leaves out trajectory 1;")
-		mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.05)
+		mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(),
+			1, 0.05)
 	}
 }
 
@@ -60,7 +65,8 @@ func TestTheDefaultHorizonIsOneStepOnlyWhereThatLeavesNoMemory(t *testing.T) {
 	want := mattest.Must(fleet.Fit(t.Context(), noisy, fleet.Settings{Lags: 1}))
 	got := mattest.Must(fleet.FitSites(t.Context(), atSites(noisy), fleet.Settings{Lags: 1}))
 	if exact.Horizon != 0 || want.Horizon != fleet.FreeRun || got.Horizon != fleet.FreeRun {
-		t.Errorf("the horizon is %d on exact logs, %d on noisy ones, and %d at a site", exact.Horizon, want.Horizon, got.Horizon)
+		t.Errorf("the horizon is %d on exact logs, %d on noisy ones, and %d at a site", exact.Horizon,
+			want.Horizon, got.Horizon)
 	}
 }
 
@@ -85,11 +91,13 @@ func TestAnAngleThatWrapsIsUnwrapped(t *testing.T) {
 	log.States = y.Dense()
 	model := fitHidden(t, datasets.Trajectories{log}, nil)
 	mattest.Within(t, "a full turn", model.Angles["x1"], 360, 0)
-	_, err := fleet.Summarize(t.Context(), datasets.Trajectories{log}, fleet.SummarySettings{Settings: fleet.Settings{Lags: 2}})
+	_, err := fleet.Summarize(t.Context(), datasets.Trajectories{log},
+		fleet.SummarySettings{Settings: fleet.Settings{Lags: 2}})
 	if !strings.Contains(fmt.Sprint(err), "[Settings.Angles] 'x1=360'") {
 		t.Errorf("a summary of it gives %v", err)
 	}
-	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.05)
+	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(),
+		1, 0.05)
 }
 
 func TestDoubtCostsAPIDStiffnessAndNotItsVerdict(t *testing.T) {

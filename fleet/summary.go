@@ -25,8 +25,8 @@ type SummarySettings struct {
 	// Settings must give Lags, since the summaries of one fit must agree. An expert's rows at one of
 	// its Limits are left out. Horizon, Rank, Structure, SensorNoise and Instruments are not used.
 	Settings
-	// Excerpts puts rows in the summary: up to 1,024 for a plant, and 128 more for each run. A fit needs them for a Horizon
-	// or for Setpoints. Without them, a run with no more samples than the regression has columns is left out.
+	// Excerpts puts rows in the summary: up to 1,024 for a plant, and 128 more for each run. A fit needs them for a
+	// Horizon or for Setpoints. Without them, a run with no more samples than the regression has columns is left out.
 	Excerpts bool
 }
 
@@ -37,7 +37,8 @@ func Summarize(ctx context.Context, source datasets.Source, settings SummarySett
 	}
 	if settings.Lags == 0 {
 		return nil, fault.Of(datasets.ErrSetting,
-			"summaries must agree in their lags, so give a number with [Settings.Lags]; a fit on a few of the logs will suggest one")
+			"summaries must agree in their lags, so give a number with [Settings.Lags]; "+
+				"a fit on a few of the logs will suggest one")
 	}
 	logs, err := datasets.Open(source)
 	if err != nil {
@@ -67,15 +68,18 @@ func summarize(ctx context.Context, m *Model, source datasets.Source, given Summ
 		settings.Keep = estimate.Unsaturated(m.Layout, limits)
 	}
 	digest, reading, err := logs.Digest(ctx, m.Layout, settings)
-	if err := cmp.Or(err, estimate.CheckUnblurred(reading, limits), estimate.CheckUnwrapped(m.Layout, reading)); err != nil {
+	if err := cmp.Or(err, estimate.CheckUnblurred(reading, limits),
+		estimate.CheckUnwrapped(m.Layout, reading)); err != nil {
 		return nil, err
 	}
 	return &Summary{reading, digest}, nil
 }
 
 // joinSummaries returns the model, with no fit yet, that some summaries and the settings agree on.
-func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Source, settings Settings) (*Model, estimate.Summaries, error) {
-	if len(summaries) == 0 || slices.ContainsFunc(summaries, func(s *Summary) bool { return s == nil || s.digest == nil }) {
+func joinSummaries(ctx context.Context, summaries []*Summary, more datasets.Source,
+	settings Settings) (*Model, estimate.Summaries, error) {
+	if len(summaries) == 0 ||
+		slices.ContainsFunc(summaries, func(s *Summary) bool { return s == nil || s.digest == nil }) {
 		return nil, nil, fault.Of(datasets.ErrSetting, "there are no summaries, or one is empty")
 	}
 	if err := settings.checkNoHidden(); err != nil {
@@ -112,7 +116,8 @@ func agree(m *Model, settings Settings, name string) error {
 	if settings.Instruments || len(settings.SensorNoise) > 0 {
 		if m.Lags != estimate.SensorLags {
 			return fault.Of(datasets.ErrSetting,
-				"[Settings.SensorNoise] and [Settings.Instruments] need summaries made with [Settings.Lags] 2, and %s has %d", name, m.Lags)
+				"[Settings.SensorNoise] and [Settings.Instruments] need summaries made with [Settings.Lags] 2, "+
+					"and %s has %d", name, m.Lags)
 		}
 		m.Lags = 1
 	}
@@ -135,7 +140,8 @@ func agree(m *Model, settings Settings, name string) error {
 		{"Limits", err == nil && maps.Equal(limits, m.Limits)},
 	} {
 		if !c.agrees {
-			return fault.Of(datasets.ErrSetting, "[Settings.%s] differs from what %s was made with; leave it out, or summarise again",
+			return fault.Of(datasets.ErrSetting,
+				"[Settings.%s] differs from what %s was made with; leave it out, or summarise again",
 				c.setting, name)
 		}
 	}

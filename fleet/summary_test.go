@@ -37,7 +37,8 @@ func TestAnyCutOfTheRunsGivesTheSameModel(t *testing.T) {
 	for _, size := range []int{1, 7} {
 		var summaries []*fleet.Summary
 		for part := range slices.Chunk(runs, size) {
-			summaries = append(summaries, mattest.Must(fleet.LoadSummary(saved(t, part, fleet.SummarySettings{Settings: settings, Excerpts: true}))))
+			summaries = append(summaries,
+				mattest.Must(fleet.LoadSummary(saved(t, part, fleet.SummarySettings{Settings: settings, Excerpts: true}))))
 		}
 		for range 2 {
 			if got := mattest.Must(mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil,
@@ -49,7 +50,8 @@ func TestAnyCutOfTheRunsGivesTheSameModel(t *testing.T) {
 }
 
 func TestADamagedSummaryIsRefusedByName(t *testing.T) {
-	path := saved(t, simulate(datasets.Simulation{Plants: 1}).logs(60), fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}})
+	path := saved(t, simulate(datasets.Simulation{Plants: 1}).logs(60),
+		fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}})
 	whole := mattest.Must(os.ReadFile(path))
 	for at := 20; at < len(whole)-10; at += len(whole) / 20 {
 		flipped := slices.Clone(whole)
@@ -69,7 +71,8 @@ func TestASummaryHoldsNoRowUnlessThatIsAskedFor(t *testing.T) {
 	for _, kind := range []datasets.Kind{datasets.Identification, datasets.Imitation} {
 		logs := simulate(datasets.Simulation{Kind: kind, Plants: 1}).logs(200)
 		for _, excerpts := range []bool{false, true} {
-			file := mattest.Must(os.Open(saved(t, logs, fleet.SummarySettings{Settings: fleet.Settings{Kind: kind, Lags: 1}, Excerpts: excerpts})))
+			file := mattest.Must(
+				os.Open(saved(t, logs, fleet.SummarySettings{Settings: fleet.Settings{Kind: kind, Lags: 1}, Excerpts: excerpts})))
 			text, cells := mattest.Must(io.ReadAll(mattest.Must(gzip.NewReader(file)))), 0
 			for _, cell := range linalg.Beside(linalg.From(logs[0].States), linalg.From(logs[0].Inputs)).Data {
 				if bytes.Contains(text, fmt.Append(nil, cell)) {
@@ -87,7 +90,8 @@ func TestASummaryHoldsNoRowUnlessThatIsAskedFor(t *testing.T) {
 func rowless(t *testing.T, logs datasets.Trajectories) *fleet.Model {
 	var summaries []*fleet.Summary
 	for run := range slices.Chunk(logs, 1) {
-		summaries = append(summaries, mattest.Must(fleet.LoadSummary(saved(t, run, fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}}))))
+		summaries = append(summaries,
+			mattest.Must(fleet.LoadSummary(saved(t, run, fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}}))))
 	}
 	return mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil, fleet.Settings{Structure: repr.Nominal}))
 }
@@ -121,7 +125,8 @@ func TestSummariesWithoutRowsStillShowFaults(t *testing.T) {
 	expectWarning(t, "noisy sensors", &rowless(t, noisyLogs(rng, rigs, 1000)).Plants[0], fleet.Coloured, "not white")
 	frozen := rigs[0].log(rng, 1000)
 	frozen.Block(800, 0, 200, 1).Zero()
-	expectWarning(t, "a frozen sensor", &rowless(t, datasets.Trajectories{named("it", frozen)}).Plants[0], fleet.Stuck, "stops changing")
+	expectWarning(t, "a frozen sensor", &rowless(t, datasets.Trajectories{named("it", frozen)}).Plants[0],
+		fleet.Stuck, "stops changing")
 }
 
 func TestARunThatItsMomentsWouldGiveAwayIsLeftOut(t *testing.T) {

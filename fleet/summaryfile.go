@@ -27,7 +27,8 @@ type summaryFile struct {
 	Digest *datasets.Digest `json:"digest"`
 }
 
-// SaveSummary writes a summary all at once, as JSON in gzip, whose checksum covers it. It replaces only a summary or an empty file.
+// SaveSummary writes a summary all at once, as JSON in gzip, whose checksum covers it.
+// It replaces only a summary or an empty file.
 func SaveSummary(path string, summary *Summary) error {
 	if summary == nil || summary.digest == nil {
 		return fault.Of(ErrSummary, "there is no summary")
@@ -38,7 +39,8 @@ func SaveSummary(path string, summary *Summary) error {
 	}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.digest.Layout.Limits, summary.digest}), zipped.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.digest.Layout.Limits, summary.digest}),
+		zipped.Close()); err != nil {
 		return err
 	}
 	return atomicfile.Summary.Write(path, file.Bytes())
@@ -57,8 +59,9 @@ func unpack(packed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the summary is damaged or cut short (%v); copy it or make it again", err)
 	} else if size > limit {
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d MB, which is %d times its size, from %d MB up to %d GB",
-			limit>>20, mostRatio, free>>20, largestFile>>30)
+		return nil,
+			fmt.Errorf("it unpacks to more than the limit of %d MB, which is %d times its size, from %d MB up to %d GB",
+				limit>>20, mostRatio, free>>20, largestFile>>30)
 	}
 	text := make([]byte, size)
 	if err = zipped.Reset(bytes.NewReader(packed)); err == nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/kindred/kindred/internal/terms/notation"
 )
 
-// TermTrial is what a model's terms gained on held-out rows. Errors are the RMS over each channel's standard deviation in the fleet,
-// at the model's horizon, as a geometric mean over plants.
+// TermTrial is what a model's terms gained on held-out rows. Errors are the RMS over each channel's standard deviation
+// in the fleet, at the model's horizon, as a geometric mean over plants.
 type TermTrial struct {
 	// Linear is the error of a fit with the same lags and no terms.
 	Linear float64 `json:"linear"`
@@ -24,7 +24,8 @@ func (m *Model) Nonlinear() bool { return m.HasTerms() || m.facts().Nonlinear }
 // HasTerms reports whether it has nonlinear regressors.
 func (m *Model) HasTerms() bool { return len(m.Terms) > 0 || m.Degree > 1 }
 
-// withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are given.
+// withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are
+// given.
 func (s Settings) withTerms(layout datasets.Layout) (datasets.Layout, error) {
 	parsed := arx.LayoutOf(layout)
 	var err error
@@ -52,7 +53,8 @@ func (m *Model) checkTerms() error {
 		return nil
 
 	case m.sensors().Corrected():
-		unsuited = "[Settings.SensorNoise] or [Settings.Instruments], which correct a linear model; [Settings.Horizon] allows for noise"
+		unsuited = "[Settings.SensorNoise] or [Settings.Instruments], which correct a linear model; " +
+			"[Settings.Horizon] allows for noise"
 	case len(m.Setpoints) > 0:
 		unsuited = "[Settings.Setpoints], which ties a linear gain; write the error into the terms, as in tanh(setpoint - y)"
 	default:
@@ -61,11 +63,13 @@ func (m *Model) checkTerms() error {
 	return fault.Of(datasets.ErrSetting, "[Settings.Terms] and [Settings.Degree] cannot go with %s", unsuited)
 }
 
-// Linearize returns a copy of a plant with no terms, which [Model.System], [Model.Poles] and the like take as they do the model's own.
+// Linearize returns a copy of a plant with no terms, which [Model.System], [Model.Poles] and the like take as they do
+// the model's own.
 //
-// It holds about the equilibrium that meets a setpoint, as in [LQRSettings]: by default that of the plant's gain, or else the one nearest
-// the logs' mean, or that mean itself if there is none. An expert is linearised at its logs' mean. The copy's OperatingPoint says where,
-// and its posterior is carried over. A plant with no terms comes back as it is, and takes no setpoint.
+// It holds about the equilibrium that meets a setpoint, as in [LQRSettings]: by default that of the plant's gain, or
+// else the one nearest the logs' mean, or that mean itself if there is none. An expert is linearised at its logs' mean.
+// The copy's OperatingPoint says where, and its posterior is carried over. A plant with no terms comes back as it is,
+// and takes no setpoint.
 func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error) {
 	if !m.suits(p) || m.Prior == nil {
 		return nil, fault.Of(ErrModel, "the plant does not suit the model")
@@ -85,8 +89,9 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 	}
 	if !m.hasTerms(p) {
 		if len(setpoint) > 0 {
-			return nil, fault.Of(datasets.ErrSetting, "the model has no terms or equations, so it is the same at any [LQRSettings.Setpoint]; "+
-				"leave that out, or give it to a design")
+			return nil, fault.Of(datasets.ErrSetting,
+				"the model has no terms or equations, so it is the same at any [LQRSettings.Setpoint]; "+
+					"leave that out, or give it to a design")
 		}
 		return p, nil
 	}

@@ -36,7 +36,8 @@ func (p pendulum) swung(rng *rand.Rand, name string, rows int, sensorNoise float
 		}
 		states.RowRange(k, k+1).AddToRows(1, []float64{angle, speed})
 		torques.Set(k, 0, torque)
-		speed += pendulumStep*(p.drive*torque-p.gravity*math.Sin(angle)-p.drag*speed-p.friction*math.Tanh(5*speed)) + 0.002*rng.NormFloat64()
+		speed += pendulumStep*(p.drive*torque-p.gravity*math.Sin(angle)-p.drag*speed-p.friction*math.Tanh(5*speed)) +
+			0.002*rng.NormFloat64()
 		angle += pendulumStep*speed + 0.0005*rng.NormFloat64()
 	}
 	return datasets.Trajectory{Plant: name, States: states.Dense(), Inputs: torques.Dense(), Dt: pendulumStep}
@@ -63,13 +64,15 @@ func TestAFleetOfPendulumsTeachesANewcomerItsTerms(t *testing.T) {
 		var withFleet, withoutTerms, alone float64
 		for range newcomers {
 			p := drawPendulum(rng)
-			short, later := datasets.Trajectories{p.swung(rng, "new", 15, noise)}, datasets.Trajectories{p.swung(rng, "new", 300, noise)}
+			short := datasets.Trajectories{p.swung(rng, "new", 15, noise)}
+			later := datasets.Trajectories{p.swung(rng, "new", 300, noise)}
 			logError := func(model *fleet.Model) float64 { return math.Log(min(freeRunError(t, model, later), 1)) / newcomers }
 			withFleet += logError(fewShot(t, shared, short))
 			withoutTerms += logError(fewShot(t, linear, short))
 			alone += logError(mattest.Must(fleet.Fit(t.Context(), short, fleet.Settings{Lags: 1, Terms: pendulumTerms})))
 		}
-		t.Logf("horizon %d: %.3f with the fleet, %.3f without terms, %.3f alone", horizon, math.Exp(withFleet), math.Exp(withoutTerms),
+		t.Logf("horizon %d: %.3f with the fleet, %.3f without terms, %.3f alone", horizon,
+			math.Exp(withFleet), math.Exp(withoutTerms),
 			math.Exp(alone))
 		if !(withFleet < min(withoutTerms, alone)-math.Log(2)) {
 			t.Errorf("at the horizon %d the fleet's terms do not halve the error", horizon)
@@ -82,14 +85,16 @@ func TestDesignIsOnTheTangentAtTheSetpoint(t *testing.T) {
 	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{truth.swung(rng, "arm", 3000, 0)},
 		fleet.Settings{Terms: pendulumTerms}))
 	plant := &model.Plants[0]
-	mattest.Within(t, "the weight of gravity", plant.TermWeights.At(1, 0), -pendulumStep*truth.gravity, 4*plant.Std().At(1, 3))
+	mattest.Within(t, "the weight of gravity", plant.TermWeights.At(1, 0),
+		-pendulumStep*truth.gravity, 4*plant.Std().At(1, 3))
 	for _, angle := range []float64{0, 1} {
 		setpoint := map[string]float64{"x1": angle}
 		d := mattest.Must(model.Describe(fleet.DescribeSettings{Setpoint: setpoint}))
 		mattest.Within(t, "the torque", d.LinearizedAt["u1"], truth.gravity*math.Sin(angle), 0.03)
 		design := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Setpoint: setpoint, RequireStable: true}))
 		designed := reloaded(t, design.Model)
-		mattest.Within(t, "the stiffness", designed.System(&designed.Plants[0]).A.At(1, 0), -pendulumStep*truth.gravity*math.Cos(angle), 0.002)
+		mattest.Within(t, "the stiffness", designed.System(&designed.Plants[0]).A.At(1, 0),
+			-pendulumStep*truth.gravity*math.Cos(angle), 0.002)
 		policy, x := policyOf(t, design, nil), []float64{-0.5, 0}
 		for range 400 {
 			x[1] += pendulumStep * (mattest.Must(policy.Step(x,
@@ -137,7 +142,8 @@ func TestProductsDoNotDependOnUnitsOrOrigins(t *testing.T) {
 				t.Errorf("the products' trial is %+v", model.TermTrial)
 			}
 		}
-		mattest.Within(t, fmt.Sprint("the error in other units, at the horizon ", horizon), errors[1], errors[0], 0.05*errors[0])
+		mattest.Within(t, fmt.Sprint("the error in other units, at the horizon ", horizon), errors[1],
+			errors[0], 0.05*errors[0])
 	}
 }
 
@@ -149,7 +155,8 @@ func TestProductsThatDoNotHelpAreShrunk(t *testing.T) {
 	size := func(m linalg.Matrix) float64 {
 		return m.ColRange(first, m.Cols).ScaleBoth(linalg.Reciprocals(outputs), spreads[first:]).Norm()
 	}
-	if shrunk, plain := size(linalg.From(model.Coefficients(&model.Plants[0]))), size(linalg.From(model.Plants[0].Own.M)); !(shrunk < plain/3) {
+	shrunk, plain := size(linalg.From(model.Coefficients(&model.Plants[0]))), size(linalg.From(model.Plants[0].Own.M))
+	if !(shrunk < plain/3) {
 		t.Errorf("the products of a linear plant weigh %g, and %g by least squares", shrunk, plain)
 	}
 }
@@ -161,7 +168,8 @@ func TestTermsGoThroughSummariesAndTracking(t *testing.T) {
 	summary := mattest.Must(fleet.LoadSummary(saved(t, logs, fleet.SummarySettings{Settings: settings, Excerpts: true})))
 	joined := mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{}))
 	mattest.Near(t, "the weights", joined.Plants[3].TermWeights, direct.Plants[3].TermWeights, 1e-9)
-	if _, err := fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{Terms: pendulumTerms}); !errors.Is(err,
+	_, err := fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{Terms: pendulumTerms})
+	if !errors.Is(err,
 		datasets.ErrSetting) {
 		t.Errorf("other terms give %v", err)
 	}
@@ -169,7 +177,8 @@ func TestTermsGoThroughSummariesAndTracking(t *testing.T) {
 	p := drawPendulum(rng)
 	tracker := mattest.Must(fleet.NewTracker(direct, fleet.TrackSettings{Plant: "new"}))
 	mattest.Must(tracker.Follow(t.Context(), datasets.Trajectories{p.swung(rng, "new", 200, 0)}, nil))
-	if got := freeRunError(t, reloaded(t, mattest.Must(tracker.Model())), datasets.Trajectories{p.swung(rng, "new", 300, 0)}); got > 0.05 {
+	got := freeRunError(t, reloaded(t, mattest.Must(tracker.Model())), datasets.Trajectories{p.swung(rng, "new", 300, 0)})
+	if got > 0.05 {
 		t.Errorf("a tracked pendulum has an error of %g", got)
 	}
 }
@@ -181,7 +190,8 @@ func TestASimulationThatLeavesTheLogsIsReported(t *testing.T) {
 		fleet.Settings{Terms: pendulumTerms})))
 	for _, scale := range []float64{0.5, 5} {
 		bold.Inputs = linalg.From(bold.Inputs).Scale(scale).Dense()
-		warnings := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{bold}, fleet.EvaluateSettings{})).Reading.Warnings
+		warnings := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{bold}, fleet.EvaluateSettings{})).
+			Reading.Warnings
 		if strings.Contains(strings.Join(warnings, ""), "leaves the range") != (scale > 1) {
 			t.Errorf("with torques times %g, the warnings are %q", scale, warnings)
 		}
@@ -203,7 +213,8 @@ func TestBadTermsAreRefusedWithTheirCause(t *testing.T) {
 		"which has no [Settings.Order]":         {Degree: 2, Outputs: []string{"x1", "x2"}, Order: 2},
 		`no column "u1"`:                        {Terms: []string{"u1^2"}, Kind: datasets.Imitation},
 	} {
-		if _, err := fleet.Fit(t.Context(), datasets.Trajectories{log}, settings); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := fleet.Fit(t.Context(), datasets.Trajectories{log}, settings)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

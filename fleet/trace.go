@@ -17,14 +17,16 @@ import (
 // Trace is the start of a plant's logs, beside its predictions, for a chart.
 type Trace struct {
 	Runs []string
-	// Time is on the first run's clock, and runs on from there. It is in seconds, or in samples if the sample time is unknown.
+	// Time is on the first run's clock, and runs on from there.
+	// It is in seconds, or in samples if the sample time is unknown.
 	Time []float64
-	// These have a series per output, with NaN where there is no value, and a row of NaN at each gap. Free is nil for an expert.
-	// Std is that of the last of the two predictions, or nil.
+	// These have a series per output, with NaN where there is no value, and a row of NaN at each gap.
+	// Free is nil for an expert. Std is that of the last of the two predictions, or nil.
 	Measured, OneStep, Free, Std [][]float64
 	// Alone is the free run of a regression that is fitted without the fleet, or nil.
 	Alone [][]float64
-	// Drivers has a series per input and disturbance, or per state of an expert. Replayed is nil, or has those states in its replay.
+	// Drivers has a series per input and disturbance, or per state of an expert.
+	// Replayed is nil, or has those states in its replay.
 	Drivers, Replayed [][]float64
 	// Auto, Cross and Band are as in [Residuals]. The first two are nil if there are too few rows.
 	Auto  [][]float64
@@ -34,7 +36,8 @@ type Trace struct {
 
 // Traces follows some of a model's plants over up to so many rows each, and leaves out those that have no logs.
 // The dynamics are as in [FewShotSettings].
-func Traces(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int, dynamics *Dynamics) (map[string]*Trace, error) {
+func Traces(ctx context.Context, m *Model, source datasets.Source, plants []string, rows int,
+	dynamics *Dynamics) (map[string]*Trace, error) {
 	// Error bars cost the cube of the regressors at each row.
 	const widestWithErrorBars = 60
 	traces, residuals := map[string]*Trace{}, map[string]*residualSums{}
@@ -43,37 +46,38 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 	if err != nil {
 		return nil, err
 	}
-	_, err = m.readRuns(ctx, source, datasets.ReadSettings{}, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
-		if !slices.Contains(plants, plant.Name) {
-			return new(tracer), nil
-		}
-		t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, firstDriver: firstDriver, drivers: len(drivers)}
-		horizon := 1
-		t.oneStep = Fitted.forecast(m, plant, 1, 0)
-		if m.Kind == datasets.Identification {
-			horizon, t.free = FreeRun, Fitted.forecast(m, plant, FreeRun, warmUp)
-		}
-		if t.free != nil && m.Order() == 0 && !plant.Has(Alone) {
-			t.alone = OwnData.forecast(m, plant, FreeRun, warmUp)
-		}
-		if r, err := m.newReplayer(plant, dynamics); err != nil {
-			return nil, err
-		} else if r != nil {
-			t.replay = r.next
-		}
-		if len(m.Regressors()) <= widestWithErrorBars {
-			t.errorBars = m.errorBars(plant, horizon, warmUp)
-		}
-		t.done = func() {
-			if traces[plant.Name] == nil {
-				traces[plant.Name], residuals[plant.Name] = new(Trace), new(residualSums)
+	_, err = m.readRuns(ctx, source, datasets.ReadSettings{},
+		func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
+			if !slices.Contains(plants, plant.Name) {
+				return new(tracer), nil
 			}
-			t.appendTo(traces[plant.Name], run.Name, len(m.Outputs()), rows)
-			width := len(m.Outputs()) + len(drivers)
-			residuals[plant.Name].add(linalg.Shaped(len(t.errors)/width, width, t.errors), len(m.Outputs()))
-		}
-		return t, nil
-	})
+			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, firstDriver: firstDriver, drivers: len(drivers)}
+			horizon := 1
+			t.oneStep = Fitted.forecast(m, plant, 1, 0)
+			if m.Kind == datasets.Identification {
+				horizon, t.free = FreeRun, Fitted.forecast(m, plant, FreeRun, warmUp)
+			}
+			if t.free != nil && m.Order() == 0 && !plant.Has(Alone) {
+				t.alone = OwnData.forecast(m, plant, FreeRun, warmUp)
+			}
+			if r, err := m.newReplayer(plant, dynamics); err != nil {
+				return nil, err
+			} else if r != nil {
+				t.replay = r.next
+			}
+			if len(m.Regressors()) <= widestWithErrorBars {
+				t.errorBars = m.errorBars(plant, horizon, warmUp)
+			}
+			t.done = func() {
+				if traces[plant.Name] == nil {
+					traces[plant.Name], residuals[plant.Name] = new(Trace), new(residualSums)
+				}
+				t.appendTo(traces[plant.Name], run.Name, len(m.Outputs()), rows)
+				width := len(m.Outputs()) + len(drivers)
+				residuals[plant.Name].add(linalg.Shaped(len(t.errors)/width, width, t.errors), len(m.Outputs()))
+			}
+			return t, nil
+		})
 	for name, sums := range residuals {
 		if sums.count > 0 {
 			r := sums.residuals(Fitted)

@@ -33,9 +33,9 @@ type TrackSettings struct {
 	Memory int
 }
 
-// Tracker keeps one plant's fit up to date from a stream. A one-step regression is updated at each sample, by [repr.Recursive].
-// Any other model is fitted again on its latest rows, on top of what the older ones said. Get one from [NewTracker].
-// It is not safe for concurrent use.
+// Tracker keeps one plant's fit up to date from a stream. A one-step regression is updated at each sample, by
+// [repr.Recursive]. Any other model is fitted again on its latest rows, on top of what the older ones said. Get one
+// from [NewTracker]. It is not safe for concurrent use.
 type Tracker struct {
 	model Model
 	name  string
@@ -46,7 +46,8 @@ type Tracker struct {
 	// recent holds one or two blocks of rows.
 	recent *estimate.Recent
 	block  int
-	// start is the plant that the recent rows are compared with, or nil while a newcomer has no fit. It has so many earlier samples.
+	// start is the plant that the recent rows are compared with, or nil while a newcomer has no fit.
+	// It has so many earlier samples.
 	start   *Model
 	earlier int
 	// latest is that comparison, which is made again in so many samples.
@@ -65,7 +66,8 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 	if err := model.Check(); err != nil {
 		return nil, err
 	}
-	t := &Tracker{model: *model, name: settings.Plant, limits: model.outputLimits(), recent: estimate.NewRecent(arx.LayoutOf(model.Layout))}
+	t := &Tracker{model: *model, name: settings.Plant, limits: model.outputLimits(),
+		recent: estimate.NewRecent(arx.LayoutOf(model.Layout))}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
@@ -127,8 +129,8 @@ func (t *Tracker) admit(pair datasets.Pair) {
 	if t.untilComparison--; t.untilComparison <= 0 && (errorsAreLarge || t.refits != nil || t.latest.Status == Changed) {
 		t.compare()
 	}
-	// A one-step regression's errors are judged against its uncertainty, and show a change at once. A filter's are not, and it
-	// takes most of a change for a load.
+	// A one-step regression's errors are judged against its uncertainty, and show a change at once.
+	// A filter's are not, and it takes most of a change for a load.
 	hasChanged := t.latest.Status == Changed || errorsAreLarge && t.refits == nil
 	if t.history.Since++; hasChanged && !t.hasChanged {
 		t.history.Drifted, t.history.Since = true, 0
@@ -141,7 +143,8 @@ func (t *Tracker) admit(pair datasets.Pair) {
 	}
 }
 
-// compare sets the latest block against the start. A newcomer's first fit becomes its start, and quiet rows change no verdict.
+// compare sets the latest block against the start.
+// A newcomer's first fit becomes its start, and quiet rows change no verdict.
 func (t *Tracker) compare() {
 	t.untilComparison = t.block
 	if t.start == nil {
@@ -171,8 +174,9 @@ func (t *Tracker) compare() {
 	}
 }
 
-// Add takes one sample, with Z and Y as the model's layout has them. Unless the model is a one-step regression, it needs Follows too.
-// After an error the fit is unchanged. So it is after a sample with a wild cell, which [Tracker.Model] then names.
+// Add takes one sample, with Z and Y as the model's layout has them. Unless the model is a one-step regression, it
+// needs Follows too. After an error the fit is unchanged. So it is after a sample with a wild cell, which
+// [Tracker.Model] then names.
 func (t *Tracker) Add(pair datasets.Pair) error {
 	_, err := t.online.Add(pair)
 	return err
@@ -188,7 +192,8 @@ type Status struct {
 	// Drift is the RMS of the starting fit's recent errors in the worst channel, over what its noise allows, and for a
 	// one-step regression its uncertainty. It is near 1 while the plant is as it was.
 	Drift float64 `json:"drift"`
-	// Drifting is set while there is a Change. For a one-step regression, so it is from when Drift passes 2 until it is under 1.5.
+	// Drifting is set while there is a Change.
+	// For a one-step regression, so it is from when Drift passes 2 until it is under 1.5.
 	Drifting bool `json:"drifting"`
 	// Change is empty, or what [Compare] says has changed in the latest rows.
 	Change string `json:"change,omitempty"`
@@ -232,7 +237,8 @@ func (t *Tracker) Model() (*Model, error) {
 // Follow feeds the tracker from a source, usually a [datasets.Stream], and calls seen after each
 // sample. It stops at the source's end or at an error from seen. A context that is done is no error.
 // A stream's Skipped is told of wild cells too.
-func (t *Tracker) Follow(ctx context.Context, source datasets.Source, seen func(datasets.Pair) error) (datasets.Reading, error) {
+func (t *Tracker) Follow(ctx context.Context, source datasets.Source,
+	seen func(datasets.Pair) error) (datasets.Reading, error) {
 	logs, err := datasets.Open(source)
 	if err != nil {
 		return datasets.Reading{}, err
@@ -245,7 +251,9 @@ func (t *Tracker) Follow(ctx context.Context, source datasets.Source, seen func(
 	case *datasets.Stream:
 		skipped = stream.Skipped
 	}
-	reading, err := logs.Read(ctx, t.model.Layout, func(datasets.Run) (datasets.Consumer, error) { return follower{t, seen, skipped}, nil },
+	reading, err := logs.Read(ctx, t.model.Layout, func(datasets.Run) (datasets.Consumer, error) {
+		return follower{t, seen, skipped}, nil
+	},
 		datasets.ReadSettings{Dt: t.model.Dt, Units: t.model.Units, Serial: true})
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return reading, nil
@@ -262,7 +270,8 @@ type follower struct {
 func (f follower) Add(pair datasets.Pair) error {
 	wild, err := f.tracker.online.Add(pair)
 	if wild != nil && f.skipped != nil {
-		f.skipped(fault.Of(datasets.ErrData, "%v is wild: far outside the column's other values, and the plant does not bear it out", wild))
+		f.skipped(fault.Of(datasets.ErrData,
+			"%v is wild: far outside the column's other values, and the plant does not bear it out", wild))
 	}
 	if err != nil || f.seen == nil {
 		return err

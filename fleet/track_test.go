@@ -48,7 +48,8 @@ func TestTrackingResumesWithNothingLost(t *testing.T) {
 func TestAStepChangeIsNoticedAndFollowed(t *testing.T) {
 	world := simulate(datasets.Simulation{})
 	model := fewShot(t, world.fit(t, 200, fleet.Settings{}), world.newLog(0, 500))
-	tracked, driftedAt := track(t, model, fleet.TrackSettings{Memory: 300}, world.newLog(1, 3000)[0], mattest.Must(world.Log(2, 1, 3000)))
+	tracked, driftedAt := track(t, model, fleet.TrackSettings{Memory: 300}, world.newLog(1, 3000)[0],
+		mattest.Must(world.Log(2, 1, 3000)))
 	if off := relativeError(tracked.Plants[0].A, world.Plants[2].A); driftedAt < 3000 || driftedAt > 3100 || off > 0.05 ||
 		relativeError(model.Plants[0].A, world.Plants[2].A) < 2*off {
 		t.Errorf("the change at 3000 was noticed at %d, and A is off by %g", driftedAt, off)
@@ -59,7 +60,8 @@ func TestTrackingAllowsForLimits(t *testing.T) {
 	rng := mattest.Seeded(5)
 	first, _, limit := saturating(rng, "e", 60, 0.3)
 	later, k, _ := saturating(mattest.Seeded(5), "e", 20_000, 0.3)
-	model := train(t, datasets.Trajectories{first}, fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: -limit, High: limit}}})
+	model := train(t, datasets.Trajectories{first},
+		fleet.Settings{Limits: map[string]fleet.Limit{"u1": {Low: -limit, High: limit}}})
 	tracked, _ := track(t, model, fleet.TrackSettings{Memory: 1000}, later)
 	mattest.Within(t, "the share of the gain", linalg.Dot(linalg.From(tracked.Plants[0].K), k), 1, 0.05)
 }

@@ -16,7 +16,8 @@ import (
 )
 
 // troubled fits one step test of an oven, with the step at row 50, after some trouble has been added to its outputs.
-func troubled(t *testing.T, seed int, load func(k int) float64, spoil func(y []float64)) (machine, *fleet.Model, *fleet.Description) {
+func troubled(t *testing.T, seed int, load func(k int) float64,
+	spoil func(y []float64)) (machine, *fleet.Model, *fleet.Description) {
 	rng := mattest.Seeded(seed)
 	m, logged := oven(rng, 6), linalg.New(400, 1)
 	log := m.run(rng, "it", logged.Rows, nil, func(k int, _ []float64) []float64 {
@@ -113,17 +114,20 @@ func TestCommandsAreClippedToTheActuator(t *testing.T) {
 		return mattest.Must(fleet.PID(model, fleet.PIDSettings{Force: true})).Model
 	}
 	model := tuned(actuator)
-	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.03)
+	mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(),
+		1, 0.03)
 	if got := mattest.Must(model.Policy(fleet.PolicySettings{})).Limits[0]; got != actuator["u1"] {
 		t.Errorf("the controller's limits are %v", got)
 	}
 	for high, want := range map[float64]error{0.9 * top: nil, 2 * top: datasets.ErrSetting} {
-		if _, err := model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"u1": {Low: -5, High: high}}}); !errors.Is(err, want) {
+		_, err := model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"u1": {Low: -5, High: high}}})
+		if !errors.Is(err, want) {
 			t.Errorf("a limit of %g gives %v", high, err)
 		}
 	}
 	unaware := tuned(nil)
-	if _, err := unaware.Policy(fleet.PolicySettings{Limits: actuator}); !strings.Contains(fmt.Sprint(err), "the fit is wrong") {
+	if _, err := unaware.Policy(fleet.PolicySettings{Limits: actuator}); !strings.Contains(fmt.Sprint(err),
+		"the fit is wrong") {
 		t.Errorf("limits that the commands went past give %v", err)
 	}
 	mattest.Must(unaware.Policy(fleet.PolicySettings{Limits: actuator, Force: true}))
@@ -133,9 +137,11 @@ func TestDescribeListsOnlyWhatTheLogsSupport(t *testing.T) {
 	rng := mattest.Seeded(24)
 	for kind, modes := range map[string]int{"tank": 0, "oscillator": 1} {
 		log := drawRigs(rng, kind, 1)[0].log(rng, 3000)
-		log = linalg.Beside(log.ColRange(0, 1).Clone().Add(0.02, linalg.Gaussian(rng, log.Rows, 1)), log.ColRange(log.Cols-1, log.Cols))
+		log = linalg.Beside(log.ColRange(0, 1).Clone().Add(0.02, linalg.Gaussian(rng, log.Rows, 1)),
+			log.ColRange(log.Cols-1, log.Cols))
 		model, _ := fitAlone(t, fleet.Settings{Lags: 16, Horizon: 1}, log)
-		if d := mattest.Must(model.Describe(fleet.DescribeSettings{})); len(d.Modes) != modes || len(d.TimeConstants) != 1-modes || len(d.Zeros) > 0 {
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		if len(d.Modes) != modes || len(d.TimeConstants) != 1-modes || len(d.Zeros) > 0 {
 			t.Errorf("a %s has %+v", kind, d)
 		}
 	}
@@ -155,13 +161,15 @@ func TestAFreeRunTrustsADriftOnlyAsFarAsItHasSeenIt(t *testing.T) {
 	}
 	later.States = y.Dense()
 	var last fleet.Prediction
-	mattest.Must(fleet.Predict(t.Context(), model, datasets.Trajectories{later}, fleet.PredictSettings{Horizon: fleet.FreeRun, WarmUp: warmUp, ErrorBars: true},
+	mattest.Must(fleet.Predict(t.Context(), model, datasets.Trajectories{later},
+		fleet.PredictSettings{Horizon: fleet.FreeRun, WarmUp: warmUp, ErrorBars: true},
 		func(p fleet.Prediction) error {
 			last.Predicted, last.Std = slices.Clone(p.Predicted), slices.Clone(p.Std)
 			return nil
 		}))
 	if miss := math.Abs(last.Predicted[0] - y.Data[rows-1]); miss > 3*slope*warmUp || 2*last.Std[0] < slope*rows {
-		t.Errorf("it misses by %.3g, with a standard error of %.3g, where a drift that went on would add %g", miss, last.Std[0], slope*rows)
+		t.Errorf("it misses by %.3g, with a standard error of %.3g, where a drift that went on would add %g",
+			miss, last.Std[0], slope*rows)
 	}
 }
 
@@ -178,7 +186,8 @@ func lagStep(seed, delay, rows int) datasets.Trajectories {
 func TestARegressionOnOneStepAllowsForTheDeadTimeThatItCannotSee(t *testing.T) {
 	truth, vouched := machineOf(1, 1, []float64{-1.0 / 60}, []float64{2.0 / 60}, []float64{1}).System, 0
 	for seed, delay := range []int{0, 0, 2, 2, 3, 3, 5, 5, 12, 12} {
-		model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), lagStep(seed, delay, 90), fleet.Settings{Horizon: 1, Lags: 1})))
+		model := reloaded(t,
+			mattest.Must(fleet.Fit(t.Context(), lagStep(seed, delay, 90), fleet.Settings{Horizon: 1, Lags: 1})))
 		if delay == 12 && !model.Plants[0].Has(fleet.Delayed) {
 			t.Errorf("a dead time of 12 gives the warnings %v", model.Plants[0].Warnings)
 		}
@@ -203,13 +212,17 @@ func TestAPlantThatHasMovedByUnderAFifthIsNotAveragedWithItsPast(t *testing.T) {
 	model := fitHidden(t, datasets.Trajectories{m.stepTest(rng, "it", 400)}, nil)
 	m.B = linalg.From(m.B).Clone().Scale(0.86).Dense()
 	later := datasets.Trajectories{m.shaken(rng, "it", 1500, 60)}
-	if c := mattest.Must(fleet.Compare(t.Context(), model, later, fleet.CompareSettings{})).Plants[0]; c.Status != fleet.Unchanged ||
+	c := mattest.Must(fleet.Compare(t.Context(), model, later, fleet.CompareSettings{})).Plants[0]
+	if c.Status != fleet.Unchanged ||
 		!strings.Contains(c.Reason, "under a fifth") {
 		t.Errorf("it is %s: %s", c.Status, c.Reason)
 	}
 	tracker := mattest.Must(fleet.NewTracker(model, fleet.TrackSettings{Memory: 500}))
 	mattest.Must(tracker.Follow(t.Context(), later, nil))
-	for _, after := range []*fleet.Model{mattest.Must(fleet.Update(t.Context(), model, later, fleet.UpdateSettings{})).Model, mattest.Must(tracker.Model())} {
-		mattest.Within(t, "the gain", mattest.Must(after.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(), 1, 0.02)
+	for _, after := range []*fleet.Model{
+		mattest.Must(fleet.Update(t.Context(), model, later, fleet.UpdateSettings{})).Model, mattest.Must(tracker.Model()),
+	} {
+		mattest.Within(t, "the gain", mattest.Must(after.Describe(fleet.DescribeSettings{})).DCGains[0].Value/m.gain(),
+			1, 0.02)
 	}
 }

@@ -50,7 +50,8 @@ type UncertainPole struct {
 	control.Pole
 	// Within is how far, in the plane of z, it moves in 95% of the posterior. It is 0 where error bars are withheld.
 	Within float64
-	// Integrates says that it is an integrator's: one that a process model has, or a free pole that the logs cannot tell from 1.
+	// Integrates says that it is an integrator's: one that a process model has, or a free pole that the logs cannot
+	// tell from 1.
 	Integrates bool
 }
 

@@ -36,7 +36,8 @@ func (s share) expect(t *testing.T, what string, least, most float64) {
 }
 
 // halves fits the first 25 plants of a fleet, and returns a way to fit the others as newcomers.
-func halves(t *testing.T, s datasets.Simulation, newcomers, rows int) func(samples int) (*fleet.Model, []datasets.TruePlant) {
+func halves(t *testing.T, s datasets.Simulation,
+	newcomers, rows int) func(samples int) (*fleet.Model, []datasets.TruePlant) {
 	const members = 25
 	s.Plants = members + newcomers
 	world := simulate(s)
@@ -73,7 +74,8 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		"the paper's experts":               {Paper: true, Kind: datasets.Imitation},
 		"servo experts":                     {Kind: datasets.Imitation},
 	} {
-		// One fleet's errors reach all of its plants, so it takes many to see the rate, and the more the fewer their coefficients.
+		// One fleet's errors reach all of its plants, so it takes many to see the rate, and the more the fewer their
+		// coefficients.
 		members, newcomers, rows, fleets := 12, 20, 200, 24
 		switch {
 		case s.Paper && s.Kind == "":

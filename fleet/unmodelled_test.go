@@ -28,9 +28,12 @@ func (c cartPoles) log(rng *rand.Rand, name string, rows int) (control.System, d
 	const gravity, dt = 9.81, 0.02
 	about := func(usual float64) float64 { return usual * math.Exp(0.2*rng.NormFloat64()) }
 	cart, bob, length, friction := about(1), about(0.2), about(0.5), about(0.5)
-	a := mat.NewDense(4, 4, []float64{0, 1, 0, 0, 0, -friction / cart, -bob * gravity / cart, 0, 0, 0, 0, 1, 0, friction / cart / length,
+	a := mat.NewDense(4, 4, []float64{0, 1, 0, 0, 0, -friction / cart, -bob * gravity / cart, 0, 0, 0, 0, 1, 0,
+		friction / cart / length,
 		(cart + bob) * gravity / cart / length, 0})
-	plant := mattest.Must(control.Continuous{A: a, B: mat.NewDense(4, 1, []float64{0, 1 / cart, 0, -1 / cart / length})}.Sample(dt))
+	plant := mattest.Must(control.Continuous{
+		A: a, B: mat.NewDense(4, 1, []float64{0, 1 / cart, 0, -1 / cart / length}),
+	}.Sample(dt))
 	gain := linalg.From(mattest.Must(control.LQR(plant, balancing)).K)
 	measured, forces := linalg.Gaussian(rng, rows, 4).ScaleCols([]float64{1, 10, 1, 10}).Scale(c.sensorNoise),
 		linalg.Gaussian(rng, rows, 1).Scale(c.dither)
@@ -51,7 +54,8 @@ func (c cartPoles) fit(tb testing.TB, rng *rand.Rand, settings fleet.Settings) *
 		logs = append(logs, log)
 	}
 	saved := new(fleet.Model)
-	if err := saved.UnmarshalJSON(mattest.Must(mattest.Must(fleet.Fit(tb.Context(), logs, settings)).MarshalJSON())); err != nil {
+	err := saved.UnmarshalJSON(mattest.Must(mattest.Must(fleet.Fit(tb.Context(), logs, settings)).MarshalJSON()))
+	if err != nil {
 		tb.Fatal(err)
 	}
 	return saved

@@ -41,7 +41,8 @@ type Updated struct {
 	Model *Model `json:"-"`
 	// Plants has those of the logs, by name.
 	Plants []PlantUpdate `json:"plants"`
-	// Relearnt says that the fleet's prior was learnt again. That takes three plants, in a model that is not one of newcomers.
+	// Relearnt says that the fleet's prior was learnt again.
+	// That takes three plants, in a model that is not one of newcomers.
 	Relearnt bool `json:"relearnt"`
 }
 
@@ -54,7 +55,8 @@ type PlantUpdate struct {
 	Repeated int `json:"repeated"`
 	// Reason is that of [Compare], for a plant that was Restarted or Rejected.
 	Reason string `json:"reason"`
-	// LostGain says that it had a gain from [LQR], which was for the earlier fit. A PID's gains are kept, and judged again.
+	// LostGain says that it had a gain from [LQR], which was for the earlier fit.
+	// A PID's gains are kept, and judged again.
 	LostGain bool `json:"lost_gain,omitzero"`
 }
 
@@ -67,7 +69,8 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 	}
 	defer logs.Close()
 	var marks []screen.Marks
-	u := updater{Model: model, known: map[string]*Plant{}, plants: map[string]*PlantUpdate{}, wanted: map[datasets.Run][]screen.Lines{}}
+	u := updater{Model: model, known: map[string]*Plant{}, plants: map[string]*PlantUpdate{},
+		wanted: map[datasets.Run][]screen.Lines{}}
 	for i := range model.Plants {
 		p := &model.Plants[i]
 		if err := model.checkPast(p); err != nil {
@@ -107,11 +110,13 @@ func (m *Model) checkPast(p *Plant) error {
 	case p.past.Moments.Count > 0 && (m.methods == nil || p.past.Fit.Theta != nil):
 		return nil
 	case len(m.Regressors()) > estimate.MostKeptRegressors:
-		return fault.Of(ErrNoPast, "a model with over %d regressors keeps too little of its logs for that; fit from summaries, which add up",
+		return fault.Of(ErrNoPast,
+			"a model with over %d regressors keeps too little of its logs for that; fit from summaries, which add up",
 			estimate.MostKeptRegressors)
 	}
-	return fault.Of(ErrNoPast, "the model keeps too little of the logs of %q, since an earlier release wrote it or tracking forgot them; "+
-		"fit it once more", p.Name)
+	return fault.Of(ErrNoPast,
+		"the model keeps too little of the logs of %q, since an earlier release wrote it or tracking forgot them; "+
+			"fit it once more", p.Name)
 }
 
 // updater is an update in the making.
@@ -141,7 +146,9 @@ func (u updater) count(runs []estimate.Unseen) {
 // findChanges compares the known plants with their new rows, and lets go of the runs that cannot be used.
 func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress Progress) error {
 	ofKnown := maps.Clone(u.wanted)
-	if maps.DeleteFunc(ofKnown, func(run datasets.Run, _ []screen.Lines) bool { return u.known[run.Plant] == nil }); len(ofKnown) == 0 {
+	if maps.DeleteFunc(ofKnown, func(run datasets.Run, _ []screen.Lines) bool {
+		return u.known[run.Plant] == nil
+	}); len(ofKnown) == 0 {
 		return nil
 	}
 	all, err := u.compare(ctx, logs, ofKnown, progress)
@@ -152,14 +159,17 @@ func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress 
 			p.Outcome, p.Reason = Restarted, c.Reason
 		}
 	}
-	maps.DeleteFunc(u.wanted, func(run datasets.Run, _ []screen.Lines) bool { return u.plants[run.Plant].Outcome == Rejected })
+	maps.DeleteFunc(u.wanted, func(run datasets.Run, _ []screen.Lines) bool {
+		return u.plants[run.Plant].Outcome == Rejected
+	})
 	return err
 }
 
 // fit returns the model with the new fits among its other plants.
 func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSettings) (*Model, error) {
 	fits, err := u.fitted(ctx, estimate.Job{
-		Source: estimate.Logs{Logs: logs}, Progress: settings.Progress, Driving: estimate.Driving{Plant: u.plantsIn(settings.Dynamics)},
+		Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,
+		Driving: estimate.Driving{Plant: u.plantsIn(settings.Dynamics)},
 		Sequel: estimate.Sequel{Wanted: u.wanted, Earlier: func(name string) *estimate.Plant {
 			if u.plants[name].Outcome != Extended {
 				return nil
@@ -199,7 +209,8 @@ func (m *Model) carried(g *Gain, p *Plant) *Gain {
 	alone.Plants = []Plant{*p}
 	t := g.Tuning
 	d, err := alone.pid(PIDSettings{
-		Output: t.Output, Input: t.Input, Gains: t.Gains(), Setpoint: map[string]float64{t.Output: g.Setpoint[t.Output]}, Force: true,
+		Output: t.Output, Input: t.Input, Gains: t.Gains(),
+		Setpoint: map[string]float64{t.Output: g.Setpoint[t.Output]}, Force: true,
 	})
 	if err != nil {
 		return nil
@@ -221,7 +232,8 @@ func (m *Model) relearn(ctx context.Context) (isRelearnt bool, _ error) {
 		if err != nil {
 			return false, err
 		}
-		m.Prior, m.Phi, m.methods, m.policies, m.replays = fleet.Prior, fleet.Phi, fleet.Methods, fleet.Policies, fleet.Replays
+		m.Prior, m.Phi, m.methods, m.policies = fleet.Prior, fleet.Phi, fleet.Methods, fleet.Policies
+		m.replays = fleet.Replays
 		m.fleetMap = drawMap(m)
 	} else if !areNewcomers {
 		m.fleetMap.Places = nil

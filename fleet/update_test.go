@@ -21,14 +21,18 @@ func updated(t *testing.T, model *fleet.Model, logs ...datasets.Trajectory) (*fl
 }
 
 func rowsOf(log datasets.Trajectory, from, to int) datasets.Trajectory {
-	log.States, log.Inputs = linalg.From(log.States).RowRange(from, to).Dense(), linalg.From(log.Inputs).RowRange(from, to).Dense()
+	log.States, log.Inputs = linalg.From(log.States).RowRange(from, to).Dense(),
+		linalg.From(log.Inputs).RowRange(from, to).Dense()
 	return log
 }
 
 func errorAt(t *testing.T, model *fleet.Model, logs datasets.Source, horizon int) float64 {
 	var logErrors []float64
-	for _, plant := range mattest.Must(fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{Horizon: horizon})).Plants {
-		at := slices.IndexFunc(plant.Scores, func(s fleet.Score) bool { return s.Method == fleet.Fitted && s.Horizon == horizon })
+	for _, plant := range mattest.Must(fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{Horizon: horizon})).
+		Plants {
+		at := slices.IndexFunc(plant.Scores, func(s fleet.Score) bool {
+			return s.Method == fleet.Fitted && s.Horizon == horizon
+		})
 		logErrors = append(logErrors, math.Log(*plant.Scores[at].Relative))
 	}
 	return math.Exp(stat.Mean(logErrors, nil))
@@ -49,8 +53,10 @@ func TestAFleetBuiltByTenUpdatesServesNewcomersAsOneFittedAtOnce(t *testing.T) {
 		"servos":        {generated(datasets.Simulation{}), fleet.Settings{}, 200, 15, 1},
 		"paper":         {generated(datasets.Simulation{Paper: true, Diversity: 1}), fleet.Settings{}, 101, 21, 1},
 		"servos, ahead": {generated(datasets.Simulation{}), fleet.Settings{Horizon: 10}, 200, 30, 10},
-		"experts":       {generated(datasets.Simulation{Kind: datasets.Imitation}), fleet.Settings{Kind: datasets.Imitation}, 75, 6, 1},
-		"heaters":       {generated(datasets.Simulation{Heaters: true}), fromOutputs, 500, 80, 30},
+		"experts": {
+			generated(datasets.Simulation{Kind: datasets.Imitation}), fleet.Settings{Kind: datasets.Imitation}, 75, 6, 1,
+		},
+		"heaters": {generated(datasets.Simulation{Heaters: true}), fromOutputs, 500, 80, 30},
 	} {
 		var logs, given, later datasets.Trajectories
 		for plant := range known + newcomers {
@@ -79,11 +85,13 @@ func TestRowsThatTheModelHasSeenAreNotCountedTwice(t *testing.T) {
 	logs[0] = rowsOf(whole, 200, 600)
 	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{})))
 	for _, c := range []struct{ from, to, unseen int }{
-		{200, 600, 0}, {300, 500, 0}, {200, 1000, 400}, {450, 900, 300}, {570, 900, 300}, {0, 400, 199}, {0, 1000, 599}, {600, 1000, 399},
+		{200, 600, 0}, {300, 500, 0}, {200, 1000, 400}, {450, 900, 300}, {570, 900, 300}, {0, 400, 199},
+		{0, 1000, 599}, {600, 1000, 399},
 	} {
 		after, plants := updated(t, model, rowsOf(whole, c.from, c.to))
 		if plants[0].Samples != c.unseen || after.Plants[0].Samples != 399+c.unseen {
-			t.Errorf("rows %d to %d give %+v, and a plant of %d samples; want %d more", c.from, c.to, plants[0], after.Plants[0].Samples, c.unseen)
+			t.Errorf("rows %d to %d give %+v, and a plant of %d samples; want %d more", c.from, c.to, plants[0],
+				after.Plants[0].Samples, c.unseen)
 		}
 		if _, again := updated(t, after, rowsOf(whole, c.from, c.to)); again[0].Outcome != fleet.Repeats {
 			t.Errorf("rows %d to %d give %+v the second time", c.from, c.to, again[0])
@@ -91,11 +99,13 @@ func TestRowsThatTheModelHasSeenAreNotCountedTwice(t *testing.T) {
 	}
 	renamed := logs[3]
 	renamed.Plant = "copy"
-	if after, plants := updated(t, model, renamed); plants[0].Outcome != fleet.Repeats || len(after.Plants) != len(model.Plants) {
+	if after, plants := updated(t, model, renamed); plants[0].Outcome != fleet.Repeats ||
+		len(after.Plants) != len(model.Plants) {
 		t.Errorf("a copy under another name gives %+v", plants[0])
 	}
 	grown, _ := updated(t, model, rowsOf(whole, 200, 1000))
-	if gap := relativeError(grown.Plants[0].A, fewShot(t, model, datasets.Trajectories{rowsOf(whole, 200, 1000)}).Plants[0].A); gap > 1e-6 {
+	gap := relativeError(grown.Plants[0].A, fewShot(t, model, datasets.Trajectories{rowsOf(whole, 200, 1000)}).Plants[0].A)
+	if gap > 1e-6 {
 		t.Errorf("a log that has grown is fitted %g from the same log at once", gap)
 	}
 }
@@ -107,11 +117,13 @@ func TestNewRunsNarrowAPlantUnlessItHasChanged(t *testing.T) {
 	shared := mattest.Must(fleet.SharedPID(t.Context(), model, fleet.PIDSettings{Plant: "kiln[01]"}))
 	before := mattest.Must(fleet.LQR(shared.Model, fleet.LQRSettings{Plant: "kiln2"})).Model
 	after, plants := updated(t, before,
-		kilns[0].inService(rng, "kiln0", 2000, 2), aged.inService(rng, "kiln1", 800, 2), kilns[2].inService(rng, "kiln2", 300, 0))
+		kilns[0].inService(rng, "kiln0", 2000, 2), aged.inService(rng, "kiln1", 800, 2),
+		kilns[2].inService(rng, "kiln2", 300, 0))
 	gainOf := func(model *fleet.Model, plant string) fleet.DCGain {
 		return mattest.Must(model.Describe(fleet.DescribeSettings{Plant: plant})).DCGains[0]
 	}
-	if was, is := gainOf(before, "kiln0"), gainOf(after, "kiln0"); plants[0].Outcome != fleet.Extended || *is.High-*is.Low > 0.7*(*was.High-*was.Low) {
+	if was, is := gainOf(before, "kiln0"), gainOf(after, "kiln0"); plants[0].Outcome != fleet.Extended ||
+		*is.High-*is.Low > 0.7*(*was.High-*was.Low) {
 		t.Errorf("%+v: its gain was within %g, and is within %g", plants[0], *was.High-*was.Low, *is.High-*is.Low)
 	}
 	if is := gainOf(after, "kiln1"); plants[1].Outcome != fleet.Restarted || math.Abs(is.Value/aged.gain-1) > 0.02 {
@@ -152,8 +164,10 @@ func TestUpdatesServeEveryKindOfExpert(t *testing.T) {
 
 func TestAModelThatKeepsNoPastSaysSo(t *testing.T) {
 	world := simulate(datasets.Simulation{})
-	forgetful, _ := track(t, world.fit(t, 100, fleet.Settings{}), fleet.TrackSettings{Plant: "new", Memory: 50}, world.newLog(0, 200)...)
-	if _, err := fleet.Update(t.Context(), forgetful, world.newLog(1, 100), fleet.UpdateSettings{}); !errors.Is(err, fleet.ErrNoPast) {
+	forgetful, _ := track(t, world.fit(t, 100, fleet.Settings{}), fleet.TrackSettings{Plant: "new", Memory: 50},
+		world.newLog(0, 200)...)
+	_, err := fleet.Update(t.Context(), forgetful, world.newLog(1, 100), fleet.UpdateSettings{})
+	if !errors.Is(err, fleet.ErrNoPast) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -29,10 +29,11 @@ const (
 	NoiseOverstated = Warning(diagnose.NoiseOverstated)
 	// Unexcited means that an expert's demonstrations never move in some direction of the state.
 	Unexcited = Warning(diagnose.Unexcited)
-	// Censored means that some actions were at a limit, and were filled in by the fit. That is sound, but its error bars would
-	// be too narrow.
+	// Censored means that some actions were at a limit, and were filled in by the fit.
+	// That is sound, but its error bars would be too narrow.
 	Censored = Warning(diagnose.Censored)
-	// Replayed means that the gain was fitted to drive as the expert does, and not to match each action. It has no error bars.
+	// Replayed means that the gain was fitted to drive as the expert does, and not to match each action.
+	// It has no error bars.
 	Replayed = Warning(diagnose.Replayed)
 	// Saturated means that an action seems to saturate in a way that the limits given do not account for.
 	Saturated = Warning(diagnose.Saturated)
@@ -83,7 +84,8 @@ func (p *Plant) doubtsBut(excepted ...Warning) (doubts []string) {
 	return doubts
 }
 
-// gainDoubts are those of a design, or those under which an expert's gain is likely wrong. Its others cost it only its error bars.
+// gainDoubts are those of a design, or those under which an expert's gain is likely wrong.
+// Its others cost it only its error bars.
 func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
 	if p.Gain != nil {
 		return p.Gain.Doubts, !p.Gain.Vouched

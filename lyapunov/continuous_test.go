@@ -17,7 +17,8 @@ func TestContinuousAgainstExactSolutionsInAnyUnits(t *testing.T) {
 	for seed := range 180 {
 		rng, n := mattest.Seeded(seed), 1+seed%6
 		// These are well damped, barely stable, unstable, and stiff.
-		a, q := mattest.NonNormal(rng, n, 1).AddDiagonal(-[]float64{2, 1 + 1e-7, 0.3, 0, 2}[seed/6%5]), linalg.Gaussian(rng, n, n).Symmetrize()
+		a := mattest.NonNormal(rng, n, 1).AddDiagonal(-[]float64{2, 1 + 1e-7, 0.3, 0, 2}[seed/6%5])
+		q := linalg.Gaussian(rng, n, n).Symmetrize()
 		if seed/6%5 == 4 {
 			a = mattest.Rotated(rng, linalg.Diagonal(mattest.Units(rng, n, 5)).Scale(-1))
 		} else if seed/6%5 == 3 {
@@ -62,7 +63,8 @@ func TestContinuousRefusesSingularEquations(t *testing.T) {
 			if seed > 0 {
 				moved = mattest.Rotated(mattest.Seeded(seed), moved).Scale(math.Pow(100, float64(seed-4)))
 			}
-			if _, err := lyapunov.Continuous(moved.Dense(), linalg.Identity(3).Dense()); !errors.Is(err, lyapunov.ErrNoUniqueSolution) {
+			_, err := lyapunov.Continuous(moved.Dense(), linalg.Identity(3).Dense())
+			if !errors.Is(err, lyapunov.ErrNoUniqueSolution) {
 				t.Errorf("%s, seed %d: got %v", name, seed, err)
 			}
 		}
@@ -74,7 +76,8 @@ func BenchmarkContinuous(b *testing.B) {
 		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
 			rng := mattest.Seeded(n)
 			dense := linalg.Gaussian(rng, n, n)
-			a, q := dense.Scale(0.95/linalg.SpectralRadius(dense)).AddDiagonal(-1).Dense(), linalg.Outer(linalg.Gaussian(rng, n, 2*n)).Sym()
+			a := dense.Scale(0.95 / linalg.SpectralRadius(dense)).AddDiagonal(-1).Dense()
+			q := linalg.Outer(linalg.Gaussian(rng, n, 2*n)).Sym()
 			for b.Loop() {
 				mattest.Must(lyapunov.Continuous(a, q))
 			}

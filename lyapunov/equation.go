@@ -37,7 +37,8 @@ func (e equation) wideResidual(x linalg.Matrix) linalg.Matrix {
 const (
 	// From bandedSize states on, the Hessenberg form repays its cost.
 	bandedSize = 200
-	// evenScales is the widest ratio of the states' sizes at which refinement in that form's basis serves the smallest too.
+	// evenScales is the widest ratio of the states' sizes at which refinement in that form's basis serves the smallest
+	// too.
 	evenScales = 1e3
 	mostSteps  = 8
 )
@@ -51,7 +52,8 @@ func (e equation) byDoubling() (linalg.Matrix, bool) {
 		}
 		x := powers.Solve(e.q.Clone())
 		scales := e.time.Scales(x, e.q)
-		if e.trusts(powers, x, scales) || slices.Max(scales) <= evenScales*slices.Min(scales) && e.refine(powers, x, mostSteps) {
+		if e.trusts(powers, x, scales) ||
+			slices.Max(scales) <= evenScales*slices.Min(scales) && e.refine(powers, x, mostSteps) {
 			return x, true
 		}
 	}
@@ -81,7 +83,8 @@ func (e equation) bySchurForm() (linalg.Matrix, error) {
 		joined, value = "sum", 0
 	}
 	if singular {
-		return linalg.Matrix{}, fmt.Errorf("%w: A has the eigenvalues %s, whose %s is %d", ErrNoUniqueSolution, pair, joined, value)
+		return linalg.Matrix{}, fmt.Errorf("%w: A has the eigenvalues %s, whose %s is %d",
+			ErrNoUniqueSolution, pair, joined, value)
 	}
 	x := solver.Solve(e.q.Clone())
 	if !x.Finite() {

@@ -49,14 +49,15 @@ func Discrete(a, q mat.Matrix) (*mat.SymDense, error) { return solve(stein.Discr
 
 // Continuous solves A X + X Aᵀ + Q = 0.
 //
-// For AᵀX + XA + Q = 0, pass a.T(). A is square and need not be stable, but no two of its eigenvalues may have the sum 0.
-// Q is symmetric and may be indefinite. If A is stable and Q is the intensity of white noise, X is the stationary covariance
-// of dx/dt = A x + noise.
+// For AᵀX + XA + Q = 0, pass a.T(). A is square and need not be stable, but no two of its eigenvalues may have the sum
+// 0. Q is symmetric and may be indefinite. If A is stable and Q is the intensity of white noise, X is the stationary
+// covariance of dx/dt = A x + noise.
 //
-// Method: a bilinear map about the geometric mean of A's eigenvalues gives a discrete equation with the same X. That is summed as in
-// [Discrete], and verified and refined on the equation as given.
+// Method: a bilinear map about the geometric mean of A's eigenvalues gives a discrete equation with the same X.
+// That is summed as in [Discrete], and verified and refined on the equation as given.
 //
-// Accuracy is that of the exact solution for the numbers given. If they carry errors, those grow by about ‖A‖ over the slowest decay.
+// Accuracy is that of the exact solution for the numbers given.
+// If they carry errors, those grow by about ‖A‖ over the slowest decay.
 func Continuous(a, q mat.Matrix) (*mat.SymDense, error) { return solve(stein.Continuous, a, q) }
 
 func solve(time stein.Time, a, q mat.Matrix) (*mat.SymDense, error) {

@@ -100,15 +100,21 @@ func TestKindsThatBreakOtherSolvers(t *testing.T) {
 	jordan.Block(0, 1, 5, 5).AddDiagonal(1)
 	pairs := mattest.Rows(row{0.9, 1.1, 3, -2}, row{-0.7, 0.9, 1, 4}, row{0, 0, -0.2, 2.5}, row{0, 0, -0.6, -0.2})
 	for name, c := range map[string]struct{ a, q mat.Matrix }{
-		"scalars":                   {mattest.Scalar(-0.5), mattest.Scalar(3)},
-		"a zero A":                  {mat.NewDense(3, 3, nil), linalg.Identity(3).Dense()},
-		"a nilpotent A":             {mattest.Rows(row{0, 1e9, 0}, row{0, 0, 1e-4}, row{0, 0, 0}), linalg.Identity(3).Dense()},
-		"a slow Jordan block":       {jordan.Dense(), linalg.Identity(6).Dense()},
-		"dense complex pairs":       {mattest.Rotated(rng, linalg.From(pairs)).Dense(), linalg.Gaussian(rng, 4, 4).Sym()},
-		"an eigenvalue near −1":     {mattest.Rotated(rng, linalg.Diagonal(row{-1 + 1e-9, 0.5, 0.1})).Dense(), linalg.Identity(3).Dense()},
-		"a tiny Q":                  {pairs, linalg.Identity(4).Scale(1e-250).Dense()},
-		"a transpose and a band":    {pairs.T(), mat.NewDiagDense(4, row{1, 0, 2, 0})},
-		"a triangle and a subblock": {mat.NewTriDense(2, mat.Upper, row{0.5, 2, 0, 3}), linalg.Identity(4).Dense().Slice(1, 3, 1, 3)},
+		"scalars":  {mattest.Scalar(-0.5), mattest.Scalar(3)},
+		"a zero A": {mat.NewDense(3, 3, nil), linalg.Identity(3).Dense()},
+		"a nilpotent A": {
+			mattest.Rows(row{0, 1e9, 0}, row{0, 0, 1e-4}, row{0, 0, 0}), linalg.Identity(3).Dense(),
+		},
+		"a slow Jordan block": {jordan.Dense(), linalg.Identity(6).Dense()},
+		"dense complex pairs": {mattest.Rotated(rng, linalg.From(pairs)).Dense(), linalg.Gaussian(rng, 4, 4).Sym()},
+		"an eigenvalue near −1": {
+			mattest.Rotated(rng, linalg.Diagonal(row{-1 + 1e-9, 0.5, 0.1})).Dense(), linalg.Identity(3).Dense(),
+		},
+		"a tiny Q":               {pairs, linalg.Identity(4).Scale(1e-250).Dense()},
+		"a transpose and a band": {pairs.T(), mat.NewDiagDense(4, row{1, 0, 2, 0})},
+		"a triangle and a subblock": {
+			mat.NewTriDense(2, mat.Upper, row{0.5, 2, 0, 3}), linalg.Identity(4).Dense().Slice(1, 3, 1, 3),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			mattest.Near(t, "X", solve(t, c.a, c.q).Dense(), mattest.Lyapunov(c.a, c.q), 1e-13)
@@ -146,13 +152,15 @@ func TestErrors(t *testing.T) {
 		"the identity":  {one, one, lyapunov.ErrNoUniqueSolution, "product"},
 		"a rotation": {mattest.Rows(row{c, s}, row{-s, c}), mat.NewDiagDense(2, row{1, 1}), lyapunov.ErrNoUniqueSolution,
 			"product"},
-		"hidden reciprocals": {mattest.Rotated(rng, linalg.Diagonal(row{4, 0.25, 0.1})).Dense(), one, lyapunov.ErrNoUniqueSolution,
+		"hidden reciprocals": {mattest.Rotated(rng, linalg.Diagonal(row{4, 0.25, 0.1})).Dense(), one,
+			lyapunov.ErrNoUniqueSolution,
 			"product"},
 		"a hidden Jordan block": {mattest.Rotated(rng, linalg.Shaped(3, 3, row{1, 1, 0, 0, 1, 1, 0, 0, 1})).Dense(), one,
 			lyapunov.ErrNoUniqueSolution, "product"},
 		"a zero Q, many X": {one, mat.NewDense(3, 3, nil), lyapunov.ErrNoUniqueSolution, "product"},
 	} {
-		if x, err := lyapunov.Discrete(c.a, c.q); x != nil || !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
+		x, err := lyapunov.Discrete(c.a, c.q)
+		if x != nil || !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %v that says %q", name, err, c.want, c.says)
 		}
 	}

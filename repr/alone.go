@@ -45,7 +45,8 @@ func learnAlone(ctx context.Context, all group, size fleetSize, counts []int, se
 // checkEnoughAlone asks for a pair per coefficient and offset, and one more for the noise.
 func checkEnoughAlone(count, regressors int) error {
 	if need := regressors + 2; count < need {
-		return fmt.Errorf("%w: with no fleet of %d or more plants to learn from, %d regressors need %d pairs, and a plant has %d",
+		return fmt.Errorf("%w: with no fleet of %d or more plants to learn from, "+
+			"%d regressors need %d pairs, and a plant has %d",
 			ErrTooFewSamples, smallestFleet, regressors, need, count)
 	}
 	return nil

@@ -11,7 +11,8 @@ const descentRounds = 6
 
 // learnBasis returns Φᵀ for a structure and rank: a spectral start, cross-fitted
 // DFW, and at most the given number of rounds of refinement.
-func (g group) learnBasis(ctx context.Context, c common, structure Structure, rank, refinements int) (linalg.Matrix, error) {
+func (g group) learnBasis(ctx context.Context, c common, structure Structure,
+	rank, refinements int) (linalg.Matrix, error) {
 	mean, directions := c.about(structure)
 	fallback := orthonormal(directions.ColRange(0, rank))
 	if rank == directions.Cols {
@@ -20,7 +21,8 @@ func (g group) learnBasis(ctx context.Context, c common, structure Structure, ra
 	at := rounds.Heads{Mean: mean, NoisePrecision: floorNoise(c.whole.noise).precision}
 	variance := linalg.Outer(c.isotropicLike(linalg.Outer(directions))).MaxAbs()
 	var err error
-	if at.Basis, err = g.spectralStart(ctx, rounds.Spectrum{Mean: mean, NoisePrecision: at.NoisePrecision, Variance: variance},
+	if at.Basis, err = g.spectralStart(ctx,
+		rounds.Spectrum{Mean: mean, NoisePrecision: at.NoisePrecision, Variance: variance},
 		rank); err != nil {
 		return at.Basis, err
 	}

@@ -40,7 +40,8 @@ type DFWSettings struct {
 // It starts from the rows of start, whose number is the rank, and returns Φ with
 // orthonormal rows. Pairs are neither centred nor scaled. [Learn] needs no schedule
 // or start, and is more accurate on a fixed set.
-func DFW(ctx context.Context, batches Batches, start mat.Matrix, schedule []Round, settings DFWSettings) (*mat.Dense, error) {
+func DFW(ctx context.Context, batches Batches, start mat.Matrix, schedule []Round,
+	settings DFWSettings) (*mat.Dense, error) {
 	phi, err := rowSpace("start", start)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,8 @@ func DFW(ctx context.Context, batches Batches, start mat.Matrix, schedule []Roun
 
 func (s DFWSettings) headPairs(batch int) int { return int(math.Round(s.HeadShare * float64(batch))) }
 
-func (s DFWSettings) step(ctx context.Context, batches Batches, phi linalg.Matrix, k int, round Round) (linalg.Matrix, error) {
+func (s DFWSettings) step(ctx context.Context, batches Batches, phi linalg.Matrix, k int,
+	round Round) (linalg.Matrix, error) {
 	if !(round.Step > 0) {
 		return phi, fmt.Errorf("%w: a step of %g", ErrSetting, round.Step)
 	}
@@ -105,7 +107,8 @@ func (s DFWSettings) gradient(task Pairs, phi linalg.Matrix, batch int) (linalg.
 		return z, err
 	}
 	if z.Rows != batch || y.Rows != batch || z.Cols != phi.Cols {
-		return z, fmt.Errorf("%w: Z is %d×%d and Y has %d rows, want %d×%d and %[5]d", ErrShape, z.Rows, z.Cols, y.Rows, batch, phi.Cols)
+		return z, fmt.Errorf("%w: Z is %d×%d and Y has %d rows, want %d×%d and %[5]d", ErrShape, z.Rows,
+			z.Cols, y.Rows, batch, phi.Cols)
 	}
 	split := s.headPairs(batch)
 	head := ridgeFit(linalg.MulT(z.RowRange(0, split), phi), y.RowRange(0, split), s.Ridge)

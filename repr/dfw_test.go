@@ -61,9 +61,10 @@ func TestDFWConvergesOnFreshAndFixedData(t *testing.T) {
 		"reused": repr.Reuse(w.sets(tasks, 80)),
 	} {
 		var distances []float64
-		mattest.Must(repr.DFW(t.Context(), batches, w.nearPhi(), schedule, repr.DFWSettings{Progress: func(_ int, phi *mat.Dense) {
-			distances = append(distances, mattest.Must(repr.SubspaceDistance(phi, w.phi.Dense())))
-		}}))
+		mattest.Must(repr.DFW(t.Context(), batches, w.nearPhi(), schedule,
+			repr.DFWSettings{Progress: func(_ int, phi *mat.Dense) {
+				distances = append(distances, mattest.Must(repr.SubspaceDistance(phi, w.phi.Dense())))
+			}}))
 		if distances[0] < 0.3 || distances[29] > 0.04 {
 			t.Errorf("%s: the distance went from %g to %g", name, distances[0], distances[29])
 		}
@@ -71,9 +72,12 @@ func TestDFWConvergesOnFreshAndFixedData(t *testing.T) {
 }
 
 func TestSubspaceDistanceAndDiversity(t *testing.T) {
-	tilted, plane := mat.NewDense(1, 3, []float64{5 * math.Cos(0.3), 0, 5 * math.Sin(0.3)}), mat.NewDense(2, 3, []float64{1, 1, 0, 0, 2, 0})
+	tilted := mat.NewDense(1, 3, []float64{5 * math.Cos(0.3), 0, 5 * math.Sin(0.3)})
+	plane := mat.NewDense(2, 3, []float64{1, 1, 0, 0, 2, 0})
 	mattest.Within(t, "the distance", mattest.Must(repr.SubspaceDistance(tilted, plane)), math.Sin(0.3), 1e-15)
-	least, greatest, err := repr.TaskDiversity([]mat.Matrix{mat.NewDense(1, 2, []float64{2, 0}), mat.NewDense(1, 2, []float64{0, 4})})
+	least, greatest, err := repr.TaskDiversity([]mat.Matrix{
+		mat.NewDense(1, 2, []float64{2, 0}), mat.NewDense(1, 2, []float64{0, 4}),
+	})
 	if least != 2 || greatest != 8 || err != nil {
 		t.Errorf("the diversity is %g to %g, %v", least, greatest, err)
 	}

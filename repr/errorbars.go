@@ -19,10 +19,12 @@ func (c common) priorError(structure Structure, omega linalg.Matrix, rank, plant
 	if structure == Nominal {
 		ofPooled++
 	}
-	return linalg.FactorSemidefinite(linalg.FactorSemidefinite(c.known()).Inverse().Scale(ofPooled).Add(ofOmega, omega)).Lower()
+	return linalg.FactorSemidefinite(linalg.FactorSemidefinite(c.known()).Inverse().Scale(ofPooled).Add(ofOmega, omega)).
+		Lower()
 }
 
-// known is the fleet's information. A direction that no plant moved in is unknown, which here means a coefficient of about 1.
+// known is the fleet's information.
+// A direction that no plant moved in is unknown, which here means a coefficient of about 1.
 func (c common) known() linalg.Matrix {
 	return c.information.Clone().AddDiagonal(max(c.whole.noise.Trace()/float64(c.whole.noise.Rows), 1/rounds.Vague))
 }
@@ -53,8 +55,9 @@ func (p population) allowForSpread(sizes []rounds.SizedPrior, omega linalg.Matri
 	}
 }
 
-// spread returns a population's Ω with what its structure leaves out. The rank is the least that predicts about as well as
-// any, by the errors at each, so it may drop real directions. A remainder of one size hides the few that make up most of it.
+// spread returns a population's Ω with what its structure leaves out. The rank is the least that predicts about as well
+// as any, by the errors at each, so it may drop real directions. A remainder of one size hides the few that make up
+// most of it.
 func (c common) spread(structure Structure, p population, rank int, errors []float64, plants int) linalg.Matrix {
 	// Further on the errors are flat, and their least is by chance.
 	const mostDropped = 2
@@ -77,7 +80,8 @@ func (c common) unresolved(directions linalg.Matrix, plants int) linalg.Matrix {
 	basis := linalg.OrthonormalRows(directions.T())
 	ratio := float64(basis.Rows+1) / (float64(plants-1) * floorNoise(c.whole.noise).outputs)
 	share := min(ratio*ratio/max(1-ratio, 0), 1)
-	return linalg.Congruence(basis, linalg.FactorSemidefinite(linalg.Congruence(basis.T(), c.known())).Inverse()).Scale(share * float64(plants))
+	return linalg.Congruence(basis, linalg.FactorSemidefinite(linalg.Congruence(basis.T(), c.known())).Inverse()).
+		Scale(share * float64(plants))
 }
 
 // beyondChance is the part of the unconstrained Ω that the plants' noise cannot explain. Where they are all alike, the
@@ -91,7 +95,8 @@ func (c common) beyondChance(plants int) linalg.Matrix {
 	return linalg.Congruence(perPlant.Whitener(), excess)
 }
 
-// settled goes on with the search for Ω. That stops where the fits no longer care, which leaves it too wide for their error bars.
+// settled goes on with the search for Ω.
+// That stops where the fits no longer care, which leaves it too wide for their error bars.
 func (g group) settled(ctx context.Context, p population, size fleetSize) (_ population, err error) {
 	const passes, roundsInAPass = 4, 2
 	for pass := 0; pass < passes && err == nil && !size.isWide(); pass++ {

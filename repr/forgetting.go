@@ -32,10 +32,12 @@ func newForgetting(settings RecursiveSettings, regressors int) (*forgetting, err
 	return f, nil
 }
 
-// loosened gives a posterior some variance where it has none, since a plant may drift in ways that its fleet never differed.
+// loosened gives a posterior some variance where it has none, since a plant may drift in ways that its fleet never
+// differed.
 func (f *forgetting) loosened(factor linalg.Matrix) linalg.Matrix {
 	d := len(f.spreads)
-	if sizes := linalg.SingularValues(factor.RowRange(0, d).Clone().ScaleRows(f.spreads)); factor.Cols > d && slices.Min(sizes) > 1e-5 {
+	sizes := linalg.SingularValues(factor.RowRange(0, d).Clone().ScaleRows(f.spreads))
+	if factor.Cols > d && slices.Min(sizes) > 1e-5 {
 		return factor
 	}
 	room := linalg.Diagonal(linalg.Reciprocals(f.spreads)).Scale(0.1 / math.Sqrt(f.memory))

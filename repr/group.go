@@ -76,7 +76,8 @@ type pooled struct {
 	weights, noise linalg.Matrix
 	// covariance is that of z about each plant's mean.
 	covariance linalg.Matrix
-	// information sums z·zᵀ over all the pairs, but for the gaps between the plants' means, which their own offsets take up.
+	// information sums z·zᵀ over all the pairs, but for the gaps between the plants' means, which their own offsets
+	// take up.
 	information linalg.Matrix
 	// isotropic is the factor of the prior that makes a ridge on channels scaled by their whole spread.
 	isotropic linalg.Matrix

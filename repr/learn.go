@@ -100,7 +100,8 @@ func learn(ctx context.Context, plants rounds.Plants, size fleetSize, settings S
 }
 
 // learnFrom returns a result with no plants yet.
-func learnFrom(ctx context.Context, members group, profiles []rounds.Profile, size fleetSize, settings Settings) (*Result, error) {
+func learnFrom(ctx context.Context, members group, profiles []rounds.Profile, size fleetSize,
+	settings Settings) (*Result, error) {
 	var counts []int
 	total := 0
 	for _, i := range members.among {
@@ -118,7 +119,8 @@ func learnFrom(ctx context.Context, members group, profiles []rounds.Profile, si
 	return learnTogether(ctx, members, size, counts[len(counts)/2], settings)
 }
 
-func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs int, settings Settings) (*Result, error) {
+func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs int,
+	settings Settings) (*Result, error) {
 	settings.Progress("comparing plants", 0)
 	splits := splitFleet(all, size)
 	if err := inParallel(ctx, splits, func(ctx context.Context, _ int, s *split) (err error) {
@@ -172,17 +174,20 @@ func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs 
 	if err != nil {
 		return nil, err
 	}
-	result, err := all.finish(ctx, shared, size, structure, ranks[structure], curves[structure], func(final shapes) (_, _ []rounds.SizedPrior) {
-		return final.winners(choices, structure), final.ridges(choices)
-	})
+	result, err := all.finish(ctx, shared, size, structure, ranks[structure], curves[structure],
+		func(final shapes) (_, _ []rounds.SizedPrior) {
+			return final.winners(choices, structure), final.ridges(choices)
+		})
 	if err == nil {
 		result.Validation = validation
 	}
 	return result, err
 }
 
-// finish learns the whole fleet's shapes, from which tune makes the priors and the baselines. The errors are those at each rank, or nil.
-func (g group) finish(ctx context.Context, shared common, size fleetSize, structure Structure, rank int, errors []float64,
+// finish learns the whole fleet's shapes, from which tune makes the priors and the baselines.
+// The errors are those at each rank, or nil.
+func (g group) finish(ctx context.Context, shared common, size fleetSize, structure Structure,
+	rank int, errors []float64,
 	tune func(shapes) (sizes, ridges []rounds.SizedPrior)) (*Result, error) {
 	final, err := g.learnShapes(ctx, shared, map[Structure]int{structure: rank}, finalRefinements)
 	if err != nil {

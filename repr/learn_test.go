@@ -28,8 +28,9 @@ type world struct {
 func newWorld(seed, regressors, outputs, rank int) *world {
 	rng := mattest.Seeded(seed)
 	return &world{
-		rng: rng, phi: linalg.OrthonormalRows(linalg.Gaussian(rng, rank, regressors)), nominal: linalg.New(outputs, regressors),
-		colour: mattest.Orthogonal(rng, regressors).ScaleRows(mattest.Units(rng, regressors, 0.5)), noise: 0.3,
+		rng: rng, phi: linalg.OrthonormalRows(linalg.Gaussian(rng, rank, regressors)),
+		nominal: linalg.New(outputs, regressors),
+		colour:  mattest.Orthogonal(rng, regressors).ScaleRows(mattest.Units(rng, regressors, 0.5)), noise: 0.3,
 	}
 }
 
@@ -83,7 +84,8 @@ func TestLearnFindsRankAndPhi(t *testing.T) {
 	} {
 		w := newWorld(1, 16, 5, 3)
 		result := learn(t, w.fleet(lengths...), repr.Settings{})
-		if distance := mattest.Must(repr.SubspaceDistance(result.Phi, w.phi.Dense())); result.Phi.RawMatrix().Rows != 3 || distance > 0.06 {
+		distance := mattest.Must(repr.SubspaceDistance(result.Phi, w.phi.Dense()))
+		if result.Phi.RawMatrix().Rows != 3 || distance > 0.06 {
 			t.Errorf("%s: rank %d at a distance of %g", name, result.Phi.RawMatrix().Rows, distance)
 		}
 		mattest.Near(t, "phi's Gram matrix", linalg.Outer(linalg.From(result.Phi)).Dense(),
@@ -119,7 +121,8 @@ func TestAStrangerIsFittedOnItsOwnPairs(t *testing.T) {
 	member, stranger := w.task(), linalg.Gaussian(w.rng, 4, 10)
 	fits := mattest.Must(prior.FewShot(t.Context(), summarise(w.pairs(member, 300)), summarise(w.pairs(stranger, 300))))
 	if fits[0].Stranger || !fits[1].Stranger || gap(fits[1].M, stranger) > 1.1*gap(fits[1].Own.M, stranger) {
-		t.Errorf("strangers: %v and %v; the second's error is %g", fits[0].Stranger, fits[1].Stranger, gap(fits[1].M, stranger))
+		t.Errorf("strangers: %v and %v; the second's error is %g", fits[0].Stranger, fits[1].Stranger,
+			gap(fits[1].M, stranger))
 	}
 }
 
@@ -134,7 +137,8 @@ func TestConstantAndDuplicatedChannels(t *testing.T) {
 		plants = append(plants, summarise(awkward(w.pairs(w.task(), 60))))
 	}
 	m := w.task()
-	fit := mattest.Must(learn(t, plants, repr.Settings{}).Prior.FewShot(t.Context(), summarise(awkward(w.pairs(m, 20)))))[0]
+	fit := mattest.Must(learn(t, plants, repr.Settings{}).Prior.FewShot(t.Context(),
+		summarise(awkward(w.pairs(m, 20)))))[0]
 	w.noise = 0
 	z, y := awkward(w.pairs(m, 200))
 	errors := y.AddMulT(-1, z, linalg.From(fit.M)).AddOuter(-1, slices.Repeat([]float64{1}, 200), fit.Offset)
@@ -174,11 +178,13 @@ func TestOneOrTwoPlantsAreFittedAlone(t *testing.T) {
 	z, y := w.pairs(w.task(), 50)
 	result := learn(t, []*repr.Summary{summarise(z, y)}, repr.Settings{})
 	var want mat.Dense
-	if err := want.Solve(linalg.Beside(z, linalg.Shaped(50, 1, slices.Repeat([]float64{1}, 50))).Dense(), y.Dense()); err != nil {
+	err := want.Solve(linalg.Beside(z, linalg.Shaped(50, 1, slices.Repeat([]float64{1}, 50))).Dense(), y.Dense())
+	if err != nil {
 		t.Fatal(err)
 	}
 	fit := result.Plants[0]
-	mattest.Near(t, "[M offset]", linalg.Beside(linalg.From(fit.M), linalg.Shaped(2, 1, fit.Offset)).Dense(), want.T(), 1e-7)
+	mattest.Near(t, "[M offset]", linalg.Beside(linalg.From(fit.M), linalg.Shaped(2, 1, fit.Offset)).Dense(),
+		want.T(), 1e-7)
 	if !fit.Alone || result.Validation != nil {
 		t.Error("a single plant passed for a fleet")
 	}
@@ -191,7 +197,8 @@ func TestAPriorSurvivesJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	newcomer := w.fleet(1)
-	if !reflect.DeepEqual(mattest.Must(prior.FewShot(t.Context(), newcomer...)), mattest.Must(loaded.FewShot(t.Context(), newcomer...))) {
+	if !reflect.DeepEqual(mattest.Must(prior.FewShot(t.Context(), newcomer...)),
+		mattest.Must(loaded.FewShot(t.Context(), newcomer...))) {
 		t.Error("the loaded prior fits differently")
 	}
 }

@@ -52,7 +52,8 @@ func TestForgettingFollowsAStepAndDoesNotWindUp(t *testing.T) {
 		feed(t, forgetful, z, y)
 		feed(t, steadfast, z, y)
 	}
-	if followed, averaged := gap(forgetful.Estimate().M, after), gap(steadfast.Estimate().M, after); followed > 0.1 || averaged < 0.3 {
+	followed, averaged := gap(forgetful.Estimate().M, after), gap(steadfast.Estimate().M, after)
+	if followed > 0.1 || averaged < 0.3 {
 		t.Errorf("the error after the step is %g with forgetting and %g without", followed, averaged)
 	}
 
@@ -61,8 +62,10 @@ func TestForgettingFollowsAStepAndDoesNotWindUp(t *testing.T) {
 	feed(t, forgetful, z, y)
 	// One pair of unit spread leaves a coefficient as uncertain as the noise.
 	quiet := forgetful.Estimate()
-	if widest := slices.Max(linalg.Gram(linalg.From(quiet.Posterior).T()).Diag()[:4]); widest > 1.05 || gap(quiet.M, after) > 0.1 {
-		t.Errorf("a quiet input took a coefficient's variance to %g times the noise's, and the error to %g", widest, gap(quiet.M, after))
+	widest := slices.Max(linalg.Gram(linalg.From(quiet.Posterior).T()).Diag()[:4])
+	if widest > 1.05 || gap(quiet.M, after) > 0.1 {
+		t.Errorf("a quiet input took a coefficient's variance to %g times the noise's, and the error to %g",
+			widest, gap(quiet.M, after))
 	}
 }
 
@@ -98,7 +101,9 @@ func TestForgettingFollowsWhatThePriorRuledOut(t *testing.T) {
 // The bound is (4/n)·(σ√d + R‖w₀ − w*‖)², for any R with E[‖z‖² z zᵀ] ⪯ R² E[z zᵀ].
 func TestAveragedSGDStaysWithinItsBound(t *testing.T) {
 	const d, n, trials, noise = 8, 5000, 20, 1.0
-	for name, c := range map[string]struct{ decay, burst float64 }{"isotropic": {1, 1}, "ill-conditioned": {0.2, 1}, "bursty": {0.7, 10}} {
+	for name, c := range map[string]struct{ decay, burst float64 }{
+		"isotropic": {1, 1}, "ill-conditioned": {0.2, 1}, "bursty": {0.7, 10},
+	} {
 		rng, scales := mattest.Seeded(1), make([]float64, d)
 		for i := range scales {
 			scales[i] = math.Pow(c.decay, float64(i))
@@ -118,7 +123,8 @@ func TestAveragedSGDStaysWithinItsBound(t *testing.T) {
 			feed(t, fit, z, linalg.Gaussian(rng, n, 1).Scale(noise).AddMulT(1, z, best))
 			excess += second * math.Pow(linalg.From(fit.Head()).Add(-1, best).ScaleCols(scales).Norm(), 2) / trials
 		}
-		if bound := 4.0 / n * math.Pow(noise*math.Sqrt(d)+radius, 2); excess > bound || name == "isotropic" && excess > 2*noise*noise*d/n {
+		bound := 4.0 / n * math.Pow(noise*math.Sqrt(d)+radius, 2)
+		if excess > bound || name == "isotropic" && excess > 2*noise*noise*d/n {
 			t.Errorf("%s: the excess risk is %g, and the bound %g", name, excess, bound)
 		}
 	}
@@ -133,11 +139,13 @@ func TestUpdatesAllocateNothingAndRefuseBadPairs(t *testing.T) {
 			t.Errorf("%T allocates %g times", fit, allocations)
 		}
 		if short, broken := fit.Update(z.Row(0)[1:], y.Row(0)),
-			fit.Update(z.Row(0), []float64{1, math.NaN()}); !errors.Is(short, repr.ErrShape) || !errors.Is(broken, repr.ErrNotFinite) {
+			fit.Update(z.Row(0), []float64{1, math.NaN()}); !errors.Is(short, repr.ErrShape) ||
+			!errors.Is(broken, repr.ErrNotFinite) {
 			t.Errorf("%T gave %v and %v", fit, short, broken)
 		}
 	}
-	if _, err := repr.NewRecursive(mattest.Must(prior.Start(1)), repr.RecursiveSettings{Memory: 5}); !errors.Is(err, repr.ErrSetting) {
+	_, err := repr.NewRecursive(mattest.Must(prior.Start(1)), repr.RecursiveSettings{Memory: 5})
+	if !errors.Is(err, repr.ErrSetting) {
 		t.Errorf("too short a memory gave %v", err)
 	}
 }

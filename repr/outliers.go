@@ -95,7 +95,8 @@ func (g group) members(ctx context.Context, profiles []rounds.Profile, regressor
 	}
 	// An odd plant pulls a fit toward itself, so the fit leaves out the oddest quarter, twice over.
 	for range 2 {
-		core, pairs, usual := group{plants: g.plants, units: g.units}, 0, quantile(oddness, 0.75, func(v float64) float64 { return v })
+		core, pairs := group{plants: g.plants, units: g.units}, 0
+		usual := quantile(oddness, 0.75, func(v float64) float64 { return v })
 		for place, index := range g.among {
 			if oddness[place] <= usual {
 				core.among, pairs = append(core.among, index), pairs+profiles[index].Count
@@ -113,7 +114,8 @@ func (g group) members(ctx context.Context, profiles []rounds.Profile, regressor
 	return g.keeping(profiles, regressors, func(place int) bool { return oddness[place] <= farRatio }), b, nil
 }
 
-// misfits returns each plant's RMS error under the core's pooled fit, over the group's upper quartile, in its worst output.
+// misfits returns each plant's RMS error under the core's pooled fit, over the group's upper quartile, in its worst
+// output.
 func (g group) misfits(ctx context.Context, core group) ([]float64, error) {
 	const negligible = 1e-5
 	pool, err := core.pool(ctx)

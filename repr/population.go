@@ -21,7 +21,8 @@ func (p population) omega() linalg.Matrix  { return linalg.Outer(p.factor()) }
 
 const (
 	maxEMRounds = 30
-	// A round costs the cube of a plant's size. From wideCoefficients on there are fewer, longer ones, and the first are on a sample.
+	// A round costs the cube of a plant's size.
+	// From wideCoefficients on there are fewer, longer ones, and the first are on a sample.
 	wideCoefficients, fewestSampled, sampledRounds, wideRounds = 10_000, 12, 3, 8
 	// furtherRounds follow those of a split that kept nearly all the plants.
 	furtherRounds, longStride = 3, 2
@@ -90,7 +91,9 @@ func (p population) maximise(sums *rounds.EvidenceSums, outputs, stride float64)
 	plants := float64(sums.Plants)
 	spread := sums.Spread.Scale(plants / max(plants-1, 1) / outputs).AddDiagonal(undetermined)
 	q, rest := p.shared.Cols, p.remainder.Cols
-	whitener := linalg.MapEigenvalues(determined.Block(0, 0, q, q), func(v float64) float64 { return 1 / math.Sqrt(max(v, undetermined)) })
+	whitener := linalg.MapEigenvalues(determined.Block(0, 0, q, q), func(v float64) float64 {
+		return 1 / math.Sqrt(max(v, undetermined))
+	})
 	growth := linalg.MapEigenvalues(linalg.Congruence(whitener, spread.Block(0, 0, q, q)),
 		func(v float64) float64 { return math.Pow(max(v, leastGrowth), stride/2) })
 	p.shared = capped(linalg.Mul(p.shared, growth))
@@ -120,7 +123,8 @@ func (g group) wholePopulation(ctx context.Context, pool pooled) (population, er
 // populationWithin learns an Ω that lies within a basis and the offset, starting
 // from the whole one. The nominal structure adds an isotropic remainder; the
 // low-rank one keeps its mean within the basis too.
-func (g group) populationWithin(ctx context.Context, c common, structure Structure, basis linalg.Matrix) (population, error) {
+func (g group) populationWithin(ctx context.Context, c common, structure Structure,
+	basis linalg.Matrix) (population, error) {
 	offset := linalg.New(basis.Rows, 1)
 	offset.Set(basis.Rows-1, 0, 1)
 	span, omega := linalg.Beside(basis, offset), c.whole.omega()

@@ -130,7 +130,8 @@ func (p *Prior) FewShot(ctx context.Context, plants ...*Summary) ([]Estimate, er
 
 func (p *Prior) fit(ctx context.Context, g group, guard bool) ([]Estimate, error) {
 	question := rounds.Fit{
-		Method: rounds.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise, PriorError: p.fields.PriorError,
+		Method: rounds.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise,
+		PriorError: p.fields.PriorError,
 	}
 	if !p.fields.Alone {
 		question.Method.Guard, question.NoisePairs = guard, noisePairs

@@ -65,15 +65,17 @@ func NewRecursive(start Estimate, settings RecursiveSettings) (*Recursive, error
 	factor, noise, width := linalg.From(start.Posterior), linalg.From(start.Noise), coefficients.Cols
 	switch {
 	case factor.Rows != width || noise.Rows != coefficients.Rows:
-		return nil, fmt.Errorf("%w: the start needs a posterior with %d rows and a noise with %d", ErrShape, width, coefficients.Rows)
+		return nil, fmt.Errorf("%w: the start needs a posterior with %d rows and a noise with %d", ErrShape,
+			width, coefficients.Rows)
 	case !factor.Finite() || !noise.Finite():
 		return nil, fmt.Errorf("%w: in the start's posterior or noise", ErrNotFinite)
 	case settings.Seen < 0:
 		return nil, fmt.Errorf("%w: Seen is negative", ErrSetting)
 	}
 	r := &Recursive{
-		coefficients: coefficients, factor: factor, noise: noise, memory: math.Inf(1), seen: float64(settings.Seen) + noisePairs,
-		z: make([]float64, width), gain: make([]float64, width), errors: make([]float64, noise.Rows),
+		coefficients: coefficients, factor: factor, noise: noise, memory: math.Inf(1),
+		seen: float64(settings.Seen) + noisePairs,
+		z:    make([]float64, width), gain: make([]float64, width), errors: make([]float64, noise.Rows),
 	}
 	if settings.Memory != 0 {
 		if r.forgetting, err = newForgetting(settings, width-1); err != nil {

@@ -30,7 +30,8 @@ func (g group) likelier(ctx context.Context, at rounds.Heads, rival linalg.Matri
 }
 
 // refine climbs to the joint maximum likelihood, alternating the heads, the noise and Φ.
-func (g group) refine(ctx context.Context, at rounds.Heads, covariance linalg.Matrix, limit int) (linalg.Matrix, error) {
+func (g group) refine(ctx context.Context, at rounds.Heads, covariance linalg.Matrix,
+	limit int) (linalg.Matrix, error) {
 	rank := at.Basis.Cols
 	parameters := float64(rank * (at.Basis.Rows - 1 - rank))
 	whitening := guarded(covariance)
@@ -66,7 +67,8 @@ func (g group) solveForBasis(ctx context.Context, at rounds.Heads, sums *rounds.
 	size := linalg.Dot(residual, direction)
 	enough := 1e-2 * size
 	for range maxConjugateSteps {
-		applied, err := rounds.Ask[*rounds.MatrixSum](ctx, g.plants, g.request(rounds.Curvature{At: at, Direction: direction}))
+		applied, err := rounds.Ask[*rounds.MatrixSum](ctx, g.plants,
+			g.request(rounds.Curvature{At: at, Direction: direction}))
 		if err != nil {
 			return step, err
 		}

@@ -85,13 +85,15 @@ type choice struct {
 }
 
 // searchPriors tunes every shape of the allowed structures for each window length.
-func searchPriors(ctx context.Context, splits []split, ranks map[Structure]int, lengths []windowLength, step func()) ([]choice, error) {
+func searchPriors(ctx context.Context, splits []split, ranks map[Structure]int, lengths []windowLength,
+	step func()) ([]choice, error) {
 	var unchanged, starts []rounds.Candidate
 	for _, length := range lengths {
 		unchanged = append(unchanged, rounds.Candidate{Shape: int(ridgeToPooled), Length: length.window})
 		for s := range shapeCount {
 			if ranks[s.structure()] > 0 || s == ridgeAlone {
-				starts = append(starts, scaleBy(firstScales...)(rounds.Candidate{Shape: int(s), Length: length.window, Scale: 1})...)
+				starts = append(starts,
+					scaleBy(firstScales...)(rounds.Candidate{Shape: int(s), Length: length.window, Scale: 1})...)
 			}
 		}
 	}
@@ -133,7 +135,9 @@ func searchPriors(ctx context.Context, splits []split, ranks map[Structure]int, 
 func (c contender) untried() bool { return math.IsNaN(c.logError) }
 
 func score(ctx context.Context, splits []split, candidates []rounds.Candidate) ([]contender, error) {
-	var total rounds.Answer = &rounds.TrialSums{LogError: make([]float64, len(candidates)), Plants: make([]float64, len(candidates))}
+	var total rounds.Answer = &rounds.TrialSums{
+		LogError: make([]float64, len(candidates)), Plants: make([]float64, len(candidates)),
+	}
 	answers, err := askLeftOut(ctx, splits, func(s *split) rounds.Question {
 		return rounds.Trials{Shapes: s.shapes.priors[:], Candidates: candidates, Windows: s.trialWindows}
 	})

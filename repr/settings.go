@@ -30,7 +30,8 @@ type Settings struct {
 	Horizon int
 	// LeftOut holds the places of plants that are fitted, but have no part in what is shared, such as copies of others.
 	LeftOut []int
-	// Baseline learns nothing but the fleet's spreads, outliers and pooled fit. Each plant gets its own least squares, and there is no Phi.
+	// Baseline learns nothing but the fleet's spreads, outliers and pooled fit.
+	// Each plant gets its own least squares, and there is no Phi.
 	Baseline bool
 	// Progress, if set, is told the stage and the part of the work done, from 0 to 1.
 	Progress func(stage string, done float64)
@@ -58,7 +59,8 @@ func (s Settings) complete(size fleetSize) (Settings, error) {
 	case s.Horizon < 1 || s.Horizon > 100:
 		return s, fmt.Errorf("%w: a horizon of %d is not from 1 to 100", ErrSetting, s.Horizon)
 	case s.OutputLags < 0 || s.OutputLags > size.regressors/size.outputs:
-		return s, fmt.Errorf("%w: %d regressors cannot hold %d lags of %d outputs", ErrSetting, size.regressors, s.OutputLags, size.outputs)
+		return s, fmt.Errorf("%w: %d regressors cannot hold %d lags of %d outputs", ErrSetting, size.regressors,
+			s.OutputLags, size.outputs)
 	case s.Rank < 0 || s.Rank > size.largestRank():
 		return s, fmt.Errorf("%w: %d is not from 1 to %d, the lesser of the regressors (%d) and plants × outputs (%d × %d)",
 			ErrRank, s.Rank, size.largestRank(), size.regressors, size.plants, size.outputs)

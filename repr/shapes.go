@@ -98,6 +98,7 @@ func priorOf(mean, omega linalg.Matrix) rounds.Prior {
 // tuned returns the prior that a contender stands for.
 func (s shapes) tuned(c contender, samples int) rounds.SizedPrior {
 	return rounds.SizedPrior{
-		Samples: samples, Prior: s.priors[c.Shape].Tuned(c.Scale, c.OffsetVariance), Shape: c.Shape, Scale: c.Scale, Error: c.meanSquare(),
+		Samples: samples, Prior: s.priors[c.Shape].Tuned(c.Scale, c.OffsetVariance), Shape: c.Shape,
+		Scale: c.Scale, Error: c.meanSquare(),
 	}
 }

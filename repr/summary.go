@@ -103,7 +103,8 @@ func (s *Summary) Covariance() *mat.SymDense {
 		return nil
 	}
 	total := s.record().Total()
-	return linalg.Stacked(linalg.Beside(total.ZZ, total.ZY), linalg.Beside(total.ZY.T(), total.YY)).Scale(1 / float64(total.Count)).Sym()
+	return linalg.Stacked(linalg.Beside(total.ZZ, total.ZY), linalg.Beside(total.ZY.T(), total.YY)).
+		Scale(1 / float64(total.Count)).Sym()
 }
 
 // Excerpts returns copies of the pairs that the summary keeps whole, in stretches that were added one after another.
@@ -124,8 +125,10 @@ func (s *Summary) Mapped(by Affine) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Count() == 0 || m.Cols != s.record().Regressors || len(by.Offset) != m.Rows || !linalg.Shaped(1, m.Rows, by.Offset).Finite() {
-		return nil, fmt.Errorf("%w: a %d×%d map with %d offsets does not fit the summary", ErrShape, m.Rows, m.Cols, len(by.Offset))
+	if s.Count() == 0 || m.Cols != s.record().Regressors || len(by.Offset) != m.Rows ||
+		!linalg.Shaped(1, m.Rows, by.Offset).Finite() {
+		return nil, fmt.Errorf("%w: a %d×%d map with %d offsets does not fit the summary", ErrShape,
+			m.Rows, m.Cols, len(by.Offset))
 	}
 	return (*Summary)(rounds.Keep(s.record().Mapped(m.T(), by.Offset))), nil
 }

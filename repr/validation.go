@@ -64,7 +64,8 @@ func (v *Validation) SamplesAlone(target float64) (samples int, reached bool) {
 	return samples, false
 }
 
-var errNothingToValidate = fmt.Errorf("%w: no plant has the %d pairs that validation needs", ErrTooFewSamples, rounds.Folds)
+var errNothingToValidate = fmt.Errorf("%w: no plant has the %d pairs that validation needs",
+	ErrTooFewSamples, rounds.Folds)
 
 // chooseStructure returns the allowed structure with the least error over all lengths, and each one's error.
 func chooseStructure(choices []choice, ranks map[Structure]int) (Structure, map[Structure]float64) {
@@ -131,7 +132,8 @@ func (s shapes) ridges(choices []choice) []rounds.SizedPrior {
 }
 
 // scoreHeldOut fills in the errors of the method that the fleet's plants are fitted by, and of the baselines.
-func (v *Validation) scoreHeldOut(ctx context.Context, splits []split, choices []choice, structure Structure, settings Settings) error {
+func (v *Validation) scoreHeldOut(ctx context.Context, splits []split, choices []choice, structure Structure,
+	settings Settings) error {
 	whole := choices[len(choices)-1]
 	var oneStep, ahead [][]float64
 	plants, err := rounds.Entries[rounds.HeldOutErrors](askLeftOut(ctx, splits, func(s *split) rounds.Question {
@@ -166,7 +168,8 @@ func (v *Validation) scoreHeldOut(ctx context.Context, splits []split, choices [
 	return v.scoreFreeRuns(ctx, splits, choices, structure, settings.OutputLags)
 }
 
-func (v *Validation) scoreFreeRuns(ctx context.Context, splits []split, choices []choice, structure Structure, outputLags int) error {
+func (v *Validation) scoreFreeRuns(ctx context.Context, splits []split, choices []choice,
+	structure Structure, outputLags int) error {
 	if outputLags == 0 {
 		return nil
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/stein"
 )
 
-// hamiltonian returns [A −G; −H −Aᵀ] without the cross term, whose eigenvalues are the closed loop's poles and their mirror images.
+// hamiltonian returns [A −G; −H −Aᵀ] without the cross term, whose eigenvalues are the closed loop's poles and their
+// mirror images.
 func (e *equation) hamiltonian() (linalg.Matrix, bool) {
 	f, g, h, ok := e.withoutCrossTerm()
 	if !ok {
@@ -26,11 +27,13 @@ func (e *equation) hamiltonian() (linalg.Matrix, bool) {
 	return whole, true
 }
 
-// inOwnTime makes the equation continuous, in a unit of time that puts the closed loop's poles about 1. X and K stay as they are.
+// inOwnTime makes the equation continuous, in a unit of time that puts the closed loop's poles about 1.
+// X and K stay as they are.
 func (e *equation) inOwnTime() error {
 	hamiltonian, ok := e.hamiltonian()
 	if !ok {
-		return fmt.Errorf("%w: R is singular, so the gain would be infinite; give every input a weight", ErrNoStabilizingSolution)
+		return fmt.Errorf("%w: R is singular, so the gain would be infinite; give every input a weight",
+			ErrNoStabilizingSolution)
 	}
 	e.time, e.rate = stein.Continuous, linalg.MeanRate(hamiltonian)
 	e.plant.Scale(1 / e.rate)
@@ -76,11 +79,15 @@ func (e *equation) diagnoseContinuous() error {
 	}
 	hamiltonian, _ := e.hamiltonian() // R is invertible.
 	modes := linalg.Eigenvalues(hamiltonian)
-	if at := slices.IndexFunc(modes, func(mode complex128) bool { return math.Abs(real(mode)) < nearAxis*max(cmplx.Abs(mode), 1) }); at >= 0 {
-		return fmt.Errorf("%w: the best closed loop keeps a pole at %.6g, on the imaginary axis to within rounding; give that mode a "+
+	if at := slices.IndexFunc(modes, func(mode complex128) bool {
+		return math.Abs(real(mode)) < nearAxis*max(cmplx.Abs(mode), 1)
+	}); at >= 0 {
+		return fmt.Errorf("%w: the best closed loop keeps a pole at %.6g, "+
+			"on the imaginary axis to within rounding; give that mode a "+
 			"positive cost",
 			ErrNoStabilizingSolution, modes[at]*complex(e.rate, 0))
 	}
-	return fmt.Errorf("%w: no solution could be verified; look for unstable modes that the inputs barely move, or a nearly singular R",
+	return fmt.Errorf("%w: no solution could be verified; look for unstable modes that the inputs barely move, "+
+		"or a nearly singular R",
 		ErrIllConditioned)
 }

@@ -26,9 +26,11 @@ func expectContinuous(t *testing.T, name string, p riccati.Problem, units, input
 		p.S = linalg.From(p.B).Zero().Dense()
 	}
 	x, k := mattest.ContinuousRiccati(p.A, p.B, p.Q, p.R, p.S, s.K)
-	mattest.Near(t, name+": X", linalg.From(s.X).ScaleBoth(units, units).Dense(), linalg.From(x).ScaleBoth(units, units).Dense(), 5e-13)
+	mattest.Near(t, name+": X", linalg.From(s.X).ScaleBoth(units, units).Dense(),
+		linalg.From(x).ScaleBoth(units, units).Dense(), 5e-13)
 	perInput := linalg.Reciprocals(inputUnits)
-	mattest.Near(t, name+": K", linalg.From(s.K).ScaleBoth(perInput, units).Dense(), linalg.From(k).ScaleBoth(perInput, units).Dense(), 1e-11)
+	mattest.Near(t, name+": K", linalg.From(s.K).ScaleBoth(perInput, units).Dense(),
+		linalg.From(k).ScaleBoth(perInput, units).Dense(), 1e-11)
 	for _, pole := range linalg.Eigenvalues(linalg.From(p.A).AddMul(-1, linalg.From(p.B), linalg.From(s.K))) {
 		if !(real(pole) < 0) {
 			t.Errorf("%s: the closed loop has a pole at %g", name, pole)
@@ -40,7 +42,8 @@ func TestContinuousAgainstExactSolutionsInAnyUnits(t *testing.T) {
 	for seed := range 120 {
 		rng, n, m := mattest.Seeded(seed), 1+seed%5, 1+seed%3
 		units, inputUnits := mattest.Units(rng, n, float64(seed%7*2)), mattest.Units(rng, m, 4)
-		p := moved(drawn(rng, n, m, []float64{0.01, 1, 30}[seed/15%3]), linalg.Identity(n), units, inputUnits, math.Pow(10, float64(seed%4*5-8)))
+		p := moved(drawn(rng, n, m, []float64{0.01, 1, 30}[seed/15%3]), linalg.Identity(n), units, inputUnits,
+			math.Pow(10, float64(seed%4*5-8)))
 		rate := math.Pow(10, float64(seed%11*2-10))
 		p.A, p.B = linalg.From(p.A).Scale(rate).Dense(), linalg.From(p.B).Scale(rate).Dense()
 		expectContinuous(t, fmt.Sprint("seed ", seed), p, units, inputUnits)
@@ -48,16 +51,21 @@ func TestContinuousAgainstExactSolutionsInAnyUnits(t *testing.T) {
 }
 
 func TestContinuousKindsThatBreakOtherSolvers(t *testing.T) {
-	chain, last, one := mattest.Rows(row{0, 1, 0}, row{0, 0, 1}, row{0, 0, 0}), mat.NewVecDense(3, row{0, 0, 1}), mattest.Scalar(1)
+	chain, last := mattest.Rows(row{0, 1, 0}, row{0, 0, 1}, row{0, 0, 0}), mat.NewVecDense(3, row{0, 0, 1})
+	one := mattest.Scalar(1)
 	all, first := mat.NewVecDense(3, row{1, 1, 1}), mat.NewDiagDense(3, row{1, 0, 0})
 	for name, p := range map[string]riccati.Problem{
-		"three integrators":           {A: chain, B: last, Q: first, R: one},
-		"cheap control":               {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e-10)},
-		"dear control":                {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e12)},
-		"a stiff plant":               {A: mat.NewDiagDense(3, row{-1e6, -1, 1e-4}), B: all, Q: identity(3), R: one},
-		"an undetectable mode":        {A: mat.NewDiagDense(3, row{-1, 2, 1}), B: all, Q: first, R: one},
-		"no cost on the states":       {A: mat.NewDiagDense(3, row{1.0718, -2, 0.5}), B: all, Q: mat.NewDense(3, 3, nil), R: one},
-		"a mode that is barely moved": {A: mat.NewDiagDense(3, row{1, -2, -1}), B: mat.NewVecDense(3, row{1e-3, 1, 1}), Q: identity(3), R: one},
+		"three integrators":    {A: chain, B: last, Q: first, R: one},
+		"cheap control":        {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e-10)},
+		"dear control":         {A: chain, B: last, Q: identity(3), R: mattest.Scalar(1e12)},
+		"a stiff plant":        {A: mat.NewDiagDense(3, row{-1e6, -1, 1e-4}), B: all, Q: identity(3), R: one},
+		"an undetectable mode": {A: mat.NewDiagDense(3, row{-1, 2, 1}), B: all, Q: first, R: one},
+		"no cost on the states": {
+			A: mat.NewDiagDense(3, row{1.0718, -2, 0.5}), B: all, Q: mat.NewDense(3, 3, nil), R: one,
+		},
+		"a mode that is barely moved": {
+			A: mat.NewDiagDense(3, row{1, -2, -1}), B: mat.NewVecDense(3, row{1e-3, 1, 1}), Q: identity(3), R: one,
+		},
 		"a barely damped, cheap swing": {A: mattest.Rows(row{0, 1, 0}, row{-1, 0, 1}, row{0, 0, -1}), B: last,
 			Q: linalg.Identity(3).Scale(1e-10).Dense(), R: one},
 		"an indefinite R": {A: chain, B: mattest.Rows(row{0, 0.1}, row{0, 0}, row{1, 0}), Q: identity(3),
@@ -66,19 +74,22 @@ func TestContinuousKindsThatBreakOtherSolvers(t *testing.T) {
 		_, m := p.B.Dims()
 		ones := row{1, 1, 1}
 		expectContinuous(t, name, p, ones, ones[:m])
-		expectContinuous(t, name+", turned", moved(p, mattest.Orthogonal(mattest.Seeded(1), 3), ones, ones[:m], 1), ones, ones[:m])
+		expectContinuous(t, name+", turned", moved(p, mattest.Orthogonal(mattest.Seeded(1), 3), ones, ones[:m], 1),
+			ones, ones[:m])
 	}
 }
 
 func TestContinuousRefusalsHoldInAnyCoordinates(t *testing.T) {
-	swing, last, all := mattest.Rows(row{0, 2, 0}, row{-2, 0, 0}, row{0, 0, -1}), mat.NewVecDense(3, row{0, 0, 1}), mat.NewVecDense(3,
-		row{1, 1, 1})
+	swing, last, all := mattest.Rows(row{0, 2, 0}, row{-2, 0, 0}, row{0, 0, -1}),
+		mat.NewVecDense(3, row{0, 0, 1}), mat.NewVecDense(3,
+			row{1, 1, 1})
 	for name, c := range map[string]struct {
 		a, b, q mat.Matrix
 		r       float64
 		want    error
 	}{
-		"an unreachable unstable mode": {mat.NewDiagDense(3, row{0.5, -3, -1}), mat.NewVecDense(3, row{0, 1, 1}), identity(3), 1,
+		"an unreachable unstable mode": {mat.NewDiagDense(3, row{0.5, -3, -1}),
+			mat.NewVecDense(3, row{0, 1, 1}), identity(3), 1,
 			riccati.ErrNotStabilizable},
 		"an unreachable oscillation": {swing, last, identity(3), 1, riccati.ErrNotStabilizable},
 		"a free oscillation":         {swing, all, mat.NewDiagDense(3, row{0, 0, 1}), 1, riccati.ErrNoStabilizingSolution},
@@ -91,7 +102,8 @@ func TestContinuousRefusalsHoldInAnyCoordinates(t *testing.T) {
 			if seed%2 == 1 {
 				turn = mattest.Orthogonal(rng, 3)
 			}
-			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(c.r)}, turn, mattest.Units(rng, 3, float64(seed/4)),
+			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(c.r)}, turn,
+				mattest.Units(rng, 3, float64(seed/4)),
 				mattest.Units(rng, 1, 5), 1)
 			if _, err := riccati.Continuous(p); !errors.Is(err, c.want) {
 				t.Errorf("%s, seed %d: got %v, want %v", name, seed, err, c.want)

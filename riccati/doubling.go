@@ -31,7 +31,8 @@ func (e *equation) byDoubling() (linalg.Matrix, bool) {
 	return double(e.room, f, g, h, linalg.Double)
 }
 
-// errorLeft is about that in H. W⁻¹A is near the closed loop's power for the horizon so far, and the error near its fourth power.
+// errorLeft is about that in H.
+// W⁻¹A is near the closed loop's power for the horizon so far, and the error near its fourth power.
 func errorLeft(wa linalg.Matrix) float64 {
 	size := linalg.Dot(wa, wa)
 	return size * size

@@ -26,7 +26,8 @@ type equation struct {
 func newEquation(plant, weights linalg.Matrix) *equation {
 	n, m := plant.Rows, plant.Cols-plant.Rows
 	return &equation{
-		plant, weights, plant.Block(0, 0, n, n), plant.Block(0, n, n, m), weights.Block(0, 0, n, n), weights.Block(n, n, m, m),
+		plant, weights, plant.Block(0, 0, n, n), plant.Block(0, n, n, m), weights.Block(0, 0, n, n),
+		weights.Block(n, n, m, m),
 		weights.Block(0, n, n, m), false, stein.Discrete, 1, linalg.Heap,
 	}
 }

@@ -68,7 +68,8 @@ func (e *equation) diagnose() error {
 	}
 	mapped, ok := e.cayley(-1)
 	if _, alsoOK := e.cayley(1); !ok || !alsoOK {
-		return fmt.Errorf("%w: the cost does not see a mode at 1 or −1, or R + BᵀXB is singular; give more states or inputs a weight",
+		return fmt.Errorf("%w: the cost does not see a mode at 1 or −1, or R + BᵀXB is singular; "+
+			"give more states or inputs a weight",
 			ErrNoStabilizingSolution)
 	}
 	for _, value := range linalg.Eigenvalues(mapped) {

@@ -77,13 +77,14 @@ func Discrete(p Problem) (Solution, error) { return solve(stein.Discrete, p) }
 
 // Continuous solves AᵀX + XA − (XB + S)R⁻¹(BᵀX + Sᵀ) + Q = 0.
 //
-// It returns the one solution for which A − BK is stable. That needs a stabilisable (A, B), an invertible R, and no mode
-// on the imaginary axis that the cost cannot see. Modes off the axis may be undetectable.
+// It returns the one solution for which A − BK is stable. That needs a stabilisable (A, B), an invertible R, and no
+// mode on the imaginary axis that the cost cannot see. Modes off the axis may be undetectable.
 //
-// Method: a bilinear map about the geometric mean of the closed loop's poles gives a discrete problem with the same X, which starts
-// as in [Discrete]. Newton's method and the verification work on the equation as given.
+// Method: a bilinear map about the geometric mean of the closed loop's poles gives a discrete problem with the same X,
+// which starts as in [Discrete]. Newton's method and the verification work on the equation as given.
 //
-// Accuracy is that of the exact solution for the numbers given. If they carry errors, those grow as the closed loop's poles near the axis.
+// Accuracy is that of the exact solution for the numbers given.
+// If they carry errors, those grow as the closed loop's poles near the axis.
 func Continuous(p Problem) (Solution, error) { return solve(stein.Continuous, p) }
 
 func solve(time stein.Time, p Problem) (Solution, error) {

@@ -64,8 +64,10 @@ func moved(p riccati.Problem, turn linalg.Matrix, units, inputUnits row, cost fl
 	perState, perInput := linalg.Reciprocals(units), linalg.Reciprocals(inputUnits)
 	both := func(m mat.Matrix) linalg.Matrix { return linalg.MulT(linalg.Mul(turn, linalg.From(m)), turn) }
 	result := riccati.Problem{
-		A: both(p.A).ScaleBoth(units, perState).Dense(), B: linalg.Mul(turn, linalg.From(p.B)).ScaleBoth(units, perInput).Dense(),
-		Q: both(p.Q).ScaleBoth(perState, perState).Scale(cost).Sym(), R: linalg.From(p.R).ScaleBoth(perInput, perInput).Scale(cost).Dense(),
+		A: both(p.A).ScaleBoth(units, perState).Dense(),
+		B: linalg.Mul(turn, linalg.From(p.B)).ScaleBoth(units, perInput).Dense(),
+		Q: both(p.Q).ScaleBoth(perState, perState).Scale(cost).Sym(),
+		R: linalg.From(p.R).ScaleBoth(perInput, perInput).Scale(cost).Dense(),
 	}
 	if p.S != nil {
 		result.S = linalg.Mul(turn, linalg.From(p.S)).ScaleBoth(perState, perInput).Scale(cost).Dense()
@@ -90,7 +92,8 @@ func TestLargeProblemsLoseNothingToSinglePrecision(t *testing.T) {
 		s := solve(t, p)
 		// X is the cost of K to second order, and the Lyapunov solver shares no start with this one.
 		loop := linalg.Stacked(linalg.Identity(n), linalg.From(s.K).Scale(-1))
-		weights := linalg.Stacked(linalg.Beside(linalg.From(p.Q), linalg.From(p.S)), linalg.Beside(linalg.From(p.S).T(), linalg.From(p.R)))
+		weights := linalg.Stacked(linalg.Beside(linalg.From(p.Q), linalg.From(p.S)),
+			linalg.Beside(linalg.From(p.S).T(), linalg.From(p.R)))
 		closed := linalg.From(p.A).AddMul(-1, linalg.From(p.B), linalg.From(s.K))
 		want := linalg.From(mattest.Must(lyapunov.Discrete(closed.T().Dense(), linalg.Congruence(loop, weights).Sym())))
 		mattest.Near(t, fmt.Sprint("X of ", c), linalg.From(s.X).ScaleBoth(units[:n], units[:n]).Dense(),
@@ -149,14 +152,16 @@ func TestKindsThatBreakOtherSolvers(t *testing.T) {
 		"no cost on unstable modes": {A: dense, B: push, Q: mat.NewDense(3, 3, nil), R: mattest.Scalar(1)},
 		"one undetectable mode": {A: mat.NewDiagDense(3, row{0.5, 3, -0.2}), B: push, Q: mat.NewDiagDense(3, row{1, 0, 1}),
 			R: mattest.Scalar(1)},
-		"an unreachable stable mode": {A: mat.NewDiagDense(2, row{0.999, 2}), B: mat.NewVecDense(2, row{0, 1}), Q: identity(2),
+		"an unreachable stable mode": {A: mat.NewDiagDense(2, row{0.999, 2}),
+			B: mat.NewVecDense(2, row{0, 1}), Q: identity(2),
 			R: mattest.Scalar(1)},
 		"a feeble input":      {A: dense, B: linalg.From(push).Scale(1e-9).Dense(), Q: identity(3), R: mattest.Scalar(1)},
 		"a nearly free input": {A: dense, B: push, Q: identity(3), R: mattest.Scalar(1e-14)},
 		"fast sampling": {A: mattest.Rows(row{1, 1e-6}, row{0, 1}), B: mat.NewVecDense(2, row{5e-13, 1e-6}), Q: identity(2),
 			R: mattest.Scalar(1)},
 		"more inputs than states": drawn(rng, 2, 5, 2),
-		"transposes and a band matrix": {A: dense.T(), B: mat.NewDense(1, 3, row{1, 2, 3}).T(), Q: mat.NewDiagDense(3, row{1, 2, 3}),
+		"transposes and a band matrix": {A: dense.T(), B: mat.NewDense(1, 3, row{1, 2, 3}).T(),
+			Q: mat.NewDiagDense(3, row{1, 2, 3}),
 			R: mat.NewSymDense(1, row{2})},
 	} {
 		t.Run(name, func(t *testing.T) { solveExactly(t, p) })
@@ -171,7 +176,8 @@ func TestRefusalsHoldInAnyCoordinates(t *testing.T) {
 		a, b, q mat.Matrix
 		want    error
 	}{
-		"an unreachable unstable mode": {mat.NewDiagDense(3, row{1.5, 0.3, 0.5}), mat.NewVecDense(3, row{0, 1, 1}), identity(3),
+		"an unreachable unstable mode": {mat.NewDiagDense(3, row{1.5, 0.3, 0.5}),
+			mat.NewVecDense(3, row{0, 1, 1}), identity(3),
 			riccati.ErrNotStabilizable},
 		"an unreachable oscillation": {swing, last, identity(3), riccati.ErrNotStabilizable},
 		"a free oscillation":         {swing, all, mat.NewDiagDense(3, row{0, 0, 1}), riccati.ErrNoStabilizingSolution},
@@ -183,7 +189,8 @@ func TestRefusalsHoldInAnyCoordinates(t *testing.T) {
 			if seed%2 == 1 {
 				turn = mattest.Orthogonal(rng, 3)
 			}
-			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(1)}, turn, mattest.Units(rng, 3, float64(seed/2)),
+			p := moved(riccati.Problem{A: c.a, B: c.b, Q: c.q, R: mattest.Scalar(1)}, turn,
+				mattest.Units(rng, 3, float64(seed/2)),
 				mattest.Units(rng, 1, 5), 1)
 			if _, err := riccati.Discrete(p); !errors.Is(err, c.want) {
 				t.Errorf("%s, seed %d: got %v, want %v", name, seed, err, c.want)
@@ -204,15 +211,19 @@ func TestErrors(t *testing.T) {
 		"a small R": {riccati.Problem{A: two, B: two, Q: two, R: one}, riccati.ErrShape, "R is 1×1, want 2×2"},
 		"a small S": {riccati.Problem{A: two, B: two, Q: two, R: two, S: one}, riccati.ErrShape, "S is 1×1, want 2×2"},
 		"a NaN":     {riccati.Problem{A: one, B: mattest.Scalar(math.NaN()), Q: one, R: one}, riccati.ErrNotFinite, "B[0,0]"},
-		"a skew R": {riccati.Problem{A: two, B: two, Q: two, R: mattest.Rows(row{1, 0.1}, row{0, 1})}, riccati.ErrNotSymmetric,
+		"a skew R": {riccati.Problem{A: two, B: two, Q: two, R: mattest.Rows(row{1, 0.1}, row{0, 1})},
+			riccati.ErrNotSymmetric,
 			"R[1,0]"},
-		"no input at all": {riccati.Problem{A: one, B: mattest.Scalar(0), Q: one, R: one}, riccati.ErrNotStabilizable, "mode"},
+		"no input at all": {
+			riccati.Problem{A: one, B: mattest.Scalar(0), Q: one, R: one}, riccati.ErrNotStabilizable, "mode",
+		},
 		"no cost at all": {riccati.Problem{A: mattest.Scalar(0.5), B: one, Q: mattest.Scalar(0), R: mattest.Scalar(0)},
 			riccati.ErrNoStabilizingSolution, "singular"},
 		"no real solution": {riccati.Problem{A: mattest.Scalar(0.5), B: one, Q: mattest.Scalar(-1), R: one},
 			riccati.ErrNoStabilizingSolution, "unit circle"},
 	} {
-		if s, err := riccati.Discrete(c.problem); s.X != nil || !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
+		s, err := riccati.Discrete(c.problem)
+		if s.X != nil || !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %v that says %q", name, err, c.want, c.says)
 		}
 	}

@@ -30,9 +30,9 @@ func (e *equation) byRoughDoubling() (linalg.Matrix, bool) {
 	return rest.Add(1, e.q), ok
 }
 
-// doubleByRoot takes the first steps on a C with G = CᵀC, whose rows start as few as the inputs and double at each step.
-// While they are fewer than the states, W⁻¹ = I − Cᵀ(I + CHCᵀ)⁻¹CH spares up to two thirds of a step.
-// It overwrites F and H, and returns C.
+// doubleByRoot takes the first steps on a C with G = CᵀC, whose rows start as few as the inputs and double at each
+// step. While they are fewer than the states, W⁻¹ = I − Cᵀ(I + CHCᵀ)⁻¹CH spares up to two thirds of a step. It
+// overwrites F and H, and returns C.
 func doubleByRoot(room *linalg.Room, f, c, h linalg.Matrix) (_ linalg.Matrix, converged bool) {
 	const single = linalg.Single
 	n := f.Rows

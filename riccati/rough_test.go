@@ -38,7 +38,8 @@ func TestTheRoughStartHasFourDigits(t *testing.T) {
 	}
 }
 
-// With as many cheap inputs as states the loop is nearly zero, so nothing magnifies the residual, but R + BᵀXB makes it noisy.
+// With as many cheap inputs as states the loop is nearly zero, so nothing magnifies the residual, but R + BᵀXB makes it
+// noisy.
 func TestCheapInputsLeaveNoMoreErrorThanIsTrusted(t *testing.T) {
 	const n, promised = 120, 1.5e-13
 	for seed := range 4 {
@@ -50,7 +51,8 @@ func TestCheapInputsLeaveNoMoreErrorThanIsTrusted(t *testing.T) {
 		e.balance()
 		found, solved := e.solve()
 		exact, refined := e.newton(found.x.Clone())
-		if gap := stein.Relative(found.x.Add(-1, exact.x), stein.Scales(exact.x, e.q)); !solved || !refined || !(gap <= promised) {
+		gap := stein.Relative(found.x.Add(-1, exact.x), stein.Scales(exact.x, e.q))
+		if !solved || !refined || !(gap <= promised) {
 			t.Errorf("seed %d: the relative error is %g", seed, gap)
 		}
 	}

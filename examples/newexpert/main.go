@@ -50,7 +50,8 @@ func checkLoop(plant control.System, model *fleet.Model) {
 	controller := model.Controller(expert)
 	poles := must(must(control.Feedback(plant, controller)).Poles())
 	margins := must(control.Margins(plant, controller))
-	fmt.Printf("%d rows: spectral radius %.3f, phase margin %.0f°\n", expert.Samples, cmplx.Abs(poles[0].Z), margins[0].Phase)
+	fmt.Printf("%d rows: spectral radius %.3f, phase margin %.0f°\n", expert.Samples,
+		cmplx.Abs(poles[0].Z), margins[0].Phase)
 }
 
 func must[T any](result T, err error) T {

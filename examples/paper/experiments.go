@@ -54,11 +54,13 @@ func (e effort) figures() []*figure {
 		e.againstNetwork(),
 		e.convergence("1c", "Identification", identification(0.01), 0, true, rivals(0.1, 2e-3, allTasks, 1)),
 		e.convergence("2", "Regression, by number of tasks", regression, 100, true, rivals(7.5e-3, 7.5e-5, allTasks, 5, 1)),
-		e.convergence("3", "Identification, by number of tasks", identification(0.01), 100, true, rivals(0.1, 2e-3, allTasks, 5, 1)),
+		e.convergence("3", "Identification, by number of tasks", identification(0.01), 100, true,
+			rivals(0.1, 2e-3, allTasks, 5, 1)),
 		e.convergence("4", "Imitation", imitation, 0, true, safeRivals),
 		e.convergence("4-centred", "Imitation, with entries about zero", centredImitation, 0, true, safeRivals),
 		e.stepSearch(),
-		e.convergence("ablation-regression", "Regression, with one change at a time", regression, 0, false, ablations(7.5e-3, 7.5e-3)),
+		e.convergence("ablation-regression", "Regression, with one change at a time", regression, 0, false,
+			ablations(7.5e-3, 7.5e-3)),
 		e.convergence("ablation-identification", "Identification, with one change at a time", identification(0.01), 0, false,
 			ablations(0.1, 2e-3)),
 		e.scaling(), e.fewShot(), e.averagedSGD(),
@@ -134,7 +136,8 @@ func (e effort) convergence(name, title string, makeWorld worldMaker, firstSeed 
 // againstNetwork is figure 1b. The paper gives no step for the network, so it has FedRep's.
 func (e effort) againstNetwork() *figure {
 	const step, hidden, few = 7.5e-3, 64, 5
-	return &figure{name: "1b", title: "Regression, against a ReLU network", xLabel: "round", yLabel: "loss over that of the truth",
+	return &figure{name: "1b", title: "Regression, against a ReLU network", xLabel: "round",
+		yLabel: "loss over that of the truth",
 		trials: max(2, e.slowTrials), trial: func(ctx context.Context, seed uint64) (samples []sample, err error) {
 			w, _ := regression(seed, allTasks)
 			check, _ := w.draw(allTasks, 5000) // Regression cannot fail.
@@ -186,7 +189,8 @@ func learnFrom(ctx context.Context, w *world, tasks []batch) (*repr.Result, erro
 }
 
 // settleEach runs some updates on the same fresh batches, from the paper's start.
-func (w *world) settleEach(ctx context.Context, updates []update, tasks, batchSize, rounds int) ([]linalg.Matrix, error) {
+func (w *world) settleEach(ctx context.Context, updates []update,
+	tasks, batchSize, rounds int) ([]linalg.Matrix, error) {
 	phis := slices.Repeat([]linalg.Matrix{w.start()}, len(updates))
 	for range rounds {
 		batches, err := w.batches(tasks, batchSize)
@@ -211,7 +215,8 @@ func (e effort) scaling() *figure {
 	if e.thorough {
 		sizes = append(sizes, [2]int{20, 400}, [2]int{40, 800})
 	}
-	return &figure{name: "scaling", title: "Identification, by amount of data", xLabel: "plants × samples", yLabel: "subspace distance",
+	return &figure{name: "scaling", title: "Identification, by amount of data", xLabel: "plants × samples",
+		yLabel: "subspace distance",
 		trials: 1 + e.slowTrials, sloped: true, trial: func(ctx context.Context, seed uint64) (samples []sample, err error) {
 			for _, size := range sizes {
 				// The same seed keeps Φ and the nominal plant as the fleet grows.
@@ -238,7 +243,8 @@ func (e effort) scaling() *figure {
 
 // fewShot fits the task that was kept back.
 func (e effort) fewShot() *figure {
-	return &figure{name: "few-shot", title: "Identification of a new plant", xLabel: "its samples", yLabel: "relative error of [A B]",
+	return &figure{name: "few-shot", title: "Identification of a new plant", xLabel: "its samples",
+		yLabel: "relative error of [A B]",
 		trials: e.trials, trial: func(ctx context.Context, seed uint64) (samples []sample, err error) {
 			w, err := identification(1)(seed, allTasks)
 			if err != nil {

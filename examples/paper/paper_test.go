@@ -10,7 +10,8 @@ import (
 func TestBothChangesToFedRepGiveDFW(t *testing.T) {
 	w := mattest.Must(identification(1)(1, 3))
 	start, tasks := w.start(), mattest.Must(w.batches(3, 100))
-	mattest.Near(t, "phi", mattest.Must(alternating{step: 0.1, debiased: true, whiten: true}.update(t.Context(), start, tasks)).Dense(),
+	mattest.Near(t, "phi",
+		mattest.Must(alternating{step: 0.1, debiased: true, whiten: true}.update(t.Context(), start, tasks)).Dense(),
 		mattest.Must(dfw(0.1, headShare)(t.Context(), start, tasks)).Dense(), 1e-7)
 }
 
@@ -20,7 +21,8 @@ func TestFedRepFindsPhiOnIsotropicData(t *testing.T) {
 		z := linalg.Gaussian(w.rng, count, w.phi.Cols)
 		return batch{z, linalg.MulT(z, w.truth[task])}, nil
 	}
-	mattest.Within(t, "the distance", w.distance(mattest.Must(w.settle(t.Context(), fedRep(7.5e-3), 5, 100, 150)).Dense()), 0, 1e-6)
+	mattest.Within(t, "the distance",
+		w.distance(mattest.Must(w.settle(t.Context(), fedRep(7.5e-3), 5, 100, 150)).Dense()), 0, 1e-6)
 }
 
 func TestTheNetworksGradientIsThatOfItsLoss(t *testing.T) {

@@ -45,7 +45,8 @@ func isLoggedAs(limit, v float64) bool {
 	var text [32]byte
 	for _, value := range [...]float64{limit, float64(float32(limit))} {
 		for digits := fewestDigits; digits <= mostDigits; digits++ {
-			if rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], value, 'e', digits-1, 64)), 64); rounded == v {
+			rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], value, 'e', digits-1, 64)), 64)
+			if rounded == v {
 				return true
 			}
 		}

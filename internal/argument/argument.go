@@ -88,7 +88,8 @@ func (r *Reader) Symmetric(name string, m mat.Matrix, n int) linalg.Matrix {
 			}
 			size := max(math.Sqrt(math.Abs(a.At(i, i)))*math.Sqrt(math.Abs(a.At(j, j))), math.Abs(lower))
 			if math.Abs(lower-upper) > rounding*size {
-				r.Err = fmt.Errorf("%w: %s[%d,%d] is %g, but %[2]s[%[4]d,%[3]d] is %[6]g", ErrNotSymmetric, name, i, j, lower, upper)
+				r.Err = fmt.Errorf("%w: %s[%d,%d] is %g, but %[2]s[%[4]d,%[3]d] is %[6]g", ErrNotSymmetric,
+					name, i, j, lower, upper)
 				return linalg.Matrix{}
 			}
 			a.Set(i, j, lower/2+upper/2)

@@ -30,7 +30,8 @@ func (k Kind) checkTarget(path string) error {
 	} else if err == nil && info.Mode().Perm()&0o222 == 0 {
 		return fmt.Errorf("cannot write %s: it is read-only", path)
 	} else if err == nil && info.Size() > 0 && !k.isAt(path) {
-		return fmt.Errorf("cannot write %s: it holds something other than a %s from Kindred; choose another name, or remove it", path, k.name)
+		return fmt.Errorf("cannot write %s: it holds something other than a %s from Kindred; choose another name, "+
+			"or remove it", path, k.name)
 	}
 	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
@@ -46,7 +47,8 @@ func (k Kind) Write(path string, content []byte) error {
 	})
 }
 
-// Stream is Write for content that comes in parts. After an error from fill, which it returns, the old file is still there.
+// Stream is Write for content that comes in parts.
+// After an error from fill, which it returns, the old file is still there.
 func (k Kind) Stream(path string, fill func(io.Writer) error) error {
 	if err := k.checkTarget(path); err != nil {
 		return err

@@ -7,7 +7,8 @@ import (
 	"regexp"
 )
 
-// Kind is a kind of file that Kindred writes. One replaces only another of its kind, from any release, or an empty file.
+// Kind is a kind of file that Kindred writes.
+// One replaces only another of its kind, from any release, or an empty file.
 type Kind struct {
 	name string
 	// mark matches the start of such a file, which may be packed.

@@ -194,7 +194,9 @@ func (c *Chart) SVG(width, height vg.Length) ([]byte, error) {
 	}
 	for i, k := range c.keys {
 		corner := places[i].Add(vg.Point{Y: 3 - at.Y})
-		k.symbol.Thumbnail(&draw.Canvas{Canvas: canvas, Rectangle: vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: 15, Y: 8})}})
+		k.symbol.Thumbnail(&draw.Canvas{
+			Canvas: canvas, Rectangle: vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: 15, Y: 8})},
+		})
 		whole.FillText(style, corner.Add(vg.Point{X: 19, Y: -1}), k.name)
 	}
 	c.plot.Draw(draw.Crop(whole, 0, -margin, rowHeight+2-at.Y, 0))

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Angle is a measured column that wraps. Each reading is taken within half a turn of the one before, and the first within half a
-// turn of its centre: the operating point, plus Ratio times the δ of the signal at Guide.
+// Angle is a measured column that wraps. Each reading is taken within half a turn of the one before, and the first
+// within half a turn of its centre: the operating point, plus Ratio times the δ of the signal at Guide.
 type Angle struct {
 	Column int
 	Turn   float64
@@ -17,8 +17,8 @@ type Angle struct {
 	Ratio   float64
 }
 
-// Wrap sets the Angles from the full turns of some columns. A controlled one stays near its setpoint. If the law holds an
-// equilibrium, the other measurements stay near theirs; an expert's may wind on, as they did in its logs.
+// Wrap sets the Angles from the full turns of some columns. A controlled one stays near its setpoint. If the law holds
+// an equilibrium, the other measurements stay near theirs; an expert's may wind on, as they did in its logs.
 func (l *Law) Wrap(turns map[int]float64, holds bool) {
 	var first, controlled, guided []Angle
 	for _, column := range slices.Sorted(maps.Keys(turns)) {

@@ -1,9 +1,9 @@
 // Package law is the one form in which every controller runs, in Go and in C: a regulator, one with an observer or
 // integrals, a PID, or an imitated expert.
 //
-// Its signals s are z, then the inputs u, the disturbances d and the setpoints r. In z stand the measurements y, earlier
-// values of any column, and then the controller's own states, of which the integrals come last. With δ for a signal's
-// distance from the operating point, a step is
+// Its signals s are z, then the inputs u, the disturbances d and the setpoints r. In z stand the measurements y,
+// earlier values of any column, and then the controller's own states, of which the integrals come last. With δ for a
+// signal's distance from the operating point, a step is
 //
 //	u = Offset − K z + Feed·δ[d; r], held to the limits
 //	own states ← Next·δs
@@ -87,7 +87,8 @@ func (l *Law) Sources() []int {
 	return sources
 }
 
-// Steady returns the map from constant columns to s, with each setpoint at its measurement. It leaves out the own states.
+// Steady returns the map from constant columns to s, with each setpoint at its measurement.
+// It leaves out the own states.
 func (l *Law) Steady() linalg.Matrix {
 	steady := linalg.New(l.Signals(), len(l.Point))
 	for i, entry := range l.History {
@@ -117,9 +118,12 @@ func (l *Law) Check() error {
 			return errors.New("its controller's history is out of order")
 		}
 	}
-	if len(l.History) < l.States || len(l.Point) != columns || len(l.Offset) != l.Inputs || slices.Contains(l.Controlled, -1) ||
-		!has(l.K, l.Inputs, l.FirstInput()) || !has(l.Feed, l.Inputs, l.Signals()-l.FirstDisturbance()) || !has(l.Next, own, l.Signals()) ||
-		!has(l.Resting, l.Inputs, columns) || !has(l.Settled, own, columns) || !has(l.Unwind, min(l.Unwind.Rows, own), l.Inputs) ||
+	if len(l.History) < l.States || len(l.Point) != columns || len(l.Offset) != l.Inputs ||
+		slices.Contains(l.Controlled, -1) ||
+		!has(l.K, l.Inputs, l.FirstInput()) || !has(l.Feed, l.Inputs, l.Signals()-l.FirstDisturbance()) ||
+		!has(l.Next, own, l.Signals()) ||
+		!has(l.Resting, l.Inputs, columns) || !has(l.Settled, own, columns) ||
+		!has(l.Unwind, min(l.Unwind.Rows, own), l.Inputs) ||
 		!has(l.Follows, columns, len(l.Controlled)) || !(l.Tracking >= 0 && l.Tracking <= 1) {
 		return errors.New("the parts of its controller do not agree")
 	}

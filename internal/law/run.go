@@ -36,7 +36,8 @@ const (
 // Run is a law at work. The C header does the same, statement for statement. No method allocates.
 type Run struct {
 	*Law
-	// These have an entry per input. Rest is the operating point, and Safe is where they go after Hold steps with no reading.
+	// These have an entry per input.
+	// Rest is the operating point, and Safe is where they go after Hold steps with no reading.
 	Limits     actuator.Limits
 	Rest, Safe []float64
 	Hold       int
@@ -55,7 +56,8 @@ type Run struct {
 // NewRun returns one that has been reset.
 func (l *Law) NewRun() *Run {
 	r := &Run{
-		Law: l, Limits: make(actuator.Limits, l.Inputs), sources: l.Sources(), s: make([]float64, l.Signals()), point: l.Steady().MulVec(l.Point),
+		Law: l, Limits: make(actuator.Limits, l.Inputs), sources: l.Sources(), s: make([]float64, l.Signals()),
+		point:  l.Steady().MulVec(l.Point),
 		wanted: make([]float64, l.Inputs), mismatch: make([]float64, l.Inputs), next: make([]float64, len(l.Own)),
 		shift: make([]float64, l.Signals()),
 	}
@@ -89,7 +91,8 @@ func (r *Run) Set(setpoints []float64) {
 	}
 }
 
-// TakeOver makes the next step return the given inputs, and takes them to have held with these readings. It keeps the setpoints.
+// TakeOver makes the next step return the given inputs, and takes them to have held with these readings.
+// It keeps the setpoints.
 func (r *Run) TakeOver(states, disturbances, inputs []float64) {
 	copy(r.s[:r.FirstSetpoint()], r.point)
 	clear(r.mismatch)
@@ -102,7 +105,8 @@ func (r *Run) TakeOver(states, disturbances, inputs []float64) {
 
 func (r *Run) safe() []float64 { return r.Limits.Clip(r.wanted[:copy(r.wanted, r.Safe)]) }
 
-// Skip is a step with no usable reading. It returns the last inputs, or the safe ones if it has held those for long enough or has none.
+// Skip is a step with no usable reading.
+// It returns the last inputs, or the safe ones if it has held those for long enough or has none.
 func (r *Run) Skip() (inputs []float64, isSafe bool) {
 	if r.skipped = min(r.skipped, r.Hold) + 1; r.skipped > r.Hold || r.phase == fresh {
 		return r.safe(), true

@@ -20,10 +20,13 @@ func (f *Banded) SquareInto(square *Banded, p Precision) {
 		return
 	}
 	upper := f.Upper
-	accumulateWithin(square.Matrix, f.Matrix, f.Matrix, 0, func(t tile) (from, to int) { return t.left - upper, t.bottom + upper })
+	accumulateWithin(square.Matrix, f.Matrix, f.Matrix, 0, func(t tile) (from, to int) {
+		return t.left - upper, t.bottom + upper
+	})
 }
 
-// AddCongruence adds fᵀ·s·f to a symmetric s, at n³ operations if the band is narrow. It overwrites room, which is of the same size.
+// AddCongruence adds fᵀ·s·f to a symmetric s, at n³ operations if the band is narrow.
+// It overwrites room, which is of the same size.
 func (f *Banded) AddCongruence(p Precision, s, room *Matrix) {
 	room.Zero()
 	if !f.paysIn(p) {

@@ -53,7 +53,8 @@ func factorUpper(s Matrix) bool {
 				under[i][j] = band.Data[i*stride+j]
 			}
 		}
-		multiply(&band, -1, &operand{s.Data[top:], height, top, 1, stride}, &operand{s.Data[top:], top, n - top, stride, 1}, 0)
+		multiply(&band, -1, &operand{s.Data[top:], height, top, 1, stride},
+			&operand{s.Data[top:], top, n - top, stride, 1}, 0)
 		for i := 1; i < height; i++ {
 			for j := range i {
 				band.Data[i*stride+j] = under[i][j]
@@ -136,7 +137,9 @@ func (c Cholesky) whitenerIn(room *Room) Matrix {
 	whitener := room.New(n, n).AddDiagonal(1)
 	// A band of columns is zero above its first.
 	for left := 0; left < n; left += triangleBand {
-		Cholesky{c.upper.Block(left, left, n-left, n-left)}.Whiten(whitener.Block(left, left, n-left, min(triangleBand, n-left)))
+		Cholesky{
+			c.upper.Block(left, left, n-left, n-left),
+		}.Whiten(whitener.Block(left, left, n-left, min(triangleBand, n-left)))
 	}
 	return whitener
 }

@@ -65,7 +65,8 @@ func (m Matrix) Sym() *mat.SymDense {
 
 // GobEncode writes only the entries of a view, and not the rest of what it views.
 func (m Matrix) GobEncode() ([]byte, error) {
-	return binary.Append(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(m.Rows)), uint64(m.Cols)), binary.LittleEndian,
+	return binary.Append(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(m.Rows)), uint64(m.Cols)),
+		binary.LittleEndian,
 		m.Clone().Data)
 }
 

@@ -8,14 +8,16 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// converges runs one of gonum's iterations. Some panic where they fail to converge, in the fallback that was meant to help.
+// converges runs one of gonum's iterations.
+// Some panic where they fail to converge, in the fallback that was meant to help.
 func converges(iterate func() bool) (ok bool) {
 	defer func() { ok = recover() == nil && ok }()
 	return iterate()
 }
 
-// persist runs the QR iteration on turnᵀ·a·turn/size, and reports whether it converged. It can cycle on a matrix with symmetries,
-// and overflow on a large one, so after a failure it is tried in other units and then in other coordinates. An empty turn is none.
+// persist runs the QR iteration on turnᵀ·a·turn/size, and reports whether it converged. It can cycle on a matrix with
+// symmetries, and overflow on a large one, so after a failure it is tried in other units and then in other coordinates.
+// An empty turn is none.
 func persist(a Matrix, iterate func(moved Matrix) bool) (turn Matrix, size float64, ok bool) {
 	const turns, safe = 3, 1e50
 	if !a.Finite() {
@@ -53,7 +55,8 @@ func Eigenvalues(a Matrix) []complex128 {
 		Balance(a, nil, nil)
 	}
 	_, size, ok := persist(a, func(moved Matrix) bool {
-		return lapackRoutines.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, moved.Data, n, re, im, nil, 1, nil, 1, work, len(work)) == 0
+		return lapackRoutines.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, moved.Data, n, re, im, nil, 1,
+			nil, 1, work, len(work)) == 0
 	})
 	if !ok {
 		size = math.NaN()

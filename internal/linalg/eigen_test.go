@@ -19,7 +19,8 @@ func expectSpectrum(t *testing.T, name string, a linalg.Matrix) {
 	if !ok {
 		t.Fatalf("%s has no Schur form", name)
 	}
-	mattest.Near(t, name+": Z T Zᵀ", linalg.MulT(linalg.Mul(schur.Z, schur.T.Clone().Scale(1/size)), schur.Z).Dense(), unit.Dense(), 1e-13)
+	mattest.Near(t, name+": Z T Zᵀ", linalg.MulT(linalg.Mul(schur.Z, schur.T.Clone().Scale(1/size)), schur.Z).Dense(),
+		unit.Dense(), 1e-13)
 	for _, values := range [][]complex128{linalg.Eigenvalues(a), schur.Eigenvalues()} {
 		sum, squares := complex(-unit.Trace(), 0), complex(-linalg.Mul(unit, unit).Trace(), 0)
 		for _, value := range values {

@@ -8,7 +8,8 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 )
 
-// Exp returns eᵃ, which is not finite if it overflows. It squares a Padé approximant, with Higham's bounds for its degrees.
+// Exp returns eᵃ, which is not finite if it overflows.
+// It squares a Padé approximant, with Higham's bounds for its degrees.
 func Exp(a Matrix) Matrix {
 	room := RoomFor(a.Rows)
 	defer room.Release()
@@ -75,7 +76,8 @@ func Log(a Matrix) (Matrix, bool) {
 	for _, value := range Eigenvalues(balanced) {
 		excess -= math.Log(cmplx.Abs(value))
 	}
-	ok := Exp(logarithm).Add(-1, balanced).Norm() <= exponentialError*balanced.Norm() && math.Abs(excess) <= rateError*max(logarithm.Norm(), 1)
+	ok := Exp(logarithm).Add(-1, balanced).Norm() <= exponentialError*balanced.Norm() &&
+		math.Abs(excess) <= rateError*max(logarithm.Norm(), 1)
 	return logarithm.ScaleBoth(scales, Reciprocals(scales)), ok
 }
 
@@ -90,7 +92,8 @@ func squareRoot(a Matrix) (Matrix, bool) {
 		if !firstOK || !secondOK {
 			break
 		}
-		change := max(first.Clone().Add(-1, root).Norm()/root.Norm(), second.Clone().Add(-1, inverseRoot).Norm()/inverseRoot.Norm())
+		change := max(first.Clone().Add(-1, root).Norm()/root.Norm(),
+			second.Clone().Add(-1, inverseRoot).Norm()/inverseRoot.Norm())
 		root, inverseRoot = first.Add(1, root).Scale(0.5), second.Add(1, inverseRoot).Scale(0.5)
 		if change < 4*Epsilon || change < 1e-8 && change > previous/2 {
 			return root, true

@@ -107,7 +107,8 @@ func (q Rotation) transposed(n int) Matrix {
 	return m
 }
 
-// transform overwrites the lower triangle of a symmetric s, which is all that it reads, with that of (I − vᵀu) S (I − uᵀv).
+// transform overwrites the lower triangle of a symmetric s, which is all that it reads, with that of (I − vᵀu) S (I −
+// uᵀv).
 func transform(s, u, v Matrix) {
 	room := TakeRoom()
 	defer room.Release()

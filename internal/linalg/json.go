@@ -9,7 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// Rows is a matrix for JSON alone. Package json scans again what a MarshalJSON returns, which takes longer than writing it.
+// Rows is a matrix for JSON alone.
+// Package json scans again what a MarshalJSON returns, which takes longer than writing it.
 type Rows [][]float64
 
 // RowsOf returns views of the rows.

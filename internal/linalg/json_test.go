@@ -17,7 +17,8 @@ func TestAMatrixIsReadToTheSameBitsAndANullIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got Rows
-	if err := json.Unmarshal(text, &got); err != nil || len(got) != want.Rows || !slices.Equal(got.Matrix().Data, want.Data) {
+	if err := json.Unmarshal(text, &got); err != nil || len(got) != want.Rows ||
+		!slices.Equal(got.Matrix().Data, want.Data) {
 		t.Fatalf("%d rows came back, with the error %v", len(got), err)
 	}
 	err = json.Unmarshal(bytes.Replace(text, []byte(",12345]"), []byte(",null]"), 1), &got)

@@ -96,11 +96,13 @@ func accumulateInPanels(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 					}
 					cols := min(width, right-j)
 					// The rows that cross the diagonal end before the panel does.
-					for ; lowerOnly && depth >= shallowest && i+tileRows < bottom && i+tileRows-j <= min(cols-1, width*2/3); i += tileRows {
+					for ; lowerOnly && depth >= shallowest && i+tileRows < bottom &&
+						i+tileRows-j <= min(cols-1, width*2/3); i += tileRows {
 						panel(tileRows, i+tileRows-j, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride,
 							&c.Data[i*c.Stride+j], c.Stride)
 					}
-					panel(bottom-i, cols, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride, &c.Data[i*c.Stride+j], c.Stride)
+					panel(bottom-i, cols, depth, alpha, a.at(i, k), a.rowStep, a.colStep, source, stride,
+						&c.Data[i*c.Stride+j], c.Stride)
 				}
 			}
 		}
@@ -129,7 +131,8 @@ func pack(packed []float64, b operand, width int) {
 func accumulateWithGonum(c *Matrix, alpha float64, a, b *operand) {
 	aTrans, aStride := a.blasLayout()
 	bTrans, bStride := b.blasLayout()
-	gonum.Implementation{}.Dgemm(aTrans, bTrans, c.Rows, c.Cols, a.cols, alpha, a.data, aStride, b.data, bStride, 1, c.Data, c.Stride)
+	gonum.Implementation{}.Dgemm(aTrans, bTrans, c.Rows, c.Cols, a.cols, alpha, a.data, aStride, b.data,
+		bStride, 1, c.Data, c.Stride)
 }
 
 func (o *operand) blasLayout() (blas.Transpose, int) {

@@ -16,7 +16,8 @@ func supportedKernels() []kernel {
 	return append(kernels, gonumKernel)
 }
 
-func panel(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, b *float64, bStride int, c *float64, cStride int) {
+func panel(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, b *float64, bStride int,
+	c *float64, cStride int) {
 	switch {
 	case activeKernel != avx512Kernel:
 		panelAVX2(rows, cols, depth, alpha, a, aRowStep, aColStep, b, bStride, c, cStride)

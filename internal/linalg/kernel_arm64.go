@@ -13,9 +13,11 @@ func supportedKernels() []kernel { return []kernel{neonKernel, gonumKernel} }
 // panelNEON adds alpha·A·B to C, for an even number of columns up to 8, and a depth of at least 1.
 //
 //go:noescape
-func panelNEON(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, b *float64, bStride int, c *float64, cStride int)
+func panelNEON(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, b *float64,
+	bStride int, c *float64, cStride int)
 
-func panel(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, b *float64, bStride int, c *float64, cStride int) {
+func panel(rows, cols, depth int, alpha float64, a *float64, aRowStep, aColStep int, b *float64, bStride int,
+	c *float64, cStride int) {
 	if cols > 1 {
 		panelNEON(rows, cols&^1, depth, alpha, a, aRowStep, aColStep, b, bStride, c, cStride)
 	}

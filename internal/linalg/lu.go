@@ -42,7 +42,8 @@ func (f *LU) factorColumns(from, to int) bool {
 	lower := corner.triangle(false, false, true)
 	lower.precision = f.Precision
 	lower.solve(&upper)
-	f.Precision.AddMul(a.Block(middle, middle, a.Rows-middle, to-middle), -1, a.Block(middle, from, a.Rows-middle, half), upper)
+	f.Precision.AddMul(a.Block(middle, middle, a.Rows-middle, to-middle), -1,
+		a.Block(middle, from, a.Rows-middle, half), upper)
 	return f.factorColumns(middle, to)
 }
 

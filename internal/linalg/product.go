@@ -136,12 +136,13 @@ func multiply(c *Matrix, alpha float64, a, b *operand, f form) {
 	}
 	// The kernels check no bounds, so touch the far corners here.
 	_, _, _ = a.at(a.rows-1, a.cols-1), b.at(b.rows-1, b.cols-1), c.Data[(c.Rows-1)*c.Stride+c.Cols-1]
-		// A symmetric product of one vector's width has no half to skip.
+	// A symmetric product of one vector's width has no half to skip.
 	const oneVector = 8
 	switch {
 	case activeKernel == gonumKernel:
 		accumulateWithGonum(c, alpha, a, b)
-	case c.Cols <= int(activeKernel) && a.cols <= depthBlock && b.colStep == 1 && (f&symmetric == 0 || a.cols < shallowest || c.Cols <= oneVector):
+	case c.Cols <= int(activeKernel) && a.cols <= depthBlock && b.colStep == 1 &&
+		(f&symmetric == 0 || a.cols < shallowest || c.Cols <= oneVector):
 		panel(c.Rows, c.Cols, a.cols, alpha, &a.data[0], a.rowStep, a.colStep, &b.data[0], b.rowStep, &c.Data[0], c.Stride)
 	case c.Rows*c.Cols*a.cols >= parallelWork && runtime.GOMAXPROCS(0) > 1:
 		accumulateInBands(*c, alpha, *a, *b, f, min(runtime.GOMAXPROCS(0), 1+c.Rows/packRows))

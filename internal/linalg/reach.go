@@ -36,9 +36,9 @@ func connected(a, b Matrix) (reached, apart []int, logScales []float64) {
 	return reached, apart, logScales
 }
 
-// Reachable returns some of the states, and the matrix that gives all states from those wherever the inputs can take them.
-// Since the states that are kept stay as they are, their units do not matter.
-// The entries may be off by slack times their rounding.
+// Reachable returns some of the states, and the matrix that gives all states from those wherever the inputs can take
+// them. Since the states that are kept stay as they are, their units do not matter. The entries may be off by slack
+// times their rounding.
 func Reachable(a, b Matrix, slack float64) (kept []int, whole Matrix) {
 	reached, _, scales := connected(a, b)
 	n := len(reached)
@@ -63,8 +63,8 @@ func Reachable(a, b Matrix, slack float64) (kept []int, whole Matrix) {
 	return kept, whole
 }
 
-// Reach changes a and b, in place, to units in which the inputs move each state about as strongly. A state with no path from
-// one keeps its unit. It returns the powers of two that turn those states and inputs into the given ones.
+// Reach changes a and b, in place, to units in which the inputs move each state about as strongly. A state with no path
+// from one keeps its unit. It returns the powers of two that turn those states and inputs into the given ones.
 func Reach(a, b Matrix) (states, inputs []float64) {
 	for _, size := range logReach(a, b) {
 		states = append(states, PowerOfTwo(math.Exp2(size)))
@@ -77,7 +77,8 @@ func Reach(a, b Matrix) (states, inputs []float64) {
 	return states, inputs
 }
 
-// eliminated reduces rows of about unit size in place, until each of the first has a 1 in its pivot's column, and the others a 0.
+// eliminated reduces rows of about unit size in place, until each of the first has a 1 in its pivot's column, and the
+// others a 0.
 func eliminated(m Matrix, tolerance float64) (pivots []int) {
 	for k := range m.Rows {
 		rest := m.RowRange(k, m.Rows).Abs()
@@ -188,7 +189,8 @@ func hiddenModes(tolerance float64, a, b Matrix) (modes []complex128, rows Matri
 
 // unexcitedModes returns the eigenvalues whose left eigenvectors are orthogonal to b, and rows that span those.
 func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128, rows Matrix) {
-	// A defective mode has nearly parallel eigenvectors, so only rounding itself counts as zero here. Rounding scatters one by together.
+	// A defective mode has nearly parallel eigenvectors, so only rounding itself counts as zero here.
+	// Rounding scatters one by together.
 	const together = 1e-7
 	tolerance /= 10
 	rows = New(0, a.Rows)
@@ -221,7 +223,8 @@ func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128, rows Ma
 			mean = complex(real(mean), 0)
 		}
 		_, null := RowSpaces(Beside(shifted, drive).T(), tolerance*a.Norm())
-		modes, rows = append(modes, slices.Repeat([]complex128{mean}, null.Rows*a.Rows/shifted.Rows)...), Stacked(rows, null.ColRange(0, a.Rows))
+		modes = append(modes, slices.Repeat([]complex128{mean}, null.Rows*a.Rows/shifted.Rows)...)
+		rows = Stacked(rows, null.ColRange(0, a.Rows))
 	}
 	cmplxs.ScaleReal(unit, modes)
 	return modes, rows

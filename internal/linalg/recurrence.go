@@ -5,7 +5,8 @@ const recurrenceLanes = 8
 
 // Recurrence runs [x[k+1]; y[k]] = A·[u[k]; x[k]] + bias on several columns at once, over a block of steps.
 type Recurrence struct {
-	// Frames has a row for each k, and one more. It holds u[k], x[k] and y[k−1], each of whose rows takes up Lanes entries.
+	// Frames has a row for each k, and one more.
+	// It holds u[k], x[k] and y[k−1], each of whose rows takes up Lanes entries.
 	Frames Matrix
 	Lanes  int
 	// Bias is laid out as x and y are. It has one row for all steps, or else a row for each.
@@ -17,7 +18,9 @@ type Recurrence struct {
 // NewRecurrence returns one that is all zeros.
 func (r *Room) NewRecurrence(inputs, states, outputs, cols, steps int) *Recurrence {
 	lanes := (cols + recurrenceLanes - 1) / recurrenceLanes * recurrenceLanes
-	return &Recurrence{r.New(steps+1, (inputs+states+outputs)*lanes), lanes, r.New(1, (states+outputs)*lanes), inputs, states, cols}
+	return &Recurrence{
+		r.New(steps+1, (inputs+states+outputs)*lanes), lanes, r.New(1, (states+outputs)*lanes), inputs, states, cols,
+	}
 }
 
 // Input, State and Output return where a row of u[k], x[k] or y[k] starts, counted from the start of frame k.
@@ -52,7 +55,8 @@ func (r *Recurrence) Run(a *Matrix, from, to int) {
 	if r.Bias.Rows > 1 {
 		biasStep = r.Bias.Stride
 	}
-	if a.Cols != r.inputs+r.states || a.Rows*r.Lanes > r.Bias.Cols || to >= r.Frames.Rows || to*biasStep > len(r.Bias.Data) {
+	if a.Cols != r.inputs+r.states || a.Rows*r.Lanes > r.Bias.Cols || to >= r.Frames.Rows ||
+		to*biasStep > len(r.Bias.Data) {
 		panic("linalg: the shapes of a recurrence do not agree")
 	}
 	in, out, bias := r.From(from), r.From(from + 1)[r.State(0):], r.Bias.Data[from*biasStep:]

@@ -19,7 +19,8 @@ func TestARecurrenceIsItsProducts(t *testing.T) {
 				want := Matrix{a.Rows, cols, r.Lanes, r.Bias.Row(k % r.Bias.Rows)}.Clone()
 				want.AddMul(1, a, Stacked(Matrix{inputs, cols, r.Lanes, r.From(k)[r.Input(0):]}, x))
 				x = want.RowRange(0, states)
-				wantClose(t, "the last output", r.Series(r.Output(outputs-1), steps).RowRange(k, k+1), want.RowRange(a.Rows-1, a.Rows), 1e-12)
+				wantClose(t, "the last output", r.Series(r.Output(outputs-1), steps).RowRange(k, k+1),
+					want.RowRange(a.Rows-1, a.Rows), 1e-12)
 			}
 			r.Carry(steps)
 			wantClose(t, "the state", r.States(0), x, 1e-12)

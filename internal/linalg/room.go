@@ -2,8 +2,8 @@ package linalg
 
 import "sync"
 
-// Room hands out matrices for steps whose results are not kept. Their memory is used again while it is still in the cache,
-// which is several times as quick as the collector's. A nil Room allocates, so its matrices may be kept.
+// Room hands out matrices for steps whose results are not kept. Their memory is used again while it is still in the
+// cache, which is several times as quick as the collector's. A nil Room allocates, so its matrices may be kept.
 type Room struct {
 	data []float64
 	used int
@@ -17,7 +17,8 @@ var spareRooms = sync.Pool{New: func() any { return new(Room) }}
 // TakeRoom returns an empty one, for one goroutine.
 func TakeRoom() *Room { return spareRooms.Get().(*Room) }
 
-// RoomFor is TakeRoom for work on n×n matrices. Large ones do not stay in the cache, and get the Heap, which holds nothing back.
+// RoomFor is TakeRoom for work on n×n matrices.
+// Large ones do not stay in the cache, and get the Heap, which holds nothing back.
 func RoomFor(n int) *Room {
 	const largest = 160
 	if n > largest {

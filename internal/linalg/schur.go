@@ -61,7 +61,8 @@ func (s Schur) Eigenvalues() []complex128 {
 	return values
 }
 
-// LeadWith moves the chosen eigenvalues to the top of T, and counts them. It reports false if some are too close to the others to be moved.
+// LeadWith moves the chosen eigenvalues to the top of T, and counts them.
+// It reports false if some are too close to the others to be moved.
 func (s Schur) LeadWith(chosen func(complex128) bool) (count int, ok bool) {
 	n := s.T.Rows
 	work := make([]float64, n)

@@ -16,8 +16,8 @@ func shiftSource(row []float64) int {
 	return source
 }
 
-// WithoutCopies returns x⁺ = A x + B u, y = C x with one state in the place of those that always equal it, as where a plant
-// and its controller both keep a history. That loses only poles at 0, and keeps the order of the states.
+// WithoutCopies returns x⁺ = A x + B u, y = C x with one state in the place of those that always equal it, as where a
+// plant and its controller both keep a history. That loses only poles at 0, and keeps the order of the states.
 func WithoutCopies(a, b, c Matrix) (_, _, _ Matrix) {
 	original, byRow, bySource := Indices(a.Rows), map[string]int{}, map[int]int{}
 	var kept []int
@@ -75,7 +75,8 @@ func NewCompanion(a Matrix, firstHeads int) Companion {
 	var places []int
 	for i := range a.Rows {
 		if source := shiftSource(a.Row(i)); i >= firstHeads && source >= 0 && source < i {
-			c.head, c.depth, c.source = append(c.head, c.head[source]), append(c.depth, c.depth[source]+1), append(c.source, source)
+			c.head, c.depth, c.source = append(c.head, c.head[source]), append(c.depth, c.depth[source]+1),
+				append(c.source, source)
 			c.scales[i] = c.scales[source]
 		} else {
 			c.head, c.depth, c.source = append(c.head, len(places)), append(c.depth, 0), append(c.source, -1)
@@ -93,8 +94,8 @@ func (c Companion) Plus(change Matrix) Companion {
 	return c
 }
 
-// Decays reports whether some power has a norm under 1, which proves stability at a fraction of the cost of eigenvalues.
-// It gives up where rounding in the powers could make an unstable matrix look stable.
+// Decays reports whether some power has a norm under 1, which proves stability at a fraction of the cost of
+// eigenvalues. It gives up where rounding in the powers could make an unstable matrix look stable.
 func (c Companion) Decays() bool {
 	const smallSquare, largestGain = 0.5, 1e-5 / Epsilon
 	size, deepest := len(c.head), slices.Max(c.depth)

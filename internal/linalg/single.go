@@ -98,7 +98,8 @@ func accumulateInSingle(c *Matrix, alpha float64, a, b *operand, lowerOnly bool,
 func packNarrowed(packed []float32, b operand, width int) {
 	for top := 0; top < b.rows; top += streamedRows {
 		for j := 0; j < b.cols; j += width {
-			narrow(min(streamedRows, b.rows-top), min(width, b.cols-j), b.from(top, j), b.rowStep, packed[j*b.rows+top*width:], width)
+			narrow(min(streamedRows, b.rows-top), min(width, b.cols-j), b.from(top, j), b.rowStep,
+				packed[j*b.rows+top*width:], width)
 		}
 	}
 }

@@ -20,8 +20,10 @@ func narrow(rows, cols int, from []float64, fromStride int, to []float32, toStri
 	}
 }
 
-// singlePanel adds alpha·A·B to at most rowBlock rows of C. B is a whole panel, and A has rows up to a multiple of tileRows.
-func singlePanel(rows, cols, depth int, alpha float64, a *float32, aRowStep, aColStep int, b *float32, c []float64, cStride int) {
+// singlePanel adds alpha·A·B to at most rowBlock rows of C.
+// B is a whole panel, and A has rows up to a multiple of tileRows.
+func singlePanel(rows, cols, depth int, alpha float64, a *float32, aRowStep, aColStep int, b *float32,
+	c []float64, cStride int) {
 	const width = 2 * int(avx2Kernel)
 	switch {
 	case activeKernel == avx512Kernel:

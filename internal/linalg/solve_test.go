@@ -48,7 +48,8 @@ func TestWideProductKeepsOver90Bits(t *testing.T) {
 	const depth = 300
 	rng := mattest.Seeded(1)
 	units := mattest.Units(rng, depth, 20)
-	a, b := linalg.Gaussian(rng, 1, depth).ScaleCols(units), linalg.Gaussian(rng, depth, 1).ScaleRows(linalg.Reciprocals(units))
+	a := linalg.Gaussian(rng, 1, depth).ScaleCols(units)
+	b := linalg.Gaussian(rng, depth, 1).ScaleRows(linalg.Reciprocals(units))
 	product := linalg.WideMul(a, b)
 	exact := func(v float64) *big.Rat { return new(big.Rat).SetFloat64(v) }
 	rest := new(big.Rat).Add(exact(product.Hi.At(0, 0)), exact(product.Lo.At(0, 0)))
@@ -63,7 +64,8 @@ func TestWideProductKeepsOver90Bits(t *testing.T) {
 func TestLeastNorm(t *testing.T) {
 	x, ignored := linalg.LeastNorm(linalg.Shaped(2, 2, []float64{1, 1, 1, 1}), linalg.Shaped(2, 1, []float64{1, 3}), 1e-12)
 	mattest.Near(t, "x", x.Dense(), mat.NewVecDense(2, []float64{1, 1}), 1e-15)
-	mattest.Near(t, "the ignored space", linalg.Outer(ignored).Dense(), mat.NewDense(2, 2, []float64{0.5, -0.5, -0.5, 0.5}), 1e-15)
+	mattest.Near(t, "the ignored space", linalg.Outer(ignored).Dense(),
+		mat.NewDense(2, 2, []float64{0.5, -0.5, -0.5, 0.5}), 1e-15)
 }
 
 func TestCoresChangeNoBitOfALargeProduct(t *testing.T) {

@@ -61,7 +61,8 @@ func LeastNorm(a, b Matrix, cutoff float64) (x, ignored Matrix) {
 	}
 	kept := slices.DeleteFunc(values, func(s float64) bool { return s <= cutoff })
 	rank := len(kept)
-	return Mul(right.ColRange(0, rank), TMul(left.ColRange(0, rank), b).ScaleRows(Reciprocals(kept))), right.ColRange(rank, a.Cols)
+	return Mul(right.ColRange(0, rank), TMul(left.ColRange(0, rank), b).ScaleRows(Reciprocals(kept))),
+		right.ColRange(rank, a.Cols)
 }
 
 // Narrowed returns an l with l·lᵀ = a·aᵀ and no more columns than rows, without forming that product.
@@ -95,7 +96,8 @@ func OrthonormalRows(a Matrix) Matrix {
 	return q.ScaleRows(signs)
 }
 
-// RowSpaces returns orthonormal rows that span those of a, taking singular values up to the cutoff for zero, and rows that span the rest.
+// RowSpaces returns orthonormal rows that span those of a, taking singular values up to the cutoff for zero, and rows
+// that span the rest.
 func RowSpaces(a Matrix, cutoff float64) (spanned, others Matrix) {
 	var svd mat.SVD
 	if a.Rows == 0 || a.Cols == 0 || !a.Finite() || !svd.Factorize(a.Dense(), mat.SVDFullV) {

@@ -25,14 +25,18 @@ func TestSweepsMatchPlainLoopsAndStayInTheirFrames(t *testing.T) {
 				if !slices.Equal(same.Col(j), column) || !slices.Equal(turned.Row(j), column) {
 					t.Fatalf("%v: column %d was not copied", shape, j)
 				}
-				want := []float64{floats.Distance(column[1:], column[:rows-1], 1), floats.Distance(column[1:], column[:rows-1], math.Inf(1))}
+				want := []float64{
+					floats.Distance(column[1:], column[:rows-1], 1), floats.Distance(column[1:], column[:rows-1], math.Inf(1)),
+				}
 				wantClose(t, fmt.Sprint("steps", shape), Shaped(1, 2, []float64{sums[j], largest[j]}), Shaped(1, 2, want), 1e-13)
 			}
-			if got, want := Inner(a.Row(0), a.Row(rows-1)), floats.Dot(a.Row(0), a.Row(rows-1)); !(math.Abs(got-want) <= 1e-13*float64(cols)) {
+			if got, want := Inner(a.Row(0), a.Row(rows-1)),
+				floats.Dot(a.Row(0), a.Row(rows-1)); !(math.Abs(got-want) <= 1e-13*float64(cols)) {
 				t.Fatalf("%v: the inner product is %g, want %g", shape, got, want)
 			}
 			left := a.Clone().AddToRows(-1, a.Row(0))
-			wantClose(t, "sums", Shaped(1, cols, same.Shift(a.Row(0))), Shaped(1, cols, left.Means()).Scale(float64(rows)), 1e-13)
+			wantClose(t, "sums", Shaped(1, cols, same.Shift(a.Row(0))),
+				Shaped(1, cols, left.Means()).Scale(float64(rows)), 1e-13)
 			wantClose(t, "shifted rows", same, left, 0)
 			same.Zero()
 			turned.Zero()

@@ -104,7 +104,8 @@ func (t *tridiagonal) diagonalise() bool {
 	return false
 }
 
-// step chases a bulge from first to last. Its shift is Wilkinson's: the eigenvalue of the last 2×2 block that is nearer its corner.
+// step chases a bulge from first to last.
+// Its shift is Wilkinson's: the eigenvalue of the last 2×2 block that is nearer its corner.
 func (t *tridiagonal) step(first, last int) {
 	d, e := t.diagonal, t.beside
 	half := (d[last-1] - d[last]) / 2

@@ -20,8 +20,9 @@ func TestSymmetricEigenproblemsMatchGonum(t *testing.T) {
 			}
 			for name, s := range map[string]Matrix{
 				"dense": Gaussian(rng, n, n).Symmetrize(), "low rank": Gram(Gaussian(rng, 3, n)), "zero": New(n, n),
-				"repeated": Gram(Gaussian(rng, 5, n)).AddDiagonal(1), "close pairs": wilkinson.Symmetrize(), "diagonal": Diagonal(graded),
-				"graded": Gram(Gaussian(rng, n, n).ScaleCols(graded)), "huge": Gaussian(rng, n, n).Symmetrize().Scale(1e200),
+				"repeated": Gram(Gaussian(rng, 5, n)).AddDiagonal(1), "close pairs": wilkinson.Symmetrize(),
+				"diagonal": Diagonal(graded),
+				"graded":   Gram(Gaussian(rng, n, n).ScaleCols(graded)), "huge": Gaussian(rng, n, n).Symmetrize().Scale(1e200),
 				"tiny": Gaussian(rng, n, n).Symmetrize().Scale(1e-200),
 			} {
 				values, vectors := EigenSym(s)

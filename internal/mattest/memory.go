@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// ReportPeakMemory watches what the runtime holds of the system's memory, until the function that it returns reports the most.
+// ReportPeakMemory watches what the runtime holds of the system's memory, until the function that it returns reports
+// the most.
 func ReportPeakMemory(b *testing.B) (report func()) {
 	debug.FreeOSMemory()
 	stop, peak := make(chan struct{}), make(chan uint64)

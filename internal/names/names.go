@@ -56,12 +56,14 @@ func Find(columns []string, name string) (int, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return 0, fmt.Errorf("the name %q fits both column %d and column %d; rename one of them", name, found[0]+1, found[1]+1)
+		return 0, fmt.Errorf("the name %q fits both column %d and column %d; rename one of them",
+			name, found[0]+1, found[1]+1)
 	case len(columns) == 0:
 		return 0, fmt.Errorf("there is no column %q, nor any other to choose from", name)
 	}
 	distance := func(column string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name[:min(len(name), 200)]), strings.ToLower(column[:min(len(column), 200)]))
+		return levenshtein.ComputeDistance(strings.ToLower(name[:min(len(name), 200)]),
+			strings.ToLower(column[:min(len(column), 200)]))
 	}
 	nearest := slices.MinFunc(columns, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
 	return 0, fmt.Errorf("there is no column %q; the nearest is %.60q, of %.400s", name, nearest, words.List(columns, 12))

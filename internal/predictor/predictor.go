@@ -10,7 +10,8 @@ type Model interface {
 	// Dims returns the lengths of a simulation's state and of y.
 	Dims() (state, outputs int)
 	// Observe moves a state on to a pair by the measurements in its z. Unless follows is set, the
-	// state holds nothing yet. A model with hidden states runs its filter here. The state is nil where no simulation starts from it.
+	// state holds nothing yet. A model with hidden states runs its filter here.
+	// The state is nil where no simulation starts from it.
 	Observe(state, z []float64, follows bool)
 	// Advance moves a state on to a pair by the inputs in its z alone, given what the state last predicted.
 	Advance(state, predicted, z []float64)

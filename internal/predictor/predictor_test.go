@@ -73,14 +73,18 @@ func expectDerivatives(t *testing.T, layout regressor.Layout) {
 	errorsAt := func(parameter int, by float64) (all []linalg.Matrix) {
 		moved := m.Clone()
 		moved.Data[parameter] += by
-		for _, errors := range predictor.Simulate(predictor.Lagged{Weights: moved.T(), OutputLags: lags, Terms: layout.Tape()}, windows) {
+		for _, errors := range predictor.Simulate(predictor.Lagged{
+			Weights: moved.T(), OutputLags: lags, Terms: layout.Tape(),
+		}, windows) {
 			all = append(all, errors.Errors.Clone())
 		}
 		return all
 	}
 	for parameter := range m.Data {
 		above, below := errorsAt(parameter, step), errorsAt(parameter, -step)
-		for lead, at := range (predictor.Lagged{Weights: m.T(), OutputLags: lags, Terms: layout.Tape()}).Differentiate(windows) {
+		for lead, at := range (predictor.Lagged{
+			Weights: m.T(), OutputLags: lags, Terms: layout.Tape(),
+		}).Differentiate(windows) {
 			mattest.Near(t, "the errors", at.Errors.Dense(), errorsAt(0, 0)[lead].Dense(), 1e-13)
 			want := above[lead].Add(-1, below[lead]).Scale(0.5 / step)
 			for output := range outputs {

@@ -6,8 +6,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// A fit runs a lagged model very many times, so these two get the errors of [Simulate] with no state to shift. A simulation's
-// error is the one-step error on the logged z, and what the earlier errors feed back: e[k] = r[k] + Σ Aₗ e[k−l].
+// A fit runs a lagged model very many times, so these two get the errors of [Simulate] with no state to shift. A
+// simulation's error is the one-step error on the logged z, and what the earlier errors feed back: e[k] = r[k] + Σ Aₗ
+// e[k−l].
 
 // Differentiate is [Simulate] with the derivatives in the entries of [M offset], row by row.
 // They are carried forward as the errors are: J[k] = ∂(M z)/∂θ + Σ Aₗ J[k−l].
@@ -74,8 +75,8 @@ func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 	}
 }
 
-// simulated sets a state to the logged z with the earlier errors in it, followed by a 1, and returns its product with the weights.
-// On so few numbers one pass is twice as fast as a copy, a sum and a product.
+// simulated sets a state to the logged z with the earlier errors in it, followed by a 1, and returns its product with
+// the weights. On so few numbers one pass is twice as fast as a copy, a sum and a product.
 func simulated(state, z, errors, weights []float64) float64 {
 	last := len(state) - 1
 	state[last] = 1
@@ -95,7 +96,8 @@ func simulated(state, z, errors, weights []float64) float64 {
 type Rivals struct {
 	// weights has a column for each output of each model in turn.
 	weights linalg.Matrix
-	// feedback has a row for each of those, with the weights of the earlier outputs, oldest first. It is padded to an even length.
+	// feedback has a row for each of those, with the weights of the earlier outputs, oldest first.
+	// It is padded to an even length.
 	feedback linalg.Matrix
 	outputs  int
 	// withTerms takes the place of both matrices for models that have terms.

@@ -9,10 +9,11 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// differentiateTerms is [Lagged.Differentiate] where the feedback Aₗ depends on the state, and so differs between windows.
+// differentiateTerms is [Lagged.Differentiate] where the feedback Aₗ depends on the state, and so differs between
+// windows.
 //
-// It is for standard units. A window that diverges is given a large error and starts again from the log, so that one such
-// window does not leave a fit with no cost to descend.
+// It is for standard units. A window that diverges is given a large error and starts again from the log, so that one
+// such window does not leave a fit with no cost to descend.
 func (l Lagged) differentiateTerms(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 	const diverged = 20
 	return func(yield func(int, Lead) bool) {

@@ -22,7 +22,8 @@ type Lead struct {
 func Simulate(model Model, windows []linalg.Matrix) iter.Seq2[int, Lead] {
 	return func(yield func(int, Lead) bool) {
 		size, count := model.Dims()
-		states, outputs, errors := linalg.New(len(windows), size), linalg.New(len(windows), count), linalg.New(len(windows), count)
+		states, outputs := linalg.New(len(windows), size), linalg.New(len(windows), count)
+		errors := linalg.New(len(windows), count)
 		for lead, active := 0, len(windows); ; lead++ {
 			active = reaching(windows[:active], lead)
 			if active == 0 {

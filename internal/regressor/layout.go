@@ -114,8 +114,8 @@ func (l Layout) Drives() int {
 // StateSize returns the length of the stacked state.
 func (l Layout) StateSize() int { return l.LinearWidth() - l.Drives() }
 
-// EarlierActions returns those of an expert that z holds. After one at a limit, the next action shows the expert's anti-windup
-// and not its gains.
+// EarlierActions returns those of an expert that z holds.
+// After one at a limit, the next action shows the expert's anti-windup and not its gains.
 func (l Layout) EarlierActions(z []float64) []float64 {
 	if !l.Imitation {
 		return nil

@@ -33,7 +33,8 @@ func TestEveryShiftAgreesWithTheLog(t *testing.T) {
 			t.Errorf("entry %d is not %+v", i, entry)
 		}
 	}
-	mattest.Near(t, "lengthened pairs", layout.WithLags(2).Lengthen(pairsOf(layout.WithLags(2), log), 3).Dense(), pairs.Dense(), 0)
+	mattest.Near(t, "lengthened pairs", layout.WithLags(2).Lengthen(pairsOf(layout.WithLags(2), log), 3).Dense(),
+		pairs.Dense(), 0)
 
 	z, y, next := pairs.Row(0)[:width], pairs.Row(0)[width:], pairs.Row(1)[:width]
 	fedBack := slices.Clone(z)

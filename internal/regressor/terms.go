@@ -9,8 +9,8 @@ import (
 	"github.com/kindred/kindred/internal/terms"
 )
 
-// Terms come last in z, and are functions of the entries before them. Each of the layout's own stands at every lag that those
-// reach, and then come the products of the entries, by rising degree.
+// Terms come last in z, and are functions of the entries before them. Each of the layout's own stands at every lag that
+// those reach, and then come the products of the entries, by rising degree.
 
 // HasTerms reports whether the regression is nonlinear in the columns.
 func (l Layout) HasTerms() bool { return len(l.Terms) > 0 || l.Degree > 1 }
@@ -78,7 +78,8 @@ func (l Layout) TermLabels() (labels []string) {
 		var parts []string
 		for _, place := range slices.Compact(slices.Clone(factors)) {
 			part := terms.Label(columns[entries[place].Column], entries[place].Lag)
-			if power := len(slices.DeleteFunc(slices.Clone(factors), func(other int) bool { return other != place })); power > 1 {
+			power := len(slices.DeleteFunc(slices.Clone(factors), func(other int) bool { return other != place }))
+			if power > 1 {
 				part += "^" + strconv.Itoa(power)
 			}
 			parts = append(parts, part)
@@ -91,8 +92,8 @@ func (l Layout) TermLabels() (labels []string) {
 // Tape returns the one whose slots start with z, or nil if there are no terms.
 func (l Layout) Tape() *terms.Tape { return l.StandardTape(nil, nil) }
 
-// StandardTape is Tape in standard units, given the centre and scale of each column and then of each of the layout's own terms.
-// The products are then those of the standard entries.
+// StandardTape is Tape in standard units, given the centre and scale of each column and then of each of the layout's
+// own terms. The products are then those of the standard entries.
 func (l Layout) StandardTape(centre, scale []float64) *terms.Tape {
 	if !l.HasTerms() {
 		return nil
@@ -124,7 +125,8 @@ func (l Layout) StandardTape(centre, scale []float64) *terms.Tape {
 	return tape
 }
 
-// WithTerms returns rows (z, y) that have a tape's terms, from rows that lack them. With no tape, they are the same rows.
+// WithTerms returns rows (z, y) that have a tape's terms, from rows that lack them.
+// With no tape, they are the same rows.
 func WithTerms(rows linalg.Matrix, tape *terms.Tape) linalg.Matrix {
 	if tape == nil {
 		return rows

@@ -51,7 +51,9 @@ func expectOldOutputs(t *testing.T, says string, underFault func(call string) *e
 
 // A limit on the size of files fails a write partway, as a full disk does.
 func TestAFullDiskLeavesTheOldOutput(t *testing.T) {
-	expectOldOutputs(t, "file too large", func(call string) *exec.Cmd { return exec.Command("sh", "-c", "ulimit -f 1; exec "+call) })
+	expectOldOutputs(t, "file too large", func(call string) *exec.Cmd {
+		return exec.Command("sh", "-c", "ulimit -f 1; exec "+call)
+	})
 }
 
 func TestAReadOnlyFolderLeavesTheOldOutput(t *testing.T) {
@@ -67,7 +69,9 @@ func TestAReadOnlyFolderLeavesTheOldOutput(t *testing.T) {
 }
 
 func TestAReadOnlyFileIsKept(t *testing.T) {
-	expectOldOutputs(t, "it is read-only", func(call string) *exec.Cmd { return exec.Command("sh", "-c", "chmod a-w out/*; exec "+call) })
+	expectOldOutputs(t, "it is read-only", func(call string) *exec.Cmd {
+		return exec.Command("sh", "-c", "chmod a-w out/*; exec "+call)
+	})
 }
 
 func TestAnOutputReplacesOnlyItsOwnKindOrAnEmptyFile(t *testing.T) {
@@ -76,7 +80,9 @@ func TestAnOutputReplacesOnlyItsOwnKindOrAnEmptyFile(t *testing.T) {
 	const export = "sysid export --model gain.json --plant servo-01 --out out/"
 	calls := append(slices.Clone(writers), export+"gain.h", export+"gain.npz", export+"gain.csv",
 		"sysid predict --model model.json --data examples/runs --json --out out/lines.json")
-	others := map[string]string{"a log": read("examples/runs/servo-01.csv"), "a header": "/* Mine. */\n", "a truth": read("examples/runs/truth.json")}
+	others := map[string]string{
+		"a log": read("examples/runs/servo-01.csv"), "a header": "/* Mine. */\n", "a truth": read("examples/runs/truth.json"),
+	}
 	for _, call := range calls {
 		path := call[strings.LastIndex(call, " ")+1:]
 		shell(t, ": > "+path+"; "+call+"; "+call)
@@ -86,7 +92,8 @@ func TestAnOutputReplacesOnlyItsOwnKindOrAnEmptyFile(t *testing.T) {
 		path := call[strings.LastIndex(call, " ")+1:]
 		for name, content := range others {
 			// Predictions are one kind, as CSV or as JSON.
-			if name == path || strings.Contains(call, "predict") && strings.Contains(content[:min(len(content), 200)], "predicted") {
+			if name == path || strings.Contains(call, "predict") &&
+				strings.Contains(content[:min(len(content), 200)], "predicted") {
 				continue
 			}
 			write(t, path, content)
@@ -97,7 +104,8 @@ func TestAnOutputReplacesOnlyItsOwnKindOrAnEmptyFile(t *testing.T) {
 		}
 	}
 	write(t, "log.csv", others["a log"])
-	if exec.Command("sh", "-c", "sysid fit --data -"+servo+"--out log.csv < log.csv").Run() == nil || read("log.csv") != others["a log"] {
+	if exec.Command("sh", "-c", "sysid fit --data -"+servo+"--out log.csv < log.csv").Run() == nil ||
+		read("log.csv") != others["a log"] {
 		t.Error("a fit replaced its standard input")
 	}
 }
@@ -126,7 +134,8 @@ func TestASignalDuringAWriteLeavesAWholeModel(t *testing.T) {
 	shell(t, fitExample+"; sysid generate --out long --plants 1 --rows 20000")
 	for try := range 12 {
 		path := fmt.Sprintf("track%d.json", try)
-		command := exec.Command("sysid", "track", "--model", "model.json", "--data", "long/servo-01.csv", "--follow", "--save-every", "1",
+		command := exec.Command("sysid", "track", "--model", "model.json", "--data", "long/servo-01.csv",
+			"--follow", "--save-every", "1",
 			"--out", path)
 		command.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
 		if err := command.Start(); err != nil {

@@ -19,7 +19,8 @@ import (
 	"github.com/kindred/kindred/internal/mattest"
 )
 
-// The files in testdata were saved by a release, in the format version that their folder names. They are never made again.
+// The files in testdata were saved by a release, in the format version that their folder names.
+// They are never made again.
 
 func fixtures(t *testing.T, pattern string) []string {
 	paths := mattest.Must(filepath.Glob("testdata/v*/" + pattern))
@@ -31,9 +32,13 @@ func fixtures(t *testing.T, pattern string) []string {
 
 // moves are where version 3 of a model keeps what earlier versions had elsewhere, in the order in which they apply.
 var moves = [][2]string{
-	{`^\.prior\b`, ".learnt.regression"}, {`^\.setpoint_priors`, ".learnt.setpoints"}, {`^\.(omission|missed_delay|map)\b`, ".learnt.$1"},
-	{`^\.horizon_prior\.methods`, ".learnt.methods.by_size"}, {`^\.horizon_prior`, ".learnt.methods"}, {`\]\.hidden\.`, "].fit."},
-	{`\.objective\.overstatement`, ".objective.inflation"}, {`\.objective\.form\.(base|free|scale)`, ".structure.state_space.$1"},
+	{`^\.prior\b`, ".learnt.regression"}, {`^\.setpoint_priors`, ".learnt.setpoints"},
+	{`^\.(omission|missed_delay|map)\b`, ".learnt.$1"},
+	{`^\.horizon_prior\.methods`, ".learnt.methods.by_size"}, {`^\.horizon_prior`, ".learnt.methods"},
+	{`\]\.hidden\.`, "].fit."},
+	{
+		`\.objective\.overstatement`, ".objective.inflation",
+	}, {`\.objective\.form\.(base|free|scale)`, ".structure.state_space.$1"},
 	{`\.objective\.form`, ".structure.form"},
 }
 
@@ -103,13 +108,16 @@ func TestSavedModelsOpenWholeAndServe(t *testing.T) {
 
 		for _, plant := range model.Plants {
 			if plant.Gain != nil {
-				mattest.Must(model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"*": {Low: math.Inf(-1), High: math.Inf(1)}}, Plant: plant.Name}))
+				mattest.Must(model.Policy(fleet.PolicySettings{
+					Limits: map[string]fleet.Limit{"*": {Low: math.Inf(-1), High: math.Inf(1)}}, Plant: plant.Name,
+				}))
 			}
 		}
 		earlier, later := halvesOf(t, logFor(model))
 		newcomer := mattest.Must(fleet.FewShot(t.Context(), model, earlier, fleet.FewShotSettings{}))
 		errors := map[fleet.Method]float64{}
-		for _, score := range mattest.Must(fleet.Evaluate(t.Context(), newcomer, later, fleet.EvaluateSettings{})).Plants[0].Scores {
+		for _, score := range mattest.Must(fleet.Evaluate(t.Context(), newcomer, later, fleet.EvaluateSettings{})).
+			Plants[0].Scores {
 			if score.Horizon == 1 {
 				errors[score.Method] = *score.Relative
 			}

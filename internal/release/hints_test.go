@@ -12,13 +12,16 @@ import (
 )
 
 func TestLibrariesSpeakOfSettingsAndCommandsOfFlags(t *testing.T) {
-	flagName, settingName := regexp.MustCompile(`--[a-z][a-z-]*`), regexp.MustCompile(`\[[A-Z][A-Za-z]{2,}(\.[A-Za-z]+)?\]`)
-	flags, settings := shell(t, `for verb in inspect fit few-shot evaluate predict describe lqr pid track report export summarize generate; do
+	flagName := regexp.MustCompile(`--[a-z][a-z-]*`)
+	settingName := regexp.MustCompile(`\[[A-Z][A-Za-z]{2,}(\.[A-Za-z]+)?\]`)
+	flags, settings := shell(t,
+		`for verb in inspect fit few-shot evaluate predict describe lqr pid track report export summarize generate; do
 		sysid $verb --help; done; for verb in train few-shot generate; do imitate $verb --help; done`), 0
-	for _, p := range load(t, packages.NeedSyntax|packages.NeedFiles, "./fleet/...", "./datasets/...", "./repr", "./control",
+	for _, p := range load(t, packages.NeedSyntax|packages.NeedFiles, "./fleet/...",
+		"./datasets/...", "./repr", "./control",
 		"./internal/table") {
 		for _, file := range p.Syntax {
-						for node := range ast.Preorder(file) {
+			for node := range ast.Preorder(file) {
 				// The brackets of a pattern are no hints.
 				literal, isLiteral := node.(*ast.BasicLit)
 				if !isLiteral || strings.HasPrefix(literal.Value, "`^") {

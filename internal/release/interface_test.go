@@ -32,10 +32,12 @@ var layers = [][]string{
 	{"fleet/internal/pem", "fleet/internal/design"},
 	{"fleet/internal/prior", "fleet/internal/structure/arx", "fleet/internal/structure/innovations"},
 	{"fleet/internal/diagnose", "fleet/internal/structure/structuretest"},
-	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process", "fleet/internal/structure/statespace", "fleet/internal/structure/equations", "fleet/internal/structure/replay"},
+	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process",
+		"fleet/internal/structure/statespace", "fleet/internal/structure/equations", "fleet/internal/structure/replay"},
 	{"fleet/internal/estimate", "fleet/internal/modelfile"},
 	{"fleet"},
-	{"internal/app/wording"}, {"internal/app/verdict"}, {"internal/app/report", "internal/app/export"}, {"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
+	{"internal/app/wording"}, {"internal/app/verdict"}, {"internal/app/report", "internal/app/export"},
+	{"internal/app/cli"}, {"cmd/sysid", "cmd/imitate"},
 }
 
 // layerOf is −1 for a helper.
@@ -50,7 +52,8 @@ func TestImportsFlowOneWay(t *testing.T) {
 			imported := strings.TrimPrefix(path, module)
 			isExample := strings.HasPrefix(name, "examples/") && !strings.Contains(imported, "internal/")
 			isUpward := layerOf(imported) >= max(layerOf(name), 0) && !isExample
-			if isUpward || imported == "internal/mattest" && !strings.HasSuffix(name, "test") || strings.HasSuffix(imported, "structuretest") || strings.Contains(path, "temporal") {
+			if isUpward || imported == "internal/mattest" && !strings.HasSuffix(name, "test") ||
+				strings.HasSuffix(imported, "structuretest") || strings.Contains(path, "temporal") {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}
@@ -58,7 +61,8 @@ func TestImportsFlowOneWay(t *testing.T) {
 }
 
 func TestTheSolversAndTheLearnerNeedOnlyGonum(t *testing.T) {
-	packages.Visit(load(t, packages.NeedImports|packages.NeedDeps|packages.NeedModule, "./lyapunov", "./riccati", "./control", "./repr"),
+	packages.Visit(load(t, packages.NeedImports|packages.NeedDeps|packages.NeedModule, "./lyapunov",
+		"./riccati", "./control", "./repr"),
 		nil, func(p *packages.Package) {
 			if p.Module != nil && !p.Module.Main && p.Module.Path != "gonum.org/v1/gonum" &&
 				!strings.HasPrefix(p.Module.Path, "golang.org/x/") {
@@ -69,7 +73,8 @@ func TestTheSolversAndTheLearnerNeedOnlyGonum(t *testing.T) {
 
 func TestNoExportedFunctionHasAnInternalTypeInItsSignature(t *testing.T) {
 	checked := 0
-	for _, p := range load(t, packages.NeedTypes, "./lyapunov", "./riccati", "./control", "./repr", "./datasets", "./fleet") {
+	for _, p := range load(t, packages.NeedTypes, "./lyapunov", "./riccati", "./control", "./repr",
+		"./datasets", "./fleet") {
 		for _, name := range p.Types.Scope().Names() {
 			objects := []types.Object{p.Types.Scope().Lookup(name)}
 			if !objects[0].Exported() {

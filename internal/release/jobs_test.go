@@ -35,7 +35,8 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 	mattest.Need(t, "gcc", "--version")
 	t.Chdir(t.TempDir())
 	write(t, "firmware.c", firmware)
-	shell(t, `sysid generate --out fleet --rows 600 --newcomer-rows 200 --feedback --sensor-noise '*_rad_s=0.8,twist_rad=0.02'
+	shell(t,
+		`sysid generate --out fleet --rows 600 --newcomer-rows 200 --feedback --sensor-noise '*_rad_s=0.8,twist_rad=0.02'
 		sysid fit --data fleet`+servo+`
 		sysid few-shot --model model.json --data fleet/new
 		sysid lqr --model few-shot.json --require-stable --out gain.json --json > design.json
@@ -67,7 +68,8 @@ func TestFromNoisyClosedLoopLogsToFirmwareThatHoldsTheTruePlant(t *testing.T) {
 		measured := x.Clone().AddMul(1, sensor, linalg.Gaussian(rng, 4, 1))
 		fmt.Fprintln(sensors, strings.Trim(fmt.Sprint(measured.Data), "[]"))
 		mattest.Must(fmt.Fscan(actuators, &u.Data[0], &u.Data[1]))
-		x = linalg.Mul(linalg.From(plant.A), x).AddMul(1, linalg.From(plant.B), u).AddMul(1, process, linalg.Gaussian(rng, 4, 1))
+		x = linalg.Mul(linalg.From(plant.A), x).AddMul(1, linalg.From(plant.B), u).AddMul(1, process,
+			linalg.Gaussian(rng, 4, 1))
 		speeds = append(speeds, x.At(loadSpeed, 0))
 	}
 	mean, spread := stat.MeanStdDev(speeds[settled:], nil)

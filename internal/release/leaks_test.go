@@ -14,7 +14,8 @@ import (
 func TestNothingThatIsSavedHoldsAPath(t *testing.T) {
 	withExamples(t)
 	// A copy, a wild cell and a cut last line each make a warning that names its file.
-	shell(t, `mkdir -p private/north private/south; cp examples/runs/*.csv private/north; cp examples/runs/servo-01.csv private/south
+	shell(t,
+		`mkdir -p private/north private/south; cp examples/runs/*.csv private/north; cp examples/runs/servo-01.csv private/south
 		sed -i '50s/,[^,]*$/,1e9/; $s/,[^,]*$//' private/north/servo-02.csv; truncate -s -1 private/north/servo-02.csv
 		logs="--data $PWD/private/north $PWD/private/south --plant-pattern (servo-..)"
 		sysid summarize $logs --lags 1`+servo+`--out part.summary
@@ -27,7 +28,8 @@ func TestNothingThatIsSavedHoldsAPath(t *testing.T) {
 		"the summary": unzipped("part.summary"), "its model": read("summarized.json"), "the model": read("model.json"),
 		"the report": read("report.html"), "the export": read("plant.csv"),
 	} {
-		if strings.Contains(text, "private") || strings.Contains(text, mattest.Must(os.Getwd())) || !strings.Contains(text, "south/servo-01.csv") {
+		if strings.Contains(text, "private") || strings.Contains(text, mattest.Must(os.Getwd())) ||
+			!strings.Contains(text, "south/servo-01.csv") {
 			t.Errorf("%s holds a path, or does not tell its runs apart", name)
 		}
 	}
@@ -49,7 +51,8 @@ func TestAFlagThatCanHaveNoEffectIsRefused(t *testing.T) {
 		"--from":     "sysid fit --summaries part.summary --from 1",
 		"--resample": "sysid report" + model + "--resample 1",
 	} {
-		if output, err := exec.Command("sh", "-c", call).CombinedOutput(); err == nil || !strings.Contains(string(output), flag) {
+		output, err := exec.Command("sh", "-c", call).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), flag) {
 			t.Errorf("%s gives %v and %.200q", call, err, output)
 		}
 	}

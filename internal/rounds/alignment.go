@@ -49,7 +49,8 @@ func alignmentOf(layout regressor.Layout, stretches []linalg.Matrix, reference l
 		for s, own := range errors {
 			if from, to := max(-late, 0), own.Rows-max(late, 0); from < to && late != 0 {
 				logged = append(logged, own.RowRange(from, to))
-				moved := room.Clone(own.RowRange(from, to)).Add(1, effects[s].RowRange(from, to)).Add(-1, effects[s].RowRange(from+late, to+late))
+				moved := room.Clone(own.RowRange(from, to)).Add(1, effects[s].RowRange(from, to)).Add(-1,
+					effects[s].RowRange(from+late, to+late))
 				shifted = append(shifted, moved)
 			}
 		}

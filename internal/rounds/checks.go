@@ -9,8 +9,9 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Checks stand in for a record's rows in a [ResidualCheck]. They are those of the plant's own least squares, whose residuals
-// have the same memory as any other good fit's. Summary files hold them, and they never change once they are made.
+// Checks stand in for a record's rows in a [ResidualCheck]. They are those of the plant's own least squares, whose
+// residuals have the same memory as any other good fit's. Summary files hold them, and they never change once they are
+// made.
 type Checks struct {
 	Autocovariance  Autocovariance      `json:"autocovariance"`
 	CrossCovariance CrossCovariance     `json:"cross_covariance,omitzero"`
@@ -30,14 +31,16 @@ func (r *Record) ownChecks(layout regressor.Layout) *Checks {
 	fit := PlantFit{M: own.Weights.T(), Offset: own.Offset, Noise: total.Errors(own).Scale(1 / float64(total.Count))}
 	found := r.check(ResidualCheck{Layout: layout}, fit)
 	c := &Checks{
-		found.Autocovariance, found.CrossCovariance, found.Plants[0].Motions, found.Plants[0].Stillness, found.Plants[0].Extremes,
+		found.Autocovariance, found.CrossCovariance, found.Plants[0].Motions, found.Plants[0].Stillness,
+		found.Plants[0].Extremes,
 		omissionOf(layout, regressor.Unbroken(r.Outputs, r.Stretches()...), fit),
 	}
 	c.blur(r.Outputs)
 	return c
 }
 
-// blur keeps far fewer products than there are residuals, and only their leading digits, so that they cannot be solved for those.
+// blur keeps far fewer products than there are residuals, and only their leading digits, so that they cannot be solved
+// for those.
 func (c *Checks) blur(outputs int) {
 	const residualsPerProduct = 2
 	steps, cross := c.Autocovariance.Count/residualsPerProduct, c.CrossCovariance
@@ -71,8 +74,10 @@ func (c *Checks) Suit(layout regressor.Layout) bool {
 	}
 	isAmiss := func(product linalg.Matrix) bool { return !has(product, p, p) }
 	cross, o, width := c.CrossCovariance, c.Omission, layout.Linear().WithLags(UnmodelledLags(layout)).Width()
-	return len(c.Autocovariance.Products) == CorrelationSteps && !slices.ContainsFunc(c.Autocovariance.Products, isAmiss) &&
-		len(c.Motions) == drives && len(c.Stillness) == states && (len(c.Extremes) == p) == (layout.Imitation || layout.HasTerms()) &&
+	return len(c.Autocovariance.Products) == CorrelationSteps &&
+		!slices.ContainsFunc(c.Autocovariance.Products, isAmiss) &&
+		len(c.Motions) == drives && len(c.Stillness) == states &&
+		(len(c.Extremes) == p) == (layout.Imitation || layout.HasTerms()) &&
 		(drives == 0 && cross.Counts == nil || has(cross.Products, p, steps*drives) && len(cross.Counts) == steps) &&
 		(o.Count == 0 || has(o.Weights, width, p) && has(o.Cross, width, p) && has(o.Errors, p, p))
 }
@@ -96,12 +101,14 @@ func (c *Checks) then(later *Checks) *Checks {
 	}
 	sums := c.sums()
 	sums.MergeSums(later.sums())
-	all := &Checks{sums.Autocovariance, sums.CrossCovariance, c.Motions, slices.Clone(c.Stillness), slices.Clone(c.Extremes), sums.Omission}
+	all := &Checks{sums.Autocovariance, sums.CrossCovariance, c.Motions, slices.Clone(c.Stillness),
+		slices.Clone(c.Extremes), sums.Omission}
 	if later.Autocovariance.Count > c.Autocovariance.Count {
 		all.Motions = later.Motions
 	}
 	for i, s := range later.Stillness {
-		if all.Stillness[i] = (Stillness{c.Stillness[i].Changes + s.Changes, c.Stillness[i].Pairs + s.Pairs, s.Frozen, s.Driven}); s.Changes == 0 {
+		all.Stillness[i] = (Stillness{c.Stillness[i].Changes + s.Changes, c.Stillness[i].Pairs + s.Pairs, s.Frozen, s.Driven})
+		if s.Changes == 0 {
 			all.Stillness[i].Frozen += c.Stillness[i].Frozen
 		}
 	}

@@ -42,7 +42,8 @@ type DriveMotion struct {
 }
 
 // CrossCovarianceOf takes unbroken stretches of rows (z, y), and the whitened residuals of them all.
-func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix, whitened linalg.Matrix) (CrossCovariance, []DriveMotion) {
+func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
+	whitened linalg.Matrix) (CrossCovariance, []DriveMotion) {
 	if layout.Drives() == 0 {
 		return CrossCovariance{}, nil
 	}
@@ -101,7 +102,8 @@ func squared(m linalg.Matrix) linalg.Matrix {
 	return m
 }
 
-// innovationsOf returns what each drive's own past does not predict, with unit variance, for all but the first rows of each stretch.
+// innovationsOf returns what each drive's own past does not predict, with unit variance, for all but the first rows of
+// each stretch.
 func innovationsOf(drives []linalg.Matrix) ([]linalg.Matrix, []DriveMotion) {
 	const ridge, rounding = 1e-10, 1e-4
 	count := 0

@@ -52,7 +52,8 @@ func (q Descent) answer(p *plant) Answer {
 	defer room.Release()
 	var sums Answer
 	for f, fold := range p.reducedFolds(room, Prior{Mean: q.Mean, Basis: q.Basis}) {
-		head, weights := fold.ridgeIn(room, Equal(q.Basis.Cols, Vague), Flat).Weights, room.Clone(p.restFits()[f].Weights).Add(-1, q.Mean)
+		head := fold.ridgeIn(room, Equal(q.Basis.Cols, Vague), Flat).Weights
+		weights := room.Clone(p.restFits()[f].Weights).Add(-1, q.Mean)
 		sums = Merge(sums, WhitenedGradient(q.Basis, head, weights, q.NoisePrecision))
 	}
 	return sums

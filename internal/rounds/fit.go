@@ -45,7 +45,9 @@ type Estimate struct {
 
 func (q Fit) answer(p *plant) Answer {
 	prior, fleetError, guardedError := q.Method.priorFor(p)
-	estimate := Estimate{FleetError: fleetError, Error: guardedError, TypicalError: Nearest(q.Method.Priors, p.total().Count).Error}
+	estimate := Estimate{
+		FleetError: fleetError, Error: guardedError, TypicalError: Nearest(q.Method.Priors, p.total().Count).Error,
+	}
 	estimate.Baseline = Nearest(q.Baseline, p.total().Count).Fit(p.total())
 	prior = prior.trimmed()
 	room := linalg.TakeRoom()

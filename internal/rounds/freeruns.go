@@ -25,7 +25,8 @@ func (q FreeRuns) answer(p *plant) Answer {
 	}
 	cut := p.cut()
 	runs := regressor.Unbroken(p.record.Outputs, stretches(slices.Concat(cut[Folds/2:]...))...)
-	runs = linalg.EvenlySpaced(slices.DeleteFunc(runs, func(rows linalg.Matrix) bool { return rows.Rows < fewestSteps }), mostRuns)
+	runs = linalg.EvenlySpaced(slices.DeleteFunc(runs, func(rows linalg.Matrix) bool { return rows.Rows < fewestSteps }),
+		mostRuns)
 	if len(runs) == 0 {
 		return nil
 	}
@@ -42,7 +43,9 @@ func (q FreeRuns) answer(p *plant) Answer {
 			}
 		})
 		squares, count := 0.0, 0
-		for _, lead := range predictor.Simulate(predictor.Lagged{Weights: p.units.Restore(prior.Fit(given)), OutputLags: q.OutputLags},
+		for _, lead := range predictor.Simulate(predictor.Lagged{
+			Weights: p.units.Restore(prior.Fit(given)), OutputLags: q.OutputLags,
+		},
 			runs) {
 			errors := room.Clone(lead.Errors).ScaleCols(perOutput)
 			squares, count = squares+linalg.Dot(errors, errors), count+len(errors.Data)

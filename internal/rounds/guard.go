@@ -16,8 +16,9 @@ func (p SizedPrior) marginFor(count int) float64 {
 	return max(2*float64(p.Mean.Rows), 30, p.Margin*float64(p.Samples)) / float64(count)
 }
 
-// guard adds an isotropic term to the prior, up to fitting the plant alone, if that predicts most folds better and all of
-// them together by the margin. The terms tried are a ratio apart. It then loosens only some directions, if that serves as well.
+// guard adds an isotropic term to the prior, up to fitting the plant alone, if that predicts most folds better and all
+// of them together by the margin. The terms tried are a ratio apart. It then loosens only some directions, if that
+// serves as well.
 func (p *plant) guard(sized SizedPrior, ratio float64) (guarded Prior, fleetError, guardedError float64) {
 	prior := sized.Prior
 	room := linalg.TakeRoom()
@@ -87,7 +88,9 @@ func (q GuardTrials) answer(p *plant) Answer {
 	gains, tests := make(FalseGains, len(q.Priors)), p.tests(room)
 	for i, prior := range q.Priors {
 		p.eachWindow(prior.Samples, q.Windows, func(rows linalg.Matrix, test int) {
-			short := newPlant(&Record{Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: []Block{{Window: rows}}}, p.units)
+			short := newPlant(&Record{
+				Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: []Block{{Window: rows}},
+			}, p.units)
 			guarded, fleetError, guardedError := short.guard(prior, coarse)
 			later := func(prior Prior) float64 { return tests[test].errorOf(prior.Fit(short.total())) }
 			gain := math.Log(fleetError / guardedError)

@@ -64,7 +64,9 @@ func (p *plant) runsIn(all windows) []linalg.Matrix {
 // earlierPart returns the plant without its last fold.
 func (p *plant) earlierPart() *plant {
 	cut := p.cut()
-	return newPlant(&Record{Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: slices.Concat(cut[:Folds-1]...)}, p.units)
+	return newPlant(&Record{
+		Regressors: p.record.Regressors, Outputs: p.record.Outputs, Blocks: slices.Concat(cut[:Folds-1]...),
+	}, p.units)
 }
 
 // diverged stands for the mean square of a prediction that blew up.

@@ -31,13 +31,15 @@ func (r *Record) share(plantPairs int) int {
 func (r *Record) Restore() bool {
 	d, p := r.Regressors, r.Outputs
 	isAmiss := func(m Moments) bool {
-		return m.Count < 1 || m.Count > 1<<50 || len(m.ZMean) != d || len(m.YMean) != p || !has(m.ZZ, d, d) || !has(m.ZY, d, p) || !has(m.YY, p, p)
+		return m.Count < 1 || m.Count > 1<<50 || len(m.ZMean) != d || len(m.YMean) != p || !has(m.ZZ, d, d) ||
+			!has(m.ZY, d, p) || !has(m.YY, p, p)
 	}
 	for i, b := range r.Blocks {
 		if b.Window.Rows == 0 {
 			r.Blocks[i].Window = linalg.New(0, max(d+p, 0))
 		}
-		if b.count() < 1 || r.Blocks[i].Window.Cols != d+p || b.Window.Rows > windowPairs || slices.ContainsFunc(b.Pieces, isAmiss) ||
+		if b.count() < 1 || r.Blocks[i].Window.Cols != d+p || b.Window.Rows > windowPairs ||
+			slices.ContainsFunc(b.Pieces, isAmiss) ||
 			!b.verbatim() && (b.Moments.Count < b.Window.Rows || isAmiss(b.Moments)) {
 			return false
 		}

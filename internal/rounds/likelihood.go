@@ -10,7 +10,8 @@ type Heads struct {
 
 // HeadSums are the terms of the joint likelihood at the fitted heads.
 type HeadSums struct {
-	// ZZ, ZY and YY sum the plants' own moments, and Explained what their heads take from the products of the errors about Mean.
+	// ZZ, ZY and YY sum the plants' own moments, and Explained what their heads take from the products of the errors
+	// about Mean.
 	ZZ, ZY, YY, Explained linalg.Matrix
 	// Freedom is that of the errors.
 	Freedom int
@@ -47,12 +48,14 @@ func (q Heads) answer(p *plant) Answer {
 	return &HeadSums{
 		ZZ: total.ZZ.Clone(), ZY: total.ZY.Clone(), YY: total.YY.Clone(),
 		Explained: linalg.TMul(head, cross.Scale(2).AddMul(-1, gram, head)), Freedom: q.freedom(p),
-		Ascent:    linalg.Mul(total.ZY, weighted).AddMul(-1, total.ZZ, linalg.Mul(q.Mean, weighted).AddMul(1, q.Basis, diversity)),
+		Ascent: linalg.Mul(total.ZY, weighted).AddMul(-1, total.ZZ,
+			linalg.Mul(q.Mean, weighted).AddMul(1, q.Basis, diversity)),
 		Diversity: diversity.Scale(float64(total.Count)), Count: total.Count,
 	}
 }
 
-// Errors sums the products of the residuals. It takes the products with Mean, which cost the cube of the size, once for all plants.
+// Errors sums the products of the residuals.
+// It takes the products with Mean, which cost the cube of the size, once for all plants.
 func (s *HeadSums) Errors(mean linalg.Matrix) linalg.Matrix {
 	both := s.ZY.Clone().Scale(2).AddMul(-1, s.ZZ, mean)
 	return s.YY.Clone().AddTMul(-1, mean, both).Add(-1, s.Explained).Symmetrize()

@@ -30,7 +30,9 @@ func momentsIn(room *linalg.Room, rows linalg.Matrix, regressors int) Moments {
 	rows = passing.Clone(rows)
 	mean := centre(rows)
 	scatter, d, p := room.Gram(rows), regressors, rows.Cols-regressors
-	return Moments{rows.Rows, mean[:d:d], mean[d:], scatter.Block(0, 0, d, d), scatter.Block(0, d, d, p), scatter.Block(d, d, p, p)}
+	return Moments{
+		rows.Rows, mean[:d:d], mean[d:], scatter.Block(0, 0, d, d), scatter.Block(0, d, d, p), scatter.Block(d, d, p, p),
+	}
 }
 
 // centre takes their mean from at least one row, and returns it.
@@ -62,7 +64,9 @@ func joinIn(room *linalg.Room, parts ...Moments) Moments {
 }
 
 func (m Moments) clone(room *linalg.Room) Moments {
-	return Moments{m.Count, slices.Clone(m.ZMean), slices.Clone(m.YMean), room.Clone(m.ZZ), room.Clone(m.ZY), room.Clone(m.YY)}
+	return Moments{
+		m.Count, slices.Clone(m.ZMean), slices.Clone(m.YMean), room.Clone(m.ZZ), room.Clone(m.ZY), room.Clone(m.YY),
+	}
 }
 
 // withoutYY keeps all that a fit needs.
@@ -84,7 +88,8 @@ func (m *Moments) absorb(other Moments) {
 	m.Count += other.Count
 }
 
-// absorbRows is absorb for rows (z, y), which it overwrites. It sums about the means so far, which keeps as many digits.
+// absorbRows is absorb for rows (z, y), which it overwrites.
+// It sums about the means so far, which keeps as many digits.
 func (m *Moments) absorbRows(rows linalg.Matrix) {
 	d, sums := len(m.ZMean), rows.Shift(slices.Concat(m.ZMean, m.YMean))
 	z, y := rows.ColRange(0, d), rows.ColRange(d, rows.Cols)

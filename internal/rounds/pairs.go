@@ -6,7 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// pairs are held as their moments, or as rows about their means where they are too few for the moments to be the cheaper.
+// pairs are held as their moments, or as rows about their means where they are too few for the moments to be the
+// cheaper.
 type pairs struct {
 	// With rows, the moments need have only the count and the means.
 	Moments

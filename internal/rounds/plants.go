@@ -126,7 +126,8 @@ type MatrixSum struct{ Sum linalg.Matrix }
 func (s *MatrixSum) merge(later Answer) { s.Sum.Add(1, later.(*MatrixSum).Sum) }
 
 // Questions has one of each kind.
-var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{}, Evidence{}, Ranks{}, Trials{},
+var Questions = []Question{Survey{}, Pool{}, Misfit{}, Spectrum{}, Descent{}, Heads{}, Curvature{},
+	Evidence{}, Ranks{}, Trials{},
 	GuardTrials{}, Fit{}, HeldOut{}, FreeRuns{}}
 
 func init() {
@@ -134,7 +135,8 @@ func init() {
 		gob.Register(question)
 	}
 	for _, answer := range []Answer{&MatrixSum{}, &PoolSums{}, &DescentSums{}, &HeadSums{}, &EvidenceSums{}, &TrialSums{},
-		&List[Profile]{}, &List[RankCurve]{}, &List[Estimate]{}, &List[HeldOutErrors]{}, &List[FalseGains]{}, &List[OutputErrors]{}} {
+		&List[Profile]{}, &List[RankCurve]{}, &List[Estimate]{}, &List[HeldOutErrors]{},
+		&List[FalseGains]{}, &List[OutputErrors]{}} {
 		gob.Register(answer)
 	}
 }

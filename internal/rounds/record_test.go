@@ -51,7 +51,8 @@ func TestRidgeIsThePosteriorMean(t *testing.T) {
 	want, _ := linalg.Solve(linalg.Gram(design).Add(1, linalg.Diagonal(linalg.Reciprocals(variances))),
 		linalg.TMul(design, rows.ColRange(4, 6)))
 	fit := MomentsOf(rows, 4).Ridge(variances[:4], variances[4])
-	mattest.Near(t, "the weights", linalg.Stacked(fit.Weights, linalg.Shaped(1, 2, fit.Offset)).Dense(), want.Dense(), 1e-10)
+	mattest.Near(t, "the weights", linalg.Stacked(fit.Weights, linalg.Shaped(1, 2, fit.Offset)).Dense(),
+		want.Dense(), 1e-10)
 }
 
 func TestAddingToARecordChangesNoOther(t *testing.T) {
@@ -63,7 +64,8 @@ func TestAddingToARecordChangesNoOther(t *testing.T) {
 		return r
 	}
 	for _, pairs := range []int{40 * windowPairs, 41*windowPairs + 5, 90 * windowPairs} {
-		later, joined := grow(&Record{Regressors: 1, Outputs: 1}, pairs), grow(&Record{Regressors: 1, Outputs: 1}, 200*windowPairs)
+		later := grow(&Record{Regressors: 1, Outputs: 1}, pairs)
+		joined := grow(&Record{Regressors: 1, Outputs: 1}, 200*windowPairs)
 		joined.Append(later)
 		mapped, before := later.Mapped(linalg.Identity(1), []float64{0}), later.Total()
 		grow(joined, 3*windowPairs)

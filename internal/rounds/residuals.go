@@ -89,7 +89,9 @@ func (r *Record) check(check ResidualCheck, fit PlantFit) (f Findings) {
 	room := linalg.TakeRoom()
 	defer room.Release()
 	total, stretches, layout := r.joined(room, r.blocks()), r.Stretches(), check.Layout
-	own := Finding{Samples: total.Count, Mean: total.ZMean, Covariance: total.ZZ.Clone().Scale(1 / float64(total.Count)).Symmetrize()}
+	own := Finding{
+		Samples: total.Count, Mean: total.ZMean, Covariance: total.ZZ.Clone().Scale(1 / float64(total.Count)).Symmetrize(),
+	}
 	if len(stretches) == 0 && r.Checks != nil {
 		return r.Checks.findings(layout, own)
 	} else if len(stretches) == 0 {
@@ -129,7 +131,8 @@ func extremesOf(stretches []linalg.Matrix, outputs int) []actuator.Extremes {
 }
 
 // residuals returns those of stretches of rows (z, y), and their [Whitener].
-func (f PlantFit) residuals(room *linalg.Room, stretches []linalg.Matrix) (residuals []linalg.Matrix, whitener linalg.Matrix) {
+func (f PlantFit) residuals(room *linalg.Room,
+	stretches []linalg.Matrix) (residuals []linalg.Matrix, whitener linalg.Matrix) {
 	var outputs []linalg.Matrix
 	for _, rows := range stretches {
 		z, y := rows.ColRange(0, f.M.Cols), rows.ColRange(f.M.Cols, rows.Cols)

@@ -10,7 +10,8 @@ import (
 
 var oneLoop = regressor.Layout{States: []string{"x"}, Inputs: []string{"u"}, Lags: 1}
 
-// checkFirstOrder tries x⁺ = x/2 + u on a plant that also has an echo of its input three steps on, and noise with a pole.
+// checkFirstOrder tries x⁺ = x/2 + u on a plant that also has an echo of its input three steps on, and noise with a
+// pole.
 func checkFirstOrder(t *testing.T, echo, noisePole float64) Findings {
 	rng := mattest.Seeded(1)
 	var records []*Record
@@ -26,7 +27,8 @@ func checkFirstOrder(t *testing.T, echo, noisePole float64) Findings {
 		}
 		records = append(records, record)
 		fit := PlantFit{
-			M: linalg.Shaped(1, 2, []float64{0.5, 1}), Offset: []float64{0}, Noise: linalg.Diagonal([]float64{0.01}), Member: true,
+			M: linalg.Shaped(1, 2, []float64{0.5, 1}), Offset: []float64{0},
+			Noise: linalg.Diagonal([]float64{0.01}), Member: true,
 		}
 		check.Fits = append(check.Fits, fit)
 	}

@@ -50,7 +50,8 @@ func (m Moments) normalEquations(room *linalg.Room, variances []float64,
 	for i, variance := range variances {
 		left.Data[i*left.Stride+i] += 1 / max(variance, 1/Flat)
 	}
-	return linalg.FactorSemidefinite(left), room.Clone(m.ZY).AddOuter(meanWeight, m.ZMean, m.YMean), meanWeight * offsetVariance
+	return linalg.FactorSemidefinite(left), room.Clone(m.ZY).AddOuter(meanWeight, m.ZMean, m.YMean),
+		meanWeight * offsetVariance
 }
 
 func (m Moments) ridgeIn(room *linalg.Room, variances []float64, offsetVariance float64) Regression {
@@ -73,7 +74,8 @@ func Equal(n int, variance float64) []float64 { return slices.Repeat([]float64{v
 func (m Moments) errorOf(weights linalg.Matrix) float64 {
 	room := linalg.TakeRoom()
 	defer room.Release()
-	return yardstick{pairs{Moments: m}, m.YY.Trace()}.meanSquare(room, Regression{Weights: weights, Offset: make([]float64, weights.Cols)})
+	return yardstick{pairs{Moments: m}, m.YY.Trace()}.meanSquare(room,
+		Regression{Weights: weights, Offset: make([]float64, weights.Cols)})
 }
 
 func floored(meanSquare float64) float64 { return math.Max(meanSquare, 0) + RoundingFloor }

@@ -28,7 +28,8 @@ func stillnessOf(layout regressor.Layout, stretches []linalg.Matrix) []Stillness
 				s.Changes, s.Frozen = s.Changes+1, 0
 			}
 		}
-		if drives := rows.ColRange(layout.StateSize(), layout.LinearWidth()); s.Frozen >= fewestForVariance && drives.Cols > 0 {
+		drives := rows.ColRange(layout.StateSize(), layout.LinearWidth())
+		if s.Frozen >= fewestForVariance && drives.Cols > 0 {
 			usual := drives.Variances()
 			for i, variance := range drives.RowRange(rows.Rows-s.Frozen, rows.Rows).Variances() {
 				if usual[i] > 0 {

@@ -21,7 +21,9 @@ func (Survey) answer(p *plant) Answer {
 	room := linalg.TakeRoom()
 	defer room.Release()
 	total := p.record.joined(room, p.record.blocks())
-	return listOf(Profile{total.Count, slices.Concat(total.ZMean, total.YMean), slices.Concat(total.ZZ.Diag(), total.YY.Diag())})
+	return listOf(Profile{
+		total.Count, slices.Concat(total.ZMean, total.YMean), slices.Concat(total.ZZ.Diag(), total.YY.Diag()),
+	})
 }
 
 // Pool asks for [PoolSums].

@@ -21,15 +21,17 @@ type trial struct {
 func (t trial) scorer(room *linalg.Room, shape Prior, test yardstick) func(Candidate) float64 {
 	own := t.less(room, shape.Mean).along(room, shape.Basis)
 	if own.hasRows() && 5*own.z.Rows <= 4*own.z.Cols {
-		few := &fewPairs{means: own.Moments, z: room.Stacked(own.z, asRow(own.ZMean)), y: room.Stacked(own.y, asRow(own.YMean)), test: test}
+		few := &fewPairs{
+			means: own.Moments, z: room.Stacked(own.z, asRow(own.ZMean)), y: room.Stacked(own.y, asRow(own.YMean)), test: test,
+		}
 		return func(c Candidate) float64 { return few.meanSquare(room, shape, c) }
 	}
 	m := own.moments(room)
 	return func(c Candidate) float64 { return test.errorOfRidge(room, m, shape.Tuned(c.Scale, c.OffsetVariance)) }
 }
 
-// fewPairs fits fewer pairs than regressors. With Ω = s·V, the weights are s (ZV)ᵀ(s ZVZᵀ + D)⁻¹Y, and are seldom formed.
-// Z and Y have one more row for the means, and D is the identity but for that row.
+// fewPairs fits fewer pairs than regressors. With Ω = s·V, the weights are s (ZV)ᵀ(s ZVZᵀ + D)⁻¹Y, and are seldom
+// formed. Z and Y have one more row for the means, and D is the identity but for that row.
 type fewPairs struct {
 	means Moments
 	z, y  linalg.Matrix

@@ -12,11 +12,13 @@ import (
 func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 	const regressors, outputs = 70, 3
 	rng := mattest.Seeded(1)
-	rows, later := linalg.Gaussian(rng, 12, regressors+outputs), MomentsOf(linalg.Gaussian(rng, 200, regressors+outputs), regressors)
+	rows := linalg.Gaussian(rng, 12, regressors+outputs)
+	later := MomentsOf(linalg.Gaussian(rng, 200, regressors+outputs), regressors)
 	moments := MomentsOf(rows, regressors).withoutYY()
 	rows.Centre()
 	shape := Prior{
-		Mean: linalg.Gaussian(rng, regressors, outputs), Basis: linalg.OrthonormalRows(linalg.Gaussian(rng, regressors, regressors)),
+		Mean:      linalg.Gaussian(rng, regressors, outputs),
+		Basis:     linalg.OrthonormalRows(linalg.Gaussian(rng, regressors, regressors)),
 		Variances: floats.LogSpan(make([]float64, regressors), 100, 1e-6),
 	}
 	room := linalg.TakeRoom()
@@ -28,12 +30,14 @@ func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 			reduced := shape.reduce(room, later)
 			fit := shape.Tuned(scale, offsetVariance).ridge(room, shape.reduce(room, moments))
 			want := reduced.Errors(fit).Trace() / float64(later.Count*outputs)
-			mattest.Within(t, "the mean square", fromRows(Candidate{Scale: scale, OffsetVariance: offsetVariance}), want, 1e-8*want)
+			mattest.Within(t, "the mean square", fromRows(Candidate{Scale: scale, OffsetVariance: offsetVariance}),
+				want, 1e-8*want)
 		}
 	}
 	// At this scale a third of the variances are capped, and the fit from moments has lost half its digits.
 	capped := Candidate{Scale: Vague * 10}
-	want := trial{pairs: pairs{Moments: moments}}.scorer(room, shape, shape.yardstickOf(room, pairs{Moments: later}))(capped)
+	want := trial{pairs: pairs{Moments: moments}}.scorer(room, shape,
+		shape.yardstickOf(room, pairs{Moments: later}))(capped)
 	mattest.Within(t, "the mean square under the cap", fromRows(capped), want, 1e-3*want)
 }
 
@@ -43,12 +47,15 @@ func TestAFitFromNearlyDependentRowsKeepsItsDigits(t *testing.T) {
 	spreads := floats.LogSpan(make([]float64, 8), 1, 1e-6)
 	mixing := linalg.Gaussian(rng, len(spreads), regressors).ScaleRows(spreads)
 	draw := func(count int) linalg.Matrix {
-		return linalg.Beside(linalg.Mul(linalg.Gaussian(rng, count, len(spreads)), mixing), linalg.Gaussian(rng, count, outputs))
+		return linalg.Beside(linalg.Mul(linalg.Gaussian(rng, count, len(spreads)), mixing),
+			linalg.Gaussian(rng, count, outputs))
 	}
 	rows, later := draw(10), MomentsOf(draw(200), regressors)
 	moments := MomentsOf(rows, regressors).withoutYY()
 	rows.Centre()
-	shape := Prior{Mean: linalg.New(regressors, outputs), Basis: linalg.Identity(regressors), Variances: Equal(regressors, 1)}
+	shape := Prior{
+		Mean: linalg.New(regressors, outputs), Basis: linalg.Identity(regressors), Variances: Equal(regressors, 1),
+	}
 	room := linalg.TakeRoom()
 	defer room.Release()
 	test, vague := shape.yardstickOf(room, pairs{Moments: later}), Candidate{Scale: Vague}
@@ -61,7 +68,8 @@ func TestAFewRowsScoreAFitAsTheirMomentsDo(t *testing.T) {
 	const regressors, outputs = 40, 30
 	rng := mattest.Seeded(3)
 	shape := Prior{
-		Mean: linalg.Gaussian(rng, regressors, outputs), Basis: linalg.OrthonormalRows(linalg.Gaussian(rng, regressors, regressors)),
+		Mean:      linalg.Gaussian(rng, regressors, outputs),
+		Basis:     linalg.OrthonormalRows(linalg.Gaussian(rng, regressors, regressors)),
 		Variances: floats.LogSpan(make([]float64, regressors), 100, 1e-6),
 	}
 	room := linalg.TakeRoom()

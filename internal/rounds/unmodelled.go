@@ -27,7 +27,8 @@ func UnmodelledLags(layout regressor.Layout) int {
 	return max(layout.Lags, min(wanted, mostRegressors/columns))
 }
 
-// AskForUnmodelled sets the UnmodelledRows of evenly spaced members, so that the work is bounded however large the fleet.
+// AskForUnmodelled sets the UnmodelledRows of evenly spaced members, so that the work is bounded however large the
+// fleet.
 func (c ResidualCheck) AskForUnmodelled() {
 	const mostProducts, mostRows, rowsPerRegressor, fewestRows = 400_000_000, 30_000, 30, 100
 	longer := c.Layout.Linear().WithLags(UnmodelledLags(c.Layout))
@@ -133,8 +134,8 @@ func (o Omission) with(other Omission) Omission {
 	}
 }
 
-// Omitted returns the regression of the members' residuals on the longer history, a row per output. Where some were regressed apart,
-// it is their mean. It is empty unless that explains clearly more than chance would.
+// Omitted returns the regression of the members' residuals on the longer history, a row per output.
+// Where some were regressed apart, it is their mean. It is empty unless that explains clearly more than chance would.
 func (f Findings) Omitted(outputs int) linalg.Matrix {
 	const clearDeviations = 4
 	o := f.Unmodelled.regressed(outputs).with(f.Omission)
@@ -144,7 +145,8 @@ func (f Findings) Omitted(outputs int) linalg.Matrix {
 	correlation, scales := linalg.Correlation(o.Errors)
 	whitener := Whitener(correlation, Equal(outputs, 1)).ScaleRows(linalg.Reciprocals(scales))
 	// By chance the explained sum of squares is χ², with a degree of freedom for each coefficient.
-	explained, freedom := linalg.Dot(linalg.Mul(o.Weights, whitener), linalg.Mul(o.Cross, whitener)), o.Freedom/float64(o.Count)
+	explained := linalg.Dot(linalg.Mul(o.Weights, whitener), linalg.Mul(o.Cross, whitener))
+	freedom := o.Freedom / float64(o.Count)
 	if !(explained > freedom+clearDeviations*math.Sqrt(2*freedom)) {
 		return linalg.Matrix{}
 	}

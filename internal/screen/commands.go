@@ -56,7 +56,9 @@ func newCommands(layout regressor.Layout) commands {
 	}
 	inputs := len(layout.Inputs)
 	blank := Command{Low: math.Inf(1), High: math.Inf(-1)}
-	return commands{len(layout.States), slices.Repeat([]Command{blank}, inputs), slices.Repeat([]float64{math.NaN()}, inputs)}
+	return commands{
+		len(layout.States), slices.Repeat([]Command{blank}, inputs), slices.Repeat([]float64{math.NaN()}, inputs),
+	}
 }
 
 func (c *commands) add(rows linalg.Matrix) {

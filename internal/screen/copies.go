@@ -22,7 +22,8 @@ type Fingerprint struct {
 	Starts Hashes `json:"starts"`
 	// Sketch holds, in order, the least hashes of shingleRows consecutive rows. It finds runs that start elsewhere.
 	Sketch Hashes `json:"sketch"`
-	// Ends holds the hashes of its first and last stretch of so many rows, and Rows counts all that differ from the one before.
+	// Ends holds the hashes of its first and last stretch of so many rows, and Rows counts all that differ from the one
+	// before.
 	Ends Hashes `json:"ends,omitempty"`
 	Rows int    `json:"rows,omitzero"`
 }
@@ -77,7 +78,8 @@ type hasher struct {
 
 const odd = 0x9e3779b97f4a7c15
 
-var oddPerShingle = new(big.Int).Exp(new(big.Int).SetUint64(odd), big.NewInt(shingleRows), new(big.Int).Lsh(big.NewInt(1), 64)).Uint64()
+var oddPerShingle = new(big.Int).Exp(new(big.Int).SetUint64(odd), big.NewInt(shingleRows),
+	new(big.Int).Lsh(big.NewInt(1), 64)).Uint64()
 
 // mix spreads every bit of a hash over the others.
 func mix(hash uint64) uint64 {

@@ -11,8 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Effect is what an input does in a run, to the state that shows it most clearly. Push is the change in a row soon after a unit
-// step of it. Gain is where the state settles, or 0 if other states have a part in that.
+// Effect is what an input does in a run, to the state that shows it most clearly. Push is the change in a row soon
+// after a unit step of it. Gain is where the state settles, or 0 if other states have a part in that.
 type Effect struct {
 	State int `json:"state"`
 	Input int `json:"input"`
@@ -22,21 +22,25 @@ type Effect struct {
 	Gain float64 `json:"gain"`
 }
 
-// memories are those of the averages of each drive, which stand in for a dead time or a filter. More would hide a single step's effect.
+// memories are those of the averages of each drive, which stand in for a dead time or a filter.
+// More would hide a single step's effect.
 var memories = [...]float64{2, 20}
 
-// early has the mean of each over the first 32 rows of a unit step. A ramp cannot tell that, and friction or gravity hardly bends it.
+// early has the mean of each over the first 32 rows of a unit step.
+// A ramp cannot tell that, and friction or gravity hardly bends it.
 var early = []float64{0.97, 0.5}
 
 // effects regresses the states' changes on the states and those averages, over a run's first rows.
 type effects struct {
 	states, inputs int
-	// origin is the first whole row, which keeps the sums' digits. The regressors are the latest row's, or nil after a gap.
+	// origin is the first whole row, which keeps the sums' digits.
+	// The regressors are the latest row's, or nil after a gap.
 	origin, regressors []float64
 	sums               linalg.Matrix
 	rows               int
 	motions            []motion
-	// Each of its rows is the mean of so many averaged ones of the log. Means of its own go to the coarser, unless that is nil.
+	// Each of its rows is the mean of so many averaged ones of the log.
+	// Means of its own go to the coarser, unless that is nil.
 	averaged int
 	coarser  *effects
 }
@@ -47,13 +51,15 @@ type motion struct{ low, high, latest, jump float64 }
 // hasSteps is false for a slow ramp, along which friction or gravity may outweigh the drive.
 func (m motion) hasSteps() bool { return 5*m.jump > m.high-m.low }
 
-// A slow plant moves less in one row than its sensor's noise, so means of coarsening rows are tried too, and means of those.
+// A slow plant moves less in one row than its sensor's noise, so means of coarsening rows are tried too, and means of
+// those.
 const coarsening, coarsest = 5, 25
 
 // newEffects returns nil for a layout whose runs may differ by design, or that is too wide for the work to be small.
 func newEffects(layout regressor.Layout) *effects {
 	const widest = 80
-	if layout.Imitation || layout.HasTerms() || len(layout.Inputs) == 0 || len(layout.States)+len(memories)*layout.Drives() > widest {
+	if layout.Imitation || layout.HasTerms() || len(layout.Inputs) == 0 ||
+		len(layout.States)+len(memories)*layout.Drives() > widest {
 		return nil
 	}
 	var e *effects
@@ -164,12 +170,15 @@ type Contradiction struct {
 	Ratio float64
 }
 
-// against returns an input's in which two runs are opposite, or differ by more than a plant does over its range, however they are averaged.
+// against returns an input's in which two runs are opposite, or differ by more than a plant does over its range,
+// however they are averaged.
 func against(own, other []Effect) (_ Effect, ratio float64, found bool) {
 	const mostRatio = 5
 	ratios, agrees := make([]float64, len(own)), map[int]bool{}
 	for i, a := range own {
-		at := slices.IndexFunc(other, func(b Effect) bool { return a.State == b.State && a.Input == b.Input && a.Rows == b.Rows })
+		at := slices.IndexFunc(other, func(b Effect) bool {
+			return a.State == b.State && a.Input == b.Input && a.Rows == b.Rows
+		})
 		if at < 0 {
 			continue
 		}

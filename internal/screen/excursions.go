@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// A column is looked at closely only if its largest step is lumpyRatio times its mean one. White noise reaches about 5.
+	// A column is looked at closely only if its largest step is lumpyRatio times its mean one.
+	// White noise reaches about 5.
 	lumpyRatio = 8
 	// A spike leaps by spikeRatio times the column's usual step, and is back within longestSpike rows.
 	spikeRatio, longestSpike = 4, 8

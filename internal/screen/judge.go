@@ -27,7 +27,8 @@ const (
 
 // Errors here are in standard deviations of the regression's residuals.
 const (
-	// An error is overwhelming if its square outweighs those of all the other rows together, and it is over leastOverwhelming.
+	// An error is overwhelming if its square outweighs those of all the other rows together, and it is over
+	// leastOverwhelming.
 	leastOverwhelming = 20
 	// It must also be clearError times what the regression's own uncertainty allows.
 	clearError = 8
@@ -106,8 +107,8 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 	return heard
 }
 
-// hasStepNear says that some input takes a step, far larger than its usual ones, within the time that a plant may take to answer.
-// The first row may be a step from zero.
+// hasStepNear says that some input takes a step, far larger than its usual ones, within the time that a plant may take
+// to answer. The first row may be a step from zero.
 func (r regression) hasStepNear(e excursion) bool {
 	for column := r.chunk.states; column < r.repaired.Cols; column++ {
 		squares, largest, before := 0.0, 0.0, 0.0
@@ -200,7 +201,8 @@ func (c *chunk) regress(repaired linalg.Matrix, away []bool) (regression, bool) 
 	r.scales, r.weights = scales, linalg.New(d, rows.Cols-d)
 	if r.used > 0 {
 		r.information = linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).Clone().AddDiagonal(ridge))
-		r.weights = r.information.Solve(correlation.Block(0, d, d, rows.Cols-d).Clone()).ScaleBoth(linalg.Reciprocals(scales), scales[d:])
+		r.weights = r.information.Solve(correlation.Block(0, d, d, rows.Cols-d).Clone()).
+			ScaleBoth(linalg.Reciprocals(scales), scales[d:])
 	}
 	residuals := rows.ColRange(d, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, d), r.weights)
 	for i, squares := range linalg.Gram(residuals).Diag() {

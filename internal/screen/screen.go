@@ -1,5 +1,5 @@
-// Package screen looks at a run's rows on their way to a fit, for cells that the plant never saw, for rows that another run has too,
-// and for effects that another run denies.
+// Package screen looks at a run's rows on their way to a fit, for cells that the plant never saw, for rows that another
+// run has too, and for effects that another run denies.
 package screen
 
 import (
@@ -19,7 +19,8 @@ type Listener interface {
 
 // Notes are what screening found in one run. Summary files hold them.
 type Notes struct {
-	// Wild cells were left out. Unconfirmed ones are as far out, but were kept, since the run cannot show that they are wrong.
+	// Wild cells were left out.
+	// Unconfirmed ones are as far out, but were kept, since the run cannot show that they are wrong.
 	Wild        Cells `json:"wild,omitzero"`
 	Unconfirmed Cells `json:"unconfirmed,omitzero"`
 	// LeftOut counts the pairs that needed a wild row.
@@ -64,7 +65,8 @@ func (c *Cells) Add(cell Cell) {
 }
 
 const (
-	// chunkRows are judged together. The last keptRows of them are judged again with the next, and the last half of those only then.
+	// chunkRows are judged together.
+	// The last keptRows of them are judged again with the next, and the last half of those only then.
 	chunkRows, keptRows = 1024, 128
 	// grossRanges is how far outside the range of its column's other values, in that range, a cell is far out.
 	grossRanges = 10
@@ -103,7 +105,9 @@ type unconfirmed struct {
 func New[Tag any](layout regressor.Layout, emit Emit[Tag]) *Screen[Tag] {
 	names := layout.Columns()
 	s := &Screen[Tag]{names: names, emit: emit, effects: newEffects(layout), commands: newCommands(layout)}
-	s.chunk = chunk{imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names))}
+	s.chunk = chunk{
+		imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names)),
+	}
 	s.chunk.rows = linalg.Shaped(0, len(names), nil)
 	return s
 }

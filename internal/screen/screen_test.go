@@ -67,7 +67,8 @@ func TestWildCellsAreFoundInShortLogsAtTheEndsAndTogether(t *testing.T) {
 		for _, rows := range []int{100, 300} {
 			for what, cells := range map[string][][3]int{
 				"an input": {{50, 1, 999}}, "a modest input": {{50, 1, 60}}, "the last state": {{rows - 1, 0, 5}},
-				"both": {{40, 1, 999}, {60, 0, 50}}, "the last inputs": {{rows - 3, 1, 999}, {rows - 2, 1, 999}, {rows - 1, 1, 999}},
+				"both":            {{40, 1, 999}, {60, 0, 50}},
+				"the last inputs": {{rows - 3, 1, 999}, {rows - 2, 1, 999}, {rows - 1, 1, 999}},
 			} {
 				log := lagLog(seed, rows)
 				for _, cell := range cells {

@@ -56,7 +56,8 @@ type Known struct {
 func NewKnown(runs []Marks) *Known {
 	k := &Known{runs, map[uint32][]int{}}
 	for i, run := range runs {
-		for _, hash := range slices.Compact(slices.Sorted(slices.Values(append([]uint32{run.First, run.Last}, run.Sketch...)))) {
+		for _, hash := range slices.Compact(
+			slices.Sorted(slices.Values(append([]uint32{run.First, run.Last}, run.Sketch...)))) {
 			k.owners[hash] = append(k.owners[hash], i)
 		}
 	}
@@ -110,8 +111,8 @@ func (f *Finder) see(hash uint32, rows, line int) {
 // Lines are those from one to another, with both.
 type Lines struct{ From, To int }
 
-// Seen returns the lines that known runs have. Two stretches of one log overlap from the start of either to the end of either,
-// so their ends fix it exactly, and the sketch tells that from a stretch at rest which any log may hold.
+// Seen returns the lines that known runs have. Two stretches of one log overlap from the start of either to the end of
+// either, so their ends fix it exactly, and the sketch tells that from a stretch at rest which any log may hold.
 func (f *Finder) Seen() (seen []Lines) {
 	const leastShare = 0.25
 	for _, i := range slices.Sorted(maps.Keys(f.overlaps)) {
@@ -125,7 +126,8 @@ func (f *Finder) Seen() (seen []Lines) {
 		shared := to.rows - max(o.from.rows-1, 0)
 		// A summary from before fingerprints had ends does not say how long its run was.
 		rows := cmp.Or(run.Rows, shared)
-		if expected := float64(len(run.Sketch)*shared) / float64(rows); shared <= rows && float64(found+1) >= leastShare*expected {
+		expected := float64(len(run.Sketch)*shared) / float64(rows)
+		if shared <= rows && float64(found+1) >= leastShare*expected {
 			seen = append(seen, Lines{o.from.line, to.line})
 		}
 	}

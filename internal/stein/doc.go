@@ -1,7 +1,8 @@
 // Package stein solves X = FᵀXF + Q, or in continuous time FᵀX + XF + Q = 0, for one F and many symmetric Q, to working
 // precision and with no check of the result. The public solvers verify and refine.
 //
-// F must be finite and should be balanced. In continuous time its eigenvalues should lie about 1 in size. Solutions are exactly symmetric.
+// F must be finite and should be balanced. In continuous time its eigenvalues should lie about 1 in size.
+// Solutions are exactly symmetric.
 package stein
 
 import "github.com/kindred/kindred/internal/linalg"

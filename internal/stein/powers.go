@@ -37,13 +37,16 @@ func (time Time) NewPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
 	return time.newPowers(f, squaring{tolerance: tolerance, rough: faint, largestGain: largestGain})
 }
 
-// NewRoughPowers is NewPowers in single precision, for corrections. It also fails where that precision could hide an unstable F.
+// NewRoughPowers is NewPowers in single precision, for corrections.
+// It also fails where that precision could hide an unstable F.
 func (time Time) NewRoughPowers(f linalg.Matrix) (*Powers, bool) {
-	return time.newPowers(f, squaring{tolerance: linalg.SingleError, rough: math.Inf(1), largestGain: 0.1 / linalg.SingleError})
+	return time.newPowers(f, squaring{
+		tolerance: linalg.SingleError, rough: math.Inf(1), largestGain: 0.1 / linalg.SingleError,
+	})
 }
 
-// NewBandedPowers is NewPowers in the basis of F's Hessenberg form, whose first powers are mostly zeros and cost a third as much.
-// That basis mixes the states, so a small entry of X gets the errors of the large ones.
+// NewBandedPowers is NewPowers in the basis of F's Hessenberg form, whose first powers are mostly zeros and cost a
+// third as much. That basis mixes the states, so a small entry of X gets the errors of the large ones.
 func (time Time) NewBandedPowers(f linalg.Matrix, tolerance float64) (*Powers, bool) {
 	return time.newPowers(f, squaring{tolerance: tolerance, rough: faint, largestGain: largestGain, banded: true})
 }

@@ -24,8 +24,8 @@ func (time Time) NewTriangular(f linalg.Matrix) (*Triangular, bool) {
 	return &Triangular{time, schur, schur.Eigenvalues()}, true
 }
 
-// Closest returns the two eigenvalues whose product is nearest 1, or in continuous time whose sum is nearest 0. There the
-// equation is singular, and it reports whether it is so to within their rounding.
+// Closest returns the two eigenvalues whose product is nearest 1, or in continuous time whose sum is nearest 0.
+// There the equation is singular, and it reports whether it is so to within their rounding.
 func (t *Triangular) Closest() (first, second complex128, singular bool) {
 	gap := math.Inf(1)
 	for i, a := range t.Eigenvalues {

@@ -26,12 +26,14 @@ type lookahead struct {
 	at           int
 }
 
-// Spread parses the rest of the table on several cores, with the same results. Call it after Parse, and call Close when done.
+// Spread parses the rest of the table on several cores, with the same results.
+// Call it after Parse, and call Close when done.
 func (t *Table) Spread(cores int) {
 	if cores < 2 || !t.plain || t.live {
 		return
 	}
-	a := &lookahead{ready: make(chan *batch, 2*cores), spare: make(chan *batch, 2*cores+2), stop: make(chan struct{}), current: new(batch)}
+	a := &lookahead{ready: make(chan *batch, 2*cores), spare: make(chan *batch, 2*cores+2),
+		stop: make(chan struct{}), current: new(batch)}
 	for range cap(a.spare) - 1 {
 		a.spare <- new(batch)
 	}
@@ -85,7 +87,8 @@ func (b *batch) parse(format plainFormat) {
 	defer close(b.parsed)
 	cells := len(format.unparsed)
 	values, at := len(format.slots)-cells, margin
-	b.rows, b.values, b.cells = resized(b.rows, len(b.lines)), resized(b.values, len(b.lines)*values), resized(b.cells, len(b.lines)*cells)
+	b.rows, b.values, b.cells = resized(b.rows, len(b.lines)), resized(b.values, len(b.lines)*values),
+		resized(b.cells, len(b.lines)*cells)
 	for i := range b.lines {
 		l, end := &b.lines[i], at+len(b.lines[i].text)
 		b.rows[i] = (plainRow{b.values[i*values:][:values], b.cells[i*cells:][:cells]})

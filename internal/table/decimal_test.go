@@ -52,7 +52,8 @@ func TestDecimalsAreBitEqualToStrconv(t *testing.T) {
 }
 
 func FuzzDecimal(f *testing.F) {
-	for _, seed := range []string{"", "-", ".", "-0", "0.", ".5", "1e", "1e999", "1.5e-07", "1e+", "-.e+1", "1.2.3", "9007199254740993",
+	for _, seed := range []string{"", "-", ".", "-0", "0.", ".5", "1e", "1e999", "1.5e-07", "1e+", "-.e+1",
+		"1.2.3", "9007199254740993",
 		"0.9999999999999999999,", "18446744073709551616", "0.1234567\xff9"} {
 		f.Add(seed)
 	}
@@ -74,7 +75,8 @@ func scrambled(rng *rand.Rand) string {
 // checkWholeLines returns the share of the cells that the vector kernels took.
 func checkWholeLines(t *testing.T) float64 {
 	rng, taken, all := mattest.Seeded(2), 0, 0
-	odd := []string{"", "-", ".", "1.", "-.5", "1.2.3", "1-2", "--1", "1e5", "+1", " 1", "9007199254740993", "9223372036854775808",
+	odd := []string{"", "-", ".", "1.", "-.5", "1.2.3", "1-2", "--1", "1e5", "+1", " 1",
+		"9007199254740993", "9223372036854775808",
 		"0.00000000000000000000001", "1234567890123456789012345", "-0"}
 	for range 20_000 {
 		cells, digits := make([]string, 1+rng.IntN(20)), rng.IntN(20)
@@ -96,7 +98,8 @@ func checkWholeLines(t *testing.T) float64 {
 			t.Fatalf("%q: %d cells end at %d", line, count, next-margin)
 		}
 		for i, cell := range cells[:count] {
-			if want, err := strconv.ParseFloat(cell, 64); err != nil || math.Float64bits(values[slots[i]]) != math.Float64bits(want) {
+			want, err := strconv.ParseFloat(cell, 64)
+			if err != nil || math.Float64bits(values[slots[i]]) != math.Float64bits(want) {
 				t.Fatalf("%q: cell %d gave %g", line, i, values[slots[i]])
 			}
 		}

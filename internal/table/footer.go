@@ -14,7 +14,8 @@ func (l *line) likeFooter(separator byte) bool {
 	if c := l.text[0]; '0' <= c && c <= '9' || c == '-' && !bytes.HasPrefix(l.text, []byte("---")) {
 		return false
 	}
-	return labelOf(bytes.TrimLeft(l.text, " "), separator) != nil || bytes.HasPrefix(l.text, []byte("---")) || l.text[0] == '='
+	return labelOf(bytes.TrimLeft(l.text, " "), separator) != nil ||
+		bytes.HasPrefix(l.text, []byte("---")) || l.text[0] == '='
 }
 
 // withoutFooter cuts from a sample the last lines that start with words, if more rows before them do not.
@@ -24,7 +25,8 @@ func withoutFooter(sample []line, separator byte) []line {
 		end--
 	}
 	count := len(sample) - end
-	if count > min(end, mostFooterLines) || slices.ContainsFunc(sample[end-count:end], func(l line) bool { return l.likeFooter(separator) }) {
+	if count > min(end, mostFooterLines) ||
+		slices.ContainsFunc(sample[end-count:end], func(l line) bool { return l.likeFooter(separator) }) {
 		return sample
 	}
 	return sample[:end]

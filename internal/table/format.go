@@ -65,7 +65,8 @@ func (f Format) encoding() (encoding.Encoding, error) {
 	}
 	found, err := htmlindex.Get(f.Encoding)
 	if err != nil {
-		return nil, fmt.Errorf("[Files.Encoding] %q is unknown; try utf-8, utf-16le, latin1, windows-1250, shift_jis or gbk", f.Encoding)
+		return nil, fmt.Errorf("[Files.Encoding] %q is unknown; try utf-8, utf-16le, latin1, windows-1250, shift_jis or gbk",
+			f.Encoding)
 	}
 	return found, nil
 }

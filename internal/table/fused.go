@@ -59,7 +59,8 @@ func (f *plainFormat) parse(text []byte, at, end int, row plainRow) bool {
 	return len(slots) == 0 && at == end+1
 }
 
-// withMargins returns the text about an ended line, and the line's place in it. Most have margins where they were read, and need no copy.
+// withMargins returns the text about an ended line, and the line's place in it.
+// Most have margins where they were read, and need no copy.
 func (t *Table) withMargins(line []byte) (text []byte, at int) {
 	text = t.lines.buffer
 	at = cap(text) - cap(line)

@@ -47,8 +47,9 @@ func bestReading(sample []line, format Format, suits func([]string) bool) (readi
 	if len(readings) == 0 && len(sample) == 1 {
 		return reading{}, errors.New("there are no rows under the header")
 	} else if len(readings) == 0 {
-		return reading{}, fmt.Errorf("there are no rows of numbers up to line %d; if there should be, see [Files.Separator], "+
-			"[Files.SkipRows] and [Files.Encoding]", sample[len(sample)-1].number)
+		return reading{},
+			fmt.Errorf("there are no rows of numbers up to line %d; if there should be, see [Files.Separator], "+
+				"[Files.SkipRows] and [Files.Encoding]", sample[len(sample)-1].number)
 	}
 	rank := func(r reading) []int {
 		flags := map[bool]int{true: 1}
@@ -90,7 +91,8 @@ func (r *reading) findRows(sample []line) (earliest, solid int) {
 
 var firstName = regexp.MustCompile(`(?i)^(name|x_value|time ?(stamp)?|date ?(time)?)$`)
 
-// headsTable reports whether a line starts as headers do, and not as the units and settings around them, such as "Date, 2026/03/01".
+// headsTable reports whether a line starts as headers do, and not as the units and settings around them, such as "Date,
+// 2026/03/01".
 func headsTable(names []string) bool {
 	return len(names) > 1 && firstName.MatchString(names[0]) && strings.IndexAny(names[1], "0123456789") != 0
 }
@@ -104,7 +106,9 @@ func inDigits(cell []byte) bool {
 // merit ranks a line as the header: by each of these signs in turn.
 func (r *reading) merit(l line, named bool, suits func([]string) bool) (merit int) {
 	names, allWords := r.namesIn(l), !slices.ContainsFunc(r.inNumeric(r.cellsOf(l)), inDigits)
-	complete := !slices.ContainsFunc(r.numeric, func(column int) bool { return column > 0 && (column >= len(names) || names[column] == "") })
+	complete := !slices.ContainsFunc(r.numeric, func(column int) bool {
+		return column > 0 && (column >= len(names) || names[column] == "")
+	})
 	for _, good := range []bool{
 		named, suits(names) && allWords, !likeUnits(names), allWords, suits(names), !l.commented(),
 		headsTable(names), complete,
@@ -153,10 +157,12 @@ var timeOfDay = regexp.MustCompile(`\d:\d\d`)
 func (r *reading) findUnits(sample []line) {
 	stampAt := func(l line) int { return slices.IndexFunc(r.cellsOf(l), timeOfDay.Match) }
 	hasNumber := func(l line) bool {
-		return !l.commented() && (countKind(r.cellsOf(l), number) > 0 || stampAt(l) >= 0 && stampAt(l) == stampAt(sample[r.first]))
+		return !l.commented() &&
+			(countKind(r.cellsOf(l), number) > 0 || stampAt(l) >= 0 && stampAt(l) == stampAt(sample[r.first]))
 	}
 	between := sample[r.header+1 : r.first]
-	settings := r.describesColumns(between) && slices.ContainsFunc(between, hasNumber) && labelOf(sample[r.first].text, r.separator) == nil
+	settings := r.describesColumns(between) && slices.ContainsFunc(between, hasNumber) &&
+		labelOf(sample[r.first].text, r.separator) == nil
 	for i := r.header + 1; i < r.first; i++ {
 		switch isUnits := likeUnits(texts(r.cellsOf(sample[i]))); {
 		case !isUnits && !settings && hasNumber(sample[i]):
@@ -233,18 +239,22 @@ func (r *reading) unitsOf(l line) []string {
 
 var (
 	bracketed  = regexp.MustCompile(`^(?:\[(.*)\]|\((.*)\))$`)
-	unitFactor = regexp.MustCompile(`^(?:[nuµμmckMGh]?(?:m|s|g|A|V|W|N|Nm|J|K|L|l|Pa|Hz|Wh|Ah|bar|rad|mol|[Oo]hm|Ω)|(?i:h|min|rpm|rev|psi|pct|ppm|db|ft|in|lbf?|mph|kph|kmh|°.?|deg\w*|%|` +
-		`(?:milli|micro|nano|kilo)?(?:sec|second|minute|hour|volt|amp|ampere|watt|newton|meter|metre|radian|count|tick|percent|celsius|kelvin)s?))(?:\^?-?\d|[²³])?$`)
+	unitFactor = regexp.MustCompile(
+		`^(?:[nuµμmckMGh]?(?:m|s|g|A|V|W|N|Nm|J|K|L|l|Pa|Hz|Wh|Ah|bar|rad|mol|[Oo]hm|Ω)|(?i:h|min|rpm|rev|psi|pct|ppm|db|ft|in|lbf?|mph|kph|kmh|°.?|deg\w*|%|` +
+			`(?:milli|micro|nano|kilo)?(?:sec|second|minute|hour|volt|amp|ampere|watt|newton|meter|metre|radian|count|tick|percent|celsius|kelvin)s?))(?:\^?-?\d|[²³])?$`)
 )
 
 // likeUnits reports whether most of a line's cells are units.
 func likeUnits(cells []string) bool {
 	units, others := 0, 0
 	for _, cell := range cells {
-		factors := strings.FieldsFunc(strings.TrimPrefix(cell, "1/"), func(r rune) bool { return strings.ContainsRune("/*· ", r) })
+		factors := strings.FieldsFunc(strings.TrimPrefix(cell, "1/"), func(r rune) bool {
+			return strings.ContainsRune("/*· ", r)
+		})
 		switch {
 		case cell == "" || cell == "-" || cell == "1":
-		case bracketed.MatchString(cell) || !slices.ContainsFunc(factors, func(f string) bool { return !unitFactor.MatchString(f) }):
+		case bracketed.MatchString(cell) ||
+			!slices.ContainsFunc(factors, func(f string) bool { return !unitFactor.MatchString(f) }):
 			units++
 		default:
 			others++
@@ -253,7 +263,8 @@ func likeUnits(cells []string) bool {
 	return units > others
 }
 
-// isShortName reports whether a cell that has only the characters of numbers could still name a column, as 2 and e1 can.
+// isShortName reports whether a cell that has only the characters of numbers could still name a column, as 2 and e1
+// can.
 func isShortName(cell string) bool {
 	return kindOf([]byte(cell)) == number || strings.IndexAny(cell, "eE") == 0
 }

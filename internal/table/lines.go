@@ -40,7 +40,8 @@ func (l *line) blank() bool {
 
 func (l *line) commented() bool {
 	text := bytes.TrimLeft(l.text, " ")
-	return len(text) > 0 && (text[0] == '%' || text[0] == '#' && !spreadsheetError.Match(text) || bytes.HasPrefix(text, []byte("//")))
+	return len(text) > 0 &&
+		(text[0] == '%' || text[0] == '#' && !spreadsheetError.Match(text) || bytes.HasPrefix(text, []byte("//")))
 }
 
 func (l *line) uncommented() []byte {

@@ -10,7 +10,8 @@ import (
 )
 
 var missingWords = map[string]bool{
-	"": true, "nan": true, "-nan": true, "+nan": true, "-nan(ind)": true, "na": true, "n/a": true, "#n/a": true, "<na>": true,
+	"": true, "nan": true, "-nan": true, "+nan": true, "-nan(ind)": true, "na": true, "n/a": true,
+	"#n/a": true, "<na>": true,
 	"null": true, "none": true, "nat": true, "<missing>": true, "-": true, "--": true, "?": true, `\n`: true,
 	"unavailable": true, "unknown": true,
 }
@@ -66,7 +67,8 @@ const longestWord = len("unavailable")
 
 func kindOf(cell []byte) cellKind {
 	// Finding a header tries many cells, of which most are plainly names.
-	if len(cell) > 0 && cell[0] >= 'A' && cell[0] <= 'z' && (len(cell) > longestWord || bytes.ContainsAny(cell, "0123456789")) {
+	if len(cell) > 0 && cell[0] >= 'A' && cell[0] <= 'z' &&
+		(len(cell) > longestWord || bytes.ContainsAny(cell, "0123456789")) {
 		return text
 	}
 	if v, err := strconv.ParseFloat(string(cell), 64); err == nil && !math.IsNaN(v) {
@@ -157,7 +159,8 @@ func (n *numbers) Number(cell []byte) (float64, bool) {
 	if !ok || n.mark == ',' {
 		v, ok = n.unusual(string(cell))
 	}
-	if n.missingWords != nil && (ok && slices.Contains(n.missingValues, v) || slices.Contains(n.missingWords, string(cell))) {
+	if n.missingWords != nil &&
+		(ok && slices.Contains(n.missingValues, v) || slices.Contains(n.missingWords, string(cell))) {
 		return math.NaN(), true
 	}
 	return v, ok && !math.IsInf(v, 0)
@@ -180,7 +183,8 @@ func (n *numbers) unusual(cell string) (float64, bool) {
 
 // advice says what to do about a cell that Number refused.
 func advice(cell []byte) string {
-	if _, err := strconv.ParseFloat(string(cell), 64); kindOf(cell) == number && (err != nil || !bytes.ContainsAny(cell, "eEiI")) {
+	_, err := strconv.ParseFloat(string(cell), 64)
+	if kindOf(cell) == number && (err != nil || !bytes.ContainsAny(cell, "eEiI")) {
 		return "its decimal mark is in doubt; settle that with [Files.Decimal] point or [Files.Decimal] comma"
 	}
 	return "correct the cell, or if it stands for no value, say so with [Files.Missing]"

@@ -52,7 +52,8 @@ func parseConsoleLine(content []byte) (l consoleLine) {
 			break
 		}
 	}
-	if rest := content[len(preamble.Find(content)):]; labelledValue.Match(rest) && !labelledValue.Match(content[:len(content)-len(rest)]) ||
+	if rest := content[len(preamble.Find(content)):]; labelledValue.Match(rest) &&
+		!labelledValue.Match(content[:len(content)-len(rest)]) ||
 		leadingLabel.Match(rest) {
 		content = rest
 	}
@@ -80,7 +81,8 @@ func parseConsoleLine(content []byte) (l consoleLine) {
 	return l
 }
 
-// columns returns the labels, and the units that follow their values. A group's name goes before its labels, with a dot.
+// columns returns the labels, and the units that follow their values.
+// A group's name goes before its labels, with a dot.
 func (p pattern) columns() (labels, units []string) {
 	parts, group := strings.Split(string(p), blank), ""
 	for i, part := range parts {
@@ -89,7 +91,8 @@ func (p pattern) columns() (labels, units []string) {
 			unit = part
 		} else if at := strings.IndexAny(part, ",;|"); i > 0 && at >= 0 {
 			unit, label = part[:at], part[at+1:]
-		} else if first, rest, found := strings.Cut(strings.TrimSpace(part), " "); i > 0 && found && !strings.HasSuffix(first, ":") &&
+		} else if first, rest, found := strings.Cut(strings.TrimSpace(part), " "); i > 0 && found &&
+			!strings.HasSuffix(first, ":") &&
 			(part[0] != ' ' || likeUnits([]string{first})) {
 			unit, label = first, rest
 		}

@@ -12,7 +12,8 @@ import (
 	"github.com/kindred/kindred/internal/names"
 )
 
-// Settings are the lines of a label and its values that instruments write above a header, under it, and again before each segment.
+// Settings are the lines of a label and its values that instruments write above a header, under it, and again before
+// each segment.
 
 var (
 	intervalLabel = regexp.MustCompile(`^(deltax|deltat|dt|ts|[xt]increment|sampl(e|ing)(time|interval|period))$`)
@@ -29,7 +30,8 @@ func plainLabel(label string) (plain, unit string) {
 	return strings.ToLower(unpunctuated.Replace(bare)), unit
 }
 
-// StatedDt returns the sample time in seconds that a setting such as Delta_X or "Sample rate [kHz]" gives, or 0 if it is no such thing.
+// StatedDt returns the sample time in seconds that a setting such as Delta_X or "Sample rate [kHz]" gives, or 0 if it
+// is no such thing.
 func StatedDt(label string, value float64) float64 {
 	switch plain, unit := plainLabel(label); {
 	case !(value > 0 && value < LargestValue):
@@ -127,11 +129,13 @@ func (t *Table) dtsIn(l line) []float64 {
 
 // isSetting reports whether a line among the rows is one of a later segment's settings.
 func (t *Table) isSetting(l *line) (bool, error) {
-	if c := l.text[0]; '0' <= c && c <= '9' || c == '-' || !slices.Contains(t.settings, string(labelOf(l.text, t.Separator))) {
+	if c := l.text[0]; '0' <= c && c <= '9' || c == '-' ||
+		!slices.Contains(t.settings, string(labelOf(l.text, t.Separator))) {
 		return false, nil
 	}
 	if dts := t.dtsIn(*l); dts != nil && !slices.Equal(dts, t.Dts) {
-		return true, fmt.Errorf("line %d: this segment has another sample time than the first; save it as a file of its own", l.number)
+		return true, fmt.Errorf("line %d: this segment has another sample time than the first; save it as a file of its own",
+			l.number)
 	}
 	return true, nil
 }

@@ -160,7 +160,8 @@ func (t *Table) Parse(columns []int, asText ...int) []float64 {
 		}
 	}
 	t.row = plainRow{t.values, make([][]byte, len(t.unparsed))}
-	t.cells, t.plain = make([][]byte, len(t.Columns)), t.Separator != ' ' && !t.Labelled && !t.DecimalComma && t.missingWords == nil &&
+	t.cells, t.plain = make([][]byte, len(t.Columns)), t.Separator != ' ' && !t.Labelled &&
+		!t.DecimalComma && t.missingWords == nil &&
 		!slices.ContainsFunc(asText, func(column int) bool { return slices.Contains(columns, column) })
 	return t.values
 }
@@ -255,7 +256,8 @@ func (t *Table) splitWhole(l line) (line, error) {
 	const mostLines = 100
 	for joined := 1; ; joined++ {
 		var err error
-		if t.cells, err = split(t.cells[:0], l.text, t.Separator); !errors.Is(err, errOpenQuote) || t.live || joined == mostLines ||
+		t.cells, err = split(t.cells[:0], l.text, t.Separator)
+		if !errors.Is(err, errOpenQuote) || t.live || joined == mostLines ||
 			len(l.text) > MaxLine {
 			return l, err
 		}
@@ -318,5 +320,6 @@ func (t *Table) cutOff() bool {
 		}
 	}
 	const enough = 5
-	return len(allDecimals) >= enough && (digits <= fewestDigits-2 || decimals < allDecimals[0] && len(slices.Compact(allDecimals)) == 1)
+	return len(allDecimals) >= enough &&
+		(digits <= fewestDigits-2 || decimals < allDecimals[0] && len(slices.Compact(allDecimals)) == 1)
 }

@@ -33,14 +33,16 @@ func transcript(text []byte, prepare func(*Table)) string {
 func TestEveryPathReadsTheSame(t *testing.T) {
 	text, rng := []byte("name,a,b,c\n"), mattest.Seeded(1)
 	odd := []string{
-		"", "name,a,b,c", "# note", "x,1,2", "x,1,2,3,", "x,1,2,3,4", "x,1,,3", "x,1,high,3", "x, 1,+2,3e2", "\"two\nlines\",1,2,3",
+		"", "name,a,b,c", "# note", "x,1,2", "x,1,2,3,", "x,1,2,3,4", "x,1,,3", "x,1,high,3",
+		"x, 1,+2,3e2", "\"two\nlines\",1,2,3",
 		"x,1,2,3\r", "x,-,.,1.2.3", "x,1e400,2,3",
 	}
 	for row := range 30_000 {
 		if row > 400 && rng.IntN(100) == 0 {
 			text = fmt.Appendln(text, odd[rng.IntN(len(odd))])
 		}
-		text = fmt.Appendf(text, "rig %d,%.6g,%v,%d\n", row/100, rng.NormFloat64(), 1e3*rng.NormFloat64(), rng.IntN(2000)-1000)
+		text = fmt.Appendf(text, "rig %d,%.6g,%v,%d\n", row/100, rng.NormFloat64(),
+			1e3*rng.NormFloat64(), rng.IntN(2000)-1000)
 	}
 	text = append(text, "rig 0,1.5,2"...)
 	general := transcript(text, func(t *Table) { t.plain = false })

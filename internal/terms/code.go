@@ -10,7 +10,8 @@ import (
 // cForms take the two arguments and the value.
 var cForms = map[code]string{
 	number: "%[3]s", add: "%[1]s + %[2]s", subtract: "%[1]s - %[2]s", multiply: "%[1]s * %[2]s", divide: "%[1]s / %[2]s",
-	abs: "%[1]s < 0 ? -%[1]s : %[1]s", sign: "%[1]s > 0 ? 1 : %[1]s < 0 ? -1 : %[1]s", scaled: "%[1]s * %[3]s", shifted: "%[1]s + %[3]s",
+	abs: "%[1]s < 0 ? -%[1]s : %[1]s", sign: "%[1]s > 0 ? 1 : %[1]s < 0 ? -1 : %[1]s", scaled: "%[1]s * %[3]s",
+	shifted: "%[1]s + %[3]s",
 	// A NaN in either argument comes through these two, as it does not through fmin and fmax.
 	least: "%[1]s < %[2]s || %[1]s != %[1]s ? %[1]s : %[2]s", greatest: "%[1]s > %[2]s || %[1]s != %[1]s ? %[1]s : %[2]s",
 }
@@ -43,8 +44,9 @@ func (t *Tape) C(real, prefix string) (statements, functions []string) {
 // pythonForms differ from those of C where Python raises an exception for what is not finite.
 var pythonForms = map[code]string{
 	divide: "_divide(%[1]s, %[2]s)", power: "_call(math.pow, %[1]s, %[2]s)", abs: "abs(%[1]s)",
-	sign:  "1.0 if %[1]s > 0 else -1.0 if %[1]s < 0 else %[1]s",
-	least: "%[1]s if %[1]s < %[2]s or %[1]s != %[1]s else %[2]s", greatest: "%[1]s if %[1]s > %[2]s or %[1]s != %[1]s else %[2]s",
+	sign:     "1.0 if %[1]s > 0 else -1.0 if %[1]s < 0 else %[1]s",
+	least:    "%[1]s if %[1]s < %[2]s or %[1]s != %[1]s else %[2]s",
+	greatest: "%[1]s if %[1]s > %[2]s or %[1]s != %[1]s else %[2]s",
 }
 
 // Python returns the statements of [Tape.Run], on a list z. They need _divide, and _call for a function of math.

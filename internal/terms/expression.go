@@ -1,7 +1,7 @@
 // Package terms evaluates nonlinear regressors, with their derivatives.
 //
-// A term is data. Its text is parsed into an [Expr], which reaches nothing but columns, and all that is shown or compiled is
-// generated from that.
+// A term is data. Its text is parsed into an [Expr], which reaches nothing but columns, and all that is shown or
+// compiled is generated from that.
 package terms
 
 import (
@@ -99,7 +99,8 @@ func (e Expr) Text(columns []string, lag int) string {
 	for i, arg := range e.Args {
 		text, excess := arg.Text(columns, lag), arg.precedence()-e.precedence()
 		// Powers group from the right, and all else from the left.
-		if e.precedence() < (Expr{}).precedence() && (excess < 0 || excess == 0 && (i == 1) != (e.Op == Power || e.Op == Negate)) {
+		if e.precedence() < (Expr{}).precedence() &&
+			(excess < 0 || excess == 0 && (i == 1) != (e.Op == Power || e.Op == Negate)) {
 			text = "(" + text + ")"
 		}
 		args = append(args, text)

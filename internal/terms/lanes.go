@@ -14,7 +14,8 @@ type laneStep struct {
 	to, a, b []float64
 }
 
-// Lanes takes the values of the inputs that never change, with one for each lane, and does once what rests on those alone.
+// Lanes takes the values of the inputs that never change, with one for each lane, and does once what rests on those
+// alone.
 func (t *Tape) Lanes(lanes int, fixed map[int][]float64) *Lanes {
 	slots := make([]float64, t.Slots*lanes)
 	rows, isFixed := make([][]float64, t.Slots), make([]bool, t.Slots)
@@ -28,7 +29,8 @@ func (t *Tape) Lanes(lanes int, fixed map[int][]float64) *Lanes {
 			rows[s.a] = rows[s.to]
 		}
 	}
-	l, product := &Lanes{Inputs: slots[:t.Inputs*lanes], Outputs: slots[t.Inputs*lanes:][:t.Outputs*lanes]}, &step{code: multiply}
+	l := &Lanes{Inputs: slots[:t.Inputs*lanes], Outputs: slots[t.Inputs*lanes:][:t.Outputs*lanes]}
+	product := &step{code: multiply}
 	for i, s := range t.steps {
 		own := laneStep{&t.steps[i], rows[s.to], rows[s.a], rows[s.b]}
 		hasTwo := s.code >= add && s.code <= power || s.code == least || s.code == greatest

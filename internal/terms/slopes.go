@@ -2,11 +2,11 @@ package terms
 
 import "math"
 
-// Slopes adds the outputs' derivatives to the inputs', in reverse. It takes slots that have been run, and in slopes a weight for each
-// input and output.
+// Slopes adds the outputs' derivatives to the inputs', in reverse.
+// It takes slots that have been run, and in slopes a weight for each input and output.
 //
-// A sign has no slope, and yet a simulation depends on when it switches. Where before, the slots of the step before, shows that it has,
-// the jump is spread over that step's move. With a nil before it is not.
+// A sign has no slope, and yet a simulation depends on when it switches. Where before, the slots of the step before,
+// shows that it has, the jump is spread over that step's move. With a nil before it is not.
 func (t *Tape) Slopes(slopes, slots, before []float64) {
 	clear(slopes[t.Inputs+t.Outputs : t.Slots])
 	for i := len(t.steps) - 1; i >= 0; i-- {
@@ -73,7 +73,8 @@ func finite(v float64) float64 {
 	return 0
 }
 
-// Amid returns the slots at some inputs, with each sign at 0 if it is so there or differs at any inputs nearby. It reports whether one is.
+// Amid returns the slots at some inputs, with each sign at 0 if it is so there or differs at any inputs nearby.
+// It reports whether one is.
 func (t *Tape) Amid(inputs []float64, nearby [][]float64) (slots []float64, jumps bool) {
 	slots = t.At(inputs)
 	var others [][]float64

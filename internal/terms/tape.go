@@ -46,7 +46,8 @@ const (
 )
 
 var codes = map[Op]code{
-	Add: add, Subtract: subtract, Multiply: multiply, Divide: divide, Power: power, Abs: abs, Sign: sign, Sqrt: sqrt, Exp: exp, Tanh: tanh,
+	Add: add, Subtract: subtract, Multiply: multiply, Divide: divide, Power: power, Abs: abs, Sign: sign,
+	Sqrt: sqrt, Exp: exp, Tanh: tanh,
 	Sin: sin, Cos: cos, Min: least, Max: greatest,
 }
 

@@ -28,8 +28,10 @@ func TestValuesSlopesAndText(t *testing.T) {
 	for text, want := range map[string]float64{
 		"2*y^2": 2 * y * y, "-y**2": -y * y, "(-y)^2": y * y, "q[0]^y^2": math.Pow(q, y*y), "(q[0]^y)^2": math.Pow(q,
 			2*y), "q[0]^-y": math.Pow(q, -y),
-		`speed*abs("speed [m/s]")`: -v * v, `"not"-(y-1)/(y*q[0])`: n - (y-1)/(y*q), "sign(diff(y))": -1, "diff(y^2)": y*y - 0.81,
-		"sqrt(y)*exp(Y)+tanh(y)": math.Sqrt(y)*math.Exp(y) + math.Tanh(y), "min(sin(y), 1e1)-max(cos(y), 0)": math.Sin(y) - math.Cos(y),
+		`speed*abs("speed [m/s]")`: -v * v, `"not"-(y-1)/(y*q[0])`: n - (y-1)/(y*q),
+		"sign(diff(y))": -1, "diff(y^2)": y*y - 0.81,
+		"sqrt(y)*exp(Y)+tanh(y)":          math.Sqrt(y)*math.Exp(y) + math.Tanh(y),
+		"min(sin(y), 1e1)-max(cos(y), 0)": math.Sin(y) - math.Cos(y),
 	} {
 		tape := tapeOf(text)
 		at := func(inputs []float64) float64 { return tape.At(inputs)[tape.Inputs] }
@@ -50,8 +52,10 @@ func TestValuesSlopesAndText(t *testing.T) {
 
 func TestErrorsPointAtThePlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"y^2, sped^2": `«y^2, ▸sped^2»`, "sin(sped)": `the nearest is`, "2y": "«2", "y^": "not finished", "log(y)": `no function "log"`,
-		"min(y)": "two arguments", "y > 1": "«y ▸> 1»", "len(y)": "no function", "$env": "no column", "y.Get()": "no function", "": "no list",
+		"y^2, sped^2": `«y^2, ▸sped^2»`, "sin(sped)": `the nearest is`, "2y": "«2", "y^": "not finished",
+		"log(y)": `no function "log"`,
+		"min(y)": "two arguments", "y > 1": "«y ▸> 1»", "len(y)": "no function", "$env": "no column",
+		"y.Get()": "no function", "": "no list",
 		"y] + [y": "no list", "1..9": "a term has only", "diff(diff(diff(diff(diff(y)))))": "nested",
 	} {
 		if _, err := notation.Parse(columns, text); err == nil || !strings.Contains(err.Error(), want) {
@@ -61,7 +65,8 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 }
 
 func TestAColumnNamedLikeAKeywordIsWrittenSoThatItIsReadBack(t *testing.T) {
-	for _, name := range strings.Fields("true false nil not in or and matches contains startsWith endsWith let if else len all min abs") {
+	for _, name := range strings.Fields(
+		"true false nil not in or and matches contains startsWith endsWith let if else len all min abs") {
 		parsed, err := notation.Parse([]string{name}, terms.Label(name, 0)+"^2")
 		if err != nil || parsed[0].Args[0].Op != terms.Column {
 			t.Errorf("%s gave %v and %v", name, parsed, err)

@@ -28,7 +28,8 @@ func expectFailure(t *testing.T, p *process, says string) {
 
 func expectResumed(t *testing.T, args []string) {
 	t.Helper()
-	if client := command(t, "cluster", args...); client.Wait() != nil || !strings.Contains(client.output.String(), "going on with a fit") {
+	client := command(t, "cluster", args...)
+	if client.Wait() != nil || !strings.Contains(client.output.String(), "going on with a fit") {
 		t.Fatal(&client.output)
 	}
 	expectTheLocalModel(t)
@@ -55,7 +56,8 @@ func TestALongOutageIsBlamedOnTheServerAndTheFitGoesOnAfterIt(t *testing.T) {
 
 // gateway stands before the server, as one that checks credentials would, and refuses every call while expired is set.
 func gateway(t *testing.T, expired *atomic.Bool) {
-	behind := mattest.Must(grpc.NewClient(os.Getenv("TEMPORAL_ADDRESS"), grpc.WithTransportCredentials(insecure.NewCredentials())))
+	behind := mattest.Must(grpc.NewClient(os.Getenv("TEMPORAL_ADDRESS"),
+		grpc.WithTransportCredentials(insecure.NewCredentials())))
 	server := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo,
 		pass grpc.UnaryHandler) (any, error) {
 		if expired.Load() {
@@ -64,7 +66,9 @@ func gateway(t *testing.T, expired *atomic.Bool) {
 		return pass(ctx, request)
 	}))
 	workflowservice.RegisterWorkflowServiceServer(server,
-		mattest.Must(proxy.NewWorkflowServiceProxyServer(proxy.WorkflowServiceProxyOptions{Client: workflowservice.NewWorkflowServiceClient(behind)})))
+		mattest.Must(proxy.NewWorkflowServiceProxyServer(proxy.WorkflowServiceProxyOptions{
+			Client: workflowservice.NewWorkflowServiceClient(behind),
+		})))
 	listener := mattest.Must(net.Listen("tcp", "127.0.0.1:0"))
 	go server.Serve(listener)
 	t.Cleanup(func() { server.Stop(); behind.Close() })

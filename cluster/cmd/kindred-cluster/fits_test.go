@@ -21,9 +21,12 @@ func TestEveryFitIsTheLocalOne(t *testing.T) {
 	const heater, servo = "--inputs power_pct --outputs temp_C", "--states current_A,*_rad* --inputs voltage_V"
 	newServer(t)
 	t.Chdir(t.TempDir())
-	for folder, call := range map[string]string{"heaters": "sysid --fleet heater", "servos": "sysid", "experts": "imitate"} {
+	for folder, call := range map[string]string{
+		"heaters": "sysid --fleet heater", "servos": "sysid", "experts": "imitate",
+	} {
 		role, flags, _ := strings.Cut(call, " ")
-		if p := command(t, role, strings.Fields("generate --plants 4 --rows 200 --out "+folder+" "+flags)...); p.Wait() != nil {
+		p := command(t, role, strings.Fields("generate --plants 4 --rows 200 --out "+folder+" "+flags)...)
+		if p.Wait() != nil {
 			t.Fatal(&p.output)
 		}
 		for i, path := range mattest.Must(filepath.Glob(folder + "/*.csv")) {
@@ -49,7 +52,8 @@ func TestEveryFitIsTheLocalOne(t *testing.T) {
 				t.Skip("set KINDRED_EVERY_FIT to run this one too")
 			}
 			args := strings.Fields(call)
-			local := command(t, map[string]string{"fit": "sysid", "train": "imitate"}[args[0]], append(args, "--out", "local.json")...)
+			local := command(t, map[string]string{"fit": "sysid", "train": "imitate"}[args[0]],
+				append(args, "--out", "local.json")...)
 			for _, p := range []*process{local, command(t, "cluster", append(args, "--sites", "a,b")...)} {
 				if p.Wait() != nil {
 					t.Fatal(&p.output)

@@ -62,7 +62,9 @@ type server struct {
 func newServer(t *testing.T) *server {
 	mattest.Need(t, "temporal", "--version")
 	listener := mattest.Must(net.Listen("tcp", "127.0.0.1:0"))
-	s := &server{port: fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), database: filepath.Join(t.TempDir(), "temporal.db")}
+	s := &server{
+		port: fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), database: filepath.Join(t.TempDir(), "temporal.db"),
+	}
 	listener.Close()
 	for _, setting := range os.Environ() {
 		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "TEMPORAL_") {
@@ -119,7 +121,9 @@ func serve(t *testing.T, site string) *process {
 	return command(t, "cluster", "worker", "--site", site, "--folder", site)
 }
 
-var fit = []string{"fit", "--states", "current_A,*_rad*", "--inputs", "voltage_V,brake_Nm", "--lags", "1", "--data", "*.csv"}
+var fit = []string{
+	"fit", "--states", "current_A,*_rad*", "--inputs", "voltage_V,brake_Nm", "--lags", "1", "--data", "*.csv",
+}
 
 func TestTheModelIsTheLocalOneWhateverDies(t *testing.T) {
 	temporal := newServer(t)
@@ -200,7 +204,8 @@ func expectTheLocalModel(t *testing.T) {
 	mattest.Near(t, "phi", got.Phi, want.Phi, 1e-8)
 	mattest.Within(t, "the residuals' correlation", got.Whiteness.Correlation, want.Whiteness.Correlation, 1e-8)
 	for i := range want.Plants {
-		mattest.Near(t, "[A B] of "+want.Plants[i].Name, got.Coefficients(&got.Plants[i]), want.Coefficients(&want.Plants[i]), 1e-8)
+		mattest.Near(t, "[A B] of "+want.Plants[i].Name, got.Coefficients(&got.Plants[i]),
+			want.Coefficients(&want.Plants[i]), 1e-8)
 		mattest.Near(t, "its error bars", got.Plants[i].Std(), want.Plants[i].Std(), 1e-8)
 	}
 }
@@ -209,7 +214,8 @@ func TestFaultsAreNamed(t *testing.T) {
 	newServer(t)
 	dealt(t)
 	if os.WriteFile("b/servo-99.csv",
-		[]byte("current_A,motor_rad_s,twist_rad,load_rad_s,voltage_V,brake_Nm\n1,2,3,4,5,6\n1,2,3,4,high,6\n"), 0o666) != nil ||
+		[]byte("current_A,motor_rad_s,twist_rad,load_rad_s,voltage_V,brake_Nm\n1,2,3,4,5,6\n1,2,3,4,high,6\n"),
+		0o666) != nil ||
 		os.Symlink("../all/servo-01.csv", "c/linked.csv") != nil {
 		t.Fatal("cannot spoil the logs")
 	}

@@ -86,7 +86,9 @@ func hasEnded(err error) bool {
 
 // lasting reports whether the server gave a refusal that waiting would not mend.
 func lasting(err error) bool {
-	return slices.Contains([]codes.Code{codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.Unauthenticated},
+	return slices.Contains([]codes.Code{
+		codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.Unauthenticated,
+	},
 		serviceerror.ToStatus(err).Code())
 }
 

@@ -45,7 +45,9 @@ func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet
 		return nil, "", err
 	}
 	defer connection.Close()
-	l := &learner{connection: connection, job: job, queue: fmt.Sprintf("kindred-fit-%.8x", sha256.Sum256(identity)), warn: warn}
+	l := &learner{
+		connection: connection, job: job, queue: fmt.Sprintf("kindred-fit-%.8x", sha256.Sum256(identity)), warn: warn,
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	w := worker.New(connection, l.queue, workerOptions(fail))
@@ -58,7 +60,8 @@ func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet
 	defer w.Stop()
 	go l.server.watch(ctx, connection, job.Wait, fail)
 	run, err := connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: l.queue, TaskQueue: l.queue, WorkflowExecutionTimeout: longestFit, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		ID: l.queue, TaskQueue: l.queue, WorkflowExecutionTimeout: longestFit,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}, fitWorkflow)
 	if err == nil {
 		err = await(ctx, run, nil)
@@ -88,7 +91,8 @@ func (l *learner) learn(ctx context.Context) error {
 		l.warn("going on with a fit that was interrupted, from the answers that the server kept on the same logs")
 	}
 	c := &caller{
-		connection: l.connection, queue: l.queue, run: info.WorkflowExecution.RunID, attempt: int(info.Attempt), wait: l.job.Wait, server: &l.server,
+		connection: l.connection, queue: l.queue, run: info.WorkflowExecution.RunID, attempt: int(info.Attempt),
+		wait: l.job.Wait, server: &l.server,
 	}
 	var err error
 	l.model, err = c.fit(ctx, l.job)

@@ -18,8 +18,9 @@ func resolved(path string) (string, error) {
 
 // confine refuses any path, link or manifest that leaves the site's folder, which is the working one.
 func (s *site) confine(files datasets.Files) error {
-	outside := errors.New("a log or the manifest is missing or lies outside the worker's folder; give paths from that folder, " +
-		"with no .. and no links that leave it")
+	outside := errors.New(
+		"a log or the manifest is missing or lies outside the worker's folder; give paths from that folder, " +
+			"with no .. and no links that leave it")
 	leaves := func(path string) bool {
 		target, err := resolved(path)
 		relative, relErr := filepath.Rel(s.folder, target)

@@ -28,11 +28,14 @@ func (s *site) hold(q question) *fleet.SiteServer {
 	const longestIdle, mostHeld = 5 * time.Minute, 3
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if at := slices.IndexFunc(s.held, func(h *holding) bool { return h.logs == q.Logs && h.fingerprint == q.Fingerprint }); at >= 0 {
+	at := slices.IndexFunc(s.held, func(h *holding) bool { return h.logs == q.Logs && h.fingerprint == q.Fingerprint })
+	if at >= 0 {
 		s.held[at].used = time.Now()
 		return s.held[at].server
 	}
-	s.held = slices.DeleteFunc(s.held, func(h *holding) bool { return h.logs == q.Logs || time.Since(h.used) > longestIdle })
+	s.held = slices.DeleteFunc(s.held, func(h *holding) bool {
+		return h.logs == q.Logs || time.Since(h.used) > longestIdle
+	})
 	slices.SortFunc(s.held, func(a, b *holding) int { return b.used.Compare(a.used) })
 	server := fleet.NewSiteServer(func() (datasets.Source, error) {
 		files, fingerprint, err := s.open(q.Logs)
@@ -41,7 +44,8 @@ func (s *site) hold(q question) *fleet.SiteServer {
 		}
 		return files, err
 	})
-	s.held = append(slices.Delete(s.held, min(len(s.held), mostHeld-1), len(s.held)), &holding{q.Logs, q.Fingerprint, server, time.Now()})
+	s.held = append(slices.Delete(s.held, min(len(s.held), mostHeld-1), len(s.held)),
+		&holding{q.Logs, q.Fingerprint, server, time.Now()})
 	return server
 }
 

@@ -32,8 +32,9 @@ type answer struct {
 // largestPayload leaves room under Temporal's 2 MB for what it adds.
 const largestPayload = 1900 << 10
 
-var errTooLarge = fault.Of(fleet.ErrTooLarge, "the plants have too many regressors for Temporal's limit of 2 MB a message; "+
-	"use fewer columns or lags, or summarize")
+var errTooLarge = fault.Of(fleet.ErrTooLarge,
+	"the plants have too many regressors for Temporal's limit of 2 MB a message; "+
+		"use fewer columns or lags, or summarize")
 
 // The priors of a question repeat their matrices, which zstd's long window finds. The options are valid.
 var (

@@ -13,7 +13,8 @@ func TestOnlyLoopbackTalksInPlainTextUnlessThatIsAskedFor(t *testing.T) {
 		address, setting string
 		wantTLS          bool
 	}{
-		{"", "", false}, {"localhost:7233", "", false}, {"127.0.0.2:7233", "", false}, {"[::1]:7233", "", false}, {"localhost:7233", "true", true},
+		{"", "", false}, {"localhost:7233", "", false}, {"127.0.0.2:7233", "", false}, {"[::1]:7233", "", false},
+		{"localhost:7233", "true", true},
 		{"temporal.example:7233", "", true}, {"localhost.example:7233", "", true}, {"192.0.2.1:7233", "", true},
 		{"dns:///temporal.example", "", true}, {"temporal.example:7233", "false", false},
 	} {

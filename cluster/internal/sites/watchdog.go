@@ -20,7 +20,8 @@ type watchdog struct {
 	lastOutage atomic.Int64
 }
 
-// watch calls fail if the credentials are refused, or if the server is silent for as long as patience, unless that is 0.
+// watch calls fail if the credentials are refused, or if the server is silent for as long as patience, unless that is
+// 0.
 func (w *watchdog) watch(ctx context.Context, connection client.Client, patience time.Duration, fail func(error)) {
 	const pause, longestAnswer = 500 * time.Millisecond, 2 * time.Second
 	for answered := time.Now(); ctx.Err() == nil; time.Sleep(pause) {
@@ -33,7 +34,8 @@ func (w *watchdog) watch(ctx context.Context, connection client.Client, patience
 		case err == nil:
 			answered = time.Now()
 		case patience > 0 && time.Since(answered) > max(patience, 2*longestAnswer):
-			fail(fmt.Errorf("the Temporal server has not answered for %v (%w); once it is back, the same command goes on with the fit",
+			fail(fmt.Errorf("the Temporal server has not answered for %v (%w); once it is back, "+
+				"the same command goes on with the fit",
 				patience, err))
 		default:
 			w.lastOutage.Store(time.Now().UnixNano())
@@ -55,10 +57,12 @@ func refusesCredentials(err error) bool {
 	if cause, ok := errors.AsType[serviceerror.ServiceError](err); ok {
 		code = cause.Status().Code()
 	}
-	return code == codes.Unauthenticated || code == codes.PermissionDenied || err != nil && strings.Contains(err.Error(), "certificate")
+	return code == codes.Unauthenticated || code == codes.PermissionDenied ||
+		err != nil && strings.Contains(err.Error(), "certificate")
 }
 
 func credentialsError(cause error) error {
-	return fmt.Errorf("the credentials for the Temporal server are refused, and may have expired (%w); renew the API key or "+
+	return fmt.Errorf("the credentials for the Temporal server are refused, and may have expired (%w); "+
+		"renew the API key or "+
 		"the certificate, and run the same command again", cause)
 }

@@ -50,11 +50,13 @@ const (
 
 func queueOf(site string) string { return "kindred-site-" + site }
 
-// secure turns on TLS for any server but one on this machine, unless the settings speak of it. It reports whether it did.
+// secure turns on TLS for any server but one on this machine, unless the settings speak of it.
+// It reports whether it did.
 func secure(options *client.Options) bool {
 	connection := &options.ConnectionOptions
 	host, _, _ := net.SplitHostPort(cmp.Or(options.HostPort, client.DefaultHostPort))
-	if connection.TLS != nil || connection.TLSDisabled || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback() {
+	if connection.TLS != nil || connection.TLSDisabled || strings.EqualFold(host, "localhost") ||
+		net.ParseIP(host).IsLoopback() {
 		return false
 	}
 	connection.TLS = new(tls.Config)
@@ -76,8 +78,9 @@ func dial(ctx context.Context) (client.Client, error) {
 	if refusesCredentials(err) {
 		return nil, credentialsError(err)
 	} else if err != nil && isUnasked {
-		return nil, fmt.Errorf("cannot reach Temporal at %s over TLS; for a server that has none, on a network that you trust, "+
-			"set TEMPORAL_TLS=false: %w", options.HostPort, err)
+		return nil,
+			fmt.Errorf("cannot reach Temporal at %s over TLS; for a server that has none, on a network that you trust, "+
+				"set TEMPORAL_TLS=false: %w", options.HostPort, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal; check TEMPORAL_ADDRESS, whose default is localhost:7233: %w", err)
 	}
@@ -106,8 +109,10 @@ func askWorkflow(ctx workflow.Context, site string, wait time.Duration, question
 	options := activityOptions(queueOf(site), wait)
 	options.RetryPolicy.MaximumAttempts = 10
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), answerActivity, question).Get(ctx, &answer)
-	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
-		return nil, refusal(fmt.Errorf("%w for %v; start one there with kindred-cluster worker --site %s", errNoWorker, wait, site))
+	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
+	if ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
+		return nil, refusal(fmt.Errorf("%w for %v; start one there with kindred-cluster worker --site %s",
+			errNoWorker, wait, site))
 	}
 	return answer, err
 }

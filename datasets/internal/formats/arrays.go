@@ -145,7 +145,8 @@ func (w *workspace) length(suits func([]string) bool) int {
 	return append(lengths, 0)[0]
 }
 
-// table sets the arrays of one length side by side, or all if no one length has those wanted. Time runs along an array's longer side.
+// table sets the arrays of one length side by side, or all if no one length has those wanted.
+// Time runs along an array's longer side.
 func (w *workspace) table(format string, request Request) (Table, error) {
 	t := &arrayTable{rows: w.length(request.Suits), missing: request.missingValues()}
 	columns, others := w.columnsOf(t.rows)
@@ -156,7 +157,9 @@ func (w *workspace) table(format string, request Request) (Table, error) {
 		return nil, errors.New("it holds no vector or matrix of real numbers" + strings.TrimSuffix("; "+w.advice, "; "))
 	}
 	t.columns = columns
-	t.header = Header{Names: namesOf(columns), Units: make([]string, len(columns)), Origins: map[int]time.Time{}, Format: format}
+	t.header = Header{
+		Names: namesOf(columns), Units: make([]string, len(columns)), Origins: map[int]time.Time{}, Format: format,
+	}
 	for i, column := range columns {
 		t.header.Units[i], t.header.Lengths = column.unit, append(t.header.Lengths, column.rows)
 		if !column.origin.IsZero() {

@@ -7,7 +7,8 @@ import (
 
 // nameRecorded gives their own names and units to the signals that dSPACE saves. A recording has the clocks X(i).Data
 // and the signals Y(j).Data, each with a Name, a Unit and the XIndex of its clock.
-// Where there are several clocks, each is a struct that holds its signals, since that is how other logs say whose it is.
+// Where there are several clocks, each is a struct that holds its signals, since that is how other logs say whose it
+// is.
 func (r *matReader) nameRecorded() {
 	places := map[string]int{}
 	for i, a := range r.arrays {

@@ -131,7 +131,8 @@ func Open(request Request) (opened Table, err error) {
 // largestUnpacked bounds the bytes of a file that is held in memory.
 const largestUnpacked = 1 << 30
 
-var errTooLarge = fmt.Errorf("it unpacks to more than the limit of %d GB; split it, or save it as Parquet or CSV, which are streamed",
+var errTooLarge = fmt.Errorf("it unpacks to more than the limit of %d GB; split it, "+
+	"or save it as Parquet or CSV, which are streamed",
 	largestUnpacked>>30)
 
 func damaged(cause error) error {
@@ -148,7 +149,8 @@ func survive(err *error) {
 // usable returns the error for a value that is infinite, or too large to square.
 func usable(value float64, row int, column string) error {
 	if math.Abs(value) > table.LargestValue {
-		return fault.InRow(row, ", column %q: %g is not a usable number; correct it, or if it stands for no value, say so with [Files.Missing]",
+		return fault.InRow(row,
+			", column %q: %g is not a usable number; correct it, or if it stands for no value, say so with [Files.Missing]",
 			column, value)
 	}
 	return nil

@@ -31,11 +31,14 @@ const (
 )
 
 var matElements = map[uint32]element{
-	1: {kind: 'i', size: 1}, 2: {kind: 'u', size: 1}, 3: {kind: 'i', size: 2}, 4: {kind: 'u', size: 2}, 5: {kind: 'i', size: 4},
-	6: {kind: 'u', size: 4}, 7: {kind: 'f', size: 4}, 9: {kind: 'f', size: 8}, 12: {kind: 'i', size: 8}, 13: {kind: 'u', size: 8},
+	1: {kind: 'i', size: 1}, 2: {kind: 'u', size: 1}, 3: {kind: 'i', size: 2},
+	4: {kind: 'u', size: 2}, 5: {kind: 'i', size: 4},
+	6: {kind: 'u', size: 4}, 7: {kind: 'f', size: 4}, 9: {kind: 'f', size: 8}, 12: {kind: 'i', size: 8},
+	13: {kind: 'u', size: 8},
 }
 
-const objectAdvice = "objects, such as Simulink's output, a timeseries or a table, can be read only by MATLAB: there, put their " +
+const objectAdvice = "objects, such as Simulink's output, a timeseries or a table, " +
+	"can be read only by MATLAB: there, put their " +
 	"numbers in vectors, as in t = out.tout; y = out.yout{1}.Values.Data; and save('log.mat', 't', 'y', '-v7')"
 
 var errMATLayout = errors.New("a variable's parts do not fit together")
@@ -58,7 +61,8 @@ func openMAT(request Request) (Table, error) {
 		return nil, errors.New("this is no MAT file of versions 5 to 7; in MATLAB or Octave, save it again with '-v7'")
 	}
 	if r.order.Uint16(header[124:]) == matHDF5Version {
-		return nil, errors.New("this is a MAT file of version 7.3, which is HDF5; in MATLAB, load it and save it again with '-v7'")
+		return nil,
+			errors.New("this is a MAT file of version 7.3, which is HDF5; in MATLAB, load it and save it again with '-v7'")
 	}
 	for {
 		tag, err := source.Peek(matTagSize)
@@ -178,7 +182,8 @@ func (r *matReader) readStruct(name string, count, depth int) error {
 	})
 }
 
-// readMembers passes over those of a cell array or struct that has more than could be columns, such as a note for each row.
+// readMembers passes over those of a cell array or struct that has more than could be columns, such as a note for each
+// row.
 func (r *matReader) readMembers(name string, count, depth int, nameOf func(int) string) error {
 	if name == "" || count > table.MaxColumns || r.variables+count > mostMATVariables {
 		r.leave(name)

@@ -26,7 +26,8 @@ type field struct {
 	element
 }
 
-// in returns the field's value in a message, which is infinite for text. It reports false if the message is too short to have it.
+// in returns the field's value in a message, which is infinite for text.
+// It reports false if the message is too short to have it.
 func (f field) in(payload []byte) (float64, bool) {
 	if f.size == 0 {
 		return math.Inf(1), true
@@ -149,7 +150,8 @@ func openMessages(request Request, name string, format messageFormat) (Table, er
 		t.warnings = append(t.warnings, "the log is cut off, as by a loss of power; its whole records are used")
 	}
 	if s.losses > 0 {
-		t.warnings = append(t.warnings, "messages are lost or damaged in "+words.Count(s.losses, "place")+", where the run is split")
+		t.warnings = append(t.warnings,
+			"messages are lost or damaged in "+words.Count(s.losses, "place")+", where the run is split")
 	}
 	t.header.Notes = slices.Clone(t.warnings)
 	if s.unread != nil {

@@ -86,7 +86,8 @@ type dtype struct {
 // dtypesIn returns nil for records that hold objects, arrays or other records.
 func dtypesIn(description string) (fields []dtype, size int) {
 	for _, match := range numpyField.FindAllStringSubmatch(description, -1) {
-		field := dtype{element: element{kind: match[3][0], order: binary.LittleEndian}, name: match[1], offset: size, tick: numpyTick[match[5]]}
+		field := dtype{element: element{kind: match[3][0], order: binary.LittleEndian}, name: match[1], offset: size,
+			tick: numpyTick[match[5]]}
 		field.size, _ = strconv.Atoi(match[4])
 		if field.size <= 0 || field.size > largestUnpacked || match[6] != "" || strings.Contains(description, ", [") {
 			return nil, 0

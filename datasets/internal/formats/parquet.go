@@ -57,7 +57,8 @@ func openParquet(request Request) (Table, error) {
 		}
 	}
 	if len(t.columns) == 0 || len(t.columns) > table.MaxColumns {
-		return nil, fmt.Errorf("it has %d columns that are no lists, and a log has from 1 to %d", len(t.columns), table.MaxColumns)
+		return nil, fmt.Errorf("it has %d columns that are no lists, and a log has from 1 to %d",
+			len(t.columns), table.MaxColumns)
 	}
 	if lists != nil {
 		t.header.Advice = "left out, as lists: " + words.List(slices.Compact(lists), 8)
@@ -79,7 +80,8 @@ func (t *parquetTable) add(column *parquetColumn) error {
 		}
 		column.origin, t.header.Origins[len(t.columns)] = first, instant(first, column.tick)
 	}
-	t.header.Names, t.header.Units, t.columns = append(t.header.Names, column.name), append(t.header.Units, unit), append(t.columns, column)
+	t.header.Names, t.header.Units, t.columns = append(t.header.Names, column.name), append(t.header.Units, unit),
+		append(t.columns, column)
 	return nil
 }
 
@@ -149,7 +151,8 @@ func (t *parquetTable) Close() {
 	}
 }
 
-// durationsIn returns the seconds in a unit of each column of durations, which Parquet keeps as plain integers and pandas notes apart.
+// durationsIn returns the seconds in a unit of each column of durations, which Parquet keeps as plain integers and
+// pandas notes apart.
 func durationsIn(file *parquet.File) map[string]float64 {
 	var notes struct {
 		Columns []struct {

@@ -237,7 +237,8 @@ func (c *parquetColumn) checkPages(chunk format.ColumnMetaData) error {
 			return damaged(cmp.Or(err, io.ErrUnexpectedEOF))
 		}
 		if max(header.UncompressedPageSize, header.CompressedPageSize) > largestPage ||
-			max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues) > mostPageValues {
+			max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues,
+				header.DictionaryPageHeader.V.NumValues) > mostPageValues {
 			return fmt.Errorf("a page of column %q unpacks to more than the limit of %d MB; write the file with smaller pages",
 				c.name, largestPage>>20)
 		}

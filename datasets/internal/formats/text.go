@@ -39,7 +39,8 @@ func (t *text) Header() Header {
 	case h.HeaderLine == 0:
 		h.Advice = "no line passes for a header, so if one should, see [Files.SkipRows] and [Files.Separator]"
 	case h.HeaderLine > 1 || len(h.Names) == 1:
-		h.Advice = fmt.Sprintf("line %d is taken as the header, so if that is wrong, see [Files.SkipRows] and [Files.Separator]",
+		h.Advice = fmt.Sprintf("line %d is taken as the header, so if that is wrong, "+
+			"see [Files.SkipRows] and [Files.Separator]",
 			h.HeaderLine)
 	}
 	return h

@@ -27,9 +27,12 @@ const (
 )
 
 var ulogElements = map[string]element{
-	"int8_t": {kind: 'i', size: 1}, "int16_t": {kind: 'i', size: 2}, "int32_t": {kind: 'i', size: 4}, "int64_t": {kind: 'i', size: 8},
-	"uint8_t": {kind: 'u', size: 1}, "uint16_t": {kind: 'u', size: 2}, "uint32_t": {kind: 'u', size: 4}, "uint64_t": {kind: 'u', size: 8},
-	"float": {kind: 'f', size: 4}, "double": {kind: 'f', size: 8}, "bool": {kind: 'u', size: 1}, "char": {kind: 'u', size: 1},
+	"int8_t": {kind: 'i', size: 1}, "int16_t": {kind: 'i', size: 2}, "int32_t": {kind: 'i', size: 4},
+	"int64_t": {kind: 'i', size: 8},
+	"uint8_t": {kind: 'u', size: 1}, "uint16_t": {kind: 'u', size: 2}, "uint32_t": {kind: 'u', size: 4},
+	"uint64_t": {kind: 'u', size: 8},
+	"float":    {kind: 'f', size: 4}, "double": {kind: 'f', size: 8}, "bool": {kind: 'u', size: 1},
+	"char": {kind: 'u', size: 1},
 }
 
 // ulogTopic is a subscription. Its messages have from least to size bytes, since padding at their end may be left off.
@@ -53,7 +56,9 @@ func startULog(s *scan) (nextMessage, error) {
 	if header, err := s.take(ulogHeaderSize); err != nil || !bytes.HasPrefix(header, []byte(ulogMagic)) {
 		return nil, damaged(errors.New("it does not start as a ULog file does"))
 	}
-	return (&ulogReader{scan: s, formats: map[string]string{}, topics: map[uint16]*ulogTopic{}, offset: ulogHeaderSize}).next, nil
+	return (&ulogReader{
+		scan: s, formats: map[string]string{}, topics: map[uint16]*ulogTopic{}, offset: ulogHeaderSize,
+	}).next, nil
 }
 
 func (r *ulogReader) next() (message, error) {

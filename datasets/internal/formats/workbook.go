@@ -42,7 +42,8 @@ func openWorkbook(request Request) (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	book, err := excelize.OpenReader(io.NewSectionReader(request.File, 0, request.Size), excelize.Options{UnzipSizeLimit: largestUnpacked})
+	book, err := excelize.OpenReader(io.NewSectionReader(request.File, 0, request.Size),
+		excelize.Options{UnzipSizeLimit: largestUnpacked})
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -58,7 +59,8 @@ func openWorkbook(request Request) (Table, error) {
 	return chosen, nil
 }
 
-// chooseSheet returns the one that was asked for or has the wanted columns, or else the first with a table, and the others with one.
+// chooseSheet returns the one that was asked for or has the wanted columns, or else the first with a table, and the
+// others with one.
 func chooseSheet(book *excelize.File, request Request) (chosen string, others []string, err error) {
 	all := book.GetSheetList()
 	if request.Sheet != "" {
@@ -82,7 +84,8 @@ func chooseSheet(book *excelize.File, request Request) (chosen string, others []
 	}
 	switch {
 	case len(suiting) > 1:
-		return "", nil, fmt.Errorf("several sheets have these columns: %s; choose one with [Files.Sheet]", words.List(suiting, 12))
+		return "", nil, fmt.Errorf("several sheets have these columns: %s; choose one with [Files.Sheet]",
+			words.List(suiting, 12))
 	case len(tables) == 0:
 		return "", nil, cmp.Or(err, errors.New("it has no sheet"))
 	}
@@ -96,7 +99,9 @@ func openSheet(book *excelize.File, name string, request Request) (*sheet, error
 		return nil, damaged(err)
 	}
 	request.Content = content
-	request.Text = table.Format{Separator: "tab", Decimal: "point", SkipRows: request.Text.SkipRows, Missing: request.Text.Missing}
+	request.Text = table.Format{
+		Separator: "tab", Decimal: "point", SkipRows: request.Text.SkipRows, Missing: request.Text.Missing,
+	}
 	opened, err := openText(request)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("sheet %q: %w", name, err), content.rows.Close())
@@ -108,7 +113,8 @@ func (s *sheet) Header() Header {
 	h := s.Table.Header()
 	h.Format, h.Notes, h.Separator = "Excel", []string{fmt.Sprintf("sheet %q", s.name)}, 0
 	if len(s.others) > 0 {
-		h.Advice = fmt.Sprintf("this is sheet %q, and [Files.Sheet] chooses among the others: %s", s.name, words.List(s.others, 12))
+		h.Advice = fmt.Sprintf("this is sheet %q, and [Files.Sheet] chooses among the others: %s", s.name,
+			words.List(s.others, 12))
 		h.Notes[0] += " ([Files.Sheet] chooses among the others: " + words.List(s.others, 12) + ")"
 	}
 	return h
@@ -217,7 +223,8 @@ func (s *sheetText) Read(into []byte) (n int, err error) {
 	return s.pending.Read(into)
 }
 
-// spell writes a time since the epoch as a date, or within its first year as hours, which is how times of day and durations are kept.
+// spell writes a time since the epoch as a date, or within its first year as hours, which is how times of day and
+// durations are kept.
 func (s *sheetText) spell(since time.Duration) string {
 	if since < 0 || since > 365*24*time.Hour {
 		return s.epoch.Add(since).Format("2006-01-02 15:04:05.000")

@@ -13,10 +13,13 @@ import (
 )
 
 func init() {
-	register(func(request Request) (Table, error) { return openMessages(request, "WPILib data log", startWPILog) }, ".wpilog")
+	register(func(request Request) (Table, error) {
+		return openMessages(request, "WPILib data log", startWPILog)
+	}, ".wpilog")
 }
 
-// wpiElements are the types of WPILib's "Data Log File Format", version 1.0, that are read. Those of numbers also come as arrays.
+// wpiElements are the types of WPILib's "Data Log File Format", version 1.0, that are read.
+// Those of numbers also come as arrays.
 var wpiElements = map[string]element{
 	"boolean": {'u', 1, binary.LittleEndian}, "int64": {'i', 8, binary.LittleEndian},
 	"float": {'f', 4, binary.LittleEndian}, "double": {'f', 8, binary.LittleEndian}, "string": {},

@@ -21,7 +21,9 @@ func sparse(rows []Row) bool {
 			if whole(r) && whole(last) {
 				pairs++
 			}
-			varied = varied || !slices.EqualFunc(r.Values, last.Values, func(a, b float64) bool { return math.IsNaN(a) == math.IsNaN(b) })
+			varied = varied || !slices.EqualFunc(r.Values, last.Values, func(a, b float64) bool {
+				return math.IsNaN(a) == math.IsNaN(b)
+			})
 		}
 		last = r
 	}
@@ -91,8 +93,9 @@ type Aligner struct {
 // NewAligner returns one for a grid of dt seconds, of whose channels so many are sampled.
 func NewAligner(dt float64, sampled int, channels []string, emit func(Row) error) *Aligner {
 	return &Aligner{
-		dt: dt, sampled: sampled, names: channels, emit: emit, signals: make([]signal, len(channels)), values: make([]float64, len(channels)),
-		start: math.Inf(-1), now: math.Inf(-1),
+		dt: dt, sampled: sampled, names: channels, emit: emit, signals: make([]signal, len(channels)),
+		values: make([]float64, len(channels)),
+		start:  math.Inf(-1), now: math.Inf(-1),
 	}
 }
 

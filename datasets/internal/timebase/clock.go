@@ -96,7 +96,9 @@ type ClockSettings struct {
 
 // NewClock returns one that passes the rows on to emit, with their times.
 func NewClock(settings ClockSettings, emit func(*Row) error) *Clock {
-	c := &Clock{settings: settings, emit: emit, last: math.NaN(), running: settings.HasColumn, settled: !settings.HasColumn}
+	c := &Clock{
+		settings: settings, emit: emit, last: math.NaN(), running: settings.HasColumn, settled: !settings.HasColumn,
+	}
 	c.origin = settings.Origin
 	if settings.Resampled {
 		c.settings.WantDt = 0
@@ -129,7 +131,8 @@ func (c *Clock) Add(stamp *Stamp, r *Row) error {
 			if c.settled || c.settings.Live && c.unreadable < len(c.held) {
 				return err
 			}
-			r.Time, c.unreadable, c.firstFault = math.NaN(), c.unreadable+1, cmp.Or(c.firstFault, fault.Of(fault.ErrData, "%v", err))
+			r.Time = math.NaN()
+			c.unreadable, c.firstFault = c.unreadable+1, cmp.Or(c.firstFault, fault.Of(fault.ErrData, "%v", err))
 		}
 	}
 	if c.settled {
@@ -152,7 +155,8 @@ func (c *Clock) Add(stamp *Stamp, r *Row) error {
 }
 
 func (c *Clock) useStatedDt() {
-	if stated := c.settings.StatedDt; c.settings.GivenDt == 0 && stated > 0 && c.agrees(stated, "the file's settings give") {
+	if stated := c.settings.StatedDt; c.settings.GivenDt == 0 && stated > 0 &&
+		c.agrees(stated, "the file's settings give") {
 		c.settings.GivenDt = stated
 	} else {
 		c.settings.StatedDt = 0
@@ -165,12 +169,14 @@ func (c *Clock) agrees(step float64, source string) bool {
 	if known == 0 || math.Abs(step-known) <= rateTolerance*known {
 		return true
 	}
-	c.Warnings = append(c.Warnings, fmt.Sprintf("%s a sample time of %.4g s, but the rows are taken to be %g s apart", source, step, known))
+	c.Warnings = append(c.Warnings,
+		fmt.Sprintf("%s a sample time of %.4g s, but the rows are taken to be %g s apart", source, step, known))
 	return false
 }
 
 func (c *Clock) checkRate(step, tolerance float64) error {
-	if c.settings.WantDt > 0 && c.unit > 0 && math.Abs(step-c.settings.WantDt) > rateTolerance*c.settings.WantDt+tolerance {
+	if c.settings.WantDt > 0 && c.unit > 0 &&
+		math.Abs(step-c.settings.WantDt) > rateTolerance*c.settings.WantDt+tolerance {
 		return fault.Of(fault.ErrSampleTime, "the sample time is about %.3g s, but %g s in the model; "+
 			"[Files.Resample] puts a faster log on the model's", step, c.settings.WantDt)
 	}
@@ -288,12 +294,14 @@ func (c *Clock) Finish() error {
 		c.warn("the signals come in rows of their own, and %s", GridAdvice(c.slowest))
 	}
 	if c.repeated {
-		c.warn("time stamps repeat; their rows are taken as consecutive samples, evenly spaced. If they are of several plants, " +
+		c.warn("time stamps repeat; their rows are taken as consecutive samples, evenly spaced. " +
+			"If they are of several plants, " +
 			"give [Files.PlantColumn]")
 	}
 	if c.steps > 0 && c.tick == 0 && c.jitter() > jitterWarning*c.usual {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the clock's steps vary by over %g%%; the rows are taken as evenly spaced, "+
-			"unless you [Files.Resample] them", 100*jitterWarning))
+		c.Warnings = append(c.Warnings,
+			fmt.Sprintf("the clock's steps vary by over %g%%; the rows are taken as evenly spaced, "+
+				"unless you [Files.Resample] them", 100*jitterWarning))
 	}
 	return nil
 }

@@ -18,8 +18,9 @@ const (
 	stampRounding = 1e-6
 )
 
-var errUntimed = fault.Of(fault.ErrSampleTime, "[Files.Resample] needs to know the log's own sample time; give [Files.Time], "+
-	"[Files.TimeUnit] or [Files.Dt]")
+var errUntimed = fault.Of(fault.ErrSampleTime,
+	"[Files.Resample] needs to know the log's own sample time; give [Files.Time], "+
+		"[Files.TimeUnit] or [Files.Dt]")
 
 // lowPass is a second-order Butterworth filter on every channel. A filter that is the same for states
 // and inputs leaves their dynamics as they are; one on the states alone would ruin B.
@@ -74,8 +75,9 @@ func (s *Resampler) Add(r Row) error {
 		return errUntimed
 	}
 	if r.step > (1+rateTolerance)*s.dt {
-		return fault.Of(fault.ErrSampleTime, "[Files.Resample] %g would invent rows between the log's, which are %.6g s apart; "+
-			"choose at least that", s.dt, r.step)
+		return fault.Of(fault.ErrSampleTime,
+			"[Files.Resample] %g would invent rows between the log's, which are %.6g s apart; "+
+				"choose at least that", s.dt, r.step)
 	}
 	if r.AfterGap || slices.ContainsFunc(r.Values, math.IsNaN) {
 		if err := s.Finish(); err != nil || slices.ContainsFunc(r.Values, math.IsNaN) {

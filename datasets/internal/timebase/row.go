@@ -8,7 +8,8 @@ import (
 )
 
 // Row is one instant of a run. Missing values are NaN.
-// Steps that every row takes pass it by pointer, since copying it would cost as much as their work, and keep no such pointer.
+// Steps that every row takes pass it by pointer, since copying it would cost as much as their work, and keep no such
+// pointer.
 type Row struct {
 	Values []float64
 	Place

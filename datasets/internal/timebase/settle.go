@@ -81,7 +81,8 @@ func (c *Clock) mendHeld() {
 }
 
 func (c *Clock) isSparse() bool {
-	return sparse(c.held) || c.settings.Messages && (c.settings.Resampled || slices.ContainsFunc(c.held, func(r Row) bool { return !whole(r) }))
+	return sparse(c.held) || c.settings.Messages &&
+		(c.settings.Resampled || slices.ContainsFunc(c.held, func(r Row) bool { return !whole(r) }))
 }
 
 // meanNear returns the mean of the steps that are near the usual one, which has more digits than any of them.
@@ -116,12 +117,14 @@ func slowestStep(rows []Row, channels int) (slowest float64) {
 // abandon goes on without the clock if the sample time is known otherwise, unless the user asked for it.
 func (c *Clock) abandon(why string) error {
 	if c.settings.Named {
-		return fault.Of(fault.ErrData, "column %q cannot be the clock: %s; if the rows are evenly spaced, give [Files.Dt] in place of "+
-			"[Files.Time]", c.settings.Column, why)
+		return fault.Of(fault.ErrData,
+			"column %q cannot be the clock: %s; if the rows are evenly spaced, give [Files.Dt] in place of "+
+				"[Files.Time]", c.settings.Column, why)
 	}
 	if c.settings.GivenDt == 0 && c.settings.StatedDt == 0 {
-		return fault.Of(fault.ErrData, "column %q cannot be the clock: %s; name another with [Files.Time], or if the rows are "+
-			"evenly spaced, give their sample time with [Files.Dt]", c.settings.Column, why)
+		return fault.Of(fault.ErrData,
+			"column %q cannot be the clock: %s; name another with [Files.Time], or if the rows are "+
+				"evenly spaced, give their sample time with [Files.Dt]", c.settings.Column, why)
 	}
 	c.warn("column %q is ignored as a clock, since %s; gaps go unseen", c.settings.Column, why)
 	return c.goWithout()
@@ -133,7 +136,8 @@ func (c *Clock) goWithout() error {
 	return c.release()
 }
 
-// heldSteps returns the steps between the rows held, shortest first: those between rows with values, if they are steady.
+// heldSteps returns the steps between the rows held, shortest first: those between rows with values, if they are
+// steady.
 func (c *Clock) heldSteps() []float64 {
 	var all, filled []float64
 	for _, r := range c.held {
@@ -151,7 +155,8 @@ func (c *Clock) heldSteps() []float64 {
 	return stepsOf(all)
 }
 
-// GridAdvice is a clause on resampling signals of which the slowest has a step of so many seconds, or 0 if that is unknown.
+// GridAdvice is a clause on resampling signals of which the slowest has a step of so many seconds, or 0 if that is
+// unknown.
 func GridAdvice(slowest float64) string {
 	if slowest == 0 {
 		return "[Files.Resample] puts them on one grid"

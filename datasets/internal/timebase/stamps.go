@@ -30,7 +30,8 @@ var timeUnits = []struct {
 func SecondsPer(unit string) (float64, bool) {
 	unit = strings.ToLower(strings.TrimSpace(unit))
 	for _, known := range timeUnits {
-		if slices.Contains(known.spellings, unit) || len(unit) > 3 && slices.Contains(known.spellings, strings.TrimSuffix(unit, "s")) {
+		if slices.Contains(known.spellings, unit) ||
+			len(unit) > 3 && slices.Contains(known.spellings, strings.TrimSuffix(unit, "s")) {
 			return known.seconds, true
 		}
 	}
@@ -62,11 +63,14 @@ func SplitUnit(name string) (string, float64) {
 // dateLayouts are tried together. Go reads a fraction after the seconds unasked.
 var dateLayouts = func() []string {
 	layouts := []string{
-		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04:05Z0700", "15:04:05", "15:04", "15.04.05", "3:04:05 PM",
+		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04:05Z0700", "15:04:05", "15:04",
+		"15.04.05", "3:04:05 PM",
 	}
-	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "2/1/2006", "1/2/2006", "2/1/06", "1/2/06", "2-1-2006", "2-Jan-2006",
+	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "2/1/2006", "1/2/2006", "2/1/06", "1/2/06",
+		"2-1-2006", "2-Jan-2006",
 		"2-Jan-06", "2.1.06"} {
-		for _, clock := range []string{"", " 15:04", " 15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 3:04 PM", " 3:04:05 PM",
+		for _, clock := range []string{"", " 15:04", " 15:04:05", " 15:04:05Z07:00", " 15:04:05Z07",
+			" 3:04 PM", " 3:04:05 PM",
 			" 15:04:05 Z07:00", " 15:04:05 Z0700", " 15:04:05 MST"} {
 			layouts = append(layouts, day+clock)
 		}

@@ -54,9 +54,11 @@ func (c *Clock) findUnit(first, meanStep float64) error {
 	return nil
 }
 
-// secondsOrDays settles the unit of fractions. People choose round steps, so one that is round only in days gives them away.
+// secondsOrDays settles the unit of fractions.
+// People choose round steps, so one that is round only in days gives them away.
 func (c *Clock) secondsOrDays(first, step float64) error {
-	// Over longestDaily seconds, a round step in days is also a usual rate, as an hour is 24 Hz. Under quickest, few plants are logged.
+	// Over longestDaily seconds, a round step in days is also a usual rate, as an hour is 24 Hz.
+	// Under quickest, few plants are logged.
 	const longestDaily, quickest = 300, 1e-3
 	c.unit, c.assumed = 1, true
 	if known := cmp.Or(c.settings.GivenDt, c.settings.WantDt); known > 0 && !c.sparse {
@@ -78,8 +80,9 @@ func (c *Clock) secondsOrDays(first, step float64) error {
 		}
 	}
 	if daily && !isRound(1/step, 2) && step*secondsPerDay < (1+onGrid)*longestDaily {
-		return fault.Of(fault.ErrSampleTime, "the clock %q has steps of %.4g, which is %.3g s if it counts days, as spreadsheets do; "+
-			"say which with [Files.TimeUnit] d or [Files.TimeUnit] s", c.settings.Column, step, step*secondsPerDay)
+		return fault.Of(fault.ErrSampleTime,
+			"the clock %q has steps of %.4g, which is %.3g s if it counts days, as spreadsheets do; "+
+				"say which with [Files.TimeUnit] d or [Files.TimeUnit] s", c.settings.Column, step, step*secondsPerDay)
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ type Window struct{ from, to bound }
 
 var allTime = Window{bound{seconds: math.Inf(-1)}, bound{seconds: math.Inf(1)}}
 
-// ParseWindow takes each end as seconds on the log's clock, "+" and seconds after a run's first row, a date, or nothing.
+// ParseWindow takes each end as seconds on the log's clock, "+" and seconds after a run's first row, a date, or
+// nothing.
 func ParseWindow(from, to string) (Window, error) {
 	w := allTime
 	err := cmp.Or(w.from.parse("[Files.From]", from), w.to.parse("[Files.To]", to))
@@ -53,7 +54,8 @@ func (b bound) on(start float64, startDate time.Time) (float64, error) {
 	case b.date.IsZero():
 		return b.seconds, nil
 	case startDate.IsZero() || b.date.Year() != 0 && startDate.Year() == 0:
-		return 0, fault.Of(fault.ErrSetting, "[Files.From] or [Files.To] is a date or a time of day, but the log's clock is not")
+		return 0, fault.Of(fault.ErrSetting,
+			"[Files.From] or [Files.To] is a date or a time of day, but the log's clock is not")
 	case b.date.Year() == 0:
 		return start + between(timeOfDay(startDate.Add(time.Duration(start*1e9))), b.date).Seconds(), nil
 	}

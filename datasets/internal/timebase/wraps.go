@@ -30,7 +30,8 @@ func newUnwrapper(times []float64) unwrapper {
 	fall, slack := falls[len(falls)/2], onGrid*rise
 	alike := len(slices.DeleteFunc(slices.Clone(falls), func(own float64) bool { return math.Abs(own-fall) > slack }))
 	spread := slices.Max(landings) - slices.Min(landings)
-	if steadiness < steadyShare || float64(alike) < steadyShare*float64(len(falls)) || spread < 2*slack || spread > gapRatio*rise {
+	if steadiness < steadyShare || float64(alike) < steadyShare*float64(len(falls)) ||
+		spread < 2*slack || spread > gapRatio*rise {
 		return none
 	}
 	return unwrapper{period: rise + fall, last: math.NaN()}

@@ -55,7 +55,8 @@ func Meet[Value any](value Value) {
 }
 
 // Each puts a question of its own to each of some plants. It gives pose the place of a plant among them.
-func Each[Answer, Question any](ctx context.Context, send Transport, plants []int, pose func(int) Question) ([]Answer, error) {
+func Each[Answer, Question any](ctx context.Context, send Transport, plants []int,
+	pose func(int) Question) ([]Answer, error) {
 	// The first few show how large questions and answers are, and so how many of the rest fill a message.
 	const first = 200
 	answers, most := make([]Answer, len(plants)), first
@@ -95,14 +96,17 @@ type Handler[Plant any] func(ctx context.Context, plants []Plant, batch Batch) (
 type Handlers[Plant any] map[string]Handler[Plant]
 
 // HandleEach adds a kind of question that [Each] sends.
-func HandleEach[Plant, Question, Answer any](h Handlers[Plant], answer func(Question, context.Context, Plant) (Answer, error)) {
+func HandleEach[Plant, Question, Answer any](h Handlers[Plant], answer func(Question, context.Context,
+	Plant) (Answer, error)) {
 	Meet(make([]Question, 1))
 	h[reflect.TypeFor[Question]().String()] = func(ctx context.Context, plants []Plant, batch Batch) ([]byte, error) {
 		questions, err := Unpack[[]Question](batch.Own)
 		if err != nil || len(questions) != len(plants) {
 			return nil, cmp.Or(err, errors.New("a request lacks a question for each plant"))
 		}
-		answers, err := parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return answer(questions[i], ctx, plants[i]) })
+		answers, err := parallel.Map(ctx, len(plants), func(i int) (Answer, error) {
+			return answer(questions[i], ctx, plants[i])
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +114,8 @@ func HandleEach[Plant, Question, Answer any](h Handlers[Plant], answer func(Ques
 	}
 }
 
-// BatchBytes is what plants' own questions, or their answers, should take up of a message. It leaves half of 2 MB to what they share.
+// BatchBytes is what plants' own questions, or their answers, should take up of a message.
+// It leaves half of 2 MB to what they share.
 const BatchBytes = 950 << 10
 
 // Batch is the part of a request that goes to a site in one message.

@@ -34,7 +34,8 @@ type Family interface {
 type Settings struct {
 	// Horizon is in steps, or predictor.Free, or 0 for a model that suits both control and simulation.
 	Horizon int
-	// Families compete with one another. The Rival, unless it is nil, takes over only if it predicts clearly better than their best.
+	// Families compete with one another.
+	// The Rival, unless it is nil, takes over only if it predicts clearly better than their best.
 	Families []Family
 	Rival    Family
 	// Rank and Structure are those of Φ. If either is given, every prior is built on Φ.
@@ -58,7 +59,8 @@ const (
 	judgedPlants, learningPlants = 24, 200
 	// folds is the number of parts in which plants are left out.
 	folds = 6
-	// mostLeads bounds the windows that are fitted, and freeLeads those for a free run. Longer ones would leave too few of them.
+	// mostLeads bounds the windows that are fitted, and freeLeads those for a free run.
+	// Longer ones would leave too few of them.
 	mostLeads, freeLeads = 200, 64
 	// worthAChange is the fall in the logarithm of the held-out error that longer windows, or the Rival, must earn.
 	worthAChange = 0.02
@@ -81,7 +83,8 @@ type learner struct {
 
 // Learn chooses a structure, and a method for each of a few sizes of log.
 func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, settings Settings) (*Fleet, error) {
-	// A model for control is judged at up to usualHorizon, beside one step. No shorter free run says anything of a simulation.
+	// A model for control is judged at up to usualHorizon, beside one step.
+	// No shorter free run says anything of a simulation.
 	const usualHorizon, horizonsInARun, shortestFreeRun = 50, 12, 20
 	survey, err := pem.NewSurvey(ctx, layout, plants)
 	if err != nil {
@@ -95,13 +98,15 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	if l.Frugal {
 		judged = folds
 	}
-	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judged), cmp.Or(l.Horizon, min(max(l.Reach/horizonsInARun, 1), usualHorizon))
+	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judged),
+		cmp.Or(l.Horizon, min(max(l.Reach/horizonsInARun, 1), usualHorizon))
 	needed := l.Horizon
 	if l.Horizon == predictor.Free {
 		needed = shortestFreeRun
 	}
 	if l.Spare -= needed; l.Spare < 0 {
-		return nil, fault.Of(ErrTooShort, "the horizon needs %d consecutive samples, and a typical plant has %d", needed, l.Reach)
+		return nil, fault.Of(ErrTooShort, "the horizon needs %d consecutive samples, and a typical plant has %d",
+			needed, l.Reach)
 	}
 	choices, err := l.choose(ctx)
 	if err != nil {
@@ -191,7 +196,8 @@ func (l *learner) displaces(rivals, choices []choice) bool {
 
 // finish gives each choice its prior from the whole fleet.
 func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) (*Fleet, error) {
-	fleet := &Fleet{Units: l.Units, Judged: len(l.Plants), Horizon: l.Horizon, Structure: cmp.Or(l.Structure, repr.Nominal), plainest: l.plainest}
+	fleet := &Fleet{Units: l.Units, Judged: len(l.Plants), Horizon: l.Horizon,
+		Structure: cmp.Or(l.Structure, repr.Nominal), plainest: l.plainest}
 	facts := choices[0].Objective.Structure.Facts()
 	if facts.Order > 0 {
 		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1)

@@ -33,7 +33,8 @@ func TestTheLagsReachADeadTimeAndGoNoFurther(t *testing.T) {
 		t.Errorf("it takes %d lags", lags)
 	}
 	if first := fleet.Methods[0]; first.Shape == prior.Pooled || first.Error > first.PooledError/2 {
-		t.Errorf("from %d rows, %s has the error %.3f, and the pooled fit %.3f", first.Rows, first.Words(), first.Error, first.PooledError)
+		t.Errorf("from %d rows, %s has the error %.3f, and the pooled fit %.3f", first.Rows, first.Words(),
+			first.Error, first.PooledError)
 	}
 }
 
@@ -47,25 +48,31 @@ func TestANoisySensorGetsARegressionLongWindows(t *testing.T) {
 
 func TestABlackBoxDoesNotDisplaceAProcessThatIsRight(t *testing.T) {
 	timing := innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}
-	settings := Settings{Families: []Family{process.Shapes{Timing: timing}, statespace.Orders{Timing: timing}}, Rival: arx.Lags{Most: 16}}
-	facts := mattest.Must(learnFrom(t, 1, structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.05, Delay: 5}, settings)).Chosen().Facts()
+	settings := Settings{
+		Families: []Family{process.Shapes{Timing: timing}, statespace.Orders{Timing: timing}}, Rival: arx.Lags{Most: 16},
+	}
+	facts := mattest.Must(learnFrom(t, 1, structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.05, Delay: 5}, settings)).
+		Chosen().Facts()
 	if facts.Tier != structure.Settling || facts.Order != 1 {
 		t.Errorf("it takes %s", facts.Name)
 	}
 }
 
 func TestAHorizonPastTheRunsIsRefused(t *testing.T) {
-	_, err := learnFrom(t, 1, structuretest.Lag{Pole: 0.9, Gain: 2, Load: 0.1}, Settings{Horizon: 500, Families: []Family{arx.Lags{Most: 1}}})
+	_, err := learnFrom(t, 1, structuretest.Lag{Pole: 0.9, Gain: 2, Load: 0.1},
+		Settings{Horizon: 500, Families: []Family{arx.Lags{Most: 1}}})
 	if !errors.Is(err, ErrTooShort) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLoadsAreNotSoughtInRowsThatWereReadWithLags(t *testing.T) {
-	lag, timing := structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.05, Delay: 3}, innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}
+	lag := structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.05, Delay: 3}
+	timing := innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}
 	// This is a plant alone, whose process lost to a regression.
 	fleet := mattest.Must(learnFrom(t, 1, lag, Settings{Horizon: 10, Families: []Family{arx.Lags{Most: 16}}}))
-	fleet.plainest = mattest.Must(learnFrom(t, 1, lag, Settings{Families: []Family{process.Shapes{Timing: timing}}})).plainest
+	fleet.plainest = mattest.Must(learnFrom(t, 1, lag, Settings{Families: []Family{process.Shapes{Timing: timing}}})).
+		plainest
 	layout := structuretest.Layout(1, 1).WithLags(fleet.Chosen().Facts().Lags)
 	plant := pem.NewPlant(layout, 0)
 	for k, row := 0, make([]float64, layout.Width()); k < 100; k++ {

@@ -11,7 +11,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Earlier is what a plant's earlier rows said, and what its new ones are to make of that. The zero value is for a newcomer.
+// Earlier is what a plant's earlier rows said, and what its new ones are to make of that.
+// The zero value is for a newcomer.
 type Earlier struct {
 	pem.Past
 	// Apart fits the new rows by themselves, as the Method at that place fitted the earlier ones, and from any Theta.
@@ -33,9 +34,9 @@ func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (in
 	return e.Method, m
 }
 
-// Relearnt returns the fleet with its priors learnt again from its members. The structure stays. So do the kinds of prior,
-// unless they were chosen on a few plants and the fleet has since doubled: its own mean and covariance then serve better.
-// With too few members it is unchanged.
+// Relearnt returns the fleet with its priors learnt again from its members. The structure stays. So do the kinds of
+// prior, unless they were chosen on a few plants and the fleet has since doubled: its own mean and covariance then
+// serve better. With too few members it is unchanged.
 func (f *Fleet) Relearnt(members []pem.Past, outputs, rank int, phi repr.Structure) *Fleet {
 	if len(members) < pem.SmallestFleet {
 		return f
@@ -51,7 +52,8 @@ func (f *Fleet) Relearnt(members []pem.Past, outputs, rank int, phi repr.Structu
 			m.Shape, m.Strength = prior.Learnt, 1
 		}
 		// The pooled fit weighs each plant by its errors there, which takes rows, so that stays.
-		switch own := learnt.Prior(prior.Setting{Shape: m.Shape, Strength: cmp.Or(m.Strength, 1), Shrinking: m.Shrinking}, rank); m.Shape {
+		switch own := learnt.Prior(prior.Setting{Shape: m.Shape, Strength: cmp.Or(m.Strength, 1), Shrinking: m.Shrinking},
+			rank); m.Shape {
 		case prior.Pooled, prior.Borrowed, prior.Ridge:
 		case prior.AboutPooled:
 			m.Prior.Precision = own.Precision

@@ -38,7 +38,8 @@ type Fleet struct {
 // Method is the way of fitting that served best from some number of rows.
 type Method struct {
 	Rows int `json:"rows"`
-	// LeastMotion is 0 for logs in which the outputs hardly move. Those tell less of a plant, and have a method of their own.
+	// LeastMotion is 0 for logs in which the outputs hardly move.
+	// Those tell less of a plant, and have a method of their own.
 	LeastMotion float64             `json:"least_motion"`
 	Objective   structure.Objective `json:"objective"`
 	Shape       prior.Shape         `json:"shape"`
@@ -51,7 +52,8 @@ type Method struct {
 	Spread linalg.Matrix `json:"spread"`
 	Bias   linalg.Vector `json:"bias"`
 	// Error is the typical one at the horizon of plants that were left out, in the columns' standard deviations.
-	// OneStepError is that of the best one-step fit of the structure, and PooledError that of the pooled one, or 0 with no fleet.
+	// OneStepError is that of the best one-step fit of the structure, and PooledError that of the pooled one, or 0 with
+	// no fleet.
 	Error        float64 `json:"error"`
 	OneStepError float64 `json:"one_step_error"`
 	PooledError  float64 `json:"pooled_error"`

@@ -12,12 +12,15 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as tight as
-// the fleet is, or else alone, which it then reports. It also returns the θ that the rows give by themselves.
-func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int, earlier Earlier) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
+// fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as
+// tight as the fleet is, or else alone, which it then reports. It also returns the θ that the rows give by themselves.
+func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int,
+	earlier Earlier) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
 	const valuesPerParameter = 5
-	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread, Jitter: m.Jitter, Bias: m.Bias}
-	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise than it has.
+	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread,
+		Jitter: m.Jitter, Bias: m.Bias}
+	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise
+	// than it has.
 	if !m.Objective.Structure.Facts().Regression {
 		q.Widening = max(m.Excess, m.SlowExcess)
 	}
@@ -35,7 +38,9 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int, earlie
 	if fit = bestOf(plant, q, fit, own); !refutes(own, fit) {
 		return fit, own.Theta, false
 	}
-	loose := pem.Prior{Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation)}
+	loose := pem.Prior{
+		Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation),
+	}
 	q.Prior, q.Start = loose.GivingWay(m.Spread), fit.Theta
 	if fit = bestOf(plant, q, q.Answer(plant), own); !refutes(own, fit) {
 		return fit, own.Theta, false
@@ -43,7 +48,8 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int, earlie
 	return own, own.Theta, true
 }
 
-// ownFit has no prior. It starts from the fit under the fleet's, and from a search of the rows, since either may lie in a wrong valley.
+// ownFit has no prior.
+// It starts from the fit under the fleet's, and from a search of the rows, since either may lie in a wrong valley.
 func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 	q.Prior, q.Start = pem.Vague(len(underFleet.Theta)), underFleet.Theta
 	near := q.Answer(plant)
@@ -55,7 +61,8 @@ func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 	return near
 }
 
-// bestOf returns the likelier of a fit under some prior, and one that starts from the plant's own. The other may be right all the same.
+// bestOf returns the likelier of a fit under some prior, and one that starts from the plant's own.
+// The other may be right all the same.
 func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
 	// A prior costs a fit up to a half for each parameter. With well under that to gain, there is no other valley.
 	if q.Prior.Precision.Rows == 0 || !own.IsFinite() || fit.Cost-own.Cost < own.Inflation*float64(len(own.Theta))/4 {
@@ -90,7 +97,8 @@ func (m Method) isFarFrom(theta []float64) bool {
 	return false
 }
 
-// lacksFriction reports whether a plant's rows refute its structure for one with friction, which the fleet's could not show.
+// lacksFriction reports whether a plant's rows refute its structure for one with friction, which the fleet's could not
+// show.
 func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []float64) bool {
 	s, isExtensible := m.Objective.Structure.(structure.Extensible)
 	if !isExtensible {
@@ -100,7 +108,9 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 	for _, own := range s.Extended(plant.Rows(units), theta) {
 		size := len(own.Facts().Centre)
 		objective := structure.Objective{Structure: own, Leads: 1, Inflation: 1}
-		fits = append(fits, pem.Fit{Units: units, Objective: objective, Prior: pem.Vague(size), Spread: linalg.Identity(size)}.Likeliest(plant))
+		fits = append(fits, pem.Fit{
+			Units: units, Objective: objective, Prior: pem.Vague(size), Spread: linalg.Identity(size),
+		}.Likeliest(plant))
 	}
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Loads returns, for each plant, the pairs at which a load that nobody logged seems to arrive. A fit would take one for part of
-// the response. Cut there, a run starts afresh at a level of its own, and tells only what it can.
+// Loads returns, for each plant, the pairs at which a load that nobody logged seems to arrive. A fit would take one for
+// part of the response. Cut there, a run starts afresh at a level of its own, and tells only what it can.
 func (f *Fleet) Loads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([][]int, error) {
 	cuts := make([][]int, len(plants))
 	q := loadSearch{Fleet{Units: f.Units, Methods: f.Methods}, layout}
-	// An integrator or a black box may have been chosen just to follow the load. A filter cannot run on rows that have lags.
+	// An integrator or a black box may have been chosen just to follow the load.
+	// A filter cannot run on rows that have lags.
 	if f.plainest != nil && layout.Lags == 1 {
 		q.Fleet.Methods = []Method{*f.plainest}
 	}
@@ -55,7 +56,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	}
 	// Only one step ahead is the cost a likelihood.
 	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread)}
-	fit.Objective.Structure, fit.Objective.Leads, fit.Objective.Inflation = m.Objective.Structure.(structure.Loadable).Loaded(), 1, 1
+	fit.Objective.Structure, fit.Objective.Leads = m.Objective.Structure.(structure.Loadable).Loaded(), 1
+	fit.Objective.Inflation = 1
 	fit.Objective.MostRows = 0
 	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
 	// A fit that lies in the wrong valley would gain from any cut.
@@ -66,7 +68,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 		_, fall := fit.Prior.Step(n, fit.Start)
 		return n.Cost - fall
 	}
-	// A cut frees a state, the drives' past, a level and its own place. That has twice Schwarz's price, as a free start has.
+	// A cut frees a state, the drives' past, a level and its own place.
+	// That has twice Schwarz's price, as a free start has.
 	readings := float64(plant.Pairs) / float64(max(facts.Hold, 1))
 	price := float64(facts.Order+q.Layout.Drives()+len(q.Layout.States)+1) * math.Log(readings)
 	step, at, least := max(plant.Pairs/places, shortest), 0, promise(plant)-price/2
@@ -97,7 +100,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	for i, variance := range best.Variances.Row(0) {
 		gain += readings / 2 * math.Log(whole.Variances.At(0, i)/variance)
 	}
-	// No model is the whole of a machine, and a cut gains from that too. A fleet shows how much less its rows then count for.
+	// No model is the whole of a machine, and a cut gains from that too.
+	// A fleet shows how much less its rows then count for.
 	inflation := max(best.OwnInflation, 1)
 	if m.Shape != prior.Alone {
 		inflation = max(inflation, m.Objective.Inflation)
@@ -108,8 +112,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	return at
 }
 
-// noisiness is the variance of the errors about a cut, over that of all, and at least 1. A model that misses the shape of a rise
-// has most of its errors there, and gains from a cut with no load at all.
+// noisiness is the variance of the errors about a cut, over that of all, and at least 1.
+// A model that misses the shape of a rise has most of its errors there, and gains from a cut with no load at all.
 func noisiness(fit pem.Fit, plant *pem.Plant, theta []float64, at int) float64 {
 	const near = 10
 	var all, about []float64

@@ -100,7 +100,8 @@ func (l *learner) chooseRank(c *candidate) error {
 	largest := c.LargestRank()
 	switch {
 	case l.Rank < 0 || l.Rank > largest:
-		return fmt.Errorf("%w: %d is not from 1 to %d, the most that %s of a model with %s allow", repr.ErrRank, l.Rank, largest,
+		return fmt.Errorf("%w: %d is not from 1 to %d, the most that %s of a model with %s allow",
+			repr.ErrRank, l.Rank, largest,
 			words.Count(len(l.Plants), "plant"), c.facts.Name)
 	case l.Rank > 0 || l.IsAlone():
 		c.rank = cmp.Or(l.Rank, largest)
@@ -140,7 +141,8 @@ func (l *learner) chooseMethods(ctx context.Context, candidates []*candidate) (c
 	return choices, nil
 }
 
-func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate, trial pem.Trial) (best choice, found bool, _ error) {
+func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate,
+	trial pem.Trial) (best choice, found bool, _ error) {
 	var all []choice
 	settings := l.settings(candidates[0], false)
 	trial.Quick = candidates[0].facts.Regression
@@ -213,8 +215,9 @@ func (c choice) beats(other choice) bool {
 	return other.logError()-c.logError() > standardError(c.logErrors, other.logErrors)
 }
 
-// leastShrunk leaves out the methods that shrink the optional parameters more than the held-out rows clearly ask, down to a half.
-// The rows that need those most are the rows that a fit without them serves worst, so validation leans against them.
+// leastShrunk leaves out the methods that shrink the optional parameters more than the held-out rows clearly ask, down
+// to a half. The rows that need those most are the rows that a fit without them serves worst, so validation leans
+// against them.
 func leastShrunk(all []choice, rows int) []choice {
 	best := slices.MinFunc(all, byError)
 	for _, c := range all {
@@ -225,8 +228,8 @@ func leastShrunk(all []choice, rows int) []choice {
 	return all
 }
 
-// biasOf estimates what noise in the rows that windows start from does to a regression's θ. That fades as windows grow, so the
-// plants' mean is compared with where it is heading: past the longest window's by as much as the last move,
+// biasOf estimates what noise in the rows that windows start from does to a regression's θ. That fades as windows grow,
+// so the plants' mean is compared with where it is heading: past the longest window's by as much as the last move,
 // which is right for a bias that falls as slowly as the root of the window's length.
 func biasOf(c *candidate, all []*candidate) []float64 {
 	if !c.facts.Regression {
@@ -238,8 +241,9 @@ func biasOf(c *candidate, all []*candidate) []float64 {
 	return bias
 }
 
-// jitterOf returns how the plants' regressions over long windows scatter about those for one step, which are far more precise.
-// A log holds so few long windows that a fit absorbs much of their errors, and its own sandwich then understates that.
+// jitterOf returns how the plants' regressions over long windows scatter about those for one step, which are far more
+// precise. A log holds so few long windows that a fit absorbs much of their errors, and its own sandwich then
+// understates that.
 func jitterOf(c, oneStep *candidate) linalg.Matrix {
 	if !c.facts.Regression || c == oneStep || len(c.Fits) < pem.SmallestFleet {
 		return linalg.Matrix{}

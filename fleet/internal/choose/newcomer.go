@@ -25,10 +25,11 @@ type Estimate struct {
 	// Residuals are what its errors still hold, and Unsettled says that its search ran out of steps.
 	Residuals pem.Residuals
 	Unsettled bool
-	// Evidence has, for each input, the standard errors by which the plant's own rows show its effect, or that it has none to speak of.
-	// It is nil for a regression, whose moments say as much.
+	// Evidence has, for each input, the standard errors by which the plant's own rows show its effect, or that it has
+	// none to speak of. It is nil for a regression, whose moments say as much.
 	Evidence []float64
-	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow them.
+	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow
+	// them.
 	Stranger bool
 	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
 	PoorFit bool
@@ -43,12 +44,14 @@ type Estimate struct {
 const poorFitRatio = 5
 
 // Fit fits plants that were read with the chosen lags.
-func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, earlier func(plant int) Earlier) ([]Estimate, error) {
+func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant,
+	earlier func(plant int) Earlier) ([]Estimate, error) {
 	estimates, err := pem.Ask(ctx, plants, func(plant int) refit {
 		return refit{Fleet{Units: f.Units, Methods: f.Methods}, layout, earlier(plant)}
 	})
 	if err == nil && slices.ContainsFunc(estimates, func(e Estimate) bool { return e.Fit.Theta == nil }) {
-		err = fault.Of(repr.ErrNotFinite, "a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
+		err = fault.Of(repr.ErrNotFinite,
+			"a simulation overflowed; a plant that is unstable needs a shorter [Settings.Horizon]")
 	}
 	return estimates, err
 }
@@ -81,7 +84,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > poorFitRatio, fit.Unsettled
 	e.Following = structure.Follow(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
-	e.Residuals = pem.Examine{Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithMisfit: hasNoiseModel}.Answer(plant)
+	e.Residuals = pem.Examine{
+		Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithMisfit: hasNoiseModel,
+	}.Answer(plant)
 	if !hasNoiseModel {
 		return e
 	}
@@ -94,23 +99,26 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
-	// No model is the whole of a machine. Where it tells the noise from the response, its flaws widen its uncertainty by their size.
+	// No model is the whole of a machine.
+	// Where it tells the noise from the response, its flaws widen its uncertainty by their size.
 	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
-	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units, len(q.Layout.Inputs), plant.Pairs)
+	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
+		len(q.Layout.Inputs), plant.Pairs)
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone. With no step at all, it
 	// rests on what the input is thought to have done before the log.
 	for input := range e.Evidence {
-		if rows := plant.Rows(f.Units); pem.IsPureFeedback(rows, input) || pem.IsConstant(rows, input) && !e.Residuals.FromRest {
+		if rows := plant.Rows(f.Units); pem.IsPureFeedback(rows, input) ||
+			pem.IsConstant(rows, input) && !e.Residuals.FromRest {
 			e.Evidence[input] = 0
 		}
 	}
 	return e
 }
 
-// evidenceOfInputs counts what the rows add to the precision of each response, from a plant with the uncertainty that it had before
-// them to one with what they leave. An effect is no larger than in the plant's own fit.
-// It looks from the slowest motion that so many pairs can show to nearly the fastest.
+// evidenceOfInputs counts what the rows add to the precision of each response, from a plant with the uncertainty that
+// it had before them to one with what they leave. An effect is no larger than in the plant's own fit. It looks from the
+// slowest motion that so many pairs can show to nearly the fastest.
 func evidenceOfInputs(before, after, own structure.Plant, units structure.Units, inputs, pairs int) []float64 {
 	// An effect is slight if the input's spread moves no output by more than this share of its own.
 	const frequencies, fastest, slight = 8, 2.0, 0.3
@@ -126,10 +134,12 @@ func evidenceOfInputs(before, after, own structure.Plant, units structure.Units,
 		for output, response := range responses[:min(len(responses), len(known), len(seen))] {
 			for k, gain := range response {
 				added := 1/gain.Variance - 1/known[output][k].Variance
-				if deviations := min(cmplx.Abs(gain.Value), cmplx.Abs(seen[output][k].Value)) * math.Sqrt(added); deviations > evidence[input] {
+				deviations := min(cmplx.Abs(gain.Value), cmplx.Abs(seen[output][k].Value)) * math.Sqrt(added)
+				if deviations > evidence[input] {
 					evidence[input] = deviations
 				}
-				if own := math.Sqrt(gain.Variance) * units.Scale[len(responses)+input] / units.Scale[output]; output+k == 0 || !(own <= widest) {
+				if own := math.Sqrt(gain.Variance) * units.Scale[len(responses)+input] / units.Scale[output]; output+k == 0 ||
+					!(own <= widest) {
 					widest = own
 				}
 			}
@@ -171,9 +181,12 @@ func (m Method) on(plant *pem.Plant) Method {
 	return m
 }
 
-// Solve returns a plant's θ and equations under the prior of the method for its rows, in a structure like the chosen one.
+// Solve returns a plant's θ and equations under the prior of the method for its rows, in a structure like the chosen
+// one.
 func (f *Fleet) Solve(plant *pem.Plant, layout regressor.Layout, s structure.Structure, earlier Earlier) pem.Past {
 	_, m := f.methodOf(plant, layout, earlier.Pairs)
 	m.Objective.Structure = s
-	return earlier.after(pem.Fit{Units: f.Units, Objective: m.Objective, Prior: m.Prior, Past: earlier.Past, Start: earlier.Theta}.Answer(plant))
+	return earlier.after(pem.Fit{
+		Units: f.Units, Objective: m.Objective, Prior: m.Prior, Past: earlier.Past, Start: earlier.Theta,
+	}.Answer(plant))
 }

@@ -35,7 +35,8 @@ func (s scored) logNoise() float64      { return s.candidates[0].LogNoise() }
 func (s scored) tried() structure.Tried {
 	first := s.candidates[0]
 	return structure.Tried{
-		Structure: first.Objective.Structure, Theta: first.Typical(), LogNoise: s.logNoise(), ExplainsNoise: s.explainsNoise(), LogError: s.score,
+		Structure: first.Objective.Structure, Theta: first.Typical(), LogNoise: s.logNoise(),
+		ExplainsNoise: s.explainsNoise(), LogError: s.score,
 	}
 }
 
@@ -49,7 +50,8 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	var all []scored
 	// For control, only a candidate that fits more closely than any of the earlier families can displace their best.
 	noiseToBeat := math.Inf(1)
-	try := func(ctx context.Context, alternatives ...[]structure.Structure) (latest []structure.Tried, best structure.Tried, _ error) {
+	try := func(ctx context.Context,
+		alternatives ...[]structure.Structure) (latest []structure.Tried, best structure.Tried, _ error) {
 		l.done += (0.75 - l.done) / 8
 		l.Progress(l.stage, l.done)
 		found, err := parallel.Map(ctx, len(alternatives), func(i int) ([]scored, error) {
@@ -85,22 +87,29 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 		}
 	}
 	if all == nil {
-		return nil, false, fault.Of(repr.ErrNotFinite, "the search for a model did not converge: no start could be simulated; "+
-			"check that the outputs move, or try another [Settings.Order]")
+		return nil, false, fault.Of(repr.ErrNotFinite,
+			"the search for a model did not converge: no start could be simulated; "+
+				"check that the outputs move, or try another [Settings.Order]")
 	}
 	first := l.simplest(all)
 	if first.facts().Regression {
 		return first.candidates, false, nil
 	}
-	if lowest := slices.MinFunc(all, func(a, b scored) int { return cmp.Compare(a.facts().Tier, b.facts().Tier) }); l.IsAlone() {
-		plain := l.cheapest(slices.DeleteFunc(slices.Clone(all), func(s scored) bool { return s.facts().Tier != lowest.facts().Tier }))
-		l.plainest = &Method{Rows: 1, Objective: plain.candidates[0].Objective, Shape: prior.Alone, Prior: pem.Vague(len(plain.facts().Centre))}
+	lowest := slices.MinFunc(all, func(a, b scored) int { return cmp.Compare(a.facts().Tier, b.facts().Tier) })
+	if l.IsAlone() {
+		plain := l.cheapest(slices.DeleteFunc(slices.Clone(all), func(s scored) bool {
+			return s.facts().Tier != lowest.facts().Tier
+		}))
+		l.plainest = &Method{
+			Rows: 1, Objective: plain.candidates[0].Objective, Shape: prior.Alone, Prior: pem.Vague(len(plain.facts().Centre)),
+		}
 	}
 	return l.lengthenBest(ctx, first, all)
 }
 
-// fit returns the candidates from the best of some starts, or none if that cannot be simulated. A structure with a model of its
-// noise can be compared one step ahead. A regression cannot, and gets a candidate for each length of window at once.
+// fit returns the candidates from the best of some starts, or none if that cannot be simulated. A structure with a
+// model of its noise can be compared one step ahead. A regression cannot, and gets a candidate for each length of
+// window at once.
 func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (candidates []*candidate, _ error) {
 	// A candidate that needs more than searchIterations has states to spare.
 	const fewestRows, searchIterations = 1200, 15
@@ -109,7 +118,8 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 	}
 	objective, leads := structure.Objective{Leads: 1, Inflation: 1}, l.leads()
 	if !alternatives[0].Facts().Regression {
-		objective.MostRows, objective.Iterations, leads = max(pem.SearchRows/len(l.Plants), fewestRows), searchIterations, leads[:1]
+		objective.MostRows = max(pem.SearchRows/len(l.Plants), fewestRows)
+		objective.Iterations, leads = searchIterations, leads[:1]
 		if l.IsAlone() {
 			objective.MostRows = max(pem.SearchRows/2/len(l.Layout.States), 2*fewestRows)
 		}
@@ -126,8 +136,10 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 }
 
 // learn returns nil if some plant cannot be run so far, as an unstable one cannot.
-func (l *learner) learn(ctx context.Context, objective structure.Objective, leads int, start []float64) (*candidate, error) {
-	// Errors add up over a window, and so are about as telling as one step's. The scatter of the gradient then says better.
+func (l *learner) learn(ctx context.Context, objective structure.Objective, leads int,
+	start []float64) (*candidate, error) {
+	// Errors add up over a window, and so are about as telling as one step's.
+	// The scatter of the gradient then says better.
 	objective.Leads, objective.Inflation, objective.Variances = leads, float64(leads+1)/2, linalg.Matrix{}
 	p, err := prior.Learn(ctx, l.Survey, objective, start)
 	if err != nil || p.HasOverflowed() {
@@ -152,8 +164,8 @@ func (l *learner) leads() []int {
 	return []int{1, longest / 4, longest}
 }
 
-// bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with none if
-// none can be. It also returns the θ to go on from.
+// bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with
+// none if none can be. It also returns the θ to go on from.
 func (l *learner) bestStart(ctx context.Context, o structure.Objective,
 	alternatives []structure.Structure) (structure.Objective, []float64, error) {
 	const plants, iterations = 3, 10
@@ -220,26 +232,31 @@ func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (s
 				least, best, bestAhead = slices.Min(means), errors.Col(floats.MinIdx(means)), ahead.Col(floats.MinIdx(means))
 			}
 		}
-		s.score, s.logErrors, s.ahead = s.score+least/float64(len(trials)), append(s.logErrors, best...), append(s.ahead, bestAhead...)
+		s.score, s.logErrors, s.ahead = s.score+least/float64(len(trials)), append(s.logErrors, best...),
+			append(s.ahead, bestAhead...)
 	}
 	s.score += s.price
 	return s, nil
 }
 
-// lengthenBest fits the best one-step candidate again over longer windows, and returns it with the best of those if that is better.
-func (l *learner) lengthenBest(ctx context.Context, first scored, all []scored) (_ []*candidate, isSettled bool, _ error) {
+// lengthenBest fits the best one-step candidate again over longer windows, and returns it with the best of those if
+// that is better.
+func (l *learner) lengthenBest(ctx context.Context, first scored,
+	all []scored) (_ []*candidate, isSettled bool, _ error) {
 	flawed, feedback, err := l.examine(ctx, first.last())
 	// Under feedback only one step ahead tells of the plant itself.
 	if err != nil || l.Horizon == 1 || l.forControl && feedback {
 		return first.candidates, true, err
 	}
-	// Where the noise model is right, the fit for one step is the most precise there is, and only chance could favour another.
+	// Where the noise model is right, the fit for one step is the most precise there is, and only chance could favour
+	// another.
 	if l.forControl && !flawed && first.explainsNoise() {
 		return first.candidates, true, nil
 	}
 	// A plant alone leaves a core for the runner-up.
 	chosen := []scored{first}
-	if others := slices.DeleteFunc(all, func(s scored) bool { return s.last() == first.last() }); l.IsAlone() && !l.forControl && len(others) > 0 {
+	others := slices.DeleteFunc(all, func(s scored) bool { return s.last() == first.last() })
+	if l.IsAlone() && !l.forControl && len(others) > 0 {
 		chosen = append(chosen, slices.MinFunc(others, byScore))
 	}
 	longer, err := parallel.Map(ctx, len(chosen), func(i int) (found []scored, _ error) {
@@ -264,7 +281,8 @@ func (l *learner) lengthenBest(ctx context.Context, first scored, all []scored) 
 	return l.simplest(append(slices.Concat(longer...), first)).candidates, l.forControl && !flawed, nil
 }
 
-// examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its errors.
+// examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
+// errors.
 func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
 	answers, err := pem.Ask(ctx, l.Plants, func(plant int) pem.Examine {
 		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}

@@ -29,9 +29,10 @@ func (l *learner) simplest(all []scored) (best scored) {
 	return best
 }
 
-// wins reports whether a structure displaces one of a lower tier. One that is a special case of the other, as an integrator is of
-// a lag, need only predict better and fit no worse. One that leaves more open must predict clearly better. For control it
-// must also fit more closely, or it is the same plant in terms that nobody can read, and not by following the noise in part.
+// wins reports whether a structure displaces one of a lower tier. One that is a special case of the other, as an
+// integrator is of a lag, need only predict better and fit no worse. One that leaves more open must predict clearly
+// better. For control it must also fit more closely, or it is the same plant in terms that nobody can read, and not by
+// following the noise in part.
 func (l *learner) wins(own, lower scored) bool {
 	if own.facts().Tier == structure.Integrating && own.explainsNoise() && own.logNoise() <= lower.logNoise() {
 		return own.score < lower.score
@@ -44,22 +45,25 @@ func (l *learner) wins(own, lower scored) bool {
 	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
 }
 
-// outdoes reports whether an integrator refutes all that settles. Long lags with loads can follow its noise as closely as it does,
-// so the gain is then in the response.
+// outdoes reports whether an integrator refutes all that settles.
+// Long lags with loads can follow its noise as closely as it does, so the gain is then in the response.
 func (l *learner) outdoes(own scored, all []scored) bool {
-	return own.facts().Tier == structure.Integrating && own.explainsNoise() && !slices.ContainsFunc(all, func(s scored) bool {
-		return s.facts().Tier < structure.Integrating && !(own.logNoise()+clearlyCloser < s.logNoise() && l.refutes(own, s))
-	})
+	return own.facts().Tier == structure.Integrating && own.explainsNoise() &&
+		!slices.ContainsFunc(all, func(s scored) bool {
+			return s.facts().Tier < structure.Integrating && !(own.logNoise()+clearlyCloser < s.logNoise() && l.refutes(own, s))
+		})
 }
 
-// explainsNoise reports whether the one-step errors are near enough to independent that a row counts for over half of one.
+// explainsNoise reports whether the one-step errors are near enough to independent that a row counts for over half of
+// one.
 func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflation <= 2 }
 
 // The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
 const clearlyCloser = 0.01
 
-// margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there is
-// all that matters. A model for control should be one that an engineer can read, unless a one-sided test at 5% rejects it.
+// margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there
+// is all that matters. A model for control should be one that an engineer can read, unless a one-sided test at 5%
+// rejects it.
 func (l *learner) margin(a, b []float64) float64 {
 	const size = 0.05
 	if !l.forControl || len(a) < pem.SmallestFleet {
@@ -103,10 +107,13 @@ func (l *learner) cheapest(all []scored) scored {
 func (l *learner) refutes(rival, s scored) bool {
 	const clearDeviations = 3
 	own, other := rival.last(), s.last()
-	values := float64(l.TypicalRows*len(l.Layout.States)/max(s.facts().Hold, 1)) / max(own.Objective.Inflation, other.Objective.Inflation)
-	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) * math.Log(values) / (2 * values)
+	values := float64(l.TypicalRows*len(l.Layout.States)/max(s.facts().Hold, 1)) / max(own.Objective.Inflation,
+		other.Objective.Inflation)
+	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) *
+		math.Log(values) / (2 * values)
 	if fewer := len(other.Pooled) - len(own.Pooled); s.facts().Physical && fewer > 0 {
-		// A part of a physical model must show in the likelihood. Where that is wrong, only held-out rows can tell of most parts.
+		// A part of a physical model must show in the likelihood.
+		// Where that is wrong, only held-out rows can tell of most parts.
 		if !rival.explainsNoise() && (!s.facts().Mimics || rival.facts().Mimics) {
 			return false
 		}
@@ -116,8 +123,9 @@ func (l *learner) refutes(rival, s scored) bool {
 		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
 }
 
-// fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many states must
-// earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot hold them.
+// fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many states
+// must earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot
+// hold them.
 func (l *learner) fitCounts(rival, s scored) bool {
 	const fewStates = 3
 	// More lags leave out more of each run's first rows, so the fits are not to the same ones.

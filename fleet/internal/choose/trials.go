@@ -60,7 +60,8 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 	if !l.IsAlone() {
 		trial.Starts = wholeLogStarts
 	} else if l.Layout.HasTerms() && l.TypicalRows < shortLog {
-		// A quarter of a short log may hold all of some range, and terms that are fitted without it would be judged on their extrapolation.
+		// A quarter of a short log may hold all of some range, and terms that are fitted without it would be judged on
+		// their extrapolation.
 		trial.Starts = 2 * starts
 	}
 	l.newcomers = append(l.newcomers, trial)
@@ -82,23 +83,28 @@ func (l *learner) inFold(fold int, isIn bool) []int {
 }
 
 func (l *learner) candidateOf(p *prior.Population) *candidate {
-	c := &candidate{p, p.Objective.Structure.Facts(), make([]*prior.Fleet, min(folds, len(l.Plants))), min(l.Rank, p.LargestRank())}
+	c := &candidate{
+		p, p.Objective.Structure.Facts(), make([]*prior.Fleet, min(folds, len(l.Plants))), min(l.Rank, p.LargestRank()),
+	}
 	parallel.Each(len(c.without), func(fold int) { c.without[fold] = p.Among(l.inFold(fold, false)) })
 	return c
 }
 
-// try leaves each plant out. It returns the logarithms of the errors that the trial asks for, and of those at the horizon alone.
-func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial) (all, ahead linalg.Matrix, _ error) {
+// try leaves each plant out.
+// It returns the logarithms of the errors that the trial asks for, and of those at the horizon alone.
+func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Setting,
+	trial pem.Trial) (all, ahead linalg.Matrix, _ error) {
 	answers, err := l.ask(ctx, c, settings, trial, false)
 	ahead = l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.Ahead })
 	if !trial.OneStep {
 		return ahead, ahead, err
 	}
-	return l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep }).Add(1, ahead).Scale(0.5), ahead, err
+	return l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep }).Add(1, ahead).Scale(0.5),
+		ahead, err
 }
 
-// tabulate has a column per setting, and a row for each plant that had rows to spare. With no fleet, each piece that was
-// held out has a row, so that a difference has a standard error.
+// tabulate has a column per setting, and a row for each plant that had rows to spare.
+// With no fleet, each piece that was held out has a row, so that a difference has a standard error.
 func (l *learner) tabulate(answers [][]pem.Outcome, settings int, of func(pem.Outcome) []float64) linalg.Matrix {
 	all := linalg.Shaped(0, settings, nil)
 	for _, outcomes := range answers {
@@ -114,7 +120,8 @@ func (l *learner) tabulate(answers [][]pem.Outcome, settings int, of func(pem.Ou
 	return all
 }
 
-// excess is that of a typical plant that is left out. A trial has few slow swings, so their squares are pooled, within a bound.
+// excess is that of a typical plant that is left out.
+// A trial has few slow swings, so their squares are pooled, within a bound.
 func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (structure.Excess, error) {
 	const largest = 3
 	answers, err := l.ask(ctx, c.candidate, []prior.Setting{c.Setting}, trial, true)

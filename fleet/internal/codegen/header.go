@@ -84,12 +84,14 @@ func (c Controller) Header(name string) ([]byte, error) {
 	}
 	var text bytes.Buffer
 	err := template.Must(template.New("").Funcs(template.FuncMap{
-		"comment": comment, "number": h.number, "numbers": h.numbers, "rows": h.rows, "places": places, "upper": strings.ToUpper,
+		"comment": comment, "number": h.number, "numbers": h.numbers, "rows": h.rows, "places": places,
+		"upper": strings.ToUpper,
 	}).Parse(headerText)).Execute(&text, h)
 	return text.Bytes(), err
 }
 
-// beyond returns a statement for each finite side of a limit, from a form that takes the variable, a comparison and that side.
+// beyond returns a statement for each finite side of a limit, from a form that takes the variable, a comparison and
+// that side.
 func (h headerContent) beyond(variable string, limit actuator.Limit, form string) (statements []string) {
 	for side, value := range []float64{limit.Low, limit.High} {
 		if !math.IsInf(value, 0) {

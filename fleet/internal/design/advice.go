@@ -16,10 +16,11 @@ type Test struct {
 // NoticedCost is the share of its integral gain from which a PID is said to have paid for its doubt.
 const NoticedCost = 0.1
 
-// Advise returns a further test that would lift a design, or nil if the test is not what limits it. It finds how much surer
-// the plant must be by designing again.
+// Advise returns a further test that would lift a design, or nil if the test is not what limits it.
+// It finds how much surer the plant must be by designing again.
 func (p Plant) Advise(g *Regulator, commands []screen.Command, redesign func(Plant) (*Regulator, error)) *Test {
-	if p.Doubts != nil || commands == nil || g.Margins == nil || g.Doubts == nil && g.Gentler < NoticedCost && g.Dearer == 0 {
+	if p.Doubts != nil || commands == nil || g.Margins == nil ||
+		g.Doubts == nil && g.Gentler < NoticedCost && g.Dearer == 0 {
 		return nil
 	}
 	needed, lifted := 0.0, g

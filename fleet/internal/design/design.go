@@ -18,7 +18,8 @@ type Plant struct {
 	Doubts []string
 	// Leeway is that of [structure.Timing].
 	Leeway []int
-	// Near is where a nonlinear plant was linearised, or nil. Equilibria are then sought from there, and jumps says that it does there.
+	// Near is where a nonlinear plant was linearised, or nil.
+	// Equilibria are then sought from there, and jumps says that it does there.
 	Near  []float64
 	jumps bool
 }

@@ -56,17 +56,20 @@ func (p Plant) aim(setpoint map[string]float64) (point []float64, held []int, _ 
 // and lies nearest the logs' mean. Disturbances stay at their mean unless they are set.
 // It also returns the states and inputs that are set.
 func (p Plant) equilibrium(setpoint map[string]float64) (point []float64, held []int, _ error) {
-	columns, spreads, n, free := p.Layout.Columns(), p.Spreads, len(p.Layout.States), len(p.Layout.States)+len(p.Layout.Inputs)
+	columns, spreads, n := p.Layout.Columns(), p.Spreads, len(p.Layout.States)
+	free := len(p.Layout.States) + len(p.Layout.Inputs)
 	point, held, err := p.aim(setpoint)
 	if err != nil {
 		return nil, nil, err
 	}
 	change, constant := p.Fit.Balance()
-	drift := linalg.Shaped(n, 1, change.MulVec(point)).Add(1, linalg.Shaped(n, 1, constant)).ScaleRows(linalg.Reciprocals(spreads))
+	drift := linalg.Shaped(n, 1, change.MulVec(point)).Add(1, linalg.Shaped(n, 1, constant)).
+		ScaleRows(linalg.Reciprocals(spreads))
 	change = change.ScaleBoth(linalg.Reciprocals(spreads), spreads).ColRange(0, free)
 	nearest, along := linalg.LeastNorm(change, drift.Clone().Scale(-1), singular)
 	if !(drift.AddMul(1, change, nearest).MaxAbs() <= stillDrift*(1+nearest.MaxAbs())) {
-		return nil, nil, fault.Of(ErrNoEquilibrium, "plant %q has no equilibrium as fitted: it drifts whatever the inputs are", p.Name)
+		return nil, nil, fault.Of(ErrNoEquilibrium,
+			"plant %q has no equilibrium as fitted: it drifts whatever the inputs are", p.Name)
 	}
 	var move linalg.Matrix
 	for _, cutoff := range []float64{feeble, negligible} {
@@ -81,13 +84,17 @@ func (p Plant) equilibrium(setpoint map[string]float64) (point []float64, held [
 			return point, held, nil
 		}
 	}
-	worst := slices.MaxFunc(held, func(a, b int) int { return int(math.Copysign(1, math.Abs(move.Data[a])-math.Abs(move.Data[b]))) })
-	return nil, nil, fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q meets [LQRSettings.Setpoint]: the nearest has %s=%.4g, not %g; "+
-		"set at most as many columns as there are inputs (%d)",
+	worst := slices.MaxFunc(held, func(a, b int) int {
+		return int(math.Copysign(1, math.Abs(move.Data[a])-math.Abs(move.Data[b])))
+	})
+	return nil, nil, fault.Of(ErrNoEquilibrium,
+		"no equilibrium of plant %q meets [LQRSettings.Setpoint]: the nearest has %s=%.4g, not %g; "+
+			"set at most as many columns as there are inputs (%d)",
 		p.Name, columns[worst], point[worst]+move.Data[worst]*spreads[worst], point[worst], len(p.Layout.Inputs))
 }
 
-// equilibria returns orthonormal columns that span the moves from one equilibrium to another, of the states and some inputs.
+// equilibria returns orthonormal columns that span the moves from one equilibrium to another, of the states and some
+// inputs.
 func (p Plant) equilibria(moving []int) (along linalg.Matrix) {
 	_, along = linalg.LeastNorm(p.standardBalance(p.freeColumns(moving)), linalg.New(len(p.Layout.States), 1), singular)
 	return along
@@ -108,7 +115,8 @@ func (p Plant) standardBalance(columns []int) linalg.Matrix {
 
 // canHold reports whether moves along the equilibria take some states to any values.
 func canHold(along linalg.Matrix, states []int) bool {
-	return len(states) <= along.Cols && slices.Min(linalg.SingularValues(along.Pick(states, linalg.Indices(along.Cols)))) > feeble
+	return len(states) <= along.Cols &&
+		slices.Min(linalg.SingularValues(along.Pick(states, linalg.Indices(along.Cols)))) > feeble
 }
 
 // checkHoldable returns an error unless some inputs can hold some states at setpoints.
@@ -124,11 +132,12 @@ func (p Plant) checkHoldable(states, moving []int) error {
 		reason = "in the steady state it hardly moves, as the speed of something that stands still"
 	}
 	return fault.Of(ErrNoEquilibrium, "%s cannot hold %s of plant %q at a setpoint: %s; choose other columns",
-		words.List(linalg.Picked(p.Layout.Inputs, moving), len(moving)), words.List(linalg.Picked(p.Layout.States, states), len(states)), p.Name, reason)
+		words.List(linalg.Picked(p.Layout.Inputs, moving), len(moving)),
+		words.List(linalg.Picked(p.Layout.States, states), len(states)), p.Name, reason)
 }
 
-// holdable returns, in order, states that the inputs can hold together: of those wished for, or if there are none, those
-// that they move most freely.
+// holdable returns, in order, states that the inputs can hold together: of those wished for, or if there are none,
+// those that they move most freely.
 func (p Plant) holdable(wished []int) []int {
 	n, along := len(p.Layout.States), p.equilibria(linalg.Indices(len(p.Layout.Inputs)))
 	candidates := slices.DeleteFunc(slices.Clone(wished), func(column int) bool { return column >= n })
@@ -148,7 +157,8 @@ func (p Plant) holdable(wished []int) []int {
 	return states
 }
 
-// slopes returns the change in each column's equilibrium for each disturbance, and then each setpoint, with only some inputs moving.
+// slopes returns the change in each column's equilibrium for each disturbance, and then each setpoint, with only some
+// inputs moving.
 func (p Plant) slopes(controlled, moving []int) linalg.Matrix {
 	n, columns := len(p.Layout.States), len(p.Spreads)
 	given := slices.Concat(linalg.Indices(columns)[n+len(p.Layout.Inputs):], controlled)

@@ -11,7 +11,8 @@ import (
 // blankLaw returns one about an equilibrium, with the measurements and then some more history.
 func (p Plant) blankLaw(point []float64, controlled []int, history []regressor.Entry) *law.Law {
 	l := &law.Law{
-		States: len(p.Layout.States), Inputs: len(p.Layout.Inputs), Disturbances: len(p.Layout.Disturbances), Point: point, Controlled: controlled,
+		States: len(p.Layout.States), Inputs: len(p.Layout.Inputs), Disturbances: len(p.Layout.Disturbances),
+		Point: point, Controlled: controlled,
 	}
 	for column := range l.States {
 		l.History = append(l.History, regressor.Entry{Column: column})
@@ -24,8 +25,8 @@ func (p Plant) blankLaw(point []float64, controlled []int, history []regressor.E
 	return l
 }
 
-// complete takes a law with its K and Next, and gives it all that follows from the plant's equilibria. The moving inputs
-// then go at once to the equilibrium of any disturbances and setpoints.
+// complete takes a law with its K and Next, and gives it all that follows from the plant's equilibria.
+// The moving inputs then go at once to the equilibrium of any disturbances and setpoints.
 func (p Plant) complete(l *law.Law, integrals int, moving []int) {
 	n, own := l.States, len(l.Own)-integrals
 	slopes, steady := p.slopes(l.Controlled, moving), l.Steady()
@@ -38,7 +39,8 @@ func (p Plant) complete(l *law.Law, integrals int, moving []int) {
 	if own > 0 {
 		next := l.Next.RowRange(0, own)
 		// An observer or a filter is stable, so it settles.
-		settled, _ := linalg.Solve(linalg.Identity(own).Add(-1, next.ColRange(l.FirstOwn(), l.FirstOwn()+own)), linalg.Mul(next, steady))
+		settled, _ := linalg.Solve(linalg.Identity(own).Add(-1, next.ColRange(l.FirstOwn(), l.FirstOwn()+own)),
+			linalg.Mul(next, steady))
 		l.Settled.RowRange(0, own).Copy(settled)
 		steady.RowRange(l.FirstOwn(), l.FirstOwn()+own).Copy(settled)
 	}
@@ -58,7 +60,8 @@ func (p Plant) complete(l *law.Law, integrals int, moving []int) {
 	}
 }
 
-// settleIntegrals gives them the values at which the controller wants the inputs that it has, with each setpoint at its measurement.
+// settleIntegrals gives them the values at which the controller wants the inputs that it has, with each setpoint at its
+// measurement.
 func settleIntegrals(l *law.Law) {
 	steady := l.Steady()
 	steady.RowRange(l.FirstOwn(), l.FirstInput()).Copy(l.Settled)
@@ -67,8 +70,8 @@ func settleIntegrals(l *law.Law) {
 	l.Settled.RowRange(l.FirstIntegral()-l.FirstOwn(), len(l.Own)).AddMul(1, l.Unwind, lacking)
 }
 
-// Plain returns the law u = −K z + offset on a lagged model's stacked state. Its only feedforward is from the setpoints,
-// which are the controlled columns, or if those are nil, as many as the inputs can hold.
+// Plain returns the law u = −K z + offset on a lagged model's stacked state. Its only feedforward is from the
+// setpoints, which are the controlled columns, or if those are nil, as many as the inputs can hold.
 func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int) *law.Law {
 	if controlled == nil {
 		controlled = p.holdable(nil)
@@ -84,8 +87,8 @@ func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int)
 	return l
 }
 
-// setpointWeight is the largest share of a law's feedforward with which no step overshoots much. The integrals do the rest,
-// and the feedforward in fixed passes whole.
+// setpointWeight is the largest share of a law's feedforward with which no step overshoots much.
+// The integrals do the rest, and the feedforward in fixed passes whole.
 func (p Plant) setpointWeight(l *law.Law, fixed linalg.Matrix) float64 {
 	const slightOvershoot, steps = 3, 10
 	try := func(share float64) float64 {

@@ -20,7 +20,9 @@ func (p Plant) Holding(l *law.Law) law.Table {
 	if !isHolder || len(l.Controlled) == 0 {
 		return law.Table{}
 	}
-	moving := slices.DeleteFunc(linalg.Indices(l.Inputs), func(input int) bool { return floats.Norm(l.K.Row(input), 1) == 0 })
+	moving := slices.DeleteFunc(linalg.Indices(l.Inputs), func(input int) bool {
+		return floats.Norm(l.K.Row(input), 1) == 0
+	})
 	t := law.Table{Axes: p.axes(l)}
 	side := t.Axes.Cols
 	t.Shifts = linalg.New(int(math.Round(math.Pow(float64(side), float64(t.Axes.Rows)))), l.States+l.Inputs)
@@ -55,7 +57,8 @@ func (p Plant) Holding(l *law.Law) law.Table {
 	return t
 }
 
-// axes are fine about the design's setpoints, and grow coarser away from them. One reaches fifty standard deviations of the logs.
+// axes are fine about the design's setpoints, and grow coarser away from them.
+// One reaches fifty standard deviations of the logs.
 func (p Plant) axes(l *law.Law) linalg.Matrix {
 	const mostNodes, mostOnASide, furthest = 1100, 128, 4.6
 	half := min(max(int(math.Pow(mostNodes, 1/float64(len(l.Controlled)))-1)/2, 1), mostOnASide)

@@ -15,8 +15,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// linear returns a law within its limits and with the disturbances still, as [A B; C D] from the measurements and then the setpoints
-// to the inputs. Its state is the rest of z. That holds the controller's own commands, whatever reaches the plant.
+// linear returns a law within its limits and with the disturbances still, as [A B; C D] from the measurements and then
+// the setpoints to the inputs. Its state is the rest of z. That holds the controller's own commands, whatever reaches
+// the plant.
 func linear(l *law.Law) (whole linalg.Matrix, states int) {
 	states = l.FirstInput() - l.States
 	free := linalg.Identity(l.FirstInput() + len(l.Controlled))
@@ -54,7 +55,8 @@ func (p Plant) Tracking(l *law.Law) (control.System, error) {
 	s.B, s.C = linalg.Beside(s.B, linalg.New(s.A.Rows, count)), linalg.Stacked(s.C, linalg.New(passed, s.A.Rows))
 	s.D = linalg.Stacked(linalg.Beside(s.D, linalg.New(l.States, count)), linalg.Identity(passed))
 	whole.RowRange(n, whole.Rows).Scale(-1)
-	whole = linalg.Beside(whole.ColRange(0, n+l.States), linalg.New(whole.Rows, l.Inputs), whole.ColRange(n+l.States, whole.Cols))
+	whole = linalg.Beside(whole.ColRange(0, n+l.States), linalg.New(whole.Rows, l.Inputs),
+		whole.ColRange(n+l.States, whole.Cols))
 	whole = linalg.Stacked(whole, linalg.New(count, whole.Cols))
 	closed, err := control.Feedback(s.System(p.Dt), control.System{
 		A: whole.Block(0, 0, n, n).Dense(), B: whole.Block(0, n, n, whole.Cols-n).Dense(),

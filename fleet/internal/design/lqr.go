@@ -52,7 +52,8 @@ func (p Plant) regulator(q, r mat.Matrix, setpoint map[string]float64, integral 
 	if err := p.checkHoldable(integral, linalg.Indices(inputs)); err != nil {
 		return nil, err
 	}
-	d := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q.Clone(), r: g.R, controlled: integral, loads: []float64{0, 0.03, 0.3, 3}}
+	d := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q.Clone(), r: g.R, controlled: integral,
+		loads: []float64{0, 0.03, 0.3, 3}}
 	if integral != nil {
 		// Integral action is for loads, which the fit's own observer may hardly notice.
 		d.loads = []float64{0.3, 1, 3}
@@ -112,10 +113,12 @@ type optimum struct {
 	b linalg.Matrix
 }
 
-// optimal weighs each controlled column's sum over the samples as the column itself times the square of a rate. Nil gives no integrals.
+// optimal weighs each controlled column's sum over the samples as the column itself times the square of a rate.
+// Nil gives no integrals.
 func (d regulation) optimal(rates []float64) (optimum, error) {
 	size, held := d.A.Rows, d.controlled[:len(rates)]
-	a, b := linalg.BlockDiagonal(d.A, linalg.Identity(len(held))), linalg.Stacked(d.B, d.D.Pick(held, linalg.Indices(d.B.Cols)))
+	a := linalg.BlockDiagonal(d.A, linalg.Identity(len(held)))
+	b := linalg.Stacked(d.B, d.D.Pick(held, linalg.Indices(d.B.Cols)))
 	a.Block(size, 0, len(held), size).Copy(d.C.Pick(held, linalg.Indices(size)))
 	q, s := linalg.BlockDiagonal(linalg.Congruence(d.C, d.q), linalg.New(len(held), len(held))), linalg.New(a.Rows, b.Cols)
 	s.RowRange(0, size).AddTMul(1, d.C, linalg.Mul(d.q, d.D))
@@ -144,7 +147,8 @@ func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
 	y, u, disturbances := signals.RowRange(0, l.States), signals.RowRange(l.FirstInput(), l.FirstDisturbance()),
 		signals.RowRange(l.FirstDisturbance(), l.FirstSetpoint())
 	sums := signals.RowRange(l.FirstOwn()+d.Hidden, l.FirstInput())
-	state := linalg.Stacked(signals.RowRange(l.FirstOwn(), l.FirstOwn()+d.Hidden), signals.RowRange(l.FirstOwn()-len(d.Known), l.FirstOwn()))
+	state := linalg.Stacked(signals.RowRange(l.FirstOwn(), l.FirstOwn()+d.Hidden),
+		signals.RowRange(l.FirstOwn()-len(d.Known), l.FirstOwn()))
 	innovation := y.Clone().AddMul(-1, d.C, state).AddMul(-1, d.D, u).AddMul(-1, d.Dd, disturbances)
 	estimate := linalg.Mul(d.A.RowRange(0, d.Hidden), state).AddMul(1, d.B.RowRange(0, d.Hidden), u).
 		AddMul(1, d.Bd.RowRange(0, d.Hidden), disturbances).AddMul(1, observer, innovation)
@@ -164,7 +168,8 @@ func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
 	return l
 }
 
-// bestObserved returns the law with the first observer that gives a usable peak of sensitivity, or else about the lowest, and that peak.
+// bestObserved returns the law with the first observer that gives a usable peak of sensitivity, or else about the
+// lowest, and that peak.
 func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 	const worthMoreNoise = 0.9
 	n := len(d.Layout.States)
@@ -221,7 +226,8 @@ func (d regulation) stiffened(o optimum) optimum {
 	return o
 }
 
-// withIntegrals makes them about as fast as the loop without them follows a setpoint, or slower where that would cost it its margins.
+// withIntegrals makes them about as fast as the loop without them follows a setpoint, or slower where that would cost
+// it its margins.
 func (d regulation) withIntegrals(without optimum) (*law.Law, error) {
 	const rateOverSettling, slower, tries, allowedRise = 3, 0.5, 5, 1.15
 	plain, peak := d.bestObserved(without)

@@ -35,17 +35,19 @@ type Tuning struct {
 // DerivativeOverFilter bounds the gain on noise at so many times the proportional one.
 const DerivativeOverFilter = 10
 
-// derivativeShares are those of the integral time that are tried. More would give the controller a notch, and a load a ringing answer.
+// derivativeShares are those of the integral time that are tried.
+// More would give the controller a notch, and a load a ringing answer.
 var derivativeShares = []float64{0, 0.005, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35}
 
 // response is that of its K(z) with a gain of 1, where back is 1/z.
 func (t Tuning) response(back complex128) complex128 {
 	difference := 1 - back
-	return 1 + complex(1/t.Integral, 0)/difference + complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
+	return 1 + complex(1/t.Integral, 0)/difference +
+		complex(t.Derivative, 0)*difference/(1+complex(t.Filter, 0)*difference)
 }
 
-// PID tunes one loop for the least error after a load. It gives the stiffest loop within the limit that can be vouched for,
-// or else the one that suits the fit. Other inputs stay where they are.
+// PID tunes one loop for the least error after a load. It gives the stiffest loop within the limit that can be vouched
+// for, or else the one that suits the fit. Other inputs stay where they are.
 func (p Plant) PID(l Request) (*Regulator, error) {
 	t, err := p.tunerFor(l)
 	if err != nil {
@@ -68,7 +70,8 @@ func (p Plant) tunerFor(l Request) (*tuner, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tuner{Plant: p, output: l.Output, input: l.Input, limit: l.Limit, point: point, shares: derivativeShares[:1], mostIntegral: math.Inf(1)}
+	t := &tuner{Plant: p, output: l.Output, input: l.Input, limit: l.Limit, point: point, shares: derivativeShares[:1],
+		mostIntegral: math.Inf(1)}
 	if l.Derivative {
 		t.shares = derivativeShares
 	}
@@ -86,7 +89,8 @@ func (t *tuner) tune() (best Tuning, gentler float64, _ error) {
 		for _, plant := range t.all() {
 			names = append(names, strconv.Quote(plant.Name))
 		}
-		return best, 0, fault.Of(ErrNoTuning, "no %s from %s to %s keeps plant %s stable with a peak sensitivity under %g; %s",
+		return best, 0, fault.Of(ErrNoTuning,
+			"no %s from %s to %s keeps plant %s stable with a peak sensitivity under %g; %s",
 			map[bool]string{true: "PID", false: "PI"}[len(t.shares) > 1], t.Layout.States[t.output], t.Layout.Inputs[t.input],
 			strings.Join(names, " and "), t.limit, t.remedy())
 	}
@@ -143,7 +147,8 @@ func (t *tuner) measure() error {
 		return err
 	}
 	t.angles = loop.Angles(append(poles, control.Pole{Z: 1 - lowest}))
-	responses, err := t.Fit.Response(t.angles, structure.FromInput(t.input, len(t.Layout.Inputs), len(t.Layout.States), len(t.angles)))
+	responses, err := t.Fit.Response(t.angles,
+		structure.FromInput(t.input, len(t.Layout.Inputs), len(t.Layout.States), len(t.angles)))
 	if err != nil {
 		return err
 	}
@@ -165,11 +170,14 @@ func (t *tuner) search() (best Tuning, found bool) {
 			for _, share := range t.shares {
 				derivative := share * integral
 				all = append(all, t.boldest(Tuning{
-					Output: t.output, Input: t.input, Integral: integral, Derivative: derivative, Filter: derivative / DerivativeOverFilter,
+					Output: t.output, Input: t.input, Integral: integral, Derivative: derivative,
+					Filter: derivative / DerivativeOverFilter,
 				})...)
 			}
 		}
-		slices.SortStableFunc(all, func(a, b Tuning) int { return cmp.Compare(math.Abs(b.Gain/b.Integral), math.Abs(a.Gain/a.Integral)) })
+		slices.SortStableFunc(all, func(a, b Tuning) int {
+			return cmp.Compare(math.Abs(b.Gain/b.Integral), math.Abs(a.Gain/a.Integral))
+		})
 		tried := 0
 		for _, tuning := range all {
 			// The error after a unit load sums to one over the integral gain, so no later tuning can do better.
@@ -195,7 +203,8 @@ func (t *tuner) search() (best Tuning, found bool) {
 // span is gains, from one to another.
 type span struct{ from, to float64 }
 
-// boldest returns a shape with the greatest gain of each span that the limit allows. The loop is stable on all of a span, or on none.
+// boldest returns a shape with the greatest gain of each span that the limit allows.
+// The loop is stable on all of a span, or on none.
 func (t *tuner) boldest(shape Tuning) (all []Tuning) {
 	for _, sign := range []float64{1, -1} {
 		var barred []span
@@ -226,7 +235,8 @@ func (t *tuner) boldest(shape Tuning) (all []Tuning) {
 	return all
 }
 
-// appendNegative adds the span of positive k on which a k² + 2b k + c is negative, if there is one. Both a and c are positive.
+// appendNegative adds the span of positive k on which a k² + 2b k + c is negative, if there is one.
+// Both a and c are positive.
 func appendNegative(spans []span, a, b, c float64) []span {
 	if root := math.Sqrt(b*b - a*c); b < 0 && root > 0 {
 		return append(spans, span{c / (root - b), (root - b) / a})
@@ -234,8 +244,8 @@ func appendNegative(spans []span, a, b, c float64) []span {
 	return spans
 }
 
-// costOf returns the summed absolute error after a unit step of load, in the worst plant. What swings back past the setpoint
-// counts several times, since a step of the setpoint overshoots by just that share however it is weighed.
+// costOf returns the summed absolute error after a unit step of load, in the worst plant. What swings back past the
+// setpoint counts several times, since a step of the setpoint overshoots by just that share however it is weighed.
 func (t *tuner) costOf(tuning Tuning) (cost float64, stable bool) {
 	const swingWeight = 3
 	for _, plant := range t.all() {
@@ -280,7 +290,8 @@ func (t tuner) remedy() string {
 	return "use [LQRSettings.Integral]"
 }
 
-// cautious returns the stiffest tuning that is vouched for, or else the stiffest that holds, or else the one that it is given.
+// cautious returns the stiffest tuning that is vouched for, or else the stiffest that holds, or else the one that it is
+// given.
 func (t tuner) cautious(best Tuning) (_ Tuning, isVouched bool) {
 	const gentler, tries = 0.7, 8
 	t.isCautious = true
@@ -308,8 +319,8 @@ type Request struct {
 	Setpoint map[string]float64
 }
 
-// holding returns a test of a shape's gain: that each plant's peak sensitivity stays near its own across its uncertainty.
-// A verdict looks at other angles, so it leaves a little room.
+// holding returns a test of a shape's gain: that each plant's peak sensitivity stays near its own across its
+// uncertainty. A verdict looks at other angles, so it leaves a little room.
 func (t *tuner) holding(shape Tuning) func(gain float64) bool {
 	const room = 0.99
 	var units []structure.Response

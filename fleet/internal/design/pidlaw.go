@@ -38,7 +38,8 @@ func (t *tuner) bareLaw(tuning Tuning) *law.Law {
 	return l
 }
 
-// unweighed returns the law with the whole of its setpoint's proportional action, and the integral's, which is never weighed.
+// unweighed returns the law with the whole of its setpoint's proportional action, and the integral's, which is never
+// weighed.
 func (t *tuner) unweighed(tuning Tuning) (l *law.Law, fixed linalg.Matrix) {
 	l = t.bareLaw(tuning)
 	t.complete(l, tuning.integrals(), []int{t.input})

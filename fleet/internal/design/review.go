@@ -18,7 +18,8 @@ func (p Plant) Verdict(g *Regulator) structure.Verdict {
 	return verdict
 }
 
-// Disagreement returns an error unless the parts of a saved design follow from each other, as they do until one is edited.
+// Disagreement returns an error unless the parts of a saved design follow from each other, as they do until one is
+// edited.
 func (p Plant) Disagreement(g *Regulator) error {
 	setpoint := map[string]float64{}
 	for i, name := range p.Layout.Columns() {
@@ -43,12 +44,14 @@ func (p Plant) Disagreement(g *Regulator) error {
 		if p.complete(&own, g.Unwind.Rows, linalg.Indices(g.Inputs)); g.Unwind.Rows > 0 {
 			whole := own.Feed.ColRange(g.Disturbances, own.Feed.Cols)
 			if size := whole.Norm(); size > 0 {
-				whole.Scale(min(max(linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())/(size*size), 0), 1))
+				whole.Scale(min(max(linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())/(size*size), 0),
+					1))
 			}
 			settleIntegrals(&own)
 		}
 	}
-	return checkParts(source, part{"gain.K", g.K, own.K}, part{"gain.law.next", g.Next, own.Next}, part{"gain.offset", row(g.Offset), row(own.Offset)}, part{"gain.law.feedforward", g.Feed, own.Feed},
+	return checkParts(source, part{"gain.K", g.K, own.K}, part{"gain.law.next", g.Next, own.Next},
+		part{"gain.offset", row(g.Offset), row(own.Offset)}, part{"gain.law.feedforward", g.Feed, own.Feed},
 		part{"gain.law.resting", g.Resting, own.Resting}, part{"gain.law.settled", g.Settled, own.Settled},
 		part{"gain.law.unwind", g.Unwind, own.Unwind}, part{"gain.law.follows", g.Follows, own.Follows})
 }

@@ -10,18 +10,20 @@ import (
 )
 
 const (
-	// A plant's uncertainty is its response within so many standard errors, which a tenth of plants pass on the worse side.
-	// Across it, the peak sensitivity of a loop that is vouched for rises by at most mostRise. That of an unstable plant
-	// is high in any design, and may rise by unstableRise.
+	// A plant's uncertainty is its response within so many standard errors, which a tenth of plants pass on the worse
+	// side. Across it, the peak sensitivity of a loop that is vouched for rises by at most mostRise. That of an
+	// unstable plant is high in any design, and may rise by unstableRise.
 	uncertainty            = 1.28
 	mostRise, unstableRise = 1.25, 2
 	// mostPeak is that of a PID which is vouched for.
 	mostPeak = 3
-	// leastTiming is the standard error of a dead time, in samples, that no log goes under: it does not say when in its row a value held.
+	// leastTiming is the standard error of a dead time, in samples, that no log goes under: it does not say when in its
+	// row a value held.
 	leastTiming = 0.25
 )
 
-// withTiming returns a response with some radians added to the error of its phase. No turn moves it by over twice its size.
+// withTiming returns a response with some radians added to the error of its phase.
+// No turn moves it by over twice its size.
 func withTiming(g structure.Gain, radians float64) structure.Gain {
 	g.Add(g.Value * complex(0, min(radians, 2)))
 	return g

@@ -12,8 +12,8 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-// SharedPID returns the stiffest tuning that serves each of some plants as [Plant.PID] would ask, and the place of the one that
-// limits it. Few plants ever do, so it tunes for those that have been found to, until no other is short.
+// SharedPID returns the stiffest tuning that serves each of some plants as [Plant.PID] would ask, and the place of the
+// one that limits it. Few plants ever do, so it tunes for those that have been found to, until no other is short.
 func SharedPID(ctx context.Context, plants []Plant, l Request) (best Tuning, limiting int, _ error) {
 	// The search meets the limit at its own angles, to rounding.
 	const slack = 1.001
@@ -46,7 +46,8 @@ func SharedPID(ctx context.Context, plants []Plant, l Request) (best Tuning, lim
 	return best, limiting, nil
 }
 
-// strain is how near a tuning takes the plant to what it allows, on its fit or across its uncertainty. Past 1 it goes too far.
+// strain is how near a tuning takes the plant to what it allows, on its fit or across its uncertainty.
+// Past 1 it goes too far.
 func (t *tuner) strain(tuning Tuning) float64 {
 	// One that fails otherwise than by its peaks comes before any that those leave just short.
 	const failing = 1.01

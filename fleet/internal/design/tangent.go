@@ -40,7 +40,8 @@ func (p Plant) Linearized(setpoint map[string]float64) (Plant, error) {
 		}
 	}
 	if err == nil {
-		err = fault.Of(ErrNoEquilibrium, "no equilibrium of plant %q was found for its nonlinear model; give another [LQRSettings.Setpoint]", p.Name)
+		err = fault.Of(ErrNoEquilibrium,
+			"no equilibrium of plant %q was found for its nonlinear model; give another [LQRSettings.Setpoint]", p.Name)
 	}
 	return at(p.Mean), err
 }
@@ -50,6 +51,7 @@ func (p Plant) Jump() []string {
 	if !p.jumps {
 		return nil
 	}
-	return []string{p.Name + ": a sign in its terms switches at the operating point, and the linearisation leaves that out; " +
+	return []string{p.Name +
+		": a sign in its terms switches at the operating point, and the linearisation leaves that out; " +
 		"as with dry friction, a loop may stick short of its setpoint or hunt about it"}
 }

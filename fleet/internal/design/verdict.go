@@ -37,7 +37,8 @@ func (p Plant) extrapolation(point []float64) []string {
 	}
 	return []string{fmt.Sprintf("the operating point has %s=%.4g, %.0f standard deviations from the logs' mean, "+
 		"where the model is untried; "+
-		"log nearer to it, or choose another [LQRSettings.Setpoint]", p.Layout.Columns()[worst], point[worst], math.Abs(distances[worst]))}
+		"log nearer to it, or choose another [LQRSettings.Setpoint]", p.Layout.Columns()[worst], point[worst],
+		math.Abs(distances[worst]))}
 }
 
 // vouch gives the verdict on a design: that of Judge, and then whether it stays as good as it looks.
@@ -58,7 +59,8 @@ func (p Plant) vouch(g *Regulator) structure.Verdict {
 	verdict := p.Judge(controller)
 	switch {
 	case isGiven && r.own > mostPeak:
-		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings", p.Name, r.own, mostPeak).Doubts
+		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings",
+			p.Name, r.own, mostPeak).Doubts
 	case g.Tuning != nil && r.own > mostPeak:
 		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f, and over %d a loop rings; "+
 			"give a [PIDSettings.MaxSensitivity] of 2 or less",
@@ -70,8 +72,9 @@ func (p Plant) vouch(g *Regulator) structure.Verdict {
 		if isGiven {
 			allowed = min(allowed, mostPeak/r.own)
 		}
-		verdict.Doubts = structure.Doubt("%s: its peak sensitivity is %.2f on the fit, but may be over %.2f on the plant, whose response "+
-			"near %s the logs leave unsure", p.Name, r.own, allowed*r.own, loop.Frequency(r.angle, p.Dt)).Doubts
+		verdict.Doubts = structure.Doubt(
+			"%s: its peak sensitivity is %.2f on the fit, but may be over %.2f on the plant, whose response "+
+				"near %s the logs leave unsure", p.Name, r.own, allowed*r.own, loop.Frequency(r.angle, p.Dt)).Doubts
 	}
 	return verdict
 }

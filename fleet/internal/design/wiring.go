@@ -31,11 +31,13 @@ type Signals struct {
 	Setpoints map[string]string
 }
 
-// Wire matches columns by name: the actions are the plant's inputs, and each state is one of its states or disturbances.
+// Wire matches columns by name: the actions are the plant's inputs, and each state is one of its states or
+// disturbances.
 func Wire(expert, plant Signals) (Wiring, error) {
 	const sameRate = 0.01
 	if expert.Dt > 0 && plant.Dt > 0 && math.Abs(expert.Dt/plant.Dt-1) > sameRate {
-		return Wiring{}, fault.Of(datasets.ErrSampleTime, "the sample time is %g s in the demonstrations but %g s in the dynamics",
+		return Wiring{}, fault.Of(datasets.ErrSampleTime,
+			"the sample time is %g s in the demonstrations but %g s in the dynamics",
 			expert.Dt, plant.Dt)
 	}
 	states, inputs := plant.States, plant.Inputs
@@ -49,7 +51,8 @@ func Wire(expert, plant Signals) (Wiring, error) {
 			return 0, fault.Wrap(datasets.ErrColumn, "among the "+role+" of the dynamics", err)
 		}
 		if own, other := expert.Units[name], plant.Units[among[at]]; own != "" && other != "" && own != other {
-			return 0, fault.Of(datasets.ErrColumn, "column %q is in %s in the demonstrations, but in %s in the dynamics", name, own, other)
+			return 0, fault.Of(datasets.ErrColumn,
+				"column %q is in %s in the demonstrations, but in %s in the dynamics", name, own, other)
 		}
 		return at, nil
 	}
@@ -75,8 +78,9 @@ func Wire(expert, plant Signals) (Wiring, error) {
 	}
 	for at, name := range inputs {
 		if !slices.Contains(w.inputs, at) {
-			return w, fault.Of(datasets.ErrColumn, "the expert does not set the input %q of the dynamics; if no controller does, "+
-				"fit them with it under [Settings.Disturbances]", name)
+			return w, fault.Of(datasets.ErrColumn,
+				"the expert does not set the input %q of the dynamics; if no controller does, "+
+					"fit them with it under [Settings.Disturbances]", name)
 		}
 	}
 	return w, nil

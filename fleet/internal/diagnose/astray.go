@@ -33,5 +33,6 @@ func astray(e *Evidence) string {
 	if !e.FromOutputs {
 		remedy = "fit with [Settings.Outputs]"
 	}
-	return fmt.Sprintf("on the logged inputs %s %s, so none of its figures can be trusted; %s", e.Layout.States[stray.Output], how, remedy)
+	return fmt.Sprintf("on the logged inputs %s %s, so none of its figures can be trusted; %s",
+		e.Layout.States[stray.Output], how, remedy)
 }

@@ -37,16 +37,19 @@ func coloured(e *Evidence) string {
 	case fleet.White && own.White, e.OnRows.Leads > 1, e.OnRows.Regression, e.allowsForFlaws():
 		return ""
 	case (fleet.Limit == 0 || own.Limit == 0) && !e.Sensors.Corrected:
-		return "an earlier release made the summaries with no rows, so whether the residuals are white is unknown, and error bars are withheld; " +
+		return "an earlier release made the summaries with no rows, so whether the residuals are white is unknown, " +
+			"and error bars are withheld; " +
 			"summarise again to have them"
 	case e.OnRows.Order > 0:
-		return meaning + "neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
+		return meaning +
+			"neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
 			"an input may be missing, or it may need a higher [Settings.Order]"
 	case e.FromOutputs:
 		return meaning + "neither its error bars nor a gain from it can be trusted; " +
 			"for a loop, ask for hidden states, whose noise has a model of its own, with [Settings.Order] 2 and no terms"
 	case e.Layout.Imitation && e.Layout.InputLags > 0:
-		return "the residuals are not white, so its error bars are withheld; rounding in the logs does that, whatever the lags, " +
+		return "the residuals are not white, so its error bars are withheld; " +
+			"rounding in the logs does that, whatever the lags, " +
 			"so log more digits; more [Settings.InputLags] help only if the expert has a filter"
 	case e.Layout.Imitation:
 		return meaning + fmt.Sprintf("its error bars are withheld; the expert may have a state of its own, "+
@@ -56,7 +59,8 @@ func coloured(e *Evidence) string {
 			"design a Kalman filter with it, or for a gain, fit with the default lags"
 	}
 	return meaning + "neither its error bars nor a gain from it can be trusted; " +
-		"noisy sensors or unlogged states are the usual cause, so try more [Settings.Lags], or hidden states with [Settings.Outputs]"
+		"noisy sensors or unlogged states are the usual cause, so try more [Settings.Lags], " +
+		"or hidden states with [Settings.Outputs]"
 }
 
 // AreFew reports whether so many of a fleet's plants are no more than a test at 5% picks out.

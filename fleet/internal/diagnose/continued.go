@@ -10,8 +10,8 @@ func (w Warning) isOfExcitation() bool {
 func (w Warnings) LackExcitation() bool { return slices.ContainsFunc(w, Warning.isOfExcitation) }
 
 // After joins the warnings on a stream's new samples to those of the fit that it went on from. Excitation at
-// any time is enough, while any other fault at any time stays in the fit. Quiet samples excited nothing. Whether the rows
-// are too few has been judged anew.
+// any time is enough, while any other fault at any time stays in the fit. Quiet samples excited nothing.
+// Whether the rows are too few has been judged anew.
 func (w Warnings) After(earlier Warnings, quiet bool) Warnings {
 	joined := slices.DeleteFunc(slices.Clone(w), Warning.isOfExcitation)
 	for _, warning := range earlier {

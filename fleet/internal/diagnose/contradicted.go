@@ -7,7 +7,8 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Contradicted is for a plant with runs that screen.Contradictions finds. They are left out, but nothing shows which side is right.
+// Contradicted is for a plant with runs that screen.Contradictions finds.
+// They are left out, but nothing shows which side is right.
 const Contradicted Code = "contradicted"
 
 // Denial names such a run, and one that it contradicts.
@@ -30,6 +31,7 @@ func contradicted(e *Evidence) string {
 	if first.Ratio > 0 {
 		how, check = fmt.Sprintf("%.2g times as far as in", first.Ratio), "the units"
 	}
-	return fmt.Sprintf("in %s, %s moves %s %s %s, so the fit leaves out %s; check %s, and fit only the runs of the plant as it is now",
+	return fmt.Sprintf("in %s, %s moves %s %s %s, so the fit leaves out %s; check %s, "+
+		"and fit only the runs of the plant as it is now",
 		first.Run, e.Layout.Inputs[first.Input], e.Layout.States[first.State], how, first.Other, words.List(runs, 3), check)
 }

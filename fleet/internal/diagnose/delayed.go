@@ -30,8 +30,9 @@ func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
 	return &Delay{layout.Columns()[len(layout.States)+c.Drive], c.Steps}
 }
 
-// FaintDelayOf finds the delay of a slow plant, whose response is spread too thinly for [DelayOf]. The residuals must still follow the
-// drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out is put back.
+// FaintDelayOf finds the delay of a slow plant, whose response is spread too thinly for [DelayOf]. The residuals must
+// still follow the drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out
+// is put back.
 func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c rounds.DelayedCorrelation) *Delay {
 	const leastStandardErrors = 5
 	if c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
@@ -54,17 +55,20 @@ func delayed(e *Evidence) string {
 		delay = &Delay{e.Layout.Inputs[late.Input], late.Steps}
 	}
 	// A physical model under sensor noise leaves every kind of memory, and is doubted as coloured.
-	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) || e.allowsForFlaws() && (!e.Newcomer || e.Fleet.Delay == nil) {
+	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) ||
+		e.allowsForFlaws() && (!e.Newcomer || e.Fleet.Delay == nil) {
 		return ""
 	}
 	remedy := fmt.Sprintf("fit with [Settings.Outputs], or with [Settings.Lags] %d or more", delay.Steps+1)
 	if e.OnRows.Order > 0 {
-		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; the plant may be nonlinear, "+
+		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; "+
+			"the plant may be nonlinear, "+
 			"or need other [Settings.Delays] or a higher [Settings.Order]", delay.Input, words.Count(delay.Steps, "sample"))
 	} else if e.FromOutputs {
 		remedy = fmt.Sprintf("fit with [Settings.Delays] %s=%d and no terms", delay.Input, delay.Steps)
 	} else if e.Newcomer {
-		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, or fit the fleet with [Settings.Lags] %d",
+		remedy = fmt.Sprintf("check that it is logged in the row where it was applied, "+
+			"or fit the fleet with [Settings.Lags] %d",
 			delay.Steps+1)
 	}
 	return fmt.Sprintf("%s acts with a delay of %s that the model misses, so its effect is wrong; %s",

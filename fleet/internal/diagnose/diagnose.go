@@ -65,7 +65,8 @@ type Code string
 
 // IsDoubt reports whether error bars fail under the warning.
 func (c Code) IsDoubt() bool {
-	return c == Replayed || slices.ContainsFunc(diagnoses, func(d diagnosis) bool { return d.code == c && d.weight == doubt })
+	return c == Replayed ||
+		slices.ContainsFunc(diagnoses, func(d diagnosis) bool { return d.code == c && d.weight == doubt })
 }
 
 // Warning is a code, and the sentence that explains it.
@@ -119,7 +120,8 @@ type Fleet struct {
 	Unexcited []string
 	// Delay is nil unless the residuals follow an input's past.
 	Delay *Delay
-	// IsWhiteAtOneStep says, of a regression that was fitted on rows, that the plants' own one-step fits leave white residuals.
+	// IsWhiteAtOneStep says, of a regression that was fitted on rows, that the plants' own one-step fits leave white
+	// residuals.
 	IsWhiteAtOneStep bool
 }
 
@@ -132,7 +134,8 @@ type OnRows struct {
 	Excess float64
 	// Disagreement is the most standard errors by which a regression's coefficient differs from the one-step fit's.
 	Disagreement float64
-	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does. It is nil for a regression.
+	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does.
+	// It is nil for a regression.
 	Effects []float64
 	// Flaw is that of [structure.Plant].
 	Flaw                     float64
@@ -141,10 +144,11 @@ type OnRows struct {
 	Loads []int
 }
 
-// allowsForFlaws reports whether the fit's uncertainty has been widened by what its residuals show, which is then no doubt.
-// Under feedback, noise that the model misses biases it by an amount that nothing shows.
+// allowsForFlaws reports whether the fit's uncertainty has been widened by what its residuals show, which is then no
+// doubt. Under feedback, noise that the model misses biases it by an amount that nothing shows.
 func (e *Evidence) allowsForFlaws() bool {
-	return e.OnRows.Leads > 0 && !e.OnRows.Regression && e.OnRows.Flaw < structure.LargestFlaw && !Answers(e.Motions, e.Autocorrelation)
+	return e.OnRows.Leads > 0 && !e.OnRows.Regression && e.OnRows.Flaw < structure.LargestFlaw &&
+		!Answers(e.Motions, e.Autocorrelation)
 }
 
 // Warnings runs every test.

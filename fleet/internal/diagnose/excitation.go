@@ -56,8 +56,8 @@ func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covaria
 	return all
 }
 
-// tells reports whether the plant's own rows tell what an input does. That is read from the covariance of its fit. For a
-// regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
+// tells reports whether the plant's own rows tell what an input does. That is read from the covariance of its fit. For
+// a regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
 func (e *Evidence) tells(input int) bool {
 	if e.OnRows.Effects != nil {
 		return e.OnRows.Effects[input] >= structure.LeastEffect
@@ -109,14 +109,17 @@ type lack struct{ cause, remedy string }
 
 func lackOf(e *Evidence, input int) lack {
 	const addDither = "log a run with a random signal added to it, large enough to show in the states"
-	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the residuals.
+	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the
+	// residuals.
 	const smoothShare, feedbackCorrelation = 0.1, 0.4
 	if e.Excitations[input].Spread > 0 {
 		if e.Excitations[input].Sufficient() && (e.Motions == nil || e.Motions[input].Feedback < feedbackCorrelation) {
 			return lack{"moves too little for its effect to stand out from the noise", "log steps of it" + e.largerSteps(input)}
 		}
 		if e.Motions != nil && e.Motions[input].Fresh < smoothShare && e.Motions[input].Feedback < feedbackCorrelation {
-			return lack{"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither}
+			return lack{
+				"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither,
+			}
 		}
 		return lack{"follows from the other columns, as under feedback with no dither", addDither}
 	}
@@ -128,7 +131,9 @@ func lackOf(e *Evidence, input int) lack {
 			}
 		}
 	}
-	return lack{"is constant, or is clipped to a constant by [Settings.Limits]", "log some rows before a step of it, or " + addDither}
+	return lack{
+		"is constant, or is clipped to a constant by [Settings.Limits]", "log some rows before a step of it, or " + addDither,
+	}
 }
 
 // largerSteps says which would put an input's effect twice as many standard errors from zero as it needs.
@@ -137,7 +142,8 @@ func (e *Evidence) largerSteps(input int) string {
 	if e.OnRows.Effects == nil {
 		return " that are larger" + held
 	}
-	return fmt.Sprintf(" that are at least %.0f times as large%s", math.Ceil(2*structure.LeastEffect/max(e.OnRows.Effects[input], 1)), held)
+	return fmt.Sprintf(" that are at least %.0f times as large%s",
+		math.Ceil(2*structure.LeastEffect/max(e.OnRows.Effects[input], 1)), held)
 }
 
 // Untold returns the inputs whose effect the plant's own rows do not tell.

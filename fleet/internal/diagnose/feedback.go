@@ -6,12 +6,13 @@ import (
 	"github.com/kindred/kindred/internal/rounds"
 )
 
-// Feedback is for a fit over several steps on logs whose inputs answer the plant. Later inputs then tell of the noise that a
-// window is meant to be blind to. Such a fit predicts those logs well, but is not the plant: it can make an unstable one stable.
+// Feedback is for a fit over several steps on logs whose inputs answer the plant. Later inputs then tell of the noise
+// that a window is meant to be blind to. Such a fit predicts those logs well, but is not the plant: it can make an
+// unstable one stable.
 const Feedback Code = "feedback"
 
-// mostDisagreement is how far a coefficient may lie from that of a one-step fit with white residuals, which has no such bias.
-// It is in that fit's standard errors, and allows for the other's being up to twice as large.
+// mostDisagreement is how far a coefficient may lie from that of a one-step fit with white residuals, which has no such
+// bias. It is in that fit's standard errors, and allows for the other's being up to twice as large.
 const mostDisagreement = 8
 
 func feedback(e *Evidence) string {
@@ -25,14 +26,19 @@ func feedback(e *Evidence) string {
 		return ""
 	}
 	if !answers && !e.FromOutputs {
-		return "this fit is far from a one-step fit whose residuals are white; feedback would bias this one, and noisy sensors the other, " +
-			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, with [Settings.Horizon] 1"
+		return "this fit is far from a one-step fit whose residuals are white; feedback would bias this one, " +
+			"and noisy sensors the other, " +
+			"so for a gain or for its poles, fit with [Settings.Outputs], or if the logs were taken under feedback, " +
+			"with [Settings.Horizon] 1"
 	}
-	return "the logs seem to be taken under feedback, which biases a fit over several steps: it predicts logs like these, " +
+	return "the logs seem to be taken under feedback, which biases a fit over several steps: " +
+		"it predicts logs like these, " +
 		"but may be wrong about the plant itself; for a gain or for its poles, fit with [Settings.Horizon] 1"
 }
 
 // Answers reports whether some input follows the residuals by more than white ones would follow their own past.
 func Answers(motions []rounds.DriveMotion, residuals rounds.Correlation) bool {
-	return slices.ContainsFunc(motions, func(motion rounds.DriveMotion) bool { return motion.Feedback > WhitenessOf(residuals).Limit })
+	return slices.ContainsFunc(motions, func(motion rounds.DriveMotion) bool {
+		return motion.Feedback > WhitenessOf(residuals).Limit
+	})
 }

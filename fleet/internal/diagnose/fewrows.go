@@ -4,8 +4,8 @@ package diagnose
 const FewRows Code = "few_rows"
 
 const (
-	// blindLimit is the limit on the residuals' correlation past which almost any model passes. It takes about 45 residuals to
-	// get under it.
+	// blindLimit is the limit on the residuals' correlation past which almost any model passes.
+	// It takes about 45 residuals to get under it.
 	blindLimit = 0.75
 	// fewestSpare is how many more samples than coefficients a plant needs alone, for its residuals to be like its noise.
 	fewestSpare = 20
@@ -17,7 +17,8 @@ func fewRows(e *Evidence) string {
 	own := WhitenessOf(e.Autocorrelation)
 	limit, tooFew := min(own.Limit, e.Fleet.Whiteness.Limit), false
 	if e.Estimate.Alone {
-		limit, tooFew = own.Limit, e.Samples < max(e.Layout.Width()+1, len(e.OnRows.Centre)/len(e.Layout.Outputs()))+fewestSpare
+		limit = own.Limit
+		tooFew = e.Samples < max(e.Layout.Width()+1, len(e.OnRows.Centre)/len(e.Layout.Outputs()))+fewestSpare
 	}
 	isExact := own.Correlation < exactCorrelation && e.Samples > e.Layout.Width()+2
 	if e.Stream.Continues || isExact || limit <= blindLimit && !tooFew {

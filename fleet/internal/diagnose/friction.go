@@ -7,6 +7,7 @@ func friction(e *Evidence) string {
 	if !e.OnRows.LacksFriction {
 		return ""
 	}
-	return "the logs show dry friction, which the model's earlier tests could not, so its gain and lags come out too small; " +
+	return "the logs show dry friction, which the model's earlier tests could not, " +
+		"so its gain and lags come out too small; " +
 		"make a new fit, on logs like these"
 }

@@ -9,5 +9,6 @@ func loaded(e *Evidence) string {
 	if len(e.OnRows.Loads) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("a load that is not logged seems to arrive near sample %d, and the fit leaves it out of the response", e.OnRows.Loads[0])
+	return fmt.Sprintf("a load that is not logged seems to arrive near sample %d, "+
+		"and the fit leaves it out of the response", e.OnRows.Loads[0])
 }

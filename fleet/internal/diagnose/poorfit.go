@@ -7,5 +7,6 @@ func poorFit(e *Evidence) string {
 	if !e.Estimate.PoorFit || e.found.Has(Outlier) || e.allowsForFlaws() {
 		return ""
 	}
-	return "the fit predicts its own held-out rows over 5 times worse than is typical of the fleet; check the log before you use it"
+	return "the fit predicts its own held-out rows over 5 times worse than is typical of the fleet; " +
+		"check the log before you use it"
 }

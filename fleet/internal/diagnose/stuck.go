@@ -45,7 +45,8 @@ func flickers(s rounds.Stillness) bool {
 	return s.Changes <= mostChanges && s.Pairs >= fewestPairs
 }
 
-// hasFrozen reports whether a state that changed in nearly every pair then stood still to the end, though it was driven as hard.
+// hasFrozen reports whether a state that changed in nearly every pair then stood still to the end, though it was driven
+// as hard.
 func hasFrozen(s rounds.Stillness) bool {
 	const fewestFrozen, livelyShare, drivenShare = 50, 0.9, 0.25
 	return s.Frozen >= fewestFrozen && float64(s.Changes) > livelyShare*float64(s.Pairs-s.Frozen) && s.Driven > drivenShare

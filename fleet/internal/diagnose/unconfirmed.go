@@ -10,7 +10,8 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Unconfirmed is for cells far outside their columns, which the logs can neither confirm nor contradict. Package screen finds them.
+// Unconfirmed is for cells far outside their columns, which the logs can neither confirm nor contradict.
+// Package screen finds them.
 const Unconfirmed Code = "unconfirmed"
 
 // decisiveShare is the part of its column's variance, over all of a plant's runs, at which a fit hangs on some cells.

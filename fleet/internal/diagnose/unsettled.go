@@ -7,6 +7,7 @@ func unsettled(e *Evidence) string {
 	if !e.OnRows.Unsettled {
 		return ""
 	}
-	return "the search for its parameters did not converge, so this may not be the best fit, and its error bars are withheld; " +
+	return "the search for its parameters did not converge, so this may not be the best fit, " +
+		"and its error bars are withheld; " +
 		"try a lower [Settings.Order], give [Settings.Delays], or log more rows with larger inputs"
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Wild is for cells that were left out, since the plant went on as if they had been ordinary. Package screen finds them.
+// Wild is for cells that were left out, since the plant went on as if they had been ordinary.
+// Package screen finds them.
 const Wild Code = "wild"
 
 func wild(e *Evidence) string {
@@ -16,7 +17,8 @@ func wild(e *Evidence) string {
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("left out %s which the neighbouring rows contradict (%s); if a value stands for none, name it with [Files.Missing]",
+	return fmt.Sprintf("left out %s which the neighbouring rows contradict (%s); if a value stands for none, "+
+		"name it with [Files.Missing]",
 		words.Count(count, "wild cell"), places)
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 )
 
-// CheckUnwrapped is for a part of a fleet's logs, which must be read as the other parts are and so cannot be unwrapped unasked.
+// CheckUnwrapped is for a part of a fleet's logs, which must be read as the other parts are and so cannot be unwrapped
+// unasked.
 func CheckUnwrapped(layout datasets.Layout, reading datasets.Reading) error {
 	for _, name := range layout.States {
 		if turn, wraps := reading.Wraps[name]; wraps && layout.Kind == datasets.Identification {
@@ -31,12 +32,14 @@ func (p *pipeline) unwrap(ctx context.Context) error {
 			continue
 		}
 		if p.Fleet != nil {
-			return fault.Of(datasets.ErrData, "column %q is an angle that wraps, and the fleet's did not; fit the fleet with [Settings.Angles] "+
-				"'%[1]s=%.7g'", name, turn)
+			return fault.Of(datasets.ErrData,
+				"column %q is an angle that wraps, and the fleet's did not; fit the fleet with [Settings.Angles] "+
+					"'%[1]s=%.7g'", name, turn)
 		}
 		angles[name] = turn
 		warnings = append(warnings,
-			fmt.Sprintf("column %q is an angle that wraps, so it was unwrapped as by [Settings.Angles] '%[1]s=%.7g'", name, turn))
+			fmt.Sprintf("column %q is an angle that wraps, so it was unwrapped as by [Settings.Angles] '%[1]s=%.7g'",
+				name, turn))
 	}
 	if warnings == nil {
 		return nil

@@ -82,15 +82,19 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 	e := diagnose.Evidence{
 		Layout: layout, Spreads: layout.Latest(spreads), Newcomer: p.Fleet != nil, FromOutputs: p.FromOutputs,
 		Estimate: p.estimates[plant], Finding: finding, Runs: p.plants[plant].Runs,
-		Sensors:    diagnose.Sensors{Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1},
-		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs, Repeats: p.screened[name].repeats,
+		Sensors: diagnose.Sensors{
+			Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1,
+		},
+		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs,
+		Repeats: p.screened[name].repeats,
 		Denials: p.screened[name].denials,
 	}
 	if p.onRows != nil {
 		own, method := p.onRows[plant], p.fleet.Methods.Methods[p.onRows[plant].Method]
 		e.OnRows = diagnose.OnRows{
 			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, Excess: method.Excess,
-			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence, Flaw: own.Plant.Flaw(), Loads: p.loads[name],
+			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence,
+			Flaw: own.Plant.Flaw(), Loads: p.loads[name],
 			LacksFriction: own.LacksFriction,
 		}
 	}
@@ -105,8 +109,8 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 	return e
 }
 
-// withResidualsOnRows puts those of the fits in the place of the baselines', unless the fits are regressions and were checked
-// themselves. Any other structure finds its own dead times, so none of its inputs is misaligned.
+// withResidualsOnRows puts those of the fits in the place of the baselines', unless the fits are regressions and were
+// checked themselves. Any other structure finds its own dead times, so none of its inputs is misaligned.
 func (p *pipeline) withResidualsOnRows(findings rounds.Findings) rounds.Findings {
 	if p.fleet.Methods.Chosen().Facts().Regression {
 		return findings
@@ -126,9 +130,10 @@ func (p *pipeline) withResidualsOnRows(findings rounds.Findings) rounds.Findings
 func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
 	clearest := findings.CrossCovariance.Clearest(p.Layout.Lags)
 	p.fleet.Verdicts = diagnose.Fleet{
-		Whiteness: diagnose.WhitenessOf(findings.Autocovariance.Largest()), IsWhiteAtOneStep: p.fleet.Verdicts.IsWhiteAtOneStep,
-		Unexcited: diagnose.MostlyUnexcited(evidence),
-		Delay:     diagnose.DelayOf(p.layout(), clearest),
+		Whiteness:        diagnose.WhitenessOf(findings.Autocovariance.Largest()),
+		IsWhiteAtOneStep: p.fleet.Verdicts.IsWhiteAtOneStep,
+		Unexcited:        diagnose.MostlyUnexcited(evidence),
+		Delay:            diagnose.DelayOf(p.layout(), clearest),
 	}
 	if m := findings.Omitted(len(p.Layout.States)); m.Rows > 0 {
 		p.fleet.Unmodelled = &arx.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
@@ -137,7 +142,8 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 	}
 }
 
-// following has each plant's fit simulated on its own rows. A stream's fit may rest on other rows than those that it keeps.
+// following has each plant's fit simulated on its own rows.
+// A stream's fit may rest on other rows than those that it keeps.
 func (p *pipeline) following(ctx context.Context) ([]structure.Following, error) {
 	all := make([]structure.Following, len(p.plants))
 	for i, own := range p.onRows {

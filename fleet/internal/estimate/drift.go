@@ -36,7 +36,8 @@ func NewDriftWatch(start Predict, noise, spreads []float64) *DriftWatch {
 	return &DriftWatch{start: start, noise: noise, spreads: spreads, surprises: slices.Repeat([]float64{1}, len(spreads))}
 }
 
-// Predict returns a fit's prediction of each pair in turn, or nil, and the variance of its error as a multiple of the noise's.
+// Predict returns a fit's prediction of each pair in turn, or nil, and the variance of its error as a multiple of the
+// noise's.
 type Predict func(datasets.Pair) ([]float64, float64)
 
 // watchOn returns the watch on a regression.

@@ -38,11 +38,14 @@ func (p *pipeline) families(mostLags int) (settings choose.Settings) {
 		return settings
 	}
 	settings.Families = []choose.Family{
-		process.Shapes{Order: p.Outputs.Order, Timing: p.Outputs.Timing}, statespace.Orders{Order: p.Outputs.Order, Timing: p.Outputs.Timing},
+		process.Shapes{Order: p.Outputs.Order, Timing: p.Outputs.Timing},
+		statespace.Orders{Order: p.Outputs.Order, Timing: p.Outputs.Timing},
 	}
 	if given := p.Outputs.Equations; given != nil {
 		settings.Yardsticks, settings.Frugal = settings.Families, p.Horizon == 0
-		settings.Families = []choose.Family{equations.Family{Source: *given, Timing: p.Outputs.Timing, Dt: cmp.Or(p.Dt, p.reading.Tick)}}
+		settings.Families = []choose.Family{
+			equations.Family{Source: *given, Timing: p.Outputs.Timing, Dt: cmp.Or(p.Dt, p.reading.Tick)},
+		}
 	} else if p.Outputs.IsOpen && arx.Affords(p.layout()) {
 		settings.Rival = regression
 	}

@@ -69,7 +69,8 @@ func NewGate(fit arx.Fit, mean, spreads, noise []float64) Gate {
 
 // Pass takes a pair with the fit's prediction, and the variance of that as a multiple of the noise's.
 // It returns the pairs to fit now, until the next call, and any cell that it has just found wild.
-func (g *Gate) Pass(pair datasets.Pair, predicted []float64, variance float64) (admitted []datasets.Pair, wild *screen.Cell) {
+func (g *Gate) Pass(pair datasets.Pair, predicted []float64,
+	variance float64) (admitted []datasets.Pair, wild *screen.Cell) {
 	g.admitted = g.admitted[:0]
 	if suspect := g.suspect; suspect >= 0 {
 		g.suspect = -1
@@ -120,14 +121,16 @@ func valueOf(pair datasets.Pair, entry int) float64 {
 
 func (g *Gate) furthest(pair datasets.Pair) (entry int, distance float64) {
 	for i, centre := range g.centre {
-		if own := math.Abs(valueOf(pair, i)-centre) / max(g.spreads[i], g.usual[i]); own > distance && g.entries[i].Column != term {
+		own := math.Abs(valueOf(pair, i)-centre) / max(g.spreads[i], g.usual[i])
+		if own > distance && g.entries[i].Column != term {
 			entry, distance = i, own
 		}
 	}
 	return entry, distance
 }
 
-// surprise returns the largest error in standard deviations, and reports whether that output left its usual range as predicted.
+// surprise returns the largest error in standard deviations, and reports whether that output left its usual range as
+// predicted.
 func (g *Gate) surprise(pair datasets.Pair, predicted []float64, variance float64) (largest float64, isFollowed bool) {
 	const usualRange = 4
 	for i, measured := range pair.Y {
@@ -148,7 +151,9 @@ func (g *Gate) turnAway(pair datasets.Pair, entry int) *screen.Cell {
 	if g.shut > 1 {
 		return nil
 	}
-	cell := screen.Cell{Line: max(pair.Line-g.entries[entry].Lag, 0), Column: g.names[g.entries[entry].Column], Value: valueOf(pair, entry)}
+	cell := screen.Cell{
+		Line: max(pair.Line-g.entries[entry].Lag, 0), Column: g.names[g.entries[entry].Column], Value: valueOf(pair, entry),
+	}
 	g.notes.Wild.Add(cell)
 	return &cell
 }

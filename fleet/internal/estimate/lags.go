@@ -60,7 +60,8 @@ func (h held) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, er
 		}
 		trials = append(trials, trial)
 		whiteEnough := trial.Whiteness.Correlation <= trial.Whiteness.Limit-(diagnose.SmallCorrelation-aimedCorrelation)
-		if trial.Delay == 0 && (lags == layout.Lags && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error) {
+		if trial.Delay == 0 &&
+			(lags == layout.Lags && trial.Whiteness.White || whiteEnough && trial.Error <= clearlyWorse*trials[0].Error) {
 			return lags, trials, nil
 		}
 	}
@@ -82,7 +83,9 @@ func (h held) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, er
 func (h held) affordableLags(ctx context.Context) (int, error) {
 	const ampleSamples, samplesPerRegressor = 100, 3
 	most := slices.Max(lagCandidates)
-	short := slices.DeleteFunc(linalg.Indices(len(h.plants)), func(plant int) bool { return h.samples(plant) >= ampleSamples*most })
+	short := slices.DeleteFunc(linalg.Indices(len(h.plants)), func(plant int) bool {
+		return h.samples(plant) >= ampleSamples*most
+	})
 	longest, err := askAll(ctx, h, short, longestStretch{})
 	for i, plant := range short {
 		if samples := h.samples(plant); samples < ampleSamples*most {

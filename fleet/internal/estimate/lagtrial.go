@@ -33,7 +33,8 @@ type rowSample struct {
 func unbrokenPairs(summary *repr.Summary) (stretches []linalg.Matrix) {
 	_, outputs := summary.Dims()
 	for _, pairs := range summary.Excerpts() {
-		stretches = append(stretches, regressor.Unbroken(outputs, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y)))...)
+		stretches = append(stretches,
+			regressor.Unbroken(outputs, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y)))...)
 	}
 	return stretches
 }
@@ -80,7 +81,8 @@ func (r regression) on(p heldPlant) trialPlant {
 	return trialPlant{rows, rows.Clone().Centre(), ends, len(p.layout.Outputs())}
 }
 
-// trialScatters asks for the sums of products of all a plant's pairs, and of those that are fitted before the rest are scored.
+// trialScatters asks for the sums of products of all a plant's pairs, and of those that are fitted before the rest are
+// scored.
 type trialScatters struct{ Regression regression }
 
 type scatters struct {
@@ -96,14 +98,16 @@ func (q trialScatters) answer(_ context.Context, p heldPlant) (scatters, error) 
 	return scatters{t.rows.Rows, t.fitted(), linalg.Gram(t.centred), linalg.Gram(t.centred.RowRange(0, t.fitted()))}, nil
 }
 
-// pooled returns the plants that have enough pairs, and their scatters for one typical pair, with the count of them all.
+// pooled returns the plants that have enough pairs, and their scatters for one typical pair, with the count of them
+// all.
 func (s rowSample) pooled(ctx context.Context, r regression) (rowSample, scatters, error) {
 	each, err := askAll(ctx, s.held, s.among, trialScatters{r})
 	enough, all := rowSample{held: s.held}, scatters{}
 	var wholes, fitted []linalg.Matrix
 	for i, own := range each {
 		if own.Pairs > 0 {
-			enough.among, wholes, fitted = append(enough.among, s.among[i]), append(wholes, own.Whole), append(fitted, own.Fitted)
+			enough.among, wholes = append(enough.among, s.among[i]), append(wholes, own.Whole)
+			fitted = append(fitted, own.Fitted)
 			all.Pairs, all.FittedPairs = all.Pairs+own.Pairs, all.FittedPairs+own.FittedPairs
 		}
 	}
@@ -152,7 +156,8 @@ func (t trialPlant) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matr
 	const ridge = 1e-11
 	joined, scales := linalg.Correlation(own.Clone().Add(borrowed, pooled))
 	d := own.Rows - t.outputs
-	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).Solve(joined.Block(0, d, d, t.outputs))
+	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).
+		Solve(joined.Block(0, d, d, t.outputs))
 	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
 }
 
@@ -186,8 +191,8 @@ func (t trialPlant) cut(rows linalg.Matrix) (stretches []linalg.Matrix) {
 // fitted is how many of the rows are fitted, before the last quarter is run ahead.
 func (t trialPlant) fitted() int { return t.rows.Rows * 3 / 4 }
 
-// trialErrors asks a plant to fit most of its pairs, leaning more and more on the fleet, for the logarithms of its errors in the rest.
-// There are none if no stretch there is long enough.
+// trialErrors asks a plant to fit most of its pairs, leaning more and more on the fleet, for the logarithms of its
+// errors in the rest. There are none if no stretch there is long enough.
 type trialErrors struct {
 	Regression regression
 	Pooled     linalg.Matrix
@@ -213,7 +218,8 @@ func (q trialErrors) answer(_ context.Context, p heldPlant) (logErrors []float64
 	return logErrors, nil
 }
 
-// heldOutError is the plants' typical one when they lean on the fleet as far as serves best, or 0 if none can be scored.
+// heldOutError is the plants' typical one when they lean on the fleet as far as serves best, or 0 if none can be
+// scored.
 func (s rowSample) heldOutError(ctx context.Context, r regression, pooled linalg.Matrix) (float64, error) {
 	each, err := askAll(ctx, s.held, s.among, trialErrors{r, pooled})
 	each = slices.DeleteFunc(each, func(own []float64) bool { return len(own) == 0 })

@@ -22,7 +22,8 @@ func (p *pipeline) summaries() []*repr.Summary {
 	return summariesOf(p.plants)
 }
 
-// learn finds what the plants' moments share, and fits each. A fit on rows takes only its baselines and outliers from those.
+// learn finds what the plants' moments share, and fits each.
+// A fit on rows takes only its baselines and outliers from those.
 func (p *pipeline) learn(ctx context.Context) error {
 	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, LeftOut: p.copies(), Progress: p.Progress}
 	if p.isOnRows() {
@@ -36,12 +37,14 @@ func (p *pipeline) learn(ctx context.Context) error {
 	if err != nil {
 		return p.nameShortest(err)
 	}
-	p.fleet.Structure, p.fleet.Phi, p.fleet.Prior, p.fleet.Validation = learnt.Structure, learnt.Phi, learnt.Prior, learnt.Validation
+	p.fleet.Structure, p.fleet.Phi, p.fleet.Prior = learnt.Structure, learnt.Phi, learnt.Prior
+	p.fleet.Validation = learnt.Validation
 	p.estimates = learnt.Plants
 	return nil
 }
 
-// learnWith reads the logs again if it is given other lags than they were read with, and learns unless it has with those.
+// learnWith reads the logs again if it is given other lags than they were read with, and learns unless it has with
+// those.
 func (p *pipeline) learnWith(ctx context.Context, lags int) error {
 	if lags == p.Layout.Lags && p.estimates != nil {
 		return nil
@@ -65,7 +68,9 @@ func (p *pipeline) chooseLagsAndLearn(ctx context.Context) error {
 		}
 		return p.learnWith(ctx, lags)
 	}
-	distinct := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool { return p.screened[p.plants[plant].Name].isCopy })
+	distinct := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool {
+		return p.screened[p.plants[plant].Name].isCopy
+	})
 	if err := learnBy(distinct); err != nil || len(p.members()) == len(distinct) {
 		return err
 	}
@@ -88,11 +93,15 @@ func (p *pipeline) nameShortest(err error) error {
 	if !errors.Is(err, repr.ErrTooFewSamples) {
 		return err
 	}
-	if _, isSummarised := p.Source.(Summaries); isSummarised && slices.ContainsFunc(p.plants, func(plant datasets.Plant) bool { return plant.Summary.Excerpts() == nil }) {
-		return fmt.Errorf("%w; logs this short cannot be cut into parts that hide their rows, so log more, or summarise with "+
-			"[SummarySettings.Excerpts]", err)
+	if _, isSummarised := p.Source.(Summaries); isSummarised &&
+		slices.ContainsFunc(p.plants, func(plant datasets.Plant) bool { return plant.Summary.Excerpts() == nil }) {
+		return fmt.Errorf(
+			"%w; logs this short cannot be cut into parts that hide their rows, so log more, or summarise with "+
+				"[SummarySettings.Excerpts]", err)
 	}
-	shortest := p.plants[slices.MinFunc(linalg.Indices(len(p.plants)), func(a, b int) int { return p.samples(a) - p.samples(b) })]
+	shortest := p.plants[slices.MinFunc(linalg.Indices(len(p.plants)), func(a, b int) int {
+		return p.samples(a) - p.samples(b)
+	})]
 	if len(shortest.Runs) == 0 {
 		return err
 	}

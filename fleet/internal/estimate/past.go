@@ -14,7 +14,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Past is what a model keeps of a plant's rows, so that more can be added and the fleet's prior learnt again without them.
+// Past is what a model keeps of a plant's rows, so that more can be added and the fleet's prior learnt again without
+// them.
 type Past struct {
 	Moments Moments `json:"moments,omitzero"`
 	// Fit is zero for a fit from moments.
@@ -66,7 +67,9 @@ func (m Moments) Summary(regressors int, share float64) *repr.Summary {
 		ZZ: scatter.Block(0, 0, regressors, regressors), ZY: scatter.Block(0, regressors, regressors, outputs),
 		YY: scatter.Block(regressors, regressors, outputs, outputs),
 	}}
-	return (*repr.Summary)(rounds.Keep(rounds.Record{Regressors: regressors, Outputs: outputs, Blocks: []rounds.Block{block}}))
+	return (*repr.Summary)(rounds.Keep(rounds.Record{
+		Regressors: regressors, Outputs: outputs, Blocks: []rounds.Block{block},
+	}))
 }
 
 // before returns a share of them, followed by a later summary.
@@ -93,8 +96,11 @@ func (totalMoments) answer(_ context.Context, p heldPlant) (Moments, error) {
 // keepPasts gives each plant its own. That of a stream which forgets is not known.
 func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 	if p.stream != nil {
-		if earlier := p.stream.Earlier; p.Sequel.History.Memory == 0 && (earlier.Samples == 0 || earlier.Past.Moments.Count > 0) {
-			plants[0].Past = Past{Moments: momentsKept(earlier.Past.Moments.before(p.stream.Summary, 1)), Runs: earlier.Past.Runs}
+		if earlier := p.stream.Earlier; p.Sequel.History.Memory == 0 &&
+			(earlier.Samples == 0 || earlier.Past.Moments.Count > 0) {
+			plants[0].Past = Past{
+				Moments: momentsKept(earlier.Past.Moments.before(p.stream.Summary, 1)), Runs: earlier.Past.Runs,
+			}
 		}
 		return nil
 	}
@@ -105,7 +111,9 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 		for _, run := range p.screened[plants[i].Name].runs {
 			past.Runs = append(past.Runs, run.Fingerprint.Marks())
 		}
-		slices.SortFunc(past.Runs, func(a, b screen.Marks) int { return cmp.Or(cmp.Compare(a.Last, b.Last), cmp.Compare(a.First, b.First)) })
+		slices.SortFunc(past.Runs, func(a, b screen.Marks) int {
+			return cmp.Or(cmp.Compare(a.Last, b.Last), cmp.Compare(a.First, b.First))
+		})
 		if p.onRows != nil {
 			past.Fit = p.onRows[i].Past
 		}
@@ -114,7 +122,8 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 }
 
 // Relearnt returns a fleet with its priors learnt again from its members, or as it is if those are too few.
-func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []policy.Loop, members []Past) (Fleet, error) {
+func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []policy.Loop,
+	members []Past) (Fleet, error) {
 	if len(members) < pem.SmallestFleet {
 		return f, nil
 	}

@@ -34,7 +34,8 @@ type Job struct {
 	Sensors Sensors
 	// Loops are an expert's setpoints.
 	Loops []policy.Loop
-	// Horizon is in steps, or predictor.Free. It is 0 for one step, or with Outputs for what suits both control and simulation.
+	// Horizon is in steps, or predictor.Free.
+	// It is 0 for one step, or with Outputs for what suits both control and simulation.
 	Horizon int
 	// MayLengthen lets a fit for one step give way to one for simulation, which then isUnasked.
 	MayLengthen, isUnasked bool
@@ -105,7 +106,8 @@ type Plant struct {
 	// Replay is nil unless it is an expert whose plant is known.
 	Replay *Replay
 	Past   Past
-	// Untold are the inputs whose effect its own rows do not tell, and Memory is the largest autocorrelation of its residuals.
+	// Untold are the inputs whose effect its own rows do not tell, and Memory is the largest autocorrelation of its
+	// residuals.
 	Untold []string
 	Memory float64
 	// IsOpposite says that its logs move the opposite way from its fit.
@@ -166,7 +168,8 @@ func (p *pipeline) gather(ctx context.Context) (err error) {
 	}
 	if p.Fleet != nil && p.Dt == 0 && p.reading.Dt > 0 {
 		p.reading.Warnings = append(p.reading.Warnings,
-			fmt.Sprintf("the fleet's sample time is unknown; its prior holds only if that was %g s, as in these logs", p.reading.Dt))
+			fmt.Sprintf("the fleet's sample time is unknown; its prior holds only if that was %g s, as in these logs",
+				p.reading.Dt))
 	}
 	if p.Sequel.Skipped.LeftOut > 0 {
 		p.runs = append(p.runs, screen.Run{Plant: p.plants[0].Name, Notes: p.Sequel.Skipped})

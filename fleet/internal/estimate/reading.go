@@ -38,7 +38,8 @@ type runReader struct {
 	windows *pem.Plant
 	plants  map[string]*pem.Plant
 	blank   func() *pem.Plant
-	// before is nil, or for an expert its last states and actions. Its windows are the plant's, which take those to the next states.
+	// before is nil, or for an expert its last states and actions.
+	// Its windows are the plant's, which take those to the next states.
 	before   []float64
 	followed bool
 	// pair is kept here, since passing it on would otherwise allocate.
@@ -114,7 +115,9 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		}
 		summary, err := summarizer.Start(run)
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
-		reader := &runReader{filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], seen: seen, all: &runs}
+		reader := &runReader{
+			filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], seen: seen, all: &runs,
+		}
 		if isReplayed {
 			reader.before = make([]float64, len(job.Layout.All()))
 		}
@@ -126,7 +129,8 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 	return summarizer.Plants(), reading, runs, err
 }
 
-// read summarises the logs. That some run repeats or contradicts another of its plant's shows only at the end, and takes a second reading.
+// read summarises the logs.
+// That some run repeats or contradicts another of its plant's shows only at the end, and takes a second reading.
 func (a *answers) read(ctx context.Context, job Job, start filters) (err error) {
 	if a.plants, a.reading, a.runs, err = a.summarize(ctx, job, "reading", start); err != nil {
 		return err

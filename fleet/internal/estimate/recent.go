@@ -59,6 +59,7 @@ func (r *Recent) Log(plant string, dt float64, from, to int) datasets.Trajectori
 	states, inputs := len(r.layout.States), len(r.layout.States)+len(r.layout.Inputs)
 	return datasets.Trajectories{{
 		Plant: plant, Dt: dt,
-		States: rows.ColRange(0, states).Dense(), Inputs: rows.ColRange(states, inputs).Dense(), Disturbances: rows.ColRange(inputs, rows.Cols).Dense(),
+		States: rows.ColRange(0, states).Dense(), Inputs: rows.ColRange(states, inputs).Dense(),
+		Disturbances: rows.ColRange(inputs, rows.Cols).Dense(),
 	}}
 }

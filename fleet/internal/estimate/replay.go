@@ -40,7 +40,8 @@ type Replays struct {
 // Replay is how one expert's gain drives. The strays have an entry per state.
 type Replay struct {
 	Plant *replay.Plant
-	// Own are those of the gain on the rows that it was fitted to. In HeldOut each half of those is driven by a fit to the other.
+	// Own are those of the gain on the rows that it was fitted to.
+	// In HeldOut each half of those is driven by a fit to the other.
 	Own, HeldOut []replay.Stray
 	// IsFitted says that the gain was fitted on its replay.
 	IsFitted bool
@@ -79,7 +80,9 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 			}
 		}
 		if own != nil && rows[i].Pairs > 0 {
-			q := drive{Loop: replay.Loop{Plant: *own, Layout: p.layout(), Limits: p.Limits}, Units: fleet.Units, Gain: plant.Fit.Whole()}
+			q := drive{
+				Loop: replay.Loop{Plant: *own, Layout: p.layout(), Limits: p.Limits}, Units: fleet.Units, Gain: plant.Fit.Whole(),
+			}
 			q.Earlier = p.Sequel.onRows(plant.Name)
 			if fleet.Methods != nil {
 				q.Methods = fleet.Methods.Methods
@@ -122,7 +125,8 @@ func (p *pipeline) learnReplays(ctx context.Context, rows []*pem.Plant, plants [
 		r.Plant, r.Why, err = replay.LearnPlant(ctx, survey)
 	}
 	// Where the residuals are white, the one-step fit is the expert's own gain as nearly as any can be.
-	if err != nil || r.Plant == nil || len(p.Loops) > 0 || p.Driving.Horizon == 1 || p.Driving.Horizon == 0 && areWhite(plants) {
+	if err != nil || r.Plant == nil || len(p.Loops) > 0 || p.Driving.Horizon == 1 ||
+		p.Driving.Horizon == 0 && areWhite(plants) {
 		return r, err
 	}
 	s, err := replay.Loop{Plant: *r.Plant, Layout: p.layout(), Limits: p.Limits}.On(ctx, survey)
@@ -160,14 +164,17 @@ type driven struct {
 func init() { pem.Handle[drive]() }
 
 func (q drive) Answer(plant *pem.Plant) driven {
-	s, layout, fleet := replay.Structure{Loop: q.Loop}, replay.PlantLayout(q.Loop.Layout), choose.Fleet{Units: q.Units, Methods: q.Methods}
+	s, layout := replay.Structure{Loop: q.Loop}, replay.PlantLayout(q.Loop.Layout)
+	fleet := choose.Fleet{Units: q.Units, Methods: q.Methods}
 	fit := func(plant *pem.Plant) linalg.Matrix {
 		if q.Methods == nil {
 			return s.Gain(q.Units, s.Bind(plant.Rows(q.Units), structure.Objective{Leads: 1}).Guess())
 		}
 		return s.Gain(q.Units, fleet.Solve(plant, layout, s, q.Earlier).Theta)
 	}
-	d := driven{Replay: Replay{IsFitted: q.Methods != nil, HeldOut: make([]replay.Stray, len(layout.States))}, Gain: q.Gain}
+	d := driven{
+		Replay: Replay{IsFitted: q.Methods != nil, HeldOut: make([]replay.Stray, len(layout.States))}, Gain: q.Gain,
+	}
 	if d.IsFitted {
 		d.Past = fleet.Solve(plant, layout, s, q.Earlier)
 		d.Gain = s.Gain(q.Units, d.Past.Theta)

@@ -20,20 +20,22 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// isOnRows reports whether the moments of the rows are not enough: for more than one step, or for a state that is not logged.
+// isOnRows reports whether the moments of the rows are not enough: for more than one step, or for a state that is not
+// logged.
 func (j Job) isOnRows() bool { return j.Horizon != 0 || j.Outputs != nil }
 
 // blankPlant returns one that keeps rows for the job.
 func (j Job) blankPlant() *pem.Plant {
 	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
-	// Terms are judged on free runs that are several times termSteps long. Equations keep as many rows, since each speed or load
-	// that is left out moves their constants.
+	// Terms are judged on free runs that are several times termSteps long.
+	// Equations keep as many rows, since each speed or load that is left out moves their constants.
 	const filterSteps, termSteps = 256, 1024
 	layout, steps := arx.LayoutOf(j.Layout), j.Horizon
 	if layout.Imitation {
 		return pem.NewPlant(replay.PlantLayout(layout), filterSteps)
 	}
-	hasEquations := j.Outputs != nil && j.Outputs.Equations != nil || j.Fleet != nil && j.Fleet.Methods.Chosen().Facts().Nonlinear
+	hasEquations := j.Outputs != nil && j.Outputs.Equations != nil ||
+		j.Fleet != nil && j.Fleet.Methods.Chosen().Facts().Nonlinear
 	if j.Horizon == predictor.Free && layout.HasTerms() || hasEquations {
 		steps = termSteps
 	} else if j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods.WarmUp > 0 {
@@ -101,10 +103,12 @@ func (p *pipeline) findLoads(ctx context.Context) error {
 
 func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	if p.Outputs != nil && p.Outputs.Equations != nil && p.Dt == 0 && p.reading.Tick == 0 {
-		return fault.Of(datasets.ErrSetting, "[Settings.Equations] need the sample time, and the logs have no clock; give [Files.Dt]")
+		return fault.Of(datasets.ErrSetting,
+			"[Settings.Equations] need the sample time, and the logs have no clock; give [Files.Dt]")
 	} else if p.Outputs != nil && p.Outputs.Equations != nil && p.Dt == 0 {
-		p.reading.Warnings = append(p.reading.Warnings, "the clock has no unit, so time in the equations is in the clock's own; "+
-			"[Files.TimeUnit] names it")
+		p.reading.Warnings = append(p.reading.Warnings,
+			"the clock has no unit, so time in the equations is in the clock's own; "+
+				"[Files.TimeUnit] names it")
 	}
 	mostLags, plants := p.Layout.Lags, p.rows()
 	if p.ChooseLags {
@@ -122,7 +126,8 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	switch {
 	case errors.Is(err, choose.ErrTooShort) && p.logs == nil && p.sites == nil:
 		return fault.Of(repr.ErrTooFewSamples,
-			"the summaries lack the rows for [Settings.Horizon]: %v; summarise with [SummarySettings.Excerpts], or fit from the logs, or for fewer steps", err)
+			"the summaries lack the rows for [Settings.Horizon]: %v; summarise with [SummarySettings.Excerpts], "+
+				"or fit from the logs, or for fewer steps", err)
 	case errors.Is(err, choose.ErrTooShort):
 		return fault.Of(repr.ErrTooFewSamples, "%v; log longer runs, or choose a shorter [Settings.Horizon]", err)
 	case err != nil:
@@ -141,7 +146,8 @@ type OnRows struct {
 	disagreement float64
 }
 
-// fitOnRows fits each plant by the fleet's methods. Where that gives a regression, it takes the baseline's place in the checks on moments.
+// fitOnRows fits each plant by the fleet's methods.
+// Where that gives a regression, it takes the baseline's place in the checks on moments.
 func (p *pipeline) fitOnRows(ctx context.Context) error {
 	if p.fleet.Methods == nil {
 		return nil
@@ -164,16 +170,20 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 		isWhite := diagnose.WhitenessOf(findings.Autocovariance.Largest()).White
 		p.fleet.Verdicts.IsWhiteAtOneStep = isWhite && diagnose.AreFew(coloured, len(findings.Plants))
 	}
-	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(i int) choose.Earlier { return p.Sequel.onRows(p.plants[i].Name) })
+	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(i int) choose.Earlier {
+		return p.Sequel.onRows(p.plants[i].Name)
+	})
 	if err != nil {
 		return err
 	}
 	for i, estimate := range estimates {
-		own, e := OnRows{Estimate: estimate, Plant: p.fleet.Methods.Plant(p.layout(), estimate.Method, estimate.Fit)}, &p.estimates[i]
+		own := OnRows{Estimate: estimate, Plant: p.fleet.Methods.Plant(p.layout(), estimate.Method, estimate.Fit)}
+		e := &p.estimates[i]
 		e.Stranger, e.PoorFit = own.Stranger, own.PoorFit
 		if fit, isRegression := arx.Regression(own.Plant); isRegression {
 			own.disagreement = disagreement(*e, fit)
-			e.Affine, e.Noise, e.Posterior = repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, fit.Noise.Sym(), fit.Posterior.Dense()
+			e.Affine, e.Noise = repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, fit.Noise.Sym()
+			e.Posterior = fit.Posterior.Dense()
 		}
 		p.onRows = append(p.onRows, own)
 	}

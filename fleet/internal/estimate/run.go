@@ -24,7 +24,8 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	}
 	job.Horizon, job.isUnasked = predictor.Free, true
 	// Free runs hardly tell lags apart, but a forecast does, and the fewest have just been found to leave memory.
-	if more := arx.LayoutOf(job.Layout).WithLags(job.Layout.Lags + 1); job.ChooseLags && result.Layout.Lags >= more.Lags && arx.Affords(more) {
+	more := arx.LayoutOf(job.Layout).WithLags(job.Layout.Lags + 1)
+	if job.ChooseLags && result.Layout.Lags >= more.Lags && arx.Affords(more) {
 		job.Layout.Lags++
 	}
 	longer, err := run(ctx, job)
@@ -36,7 +37,8 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 
 // isBeyondTheLogs holds for the errors of a fit that they are too short or too wide for.
 func isBeyondTheLogs(err error) bool {
-	return errors.Is(err, repr.ErrTooFewSamples) || errors.Is(err, repr.ErrNotFinite) || errors.Is(err, datasets.ErrSetting)
+	return errors.Is(err, repr.ErrTooFewSamples) || errors.Is(err, repr.ErrNotFinite) ||
+		errors.Is(err, datasets.ErrSetting)
 }
 
 // pastDeadTime fits again with the lags that were chosen added to a dead time that they miss, if that mends it.
@@ -57,7 +59,8 @@ func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) 
 		return first, nil
 	}
 	longer, err := run(ctx, job)
-	if isBeyondTheLogs(err) || err == nil && (longer.Fleet.Verdicts.Delay != nil || !longer.actsLate(delay.Input, first.Layout.Lags)) {
+	if isBeyondTheLogs(err) ||
+		err == nil && (longer.Fleet.Verdicts.Delay != nil || !longer.actsLate(delay.Input, first.Layout.Lags)) {
 		return first, nil
 	} else if err != nil {
 		return nil, err
@@ -66,7 +69,8 @@ func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) 
 	return longer, nil
 }
 
-// areWhite reports whether nearly all the plants' residuals are, so that the best fit for one step is also the best for many.
+// areWhite reports whether nearly all the plants' residuals are, so that the best fit for one step is also the best for
+// many.
 func areWhite(plants []Plant) bool {
 	flawed := 0
 	for _, plant := range plants {
@@ -77,8 +81,8 @@ func areWhite(plants []Plant) bool {
 	return diagnose.AreFew(flawed, len(plants))
 }
 
-// actsLate reports whether most of a drive's weight in the pooled fit lies past some lags. A nonlinear plant's residuals
-// follow its input too, and more lags then only fit its noise.
+// actsLate reports whether most of a drive's weight in the pooled fit lies past some lags.
+// A nonlinear plant's residuals follow its input too, and more lags then only fit its noise.
 func (r *Result) actsLate(drive string, lags int) bool {
 	return arx.Of(arx.LayoutOf(r.Layout), r.Fleet.Prior.Pooled()).ActsLate(slices.Index(r.Layout.All(), drive), lags)
 }

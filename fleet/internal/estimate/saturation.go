@@ -85,7 +85,8 @@ func (s *saturation) watcher(plant string, limits actuator.Limits) filter {
 	}}
 }
 
-// undoSaturation fits again where actions are at a limit. A prior that came from what saturation left of the logs is learnt again.
+// undoSaturation fits again where actions are at a limit.
+// A prior that came from what saturation left of the logs is learnt again.
 func (p *pipeline) undoSaturation(ctx context.Context) error {
 	const relearnings = 2
 	if !p.saturated {
@@ -130,7 +131,9 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 	}
 	for pass := 0; pass < maxPasses && len(p.unsettled) > 0; pass++ {
 		before, hidden := p.estimates, map[string][]float64{}
-		plants, err := p.readAgain(ctx, p.Job, "undoing saturation", func(plant string) filter { return p.imputer(plant, hidden) })
+		plants, err := p.readAgain(ctx, p.Job, "undoing saturation", func(plant string) filter {
+			return p.imputer(plant, hidden)
+		})
 		if err != nil {
 			return err
 		}

@@ -41,7 +41,9 @@ func screeningOf(runs []screen.Run) map[string]screening {
 	}
 	for _, c := range screen.Contradictions(runs) {
 		s := plants[runs[c.Run].Plant]
-		s.denials = append(s.denials, diagnose.Denial{Run: runs[c.Run].Name, Other: runs[c.Other].Name, Effect: c.Effect, Ratio: c.Ratio})
+		s.denials = append(s.denials, diagnose.Denial{
+			Run: runs[c.Run].Name, Other: runs[c.Other].Name, Effect: c.Effect, Ratio: c.Ratio,
+		})
 		plants[runs[c.Run].Plant] = s
 	}
 	// The order of the runs must not decide which plant is the copy, since sites give theirs in another.
@@ -62,7 +64,8 @@ func screeningOf(runs []screen.Run) map[string]screening {
 		}
 		keepers[original] = kept
 		if s := plants[copied.Plant]; copied.Plant != kept.Plant {
-			s.repeats, s.isCopy = append(s.repeats, diagnose.Repeat{Run: copied.Name, Original: kept.Name, OtherPlant: kept.Plant}), true
+			s.repeats = append(s.repeats, diagnose.Repeat{Run: copied.Name, Original: kept.Name, OtherPlant: kept.Plant})
+			s.isCopy = true
 			plants[copied.Plant] = s
 		}
 	}
@@ -111,7 +114,8 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 		all := held{answers{plants: plants}, arx.LayoutOf(job.Layout)}
 		trial, err = rowSample{all, sample}.try(ctx, job.Layout.Lags)
 		for _, plant := range linalg.Picked(plants, sample) {
-			if t := structure.TimingOf(all.layout, unbrokenPairs(plant.Summary)); t.Late != nil || slices.Max(append(t.Leeway, 0)) > 0 {
+			t := structure.TimingOf(all.layout, unbrokenPairs(plant.Summary))
+			if t.Late != nil || slices.Max(append(t.Leeway, 0)) > 0 {
 				late++
 			}
 		}

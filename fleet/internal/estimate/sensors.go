@@ -49,7 +49,8 @@ func pseudoInverse(covariance linalg.Matrix) linalg.Matrix {
 	return linalg.Gram(whiten)
 }
 
-// regress returns the coefficients that predict some channels of a covariance from others, with a column for every channel.
+// regress returns the coefficients that predict some channels of a covariance from others, with a column for every
+// channel.
 func regress(covariance linalg.Matrix, targets, from []int) linalg.Matrix {
 	all := linalg.Indices(covariance.Rows)
 	return linalg.Mul(linalg.Mul(covariance.Pick(targets, from), pseudoInverse(covariance.Pick(from, from))),
@@ -58,7 +59,8 @@ func regress(covariance linalg.Matrix, targets, from []int) linalg.Matrix {
 
 // withoutKnownNoise takes from each state the noise that the regressors lead one to expect in it. It also
 // returns the share of the stated variances that the logs have room for, which is all that it takes.
-func (s Sensors) withoutKnownNoise(layout regressor.Layout, summary *repr.Summary, feedback linalg.Matrix) (*repr.Summary, float64, error) {
+func (s Sensors) withoutKnownNoise(layout regressor.Layout, summary *repr.Summary,
+	feedback linalg.Matrix) (*repr.Summary, float64, error) {
 	n, d, samples := len(layout.States), layout.Width(), float64(summary.Count())
 	joint := linalg.From(summary.Covariance()).Scale(samples / max(samples-1, 1))
 	covariance, deviations := joint.Block(0, 0, d, d), make([]float64, n)
@@ -78,14 +80,16 @@ func (s Sensors) withoutKnownNoise(layout regressor.Layout, summary *repr.Summar
 	// In no direction may the regressors lose more than this share of their variance.
 	const mostRemoved = 0.95
 	transformFor := func(room float64) linalg.Matrix {
-		return linalg.Identity(d).Add(-min(room*freedom/max(samples-1, 1), mostRemoved/largestShare(covariance, paths)), expected)
+		return linalg.Identity(d).Add(-min(room*freedom/max(samples-1, 1), mostRemoved/largestShare(covariance, paths)),
+			expected)
 	}
 	// Feedback passes this step's noise on to the next state through B, which depends on what is taken out.
 	const rounds = 4
 	room := 1.0
 	for range rounds {
 		both := linalg.BlockDiagonal(transformFor(room), linalg.Identity(n))
-		b := regress(linalg.Congruence(both.T(), joint), linalg.Indices(d + n)[d:], linalg.Indices(d)).ColRange(n, n+len(layout.Inputs))
+		b := regress(linalg.Congruence(both.T(), joint), linalg.Indices(d + n)[d:], linalg.Indices(d)).ColRange(n,
+			n+len(layout.Inputs))
 		all := linalg.BlockDiagonal(paths, linalg.Diagonal(deviations))
 		all.Block(d, 0, n, n).AddMul(1, b, feedback).ScaleCols(deviations)
 		room = min(1, 1/(slack*largestShare(joint, all)))
@@ -130,8 +134,9 @@ func (t twoLags) pick(places []int) linalg.Matrix {
 func (t twoLags) instrumented() (*repr.Summary, error) {
 	instruments := linalg.Stacked(t.pick(t.exogenous), t.pick(t.inputs).Add(-1, t.feedback))
 	cross := linalg.MulT(t.covariance.Pick(t.now, t.all), instruments)
-	return mapAboutMean(t.Summary, linalg.Mul(linalg.Mul(cross, pseudoInverse(linalg.Congruence(instruments.T(), t.covariance))),
-		instruments), t.now)
+	return mapAboutMean(t.Summary,
+		linalg.Mul(linalg.Mul(cross, pseudoInverse(linalg.Congruence(instruments.T(), t.covariance))),
+			instruments), t.now)
 }
 
 // removeSensorBias cuts the summaries to one lag, and sets those that the learner sees in their place.

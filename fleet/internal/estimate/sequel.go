@@ -81,7 +81,8 @@ func (p *Plant) follows(earlier *Plant, samples int) {
 		}
 	}
 	p.Commands = screen.JoinCommands([]screen.Run{
-		{Pairs: earlier.Samples, Notes: screen.Notes{Commands: earlier.Commands}}, {Pairs: samples, Notes: screen.Notes{Commands: p.Commands}},
+		{Pairs: earlier.Samples, Notes: screen.Notes{Commands: earlier.Commands}},
+		{Pairs: samples, Notes: screen.Notes{Commands: p.Commands}},
 	})
 }
 
@@ -94,7 +95,8 @@ type Unseen struct {
 }
 
 // FindUnseen reads some logs for the rows of known runs.
-func FindUnseen(ctx context.Context, job Job, logs *datasets.Logs, known []screen.Marks) (all []Unseen, _ datasets.Reading, _ error) {
+func FindUnseen(ctx context.Context, job Job, logs *datasets.Logs,
+	known []screen.Marks) (all []Unseen, _ datasets.Reading, _ error) {
 	index := screen.NewKnown(known)
 	reading, err := logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
 		return &seeker{Unseen: Unseen{Run: run}, finder: screen.Finder{Known: index}, all: &all}, nil

@@ -99,8 +99,9 @@ func (p *pipeline) learnPolicy(ctx context.Context, action int, trials [][]polic
 		}
 	}
 	if tried == nil {
-		return policy.Prior{}, fault.Of(datasets.ErrSetting, "[Settings.Setpoints] needs rows to hold out, to tell whether the experts "+
-			"integrate; log more, or summarise with [SummarySettings.Excerpts]")
+		return policy.Prior{}, fault.Of(datasets.ErrSetting,
+			"[Settings.Setpoints] needs rows to hold out, to tell whether the experts "+
+				"integrate; log more, or summarise with [SummarySettings.Excerpts]")
 	}
 	usual := policy.Usual(tried)
 	leftOut := slices.DeleteFunc(linalg.Indices(len(trials)), func(i int) bool {

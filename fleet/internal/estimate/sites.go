@@ -127,11 +127,14 @@ type question[Answer any] interface {
 }
 
 // askEach gives pose the place of a plant among those asked.
-func askEach[Q question[Answer], Answer any](ctx context.Context, h held, plants []int, pose func(place int) Q) ([]Answer, error) {
+func askEach[Q question[Answer], Answer any](ctx context.Context, h held, plants []int,
+	pose func(place int) Q) ([]Answer, error) {
 	if h.sites != nil {
 		return ask.Each[Answer](ctx, h.sites.Send, plants, pose)
 	}
-	return parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return pose(i).answer(ctx, heldPlant{&h, plants[i]}) })
+	return parallel.Map(ctx, len(plants), func(i int) (Answer, error) {
+		return pose(i).answer(ctx, heldPlant{&h, plants[i]})
+	})
 }
 
 func askAll[Q question[Answer], Answer any](ctx context.Context, h held, plants []int, q Q) ([]Answer, error) {

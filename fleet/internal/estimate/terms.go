@@ -15,7 +15,8 @@ import (
 // TermTrial is what fleet.TermTrial documents.
 type TermTrial struct{ Linear, Error float64 }
 
-// tryTerms sets the fleet's trial of them. For one step, most of each plant's kept rows are fitted, and the rest scored.
+// tryTerms sets the fleet's trial of them.
+// For one step, most of each plant's kept rows are fitted, and the rest scored.
 func (p *pipeline) tryTerms(ctx context.Context) error {
 	if p.Fleet != nil || !p.layout().HasTerms() {
 		return nil
@@ -24,7 +25,8 @@ func (p *pipeline) tryTerms(ctx context.Context) error {
 		p.fleet.TermTrial = &TermTrial{methods.BaselineError, methods.Whole().Error}
 		return nil
 	}
-	sample, trial := rowSample{p.held(), linalg.EvenlySpaced(linalg.Indices(len(p.plants)), lagSamplePlants)}, new(TermTrial)
+	sample := rowSample{p.held(), linalg.EvenlySpaced(linalg.Indices(len(p.plants)), lagSamplePlants)}
+	trial := new(TermTrial)
 	for i, score := range []*float64{&trial.Linear, &trial.Error} {
 		tried := regression{Linear: i == 0}
 		enough, pooled, err := sample.pooled(ctx, tried)
@@ -45,8 +47,9 @@ func (t trialPlant) stepOn(weights linalg.Matrix) linalg.Matrix {
 	return rows.ColRange(weights.Rows, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, weights.Rows), weights)
 }
 
-// shrinkProducts draws the products' weights toward zero, as far as lowers the error that is expected on new rows. That is Mallows's
-// estimate of what leaving each row out would show, which needs only the posterior and so serves for any source.
+// shrinkProducts draws the products' weights toward zero, as far as lowers the error that is expected on new rows. That
+// is Mallows's estimate of what leaving each row out would show, which needs only the posterior and so serves for any
+// source.
 func (p *pipeline) shrinkProducts() {
 	layout := p.layout()
 	products := linalg.Indices(layout.Width())[layout.Width()-int(layout.CountProducts()):]

@@ -1,4 +1,5 @@
-// Package loop is the arithmetic of a closed loop that designs and verdicts share. Frequencies are angles, in radians a sample.
+// Package loop is the arithmetic of a closed loop that designs and verdicts share.
+// Frequencies are angles, in radians a sample.
 package loop
 
 import (

@@ -1,5 +1,5 @@
-// Package modelfile is the part of a model's file that holds what a fleet's fits on rows have learnt, for any structure,
-// and the migration of its earlier versions.
+// Package modelfile is the part of a model's file that holds what a fleet's fits on rows have learnt, for any
+// structure, and the migration of its earlier versions.
 package modelfile
 
 import (

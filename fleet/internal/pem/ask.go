@@ -16,7 +16,8 @@ func Elsewhere(send ask.Transport, index, pairs int) *Plant {
 }
 
 // Ask puts a question of its own to each plant, on every core.
-func Ask[Q Question[Answer], Answer any](ctx context.Context, plants []*Plant, pose func(plant int) Q) ([]Answer, error) {
+func Ask[Q Question[Answer], Answer any](ctx context.Context, plants []*Plant,
+	pose func(plant int) Q) ([]Answer, error) {
 	if len(plants) == 0 || plants[0].send == nil {
 		return parallel.Map(ctx, len(plants), func(i int) (Answer, error) { return pose(i).Answer(plants[i]), nil })
 	}
@@ -24,7 +25,9 @@ func Ask[Q Question[Answer], Answer any](ctx context.Context, plants []*Plant, p
 	for i, plant := range plants {
 		indices[i] = plant.index
 	}
-	return ask.Each[Answer](ctx, plants[0].send, indices, func(i int) request[Q] { return request[Q]{pose(i), plants[i].cuts} })
+	return ask.Each[Answer](ctx, plants[0].send, indices, func(i int) request[Q] {
+		return request[Q]{pose(i), plants[i].cuts}
+	})
 }
 
 // request is a question for a site, with where the plant's rows are to be cut.

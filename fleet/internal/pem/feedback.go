@@ -7,7 +7,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// IsPureFeedback reports whether the outputs explain all of an input that its own past does not, as under a PID with no dither.
+// IsPureFeedback reports whether the outputs explain all of an input that its own past does not, as under a PID with no
+// dither.
 func IsPureFeedback(rows *structure.Rows, input int) bool {
 	const lags, rowsPerWeight, ridge = 3, 5, 1e-12
 	layout := rows.Layout.WithLags(lags)

@@ -53,7 +53,8 @@ func (e Estimate) IsFinite() bool {
 // Fit returns it with a factor of its covariance.
 func (e Estimate) Fit() structure.Fit {
 	return structure.Fit{
-		Theta: e.Theta, Factor: linalg.FactorSemidefinite(e.Covariance.Clone()).Lower(), Noise: e.Noise, Ahead: e.Variances, Rows: e.Pairs,
+		Theta: e.Theta, Factor: linalg.FactorSemidefinite(e.Covariance.Clone()).Lower(), Noise: e.Noise,
+		Ahead: e.Variances, Rows: e.Pairs,
 	}
 }
 
@@ -91,12 +92,14 @@ func (q Fit) on(p *problem) Estimate {
 	if q.Past.Theta != nil {
 		scatter.Add(e.Inflation*spans/(trustedSpans+spans), q.Past.Information)
 	}
-	e.Covariance = q.sandwich(e.Information, posterior, scatter.Add(e.Inflation*trustedSpans/(trustedSpans+spans), e.Information))
+	e.Covariance = q.sandwich(e.Information, posterior,
+		scatter.Add(e.Inflation*trustedSpans/(trustedSpans+spans), e.Information))
 	// Only one step ahead is the cost a likelihood, which tells of the noise.
 	noise, hasSlowNoise := q.Objective.Structure.(structure.SlowNoise)
 	if hasSlowNoise && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
 		information := p.underSlowNoise(noise, q.Prior, e.Theta)
-		e.Covariance = linalg.Wider(e.Covariance, q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
+		e.Covariance = linalg.Wider(e.Covariance,
+			q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
 	}
 	if q.Jitter.Rows > 0 && e.Covariance.Finite() {
 		e.Covariance = linalg.Wider(e.Covariance, q.Jitter)
@@ -104,7 +107,8 @@ func (q Fit) on(p *problem) Estimate {
 	if q.Bias != nil {
 		e.Covariance.AddOuter(1, q.Bias, q.Bias)
 	}
-	// The noise has the correlations of all the pairs' errors, and leans on the variances of the first lead where those are few.
+	// The noise has the correlations of all the pairs' errors, and leans on the variances of the first lead where those
+	// are few.
 	if errors := stacked(p.Residuals(q.Objective, e.Theta)); errors.Rows > 0 && e.Variances.Rows > 0 {
 		e.Noise = linalg.Gram(errors).Add(structure.FleetPairs, linalg.Diagonal(e.Variances.Row(0)))
 		e.Noise.Scale(1 / float64(errors.Rows+structure.FleetPairs))
@@ -112,10 +116,12 @@ func (q Fit) on(p *problem) Estimate {
 	return e
 }
 
-// sandwich is the covariance P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do not overrule it.
+// sandwich is the covariance P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do
+// not overrule it.
 func (q Fit) sandwich(information, posterior, gradient linalg.Matrix) linalg.Matrix {
 	// P is huge where the rows say nothing, and only a product of factors then stays positive in spite of rounding.
-	spread := linalg.Outer(linalg.Mul(posterior, linalg.FactorSemidefinite(gradient.Clone()).Lower()).Scale(max(q.Widening, 1)))
+	spread := linalg.Outer(linalg.Mul(posterior, linalg.FactorSemidefinite(gradient.Clone()).Lower()).
+		Scale(max(q.Widening, 1)))
 	inherited := linalg.Identity(posterior.Rows).AddMul(-1, posterior, information)
 	return spread.Add(1, linalg.Outer(linalg.Mul(inherited, linalg.FactorSemidefinite(q.Spread.Clone()).Lower())))
 }

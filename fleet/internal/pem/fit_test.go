@@ -30,7 +30,8 @@ func TestTheSearchFollowsACurvedValley(t *testing.T) {
 		errors := []float64{100 * (theta[1] - theta[0]*theta[0]), 10 * (1 - theta[0])}
 		jacobian := linalg.Shaped(2, 2, []float64{-200 * theta[0], 100, -10, 0})
 		return structure.Normal{
-			Cost: floats.Dot(errors, errors) / 2, Gradient: jacobian.TMulVec(errors), Information: linalg.Gram(jacobian), Inflation: 1e-6,
+			Cost: floats.Dot(errors, errors) / 2, Gradient: jacobian.TMulVec(errors),
+			Information: linalg.Gram(jacobian), Inflation: 1e-6,
 		}
 	}
 	theta, _, unsettled := pem.Vague(2).Minimise([]float64{-1.2, 1}, 100, rosenbrock)
@@ -47,7 +48,8 @@ func TestTheCovarianceIsThatOfTheErrors(t *testing.T) {
 	for _, leads := range []int{1, 8} {
 		rng, squares := mattest.Seeded(leads), 0.0
 		for range trials {
-			e := alone(leads).Answer(structuretest.Plant(layout, structuretest.Lag{Pole: 0.8, Gain: 2, Load: 0.1}.Run(rng, 400, 4)))
+			e := alone(leads).Answer(structuretest.Plant(layout,
+				structuretest.Lag{Pole: 0.8, Gain: 2, Load: 0.1}.Run(rng, 400, 4)))
 			squares += math.Pow(e.Theta[0]-0.8, 2) / e.Covariance.At(0, 0)
 		}
 		mattest.Within(t, "the pole's RMS error over its standard error", math.Sqrt(squares/trials), 1, 0.2)
@@ -55,8 +57,10 @@ func TestTheCovarianceIsThatOfTheErrors(t *testing.T) {
 }
 
 func TestLongerWindowsUndoTheBiasOfANoisySensor(t *testing.T) {
-	plant := structuretest.Plant(layout, structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.4}.Run(mattest.Seeded(1), 3000, 10))
-	if oneStep, long := alone(1).Answer(plant).Theta[0], alone(40).Answer(plant).Theta[0]; oneStep > 0.85 || math.Abs(long-0.9) > 0.01 {
+	plant := structuretest.Plant(layout,
+		structuretest.Lag{Pole: 0.9, Gain: 2, Noise: 0.4}.Run(mattest.Seeded(1), 3000, 10))
+	oneStep, long := alone(1).Answer(plant).Theta[0], alone(40).Answer(plant).Theta[0]
+	if oneStep > 0.85 || math.Abs(long-0.9) > 0.01 {
 		t.Errorf("the pole is %.3f for one step, and %.3f for forty", oneStep, long)
 	}
 }
@@ -65,7 +69,8 @@ func TestAPriorHoldsWhatTheRowsDoNotTell(t *testing.T) {
 	rows := structuretest.Lag{Pole: 0.8, Load: 0.1}.Run(mattest.Seeded(1), 2000, 4)
 	rows.ColRange(1, 2).Zero()
 	q := alone(1)
-	q.Prior, q.Spread = pem.Prior{Mean: []float64{0.5, 0.7, 0}, Precision: linalg.Identity(3).Scale(25)}, linalg.Identity(3).Scale(0.04)
+	q.Prior = pem.Prior{Mean: []float64{0.5, 0.7, 0}, Precision: linalg.Identity(3).Scale(25)}
+	q.Spread = linalg.Identity(3).Scale(0.04)
 	e := q.Answer(structuretest.Plant(layout, rows))
 	mattest.Within(t, "the pole", e.Theta[0], 0.8, 0.04)
 	mattest.Within(t, "the input's weight", e.Theta[1], 0.7, 1e-9)

@@ -21,7 +21,8 @@ func misfitOf(rows *structure.Rows, residuals []structure.Residuals) linalg.Matr
 	}
 	changes := inputChanges(rows, residuals, lags)
 	scatter := linalg.Gram(changes)
-	factor := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).AddDiagonal(structure.LeastVariance))
+	factor := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).
+		AddDiagonal(structure.LeastVariance))
 	for output := range errors.Cols {
 		own := winsorised(errors.Col(output))
 		whitened := factor.Whiten(linalg.Shaped(changes.Cols, 1, changes.TMulVec(own)))
@@ -34,8 +35,8 @@ func misfitOf(rows *structure.Rows, residuals []structure.Residuals) linalg.Matr
 	return linalg.Matrix{}
 }
 
-// winsorised holds errors within twice their RMS. After a single step each weight rests on one row, and the test is for normal
-// noise, so a spike or two would pass it. A response that is missed lasts longer.
+// winsorised holds errors within twice their RMS. After a single step each weight rests on one row, and the test is for
+// normal noise, so a spike or two would pass it. A response that is missed lasts longer.
 func winsorised(errors []float64) []float64 {
 	limit := 2 * floats.Norm(errors, 2) / math.Sqrt(float64(len(errors)))
 	for k, e := range errors {
@@ -49,7 +50,8 @@ func inputChanges(rows *structure.Rows, residuals []structure.Residuals, lags in
 	inputs, off := len(rows.Layout.Inputs), rows.Units.Zero()[len(rows.Layout.States):]
 	changes := linalg.Shaped(0, inputs*lags, make([]float64, 0, structure.Pairs(rows.Stretches)*inputs*lags))
 	for i, own := range residuals {
-		pairs, latest := rows.Stretches[i].ColRange(rows.Layout.StateSize(), rows.Layout.LinearWidth()), linalg.New(inputs, lags)
+		pairs := rows.Stretches[i].ColRange(rows.Layout.StateSize(), rows.Layout.LinearWidth())
+		latest := linalg.New(inputs, lags)
 		before := pairs.Row(0)
 		if own.FromRest {
 			before = off

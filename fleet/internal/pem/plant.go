@@ -36,8 +36,8 @@ type Plant struct {
 	send  ask.Transport
 	index int
 
-	// The latest question's rows mostly serve the next. They are held weakly, so that a large fleet's do not fill the memory,
-	// but for the few plants that stand trial, and so are asked again and again.
+	// The latest question's rows mostly serve the next. They are held weakly, so that a large fleet's do not fill the
+	// memory, but for the few plants that stand trial, and so are asked again and again.
 	mutex   sync.Mutex
 	latest  weak.Pointer[structure.Rows]
 	onTrial *structure.Rows
@@ -138,7 +138,8 @@ func (p *Plant) Cut(at []int) *Plant {
 	if slices.Equal(at, p.cuts) {
 		return p
 	}
-	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, send: p.send, index: p.index, cuts: slices.Sorted(slices.Values(at))}
+	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, send: p.send, index: p.index,
+		cuts: slices.Sorted(slices.Values(at))}
 }
 
 // IsCut reports whether it came from [Plant.Cut].
@@ -146,7 +147,8 @@ func (p *Plant) IsCut() bool { return len(p.cuts) > 0 }
 
 // Halves returns the earlier and the later pairs that it keeps.
 func (p *Plant) Halves() [2]*Plant {
-	halves, stretches, width := [2]*Plant{NewPlant(p.layout, 0), NewPlant(p.layout, 0)}, p.Stretches(), p.layout.LinearWidth()
+	halves, stretches := [2]*Plant{NewPlant(p.layout, 0), NewPlant(p.layout, 0)}, p.Stretches()
+	width := p.layout.LinearWidth()
 	left := structure.Pairs(stretches) / 2
 	for _, pairs := range stretches {
 		for k := range pairs.Rows {

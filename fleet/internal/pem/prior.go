@@ -29,7 +29,8 @@ func Vague(parameters int) Prior {
 
 // isVague holds too where only products are shrunk, which the first coefficient never is.
 func (p Prior) isVague() bool {
-	return p.Precision.Rows > 0 && p.Precision.At(0, 0) <= vague && (p.Precision.MaxAbs() <= vague || floats.Norm(p.Mean, 1) == 0)
+	return p.Precision.Rows > 0 && p.Precision.At(0, 0) <= vague &&
+		(p.Precision.MaxAbs() <= vague || floats.Norm(p.Mean, 1) == 0)
 }
 
 // Shrunk returns the prior with some coefficients also drawn toward zero, by a precision on them.
@@ -68,9 +69,9 @@ func (p Prior) Step(n structure.Normal, theta []float64) (step []float64, fall f
 	return step, floats.Dot(step, downhill) / 2
 }
 
-// Minimise is Gauss–Newton within a trust region, on any normal equations. Where the cost is far from a parabola, a line
-// search would shorten the well-determined part of a step along with the rest. It returns the last θ and its equations,
-// and reports whether it ran out of steps while it still promised more than the sampling error of all θ.
+// Minimise is Gauss–Newton within a trust region, on any normal equations. Where the cost is far from a parabola, a
+// line search would shorten the well-determined part of a step along with the rest. It returns the last θ and its
+// equations, and reports whether it ran out of steps while it still promised more than the sampling error of all θ.
 func (p Prior) Minimise(theta []float64, iterations int,
 	linearise func(theta []float64) structure.Normal) (_ []float64, _ structure.Normal, unsettled bool) {
 	// The sampling error is worth about a half for each parameter, and settled is small beside that.
@@ -84,7 +85,9 @@ func (p Prior) Minimise(theta []float64, iterations int,
 			return theta, n, false
 		}
 		for damping = max(damping/16, leastDamping); floats.Norm(step, 2) > radius; damping *= 3 {
-			step, fall = p.Step(structure.Normal{Gradient: n.Gradient, Information: n.Information.Clone().AddDiagonal(damping)}, theta)
+			step, fall = p.Step(structure.Normal{
+				Gradient: n.Gradient, Information: n.Information.Clone().AddDiagonal(damping),
+			}, theta)
 			fall += damping * floats.Dot(step, step) / 2
 		}
 		next, length := floats.AddTo(make([]float64, len(theta)), theta, step), floats.Norm(step, 2)

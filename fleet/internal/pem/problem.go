@@ -81,8 +81,10 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	}
 	reconsider(start)
 	s = from(start)
-	// A start may be one that cannot be run, or its misfit may drive a filter to the edge of stability, along which a search crawls.
-	if isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague(); isStuck && !slices.Equal(start, p.guess()) {
+	// A start may be one that cannot be run, or its misfit may drive a filter to the edge of stability, along which a
+	// search crawls.
+	isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague()
+	if isStuck && !slices.Equal(start, p.guess()) {
 		if other := from(p.guess()); !(s.Cost+prior.Cost(s.theta) <= other.Cost+prior.Cost(other.theta)) {
 			s = other
 		}

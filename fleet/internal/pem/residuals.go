@@ -40,7 +40,8 @@ func (q Examine) Answer(p *Plant) (r Residuals) {
 	var pairs, errors []linalg.Matrix
 	for i, own := range residuals {
 		if r.FromRest = r.FromRest || own.FromRest; own.Errors.Rows > 0 {
-			pairs, errors = append(pairs, problem.rows.Stretches[i].RowRange(own.From, own.From+own.Errors.Rows)), append(errors, own.Errors)
+			pairs = append(pairs, problem.rows.Stretches[i].RowRange(own.From, own.From+own.Errors.Rows))
+			errors = append(errors, own.Errors)
 		}
 	}
 	whitener := rounds.Whitener(linalg.Gram(all).Scale(1/float64(all.Rows)), rounds.Equal(all.Cols, 1))

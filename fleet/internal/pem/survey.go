@@ -78,7 +78,8 @@ type profile struct {
 	Hold           int
 	// Mean and Variance have an entry per column, and then per term.
 	Mean, Variance []float64
-	// Roughness is the variance of the first output's steps over its own. It tells plants apart whatever their names and units.
+	// Roughness is the variance of the first output's steps over its own.
+	// It tells plants apart whatever their names and units.
 	Roughness float64
 }
 
@@ -86,7 +87,8 @@ func (profile) Answer(p *Plant) profile {
 	stretches := p.Stretches()
 	all := linalg.Stacked(stretches...)
 	z := all.ColRange(0, p.layout.LinearWidth())
-	own := profile{Pairs: all.Rows, Hold: holdOf(stretches, len(p.layout.States)), Mean: p.layout.Latest(z.Means()), Variance: p.layout.Latest(z.Variances())}
+	own := profile{Pairs: all.Rows, Hold: holdOf(stretches, len(p.layout.States)), Mean: p.layout.Latest(z.Means()),
+		Variance: p.layout.Latest(z.Variances())}
 	if terms := p.layout.TermEntries(); terms != nil {
 		values := regressor.WithTerms(z, p.layout.Tape()).ColRange(z.Cols, z.Cols+len(terms))
 		means, variances := values.Means(), values.Variances()
@@ -111,7 +113,8 @@ func unitsOf(profiles []profile) (units structure.Units) {
 	for column := range profiles[0].Mean {
 		var means, variances, weights []float64
 		for _, p := range profiles {
-			means, variances, weights = append(means, p.Mean[column]), append(variances, p.Variance[column]), append(weights, float64(p.Pairs))
+			means, variances = append(means, p.Mean[column]), append(variances, p.Variance[column])
+			weights = append(weights, float64(p.Pairs))
 		}
 		centre, between := stat.PopMeanVariance(means, weights)
 		scale := math.Sqrt(max(between, 0) + stat.Mean(variances, weights))
@@ -123,8 +126,9 @@ func unitsOf(profiles []profile) (units structure.Units) {
 	return units
 }
 
-// holdOf returns the rows from one change of the outputs to the next, if those come on a slower clock than the log's, or else 0.
-// Rounding repeats a value too, but noise then makes some changes follow at once, and a transient spreads them unevenly.
+// holdOf returns the rows from one change of the outputs to the next, if those come on a slower clock than the log's,
+// or else 0. Rounding repeats a value too, but noise then makes some changes follow at once, and a transient spreads
+// them unevenly.
 func holdOf(stretches []linalg.Matrix, outputs int) int {
 	const fewestChanges, strays = 8, 20
 	var gaps []int

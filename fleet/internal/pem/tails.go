@@ -9,8 +9,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// tails make a prior Student's t along each of its own directions. A normal one pulls hardest on the plant that is least
-// like its fleet, which is the one that it harms.
+// tails make a prior Student's t along each of its own directions.
+// A normal one pulls hardest on the plant that is least like its fleet, which is the one that it harms.
 type tails struct {
 	// whiten takes a gap from the mean to those directions, each as near to one parameter as the correlations allow.
 	whiten, colour linalg.Matrix
@@ -18,7 +18,8 @@ type tails struct {
 	variances []float64
 }
 
-// GivingWay returns the prior with heavy tails. They start where a plant lies beyond a fleet with some covariance about the mean.
+// GivingWay returns the prior with heavy tails.
+// They start where a plant lies beyond a fleet with some covariance about the mean.
 func (p Prior) GivingWay(spread linalg.Matrix) Prior {
 	const singular = 1e-14
 	if p.Precision.Rows == 0 || p.isVague() {
@@ -26,7 +27,9 @@ func (p Prior) GivingWay(spread linalg.Matrix) Prior {
 	}
 	correlation, scales := linalg.Correlation(p.Precision)
 	root := func(power float64) linalg.Matrix {
-		return linalg.MapEigenvalues(correlation.Clone(), func(v float64) float64 { return math.Pow(max(v, singular), power) })
+		return linalg.MapEigenvalues(correlation.Clone(), func(v float64) float64 {
+			return math.Pow(max(v, singular), power)
+		})
 	}
 	t := &tails{whiten: root(0.5).ScaleCols(scales), colour: root(-0.5).ScaleRows(linalg.Reciprocals(scales))}
 	for _, variance := range linalg.Congruence(t.whiten.T(), spread).Diag() {
@@ -46,7 +49,8 @@ func (p Prior) near(theta []float64) Prior {
 	return Prior{Mean: p.Mean, Precision: linalg.TMul(weighted, p.tails.whiten).Symmetrize()}
 }
 
-// widened returns a fleet's covariance with what the prior has given way by at a θ. The fleet's own plants take up to half its weight.
+// widened returns a fleet's covariance with what the prior has given way by at a θ.
+// The fleet's own plants take up to half its weight.
 func (p Prior) widened(spread linalg.Matrix, theta []float64) linalg.Matrix {
 	if p.tails == nil || spread.Rows == 0 {
 		return spread

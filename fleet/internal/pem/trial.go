@@ -15,7 +15,8 @@ import (
 // WholeLog as a number of rows asks for fits on all of a plant's pieces but one.
 const WholeLog = 0
 
-// Trial asks a plant to act as a newcomer: to fit some of its rows under each prior, and to score the fits on the others.
+// Trial asks a plant to act as a newcomer: to fit some of its rows under each prior, and to score the fits on the
+// others.
 type Trial struct {
 	Units     structure.Units
 	Objective structure.Objective
@@ -63,7 +64,8 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 			outcome.LogExcess, outcome.SlowExcess = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
 			for _, score := range q.Objective.Structure.Score(pieces, tests, q.fits(bind(pieces.With(given), q.Objective))) {
-				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)), append(outcome.OneStep, logBounded(score.OneStep))
+				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)),
+					append(outcome.OneStep, logBounded(score.OneStep))
 			}
 		}
 		outcomes = append(outcomes, outcome)
@@ -103,8 +105,8 @@ func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bo
 	return q.Objective.Structure.Excess(rest, q.tests(rest, make([]bool, len(others))), e.Fit())
 }
 
-// cut is how a log is made into pieces: none has under shortest pairs, and those with at least twice half are cut in two
-// until there are enough.
+// cut is how a log is made into pieces: none has under shortest pairs, and those with at least twice half are cut in
+// two until there are enough.
 type cut struct{ shortest, half, enough int }
 
 func (q Trial) cut(lags int) cut {
@@ -123,14 +125,17 @@ func (p *Plant) cutUp(units structure.Units, c cut) *structure.Rows {
 	if p.onTrial == whole && p.cut == c {
 		return p.pieces
 	}
-	pieces := slices.DeleteFunc(slices.Clone(whole.Stretches), func(rows linalg.Matrix) bool { return rows.Rows < c.shortest })
+	pieces := slices.DeleteFunc(slices.Clone(whole.Stretches), func(rows linalg.Matrix) bool {
+		return rows.Rows < c.shortest
+	})
 	for len(pieces) > 0 && len(pieces) < c.enough {
 		longest := slices.MaxFunc(pieces, func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
 		if longest.Rows < 2*c.half {
 			break
 		}
 		at := slices.IndexFunc(pieces, func(rows linalg.Matrix) bool { return rows.Rows == longest.Rows })
-		pieces = slices.Replace(pieces, at, at+1, longest.RowRange(0, longest.Rows/2), longest.RowRange(longest.Rows/2, longest.Rows))
+		pieces = slices.Replace(pieces, at, at+1, longest.RowRange(0, longest.Rows/2),
+			longest.RowRange(longest.Rows/2, longest.Rows))
 	}
 	p.onTrial, p.cut, p.pieces = whole, c, whole.With(pieces)
 	return p.pieces

@@ -75,10 +75,12 @@ func (d directions) descend(rank int) linalg.Matrix {
 		information := linalg.Congruence(d.colour.T(), d.meanBlock(fit.Information.Clone().Add(1, d.learnt.Precision)))
 		root := linalg.FactorSemidefinite(information.Scale(1 / float64(max(fit.Pairs, 1)))).Lower().T()
 		z := linalg.Stacked(root, root)
-		tasks, size = append(tasks, repr.Pairs{Z: z.Dense(), Y: linalg.MulT(z, gap).Dense()}), size+linalg.Dot(gap, gap)/float64(len(d.among))
+		tasks = append(tasks, repr.Pairs{Z: z.Dense(), Y: linalg.MulT(z, gap).Dense()})
+		size = size + linalg.Dot(gap, gap)/float64(len(d.among))
 	}
 	schedule := slices.Repeat([]repr.Round{{Step: 1 / size, Batch: 2 * start.Cols}}, rounds)
-	phi, err := repr.DFW(context.Background(), repr.Reuse(tasks), start.Dense(), schedule, repr.DFWSettings{HeadShare: 0.5, Ridge: ridge})
+	phi, err := repr.DFW(context.Background(), repr.Reuse(tasks), start.Dense(), schedule,
+		repr.DFWSettings{HeadShare: 0.5, Ridge: ridge})
 	if err != nil {
 		// The plants do not differ, or some plant's equations are not finite.
 		return start
@@ -98,7 +100,8 @@ func (d directions) within(phi linalg.Matrix) pem.Prior {
 	for _, row := range d.facts.Shared {
 		variance := nothing
 		if d.shape == Nominal {
-			variance += linalg.Dot(across, linalg.Congruence(d.whiten, d.moment.Pick(row, row))) / float64(max(phi.Cols-phi.Rows, 1))
+			variance += linalg.Dot(across, linalg.Congruence(d.whiten, d.moment.Pick(row, row))) /
+				float64(max(phi.Cols-phi.Rows, 1))
 		}
 		for i, from := range row {
 			for j, to := range row {

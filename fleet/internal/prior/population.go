@@ -38,8 +38,10 @@ const (
 )
 
 // Learn fits the pooled model from a start, and then each of a survey's plants.
-func Learn(ctx context.Context, survey pem.Survey, objective structure.Objective, start []float64) (*Population, error) {
-	p, isRegression := &Population{Objective: objective, outputs: len(survey.Layout.States)}, objective.Structure.Facts().Regression
+func Learn(ctx context.Context, survey pem.Survey, objective structure.Objective,
+	start []float64) (*Population, error) {
+	p := &Population{Objective: objective, outputs: len(survey.Layout.States)}
+	isRegression := objective.Structure.Facts().Regression
 	err := p.pool(ctx, survey, start)
 	if err != nil {
 		return nil, err
@@ -143,14 +145,16 @@ func (p *Population) HasOverflowed() bool {
 	return slices.ContainsFunc(p.Fits, func(fit pem.Estimate) bool { return !(math.Abs(fit.Cost) < math.MaxFloat64) })
 }
 
-// pool fits one θ to all the plants. Each is weighed by its own errors and the typical plant's, which are found anew at each round.
+// pool fits one θ to all the plants.
+// Each is weighed by its own errors and the typical plant's, which are found anew at each round.
 func (p *Population) pool(ctx context.Context, survey pem.Survey, theta []float64) (err error) {
 	const rounds, iterations = 2, 6
 	objective, everyone := p.Objective, linalg.Indices(len(survey.Plants))
 	objective.Pooled = len(everyone)
 	equations := func(theta []float64) structure.Normal {
 		var failed error
-		p.atPooled, failed = pem.AskAll(ctx, survey.Plants, pem.Linearise{Units: survey.Units, Objective: objective, Theta: theta})
+		p.atPooled, failed = pem.AskAll(ctx, survey.Plants,
+			pem.Linearise{Units: survey.Units, Objective: objective, Theta: theta})
 		err, p.Pooled = cmp.Or(err, failed), theta
 		return p.sum(everyone)
 	}
@@ -178,7 +182,8 @@ func (p *Population) sum(among []int) structure.Normal {
 	return all
 }
 
-// perPair is one pair's share of some plants' information. It is floored, since no direction is worth knowing to more digits.
+// perPair is one pair's share of some plants' information.
+// It is floored, since no direction is worth knowing to more digits.
 func (p *Population) perPair(among []int) linalg.Matrix {
 	const floor = 1e-9
 	all := p.sum(among)

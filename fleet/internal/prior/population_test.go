@@ -12,7 +12,8 @@ import (
 	"github.com/kindred/kindred/internal/mattest"
 )
 
-// alike is a fleet whose poles are all 0.8, and whose inputs' weights are 0.4 ± 0.1. Its θ is a pole, a weight and an offset.
+// alike is a fleet whose poles are all 0.8, and whose inputs' weights are 0.4 ± 0.1.
+// Its θ is a pole, a weight and an offset.
 func alike(t *testing.T, count, rows int) *Population {
 	rng, layout := mattest.Seeded(1), structuretest.Layout(1, 1)
 	var plants []*pem.Plant
@@ -46,5 +47,6 @@ func TestAPlantThatIsLeftOutHasNoPartInThePrior(t *testing.T) {
 	p, learnt := alike(t, 12, 400), Setting{Shape: Learnt, Strength: 1}
 	want := p.Among(linalg.Indices(11)).Prior(learnt, 0)
 	p.Fits[11].Theta[1] += 5
-	mattest.Near(t, "the mean", mattest.Rows(p.Among(linalg.Indices(11)).Prior(learnt, 0).Mean), mattest.Rows(want.Mean), 0)
+	mattest.Near(t, "the mean", mattest.Rows(p.Among(linalg.Indices(11)).Prior(learnt, 0).Mean),
+		mattest.Rows(want.Mean), 0)
 }

@@ -14,15 +14,16 @@ type Shape string
 const (
 	// Pooled is the pooled fit, unchanged.
 	Pooled Shape = "pooled"
-	// Learnt is the fleet's own mean and covariance, and Tied that with one covariance for all outputs. AboutPooled has the
-	// pooled fit as its mean.
+	// Learnt is the fleet's own mean and covariance, and Tied that with one covariance for all outputs.
+	// AboutPooled has the pooled fit as its mean.
 	Learnt      Shape = "learnt"
 	Tied        Shape = "tied"
 	AboutPooled Shape = "learnt_about_pooled"
 	// Nominal is θ = θ₀ + F Φ + D, with D small, and LowRank is θ = F Φ. The fleet shares the few directions Φ.
 	Nominal Shape = "nominal"
 	LowRank Shape = "lowrank"
-	// Borrowed adds some typical pairs of the fleet to the plant's, and Ridge draws every parameter alike toward the pooled fit.
+	// Borrowed adds some typical pairs of the fleet to the plant's, and Ridge draws every parameter alike toward the
+	// pooled fit.
 	Borrowed Shape = "borrowed"
 	Ridge    Shape = "ridge"
 	// Alone takes nothing from any fleet.
@@ -54,7 +55,9 @@ type Fleet struct {
 
 // Among returns what some plants say. One or two say nothing.
 func (p *Population) Among(plants []int) *Fleet {
-	f := &Fleet{population: p, among: plants, facts: p.Objective.Structure.Facts(), pooled: p.Pooled, others: map[Setting]pem.Prior{}}
+	f := &Fleet{
+		population: p, among: plants, facts: p.Objective.Structure.Facts(), pooled: p.Pooled, others: map[Setting]pem.Prior{},
+	}
 	if len(p.Fits) < pem.SmallestFleet {
 		return f
 	}
@@ -75,8 +78,10 @@ func (p *Population) Among(plants []int) *Fleet {
 func (f *Fleet) Prior(s Setting, rank int) pem.Prior {
 	if s.Shrinking > 0 {
 		// This is what a pair says of them that it does not of the rest.
-		perPair := inverse(inverse(f.population.perPair(linalg.Indices(len(f.population.Fits)))).Pick(f.facts.Optional, f.facts.Optional))
-		return f.Prior(Setting{Shape: s.Shape, Strength: s.Strength}, rank).Shrunk(f.facts.Optional, perPair.Scale(s.Shrinking))
+		perPair := inverse(inverse(f.population.perPair(linalg.Indices(len(f.population.Fits)))).Pick(f.facts.Optional,
+			f.facts.Optional))
+		return f.Prior(Setting{Shape: s.Shape, Strength: s.Strength}, rank).Shrunk(f.facts.Optional,
+			perPair.Scale(s.Shrinking))
 	}
 	prior, size := pem.Prior{Mean: f.pooled, Precision: f.learnt.Precision}, len(f.pooled)
 	switch s.Shape {

@@ -61,7 +61,10 @@ func withoutChance(covariance linalg.Matrix, plants int) linalg.Matrix {
 		chance := math.Pow(1-r*r, 2) * float64(correlation.Rows) / 2 / float64(max(plants-2, 1))
 		correlation.Data[i] = r * r * r / (r*r + chance + 1e-300)
 	}
-	// Entries that are shrunk one by one may no longer agree, and so many plants cannot show a direction to be any tighter.
+	// Entries that are shrunk one by one may no longer agree, and so many plants cannot show a direction to be any
+	// tighter.
 	least := 1 / float64(plants*plants)
-	return linalg.MapEigenvalues(correlation, func(v float64) float64 { return max(math.Abs(v), least) }).ScaleBoth(spreads, spreads)
+	return linalg.MapEigenvalues(correlation, func(v float64) float64 {
+		return max(math.Abs(v), least)
+	}).ScaleBoth(spreads, spreads)
 }

@@ -26,27 +26,32 @@ func (f *spreadFleet) placePlants() (names []string, err error) {
 	for i, h := range f.homes {
 		names = append(names, name(h))
 		if i > 0 && names[i-1] == names[i] {
-			return nil, fmt.Errorf("the plant %q is at both %s and %s; each plant's logs must be at one site, under a name of its own",
-				names[i], f.sites[f.homes[i-1].site].Name, f.sites[h.site].Name)
+			return nil,
+				fmt.Errorf("the plant %q is at both %s and %s; each plant's logs must be at one site, under a name of its own",
+					names[i], f.sites[f.homes[i-1].site].Name, f.sites[h.site].Name)
 		}
 	}
 	return names, nil
 }
 
 func (f *spreadFleet) reading() (datasets.Reading, error) {
-	all, first := datasets.Reading{Units: map[string]string{}, Warnings: []string{}, Tick: f.sites[0].Reading.Tick}, f.sites[0]
+	all := datasets.Reading{Units: map[string]string{}, Warnings: []string{}, Tick: f.sites[0].Reading.Tick}
+	first := f.sites[0]
 	for _, s := range f.sites {
 		own := s.Reading
 		if math.Abs(own.Dt-first.Reading.Dt) > 0.01*first.Reading.Dt {
-			return all, fmt.Errorf("the sample time is %g s at %s but %g s at %s, where 0 is unknown; see [Files.Dt] and [Files.Resample]",
-				first.Reading.Dt, first.Name, own.Dt, s.Name)
+			return all,
+				fmt.Errorf("the sample time is %g s at %s but %g s at %s, where 0 is unknown; see [Files.Dt] and [Files.Resample]",
+					first.Reading.Dt, first.Name, own.Dt, s.Name)
 		}
 		if own.Dt == 0 && math.Abs(own.Tick-first.Reading.Tick) > 0.01*first.Reading.Tick {
-			return all, fmt.Errorf("the clock steps by %g at %s but by %g at %s, where 0 is no clock; see [Files.TimeUnit] and [Files.Dt]",
-				first.Reading.Tick, first.Name, own.Tick, s.Name)
+			return all,
+				fmt.Errorf("the clock steps by %g at %s but by %g at %s, where 0 is no clock; see [Files.TimeUnit] and [Files.Dt]",
+					first.Reading.Tick, first.Name, own.Tick, s.Name)
 		}
 		if len(s.Layout.All()) != len(first.Layout.All()) {
-			return all, fmt.Errorf("the columns are %q at %s but %q at %s", first.Layout.All(), first.Name, s.Layout.All(), s.Name)
+			return all, fmt.Errorf("the columns are %q at %s but %q at %s", first.Layout.All(),
+				first.Name, s.Layout.All(), s.Name)
 		}
 		for _, column := range slices.Sorted(maps.Keys(own.Units)) {
 			if known := all.Units[column]; known != "" && known != own.Units[column] {
@@ -55,7 +60,8 @@ func (f *spreadFleet) reading() (datasets.Reading, error) {
 			}
 		}
 		maps.Copy(all.Units, own.Units)
-		all.Files, all.Runs, all.Rows, all.Pairs = all.Files+own.Files, all.Runs+own.Runs, all.Rows+own.Rows, all.Pairs+own.Pairs
+		all.Files, all.Runs, all.Rows, all.Pairs = all.Files+own.Files, all.Runs+own.Runs,
+			all.Rows+own.Rows, all.Pairs+own.Pairs
 		all.Gaps, all.Dropped, all.Dt = all.Gaps+own.Gaps, all.Dropped+own.Dropped, all.Dt+own.Dt*float64(own.Rows)
 		all.DtAssumed, all.Resampled = all.DtAssumed || own.DtAssumed, own.Resampled
 		for _, warning := range own.Warnings {
@@ -69,7 +75,8 @@ func (f *spreadFleet) reading() (datasets.Reading, error) {
 
 // Join has every site read its logs, and makes one fleet of them. It calls reading for the text that says how: with no
 // layout for the first site, and for the rest with that site's, which settles what globs mean and in which order.
-func Join(ctx context.Context, sites []Site, reading func(first *datasets.Layout) (string, error)) (joined Fleet, err error) {
+func Join(ctx context.Context, sites []Site,
+	reading func(first *datasets.Layout) (string, error)) (joined Fleet, err error) {
 	f := &spreadFleet{sites: make([]siteView, len(sites))}
 	count := func(ctx context.Context, at int, first *datasets.Layout) (err error) {
 		f.sites[at].Site = sites[at]

@@ -67,7 +67,8 @@ func (f Fleet) Ask(ctx context.Context, round rounds.Request) (all rounds.Answer
 	if err != nil {
 		return nil, err
 	}
-	replies, err := f.Send(ctx, ask.Request{Kind: Round, Plants: round.Among, Shared: shared}, f.plantsPerCall(round.Question))
+	replies, err := f.Send(ctx, ask.Request{Kind: Round, Plants: round.Among, Shared: shared},
+		f.plantsPerCall(round.Question))
 	if trials, isDivisible := round.Question.(rounds.Trials); isDivisible && errors.Is(err, ErrTooLarge) {
 		return f.askByShape(ctx, round, trials, err)
 	}
@@ -84,7 +85,8 @@ func (f Fleet) Ask(ctx context.Context, round rounds.Request) (all rounds.Answer
 }
 
 // askByShape sends the priors of a trial one at a time, where together they are too large.
-func (f Fleet) askByShape(ctx context.Context, round rounds.Request, trials rounds.Trials, tooLarge error) (all rounds.Answer, _ error) {
+func (f Fleet) askByShape(ctx context.Context, round rounds.Request, trials rounds.Trials,
+	tooLarge error) (all rounds.Answer, _ error) {
 	present := func(p rounds.Prior) bool { return p.Basis.Rows > 0 }
 	if first := slices.IndexFunc(trials.Shapes, present); !slices.ContainsFunc(trials.Shapes[first+1:], present) {
 		return nil, tooLarge

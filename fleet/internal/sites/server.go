@@ -41,7 +41,8 @@ func (s *Server) Answer(ctx context.Context, wire []byte) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m.First < 0 || m.Batch != nil && slices.ContainsFunc(m.Batch.Plants, func(i int) bool { return i < 0 || i >= len(held.Names) }):
+	case m.First < 0 || m.Batch != nil &&
+		slices.ContainsFunc(m.Batch.Plants, func(i int) bool { return i < 0 || i >= len(held.Names) }):
 		return nil, errors.New("it was asked of a plant that it does not have")
 	case m.Batch != nil:
 		return held.Answer(ctx, *m.Batch)

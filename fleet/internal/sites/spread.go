@@ -16,7 +16,8 @@ type spreadFleet struct {
 	homes []home
 }
 
-// send is the fleet's transport. Nothing tells beforehand how large plants' own questions and answers are, so batches shrink until they fit.
+// send is the fleet's transport.
+// Nothing tells beforehand how large plants' own questions and answers are, so batches shrink until they fit.
 func (f *spreadFleet) send(ctx context.Context, request ask.Request, most int) ([]ask.Reply, error) {
 	const inFlight = 16
 	batches := f.deal(request.Plants, most)

@@ -59,8 +59,8 @@ func Follow(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f Foll
 	return f
 }
 
-// strayOf regresses each output's logged moves on those of a simulation, over spans of rows. Noise and loads scatter them,
-// but only a wrong plant gives a slope that is clearly under a half or over two.
+// strayOf regresses each output's logged moves on those of a simulation, over spans of rows.
+// Noise and loads scatter them, but only a wrong plant gives a slope that is clearly under a half or over two.
 func strayOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizon int) *Stray {
 	const fewestMoves, mostRatio, deviations = 8, 2.0, 4
 	outputs := len(layout.States)
@@ -82,7 +82,8 @@ func strayOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizo
 }
 
 // movesOf has a row for each span. At a horizon each simulation starts from the log, and the spans are that long.
-func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizon int) (logged, simulated linalg.Matrix) {
+func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
+	horizon int) (logged, simulated linalg.Matrix) {
 	const spansInAStretch = 24
 	outputs := len(layout.States)
 	logged, simulated = linalg.Shaped(0, outputs, nil), linalg.Shaped(0, outputs, nil)

@@ -13,7 +13,8 @@ import (
 type Objective struct {
 	Structure Structure `json:"-"`
 	Leads     int       `json:"leads"`
-	// Inflation is how many pairs tell as much as one independent pair would, since windows overlap and errors have memory.
+	// Inflation is how many pairs tell as much as one independent pair would, since windows overlap and errors have
+	// memory.
 	Inflation float64 `json:"inflation"`
 	// Variances are the fleet's errors, with a row per lead and a column per output, or empty.
 	// They count as FleetPairs beside a plant's own.
@@ -51,8 +52,9 @@ func (o Objective) LeadWeight(lead, output int) float64 {
 	return math.Sqrt(o.Variances.At(0, output) / o.Variances.At(min(lead, o.Variances.Rows-1), output))
 }
 
-// ByLead turns sums of squares, with a row per lead and so many in each, into variances. A lead has few errors of its own, so those
-// within a factor of about 1.4 share theirs. It stops at leads that have none, unless such gaps are to be bridged.
+// ByLead turns sums of squares, with a row per lead and so many in each, into variances. A lead has few errors of its
+// own, so those within a factor of about 1.4 share theirs. It stops at leads that have none, unless such gaps are to be
+// bridged.
 func ByLead(squares linalg.Matrix, counts []float64, bridges bool) linalg.Matrix {
 	variances := linalg.New(squares.Rows, squares.Cols)
 	for from, to := 0, 1; from < squares.Rows; from, to = to, min(to+1+to*2/5, squares.Rows) {
@@ -85,7 +87,8 @@ type Normal struct {
 	FreeStarts int
 	// Inflation is what of the objective's has not been divided out.
 	Inflation float64
-	// These come only in detail. Scatter sums the outer products of the gradients of so many Spans of time, about their mean.
+	// These come only in detail.
+	// Scatter sums the outer products of the gradients of so many Spans of time, about their mean.
 	Scatter linalg.Matrix
 	Spans   int
 	Starts  Starts
@@ -118,7 +121,8 @@ type Starts struct {
 	Rows, Runs, Rested int
 	// Moves sums the outer products of the state's steps.
 	Moves linalg.Matrix
-	// These have an entry per output. The first three are sums of squares, and Known counts the offsets that the rows determine.
+	// These have an entry per output.
+	// The first three are sums of squares, and Known counts the offsets that the rows determine.
 	Errors, Drifts, Offsets, Known []float64
 }
 
@@ -146,8 +150,8 @@ type Window struct{ Stretch, From, Length int }
 // Score holds RMS errors: at the leads that were asked for, and one step ahead.
 type Score struct{ Ahead, OneStep float64 }
 
-// StudentsT takes the square of a gap from a prior's mean, and that of its scale. It returns the cost with four degrees of
-// freedom, which starts as half the first square, and the weight of the normal prior that has the same slope there.
+// StudentsT takes the square of a gap from a prior's mean, and that of its scale. It returns the cost with four degrees
+// of freedom, which starts as half the first square, and the weight of the normal prior that has the same slope there.
 func StudentsT(square, scale float64) (cost, weight float64) {
 	const freedom = 4
 	reach := (freedom + 1) * scale

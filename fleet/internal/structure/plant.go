@@ -18,8 +18,8 @@ type Plant interface {
 	StateSpace() StateSpace
 	// Undelayed is that from the inputs to the outputs with its dead times apart, in samples. A regression keeps its own.
 	Undelayed() (control.System, []float64)
-	// Tangent returns the linear plant that agrees with this one near constant columns, or nil if this is linear. It reports
-	// whether the plant jumps there, within a small part of the columns' spreads.
+	// Tangent returns the linear plant that agrees with this one near constant columns, or nil if this is linear.
+	// It reports whether the plant jumps there, within a small part of the columns' spreads.
 	Tangent(point, spreads []float64) (tangent Plant, jumps bool)
 	// Balance returns the rows whose product with constant columns, plus a constant, is zero at an equilibrium.
 	// They are in the units of the measured columns.
@@ -43,7 +43,8 @@ type Plant interface {
 	// Response returns that of each of some channels, at angles in radians a sample. There is a Mix for each angle.
 	Response(angles []float64, mixes []Mix) ([]Response, error)
 
-	// Surer returns it with the errors that come from its rows' noise divided by a factor, as a larger test would leave them.
+	// Surer returns it with the errors that come from its rows' noise divided by a factor, as a larger test would leave
+	// them.
 	Surer(factor float64) Plant
 	// Flaw is the peak of the response that its Misfit shows it to miss, over the peak of its own, or 0.
 	Flaw() float64
@@ -68,7 +69,8 @@ func (s StateSpace) System(dt float64) control.System {
 	return control.System{A: s.A.Dense(), B: s.B.Dense(), C: s.C.Dense(), D: s.D.Dense(), Dt: dt}
 }
 
-// Forecast returns the prediction of each pair's Y in turn, which the next call overwrites, or nil while the run is too short.
+// Forecast returns the prediction of each pair's Y in turn, which the next call overwrites, or nil while the run is too
+// short.
 type Forecast func(datasets.Pair) []float64
 
 // ErrorBars must see every pair that a Forecast does. It returns the standard deviations of the prediction's errors.

@@ -40,8 +40,8 @@ func Dot(a, b []complex128) complex128 {
 // Response has an entry per angle.
 type Response []Gain
 
-// Gain is a complex one with the moments of its error Δ, to first order. Variance is the mean of |Δ|², and Skew that of Δ²,
-// which says along which line it mostly lies.
+// Gain is a complex one with the moments of its error Δ, to first order.
+// Variance is the mean of |Δ|², and Skew that of Δ², which says along which line it mostly lies.
 type Gain struct {
 	Value    complex128
 	Variance float64
@@ -77,5 +77,6 @@ func (g Gain) Along() float64 { return math.Sqrt(max(g.Variance+real(g.Skew), 0)
 // Axes returns the longest and the shortest of the error's ellipse, at one standard deviation.
 func (g Gain) Axes() (long, short complex128) {
 	size, direction := cmplx.Abs(g.Skew), cmplx.Rect(1, cmplx.Phase(g.Skew)/2)
-	return direction * complex(math.Sqrt((g.Variance+size)/2), 0), direction * complex(0, math.Sqrt(max(g.Variance-size, 0)/2))
+	return direction * complex(math.Sqrt((g.Variance+size)/2), 0),
+		direction * complex(0, math.Sqrt(max(g.Variance-size, 0)/2))
 }

@@ -53,8 +53,8 @@ func (r *Rows) Lagged(lags int) []linalg.Matrix {
 	return r.longer
 }
 
-// Logs turns stretches with one lag into rows of the outputs and then the drives. A last row's drives are in no pair, so
-// they are taken to be those before, and with feedthrough, where they would matter, the row is left out.
+// Logs turns stretches with one lag into rows of the outputs and then the drives. A last row's drives are in no pair,
+// so they are taken to be those before, and with feedthrough, where they would matter, the row is left out.
 func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
 	for _, pairs := range r.Stretches {
 		rows := pairs.ColRange(0, pairs.Cols-len(r.Layout.States))

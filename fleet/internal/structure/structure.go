@@ -53,11 +53,13 @@ type Facts struct {
 	// Tier orders kinds of structure by how much they leave open. One of a higher tier must win on held-out rows, since
 	// a closer fit to its own may come from its noise alone.
 	Tier Tier
-	// RicherNoise says that its noise has more to it than some others' of its tier, over which a closer fit then proves nothing.
+	// RicherNoise says that its noise has more to it than some others' of its tier, over which a closer fit then proves
+	// nothing.
 	RicherNoise bool
 	// Price is the fall in the logarithm of the held-out error that its size must earn.
 	Price float64
-	// StartPrice is the fall in each row's cost that it must earn, to be the start that is chosen on rows that it was fitted to.
+	// StartPrice is the fall in each row's cost that it must earn, to be the start that is chosen on rows that it was
+	// fitted to.
 	StartPrice float64
 	// Regression says that one step ahead it is linear in θ, and has no model of the noise. So one Gauss–Newton step
 	// is nearly a whole fit, and noise in the rows that a window starts from biases it.
@@ -155,7 +157,8 @@ type Fit struct {
 	Misfit linalg.Matrix
 	// Widening is what held-out rows show that the noise in a prediction must be multiplied by, or 0.
 	Widening float64
-	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the fleet's mean.
+	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the
+	// fleet's mean.
 	Near []float64
 	// Rows is the length of the longest logs that it rests on: the plant's own, or its fleet's.
 	Rows int

@@ -13,9 +13,10 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Shown returns, for each of a plant's poles, whether it shows in the response. Free lags and states also have poles that only fit
-// the noise, which a zero all but cancels. One shows if striking it out, with the zero nearest to it, surely changes some channel's
-// response at its own frequency by a fair part, and by [LeastEffect] standard errors. With no inputs all do, as does any that fails to decay.
+// Shown returns, for each of a plant's poles, whether it shows in the response. Free lags and states also have poles
+// that only fit the noise, which a zero all but cancels. One shows if striking it out, with the zero nearest to it,
+// surely changes some channel's response at its own frequency by a fair part, and by [LeastEffect] standard errors.
+// With no inputs all do, as does any that fails to decay.
 func Shown(p Plant, poles []traits.Root) ([]bool, error) {
 	const fairPart, slowest = 0.2, 1e-6
 	s := p.StateSpace()
@@ -30,7 +31,8 @@ func Shown(p Plant, poles []traits.Root) ([]bool, error) {
 		}
 		for output, response := range responses {
 			zeros, err := control.System{
-				A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense(), C: s.C.RowRange(output, output+1).Dense(), D: s.D.Block(output, input, 1, 1).Dense(),
+				A: s.A.Dense(), B: s.B.ColRange(input, input+1).Dense(), C: s.C.RowRange(output, output+1).Dense(),
+				D: s.D.Block(output, input, 1, 1).Dense(),
 			}.Zeros()
 			if err != nil && !errors.Is(err, control.ErrIllConditioned) {
 				return nil, err

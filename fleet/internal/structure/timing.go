@@ -13,7 +13,8 @@ import (
 // Late is an input whose effect comes about so many steps after its row.
 type Late struct{ Input, Steps int }
 
-// withShifts returns all the pairs, each followed by every input from some steps before. A stretch's first is taken to have held until then.
+// withShifts returns all the pairs, each followed by every input from some steps before.
+// A stretch's first is taken to have held until then.
 func withShifts(layout regressor.Layout, stretches []linalg.Matrix, shifts []int) linalg.Matrix {
 	first := layout.Width() + len(layout.States)
 	all := linalg.New(Pairs(stretches), first+len(layout.Inputs)*len(shifts))
@@ -36,16 +37,19 @@ func withShifts(layout regressor.Layout, stretches []linalg.Matrix, shifts []int
 	return all
 }
 
-// Timing is what a plant's rows say of when its inputs act, beside a regression, which has no dead time to be unsure of.
+// Timing is what a plant's rows say of when its inputs act, beside a regression, which has no dead time to be unsure
+// of.
 type Timing struct {
 	// Late is nil unless an input surely acts later than the lags reach.
 	Late *Late
-	// Leeway has, for each input, how many samples later it might act for all that they show, or −1 if they show no effect of it.
+	// Leeway has, for each input, how many samples later it might act for all that they show, or −1 if they show no
+	// effect of it.
 	Leeway []int
 }
 
-// TimingOf tries each input from further back than the lags reach, in their place and beside them, by likelihood ratios.
-// A single step has too few changes for the residuals' correlations to show its dead time, and may leave that open.
+// TimingOf tries each input from further back than the lags reach, in their place and beside them, by likelihood
+// ratios. A single step has too few changes for the residuals' correlations to show its dead time, and may leave that
+// open.
 //
 // It takes stretches of consecutive pairs (z, y).
 func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
@@ -64,7 +68,8 @@ func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
 	chance := func(weights int, size float64) float64 {
 		return distuv.ChiSquared{K: float64(weights * outputs)}.Quantile(1-size) / float64(rows-width-2)
 	}
-	hasEffect, isNeeded, isFound := chance(layout.Lags, sure), chance(layout.Lags, possible), chance(1, sure/float64(len(shifts)*len(layout.Inputs)))
+	hasEffect, isNeeded := chance(layout.Lags, sure), chance(layout.Lags, possible)
+	isFound := chance(1, sure/float64(len(shifts)*len(layout.Inputs)))
 	clearest, all, entries := 0.0, linalg.Indices(scatter.Rows), layout.Entries()
 	for input := range layout.Inputs {
 		var near, others []int
@@ -76,7 +81,8 @@ func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
 			}
 		}
 		// This is the scatter of y, the shifted input and its lags, apart from what the other regressors explain.
-		left := apartFrom(scatter, slices.Concat(all[width:][:outputs], all[width+outputs+input*len(shifts):][:len(shifts)], near), others)
+		left := apartFrom(scatter,
+			slices.Concat(all[width:][:outputs], all[width+outputs+input*len(shifts):][:len(shifts)], near), others)
 		y, lags := all[:outputs], all[outputs+len(shifts):left.Rows]
 		misfit := func(regressors ...int) (logVariances float64) {
 			for _, variance := range apartFrom(left, y, regressors).Diag() {
@@ -111,6 +117,7 @@ func apartFrom(scatter linalg.Matrix, columns, others []int) linalg.Matrix {
 	if len(others) == 0 {
 		return left
 	}
-	explained := linalg.FactorSemidefinite(scatter.Pick(others, others).AddDiagonal(ridge)).Whiten(scatter.Pick(others, columns))
+	explained := linalg.FactorSemidefinite(scatter.Pick(others, others).AddDiagonal(ridge)).
+		Whiten(scatter.Pick(others, columns))
 	return left.AddSymTMul(-1, explained, explained)
 }

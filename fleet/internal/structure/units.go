@@ -36,7 +36,8 @@ func (u Units) Standardise(layout regressor.Layout, stretches []linalg.Matrix) *
 	return &Rows{Layout: layout, Units: u, Stretches: stretches}
 }
 
-// Row writes a pair with one lag as its row and then the next row's drives. A drive that is missing ends the run, and is taken to have held.
+// Row writes a pair with one lag as its row and then the next row's drives.
+// A drive that is missing ends the run, and is taken to have held.
 func (u Units) Row(z []float64, pair datasets.Pair) []float64 {
 	for i, v := range pair.Z {
 		z[i] = (v - u.Centre[i]) / u.Scale[i]

@@ -7,7 +7,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// FirstOrder is a lag with a dead time, in samples. With no Lag it is an integrator, whose Gain is the slope per sample.
+// FirstOrder is a lag with a dead time, in samples.
+// With no Lag it is an integrator, whose Gain is the slope per sample.
 type FirstOrder struct {
 	Gain, Lag, Delay float64
 	// Miss is the RMS of its error in a step response, over that response's standard deviation.

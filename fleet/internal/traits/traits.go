@@ -45,7 +45,8 @@ type Traits struct {
 	Zeros [][]Root
 }
 
-// Of takes plants nudged from the fitted one, so that their differences in any figure, over step, have squares that sum to its variance.
+// Of takes plants nudged from the fitted one, so that their differences in any figure, over step, have squares that sum
+// to its variance.
 func Of(plant Plant, nudges iter.Seq[Plant], step float64, channels []Channel) (Traits, error) {
 	own, err := figuresOf(plant, channels)
 	if err != nil {
@@ -113,8 +114,8 @@ func (p Plant) zerosOf(channel Channel) (roots []Root, _ error) {
 	return roots, err
 }
 
-// actsAsDelay reports whether a real zero is so fast that it only shifts the response. Rows pin down the sum of that shift
-// and the dead time, but not either part, so the zero would be a false inverse response beside a wrong dead time.
+// actsAsDelay reports whether a real zero is so fast that it only shifts the response. Rows pin down the sum of that
+// shift and the dead time, but not either part, so the zero would be a false inverse response beside a wrong dead time.
 func actsAsDelay(zero Root, poles []Root) bool {
 	const longestShift, timesFaster = 2, 3
 	isNear := func(pole Root) bool { return zero.Rate.Value < timesFaster*pole.Rate.Value }
@@ -162,7 +163,9 @@ func widenAll(own, other []Estimate, step float64) {
 func widenRoots(own, others []Root, step float64) {
 	for i := 0; i < len(own) && len(others) > 0; i++ {
 		root := &own[i]
-		nearest := slices.MinFunc(others, func(a, b Root) int { return cmp.Compare(cmplx.Abs(a.Z-root.Z), cmplx.Abs(b.Z-root.Z)) })
+		nearest := slices.MinFunc(others, func(a, b Root) int {
+			return cmp.Compare(cmplx.Abs(a.Z-root.Z), cmplx.Abs(b.Z-root.Z))
+		})
 		root.Deviation = math.Hypot(root.Deviation, cmplx.Abs(nearest.Z-root.Z)/step)
 		root.Rate.widen(nearest.Rate, step)
 		root.Damping.widen(nearest.Damping, step)

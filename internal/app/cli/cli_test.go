@@ -59,7 +59,8 @@ func awaitFile(script *testscript.TestScript, _ bool, args []string) {
 	script.Fatalf("%s was never written", args[0])
 }
 
-var fitExample = []string{"fit", "--data", "../../../examples/runs", "--states", "current_A,*_rad*", "--inputs", "voltage_V,brake_Nm",
+var fitExample = []string{"fit", "--data", "../../../examples/runs", "--states", "current_A,*_rad*",
+	"--inputs", "voltage_V,brake_Nm",
 	"--out"}
 
 func TestAnInterruptLeavesTheOldModel(t *testing.T) {

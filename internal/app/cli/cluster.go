@@ -48,7 +48,8 @@ func Cluster(backend Backend) Command {
 
 func defineWorker(backend Backend) func(*flagSet) action {
 	return func(flags *flagSet) action {
-		site, folder := flags.String("site", "", "the site's `NAME`; several workers may serve it, if they see the same logs"),
+		site, folder := flags.String("site", "",
+			"the site's `NAME`; several workers may serve it, if they see the same logs"),
 			flags.String("folder", "", "the only `FOLDER` under which logs are read")
 		flags.require("site")
 		flags.require("folder")
@@ -66,7 +67,8 @@ func defineRemoteFit(backend Backend, kind datasets.Kind) func(*flagSet) action 
 		flags.require("sites")
 		logs, settings := flags.logs(), flags.fitSettings()
 		flags.Lookup("data").Usage = "logs: `FILE...`, folders or quoted globs, under each site's folder"
-		flags.DurationVar(&job.Wait, "wait", time.Minute, "give up on a site that has had no worker, or a server that has not answered, for this `DURATION`")
+		flags.DurationVar(&job.Wait, "wait", time.Minute,
+			"give up on a site that has had no worker, or a server that has not answered, for this `DURATION`")
 		path := flags.String("out", "model.json", "the model `FILE` to write")
 
 		return func(ctx context.Context, out *console) error {

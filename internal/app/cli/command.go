@@ -51,8 +51,8 @@ func (c Command) program() string { return cmp.Or(c.name, string(c.kind)) }
 
 // Main runs the command on the process's arguments and returns its exit status.
 func (c Command) Main() int {
-	// A fit makes many small matrices and keeps few, so the collector would otherwise run at every few megabytes. These bytes are
-	// never touched, and so take no memory.
+	// A fit makes many small matrices and keeps few, so the collector would otherwise run at every few megabytes.
+	// These bytes are never touched, and so take no memory.
 	ballast := make([]byte, 32<<20)
 	defer runtime.KeepAlive(ballast)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

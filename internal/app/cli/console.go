@@ -92,7 +92,8 @@ func (c *console) progress(stage string, done float64) {
 		if c.quiet || !isFile || time.Since(c.firstProgress) < patience || !term.IsTerminal(int(terminal.Fd())) {
 			return
 		}
-		c.bar = progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(c.stderr), progressbar.OptionSetPredictTime(false),
+		c.bar = progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(c.stderr),
+			progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false), progressbar.OptionThrottle(50*time.Millisecond))
 	}
 	c.bar.Describe(fmt.Sprintf("%-20s", stage))

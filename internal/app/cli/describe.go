@@ -34,7 +34,8 @@ func defineDescribe(flags *flagSet) action {
 
 func (c *console) describeTraits(model *fleet.Model, d *fleet.Description) {
 	if len(d.Doubts) > 0 {
-		c.say("%s, with %s. These figures are NOT vouched for, and have no intervals: see the warnings.", d.Plant, model.Form())
+		c.say("%s, with %s. These figures are NOT vouched for, and have no intervals: see the warnings.",
+			d.Plant, model.Form())
 	} else {
 		c.say("%s, with %s, in the units of its logs:", d.Plant, model.Form())
 	}

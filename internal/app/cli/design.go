@@ -40,7 +40,8 @@ func (d *designer) shared(setpoint *map[string]float64, requireStable, force *bo
 func limitsToGive(d *fleet.Design) string {
 	var ranges []string
 	for _, name := range d.Model.Inputs {
-		if _, isKnown := d.Model.Limits[name]; !isKnown && d.Law.Integrals > 0 && (d.Tuning == nil || d.Tuning.Input == name) {
+		_, isKnown := d.Model.Limits[name]
+		if !isKnown && d.Law.Integrals > 0 && (d.Tuning == nil || d.Tuning.Input == name) {
 			ranges = append(ranges, name+"=LOW:HIGH")
 		}
 	}
@@ -98,9 +99,11 @@ func designResultOf(d *fleet.Design) designResult {
 	result := designResult{
 		Plant: d.Plant, K: linalg.From(d.K), Offset: d.Offset, State: d.Law.History, Inputs: d.Model.Inputs, Dt: d.Model.Dt,
 		Setpoint: d.Setpoint, Controlled: append([]string{}, d.Controlled...), Q: linalg.From(d.Q), R: linalg.From(d.R),
-		Controller: controllerResult{linalg.From(k.A), linalg.From(k.B), linalg.From(k.C).Scale(-1), linalg.From(k.D).Scale(-1)},
-		Verdict:    verdict.OnGains(d.Model, d.Plant),
-		Vouched:    d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
+		Controller: controllerResult{
+			linalg.From(k.A), linalg.From(k.B), linalg.From(k.C).Scale(-1), linalg.From(k.D).Scale(-1),
+		},
+		Verdict: verdict.OnGains(d.Model, d.Plant),
+		Vouched: d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
 		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test, Load: d.Load,
@@ -114,7 +117,9 @@ func designResultOf(d *fleet.Design) designResult {
 	}
 	for i, s := range d.Steps {
 		result.Steps = append(result.Steps,
-			stepResult{d.Controlled[i], s.Overshoot, s.Undershoot, s.Rise, s.Settling, linalg.FiniteOrNil(s.Bandwidth), s.PeakInputs})
+			stepResult{
+				d.Controlled[i], s.Overshoot, s.Undershoot, s.Rise, s.Settling, linalg.FiniteOrNil(s.Bandwidth), s.PeakInputs,
+			})
 	}
 	if d.Tuning != nil {
 		result.PID = new(tuningResultOf(*d.Tuning))
@@ -171,7 +176,8 @@ func (d *designer) keep(ctx context.Context, design *fleet.Design) (next string,
 		return "To keep the gain for export, add --out FILE.", nil
 	}
 	if next = fmt.Sprintf("Wrote %s.", d.path); design.Vouched {
-		next += fmt.Sprintf(" For C: sysid export --model %s --plant %s%s --out gain.h", shellWord(d.path), shellWord(design.Plant), limitsToGive(design))
+		next += fmt.Sprintf(" For C: sysid export --model %s --plant %s%s --out gain.h", shellWord(d.path),
+			shellWord(design.Plant), limitsToGive(design))
 	}
 	return next, save(ctx, d.path, design.Model)
 }

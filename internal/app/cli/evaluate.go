@@ -64,7 +64,8 @@ func defineEvaluate(flags *flagSet) action {
 func scoredPart(model *fleet.Model, evaluation *fleet.Evaluation) *fleet.Model {
 	part := *model
 	part.Plants = slices.DeleteFunc(slices.Clone(model.Plants), func(p fleet.Plant) bool {
-		return len(model.Plants) > 1 && !slices.ContainsFunc(evaluation.Plants, func(s fleet.PlantScores) bool { return s.Name == p.Name })
+		return len(model.Plants) > 1 &&
+			!slices.ContainsFunc(evaluation.Plants, func(s fleet.PlantScores) bool { return s.Name == p.Name })
 	})
 	return &part
 }

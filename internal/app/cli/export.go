@@ -24,7 +24,8 @@ func defineExport(flags *flagSet) action {
 	flags.Var(assignments[float64]{values: &settings.Safe, parse: parseNumber}, "safe",
 		"where inputs go when a sensor is lost: `NAME=VALUE,...` (default: nearest zero within their limits)")
 	flags.linearizeAt(&settings.Setpoint)
-	flags.BoolVar(&settings.Force, "force", false, "write a gain that is not vouched for, marked so, or narrow its limits past the logged commands")
+	flags.BoolVar(&settings.Force, "force", false,
+		"write a gain that is not vouched for, marked so, or narrow its limits past the logged commands")
 	return func(ctx context.Context, out *console) error {
 		format, err := export.For(*path)
 		if err == nil {
@@ -67,7 +68,8 @@ func defineExport(flags *flagSet) action {
 		var notes []string
 		if isHeader && plant.Gain != nil && model.Nonlinear() {
 			notes = append(notes, wording.LinearizedAt(model, plant.Gain.Setpoint))
-		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil && plant.A != nil && model.Nonlinear() {
+		} else if linear, err := model.Linearize(plant, settings.Setpoint); err == nil &&
+			plant.A != nil && model.Nonlinear() {
 			notes = append(notes, wording.Linearized(model, linear))
 		}
 		return out.deliver(format.Kind, *path, content, v, notes...)

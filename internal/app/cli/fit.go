@@ -18,14 +18,16 @@ func (f *flagSet) fitSettings() *fleet.Settings {
 	f.sensorNoise(&settings.SensorNoise)
 	if f.kind == datasets.Identification {
 		f.hiddenStates(settings)
-		f.Var(equationsFile{&settings.Equations}, "equations", "with --outputs: fit the parameters of the differential equations in `FILE`")
+		f.Var(equationsFile{&settings.Equations}, "equations",
+			"with --outputs: fit the parameters of the differential equations in `FILE`")
 		f.Var(horizon{&settings.Horizon}, "horizon",
 			"fit for predictions `N` steps ahead, or with free for simulation; auto suits both that and control")
 		f.BoolVar(&settings.Instruments, "instruments", false,
 			"remove the bias of sensor noise of unknown size, by instrumental variables")
 	} else {
 		f.Var(horizon{&settings.Horizon}, "horizon",
-			"fit each gain on replays of `N` steps, or with free on whole ones; auto keeps the one-step fit where that drives as well")
+			"fit each gain on replays of `N` steps, or with free on whole ones; "+
+				"auto keeps the one-step fit where that drives as well")
 		f.Var(assignments[string]{values: &settings.Setpoints, parse: parseName}, "setpoints",
 			"`SP=MEASURED,...` pairs each setpoint among --states with its measurement; the default lags are then a PID's")
 	}
@@ -44,7 +46,8 @@ func defineFit(flags *flagSet) action {
 	logs, settings := flags.logs(), flags.fitSettings()
 	judge := flags.dynamics()
 	var summaries []string
-	flags.files(&summaries, "summaries", "`FILE...` from summarize, in the place of --data or beside it; they set the columns and lags")
+	flags.files(&summaries, "summaries",
+		"`FILE...` from summarize, in the place of --data or beside it; they set the columns and lags")
 	path := flags.String("out", "model.json", "the model `FILE` to write")
 
 	return func(ctx context.Context, out *console) error {

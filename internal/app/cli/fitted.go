@@ -11,7 +11,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-func (c *console) describeReading(columns datasets.Columns, measured string, modelDt float64, read datasets.Reading, plants int) {
+func (c *console) describeReading(columns datasets.Columns, measured string, modelDt float64,
+	read datasets.Reading, plants int) {
 	clock := "sample time unknown, so results are per sample (--dt or --time-unit gives it)"
 	if dt := cmp.Or(read.Dt, modelDt); dt > 0 {
 		clock = fmt.Sprintf("sample time %.5g s", dt)
@@ -22,10 +23,12 @@ func (c *console) describeReading(columns datasets.Columns, measured string, mod
 	if read.DtAssumed {
 		clock += " (taking the clock to be in seconds)"
 	}
-	c.say("Read %s of %s from %s; %s.", words.Count(read.Pairs, "sample"), words.Count(plants, c.noun()), words.Count(read.Files, "file"),
+	c.say("Read %s of %s from %s; %s.", words.Count(read.Pairs, "sample"), words.Count(plants, c.noun()),
+		words.Count(read.Files, "file"),
 		clock)
 	if read.Gaps+read.Dropped > 0 {
-		c.say("  Skipped %s in the clock, and %s with a missing value.", words.Count(read.Gaps, "gap"), words.Count(read.Dropped, "sample"))
+		c.say("  Skipped %s in the clock, and %s with a missing value.", words.Count(read.Gaps, "gap"),
+			words.Count(read.Dropped, "sample"))
 	}
 	for i, columns := range [][]string{columns.States, columns.Inputs, columns.Disturbances} {
 		if len(columns) > 0 {
@@ -75,7 +78,8 @@ func (c *console) describeChoices(model *fleet.Model) {
 
 func (c *console) describeValidation(model *fleet.Model) {
 	if model.Horizon != 0 {
-		c.say("Held-out error at the horizon (%s), as RMS over each %s's spread in the fleet:", wording.HorizonName(model.Horizon),
+		c.say("Held-out error at the horizon (%s), as RMS over each %s's spread in the fleet:",
+			wording.HorizonName(model.Horizon),
 			wording.Measured(model))
 		c.table(wording.HorizonTrials(model))
 		c.say("")
@@ -91,7 +95,8 @@ func (c *console) describeValidation(model *fleet.Model) {
 }
 
 func (c *console) describeExpectation(model *fleet.Model) {
-	if few, found := wording.NearestTrial(model.Validation, wording.TypicalSamples(model)); found && model.Horizon == 0 && !model.Plants[0].Has(fleet.Replayed) {
+	few, found := wording.NearestTrial(model.Validation, wording.TypicalSamples(model))
+	if found && model.Horizon == 0 && !model.Plants[0].Has(fleet.Replayed) {
 		c.say("From %s, %ss left out of the fleet had a one-step error of %s (alone %s, pooled %s).",
 			words.Count(few.Samples, "sample"), c.noun(), wording.Percent(few.Fleet), wording.Percent(few.Alone),
 			wording.Percent(few.Pooled))
@@ -126,7 +131,8 @@ func (c *console) describeMatrices(model *fleet.Model) {
 		}
 		return
 	}
-	if wide := len(model.Regressors()) > 7; len(model.Plants) > 1 || wide && (len(model.Outputs()) > widest || !c.verbose) || len(model.Regressors()) > longest {
+	if wide := len(model.Regressors()) > 7; len(model.Plants) > 1 ||
+		wide && (len(model.Outputs()) > widest || !c.verbose) || len(model.Regressors()) > longest {
 		if c.verbose {
 			c.describeTerms(model)
 		}

@@ -60,7 +60,8 @@ func (f *flagSet) parse(args []string) error {
 		return err
 	}
 	if f.NArg() > 0 {
-		return fmt.Errorf("%q belongs to no flag; logs go after --data, and lists and globs of columns go in quotes", f.Arg(0))
+		return fmt.Errorf("%q belongs to no flag; logs go after --data, and lists and globs of columns go in quotes",
+			f.Arg(0))
 	}
 	for _, name := range f.required {
 		if !f.Changed(name) {
@@ -93,22 +94,27 @@ func (f *flagSet) checkNoLogFlags(but ...string) error {
 func (f *flagSet) declareLogs(files *datasets.Files) {
 	f.files(&files.Paths, "data", "logs: `FILE...`, folders or globs; - is standard input")
 	f.StringVar(&files.Plant, "plant", "", "every log is a run of the plant `NAME` (default: a plant per file)")
-	f.StringVar(&files.PlantPattern, "plant-pattern", "", "the first group of `REGEX`, matched in a file's path, names its plant")
+	f.StringVar(&files.PlantPattern, "plant-pattern", "",
+		"the first group of `REGEX`, matched in a file's path, names its plant")
 	f.StringVar(&files.PlantColumn, "plant-column", "", "the column `NAME` tells plants apart")
 	f.StringVar(&files.RunColumn, "run-column", "", "the column `NAME` tells a plant's runs apart")
 	f.StringVar(&files.Manifest, "manifest", "", "a table `FILE` with the columns file and plant groups the logs")
-	f.StringVar(&files.Time, "time", "", "the clock is the column `NAME` (default: one called time, timestamp, t or the like)")
+	f.StringVar(&files.Time, "time", "",
+		"the clock is the column `NAME` (default: one called time, timestamp, t or the like)")
 	f.StringVar(&files.TimeUnit, "time-unit", "", "the clock's `UNIT`: ns, us, ms, s, min, h or d")
 	f.Float64Var(&files.Dt, "dt", 0, "the sample time in `SECONDS`, where the logs do not give it")
 	f.Float64Var(&files.Resample, "resample", 0, "filter the logs and put them on a grid of `SECONDS`")
 	f.StringVar(&files.From, "from", "", "read from `TIME`: seconds on the clock, +seconds after a run's start, or a date")
 	f.StringVar(&files.To, "to", "", "read up to `TIME`")
 	f.StringArrayVar(&files.Missing, "missing", nil, "a `VALUE` that stands for none, such as -200; may be repeated")
-	f.StringVar(&files.SignalColumn, "signal-column", "", "each row is one reading, of the signal that the column `NAME` names")
+	f.StringVar(&files.SignalColumn, "signal-column", "",
+		"each row is one reading, of the signal that the column `NAME` names")
 	f.StringVar(&files.ValueColumn, "value-column", "", "with --signal-column: the column `NAME` holds the readings")
 	f.StringVar(&files.Sheet, "sheet", "", "read a workbook's sheet `NAME` (default: the one that has the columns)")
-	f.StringVar(&files.Encoding, "encoding", "", "the text's encoding: a `NAME` such as latin1 (default: UTF-8, or a byte-order mark's)")
-	f.StringVar(&files.Separator, "separator", "", "the `CHARACTER` between cells, or tab or space (default: each file's own)")
+	f.StringVar(&files.Encoding, "encoding", "",
+		"the text's encoding: a `NAME` such as latin1 (default: UTF-8, or a byte-order mark's)")
+	f.StringVar(&files.Separator, "separator", "",
+		"the `CHARACTER` between cells, or tab or space (default: each file's own)")
 	f.StringVar(&files.Decimal, "decimal", "", "the decimal `MARK`: point or comma (default: each file's own)")
 	f.IntVar(&files.SkipRows, "skip-rows", 0, "`N` lines stand above the header (default: as many as each file has)")
 }
@@ -149,18 +155,22 @@ func (m *modelFlag) load() (*fleet.Model, error) {
 // regression declares the flags that say what is regressed on what.
 func (f *flagSet) regression() *fleet.Settings {
 	settings := &fleet.Settings{Kind: f.kind}
-	f.Var(nameList{&settings.States}, "states", "the measured columns, where they are the whole state: `NAMES` or globs, with commas (default: x1, x2, ...)")
+	f.Var(nameList{&settings.States}, "states",
+		"the measured columns, where they are the whole state: `NAMES` or globs, with commas (default: x1, x2, ...)")
 	if f.kind == datasets.Imitation {
 		settings.Lags = 1
 		f.Var(nameList{&settings.Inputs}, "inputs", "the columns of the expert's actions: `NAMES` (default: u1, u2, ...)")
 		f.Var(count{value: &settings.Lags}, "lags", "regress on the last `L` states")
 		f.IntVar(&settings.InputLags, "input-lags", 0, "also regress on the expert's last `L` actions, as a PI loop needs")
 	} else {
-		f.Var(nameList{&settings.Inputs}, "inputs", "input columns: `NAMES` (default: u1, u2, ..., or none if --states is given)")
+		f.Var(nameList{&settings.Inputs}, "inputs",
+			"input columns: `NAMES` (default: u1, u2, ..., or none if --states is given)")
 		f.Var(nameList{&settings.Disturbances}, "disturbances", "`NAMES` of measured inputs that no controller sets")
-		f.Var(count{&settings.Lags, true}, "lags", "with --states: use the last `L` rows (an ARX model); auto is 1 unless the logs clearly need more")
+		f.Var(count{&settings.Lags, true}, "lags",
+			"with --states: use the last `L` rows (an ARX model); auto is 1 unless the logs clearly need more")
 	}
-	f.StringArrayVar(&settings.Terms, "terms", nil, "nonlinear regressors: `'EXPR, ...'`, such as y^2, v*abs(v), sin(angle) or sign(diff(y))")
+	f.StringArrayVar(&settings.Terms, "terms", nil,
+		"nonlinear regressors: `'EXPR, ...'`, such as y^2, v*abs(v), sin(angle) or sign(diff(y))")
 	f.IntVar(&settings.Degree, "degree", 0, "also regress on every product of up to `N` of the lagged columns")
 	f.Var(assignments[float64]{&settings.Angles, parseNumber, "0"}, "angles",
 		"unwrap the angles `NAMES`; NAME=360 gives a full turn that is not 2 pi")
@@ -170,7 +180,8 @@ func (f *flagSet) regression() *fleet.Settings {
 // outputs declares the flag that takes the place of --states.
 func (f *flagSet) outputs(settings *fleet.Settings) {
 	if f.kind == datasets.Identification {
-		f.Var(nameList{&settings.Outputs}, "outputs", "the measured columns `NAMES`, where they are not the whole state, as with most loops; in the place of --states")
+		f.Var(nameList{&settings.Outputs}, "outputs",
+			"the measured columns `NAMES`, where they are not the whole state, as with most loops; in the place of --states")
 	}
 }
 
@@ -178,8 +189,10 @@ func (f *flagSet) outputs(settings *fleet.Settings) {
 func (f *flagSet) hiddenStates(settings *fleet.Settings) {
 	f.outputs(settings)
 	f.Var(count{&settings.Order, true}, "order", "with --outputs: the number `N` of states, apart from dead times")
-	f.Var(delays{&settings.Delays}, "delay", "with --outputs: every input's dead time, of `N` samples, or some inputs' as NAME=N,...")
-	f.BoolVar(&settings.Feedthrough, "feedthrough", false, "with --outputs: an input may act on the outputs in its own row")
+	f.Var(delays{&settings.Delays}, "delay",
+		"with --outputs: every input's dead time, of `N` samples, or some inputs' as NAME=N,...")
+	f.BoolVar(&settings.Feedthrough, "feedthrough", false,
+		"with --outputs: an input may act on the outputs in its own row")
 }
 
 // fixedLags is for verbs that cannot search for the lags. Identification must be given them.
@@ -193,7 +206,8 @@ func (f *flagSet) fixedLags(settings *fleet.Settings) {
 // sharing declares the flags that say what a fleet shares.
 func (f *flagSet) sharing(settings *fleet.Settings) {
 	f.Var(count{&settings.Rank, true}, "rank", "the number `R` of directions that the fleet's models share")
-	f.Var(choice{(*string)(&settings.Structure), []string{"auto", string(repr.LowRank), string(repr.Nominal)}}, "structure",
+	f.Var(choice{(*string)(&settings.Structure), []string{"auto", string(repr.LowRank), string(repr.Nominal)}},
+		"structure",
 		"lowrank: each model mixes those directions; nominal: each is the fleet's typical one, plus such a mix")
 }
 
@@ -206,17 +220,20 @@ func (f *flagSet) sensorNoise(deviations *map[string]float64) {
 
 func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 	f.Var(assignments[fleet.Limit]{values: limits, parse: parseLimit}, "limits",
-		"the ranges of actuators that saturate, and of readings that can be true, as `NAME=LOW:HIGH,...`; a side may be empty or inf")
+		"the ranges of actuators that saturate, and of readings that can be true, as `NAME=LOW:HIGH,...`; "+
+			"a side may be empty or inf")
 }
 
 // linearizeAt declares the flag that says where a model with terms is linearised.
 func (f *flagSet) linearizeAt(setpoint *map[string]float64) {
 	if f.kind == datasets.Identification {
 		f.Var(assignments[float64]{values: setpoint, parse: parseNumber}, "setpoint",
-			"linearise a model with terms or equations at `NAME=VALUE,...` (default: its gain's setpoint, or the equilibrium nearest the logs' mean)")
+			"linearise a model with terms or equations at `NAME=VALUE,...` (default: its gain's setpoint, "+
+				"or the equilibrium nearest the logs' mean)")
 	}
 }
 
 func (f *flagSet) warmUp(rows *int) {
-	f.Var(count{rows, true}, "warm-up", "in a free run, the first `N` rows of each run set the state; auto is the model's lags, or up to 20 for hidden states")
+	f.Var(count{rows, true}, "warm-up", "in a free run, the first `N` rows of each run set the state; "+
+		"auto is the model's lags, or up to 20 for hidden states")
 }

@@ -48,7 +48,8 @@ func defineGenerate(flags *flagSet) action {
 		families, about = append(families, "heater"), about+", or heaters with hidden states and dead time"
 		const forHeaters = "; for heaters the default is "
 		rows, fewRows = 200, 20
-		aboutRows, aboutFewRows = fmt.Sprint(aboutRows, forHeaters, heaterRows), fmt.Sprint(aboutFewRows, forHeaters, fewHeaterRows)
+		aboutRows = fmt.Sprint(aboutRows, forHeaters, heaterRows)
+		aboutFewRows = fmt.Sprint(aboutFewRows, forHeaters, fewHeaterRows)
 	}
 	flags.Var(choice{family, families}, "fleet", about)
 	flags.Var(count{&simulation.Plants, true}, "plants", "the number `N` of plants: 12, or the paper's 25")
@@ -78,12 +79,16 @@ func defineGenerate(flags *flagSet) action {
 		if err != nil {
 			return err
 		}
-		if err := fillFolder(*folder, func() error { return writeFleet(ctx, *folder, truth, rows, fewRows, out.progress) }); err != nil {
+		if err := fillFolder(*folder, func() error {
+			return writeFleet(ctx, *folder, truth, rows, fewRows, out.progress)
+		}); err != nil {
 			return err
 		}
 		newcomer, later, truthPath := generatedPaths(*folder)
 		if out.json {
-			return printJSON(out, generated{*folder, len(truth.Plants) - 1, truth.States, truth.Inputs, newcomer, later, truthPath})
+			return printJSON(out, generated{
+				*folder, len(truth.Plants) - 1, truth.States, truth.Inputs, newcomer, later, truthPath,
+			})
 		}
 		out.say("Wrote %s of %s to %s, and their truth to %s.",
 			words.Count(len(truth.Plants)-1, "log"), words.Count(rows, "row"), *folder, truthPath)
@@ -129,7 +134,8 @@ func fillFolder(folder string, fill func() error) error {
 	return err
 }
 
-func writeFleet(ctx context.Context, folder string, truth *datasets.Truth, rows, fewRows int, progress func(string, float64)) error {
+func writeFleet(ctx context.Context, folder string, truth *datasets.Truth, rows, fewRows int,
+	progress func(string, float64)) error {
 	write := func(path string, plant, run, rows int) error {
 		parts, err := truth.LogInParts(plant, run, rows)
 		if err := cmp.Or(err, ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {

@@ -137,7 +137,9 @@ func (c *console) describeColumns(inspection *fleet.Inspection, measured string)
 	for _, f := range inspection.Files {
 		roles[f.Clock] = "clock"
 	}
-	for role, columns := range map[string][]string{measured: layout.States, "input": layout.Inputs, "disturbance": layout.Disturbances} {
+	for role, columns := range map[string][]string{
+		measured: layout.States, "input": layout.Inputs, "disturbance": layout.Disturbances,
+	} {
 		for _, name := range columns {
 			roles[name] = role
 		}
@@ -156,7 +158,8 @@ func (c *console) describeColumns(inspection *fleet.Inspection, measured string)
 			span = []string{fmt.Sprintf("%.6g", column.Min), fmt.Sprintf("%.6g", column.Max)}
 		}
 		if column.Name != "" && (!isLong || roles[column.Name] != "") {
-			rows = append(rows, []string{column.Name, roles[column.Name], column.Unit, span[0], span[1], strconv.Itoa(column.Missing),
+			rows = append(rows, []string{column.Name, roles[column.Name], column.Unit, span[0], span[1],
+				strconv.Itoa(column.Missing),
 				strconv.Itoa(column.Words), strconv.Itoa(counts[i]), interval(column)})
 		}
 	}
@@ -198,7 +201,8 @@ func (c *console) describeTopics(columns []datasets.ColumnContent) {
 		}
 		// The elements of an array stand together, as in q[0,1,2].
 		last := len(members[topic]) - 1
-		if parts := lastIndex.FindStringSubmatch(member); parts != nil && last >= 0 && strings.HasPrefix(members[topic][last], parts[1]+"[") {
+		parts := lastIndex.FindStringSubmatch(member)
+		if parts != nil && last >= 0 && strings.HasPrefix(members[topic][last], parts[1]+"[") {
 			members[topic][last] = strings.TrimSuffix(members[topic][last], "]") + "," + parts[2] + "]"
 			continue
 		}

@@ -25,7 +25,8 @@ func (f *flagSet) dynamics() *judge {
 	j := new(judge)
 	if f.kind == datasets.Imitation {
 		f.StringVar(&j.path, "dynamics", "",
-			"try each gain in closed loop on the plants in `FILE`: a sysid model, or a generated truth (default: what the demonstrations show)")
+			"try each gain in closed loop on the plants in `FILE`: a sysid model, or a generated truth (default: "+
+				"what the demonstrations show)")
 		f.StringVar(&j.settings.Plant, "dynamics-plant", "",
 			"try it on the plant `NAME` (default: the one with the expert's name, or the only one)")
 	}
@@ -35,7 +36,8 @@ func (f *flagSet) dynamics() *judge {
 func (f *flagSet) judge() *judge {
 	j := f.dynamics()
 	if f.kind == datasets.Imitation {
-		f.BoolVar(&j.requireStable, "require-stable", false, "fail, and write no gain, unless the closed loop can be vouched for")
+		f.BoolVar(&j.requireStable, "require-stable", false,
+			"fail, and write no gain, unless the closed loop can be vouched for")
 	}
 	return j
 }
@@ -98,7 +100,8 @@ type loopResult struct {
 
 func loopResults(model *fleet.Model, loops []fleet.Loop) (results []loopResult) {
 	for _, l := range loops {
-		results = append(results, loopResult{l.Expert, l.Plant, l.Radius, l.Stable, marginResults(model.Inputs, l.Margins), l.CostRatio,
+		results = append(results, loopResult{l.Expert, l.Plant, l.Radius, l.Stable,
+			marginResults(model.Inputs, l.Margins), l.CostRatio,
 			append([]string{}, l.Doubts...), l.Stability})
 	}
 	return results
@@ -110,8 +113,12 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 		return
 	}
 	c.say("")
-	rows := [][]string{{"Closed loop", "on", "spectral radius", "least phase margin", "chance of stability", "cost over the expert's"}}
-	leastStableFirst := slices.SortedStableFunc(slices.Values(loops), func(a, b fleet.Loop) int { return cmp.Compare(b.Radius, a.Radius) })
+	rows := [][]string{
+		{"Closed loop", "on", "spectral radius", "least phase margin", "chance of stability", "cost over the expert's"},
+	}
+	leastStableFirst := slices.SortedStableFunc(slices.Values(loops), func(a, b fleet.Loop) int {
+		return cmp.Compare(b.Radius, a.Radius)
+	})
 	for _, l := range leastStableFirst[:min(shown, len(loops))] {
 		phase, cost := "unstable", "-"
 		if l.Stable {
@@ -121,7 +128,9 @@ func (c *console) describeLoops(model *fleet.Model, loops []fleet.Loop) {
 		if l.CostRatio > 0 {
 			cost = fmt.Sprintf("%.3f", l.CostRatio)
 		}
-		rows = append(rows, []string{l.Expert, l.Plant, fmt.Sprintf("%.4f", l.Radius), phase, wording.Chance(l.Stability), cost})
+		rows = append(rows, []string{
+			l.Expert, l.Plant, fmt.Sprintf("%.4f", l.Radius), phase, wording.Chance(l.Stability), cost,
+		})
 	}
 	c.table(rows)
 	if len(loops) > shown {

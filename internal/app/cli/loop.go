@@ -40,7 +40,8 @@ type marginResult struct {
 func marginResults(inputs []string, margins []control.Margin) []marginResult {
 	results := make([]marginResult, len(margins))
 	for i, m := range margins {
-		results[i] = marginResult{inputs[i], m.LowerGain, linalg.FiniteOrNil(m.UpperGain), linalg.FiniteOrNil(m.Phase), m.Crossover, linalg.FiniteOrNil(m.Delay), 0}
+		results[i] = marginResult{inputs[i], m.LowerGain, linalg.FiniteOrNil(m.UpperGain), linalg.FiniteOrNil(m.Phase),
+			m.Crossover, linalg.FiniteOrNil(m.Delay), 0}
 	}
 	return results
 }

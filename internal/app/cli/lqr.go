@@ -17,7 +17,8 @@ func defineLQR(flags *flagSet) action {
 	q := flags.String("q", "", "`WEIGHTS` of the measured columns: one number, one for each, "+
 		"or a file with a matrix (default: 1/variance in the fleet's logs)")
 	r := flags.String("r", "", "`WEIGHTS` of the inputs, likewise")
-	flags.Var(nameList{&settings.Integral}, "integral", "integral action, so that the measured columns `NAMES` settle at their setpoints")
+	flags.Var(nameList{&settings.Integral}, "integral",
+		"integral action, so that the measured columns `NAMES` settle at their setpoints")
 	d.shared(&settings.Setpoint, &settings.RequireStable, &settings.Force)
 
 	return func(ctx context.Context, out *console) error {
@@ -47,7 +48,8 @@ func (c *console) describeRegulator(d *fleet.Design) {
 	model, policy := d.Model, d.Law
 	c.say("LQR for %s: u = -K x + offset.", d.Plant)
 	c.say("  Q has the diagonal %s, and R %s.",
-		strings.Join(wording.Numbers(linalg.From(d.Q).Diag()), ", "), strings.Join(wording.Numbers(linalg.From(d.R).Diag()), ", "))
+		strings.Join(wording.Numbers(linalg.From(d.Q).Diag()), ", "),
+		strings.Join(wording.Numbers(linalg.From(d.R).Diag()), ", "))
 	if d.Dearer > 0 {
 		c.say("  The logs leave the plant unsure, so R is %g times the default.", d.Dearer)
 	}

@@ -17,11 +17,14 @@ func definePID(flags *flagSet) action {
 	var form string
 	d := flags.designer(&settings.Plant)
 	flags.Var(choice{&form, []string{"pi", "pid"}}, "form", "pid adds a filtered derivative of the measurement")
-	flags.Float64Var(&settings.MaxSensitivity, "max-sensitivity", 1.6, "the limit `MS` on the peak sensitivity: 1.2 is gentle, and 2 bold")
-	flags.Lookup("plant").Usage = "the plant's `NAME`, if the model has several; a quoted glob gives one set of gains for all that match"
+	flags.Float64Var(&settings.MaxSensitivity, "max-sensitivity", 1.6,
+		"the limit `MS` on the peak sensitivity: 1.2 is gentle, and 2 bold")
+	flags.Lookup("plant").Usage = "the plant's `NAME`, if the model has several; " +
+		"a quoted glob gives one set of gains for all that match"
 	var typed map[string]float64
 	flags.Var(assignments[float64]{values: &typed, parse: parseNumber}, "gains",
-		"judge these in the place of tuning: `kp=…,ti=…,td=…` in seconds, or ki and kd; filter is a time (default td/10), and b the setpoint's weight (1)")
+		"judge these in the place of tuning: `kp=…,ti=…,td=…` in seconds, or ki and kd; "+
+			"filter is a time (default td/10), and b the setpoint's weight (1)")
 	flags.StringVar(&settings.Output, "output", "", "the measured column `NAME` to hold, if the model has several")
 	flags.StringVar(&settings.Input, "input", "", "the input `NAME` to move, likewise")
 	d.shared(&settings.Setpoint, &settings.RequireStable, &settings.Force)
@@ -36,7 +39,8 @@ func definePID(flags *flagSet) action {
 			settings.Gains, err = gainsOf(typed)
 		}
 		if g := settings.Gains; err == nil && g != nil && model.Dt == 0 && (g.Ki != 0 || g.Kd != 0) {
-			err = errors.New("--gains are in seconds, and this model's sample time is unknown; fit it again with --dt or --time-unit")
+			err = errors.New("--gains are in seconds, and this model's sample time is unknown; " +
+				"fit it again with --dt or --time-unit")
 		}
 		if err != nil {
 			return err
@@ -79,8 +83,10 @@ func (c *console) describePID(d *fleet.Design) {
 func gainsOf(typed map[string]float64) (*fleet.Gains, error) {
 	given := map[string]*float64{}
 	for name, value := range typed {
-		if name = strings.ToLower(name); given[name] != nil || !slices.Contains([]string{"kp", "ki", "kd", "ti", "td", "filter", "b"}, name) {
-			return nil, wrongCall("--gains has %q; it takes kp, with ki and kd or ti and td, and perhaps filter and b, once each", name)
+		name = strings.ToLower(name)
+		if given[name] != nil || !slices.Contains([]string{"kp", "ki", "kd", "ti", "td", "filter", "b"}, name) {
+			return nil,
+				wrongCall("--gains has %q; it takes kp, with ki and kd or ti and td, and perhaps filter and b, once each", name)
 		}
 		given[name] = &value
 	}
@@ -88,7 +94,8 @@ func gainsOf(typed map[string]float64) (*fleet.Gains, error) {
 		return nil, wrongCall("--gains needs kp, and takes ki or ti, and kd or td")
 	}
 	value := func(name string) float64 { return *cmp.Or(given[name], new(0.0)) }
-	g := &fleet.Gains{Kp: value("kp"), Ki: value("ki"), Kd: value("kd") + value("kp")*value("td"), Filter: given["filter"], SetpointWeight: given["b"]}
+	g := &fleet.Gains{Kp: value("kp"), Ki: value("ki"), Kd: value("kd") + value("kp")*value("td"),
+		Filter: given["filter"], SetpointWeight: given["b"]}
 	// As on a PLC, an integral time of 0 switches the integral off.
 	if value("ti") != 0 {
 		g.Ki = g.Kp / value("ti")

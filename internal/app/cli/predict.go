@@ -29,7 +29,8 @@ func definePredict(flags *flagSet) action {
 		flags.BoolVar(&freeRun, "free-run", false, "simulate each run from its first rows, on the logged inputs alone")
 		flags.warmUp(&settings.WarmUp)
 	} else {
-		flags.BoolVar(&freeRun, "free-run", false, "replay each run with the gain in the expert's place, and write the states too")
+		flags.BoolVar(&freeRun, "free-run", false,
+			"replay each run with the gain in the expert's place, and write the states too")
 	}
 	judge := flags.dynamics()
 	flags.BoolVar(&settings.ErrorBars, "error-bars", false, "add the standard deviation of each prediction's error")
@@ -89,7 +90,8 @@ func (c *console) predict(ctx context.Context, to io.Writer, model *fleet.Model,
 	}
 	c.warnAboutReading(reading)
 	if writer.withheld {
-		c.warn("error bars are left empty where the model has a warning under which they do not hold, such as residuals that are not white")
+		c.warn("error bars are left empty where the model has a warning under which they do not hold, " +
+			"such as residuals that are not white")
 	}
 	if writer.diverged {
 		c.warn("the simulation diverged; values that overflowed are left empty")
@@ -123,7 +125,9 @@ type predictionLine struct {
 }
 
 func (w *predictionWriter) writeJSON(p fleet.Prediction) error {
-	line := predictionLine{p.Plant, p.Name, p.Line, linalg.FiniteOrNil(p.Time), map[string]*float64{}, map[string]*float64{}}
+	line := predictionLine{
+		p.Plant, p.Name, p.Line, linalg.FiniteOrNil(p.Time), map[string]*float64{}, map[string]*float64{},
+	}
 	for i, std := range p.Std {
 		line.Std[w.outputs[i]] = linalg.FiniteOrNil(std)
 	}

@@ -19,10 +19,12 @@ import (
 
 func defineReport(flags *flagSet) action {
 	given, logs := flags.model(), flags.logs()
-	flags.Lookup("plant").Usage = "show the plant `NAME` first; the logs are all its own, unless they are named or grouped as several plants'"
+	flags.Lookup("plant").Usage = "show the plant `NAME` first; the logs are all its own, " +
+		"unless they are named or grouped as several plants'"
 	path := flags.String("out", "report.html", "the `FILE` to write")
 	var settings report.Settings
-	flags.Var(nameList{&settings.Columns}, "columns", "draw only the columns `NAMES`, as where there are too many for one page")
+	flags.Var(nameList{&settings.Columns}, "columns",
+		"draw only the columns `NAMES`, as where there are too many for one page")
 	judge := flags.judge()
 
 	return func(ctx context.Context, out *console) error {
@@ -91,9 +93,10 @@ func groupedFor(model *fleet.Model, logs datasets.Files) (datasets.Files, error)
 	case len(owners) > 1 && exact:
 		logs.Plant = ""
 	case len(owners) > 1:
-		return logs, wrongCall("the logs seem to be of several plants: %s; group them as in the fit, as with --plant-pattern, or give "+
-			"only those of %s",
-			words.List(slices.Sorted(maps.Keys(owners)), 3), logs.Plant)
+		return logs,
+			wrongCall("the logs seem to be of several plants: %s; group them as in the fit, as with --plant-pattern, or give "+
+				"only those of %s",
+				words.List(slices.Sorted(maps.Keys(owners)), 3), logs.Plant)
 	}
 	return logs, nil
 }

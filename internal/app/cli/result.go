@@ -44,7 +44,8 @@ type dynamicsResult struct {
 func resultOf(model *fleet.Model, path string, loops []fleet.Loop) fitResult {
 	result := fitResult{
 		Verdict: verdict.On(model, verdict.Evidence{Loops: loops}), Loops: loopResults(model, loops),
-		Model: path, Layout: model.Layout, Order: model.Order(), Read: model.Reading, Structure: model.Structure, Rank: model.Rank(),
+		Model: path, Layout: model.Layout, Order: model.Order(), Read: model.Reading,
+		Structure: model.Structure, Rank: model.Rank(),
 		Validation: model.Validation, TermTrial: model.TermTrial, PhysicsTrial: model.PhysicsTrial(),
 		LagTrials: model.LagTrials, Whiteness: model.Whiteness, HorizonTrials: model.HorizonTrials(),
 	}

@@ -27,7 +27,8 @@ func (c *console) describeScores(v verdict.Verdict, e *fleet.Evaluation) {
 	}
 	if rows, band := wording.Residuals(e); band > 0 && c.verbose {
 		c.say("")
-		c.say("Largest correlation of the one-step errors, up to 20 steps back (white noise keeps 95%% of them within %.2f):", band)
+		c.say("Largest correlation of the one-step errors, up to 20 steps back (white noise keeps 95%% of them within %.2f):",
+			band)
 		c.table(rows)
 	}
 }

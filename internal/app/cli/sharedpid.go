@@ -23,7 +23,9 @@ func (d *designer) share(ctx context.Context, out *console, model *fleet.Model, 
 	if err != nil {
 		return err
 	}
-	limiting := shared.Plants[slices.IndexFunc(shared.Plants, func(own *fleet.Design) bool { return own.Plant == shared.Limiting })]
+	limiting := shared.Plants[slices.IndexFunc(shared.Plants, func(own *fleet.Design) bool {
+		return own.Plant == shared.Limiting
+	})]
 	next, err := d.keep(ctx, limiting)
 	if err != nil {
 		return err
@@ -32,7 +34,9 @@ func (d *designer) share(ctx context.Context, out *console, model *fleet.Model, 
 	for _, own := range shared.Plants {
 		plants = append(plants, own.Plant)
 	}
-	result := sharedResult{tuningResultOf(shared.Tuning), verdict.OnGains(limiting.Model, plants...), shared.Vouched, shared.Limiting, nil}
+	result := sharedResult{
+		tuningResultOf(shared.Tuning), verdict.OnGains(limiting.Model, plants...), shared.Vouched, shared.Limiting, nil,
+	}
 	for _, own := range shared.Plants {
 		wording.Hint(own.Doubts)
 		if result.Plants = append(result.Plants, designResultOf(own)); !own.Vouched {

@@ -63,7 +63,9 @@ func (c *console) describeExcitation(inspection *fleet.Inspection) {
 
 // describeMixing gives the mixing times of the slowest plant that has any.
 func (c *console) describeMixing(inspection *fleet.Inspection) {
-	stable := slices.DeleteFunc(slices.Clone(inspection.Plants), func(p fleet.PlantInspection) bool { return p.Mixing == nil })
+	stable := slices.DeleteFunc(slices.Clone(inspection.Plants), func(p fleet.PlantInspection) bool {
+		return p.Mixing == nil
+	})
 	if len(stable) == 0 {
 		return
 	}
@@ -77,7 +79,8 @@ func (c *console) describeMixing(inspection *fleet.Inspection) {
 	if p.Mixing.Geometric != nil {
 		geometric = "; " + words.Count(p.Mixing.Geometric.Steps, "step") + " by the geometric one"
 	}
-	c.say("%s forgets its past within %s (its mixing time, by Pinsker's bound%s),", name, words.Count(p.Mixing.Pinsker.Steps, "step"), geometric)
+	c.say("%s forgets its past within %s (its mixing time, by Pinsker's bound%s),", name,
+		words.Count(p.Mixing.Pinsker.Steps, "step"), geometric)
 	c.say("  so the effective size of its %s is %.3g. That is the theory's worst case.",
 		words.Count(p.Samples, "sample"), p.Mixing.Pinsker.EffectiveSamples)
 }
@@ -88,13 +91,16 @@ func (c *console) suggestFit(inspection *fleet.Inspection, settings *fleet.Setti
 		c.say("%s", heading)
 		c.say("  %s %s %s", c.kind, learnVerb(c.kind), strings.Join(call, " "))
 	}
-	states := slices.IndexFunc(call, func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "'"), "--states") })
+	states := slices.IndexFunc(call, func(word string) bool {
+		return strings.HasPrefix(strings.TrimPrefix(word, "'"), "--states")
+	})
 	memory := inspection.Whiteness
 	switch {
 	case memory.Limit == 0 || states < 0 || inspection.Layout.Lags > 1 || settings.Terms != nil || settings.Degree > 1:
 		suggest("To fit:", call)
 	case memory.White && !inspection.MayBeLate:
-		suggest("One row of these columns holds the whole state. To fit, adding --horizon free if the model is to simulate:", call)
+		suggest("One row of these columns holds the whole state. To fit, adding --horizon free if the model is to simulate:",
+			call)
 	default:
 		if memory.White {
 			c.say("These logs show a dead time, or leave room for one.")

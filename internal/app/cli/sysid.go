@@ -6,7 +6,8 @@ import "github.com/kindred/kindred/datasets"
 func Sysid() Command {
 	return Command{
 		kind: datasets.Identification,
-		about: "sysid learns what a fleet of similar plants shares, identifies a new one from a short test, and tunes its loop.\n" +
+		about: "sysid learns what a fleet of similar plants shares, identifies a new one from a short test, " +
+			"and tunes its loop.\n" +
 			"Its models are x[k+1] = A x[k] + B u[k] + offset, in the units of the logs; the state may be hidden.",
 		examples: `
 sysid inspect --data runs                                # list the columns, and then say which model suits them
@@ -63,7 +64,8 @@ sysid report --model model.json
 sysid report --model few-shot.json --data newcomer-later.csv --out newcomer.html`, defineReport},
 			{"export", "Write a plant for MATLAB, NumPy or a spreadsheet, or its controller in C or Python", `
 sysid export --model few-shot.json --out plant.mat
-sysid export --model rig3.json --plant rig3 --limits voltage=-24:24 --out rig3.h   # after lqr or pid --out`, defineExport},
+sysid export --model rig3.json --plant rig3 --limits voltage=-24:24 --out rig3.h   # after lqr or pid --out`,
+				defineExport},
 			{"summarize", "Reduce logs to a small file with no rows, for fit --summaries", `
 sysid summarize --data site-a/*.csv --lags 1 --out a.summary
 sysid summarize --data 'logs/*.csv' --lags 2 --shard 3/16 --out part3.summary`, defineSummarize},

@@ -36,7 +36,8 @@ func defineTrack(flags *flagSet) action {
 	flags.IntVar(&settings.Memory, "memory", 0,
 		"rest on about the last `N` samples, to follow drift; 0 forgets nothing (default: as when the model was tracked)")
 	flags.Var(count{value: &t.every}, "every", "print a line of JSON every `N` samples")
-	flags.Var(count{value: &t.saveEvery}, "save-every", "save the model every `N` samples, as well as at the end or an interrupt")
+	flags.Var(count{value: &t.saveEvery}, "save-every",
+		"save the model every `N` samples, as well as at the end or an interrupt")
 	flags.StringVar(&t.path, "out", "track.json", "the model `FILE` to write, which may be a --model that track wrote")
 
 	return func(ctx context.Context, out *console) error {
@@ -69,7 +70,8 @@ func defineTrack(flags *flagSet) action {
 		}
 		t.out = out
 		if t.Status().Samples == 0 {
-			out.warn("the model has no fit of %s %q to go on from, so it starts from the fleet's prior", out.noun(), settings.Plant)
+			out.warn("the model has no fit of %s %q to go on from, so it starts from the fleet's prior",
+				out.noun(), settings.Plant)
 		}
 		// A reader that goes away must end the run with a save, not kill it.
 		signal.Ignore(syscall.SIGPIPE)

@@ -36,7 +36,8 @@ func defineUpdate(flags *flagSet) action {
 		fitted.Plants = nil
 		for i, p := range updated.Plants {
 			updated.Plants[i].Reason = wording.Hinted(p.Reason)
-			if plant, err := updated.Model.Plant(p.Name); err == nil && p.Outcome != fleet.Repeats && p.Outcome != fleet.Rejected {
+			plant, err := updated.Model.Plant(p.Name)
+			if err == nil && p.Outcome != fleet.Repeats && p.Outcome != fleet.Rejected {
 				fitted.Plants = append(fitted.Plants, *plant)
 			}
 		}

@@ -9,7 +9,8 @@ import (
 
 // flagGroups are listed after a verb's common flags, which are all the others.
 var flagGroups = []struct{ title, names string }{
-	{"The form of the model", "lags input-lags order delay feedthrough equations terms degree angles sensor-noise instruments rank structure"},
+	{"The form of the model", "lags input-lags order delay feedthrough equations terms degree angles sensor-noise " +
+		"instruments rank structure"},
 	{"Which logs are whose", "plant-pattern plant-column run-column manifest"},
 	{"Time", "time time-unit dt resample from to"},
 	{"How files are read", "missing signal-column value-column sheet encoding separator decimal skip-rows"},
@@ -45,5 +46,6 @@ func (f *flagSet) section(title string, names []string) string {
 	if !listed.HasFlags() {
 		return ""
 	}
-	return "\n" + title + ":\n" + strings.ReplaceAll(listed.FlagUsagesWrapped(width), values, strings.Repeat(" ", len(values)))
+	return "\n" + title + ":\n" + strings.ReplaceAll(listed.FlagUsagesWrapped(width), values,
+		strings.Repeat(" ", len(values)))
 }

@@ -63,10 +63,13 @@ func expectAgreement(t *testing.T, command Command, call, forPage []string) show
 		onPage += card[1] + card[2] + "\n"
 	}
 	rest, leads := strings.CutPrefix(text, want)
-	if !leads || !strings.HasPrefix(reported, want) || onPage != want || regexp.MustCompile(`(?i)(good|checked) for`).MatchString(rest) {
+	if !leads || !strings.HasPrefix(reported, want) || onPage != want ||
+		regexp.MustCompile(`(?i)(good|checked) for`).MatchString(rest) {
 		t.Errorf("%q: the JSON says\n%sthe text\n%sand the page\n%s", call, want, text, onPage)
 	}
-	rows := regexp.MustCompile(`<tr><td><a href="[^"]*">([^<]*)</a>(?: <span[^>]*>unlike the fleet</span>)?<td><span class="badge (\w+)"`).FindAllStringSubmatch(page, -1)
+	rows := regexp.MustCompile(
+		`<tr><td><a href="[^"]*">([^<]*)</a>(?: <span[^>]*>unlike the fleet</span>)?<td><span class="badge (\w+)"`).
+		FindAllStringSubmatch(page, -1)
 	for i, plant := range result.Verdict.Plants {
 		if i >= len(rows) || rows[i][1] != plant.Name || rows[i][2] != plant.Level {
 			t.Fatalf("%q: the JSON ranks %v, and the page %q", call, result.Verdict.Plants, rows)
@@ -92,11 +95,16 @@ func TestTextJSONAndPageAgree(t *testing.T) {
 		return expectAgreement(t, command, append([]string{"evaluate"}, given...), given)
 	}
 	fit("heaters", "--outputs", "temp_C", "--inputs", "power_pct", "--order", "2")
-	spoil(t, "heaters/service/heater-03.csv", "heaters/service/heater-03.csv", temperature, func(float64) float64 { return 41.5 })
-	spoil(t, "heaters/service/heater-09.csv", "heaters/service/heater-09.csv", power, func(u float64) float64 { return 100 - u })
+	spoil(t, "heaters/service/heater-03.csv", "heaters/service/heater-03.csv", temperature, func(float64) float64 {
+		return 41.5
+	})
+	spoil(t, "heaters/service/heater-09.csv", "heaters/service/heater-09.csv", power, func(u float64) float64 {
+		return 100 - u
+	})
 	v := evaluate(Sysid(), "heaters/service")
 	first := []string{v.Plants[0].Name, v.Plants[1].Name}
-	if slices.Sort(first); fmt.Sprint(first, v.Plants[2], v.Plants[3].Level) != "[heater-03 heater-09] {heater-07 not_good}good" {
+	if slices.Sort(first); fmt.Sprint(first, v.Plants[2],
+		v.Plants[3].Level) != "[heater-03 heater-09] {heater-07 not_good}good" {
 		t.Errorf("a stuck sensor, a reversed input and an aged heater rank as %v", v.Plants)
 	}
 
@@ -106,6 +114,8 @@ func TestTextJSONAndPageAgree(t *testing.T) {
 	}
 	fit("runs", "--states", "current_A,*_rad*", "--inputs", "voltage_V,brake_Nm")
 	evaluate(Sysid(), "runs")
-	expectAgreement(t, Imitate(), []string{"train", "--data", "demos", "--states", "current_A,*_rad*", "--inputs", "voltage_V"}, model)
+	expectAgreement(t, Imitate(), []string{
+		"train", "--data", "demos", "--states", "current_A,*_rad*", "--inputs", "voltage_V",
+	}, model)
 	evaluate(Imitate(), "demos")
 }

@@ -35,11 +35,13 @@ func fitted(t *testing.T, kind datasets.Kind) *fleet.Model {
 	}
 	inputs := linalg.From(log.Inputs)
 	log.Inputs, log.Disturbances = inputs.ColRange(0, 1).Dense(), inputs.ColRange(1, 2).Dense()
-	return mattest.Must(fleet.LQR(mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{log}, settings)), fleet.LQRSettings{})).Model
+	return mattest.Must(fleet.LQR(mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{log}, settings)),
+		fleet.LQRSettings{})).Model
 }
 
 func write(t *testing.T, path string, model *fleet.Model, settings fleet.PolicySettings) {
-	if err := os.WriteFile(path, mattest.Must(mattest.Must(export.For(path)).Content(model, export.Settings{PolicySettings: settings})),
+	if err := os.WriteFile(path,
+		mattest.Must(mattest.Must(export.For(path)).Content(model, export.Settings{PolicySettings: settings})),
 		0o666); err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +82,8 @@ func TestSciPyAndNumPyReadTheExports(t *testing.T) {
 	}
 	p := model.Plants[0]
 	want := content{
-		linalg.From(p.A), linalg.From(p.B), linalg.From(p.Bd), linalg.From(p.Gain.K), linalg.From(p.Std()), awkward, p.Gain.Offset, 0.01,
+		linalg.From(p.A), linalg.From(p.B), linalg.From(p.Bd), linalg.From(p.Gain.K), linalg.From(p.Std()),
+		awkward, p.Gain.Offset, 0.01,
 		true,
 	}
 	decoder := json.NewDecoder(strings.NewReader(run(t, reader, "python3", "-")))
@@ -94,8 +97,9 @@ func TestSciPyAndNumPyReadTheExports(t *testing.T) {
 
 func TestASpreadsheetSeesNamesAsText(t *testing.T) {
 	model := fitted(t, datasets.Imitation)
-	rows := mattest.Must(csv.NewReader(strings.NewReader(string(mattest.Must(mattest.Must(export.For("k.CSV")).Content(model,
-		export.Settings{}))))).ReadAll())
+	rows := mattest.Must(
+		csv.NewReader(strings.NewReader(string(mattest.Must(mattest.Must(export.For("k.CSV")).Content(model,
+			export.Settings{}))))).ReadAll())
 	want := []string{"K", "'@volts", "'=1+1", fmt.Sprint(model.Plants[0].K.At(0, 0))}
 	if !slices.Equal(rows[2], want) {
 		t.Errorf("the first entry is %q, want %q", rows[2], want)
@@ -127,9 +131,11 @@ T = "(block - T) / sensor"`},
 		value[p.Name] = p.Value
 	}
 	s, pid := 0.01i, model.Plants[0].Gain.Tuning
-	g := complex(value["gain"], 0) * cmplx.Exp(-s*complex(value["late"], 0)) / (1 + s*complex(value["lag"], 0)) / (1 + s*complex(value["sensor"], 0))
+	g := complex(value["gain"], 0) * cmplx.Exp(-s*complex(value["late"], 0)) / (1 + s*complex(value["lag"], 0)) /
+		(1 + s*complex(value["sensor"], 0))
 	want := []float64{pid.Kp, pid.Ki, pid.Kd, pid.Filter, pid.SetpointWeight, value["lag"], real(g), imag(g)}
-	mattest.Near(t, "SciPy", numbersIn(run(t, inSciPy, "python3", "-"), 2, 8), mat.NewDense(2, 8, slices.Repeat(want, 2)), 1e-8)
+	mattest.Near(t, "SciPy", numbersIn(run(t, inSciPy, "python3", "-"), 2, 8),
+		mat.NewDense(2, 8, slices.Repeat(want, 2)), 1e-8)
 	printed := mattest.Must(exec.Command("octave-cli", "--eval", inOctave).Output())
 	mattest.Near(t, "Octave", numbersIn(string(printed), 1, 8), mat.NewDense(1, 8, want), 1e-8)
 }

@@ -96,11 +96,14 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 	for k := 1; k < states.Rows; k++ {
 		actions.Data[k] = actions.Data[k-1] + 1.1*(states.At(k, 0)-states.At(k, 1)) - (states.At(k-1, 0) - states.At(k-1, 1))
 	}
-	following := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
+	following := mattest.Must(fleet.Fit(t.Context(),
+		datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
 		fleet.Settings{Kind: datasets.Imitation, Setpoints: map[string]string{"x1": "x2"}}))
-	nonlinear := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
+	nonlinear := mattest.Must(fleet.Fit(t.Context(),
+		datasets.Trajectories{{Plant: "loop", States: states.Dense(), Inputs: actions.Dense()}},
 		fleet.Settings{Kind: datasets.Imitation, InputLags: 1, Degree: 2, Terms: []string{
-			"x1*abs(x1), sign(diff(x2)), sin(x1) - cos(2*x2)/exp(-x1/4), tanh(x1)^3, min(x1, 1)*max(x2, -1), abs(x2)^1.5, sqrt(abs(x1))",
+			"x1*abs(x1), sign(diff(x2)), sin(x1) - cos(2*x2)/exp(-x1/4), tanh(x1)^3, min(x1, 1)*max(x2, -1), " +
+				"abs(x2)^1.5, sqrt(abs(x1))",
 		}}))
 	// A loss that grows faster than the temperature bends the feedforward.
 	radiating := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{heaterLog}, fleet.Settings{
@@ -117,16 +120,20 @@ func controllers(t *testing.T) map[string]*fleet.Model {
 	rooted.Terms = append(slices.Clone(rooted.Terms[:len(rooted.Terms)-1]), "max(sqrt(x1+0.8), 0)")
 	return map[string]*fleet.Model{
 		"an expert with terms": nonlinear, "a term that is not always finite": &rooted,
-		"equations with an observer": lqr(radiating), "equations with a PID": mattest.Must(fleet.PID(radiating, fleet.PIDSettings{})).Model,
-		"a regulator": lagged, "an expert": expert, "a regulator on angles": wrapping(*lagged, 2), "an expert on angles": wrapping(*expert, 2),
-		"integrals on lags": lqr(lagged, awkward[3]), "two inputs": lqr(drive, "x4"), "an observer": lqr(heater),
-		"an observer with an integral": wrapping(*lqr(heater, "T"), 20), "a PID": pid, "a PID on an angle": wrapping(*pid, 20),
+		"equations with an observer": lqr(radiating),
+		"equations with a PID":       mattest.Must(fleet.PID(radiating, fleet.PIDSettings{})).Model,
+		"a regulator":                lagged, "an expert": expert, "a regulator on angles": wrapping(*lagged, 2),
+		"an expert on angles": wrapping(*expert, 2),
+		"integrals on lags":   lqr(lagged, awkward[3]), "two inputs": lqr(drive, "x4"), "an observer": lqr(heater),
+		"an observer with an integral": wrapping(*lqr(heater, "T"), 20), "a PID": pid,
+		"a PID on an angle":         wrapping(*pid, 20),
 		"a plain P":                 mattest.Must(fleet.PID(heater, fleet.PIDSettings{Gains: &fleet.Gains{Kp: 1}})).Model,
 		"an expert with a setpoint": following, "an expert that follows an angle": wrapping(*following, 2),
 	}
 }
 
-// exercise makes random calls of a policy. It returns them as the driver reads them, with the status and the inputs that came back.
+// exercise makes random calls of a policy.
+// It returns them as the driver reads them, with the status and the inputs that came back.
 func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) {
 	rng, n, measured := mattest.Seeded(1), len(model.States), len(model.States)+len(model.Disturbances)
 	spreads, _ := model.Prior.Spreads()
@@ -159,7 +166,9 @@ func exercise(policy *fleet.Policy, model *fleet.Model) (string, linalg.Matrix) 
 			_ = policy.Setpoint(v[:len(policy.Controlled)]) // Both pass over what is not finite.
 		default:
 			u, err := policy.Step(v[:n], v[n:measured])
-			status := 1 + slices.IndexFunc([]error{fleet.ErrHolding, fleet.ErrSafe}, func(class error) bool { return errors.Is(err, class) })
+			status := 1 + slices.IndexFunc([]error{fleet.ErrHolding, fleet.ErrSafe}, func(class error) bool {
+				return errors.Is(err, class)
+			})
 			inputs = append(append(inputs, float64(status)), u...)
 		}
 		fmt.Fprintln(&calls, call, strings.Trim(fmt.Sprint(v), "[]"))
@@ -175,26 +184,34 @@ func TestCAndPythonActAsGoDoes(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, model := range controllers(t) {
 		// The limits cut off about half of what the controller asks for.
-		free := mattest.Must(model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"*": fleet.Limit(actuator.Unlimited)}, Force: true}))
+		free := mattest.Must(model.Policy(fleet.PolicySettings{
+			Limits: map[string]fleet.Limit{"*": fleet.Limit(actuator.Unlimited)}, Force: true,
+		}))
 		free.Safe = free.Rest
 		_, asked := exercise(free, model)
 		settings := fleet.PolicySettings{Limits: map[string]fleet.Limit{}, Force: true}
 		for i, input := range model.Inputs {
 			moves := linalg.Shaped(asked.Rows, 1, asked.Col(1+i)).AddToRows(-1, free.Rest[i:i+1]).Abs().Data
 			slices.Sort(moves)
-			settings.Limits[input] = fleet.Limit{Low: free.Rest[i] - moves[len(moves)/2], High: free.Rest[i] + moves[len(moves)/2]}
+			settings.Limits[input] = fleet.Limit{
+				Low: free.Rest[i] - moves[len(moves)/2], High: free.Rest[i] + moves[len(moves)/2],
+			}
 		}
 		if free.Forced {
 			t.Fatalf("%s is not vouched for: %q", name, free.Cautions)
 		}
 		spreads, _ := model.Prior.Spreads()
-		settings.Limits[model.States[0]] = fleet.Limit{Low: math.Inf(-1), High: model.Plants[0].OperatingPoint[0] + spreads[0]}
+		settings.Limits[model.States[0]] = fleet.Limit{
+			Low: math.Inf(-1), High: model.Plants[0].OperatingPoint[0] + spreads[0],
+		}
 		calls, want := exercise(mattest.Must(model.Policy(settings)), model)
-		if limit := settings.Limits[model.Inputs[0]]; slices.Min(want.Col(1)) != limit.Low || slices.Max(want.Col(1)) != limit.High {
+		limit := settings.Limits[model.Inputs[0]]
+		if slices.Min(want.Col(1)) != limit.Low || slices.Max(want.Col(1)) != limit.High {
 			t.Errorf("%s does not try its limits", name)
 		}
 		write(t, "loop.py", model, settings)
-		mattest.Near(t, name+" in Python", numbersIn(run(t, calls, "python3", "-B", "-c", pythonDriver), want.Rows, want.Cols), want.Dense(), 1e-10)
+		mattest.Near(t, name+" in Python",
+			numbersIn(run(t, calls, "python3", "-B", "-c", pythonDriver), want.Rows, want.Cols), want.Dense(), 1e-10)
 		write(t, "2 rig-7.h", model, settings)
 		for _, build := range []struct {
 			precision, optimise string
@@ -205,12 +222,14 @@ func TestCAndPythonActAsGoDoes(t *testing.T) {
 			if build.optimise == "-Ofast" && model.HasTerms() {
 				continue
 			}
-			run(t, driver, "gcc", "-std=c99", build.optimise, "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror",
+			run(t, driver, "gcc", "-std=c99", build.optimise, "-Wall", "-Wextra", "-Wshadow", "-Wconversion",
+				"-Wdouble-promotion", "-pedantic", "-Werror",
 				"-DGAIN_2_RIG_7_REAL="+precision, "-I.", "-x", "c", "-o", "driver", "-", "-lm")
 			if calls := doubleFunction.FindString(run(t, "", "nm", "-u", "driver")); precision == "float" && calls != "" {
 				t.Errorf("%s calls%s in single precision", name, calls)
 			}
-			mattest.Near(t, name+" in "+precision, numbersIn(run(t, calls, "./driver"), want.Rows, want.Cols), want.Dense(), tolerance)
+			mattest.Near(t, name+" in "+precision, numbersIn(run(t, calls, "./driver"), want.Rows, want.Cols),
+				want.Dense(), tolerance)
 		}
 	}
 }

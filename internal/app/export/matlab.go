@@ -31,8 +31,9 @@ func element(kind int, data []byte) []byte {
 }
 
 func variable(name string, class, rows, cols int, content []byte) []byte {
-	return element(typeMatrix, slices.Concat(element(typeUint32, words32(class, 0)), element(typeInt32, words32(rows, cols)),
-		element(typeInt8, []byte(name)), content))
+	return element(typeMatrix,
+		slices.Concat(element(typeUint32, words32(class, 0)), element(typeInt32, words32(rows, cols)),
+			element(typeInt8, []byte(name)), content))
 }
 
 func doubles(name string, m linalg.Matrix) []byte {

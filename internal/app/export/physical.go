@@ -56,7 +56,8 @@ func (b *bundle) addParameters(model *fleet.Model, settings Settings) error {
 	var names []string
 	var values []float64
 	for _, p := range d.Parameters {
-		if names, values = append(names, p.Name), append(values, p.Value); variableName.MatchString(p.Name) && p.Name != "names" {
+		names, values = append(names, p.Name), append(values, p.Value)
+		if variableName.MatchString(p.Name) && p.Name != "names" {
 			b.addVector("parameter_"+p.Name, []float64{p.Value}, []string{p.Name})
 		}
 	}

@@ -44,7 +44,8 @@ func addressOf(t *testing.T, page string) string {
 
 func open(t *testing.T, page string) tab {
 	mattest.Need(t, "chromium", "--version")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.Flag("disable-component-update", true))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"),
+		chromedp.Flag("disable-component-update", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -67,14 +68,16 @@ func (t tab) do(steps ...chromedp.Action[chromedp.Void]) {
 func (t tab) emulate(media, scheme string) {
 	t.Helper()
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	mattest.Must(chromedp.Call(t.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: media, Features: features}))
+	mattest.Must(chromedp.Call(t.ctx, emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Media: media, Features: features}))
 }
 
 // expect waits for the page to settle, and compares an expression's value.
 func (t tab) expect(what, expression, want string) {
 	t.Helper()
 	const settled = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
-	got, err := chromedp.Run(t.ctx, chromedp.Evaluate[string](settled+".then(async () => String("+expression+"))", chromedp.EvalAwaitPromise))
+	got, err := chromedp.Run(t.ctx,
+		chromedp.Evaluate[string](settled+".then(async () => String("+expression+"))", chromedp.EvalAwaitPromise))
 	if err != nil || got != want {
 		t.Errorf("%s: got %q and %v, want %q", what, got, err, want)
 	}
@@ -82,7 +85,8 @@ func (t tab) expect(what, expression, want string) {
 
 // keep saves a picture, which go test keeps if it is given -artifacts.
 func (t tab) keep(name string, picture chromedp.Action[[]byte]) {
-	if err := os.WriteFile(filepath.Join(t.ArtifactDir(), name), mattest.Must(chromedp.Run(t.ctx, picture)), 0o666); err != nil {
+	err := os.WriteFile(filepath.Join(t.ArtifactDir(), name), mattest.Must(chromedp.Run(t.ctx, picture)), 0o666)
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -99,7 +103,8 @@ func (t tab) expectLegible(width int, paper string) {
 		shown("p, li, h3, figure, canvas, .scroll"), width), "0")
 	t.expect("small print", shown("p, li, td, th, .axis, .key span, figcaption")+".filter(e => "+
 		"parseFloat(getComputedStyle(e).fontSize) < 11).length", "0")
-	t.expect("axes with no name or unit", shown(".axis")+`.filter(e => !/\(|\[|units|damping/.test(e.textContent)).map(e => e.textContent)`, "")
+	t.expect("axes with no name or unit",
+		shown(".axis")+`.filter(e => !/\(|\[|units|damping/.test(e.textContent)).map(e => e.textContent)`, "")
 	t.expect("charts that are blank", shown("figure")+`.filter(figure => {
 		const canvas = figure.querySelector("canvas");
 		if (!canvas || canvas.clientWidth < 280) return true;
@@ -124,7 +129,8 @@ func TestThePageInABrowser(t *testing.T) {
 	tab.expect("the first by name", firstListed, later[0].Plant)
 	expectShown := func(how, plant string) {
 		t.Helper()
-		tab.expect("the plant after "+how, "[document.getElementById('choice').value, ..."+shown(".name")+".map(e => e.firstChild.textContent.trim())]",
+		tab.expect("the plant after "+how, "[document.getElementById('choice').value, ..."+shown(".name")+
+			".map(e => e.firstChild.textContent.trim())]",
 			strings.Join(slices.Repeat([]string{plant}, 4), ","))
 	}
 	linkTo := func(plant string) string { return fmt.Sprintf(`.ranking a[href="#plant=%s"]`, plant) }
@@ -133,7 +139,8 @@ func TestThePageInABrowser(t *testing.T) {
 	tab.do(chromedp.Click(`nav a[href="#fleet"]`), chromedp.Reload())
 	expectShown("a reload", later[1].Plant)
 	tab.do(chromedp.Click(linkTo(later[2].Plant)))
-	tab.expect("Back", "await new Promise(done => { addEventListener('hashchange', () => done('back')); history.back() })", "back")
+	tab.expect("Back", "await new Promise(done => { addEventListener('hashchange', () => done('back')); history.back() })",
+		"back")
 	expectShown("Back", later[1].Plant)
 	tab.expect("a chart in view", "void "+shown("#plant .u-over")+"[0].scrollIntoView({block: 'center'})", "undefined")
 	tab.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, 600, 450))
@@ -156,7 +163,8 @@ func TestNamesStayTextInABrowser(t *testing.T) {
 	const name = `</script><img src=x onerror="document.title=1">&'` + "\x1b"
 	logs := simulated(datasets.Simulation{Plants: 3}, 0, 100)
 	logs[0].Plant = name
-	page, _ := render(t, fitted(t, logs, fleet.Settings{States: []string{name, "b", "c", "d"}}), report.Settings{Plant: name, Logs: logs})
+	page, _ := render(t, fitted(t, logs, fleet.Settings{States: []string{name, "b", "c", "d"}}),
+		report.Settings{Plant: name, Logs: logs})
 	tab := open(t, page)
 	tab.expect("elements that a name made", `document.querySelectorAll("img, link, iframe").length`, "0")
 	tab.expect("the name", shown(".name")+"[1].textContent", words.Printable(name))
@@ -169,15 +177,19 @@ func examplePages(t *testing.T) map[string]string {
 		return datasets.Files{Paths: []string{"../../../examples/" + folder}}
 	}
 	servo := []string{"current_A", "*_rad*"}
-	heaters := mattest.Must(fleet.Fit(t.Context(), logs("heaters"), fleet.Settings{Outputs: []string{"temp_C"}, Inputs: []string{"power_pct"}}))
-	servos := mattest.Must(fleet.Fit(t.Context(), logs("runs"), fleet.Settings{States: servo, Inputs: []string{"voltage_V", "brake_Nm"}}))
+	heaters := mattest.Must(fleet.Fit(t.Context(), logs("heaters"),
+		fleet.Settings{Outputs: []string{"temp_C"}, Inputs: []string{"power_pct"}}))
+	servos := mattest.Must(fleet.Fit(t.Context(), logs("runs"),
+		fleet.Settings{States: servo, Inputs: []string{"voltage_V", "brake_Nm"}}))
 	arm := &fleet.Equations{Text: string(mattest.Must(os.ReadFile("../../../examples/equations/arm.toml")))}
 	pages := map[string]string{}
 	for folder, model := range map[string]*fleet.Model{
 		"heaters/service": mattest.Must(fleet.PID(heaters, fleet.PIDSettings{Plant: "heater-06"})).Model,
 		"runs":            mattest.Must(fleet.LQR(servos, fleet.LQRSettings{Plant: servos.Plants[0].Name})).Model,
-		"demos":           mattest.Must(fleet.Fit(t.Context(), logs("demos"), fleet.Settings{Kind: datasets.Imitation, States: servo, Inputs: []string{"voltage_V"}})),
-		"arms":            mattest.Must(fleet.Fit(t.Context(), logs("arms"), fleet.Settings{Outputs: []string{"angle"}, Inputs: []string{"volts"}, Equations: arm})),
+		"demos": mattest.Must(fleet.Fit(t.Context(), logs("demos"),
+			fleet.Settings{Kind: datasets.Imitation, States: servo, Inputs: []string{"voltage_V"}})),
+		"arms": mattest.Must(fleet.Fit(t.Context(), logs("arms"),
+			fleet.Settings{Outputs: []string{"angle"}, Inputs: []string{"volts"}, Equations: arm})),
 	} {
 		pages[folder], _ = render(t, model, report.Settings{Logs: logs(folder)})
 	}
@@ -217,7 +229,8 @@ func TestAPrintedTableKeepsItsNamesAndHeadings(t *testing.T) {
 	}
 	for number, sheet := range strings.Split(text, "\f") {
 		if first := regexp.MustCompile(`drivetrain\d\d .*\d`).FindStringIndex(sheet); number > 0 && first != nil &&
-			!regexp.MustCompile(`(?m)^\W*plant\b|like\?`).MatchString(sheet[:first[0]]) && strings.Count(sheet, "drivetrain") > 5 {
+			!regexp.MustCompile(`(?m)^\W*plant\b|like\?`).MatchString(sheet[:first[0]]) &&
+			strings.Count(sheet, "drivetrain") > 5 {
 			t.Errorf("page %d has rows with no headings:\n%.600s", number+1, sheet)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// chart is what page/charts.js draws. Its names are set as text by the template, and the rest reaches the script as JSON.
+// chart is what page/charts.js draws.
+// Its names are set as text by the template, and the rest reaches the script as JSON.
 type chart struct {
 	Title string `json:"-"`
 	XName string `json:"-"`
@@ -32,7 +33,8 @@ const ink, blue, orange, green, grey colour = "ink", "blue", "orange", "green", 
 type shape string
 
 // Lines, stairs and bands stand over the chart's X. The others have their own.
-const line, stairs, band, dots, cloud, crosses, rings, circle shape = "line", "stairs", "band", "dots", "cloud", "crosses", "rings", "circle"
+const line, stairs, band, dots, cloud, crosses, rings, circle shape = "line", "stairs", "band", "dots", "cloud",
+	"crosses", "rings", "circle"
 
 type series struct {
 	Name   string `json:"name"`

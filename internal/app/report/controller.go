@@ -18,14 +18,17 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-const marginsExplained = "The margins say by how much the plant's gain, phase or delay may differ from the fit before the loop is unstable."
+const marginsExplained = "The margins say by how much the plant's gain, " +
+	"phase or delay may differ from the fit before the loop is unstable."
 
 func (s subject) controller(p *fleet.Plant) ([]block, error) {
 	if s.Kind == datasets.Imitation {
 		return s.imitated(p), nil
 	}
 	if p.Gain == nil {
-		return []block{{Text: "It has none yet. Design one with sysid pid or sysid lqr, keep it with --out, and report on that file."}}, nil
+		return []block{
+			{Text: "It has none yet. Design one with sysid pid or sysid lqr, keep it with --out, and report on that file."},
+		}, nil
 	}
 	design, loop, err := s.DesignOf(p)
 	if err != nil {
@@ -37,10 +40,12 @@ func (s subject) controller(p *fleet.Plant) ([]block, error) {
 	}
 	margins := block{
 		Title: "Margins", Tables: tablesOf(wording.Margins(s.Inputs, design.Margins, design.PeakSensitivities, s.Dt)),
-		Text: marginsExplained + " The peak sensitivity is the most that the loop amplifies a disturbance: under 1.4 is gentle, and over " +
+		Text: marginsExplained +
+			" The peak sensitivity is the most that the loop amplifies a disturbance: under 1.4 is gentle, and over " +
 			"2 fragile.",
 	}
-	return append(blocks, margins, s.sensitivities(p, design, loop), s.setpointSteps(design, loop), s.loadSteps(loop, design.Law.Integrals)), nil
+	return append(blocks, margins, s.sensitivities(p, design, loop), s.setpointSteps(design, loop),
+		s.loadSteps(loop, design.Law.Integrals)), nil
 }
 
 func (s subject) imitated(p *fleet.Plant) []block {
@@ -53,8 +58,9 @@ func (s subject) imitated(p *fleet.Plant) []block {
 	}
 	driven := []wording.Driven{{Expert: p.Name, Replay: s.judged[p.Name].Replay}}
 	if rows := wording.Strays(s.Model, driven); rows != nil {
-		blocks = append(blocks, block{Title: "Its replay", Tables: tablesOf(rows), Text: "The demonstrations are run again with the gain in the " +
-			"expert's place, and each state strays so far from its log. " + wording.AsLogged(s.Model, driven[0])})
+		blocks = append(blocks, block{Title: "Its replay", Tables: tablesOf(rows),
+			Text: "The demonstrations are run again with the gain in the " +
+				"expert's place, and each state strays so far from its log. " + wording.AsLogged(s.Model, driven[0])})
 	}
 	at := slices.IndexFunc(s.Loops, func(loop fleet.Loop) bool { return loop.Expert == p.Name })
 	if at < 0 || !s.Loops[at].Stable {
@@ -73,7 +79,8 @@ func (s subject) stepChart(response control.Response, column int, name string, d
 	values := mat.Col(nil, column, response.Outputs)
 	places := thinned(values, points)
 	// The first samples hold an input's peak.
-	places = slices.Compact(slices.Sorted(slices.Values(slices.Concat(places, linalg.Indices(min(len(values), points/10)), []int{len(values) - 1}))))
+	places = slices.Compact(slices.Sorted(
+		slices.Values(slices.Concat(places, linalg.Indices(min(len(values), points/10)), []int{len(values) - 1}))))
 	c := chart{Title: name, XName: "time (" + unit + ")", YName: "change in " + s.axis(name),
 		X: linalg.Picked(evenly(len(values), 0, period), places)}
 	c.add(name, drawn, map[shape]colour{line: blue, stairs: orange}[drawn], linalg.Picked(values, places))
@@ -93,9 +100,11 @@ func (s subject) setpointSteps(design *fleet.Design, loop fleet.LoopSystems) blo
 	if err != nil {
 		return block{}
 	}
-	b := block{Title: "A step of the setpoint", Tables: tablesOf(wording.Steps(design)), Text: "The setpoint rises by 1, and no actuator " +
-		"reaches its limit. The rise is from 10% to 90% of the way, and after settling the output stays within 2%. It follows a " +
-		"sine wave up to the bandwidth."}
+	b := block{Title: "A step of the setpoint", Tables: tablesOf(wording.Steps(design)),
+		Text: "The setpoint rises by 1, and no actuator " +
+			"reaches its limit. The rise is from 10% to 90% of the way, " +
+			"and after settling the output stays within 2%. It follows a " +
+			"sine wave up to the bandwidth."}
 	controlled, _ := s.chosen(design.Controlled)
 	inputs, _ := s.chosen(s.Inputs)
 	for _, i := range controlled {
@@ -125,22 +134,27 @@ func (s subject) loadSteps(loop fleet.LoopSystems, integrals int) block {
 	if integrals > 0 {
 		end = "Its integral action brings each column that it controls back to 0."
 	}
-	b := block{Title: "A step of load", Text: "A disturbance of 1 is added to an input, and the controller works against it. " + end + rest}
+	b := block{Title: "A step of load",
+		Text: "A disturbance of 1 is added to an input, and the controller works against it. " + end + rest}
 	for _, pair := range pairs {
 		output, input := pair[0], pair[1]
 		if name := "Load on " + loop.Inputs[input]; len(b.Channels) == 0 || b.Channels[len(b.Channels)-1].Name != name {
 			commands[input].Outputs.Scale(-1, commands[input].Outputs)
-			b.Channels = append(b.Channels, channel{name, []chart{s.stepChart(commands[input], input, loop.Inputs[input], stairs)}})
+			b.Channels = append(b.Channels,
+				channel{name, []chart{s.stepChart(commands[input], input, loop.Inputs[input], stairs)}})
 		}
 		last := &b.Channels[len(b.Channels)-1]
-		last.Charts = slices.Insert(last.Charts, len(last.Charts)-1, s.stepChart(outputs[input], output, loop.Outputs[output], line))
+		last.Charts = slices.Insert(last.Charts, len(last.Charts)-1,
+			s.stepChart(outputs[input], output, loop.Outputs[output], line))
 	}
 	return b
 }
 
 func (s subject) loopVerdict(p *fleet.Plant) block {
 	summaries := s.judged[p.Name].Alone()
-	return block{Text: summaries[slices.IndexFunc(summaries, func(own verdict.Summary) bool { return slices.Contains(own.Uses, verdict.Control) })].Sentence}
+	return block{Text: summaries[slices.IndexFunc(summaries, func(own verdict.Summary) bool {
+		return slices.Contains(own.Uses, verdict.Control)
+	})].Sentence}
 }
 
 // law has all that is needed to run the controller elsewhere.
@@ -200,12 +214,14 @@ func (s subject) sensitivities(p *fleet.Plant, d *fleet.Design, loop fleet.LoopS
 		}
 		responses = append(responses, response{gains: gains})
 	}
-	b := block{Title: "Its sensitivity, across the plants that the logs allow", Text: "Under 1 the loop reduces a disturbance of that " +
-		"frequency, and over 1 it amplifies it. The band is the uncertainty that the loop was judged against."}
+	b := block{Title: "Its sensitivity, across the plants that the logs allow",
+		Text: "Under 1 the loop reduces a disturbance of that " +
+			"frequency, and over 1 it amplifies it. The band is the uncertainty that the loop was judged against."}
 	inputs, _ := s.chosen(s.Inputs)
 	for _, input := range inputs {
 		if d.Tuning == nil || d.Tuning.Input == s.Inputs[input] {
-			c := chart{Title: "At " + s.Inputs[input], XName: "frequency (" + words.UnitsFor(s.Dt).Frequency + ")", YName: "sensitivity (no unit)", X: hertz, LogX: true}
+			c := chart{Title: "At " + s.Inputs[input], XName: "frequency (" + words.UnitsFor(s.Dt).Frequency + ")",
+				YName: "sensitivity (no unit)", X: hertz, LogX: true}
 			b.Charts = append(b.Charts, withSpread(c, responses, func(r response) (sizes []float64) {
 				for _, gain := range r.gains {
 					sizes = append(sizes, cmplx.Abs(gain.At(input, input)))

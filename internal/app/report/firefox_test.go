@@ -21,7 +21,8 @@ func inFirefox(t *testing.T, address, script string) string {
 	mattest.Need(t, "firefox-esr", "--version")
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	profile := t.TempDir()
-	browser := exec.CommandContext(ctx, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0")
+	browser := exec.CommandContext(ctx, "firefox-esr", "--headless", "--no-remote", "--profile", profile,
+		"--remote-debugging-port", "0")
 	browser.Env = append(os.Environ(), "HOME="+profile)
 	messages := bufio.NewScanner(mattest.Must(browser.StderrPipe()))
 	if err := browser.Start(); err != nil {
@@ -58,7 +59,8 @@ func inFirefox(t *testing.T, address, script string) string {
 	call("session.new", `{"capabilities": {}}`)
 	tab := call("browsingContext.create", `{"type": "tab"}`).Result.Context
 	call("browsingContext.navigate", fmt.Sprintf(`{"context": %q, "url": %q, "wait": "complete"}`, tab, address))
-	ended := call("script.evaluate", fmt.Sprintf(`{"target": {"context": %q}, "awaitPromise": true, "expression": %s}`, tab, mattest.Must(json.Marshal(script))))
+	ended := call("script.evaluate", fmt.Sprintf(`{"target": {"context": %q}, "awaitPromise": true, "expression": %s}`,
+		tab, mattest.Must(json.Marshal(script))))
 	call("browser.close", "{}")
 	_ = browser.Wait() // Its profile can be removed only once it has gone.
 	return ended.Result.Result.Value + ended.Result.ExceptionDetails.Text

@@ -20,7 +20,8 @@ func (s subject) fleet() []block {
 			listed = append(slices.Clip(listed), at)
 		}
 	}
-	return slices.Concat([]block{s.changes(), s.ranking(listed)}, s.comparison(listed[:min(len(listed), s.affordable(2*cubeBudget))]), s.places())
+	return slices.Concat([]block{s.changes(), s.ranking(listed)},
+		s.comparison(listed[:min(len(listed), s.affordable(2*cubeBudget))]), s.places())
 }
 
 // comparison sets the plants' figures side by side, and draws how each spreads.
@@ -43,7 +44,8 @@ func (s subject) comparison(listed []int) []block {
 			}
 		}
 	}
-	isCut := len(order) > mostCells/len(listed) || slices.ContainsFunc(found, func(own []fleet.Figure) bool { return len(own) == fleet.MostFigures })
+	isCut := len(order) > mostCells/len(listed) ||
+		slices.ContainsFunc(found, func(own []fleet.Figure) bool { return len(own) == fleet.MostFigures })
 	order = order[:min(len(order), mostCells/len(listed))]
 	rows := [][]string{{s.noun()}}
 	for _, name := range order {
@@ -57,14 +59,17 @@ func (s subject) comparison(listed []int) []block {
 		}
 		rows = append(rows, cells)
 	}
-	side := block{Title: "Their physical figures", Tables: tablesOf(rows), Text: "In the units of the logs, with ± for the 95% interval " +
-		"where that holds. The next section explains each, and has them all for one plant."}
+	side := block{Title: "Their physical figures", Tables: tablesOf(rows),
+		Text: "In the units of the logs, with ± for the 95% interval " +
+			"where that holds. The next section explains each, and has them all for one plant."}
 	if s.Kind == datasets.Imitation {
-		side.Title, side.Text = "Their gains, side by side", "An action is −K times the states, plus an offset. Kp, Ki and Kd are those of an "+
-			"expert that is a PI or PID. In the units of the logs, with ± for the 95% interval where that holds."
+		side.Title, side.Text = "Their gains, side by side",
+			"An action is −K times the states, plus an offset. Kp, Ki and Kd are those of an "+
+				"expert that is a PI or PID. In the units of the logs, with ± for the 95% interval where that holds."
 	}
 	if isCut {
-		side.Text += fmt.Sprintf(" Only the first %d figures are here, and each %s's own section has the rest.", len(order), s.noun())
+		side.Text += fmt.Sprintf(" Only the first %d figures are here, and each %s's own section has the rest.",
+			len(order), s.noun())
 	}
 	if len(listed) < len(s.Plants) {
 		side.Text += fmt.Sprintf(" These are the first %d of the table above.", len(listed))
@@ -76,7 +81,9 @@ func (s subject) comparison(listed []int) []block {
 			side.Tables[i].Rows[j].Odd = isOdd(&s.Plants[at])
 		}
 	}
-	spread := block{Title: "How they spread", Text: "Each dot is one " + s.noun() + ", in order of size. Point at one for its name."}
+	spread := block{
+		Title: "How they spread", Text: "Each dot is one " + s.noun() + ", in order of size. Point at one for its name.",
+	}
 	others := s.FleetFigures()
 	for _, name := range order {
 		if c, count := s.spreadOf(name, listed, figures, others); count > 2 && len(spread.Charts) < 8 {
@@ -110,7 +117,8 @@ const member, newcomer, troubled = 0, 1, 2
 
 // addMembers draws each kind of dot in its own way.
 func (c *chart) addMembers(all []dot, trouble string) {
-	for kind, style := range []series{{Name: "the fleet", Shape: dots, Colour: blue}, {Name: "newcomer", Shape: rings, Colour: green},
+	for kind, style := range []series{{Name: "the fleet", Shape: dots, Colour: blue},
+		{Name: "newcomer", Shape: rings, Colour: green},
 		{Name: trouble, Shape: crosses, Colour: orange}} {
 		var x, y []float64
 		var labels []string
@@ -124,7 +132,8 @@ func (c *chart) addMembers(all []dot, trouble string) {
 }
 
 // spreadOf draws one figure of the listed plants, among those of the fleet that they are new to, if any.
-func (s subject) spreadOf(name string, listed []int, figures []map[string]fleet.Figure, others []fleet.Figure) (chart, int) {
+func (s subject) spreadOf(name string, listed []int, figures []map[string]fleet.Figure,
+	others []fleet.Figure) (chart, int) {
 	var all []dot
 	for _, figure := range others {
 		if figure.Name == name {
@@ -181,7 +190,9 @@ func (s subject) places() []block {
 	}
 	c := chart{XName: "first direction (no unit)", YName: "second direction (no unit)"}
 	c.addMembers(all[max(0, len(all)-2*mostListed):], "outlier")
-	return []block{{Title: "Map of the fleet", Charts: []chart{c}, Text: "Each dot is a fit, along the two directions in which the fleet's " +
-		"coefficients differ most. An outlier is so unlike the rest that it had no part in what they share; if it is off the map, it " +
-		"stands at the edge."}}
+	return []block{{Title: "Map of the fleet", Charts: []chart{c},
+		Text: "Each dot is a fit, along the two directions in which the fleet's " +
+			"coefficients differ most. An outlier is so unlike the rest that it had no part in what they share; " +
+			"if it is off the map, it " +
+			"stands at the edge."}}
 }

@@ -26,12 +26,15 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 		say("Log one more run that the fit never sees, and give it to report with --data.")
 	}
 	if d == nil {
-		say("Log the expert while each state is disturbed on its own, and over the whole range in which the gain will be used.")
+		say("Log the expert while each state is disturbed on its own, " +
+			"and over the whole range in which the gain will be used.")
 		return block{Items: items}
 	}
 	period, unit := s.period()
-	if settling := float64(s.stepsToSettle(d)) * period; len(s.Inputs) > 0 && wording.StabilityOf(wording.Alone(s.Model, p)).Unstable == nil {
-		say("Step each input on its own, up and down. Hold some steps for %.3g %s, in which the fitted plant settles, and others for a "+
+	settling := float64(s.stepsToSettle(d)) * period
+	if len(s.Inputs) > 0 && wording.StabilityOf(wording.Alone(s.Model, p)).Unstable == nil {
+		say("Step each input on its own, up and down. Hold some steps for %.3g %s, "+
+			"in which the fitted plant settles, and others for a "+
 			"tenth of that.",
 			settling, unit)
 	} else if len(s.Inputs) > 0 {
@@ -39,12 +42,14 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 	}
 	least, share := fleet.Figure{}, 0.0
 	for _, figure := range s.Figures(p) {
-		if own := figure.Within / math.Abs(figure.Value); own > share && own < 1 && !strings.HasPrefix(figure.Name, "Dead time") {
+		own := figure.Within / math.Abs(figure.Value)
+		if own > share && own < 1 && !strings.HasPrefix(figure.Name, "Dead time") {
 			least, share = figure, own
 		}
 	}
 	if share > 0 {
-		say("Of its figures that are known at all, the least sure is this, at ±%s: %s. Some four times the rows, or twice the excitation, "+
+		say("Of its figures that are known at all, the least sure is this, at ±%s: %s. Some four times the rows, "+
+			"or twice the excitation, "+
 			"would halve that.",
 			wording.Percent(share), least.Name)
 	}
@@ -54,10 +59,13 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 func (s subject) learning() []block { return []block{s.dataNeed(), s.sharing()} }
 
 func (s subject) dataNeed() block {
-	b := block{Title: "How much a newcomer needs", Text: cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from.")}
+	b := block{
+		Title: "How much a newcomer needs", Text: cmp.Or(wording.DataNeed(s.Model), "There was no fleet to learn from."),
+	}
 	const explained = " Pooled is one model for the whole fleet."
 	if s.Horizon != 0 {
-		b.Text += fmt.Sprintf(" The table has the error at the horizon (%s) on logs that were left out.", wording.HorizonName(s.Horizon)) +
+		b.Text += fmt.Sprintf(" The table has the error at the horizon (%s) on logs that were left out.",
+			wording.HorizonName(s.Horizon)) +
 			explained
 		b.Tables = tablesOf(wording.HorizonTrials(s.Model))
 		return b
@@ -69,7 +77,8 @@ func (s subject) dataNeed() block {
 	var together, alone, pooled []float64
 	for _, trial := range s.Validation.FewShot {
 		c.X = append(c.X, float64(trial.Samples))
-		together, alone, pooled = append(together, 100*trial.Fleet), append(alone, 100*trial.Alone), append(pooled, 100*trial.Pooled)
+		together, alone = append(together, 100*trial.Fleet), append(alone, 100*trial.Alone)
+		pooled = append(pooled, 100*trial.Pooled)
 	}
 	c.add("pooled", line, green, pooled)
 	c.add("alone", line, orange, alone)
@@ -89,18 +98,22 @@ func (s subject) sharing() block {
 		return block{}
 	}
 	spreads, _ := s.Prior.Spreads()
-	within, shares := linalg.Gram(linalg.OrthonormalRows(linalg.From(s.Phi).ScaleCols(spreads))).Diag(), map[string]float64{}
+	within := linalg.Gram(linalg.OrthonormalRows(linalg.From(s.Phi).ScaleCols(spreads))).Diag()
+	shares := map[string]float64{}
 	for i, r := range s.Regressors() {
 		shares[r.Name] = max(shares[r.Name], within[i])
 	}
 	order := slices.Sorted(maps.Keys(shares))
-	slices.SortStableFunc(order, func(a, b string) int { return cmp.Compare(math.Round(100*shares[b]), math.Round(100*shares[a])) })
+	slices.SortStableFunc(order, func(a, b string) int {
+		return cmp.Compare(math.Round(100*shares[b]), math.Round(100*shares[a]))
+	})
 	rows := [][]string{{"channel", "share"}}
 	for _, name := range order[:min(len(order), shown)] {
 		rows = append(rows, []string{name, wording.Percent(shares[name])})
 	}
 	return block{Title: "Which channels matter", Tables: tablesOf(rows),
 		Text: fmt.Sprintf("The fleet's fits share %d of %d possible directions "+
-			"among the regressors. A channel's share is how much of it lies along those, so one with a large share is worth logging well. "+
+			"among the regressors. A channel's share is how much of it lies along those, "+
+			"so one with a large share is worth logging well. "+
 			"The model has %s (%s).", s.Rank(), len(s.Regressors()), s.Model.Form(), wording.Lags(s.Model))}
 }

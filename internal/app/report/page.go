@@ -57,7 +57,8 @@ type plantParts struct {
 // size estimates the bytes that the parts take.
 func (p plantParts) size() int {
 	var text bytes.Buffer
-	_ = pageTemplate.ExecuteTemplate(&text, "blocks", slices.Concat(p.Plant, p.Controller, p.Next)) // Rendering the page has the error.
+	// Rendering the page has the error.
+	_ = pageTemplate.ExecuteTemplate(&text, "blocks", slices.Concat(p.Plant, p.Controller, p.Next))
 	return text.Len()
 }
 
@@ -131,7 +132,8 @@ func (p page) render() ([]byte, error) {
 	// A browser hashes the script after it has made its line ends plain.
 	script = strings.ReplaceAll(script, "\r\n", "\n")
 	hash := sha256.Sum256([]byte(script))
-	p.Style, p.Script, p.ScriptHash = template.CSS(plotStyle+pageStyle), template.JS(script), base64.StdEncoding.EncodeToString(hash[:])
+	p.Style, p.Script = template.CSS(plotStyle+pageStyle), template.JS(script)
+	p.ScriptHash = base64.StdEncoding.EncodeToString(hash[:])
 	var text bytes.Buffer
 	err := pageTemplate.Execute(&text, p)
 	return text.Bytes(), err

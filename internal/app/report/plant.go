@@ -32,7 +32,8 @@ func (s subject) partsOn(p *fleet.Plant) (parts plantParts, err error) {
 			return parts, err
 		}
 		draws := s.draws(p)
-		parts.Plant = append(parts.Plant, s.traits(p, description, draws), s.responses(p, description, draws), s.roots(p, description, draws))
+		parts.Plant = append(parts.Plant, s.traits(p, description, draws), s.responses(p, description, draws),
+			s.roots(p, description, draws))
 	}
 	parts.Plant = append(parts.Plant, s.residuals(p), s.coefficients(p))
 	parts.Controller, err = s.controller(p)
@@ -76,14 +77,17 @@ func (s subject) predictions(p *fleet.Plant) block {
 	b.Text = fmt.Sprintf("From %s, for up to %d samples. A break is a gap in the log, or the start of another run. ",
 		words.List(trace.Runs, 4), mostRows)
 	if trace.Free != nil {
-		b.Text += "After each the free run warms up on a few rows, and then sees only the inputs. One step ahead sees the last measurement too. "
+		b.Text += "After each the free run warms up on a few rows, and then sees only the inputs. " +
+			"One step ahead sees the last measurement too. "
 	}
 	if trace.Replayed != nil {
 		b.Text += "In the replay the gain takes the expert's place. "
 	}
-	b.Text += "The table has the errors on all its logs, beside those of a fit without the fleet, of one fit to the whole fleet, and of " +
+	b.Text += "The table has the errors on all its logs, beside those of a fit without the fleet, " +
+		"of one fit to the whole fleet, and of " +
 		"expecting no change." + rest
-	b.Tables, rest = shortened(wording.ByChannel(s.Evaluation, []fleet.PlantScores{s.judged[p.Name].Scores}), "evaluate --json")
+	b.Tables, rest = shortened(wording.ByChannel(s.Evaluation, []fleet.PlantScores{s.judged[p.Name].Scores}),
+		"evaluate --json")
 	b.Text += rest
 	return b
 }
@@ -91,7 +95,9 @@ func (s subject) predictions(p *fleet.Plant) block {
 func (s subject) traceChart(trace *fleet.Trace, output int, places []int) chart {
 	_, unit := s.period()
 	of := func(series [][]float64) []float64 { return linalg.Picked(series[output], places) }
-	c := chart{XName: "time (" + unit + ")", YName: s.axis(s.Outputs()[output]), X: linalg.Picked(trace.Time, places), Wide: true}
+	c := chart{
+		XName: "time (" + unit + ")", YName: s.axis(s.Outputs()[output]), X: linalg.Picked(trace.Time, places), Wide: true,
+	}
 	c.YRange = around(trace.Measured[output])
 	last := trace.OneStep
 	if trace.Free != nil {
@@ -122,15 +128,19 @@ func (s subject) traits(p *fleet.Plant, d *fleet.Description, draws []control.Sy
 	rows[0][0] = "figure"
 	rows = append(rows, s.bandwidths(p, d, draws)...)
 	tables, rest := shortened(rows, "describe")
-	return block{Title: "Physical figures", Tables: tables, Items: remarks, Text: "A steady-state gain is how far an output settles for " +
-		"each unit of an input. A dead time passes before an input acts at all, and in a time constant a response covers 63% of its way. " +
-		"A resonance rings if its damping is well under 1. At the bandwidth the response has fallen by 3 dB." + rest}
+	return block{Title: "Physical figures", Tables: tables, Items: remarks,
+		Text: "A steady-state gain is how far an output settles for " +
+			"each unit of an input. A dead time passes before an input acts at all, " +
+			"and in a time constant a response covers 63% of its way. " +
+			"A resonance rings if its damping is well under 1. At the bandwidth the response has fallen by 3 dB." + rest}
 }
 
 func (s subject) residuals(p *fleet.Plant) block {
-	b, trace := block{Title: "Residual tests", Text: "Residuals are the one-step errors. A model that has missed nothing leaves them white: " +
-		"correlated neither with their own past nor with the inputs. In the fit, the fleet's were " + wording.Whiteness(s.Model) +
-		"."}, s.traces[p.Name]
+	b, trace := block{Title: "Residual tests",
+		Text: "Residuals are the one-step errors. A model that has missed nothing leaves them white: " +
+			"correlated neither with their own past nor with the inputs. In the fit, the fleet's were " +
+			wording.Whiteness(s.Model) +
+			"."}, s.traces[p.Name]
 	if trace == nil || trace.Auto == nil {
 		return b
 	}
@@ -175,14 +185,17 @@ func (s subject) coefficients(p *fleet.Plant) block {
 	if s.HasTerms() {
 		text += " The last entries weigh the terms, for which " + wording.TermGain(s.Model) + "."
 	}
-	return block{Title: "Coefficients", Tables: tables, Text: text + " Each has ± for its 95% interval, where that holds." + rest}
+	return block{
+		Title: "Coefficients", Tables: tables, Text: text + " Each has ± for its 95% interval, where that holds." + rest,
+	}
 }
 
 // driverChart draws an input, or one of an expert's states with its replay.
 func (s subject) driverChart(trace *fleet.Trace, driver int, places []int) chart {
 	_, unit := s.period()
 	name, logged := s.Evaluation.Drivers[driver], linalg.Picked(trace.Drivers[driver], places)
-	c := chart{XName: "time (" + unit + ")", YName: s.axis(name), X: linalg.Picked(trace.Time, places), Wide: true, YRange: around(logged)}
+	c := chart{XName: "time (" + unit + ")", YName: s.axis(name), X: linalg.Picked(trace.Time, places),
+		Wide: true, YRange: around(logged)}
 	if s.Kind == datasets.Identification {
 		c.add(name, stairs, blue, logged)
 	} else if c.add("logged", line, ink, logged); trace.Replayed != nil {

@@ -36,8 +36,11 @@ func (s subject) changes() block {
 
 // ranking has the columns that matter first, since a phone shows only those.
 func (s subject) ranking(listed []int) block {
-	t := table{Head: []string{s.noun(), "verdict", "error, free run", "why", "samples fitted"}, Class: "ranking", Sortable: true}
-	text := "The worst come first: by their verdict, with faults and changes leading, and then by their error. A heading sorts by its column. " +
+	t := table{
+		Head: []string{s.noun(), "verdict", "error, free run", "why", "samples fitted"}, Class: "ranking", Sortable: true,
+	}
+	text := "The worst come first: by their verdict, with faults and changes leading, and then by their error. " +
+		"A heading sorts by its column. " +
 		wording.ErrorExplained
 	if s.Kind == datasets.Imitation {
 		t.Head[2] = "error in the actions"
@@ -54,7 +57,9 @@ func (s subject) ranking(listed []int) block {
 		if len(p.Warnings) > 0 {
 			why = append(why, words.Count(len(p.Warnings), "warning"))
 		}
-		cells := []string{p.Name, wording.ErrorCell(judged.Error()), cmp.Or(strings.Join(why, "; "), "-"), strconv.Itoa(p.Samples)}
+		cells := []string{
+			p.Name, wording.ErrorCell(judged.Error()), cmp.Or(strings.Join(why, "; "), "-"), strconv.Itoa(p.Samples),
+		}
 		if s.Kind == datasets.Identification {
 			cells = append(cells, wording.ErrorCell(wording.ErrorOf(judged.Scores, 1)))
 		}
@@ -64,7 +69,8 @@ func (s subject) ranking(listed []int) block {
 		text += fmt.Sprintf(" These are the worst %d of %d; evaluate --json has them all.", mostListed, len(s.Plants))
 	}
 	if len(s.detailed) < len(s.Plants) {
-		text += fmt.Sprintf(" The %d with a link are in this page in detail, with their warnings explained. For any other, run report "+
+		text += fmt.Sprintf(" The %d with a link are in this page in detail, with their warnings explained. "+
+			"For any other, run report "+
 			"with --plant NAME.", len(s.detailed))
 	}
 	return block{Text: text, Tables: []table{t}}

@@ -22,13 +22,15 @@ import (
 
 // These bound a page.
 const (
-	// mostListed plants are in the fleet's table, and mostDetailed of them have parts of their own, until those fill detailBytes.
+	// mostListed plants are in the fleet's table, and mostDetailed of them have parts of their own, until those fill
+	// detailBytes.
 	mostListed, mostDetailed, detailBytes = 2000, 60, 3 << 20
 	// mostRows of a plant's logs are drawn.
 	mostRows = 5000
 	// mostChannels outputs, and as many pairs of an input and an output, are drawn.
 	mostChannels = 60
-	// cubeBudget bounds the sum, over the plants in detail, of the cube of their order. Those compared by their figures have twice it.
+	// cubeBudget bounds the sum, over the plants in detail, of the cube of their order.
+	// Those compared by their figures have twice it.
 	cubeBudget = 1_000_000
 )
 
@@ -159,7 +161,8 @@ func study(ctx context.Context, model *fleet.Model, settings Settings) (s subjec
 			return s, err
 		}
 		defer logs.Close()
-		s.Evidence, err = verdict.FromLogs(ctx, model, logs, fleet.EvaluateSettings{Dynamics: settings.Dynamics, Progress: settings.Progress})
+		s.Evidence, err = verdict.FromLogs(ctx, model, logs,
+			fleet.EvaluateSettings{Dynamics: settings.Dynamics, Progress: settings.Progress})
 		if err != nil {
 			return s, err
 		}
@@ -178,8 +181,8 @@ func study(ctx context.Context, model *fleet.Model, settings Settings) (s subjec
 	return s, err
 }
 
-// rank puts the plants in the verdict's order. Those in detail are the one asked for, any in trouble, any with a controller or with
-// logs of their own, and then the rest.
+// rank puts the plants in the verdict's order. Those in detail are the one asked for, any in trouble, any with a
+// controller or with logs of their own, and then the rest.
 func (s *subject) rank(asked string) {
 	places := map[string]int{}
 	for at, p := range s.Plants {
@@ -192,7 +195,9 @@ func (s *subject) rank(asked string) {
 	interest := func(at int) int {
 		p := s.judged[s.Plants[at].Name]
 		isLogged := p.Scores.Samples > 0
-		return slices.Index([]bool{p.Name == asked, isLogged && p.Level >= verdict.Careful, s.Plants[at].Gain != nil, isLogged, true}, true)
+		return slices.Index([]bool{
+			p.Name == asked, isLogged && p.Level >= verdict.Careful, s.Plants[at].Gain != nil, isLogged, true,
+		}, true)
 	}
 	s.detailed = slices.SortedStableFunc(slices.Values(s.ranked), func(a, b int) int { return interest(a) - interest(b) })
 	s.detailed = s.detailed[:min(len(s.detailed), mostDetailed, s.affordable(cubeBudget))]
@@ -207,14 +212,18 @@ func (s subject) opening() page {
 	if s.Dt > 0 {
 		period = fmt.Sprintf("a sample time of %g s", s.Dt)
 	}
-	p.Summary = fmt.Sprintf("The model has %s, from %s to %s, with %s.", wording.Form(s.Model), words.Count(len(s.Inputs), "input"),
+	p.Summary = fmt.Sprintf("The model has %s, from %s to %s, with %s.", wording.Form(s.Model),
+		words.Count(len(s.Inputs), "input"),
 		words.Count(len(s.States), wording.Measured(s.Model)), period)
 	if s.Kind == datasets.Imitation {
-		p.Summary = fmt.Sprintf("Each gain has %s, from %s to %s, with %s.", wording.Form(s.Model), words.Count(len(s.States), "state"),
+		p.Summary = fmt.Sprintf("Each gain has %s, from %s to %s, with %s.", wording.Form(s.Model),
+			words.Count(len(s.States), "state"),
 			words.Count(len(s.Inputs), "action"), period)
 	}
 	if s.Evaluation == nil {
-		p.Remarks = []string{"This rests on the logs of the fit alone. To check it on later ones, give them to report with --data."}
+		p.Remarks = []string{
+			"This rests on the logs of the fit alone. To check it on later ones, give them to report with --data.",
+		}
 		return p
 	}
 	warnings := s.Evaluation.Reading.Warnings
@@ -229,7 +238,8 @@ func (s subject) cards(summaries []verdict.Summary) (cards []card) {
 		c := card{Summary: summary}
 		for _, at := range s.detailed {
 			p := &s.Plants[at]
-			if len(c.Links) < mostLinks && slices.Contains(summary.Plants, p.Name) && (summary.Level >= verdict.Careful || len(p.Warnings) > 0) {
+			if len(c.Links) < mostLinks && slices.Contains(summary.Plants, p.Name) &&
+				(summary.Level >= verdict.Careful || len(p.Warnings) > 0) {
 				c.Links = append(c.Links, p.Name)
 			}
 		}

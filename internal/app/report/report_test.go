@@ -33,7 +33,8 @@ func simulated(s datasets.Simulation, run, rows int) (logs datasets.Trajectories
 func render(tb testing.TB, model *fleet.Model, settings report.Settings) (string, verdict.Verdict) {
 	tb.Helper()
 	page, v, err := report.Page(tb.Context(), model, settings)
-	if err != nil || len(page) > 5e6 || !strings.Contains(html.UnescapeString(string(page)), words.Printable(v.Summaries[0].Claim)) {
+	if err != nil || len(page) > 5e6 ||
+		!strings.Contains(html.UnescapeString(string(page)), words.Printable(v.Summaries[0].Claim)) {
 		tb.Fatalf("got a page of %d bytes, and %v", len(page), err)
 	}
 	return string(page), v
@@ -47,7 +48,8 @@ var heaters = datasets.Simulation{Heaters: true, Plants: 5}
 
 // tuned is a fleet of heaters with a PI for the first.
 var tuned = sync.OnceValue(func() *fleet.Model {
-	model := mattest.Must(fleet.Fit(context.Background(), simulated(heaters, 0, 400), fleet.Settings{Outputs: []string{"x1"}, Order: 2}))
+	model := mattest.Must(fleet.Fit(context.Background(), simulated(heaters, 0, 400),
+		fleet.Settings{Outputs: []string{"x1"}, Order: 2}))
 	return mattest.Must(fleet.PID(model, fleet.PIDSettings{Plant: model.Plants[0].Name})).Model
 })
 
@@ -73,9 +75,15 @@ func TestTheVerdictIsThatOfTheWorstPlant(t *testing.T) {
 func TestALoopIsGivenWhole(t *testing.T) {
 	plant := tuned().Plants[0].Name
 	for parts, design := range map[[3]string]*fleet.Design{
-		{"the weight b = ", "D term acts on the measurement", "Its sensitivity"}: mattest.Must(fleet.PID(tuned(), fleet.PIDSettings{Plant: plant, Derivative: true})),
-		{"K, a row per entry", ">Q<", "a lasting load leaves"}:                   mattest.Must(fleet.LQR(tuned(), fleet.LQRSettings{Plant: plant})),
-		{"The loop is unstable", "not vouched for", "Kp = 90"}:                   mattest.Must(fleet.PID(tuned(), fleet.PIDSettings{Plant: plant, Gains: &fleet.Gains{Kp: 90}})),
+		{
+			"the weight b = ", "D term acts on the measurement", "Its sensitivity",
+		}: mattest.Must(fleet.PID(tuned(), fleet.PIDSettings{Plant: plant, Derivative: true})),
+		{
+			"K, a row per entry", ">Q<", "a lasting load leaves",
+		}: mattest.Must(fleet.LQR(tuned(), fleet.LQRSettings{Plant: plant})),
+		{
+			"The loop is unstable", "not vouched for", "Kp = 90",
+		}: mattest.Must(fleet.PID(tuned(), fleet.PIDSettings{Plant: plant, Gains: &fleet.Gains{Kp: 90}})),
 	} {
 		page, _ := render(t, design.Model, report.Settings{})
 		for _, part := range parts {
@@ -90,14 +98,16 @@ func TestAnUnstablePlantIsNamed(t *testing.T) {
 	model := fitted(t, simulated(datasets.Simulation{Plants: 4}, 0, 300), fleet.Settings{Lags: 1})
 	a := model.Plants[2].A
 	a.Scale(1.1/linalg.SpectralRadius(linalg.From(a)), a)
-	if page, v := render(t, model, report.Settings{}); v.Level < verdict.Careful || v.Summaries[0].Plants[0] != model.Plants[2].Name ||
+	page, v := render(t, model, report.Settings{})
+	if v.Level < verdict.Careful || v.Summaries[0].Plants[0] != model.Plants[2].Name ||
 		!strings.Contains(page, "a pole at 1.1000") {
 		t.Errorf("got %+v", v)
 	}
 }
 
 func TestAnUnidentifiablePlantHasNoErrorBars(t *testing.T) {
-	page, v := render(t, fitted(t, simulated(datasets.Simulation{Plants: 3, Feedback: true, NoDither: true}, 0, 100), fleet.Settings{}),
+	page, v := render(t,
+		fitted(t, simulated(datasets.Simulation{Plants: 3, Feedback: true, NoDither: true}, 0, 100), fleet.Settings{}),
 		report.Settings{})
 	if v.Level != verdict.Bad || regexp.MustCompile(`±\d[\d.]*<`).MatchString(page) || strings.Contains(page, "95% band") {
 		t.Errorf("it has error bars, or the verdict %+v", v)
@@ -109,7 +119,8 @@ func TestLogsThatTheModelMissesAreRemarkedOn(t *testing.T) {
 	model, doubled := fitted(t, logs, fleet.Settings{}), logs[0]
 	doubled.Inputs = linalg.From(doubled.Inputs).Scale(2).Dense()
 	for remarked, log := range map[bool]datasets.Trajectory{false: logs[0], true: doubled} {
-		if page, _ := render(t, model, report.Settings{Logs: datasets.Trajectories{log}}); strings.Contains(page, "it has changed") != remarked {
+		page, _ := render(t, model, report.Settings{Logs: datasets.Trajectories{log}})
+		if strings.Contains(page, "it has changed") != remarked {
 			t.Errorf("the remark should be there: %v", remarked)
 		}
 	}
@@ -143,10 +154,12 @@ func TestANewcomerIsShownAmongItsFleet(t *testing.T) {
 func TestExpertsAreComparedAndTriedInTheirLoops(t *testing.T) {
 	experts := datasets.Simulation{Plants: 4, Kind: datasets.Imitation}
 	truth := mattest.Must(datasets.Simulate(experts))
-	model := fitted(t, simulated(experts, 0, 100), fleet.Settings{Kind: datasets.Imitation, States: truth.States, Inputs: truth.Inputs})
+	model := fitted(t, simulated(experts, 0, 100),
+		fleet.Settings{Kind: datasets.Imitation, States: truth.States, Inputs: truth.Inputs})
 	loops := mattest.Must(fleet.CloseLoops(model, fleet.TrueDynamics(truth), fleet.LoopSettings{}))
 	page, _ := render(t, model, report.Settings{Logs: simulated(experts, 1, 50), Loops: loops})
-	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load", "replayed", "voltage_V per current_A",
+	for _, part := range []string{"Their gains, side by side", "Margins", "A step of load", "replayed",
+		"voltage_V per current_A",
 		fmt.Sprintf("<td>%.4g ±", model.Plants[3].K.At(0, 1))} {
 		if !strings.Contains(page, part) {
 			t.Errorf("the page lacks %q", part)
@@ -161,7 +174,8 @@ func TestAwkwardModelsStillRender(t *testing.T) {
 		growing.Row(k)[0] += 10 * growing.At(k-1, 0)
 	}
 	for _, logs := range []datasets.Trajectories{
-		{{Plant: "p", States: growing.Dense(), Inputs: linalg.Gaussian(rng, 60, 1).Dense()}}, {{Plant: "p", States: linalg.New(5, 1).Dense()}},
+		{{Plant: "p", States: growing.Dense(), Inputs: linalg.Gaussian(rng, 60, 1).Dense()}},
+		{{Plant: "p", States: linalg.New(5, 1).Dense()}},
 	} {
 		render(t, fitted(t, logs, fleet.Settings{}), report.Settings{Logs: logs})
 	}
@@ -176,12 +190,14 @@ func TestWhatAPageLeavesOutCanBeAskedFor(t *testing.T) {
 	rng := mattest.Seeded(2)
 	noise := func(plants, channels, rows int) (logs datasets.Trajectories) {
 		for i := range plants {
-			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint("p", i), States: linalg.Gaussian(rng, rows, channels).Dense(),
+			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint("p", i),
+				States: linalg.Gaussian(rng, rows, channels).Dense(),
 				Inputs: linalg.Gaussian(rng, rows, 4).Dense()})
 		}
 		return logs
 	}
-	many, wide := fitted(t, noise(80, 1, 12), fleet.Settings{Lags: 1}), fitted(t, noise(1, 16, 100), fleet.Settings{Lags: 1})
+	many := fitted(t, noise(80, 1, 12), fleet.Settings{Lags: 1})
+	wide := fitted(t, noise(1, 16, 100), fleet.Settings{Lags: 1})
 	for _, c := range []struct {
 		model         *fleet.Model
 		asking        report.Settings
@@ -190,7 +206,8 @@ func TestWhatAPageLeavesOutCanBeAskedFor(t *testing.T) {
 		{many, report.Settings{Plant: "p9"}, "--plant NAME", "<option>p9<"},
 		{wide, report.Settings{Columns: []string{"x16"}}, "--columns NAMES", "<summary>u4 to x16<"},
 	} {
-		if page, _ := render(t, c.model, report.Settings{}); !strings.Contains(page, c.advice) || strings.Contains(page, c.shown) {
+		if page, _ := render(t, c.model, report.Settings{}); !strings.Contains(page, c.advice) ||
+			strings.Contains(page, c.shown) {
 			t.Errorf("the page has %s, or does not name %s", c.shown, c.advice)
 		}
 		if page, _ := render(t, c.model, c.asking); !strings.Contains(page, c.shown) {

@@ -106,7 +106,8 @@ func (r response) degrees(output, input int, reference response, delay func(f in
 	return values
 }
 
-// stepsToSettle returns five time constants of the slowest pole that does not integrate, and the dead time, within bounds.
+// stepsToSettle returns five time constants of the slowest pole that does not integrate, and the dead time, within
+// bounds.
 func (s subject) stepsToSettle(d *fleet.Description) int {
 	const fewest, most, unstable = 20, 4000, 3
 	period, _ := s.period()
@@ -143,7 +144,8 @@ func (s subject) responses(p *fleet.Plant, d *fleet.Description, draws []control
 	for _, system := range append([]control.System{s.System(p)}, draws...) {
 		// A draw that overflows or has a pole on the axis has no response to show.
 		stepped, stepErr := system.Step(steps)
-		if gains, err := system.FrequencyResponse(floats.ScaleTo(make([]float64, len(hertz)), 2*math.Pi, hertz)); err == nil && stepErr == nil {
+		gains, err := system.FrequencyResponse(floats.ScaleTo(make([]float64, len(hertz)), 2*math.Pi, hertz))
+		if err == nil && stepErr == nil {
 			responses = append(responses, response{stepped, gains})
 		} else if responses == nil {
 			b.Text = "The fitted plant is too unstable to have any."
@@ -156,7 +158,9 @@ func (s subject) responses(p *fleet.Plant, d *fleet.Description, draws []control
 	for _, pair := range pairs {
 		output, input, frequency := pair[0], pair[1], "frequency ("+words.UnitsFor(s.Dt).Frequency+")"
 		delay := func(f int) float64 { return 2 * math.Pi * hertz[f] * d.Delays[input].Seconds }
-		phase := withSpread(chart{Title: "Bode phase", XName: frequency, YName: "phase (degrees)", X: hertz, LogX: true}, responses,
+		phase := withSpread(chart{
+			Title: "Bode phase", XName: frequency, YName: "phase (degrees)", X: hertz, LogX: true,
+		}, responses,
 			func(r response) []float64 { return r.degrees(output, input, responses[0], delay) })
 		// A dead time's lag grows without end, and only its first turn bears on a loop.
 		const shownLag, room = 450, 20
@@ -164,14 +168,17 @@ func (s subject) responses(p *fleet.Plant, d *fleet.Description, draws []control
 			phase.YRange = curve{greatest - shownLag, greatest + room}
 		}
 		b.Channels = append(b.Channels, channel{s.Inputs[input] + " to " + s.States[output], []chart{
-			withSpread(chart{Title: "Step", XName: "time (" + unit + ")", YName: s.axis(s.States[output]), X: linalg.Picked(times, places)}, responses,
+			withSpread(chart{
+				Title: "Step", XName: "time (" + unit + ")", YName: s.axis(s.States[output]), X: linalg.Picked(times, places),
+			}, responses,
 				func(r response) []float64 { return linalg.Picked(mat.Col(nil, output, r.steps[input].Outputs), places) }),
 			withSpread(chart{Title: "Bode gain", XName: frequency, YName: "gain (dB)", X: hertz, LogX: true}, responses,
 				func(r response) []float64 { return r.decibels(output, input) }),
 			phase,
 		}})
 	}
-	b.Text = "The step is the output's change after the input rises by 1. The Bode plots give its size and lag under a sine wave. " +
+	b.Text = "The step is the output's change after the input rises by 1. " +
+		"The Bode plots give its size and lag under a sine wave. " +
 		"A band holds about 95% of the plants that the logs allow." + rest
 	return b
 }
@@ -235,7 +242,8 @@ func (s subject) roots(p *fleet.Plant, d *fleet.Description, draws []control.Sys
 	}
 	draw := func(title string, centre complex128, reach float64) chart {
 		c := chart{Title: title, XName: "real part of z (no unit)", YName: "imaginary part of z (no unit)", Round: true}
-		c.XRange, c.YRange = curve{real(centre) - reach, real(centre) + reach}, curve{imag(centre) - reach, imag(centre) + reach}
+		c.XRange = curve{real(centre) - reach, real(centre) + reach}
+		c.YRange = curve{imag(centre) - reach, imag(centre) + reach}
 		c.addRoots("unit circle", circle, grey, []complex128{0})
 		c.addRoots("poles that the logs allow", cloud, blue, allowed)
 		c.addRoots("poles", crosses, orange, poles)
@@ -243,9 +251,13 @@ func (s subject) roots(p *fleet.Plant, d *fleet.Description, draws []control.Sys
 		return c
 	}
 	return block{
-		Title: "Poles and zeros", Text: "A pole is a motion of the plant's own: the nearer the unit circle the slower it dies, and " +
+		Title: "Poles and zeros",
+		Text: "A pole is a motion of the plant's own: the nearer the unit circle the slower it dies, and " +
 			"outside it grows. " +
-			"One at 1 integrates. A zero is a motion that does not reach the output, and one outside the circle limits how fast a loop can be.",
-		Charts: []chart{draw("All", 0, 1.1*reach), draw("Near the largest pole", largest, max(2*math.Abs(1-cmplx.Abs(largest)), 2e-3))},
+			"One at 1 integrates. A zero is a motion that does not reach the output, " +
+			"and one outside the circle limits how fast a loop can be.",
+		Charts: []chart{
+			draw("All", 0, 1.1*reach), draw("Near the largest pole", largest, max(2*math.Abs(1-cmplx.Abs(largest)), 2e-3)),
+		},
 	}
 }

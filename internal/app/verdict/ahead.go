@@ -25,12 +25,14 @@ func levelOf(relative float64) Level {
 	return Good
 }
 
-// errorAt returns that on the logs, or NaN where the rows that were scored hardly move and the error is small beside the whole
-// log's motion. A step that ends within the warm-up leaves only noise to be predicted.
+// errorAt returns that on the logs, or NaN where the rows that were scored hardly move and the error is small beside
+// the whole log's motion. A step that ends within the warm-up leaves only noise to be predicted.
 func (l later) errorAt(horizon int) float64 {
 	const still = 0.25
 	scoreAt := func(horizon int) int {
-		return slices.IndexFunc(l.Scores, func(s fleet.Score) bool { return s.Method == fleet.Fitted && s.Horizon == horizon && !s.Diverged })
+		return slices.IndexFunc(l.Scores, func(s fleet.Score) bool {
+			return s.Method == fleet.Fitted && s.Horizon == horizon && !s.Diverged
+		})
 	}
 	relative, own, whole := wording.ErrorOf(l.PlantScores, horizon), scoreAt(horizon), scoreAt(1)
 	if own < 0 || whole < 0 || relative <= fairError {
@@ -110,14 +112,16 @@ func (s subject) scored(use Use, horizon int) Finding {
 
 func (s subject) heldOut(use Use, horizon int) Finding {
 	relative, reach, rows := s.trialAt(horizon)
-	f := finding(use, levelOf(relative), fmt.Sprintf("%s, fits on logs of this length missed held-out rows by %s", howFar(reach), wording.Percent(relative)), "")
+	f := finding(use, levelOf(relative), fmt.Sprintf("%s, fits on logs of this length missed held-out rows by %s",
+		howFar(reach), wording.Percent(relative)), "")
 	switch f.size = relative; {
 	case s.fit.Has(fleet.PoorFit) || s.fit.Has(fleet.Outlier) || s.fit.Has(fleet.Stranger):
 		return finding(use, Careful, "it is unlike the fleet, whose errors say nothing of it", evaluateIt)
 	case rows == 0 || relative == 0:
 		return finding(use, Unchecked, "no rows were held out to try it on", evaluateIt)
 	case 2*(s.fit.Samples+s.Lags) < rows:
-		return finding(use, Unchecked, fmt.Sprintf("it has %s, and the fewest that were tried are %d", words.Count(s.fit.Samples, "sample"), rows), evaluateIt)
+		return finding(use, Unchecked, fmt.Sprintf("it has %s, and the fewest that were tried are %d",
+			words.Count(s.fit.Samples, "sample"), rows), evaluateIt)
 	case f.Level == Good && horizon == fleet.FreeRun && reach != horizon:
 		return finding(use, Unchecked, "it was tried only "+howFar(reach), evaluateIt)
 	case f.Level != Good:
@@ -146,7 +150,8 @@ func (s subject) toImprove(rows int) string {
 	}
 	for _, trial := range s.Validation.FewShot {
 		if trial.Samples > rows && trial.FreeRun > 0 && trial.FreeRun <= fairError {
-			return fmt.Sprintf("Log at least %d rows, from which a free run missed by %s.", trial.Samples, wording.Percent(trial.FreeRun))
+			return fmt.Sprintf("Log at least %d rows, from which a free run missed by %s.", trial.Samples,
+				wording.Percent(trial.FreeRun))
 		}
 	}
 	return "Fit with --horizon free."

@@ -20,7 +20,8 @@ type Evidence struct {
 }
 
 // FromLogs scores a model on later logs, and looks in them for what has changed.
-func FromLogs(ctx context.Context, model *fleet.Model, source datasets.Source, settings fleet.EvaluateSettings) (e Evidence, _ error) {
+func FromLogs(ctx context.Context, model *fleet.Model, source datasets.Source,
+	settings fleet.EvaluateSettings) (e Evidence, _ error) {
 	logs, err := datasets.Open(source)
 	if err != nil {
 		return e, err
@@ -86,7 +87,9 @@ func (j judge) plant(at int) Plant {
 		if j.Kind == datasets.Imitation {
 			own.Replay = cmp.Or(logs.Replay, j.ReplayOf(p))
 			own.Uses = []Finding{s.driving(own.Replay)}
-		} else if own.Uses = []Finding{s.ahead(Simulation, fleet.FreeRun), s.ahead(Prediction, max(j.Horizon, 1))}; len(j.Inputs) > 0 {
+		} else if own.Uses = []Finding{
+			s.ahead(Simulation, fleet.FreeRun), s.ahead(Prediction, max(j.Horizon, 1)),
+		}; len(j.Inputs) > 0 {
 			own.Uses = slices.Insert(own.Uses, 0, s.control())
 		}
 		for i := range own.Uses {
@@ -136,7 +139,8 @@ func (s subject) fault(use Use) (Finding, bool) {
 func (s subject) change() (Finding, bool) {
 	const fragile = 2
 	f := finding(Control, Bad, "it has changed, and "+s.comparison.Reason, wording.ChangeStep(s.comparison))
-	if loop := s.comparison.Loop; loop != nil && s.fit.Gain.Vouched && loop.After.PeakSensitivity != nil && *loop.After.PeakSensitivity < fragile {
+	if loop := s.comparison.Loop; loop != nil && s.fit.Gain.Vouched && loop.After.PeakSensitivity != nil &&
+		*loop.After.PeakSensitivity < fragile {
 		f.Level = Careful
 	}
 	f.urgency = changed

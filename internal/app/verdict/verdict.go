@@ -1,5 +1,5 @@
-// Package verdict decides what each plant of a model is good for. The commands' text, their JSON and the report all show
-// that one decision, and none makes its own.
+// Package verdict decides what each plant of a model is good for.
+// The commands' text, their JSON and the report all show that one decision, and none makes its own.
 package verdict
 
 import (
@@ -62,7 +62,8 @@ const (
 )
 
 func (f Finding) compare(other Finding) int {
-	return cmp.Or(cmp.Compare(f.Level, other.Level), cmp.Compare(f.urgency, other.urgency), cmp.Compare(f.size, other.size))
+	return cmp.Or(cmp.Compare(f.Level, other.Level), cmp.Compare(f.urgency, other.urgency),
+		cmp.Compare(f.size, other.size))
 }
 
 // Plant has a plant's findings, and the level of the worst.
@@ -113,7 +114,8 @@ func On(model *fleet.Model, evidence Evidence) Verdict {
 		v.Plants = append(v.Plants, j.plant(i))
 	}
 	slices.SortStableFunc(v.Plants, func(a, b Plant) int {
-		return cmp.Or(cmp.Compare(b.Level, a.Level), cmp.Compare(b.Worst().urgency, a.Worst().urgency), cmp.Compare(b.Error(), a.Error()))
+		return cmp.Or(cmp.Compare(b.Level, a.Level), cmp.Compare(b.Worst().urgency, a.Worst().urgency),
+			cmp.Compare(b.Error(), a.Error()))
 	})
 	return summed(v.Plants, wording.Noun(model.Kind))
 }
@@ -129,7 +131,9 @@ func (p Plant) Error() float64 {
 // OnGains judges only the loops of some of a model's plants.
 func OnGains(model *fleet.Model, plants ...string) Verdict {
 	part := *model
-	part.Plants = slices.DeleteFunc(slices.Clone(model.Plants), func(p fleet.Plant) bool { return !slices.Contains(plants, p.Name) })
+	part.Plants = slices.DeleteFunc(slices.Clone(model.Plants), func(p fleet.Plant) bool {
+		return !slices.Contains(plants, p.Name)
+	})
 	judged := On(&part, Evidence{}).Plants
 	for i, p := range judged {
 		judged[i].Uses, judged[i].Level = []Finding{p.For(Control)}, p.For(Control).Level
@@ -155,7 +159,8 @@ func summed(plants []Plant, noun string) Verdict {
 	for _, finding := range plants[0].Uses {
 		s, name := summaryOf(plants, finding.Use)
 		same := slices.IndexFunc(v.Summaries, func(other Summary) bool {
-			return other.Level == s.Level && other.Reason == s.Reason && other.Step == s.Step && slices.Equal(other.Plants, s.Plants)
+			return other.Level == s.Level && other.Reason == s.Reason && other.Step == s.Step &&
+				slices.Equal(other.Plants, s.Plants)
 		})
 		if same < 0 {
 			v.Summaries, names = append(v.Summaries, s), append(names, []string{name})
@@ -175,15 +180,20 @@ func summed(plants []Plant, noun string) Verdict {
 		s.Sentence = strings.TrimSpace(s.Claim + ": " + s.Reason + ". " + s.Step)
 	}
 	// What is only unchecked keeps its place, behind the use that matters most.
-	slices.SortStableFunc(v.Summaries, func(a, b Summary) int { return int(max(b.Level, Unchecked) - max(a.Level, Unchecked)) })
+	slices.SortStableFunc(v.Summaries, func(a, b Summary) int {
+		return int(max(b.Level, Unchecked) - max(a.Level, Unchecked))
+	})
 	return v
 }
 
 // summaryOf also returns what to call the use.
 func summaryOf(plants []Plant, use Use) (Summary, string) {
-	worstFirst := slices.SortedStableFunc(slices.Values(plants), func(a, b Plant) int { return b.For(use).compare(a.For(use)) })
+	worstFirst := slices.SortedStableFunc(slices.Values(plants), func(a, b Plant) int {
+		return b.For(use).compare(a.For(use))
+	})
 	worst := worstFirst[0].For(use)
-	s, name, differ := Summary{Uses: []Use{use}, Level: worst.Level, Reason: worst.Reason, Step: worst.Step}, string(use), false
+	s := Summary{Uses: []Use{use}, Level: worst.Level, Reason: worst.Reason, Step: worst.Step}
+	name, differ := string(use), false
 	if use == Control {
 		name = "closing the loop"
 	}

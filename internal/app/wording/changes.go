@@ -56,7 +56,8 @@ func LoopChange(loop *fleet.LoopChange) string {
 		var parts []string
 		for i, margin := range []*float64{m.Gain, m.Phase, m.PeakSensitivity} {
 			if margin != nil {
-				parts = append(parts, fmt.Sprintf([]string{"gain margin %.3g", "phase margin %.0f°", "peak sensitivity %.2f"}[i], *margin))
+				parts = append(parts,
+					fmt.Sprintf([]string{"gain margin %.3g", "phase margin %.0f°", "peak sensitivity %.2f"}[i], *margin))
 			}
 		}
 		return strings.Join(parts, ", ")
@@ -68,7 +69,9 @@ func LoopChange(loop *fleet.LoopChange) string {
 func Sentence(reason string) string {
 	first, _, _ := strings.Cut(reason, " ")
 	// A column's name keeps its own case.
-	if slices.Contains([]string{"a", "an", "the", "its", "it", "these", "this", "on", "no", "with", "what", "there", "in", "from"}, first) {
+	if slices.Contains([]string{
+		"a", "an", "the", "its", "it", "these", "this", "on", "no", "with", "what", "there", "in", "from",
+	}, first) {
 		reason = strings.ToUpper(reason[:1]) + reason[1:]
 	}
 	return Hinted(reason) + "."

@@ -40,12 +40,15 @@ func Margins(inputs []string, margins []control.Margin, sensitivities []float64,
 // Steps returns the table of how a design follows a step of each setpoint.
 func Steps(d *fleet.Design) [][]string {
 	unit := words.UnitsFor(d.Model.Dt).Time
-	rows := [][]string{{"A setpoint step of 1", "overshoot", "rise (" + unit + ")", "settling (" + unit + ")", "bandwidth (rad/" + unit + ")"}}
+	rows := [][]string{{
+		"A setpoint step of 1", "overshoot", "rise (" + unit + ")", "settling (" + unit + ")", "bandwidth (rad/" + unit + ")",
+	}}
 	for _, input := range d.Model.Inputs {
 		rows[0] = append(rows[0], "peak "+input)
 	}
 	for i, s := range d.Steps {
-		row := []string{d.Controlled[i], fmt.Sprintf("%.1f%%", s.Overshoot), fmt.Sprintf("%.4g", s.Rise), fmt.Sprintf("%.4g", s.Settling),
+		row := []string{d.Controlled[i], fmt.Sprintf("%.1f%%", s.Overshoot), fmt.Sprintf("%.4g", s.Rise),
+			fmt.Sprintf("%.4g", s.Settling),
 			Unlimited("%.3g", s.Bandwidth)}
 		for _, peak := range s.PeakInputs {
 			row = append(row, fmt.Sprintf("%.3g", peak))
@@ -67,7 +70,8 @@ func PIDForm(t fleet.Tuning) string {
 	return form
 }
 
-// Tuning writes all that a PLC needs of a PID: its gains in the parallel and the standard form, and what each term acts on.
+// Tuning writes all that a PLC needs of a PID: its gains in the parallel and the standard form, and what each term acts
+// on.
 func Tuning(t fleet.Tuning, dt float64) []string {
 	unit := words.UnitsFor(dt).Time
 	parallel, standard := fmt.Sprintf("Kp = %.4g", t.Kp), fmt.Sprintf("K  = %.4g", t.Kp)
@@ -84,7 +88,8 @@ func Tuning(t fleet.Tuning, dt float64) []string {
 		standard += fmt.Sprintf(", N = %.3g", t.Kd/t.Kp/t.Filter)
 	}
 	lines := []string{"Parallel form:  " + parallel, "Standard form:  " + standard,
-		fmt.Sprintf("The error is setpoint - measurement. In the P term the setpoint has the weight b = %.3g.", t.SetpointWeight)}
+		fmt.Sprintf("The error is setpoint - measurement. In the P term the setpoint has the weight b = %.3g.",
+			t.SetpointWeight)}
 	if t.Kd != 0 {
 		lines = append(lines, "The D term acts on the measurement alone.")
 	}
@@ -105,7 +110,8 @@ func NextTest(d *fleet.Design) string {
 // loopFigures returns the names of a PID's main figures, and their values.
 func loopFigures(d *fleet.Design) (names, values []string) {
 	t, unit := d.Tuning, words.UnitsFor(d.Model.Dt).Time
-	names = []string{"Kp", "Ti (" + unit + ")", "Td (" + unit + ")", "peak sensitivity", "phase margin", "overshoot", "settling (" + unit + ")", "load error"}
+	names = []string{"Kp", "Ti (" + unit + ")", "Td (" + unit + ")", "peak sensitivity", "phase margin", "overshoot",
+		"settling (" + unit + ")", "load error"}
 	values = []string{fmt.Sprintf("%.4g", t.Kp), "-", "-", "unstable", "-", "-", "-", "-"}
 	if t.Ki != 0 {
 		values[1] = fmt.Sprintf("%.4g", t.Kp/t.Ki)
@@ -114,7 +120,8 @@ func loopFigures(d *fleet.Design) (names, values []string) {
 		values[2] = fmt.Sprintf("%.4g", t.Kd/t.Kp)
 	}
 	if d.Margins != nil {
-		values[3], values[4] = fmt.Sprintf("%.2f", d.PeakSensitivity()), Unlimited("%.0f°", d.Margins[slices.Index(d.Model.Inputs, t.Input)].Phase)
+		values[3], values[4] = fmt.Sprintf("%.2f", d.PeakSensitivity()),
+			Unlimited("%.0f°", d.Margins[slices.Index(d.Model.Inputs, t.Input)].Phase)
 		if values[7] = "lasts"; t.Ki != 0 {
 			values[7] = fmt.Sprintf("%.4g", d.Load.AbsoluteError)
 		}
@@ -132,7 +139,9 @@ const LoadError = "The load error is the area under the error after a step of 1 
 func BesideTuned(d *fleet.Design) [][]string {
 	names, given := loopFigures(d)
 	_, tuned := loopFigures(d.Tuned)
-	return [][]string{append([]string{""}, names...), append([]string{"these gains"}, given...), append([]string{"tuned"}, tuned...)}
+	return [][]string{
+		append([]string{""}, names...), append([]string{"these gains"}, given...), append([]string{"tuned"}, tuned...),
+	}
 }
 
 // SharedLoops returns the table of what one set of gains does on each plant, beside the plant's own.
@@ -149,7 +158,9 @@ func SharedLoops(s *fleet.SharedDesign) (rows [][]string) {
 			shown = gains
 		}
 		if rows == nil {
-			rows = [][]string{slices.Concat([]string{""}, names[gains:], []string{"tuned alone: Kp"}, names[1:shown], names[len(names)-1:])}
+			rows = [][]string{
+				slices.Concat([]string{""}, names[gains:], []string{"tuned alone: Kp"}, names[1:shown], names[len(names)-1:]),
+			}
 		}
 		rows = append(rows, slices.Concat([]string{d.Plant}, values[gains:], own[:shown], own[len(own)-1:]))
 	}

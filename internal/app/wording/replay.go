@@ -18,10 +18,12 @@ type Driven struct {
 func Strays(model *fleet.Model, all []Driven) (rows [][]string) {
 	for _, d := range all {
 		for i, s := range d.Strays {
-			row := []string{"", WithUnits([]string{s.State}, model.Units)[0], fmt.Sprintf("%.3g", s.Typical), fmt.Sprintf("%.3g", s.Worst),
+			row := []string{"", WithUnits([]string{s.State}, model.Units)[0], fmt.Sprintf("%.3g", s.Typical),
+				fmt.Sprintf("%.3g", s.Worst),
 				map[bool]string{true: "LEFT", false: "kept"}[s.LeavesRange], ""}
 			if i == 0 {
-				row[0], row[5] = d.Expert, map[bool]string{true: fmt.Sprintf("%.0f°", d.PhaseMargin), false: "unstable"}[d.PhaseMargin > 0]
+				row[0], row[5] = d.Expert,
+					map[bool]string{true: fmt.Sprintf("%.0f°", d.PhaseMargin), false: "unstable"}[d.PhaseMargin > 0]
 			}
 			rows = append(rows, row)
 		}
@@ -40,5 +42,6 @@ func AsLogged(model *fleet.Model, d Driven) string {
 	if len(rest) == 0 || len(d.Strays) == 0 {
 		return ""
 	}
-	return "Replayed as logged: " + words.List(rest, 6) + ". If the actions move any of those, give the plant with --dynamics."
+	return "Replayed as logged: " + words.List(rest, 6) +
+		". If the actions move any of those, give the plant with --dynamics."
 }

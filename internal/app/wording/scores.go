@@ -10,7 +10,8 @@ import (
 )
 
 // MethodNames are in the order of the tables' columns.
-var MethodNames = map[fleet.Method]string{fleet.Fitted: "model", fleet.OwnData: "own rows alone", fleet.Pooled: "pooled",
+var MethodNames = map[fleet.Method]string{fleet.Fitted: "model",
+	fleet.OwnData: "own rows alone", fleet.Pooled: "pooled",
 	fleet.Persistence: "no change"}
 
 var methods = []fleet.Method{fleet.Fitted, fleet.OwnData, fleet.Pooled, fleet.Persistence}
@@ -68,11 +69,13 @@ func headed(first ...string) [][]string {
 	return [][]string{first}
 }
 
-// Errors returns the table of errors by horizon and method, and a sentence for each horizon where a baseline does better.
+// Errors returns the table of errors by horizon and method, and a sentence for each horizon where a baseline does
+// better.
 func Errors(e *fleet.Evaluation) (rows [][]string, remarks []string) {
 	rows = headed("")
 	for _, horizon := range Horizons(e.Plants) {
-		row, own, best := []string{HorizonName(horizon)}, MedianError(e.Plants, horizon, fleet.Fitted, AllOutputs), fleet.Fitted
+		row, own := []string{HorizonName(horizon)}, MedianError(e.Plants, horizon, fleet.Fitted, AllOutputs)
+		best := fleet.Fitted
 		for _, method := range methods {
 			relative := MedianError(e.Plants, horizon, method, AllOutputs)
 			row = append(row, ErrorCell(relative))
@@ -133,7 +136,8 @@ func ErrorCell(relative float64) string {
 }
 
 // ErrorExplained says what every error is.
-const ErrorExplained = "An error is the RMS miss over the channel's standard deviation: 0% is perfect, and 100% no better than its mean."
+const ErrorExplained = "An error is the RMS miss over the channel's standard deviation: 0% is perfect, " +
+	"and 100% no better than its mean."
 
 // ByChannel returns the table of some plants' median errors by output, horizon and method.
 func ByChannel(e *fleet.Evaluation, plants []fleet.PlantScores) [][]string {

@@ -43,7 +43,8 @@ func StabilityOf(model *fleet.Model) Stability {
 	if model.Kind == datasets.Imitation {
 		return Stability{}
 	}
-	// Each look at a plant's poles costs hundreds of times the cube of its order, so only so much is spent on those near 1.
+	// Each look at a plant's poles costs hundreds of times the cube of its order, so only so much is spent on those
+	// near 1.
 	const nearOne, budget = 0.05, 300_000
 	s, spent := Stability{Radii: make([]float64, len(model.Plants))}, 0
 	parallel.Each(len(s.Radii), func(i int) { s.Radii[i] = SpectralRadius(model, &model.Plants[i]) })
@@ -61,7 +62,9 @@ func StabilityOf(model *fleet.Model) Stability {
 		default:
 			spent += order * order * order
 			poles, _ := Alone(model, p).Poles(p) // With no poles nothing is said.
-			if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return cmplx.Abs(pole.Z) >= 1 && !pole.Integrates }) {
+			if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool {
+				return cmplx.Abs(pole.Z) >= 1 && !pole.Integrates
+			}) {
 				s.Unstable = append(s.Unstable, p.Name)
 			} else if slices.ContainsFunc(poles, func(pole fleet.UncertainPole) bool { return pole.Integrates }) {
 				s.integrating = append(s.integrating, p.Name)

@@ -25,7 +25,8 @@ func TermGain(model *fleet.Model) string {
 	if trial.Error > worthwhile*trial.Linear {
 		verdict = ", so they do not help"
 	}
-	return fmt.Sprintf("the held-out error (%s) is %s with them and %s without%s", horizon, Percent(trial.Error), Percent(trial.Linear),
+	return fmt.Sprintf("the held-out error (%s) is %s with them and %s without%s", horizon,
+		Percent(trial.Error), Percent(trial.Linear),
 		verdict)
 }
 
@@ -36,8 +37,8 @@ func firstTerm(model *fleet.Model) int {
 	return len(linear.Regressors())
 }
 
-// TermWeights returns the table of each term's weight in each output, in the logs' units. For one plant it has the 95% interval,
-// and for several the median and the range.
+// TermWeights returns the table of each term's weight in each output, in the logs' units.
+// For one plant it has the 95% interval, and for several the median and the range.
 func TermWeights(model *fleet.Model) [][]string {
 	rows, sign := [][]string{{"term", "in", "weight", "95% interval"}}, 1.0
 	if len(model.Plants) > 1 {
@@ -65,7 +66,8 @@ func TermWeights(model *fleet.Model) [][]string {
 			reach := Deviations95 * std.At(output, first+term)
 			spread = fmt.Sprintf("%.4g to %.4g", own[0]-reach, own[0]+reach)
 		}
-		rows = append(rows, []string{labels[term].Name, outputs[output], fmt.Sprintf("%.4g", stat.Quantile(0.5, stat.Empirical, own, nil)),
+		rows = append(rows, []string{labels[term].Name, outputs[output],
+			fmt.Sprintf("%.4g", stat.Quantile(0.5, stat.Empirical, own, nil)),
 			spread})
 	}
 	return rows
@@ -84,7 +86,8 @@ func Linearized(model *fleet.Model, linear *fleet.Plant) string {
 
 // LinearizedAt says that figures are those of a linearisation at a point.
 func LinearizedAt(model *fleet.Model, point map[string]float64) string {
-	return "The model is nonlinear, so this is its linearisation at " + Point(model, point) + ", and holds only near there."
+	return "The model is nonlinear, so this is its linearisation at " + Point(model, point) +
+		", and holds only near there."
 }
 
 // Point lists the columns' values.

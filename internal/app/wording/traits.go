@@ -47,7 +47,8 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 			add(p.Value, p.Interval, name+", in the input's unit")
 		} else if add(p.Value, p.Interval, name); p.Fleet != nil {
 			rows[0] = append(rows[0][:3], "in the fleet")
-			rows[len(rows)-1] = append(rows[len(rows)-1], fmt.Sprintf("%.4g to %.4g, with %.0f%% below", p.Fleet.Low, p.Fleet.High, 100*p.Fleet.Below))
+			rows[len(rows)-1] = append(rows[len(rows)-1],
+				fmt.Sprintf("%.4g to %.4g, with %.0f%% below", p.Fleet.Low, p.Fleet.High, 100*p.Fleet.Below))
 		}
 	}
 	remarks = append(remarks, parameterRemarks(d.Parameters)...)
@@ -72,7 +73,8 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 	}
 	if slices.ContainsFunc(d.TimeConstants, func(t fleet.TimeConstant) bool { return t.Seconds < 0 }) ||
 		slices.ContainsFunc(d.Modes, func(m fleet.Mode) bool { return m.Damping < 0 }) {
-		remarks = append(remarks, "It is unstable as fitted: a negative time constant or damping grows, and it settles only in a loop.")
+		remarks = append(remarks,
+			"It is unstable as fitted: a negative time constant or damping grows, and it settles only in a loop.")
 	}
 	if model.Lags > 1 && !model.FromOutputs() {
 		remarks = append(remarks, "Lags give only a rough dead time. For these figures, --outputs is better.")
@@ -94,10 +96,12 @@ func Measured(model *fleet.Model) string {
 func parameterRemarks(parameters []fleet.Parameter) (remarks []string) {
 	for _, p := range parameters {
 		if p.Of != nil {
-			remarks = append(remarks, fmt.Sprintf("The logs cannot tell %s apart, and fix only %s. Make one a constant, or log a test that parts them.",
-				words.List(p.Of, len(p.Of)), p.Name))
+			remarks = append(remarks,
+				fmt.Sprintf("The logs cannot tell %s apart, and fix only %s. Make one a constant, or log a test that parts them.",
+					words.List(p.Of, len(p.Of)), p.Name))
 		} else if p.OnBound {
-			remarks = append(remarks, p.Name+" ends on its bound: the logs show none of its effect, or the bound or the equations are wrong.")
+			remarks = append(remarks,
+				p.Name+" ends on its bound: the logs show none of its effect, or the bound or the equations are wrong.")
 		}
 	}
 	return remarks
@@ -105,19 +109,23 @@ func parameterRemarks(parameters []fleet.Parameter) (remarks []string) {
 
 // Physics sets the held-out error of equations beside that of the best black box.
 func Physics(trial *fleet.PhysicsTrial) string {
-	return fmt.Sprintf("their held-out error is %s, and the best black box's %s", Percent(trial.Error), Percent(trial.BlackBox))
+	return fmt.Sprintf("their held-out error is %s, and the best black box's %s",
+		Percent(trial.Error), Percent(trial.BlackBox))
 }
 
 // FirstOrders returns the table of the nearest gains, time constants and dead times.
 func FirstOrders(model *fleet.Model, d *fleet.Description) [][]string {
 	seconds, each := words.UnitsFor(model.Dt).Times, " /"+words.UnitsFor(model.Dt).Time
-	rows := [][]string{{"As one lag with a dead time", "gain", "time constant (" + seconds + ")", "dead time (" + seconds + ")", "off the full model by"}}
+	rows := [][]string{{"As one lag with a dead time", "gain", "time constant (" + seconds + ")", "dead time (" +
+		seconds + ")", "off the full model by"}}
 	for _, f := range d.FirstOrders {
 		gain, lag := fmt.Sprintf("%.4g", f.Gain), fmt.Sprintf("%.4g", f.TimeConstant)
 		if f.Integrates {
 			gain, lag = gain+each, "integrates"
 		}
-		rows = append(rows, []string{f.Input + " to " + f.Output, gain, lag, fmt.Sprintf("%.3g", f.DeadTime), Percent(f.Error)})
+		rows = append(rows, []string{
+			f.Input + " to " + f.Output, gain, lag, fmt.Sprintf("%.3g", f.DeadTime), Percent(f.Error),
+		})
 	}
 	return rows
 }

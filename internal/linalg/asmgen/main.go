@@ -68,7 +68,8 @@ func avx512() instructionSet {
 	}
 }
 
-// narrow512 serves up to four columns, for which wide vectors are slower than narrow ones, and AVX2's masks slower still.
+// narrow512 serves up to four columns, for which wide vectors are slower than narrow ones, and AVX2's masks slower
+// still.
 func narrow512() instructionSet {
 	set := avx512()
 	set.name, set.lanes, set.vectors, set.size, set.slowMask = "Narrow512", 4, 1, reg.S256, true

@@ -25,7 +25,8 @@ func emitRecurrence(set instructionSet) {
 		build.CMPQ(argument("cols"), operand.Imm(uint64(vectors*set.lanes)))
 		build.JG(operand.LabelRef(name + "_wider"))
 		downFrom(name, steps, func() {
-			k, biasRow := kernel{set, argument("rows"), argument("a"), aStride, entry, stride, build.GP64(), stride}, copyOf(bias)
+			k := kernel{set, argument("rows"), argument("a"), aStride, entry, stride, build.GP64(), stride}
+			biasRow := copyOf(bias)
 			build.MOVQ(firstC, k.c)
 			k.panel(name, vectors, nil, func(label string, t tile) {
 				for i := range t.height {

@@ -13,7 +13,8 @@ const narrowingSignature = "func(rows, cols int, from *float64, fromStride int, 
 
 func emitNarrowingAVX512() {
 	begin("narrowAVX512", narrowingSignature, "rounds a block with at least one row.")
-	rows, cols, from, fromStride, to := argument("rows"), argument("cols"), argument("from"), byteStep("fromStride"), argument("to")
+	rows, cols, from := argument("rows"), argument("cols"), argument("from")
+	fromStride, to := byteStep("fromStride"), argument("to")
 	toStride, rest, at := argument("toStride"), build.GP64(), build.GP64()
 	build.MOVQ(cols, rest)
 	build.ANDQ(operand.Imm(7), rest)
@@ -55,7 +56,8 @@ func emitNarrowingAVX2() {
 	end()
 }
 
-const singleArguments = "depth int, alpha float64, a *float32, aRowStep, aColStep int, b *float32, c *float64, cStride int)"
+const singleArguments = "depth int, alpha float64, a *float32, aRowStep, aColStep int, b *float32, " +
+	"c *float64, cStride int)"
 
 func emitSingleAVX512(set instructionSet) {
 	begin("singlePanelAVX512", "func(rows int, columns uint64, "+singleArguments,
@@ -82,7 +84,8 @@ func emitSingleAVX512(set instructionSet) {
 }
 
 func emitSingleAVX2(set instructionSet) {
-	begin("singlePanelAVX2", "func(rows, "+singleArguments, "adds alpha·A·B to 16 columns of C. A has rows up to a multiple of 6.")
+	begin("singlePanelAVX2", "func(rows, "+singleArguments,
+		"adds alpha·A·B to 16 columns of C. A has rows up to a multiple of 6.")
 	saved := flushSubnormals()
 	k := newSingleKernel(set, argument("rows"))
 	alpha, part := reg.Y0, reg.Y1

@@ -10,12 +10,16 @@ import (
 
 // emitSubstitution takes the rows above from a tile as a product does, and then solves the tile in its registers.
 func emitSubstitution(set instructionSet) {
-	begin("substitute"+set.name, "func(rows, cols int, t *float64, tRowStep, tColStep int, scales, x *float64, xStride int)",
-		fmt.Sprintf("sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, for 1 to %d columns.\n// Steps may be negative.",
+	begin("substitute"+set.name,
+		"func(rows, cols int, t *float64, tRowStep, tColStep int, scales, x *float64, xStride int)",
+		fmt.Sprintf("sets row i of X to scales[i]·(X[i] − Σ T[i,k]·X[k]) over k < i, "+
+			"for 1 to %d columns.\n// Steps may be negative.",
 			set.lanes*set.vectors))
 	stride, solved := byteStep("xStride"), build.GP64()
 	build.XORQ(solved, solved)
-	k := kernel{set, argument("rows"), argument("t"), byteStep("tRowStep"), byteStep("tColStep"), stride, argument("x"), stride}
+	k := kernel{
+		set, argument("rows"), argument("t"), byteStep("tRowStep"), byteStep("tColStep"), stride, argument("x"), stride,
+	}
 	k.panels(func(label string, t tile) {
 		for i, row := 0, copyOf(k.c); i < t.height; i++ {
 			for v := range t.vectors {

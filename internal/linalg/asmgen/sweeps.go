@@ -81,7 +81,9 @@ func emitTransposition() {
 		build.ADDQ(argument(base), first)
 		build.LEAQ(entryAt(first, col), first)
 		build.LEAQ(operand.Mem{Base: first, Index: stride, Scale: 1}, second)
-		return [4]operand.Mem{{Base: first}, {Base: second}, {Base: first, Index: stride, Scale: 2}, {Base: second, Index: stride, Scale: 2}}
+		return [4]operand.Mem{
+			{Base: first}, {Base: second}, {Base: first, Index: stride, Scale: 2}, {Base: second, Index: stride, Scale: 2},
+		}
 	}
 	inFours("cols", cols, func(j reg.Register) {
 		inFours("rows", rows, func(i reg.Register) {
@@ -102,7 +104,8 @@ func emitTransposition() {
 }
 
 func emitDot() {
-	begin("dotAVX2", "func(count int, x, y *float64) float64", "returns the sum of the products, in an order that depends on the count alone.")
+	begin("dotAVX2", "func(count int, x, y *float64) float64",
+		"returns the sum of the products, in an order that depends on the count alone.")
 	count, x, y := argument("count"), argument("x"), argument("y")
 	sums := []reg.Register{reg.Y0, reg.Y1, reg.Y2, reg.Y3}
 	for _, sum := range sums {
@@ -147,7 +150,8 @@ func emitDot() {
 func emitSteps() {
 	begin("stepsAVX2", "func(steps, cols int, from *float64, stride int, sums, largest *float64)",
 		"sets the sum and the largest of the sizes of at least one step down each of at least four columns.")
-	cols, from, stride, sums, largest := argument("cols"), argument("from"), byteStep("stride"), argument("sums"), argument("largest")
+	cols, from, stride, sums := argument("cols"), argument("from"), byteStep("stride"), argument("sums")
+	largest := argument("largest")
 	sum, most, before, now, unsigned := reg.Y0, reg.Y1, reg.Y2, reg.Y3, reg.Y4
 	build.VPCMPEQQ(unsigned, unsigned, unsigned)
 	build.VPSRLQ(operand.Imm(1), unsigned, unsigned)

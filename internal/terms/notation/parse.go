@@ -17,7 +17,9 @@ import (
 // The work on a term doubles with each diff inside another.
 const longestText, longestReach = 4000, 4
 
-var functions = []terms.Op{terms.Abs, terms.Sign, terms.Sqrt, terms.Exp, terms.Tanh, terms.Sin, terms.Cos, terms.Min, terms.Max, terms.Diff}
+var functions = []terms.Op{
+	terms.Abs, terms.Sign, terms.Sqrt, terms.Exp, terms.Tanh, terms.Sin, terms.Cos, terms.Min, terms.Max, terms.Diff,
+}
 
 // Parse reads terms on some columns from texts that have commas between them. An error points at its place.
 func Parse(columns []string, texts ...string) (all []terms.Expr, _ error) {
@@ -51,7 +53,8 @@ func parseList(text string, columns []string, what string) ([]terms.Expr, error)
 	if fault, ok := errors.AsType[*file.Error](err); ok && fault.From > len(r.text) {
 		return nil, r.at(fault.Location, "the term is not finished")
 	} else if ok {
-		return nil, r.at(fault.Location, fault.Message+`; products need a *, and a name with spaces or brackets needs "double quotes"`)
+		return nil, r.at(fault.Location,
+			fault.Message+`; products need a *, and a name with spaces or brackets needs "double quotes"`)
 	} else if err != nil {
 		return nil, err
 	}
@@ -71,7 +74,8 @@ type reader struct {
 // at takes a place in the text with its opening bracket.
 func (r reader) at(place file.Location, problem string) error {
 	before := min(max(place.From-1, 0), len(r.text))
-	return fmt.Errorf("at character %d of «%s▸%s»: %s", before+1, string(r.text[:before]), string(r.text[before:]), problem)
+	return fmt.Errorf("at character %d of «%s▸%s»: %s", before+1, string(r.text[:before]),
+		string(r.text[before:]), problem)
 }
 
 func (r reader) all(nodes []ast.Node) (all []terms.Expr, _ error) {
@@ -112,7 +116,8 @@ func (r reader) read(node ast.Node) (terms.Expr, error) {
 	case *ast.BinaryNode:
 		if n.Operator == "**" {
 			return r.apply(terms.Power, n.Left, n.Right)
-		} else if slices.Contains([]terms.Op{terms.Add, terms.Subtract, terms.Multiply, terms.Divide, terms.Power}, terms.Op(n.Operator)) {
+		} else if slices.Contains([]terms.Op{terms.Add, terms.Subtract, terms.Multiply, terms.Divide, terms.Power},
+			terms.Op(n.Operator)) {
 			return r.apply(terms.Op(n.Operator), n.Left, n.Right)
 		}
 	case *ast.CallNode:
@@ -120,7 +125,8 @@ func (r reader) read(node ast.Node) (terms.Expr, error) {
 	case *ast.BuiltinNode:
 		return r.call(n, terms.Op(n.Name), n.Arguments)
 	}
-	return terms.Expr{}, r.at(node.Location(), fmt.Sprintf("a term has only columns, numbers, + - * / ^ and the functions %v", functions))
+	return terms.Expr{}, r.at(node.Location(),
+		fmt.Sprintf("a term has only columns, numbers, + - * / ^ and the functions %v", functions))
 }
 
 func (r reader) column(node ast.Node, name string) (terms.Expr, error) {

@@ -18,7 +18,8 @@ type Lags struct {
 }
 
 const (
-	// Lags that nobody asked for keep a plant under mostParameters, and leave pairsPerParameter in one plant or over a fleet.
+	// Lags that nobody asked for keep a plant under mostParameters, and leave pairsPerParameter in one plant or over a
+	// fleet.
 	mostParameters, pairsPerParameter = 120, 5
 )
 
@@ -55,7 +56,8 @@ func (l Lags) Search(ctx context.Context, survey pem.Survey, try structure.Try) 
 		return err
 	}
 	if layout.HasTerms() {
-		// One lag more or less can make terms diverge, and many are dear. So the first are all tried, until two in a row gain nothing.
+		// One lag more or less can make terms diverge, and many are dear.
+		// So the first are all tried, until two in a row gain nothing.
 		const patience = 2
 		all := slices.Compact(slices.Sorted(slices.Values([]int{layout.Lags, 1, 2, 3, 4, 6, 8, 12, 16})))
 		for i := 0; i < len(all) && (best == 0 || i <= slices.Index(all, best)+patience); i++ {

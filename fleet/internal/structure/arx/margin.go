@@ -17,8 +17,8 @@ import (
 )
 
 // mostSensitivityShift is how far the unmodelled dynamics may move a loop's sensitivity S = 1/(1 + L). The move is
-// the change in L over the distance from L to −1, so under a half, an error twice as large in any phase stays short of −1.
-// A resonance that the lags round off errs in just that way: its peak is higher than any fit shows.
+// the change in L over the distance from L to −1, so under a half, an error twice as large in any phase stays short of
+// −1. A resonance that the lags round off errs in just that way: its peak is higher than any fit shows.
 const mostSensitivityShift = 0.5
 
 // thinMargin returns a doubt if the loop leaves too little margin at a frequency where the model is unsure.
@@ -41,8 +41,10 @@ func (f Plant) thinMargin(controller control.System, dt float64) []string {
 	if worst <= mostSensitivityShift {
 		return nil
 	}
-	return []string{fmt.Sprintf("the loop leaves too little margin near %s, where the model is unsure, as of a resonance's height; "+
-		"use gentler weights, log with more dither there, or fit the fleet with [Settings.Lags] %d", loop.Frequency(at, dt), 2*f.Layout.Lags)}
+	return []string{fmt.Sprintf(
+		"the loop leaves too little margin near %s, where the model is unsure, as of a resonance's height; "+
+			"use gentler weights, log with more dither there, or fit the fleet with [Settings.Lags] %d",
+		loop.Frequency(at, dt), 2*f.Layout.Lags)}
 }
 
 // sensitivity returns the response of the plant's inputs to a signal added to them, at frequencies in radians a sample.
@@ -76,6 +78,7 @@ func (f Fit) unseenEffects(controller control.System) []string {
 	if unseen == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("the logs show no effect of %s, so it may act with a long delay, or be logged in the wrong row; "+
-		"log larger inputs, or leave it out", words.List(unseen, len(unseen)))}
+	return []string{fmt.Sprintf(
+		"the logs show no effect of %s, so it may act with a long delay, or be logged in the wrong row; "+
+			"log larger inputs, or leave it out", words.List(unseen, len(unseen)))}
 }

@@ -37,7 +37,8 @@ func (p Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	}
 	stable := float64(p.countDraws(posteriorDraws, own.isStable)) / posteriorDraws
 	if stable < vouchedStability {
-		verdict := structure.Doubt("the loop is stable on only %.0f%% of the plants that its logs allow", math.Floor(100*stable))
+		verdict := structure.Doubt("the loop is stable on only %.0f%% of the plants that its logs allow",
+			math.Floor(100*stable))
 		verdict.Stability = &stable
 		return verdict
 	}
@@ -57,8 +58,9 @@ func (p Plant) Judge(controller control.System, dt float64) structure.Verdict {
 }
 
 func (f Fit) upsetByUnmodelled() structure.Verdict {
-	return structure.Doubt("the loop is stable on the fitted model, but may not be once the memory that its lags leave out is put back; "+
-		"fit the fleet with more, such as [Settings.Lags] %d, or log with more dither or quieter sensors", 2*f.Layout.Lags)
+	return structure.Doubt(
+		"the loop is stable on the fitted model, but may not be once the memory that its lags leave out is put back; "+
+			"fit the fleet with more, such as [Settings.Lags] %d, or log with more dither or quieter sensors", 2*f.Layout.Lags)
 }
 
 func (f Fit) countDraws(draws int, passes func(Fit) bool) int {
@@ -84,7 +86,8 @@ func newTrial(fit Fit, controller control.System) (trial, error) {
 		return trial{}, err
 	}
 	a, n, size := linalg.From(s.A), fit.M.Rows, fit.Layout.StateSize()
-	z := linalg.Stacked(linalg.New(size, a.Cols).AddDiagonal(1), linalg.From(s.C), linalg.New(len(fit.Layout.Disturbances), a.Cols))
+	z := linalg.Stacked(linalg.New(size, a.Cols).AddDiagonal(1), linalg.From(s.C),
+		linalg.New(len(fit.Layout.Disturbances), a.Cols))
 	a, _, z = linalg.WithoutCopies(a, linalg.New(a.Rows, n).AddDiagonal(1), z)
 	return trial{linalg.NewCompanion(a, n), fit.M, z}, nil
 }
@@ -93,8 +96,8 @@ func (t trial) isStable(fit Fit) bool {
 	return t.loop.Plus(linalg.Mul(fit.M.Clone().Add(-1, t.m), t.regressors)).Decays()
 }
 
-// SettlesWithin returns how far from its equilibrium a regulator with no states of its own leaves each state, in 95% of the
-// posterior. It has no integral action, so the fit's error stays.
+// SettlesWithin returns how far from its equilibrium a regulator with no states of its own leaves each state, in 95% of
+// the posterior. It has no integral action, so the fit's error stays.
 func (f Fit) SettlesWithin(k linalg.Matrix, point []float64) (within []float64) {
 	const draws = 400
 	steady, n, free := f.Layout.Steady(), len(f.Layout.States), len(f.Layout.States)+len(f.Layout.Inputs)

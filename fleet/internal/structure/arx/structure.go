@@ -37,13 +37,15 @@ func (s Structure) Facts() structure.Facts {
 	layout, width := s.Layout, s.Layout.Width()
 	f := structure.Facts{
 		Name: words.Count(layout.Lags, "lag"), Centre: make([]float64, s.Size()), Lags: layout.Lags,
-		Tier: structure.BlackBox, Regression: true, Diverges: layout.HasTerms(), Price: perDoubling * math.Log2(float64(layout.Lags)),
+		Tier: structure.BlackBox, Regression: true, Diverges: layout.HasTerms(),
+		Price: perDoubling * math.Log2(float64(layout.Lags)),
 	}
 	if layout.HasTerms() {
 		f.Price *= withTerms / perDoubling
 	}
 	for row := range slices.Chunk(linalg.Indices(s.Size()), width+1) {
-		f.Shared, f.Optional = append(f.Shared, row[:width]), append(f.Optional, row[width-int(layout.CountProducts()):width]...)
+		f.Shared, f.Optional = append(f.Shared, row[:width]),
+			append(f.Optional, row[width-int(layout.CountProducts()):width]...)
 	}
 	for _, entry := range layout.Entries() {
 		f.Labels = append(f.Labels, terms.Label(layout.Columns()[entry.Column], entry.Lag))
@@ -81,7 +83,9 @@ func (s Structure) Score(rows *structure.Rows, tests structure.Tests, thetas [][
 	}
 	scores := make([]structure.Score, len(models))
 	for i := range scores {
-		scores[i] = structure.Score{Ahead: math.Sqrt(ahead[i] / float64(scored)), OneStep: math.Sqrt(oneStep[i] / float64(all))}
+		scores[i] = structure.Score{
+			Ahead: math.Sqrt(ahead[i] / float64(scored)), OneStep: math.Sqrt(oneStep[i] / float64(all)),
+		}
 	}
 	return scores
 }
@@ -108,16 +112,19 @@ func (s Structure) Refined([]float64, []structure.Starts) structure.Structure { 
 
 func (s Structure) Plant(_ regressor.Layout, units structure.Units, e structure.Fit) structure.Plant {
 	n, d := len(s.Layout.States), s.Layout.Width()
-	whole, scale := linalg.Shaped(n, d+1, restore(units, s.Layout, linalg.Shaped(len(e.Theta), 1, e.Theta)).Data), units.Scale[:n]
+	whole := linalg.Shaped(n, d+1, restore(units, s.Layout, linalg.Shaped(len(e.Theta), 1, e.Theta)).Data)
+	scale := units.Scale[:n]
 	fit := Fit{
-		Layout: s.Layout, M: whole.ColRange(0, d).Clone(), Offset: whole.Col(d), Noise: e.Noise.Clone().ScaleBoth(scale, scale),
+		Layout: s.Layout, M: whole.ColRange(0, d).Clone(), Offset: whole.Col(d),
+		Noise: e.Noise.Clone().ScaleBoth(scale, scale),
 		Joint: restore(units, s.Layout, e.Factor), Ahead: e.Ahead.Clone().ScaleCols(scale).ScaleCols(scale),
 	}
 	floats.Add(fit.Offset, units.Centre[:n])
 	// The Kronecker form is exact for one output, and the mean of the outputs' own otherwise.
 	shared := linalg.New(d+1, d+1)
 	for output := range n {
-		shared.Add(1/(float64(n)*fit.Noise.At(output, output)), linalg.Outer(fit.Joint.RowRange(output*(d+1), (output+1)*(d+1))))
+		shared.Add(1/(float64(n)*fit.Noise.At(output, output)),
+			linalg.Outer(fit.Joint.RowRange(output*(d+1), (output+1)*(d+1))))
 	}
 	fit.Posterior = linalg.FactorSemidefinite(shared).Lower()
 	return Plant{Fit: fit}

@@ -9,8 +9,8 @@ import (
 // nearShare is the part of a column's spread within which a sign that switches counts as switching at the point.
 const nearShare = 0.02
 
-// Tangent returns the fit without terms that agrees with this one, to first order, about some z. Its posterior is carried over.
-// The spreads are the columns'. A sign that switches there is taken as 0, and then it reports a jump.
+// Tangent returns the fit without terms that agrees with this one, to first order, about some z. Its posterior is
+// carried over. The spreads are the columns'. A sign that switches there is taken as 0, and then it reports a jump.
 func (f Fit) Tangent(z, spreads []float64) (tangent Fit, jumps bool) {
 	tape := f.Layout.Tape()
 	if tape == nil {

@@ -74,7 +74,8 @@ func (f Fit) StandardErrors(direction []float64) (furthest float64) {
 	return furthest
 }
 
-// Traits are also as unsure as what the lags leave out would move them. With noisy sensors that is far, for the slowest motion.
+// Traits are also as unsure as what the lags leave out would move them.
+// With noisy sensors that is far, for the slowest motion.
 func (p Plant) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
 	t, err := p.Fit.Traits(channels, draws)
 	if err != nil || p.Unmodelled == nil || p.Layout.Lags == 1 {

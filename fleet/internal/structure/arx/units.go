@@ -49,7 +49,8 @@ func standardising(u structure.Units, layout regressor.Layout) linalg.Matrix {
 		floats.ScaleTo(row, m.At(last, width), lower)
 		for place, weight := range lower {
 			if weight != 0 {
-				row[places[fmt.Sprint(slices.Sorted(slices.Values(append([]int{last}, factors[place]...))))]] += weight * m.At(last, last)
+				row[places[fmt.Sprint(slices.Sorted(slices.Values(append([]int{last}, factors[place]...))))]] += weight * m.At(last,
+					last)
 			}
 		}
 	}

@@ -15,7 +15,8 @@ type Unmodelled struct {
 
 // With returns the fit on the longer history, with the unmodelled dynamics put back so many times.
 func (f Fit) With(unmodelled *Unmodelled, times float64) Fit {
-	longer := Fit{Layout: f.Layout.WithLags(max(f.Layout.Lags, unmodelled.Lags)), M: unmodelled.M.Clone().Scale(times), Offset: f.Offset}
+	longer := Fit{Layout: f.Layout.WithLags(max(f.Layout.Lags, unmodelled.Lags)),
+		M: unmodelled.M.Clone().Scale(times), Offset: f.Offset}
 	for from, to := range f.Layout.PlacesIn(longer.Layout) {
 		longer.M.ColRange(to, to+1).Add(1, f.M.ColRange(from, from+1))
 	}

@@ -38,7 +38,9 @@ func (s Structure) sample(rows *structure.Rows) sample {
 }
 
 func (s sample) model(theta []float64) predictor.Lagged {
-	return predictor.Lagged{Weights: linalg.Shaped(s.outputs, len(theta)/s.outputs, theta).T(), OutputLags: s.lags, Terms: s.terms}
+	return predictor.Lagged{
+		Weights: linalg.Shaped(s.outputs, len(theta)/s.outputs, theta).T(), OutputLags: s.lags, Terms: s.terms,
+	}
 }
 
 // errors are those of one step.
@@ -54,7 +56,8 @@ func (s sample) Guess() []float64 {
 	rows := regressor.WithTerms(linalg.Stacked(s.stretches...), s.terms)
 	d := rows.Cols - s.outputs
 	z := linalg.Beside(rows.ColRange(0, d), linalg.Shaped(rows.Rows, 1, slices.Repeat([]float64{1}, rows.Rows)))
-	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).Solve(linalg.TMul(z, rows.ColRange(d, rows.Cols))).T().Data
+	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).
+		Solve(linalg.TMul(z, rows.ColRange(d, rows.Cols))).T().Data
 }
 
 func (s sample) Residuals(_ structure.Objective, theta []float64) (residuals []structure.Residuals) {
@@ -75,7 +78,8 @@ type windows struct {
 func (s sample) windows(leads, steps int) windows {
 	const mostSpans = 48
 	total := structure.Pairs(s.stretches)
-	count, spanLength := min(total, min(max(steps/leads, fewestWindows), mostWindows*steps/stepsPerPass)), max(2*leads, total/mostSpans)
+	count := min(total, min(max(steps/leads, fewestWindows), mostWindows*steps/stepsPerPass))
+	spanLength := max(2*leads, total/mostSpans)
 	type window struct{ at, stretch, start, length int }
 	all := make([]window, count)
 	stretch, first := 0, 0
@@ -97,7 +101,8 @@ func (s sample) windows(leads, steps int) windows {
 func (w windows) Linearise(o structure.Objective, theta []float64, withSpread bool) structure.Normal {
 	p, steps := len(theta), 0
 	n := structure.Normal{
-		Gradient: make([]float64, p), Information: linalg.New(p, p), Pairs: structure.Pairs(w.stretches), Inflation: o.Inflation,
+		Gradient: make([]float64, p), Information: linalg.New(p, p),
+		Pairs: structure.Pairs(w.stretches), Inflation: o.Inflation,
 	}
 	if len(w.rows) == 0 {
 		n.Scatter = linalg.New(p, p)
@@ -147,8 +152,8 @@ func (w windows) Linearise(o structure.Objective, theta []float64, withSpread bo
 	return n
 }
 
-// addInformation adds the Gram matrix of one output's derivatives to the lower triangle of a sum. One step ahead, only that
-// output's own weights act on it.
+// addInformation adds the Gram matrix of one output's derivatives to the lower triangle of a sum.
+// One step ahead, only that output's own weights act on it.
 func addInformation(sum linalg.Matrix, weight float64, jacobian linalg.Matrix, lead, output, outputs int) {
 	if width := sum.Cols / outputs; lead == 0 {
 		sum, jacobian = sum.Block(output*width, output*width, width, width), jacobian.ColRange(output*width, (output+1)*width)

@@ -50,7 +50,8 @@ func (f Family) structure(survey pem.Survey, delays []float64, fixed []bool) *St
 	const usualNoise = 0.01
 	layout := survey.Layout
 	s := &Structure{
-		Source: f.Source, Outputs: layout.States, Drives: layout.Columns()[len(layout.States):], Inputs: len(layout.Inputs), Dt: f.Dt,
+		Source: f.Source, Outputs: layout.States, Drives: layout.Columns()[len(layout.States):],
+		Inputs: len(layout.Inputs), Dt: f.Dt,
 		Units: survey.Units, Delays: delays, Fixed: fixed, Noise: slices.Repeat([]float64{usualNoise}, len(layout.States)),
 	}
 	p := s.program()
@@ -95,7 +96,8 @@ type delayCosts struct {
 
 func (q delayCosts) Answer(p *pem.Plant) []float64 {
 	s := q.Structure
-	return s.Bind(p.Rows(s.Units).Within(searchRows), structure.Objective{}).(*problem).costsAt(s.Centre, q.Drive, q.Delays)
+	return s.Bind(p.Rows(s.Units).Within(searchRows), structure.Objective{}).(*problem).costsAt(s.Centre,
+		q.Drive, q.Delays)
 }
 
 // divergence asks a plant for the state that first runs away from the guesses, or for nothing.

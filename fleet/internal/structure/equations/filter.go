@@ -97,8 +97,8 @@ func (f *filter) take(errors, x []float64, log linalg.Matrix, row int) {
 	f.advance(x)
 }
 
-// errors has a row for each lane, with the outputs' errors at each row of a log. They are those of simulations that start from the filter
-// every so many leads. The last lanes start a difference from the origin, each in one state.
+// errors has a row for each lane, with the outputs' errors at each row of a log. They are those of simulations that
+// start from the filter every so many leads. The last lanes start a difference from the origin, each in one state.
 func (f *filter) errors(log linalg.Matrix, origin []float64, leads int) linalg.Matrix {
 	starts, width := linalg.New(f.lanes, len(origin)).AddToRows(1, origin), len(f.s.Outputs)*f.lanes
 	starts.RowRange(f.lanes-len(origin), f.lanes).Add(difference, linalg.Diagonal(f.s.Scales))

@@ -29,7 +29,8 @@ type follower struct {
 func (s *Structure) newFollower(theta []float64) *follower {
 	outputs := len(s.Outputs)
 	return &follower{
-		filter: s.newFilter(theta), theta: theta, starter: s.newOriginFilter(theta), errors: make([]float64, outputs), squares: make([]float64, outputs),
+		filter: s.newFilter(theta), theta: theta, starter: s.newOriginFilter(theta), errors: make([]float64, outputs),
+		squares: make([]float64, outputs),
 	}
 }
 
@@ -43,7 +44,8 @@ func (f *follower) state() []float64 {
 		if f.atRest == nil {
 			f.atRest = f.s.atRest(f.s.program().machine(f.theta), f.log)
 		}
-		f.x, f.taken, f.isPastStart = slices.Clone(f.starter.origin(f.log.RowRange(0, f.seen), f.atRest)), 0, f.seen >= originRows
+		f.x, f.taken, f.isPastStart = slices.Clone(f.starter.origin(f.log.RowRange(0, f.seen), f.atRest)),
+			0, f.seen >= originRows
 		clear(f.squares)
 	}
 	for ; f.taken < f.seen; f.taken++ {
@@ -104,7 +106,8 @@ func (s *Structure) forecast(theta []float64, horizon, warmUp int) structure.For
 }
 
 // testErrors returns each test's errors, and the logarithm of the RMS of the one-step errors.
-func (s *Structure) testErrors(theta []float64, logs []linalg.Matrix, tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
+func (s *Structure) testErrors(theta []float64, logs []linalg.Matrix,
+	tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
 	run, total := s.newFollower(theta), 0.0
 	for i, t := range tests {
 		if i == 0 || t.Stretch != tests[i-1].Stretch {
@@ -116,7 +119,8 @@ func (s *Structure) testErrors(theta []float64, logs []linalg.Matrix, tests []st
 			run.seen = t.From + t.Length + 1
 			run.state()
 			for _, sum := range run.squares {
-				logNear, total = logNear+float64(run.seen)*math.Log(sum/float64(run.seen)+structure.LeastVariance)/2, total+float64(run.seen)
+				logNear = logNear + float64(run.seen)*math.Log(sum/float64(run.seen)+structure.LeastVariance)/2
+				total = total + float64(run.seen)
 			}
 		}
 	}
@@ -134,7 +138,8 @@ func (s *Structure) Score(rows *structure.Rows, tests structure.Tests, thetas []
 
 func (s *Structure) Excess(rows *structure.Rows, tests structure.Tests, fit structure.Fit) structure.Excess {
 	const members, mostTests = 4, 12
-	windows, logs, linear := linalg.EvenlySpaced(tests.Windows, mostTests), rows.Logs(false), s.tangent(rows.Layout, fit, s.Units.Centre)
+	windows, logs := linalg.EvenlySpaced(tests.Windows, mostTests), rows.Logs(false)
+	linear := s.tangent(rows.Layout, fit, s.Units.Centre)
 	var all []linalg.Matrix
 	for _, theta := range append([][]float64{fit.Theta}, linear.NudgedThetas(members)...) {
 		errors, _ := s.testErrors(theta, logs, windows)

@@ -7,8 +7,9 @@ import (
 	"github.com/kindred/kindred/internal/terms"
 )
 
-// integrator moves several lanes on together, each with its own parameters, drives and state. The first decides the steps and the
-// switches for all, so that the others' differences from it are derivatives. Each of its vectors has a row of lanes for each entry.
+// integrator moves several lanes on together, each with its own parameters, drives and state. The first decides the
+// steps and the switches for all, so that the others' differences from it are derivatives. Each of its vectors has a
+// row of lanes for each entry.
 type integrator struct {
 	lanes               int
 	rate, gate, reading batch
@@ -43,9 +44,11 @@ func (s *Structure) newIntegrator(thetas [][]float64) *integrator {
 		}
 	}
 	bind := func(t *terms.Tape) batch { return batch{t.Lanes(lanes, values)} }
-	state, row := func() []float64 { return make([]float64, len(p.states)*lanes) }, func() []float64 { return make([]float64, lanes) }
+	state := func() []float64 { return make([]float64, len(p.states)*lanes) }
+	row := func() []float64 { return make([]float64, lanes) }
 	g := &integrator{
-		lanes: lanes, rate: bind(p.rates), gate: bind(p.gates), reading: bind(p.readings), dt: s.Dt, perScale: linalg.Reciprocals(s.Scales),
+		lanes: lanes, rate: bind(p.rates), gate: bind(p.gates), reading: bind(p.readings), dt: s.Dt,
+		perScale: linalg.Reciprocals(s.Scales),
 		substeps: 1, start: state(), sum: state(), before: make([]float64, 2*len(p.states)), whole: row(),
 	}
 	for range p.signs() {
@@ -61,8 +64,8 @@ func (g *integrator) drive(u []float64) {
 	copy(g.reading.Inputs[len(g.start):], u)
 }
 
-// advance moves a state on by a sample, and does so again in shorter steps if it meets a rate that is too fast for them.
-// Equations that are too stiff for any leave NaN.
+// advance moves a state on by a sample, and does so again in shorter steps if it meets a rate that is too fast for
+// them. Equations that are too stiff for any leave NaN.
 func (g *integrator) advance(x []float64) {
 	// A step may span resolved time constants. A mode that dies out within the sample needs only to stay stable.
 	const resolved, stable, spare, mostSubsteps = 0.6, 2, 3, 2000
@@ -90,8 +93,8 @@ func (g *integrator) advance(x []float64) {
 	}
 }
 
-// switching integrates with the signs before one held. Where that one's gate crosses zero, it goes on from the crossing with the
-// other value. If that drives the gate back, as under dry friction at rest, it stays at zero.
+// switching integrates with the signs before one held. Where that one's gate crosses zero, it goes on from the crossing
+// with the other value. If that drives the gate back, as under dry friction at rest, it stays at zero.
 func (g *integrator) switching(sign int, x, seconds []float64) {
 	const negligible = 1e-9
 	if sign == len(g.crossings) {
@@ -144,7 +147,8 @@ func (g *integrator) setSign(sign int, value float64) {
 	}
 }
 
-// rungeKutta takes a classical step. Its two middle stages are at one time, so their rates differ by the fastest rate times their gap.
+// rungeKutta takes a classical step.
+// Its two middle stages are at one time, so their rates differ by the fastest rate times their gap.
 func (g *integrator) rungeKutta(x, seconds []float64) {
 	n, lanes := len(g.perScale), len(seconds)
 	stage, rates, sum := g.rate.Inputs[:len(x)], g.rate.at(x)[:len(x)], g.sum[:len(x)]

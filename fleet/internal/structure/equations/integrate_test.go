@@ -9,7 +9,9 @@ import (
 )
 
 func structureOf(t *testing.T, dt float64, text string) *Structure {
-	s := &Structure{Source: Source{Text: text}, Outputs: []string{"y"}, Drives: []string{"u"}, Dt: dt, Scales: []float64{1, 1}}
+	s := &Structure{
+		Source: Source{Text: text}, Outputs: []string{"y"}, Drives: []string{"u"}, Dt: dt, Scales: []float64{1, 1},
+	}
 	if err := s.Source.Check(s.Outputs, s.Drives); err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +51,8 @@ func TestABodyStaysAtRestUnderItsFriction(t *testing.T) {
 
 func TestHalvingTheStepChangesNothing(t *testing.T) {
 	drives, guess := []float64{3, -4, 0.5, 2}, []float64{0, 0}
-	whole, halved := run(structureOf(t, 0.02, sliding), 50, drives, guess), run(structureOf(t, 0.01, sliding), 100, drives, guess)
+	whole := run(structureOf(t, 0.02, sliding), 50, drives, guess)
+	halved := run(structureOf(t, 0.01, sliding), 100, drives, guess)
 	if gap := whole.Add(-1, halved).MaxAbs(); gap > 1e-4 {
 		t.Errorf("they differ by %g", gap)
 	}
@@ -57,7 +60,8 @@ func TestHalvingTheStepChangesNothing(t *testing.T) {
 
 func TestStiffEquationsGetMoreSteps(t *testing.T) {
 	s := structureOf(t, 1, "[parameters]\nfast = 500\n[derivatives]\ny = '(v - y)/10'\nv = 'fast*(u - v)'")
-	if got, want := run(s, 10, []float64{1}, []float64{0}).Data[0], 1-math.Exp(-1)/(1-1.0/5000); math.Abs(got-want) > 1e-6 {
+	got, want := run(s, 10, []float64{1}, []float64{0}).Data[0], 1-math.Exp(-1)/(1-1.0/5000)
+	if math.Abs(got-want) > 1e-6 {
 		t.Errorf("got %g, want %g", got, want)
 	}
 }

@@ -72,7 +72,8 @@ func describe(parameters []parameter, fit structure.Fit) (all []structure.Parame
 	return all
 }
 
-// tiesOf returns weights on θ, of which the first that is not zero is 1. Each gives a sum that is fixed though its parts are loose.
+// tiesOf returns weights on θ, of which the first that is not zero is 1.
+// Each gives a sum that is fixed though its parts are loose.
 func tiesOf(covariance linalg.Matrix) (ties [][]float64) {
 	// A sum is fixed if it is so many times surer than its part, and a weight under slight is none.
 	const surer, slight = 10, 0.05

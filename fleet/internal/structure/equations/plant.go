@@ -25,7 +25,8 @@ func (s *Structure) Plant(layout regressor.Layout, _ structure.Units, fit struct
 	return plant{s.tangent(layout, fit, fit.Near), s}
 }
 
-// Tangent leaves out a sign that switches there. As dry friction that only takes energy from a loop, which may then stop a little short.
+// Tangent leaves out a sign that switches there.
+// As dry friction that only takes energy from a loop, which may then stop a little short.
 func (p plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 	return p.s.tangent(p.Layout, p.Fit.Fit, point), false
 }

@@ -35,8 +35,9 @@ func (p *problem) Guess() []float64 { return p.s.Centre }
 func (p *problem) Linearise(o structure.Objective, theta []float64, inDetail bool) structure.Normal {
 	size := len(theta)
 	blank := structure.Normal{
-		Cost: math.Inf(1), Gradient: make([]float64, size), Information: linalg.New(size, size), Scatter: linalg.New(size, size),
-		Pairs: p.count, Inflation: 1,
+		Cost: math.Inf(1), Gradient: make([]float64, size), Information: linalg.New(size, size),
+		Scatter: linalg.New(size, size),
+		Pairs:   p.count, Inflation: 1,
 	}
 	if !p.s.Admits(theta) {
 		return blank
@@ -66,7 +67,8 @@ func (p *problem) Linearise(o structure.Objective, theta []float64, inDetail boo
 type linearisation struct {
 	*problem
 	structure.Objective
-	// weights has a row per lead, and makes each error a unit one, less the inflation. The variances are those of one step.
+	// weights has a row per lead, and makes each error a unit one, less the inflation.
+	// The variances are those of one step.
 	weights   linalg.Matrix
 	variances []float64
 	byLead    linalg.Matrix
@@ -129,8 +131,9 @@ func (l *linearisation) add(slopes linalg.Matrix, origin, atRest []float64) {
 func (l *linearisation) normal(inDetail bool) structure.Normal {
 	size := l.bySpan.Cols
 	n := structure.Normal{
-		Cost: l.originCost + l.sum.At(0, 0)/2, Gradient: slices.Clone(l.sum.Row(0)[1:]), Information: l.sum.Block(1, 1, size, size).Clone(),
-		Variances: l.byLead, Pairs: l.count, Inflation: 1,
+		Cost: l.originCost + l.sum.At(0, 0)/2, Gradient: slices.Clone(l.sum.Row(0)[1:]),
+		Information: l.sum.Block(1, 1, size, size).Clone(),
+		Variances:   l.byLead, Pairs: l.count, Inflation: 1,
 	}
 	if n.Cost += l.CostOfNoise(l.variances, l.count); inDetail {
 		n.Scatter, n.Spans = linalg.Gram(l.bySpan.Centre()), l.bySpan.Rows
@@ -139,12 +142,15 @@ func (l *linearisation) normal(inDetail bool) structure.Normal {
 	return n
 }
 
-// Residuals takes a drive that never moves to have been switched on as the log began, which the equations can tell from its level.
+// Residuals takes a drive that never moves to have been switched on as the log began, which the equations can tell from
+// its level.
 func (p *problem) Residuals(_ structure.Objective, theta []float64) (residuals []structure.Residuals) {
 	slopes, _ := p.slopes(1, theta)
 	for i, own := range slopes {
 		outputs, isStill := len(p.s.Outputs), p.s.Inputs > 0 && pem.IsConstant(p.rows.With(p.rows.Stretches[i:i+1]), 0)
-		residuals = append(residuals, structure.Residuals{Errors: linalg.Shaped(own.Cols/outputs-1, outputs, own.Row(0)[outputs:]), FromRest: isStill})
+		residuals = append(residuals, structure.Residuals{
+			Errors: linalg.Shaped(own.Cols/outputs-1, outputs, own.Row(0)[outputs:]), FromRest: isStill,
+		})
 	}
 	return residuals
 }
@@ -155,7 +161,9 @@ var _ structure.Suggesting = (*problem)(nil)
 func (p *problem) Suggest(theta []float64) []float64 {
 	theta = slices.Clone(theta)
 	for _, drive := range p.s.freeDelays() {
-		best, _, _ := innovations.SearchDelay(p.longest(), func(delays []int) ([]float64, error) { return p.costsAt(theta, drive, delays), nil })
+		best, _, _ := innovations.SearchDelay(p.longest(), func(delays []int) ([]float64, error) {
+			return p.costsAt(theta, drive, delays), nil
+		})
 		if place := p.s.placeOfDelay(drive); math.Abs(float64(best)-p.s.delaysOf(theta)[drive]) > 1 {
 			theta[place] = p.s.thetaOfDelay(drive, float64(best))
 		}
@@ -167,8 +175,8 @@ func (p *problem) longest() int {
 	return slices.MaxFunc(p.logs, func(a, b linalg.Matrix) int { return a.Rows - b.Rows }).Rows
 }
 
-// costsAt returns what a step of the rest of θ promises at each of a drive's dead times, with the fall in the logarithm of the errors
-// that it stands for.
+// costsAt returns what a step of the rest of θ promises at each of a drive's dead times, with the fall in the logarithm
+// of the errors that it stands for.
 func (p *problem) costsAt(theta []float64, drive int, delays []int) (costs []float64) {
 	theta = slices.Clone(theta)
 	for _, delay := range delays {
@@ -183,9 +191,10 @@ func (p *problem) costsAt(theta []float64, drive int, delays []int) (costs []flo
 	return costs
 }
 
-// slopes has, for each log, its errors and their derivatives along each of some other θ and each state of its origin. It also returns
-// the origins, or nothing if the equations cannot be run.
-func (p *problem) slopes(leads int, theta []float64, others ...[]float64) (slopes []linalg.Matrix, origins [][]float64) {
+// slopes has, for each log, its errors and their derivatives along each of some other θ and each state of its origin.
+// It also returns the origins, or nothing if the equations cannot be run.
+func (p *problem) slopes(leads int, theta []float64,
+	others ...[]float64) (slopes []linalg.Matrix, origins [][]float64) {
 	const diverged = 1e6
 	first := p.s.newOriginFilter(theta)
 	f := p.s.newFilter(slices.Concat([][]float64{theta}, others, slices.Repeat([][]float64{theta}, len(p.s.Scales)))...)

@@ -38,7 +38,8 @@ func (p *program) build(rates, readings []terms.Expr) {
 	}
 	for _, reading := range readings {
 		replaced(reading, func(e terms.Expr) terms.Expr {
-			p.hasFeedthrough = p.hasFeedthrough || e.Op == terms.Column && e.Column >= len(p.states) && e.Column < p.firstParameter()
+			p.hasFeedthrough = p.hasFeedthrough ||
+				e.Op == terms.Column && e.Column >= len(p.states) && e.Column < p.firstParameter()
 			return e
 		})
 	}

@@ -12,7 +12,8 @@ import (
 // memory is the number of samples over which a state's effect on the outputs sets its scale.
 const memory = 20
 
-// In the search for an equilibrium, a column counts for so much as it is to be met, is only wished for, or may go where it must.
+// In the search for an equilibrium, a column counts for so much as it is to be met, is only wished for, or may go where
+// it must.
 const met, wished, free = 1e3, 1, 1e-4
 
 // rest is a state and drives, in the user's units.
@@ -22,7 +23,8 @@ type rest struct {
 	miss float64
 }
 
-// restNear returns the equilibrium whose outputs and drives come nearest some columns, each with a weight. A sign that switches there is 0.
+// restNear returns the equilibrium whose outputs and drives come nearest some columns, each with a weight.
+// A sign that switches there is 0.
 func (s *Structure) restNear(m *machine, columns, weights []float64) rest {
 	const mostSteps, settled = 60, 1e-10
 	n, p := len(s.Scales), len(s.Outputs)
@@ -38,7 +40,8 @@ func (s *Structure) restNear(m *machine, columns, weights []float64) rest {
 		gaps := slices.Concat(m.rate.at(x), m.reading.at(x), u)
 		floats.Sub(gaps[n:], columns)
 		floats.Mul(gaps, rowWeights)
-		slopes := linalg.Stacked(m.rate.slopes(x, len(at)), m.reading.slopes(x, len(at)), linalg.Identity(len(at)).RowRange(n, len(at)))
+		slopes := linalg.Stacked(m.rate.slopes(x, len(at)), m.reading.slopes(x, len(at)),
+			linalg.Identity(len(at)).RowRange(n, len(at)))
 		if floats.HasNaN(gaps) || !slopes.Finite() {
 			// Half of the last step is taken back.
 			floats.Scale(0.5, step)
@@ -70,7 +73,8 @@ func (s *Structure) restAt(m *machine, columns []float64) rest {
 	return s.restNear(m, columns, weights)
 }
 
-// sampled returns [A B c] and [C D o] of the tangent at a state and drives, in the user's units. It is exact where the tangent is.
+// sampled returns [A B c] and [C D o] of the tangent at a state and drives, in the user's units.
+// It is exact where the tangent is.
 func (s *Structure) sampled(m *machine, x, u []float64) (moves, readings linalg.Matrix) {
 	m.drive(u)
 	m.settleSigns(x, s.Scales)
@@ -81,7 +85,8 @@ func (s *Structure) sampled(m *machine, x, u []float64) (moves, readings linalg.
 		return linalg.Beside(slopes, linalg.Shaped(e.Outputs, 1, constant))
 	}
 	rates := affine(m.rate)
-	return linalg.Exp(linalg.Stacked(rates, linalg.New(len(u)+1, rates.Cols)).Scale(s.Dt)).RowRange(0, len(x)), affine(m.reading)
+	return linalg.Exp(linalg.Stacked(rates, linalg.New(len(u)+1, rates.Cols)).Scale(s.Dt)).RowRange(0, len(x)),
+		affine(m.reading)
 }
 
 // scalesAt returns the change in each state that moves the outputs by their spread, over the next samples.
@@ -102,8 +107,8 @@ func (s *Structure) scalesAt(m *machine, x, u []float64) []float64 {
 	return scales
 }
 
-// findReference sets the scales, and the state about which the filter is designed: the equilibrium at the fleet's mean outputs.
-// Nothing says where a hidden state lies, and a root has no slope at 0, so it is sought from a few places.
+// findReference sets the scales, and the state about which the filter is designed: the equilibrium at the fleet's mean
+// outputs. Nothing says where a hidden state lies, and a root has no slope at 0, so it is sought from a few places.
 func (s *Structure) findReference() {
 	const rounds, found = 3, 1e-6
 	m, best, least := s.program().machine(s.Centre), *s, math.Inf(1)

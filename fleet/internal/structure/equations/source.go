@@ -30,7 +30,8 @@ type Source struct {
 	Text string `json:"text"`
 }
 
-const parametersTable, constantsTable, derivativesTable, outputsTable = "parameters", "constants", "derivatives", "outputs"
+const parametersTable, constantsTable, derivativesTable = "parameters", "constants", "derivatives"
+const outputsTable = "outputs"
 
 // reading is a source on its way to a program.
 type reading struct {
@@ -114,7 +115,8 @@ func (r *reading) keys(table string) (keys []string) {
 func (s Source) at(table, key, format string, args ...any) error {
 	place, from := s.Name, 0
 	for _, name := range []string{table, key} {
-		start := regexp.MustCompile(`(?m)^[ \t\x{feff}]*(\[[ \t]*(\w+\.)?)?["']?` + regexp.QuoteMeta(name) + `["']?[ \t]*[]=.]`)
+		start := regexp.MustCompile(`(?m)^[ \t\x{feff}]*(\[[ \t]*(\w+\.)?)?["']?` +
+			regexp.QuoteMeta(name) + `["']?[ \t]*[]=.]`)
 		if found := start.FindStringIndex(s.Text[from:]); name != "" && found != nil {
 			from += found[0]
 			place = fmt.Sprintf("%s, line %d", s.Name, strings.Count(s.Text[:from], "\n")+1)
@@ -165,12 +167,14 @@ func (r *reading) declare(p *program, drives []string) error {
 func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 func (r *reading) parameter(name string) (parameter, error) {
-	p, value := parameter{Name: name, Guess: math.NaN(), Min: math.Inf(-1), Max: math.Inf(1)}, r.tables[parametersTable][name]
+	p := parameter{Name: name, Guess: math.NaN(), Min: math.Inf(-1), Max: math.Inf(1)}
+	value := r.tables[parametersTable][name]
 	isRead := r.meta.PrimitiveDecode(value, &p.Guess) == nil || r.meta.PrimitiveDecode(value, &p) == nil
 	isStray := func(key toml.Key) bool { return len(key) > 2 && key[0] == parametersTable && key[1] == name }
 	switch {
 	case !isRead || !isFinite(p.Guess) || slices.ContainsFunc(r.meta.Undecoded(), isStray):
-		return p, errors.New(`a parameter is a number, or { guess = NUMBER, min = NUMBER, max = NUMBER, unit = "TEXT" } with at least the guess`)
+		return p, errors.New(
+			`a parameter is a number, or { guess = NUMBER, min = NUMBER, max = NUMBER, unit = "TEXT" } with at least the guess`)
 	case !(p.Min < p.Max && p.Min <= p.Guess && p.Guess <= p.Max):
 		return p, fmt.Errorf("its guess of %g is outside its bounds, %g to %g", p.Guess, p.Min, p.Max)
 	}
@@ -183,7 +187,8 @@ func (r *reading) expression(table, key string) (terms.Expr, error) {
 	if r.meta.PrimitiveDecode(r.tables[table][key], &text) != nil {
 		return terms.Expr{}, r.at(table, key, `an expression stands in "double quotes"`)
 	}
-	e, err := notation.One(strings.Join(strings.Fields(text), " "), r.names, "the inputs, parameters, constants, and states that have a derivative")
+	e, err := notation.One(strings.Join(strings.Fields(text), " "), r.names,
+		"the inputs, parameters, constants, and states that have a derivative")
 	if err != nil {
 		return e, r.at(table, key, "%v", err)
 	} else if e.Reach() > 0 {
@@ -222,7 +227,8 @@ func (r *reading) output(column string, states []string) (terms.Expr, error) {
 		return r.expression(outputsTable, r.keys(outputsTable)[own])
 	case state < 0:
 		_, nearest := names.Find(slices.Concat(states, r.keys(outputsTable)), column)
-		return terms.Expr{}, r.at(derivativesTable, "", "the measured column %q has no derivative, nor an entry in [outputs]: %v", column, nearest)
+		return terms.Expr{}, r.at(derivativesTable, "",
+			"the measured column %q has no derivative, nor an entry in [outputs]: %v", column, nearest)
 	}
 	r.isUsed[state] = true
 	return terms.Expr{Op: terms.Column, Column: state}, nil
@@ -240,7 +246,8 @@ func (r *reading) checkUse(p *program, outputs []string) error {
 		case i < len(p.states):
 			return r.at(derivativesTable, name, "the state is never used, and is not among [Settings.Outputs]")
 		case i < p.firstParameter():
-			return r.at(derivativesTable, "", "the column %q is never used; leave it out of [Settings.Inputs] and [Settings.Disturbances]", name)
+			return r.at(derivativesTable, "",
+				"the column %q is never used; leave it out of [Settings.Inputs] and [Settings.Disturbances]", name)
 		default:
 			return r.at(parametersTable, name, "the parameter is never used")
 		}

@@ -30,7 +30,8 @@ type Structure struct {
 	// Centre is a typical θ, and Noise the standard deviation of each output's error there.
 	Centre linalg.Vector `json:"centre"`
 	Noise  linalg.Vector `json:"noise"`
-	// Reference is the state about which the filter is designed. Scales has the change in each that moves the outputs by their spread.
+	// Reference is the state about which the filter is designed.
+	// Scales has the change in each that moves the outputs by their spread.
 	Reference linalg.Vector `json:"reference"`
 	Scales    linalg.Vector `json:"scales"`
 }
@@ -76,7 +77,8 @@ func (s *Structure) delaysOf(theta []float64) []float64 {
 const (
 	// A guess may be off by roughness in θ, which for a bounded parameter is a factor of twenty.
 	roughness = 3
-	// usualLogNoise is that of a state over a sensor's, in their scales. It gives a filter that follows its sensors within a few rows.
+	// usualLogNoise is that of a state over a sensor's, in their scales.
+	// It gives a filter that follows its sensors within a few rows.
 	usualLogNoise = -1
 )
 
@@ -137,7 +139,8 @@ func (s *Structure) Directions(_ structure.Units, rows linalg.Matrix) linalg.Mat
 func (s *Structure) Admits(theta []float64) bool {
 	const furthest = 100
 	isAmiss := func(delay float64) bool { return !(math.Abs(delay) <= innovations.LongestDelay) }
-	return len(theta) == len(s.Centre) && !floats.HasNaN(theta) && floats.Norm(theta[s.firstNoise():], math.Inf(1)) < furthest &&
+	return len(theta) == len(s.Centre) && !floats.HasNaN(theta) &&
+		floats.Norm(theta[s.firstNoise():], math.Inf(1)) < furthest &&
 		!slices.ContainsFunc(s.delaysOf(theta), isAmiss)
 }
 
@@ -149,7 +152,8 @@ func (s *Structure) Check(layout regressor.Layout) error {
 	isSpread := func(v []float64, length int) bool { return len(v) == length && slices.Min(v) > 0 }
 	if !slices.Equal(slices.Concat(s.Outputs, s.Drives), layout.Columns()) || len(s.Outputs) != len(layout.States) ||
 		s.Inputs != len(layout.Inputs) || layout.Lags != 1 || layout.HasTerms() || !(s.Dt > 0) ||
-		len(s.Delays) != len(s.Drives) || len(s.Fixed) != len(s.Drives) || len(s.Units.Centre) != columns || len(s.Reference) != len(p.states) ||
+		len(s.Delays) != len(s.Drives) || len(s.Fixed) != len(s.Drives) || len(s.Units.Centre) != columns ||
+		len(s.Reference) != len(p.states) ||
 		!isSpread(s.Units.Scale, columns) || !isSpread(s.Scales, len(p.states)) || !isSpread(s.Noise, len(s.Outputs)) ||
 		s.firstNoise() != len(p.parameters)+len(s.freeDelays()) || !s.Admits(s.Centre) {
 		return errors.New("the parts of its equations do not agree")

@@ -2,15 +2,16 @@ package innovations
 
 import "github.com/kindred/kindred/internal/linalg"
 
-// branches are simulations that start again from the filter every so many leads, each at a phase of its own. One differs from
-// the filter by the system's response to the e since then, so its error is that response.
+// branches are simulations that start again from the filter every so many leads, each at a phase of its own.
+// One differs from the filter by the system's response to the e since then, so its error is that response.
 //
 // The input is e, the state is the gap in x and d, and the output is the error.
 type branches struct {
 	branching
 	// response is [L A L; γ 0 ρ; I C I].
 	response linalg.Matrix
-	// all has the columns of an error's row. Unless it is nil, own has the log's alone, and goes first, since the terms need it.
+	// all has the columns of an error's row.
+	// Unless it is nil, own has the log's alone, and goes first, since the terms need it.
 	all, own *linalg.Recurrence
 	terms    []directTerm
 	// states holds each branch's from block to block.
@@ -29,8 +30,9 @@ func (s *sweep) newBranches(room *linalg.Room) *branches {
 	n, outputs := system.Order, system.Outputs
 	transition, gain, observed := system.WithDrift()
 	b := &branches{
-		branching: s.branching, response: room.Stacked(room.Beside(gain, transition), room.Beside(linalg.Identity(outputs), observed)),
-		all: room.NewRecurrence(outputs, n+outputs, outputs, s.cols, blockRows),
+		branching: s.branching,
+		response:  room.Stacked(room.Beside(gain, transition), room.Beside(linalg.Identity(outputs), observed)),
+		all:       room.NewRecurrence(outputs, n+outputs, outputs, s.cols, blockRows),
 	}
 	for range s.overlap {
 		b.states = append(b.states, room.New(n+outputs, s.cols))

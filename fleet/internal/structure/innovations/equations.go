@@ -94,7 +94,8 @@ func (p Problem) origins(room *linalg.Room, system System) (origins [][]float64,
 		}, nil)
 		expected[r] = room.Gram(p.Form.expectations(room, &system, s.firstDrives(run), p.Starts[r], p.Starts[r].pace()))
 	}
-	origins, variances = make([][]float64, len(p.Runs)), floats.MulTo(make([]float64, system.Outputs), p.Form.Noise, p.Form.Noise)
+	origins = make([][]float64, len(p.Runs))
+	variances = floats.MulTo(make([]float64, system.Outputs), p.Form.Noise, p.Form.Noise)
 	form := room.Unset(s.cols, s.cols)
 	for range rounds {
 		squares := make([]float64, system.Outputs)

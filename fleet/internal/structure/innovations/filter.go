@@ -9,8 +9,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Filter is a system for package predictor, which follows one run at a time. Its z is a row, and then the next row's drives.
-// A simulation's state is laid out as an origin is.
+// Filter is a system for package predictor, which follows one run at a time.
+// Its z is a row, and then the next row's drives. A simulation's state is laid out as an origin is.
 //
 // It is the exact Kalman filter from the first row on: the steady one, and a regression of its errors on the origin.
 type Filter struct {
@@ -134,7 +134,8 @@ func (f *Filter) estimateOrigin() {
 func (f *Filter) LogError() float64 {
 	f.catchUp()
 	squares := max(quadratic(f.errors, weigh(f.starts, f.errors, nil)), 0)
-	return math.Log(squares/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 - math.Log(stat.GeometricMean(f.scales, nil))
+	return math.Log(squares/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 -
+		math.Log(stat.GeometricMean(f.scales, nil))
 }
 
 func (f *Filter) writeState(state []float64) {
@@ -186,7 +187,8 @@ func (f *Filter) advance(state []float64, now []drive) {
 	for i, persistence := range f.system.Persistence {
 		drift[i] = persistence*drift[i] + faint
 		if f.form.Trend {
-			// A slope is trusted for about as many rows as have shown it. What is taken from d goes to the offset, so the level stays.
+			// A slope is trusted for about as many rows as have shown it.
+			// What is taken from d goes to the offset, so the level stays.
 			settled := drift[i] / float64(max(f.estimated, 1))
 			drift[i], drift[f.system.Outputs+i] = drift[i]-settled, drift[f.system.Outputs+i]+settled
 		}

@@ -42,7 +42,8 @@ func (f Fit) NudgedThetas(count int) (thetas [][]float64) {
 // Filter returns a new one.
 func (f Fit) Filter() *Filter { return f.Form.NewFilter(f.Theta, f.Noise.Diag()) }
 
-// Ensemble returns filters that differ from the fit's by a Nudge of its uncertainty, in θ and in a run's origin. They are always the same.
+// Ensemble returns filters that differ from the fit's by a Nudge of its uncertainty, in θ and in a run's origin.
+// They are always the same.
 func (f Fit) Ensemble(count int) (members []*Filter) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range count {

@@ -144,8 +144,10 @@ func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix {
 
 func (f *Form) Check(layout regressor.Layout) error {
 	const highestOrder = 1000
-	if f.Order < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder || f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
-		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 || !f.Map.(FittedMap).Suits(f.Dims, len(f.Centre)) ||
+	if f.Order < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder ||
+		f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
+		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 ||
+		!f.Map.(FittedMap).Suits(f.Dims, len(f.Centre)) ||
 		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FirstFriction() {
 		return errors.New("the parts of its hidden states do not agree")
 	}

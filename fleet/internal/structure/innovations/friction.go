@@ -2,10 +2,11 @@ package innovations
 
 import "math"
 
-// Friction is the dry friction that one drive works against. It opposes the motion, and holds a body at rest while it can.
+// Friction is the dry friction that one drive works against.
+// It opposes the motion, and holds a body at rest while it can.
 //
-// The body's speed w, in the drive's units, follows Coast·ẇ = u − Centre − Level·sign(w) − w. That owes nothing to a sensor's
-// noise, so the plant stays linear in what is left of the drive. With no Coast it is a dead zone.
+// The body's speed w, in the drive's units, follows Coast·ẇ = u − Centre − Level·sign(w) − w. That owes nothing to a
+// sensor's noise, so the plant stays linear in what is left of the drive. With no Coast it is a dead zone.
 type Friction struct {
 	Level, Coast float64
 	// Centre is the drive that just bears any constant load.
@@ -20,7 +21,9 @@ type dual struct{ value, level, coast, centre float64 }
 
 // plus adds so many times another.
 func (d dual) plus(times float64, other dual) dual {
-	return dual{d.value + times*other.value, d.level + times*other.level, d.coast + times*other.coast, d.centre + times*other.centre}
+	return dual{
+		d.value + times*other.value, d.level + times*other.level, d.coast + times*other.coast, d.centre + times*other.centre,
+	}
 }
 
 func (d dual) times(other dual) dual {
@@ -69,8 +72,8 @@ type body struct {
 	speed        dual
 }
 
-// start puts it as near to its steady speed under a drive as some bounds allow. The derivatives leave out those of the bounds,
-// which only time a run's first stop.
+// start puts it as near to its steady speed under a drive as some bounds allow.
+// The derivatives leave out those of the bounds, which only time a run's first stop.
 func (b *body) start(drive, least, most float64) {
 	b.decay, b.slope, b.speed = math.Exp(-1/b.Coast), 1/(b.Coast*b.Coast), b.steady(drive)
 	if w := b.speed.value; w < least || w > most {
@@ -98,7 +101,8 @@ func (b *body) step(drive float64) dual {
 	return b.net(end)
 }
 
-// stop is a step within which the body comes to rest, on its way to some speed. Timing that exactly keeps the cost smooth.
+// stop is a step within which the body comes to rest, on its way to some speed.
+// Timing that exactly keeps the cost smooth.
 func (b *body) stop(drive float64, before dual) dual {
 	w, after := b.speed, b.steady(drive)
 	lags := math.Log1p(-w.value / before.value)

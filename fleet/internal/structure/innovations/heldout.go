@@ -10,8 +10,10 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// testErrors runs a filter over the logs that have tests. It returns each test's errors, and the logarithm of the RMS of e.
-func testErrors(filter *Filter, logs []linalg.Matrix, tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
+// testErrors runs a filter over the logs that have tests.
+// It returns each test's errors, and the logarithm of the RMS of e.
+func testErrors(filter *Filter, logs []linalg.Matrix,
+	tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
 	_, outputs := filter.Dims()
 	seen, total := 0, 0.0
 	var truth linalg.Matrix
@@ -96,7 +98,8 @@ func (f Fit) varianceOfMean(leads int) []float64 {
 	return variances
 }
 
-// excess takes a fit's errors and then its ensemble's, and adds what those spread by to the variances that noise allows.
+// excess takes a fit's errors and then its ensemble's, and adds what those spread by to the variances that noise
+// allows.
 func excess(all []linalg.Matrix, allowed []float64) float64 {
 	squares := 0.0
 	for i, own := range all[0].Data {

@@ -33,7 +33,8 @@ type linearisation struct {
 func newLinearisation(room *linalg.Room, p Problem, s *sweep, variances []float64, inDetail bool) *linearisation {
 	l := &linearisation{
 		Problem: p, room: room, sweep: s, inDetail: inDetail, weights: p.leadWeights(),
-		sum: room.New(len(s.places)+1, len(s.places)+1), squares: linalg.New(p.Leads, len(variances)), counts: make([]float64, p.Leads),
+		sum: room.New(len(s.places)+1, len(s.places)+1), squares: linalg.New(p.Leads, len(variances)),
+		counts:   make([]float64, p.Leads),
 		spanRows: p.SpanRows(p.Rows()),
 	}
 	for _, variance := range variances {
@@ -198,13 +199,15 @@ func (l *linearisation) expectations(run Run, origin []float64, start Start) lin
 
 // eliminateOrigin reduces a quadratic form of [entries; origin; 1] to one of [entries; 1], at the best origin. That
 // changes by −follows times those. It overwrites the form.
-func eliminateOrigin(room *linalg.Room, form linalg.Matrix, entries int) (reduced, follows linalg.Matrix, precision linalg.Cholesky) {
+func eliminateOrigin(room *linalg.Room, form linalg.Matrix,
+	entries int) (reduced, follows linalg.Matrix, precision linalg.Cholesky) {
 	last := form.Rows - 1
 	kept := room.Beside(form.ColRange(0, entries), form.ColRange(last, last+1))
 	cross := kept.RowRange(entries, last)
 	precision = linalg.FactorSemidefinite(form.Block(entries, entries, cross.Rows, cross.Rows))
 	follows = precision.Solve(room.Clone(cross))
-	return room.Stacked(kept.RowRange(0, entries), kept.RowRange(last, last+1)).AddSymTMul(-1, cross, follows), follows, precision
+	return room.Stacked(kept.RowRange(0, entries), kept.RowRange(last, last+1)).AddSymTMul(-1, cross, follows),
+		follows, precision
 }
 
 // equations puts the sums in terms of θ.

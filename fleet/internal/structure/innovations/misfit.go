@@ -11,8 +11,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// missed returns the size of the response that the fit misses, for each angle. That has a row per output and a column per input.
-// The Misfit is in the one-step errors, which reach the outputs as noise does. Uncertainty allows for it as the end of a 95% interval.
+// missed returns the size of the response that the fit misses, for each angle. That has a row per output and a column
+// per input. The Misfit is in the one-step errors, which reach the outputs as noise does. Uncertainty allows for it as
+// the end of a 95% interval.
 func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	outputs, inputs, all := f.Form.Outputs, len(f.Layout.Inputs), make([]linalg.Matrix, len(angles))
 	for k := range all {
@@ -22,7 +23,9 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 		return all, nil
 	}
 	transition, gain, observed := f.System().WithDrift()
-	noise := control.System{A: transition.Dense(), B: gain.Dense(), C: observed.Dense(), D: linalg.Identity(outputs).Dense()}
+	noise := control.System{
+		A: transition.Dense(), B: gain.Dense(), C: observed.Dense(), D: linalg.Identity(outputs).Dense(),
+	}
 	passed, err := noise.FrequencyResponse(angles)
 	if err != nil {
 		return nil, err
@@ -32,7 +35,8 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 		for k, angle := range angles {
 			size := math.Sqrt(max(power(f.Misfit.Row(row), angle)-floor, 0)) * cmplx.Abs(1-cmplx.Rect(1, -angle))
 			for output := range outputs {
-				all[k].Row(output)[input] += size * cmplx.Abs(passed[k].At(output, source)) * f.Units.Scale[output] / f.Units.Scale[outputs+input]
+				all[k].Row(output)[input] += size * cmplx.Abs(passed[k].At(output, source)) * f.Units.Scale[output] /
+					f.Units.Scale[outputs+input]
 			}
 		}
 	}
@@ -49,8 +53,8 @@ func power(weights []float64, angle float64) float64 {
 	return real(sum)*real(sum) + imag(sum)*imag(sum)
 }
 
-// noiseFloor is the power that white weights with the same median pass at some frequency once in a thousand. A burst of noise
-// after a step looks like a response to it, but is spread over all frequencies, as no missed lag or resonance is.
+// noiseFloor is the power that white weights with the same median pass at some frequency once in a thousand. A burst of
+// noise after a step looks like a response to it, but is spread over all frequencies, as no missed lag or resonance is.
 func noiseFloor(weights []float64) float64 {
 	const odds = 1000
 	powers := make([]float64, len(weights))

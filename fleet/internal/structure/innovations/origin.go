@@ -21,7 +21,8 @@ type Origins struct {
 	Noise  linalg.Vector `json:"noise"`
 	Drift  linalg.Vector `json:"drift"`
 	Wander linalg.Vector `json:"wander"`
-	// Trend says that d starts far from zero and hardly fades, which is a steady slope. Wander is then that of d and the offset together.
+	// Trend says that d starts far from zero and hardly fades, which is a steady slope.
+	// Wander is then that of d and the offset together.
 	Trend bool `json:"trend,omitzero"`
 	// Pace whitens the state's usual move in one step.
 	Pace linalg.Matrix `json:"pace"`
@@ -55,14 +56,16 @@ const (
 	restingPace, movingPace = 0.03, 2
 	// steadyDeparture is so slight that no gain can make a step of it.
 	steadyDeparture = 1e-5
-	// anyOffset is that of a run of which nothing is known, and leastWander what is left where each plant has just one run.
+	// anyOffset is that of a run of which nothing is known, and leastWander what is left where each plant has just one
+	// run.
 	anyOffset, leastWander, largestWander = 0.3, 1e-3, 2
 	// anyState bounds an integrator's, which no pace does.
 	anyState = 100
 )
 
 func blankOrigins(order int, noise, delays []float64) Origins {
-	h := Origins{Noise: noise, Drift: noise, Wander: slices.Repeat([]float64{anyOffset}, len(noise)), Pace: linalg.Identity(order), Rest: 0.5}
+	h := Origins{Noise: noise, Drift: noise, Wander: slices.Repeat([]float64{anyOffset}, len(noise)),
+		Pace: linalg.Identity(order), Rest: 0.5}
 	for _, delay := range delays {
 		h.Reach = append(h.Reach, reachOf(delay))
 	}
@@ -79,7 +82,8 @@ func reachOf(delay float64) int {
 
 func (h Origins) suits(s Dims) bool {
 	isSpread := func(v linalg.Vector) bool { return len(v) == s.Outputs && slices.Min(v) > 0 }
-	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.Wander) && h.Pace.Rows == s.Order && h.Pace.Cols == s.Order &&
+	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.Wander) && h.Pace.Rows == s.Order &&
+		h.Pace.Cols == s.Order &&
 		h.Rest > 0 && h.Rest < 1 && len(h.Reach) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
 }
 
@@ -135,7 +139,8 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first []drive, star
 func newStarts(s Dims) structure.Starts {
 	sums := linalg.New(4, s.Outputs)
 	return structure.Starts{
-		Moves: linalg.New(s.Order, s.Order), Errors: sums.Row(0), Drifts: sums.Row(1), Offsets: sums.Row(2), Known: sums.Row(3),
+		Moves: linalg.New(s.Order, s.Order), Errors: sums.Row(0), Drifts: sums.Row(1),
+		Offsets: sums.Row(2), Known: sums.Row(3),
 	}
 }
 
@@ -170,11 +175,13 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 		h.Drift = append(h.Drift, max(math.Sqrt(all.Drifts[i]/rows), leastDrift*noise))
 	}
 	moves := all.Moves.Scale(1 / rows)
-	h.Pace = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).Whitener()
+	h.Pace = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).
+		Whitener()
 	return h
 }
 
-// likeliest minimises the quadratic form of [origin; 1], and overwrites it with the origin and the factor of its precision.
+// likeliest minimises the quadratic form of [origin; 1], and overwrites it with the origin and the factor of its
+// precision.
 func likeliest(form linalg.Matrix) (origin []float64, precision linalg.Cholesky) {
 	size := form.Rows - 1
 	precision = linalg.FactorSemidefinite(form.Block(0, 0, size, size))

@@ -36,7 +36,8 @@ func lineLength(delay float64) int {
 	return whole
 }
 
-// undelayed returns the moving plant's [A B c L; C D o I] in the units of the logs, with the drives still to be delayed.
+// undelayed returns the moving plant's [A B c L; C D o I] in the units of the logs, with the drives still to be
+// delayed.
 func (f Plant) undelayed() System {
 	s := f.Fit.System()
 	n, p := s.Order, s.Outputs
@@ -86,7 +87,8 @@ func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 	return f, false
 }
 
-// StateSpace has each drive's earlier values as its last states, latest first. It leaves out the drift, which no input moves.
+// StateSpace has each drive's earlier values as its last states, latest first.
+// It leaves out the drift, which no input moves.
 func (f Plant) StateSpace() structure.StateSpace {
 	s := f.undelayed()
 	n, size := s.Order, s.Order
@@ -239,7 +241,9 @@ func (f Plant) Surer(factor float64) structure.Plant {
 
 func (f Plant) Undelayed() (control.System, []float64) {
 	s, inputs := f.undelayed(), len(f.Layout.Inputs)
-	return control.System{A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense()},
+	return control.System{
+			A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense(),
+		},
 		s.Delays[:inputs]
 }
 

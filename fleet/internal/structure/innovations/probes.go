@@ -26,8 +26,9 @@ func (s *stepper) run(r *linalg.Recurrence, stale []bool) {
 	}
 }
 
-// probes run the filter on several columns at once, a block of rows at a time. There is a column for each entry of the origin,
-// which gives the derivatives in that, and then the log's own. Those for the dead times and any friction may follow.
+// probes run the filter on several columns at once, a block of rows at a time. There is a column for each entry of the
+// origin, which gives the derivatives in that, and then the log's own. Those for the dead times and any friction may
+// follow.
 //
 // The inputs are [ũ; 1; y], the state is [x; d], and the outputs are e and then v.
 type probes struct {
@@ -118,7 +119,8 @@ func (p *probes) put(k int, y []float64, now []drive) {
 	}
 }
 
-// errors returns an output's e in the first rows of a block, with a column for each entry of the origin and the log's own.
+// errors returns an output's e in the first rows of a block, with a column for each entry of the origin and the log's
+// own.
 func (p *probes) errors(output, rows int) linalg.Matrix {
 	e := p.Series(p.Output(output), rows)
 	e.Cols = p.own + 1

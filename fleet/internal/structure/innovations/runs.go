@@ -29,8 +29,11 @@ type remembered struct {
 func (r *runs) linearise(theta []float64, inDetail bool) Equations {
 	l, o := r.latest, r.latest.objective
 	if !slices.Equal(l.theta, theta) || !slices.Equal(l.starts, r.Starts) || inDetail && !l.inDetail ||
-		o.Leads != r.Leads || o.Inflation != r.Inflation || o.Pooled != r.Pooled || !slices.Equal(o.Variances.Data, r.Variances.Data) {
-		r.latest = remembered{r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.Starts), r.Objective, inDetail}
+		o.Leads != r.Leads || o.Inflation != r.Inflation || o.Pooled != r.Pooled ||
+		!slices.Equal(o.Variances.Data, r.Variances.Data) {
+		r.latest = remembered{
+			r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.Starts), r.Objective, inDetail,
+		}
 	}
 	return r.latest.Equations
 }
@@ -82,7 +85,8 @@ func (r *runs) Suggest(theta []float64) []float64 {
 // it is to be reconsidered before the first step, as well as after the last.
 func (r *runs) Restart() { r.Starts = make([]Start, len(r.Runs)) }
 
-// Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for each other.
+// Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for
+// each other.
 func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(structure.Normal) float64) (changed bool) {
 	if !slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.starts) > 1 }) {
 		return false
@@ -106,13 +110,15 @@ func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(str
 	return changed
 }
 
-// allowance is the rise in cost up to which a run that may start so is taken to. What that pins down has twice Schwarz's
-// price, since no model is exact, and a free start takes up what it misses of an early step at the cost of the gain.
+// allowance is the rise in cost up to which a run that may start so is taken to. What that pins down has twice
+// Schwarz's price, since no model is exact, and a free start takes up what it misses of an early step at the cost of
+// the gain.
 func (r *runs) allowance(start Start) float64 {
 	if start == Moving {
 		return 0
 	}
-	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())/r.Spacing) + math.Log(r.Form.Rest/(1-r.Form.Rest))
+	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())/r.Spacing) +
+		math.Log(r.Form.Rest/(1-r.Form.Rest))
 }
 
 func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []structure.Residuals) {

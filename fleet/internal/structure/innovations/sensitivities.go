@@ -36,7 +36,8 @@ func (s System) newSensitivities(room *linalg.Room, p *probes, places []int) *se
 	const rows = blockRows
 	n, outputs, width := s.Order, s.Outputs, s.Width()
 	d := &sensitivities{
-		inM: room.NewRecurrence(outputs, n, outputs, outputs*width, rows), mix: room.New(n+outputs, outputs+n), signals: p.signals(),
+		inM: room.NewRecurrence(outputs, n, outputs, outputs*width, rows),
+		mix: room.New(n+outputs, outputs+n), signals: p.signals(),
 		entries: len(places), firstTracking: slices.Index(places, s.FirstTracking()),
 	}
 	floats.AddConst(faint, d.inM.Bias.Data)
@@ -48,7 +49,9 @@ func (s System) newSensitivities(room *linalg.Room, p *probes, places []int) *se
 		rho := s.Persistence[i]
 		own := drift{
 			room.NewRecurrence(1, 1, 1, len(places)+p.own+1, rows),
-			stepper{linalg.Shaped(2, 2, []float64{tracking, rho - tracking, 1, -1}), linalg.Shaped(2, 2, []float64{0, rho, 0, 0})},
+			stepper{
+				linalg.Shaped(2, 2, []float64{tracking, rho - tracking, 1, -1}), linalg.Shaped(2, 2, []float64{0, rho, 0, 0}),
+			},
 			tracking, rho, make([]int, 0, len(places)),
 		}
 		own.Bias = room.New(rows, own.Bias.Cols)

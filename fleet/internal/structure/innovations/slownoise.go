@@ -10,8 +10,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// TowardSlowNoise returns the change in θ, of one standard error, that most adds to the noise which is as slow as a log of
-// so many rows. It moves only L and the drift, and is not finite if they have no such effect.
+// TowardSlowNoise returns the change in θ, of one standard error, that most adds to the noise which is as slow as a log
+// of so many rows. It moves only L and the drift, and is not finite if they have no such effect.
 func (f *Form) TowardSlowNoise(theta []float64, posterior linalg.Matrix, rows int) []float64 {
 	const step = 1e-6
 	var slope []float64

@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// speedometer reads the speed with which a body starts a run. The output, or an integrator's first step, is so many times that
-// plus a level. It is zero where several drives share the output.
+// speedometer reads the speed with which a body starts a run. The output, or an integrator's first step, is so many
+// times that plus a level. It is zero where several drives share the output.
 type speedometer struct {
 	gain, level, noise float64
 	integrates         bool
@@ -22,7 +22,8 @@ func (s System) newSpeedometer(noise float64, integrates bool) speedometer {
 	if integrates {
 		lags, noise = lags-1, math.Sqrt2*noise
 	}
-	steady, settles := linalg.Solve(linalg.Identity(lags).Add(-1, s.M.Block(0, 0, lags, lags)), s.M.Block(0, s.Order, lags, 2).Clone())
+	steady, settles := linalg.Solve(linalg.Identity(lags).Add(-1, s.M.Block(0, 0, lags, lags)),
+		s.M.Block(0, s.Order, lags, 2).Clone())
 	if !settles {
 		return speedometer{}
 	}

@@ -17,7 +17,8 @@ import (
 const (
 	// vouchedDeviations is how many standard errors must lie between the loop and instability, at every frequency.
 	vouchedDeviations = 3
-	// leastError is a relative one in the response that is allowed for however sure the fit is, since no order is quite the plant's.
+	// leastError is a relative one in the response that is allowed for however sure the fit is, since no order is quite
+	// the plant's.
 	leastError = 0.05
 )
 
@@ -26,13 +27,15 @@ func (f Plant) Balance() (linalg.Matrix, []float64) {
 	s := f.undelayed()
 	offset, outputOffset := s.Offsets()
 	direct := linalg.Beside(linalg.Identity(s.Outputs).Scale(-1), s.D(), linalg.Shaped(s.Outputs, 1, outputOffset))
-	driven := linalg.Beside(linalg.New(s.Order, s.Outputs), s.B(), linalg.Shaped(s.Order, 1, offset)).AddMul(-1, s.L(), direct)
+	driven := linalg.Beside(linalg.New(s.Order, s.Outputs), s.B(), linalg.Shaped(s.Order, 1, offset)).AddMul(-1,
+		s.L(), direct)
 	state, _ := linalg.Solve(linalg.Identity(s.Order).Add(-1, s.A()).AddMul(1, s.L(), s.C()), driven) // A − LC is stable.
 	direct.AddMul(1, s.C(), state)
 	return direct.ColRange(0, direct.Cols-1), direct.Col(direct.Cols - 1)
 }
 
-// Observers are Kalman filters. One that expects larger loads trusts the model less, and so recovers more of the regulator's margins.
+// Observers are Kalman filters.
+// One that expects larger loads trusts the model less, and so recovers more of the regulator's margins.
 func (f Plant) Observers(spreads, loads []float64) []linalg.Matrix {
 	s, noise := f.undelayed(), f.Noise.Clone().ScaleBoth(f.Units.Scale, f.Units.Scale)
 	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, len(spreads)).Dense(), C: s.C().Dense()}
@@ -58,17 +61,20 @@ func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	}
 	var verdict structure.Verdict
 	if clearance < vouchedDeviations {
-		verdict = structure.Doubt("the logs leave the plant so unsure near %s that there is a %.2g%% chance of an unstable loop",
+		verdict = structure.Doubt("the logs leave the plant so unsure near %s that there is a "+
+			"%.2g%% chance of an unstable loop",
 			loop.Frequency(angle, dt), 100*math.Erfc(clearance/math.Sqrt2))
 	}
 	verdict.Stability = new(math.Erf(clearance / math.Sqrt2))
 	return verdict
 }
 
-// clearance is a small-gain test. It returns the fewest standard errors that could put a pole of the loop on the unit circle, and where.
+// clearance is a small-gain test.
+// It returns the fewest standard errors that could put a pole of the loop on the unit circle, and where.
 //
-// Such a pole is a relative change of −1 in det(I + GK), which is to say a zero of that, and of that times det(zI − A). The first overstates the risk where a pole of the plant is near
-// the circle and unsure, and the second where the loop leaves such a pole alone. Either is enough at any one frequency.
+// Such a pole is a relative change of −1 in det(I + GK), which is to say a zero of that, and of that times det(zI − A).
+// The first overstates the risk where a pole of the plant is near the circle and unsure, and the second where the loop
+// leaves such a pole alone. Either is enough at any one frequency.
 func (f Plant) clearance(controller control.System) (least, at float64, _ error) {
 	s, err := loop.InputSensitivity(f.StateSpace().System(0), controller)
 	if err != nil {
@@ -81,7 +87,9 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 	angles, poles := loop.Angles(closed), linalg.Eigenvalues(f.undelayed().A())
 	controller.Dt = 0
 	responses := make([][]*mat.CDense, 3)
-	for i, respond := range []func([]float64) ([]*mat.CDense, error){s.FrequencyResponse, controller.FrequencyResponse, f.responses} {
+	for i, respond := range []func([]float64) ([]*mat.CDense, error){
+		s.FrequencyResponse, controller.FrequencyResponse, f.responses,
+	} {
 		if responses[i], err = respond(angles); err != nil {
 			return 0, 0, err
 		}
@@ -100,7 +108,8 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 			variances.RowRange(k, k+1).AddToRows(floor*floor, []float64{1, 1})
 		}
 		for i, weight := range weights[k] {
-			variances.RowRange(k, k+1).AddToRows(math.Pow(cmplx.Abs(weight)*missed[k].Data[i]/traits.Confidence, 2), []float64{1, 1})
+			variances.RowRange(k, k+1).AddToRows(math.Pow(cmplx.Abs(weight)*missed[k].Data[i]/traits.Confidence, 2),
+				[]float64{1, 1})
 		}
 		changes[k].AddRound(math.Sqrt(2 * variances.At(k, 0)))
 	}
@@ -142,8 +151,9 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 	return least, at, nil
 }
 
-// logClearance takes a single loop's gain L with the error of log(1 + L). It returns the standard errors from log L to log(−1).
-// A lag that is unsure multiplies the gain, and cannot take it through zero as a sum could. Its sign has a test of its own.
+// logClearance takes a single loop's gain L with the error of log(1 + L). It returns the standard errors from log L to
+// log(−1). A lag that is unsure multiplies the gain, and cannot take it through zero as a sum could. Its sign has a
+// test of its own.
 func logClearance(l structure.Gain) float64 {
 	way := cmplx.Log(-1 / l.Value)
 	return cmplx.Abs(way) / l.Times((1+l.Value)/l.Value*cmplx.Rect(1, -cmplx.Phase(way))).Along()

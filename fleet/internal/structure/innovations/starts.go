@@ -24,7 +24,8 @@ const (
 	jolted, joltedPace = 0.05, 10 * movingPace
 )
 
-// starts returns those that are steady, in motion or at rest, each with a usual offset and a fresh one, and one after a jolt.
+// starts returns those that are steady, in motion or at rest, each with a usual offset and a fresh one, and one after a
+// jolt.
 func (h Origins) starts(s System, first []drive) (all []start) {
 	fresh := h
 	fresh.Wander = slices.Clone(h.Wander)

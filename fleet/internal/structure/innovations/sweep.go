@@ -44,7 +44,8 @@ type block struct {
 	leads []int
 }
 
-// weighed scales the errors by their leads' weights, which have a column per output. It returns the factor that all still need.
+// weighed scales the errors by their leads' weights, which have a column per output.
+// It returns the factor that all still need.
 func (b *block) weighed(weights *linalg.Matrix) float64 {
 	if b.leads == nil {
 		return weights.Data[b.output]
@@ -74,7 +75,8 @@ func newSweep(room *linalg.Room, system System, places []int, b branching) *swee
 	return s
 }
 
-// skip starts a run's delay lines, and takes them through so many rows. It returns the drives of the last, until the next call.
+// skip starts a run's delay lines, and takes them through so many rows.
+// It returns the drives of the last, until the next call.
 func (s *sweep) skip(run Run, rows int) []drive {
 	least, most := s.system.speedometer.bounds(run.Rows.At(0, 0), run.Rows.At(min(1, run.Rows.Rows-1), 0))
 	s.lines.start(run.Rows.Row(0)[s.system.Outputs:], least, most)
@@ -87,8 +89,8 @@ func (s *sweep) skip(run Run, rows int) []drive {
 // firstDrives returns those of a run's first scored row.
 func (s *sweep) firstDrives(run Run) []drive { return s.skip(run, run.skipped+1) }
 
-// over calls emit for each block of a run's errors, which it may overwrite. Unless watch is nil, it first calls that with the
-// probes of so many rows.
+// over calls emit for each block of a run's errors, which it may overwrite.
+// Unless watch is nil, it first calls that with the probes of so many rows.
 func (s *sweep) over(run Run, origin []float64, emit func(*block), watch func(p *probes, rows int)) {
 	p, outputs, b := s.probes, s.system.Outputs, new(block)
 	s.skip(run, run.skipped)

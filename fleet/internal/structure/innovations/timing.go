@@ -31,15 +31,17 @@ func DelayScale(delay float64) float64 {
 func (t Timing) Check(layout regressor.Layout, pairs int) error {
 	for drive, delay := range t.Delays {
 		if int(delay) >= pairs {
-			return fault.Of(datasets.ErrSetting, "[Settings.Delays] gives %s a dead time of %s, and a typical plant's longest run has %d; "+
-				"log longer runs, or leave it out", layout.Columns()[len(layout.States)+drive], words.Count(int(delay), "sample"), pairs+1)
+			return fault.Of(datasets.ErrSetting,
+				"[Settings.Delays] gives %s a dead time of %s, and a typical plant's longest run has %d; "+
+					"log longer runs, or leave it out", layout.Columns()[len(layout.States)+drive],
+				words.Count(int(delay), "sample"), pairs+1)
 		}
 	}
 	return nil
 }
 
-// SearchDelay returns the whole dead time with the least cost, of those up to a third of so many pairs. The cost has local
-// minima, so it is tried in steps that grow with the dead time, and then at every one near the best.
+// SearchDelay returns the whole dead time with the least cost, of those up to a third of so many pairs.
+// The cost has local minima, so it is tried in steps that grow with the dead time, and then at every one near the best.
 func SearchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best int, costs map[int]float64, _ error) {
 	const stepsToDouble = 12
 	longest, costs := min(pairs/3, LongestDelay), map[int]float64{}

@@ -11,19 +11,22 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Trial has each form's RMS error in free runs of one action, on rows that it was not fitted to. One step ahead, a leak costs nothing.
+// Trial has each form's RMS error in free runs of one action, on rows that it was not fitted to.
+// One step ahead, a leak costs nothing.
 type Trial struct {
 	Errors map[Form]float64
 	Rows   int
 }
 
-// drifting stands among them for the better integrating form with its integral gain taken out, to show what that gain is worth.
+// drifting stands among them for the better integrating form with its integral gain taken out, to show what that gain
+// is worth.
 const drifting Form = "drifting"
 
 const (
 	// clearly is the ratio of two errors that chance seldom gives, and slightly one that it often does.
 	clearly, slightly = 1.25, 1.1
-	// An expert needs enoughRows to show that it lacks an integral, and from so many must halve the usual form's error to leave it.
+	// An expert needs enoughRows to show that it lacks an integral, and from so many must halve the usual form's error
+	// to leave it.
 	enoughRows = 400
 )
 
@@ -68,7 +71,8 @@ func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []flo
 	for action := 0; action < len(trials) && rows > 0; action++ {
 		relative := func(squares float64) float64 {
 			// A leak forgets the logs' own rounding, which an integrator sums. So a gain of that size counts for little.
-			if own := (math.Sqrt(squares) + math.Sqrt(noise[action])) / math.Sqrt(float64(rows)) / spreads[action]; own < 1/exact {
+			own := (math.Sqrt(squares) + math.Sqrt(noise[action])) / math.Sqrt(float64(rows)) / spreads[action]
+			if own < 1/exact {
 				return own + exact
 			}
 			return 1 / exact
@@ -113,8 +117,8 @@ func piecesOf(summary *repr.Summary, count int) (pieces []linalg.Matrix) {
 	return pieces
 }
 
-// freeRun returns the summed squares of an action's errors when it acts on its own earlier values. The first of those are
-// as noisy as any, so each unbroken stretch starts from its best level.
+// freeRun returns the summed squares of an action's errors when it acts on its own earlier values.
+// The first of those are as noisy as any, so each unbroken stretch starts from its best level.
 func (s Structure) freeRun(theta []float64, action int, rows linalg.Matrix) (squares float64) {
 	width, own := s.Layout.Width(), make([]float64, s.Layout.InputLags)
 	for lag := range own {
@@ -186,7 +190,8 @@ func (t Trial) Choose(usual Form) Form {
 	// A form with a free pole can match an integrator, and an integrator with no gain can match one with no pole.
 	// So between those it is the worth of the integral gain that decides.
 	matches := t.Rows >= enoughRows && t.Errors[own] < slightly*t.Errors[usual]
-	lacksIntegral := usual.Integrates() && !own.Integrates() && own != Free && t.Errors[drifting] < slightly*t.Errors[usual]
+	lacksIntegral := usual.Integrates() && !own.Integrates() && own != Free &&
+		t.Errors[drifting] < slightly*t.Errors[usual]
 	hasIntegral := !usual.Integrates() && own.Integrates() && decisive*t.Errors[own] < t.Errors[drifting]
 	if decisive*t.Errors[own] < t.Errors[usual] || matches && (lacksIntegral || hasIntegral) {
 		return own

@@ -123,7 +123,8 @@ func (a *Action) condition(c linalg.Matrix, d []float64) {
 func (s Structure) Joined(actions []Action) arx.Fit {
 	width := s.Layout.Width()
 	fit := arx.Fit{
-		Layout: s.Layout, M: linalg.New(len(actions), width), Noise: linalg.New(len(actions), len(actions)), Posterior: linalg.New(width+1, 0),
+		Layout: s.Layout, M: linalg.New(len(actions), width), Noise: linalg.New(len(actions), len(actions)),
+		Posterior: linalg.New(width+1, 0),
 	}
 	for i, action := range actions {
 		copy(fit.M.Row(i), action.Theta)

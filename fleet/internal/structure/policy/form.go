@@ -1,7 +1,8 @@
 // Package policy gives an imitated gain the structure of a loop that follows setpoints.
 //
-// A regression on rounded logs leaks: the weight of the last action falls just short of 1, and a setpoint's weights do not quite
-// cancel its measurement's. Either leaves an error under load. So each action is learnt again, on the differences that its form allows.
+// A regression on rounded logs leaks: the weight of the last action falls just short of 1, and a setpoint's weights do
+// not quite cancel its measurement's. Either leaves an error under load. So each action is learnt again, on the
+// differences that its form allows.
 package policy
 
 import (

@@ -8,10 +8,10 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// whitened is [Structure.Restricted] for an action that integrates, in logs that are rounded or noisy. Each such error enters the
-// action's next two changes with opposite signs, and least squares on those loses the slow motion that tells Kp from Ki.
-// So the pairs go through the inverse of the likeliest 1 − c·q⁻¹. It is nil where that is no help, or where the summary keeps too
-// few of its rows.
+// whitened is [Structure.Restricted] for an action that integrates, in logs that are rounded or noisy. Each such error
+// enters the action's next two changes with opposite signs, and least squares on those loses the slow motion that tells
+// Kp from Ki. So the pairs go through the inverse of the likeliest 1 − c·q⁻¹. It is nil where that is no help, or where
+// the summary keeps too few of its rows.
 func (s Structure) whitened(summary *repr.Summary, action int, known, basis linalg.Matrix) *repr.Summary {
 	if summary.Excerpts() == nil {
 		return nil
@@ -46,7 +46,8 @@ func (s Structure) whitened(summary *repr.Summary, action int, known, basis lina
 	return all
 }
 
-// whiten returns the innovations of rows (z, y) whose noise is white through 1 − c·q⁻¹, and the cost of their regression.
+// whiten returns the innovations of rows (z, y) whose noise is white through 1 − c·q⁻¹, and the cost of their
+// regression.
 func whiten(rows linalg.Matrix, c float64, follows func(row int) bool) (white linalg.Matrix, cost float64) {
 	white, variance := rows.Clone(), 0.0
 	for k := range white.Rows {

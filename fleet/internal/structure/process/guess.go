@@ -86,7 +86,8 @@ func (q grid) fits(logs []linalg.Matrix, lag float64, zero []float64) []gridFit 
 		if !isAtRest {
 			starts = append(starts, withoutDrift(powers(pole, log.Rows)))
 		}
-		basis, responses := linalg.OrthonormalRows(linalg.Shaped(len(starts), log.Rows, slices.Concat(starts...))), make([][]float64, drives)
+		basis := linalg.OrthonormalRows(linalg.Shaped(len(starts), log.Rows, slices.Concat(starts...)))
+		responses := make([][]float64, drives)
 		for j := range responses {
 			before := log.At(0, 1+j)
 			if isAtRest {
@@ -164,7 +165,8 @@ func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, 
 	const shortestLag, lagsToTenfold = 0.5, 4
 	longestLag := 2 * float64(reach)
 	q.Delays = slices.Clone(q.Delays)
-	q.Lags = floats.LogSpan(make([]float64, 2+int(lagsToTenfold*math.Log10(longestLag/shortestLag))), shortestLag, longestLag)
+	q.Lags = floats.LogSpan(make([]float64, 2+int(lagsToTenfold*math.Log10(longestLag/shortestLag))),
+		shortestLag, longestLag)
 	var answers []gridAnswer
 	var bestLags []int
 	costsAt := func(shifts []int) (costs []float64, err error) {
@@ -202,11 +204,14 @@ func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, 
 		}
 		return linalg.Median(all)
 	}
-	g.values = values{{LogLag, 0}: math.Log(q.Lags[bestLags[0]]), {Offset, 0}: typical(func(f gridFit) float64 { return f.Offset })}
+	g.values = values{
+		{LogLag, 0}: math.Log(q.Lags[bestLags[0]]), {Offset, 0}: typical(func(f gridFit) float64 { return f.Offset }),
+	}
 	g.noise = typical(func(f gridFit) float64 { return f.Noise })
 	g.startsAtZero = slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.StartsAtZero })
 	for drive, delay := range q.Delays {
-		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay, typical(func(f gridFit) float64 { return f.Gains[drive] })
+		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay,
+			typical(func(f gridFit) float64 { return f.Gains[drive] })
 		var travels []travel
 		for _, a := range answers {
 			travels = append(travels, a.Travels[drive])
@@ -222,7 +227,8 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for _, stretch := range rows.Stretches {
 		reach = max(reach, stretch.Rows)
 	}
-	g, _ := q.search(reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil }) // Its own rows always answer.
+	// Its own rows always answer.
+	g, _ := q.search(reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil })
 	lag, own := math.Exp(g.values[key{LogLag, 0}]), draft{m.Shape, v}
 	slowest, minor := own.lags()
 	stretch := lag / (slowest + minor/2)

@@ -49,7 +49,8 @@ type Shape struct {
 	Friction bool `json:"friction,omitzero"`
 	// Loads says that noise enters the lags, and not only the output.
 	Loads bool `json:"loads,omitzero"`
-	// Calm keeps the drift from taking up more than half of each error. Past that it is a random walk, which hides the timing of a response.
+	// Calm keeps the drift from taking up more than half of each error.
+	// Past that it is a random walk, which hides the timing of a response.
 	Calm bool `json:"calm,omitzero"`
 	// Trend says that the output's level moves steadily over a run, as in a room that warms.
 	Trend bool `json:"trend,omitzero"`
@@ -257,7 +258,8 @@ func (m *Model) Facts() structure.Facts {
 	f, parts := structure.Facts{Name: m.name(), Shared: [][]int{nil}, Physical: true, RicherNoise: !m.Calm}, 0
 	for i, p := range m.free() {
 		if !p.Role.isOfNoise() {
-			f.Shared[0], f.Labels = append(f.Shared[0], i), append(f.Labels, fmt.Sprint(strings.ReplaceAll(string(p.Role), "_", " "), " ", p.Of+1))
+			f.Shared[0], f.Labels = append(f.Shared[0], i),
+				append(f.Labels, fmt.Sprint(strings.ReplaceAll(string(p.Role), "_", " "), " ", p.Of+1))
 		}
 		if slices.Contains([]Role{LogLag, LogDamping, Lead, LogFriction}, p.Role) {
 			parts++
@@ -303,7 +305,8 @@ func (m *Model) Integrates(pole complex128, _ float64, _ int) bool {
 }
 
 // Parameters gives each input's friction, in its own unit.
-func (m *Model) Parameters(layout regressor.Layout, units structure.Units, fit structure.Fit) (all []structure.Parameter) {
+func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
+	fit structure.Fit) (all []structure.Parameter) {
 	for i, p := range m.free() {
 		if p.Role != LogFriction {
 			continue
@@ -323,6 +326,7 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 	hasDrift := func(role Role) bool {
 		return slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == role && p.Of == 0 })
 	}
-	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters && (m.Lags == 2 || !m.Pair) &&
+	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
+		(m.Lags == 2 || !m.Pair) &&
 		!slices.ContainsFunc(m.Values, isAstray) && hasDrift(LogTracking) && hasDrift(LogFading)
 }

@@ -22,7 +22,9 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 	survey := structuretest.Survey(layout, structuretest.Plant(layout, runs...))
 	s := Shapes{Timing: innovations.Timing{Feedthrough: true, Delays: make([]float64, 2), Fixed: make([]bool, 2)}}
 	// A whole dead time is a corner of the cost.
-	one := draft{Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6}}
+	one := draft{
+		Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6},
+	}
 	pair := s.withSecondLag(one)[0]
 	g := guess{noise: 0.05, travels: []travel{{true, true, true}, {Varies: true}}}
 	for _, drafts := range [][]draft{
@@ -32,7 +34,8 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 		for _, leads := range []int{1, 12} {
 			form := s.form(drafts[0], survey.Units, g)
 			o := structure.Objective{Structure: form, Leads: leads, Inflation: 1.5}
-			problem, theta := form.Bind(survey.Plants[0].Rows(survey.Units), o), linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data
+			problem := form.Bind(survey.Plants[0].Rows(survey.Units), o)
+			theta := linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data
 			structuretest.CheckGradient(t, problem, o, theta)
 			// Some runs then start at rest.
 			problem.(structure.Choosing).Reconsider(o, theta, func(n structure.Normal) float64 { return 0 })
@@ -46,7 +49,9 @@ func TestTheGridFindsALongDeadTimeAndTheSignOfTheGain(t *testing.T) {
 	lag := structuretest.Lag{Pole: math.Exp(-1.0 / 20), Gain: -3, Noise: 0.05, Delay: 47}
 	survey := structuretest.Survey(layout, structuretest.Plant(layout, lag.Run(mattest.Seeded(1), 900, 30)))
 	q := grid{Units: survey.Units, Timing: innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}}
-	g := mattest.Must(q.search(survey.Reach, func(q grid) ([]gridAnswer, error) { return pem.AskAll(t.Context(), survey.Plants, q) }))
+	g := mattest.Must(q.search(survey.Reach, func(q grid) ([]gridAnswer, error) {
+		return pem.AskAll(t.Context(), survey.Plants, q)
+	}))
 	mattest.Within(t, "the dead time", g.values[key{Delay, 0}], 47, 1)
 	mattest.Within(t, "the logarithm of the lag", g.values[key{LogLag, 0}], math.Log(20), 0.3)
 	mattest.Within(t, "the gain", g.values[key{Gain, 0}]*survey.Units.Scale[0]/survey.Units.Scale[1], -3, 0.6)

@@ -115,7 +115,8 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 	}
 	for fromRest := false; ; fromRest = true {
 		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
-		if g, err = q.search(survey.Reach, func(q grid) ([]gridAnswer, error) { return pem.AskAll(ctx, survey.Sample(), q) }); err != nil {
+		g, err = q.search(survey.Reach, func(q grid) ([]gridAnswer, error) { return pem.AskAll(ctx, survey.Sample(), q) })
+		if err != nil {
 			return nil, g, err
 		}
 		d := draft{Shape{Lags: 1}, g.values}
@@ -147,8 +148,8 @@ func (d draft) lags() (main, rest float64) {
 	return main, rest - main
 }
 
-// withSecondLag makes a pair of one lag: well damped, and less so. Fleets share its sum and damping as they would not two
-// lags, which can change places. A short lag looks like dead time, so that shrinks.
+// withSecondLag makes a pair of one lag: well damped, and less so. Fleets share its sum and damping as they would not
+// two lags, which can change places. A short lag looks like dead time, so that shrinks.
 func (s Shapes) withSecondLag(d draft) (drafts []draft) {
 	if d.Lags > 1 {
 		return nil
@@ -224,7 +225,8 @@ func (d draft) withLoads() []draft {
 			d.values[key{Load, state}] = firstLoad
 		}
 	}
-	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift), math.Log(innovations.FaintDrift)
+	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift),
+		math.Log(innovations.FaintDrift)
 	return []draft{d}
 }
 
@@ -336,8 +338,8 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	return form
 }
 
-// orFrom returns a draft, and that with the gains of any other that it has left far behind. A free start can stand in for a
-// step from rest while parts are missing, and would then keep the search from ever coming back to that.
+// orFrom returns a draft, and that with the gains of any other that it has left far behind. A free start can stand in
+// for a step from rest while parts are missing, and would then keep the search from ever coming back to that.
 func (d draft) orFrom(others []draft) []draft {
 	const far = 2
 	all := []draft{d}
@@ -362,6 +364,7 @@ const trendRuns = 300
 func (d draft) withTrend(pairs int) []draft {
 	d = d.clone()
 	d.Trend, d.Loads, d.Calm = true, false, false
-	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift), -math.Log(trendRuns*float64(pairs))
+	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift),
+		-math.Log(trendRuns*float64(pairs))
 	return []draft{d}
 }

@@ -42,7 +42,8 @@ func travelsIn(logs []linalg.Matrix, inputs int, zero []float64) []travel {
 	return travels
 }
 
-// turns reports whether in some run a column goes a good way from zero and comes back, and whether it goes as far both ways.
+// turns reports whether in some run a column goes a good way from zero and comes back, and whether it goes as far both
+// ways.
 func turns(logs []linalg.Matrix, column int, zero, largest float64) (returns, reverses bool) {
 	const far = 0.25
 	for _, rows := range logs {
@@ -83,7 +84,9 @@ func (d draft) withFriction(drives []travel) []draft {
 func (d draft) withoutFriction() draft {
 	d = d.clone()
 	d.Friction = false
-	maps.DeleteFunc(d.values, func(k key, _ float64) bool { return k.Role == LogFriction || k.Role == LogCoast || k.Role == Bias })
+	maps.DeleteFunc(d.values, func(k key, _ float64) bool {
+		return k.Role == LogFriction || k.Role == LogCoast || k.Role == Bias
+	})
 	return d
 }
 

@@ -49,7 +49,8 @@ func (q momentsQuestion) Answer(p *pem.Plant) moments {
 // regress returns the weights of some places on others, with a column for each, and the variances that they leave.
 func (m moments) regress(targets, on []int) (weights linalg.Matrix, left []float64) {
 	const ridge = 1e-9
-	weights = linalg.FactorSemidefinite(m.Sums.Pick(on, on).AddDiagonal(ridge * float64(m.Rows))).Solve(m.Sums.Pick(on, targets))
+	weights = linalg.FactorSemidefinite(m.Sums.Pick(on, on).AddDiagonal(ridge * float64(m.Rows))).
+		Solve(m.Sums.Pick(on, targets))
 	return weights, m.left(targets, on, weights, m.Rows-len(on))
 }
 
@@ -79,7 +80,8 @@ func (m moments) next(states []int) (places []int) {
 	return places
 }
 
-// explained returns, for each of some states, the share of what some regressors leave of its next value that more of them explain.
+// explained returns, for each of some states, the share of what some regressors leave of its next value that more of
+// them explain.
 func (m moments) explained(states, some, more []int) []float64 {
 	_, without := m.regress(m.next(states), some)
 	_, shares := m.regress(m.next(states), more)
@@ -92,15 +94,17 @@ func (m moments) explained(states, some, more []int) []float64 {
 // telling is a share that counts, however much is hidden.
 const telling = 0.2
 
-// moved returns the states of which the actions, or states that they move, tell more than the rest do. Where a state has a memory of its own,
-// an expert that answers it seems to foretell it, so a small share counts only where it has none.
+// moved returns the states of which the actions, or states that they move, tell more than the rest do. Where a state
+// has a memory of its own, an expert that answers it seems to foretell it, so a small share counts only where it has
+// none.
 func (m moments) moved(states int) (moved []int) {
 	// A share is sure at so many times what chance gives its weights.
 	const memoryless, sure = 0.05, 6
 	everything := linalg.Indices(m.Columns)
 	longest := m.lagged(everything, mostLags)
 	for rest, isGrowing := everything[:states:states], true; isGrowing && len(rest) > 0; {
-		far, near, memory := m.explained(rest, m.lagged(rest, mostLags), longest), m.explained(rest, rest, everything), m.explained(rest, everything, longest)
+		far, near := m.explained(rest, m.lagged(rest, mostLags), longest), m.explained(rest, rest, everything)
+		memory := m.explained(rest, everything, longest)
 		var still []int
 		for i, state := range rest {
 			if far[i] > telling || memory[i] < memoryless && near[i]*float64(m.Rows) > sure*float64(m.Columns-len(rest)+1) {
@@ -115,8 +119,8 @@ func (m moments) moved(states int) (moved []int) {
 	return moved
 }
 
-// LearnPlant regresses the states on the actions, over all the experts. One expert's actions follow from its states, but experts that
-// differ show what those do. Where they cannot, it says why instead.
+// LearnPlant regresses the states on the actions, over all the experts. One expert's actions follow from its states,
+// but experts that differ show what those do. Where they cannot, it says why instead.
 func LearnPlant(ctx context.Context, survey pem.Survey) (_ *Plant, why string, _ error) {
 	// An action must have leastOwnAction of its variance to itself.
 	const rowsPerWeight, leastOwnAction = 10, 1e-4
@@ -147,7 +151,8 @@ func LearnPlant(ctx context.Context, survey pem.Survey) (_ *Plant, why string, _
 	}
 	on := all.lagged(everything, lags)
 	for action := states; action < columns; action++ {
-		if _, left := all.regress([]int{action}, slices.Delete(slices.Clone(on), action, action+1)); left[0] < leastOwnAction {
+		_, left := all.regress([]int{action}, slices.Delete(slices.Clone(on), action, action+1))
+		if left[0] < leastOwnAction {
 			return nil, "the demonstrations do not show what each action does, since it follows from the other columns", nil
 		}
 	}
@@ -158,8 +163,8 @@ func LearnPlant(ctx context.Context, survey pem.Survey) (_ *Plant, why string, _
 	return plantOf(weights, moved, survey.Units, states), "", nil
 }
 
-// areAlike reports whether one plant serves most experts about as well as a regression of their own. If not, what seems to be an action's
-// effect may only be how the plants differ.
+// areAlike reports whether one plant serves most experts about as well as a regression of their own.
+// If not, what seems to be an action's effect may only be how the plants differ.
 func areAlike(each []moments, targets, on []int, weights linalg.Matrix) bool {
 	const worst = 2
 	var ratios []float64
@@ -189,7 +194,8 @@ func plantOf(weights linalg.Matrix, moved []int, units structure.Units, states i
 		copy(whole.Row(i), weights.Col(i))
 		p.C.Set(place, i, units.Scale[place])
 	}
-	p.A, p.B = whole.Pick(linalg.Indices(len(kept)), kept), whole.ColRange(states, columns).Clone().ScaleCols(linalg.Reciprocals(units.Scale[states:]))
+	p.A = whole.Pick(linalg.Indices(len(kept)), kept)
+	p.B = whole.ColRange(states, columns).Clone().ScaleCols(linalg.Reciprocals(units.Scale[states:]))
 	return p
 }
 

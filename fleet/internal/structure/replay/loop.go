@@ -1,5 +1,6 @@
-// Package replay is the structure of an expert's gain that is judged by how it drives. A demonstration is run again with the gain in the
-// expert's place, and the plant's own residuals as they were logged. What is left is the stray δ from the log:
+// Package replay is the structure of an expert's gain that is judged by how it drives. A demonstration is run again
+// with the gain in the expert's place, and the plant's own residuals as they were logged. What is left is the stray δ
+// from the log:
 //
 //	δu = M (z + δz) + offset − u, held to the limits
 //	s[k+1] = A s + B δu, δx = C s
@@ -152,7 +153,8 @@ func (s *Stray) Merge(other Stray) {
 	if s.Rows == 0 {
 		*s = other
 	} else if other.Rows > 0 {
-		*s = Stray{s.Rows + other.Rows, s.Squares + other.Squares, max(s.Worst, other.Worst), spanning(s.Logged, other.Logged), spanning(s.Replayed, other.Replayed)}
+		*s = Stray{s.Rows + other.Rows, s.Squares + other.Squares, max(s.Worst, other.Worst), spanning(s.Logged,
+			other.Logged), spanning(s.Replayed, other.Replayed)}
 	}
 }
 

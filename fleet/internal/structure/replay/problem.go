@@ -10,8 +10,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Linearise implements [structure.Problem], as do the methods that follow. A replay goes back to the log every so many leads.
-// Each state's strays are weighed by the fleet's variance, and not by the expert's own, which a short log can fit away.
+// Linearise implements [structure.Problem], as do the methods that follow. A replay goes back to the log every so many
+// leads. Each state's strays are weighed by the fleet's variance, and not by the expert's own, which a short log can
+// fit away.
 func (d demonstrations) Linearise(o structure.Objective, theta []float64, inDetail bool) structure.Normal {
 	const mostSpans = 48
 	states, width, pairs := len(d.Layout.States), 1+len(theta), structure.Pairs(d.stretches)
@@ -35,8 +36,9 @@ func (d demonstrations) Linearise(o structure.Objective, theta []float64, inDeta
 	}
 	sum := linalg.Gram(all.ScaleRows(slices.Repeat(weights, pairs)))
 	n := structure.Normal{
-		Cost: sum.At(0, 0) / 2, Gradient: slices.Clone(sum.Row(0)[1:]), Information: sum.Block(1, 1, width-1, width-1).Clone(),
-		Variances: squares.Scale(1 / float64(max(pairs, 1))), Pairs: pairs, Inflation: o.Inflation,
+		Cost: sum.At(0, 0) / 2, Gradient: slices.Clone(sum.Row(0)[1:]),
+		Information: sum.Block(1, 1, width-1, width-1).Clone(),
+		Variances:   squares.Scale(1 / float64(max(pairs, 1))), Pairs: pairs, Inflation: o.Inflation,
 	}
 	if floats.AddConst(structure.LeastVariance, n.Variances.Data); !sum.Finite() {
 		n.Cost = math.Inf(1)
@@ -58,7 +60,8 @@ func (d demonstrations) Guess() []float64 {
 	all, width := linalg.Stacked(d.stretches...), d.Layout.Width()
 	rows := linalg.Indices(all.Rows)
 	z := linalg.Beside(all.Pick(rows, d.places[:width]), linalg.Shaped(all.Rows, 1, slices.Repeat([]float64{1}, all.Rows)))
-	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).Solve(linalg.TMul(z, all.Pick(rows, d.places[width:]))).T().Data
+	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).
+		Solve(linalg.TMul(z, all.Pick(rows, d.places[width:]))).T().Data
 }
 
 // Residuals are not examined, since the action's errors are not meant to be white.

@@ -31,7 +31,8 @@ func PlantLayout(expert regressor.Layout) regressor.Layout {
 // Serves reports whether the gains of a layout can be replayed.
 func Serves(expert regressor.Layout) bool {
 	const mostColumns, mostParameters = 32, 120
-	return expert.Imitation && !expert.HasTerms() && len(expert.Columns()) <= mostColumns && Structure{Loop: Loop{Layout: expert}}.size() <= mostParameters
+	return expert.Imitation && !expert.HasTerms() && len(expert.Columns()) <= mostColumns &&
+		Structure{Loop: Loop{Layout: expert}}.size() <= mostParameters
 }
 
 func (s Structure) size() int { return len(s.Loop.Layout.Inputs) * (s.Loop.Layout.Width() + 1) }
@@ -56,8 +57,9 @@ func (s Structure) Bind(rows *structure.Rows, _ structure.Objective) structure.P
 	return s.demonstrations(rows)
 }
 
-// Score counts each test's worst stray, as a share of the room that the fleet's range left on that side. It is the exponential of
-// their mean square, so that a mean of logarithms does not make light of the experts that come near an edge.
+// Score counts each test's worst stray, as a share of the room that the fleet's range left on that side. It is the
+// exponential of their mean square, so that a mean of logarithms does not make light of the experts that come near an
+// edge.
 func (s Structure) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
 	d, worst := s.demonstrations(rows), make([]float64, len(s.Ranges))
 	var low, high []float64
@@ -96,7 +98,9 @@ func (s Structure) Refined([]float64, []structure.Starts) structure.Structure { 
 
 func (s Structure) Plant(_ regressor.Layout, units structure.Units, fit structure.Fit) structure.Plant {
 	gain := s.Gain(units, fit.Theta)
-	return arx.Plant{Fit: arx.Fit{Layout: s.Loop.Layout, M: gain.ColRange(0, gain.Cols-1).Clone(), Offset: gain.Col(gain.Cols - 1)}}
+	return arx.Plant{
+		Fit: arx.Fit{Layout: s.Loop.Layout, M: gain.ColRange(0, gain.Cols-1).Clone(), Offset: gain.Col(gain.Cols - 1)},
+	}
 }
 
 func (s Structure) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix { return rows }
@@ -128,7 +132,8 @@ func (l Loop) gainOf(theta []float64) linalg.Matrix {
 	return linalg.Shaped(len(l.Layout.Inputs), len(theta)/len(l.Layout.Inputs), theta)
 }
 
-// demonstrations are a plant's pairs with the history that a gain needs, and a loop in their units. They are not safe for concurrent use.
+// demonstrations are a plant's pairs with the history that a gain needs, and a loop in their units.
+// They are not safe for concurrent use.
 type demonstrations struct {
 	Loop
 	stretches []linalg.Matrix
@@ -147,7 +152,8 @@ func (l Loop) on(stretches []linalg.Matrix) demonstrations {
 
 func (s Structure) demonstrations(rows *structure.Rows) demonstrations {
 	l, states, units := s.Loop, len(s.Loop.Layout.States), rows.Units
-	l.Plant.B, l.Plant.C = l.Plant.B.Clone().ScaleCols(units.Scale[states:]), l.Plant.C.Clone().ScaleRows(linalg.Reciprocals(units.Scale[:states]))
+	l.Plant.B, l.Plant.C = l.Plant.B.Clone().ScaleCols(units.Scale[states:]),
+		l.Plant.C.Clone().ScaleRows(linalg.Reciprocals(units.Scale[:states]))
 	l.Limits = nil
 	for i, limit := range s.Loop.Limits {
 		centre, scale := units.Centre[states+i], units.Scale[states+i]
@@ -165,7 +171,8 @@ func (d demonstrations) step(run *Run, pair []float64) {
 
 // Strays replays some of a plant's stretches, in the units of the logs, and has an entry per state.
 func (l Loop) Strays(gain linalg.Matrix, stretches []linalg.Matrix) []Stray {
-	rows, strays, run := structure.Rows{Layout: PlantLayout(l.Layout), Stretches: stretches}, make([]Stray, len(l.Layout.States)), l.Start(gain)
+	rows := structure.Rows{Layout: PlantLayout(l.Layout), Stretches: stretches}
+	strays, run := make([]Stray, len(l.Layout.States)), l.Start(gain)
 	d := l.on(rows.Lagged(l.Layout.RowsPerPair()))
 	for _, pairs := range d.stretches {
 		run.Reset()

@@ -34,8 +34,8 @@ func historyOf(values []float64, before int) linalg.Matrix {
 	return history
 }
 
-// DelayScan regresses y on the history of every column, with one drive late by each of some shifts in turn. The regression
-// can mimic part of a dead time that is left out, but cannot undo one that is too long.
+// DelayScan regresses y on the history of every column, with one drive late by each of some shifts in turn.
+// The regression can mimic part of a dead time that is left out, but cannot undo one that is too long.
 type DelayScan struct {
 	Units structure.Units
 	innovations.Timing
@@ -104,7 +104,8 @@ func Misfit(scatter linalg.Matrix, outputs int) (misfit float64) {
 	const ridge = 1e-9
 	correlation, _ := linalg.Correlation(scatter)
 	d := scatter.Rows - outputs
-	explained := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).Whiten(correlation.Block(0, d, d, outputs))
+	explained := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).
+		Whiten(correlation.Block(0, d, d, outputs))
 	for _, share := range linalg.Gram(explained).Diag() {
 		misfit += math.Log(max(1-share, 0)+ridge) / 2
 	}

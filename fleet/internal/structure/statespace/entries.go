@@ -47,7 +47,8 @@ func (m *Entries) Moving([]float64) ([]int, linalg.Matrix) { return m.Free, lina
 func (m *Entries) Facts() structure.Facts {
 	const perState = 0.01
 	f := structure.Facts{
-		Name: words.Count(m.Order, "hidden state"), Shared: [][]int{nil}, Tier: structure.BlackBox, Price: perState * float64(m.Order),
+		Name: words.Count(m.Order, "hidden state"), Shared: [][]int{nil}, Tier: structure.BlackBox,
+		Price: perState * float64(m.Order),
 	}
 	for i, place := range m.Free {
 		row, col := place/m.Width(), place%m.Width()
@@ -108,7 +109,8 @@ func formAbout(s innovations.System, noise []float64, timing innovations.Timing)
 			places, scales = append(places, place), append(scales, entryScale)
 		}
 	}
-	pinned := pivots(changesOfBasis(s).Pick(linalg.Indices(m.Order*(m.Order+1)), places).ScaleCols(linalg.Reciprocals(scales)))
+	pinned := pivots(changesOfBasis(s).Pick(linalg.Indices(m.Order*(m.Order+1)), places).
+		ScaleCols(linalg.Reciprocals(scales)))
 	for k, place := range places {
 		if !slices.Contains(pinned, k) {
 			free(place, scales[k])

@@ -44,12 +44,16 @@ func example() (_ *innovations.Form, theta []float64, runs []linalg.Matrix) {
 	s.M.Block(order, dims.Constant()+1, outputs, outputs).AddDiagonal(1)
 	timing := innovations.Timing{Feedthrough: true, Delays: []float64{0.3, 3.2}, Fixed: make([]bool, drives)}
 	form := formAbout(s, []float64{0.2, 0.2}, timing)
-	return form, linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.0005).Data, []linalg.Matrix{noisyRows(rng, s, 300), noisyRows(rng, s, 120)}
+	return form, linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.0005).Data, []linalg.Matrix{
+		noisyRows(rng, s, 300), noisyRows(rng, s, 120),
+	}
 }
 
 func TestTheGradientIsThatOfTheCost(t *testing.T) {
 	form, theta, runs := example()
-	asLogged := structure.Units{Centre: make([]float64, outputs+drives), Scale: slices.Repeat([]float64{1}, outputs+drives)}
+	asLogged := structure.Units{
+		Centre: make([]float64, outputs+drives), Scale: slices.Repeat([]float64{1}, outputs+drives),
+	}
 	rows := structuretest.Plant(structuretest.Layout(outputs, drives), runs...).Rows(asLogged)
 	for _, leads := range []int{1, 12} {
 		o := structure.Objective{Structure: form, Leads: leads, Inflation: 1.5}
@@ -84,7 +88,8 @@ func TestPolesThatFeedthroughAllButCancelsDoNotShow(t *testing.T) {
 	dims := innovations.Dims{Order: 2, Outputs: 1, Drives: 1}
 	// The poles are 0.95 and 0.5, and with D = 1 the zeros are 0.949 and 0.495.
 	base := []float64{0.95, 0, 0.001, 0, 0, 0, 0.5, 0.005, 0, 0, 1, 1, 1, 0, 1, 0, math.Log(0.004), math.Log(0.004)}
-	form := &innovations.Form{Dims: dims, Centre: []float64{0}, Feedthrough: true, Map: &Entries{Dims: dims, Base: base, Free: []int{2}, Scale: []float64{1}}}
+	form := &innovations.Form{Dims: dims, Centre: []float64{0}, Feedthrough: true,
+		Map: &Entries{Dims: dims, Base: base, Free: []int{2}, Scale: []float64{1}}}
 	plant := form.Plant(structuretest.Layout(1, 1), structure.Units{Centre: []float64{0, 0}, Scale: []float64{1, 1}},
 		structure.Fit{Theta: []float64{0}, Factor: linalg.Shaped(1, 1, []float64{1e-5}), Noise: linalg.Identity(1)})
 	poles := mattest.Must(plant.Traits([]traits.Channel{{Drives: []int{0}, Outputs: []int{0}}}, 0)).Poles

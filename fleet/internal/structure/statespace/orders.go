@@ -38,18 +38,23 @@ func (o Orders) Supported(survey pem.Survey) (orders []int, _ error) {
 	const mostOrder, mostParameters, valuesPerParameter = 12, 160, 4
 	outputs := len(survey.Layout.States)
 	isSupported := func(order int) bool {
-		return valuesPerParameter*o.parameters(survey.Layout, order) <= survey.Budget*outputs && 2*(order/outputs+2) <= survey.Reach
+		return valuesPerParameter*o.parameters(survey.Layout, order) <= survey.Budget*outputs &&
+			2*(order/outputs+2) <= survey.Reach
 	}
 	first := cmp.Or(o.Order, 1)
 	if count := o.parameters(survey.Layout, first); first > pem.MostParameters || count > pem.MostParameters {
-		return nil, fault.Of(datasets.ErrSetting, "a model with hidden states takes up to %d parameters a plant, and order %d has %d; "+
-			"use fewer columns, or a lower [Settings.Order]", pem.MostParameters, first, count)
+		return nil, fault.Of(datasets.ErrSetting,
+			"a model with hidden states takes up to %d parameters a plant, and order %d has %d; "+
+				"use fewer columns, or a lower [Settings.Order]", pem.MostParameters, first, count)
 	} else if !isSupported(first) {
-		return nil, fault.Of(repr.ErrTooFewSamples, "%s, in runs of about %d, cannot support order %d with its %d parameters; "+
-			"log more rows, or use fewer columns or a lower [Settings.Order]", words.Count(survey.Budget, "sample"), survey.Reach, first, count)
+		return nil, fault.Of(repr.ErrTooFewSamples,
+			"%s, in runs of about %d, cannot support order %d with its %d parameters; "+
+				"log more rows, or use fewer columns or a lower [Settings.Order]", words.Count(survey.Budget, "sample"),
+			survey.Reach, first, count)
 	}
 	orders = []int{first}
-	for order := 2; o.Order == 0 && order <= mostOrder && isSupported(order) && o.parameters(survey.Layout, order) <= mostParameters; order++ {
+	for order := 2; o.Order == 0 && order <= mostOrder && isSupported(order) &&
+		o.parameters(survey.Layout, order) <= mostParameters; order++ {
 		orders = append(orders, order)
 	}
 	return orders, o.Check(survey.Layout, survey.Reach)
@@ -99,7 +104,9 @@ func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		// The dead times show by now, and each guess at them costs a fit.
 		leader := slices.MinFunc(all, func(a, b structure.Tried) int { return cmp.Compare(a.LogError, b.LogError) })
 		m := leader.Structure.(*innovations.Form).Map.(*Entries)
-		seeds = slices.DeleteFunc(seeds, func(s seed) bool { return !slices.Equal(s.timing.Delays, m.Base[m.FirstDelay():m.FirstTracking()]) })
+		seeds = slices.DeleteFunc(seeds, func(s seed) bool {
+			return !slices.Equal(s.timing.Delays, m.Base[m.FirstDelay():m.FirstTracking()])
+		})
 	}
 	return nil
 }

@@ -33,7 +33,8 @@ func (q past) Answer(p *pem.Plant) Moments {
 	return MomentsOf(p.Rows(q.Units).Logs(q.Feedthrough), q.Delays, q.Rows)
 }
 
-// seeds returns, for each guess at the dead times, the pooled one and a typical plant's, which is sharper where resonances differ.
+// seeds returns, for each guess at the dead times, the pooled one and a typical plant's, which is sharper where
+// resonances differ.
 func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ error) {
 	const longestPast, widestPast, rowsPerCoefficient = 30, 160, 4
 	guesses, err := o.guessDelays(ctx, survey)
@@ -46,7 +47,8 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 	}
 	for _, timing := range guesses {
 		for _, plants := range groups {
-			rows := min(longestPast, widestPast/columns, survey.Reach/3, survey.TypicalRows*len(plants)/(rowsPerCoefficient*columns))
+			rows := min(longestPast, widestPast/columns, survey.Reach/3,
+				survey.TypicalRows*len(plants)/(rowsPerCoefficient*columns))
 			answers, err := pem.AskAll(ctx, plants, past{survey.Units, timing, max(rows, o.Order/outputs+2)})
 			if err != nil {
 				return nil, err
@@ -62,7 +64,8 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 	return seeds, nil
 }
 
-// guessDelays returns the dead times that explain the rows best, the shortest that do about as well, one sample, and none.
+// guessDelays returns the dead times that explain the rows best, the shortest that do about as well, one sample, and
+// none.
 func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []innovations.Timing, err error) {
 	best, shortest, one := o.Timing, o.Timing, o.Timing
 	best.Delays, shortest.Delays, one.Delays = slices.Clone(o.Delays), slices.Clone(o.Delays), slices.Clone(o.Delays)
@@ -80,7 +83,9 @@ func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []i
 		}
 	}
 	for _, guess := range []innovations.Timing{best, shortest, one, o.Timing} {
-		if !slices.ContainsFunc(guesses, func(other innovations.Timing) bool { return slices.Equal(guess.Delays, other.Delays) }) {
+		if !slices.ContainsFunc(guesses, func(other innovations.Timing) bool {
+			return slices.Equal(guess.Delays, other.Delays)
+		}) {
 			guesses = append(guesses, guess)
 		}
 	}
@@ -88,7 +93,8 @@ func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []i
 }
 
 // scanDelay gives no dead time at all where none is about as good as the best.
-func scanDelay(ctx context.Context, survey pem.Survey, timing innovations.Timing, drive int) (best, shortest float64, _ error) {
+func scanDelay(ctx context.Context, survey pem.Survey, timing innovations.Timing,
+	drive int) (best, shortest float64, _ error) {
 	// A shift is about as good as the best within chance, and a share of what that gains.
 	const chance, share = 8, 0.05
 	at, misfits, err := innovations.SearchDelay(survey.Reach, func(shifts []int) ([]float64, error) {
@@ -102,7 +108,8 @@ func scanDelay(ctx context.Context, survey pem.Survey, timing innovations.Timing
 	return 0, 0, err
 }
 
-// misfits sums the plants' for each shift. Each plant has a regression of its own, but those with too few rows share one.
+// misfits sums the plants' for each shift.
+// Each plant has a regression of its own, but those with too few rows share one.
 func (d DelayScan) misfits(ctx context.Context, survey pem.Survey) ([]float64, error) {
 	const rowsPerCoefficient = 10
 	answers, err := pem.AskAll(ctx, survey.Sample(), d)

@@ -60,7 +60,8 @@ func MomentsOf(runs []linalg.Matrix, delays []float64, past int) Moments {
 
 // Merge takes in other runs' moments.
 func (m Moments) Merge(other Moments) Moments {
-	return Moments{m.Scatter.Clone().Add(1, other.Scatter), floats.AddTo(make([]float64, len(m.Sum)), m.Sum, other.Sum), m.Count + other.Count}
+	return Moments{m.Scatter.Clone().Add(1, other.Scatter), floats.AddTo(make([]float64, len(m.Sum)), m.Sum,
+		other.Sum), m.Count + other.Count}
 }
 
 // Subspace is the map Φ from the past to the state, with its rows in order of what they say of the outputs to come.
@@ -73,11 +74,13 @@ type Subspace struct {
 	phi linalg.Matrix
 }
 
-// regress returns the coefficients that predict some signals from others. Each is a row that acts on the moments' entries.
+// regress returns the coefficients that predict some signals from others.
+// Each is a row that acts on the moments' entries.
 func (s Subspace) regress(targets, from linalg.Matrix) linalg.Matrix {
 	const ridge = 1e-10
 	seen := linalg.Mul(from, s.covariance)
-	return linalg.FactorSemidefinite(linalg.MulT(seen, from).Symmetrize().AddDiagonal(ridge)).Solve(linalg.MulT(seen, targets)).T()
+	return linalg.FactorSemidefinite(linalg.MulT(seen, from).Symmetrize().AddDiagonal(ridge)).
+		Solve(linalg.MulT(seen, targets)).T()
 }
 
 func (s Subspace) entries(from, to int) linalg.Matrix {
@@ -106,7 +109,8 @@ func NewSubspace(m Moments, outputs int, feedthrough bool) Subspace {
 		own := future.RowRange(step*outputs, (step+1)*outputs)
 		own.ColRange(0, own.Cols-step*cols).Copy(long.ColRange(step*cols, size-cols))
 		for back := range step {
-			own.AddMul(1, long.ColRange(back*cols, back*cols+outputs), future.RowRange((step-1-back)*outputs, (step-back)*outputs))
+			own.AddMul(1, long.ColRange(back*cols, back*cols+outputs),
+				future.RowRange((step-1-back)*outputs, (step-back)*outputs))
 		}
 	}
 	values, vectors := linalg.EigenSym(linalg.Congruence(future.T(), s.covariance.Block(cols, cols, size-cols, size-cols)))
@@ -155,12 +159,15 @@ func (s Subspace) Start(order int, timing innovations.Timing) *innovations.Form 
 	return formAbout(system, deviations, timing)
 }
 
-// stabilise replaces L by a Kalman filter's for about the same noise, which is stable, and reports whether there is one.
+// stabilise replaces L by a Kalman filter's for about the same noise, which is stable, and reports whether there is
+// one.
 func stabilise(s innovations.System, noise linalg.Matrix) bool {
 	const everyState = 1e-2
 	process := linalg.Congruence(s.L().T(), noise)
 	process.AddDiagonal(everyState*process.Trace()/float64(s.Order) + structure.LeastVariance)
-	dual, err := riccati.Discrete(riccati.Problem{A: s.A().T().Dense(), B: s.C().T().Dense(), Q: process.Sym(), R: noise.Sym()})
+	dual, err := riccati.Discrete(riccati.Problem{
+		A: s.A().T().Dense(), B: s.C().T().Dense(), Q: process.Sym(), R: noise.Sym(),
+	})
 	if err == nil {
 		s.L().CopyT(linalg.From(dual.K))
 	}
