@@ -4,11 +4,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -35,17 +37,19 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int,
 		return fit, fit.Theta, false
 	}
 	own := ownFit(plant, q, fit)
-	if fit = bestOf(plant, q, fit, own); !refutes(own, fit) {
-		return fit, own.Theta, false
+	if fit = bestOf(plant, q, fit, own); refutes(own, fit) {
+		loose := pem.Prior{
+			Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation),
+		}
+		q.Prior, q.Start = loose.GivingWay(m.Spread), fit.Theta
+		if fit = bestOf(plant, q, q.Answer(plant), own); refutes(own, fit) {
+			return own, own.Theta, true
+		}
 	}
-	loose := pem.Prior{
-		Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation),
+	if m.Objective.Structure.Facts().Physical {
+		fit = allowingFor(fit, own)
 	}
-	q.Prior, q.Start = loose.GivingWay(m.Spread), fit.Theta
-	if fit = bestOf(plant, q, q.Answer(plant), own); !refutes(own, fit) {
-		return fit, own.Theta, false
-	}
-	return own, own.Theta, true
+	return fit, own.Theta, false
 }
 
 // ownFit has no prior.
@@ -76,13 +80,8 @@ func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
 	return fit
 }
 
-// refutes is a likelihood-ratio test at 0.1%, on rows that are discounted by the memory in their errors.
-func refutes(own, fit pem.Estimate) bool {
-	const size = 0.001
-	discount := max(own.Inflation, own.OwnInflation*own.Inflation/own.Discount)
-	gap := 2 * (fit.Cost - own.Cost) / discount
-	return own.IsFinite() && !(fit.IsFinite() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
-}
+// refutes is a likelihood-ratio test at 0.1%.
+func refutes(own, fit pem.Estimate) bool { return prefers(own, fit, 0.001) }
 
 // isFarFrom reports whether some parameter of the plant itself, and not of its noise, lies far outside the fleet's.
 func (m Method) isFarFrom(theta []float64) bool {
@@ -113,4 +112,22 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 		}.Likeliest(plant))
 	}
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
+}
+
+// prefers is that test at any size, on rows that are discounted by the memory in their errors.
+func prefers(own, fit pem.Estimate, size float64) bool {
+	discount := max(own.Inflation, own.OwnInflation*own.Inflation/own.Discount)
+	gap := 2 * (fit.Cost - own.Cost) / discount
+	return own.IsFinite() && !(fit.IsFinite() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
+}
+
+// allowingFor returns a fit whose 95% interval reaches the plant's own, if a test at 5% prefers that. The rows may show
+// a far longer dead time than the fleet's, too faintly to overrule it, and the curvature at the fit knows nothing of
+// that valley.
+func allowingFor(fit, own pem.Estimate) pem.Estimate {
+	if prefers(own, fit, 0.05) {
+		gap := floats.SubTo(make([]float64, len(own.Theta)), own.Theta, fit.Theta)
+		fit.Covariance.AddOuter(1/(traits.Confidence*traits.Confidence), gap, gap)
+	}
+	return fit
 }
