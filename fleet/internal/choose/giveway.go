@@ -80,7 +80,7 @@ func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
 	return fit
 }
 
-// refutes is a likelihood-ratio test at 0.1%.
+// refutes is [prefers] at 0.1%.
 func refutes(own, fit pem.Estimate) bool { return prefers(own, fit, 0.001) }
 
 // isFarFrom reports whether some parameter of the plant itself, and not of its noise, lies far outside the fleet's.
@@ -114,7 +114,7 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
 }
 
-// prefers is that test at any size, on rows that are discounted by the memory in their errors.
+// prefers is a likelihood-ratio test of some size, on rows that are discounted by the memory in their errors.
 func prefers(own, fit pem.Estimate, size float64) bool {
 	discount := max(own.Inflation, own.OwnInflation*own.Inflation/own.Discount)
 	gap := 2 * (fit.Cost - own.Cost) / discount

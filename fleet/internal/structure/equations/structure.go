@@ -84,7 +84,6 @@ const (
 
 // addWeakPrior holds what no rows determine near its guess, by Student's t, and a dead time near 0 from below.
 func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
-
 	for i, gap := range theta {
 		cost, weight := structure.StudentsT(gap*gap/(roughness*roughness), 1)
 		weight /= roughness * roughness

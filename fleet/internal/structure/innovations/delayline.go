@@ -51,8 +51,9 @@ func (d delayLines) start(drives []float64, least, most float64) {
 		line := &d[j]
 		line.pushed = 0
 		line.body.start(drives[j], least, most)
+		settled := line.body.net(line.body.steady(drives[j]))
 		for i := range line.ring {
-			line.ring[i] = line.body.net(line.body.steady(drives[j]))
+			line.ring[i] = settled
 		}
 		// The body is ahead of the output by the dead time.
 		for back := line.whole - 1; back >= 0 && line.body.Coast > 0; back-- {

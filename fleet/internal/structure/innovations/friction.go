@@ -83,11 +83,10 @@ func (b *body) start(drive, least, most float64) {
 
 // step holds a drive for one sample, and returns the mean of what friction leaves of it.
 func (b *body) step(drive float64) dual {
-	w := b.speed
+	w, end := b.speed, b.steady(drive)
 	if b.Coast == 0 {
-		return b.net(b.steady(drive))
+		return b.net(end)
 	}
-	end := b.steady(drive)
 	if w.value != 0 {
 		end = b.sliding(drive, math.Copysign(1, w.value))
 	}

@@ -124,7 +124,7 @@ func (s Structure) freeRun(theta []float64, action int, rows linalg.Matrix) (squ
 	for lag := range own {
 		own[lag] = floats.Dot(s.at(len(s.Layout.States)+action, lag+1).Data, theta)
 	}
-	last := slices.Index(s.at(len(s.Layout.States)+action, 1).Data, 1)
+	last := s.lastAction(action)
 	// These hold the latest errors, and what an error of 1 in the starting level has become.
 	errors, level := make([]float64, len(own)+1), make([]float64, len(own)+1)
 	var levels, products float64

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,12 +52,13 @@ type Action struct {
 // Restricted returns the summary of one action, with a regressor for each weight that a form leaves free.
 func (s Structure) Restricted(summary *repr.Summary, action int, form Form) *repr.Summary {
 	known, basis := s.space(form, action)
-	left := (*rounds.Kept)(summary).Record().Unexplained(known, action)
-	restricted := (*repr.Summary)(rounds.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
 	if form.Integrates() {
-		return cmp.Or(s.whitened(summary, action, known, basis), restricted)
+		if white := s.whitened(summary, action, known, basis); white != nil {
+			return white
+		}
 	}
-	return restricted
+	left := (*rounds.Kept)(summary).Record().Unexplained(known, action)
+	return (*repr.Summary)(rounds.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
 }
 
 // Fit uses the prior's prior if the form is the prior's.

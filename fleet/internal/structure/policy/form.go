@@ -53,6 +53,11 @@ func (s Structure) at(column, lag int) linalg.Matrix {
 	return row
 }
 
+// lastAction returns the place in z of an action's latest value, or −1.
+func (s Structure) lastAction(action int) int {
+	return slices.Index(s.at(len(s.Layout.States)+action, 1).Data, 1)
+}
+
 // space returns an action's weights in some form, as known + basis·φ.
 func (s Structure) space(form Form, action int) (known, basis linalg.Matrix) {
 	states, rows := len(s.Layout.States), linalg.New(0, s.Layout.Width()+1)

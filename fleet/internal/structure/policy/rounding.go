@@ -2,7 +2,6 @@ package policy
 
 import (
 	"math"
-	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -13,18 +12,18 @@ import (
 // Kp from Ki. So the pairs go through the inverse of the likeliest 1 − c·q⁻¹. It is nil where that is no help, or where
 // the summary keeps too few of its rows.
 func (s Structure) whitened(summary *repr.Summary, action int, known, basis linalg.Matrix) *repr.Summary {
-	if summary.Excerpts() == nil {
-		return nil
-	}
 	var excerpts []linalg.Matrix
 	for _, pairs := range summary.Excerpts() {
 		excerpts = append(excerpts, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y).ColRange(action, action+1)))
+	}
+	if excerpts == nil {
+		return nil
 	}
 	pairs, width := linalg.Stacked(excerpts...), s.Layout.Width()
 	if 2*pairs.Rows < summary.Count() || pairs.Rows < 2*(width+1) {
 		return nil
 	}
-	z, last := pairs.ColRange(0, width), slices.Index(s.at(len(s.Layout.States)+action, 1).Data, 1)
+	z, last := pairs.ColRange(0, width), s.lastAction(action)
 	rows := linalg.Beside(linalg.Mul(z, basis), pairs.ColRange(width, width+1).Clone().AddMul(-1, z, known))
 	follows := func(k int) bool { return k > 0 && pairs.At(k, last) == pairs.At(k-1, width) }
 	var best linalg.Matrix

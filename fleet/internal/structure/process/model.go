@@ -125,9 +125,10 @@ func (m *Model) free() []Parameter {
 
 // timing has the dead times at a θ.
 func (m *Model) timing(theta []float64) (t innovations.Timing) {
+	v, free := m.at(theta), m.free()
 	for drive := range m.Drives {
-		isFree := slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == Delay && p.Of == drive })
-		t.Delays, t.Fixed = append(t.Delays, max(m.at(theta)[key{Delay, drive}], 0)), append(t.Fixed, !isFree)
+		isFree := slices.ContainsFunc(free, func(p Parameter) bool { return p.Role == Delay && p.Of == drive })
+		t.Delays, t.Fixed = append(t.Delays, max(v[key{Delay, drive}], 0)), append(t.Fixed, !isFree)
 	}
 	return t
 }

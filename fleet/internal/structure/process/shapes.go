@@ -296,12 +296,13 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		if _, has := d.values[key{LogFriction, drive}]; has {
 			add(LogFriction, drive, logScale)
 		}
-		if _, coasts := d.values[key{LogCoast, drive}]; coasts && g.travels[drive].Returns {
+		_, coasts := d.values[key{LogCoast, drive}]
+		if coasts && g.travels[drive].Returns {
 			add(LogCoast, drive, loadScale)
 		} else if coasts {
 			add(LogCoast, drive, 0)
 		}
-		if _, coasts := d.values[key{LogCoast, drive}]; coasts && g.travels[drive].Reverses {
+		if coasts && g.travels[drive].Reverses {
 			add(Bias, drive, loadScale)
 		}
 	}
