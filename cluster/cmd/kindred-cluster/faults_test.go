@@ -49,7 +49,7 @@ func TestALongOutageIsBlamedOnTheServerAndTheFitGoesOnAfterIt(t *testing.T) {
 	time.Sleep(time.Second)
 	temporal.kill()
 	expectFailure(t, client, "the Temporal server has not answered for 6s")
-	temporal.start(t)
+	temporal.restart(t)
 	serve(t, "all")
 	expectResumed(t, args)
 }

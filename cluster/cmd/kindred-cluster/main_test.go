@@ -3,14 +3,11 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
@@ -53,56 +50,6 @@ func command(t *testing.T, role string, args ...string) *process {
 	return start(t, role, mattest.Must(os.Executable()), args...)
 }
 
-// server is Temporal on a free loopback port, with its state in a file so that it can restart.
-type server struct {
-	*process
-	port, database string
-}
-
-func newServer(t *testing.T) *server {
-	mattest.Need(t, "temporal", "--version")
-	listener := mattest.Must(net.Listen("tcp", "127.0.0.1:0"))
-	s := &server{
-		port: fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), database: filepath.Join(t.TempDir(), "temporal.db"),
-	}
-	listener.Close()
-	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "TEMPORAL_") {
-			t.Setenv(name, "")
-			os.Unsetenv(name)
-		}
-	}
-	t.Setenv("TEMPORAL_CONFIG_FILE", filepath.Join(t.TempDir(), "none.toml"))
-	t.Setenv("TEMPORAL_ADDRESS", "127.0.0.1:"+s.port)
-	t.Setenv("TEMPORAL_VERSION_CHECK_DISABLED", "1")
-	s.start(t)
-	return s
-}
-
-func (s *server) start(t *testing.T) {
-	s.process = start(t, "", "temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", s.port,
-		"--db-filename", s.database, "--dynamic-config-value", "frontend.enableServerVersionCheck=false")
-	until(t, "the server is up", func() bool { return s.asked() >= 0 })
-}
-
-// asked counts the workflows so far, or is −1 while the server is down.
-func (s *server) asked() (count int) {
-	output, _ := exec.Command("temporal", "workflow", "count").Output()
-	if _, err := fmt.Sscanf(string(output), "Total: %d", &count); err != nil {
-		return -1
-	}
-	return count
-}
-
-func until(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 // dealt generates a fleet, and deals its logs in turn to the folders a, b and c.
 func dealt(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -139,7 +86,7 @@ func TestTheModelIsTheLocalOneWhateverDies(t *testing.T) {
 	serve(t, "b")
 	progress()
 	temporal.kill()
-	temporal.start(t)
+	temporal.restart(t)
 	progress()
 	if err := client.Process.Signal(os.Interrupt); err != nil || client.Wait() == nil {
 		t.Fatalf("the client had ended before it was interrupted: %s", &client.output)
