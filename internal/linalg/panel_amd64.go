@@ -37,15 +37,15 @@ func panelNarrow512(rows int, cols int, depth int, alpha float64, a *float64, aR
 //go:noescape
 func substituteNarrow512(rows int, cols int, t *float64, tRowStep int, tColStep int, scales *float64, x *float64, xStride int)
 
-// recurAVX2 sets C to A·B plus a bias, for 8 to 8 columns in eights, and then moves all but A on by their steps.
+// recurAVX2 steps C = A·B plus the gains of 1, of the signals and of B's own column, in 8 to 8 columns.
 //
 //go:noescape
-func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
 
-// recurAVX512 sets C to A·B plus a bias, for 8 to 24 columns in eights, and then moves all but A on by their steps.
+// recurAVX512 steps C = A·B plus the gains of 1, of the signals and of B's own column, in 8 to 24 columns.
 //
 //go:noescape
-func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
 
 // narrowAVX512 rounds a block with at least one row.
 //

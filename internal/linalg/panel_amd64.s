@@ -6825,335 +6825,602 @@ widest_rows0:
 	VZEROUPPER
 	RET
 
-// func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+// func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
 // Requires: AVX, FMA3
-TEXT ·recurAVX2(SB), NOSPLIT, $8-96
-	MOVQ stride+72(FP), AX
+TEXT ·recurAVX2(SB), NOSPLIT, $48-136
+	MOVQ stride+64(FP), AX
 	SHLQ $0x03, AX
-	MOVQ b+48(FP), DX
-	MOVQ bias+64(FP), BX
-	MOVQ $0x00000008, CX
-	MOVQ steps+0(FP), SI
-	MOVQ aStride+40(FP), DI
-	SHLQ $0x03, DI
-	MOVQ c+56(FP), R8
-	MOVQ R8, (SP)
-	MOVQ cols+16(FP), R8
-	CMPQ R8, $0x08
+	MOVQ aStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ $0x00000008, DX
+	MOVQ steps+0(FP), BX
+	MOVQ BX, (SP)
+	MOVQ b+48(FP), BX
+	MOVQ BX, 8(SP)
+	MOVQ c+56(FP), BX
+	MOVQ BX, 16(SP)
+	MOVQ signals+96(FP), BX
+	MOVQ BX, 24(SP)
+	MOVQ own+120(FP), BX
+	MOVQ BX, 32(SP)
+	MOVQ cols+16(FP), BX
+	CMPQ BX, $0x08
 	JG   width2_wider
 
 width2:
-	MOVQ rows+8(FP), R8
-	MOVQ a+32(FP), R9
-	MOVQ BX, R11
-	MOVQ (SP), R10
+	MOVQ rows+8(FP), BX
+	MOVQ a+32(FP), SI
+	MOVQ 16(SP), DI
+	MOVQ gains+80(FP), R8
+	MOVQ R8, 40(SP)
 
 width2_rows6:
-	CMPQ    R8, $0x06
+	CMPQ    BX, $0x06
 	JL      width2_rows5
-	VMOVUPD (R11), Y3
-	VMOVUPD 32(R11), Y4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y5
-	VMOVUPD 32(R11), Y6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y7
-	VMOVUPD 32(R11), Y8
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y9
-	VMOVUPD 32(R11), Y10
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y11
-	VMOVUPD 32(R11), Y12
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y13
-	VMOVUPD 32(R11), Y14
-	ADDQ    AX, R11
-	MOVQ    R9, R12
-	LEAQ    (R9)(DI*2), R13
-	ADDQ    DI, R13
-	MOVQ    DX, R14
-	MOVQ    depth+24(FP), R15
+	MOVQ    40(SP), R8
+	MOVQ    R8, R9
+	LEAQ    (R8)(AX*2), R10
+	ADDQ    AX, R10
+	MOVQ    gainStride+88(FP), R11
+	SHLQ    $0x03, R11
+	IMUL3Q  $0x06, AX, R8
+	ADDQ    R8, 40(SP)
+	VMOVUPD (R9), Y3
+	VMOVUPD 32(R9), Y4
+	VMOVUPD (R9)(AX*1), Y5
+	VMOVUPD 32(R9)(AX*1), Y6
+	VMOVUPD (R9)(AX*2), Y7
+	VMOVUPD 32(R9)(AX*2), Y8
+	VMOVUPD (R10), Y9
+	VMOVUPD 32(R10), Y10
+	VMOVUPD (R10)(AX*1), Y11
+	VMOVUPD 32(R10)(AX*1), Y12
+	VMOVUPD (R10)(AX*2), Y13
+	VMOVUPD 32(R10)(AX*2), Y14
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	MOVQ    24(SP), R8
+	MOVQ    signalCount+104(FP), R12
+	TESTQ   R12, R12
+	JE      width2_rows6_step_signals_end
+
+width2_rows6_step_signals:
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  (R9), Y0, Y3
+	VFMADD231PD  32(R9), Y0, Y4
+	VFMADD231PD  (R9)(AX*1), Y0, Y5
+	VFMADD231PD  32(R9)(AX*1), Y0, Y6
+	VFMADD231PD  (R9)(AX*2), Y0, Y7
+	VFMADD231PD  32(R9)(AX*2), Y0, Y8
+	VFMADD231PD  (R10), Y0, Y9
+	VFMADD231PD  32(R10), Y0, Y10
+	VFMADD231PD  (R10)(AX*1), Y0, Y11
+	VFMADD231PD  32(R10)(AX*1), Y0, Y12
+	VFMADD231PD  (R10)(AX*2), Y0, Y13
+	VFMADD231PD  32(R10)(AX*2), Y0, Y14
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         DX, R8
+	DECQ         R12
+	JNE          width2_rows6_step_signals
+
+width2_rows6_step_signals_end:
+	MOVQ SI, R8
+	LEAQ (SI)(CX*2), R12
+	ADDQ CX, R12
+	MOVQ 8(SP), R13
+	MOVQ depth+24(FP), R14
 
 width2_rows6_step:
-	VMOVUPD      (R14), Y1
-	VMOVUPD      32(R14), Y2
-	VBROADCASTSD (R12), Y0
+	VMOVUPD      (R13), Y1
+	VMOVUPD      32(R13), Y2
+	VBROADCASTSD (R8), Y0
 	VFMADD231PD  Y1, Y0, Y3
 	VFMADD231PD  Y2, Y0, Y4
-	VBROADCASTSD (R12)(DI*1), Y0
+	VBROADCASTSD (R8)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y5
 	VFMADD231PD  Y2, Y0, Y6
-	VBROADCASTSD (R12)(DI*2), Y0
+	VBROADCASTSD (R8)(CX*2), Y0
 	VFMADD231PD  Y1, Y0, Y7
 	VFMADD231PD  Y2, Y0, Y8
-	VBROADCASTSD (R13), Y0
+	VBROADCASTSD (R12), Y0
 	VFMADD231PD  Y1, Y0, Y9
 	VFMADD231PD  Y2, Y0, Y10
-	VBROADCASTSD (R13)(DI*1), Y0
+	VBROADCASTSD (R12)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y11
 	VFMADD231PD  Y2, Y0, Y12
-	VBROADCASTSD (R13)(DI*2), Y0
+	VBROADCASTSD (R12)(CX*2), Y0
 	VFMADD231PD  Y1, Y0, Y13
 	VFMADD231PD  Y2, Y0, Y14
-	ADDQ         CX, R12
-	ADDQ         CX, R13
-	ADDQ         AX, R14
-	DECQ         R15
+	ADDQ         DX, R8
+	ADDQ         DX, R12
+	ADDQ         AX, R13
+	DECQ         R14
 	JNE          width2_rows6_step
-	VMOVUPD      Y3, (R10)
-	VMOVUPD      Y4, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y5, (R10)
-	VMOVUPD      Y6, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y7, (R10)
-	VMOVUPD      Y8, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y9, (R10)
-	VMOVUPD      Y10, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y11, (R10)
-	VMOVUPD      Y12, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y13, (R10)
-	VMOVUPD      Y14, 32(R10)
-	ADDQ         AX, R10
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	SUBQ         $0x06, R8
-	JMP          width2_rows6
+	MOVQ         32(SP), R8
+	MOVQ         ownCount+128(FP), R12
+	TESTQ        R12, R12
+	JE           width2_rows6_step_own_end
+
+width2_rows6_step_own:
+	VBROADCASTSD (R8), Y0
+	VFMADD231PD  (R9), Y0, Y3
+	VFMADD231PD  32(R9), Y0, Y4
+	VFMADD231PD  (R9)(AX*1), Y0, Y5
+	VFMADD231PD  32(R9)(AX*1), Y0, Y6
+	VFMADD231PD  (R9)(AX*2), Y0, Y7
+	VFMADD231PD  32(R9)(AX*2), Y0, Y8
+	VFMADD231PD  (R10), Y0, Y9
+	VFMADD231PD  32(R10), Y0, Y10
+	VFMADD231PD  (R10)(AX*1), Y0, Y11
+	VFMADD231PD  32(R10)(AX*1), Y0, Y12
+	VFMADD231PD  (R10)(AX*2), Y0, Y13
+	VFMADD231PD  32(R10)(AX*2), Y0, Y14
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         AX, R8
+	DECQ         R12
+	JNE          width2_rows6_step_own
+
+width2_rows6_step_own_end:
+	VMOVUPD Y3, (DI)
+	VMOVUPD Y4, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y5, (DI)
+	VMOVUPD Y6, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y7, (DI)
+	VMOVUPD Y8, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y9, (DI)
+	VMOVUPD Y10, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y11, (DI)
+	VMOVUPD Y12, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y13, (DI)
+	VMOVUPD Y14, 32(DI)
+	ADDQ    AX, DI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	SUBQ    $0x06, BX
+	JMP     width2_rows6
 
 width2_rows5:
-	CMPQ    R8, $0x05
+	CMPQ    BX, $0x05
 	JL      width2_rows4
-	VMOVUPD (R11), Y3
-	VMOVUPD 32(R11), Y4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y5
-	VMOVUPD 32(R11), Y6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y7
-	VMOVUPD 32(R11), Y8
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y9
-	VMOVUPD 32(R11), Y10
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y11
-	VMOVUPD 32(R11), Y12
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Y3
+	VMOVUPD 32(R8), Y4
+	VMOVUPD (R8)(AX*1), Y5
+	VMOVUPD 32(R8)(AX*1), Y6
+	VMOVUPD (R8)(AX*2), Y7
+	VMOVUPD 32(R8)(AX*2), Y8
+	VMOVUPD (BX), Y9
+	VMOVUPD 32(BX), Y10
+	VMOVUPD (BX)(AX*1), Y11
+	VMOVUPD 32(BX)(AX*1), Y12
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width2_rows5_step_signals_end
+
+width2_rows5_step_signals:
+	VBROADCASTSD (R10), Y0
+	VFMADD231PD  (R8), Y0, Y3
+	VFMADD231PD  32(R8), Y0, Y4
+	VFMADD231PD  (R8)(AX*1), Y0, Y5
+	VFMADD231PD  32(R8)(AX*1), Y0, Y6
+	VFMADD231PD  (R8)(AX*2), Y0, Y7
+	VFMADD231PD  32(R8)(AX*2), Y0, Y8
+	VFMADD231PD  (BX), Y0, Y9
+	VFMADD231PD  32(BX), Y0, Y10
+	VFMADD231PD  (BX)(AX*1), Y0, Y11
+	VFMADD231PD  32(BX)(AX*1), Y0, Y12
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width2_rows5_step_signals
+
+width2_rows5_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width2_rows5_step:
 	VMOVUPD      (R11), Y1
 	VMOVUPD      32(R11), Y2
-	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (R10), Y0
 	VFMADD231PD  Y1, Y0, Y3
 	VFMADD231PD  Y2, Y0, Y4
-	VBROADCASTSD (R8)(DI*1), Y0
+	VBROADCASTSD (R10)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y5
 	VFMADD231PD  Y2, Y0, Y6
-	VBROADCASTSD (R8)(DI*2), Y0
+	VBROADCASTSD (R10)(CX*2), Y0
 	VFMADD231PD  Y1, Y0, Y7
 	VFMADD231PD  Y2, Y0, Y8
-	VBROADCASTSD (R9), Y0
+	VBROADCASTSD (SI), Y0
 	VFMADD231PD  Y1, Y0, Y9
 	VFMADD231PD  Y2, Y0, Y10
-	VBROADCASTSD (R9)(DI*1), Y0
+	VBROADCASTSD (SI)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y11
 	VFMADD231PD  Y2, Y0, Y12
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width2_rows5_step
-	VMOVUPD      Y3, (R10)
-	VMOVUPD      Y4, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y5, (R10)
-	VMOVUPD      Y6, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y7, (R10)
-	VMOVUPD      Y8, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y9, (R10)
-	VMOVUPD      Y10, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y11, (R10)
-	VMOVUPD      Y12, 32(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width2_rows5_step_own_end
+
+width2_rows5_step_own:
+	VBROADCASTSD (SI), Y0
+	VFMADD231PD  (R8), Y0, Y3
+	VFMADD231PD  32(R8), Y0, Y4
+	VFMADD231PD  (R8)(AX*1), Y0, Y5
+	VFMADD231PD  32(R8)(AX*1), Y0, Y6
+	VFMADD231PD  (R8)(AX*2), Y0, Y7
+	VFMADD231PD  32(R8)(AX*2), Y0, Y8
+	VFMADD231PD  (BX), Y0, Y9
+	VFMADD231PD  32(BX), Y0, Y10
+	VFMADD231PD  (BX)(AX*1), Y0, Y11
+	VFMADD231PD  32(BX)(AX*1), Y0, Y12
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width2_rows5_step_own
+
+width2_rows5_step_own_end:
+	VMOVUPD Y3, (DI)
+	VMOVUPD Y4, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y5, (DI)
+	VMOVUPD Y6, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y7, (DI)
+	VMOVUPD Y8, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y9, (DI)
+	VMOVUPD Y10, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y11, (DI)
+	VMOVUPD Y12, 32(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows4:
-	CMPQ    R8, $0x04
+	CMPQ    BX, $0x04
 	JL      width2_rows3
-	VMOVUPD (R11), Y3
-	VMOVUPD 32(R11), Y4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y5
-	VMOVUPD 32(R11), Y6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y7
-	VMOVUPD 32(R11), Y8
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y9
-	VMOVUPD 32(R11), Y10
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Y3
+	VMOVUPD 32(R8), Y4
+	VMOVUPD (R8)(AX*1), Y5
+	VMOVUPD 32(R8)(AX*1), Y6
+	VMOVUPD (R8)(AX*2), Y7
+	VMOVUPD 32(R8)(AX*2), Y8
+	VMOVUPD (BX), Y9
+	VMOVUPD 32(BX), Y10
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width2_rows4_step_signals_end
+
+width2_rows4_step_signals:
+	VBROADCASTSD (R10), Y0
+	VFMADD231PD  (R8), Y0, Y3
+	VFMADD231PD  32(R8), Y0, Y4
+	VFMADD231PD  (R8)(AX*1), Y0, Y5
+	VFMADD231PD  32(R8)(AX*1), Y0, Y6
+	VFMADD231PD  (R8)(AX*2), Y0, Y7
+	VFMADD231PD  32(R8)(AX*2), Y0, Y8
+	VFMADD231PD  (BX), Y0, Y9
+	VFMADD231PD  32(BX), Y0, Y10
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width2_rows4_step_signals
+
+width2_rows4_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width2_rows4_step:
 	VMOVUPD      (R11), Y1
 	VMOVUPD      32(R11), Y2
-	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (R10), Y0
 	VFMADD231PD  Y1, Y0, Y3
 	VFMADD231PD  Y2, Y0, Y4
-	VBROADCASTSD (R8)(DI*1), Y0
+	VBROADCASTSD (R10)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y5
 	VFMADD231PD  Y2, Y0, Y6
-	VBROADCASTSD (R8)(DI*2), Y0
+	VBROADCASTSD (R10)(CX*2), Y0
 	VFMADD231PD  Y1, Y0, Y7
 	VFMADD231PD  Y2, Y0, Y8
-	VBROADCASTSD (R9), Y0
+	VBROADCASTSD (SI), Y0
 	VFMADD231PD  Y1, Y0, Y9
 	VFMADD231PD  Y2, Y0, Y10
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width2_rows4_step
-	VMOVUPD      Y3, (R10)
-	VMOVUPD      Y4, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y5, (R10)
-	VMOVUPD      Y6, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y7, (R10)
-	VMOVUPD      Y8, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y9, (R10)
-	VMOVUPD      Y10, 32(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width2_rows4_step_own_end
+
+width2_rows4_step_own:
+	VBROADCASTSD (SI), Y0
+	VFMADD231PD  (R8), Y0, Y3
+	VFMADD231PD  32(R8), Y0, Y4
+	VFMADD231PD  (R8)(AX*1), Y0, Y5
+	VFMADD231PD  32(R8)(AX*1), Y0, Y6
+	VFMADD231PD  (R8)(AX*2), Y0, Y7
+	VFMADD231PD  32(R8)(AX*2), Y0, Y8
+	VFMADD231PD  (BX), Y0, Y9
+	VFMADD231PD  32(BX), Y0, Y10
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width2_rows4_step_own
+
+width2_rows4_step_own_end:
+	VMOVUPD Y3, (DI)
+	VMOVUPD Y4, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y5, (DI)
+	VMOVUPD Y6, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y7, (DI)
+	VMOVUPD Y8, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y9, (DI)
+	VMOVUPD Y10, 32(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows3:
-	CMPQ    R8, $0x03
+	CMPQ    BX, $0x03
 	JL      width2_rows2
-	VMOVUPD (R11), Y3
-	VMOVUPD 32(R11), Y4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y5
-	VMOVUPD 32(R11), Y6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y7
-	VMOVUPD 32(R11), Y8
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Y3
+	VMOVUPD 32(BX), Y4
+	VMOVUPD (BX)(AX*1), Y5
+	VMOVUPD 32(BX)(AX*1), Y6
+	VMOVUPD (BX)(AX*2), Y7
+	VMOVUPD 32(BX)(AX*2), Y8
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width2_rows3_step_signals_end
+
+width2_rows3_step_signals:
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  (BX), Y0, Y3
+	VFMADD231PD  32(BX), Y0, Y4
+	VFMADD231PD  (BX)(AX*1), Y0, Y5
+	VFMADD231PD  32(BX)(AX*1), Y0, Y6
+	VFMADD231PD  (BX)(AX*2), Y0, Y7
+	VFMADD231PD  32(BX)(AX*2), Y0, Y8
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width2_rows3_step_signals
+
+width2_rows3_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width2_rows3_step:
 	VMOVUPD      (R9), Y1
 	VMOVUPD      32(R9), Y2
-	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (SI), Y0
 	VFMADD231PD  Y1, Y0, Y3
 	VFMADD231PD  Y2, Y0, Y4
-	VBROADCASTSD (R8)(DI*1), Y0
+	VBROADCASTSD (SI)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y5
 	VFMADD231PD  Y2, Y0, Y6
-	VBROADCASTSD (R8)(DI*2), Y0
+	VBROADCASTSD (SI)(CX*2), Y0
 	VFMADD231PD  Y1, Y0, Y7
 	VFMADD231PD  Y2, Y0, Y8
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width2_rows3_step
-	VMOVUPD      Y3, (R10)
-	VMOVUPD      Y4, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y5, (R10)
-	VMOVUPD      Y6, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y7, (R10)
-	VMOVUPD      Y8, 32(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width2_rows3_step_own_end
+
+width2_rows3_step_own:
+	VBROADCASTSD (SI), Y0
+	VFMADD231PD  (BX), Y0, Y3
+	VFMADD231PD  32(BX), Y0, Y4
+	VFMADD231PD  (BX)(AX*1), Y0, Y5
+	VFMADD231PD  32(BX)(AX*1), Y0, Y6
+	VFMADD231PD  (BX)(AX*2), Y0, Y7
+	VFMADD231PD  32(BX)(AX*2), Y0, Y8
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width2_rows3_step_own
+
+width2_rows3_step_own_end:
+	VMOVUPD Y3, (DI)
+	VMOVUPD Y4, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y5, (DI)
+	VMOVUPD Y6, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y7, (DI)
+	VMOVUPD Y8, 32(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows2:
-	CMPQ    R8, $0x02
+	CMPQ    BX, $0x02
 	JL      width2_rows1
-	VMOVUPD (R11), Y3
-	VMOVUPD 32(R11), Y4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Y5
-	VMOVUPD 32(R11), Y6
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Y3
+	VMOVUPD 32(BX), Y4
+	VMOVUPD (BX)(AX*1), Y5
+	VMOVUPD 32(BX)(AX*1), Y6
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width2_rows2_step_signals_end
+
+width2_rows2_step_signals:
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  (BX), Y0, Y3
+	VFMADD231PD  32(BX), Y0, Y4
+	VFMADD231PD  (BX)(AX*1), Y0, Y5
+	VFMADD231PD  32(BX)(AX*1), Y0, Y6
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width2_rows2_step_signals
+
+width2_rows2_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width2_rows2_step:
 	VMOVUPD      (R9), Y1
 	VMOVUPD      32(R9), Y2
-	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (SI), Y0
 	VFMADD231PD  Y1, Y0, Y3
 	VFMADD231PD  Y2, Y0, Y4
-	VBROADCASTSD (R8)(DI*1), Y0
+	VBROADCASTSD (SI)(CX*1), Y0
 	VFMADD231PD  Y1, Y0, Y5
 	VFMADD231PD  Y2, Y0, Y6
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width2_rows2_step
-	VMOVUPD      Y3, (R10)
-	VMOVUPD      Y4, 32(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Y5, (R10)
-	VMOVUPD      Y6, 32(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width2_rows2_step_own_end
+
+width2_rows2_step_own:
+	VBROADCASTSD (SI), Y0
+	VFMADD231PD  (BX), Y0, Y3
+	VFMADD231PD  32(BX), Y0, Y4
+	VFMADD231PD  (BX)(AX*1), Y0, Y5
+	VFMADD231PD  32(BX)(AX*1), Y0, Y6
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width2_rows2_step_own
+
+width2_rows2_step_own_end:
+	VMOVUPD Y3, (DI)
+	VMOVUPD Y4, 32(DI)
+	ADDQ    AX, DI
+	VMOVUPD Y5, (DI)
+	VMOVUPD Y6, 32(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows1:
-	CMPQ    R8, $0x01
+	CMPQ    BX, $0x01
 	JL      width2_rows0
-	VMOVUPD (R11), Y3
-	VMOVUPD 32(R11), Y4
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Y3
+	VMOVUPD 32(BX), Y4
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width2_rows1_step_signals_end
+
+width2_rows1_step_signals:
+	VBROADCASTSD (R9), Y0
+	VFMADD231PD  (BX), Y0, Y3
+	VFMADD231PD  32(BX), Y0, Y4
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width2_rows1_step_signals
+
+width2_rows1_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width2_rows1_step:
 	VMOVUPD      (R9), Y1
 	VMOVUPD      32(R9), Y2
-	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (SI), Y0
 	VFMADD231PD  Y1, Y0, Y3
 	VFMADD231PD  Y2, Y0, Y4
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width2_rows1_step
-	VMOVUPD      Y3, (R10)
-	VMOVUPD      Y4, 32(R10)
-	ADDQ         AX, R10
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width2_rows1_step_own_end
+
+width2_rows1_step_own:
+	VBROADCASTSD (SI), Y0
+	VFMADD231PD  (BX), Y0, Y3
+	VFMADD231PD  32(BX), Y0, Y4
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width2_rows1_step_own
+
+width2_rows1_step_own_end:
+	VMOVUPD Y3, (DI)
+	VMOVUPD Y4, 32(DI)
+	ADDQ    AX, DI
 
 width2_rows0:
-	MOVQ step+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, DX
-	ADDQ R8, (SP)
-	MOVQ biasStep+88(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, BX
-	DECQ SI
+	MOVQ step+72(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 8(SP)
+	ADDQ BX, 16(SP)
+	ADDQ BX, 32(SP)
+	MOVQ signalStep+112(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 24(SP)
+	DECQ (SP)
 	JNE  width2
 	VZEROUPPER
 	RET
@@ -7162,977 +7429,1768 @@ width2_wider:
 	VZEROUPPER
 	RET
 
-// func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, bias *float64, stride int, step int, biasStep int)
+// func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
 // Requires: AVX, AVX512F
-TEXT ·recurAVX512(SB), NOSPLIT, $8-96
-	MOVQ stride+72(FP), AX
+TEXT ·recurAVX512(SB), NOSPLIT, $48-136
+	MOVQ stride+64(FP), AX
 	SHLQ $0x03, AX
-	MOVQ b+48(FP), DX
-	MOVQ bias+64(FP), BX
-	MOVQ $0x00000008, CX
-	MOVQ steps+0(FP), SI
-	MOVQ aStride+40(FP), DI
-	SHLQ $0x03, DI
-	MOVQ c+56(FP), R8
-	MOVQ R8, (SP)
-	MOVQ cols+16(FP), R8
-	CMPQ R8, $0x08
+	MOVQ aStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ $0x00000008, DX
+	MOVQ steps+0(FP), BX
+	MOVQ BX, (SP)
+	MOVQ b+48(FP), BX
+	MOVQ BX, 8(SP)
+	MOVQ c+56(FP), BX
+	MOVQ BX, 16(SP)
+	MOVQ signals+96(FP), BX
+	MOVQ BX, 24(SP)
+	MOVQ own+120(FP), BX
+	MOVQ BX, 32(SP)
+	MOVQ cols+16(FP), BX
+	CMPQ BX, $0x08
 	JG   width1_wider
 
 width1:
-	MOVQ rows+8(FP), R8
-	MOVQ a+32(FP), R9
-	MOVQ BX, R11
-	MOVQ (SP), R10
+	MOVQ rows+8(FP), BX
+	MOVQ a+32(FP), SI
+	MOVQ 16(SP), DI
+	MOVQ gains+80(FP), R8
+	MOVQ R8, 40(SP)
 
 width1_rows6:
-	CMPQ    R8, $0x06
+	CMPQ    BX, $0x06
 	JL      width1_rows5
-	VMOVUPD (R11), Z2
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z3
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	ADDQ    AX, R11
-	MOVQ    R9, R12
-	LEAQ    (R9)(DI*2), R13
-	ADDQ    DI, R13
-	MOVQ    DX, R14
-	MOVQ    depth+24(FP), R15
+	MOVQ    40(SP), R8
+	MOVQ    R8, R9
+	LEAQ    (R8)(AX*2), R10
+	ADDQ    AX, R10
+	MOVQ    gainStride+88(FP), R11
+	SHLQ    $0x03, R11
+	IMUL3Q  $0x06, AX, R8
+	ADDQ    R8, 40(SP)
+	VMOVUPD (R9), Z2
+	VMOVUPD (R9)(AX*1), Z3
+	VMOVUPD (R9)(AX*2), Z4
+	VMOVUPD (R10), Z5
+	VMOVUPD (R10)(AX*1), Z6
+	VMOVUPD (R10)(AX*2), Z7
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	MOVQ    24(SP), R8
+	MOVQ    signalCount+104(FP), R12
+	TESTQ   R12, R12
+	JE      width1_rows6_step_signals_end
+
+width1_rows6_step_signals:
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  (R9)(AX*1), Z0, Z3
+	VFMADD231PD  (R9)(AX*2), Z0, Z4
+	VFMADD231PD  (R10), Z0, Z5
+	VFMADD231PD  (R10)(AX*1), Z0, Z6
+	VFMADD231PD  (R10)(AX*2), Z0, Z7
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         DX, R8
+	DECQ         R12
+	JNE          width1_rows6_step_signals
+
+width1_rows6_step_signals_end:
+	MOVQ SI, R8
+	LEAQ (SI)(CX*2), R12
+	ADDQ CX, R12
+	MOVQ 8(SP), R13
+	MOVQ depth+24(FP), R14
 
 width1_rows6_step:
-	VMOVUPD      (R14), Z1
-	VBROADCASTSD (R12), Z0
+	VMOVUPD      (R13), Z1
+	VBROADCASTSD (R8), Z0
 	VFMADD231PD  Z1, Z0, Z2
-	VBROADCASTSD (R12)(DI*1), Z0
+	VBROADCASTSD (R8)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z3
-	VBROADCASTSD (R12)(DI*2), Z0
+	VBROADCASTSD (R8)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z4
-	VBROADCASTSD (R13), Z0
+	VBROADCASTSD (R12), Z0
 	VFMADD231PD  Z1, Z0, Z5
-	VBROADCASTSD (R13)(DI*1), Z0
+	VBROADCASTSD (R12)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z6
-	VBROADCASTSD (R13)(DI*2), Z0
+	VBROADCASTSD (R12)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z7
-	ADDQ         CX, R12
-	ADDQ         CX, R13
-	ADDQ         AX, R14
-	DECQ         R15
+	ADDQ         DX, R8
+	ADDQ         DX, R12
+	ADDQ         AX, R13
+	DECQ         R14
 	JNE          width1_rows6_step
-	VMOVUPD      Z2, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z3, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z4, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z6, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	ADDQ         AX, R10
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	SUBQ         $0x06, R8
-	JMP          width1_rows6
+	MOVQ         32(SP), R8
+	MOVQ         ownCount+128(FP), R12
+	TESTQ        R12, R12
+	JE           width1_rows6_step_own_end
+
+width1_rows6_step_own:
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  (R9)(AX*1), Z0, Z3
+	VFMADD231PD  (R9)(AX*2), Z0, Z4
+	VFMADD231PD  (R10), Z0, Z5
+	VFMADD231PD  (R10)(AX*1), Z0, Z6
+	VFMADD231PD  (R10)(AX*2), Z0, Z7
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         AX, R8
+	DECQ         R12
+	JNE          width1_rows6_step_own
+
+width1_rows6_step_own_end:
+	VMOVUPD Z2, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z3, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z4, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z6, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	ADDQ    AX, DI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	SUBQ    $0x06, BX
+	JMP     width1_rows6
 
 width1_rows5:
-	CMPQ    R8, $0x05
+	CMPQ    BX, $0x05
 	JL      width1_rows4
-	VMOVUPD (R11), Z2
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z3
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z6
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Z2
+	VMOVUPD (R8)(AX*1), Z3
+	VMOVUPD (R8)(AX*2), Z4
+	VMOVUPD (BX), Z5
+	VMOVUPD (BX)(AX*1), Z6
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width1_rows5_step_signals_end
+
+width1_rows5_step_signals:
+	VBROADCASTSD (R10), Z0
+	VFMADD231PD  (R8), Z0, Z2
+	VFMADD231PD  (R8)(AX*1), Z0, Z3
+	VFMADD231PD  (R8)(AX*2), Z0, Z4
+	VFMADD231PD  (BX), Z0, Z5
+	VFMADD231PD  (BX)(AX*1), Z0, Z6
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width1_rows5_step_signals
+
+width1_rows5_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width1_rows5_step:
 	VMOVUPD      (R11), Z1
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R10), Z0
 	VFMADD231PD  Z1, Z0, Z2
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (R10)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z3
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (R10)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z4
-	VBROADCASTSD (R9), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z5
-	VBROADCASTSD (R9)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z6
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width1_rows5_step
-	VMOVUPD      Z2, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z3, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z4, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z6, (R10)
-	ADDQ         AX, R10
-	JMP          width1_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width1_rows5_step_own_end
+
+width1_rows5_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (R8), Z0, Z2
+	VFMADD231PD  (R8)(AX*1), Z0, Z3
+	VFMADD231PD  (R8)(AX*2), Z0, Z4
+	VFMADD231PD  (BX), Z0, Z5
+	VFMADD231PD  (BX)(AX*1), Z0, Z6
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width1_rows5_step_own
+
+width1_rows5_step_own_end:
+	VMOVUPD Z2, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z3, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z4, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z6, (DI)
+	ADDQ    AX, DI
+	JMP     width1_rows0
 
 width1_rows4:
-	CMPQ    R8, $0x04
+	CMPQ    BX, $0x04
 	JL      width1_rows3
-	VMOVUPD (R11), Z2
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z3
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Z2
+	VMOVUPD (R8)(AX*1), Z3
+	VMOVUPD (R8)(AX*2), Z4
+	VMOVUPD (BX), Z5
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width1_rows4_step_signals_end
+
+width1_rows4_step_signals:
+	VBROADCASTSD (R10), Z0
+	VFMADD231PD  (R8), Z0, Z2
+	VFMADD231PD  (R8)(AX*1), Z0, Z3
+	VFMADD231PD  (R8)(AX*2), Z0, Z4
+	VFMADD231PD  (BX), Z0, Z5
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width1_rows4_step_signals
+
+width1_rows4_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width1_rows4_step:
 	VMOVUPD      (R11), Z1
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R10), Z0
 	VFMADD231PD  Z1, Z0, Z2
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (R10)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z3
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (R10)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z4
-	VBROADCASTSD (R9), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z5
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width1_rows4_step
-	VMOVUPD      Z2, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z3, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z4, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	ADDQ         AX, R10
-	JMP          width1_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width1_rows4_step_own_end
+
+width1_rows4_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (R8), Z0, Z2
+	VFMADD231PD  (R8)(AX*1), Z0, Z3
+	VFMADD231PD  (R8)(AX*2), Z0, Z4
+	VFMADD231PD  (BX), Z0, Z5
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width1_rows4_step_own
+
+width1_rows4_step_own_end:
+	VMOVUPD Z2, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z3, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z4, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	ADDQ    AX, DI
+	JMP     width1_rows0
 
 width1_rows3:
-	CMPQ    R8, $0x03
+	CMPQ    BX, $0x03
 	JL      width1_rows2
-	VMOVUPD (R11), Z2
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z3
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z4
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z2
+	VMOVUPD (BX)(AX*1), Z3
+	VMOVUPD (BX)(AX*2), Z4
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width1_rows3_step_signals_end
+
+width1_rows3_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z2
+	VFMADD231PD  (BX)(AX*1), Z0, Z3
+	VFMADD231PD  (BX)(AX*2), Z0, Z4
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width1_rows3_step_signals
+
+width1_rows3_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width1_rows3_step:
 	VMOVUPD      (R9), Z1
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z2
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z3
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (SI)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z4
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width1_rows3_step
-	VMOVUPD      Z2, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z3, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z4, (R10)
-	ADDQ         AX, R10
-	JMP          width1_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width1_rows3_step_own_end
+
+width1_rows3_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z2
+	VFMADD231PD  (BX)(AX*1), Z0, Z3
+	VFMADD231PD  (BX)(AX*2), Z0, Z4
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width1_rows3_step_own
+
+width1_rows3_step_own_end:
+	VMOVUPD Z2, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z3, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z4, (DI)
+	ADDQ    AX, DI
+	JMP     width1_rows0
 
 width1_rows2:
-	CMPQ    R8, $0x02
+	CMPQ    BX, $0x02
 	JL      width1_rows1
-	VMOVUPD (R11), Z2
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z3
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z2
+	VMOVUPD (BX)(AX*1), Z3
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width1_rows2_step_signals_end
+
+width1_rows2_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z2
+	VFMADD231PD  (BX)(AX*1), Z0, Z3
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width1_rows2_step_signals
+
+width1_rows2_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width1_rows2_step:
 	VMOVUPD      (R9), Z1
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z2
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z3
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width1_rows2_step
-	VMOVUPD      Z2, (R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z3, (R10)
-	ADDQ         AX, R10
-	JMP          width1_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width1_rows2_step_own_end
+
+width1_rows2_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z2
+	VFMADD231PD  (BX)(AX*1), Z0, Z3
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width1_rows2_step_own
+
+width1_rows2_step_own_end:
+	VMOVUPD Z2, (DI)
+	ADDQ    AX, DI
+	VMOVUPD Z3, (DI)
+	ADDQ    AX, DI
+	JMP     width1_rows0
 
 width1_rows1:
-	CMPQ    R8, $0x01
+	CMPQ    BX, $0x01
 	JL      width1_rows0
-	VMOVUPD (R11), Z2
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z2
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width1_rows1_step_signals_end
+
+width1_rows1_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z2
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width1_rows1_step_signals
+
+width1_rows1_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width1_rows1_step:
 	VMOVUPD      (R9), Z1
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z2
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width1_rows1_step
-	VMOVUPD      Z2, (R10)
-	ADDQ         AX, R10
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width1_rows1_step_own_end
+
+width1_rows1_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z2
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width1_rows1_step_own
+
+width1_rows1_step_own_end:
+	VMOVUPD Z2, (DI)
+	ADDQ    AX, DI
 
 width1_rows0:
-	MOVQ step+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, DX
-	ADDQ R8, (SP)
-	MOVQ biasStep+88(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, BX
-	DECQ SI
+	MOVQ step+72(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 8(SP)
+	ADDQ BX, 16(SP)
+	ADDQ BX, 32(SP)
+	MOVQ signalStep+112(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 24(SP)
+	DECQ (SP)
 	JNE  width1
 	VZEROUPPER
 	RET
 
 width1_wider:
-	MOVQ cols+16(FP), R8
-	CMPQ R8, $0x10
+	MOVQ cols+16(FP), BX
+	CMPQ BX, $0x10
 	JG   width2_wider
 
 width2:
-	MOVQ rows+8(FP), R8
-	MOVQ a+32(FP), R9
-	MOVQ BX, R11
-	MOVQ (SP), R10
+	MOVQ rows+8(FP), BX
+	MOVQ a+32(FP), SI
+	MOVQ 16(SP), DI
+	MOVQ gains+80(FP), R8
+	MOVQ R8, 40(SP)
 
 width2_rows6:
-	CMPQ    R8, $0x06
+	CMPQ    BX, $0x06
 	JL      width2_rows5
-	VMOVUPD (R11), Z3
-	VMOVUPD 64(R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	VMOVUPD 64(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z9
-	VMOVUPD 64(R11), Z10
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z11
-	VMOVUPD 64(R11), Z12
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z13
-	VMOVUPD 64(R11), Z14
-	ADDQ    AX, R11
-	MOVQ    R9, R12
-	LEAQ    (R9)(DI*2), R13
-	ADDQ    DI, R13
-	MOVQ    DX, R14
-	MOVQ    depth+24(FP), R15
+	MOVQ    40(SP), R8
+	MOVQ    R8, R9
+	LEAQ    (R8)(AX*2), R10
+	ADDQ    AX, R10
+	MOVQ    gainStride+88(FP), R11
+	SHLQ    $0x03, R11
+	IMUL3Q  $0x06, AX, R8
+	ADDQ    R8, 40(SP)
+	VMOVUPD (R9), Z3
+	VMOVUPD 64(R9), Z4
+	VMOVUPD (R9)(AX*1), Z5
+	VMOVUPD 64(R9)(AX*1), Z6
+	VMOVUPD (R9)(AX*2), Z7
+	VMOVUPD 64(R9)(AX*2), Z8
+	VMOVUPD (R10), Z9
+	VMOVUPD 64(R10), Z10
+	VMOVUPD (R10)(AX*1), Z11
+	VMOVUPD 64(R10)(AX*1), Z12
+	VMOVUPD (R10)(AX*2), Z13
+	VMOVUPD 64(R10)(AX*2), Z14
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	MOVQ    24(SP), R8
+	MOVQ    signalCount+104(FP), R12
+	TESTQ   R12, R12
+	JE      width2_rows6_step_signals_end
+
+width2_rows6_step_signals:
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  (R9), Z0, Z3
+	VFMADD231PD  64(R9), Z0, Z4
+	VFMADD231PD  (R9)(AX*1), Z0, Z5
+	VFMADD231PD  64(R9)(AX*1), Z0, Z6
+	VFMADD231PD  (R9)(AX*2), Z0, Z7
+	VFMADD231PD  64(R9)(AX*2), Z0, Z8
+	VFMADD231PD  (R10), Z0, Z9
+	VFMADD231PD  64(R10), Z0, Z10
+	VFMADD231PD  (R10)(AX*1), Z0, Z11
+	VFMADD231PD  64(R10)(AX*1), Z0, Z12
+	VFMADD231PD  (R10)(AX*2), Z0, Z13
+	VFMADD231PD  64(R10)(AX*2), Z0, Z14
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         DX, R8
+	DECQ         R12
+	JNE          width2_rows6_step_signals
+
+width2_rows6_step_signals_end:
+	MOVQ SI, R8
+	LEAQ (SI)(CX*2), R12
+	ADDQ CX, R12
+	MOVQ 8(SP), R13
+	MOVQ depth+24(FP), R14
 
 width2_rows6_step:
-	VMOVUPD      (R14), Z1
-	VMOVUPD      64(R14), Z2
-	VBROADCASTSD (R12), Z0
+	VMOVUPD      (R13), Z1
+	VMOVUPD      64(R13), Z2
+	VBROADCASTSD (R8), Z0
 	VFMADD231PD  Z1, Z0, Z3
 	VFMADD231PD  Z2, Z0, Z4
-	VBROADCASTSD (R12)(DI*1), Z0
+	VBROADCASTSD (R8)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z5
 	VFMADD231PD  Z2, Z0, Z6
-	VBROADCASTSD (R12)(DI*2), Z0
+	VBROADCASTSD (R8)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
-	VBROADCASTSD (R13), Z0
+	VBROADCASTSD (R12), Z0
 	VFMADD231PD  Z1, Z0, Z9
 	VFMADD231PD  Z2, Z0, Z10
-	VBROADCASTSD (R13)(DI*1), Z0
+	VBROADCASTSD (R12)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z11
 	VFMADD231PD  Z2, Z0, Z12
-	VBROADCASTSD (R13)(DI*2), Z0
+	VBROADCASTSD (R12)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z13
 	VFMADD231PD  Z2, Z0, Z14
-	ADDQ         CX, R12
-	ADDQ         CX, R13
-	ADDQ         AX, R14
-	DECQ         R15
+	ADDQ         DX, R8
+	ADDQ         DX, R12
+	ADDQ         AX, R13
+	DECQ         R14
 	JNE          width2_rows6_step
-	VMOVUPD      Z3, (R10)
-	VMOVUPD      Z4, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	VMOVUPD      Z6, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z9, (R10)
-	VMOVUPD      Z10, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z11, (R10)
-	VMOVUPD      Z12, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z13, (R10)
-	VMOVUPD      Z14, 64(R10)
-	ADDQ         AX, R10
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	SUBQ         $0x06, R8
-	JMP          width2_rows6
+	MOVQ         32(SP), R8
+	MOVQ         ownCount+128(FP), R12
+	TESTQ        R12, R12
+	JE           width2_rows6_step_own_end
+
+width2_rows6_step_own:
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  (R9), Z0, Z3
+	VFMADD231PD  64(R9), Z0, Z4
+	VFMADD231PD  (R9)(AX*1), Z0, Z5
+	VFMADD231PD  64(R9)(AX*1), Z0, Z6
+	VFMADD231PD  (R9)(AX*2), Z0, Z7
+	VFMADD231PD  64(R9)(AX*2), Z0, Z8
+	VFMADD231PD  (R10), Z0, Z9
+	VFMADD231PD  64(R10), Z0, Z10
+	VFMADD231PD  (R10)(AX*1), Z0, Z11
+	VFMADD231PD  64(R10)(AX*1), Z0, Z12
+	VFMADD231PD  (R10)(AX*2), Z0, Z13
+	VFMADD231PD  64(R10)(AX*2), Z0, Z14
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         AX, R8
+	DECQ         R12
+	JNE          width2_rows6_step_own
+
+width2_rows6_step_own_end:
+	VMOVUPD Z3, (DI)
+	VMOVUPD Z4, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	VMOVUPD Z6, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z9, (DI)
+	VMOVUPD Z10, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z11, (DI)
+	VMOVUPD Z12, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z13, (DI)
+	VMOVUPD Z14, 64(DI)
+	ADDQ    AX, DI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	SUBQ    $0x06, BX
+	JMP     width2_rows6
 
 width2_rows5:
-	CMPQ    R8, $0x05
+	CMPQ    BX, $0x05
 	JL      width2_rows4
-	VMOVUPD (R11), Z3
-	VMOVUPD 64(R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	VMOVUPD 64(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z9
-	VMOVUPD 64(R11), Z10
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z11
-	VMOVUPD 64(R11), Z12
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Z3
+	VMOVUPD 64(R8), Z4
+	VMOVUPD (R8)(AX*1), Z5
+	VMOVUPD 64(R8)(AX*1), Z6
+	VMOVUPD (R8)(AX*2), Z7
+	VMOVUPD 64(R8)(AX*2), Z8
+	VMOVUPD (BX), Z9
+	VMOVUPD 64(BX), Z10
+	VMOVUPD (BX)(AX*1), Z11
+	VMOVUPD 64(BX)(AX*1), Z12
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width2_rows5_step_signals_end
+
+width2_rows5_step_signals:
+	VBROADCASTSD (R10), Z0
+	VFMADD231PD  (R8), Z0, Z3
+	VFMADD231PD  64(R8), Z0, Z4
+	VFMADD231PD  (R8)(AX*1), Z0, Z5
+	VFMADD231PD  64(R8)(AX*1), Z0, Z6
+	VFMADD231PD  (R8)(AX*2), Z0, Z7
+	VFMADD231PD  64(R8)(AX*2), Z0, Z8
+	VFMADD231PD  (BX), Z0, Z9
+	VFMADD231PD  64(BX), Z0, Z10
+	VFMADD231PD  (BX)(AX*1), Z0, Z11
+	VFMADD231PD  64(BX)(AX*1), Z0, Z12
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width2_rows5_step_signals
+
+width2_rows5_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width2_rows5_step:
 	VMOVUPD      (R11), Z1
 	VMOVUPD      64(R11), Z2
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R10), Z0
 	VFMADD231PD  Z1, Z0, Z3
 	VFMADD231PD  Z2, Z0, Z4
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (R10)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z5
 	VFMADD231PD  Z2, Z0, Z6
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (R10)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
-	VBROADCASTSD (R9), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z9
 	VFMADD231PD  Z2, Z0, Z10
-	VBROADCASTSD (R9)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z11
 	VFMADD231PD  Z2, Z0, Z12
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width2_rows5_step
-	VMOVUPD      Z3, (R10)
-	VMOVUPD      Z4, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	VMOVUPD      Z6, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z9, (R10)
-	VMOVUPD      Z10, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z11, (R10)
-	VMOVUPD      Z12, 64(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width2_rows5_step_own_end
+
+width2_rows5_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (R8), Z0, Z3
+	VFMADD231PD  64(R8), Z0, Z4
+	VFMADD231PD  (R8)(AX*1), Z0, Z5
+	VFMADD231PD  64(R8)(AX*1), Z0, Z6
+	VFMADD231PD  (R8)(AX*2), Z0, Z7
+	VFMADD231PD  64(R8)(AX*2), Z0, Z8
+	VFMADD231PD  (BX), Z0, Z9
+	VFMADD231PD  64(BX), Z0, Z10
+	VFMADD231PD  (BX)(AX*1), Z0, Z11
+	VFMADD231PD  64(BX)(AX*1), Z0, Z12
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width2_rows5_step_own
+
+width2_rows5_step_own_end:
+	VMOVUPD Z3, (DI)
+	VMOVUPD Z4, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	VMOVUPD Z6, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z9, (DI)
+	VMOVUPD Z10, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z11, (DI)
+	VMOVUPD Z12, 64(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows4:
-	CMPQ    R8, $0x04
+	CMPQ    BX, $0x04
 	JL      width2_rows3
-	VMOVUPD (R11), Z3
-	VMOVUPD 64(R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	VMOVUPD 64(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z9
-	VMOVUPD 64(R11), Z10
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Z3
+	VMOVUPD 64(R8), Z4
+	VMOVUPD (R8)(AX*1), Z5
+	VMOVUPD 64(R8)(AX*1), Z6
+	VMOVUPD (R8)(AX*2), Z7
+	VMOVUPD 64(R8)(AX*2), Z8
+	VMOVUPD (BX), Z9
+	VMOVUPD 64(BX), Z10
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width2_rows4_step_signals_end
+
+width2_rows4_step_signals:
+	VBROADCASTSD (R10), Z0
+	VFMADD231PD  (R8), Z0, Z3
+	VFMADD231PD  64(R8), Z0, Z4
+	VFMADD231PD  (R8)(AX*1), Z0, Z5
+	VFMADD231PD  64(R8)(AX*1), Z0, Z6
+	VFMADD231PD  (R8)(AX*2), Z0, Z7
+	VFMADD231PD  64(R8)(AX*2), Z0, Z8
+	VFMADD231PD  (BX), Z0, Z9
+	VFMADD231PD  64(BX), Z0, Z10
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width2_rows4_step_signals
+
+width2_rows4_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width2_rows4_step:
 	VMOVUPD      (R11), Z1
 	VMOVUPD      64(R11), Z2
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R10), Z0
 	VFMADD231PD  Z1, Z0, Z3
 	VFMADD231PD  Z2, Z0, Z4
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (R10)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z5
 	VFMADD231PD  Z2, Z0, Z6
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (R10)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
-	VBROADCASTSD (R9), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z9
 	VFMADD231PD  Z2, Z0, Z10
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width2_rows4_step
-	VMOVUPD      Z3, (R10)
-	VMOVUPD      Z4, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	VMOVUPD      Z6, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z9, (R10)
-	VMOVUPD      Z10, 64(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width2_rows4_step_own_end
+
+width2_rows4_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (R8), Z0, Z3
+	VFMADD231PD  64(R8), Z0, Z4
+	VFMADD231PD  (R8)(AX*1), Z0, Z5
+	VFMADD231PD  64(R8)(AX*1), Z0, Z6
+	VFMADD231PD  (R8)(AX*2), Z0, Z7
+	VFMADD231PD  64(R8)(AX*2), Z0, Z8
+	VFMADD231PD  (BX), Z0, Z9
+	VFMADD231PD  64(BX), Z0, Z10
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width2_rows4_step_own
+
+width2_rows4_step_own_end:
+	VMOVUPD Z3, (DI)
+	VMOVUPD Z4, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	VMOVUPD Z6, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z9, (DI)
+	VMOVUPD Z10, 64(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows3:
-	CMPQ    R8, $0x03
+	CMPQ    BX, $0x03
 	JL      width2_rows2
-	VMOVUPD (R11), Z3
-	VMOVUPD 64(R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	VMOVUPD 64(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z3
+	VMOVUPD 64(BX), Z4
+	VMOVUPD (BX)(AX*1), Z5
+	VMOVUPD 64(BX)(AX*1), Z6
+	VMOVUPD (BX)(AX*2), Z7
+	VMOVUPD 64(BX)(AX*2), Z8
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width2_rows3_step_signals_end
+
+width2_rows3_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z3
+	VFMADD231PD  64(BX), Z0, Z4
+	VFMADD231PD  (BX)(AX*1), Z0, Z5
+	VFMADD231PD  64(BX)(AX*1), Z0, Z6
+	VFMADD231PD  (BX)(AX*2), Z0, Z7
+	VFMADD231PD  64(BX)(AX*2), Z0, Z8
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width2_rows3_step_signals
+
+width2_rows3_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width2_rows3_step:
 	VMOVUPD      (R9), Z1
 	VMOVUPD      64(R9), Z2
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z3
 	VFMADD231PD  Z2, Z0, Z4
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z5
 	VFMADD231PD  Z2, Z0, Z6
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (SI)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width2_rows3_step
-	VMOVUPD      Z3, (R10)
-	VMOVUPD      Z4, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	VMOVUPD      Z6, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width2_rows3_step_own_end
+
+width2_rows3_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z3
+	VFMADD231PD  64(BX), Z0, Z4
+	VFMADD231PD  (BX)(AX*1), Z0, Z5
+	VFMADD231PD  64(BX)(AX*1), Z0, Z6
+	VFMADD231PD  (BX)(AX*2), Z0, Z7
+	VFMADD231PD  64(BX)(AX*2), Z0, Z8
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width2_rows3_step_own
+
+width2_rows3_step_own_end:
+	VMOVUPD Z3, (DI)
+	VMOVUPD Z4, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	VMOVUPD Z6, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows2:
-	CMPQ    R8, $0x02
+	CMPQ    BX, $0x02
 	JL      width2_rows1
-	VMOVUPD (R11), Z3
-	VMOVUPD 64(R11), Z4
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z5
-	VMOVUPD 64(R11), Z6
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z3
+	VMOVUPD 64(BX), Z4
+	VMOVUPD (BX)(AX*1), Z5
+	VMOVUPD 64(BX)(AX*1), Z6
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width2_rows2_step_signals_end
+
+width2_rows2_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z3
+	VFMADD231PD  64(BX), Z0, Z4
+	VFMADD231PD  (BX)(AX*1), Z0, Z5
+	VFMADD231PD  64(BX)(AX*1), Z0, Z6
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width2_rows2_step_signals
+
+width2_rows2_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width2_rows2_step:
 	VMOVUPD      (R9), Z1
 	VMOVUPD      64(R9), Z2
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z3
 	VFMADD231PD  Z2, Z0, Z4
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z5
 	VFMADD231PD  Z2, Z0, Z6
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width2_rows2_step
-	VMOVUPD      Z3, (R10)
-	VMOVUPD      Z4, 64(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z5, (R10)
-	VMOVUPD      Z6, 64(R10)
-	ADDQ         AX, R10
-	JMP          width2_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width2_rows2_step_own_end
+
+width2_rows2_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z3
+	VFMADD231PD  64(BX), Z0, Z4
+	VFMADD231PD  (BX)(AX*1), Z0, Z5
+	VFMADD231PD  64(BX)(AX*1), Z0, Z6
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width2_rows2_step_own
+
+width2_rows2_step_own_end:
+	VMOVUPD Z3, (DI)
+	VMOVUPD Z4, 64(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z5, (DI)
+	VMOVUPD Z6, 64(DI)
+	ADDQ    AX, DI
+	JMP     width2_rows0
 
 width2_rows1:
-	CMPQ    R8, $0x01
+	CMPQ    BX, $0x01
 	JL      width2_rows0
-	VMOVUPD (R11), Z3
-	VMOVUPD 64(R11), Z4
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z3
+	VMOVUPD 64(BX), Z4
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width2_rows1_step_signals_end
+
+width2_rows1_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z3
+	VFMADD231PD  64(BX), Z0, Z4
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width2_rows1_step_signals
+
+width2_rows1_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width2_rows1_step:
 	VMOVUPD      (R9), Z1
 	VMOVUPD      64(R9), Z2
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z3
 	VFMADD231PD  Z2, Z0, Z4
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width2_rows1_step
-	VMOVUPD      Z3, (R10)
-	VMOVUPD      Z4, 64(R10)
-	ADDQ         AX, R10
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width2_rows1_step_own_end
+
+width2_rows1_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z3
+	VFMADD231PD  64(BX), Z0, Z4
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width2_rows1_step_own
+
+width2_rows1_step_own_end:
+	VMOVUPD Z3, (DI)
+	VMOVUPD Z4, 64(DI)
+	ADDQ    AX, DI
 
 width2_rows0:
-	MOVQ step+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, DX
-	ADDQ R8, (SP)
-	MOVQ biasStep+88(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, BX
-	DECQ SI
+	MOVQ step+72(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 8(SP)
+	ADDQ BX, 16(SP)
+	ADDQ BX, 32(SP)
+	MOVQ signalStep+112(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 24(SP)
+	DECQ (SP)
 	JNE  width2
 	VZEROUPPER
 	RET
 
 width2_wider:
-	MOVQ cols+16(FP), R8
-	CMPQ R8, $0x18
+	MOVQ cols+16(FP), BX
+	CMPQ BX, $0x18
 	JG   width3_wider
 
 width3:
-	MOVQ rows+8(FP), R8
-	MOVQ a+32(FP), R9
-	MOVQ BX, R11
-	MOVQ (SP), R10
+	MOVQ rows+8(FP), BX
+	MOVQ a+32(FP), SI
+	MOVQ 16(SP), DI
+	MOVQ gains+80(FP), R8
+	MOVQ R8, 40(SP)
 
 width3_rows6:
-	CMPQ    R8, $0x06
+	CMPQ    BX, $0x06
 	JL      width3_rows5
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	VMOVUPD 128(R11), Z9
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z10
-	VMOVUPD 64(R11), Z11
-	VMOVUPD 128(R11), Z12
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z13
-	VMOVUPD 64(R11), Z14
-	VMOVUPD 128(R11), Z15
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z16
-	VMOVUPD 64(R11), Z17
-	VMOVUPD 128(R11), Z18
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z19
-	VMOVUPD 64(R11), Z20
-	VMOVUPD 128(R11), Z21
-	ADDQ    AX, R11
-	MOVQ    R9, R12
-	LEAQ    (R9)(DI*2), R13
-	ADDQ    DI, R13
-	MOVQ    DX, R14
-	MOVQ    depth+24(FP), R15
+	MOVQ    40(SP), R8
+	MOVQ    R8, R9
+	LEAQ    (R8)(AX*2), R10
+	ADDQ    AX, R10
+	MOVQ    gainStride+88(FP), R11
+	SHLQ    $0x03, R11
+	IMUL3Q  $0x06, AX, R8
+	ADDQ    R8, 40(SP)
+	VMOVUPD (R9), Z4
+	VMOVUPD 64(R9), Z5
+	VMOVUPD 128(R9), Z6
+	VMOVUPD (R9)(AX*1), Z7
+	VMOVUPD 64(R9)(AX*1), Z8
+	VMOVUPD 128(R9)(AX*1), Z9
+	VMOVUPD (R9)(AX*2), Z10
+	VMOVUPD 64(R9)(AX*2), Z11
+	VMOVUPD 128(R9)(AX*2), Z12
+	VMOVUPD (R10), Z13
+	VMOVUPD 64(R10), Z14
+	VMOVUPD 128(R10), Z15
+	VMOVUPD (R10)(AX*1), Z16
+	VMOVUPD 64(R10)(AX*1), Z17
+	VMOVUPD 128(R10)(AX*1), Z18
+	VMOVUPD (R10)(AX*2), Z19
+	VMOVUPD 64(R10)(AX*2), Z20
+	VMOVUPD 128(R10)(AX*2), Z21
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	MOVQ    24(SP), R8
+	MOVQ    signalCount+104(FP), R12
+	TESTQ   R12, R12
+	JE      width3_rows6_step_signals_end
+
+width3_rows6_step_signals:
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  (R9), Z0, Z4
+	VFMADD231PD  64(R9), Z0, Z5
+	VFMADD231PD  128(R9), Z0, Z6
+	VFMADD231PD  (R9)(AX*1), Z0, Z7
+	VFMADD231PD  64(R9)(AX*1), Z0, Z8
+	VFMADD231PD  128(R9)(AX*1), Z0, Z9
+	VFMADD231PD  (R9)(AX*2), Z0, Z10
+	VFMADD231PD  64(R9)(AX*2), Z0, Z11
+	VFMADD231PD  128(R9)(AX*2), Z0, Z12
+	VFMADD231PD  (R10), Z0, Z13
+	VFMADD231PD  64(R10), Z0, Z14
+	VFMADD231PD  128(R10), Z0, Z15
+	VFMADD231PD  (R10)(AX*1), Z0, Z16
+	VFMADD231PD  64(R10)(AX*1), Z0, Z17
+	VFMADD231PD  128(R10)(AX*1), Z0, Z18
+	VFMADD231PD  (R10)(AX*2), Z0, Z19
+	VFMADD231PD  64(R10)(AX*2), Z0, Z20
+	VFMADD231PD  128(R10)(AX*2), Z0, Z21
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         DX, R8
+	DECQ         R12
+	JNE          width3_rows6_step_signals
+
+width3_rows6_step_signals_end:
+	MOVQ SI, R8
+	LEAQ (SI)(CX*2), R12
+	ADDQ CX, R12
+	MOVQ 8(SP), R13
+	MOVQ depth+24(FP), R14
 
 width3_rows6_step:
-	VMOVUPD      (R14), Z1
-	VMOVUPD      64(R14), Z2
-	VMOVUPD      128(R14), Z3
-	VBROADCASTSD (R12), Z0
+	VMOVUPD      (R13), Z1
+	VMOVUPD      64(R13), Z2
+	VMOVUPD      128(R13), Z3
+	VBROADCASTSD (R8), Z0
 	VFMADD231PD  Z1, Z0, Z4
 	VFMADD231PD  Z2, Z0, Z5
 	VFMADD231PD  Z3, Z0, Z6
-	VBROADCASTSD (R12)(DI*1), Z0
+	VBROADCASTSD (R8)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
 	VFMADD231PD  Z3, Z0, Z9
-	VBROADCASTSD (R12)(DI*2), Z0
+	VBROADCASTSD (R8)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z10
 	VFMADD231PD  Z2, Z0, Z11
 	VFMADD231PD  Z3, Z0, Z12
-	VBROADCASTSD (R13), Z0
+	VBROADCASTSD (R12), Z0
 	VFMADD231PD  Z1, Z0, Z13
 	VFMADD231PD  Z2, Z0, Z14
 	VFMADD231PD  Z3, Z0, Z15
-	VBROADCASTSD (R13)(DI*1), Z0
+	VBROADCASTSD (R12)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z16
 	VFMADD231PD  Z2, Z0, Z17
 	VFMADD231PD  Z3, Z0, Z18
-	VBROADCASTSD (R13)(DI*2), Z0
+	VBROADCASTSD (R12)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z19
 	VFMADD231PD  Z2, Z0, Z20
 	VFMADD231PD  Z3, Z0, Z21
-	ADDQ         CX, R12
-	ADDQ         CX, R13
-	ADDQ         AX, R14
-	DECQ         R15
+	ADDQ         DX, R8
+	ADDQ         DX, R12
+	ADDQ         AX, R13
+	DECQ         R14
 	JNE          width3_rows6_step
-	VMOVUPD      Z4, (R10)
-	VMOVUPD      Z5, 64(R10)
-	VMOVUPD      Z6, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	VMOVUPD      Z9, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z10, (R10)
-	VMOVUPD      Z11, 64(R10)
-	VMOVUPD      Z12, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z13, (R10)
-	VMOVUPD      Z14, 64(R10)
-	VMOVUPD      Z15, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z16, (R10)
-	VMOVUPD      Z17, 64(R10)
-	VMOVUPD      Z18, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z19, (R10)
-	VMOVUPD      Z20, 64(R10)
-	VMOVUPD      Z21, 128(R10)
-	ADDQ         AX, R10
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	LEAQ         (R9)(DI*2), R9
-	SUBQ         $0x06, R8
-	JMP          width3_rows6
+	MOVQ         32(SP), R8
+	MOVQ         ownCount+128(FP), R12
+	TESTQ        R12, R12
+	JE           width3_rows6_step_own_end
+
+width3_rows6_step_own:
+	VBROADCASTSD (R8), Z0
+	VFMADD231PD  (R9), Z0, Z4
+	VFMADD231PD  64(R9), Z0, Z5
+	VFMADD231PD  128(R9), Z0, Z6
+	VFMADD231PD  (R9)(AX*1), Z0, Z7
+	VFMADD231PD  64(R9)(AX*1), Z0, Z8
+	VFMADD231PD  128(R9)(AX*1), Z0, Z9
+	VFMADD231PD  (R9)(AX*2), Z0, Z10
+	VFMADD231PD  64(R9)(AX*2), Z0, Z11
+	VFMADD231PD  128(R9)(AX*2), Z0, Z12
+	VFMADD231PD  (R10), Z0, Z13
+	VFMADD231PD  64(R10), Z0, Z14
+	VFMADD231PD  128(R10), Z0, Z15
+	VFMADD231PD  (R10)(AX*1), Z0, Z16
+	VFMADD231PD  64(R10)(AX*1), Z0, Z17
+	VFMADD231PD  128(R10)(AX*1), Z0, Z18
+	VFMADD231PD  (R10)(AX*2), Z0, Z19
+	VFMADD231PD  64(R10)(AX*2), Z0, Z20
+	VFMADD231PD  128(R10)(AX*2), Z0, Z21
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	ADDQ         AX, R8
+	DECQ         R12
+	JNE          width3_rows6_step_own
+
+width3_rows6_step_own_end:
+	VMOVUPD Z4, (DI)
+	VMOVUPD Z5, 64(DI)
+	VMOVUPD Z6, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	VMOVUPD Z9, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z10, (DI)
+	VMOVUPD Z11, 64(DI)
+	VMOVUPD Z12, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z13, (DI)
+	VMOVUPD Z14, 64(DI)
+	VMOVUPD Z15, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z16, (DI)
+	VMOVUPD Z17, 64(DI)
+	VMOVUPD Z18, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z19, (DI)
+	VMOVUPD Z20, 64(DI)
+	VMOVUPD Z21, 128(DI)
+	ADDQ    AX, DI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	LEAQ    (SI)(CX*2), SI
+	SUBQ    $0x06, BX
+	JMP     width3_rows6
 
 width3_rows5:
-	CMPQ    R8, $0x05
+	CMPQ    BX, $0x05
 	JL      width3_rows4
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	VMOVUPD 128(R11), Z9
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z10
-	VMOVUPD 64(R11), Z11
-	VMOVUPD 128(R11), Z12
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z13
-	VMOVUPD 64(R11), Z14
-	VMOVUPD 128(R11), Z15
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z16
-	VMOVUPD 64(R11), Z17
-	VMOVUPD 128(R11), Z18
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Z4
+	VMOVUPD 64(R8), Z5
+	VMOVUPD 128(R8), Z6
+	VMOVUPD (R8)(AX*1), Z7
+	VMOVUPD 64(R8)(AX*1), Z8
+	VMOVUPD 128(R8)(AX*1), Z9
+	VMOVUPD (R8)(AX*2), Z10
+	VMOVUPD 64(R8)(AX*2), Z11
+	VMOVUPD 128(R8)(AX*2), Z12
+	VMOVUPD (BX), Z13
+	VMOVUPD 64(BX), Z14
+	VMOVUPD 128(BX), Z15
+	VMOVUPD (BX)(AX*1), Z16
+	VMOVUPD 64(BX)(AX*1), Z17
+	VMOVUPD 128(BX)(AX*1), Z18
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width3_rows5_step_signals_end
+
+width3_rows5_step_signals:
+	VBROADCASTSD (R10), Z0
+	VFMADD231PD  (R8), Z0, Z4
+	VFMADD231PD  64(R8), Z0, Z5
+	VFMADD231PD  128(R8), Z0, Z6
+	VFMADD231PD  (R8)(AX*1), Z0, Z7
+	VFMADD231PD  64(R8)(AX*1), Z0, Z8
+	VFMADD231PD  128(R8)(AX*1), Z0, Z9
+	VFMADD231PD  (R8)(AX*2), Z0, Z10
+	VFMADD231PD  64(R8)(AX*2), Z0, Z11
+	VFMADD231PD  128(R8)(AX*2), Z0, Z12
+	VFMADD231PD  (BX), Z0, Z13
+	VFMADD231PD  64(BX), Z0, Z14
+	VFMADD231PD  128(BX), Z0, Z15
+	VFMADD231PD  (BX)(AX*1), Z0, Z16
+	VFMADD231PD  64(BX)(AX*1), Z0, Z17
+	VFMADD231PD  128(BX)(AX*1), Z0, Z18
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width3_rows5_step_signals
+
+width3_rows5_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width3_rows5_step:
 	VMOVUPD      (R11), Z1
 	VMOVUPD      64(R11), Z2
 	VMOVUPD      128(R11), Z3
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R10), Z0
 	VFMADD231PD  Z1, Z0, Z4
 	VFMADD231PD  Z2, Z0, Z5
 	VFMADD231PD  Z3, Z0, Z6
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (R10)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
 	VFMADD231PD  Z3, Z0, Z9
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (R10)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z10
 	VFMADD231PD  Z2, Z0, Z11
 	VFMADD231PD  Z3, Z0, Z12
-	VBROADCASTSD (R9), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z13
 	VFMADD231PD  Z2, Z0, Z14
 	VFMADD231PD  Z3, Z0, Z15
-	VBROADCASTSD (R9)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z16
 	VFMADD231PD  Z2, Z0, Z17
 	VFMADD231PD  Z3, Z0, Z18
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width3_rows5_step
-	VMOVUPD      Z4, (R10)
-	VMOVUPD      Z5, 64(R10)
-	VMOVUPD      Z6, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	VMOVUPD      Z9, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z10, (R10)
-	VMOVUPD      Z11, 64(R10)
-	VMOVUPD      Z12, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z13, (R10)
-	VMOVUPD      Z14, 64(R10)
-	VMOVUPD      Z15, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z16, (R10)
-	VMOVUPD      Z17, 64(R10)
-	VMOVUPD      Z18, 128(R10)
-	ADDQ         AX, R10
-	JMP          width3_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width3_rows5_step_own_end
+
+width3_rows5_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (R8), Z0, Z4
+	VFMADD231PD  64(R8), Z0, Z5
+	VFMADD231PD  128(R8), Z0, Z6
+	VFMADD231PD  (R8)(AX*1), Z0, Z7
+	VFMADD231PD  64(R8)(AX*1), Z0, Z8
+	VFMADD231PD  128(R8)(AX*1), Z0, Z9
+	VFMADD231PD  (R8)(AX*2), Z0, Z10
+	VFMADD231PD  64(R8)(AX*2), Z0, Z11
+	VFMADD231PD  128(R8)(AX*2), Z0, Z12
+	VFMADD231PD  (BX), Z0, Z13
+	VFMADD231PD  64(BX), Z0, Z14
+	VFMADD231PD  128(BX), Z0, Z15
+	VFMADD231PD  (BX)(AX*1), Z0, Z16
+	VFMADD231PD  64(BX)(AX*1), Z0, Z17
+	VFMADD231PD  128(BX)(AX*1), Z0, Z18
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width3_rows5_step_own
+
+width3_rows5_step_own_end:
+	VMOVUPD Z4, (DI)
+	VMOVUPD Z5, 64(DI)
+	VMOVUPD Z6, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	VMOVUPD Z9, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z10, (DI)
+	VMOVUPD Z11, 64(DI)
+	VMOVUPD Z12, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z13, (DI)
+	VMOVUPD Z14, 64(DI)
+	VMOVUPD Z15, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z16, (DI)
+	VMOVUPD Z17, 64(DI)
+	VMOVUPD Z18, 128(DI)
+	ADDQ    AX, DI
+	JMP     width3_rows0
 
 width3_rows4:
-	CMPQ    R8, $0x04
+	CMPQ    BX, $0x04
 	JL      width3_rows3
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	VMOVUPD 128(R11), Z9
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z10
-	VMOVUPD 64(R11), Z11
-	VMOVUPD 128(R11), Z12
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z13
-	VMOVUPD 64(R11), Z14
-	VMOVUPD 128(R11), Z15
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	LEAQ    (R9)(DI*2), R9
-	ADDQ    DI, R9
-	MOVQ    DX, R11
-	MOVQ    depth+24(FP), R12
+	MOVQ    40(SP), BX
+	MOVQ    BX, R8
+	LEAQ    (BX)(AX*2), BX
+	ADDQ    AX, BX
+	MOVQ    gainStride+88(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPD (R8), Z4
+	VMOVUPD 64(R8), Z5
+	VMOVUPD 128(R8), Z6
+	VMOVUPD (R8)(AX*1), Z7
+	VMOVUPD 64(R8)(AX*1), Z8
+	VMOVUPD 128(R8)(AX*1), Z9
+	VMOVUPD (R8)(AX*2), Z10
+	VMOVUPD 64(R8)(AX*2), Z11
+	VMOVUPD 128(R8)(AX*2), Z12
+	VMOVUPD (BX), Z13
+	VMOVUPD 64(BX), Z14
+	VMOVUPD 128(BX), Z15
+	ADDQ    R9, R8
+	ADDQ    R9, BX
+	MOVQ    24(SP), R10
+	MOVQ    signalCount+104(FP), R11
+	TESTQ   R11, R11
+	JE      width3_rows4_step_signals_end
+
+width3_rows4_step_signals:
+	VBROADCASTSD (R10), Z0
+	VFMADD231PD  (R8), Z0, Z4
+	VFMADD231PD  64(R8), Z0, Z5
+	VFMADD231PD  128(R8), Z0, Z6
+	VFMADD231PD  (R8)(AX*1), Z0, Z7
+	VFMADD231PD  64(R8)(AX*1), Z0, Z8
+	VFMADD231PD  128(R8)(AX*1), Z0, Z9
+	VFMADD231PD  (R8)(AX*2), Z0, Z10
+	VFMADD231PD  64(R8)(AX*2), Z0, Z11
+	VFMADD231PD  128(R8)(AX*2), Z0, Z12
+	VFMADD231PD  (BX), Z0, Z13
+	VFMADD231PD  64(BX), Z0, Z14
+	VFMADD231PD  128(BX), Z0, Z15
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         DX, R10
+	DECQ         R11
+	JNE          width3_rows4_step_signals
+
+width3_rows4_step_signals_end:
+	MOVQ SI, R10
+	LEAQ (SI)(CX*2), SI
+	ADDQ CX, SI
+	MOVQ 8(SP), R11
+	MOVQ depth+24(FP), R12
 
 width3_rows4_step:
 	VMOVUPD      (R11), Z1
 	VMOVUPD      64(R11), Z2
 	VMOVUPD      128(R11), Z3
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R10), Z0
 	VFMADD231PD  Z1, Z0, Z4
 	VFMADD231PD  Z2, Z0, Z5
 	VFMADD231PD  Z3, Z0, Z6
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (R10)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
 	VFMADD231PD  Z3, Z0, Z9
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (R10)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z10
 	VFMADD231PD  Z2, Z0, Z11
 	VFMADD231PD  Z3, Z0, Z12
-	VBROADCASTSD (R9), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z13
 	VFMADD231PD  Z2, Z0, Z14
 	VFMADD231PD  Z3, Z0, Z15
-	ADDQ         CX, R8
-	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         DX, SI
 	ADDQ         AX, R11
 	DECQ         R12
 	JNE          width3_rows4_step
-	VMOVUPD      Z4, (R10)
-	VMOVUPD      Z5, 64(R10)
-	VMOVUPD      Z6, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	VMOVUPD      Z9, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z10, (R10)
-	VMOVUPD      Z11, 64(R10)
-	VMOVUPD      Z12, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z13, (R10)
-	VMOVUPD      Z14, 64(R10)
-	VMOVUPD      Z15, 128(R10)
-	ADDQ         AX, R10
-	JMP          width3_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R10
+	TESTQ        R10, R10
+	JE           width3_rows4_step_own_end
+
+width3_rows4_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (R8), Z0, Z4
+	VFMADD231PD  64(R8), Z0, Z5
+	VFMADD231PD  128(R8), Z0, Z6
+	VFMADD231PD  (R8)(AX*1), Z0, Z7
+	VFMADD231PD  64(R8)(AX*1), Z0, Z8
+	VFMADD231PD  128(R8)(AX*1), Z0, Z9
+	VFMADD231PD  (R8)(AX*2), Z0, Z10
+	VFMADD231PD  64(R8)(AX*2), Z0, Z11
+	VFMADD231PD  128(R8)(AX*2), Z0, Z12
+	VFMADD231PD  (BX), Z0, Z13
+	VFMADD231PD  64(BX), Z0, Z14
+	VFMADD231PD  128(BX), Z0, Z15
+	ADDQ         R9, R8
+	ADDQ         R9, BX
+	ADDQ         AX, SI
+	DECQ         R10
+	JNE          width3_rows4_step_own
+
+width3_rows4_step_own_end:
+	VMOVUPD Z4, (DI)
+	VMOVUPD Z5, 64(DI)
+	VMOVUPD Z6, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	VMOVUPD Z9, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z10, (DI)
+	VMOVUPD Z11, 64(DI)
+	VMOVUPD Z12, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z13, (DI)
+	VMOVUPD Z14, 64(DI)
+	VMOVUPD Z15, 128(DI)
+	ADDQ    AX, DI
+	JMP     width3_rows0
 
 width3_rows3:
-	CMPQ    R8, $0x03
+	CMPQ    BX, $0x03
 	JL      width3_rows2
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	VMOVUPD 128(R11), Z9
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z10
-	VMOVUPD 64(R11), Z11
-	VMOVUPD 128(R11), Z12
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z4
+	VMOVUPD 64(BX), Z5
+	VMOVUPD 128(BX), Z6
+	VMOVUPD (BX)(AX*1), Z7
+	VMOVUPD 64(BX)(AX*1), Z8
+	VMOVUPD 128(BX)(AX*1), Z9
+	VMOVUPD (BX)(AX*2), Z10
+	VMOVUPD 64(BX)(AX*2), Z11
+	VMOVUPD 128(BX)(AX*2), Z12
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width3_rows3_step_signals_end
+
+width3_rows3_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z4
+	VFMADD231PD  64(BX), Z0, Z5
+	VFMADD231PD  128(BX), Z0, Z6
+	VFMADD231PD  (BX)(AX*1), Z0, Z7
+	VFMADD231PD  64(BX)(AX*1), Z0, Z8
+	VFMADD231PD  128(BX)(AX*1), Z0, Z9
+	VFMADD231PD  (BX)(AX*2), Z0, Z10
+	VFMADD231PD  64(BX)(AX*2), Z0, Z11
+	VFMADD231PD  128(BX)(AX*2), Z0, Z12
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width3_rows3_step_signals
+
+width3_rows3_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width3_rows3_step:
 	VMOVUPD      (R9), Z1
 	VMOVUPD      64(R9), Z2
 	VMOVUPD      128(R9), Z3
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z4
 	VFMADD231PD  Z2, Z0, Z5
 	VFMADD231PD  Z3, Z0, Z6
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
 	VFMADD231PD  Z3, Z0, Z9
-	VBROADCASTSD (R8)(DI*2), Z0
+	VBROADCASTSD (SI)(CX*2), Z0
 	VFMADD231PD  Z1, Z0, Z10
 	VFMADD231PD  Z2, Z0, Z11
 	VFMADD231PD  Z3, Z0, Z12
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width3_rows3_step
-	VMOVUPD      Z4, (R10)
-	VMOVUPD      Z5, 64(R10)
-	VMOVUPD      Z6, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	VMOVUPD      Z9, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z10, (R10)
-	VMOVUPD      Z11, 64(R10)
-	VMOVUPD      Z12, 128(R10)
-	ADDQ         AX, R10
-	JMP          width3_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width3_rows3_step_own_end
+
+width3_rows3_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z4
+	VFMADD231PD  64(BX), Z0, Z5
+	VFMADD231PD  128(BX), Z0, Z6
+	VFMADD231PD  (BX)(AX*1), Z0, Z7
+	VFMADD231PD  64(BX)(AX*1), Z0, Z8
+	VFMADD231PD  128(BX)(AX*1), Z0, Z9
+	VFMADD231PD  (BX)(AX*2), Z0, Z10
+	VFMADD231PD  64(BX)(AX*2), Z0, Z11
+	VFMADD231PD  128(BX)(AX*2), Z0, Z12
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width3_rows3_step_own
+
+width3_rows3_step_own_end:
+	VMOVUPD Z4, (DI)
+	VMOVUPD Z5, 64(DI)
+	VMOVUPD Z6, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	VMOVUPD Z9, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z10, (DI)
+	VMOVUPD Z11, 64(DI)
+	VMOVUPD Z12, 128(DI)
+	ADDQ    AX, DI
+	JMP     width3_rows0
 
 width3_rows2:
-	CMPQ    R8, $0x02
+	CMPQ    BX, $0x02
 	JL      width3_rows1
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	ADDQ    AX, R11
-	VMOVUPD (R11), Z7
-	VMOVUPD 64(R11), Z8
-	VMOVUPD 128(R11), Z9
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z4
+	VMOVUPD 64(BX), Z5
+	VMOVUPD 128(BX), Z6
+	VMOVUPD (BX)(AX*1), Z7
+	VMOVUPD 64(BX)(AX*1), Z8
+	VMOVUPD 128(BX)(AX*1), Z9
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width3_rows2_step_signals_end
+
+width3_rows2_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z4
+	VFMADD231PD  64(BX), Z0, Z5
+	VFMADD231PD  128(BX), Z0, Z6
+	VFMADD231PD  (BX)(AX*1), Z0, Z7
+	VFMADD231PD  64(BX)(AX*1), Z0, Z8
+	VFMADD231PD  128(BX)(AX*1), Z0, Z9
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width3_rows2_step_signals
+
+width3_rows2_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width3_rows2_step:
 	VMOVUPD      (R9), Z1
 	VMOVUPD      64(R9), Z2
 	VMOVUPD      128(R9), Z3
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z4
 	VFMADD231PD  Z2, Z0, Z5
 	VFMADD231PD  Z3, Z0, Z6
-	VBROADCASTSD (R8)(DI*1), Z0
+	VBROADCASTSD (SI)(CX*1), Z0
 	VFMADD231PD  Z1, Z0, Z7
 	VFMADD231PD  Z2, Z0, Z8
 	VFMADD231PD  Z3, Z0, Z9
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width3_rows2_step
-	VMOVUPD      Z4, (R10)
-	VMOVUPD      Z5, 64(R10)
-	VMOVUPD      Z6, 128(R10)
-	ADDQ         AX, R10
-	VMOVUPD      Z7, (R10)
-	VMOVUPD      Z8, 64(R10)
-	VMOVUPD      Z9, 128(R10)
-	ADDQ         AX, R10
-	JMP          width3_rows0
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width3_rows2_step_own_end
+
+width3_rows2_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z4
+	VFMADD231PD  64(BX), Z0, Z5
+	VFMADD231PD  128(BX), Z0, Z6
+	VFMADD231PD  (BX)(AX*1), Z0, Z7
+	VFMADD231PD  64(BX)(AX*1), Z0, Z8
+	VFMADD231PD  128(BX)(AX*1), Z0, Z9
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width3_rows2_step_own
+
+width3_rows2_step_own_end:
+	VMOVUPD Z4, (DI)
+	VMOVUPD Z5, 64(DI)
+	VMOVUPD Z6, 128(DI)
+	ADDQ    AX, DI
+	VMOVUPD Z7, (DI)
+	VMOVUPD Z8, 64(DI)
+	VMOVUPD Z9, 128(DI)
+	ADDQ    AX, DI
+	JMP     width3_rows0
 
 width3_rows1:
-	CMPQ    R8, $0x01
+	CMPQ    BX, $0x01
 	JL      width3_rows0
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	ADDQ    AX, R11
-	MOVQ    R9, R8
-	MOVQ    DX, R9
-	MOVQ    depth+24(FP), R11
+	MOVQ    40(SP), BX
+	MOVQ    gainStride+88(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPD (BX), Z4
+	VMOVUPD 64(BX), Z5
+	VMOVUPD 128(BX), Z6
+	ADDQ    R8, BX
+	MOVQ    24(SP), R9
+	MOVQ    signalCount+104(FP), R10
+	TESTQ   R10, R10
+	JE      width3_rows1_step_signals_end
+
+width3_rows1_step_signals:
+	VBROADCASTSD (R9), Z0
+	VFMADD231PD  (BX), Z0, Z4
+	VFMADD231PD  64(BX), Z0, Z5
+	VFMADD231PD  128(BX), Z0, Z6
+	ADDQ         R8, BX
+	ADDQ         DX, R9
+	DECQ         R10
+	JNE          width3_rows1_step_signals
+
+width3_rows1_step_signals_end:
+	MOVQ 8(SP), R9
+	MOVQ depth+24(FP), R10
 
 width3_rows1_step:
 	VMOVUPD      (R9), Z1
 	VMOVUPD      64(R9), Z2
 	VMOVUPD      128(R9), Z3
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (SI), Z0
 	VFMADD231PD  Z1, Z0, Z4
 	VFMADD231PD  Z2, Z0, Z5
 	VFMADD231PD  Z3, Z0, Z6
-	ADDQ         CX, R8
+	ADDQ         DX, SI
 	ADDQ         AX, R9
-	DECQ         R11
+	DECQ         R10
 	JNE          width3_rows1_step
-	VMOVUPD      Z4, (R10)
-	VMOVUPD      Z5, 64(R10)
-	VMOVUPD      Z6, 128(R10)
-	ADDQ         AX, R10
+	MOVQ         32(SP), SI
+	MOVQ         ownCount+128(FP), R9
+	TESTQ        R9, R9
+	JE           width3_rows1_step_own_end
+
+width3_rows1_step_own:
+	VBROADCASTSD (SI), Z0
+	VFMADD231PD  (BX), Z0, Z4
+	VFMADD231PD  64(BX), Z0, Z5
+	VFMADD231PD  128(BX), Z0, Z6
+	ADDQ         R8, BX
+	ADDQ         AX, SI
+	DECQ         R9
+	JNE          width3_rows1_step_own
+
+width3_rows1_step_own_end:
+	VMOVUPD Z4, (DI)
+	VMOVUPD Z5, 64(DI)
+	VMOVUPD Z6, 128(DI)
+	ADDQ    AX, DI
 
 width3_rows0:
-	MOVQ step+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, DX
-	ADDQ R8, (SP)
-	MOVQ biasStep+88(FP), R8
-	SHLQ $0x03, R8
-	ADDQ R8, BX
-	DECQ SI
+	MOVQ step+72(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 8(SP)
+	ADDQ BX, 16(SP)
+	ADDQ BX, 32(SP)
+	MOVQ signalStep+112(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, 24(SP)
+	DECQ (SP)
 	JNE  width3
 	VZEROUPPER
 	RET

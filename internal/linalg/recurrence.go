@@ -3,24 +3,29 @@ package linalg
 // recurrenceLanes is the multiple to which a row is padded, so that vectors need no masks.
 const recurrenceLanes = 8
 
-// Recurrence runs [x[k+1]; y[k]] = A·[u[k]; x[k]] + bias on several columns at once, over a block of steps.
+// Recurrence runs [x[k+1]; y[k]] = A·[u[k]; x[k]] + Σⱼ sⱼ[k]·Gⱼ on several columns at once, over a block of steps.
+//
+// The numbers s are 1, then some signals, and then perhaps the last column of [u[k]; x[k]]. With those, the other
+// columns can be that one's derivatives in whatever A depends on.
 type Recurrence struct {
 	// Frames has a row for each k, and one more.
 	// It holds u[k], x[k] and y[k−1], each of whose rows takes up Lanes entries.
 	Frames Matrix
 	Lanes  int
-	// Bias is laid out as x and y are. It has one row for all steps, or else a row for each.
-	Bias Matrix
 
 	inputs, states, cols int
 }
 
-// NewRecurrence returns one that is all zeros.
+// Step is the matrices of a [Recurrence]. Gains has a row for each G, laid out as x and y are in a frame.
+type Step struct{ A, Gains Matrix }
+
+// NewRecurrence returns one whose inputs and first state are zero.
 func (r *Room) NewRecurrence(inputs, states, outputs, cols, steps int) *Recurrence {
 	lanes := (cols + recurrenceLanes - 1) / recurrenceLanes * recurrenceLanes
-	return &Recurrence{
-		r.New(steps+1, (inputs+states+outputs)*lanes), lanes, r.New(1, (states+outputs)*lanes), inputs, states, cols,
-	}
+	frames := r.Unset(steps+1, (inputs+states+outputs)*lanes)
+	clear(frames.Row(0))
+	frames.ColRange(0, inputs*lanes).Zero()
+	return &Recurrence{frames, lanes, inputs, states, cols}
 }
 
 // Input, State and Output return where a row of u[k], x[k] or y[k] starts, counted from the start of frame k.
@@ -46,26 +51,34 @@ func (r *Recurrence) Carry(k int) {
 	copy(r.Frames.Data[r.State(0):r.State(r.states)], r.From(k)[r.State(0):])
 }
 
-// Run takes the steps from one k up to another. A may lack the rows of the last outputs.
-func (r *Recurrence) Run(a *Matrix, from, to int) {
+// Clear sets x[k] to zero.
+func (r *Recurrence) Clear(k int) { clear(r.From(k)[r.State(0):r.State(r.states)]) }
+
+// Run takes the steps from one k up to another. The signals have a row for each k, unless there are none.
+func (r *Recurrence) Run(s *Step, signals *Matrix, from, to int) {
 	if from == to {
 		return
 	}
-	step, biasStep := r.Frames.Stride, 0
-	if r.Bias.Rows > 1 {
-		biasStep = r.Bias.Stride
-	}
-	if a.Cols != r.inputs+r.states || a.Rows*r.Lanes > r.Bias.Cols || to >= r.Frames.Rows ||
-		to*biasStep > len(r.Bias.Data) {
+	own := s.Gains.Rows - 1 - signals.Cols
+	if s.A.Cols != r.inputs+r.states || r.Input(r.inputs+s.A.Rows) != r.Frames.Cols ||
+		s.Gains.Cols != s.A.Rows*r.Lanes || own != 0 && own != s.A.Cols || to >= r.Frames.Rows ||
+		signals.Cols > 0 && to > signals.Rows {
 		panic("linalg: the shapes of a recurrence do not agree")
 	}
-	in, out, bias := r.From(from), r.From(from + 1)[r.State(0):], r.Bias.Data[from*biasStep:]
-	if recurByVectors(to-from, a, in, out, bias, r.Lanes, step, biasStep) {
+	if recurByVectors(r, s, signals, from, to) {
 		return
 	}
-	for k := range to - from {
-		c, b := Shaped(a.Rows, r.Lanes, out[k*step:]), Shaped(a.Cols, r.Lanes, in[k*step:])
-		copy(c.Data, bias[k*biasStep:])
-		accumulate(&c, 1, a, &b, 0)
+	numbers := New(1, s.Gains.Rows)
+	numbers.Data[0] = 1
+	for k := from; k < to; k++ {
+		next, now := Shaped(s.A.Rows, r.Lanes, r.From(k + 1)[r.State(0):]), Shaped(s.A.Cols, r.Lanes, r.From(k))
+		if signals.Cols > 0 {
+			copy(numbers.Data[1:], signals.row(k))
+		}
+		for i := range own {
+			numbers.Data[1+signals.Cols+i] = now.At(i, r.cols-1)
+		}
+		Shaped(1, s.Gains.Cols, next.Data).Zero().AddMul(1, numbers, s.Gains)
+		next.AddMul(1, s.A, now)
 	}
 }

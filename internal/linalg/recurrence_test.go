@@ -2,22 +2,32 @@ package linalg
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
 func TestARecurrenceIsItsProducts(t *testing.T) {
 	onEveryKernel(t, func(t *testing.T, rng *rand.Rand) {
-		for trial := range 100 {
-			inputs, states, outputs, cols, steps := 1+rng.IntN(4), 1+rng.IntN(9), 1+rng.IntN(5), 1+rng.IntN(40), 1+rng.IntN(6)
-			r := Heap.NewRecurrence(inputs, states, outputs, cols, steps)
-			r.Frames, r.Bias = Gaussian(rng, steps+1, r.Frames.Cols), Gaussian(rng, 1+trial%2*(steps-1), r.Bias.Cols)
+		for trial := range 200 {
+			inputs, states, outputs, cols, steps := rng.IntN(4), 1+rng.IntN(9), 1+rng.IntN(5), 1+rng.IntN(60), 1+rng.IntN(6)
+			r, signals := Heap.NewRecurrence(inputs, states, outputs, cols, steps), Gaussian(rng, steps, rng.IntN(4))
+			r.Frames = Gaussian(rng, steps+1, r.Frames.Cols)
 			a, _ := framed(rng, states+outputs, inputs+states, 1e300)
+			count := 1 + signals.Cols + trial%2*a.Cols
+			s := Step{a, Gaussian(rng, count, a.Rows*r.Lanes).Scale(0.1)}
+			// The last column's gains on itself belong in A.
+			for j := 1 + signals.Cols; j < count; j++ {
+				Shaped(a.Rows, r.Lanes, s.Gains.Row(j)).ColRange(cols-1, cols).Zero()
+			}
 			x, middle := r.States(0).Clone(), rng.IntN(steps+1)
-			r.Run(&a, 0, middle)
-			r.Run(&a, middle, steps)
+			r.Run(&s, &signals, 0, middle)
+			r.Run(&s, &signals, middle, steps)
 			for k := range steps {
-				want := Matrix{a.Rows, cols, r.Lanes, r.Bias.Row(k % r.Bias.Rows)}.Clone()
-				want.AddMul(1, a, Stacked(Matrix{inputs, cols, r.Lanes, r.From(k)[r.Input(0):]}, x))
+				now := Stacked(Matrix{inputs, cols, r.Lanes, r.From(k)}, x)
+				want := Mul(a, now)
+				for j, number := range slices.Concat([]float64{1}, signals.Row(k), now.Col(cols-1))[:count] {
+					want.Add(number, Shaped(a.Rows, r.Lanes, s.Gains.Row(j)).ColRange(0, cols))
+				}
 				x = want.RowRange(0, states)
 				wantClose(t, "the last output", r.Series(r.Output(outputs-1), steps).RowRange(k, k+1),
 					want.RowRange(a.Rows-1, a.Rows), 1e-12)

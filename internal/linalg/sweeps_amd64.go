@@ -60,14 +60,23 @@ func shiftByVectors(m *Matrix, by, sums []float64) int {
 	return m.Cols / sweepLanes * sweepLanes
 }
 
-func recurByVectors(steps int, a *Matrix, in, out, bias []float64, lanes, step, biasStep int) bool {
-	width := int(activeKernel)
-	for j := 0; j < lanes && width > 0; j += width {
-		if cols := min(width, lanes-j); activeKernel == avx512Kernel {
-			recurAVX512(steps, a.Rows, cols, a.Cols, &a.Data[0], a.Stride, &in[j], &out[j], &bias[j], lanes, step, biasStep)
-		} else {
-			recurAVX2(steps, a.Rows, cols, a.Cols, &a.Data[0], a.Stride, &in[j], &out[j], &bias[j], lanes, step, biasStep)
-		}
+func recurByVectors(r *Recurrence, s *Step, signals *Matrix, from, to int) bool {
+	recur := recurAVX2
+	if activeKernel == gonumKernel {
+		return false
+	} else if activeKernel == avx512Kernel {
+		recur = recurAVX512
 	}
-	return width > 0
+	in, out, width := r.From(from), r.From(from + 1)[r.State(0):], int(activeKernel)
+	first := &in[0]
+	if signals.Cols > 0 {
+		first = &signals.Data[from*signals.Stride]
+	}
+	// The last column goes first, since the others need it.
+	for j := (r.Lanes - 1) / width * width; j >= 0; j -= width {
+		recur(to-from, s.A.Rows, min(width, r.Lanes-j), s.A.Cols, &s.A.Data[0], s.A.Stride, &in[j], &out[j], r.Lanes,
+			r.Frames.Stride, &s.Gains.Data[j], s.Gains.Stride, first, signals.Cols, signals.Stride, &in[r.cols-1],
+			s.Gains.Rows-1-signals.Cols)
+	}
+	return true
 }

@@ -9,4 +9,4 @@ func stepsByVectors(_ *Matrix, _, _ []float64) bool                    { return 
 func rotateByVectors(_, _ []float64, _, _ float64) int                 { return 0 }
 func shiftByVectors(_ *Matrix, _, _ []float64) int                     { return 0 }
 
-func recurByVectors(int, *Matrix, []float64, []float64, []float64, int, int, int) bool { return false }
+func recurByVectors(*Recurrence, *Step, *Matrix, int, int) bool { return false }

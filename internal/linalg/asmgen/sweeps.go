@@ -25,7 +25,7 @@ func entryAt(base, index reg.Register) operand.Mem {
 	return operand.Mem{Base: base, Index: index, Scale: 8}
 }
 
-func copyOf(r reg.Register) reg.Register {
+func copyOf(r operand.Op) reg.Register {
 	same := build.GP64()
 	build.MOVQ(r, same)
 	return same
@@ -47,7 +47,7 @@ func inFours(label string, count reg.Register, step func(at reg.Register)) {
 }
 
 // downFrom emits a loop that uses up a count of at least one.
-func downFrom(label string, count reg.Register, step func()) {
+func downFrom(label string, count operand.Op, step func()) {
 	build.Label(label)
 	step()
 	build.DECQ(count)

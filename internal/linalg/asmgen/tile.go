@@ -46,16 +46,20 @@ func (t tile) thirds() []reg.Register {
 	return thirds
 }
 
+// rowOf returns where a row is, among those that some thirds reach.
+func rowOf(thirds []reg.Register, step reg.Register, row int) operand.Mem {
+	if row%3 == 0 {
+		return operand.Mem{Base: thirds[row/3]}
+	}
+	return operand.Mem{Base: thirds[row/3]}.Idx(step, uint8(row%3))
+}
+
 type instruction func(...operand.Op)
 
 // addColumn adds a column of A times a row to the sums, from the first on, and moves to the next column.
 func (t tile) addColumn(thirds []reg.Register, first int, row func(v int) reg.Register, broadcast, add instruction) {
 	for i := first; i < t.height; i++ {
-		entry := operand.Mem{Base: thirds[i/3]}
-		if i%3 > 0 {
-			entry = entry.Idx(t.aRowStep, uint8(i%3))
-		}
-		broadcast(entry, t.broadcast())
+		broadcast(rowOf(thirds, t.aRowStep, i), t.broadcast())
 		for v := range t.vectors {
 			add(row(v), t.broadcast(), t.sum(i, v))
 		}

@@ -13,7 +13,7 @@ import (
 // unit circle. The exact likelihood has this term against that. It also turns the edge of stability into a slope.
 //
 // The gradient is in the entries of M.
-func (s System) slowness() (cost float64, gradient linalg.Matrix) {
+func (s *System) slowness() (cost float64, gradient linalg.Matrix) {
 	n := s.Order
 	f := s.filter().Block(0, 0, n, n)
 	poles, sum, square := linalg.Eigenvalues(f), linalg.New(n, n), linalg.Mul(f, f)
@@ -36,7 +36,7 @@ func (s System) slowness() (cost float64, gradient linalg.Matrix) {
 		}
 		sum.Add(1, term)
 	}
-	inM := s
+	inM := *s
 	inM.M = linalg.New(s.M.Rows, s.M.Cols)
 	inF := inM.A().CopyT(sum)
 	inM.L().AddMulT(-1, inF, s.C())

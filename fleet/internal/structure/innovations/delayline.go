@@ -2,16 +2,70 @@ package innovations
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
 )
 
-// drive is what reaches the plant through one dead time, at one step.
-type drive struct {
-	// Its value takes the first logged one for those before it, and early is the share of it that comes from those.
-	dual
-	early float64
-	// slope and earlySlope are their derivatives in the dead time.
-	slope, earlySlope float64
+// signals are all that the filter takes from one row: y, and then the fields of each drive as it reaches the plant.
+type signals []float64
+
+const (
+	// A drive's value takes the first logged one for those before it, and early is the share that comes from those.
+	valueField = iota
+	earlyField
+	// The rest are the value's derivatives: in the dead time, and in the entries of any friction.
+	delayField
+	frictionField
+)
+
+func (s *System) fields() int {
+	if s.Friction == nil {
+		return frictionField
+	}
+	return frictionField + frictionEntries
+}
+
+// driveAt returns where signals have a drive's first field.
+func (s *System) driveAt(drive int) int { return s.Outputs + drive*s.fields() }
+
+func (s *System) signalCount() int { return s.driveAt(s.Drives) }
+
+// placeOf returns the entry of the system in which a field of a drive is a derivative.
+func (s *System) placeOf(drive, field int) int {
+	if field == delayField {
+		return s.FirstDelay() + drive
+	}
+	return s.FrictionAt(drive) + field - frictionField
+}
+
+// signalsOf returns those of a run's rows.
+func (s *System) signalsOf(room *linalg.Room, rows linalg.Matrix) linalg.Matrix {
+	table, lines := room.Unset(rows.Rows, s.signalCount()), s.newDelayLines()
+	least, most := s.speedometer.bounds(rows.At(0, 0), rows.At(min(1, rows.Rows-1), 0))
+	lines.start(rows.Row(0)[s.Outputs:], least, most)
+	lines.push(rows.Rows, rows.Data[s.Outputs:], rows.Stride, table.Data)
+	for i := range s.Outputs {
+		table.SetCol(i, 1, rows.ColRange(i, i+1))
+	}
+	return table
+}
+
+// settle moves a run's signals by the offsets and the drives' earlier departures in an origin.
+func (s *System) settle(table linalg.Matrix, origin []float64) {
+	for i, offset := range origin[s.firstOffset():s.firstEarly()] {
+		for at := i; at < len(table.Data); at += table.Stride {
+			table.Data[at] -= offset
+		}
+	}
+	for j, departure := range origin[s.firstEarly():][:s.Drives] {
+		whole, _ := SplitDelay(s.Delays[j])
+		for k := range min(whole+1, table.Rows) {
+			drive := table.Row(k)[s.driveAt(j):]
+			if drive[valueField] += drive[earlyField] * departure; k == whole {
+				drive[delayField] += departure
+			}
+		}
+	}
 }
 
 // delayLines hold each drive's latest values, less what friction takes.
@@ -23,24 +77,21 @@ type delayLine struct {
 	pushed, whole int
 	fraction      float64
 	body          body
+	// Its fields start at some place among the signals, of which a row has so many.
+	at, fields, signals int
 }
 
-func (s System) newDelayLines() (d delayLines) {
+func (s *System) newDelayLines() delayLines {
+	d := make(delayLines, s.Drives)
 	for j, delay := range s.Delays {
 		whole, fraction := SplitDelay(delay)
-		line := delayLine{ring: make([]dual, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction}
-		if s.Friction != nil {
-			line.body.Friction = s.Friction[j]
+		d[j] = delayLine{
+			ring: make([]dual, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction,
+			at: s.driveAt(j), fields: s.fields(), signals: s.signalCount(),
 		}
-		d = append(d, line)
-	}
-	return d
-}
-
-func (d delayLines) clone() delayLines {
-	d = slices.Clone(d)
-	for i := range d {
-		d[i].ring = slices.Clone(d[i].ring)
+		if s.Friction != nil {
+			d[j].body.Friction = s.Friction[j]
+		}
 	}
 	return d
 }
@@ -62,27 +113,31 @@ func (d delayLines) start(drives []float64, least, most float64) {
 	}
 }
 
-// push takes one row's drives, and sets what reaches the plant at that row.
-func (d delayLines) push(logged []float64, now []drive) {
+// push takes the drives of so many rows, which lie a step apart, and sets their fields in as many rows of signals.
+func (d delayLines) push(rows int, logged []float64, step int, table []float64) {
 	for j := range d {
-		line, out := &d[j], &now[j]
-		line.pushed++
-		ring, last, arrived := line.ring, len(line.ring)-1, line.pushed-line.whole
-		if line.body.Level == 0 {
-			ring[line.pushed&last].value = logged[j]
-		} else {
-			ring[line.pushed&last] = line.body.step(logged[j])
-		}
-		reaching := ring[arrived&last]
-		back := ring[(arrived-1)&last].plus(-1, reaching)
-		out.dual, out.slope = reaching.plus(line.fraction, back), back.value
-		switch {
-		case arrived > 1:
-			out.early, out.earlySlope = 0, 0
-		case arrived > 0:
-			out.early, out.earlySlope = line.fraction, 1
-		default:
-			out.early, out.earlySlope = 1, 0
+		line := &d[j]
+		ring, last, fraction, hasFriction := line.ring, len(line.ring)-1, line.fraction, line.body.Level != 0
+		for k := range rows {
+			if line.pushed++; hasFriction {
+				ring[line.pushed&last] = line.body.step(logged[k*step+j])
+			} else {
+				ring[line.pushed&last].value = logged[k*step+j]
+			}
+			arrived, out := line.pushed-line.whole, table[k*line.signals+line.at:][:line.fields]
+			reaching, before := &ring[arrived&last], &ring[(arrived-1)&last]
+			slope, early := before.value-reaching.value, 0.0
+			if arrived < 1 {
+				early = 1
+			} else if arrived == 1 {
+				early = fraction
+			}
+			out[delayField], out[earlyField], out[valueField] = slope, early, reaching.value+fraction*slope
+			if len(out) >= frictionField+frictionEntries {
+				out[frictionField] = reaching.level + fraction*(before.level-reaching.level)
+				out[frictionField+1] = reaching.coast + fraction*(before.coast-reaching.coast)
+				out[frictionField+2] = reaching.centre + fraction*(before.centre-reaching.centre)
+			}
 		}
 	}
 }
@@ -95,4 +150,17 @@ func (d delayLines) moveEarlier(moves [][]float64) {
 			ring[-back&(len(ring)-1)].value += move
 		}
 	}
+}
+
+// copyTo returns a copy, in the memory of an earlier one if that is not nil.
+func (d delayLines) copyTo(spare delayLines) delayLines {
+	if spare == nil {
+		spare = make(delayLines, len(d))
+	}
+	for j := range d {
+		ring := append(spare[j].ring[:0], d[j].ring...)
+		spare[j] = d[j]
+		spare[j].ring = ring
+	}
+	return spare
 }

@@ -2,7 +2,6 @@ package innovations
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -45,32 +44,26 @@ type Alternative struct {
 }
 
 // Rows counts those that are scored.
-func (p Problem) Rows() (count int) {
+func (p *Problem) Rows() (count int) {
 	for _, run := range p.Runs {
 		count += run.Rows.Rows - run.skipped
 	}
 	return count
 }
 
-func (p Problem) branching() branching {
-	// Short logs cannot spare any phase of a response, and long ones have them all anyway.
-	const valuesPerPass, mostOverlap = 3000, 4
-	return branching{p.Leads, min(max(valuesPerPass/(p.Rows()*p.Form.Outputs), 1), mostOverlap, p.Leads)}
-}
-
-// leadWeights has a row per lead, with what each output's error is multiplied by to be like its e.
-func (p Problem) leadWeights() linalg.Matrix {
-	weights := linalg.New(p.Leads, p.Form.Outputs)
+// leadWeights are those of a [sweep].
+func (p *Problem) leadWeights(room *linalg.Room) linalg.Matrix {
+	weights, share := room.Unset(p.Leads, p.Form.Outputs), math.Sqrt(p.Spacing/float64(p.overlap()))
 	for lead := range p.Leads {
 		for i := range weights.Cols {
-			weights.Set(lead, i, p.LeadWeight(lead, i)*math.Sqrt(p.Spacing/float64(p.branching().overlap)))
+			weights.Set(lead, i, p.LeadWeight(lead, i)*share)
 		}
 	}
 	return weights
 }
 
 // variances returns each output's, given its sum of weighted squares.
-func (p Problem) variances(squares []float64) []float64 {
+func (p *Problem) variances(squares []float64) []float64 {
 	variances := make([]float64, len(squares))
 	for i, sum := range squares {
 		variances[i] = p.Variance(i, sum, p.Rows())
@@ -78,36 +71,39 @@ func (p Problem) variances(squares []float64) []float64 {
 	return variances
 }
 
-// origins returns each run's, and the variances that go with them.
-func (p Problem) origins(room *linalg.Room, system System) (origins [][]float64, variances []float64) {
+// origins takes each run's signals, and returns its origin and the variances that go with those.
+func (p *Problem) origins(c columns, weights linalg.Matrix,
+	tables []linalg.Matrix) (origins linalg.Matrix, variances []float64) {
 	const rounds = 3
+	room, size := c.room, c.originSize()
+	origins = room.New(len(p.Runs), size)
 	defer room.Rewind(room.Mark())
-	s, weights, none := newSweep(room, system, nil, p.branching()), p.leadWeights(), room.New(1, system.originSize()).Data
-	sums, expected := make([][]linalg.Matrix, len(p.Runs)), make([]linalg.Matrix, len(p.Runs))
-	for r, run := range p.Runs {
-		for range system.Outputs {
-			sums[r] = append(sums[r], room.New(s.cols, s.cols))
+	s, sums := p.newSweep(c, weights), make([]linalg.Matrix, len(p.Runs)*c.Outputs)
+	expected := make([]linalg.Matrix, len(p.Runs))
+	for r, start := range p.Starts {
+		own := sums[r*c.Outputs:][:c.Outputs]
+		for i := range own {
+			own[i] = room.New(size+1, size+1)
 		}
-		s.over(run, none, func(b *block) {
-			weight := b.weighed(&weights)
-			sums[r][b.output].AddSymTMul(weight*weight, b.errors, b.errors)
+		s.over(&p.Runs[r], tables[r], origins.Row(r), func(b *block) {
+			weight := s.weigh(b)
+			own[b.output].AddSymTMul(weight*weight, b.errors, b.errors)
 		}, nil)
-		expected[r] = room.Gram(p.Form.expectations(room, &system, s.firstDrives(run), p.Starts[r], p.Starts[r].pace()))
+		expected[r] = room.Gram(p.Form.expectations(room, c.System, tables[r].Row(p.Runs[r].skipped), start, start.pace()))
 	}
-	origins = make([][]float64, len(p.Runs))
-	variances = floats.MulTo(make([]float64, system.Outputs), p.Form.Noise, p.Form.Noise)
-	form := room.Unset(s.cols, s.cols)
+	variances = floats.MulTo(make([]float64, c.Outputs), p.Form.Noise, p.Form.Noise)
+	logged, factors := room.Unset(size+1, size+1), room.Floats((size+1)*(size+1))
 	for range rounds {
-		squares := make([]float64, system.Outputs)
+		squares := make([]float64, c.Outputs)
 		for r := range p.Runs {
-			form.Copy(expected[r])
-			for i, sum := range sums[r] {
-				form.Add(1/(p.Inflation*variances[i]), sum)
+			own := sums[r*c.Outputs:][:c.Outputs]
+			logged.Zero()
+			for i, sum := range own {
+				logged.Add(1/(p.Inflation*variances[i]), sum)
 			}
-			origin, _ := likeliest(form)
-			origins[r] = append(origins[r][:0], origin...)
-			for i, sum := range sums[r] {
-				squares[i] += quadratic(sum, origins[r])
+			origin := leastOf(factors, expected[r], logged).origin(origins.Row(r))
+			for i, sum := range own {
+				squares[i] += quadratic(sum, origin)
 			}
 		}
 		variances = p.variances(squares)
@@ -116,28 +112,33 @@ func (p Problem) origins(room *linalg.Room, system System) (origins [][]float64,
 }
 
 // Linearise gives an infinite Cost, and nothing else, where the filter is unstable or a simulation overflows.
-func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
+func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	system := p.Form.System(theta)
 	if !system.Forgets() {
 		return Equations{Normal: structure.Normal{Cost: math.Inf(1)}}
 	}
 	room := linalg.TakeRoom()
 	defer room.Release()
-	origins, variances := p.origins(room, system)
-	places, derivatives := p.Form.Map.(FittedMap).Moving(theta)
-	l := newLinearisation(room, p, newSweep(room, system, places, p.branching()), variances, inDetail)
-	for r, origin := range origins {
-		l.add(r, origin)
+	c, weights, tables := columns{System: system, room: room}, p.leadWeights(room), make([]linalg.Matrix, len(p.Runs))
+	for r := range tables {
+		tables[r] = system.signalsOf(room, p.Runs[r].Rows)
+	}
+	origins, variances := p.origins(c, weights, tables)
+	c.derivatives = p.Form.Map.(FittedMap).Derivatives(theta)
+	l := newLinearisation(p, p.newSweep(c, weights), variances, inDetail)
+	for r, table := range tables {
+		l.add(r, table, origins.Row(r))
 	}
 	l.addSlowness()
-	e := l.equations(derivatives)
+	e := l.equations()
 	for drive, delay := range system.Delays {
-		if at := slices.Index(places, system.FirstDelay()+drive); at >= 0 {
-			e.AddCausality(floats.MaxIdx(derivatives.Row(at)), delay, floats.Max(derivatives.Row(at)))
+		if slopes := c.derivatives.Row(system.FirstDelay() + drive); floats.Max(slopes) > 0 {
+			e.AddCausality(floats.MaxIdx(slopes), delay, floats.Max(slopes))
 		}
 	}
 	// Student's t about the centre holds what no rows determine, and yields to rows that do.
-	for i, gap := range floats.SubTo(make([]float64, len(theta)), theta, p.Form.Centre) {
+	for i, centre := range p.Form.Centre {
+		gap := theta[i] - centre
 		cost, weight := structure.StudentsT(gap*gap, 1)
 		e.Cost, e.Gradient[i] = e.Cost+cost, e.Gradient[i]+weight*gap
 		e.Information.Row(i)[i] += weight
@@ -146,4 +147,11 @@ func (p Problem) Linearise(theta []float64, inDetail bool) Equations {
 		return Equations{Normal: structure.Normal{Cost: math.Inf(1)}}
 	}
 	return e
+}
+
+// overlap is how many simulations each row is in.
+func (p *Problem) overlap() int {
+	// Short logs cannot spare any phase of a response, and long ones have them all anyway.
+	const valuesPerPass, mostOverlap = 3000, 4
+	return min(max(valuesPerPass/(p.Rows()*p.Form.Outputs), 1), mostOverlap, p.Leads)
 }

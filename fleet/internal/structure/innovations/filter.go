@@ -15,7 +15,7 @@ import (
 // It is the exact Kalman filter from the first row on: the steady one, and a regression of its errors on the origin.
 type Filter struct {
 	form   *Form
-	system System
+	system *System
 	// scales divide e by its standard deviation.
 	scales []float64
 	// jitter, unless it is nil, moves the origin by so many of its standard deviations, as a member of an ensemble needs.
@@ -23,9 +23,10 @@ type Filter struct {
 	// earlier, with a row per drive, then moves each of its values from before the log.
 	earlier [][]float64
 
-	lines delayLines
+	// spare lines run ahead for a simulation.
+	lines, spare delayLines
 	// before reached the plant at the latest row that was seen, and now does at the next.
-	before, now []drive
+	before, now signals
 	// values counts those that each drive has taken, and latest holds the last.
 	values       []int
 	latest       []float64
@@ -33,15 +34,18 @@ type Filter struct {
 
 	sensor sensor
 	probes *probes
-	// stale has an entry for each row that the probes hold and have not yet run. Of the rest, errors sums the squares.
-	stale  []bool
-	errors linalg.Matrix
-	starts []start
+	// waiting has the signals of the rows that the probes have not yet run, and stale an entry for each.
+	// Of the rest, errors sums the squares.
+	waiting linalg.Matrix
+	stale   []bool
+	errors  linalg.Matrix
+	starts  []start
 	// origin is the estimate, followed by a 1. Of the rows seen since the probes started, it rests on those estimated.
 	origin          []float64
 	seen, estimated int
 	readings        int
-	moved           []float64
+	// A simulation's [x; ũ; 1; d] is in terms, and M times that in moved.
+	terms, moved []float64
 }
 
 // filterRows is how many may wait until the state is asked for.
@@ -51,8 +55,10 @@ const filterRows = 16
 func (f *Form) NewFilter(theta, noise []float64) *Filter {
 	system := f.System(theta)
 	filter := &Filter{
-		form: f, system: system, probes: system.newProbes(linalg.Heap, filterRows, nil), moved: make([]float64, f.Order),
-		before: make([]drive, f.Drives), now: make([]drive, f.Drives),
+		form: f, system: system, probes: columns{System: system}.newProbes(filterRows, f.Hold),
+		terms: make([]float64, f.Width()), moved: make([]float64, f.Order+f.Outputs),
+		origin: append(make([]float64, system.originSize()), 1), waiting: linalg.New(filterRows, system.signalCount()),
+		before: make(signals, system.signalCount()), now: make(signals, system.signalCount()),
 	}
 	for _, variance := range noise {
 		filter.scales = append(filter.scales, 1/math.Sqrt(variance))
@@ -74,7 +80,7 @@ func (f *Filter) restart() {
 func (f *Filter) startLines(second float64) {
 	least, most := f.system.speedometer.bounds(f.firstReading, second)
 	f.lines.start(f.latest, least, most)
-	f.lines.push(f.latest, f.now)
+	f.lines.push(1, f.latest, 0, f.now)
 	f.lines.moveEarlier(f.earlier)
 }
 
@@ -87,7 +93,7 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 		f.restart()
 	} else if f.system.speedometer.integrates && f.lines[0].pushed == 2 {
 		f.startLines(y[0])
-		f.lines.push(drives, f.now)
+		f.lines.push(1, drives, 0, f.now)
 	}
 	for j, reach := range f.form.Reach {
 		if drives[j] != f.latest[j] {
@@ -98,7 +104,8 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 			f.restart()
 		}
 	}
-	f.probes.put(len(f.stale), y, f.now)
+	copy(f.now, y)
+	copy(f.waiting.Data[len(f.stale)*len(f.now):], f.now)
 	isStale := f.sensor.isStale(y)
 	if f.stale = append(f.stale, isStale); len(f.stale) == filterRows {
 		f.catchUp()
@@ -108,13 +115,13 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 	}
 	f.seen++
 	f.before, f.now = f.now, f.before
-	f.lines.push(next, f.now)
+	f.lines.push(1, next, 0, f.now)
 }
 
 // catchUp runs the probes over the rows that wait.
 func (f *Filter) catchUp() {
 	p, rows := f.probes, len(f.stale)
-	p.run(p.Recurrence, f.stale)
+	p.run(f.waiting, f.stale)
 	for i, scale := range f.scales {
 		f.errors.AddSymTMul(scale*scale, p.errors(i, rows), p.errors(i, rows))
 	}
@@ -126,14 +133,15 @@ func (f *Filter) catchUp() {
 func (f *Filter) estimateOrigin() {
 	const settledRows, growth = 64, 16
 	if f.estimated < settledRows || f.seen-f.estimated > f.estimated/growth {
-		f.origin, f.estimated = append(weigh(f.starts, f.errors, f.jitter), 1), f.seen
+		weigh(f.origin[:len(f.origin)-1], f.starts, f.errors, f.jitter)
+		f.estimated = f.seen
 	}
 }
 
 // LogError returns the logarithm of the RMS of the run's e so far, as a mean over the outputs.
 func (f *Filter) LogError() float64 {
 	f.catchUp()
-	squares := max(quadratic(f.errors, weigh(f.starts, f.errors, nil)), 0)
+	squares := max(quadratic(f.errors, weigh(make([]float64, f.errors.Rows-1), f.starts, f.errors, nil)), 0)
 	return math.Log(squares/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 -
 		math.Log(stat.GeometricMean(f.scales, nil))
 }
@@ -151,69 +159,4 @@ func (f *Filter) Observe(state, z []float64, follows bool) {
 	if state != nil {
 		f.writeState(state)
 	}
-}
-
-func (f *Filter) Advance(state, _, _ []float64) { f.advance(state, f.before) }
-
-func (f *Filter) Predict(outputs, states linalg.Matrix) {
-	for i := range states.Rows {
-		f.predict(outputs.Row(i), states.Row(i), f.now)
-	}
-}
-
-// signal returns a row of M times [x; ũ; 1; d].
-func (f *Filter) signal(row int, state []float64, now []drive) float64 {
-	s := &f.system
-	n, constant := s.Order, s.Order+s.Drives
-	weights := s.M.Data[row*s.M.Stride:][:s.M.Cols]
-	sum := weights[constant]
-	for j, x := range state[:n] {
-		sum += weights[j] * x
-	}
-	for j, departure := range state[n+2*s.Outputs:] {
-		sum += weights[n+j] * (now[j].value + now[j].early*departure)
-	}
-	for j, weight := range weights[constant+1:] {
-		sum += weight * state[n+j]
-	}
-	return sum
-}
-
-func (f *Filter) advance(state []float64, now []drive) {
-	for i := range f.moved {
-		f.moved[i] = f.signal(i, state, now)
-	}
-	drift := state[copy(state, f.moved):]
-	for i, persistence := range f.system.Persistence {
-		drift[i] = persistence*drift[i] + faint
-		if f.form.Trend {
-			// A slope is trusted for about as many rows as have shown it.
-			// What is taken from d goes to the offset, so the level stays.
-			settled := drift[i] / float64(max(f.estimated, 1))
-			drift[i], drift[f.system.Outputs+i] = drift[i]-settled, drift[f.system.Outputs+i]+settled
-		}
-	}
-}
-
-func (f *Filter) predict(y, state []float64, now []drive) {
-	for i := range y {
-		y[i] = f.signal(f.system.Order+i, state, now) + state[f.system.Order+f.system.Outputs+i]
-	}
-}
-
-// Errors simulates the rows that come next, and returns the predictions less y. It leaves the filter where it is.
-func (f *Filter) Errors(rows linalg.Matrix) linalg.Matrix {
-	outputs := f.system.Outputs
-	state, errors := make([]float64, f.system.originSize()), linalg.New(rows.Rows, outputs)
-	f.writeState(state)
-	lines, now := f.lines.clone(), slices.Clone(f.now)
-	for k := range rows.Rows {
-		if k > 0 {
-			f.advance(state, now)
-
-			lines.push(rows.Row(k)[outputs:], now)
-		}
-		f.predict(errors.Row(k), state, now)
-	}
-	return errors.Add(-1, rows.ColRange(0, outputs))
 }

@@ -22,7 +22,7 @@ type Fit struct {
 const Nudge = 1e-3
 
 // System returns the plant as fitted.
-func (f Fit) System() System { return f.Form.System(f.Theta) }
+func (f Fit) System() *System { return f.Form.System(f.Theta) }
 
 // Nudged returns the fit moved by a Nudge, along some combination of the Factor's columns.
 func (f Fit) Nudged(direction []float64) Fit {

@@ -40,8 +40,8 @@ type Map interface {
 // FittedMap is that of a form which is fitted, and is not just the tangent of another structure.
 type FittedMap interface {
 	Map
-	// Moving returns the entries that depend on θ, in ascending order, and their derivatives with a column for each of θ.
-	Moving(theta []float64) (places []int, derivatives linalg.Matrix)
+	// Derivatives returns those of the entries, with a column for each of θ.
+	Derivatives(theta []float64) linalg.Matrix
 	// Suggest is that of [structure.Problem].
 	Suggest(rows *structure.Rows, theta []float64) []float64
 	// Extended is that of [structure.Extensible], for the form that holds it.
@@ -67,28 +67,23 @@ func (d Dims) Constant() int { return d.Order + d.Drives }
 func (d Dims) Width() int { return d.Constant() + 1 + d.Outputs }
 
 // At and the methods that follow give the places of entries.
-func (d Dims) At(row, col int) int { return row*d.Width() + col }
-func (d Dims) FirstDelay() int     { return d.At(d.Order+d.Outputs, 0) }
-func (d Dims) FirstTracking() int  { return d.FirstDelay() + d.Drives }
-func (d Dims) FirstFading() int    { return d.FirstTracking() + d.Outputs }
-func (d Dims) FirstFriction() int  { return d.FirstFading() + d.Outputs }
-
-// frictionAt returns the drive whose friction has some place, and which of its entries that is.
-func (d Dims) frictionAt(place int) (drive, entry int) {
-	return (place - d.FirstFriction()) / frictionEntries, (place - d.FirstFriction()) % frictionEntries
-}
+func (d Dims) At(row, col int) int      { return row*d.Width() + col }
+func (d Dims) FirstDelay() int          { return d.At(d.Order+d.Outputs, 0) }
+func (d Dims) FirstTracking() int       { return d.FirstDelay() + d.Drives }
+func (d Dims) FirstFading() int         { return d.FirstTracking() + d.Outputs }
+func (d Dims) FrictionAt(drive int) int { return d.FirstFading() + d.Outputs + drive*frictionEntries }
 
 // System returns the one at a θ.
-func (f *Form) System(theta []float64) System {
+func (f *Form) System(theta []float64) *System {
 	entries := f.Map.Entries(theta)
-	s := System{
+	s := &System{
 		Dims: f.Dims, M: linalg.Shaped(f.Order+f.Outputs, f.Width(), entries[:f.FirstDelay()]),
 		Delays: entries[f.FirstDelay():f.FirstTracking()],
 	}
 	if f.Zero != nil {
 		s.Off = f.Zero[f.Outputs:]
 	}
-	for own := range slices.Chunk(entries[f.FirstFriction():], frictionEntries) {
+	for own := range slices.Chunk(entries[f.FrictionAt(0):], frictionEntries) {
 		s.Friction = append(s.Friction, Friction{own[0], own[1], own[2] + s.Off[len(s.Friction)]})
 	}
 	if s.Friction != nil {
@@ -148,7 +143,7 @@ func (f *Form) Check(layout regressor.Layout) error {
 		f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
 		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 ||
 		!f.Map.(FittedMap).Suits(f.Dims, len(f.Centre)) ||
-		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FirstFriction() {
+		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FrictionAt(0) {
 		return errors.New("the parts of its hidden states do not agree")
 	}
 	return nil

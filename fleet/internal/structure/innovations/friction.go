@@ -32,17 +32,6 @@ func (d dual) times(other dual) dual {
 	return product
 }
 
-// derivative returns that in the field at some place.
-func (d dual) derivative(entry int) float64 {
-	switch entry {
-	case 0:
-		return d.level
-	case 1:
-		return d.coast
-	}
-	return d.centre
-}
-
 // sliding returns the speed to which a drive leads while the body moves one way.
 func (f *Friction) sliding(drive, way float64) dual {
 	return dual{drive - f.Centre - way*f.Level, -way, 0, -1}
@@ -83,12 +72,16 @@ func (b *body) start(drive, least, most float64) {
 
 // step holds a drive for one sample, and returns the mean of what friction leaves of it.
 func (b *body) step(drive float64) dual {
-	w, end := b.speed, b.steady(drive)
-	if b.Coast == 0 {
-		return b.net(end)
-	}
-	if w.value != 0 {
-		end = b.sliding(drive, math.Copysign(1, w.value))
+	w, end := b.speed, dual{}
+	switch {
+	case b.Coast == 0:
+		return b.net(b.steady(drive))
+	case w.value > 0:
+		end = b.sliding(drive, 1)
+	case w.value < 0:
+		end = b.sliding(drive, -1)
+	default:
+		end = b.steady(drive)
 	}
 	gap := w.plus(-1, end)
 	next := end.plus(b.decay, gap)

@@ -34,7 +34,7 @@ func (f *Form) staleRows(rows linalg.Matrix) []bool {
 }
 
 // spacing is how many of the rows that are scored go to one reading.
-func (p Problem) spacing() float64 {
+func (p *Problem) spacing() float64 {
 	readings := 0
 	for _, run := range p.Runs {
 		for _, isStale := range run.stale[run.skipped:] {

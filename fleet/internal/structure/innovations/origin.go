@@ -11,9 +11,9 @@ import (
 )
 
 // An origin holds x, d, the run's offset and the drives' earlier departures, in that order.
-func (s System) firstOffset() int { return s.Order + s.Outputs }
-func (s System) firstEarly() int  { return s.Order + 2*s.Outputs }
-func (s System) originSize() int  { return s.firstEarly() + s.Drives }
+func (s *System) firstOffset() int { return s.Order + s.Outputs }
+func (s *System) firstEarly() int  { return s.Order + 2*s.Outputs }
+func (s *System) originSize() int  { return s.firstEarly() + s.Drives }
 
 // Origins are what a fleet's runs say of another's.
 type Origins struct {
@@ -87,15 +87,18 @@ func (h Origins) suits(s Dims) bool {
 		h.Rest > 0 && h.Rest < 1 && len(h.Reach) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
 }
 
-// before returns the drives under which the state makes its first move, or stands still.
-func (s System) before(first []drive, start Start) []drive {
+// before returns the signals under which the state makes its first move, or stands still.
+func (s *System) before(room *linalg.Room, first signals, start Start) signals {
 	if start != AtRest {
 		return first
 	}
-	off := make([]drive, s.Drives)
+	off := room.New(1, len(first)).Data
 	for j, value := range s.Off {
-		if off[j].value = value; s.Friction != nil {
-			off[j].dual = s.Friction[j].net(s.Friction[j].steady(value))
+		drive := off[s.driveAt(j):]
+		if drive[valueField] = value; s.Friction != nil {
+			net := s.Friction[j].net(s.Friction[j].steady(value))
+			drive[valueField] = net.value
+			copy(drive[frictionField:], []float64{net.level, net.coast, net.centre})
 		}
 	}
 	return off
@@ -104,16 +107,17 @@ func (s System) before(first []drive, start Start) []drive {
 // expectations writes rows that act on [origin; 1], and should each give about a unit normal. The first are the state's
 // first move, given the drives of that step. Stating rest that way needs no equilibrium, which an integrator lacks.
 // The last are the drives' earlier departures.
-func (h *Origins) expectations(room *linalg.Room, s *System, first []drive, start Start, pace float64) linalg.Matrix {
-	n, size, before, firstEarly := s.Order, s.originSize(), s.before(first, start), s.firstEarly()
+func (h *Origins) expectations(room *linalg.Room, s *System, first signals, start Start, pace float64) linalg.Matrix {
+	n, size, before, firstEarly := s.Order, s.originSize(), s.before(room, first, start), s.firstEarly()
 	move, rows := room.New(n, size+1), room.New(n+size, size+1)
 	for i := range n {
 		from, to := s.M.Row(i), move.Row(i)
 		copy(to, from[:n])
 		copy(to[n:], from[s.Constant()+1:])
 		to[i], to[size] = to[i]-1, from[s.Constant()]
-		for j, d := range before {
-			to[firstEarly+j], to[size] = from[n+j]*d.early, to[size]+from[n+j]*d.value
+		for j := range s.Drives {
+			drive := before[s.driveAt(j):]
+			to[firstEarly+j], to[size] = from[n+j]*drive[earlyField], to[size]+from[n+j]*drive[valueField]
 		}
 	}
 	rows.RowRange(0, n).AddMul(1/pace, h.Pace, move)
@@ -129,9 +133,10 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first []drive, star
 			own.Set(offset, n+i, 1/wander)
 		}
 	}
-	for j, d := range first {
+	for j := range s.Drives {
+		at := s.driveAt(j) + valueField
 		own.Set(firstEarly+j, firstEarly+j, 1/departure)
-		own.Set(firstEarly+j, size, (d.value-before[j].value)/pace)
+		own.Set(firstEarly+j, size, (first[at]-before[at])/pace)
 	}
 	return rows
 }
@@ -178,14 +183,6 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 	h.Pace = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).
 		Whitener()
 	return h
-}
-
-// likeliest minimises the quadratic form of [origin; 1], and overwrites it with the origin and the factor of its
-// precision.
-func likeliest(form linalg.Matrix) (origin []float64, precision linalg.Cholesky) {
-	size := form.Rows - 1
-	precision = linalg.FactorSemidefinite(form.Block(0, 0, size, size))
-	return precision.Solve(linalg.Shaped(size, 1, form.Row(size))).Scale(-1).Data, precision
 }
 
 // Run is consecutive rows, and what they show of their own start.

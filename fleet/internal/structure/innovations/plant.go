@@ -38,7 +38,7 @@ func lineLength(delay float64) int {
 
 // undelayed returns the moving plant's [A B c L; C D o I] in the units of the logs, with the drives still to be
 // delayed.
-func (f Plant) undelayed() System {
+func (f Plant) undelayed() *System {
 	s := f.Fit.System()
 	n, p := s.Order, s.Outputs
 	drives, constant := s.M.ColRange(n, n+s.Drives), s.M.ColRange(n+s.Drives, n+s.Drives+1)

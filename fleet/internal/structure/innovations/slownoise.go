@@ -47,7 +47,7 @@ func (f *Form) noisePlaces() []int {
 }
 
 // slowNoise is the logarithm of the gain from e to y, for a change that takes so many rows.
-func (s System) slowNoise(rows int) float64 {
+func (s *System) slowNoise(rows int) float64 {
 	transition, gain, observed := s.WithDrift()
 	// That gain is det(zI − A + LC) over det(zI − A).
 	shifted := transition.Scale(-1).AddDiagonal(1 + 1/float64(rows))

@@ -14,7 +14,7 @@ type speedometer struct {
 }
 
 // newSpeedometer takes the standard deviation of e. An integrator is the last state, and the output.
-func (s System) newSpeedometer(noise float64, integrates bool) speedometer {
+func (s *System) newSpeedometer(noise float64, integrates bool) speedometer {
 	if s.Drives != 1 || s.Friction[0].Coast == 0 {
 		return speedometer{}
 	}

@@ -26,14 +26,17 @@ const (
 
 // starts returns those that are steady, in motion or at rest, each with a usual offset and a fresh one, and one after a
 // jolt.
-func (h Origins) starts(s System, first []drive) (all []start) {
+func (h Origins) starts(s *System, first signals) (all []start) {
 	fresh := h
 	fresh.Wander = slices.Clone(h.Wander)
 	floats.AddConst(anyOffset, fresh.Wander)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	none := room.New(s.originSize()+1, s.originSize()+1)
 	add := func(origins Origins, how Start, pace, chance float64) {
-		expected := linalg.Gram(origins.expectations(linalg.Heap, &s, first, how, pace))
-		origin, precision := likeliest(expected.Clone())
-		all = append(all, start{expected, math.Log(chance) + (quadratic(expected, origin)+precision.LogDet())/2})
+		expected := linalg.Gram(origins.expectations(room, s, first, how, pace))
+		l := leastOf(room.Floats(len(none.Data)), expected, none)
+		all = append(all, start{expected, math.Log(chance) + (l.value()+l.logDet())/2})
 	}
 	kinds := []Start{Moving, Steady, AtRest}
 	if h.Zero == nil {
@@ -51,44 +54,38 @@ func (h Origins) starts(s System, first []drive) (all []start) {
 	return all
 }
 
-// weigh returns the mean of the origin, with each start weighed by how well it explains the errors whose quadratic form
+// weigh writes the mean of the origin, with each start weighed by how well it explains the errors whose quadratic form
 // is logged. Unless jitter is nil, that is moved by so many of its standard deviations.
-func weigh(starts []start, logged linalg.Matrix, jitter []float64) []float64 {
-	room := linalg.TakeRoom()
+func weigh(mean []float64, starts []start, logged linalg.Matrix, jitter []float64) []float64 {
+	// A start whose odds against the best have a logarithm under hopeless changes nothing.
+	const hopeless = -20
+	room, size := linalg.TakeRoom(), logged.Rows-1
 	defer room.Release()
-	origins, odds := room.Unset(len(starts), logged.Rows-1), room.Floats(len(starts))
-	precisions := make([]linalg.Cholesky, len(starts))
+	factors, odds := room.Unset(len(starts), len(logged.Data)), room.Floats(len(starts))
 	for i, s := range starts {
-		var origin []float64
-		origin, precisions[i] = likeliest(room.Clone(s.expected).Add(1, logged))
-		copy(origins.Row(i), origin)
-		odds[i] = s.logOdds - (quadratic(s.expected, origin)+quadratic(logged, origin)+precisions[i].LogDet())/2
+		l := leastOf(factors.Row(i), s.expected, logged)
+		odds[i] = s.logOdds - (l.value()+l.logDet())/2
 	}
-	total := floats.LogSumExp(odds)
+	origins, best := room.New(len(starts), size), slices.Max(odds)
 	for i := range odds {
-		odds[i] = math.Exp(odds[i] - total)
-	}
-	mean := origins.TMulVec(odds)
-	if jitter != nil {
-		spread := linalg.TMul(origins.AddToRows(-1, mean), origins.Clone().ScaleRows(odds))
-		for i, chance := range odds {
-			spread.Add(chance, precisions[i].Inverse())
+		if odds[i] -= best; odds[i] < hopeless {
+			odds[i] = 0
+			continue
 		}
-		floats.Add(mean, linalg.FactorSemidefinite(spread).Lower().MulVec(jitter))
+		odds[i] = math.Exp(odds[i])
+		least{factors.Row(i), size}.origin(origins.Row(i))
 	}
+	floats.Scale(1/floats.Sum(odds), odds)
+	linalg.Shaped(1, size, mean).Zero().AddMul(1, linalg.Shaped(1, len(odds), odds), origins)
+	if jitter == nil {
+		return mean
+	}
+	spread := room.TMul(origins.AddToRows(-1, mean), room.Clone(origins).ScaleRows(odds))
+	for i, chance := range odds {
+		if chance > 0 {
+			least{factors.Row(i), size}.addCovariance(spread, chance, room.Unset(size, size))
+		}
+	}
+	floats.Add(mean, linalg.FactorSemidefinite(spread).Lower().MulVec(jitter))
 	return mean
-}
-
-// quadratic returns the value of a form of [origin; 1].
-func quadratic(form linalg.Matrix, origin []float64) float64 {
-	size := len(origin)
-	sum := form.Data[size*form.Stride+size]
-	for i, x := range origin {
-		row, own := form.Data[i*form.Stride:][:size+1], 0.0
-		for j, y := range origin {
-			own += row[j] * y
-		}
-		sum += x * (own + 2*row[size])
-	}
-	return sum
 }

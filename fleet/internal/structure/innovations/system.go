@@ -22,20 +22,20 @@ type System struct {
 	Tracking, Persistence []float64
 }
 
-func (s System) A() linalg.Matrix { return s.M.Block(0, 0, s.Order, s.Order) }
-func (s System) B() linalg.Matrix { return s.M.Block(0, s.Order, s.Order, s.Drives) }
-func (s System) C() linalg.Matrix { return s.M.Block(s.Order, 0, s.Outputs, s.Order) }
-func (s System) D() linalg.Matrix { return s.M.Block(s.Order, s.Order, s.Outputs, s.Drives) }
-func (s System) L() linalg.Matrix { return s.M.Block(0, s.Constant()+1, s.Order, s.Outputs) }
+func (s *System) A() linalg.Matrix { return s.M.Block(0, 0, s.Order, s.Order) }
+func (s *System) B() linalg.Matrix { return s.M.Block(0, s.Order, s.Order, s.Drives) }
+func (s *System) C() linalg.Matrix { return s.M.Block(s.Order, 0, s.Outputs, s.Order) }
+func (s *System) D() linalg.Matrix { return s.M.Block(s.Order, s.Order, s.Outputs, s.Drives) }
+func (s *System) L() linalg.Matrix { return s.M.Block(0, s.Constant()+1, s.Order, s.Outputs) }
 
 // Offsets returns c and o.
-func (s System) Offsets() (state, output []float64) {
+func (s *System) Offsets() (state, output []float64) {
 	both := s.M.Col(s.Constant())
 	return both[:s.Order], both[s.Order:]
 }
 
 // filter returns the matrix that maps [x; ũ; 1; y] to [the next x; v].
-func (s System) filter() linalg.Matrix {
+func (s *System) filter() linalg.Matrix {
 	g := s.M.Clone()
 	residual := g.Block(s.Order, 0, s.Outputs, s.Constant()+1).Scale(-1)
 	g.Block(0, 0, s.Order, residual.Cols).AddMul(1, s.L(), residual)
@@ -43,7 +43,7 @@ func (s System) filter() linalg.Matrix {
 }
 
 // Forgets reports whether the filter's errors die away.
-func (s System) Forgets() bool {
+func (s *System) Forgets() bool {
 	for i, tracking := range s.Tracking {
 		if !(s.Persistence[i] >= 0 && s.Persistence[i]-tracking > -1) {
 			return false
@@ -67,7 +67,7 @@ func SplitDelay(delay float64) (whole int, fraction float64) {
 }
 
 // WithDrift returns the transition of [x; d], the gain of e on that, and the map from it to y.
-func (s System) WithDrift() (transition, gain, observed linalg.Matrix) {
+func (s *System) WithDrift() (transition, gain, observed linalg.Matrix) {
 	transition = linalg.BlockDiagonal(s.A(), linalg.Diagonal(s.Persistence))
 	transition.Block(0, s.Order, s.Order, s.Outputs).Copy(s.L())
 	return transition, linalg.Stacked(s.L(), linalg.Diagonal(s.Tracking)), linalg.Beside(s.C(), linalg.Identity(s.Outputs))

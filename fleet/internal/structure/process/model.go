@@ -17,7 +17,6 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/traits"
-	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/words"
 )
@@ -100,21 +99,10 @@ type key struct {
 	of int
 }
 
-// exp undoes a logarithm, and gives 0 for one that is absent.
-func (v values) exp(role Role, of int) float64 {
-	if logarithm, has := v[key{role, of}]; has {
-		return math.Exp(logarithm)
-	}
-	return 0
-}
-
 func (m *Model) at(theta []float64) values {
 	v := make(values, len(m.Values))
-	for _, p := range m.Values {
-		v[key{p.Role, p.Of}] = p.Base
-		if p.Scale != 0 {
-			v[key{p.Role, p.Of}], theta = p.Base+p.Scale*theta[0], theta[1:]
-		}
+	for i, value := range m.valuesAt(theta) {
+		v[key{m.Values[i].Role, m.Values[i].Of}] = value
 	}
 	return v
 }
@@ -149,110 +137,7 @@ func (s Shape) dims(drives int) innovations.Dims {
 	return dims
 }
 
-// continuous returns ẋ = rates·[x; w], with a w for each path, and the output's weights on x.
-func (m *Model) continuous(v values) (rates linalg.Matrix, output []float64) {
-	n, paths := m.dims(m.Drives).Order, m.paths(m.Drives)
-	rates, output = linalg.New(n+paths, n+paths), make([]float64, n)
-	for path := range paths {
-		first, last, from := path*m.Lags, (path+1)*m.Lags-1, n+path
-		for state := first; state <= last && !m.Pair; state++ {
-			rate := math.Exp(-v[key{LogLag, state}])
-			rates.Set(state, from, rate)
-			rates.Set(state, state, -rate)
-			from = state
-		}
-		if omega := 2 * math.Exp(v[key{LogDamping, first}]-v[key{LogLag, first}]); m.Pair {
-			rates.Set(first, from, omega)
-			rates.Set(first, first, -2*math.Exp(v[key{LogDamping, first}])*omega)
-			rates.Set(first, last, -omega)
-			rates.Set(last, first, omega)
-		}
-		output[last]++
-		floats.AddScaled(output, v[key{Lead, last}], rates.Row(last)[:n])
-	}
-	if m.Integrator {
-		copy(rates.Row(n-1), output)
-		clear(output)
-		output[n-1] = 1
-	}
-	return rates, output
-}
-
-// Entries implements [innovations.Map], as do the methods that follow.
-func (m *Model) Entries(theta []float64) []float64 { return m.entries(m.at(theta), new(sampled)) }
-
-// sampled is the exponential of some rates, which most parameters leave as they are.
-type sampled struct{ rates, held linalg.Matrix }
-
-// entries fills in the known exponential if that is empty.
-func (m *Model) entries(v values, known *sampled) []float64 {
-	dims := m.dims(m.Drives)
-	n, entries := dims.Order, make([]float64, dims.FirstFriction())
-	rates, output := m.continuous(v)
-	if !rates.Finite() {
-		entries[0] = math.NaN()
-		return entries
-	}
-	held, whole := known.held, linalg.Shaped(n+1, dims.Width(), entries[:dims.FirstDelay()])
-	if !slices.Equal(rates.Data, known.rates.Data) {
-		held = linalg.Exp(rates)
-	}
-	if known.held.Rows == 0 {
-		*known = sampled{rates, held}
-	}
-	whole.Block(0, 0, n, n).Copy(held.Block(0, 0, n, n))
-	copy(whole.Row(n), output)
-	for drive := range m.Drives {
-		whole.Block(0, n+drive, n, 1).Add(v[key{Gain, drive}], held.Block(0, n+drive%m.paths(m.Drives), n, 1))
-		whole.Set(n, n+drive, v[key{Direct, drive}])
-		entries[dims.FirstDelay()+drive] = v[key{Delay, drive}]
-	}
-	for state := range n {
-		whole.Set(state, dims.Width()-1, v[key{Load, state}])
-	}
-	whole.Set(n, dims.Width()-1, 1)
-	if m.Integrator {
-		whole.Set(n-1, dims.Constant(), v[key{Offset, 0}])
-	} else {
-		whole.Set(n, dims.Constant(), v[key{Offset, 0}])
-	}
-	entries[dims.FirstTracking()], entries[dims.FirstFading()] = v[key{LogTracking, 0}], v[key{LogFading, 0}]
-	if m.Calm {
-		const mostTracking = 0.5
-		entries[dims.FirstTracking()] = -math.Log(1/mostTracking + math.Exp(-v[key{LogTracking, 0}]))
-	}
-	for drive := 0; drive < m.Drives && m.Friction; drive++ {
-		lags := 0.0
-		for state := range m.Lags {
-			lags += v.exp(LogLag, drive%m.paths(m.Drives)*m.Lags+state)
-		}
-		entries = append(entries, v.exp(LogFriction, drive), lags*v.exp(LogCoast, drive), v[key{Bias, drive}])
-	}
-	return entries
-}
-
-// Moving takes differences, since the entries are few and cheap beside a pass over the rows.
-func (m *Model) Moving(theta []float64) (places []int, derivatives linalg.Matrix) {
-	const step = 1e-7
-	v, known := m.at(theta), new(sampled)
-	here := m.entries(v, known)
-	all := linalg.New(len(theta), len(here))
-	for j, p := range m.free() {
-		own := key{p.Role, p.Of}
-		value := v[own]
-		v[own] += p.Scale * step
-		floats.Scale(1/step, floats.SubTo(all.Row(j), m.entries(v, known), here))
-		v[own] = value
-	}
-	all = all.T()
-	for place := range all.Rows {
-		if floats.Norm(all.Row(place), 1) > 0 {
-			places = append(places, place)
-		}
-	}
-	return places, all.Pick(places, linalg.Indices(all.Cols))
-}
-
+// Facts implements [innovations.Map], as do the methods that follow.
 func (m *Model) Facts() structure.Facts {
 	// Each part that is added to one lag must earn this much, which is half what a free state must.
 	const perPart = 0.005
@@ -323,7 +208,15 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 }
 
 func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
-	isAstray := func(p Parameter) bool { return p.Of < 0 || p.Role == LogFriction && p.Of >= m.Drives }
+	isAstray := func(p Parameter) bool {
+		count := m.Drives
+		if p.Role.isOfLags() || p.Role == Load {
+			count = dims.Order
+		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) {
+			count = 0
+		}
+		return p.Of < 0 || p.Of >= count
+	}
 	hasDrift := func(role Role) bool {
 		return slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == role && p.Of == 0 })
 	}

@@ -42,8 +42,6 @@ func (m *Entries) Entries(theta []float64) []float64 {
 	return entries
 }
 
-func (m *Entries) Moving([]float64) ([]int, linalg.Matrix) { return m.Free, linalg.Diagonal(m.Scale) }
-
 func (m *Entries) Facts() structure.Facts {
 	const perState = 0.01
 	f := structure.Facts{
@@ -85,7 +83,7 @@ func (m *Entries) Parameters(regressor.Layout, structure.Units, structure.Fit) [
 }
 
 func (m *Entries) Suits(dims innovations.Dims, parameters int) bool {
-	return m.Dims == dims && len(m.Base) == m.FirstFriction() && len(m.Free) == parameters && len(m.Scale) == parameters &&
+	return m.Dims == dims && len(m.Base) == m.FrictionAt(0) && len(m.Free) == parameters && len(m.Scale) == parameters &&
 		slices.IsSorted(m.Free) && m.Free[0] >= 0 && m.Free[parameters-1] < len(m.Base) &&
 		slices.Contains(m.Free, m.FirstTracking())
 }
@@ -170,4 +168,12 @@ func pivots(a linalg.Matrix) (chosen []int) {
 // Extended offers nothing, since a black box has no friction.
 func (*Entries) Extended(*innovations.Form, *structure.Rows, []float64) []structure.Structure {
 	return nil
+}
+
+func (m *Entries) Derivatives([]float64) linalg.Matrix {
+	derivatives := linalg.New(len(m.Base), len(m.Free))
+	for i, place := range m.Free {
+		derivatives.Set(place, i, m.Scale[i])
+	}
+	return derivatives
 }

@@ -1,0 +1,155 @@
+package process
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// valuesAt has an entry for each of the Values.
+func (m *Model) valuesAt(theta []float64) []float64 {
+	all := make([]float64, len(m.Values))
+	for i := range all {
+		p := &m.Values[i]
+		if all[i] = p.Base; p.Scale != 0 {
+			all[i], theta = p.Base+p.Scale*theta[0], theta[1:]
+		}
+	}
+	return all
+}
+
+// lags are a process apart from its gains and dead times.
+type lags struct {
+	// held is [A b], with a b for each path.
+	held linalg.Matrix
+	// output weighs the state, and sums has each path's time constants added up.
+	output, sums []float64
+}
+
+func (r Role) isOfLags() bool { return r == LogLag || r == LogDamping || r == Lead }
+
+// lagsAt samples ẋ = rates·[x; w], which has a w for each path.
+func (m *Model) lagsAt(values []float64) lags {
+	n, paths := m.dims(m.Drives).Order, m.paths(m.Drives)
+	byState := linalg.New(5, n)
+	logLags, logDampings, leads := byState.Row(0), byState.Row(1), byState.Row(2)
+	rates, l := linalg.New(n+paths, n+paths), lags{output: byState.Row(3), sums: byState.Row(4)}
+	for i, value := range values {
+		switch p := &m.Values[i]; p.Role {
+		case LogLag:
+			logLags[p.Of] = value
+			l.sums[p.Of/m.Lags] += math.Exp(value)
+		case LogDamping:
+			logDampings[p.Of] = value
+		case Lead:
+			leads[p.Of] = value
+		}
+	}
+	for path := range paths {
+		first, last, from := path*m.Lags, (path+1)*m.Lags-1, n+path
+		for state := first; state <= last && !m.Pair; state++ {
+			rate := math.Exp(-logLags[state])
+			rates.Set(state, from, rate)
+			rates.Set(state, state, -rate)
+			from = state
+		}
+		if m.Pair {
+			omega := 2 * math.Exp(logDampings[first]-logLags[first])
+			rates.Set(first, from, omega)
+			rates.Set(first, first, -2*math.Exp(logDampings[first])*omega)
+			rates.Set(first, last, -omega)
+			rates.Set(last, first, omega)
+		}
+		l.output[last]++
+		floats.AddScaled(l.output, leads[last], rates.Row(last)[:n])
+	}
+	if m.Integrator {
+		copy(rates.Row(n-1), l.output)
+		clear(l.output)
+		l.output[n-1] = 1
+	}
+	l.held = linalg.Exp(rates)
+	return l
+}
+
+// fill sets the entries that are not zero.
+func (m *Model) fill(entries, values []float64, l *lags) {
+	const mostCalmTracking = 0.5
+	dims, paths := m.dims(m.Drives), m.paths(m.Drives)
+	n := dims.Order
+	for state := range n {
+		copy(entries[dims.At(state, 0):], l.held.Row(state)[:n])
+	}
+	copy(entries[dims.At(n, 0):], l.output)
+	entries[dims.FirstDelay()-1] = 1
+	for i, value := range values {
+		switch p := &m.Values[i]; p.Role {
+		case Gain:
+			for state := range n {
+				entries[dims.At(state, n+p.Of)] = value * l.held.At(state, n+p.Of%paths)
+			}
+		case Direct:
+			entries[dims.At(n, n+p.Of)] = value
+		case Delay:
+			entries[dims.FirstDelay()+p.Of] = value
+		case Load:
+			entries[dims.At(p.Of, dims.Constant()+1)] = value
+		case Offset:
+			if m.Integrator {
+				entries[dims.At(n-1, dims.Constant())] = value
+			} else {
+				entries[dims.At(n, dims.Constant())] = value
+			}
+		case LogTracking:
+			if m.Calm {
+				value = -math.Log(1/mostCalmTracking + math.Exp(-value))
+			}
+			entries[dims.FirstTracking()] = value
+		case LogFading:
+			entries[dims.FirstFading()] = value
+		case LogFriction:
+			entries[dims.FrictionAt(p.Of)] = math.Exp(value)
+		case LogCoast:
+			entries[dims.FrictionAt(p.Of)+1] = l.sums[p.Of%paths] * math.Exp(value)
+		case Bias:
+			entries[dims.FrictionAt(p.Of)+2] = value
+		}
+	}
+}
+
+func (m *Model) entryCount() int {
+	if m.Friction {
+		return m.dims(m.Drives).FrictionAt(m.Drives)
+	}
+	return m.dims(m.Drives).FrictionAt(0)
+}
+
+// Entries implements [innovations.Map].
+func (m *Model) Entries(theta []float64) []float64 {
+	entries, values := make([]float64, m.entryCount()), m.valuesAt(theta)
+	l := m.lagsAt(values)
+	m.fill(entries, values, &l)
+	return entries
+}
+
+// Derivatives takes differences, since the entries are few and cheap beside a pass over the rows.
+func (m *Model) Derivatives(theta []float64) linalg.Matrix {
+	const step = 1e-7
+	values, all := m.valuesAt(theta), linalg.New(len(theta)+1, m.entryCount())
+	usual, here, j := m.lagsAt(values), all.Row(len(theta)), 0
+	m.fill(here, values, &usual)
+	for i, value := range values {
+		p, l := &m.Values[i], usual
+		if p.Scale == 0 {
+			continue
+		}
+		if values[i] += p.Scale * step; p.Role.isOfLags() {
+			l = m.lagsAt(values)
+		}
+		m.fill(all.Row(j), values, &l)
+		values[i], j = value, j+1
+	}
+	return all.RowRange(0, j).AddToRows(-1, here).Scale(1 / step).T()
+}
