@@ -6,7 +6,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// signals are all that the filter takes from one row: y, and then the fields of each drive as it reaches the plant.
+// signals are all that the filter takes from one row: y, and then each field of the drives as they reach the plant.
 type signals []float64
 
 const (
@@ -25,10 +25,10 @@ func (s *System) fields() int {
 	return frictionField + frictionEntries
 }
 
-// driveAt returns where signals have a drive's first field.
-func (s *System) driveAt(drive int) int { return s.Outputs + drive*s.fields() }
+// signalAt returns where signals have a field of a drive.
+func (s *System) signalAt(drive, field int) int { return s.Outputs + field*s.Drives + drive }
 
-func (s *System) signalCount() int { return s.driveAt(s.Drives) }
+func (s *System) signalCount() int { return s.signalAt(0, s.fields()) }
 
 // placeOf returns the entry of the system in which a field of a drive is a derivative.
 func (s *System) placeOf(drive, field int) int {
@@ -60,9 +60,9 @@ func (s *System) settle(table linalg.Matrix, origin []float64) {
 	for j, departure := range origin[s.firstEarly():][:s.Drives] {
 		whole, _ := SplitDelay(s.Delays[j])
 		for k := range min(whole+1, table.Rows) {
-			drive := table.Row(k)[s.driveAt(j):]
-			if drive[valueField] += drive[earlyField] * departure; k == whole {
-				drive[delayField] += departure
+			row := table.Row(k)
+			if row[s.signalAt(j, valueField)] += row[s.signalAt(j, earlyField)] * departure; k == whole {
+				row[s.signalAt(j, delayField)] += departure
 			}
 		}
 	}
@@ -77,8 +77,8 @@ type delayLine struct {
 	pushed, whole int
 	fraction      float64
 	body          body
-	// Its fields start at some place among the signals, of which a row has so many.
-	at, fields, signals int
+	// Its first field is at some place among the signals, of which a row has so many.
+	at, signals int
 }
 
 func (s *System) newDelayLines() delayLines {
@@ -87,7 +87,7 @@ func (s *System) newDelayLines() delayLines {
 		whole, fraction := SplitDelay(delay)
 		d[j] = delayLine{
 			ring: make([]dual, 1<<bits.Len(uint(whole+1))), whole: whole, fraction: fraction,
-			at: s.driveAt(j), fields: s.fields(), signals: s.signalCount(),
+			at: s.signalAt(j, valueField), signals: s.signalCount(),
 		}
 		if s.Friction != nil {
 			d[j].body.Friction = s.Friction[j]
@@ -124,7 +124,7 @@ func (d delayLines) push(rows int, logged []float64, step int, table []float64) 
 			} else {
 				ring[line.pushed&last].value = logged[k*step+j]
 			}
-			arrived, out := line.pushed-line.whole, table[k*line.signals+line.at:][:line.fields]
+			arrived, out := line.pushed-line.whole, table[k*line.signals+line.at:(k+1)*line.signals]
 			reaching, before := &ring[arrived&last], &ring[(arrived-1)&last]
 			slope, early := before.value-reaching.value, 0.0
 			if arrived < 1 {
@@ -132,11 +132,11 @@ func (d delayLines) push(rows int, logged []float64, step int, table []float64) 
 			} else if arrived == 1 {
 				early = fraction
 			}
-			out[delayField], out[earlyField], out[valueField] = slope, early, reaching.value+fraction*slope
-			if len(out) >= frictionField+frictionEntries {
-				out[frictionField] = reaching.level + fraction*(before.level-reaching.level)
-				out[frictionField+1] = reaching.coast + fraction*(before.coast-reaching.coast)
-				out[frictionField+2] = reaching.centre + fraction*(before.centre-reaching.centre)
+			out[delayField*len(d)], out[earlyField*len(d)], out[valueField] = slope, early, reaching.value+fraction*slope
+			if len(out) > frictionField*len(d) {
+				out[frictionField*len(d)] = reaching.level + fraction*(before.level-reaching.level)
+				out[(frictionField+1)*len(d)] = reaching.coast + fraction*(before.coast-reaching.coast)
+				out[(frictionField+2)*len(d)] = reaching.centre + fraction*(before.centre-reaching.centre)
 			}
 		}
 	}

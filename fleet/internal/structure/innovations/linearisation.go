@@ -114,12 +114,11 @@ func (l *linearisation) expectations(first signals, origin []float64, start Star
 	ofM, inTheta, moves := l.room.Unset(1, width), l.room.New(l.Drives, thetas), l.room.New(n, thetas)
 	copy(ofM.Data, origin[:n])
 	for j := range l.Drives {
-		now, drive := first[l.driveAt(j):], before[l.driveAt(j):]
-		ofM.Data[n+j] = drive[valueField] + drive[earlyField]*origin[l.firstEarly()+j]
+		ofM.Data[n+j] = before[l.signalAt(j, valueField)] + before[l.signalAt(j, earlyField)]*origin[l.firstEarly()+j]
 		for field := frictionField; field < l.fields(); field++ {
-			slopes := l.derivatives.Row(l.placeOf(j, field))
-			floats.AddScaled(inTheta.Row(j), drive[field], slopes)
-			floats.AddScaled(rows.Row(n + l.firstEarly() + j)[:thetas], (now[field]-drive[field])/pace, slopes)
+			at, slopes := l.signalAt(j, field), l.derivatives.Row(l.placeOf(j, field))
+			floats.AddScaled(inTheta.Row(j), before[at], slopes)
+			floats.AddScaled(rows.Row(n + l.firstEarly() + j)[:thetas], (first[at]-before[at])/pace, slopes)
 		}
 	}
 	ofM.Data[l.Constant()] = 1

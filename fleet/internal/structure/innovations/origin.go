@@ -94,11 +94,12 @@ func (s *System) before(room *linalg.Room, first signals, start Start) signals {
 	}
 	off := room.New(1, len(first)).Data
 	for j, value := range s.Off {
-		drive := off[s.driveAt(j):]
-		if drive[valueField] = value; s.Friction != nil {
+		if off[s.signalAt(j, valueField)] = value; s.Friction != nil {
 			net := s.Friction[j].net(s.Friction[j].steady(value))
-			drive[valueField] = net.value
-			copy(drive[frictionField:], []float64{net.level, net.coast, net.centre})
+			off[s.signalAt(j, valueField)] = net.value
+			for entry, slope := range []float64{net.level, net.coast, net.centre} {
+				off[s.signalAt(j, frictionField+entry)] = slope
+			}
 		}
 	}
 	return off
@@ -116,8 +117,8 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first signals, star
 		copy(to[n:], from[s.Constant()+1:])
 		to[i], to[size] = to[i]-1, from[s.Constant()]
 		for j := range s.Drives {
-			drive := before[s.driveAt(j):]
-			to[firstEarly+j], to[size] = from[n+j]*drive[earlyField], to[size]+from[n+j]*drive[valueField]
+			to[firstEarly+j] = from[n+j] * before[s.signalAt(j, earlyField)]
+			to[size] += from[n+j] * before[s.signalAt(j, valueField)]
 		}
 	}
 	rows.RowRange(0, n).AddMul(1/pace, h.Pace, move)
@@ -134,7 +135,7 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first signals, star
 		}
 	}
 	for j := range s.Drives {
-		at := s.driveAt(j) + valueField
+		at := s.signalAt(j, valueField)
 		own.Set(firstEarly+j, firstEarly+j, 1/departure)
 		own.Set(firstEarly+j, size, (first[at]-before[at])/pace)
 	}

@@ -11,11 +11,12 @@ type probes struct {
 	*linalg.Recurrence
 	columns
 	fresh, stale *linalg.Step
+	signals      int
 }
 
 // newProbes takes the [Timing]'s Hold.
 func (c columns) newProbes(rows, hold int) *probes {
-	p := &probes{Recurrence: c.newRecurrence(0, rows), columns: c}
+	p := &probes{Recurrence: c.newRecurrence(0, rows), columns: c, signals: c.wanted()}
 	if p.fresh = c.filterStep(p.Recurrence, false); hold > 0 {
 		p.stale = c.filterStep(p.Recurrence, true)
 	}
@@ -34,6 +35,7 @@ func (p *probes) start(origin []float64) {
 
 // run takes a step for each row of a block.
 func (p *probes) run(table linalg.Matrix, stale []bool) {
+	table.Cols = p.signals
 	for from, to := 0, 0; from < len(stale); from = to {
 		to = len(stale)
 		if change := slices.Index(stale[from:], !stale[from]); change > 0 {

@@ -5,13 +5,12 @@ import "github.com/kindred/kindred/internal/linalg"
 // respond multiplies some rows of M by a simulation's [x; ũ; 1; d].
 func (f *Filter) respond(from, to int, state []float64, now signals) {
 	s, terms := f.system, f.terms
-	n, outputs, fields := s.Order, s.Outputs, s.fields()
+	n, outputs := s.Order, s.Outputs
 	for i, x := range state[:n] {
 		terms[i] = x
 	}
 	for j, departure := range state[n+2*outputs:] {
-		drive := now[outputs+j*fields:][:delayField]
-		terms[n+j] = drive[valueField] + drive[earlyField]*departure
+		terms[n+j] = now[s.signalAt(j, valueField)] + now[s.signalAt(j, earlyField)]*departure
 	}
 	terms[n+s.Drives] = 1
 	for i, d := range state[n:][:outputs] {

@@ -21,6 +21,19 @@ type columns struct {
 func (c columns) thetas() int { return c.derivatives.Cols }
 func (c columns) own() int    { return c.thetas() + c.originSize() }
 
+// wanted counts the signals, up to the last that moves any column.
+func (c columns) wanted() int {
+	count := c.signalAt(0, delayField)
+	for field := delayField; field < c.fields() && c.thetas() > 0; field++ {
+		for j := range c.Drives {
+			if floats.Norm(c.derivatives.Row(c.placeOf(j, field)), 1) != 0 {
+				count = c.signalAt(j, field) + 1
+			}
+		}
+	}
+	return count
+}
+
 // newRecurrence has the state [x; d], and an output for each of the system's.
 func (c columns) newRecurrence(inputs, rows int) *linalg.Recurrence {
 	return c.room.NewRecurrence(inputs, c.Order+c.Outputs, c.Outputs, c.own()+1, rows)
@@ -78,11 +91,11 @@ func (d *draft) step() *linalg.Step {
 
 // filterStep gives e. At a row that only repeats a reading, that is zero.
 func (c columns) filterStep(r *linalg.Recurrence, isStale bool) *linalg.Step {
-	n, outputs, firstState := c.Order, c.Outputs, 1+c.signalCount()
+	n, outputs, firstState := c.Order, c.Outputs, 1+c.wanted()
 	ofM, e := c.room.New(c.Width(), firstState+n+outputs), c.room.New(outputs, firstState+n+outputs)
 	ofM.Block(0, firstState, n, n).AddDiagonal(1)
 	for j := range c.Drives {
-		ofM.Set(n+j, 1+c.driveAt(j)+valueField, 1)
+		ofM.Set(n+j, 1+c.signalAt(j, valueField), 1)
 	}
 	ofM.Set(c.Constant(), 0, 1)
 	known, v := ofM.RowRange(0, c.Constant()+1), ofM.RowRange(c.Constant()+1, c.Width())
@@ -92,7 +105,7 @@ func (c columns) filterStep(r *linalg.Recurrence, isStale bool) *linalg.Step {
 		share = 1
 		e.Copy(v).ColRange(firstState+n, e.Cols).AddDiagonal(-1)
 	}
-	d := c.newDraft(r, c.signalCount(), ofM, e)
+	d := c.newDraft(r, firstState-1, ofM, e)
 	d.weights.RowRange(n+outputs, n+2*outputs).Copy(e)
 	// What adds to a prediction comes off v, which the state and the drift then answer.
 	for i := 0; i < outputs && c.thetas() > 0; i++ {
@@ -114,10 +127,10 @@ func (d *draft) addSignals() {
 			d.gains.Set(0, origin+d.firstOffset()+i, -weights[i])
 		}
 		for j := range d.Drives {
-			at := d.driveAt(j)
-			d.gains.Set(1+at+earlyField, origin+d.firstEarly()+j, weights[at+valueField])
-			for field := delayField; field < d.fields() && d.thetas() > 0; field++ {
-				floats.ScaleTo(d.gains.Row(1 + at + field)[row*d.lanes:origin], weights[at+valueField],
+			weight := weights[d.signalAt(j, valueField)]
+			d.gains.Set(1+d.signalAt(j, earlyField), origin+d.firstEarly()+j, weight)
+			for field := delayField; d.signalAt(j, field) < d.signals; field++ {
+				floats.ScaleTo(d.gains.Row(1 + d.signalAt(j, field))[row*d.lanes:origin], weight,
 					d.derivatives.Row(d.placeOf(j, field)))
 			}
 		}
