@@ -109,7 +109,7 @@ func (l *learner) chooseRank(c *candidate) error {
 	}
 	byFold := make([]linalg.Matrix, len(c.without))
 	parallel.Each(len(byFold), func(fold int) {
-		byFold[fold] = c.without[fold].RankCosts(l.shapeOfPhi(), min(largest, mostTried), l.inFold(fold, true))
+		byFold[fold] = c.without[fold].RankCosts(l.shapeOfPhi(), min(largest, mostTried), c.inFold(fold, true))
 	})
 	costs := linalg.Stacked(byFold...)
 	means := costs.Means()

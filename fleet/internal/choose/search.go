@@ -59,7 +59,7 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			if err != nil || candidates == nil {
 				return nil, err
 			}
-			if s := (scored{candidates: candidates, score: math.Inf(1)}); s.logNoise() >= noiseToBeat {
+			if s := (scored{candidates: candidates, score: math.Inf(1)}); !(s.logNoise() < noiseToBeat) {
 				return []scored{s}, nil
 			}
 			s, err := l.score(ctx, candidates, candidates)
@@ -104,7 +104,29 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			Rows: 1, Objective: plain.candidates[0].Objective, Shape: prior.Alone, Prior: pem.Vague(len(plain.facts().Centre)),
 		}
 	}
-	return l.lengthenBest(ctx, first, all)
+	candidates, isSettled, err := l.lengthenBest(ctx, first, all)
+	if err != nil || len(candidates[0].plants) == len(l.Plants) {
+		return candidates, isSettled, err
+	}
+	candidates, err = l.widened(ctx, candidates)
+	return candidates, isSettled, err
+}
+
+// widened learns some candidates again, from all the rows of all the plants that are judged. It leaves out longer
+// windows that some plant cannot be run over.
+func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*candidate, _ error) {
+	for i, c := range candidates {
+		objective := c.Objective
+		objective.MostRows = 0
+		p, err := prior.Learn(ctx, l.Survey, objective, c.Centre())
+		if err != nil {
+			return nil, err
+		} else if i == 0 || !p.HasOverflowed() {
+			all = append(all, l.candidateOf(p, l.Plants))
+			all[len(all)-1].mostRows = c.mostRows
+		}
+	}
+	return all, nil
 }
 
 // fit returns the candidates from the best of some starts, or none if that cannot be simulated. A structure with a
@@ -116,10 +138,11 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 	if len(alternatives) == 0 {
 		return nil, nil
 	}
-	objective, leads := structure.Objective{Leads: 1, Inflation: 1}, l.leads()
+	objective, leads, plants := structure.Objective{Leads: 1, Inflation: 1}, l.leads(), l.Plants
 	if !alternatives[0].Facts().Regression {
 		objective.MostRows = max(pem.SearchRows/len(l.Plants), fewestRows)
 		objective.Iterations, leads = searchIterations, leads[:1]
+		plants = linalg.EvenlySpaced(plants, pem.SearchRows/min(l.TypicalRows, fewestRows))
 		if l.IsAlone() {
 			objective.MostRows = max(pem.SearchRows/2/len(l.Layout.States), 2*fewestRows)
 		}
@@ -127,7 +150,7 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 	objective, start, err := l.bestStart(ctx, objective, alternatives)
 	for i := 0; i < len(leads) && err == nil && objective.Structure != nil; i++ {
 		var c *candidate
-		if c, err = l.learn(ctx, objective, leads[i], start); c == nil {
+		if c, err = l.learn(ctx, plants, objective, leads[i], start); c == nil {
 			break
 		}
 		candidates, start = append(candidates, c), c.Pooled
@@ -136,16 +159,18 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 }
 
 // learn returns nil if some plant cannot be run so far, as an unstable one cannot.
-func (l *learner) learn(ctx context.Context, objective structure.Objective, leads int,
+func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective structure.Objective, leads int,
 	start []float64) (*candidate, error) {
 	// Errors add up over a window, and so are about as telling as one step's.
 	// The scatter of the gradient then says better.
 	objective.Leads, objective.Inflation, objective.Variances = leads, float64(leads+1)/2, linalg.Matrix{}
-	p, err := prior.Learn(ctx, l.Survey, objective, start)
+	survey := l.Survey
+	survey.Plants = plants
+	p, err := prior.Learn(ctx, survey, objective, start)
 	if err != nil || p.HasOverflowed() {
 		return nil, err
 	}
-	return l.candidateOf(p), nil
+	return l.candidateOf(p, plants), nil
 }
 
 // leads returns the lengths of window to try. The first is the one-step fit.
@@ -262,7 +287,7 @@ func (l *learner) lengthenBest(ctx context.Context, first scored,
 	longer, err := parallel.Map(ctx, len(chosen), func(i int) (found []scored, _ error) {
 		oneStep := chosen[i].last()
 		for from, leads := oneStep, l.leads()[1:]; len(leads) > 0; leads = leads[1:] {
-			c, err := l.learn(ctx, from.Objective, leads[0], from.Centre())
+			c, err := l.learn(ctx, from.plants, from.Objective, leads[0], from.Centre())
 			if c == nil {
 				return found, err
 			}
@@ -284,7 +309,7 @@ func (l *learner) lengthenBest(ctx context.Context, first scored,
 // examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
 // errors.
 func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
-	answers, err := pem.Ask(ctx, l.Plants, func(plant int) pem.Examine {
+	answers, err := pem.Ask(ctx, c.plants, func(plant int) pem.Examine {
 		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}
 	})
 	missed, answering := 0, 0

@@ -117,7 +117,8 @@ func (l *learner) refutes(rival, s scored) bool {
 		if !rival.explainsNoise() && (!s.facts().Mimics || rival.facts().Mimics) {
 			return false
 		}
-		chance = (own.FreeStarts()-other.FreeStarts())*math.Log(values)/(2*values) - l.chanceGain(fewer, values)
+		chance = (own.FreeStarts()-other.FreeStarts())*math.Log(values)/(2*values) -
+			l.chanceGain(fewer, len(own.plants), values)
 	}
 	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
 		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
@@ -137,11 +138,10 @@ func (l *learner) fitCounts(rival, s scored) bool {
 
 // chanceGain is the most that so many idle parameters take off the logarithm of the error of so many values.
 // That is Schwarz's price for a plant alone, and a likelihood-ratio test at 5% on a fleet's together.
-func (l *learner) chanceGain(parameters int, values float64) float64 {
+func (l *learner) chanceGain(parameters, plants int, values float64) float64 {
 	const size = 0.05
 	if l.IsAlone() {
 		return float64(parameters) * math.Log(values) / (2 * values)
 	}
-	plants := float64(len(l.Plants))
-	return distuv.ChiSquared{K: plants * float64(parameters)}.Quantile(1-size) / (2 * plants * values)
+	return distuv.ChiSquared{K: float64(plants * parameters)}.Quantile(1-size) / (2 * float64(plants) * values)
 }

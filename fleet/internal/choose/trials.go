@@ -73,20 +73,24 @@ type candidate struct {
 	*prior.Population
 	facts   structure.Facts
 	without []*prior.Fleet
+	// plants are those that it was learnt from, and mostRows bounds each fit in a trial.
+	plants   []*pem.Plant
+	mostRows int
 	// rank is that of Φ, or 0 until it is chosen.
 	rank int
 }
 
-// inFold returns the judged plants that are in one, or the others.
-func (l *learner) inFold(fold int, isIn bool) []int {
-	return slices.DeleteFunc(linalg.Indices(len(l.Plants)), func(plant int) bool { return plant%folds == fold != isIn })
+// inFold returns the plants that are in one, or the others.
+func (c *candidate) inFold(fold int, isIn bool) []int {
+	return slices.DeleteFunc(linalg.Indices(len(c.plants)), func(plant int) bool { return plant%folds == fold != isIn })
 }
 
-func (l *learner) candidateOf(p *prior.Population) *candidate {
+func (l *learner) candidateOf(p *prior.Population, plants []*pem.Plant) *candidate {
 	c := &candidate{
-		p, p.Objective.Structure.Facts(), make([]*prior.Fleet, min(folds, len(l.Plants))), min(l.Rank, p.LargestRank()),
+		Population: p, facts: p.Objective.Structure.Facts(), without: make([]*prior.Fleet, min(folds, len(plants))),
+		plants: plants, mostRows: p.Objective.MostRows, rank: min(l.Rank, p.LargestRank()),
 	}
-	parallel.Each(len(c.without), func(fold int) { c.without[fold] = p.Among(l.inFold(fold, false)) })
+	parallel.Each(len(c.without), func(fold int) { c.without[fold] = p.Among(c.inFold(fold, false)) })
 	return c
 }
 
@@ -138,6 +142,7 @@ func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (struct
 func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial,
 	forExcess bool) ([][]pem.Outcome, error) {
 	trial.Objective = c.Objective
+	trial.Objective.MostRows = c.mostRows
 	trials := slices.Repeat([]pem.Trial{trial}, len(c.without))
 	parallel.Each(len(trials), func(fold int) {
 		for _, s := range settings {
@@ -147,7 +152,7 @@ func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Settin
 			trials[fold].Spread = c.without[fold].SpreadAbout(trials[fold].Priors[0].Mean)
 		}
 	})
-	return pem.Ask(ctx, l.Plants, func(plant int) pem.Trial { return trials[plant%folds] })
+	return pem.Ask(ctx, c.plants, func(plant int) pem.Trial { return trials[plant%folds] })
 }
 
 // standardError is that of the mean gap between two lists of scores, or 0 where too few say.
