@@ -278,6 +278,17 @@ func (l *learner) lengthenBest(ctx context.Context, first scored,
 	if l.forControl && !flawed && first.explainsNoise() {
 		return first.candidates, true, nil
 	}
+	// Control needs only the response. Where that is right, a rival that predicts better has only learnt the noise.
+	isSettled = l.forControl && !flawed
+	// A loop acts within a short window, and longer ones blur the dead time. Whether that serves better than one step
+	// depends on the size of a log, so a fleet leaves it to the trial of each size.
+	if oneStep := first.last(); l.forControl && !l.IsAlone() {
+		c, err := l.learn(ctx, oneStep.plants, oneStep.Objective, l.leads()[1], oneStep.Centre())
+		if c == nil {
+			return first.candidates, isSettled, err
+		}
+		return []*candidate{oneStep, c}, isSettled, nil
+	}
 	// A plant alone leaves a core for the runner-up.
 	chosen := []scored{first}
 	others := slices.DeleteFunc(all, func(s scored) bool { return s.last() == first.last() })
@@ -302,8 +313,7 @@ func (l *learner) lengthenBest(ctx context.Context, first scored,
 	if err != nil {
 		return nil, false, err
 	}
-	// Control needs only the response. Where that is right, a rival that predicts better has only learnt the noise.
-	return l.simplest(append(slices.Concat(longer...), first)).candidates, l.forControl && !flawed, nil
+	return l.simplest(append(slices.Concat(longer...), first)).candidates, isSettled, nil
 }
 
 // examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
