@@ -48,7 +48,9 @@ func Eigenvalues(a Matrix) []complex128 {
 	if n == 0 {
 		return []complex128{}
 	}
-	re, im, work := make([]float64, n), make([]float64, n), make([]float64, 64*n+1)
+	room := TakeRoom()
+	defer room.Release()
+	re, im, work := room.Floats(n), room.Floats(n), room.Floats(64*n+1)
 	// Scaling a matrix whose entries span too many decades would lose the small ones.
 	if a.Finite() && a.MaxAbs() > 1e50 {
 		a = a.Clone()

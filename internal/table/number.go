@@ -76,7 +76,7 @@ func kindOf(cell []byte) cellKind {
 	}
 	// Under a wrong separator a whole line is one cell.
 	const longestGrouped = 64
-	if len(cell) > longestGrouped {
+	if len(cell) > longestGrouped || bytes.Count(cell, []byte(".")) > 1 && bytes.Count(cell, []byte(",")) > 1 {
 		return text
 	}
 	if missingWords[strings.ToLower(string(cell))] {

@@ -150,12 +150,17 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate,
 	if !trial.Quick && trial.Rows == pem.WholeLog && !l.IsAlone() && !l.insistsOnPhi() {
 		settings = append(settings[:1], l.settings(candidates[0], true)...)
 	}
+	// The pooled fit comes first. Where it cannot be chosen, it is tried only for its error at one step.
+	neverPools, tried := !l.IsAlone() && (l.insistsOnPhi() || l.forControl && !trial.Quick), settings
 	for _, c := range candidates {
-		errors, _, err := l.try(ctx, c, settings, trial)
+		if neverPools && c != candidates[0] {
+			tried = settings[1:]
+		}
+		errors, _, err := l.try(ctx, c, tried, trial)
 		if err != nil || errors.Rows == 0 {
 			return best, false, err
 		}
-		for i, s := range settings {
+		for i, s := range tried {
 			all = append(all, choice{candidate: c, Setting: s, logErrors: errors.Col(i)})
 		}
 	}
@@ -164,8 +169,8 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate,
 	if !l.IsAlone() {
 		method.PooledError = math.Exp(all[0].logError())
 	}
-	if l.insistsOnPhi() || l.forControl && !trial.Quick {
-		all = slices.DeleteFunc(all, func(c choice) bool { return c.Shape == prior.Pooled })
+	if neverPools {
+		all = all[1:]
 	}
 	all = finalists(leastShrunk(all, l.TypicalRows))
 	for i := 0; i < len(all) && !l.IsAlone() && trial.Quick; i++ {

@@ -8,14 +8,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
-	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -104,29 +102,7 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			Rows: 1, Objective: plain.candidates[0].Objective, Shape: prior.Alone, Prior: pem.Vague(len(plain.facts().Centre)),
 		}
 	}
-	candidates, isSettled, err := l.lengthenBest(ctx, first, all)
-	if err != nil || len(candidates[0].plants) == len(l.Plants) {
-		return candidates, isSettled, err
-	}
-	candidates, err = l.widened(ctx, candidates)
-	return candidates, isSettled, err
-}
-
-// widened learns some candidates again, from all the rows of all the plants that are judged. It leaves out longer
-// windows that some plant cannot be run over.
-func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*candidate, _ error) {
-	for i, c := range candidates {
-		objective := c.Objective
-		objective.MostRows = 0
-		p, err := prior.Learn(ctx, l.Survey, objective, c.Centre())
-		if err != nil {
-			return nil, err
-		} else if i == 0 || !p.HasOverflowed() {
-			all = append(all, l.candidateOf(p, l.Plants))
-			all[len(all)-1].mostRows = c.mostRows
-		}
-	}
-	return all, nil
+	return l.withWindows(ctx, first, all)
 }
 
 // fit returns the candidates from the best of some starts, or none if that cannot be simulated. A structure with a
@@ -171,22 +147,6 @@ func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective stru
 		return nil, err
 	}
 	return l.candidateOf(p, plants), nil
-}
-
-// leads returns the lengths of window to try. The first is the one-step fit.
-func (l *learner) leads() []int {
-	const shortWindow = 5
-	longest := min(l.Horizon, mostLeads)
-	if l.Horizon == predictor.Free {
-		longest = freeLeads
-	}
-	if longest/4 < shortWindow {
-		return slices.Compact([]int{1, longest})
-	}
-	if l.Frugal {
-		return []int{1, longest / 4}
-	}
-	return []int{1, longest / 4, longest}
 }
 
 // bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with
@@ -262,75 +222,4 @@ func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (s
 	}
 	s.score += s.price
 	return s, nil
-}
-
-// lengthenBest fits the best one-step candidate again over longer windows, and returns it with the best of those if
-// that is better.
-func (l *learner) lengthenBest(ctx context.Context, first scored,
-	all []scored) (_ []*candidate, isSettled bool, _ error) {
-	flawed, feedback, err := l.examine(ctx, first.last())
-	// Under feedback only one step ahead tells of the plant itself.
-	if err != nil || l.Horizon == 1 || l.forControl && feedback {
-		return first.candidates, true, err
-	}
-	// Where the noise model is right, the fit for one step is the most precise there is, and only chance could favour
-	// another.
-	if l.forControl && !flawed && first.explainsNoise() {
-		return first.candidates, true, nil
-	}
-	// Control needs only the response. Where that is right, a rival that predicts better has only learnt the noise.
-	isSettled = l.forControl && !flawed
-	// A loop acts within a short window, and longer ones blur the dead time. Whether that serves better than one step
-	// depends on the size of a log, so a fleet leaves it to the trial of each size.
-	if oneStep := first.last(); l.forControl && !l.IsAlone() {
-		c, err := l.learn(ctx, oneStep.plants, oneStep.Objective, l.leads()[1], oneStep.Centre())
-		if c == nil {
-			return first.candidates, isSettled, err
-		}
-		return []*candidate{oneStep, c}, isSettled, nil
-	}
-	// A plant alone leaves a core for the runner-up.
-	chosen := []scored{first}
-	others := slices.DeleteFunc(all, func(s scored) bool { return s.last() == first.last() })
-	if l.IsAlone() && !l.forControl && len(others) > 0 {
-		chosen = append(chosen, slices.MinFunc(others, byScore))
-	}
-	longer, err := parallel.Map(ctx, len(chosen), func(i int) (found []scored, _ error) {
-		oneStep := chosen[i].last()
-		for from, leads := oneStep, l.leads()[1:]; len(leads) > 0; leads = leads[1:] {
-			c, err := l.learn(ctx, from.plants, from.Objective, leads[0], from.Centre())
-			if c == nil {
-				return found, err
-			}
-			s, err := l.score(ctx, []*candidate{oneStep, c}, []*candidate{c})
-			if err != nil {
-				return nil, err
-			}
-			found, from = append(found, s), c
-		}
-		return found, nil
-	})
-	if err != nil {
-		return nil, false, err
-	}
-	return l.simplest(append(slices.Concat(longer...), first)).candidates, isSettled, nil
-}
-
-// examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
-// errors.
-func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
-	answers, err := pem.Ask(ctx, c.plants, func(plant int) pem.Examine {
-		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}
-	})
-	missed, answering := 0, 0
-	for plant, own := range answers {
-		fit := structure.Fit{Theta: c.Fits[plant].Theta, Misfit: own.Misfit}
-		if !(c.Objective.Structure.Plant(l.Layout, l.Units, fit).Flaw() < structure.LargestFlaw) {
-			missed++
-		}
-		if diagnose.Answers(own.Motions, own.Largest()) {
-			answering++
-		}
-	}
-	return 2*missed >= len(answers), 2*answering >= len(answers), err
 }

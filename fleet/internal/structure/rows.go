@@ -22,6 +22,10 @@ type Rows struct {
 	// longer holds the latest that were asked for with more lags.
 	longer     []linalg.Matrix
 	longerLags int
+	// logs are those with no feedthrough, and within is the latest part that was asked for.
+	logs   []linalg.Matrix
+	within *Rows
+	budget int
 }
 
 // With returns other stretches of the same kind.
@@ -56,6 +60,11 @@ func (r *Rows) Lagged(lags int) []linalg.Matrix {
 // Logs turns stretches with one lag into rows of the outputs and then the drives. A last row's drives are in no pair,
 // so they are taken to be those before, and with feedthrough, where they would matter, the row is left out.
 func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.logs != nil && !feedthrough {
+		return r.logs
+	}
 	for _, pairs := range r.Stretches {
 		rows := pairs.ColRange(0, pairs.Cols-len(r.Layout.States))
 		if last := rows.Rows - 1; !feedthrough {
@@ -63,6 +72,9 @@ func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
 			copy(rows.Row(last+1), pairs.Row(last)[rows.Cols:])
 		}
 		logs = append(logs, rows)
+	}
+	if !feedthrough {
+		r.logs = logs
 	}
 	return logs
 }
@@ -73,12 +85,18 @@ func (r *Rows) Within(budget int) *Rows {
 	if budget == 0 || total <= budget {
 		return r
 	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.budget == budget {
+		return r.within
+	}
 	stretches := slices.Clone(linalg.EvenlySpaced(r.Stretches, 1+len(r.Stretches)*budget/total))
 	share := min(float64(budget)/float64(Pairs(stretches)), 1)
 	for i, rows := range stretches {
 		stretches[i] = rows.RowRange(0, int(math.Ceil(share*float64(rows.Rows))))
 	}
-	return r.With(stretches)
+	r.within, r.budget = r.With(stretches), budget
+	return r.within
 }
 
 // Motion is how far the outputs move within the stretches, as a variance.

@@ -114,7 +114,8 @@ func (p *Problem) origins(c columns, weights linalg.Matrix,
 // Linearise gives an infinite Cost, and nothing else, where the filter is unstable or a simulation overflows.
 func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	system := p.Form.System(theta)
-	if !system.Forgets() {
+	slowness, slopes := system.slowness()
+	if !system.isBounded() || math.IsInf(slowness, 1) {
 		return Equations{Normal: structure.Normal{Cost: math.Inf(1)}}
 	}
 	room := linalg.TakeRoom()
@@ -129,7 +130,7 @@ func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	for r, table := range tables {
 		l.add(r, table, origins.Row(r))
 	}
-	l.addSlowness()
+	l.addSlowness(slowness, slopes)
 	e := l.equations()
 	for drive, delay := range system.Delays {
 		if slopes := c.derivatives.Row(system.FirstDelay() + drive); floats.Max(slopes) > 0 {

@@ -88,12 +88,8 @@ func (l *linearisation) add(r int, table linalg.Matrix, origin []float64) {
 }
 
 // addSlowness gives it the curvature that it has where one pole is near the unit circle.
-func (l *linearisation) addSlowness() {
-	cost, gradient := l.slowness()
+func (l *linearisation) addSlowness(cost float64, gradient linalg.Matrix) {
 	l.Cost += cost
-	if math.IsInf(cost, 1) {
-		return
-	}
 	row := l.room.New(1, l.sum.Cols)
 	row.ColRange(0, l.thetas()).AddMul(math.Sqrt2, linalg.Shaped(1, l.FirstDelay(), gradient.Data),
 		l.derivatives.RowRange(0, l.FirstDelay()))

@@ -44,6 +44,11 @@ func (s *System) filter() linalg.Matrix {
 
 // Forgets reports whether the filter's errors die away.
 func (s *System) Forgets() bool {
+	return s.isBounded() && linalg.SpectralRadius(s.filter().Block(0, 0, s.Order, s.Order)) < 1
+}
+
+// isBounded reports whether the drift dies away, and the dead times are not too long.
+func (s *System) isBounded() bool {
 	for i, tracking := range s.Tracking {
 		if !(s.Persistence[i] >= 0 && s.Persistence[i]-tracking > -1) {
 			return false
@@ -54,7 +59,7 @@ func (s *System) Forgets() bool {
 			return false
 		}
 	}
-	return linalg.SpectralRadius(s.filter().Block(0, 0, s.Order, s.Order)) < 1
+	return true
 }
 
 // LongestDelay bounds a dead time, in samples, since each is a state of the whole plant.

@@ -24,6 +24,8 @@ type grid struct {
 	Lags   []float64
 	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
 	FromRest bool
+	// Describes asks too how the runs start and travel.
+	Describes bool
 }
 
 // gridFit is the best gains and offset for a lag and some dead times. Cost is the negative log-likelihood.
@@ -43,12 +45,22 @@ type gridAnswer struct {
 // driftMemory is the c of (1 − q⁻¹)/(1 − c·q⁻¹), which takes a wandering room out of the errors.
 const driftMemory = 0.9
 
+// withoutDrift overwrites the values.
 func withoutDrift(values []float64) []float64 {
-	filtered := make([]float64, len(values))
-	for k := 1; k < len(values); k++ {
-		filtered[k] = driftMemory*filtered[k-1] + values[k] - values[k-1]
+	filtered, before := 0.0, values[0]
+	for k, value := range values {
+		filtered, before = driftMemory*filtered+(value-before), value
+		values[k] = filtered
 	}
-	return filtered
+	return values
+}
+
+// gridRun is what the fits of every lag need of a run. Its y is without drift, which starts as a multiple of fading.
+type gridRun struct {
+	rows      linalg.Matrix
+	y, fading []float64
+	sum       float64
+	isAtRest  bool
 }
 
 func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
@@ -57,13 +69,20 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 	const mostRows = 2400
 	logs, zero := rows.Within(mostRows).Logs(false), q.Units.Zero()
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
+	runs := make([]gridRun, len(logs))
+	for i, log := range logs {
+		y := log.Col(0)
+		runs[i] = gridRun{rows: log, sum: floats.Sum(y), isAtRest: q.FromRest && innovations.StartsAtZero(log, zero[:1])}
+		runs[i].y, runs[i].fading = withoutDrift(y), powers(make([]float64, log.Rows), driftMemory)
+	}
 	for _, lag := range q.Lags {
-		for i, fit := range q.fits(logs, lag, zero) {
+		for i, fit := range q.fits(runs, structure.Pairs(logs), lag, zero) {
 			a.Fits[i] = append(a.Fits[i], fit)
 		}
 	}
-	a.StartsAtZero = someStartAtZero(logs, zero)
-	a.Travels = travelsIn(logs, len(rows.Layout.Inputs), zero)
+	if q.Describes {
+		a.StartsAtZero, a.Travels = someStartAtZero(logs, zero), travelsIn(logs, len(rows.Layout.Inputs), zero)
+	}
 	return a
 }
 
@@ -72,32 +91,35 @@ func someStartAtZero(logs []linalg.Matrix, zero []float64) bool {
 }
 
 // fits has one for each shift. It is given the columns' zeros.
-func (q grid) fits(logs []linalg.Matrix, lag float64, zero []float64) []gridFit {
+func (q grid) fits(runs []gridRun, rows int, lag float64, zero []float64) []gridFit {
 	const ridge = 1e-9
-	drives, pole, rows := len(q.Delays), math.Exp(-1/lag), structure.Pairs(logs)
+	drives, pole, room := len(q.Delays), math.Exp(-1/lag), linalg.TakeRoom()
+	defer room.Release()
 	// A scatter is of the drives' responses and then y, apart from what each run's own start explains.
 	scatters, means := make([]linalg.Matrix, len(q.Shifts)), make([]float64, drives+1)
 	for i := range scatters {
-		scatters[i] = linalg.New(drives+1, drives+1)
+		scatters[i] = room.New(drives+1, drives+1)
 	}
-	for _, log := range logs {
-		isAtRest := q.FromRest && innovations.StartsAtZero(log, zero[:1])
-		starts := [][]float64{powers(driftMemory, log.Rows)}
-		if !isAtRest {
-			starts = append(starts, withoutDrift(powers(pole, log.Rows)))
+	for _, run := range runs {
+		log, starts := run.rows, room.New(2, run.rows.Rows)
+		if copy(starts.Row(0), run.fading); run.isAtRest {
+			starts.Rows = 1
+		} else {
+			withoutDrift(powers(starts.Row(1), pole))
 		}
-		basis := linalg.OrthonormalRows(linalg.Shaped(len(starts), log.Rows, slices.Concat(starts...)))
+		basis := linalg.OrthonormalRows(starts)
 		responses := make([][]float64, drives)
 		for j := range responses {
 			before := log.At(0, 1+j)
-			if isAtRest {
+			if run.isAtRest {
 				before = zero[1+j]
 			}
-			response := lagged(log.Col(1+j), before, pole)
-			responses[j], means[j] = withoutDrift(response), means[j]+floats.Sum(response)/float64(rows)
+			response := lagged(room.T(log.ColRange(1+j, 2+j)).Data, before, pole)
+			means[j] += floats.Sum(response) / float64(rows)
+			responses[j] = withoutDrift(response)
 		}
-		means[drives] += floats.Sum(log.Col(0)) / float64(rows)
-		series, delays := append(responses, withoutDrift(log.Col(0))), make([]int, drives+1)
+		means[drives] += run.sum / float64(rows)
+		series, delays := append(responses, run.y), make([]int, drives+1)
 		for j, delay := range q.Delays {
 			delays[j] = min(int(delay), log.Rows)
 		}
@@ -133,23 +155,21 @@ func addScatter(scatter linalg.Matrix, series [][]float64, delays []int, basis l
 	}
 }
 
-// powers stops short of the subnormal numbers, on which processors crawl.
-func powers(base float64, count int) []float64 {
+// powers fills in a list of zeros. It stops short of the subnormal numbers, on which processors crawl.
+func powers(all []float64, base float64) []float64 {
 	const faint = 1e-40
-	all := make([]float64, count)
-	for k, power := 0, 1.0; k < count && power > faint; k++ {
+	for k, power := 0, 1.0; k < len(all) && power > faint; k++ {
 		all[k], power = power, power*base
 	}
 	return all
 }
 
-// lagged returns the response of a lag with a gain of 1, which had settled at some value.
+// lagged overwrites a drive with the response of a lag with a gain of 1, which had settled at some value.
 func lagged(drive []float64, settled, pole float64) []float64 {
-	response := make([]float64, len(drive))
 	for k, u := range drive {
-		response[k], settled = settled, pole*settled+(1-pole)*u
+		drive[k], settled = settled, pole*settled+(1-pole)*u
 	}
-	return response
+	return drive
 }
 
 // guess is one lag and the dead times that suit a fleet best, with its plants' median gains.
@@ -194,6 +214,7 @@ func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, 
 			q.Delays[q.Drive] = float64(best)
 		}
 	}
+	q.Describes = true
 	if _, err := costsAt([]int{int(q.Delays[q.Drive])}); err != nil {
 		return g, err
 	}

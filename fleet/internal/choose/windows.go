@@ -1,0 +1,136 @@
+package choose
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/prior"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/predictor"
+)
+
+// leads returns the lengths of window to try. The first is the one-step fit.
+func (l *learner) leads() []int {
+	const shortWindow = 5
+	longest := min(l.Horizon, mostLeads)
+	if l.Horizon == predictor.Free {
+		longest = freeLeads
+	}
+	if longest/4 < shortWindow {
+		return slices.Compact([]int{1, longest})
+	}
+	if l.Frugal {
+		return []int{1, longest / 4}
+	}
+	return []int{1, longest / 4, longest}
+}
+
+// withWindows returns the best one-step candidate, and its fit over a longer window if that is worth a trial.
+// It reports whether that leaves nothing for a rival to gain.
+func (l *learner) withWindows(ctx context.Context, first scored,
+	all []scored) (_ []*candidate, isSettled bool, _ error) {
+	flawed, feedback, err := l.examine(ctx, first.last())
+	if err != nil {
+		return nil, false, err
+	}
+	// Under feedback only one step ahead tells of the plant itself. Where the noise model is right, the fit for one
+	// step is the most precise there is, and only chance could favour another.
+	if l.Horizon == 1 || l.forControl && (feedback || !flawed && first.explainsNoise()) {
+		candidates, err := l.widened(ctx, first.candidates)
+		return candidates, true, err
+	}
+	var candidates []*candidate
+	if l.forControl && !l.IsAlone() {
+		candidates, err = l.withShortWindow(ctx, first.candidates)
+	} else if candidates, err = l.withBestWindow(ctx, first, all); err == nil {
+		candidates, err = l.widened(ctx, candidates)
+	}
+	// Control needs only the response. Where that is right, a rival that predicts better has only learnt the noise.
+	return candidates, l.forControl && !flawed, err
+}
+
+// withShortWindow adds one within which a loop acts, since longer ones blur the dead time. Whether it serves better
+// than one step depends on the size of a log, and is left to the trial of each.
+func (l *learner) withShortWindow(ctx context.Context, oneStep []*candidate) ([]*candidate, error) {
+	all, err := l.widened(ctx, oneStep)
+	if err != nil {
+		return nil, err
+	}
+	c, err := l.learn(ctx, l.Plants, all[0].Objective, l.leads()[1], all[0].Centre())
+	if c == nil {
+		return all, err
+	}
+	c.mostRows = all[0].mostRows
+	return append(all, c), nil
+}
+
+// withBestWindow adds the one that predicts best, if any earns its price.
+func (l *learner) withBestWindow(ctx context.Context, first scored, all []scored) ([]*candidate, error) {
+	// A plant alone leaves a core for the runner-up.
+	chosen := []scored{first}
+	others := slices.DeleteFunc(all, func(s scored) bool { return s.last() == first.last() })
+	if l.IsAlone() && !l.forControl && len(others) > 0 {
+		chosen = append(chosen, slices.MinFunc(others, byScore))
+	}
+	longer, err := parallel.Map(ctx, len(chosen), func(i int) (found []scored, _ error) {
+		oneStep := chosen[i].last()
+		for from, leads := oneStep, l.leads()[1:]; len(leads) > 0; leads = leads[1:] {
+			c, err := l.learn(ctx, from.plants, from.Objective, leads[0], from.Centre())
+			if c == nil {
+				return found, err
+			}
+			s, err := l.score(ctx, []*candidate{oneStep, c}, []*candidate{c})
+			if err != nil {
+				return nil, err
+			}
+			found, from = append(found, s), c
+		}
+		return found, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return l.simplest(append(slices.Concat(longer...), first)).candidates, nil
+}
+
+// widened learns candidates again that were compared on a sample, from all the rows of all the plants that are judged.
+// It leaves out longer windows that some plant cannot be run over.
+func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*candidate, _ error) {
+	if len(candidates[0].plants) == len(l.Plants) {
+		return candidates, nil
+	}
+	for i, c := range candidates {
+		objective := c.Objective
+		objective.MostRows = 0
+		p, err := prior.Learn(ctx, l.Survey, objective, c.Centre())
+		if err != nil {
+			return nil, err
+		} else if i == 0 || !p.HasOverflowed() {
+			all = append(all, l.candidateOf(p, l.Plants))
+			all[len(all)-1].mostRows = c.mostRows
+		}
+	}
+	return all, nil
+}
+
+// examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
+// errors.
+func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
+	answers, err := pem.Ask(ctx, c.plants, func(plant int) pem.Examine {
+		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}
+	})
+	missed, answering := 0, 0
+	for plant, own := range answers {
+		fit := structure.Fit{Theta: c.Fits[plant].Theta, Misfit: own.Misfit}
+		if !(c.Objective.Structure.Plant(l.Layout, l.Units, fit).Flaw() < structure.LargestFlaw) {
+			missed++
+		}
+		if diagnose.Answers(own.Motions, own.Largest()) {
+			answering++
+		}
+	}
+	return 2*missed >= len(answers), 2*answering >= len(answers), err
+}
