@@ -40,12 +40,12 @@ func substituteNarrow512(rows int, cols int, t *float64, tRowStep int, tColStep 
 // recurAVX2 steps C = A·B plus the gains of 1, of the signals and of B's own column, in 8 to 8 columns.
 //
 //go:noescape
-func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
+func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int, busy int64)
 
 // recurAVX512 steps C = A·B plus the gains of 1, of the signals and of B's own column, in 8 to 24 columns.
 //
 //go:noescape
-func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
+func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int, busy int64)
 
 // narrowAVX512 rounds a block with at least one row.
 //

@@ -6825,9 +6825,9 @@ widest_rows0:
 	VZEROUPPER
 	RET
 
-// func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
+// func recurAVX2(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int, busy int64)
 // Requires: AVX, FMA3
-TEXT ·recurAVX2(SB), NOSPLIT, $48-136
+TEXT ·recurAVX2(SB), NOSPLIT, $56-144
 	MOVQ stride+64(FP), AX
 	SHLQ $0x03, AX
 	MOVQ aStride+40(FP), CX
@@ -6853,6 +6853,8 @@ width2:
 	MOVQ 16(SP), DI
 	MOVQ gains+80(FP), R8
 	MOVQ R8, 40(SP)
+	MOVQ busy+136(FP), R8
+	MOVQ R8, 48(SP)
 
 width2_rows6:
 	CMPQ    BX, $0x06
@@ -6881,6 +6883,8 @@ width2_rows6:
 	ADDQ    R11, R10
 	MOVQ    24(SP), R8
 	MOVQ    signalCount+104(FP), R12
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows6_step_signals_end
 	TESTQ   R12, R12
 	JE      width2_rows6_step_signals_end
 
@@ -6939,6 +6943,8 @@ width2_rows6_step:
 	JNE          width2_rows6_step
 	MOVQ         32(SP), R8
 	MOVQ         ownCount+128(FP), R12
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows6_step_own_end
 	TESTQ        R12, R12
 	JE           width2_rows6_step_own_end
 
@@ -6963,6 +6969,7 @@ width2_rows6_step_own:
 	JNE          width2_rows6_step_own
 
 width2_rows6_step_own_end:
+	SARQ    $0x01, 48(SP)
 	VMOVUPD Y3, (DI)
 	VMOVUPD Y4, 32(DI)
 	ADDQ    AX, DI
@@ -7010,6 +7017,8 @@ width2_rows5:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows5_step_signals_end
 	TESTQ   R11, R11
 	JE      width2_rows5_step_signals_end
 
@@ -7063,6 +7072,8 @@ width2_rows5_step:
 	JNE          width2_rows5_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows5_step_own_end
 	TESTQ        R10, R10
 	JE           width2_rows5_step_own_end
 
@@ -7123,6 +7134,8 @@ width2_rows4:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows4_step_signals_end
 	TESTQ   R11, R11
 	JE      width2_rows4_step_signals_end
 
@@ -7171,6 +7184,8 @@ width2_rows4_step:
 	JNE          width2_rows4_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows4_step_own_end
 	TESTQ        R10, R10
 	JE           width2_rows4_step_own_end
 
@@ -7220,6 +7235,8 @@ width2_rows3:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows3_step_signals_end
 	TESTQ   R10, R10
 	JE      width2_rows3_step_signals_end
 
@@ -7258,6 +7275,8 @@ width2_rows3_step:
 	JNE          width2_rows3_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows3_step_own_end
 	TESTQ        R9, R9
 	JE           width2_rows3_step_own_end
 
@@ -7299,6 +7318,8 @@ width2_rows2:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows2_step_signals_end
 	TESTQ   R10, R10
 	JE      width2_rows2_step_signals_end
 
@@ -7332,6 +7353,8 @@ width2_rows2_step:
 	JNE          width2_rows2_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows2_step_own_end
 	TESTQ        R9, R9
 	JE           width2_rows2_step_own_end
 
@@ -7366,6 +7389,8 @@ width2_rows1:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows1_step_signals_end
 	TESTQ   R10, R10
 	JE      width2_rows1_step_signals_end
 
@@ -7394,6 +7419,8 @@ width2_rows1_step:
 	JNE          width2_rows1_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows1_step_own_end
 	TESTQ        R9, R9
 	JE           width2_rows1_step_own_end
 
@@ -7429,9 +7456,9 @@ width2_wider:
 	VZEROUPPER
 	RET
 
-// func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int)
+// func recurAVX512(steps int, rows int, cols int, depth int, a *float64, aStride int, b *float64, c *float64, stride int, step int, gains *float64, gainStride int, signals *float64, signalCount int, signalStep int, own *float64, ownCount int, busy int64)
 // Requires: AVX, AVX512F
-TEXT ·recurAVX512(SB), NOSPLIT, $48-136
+TEXT ·recurAVX512(SB), NOSPLIT, $56-144
 	MOVQ stride+64(FP), AX
 	SHLQ $0x03, AX
 	MOVQ aStride+40(FP), CX
@@ -7457,6 +7484,8 @@ width1:
 	MOVQ 16(SP), DI
 	MOVQ gains+80(FP), R8
 	MOVQ R8, 40(SP)
+	MOVQ busy+136(FP), R8
+	MOVQ R8, 48(SP)
 
 width1_rows6:
 	CMPQ    BX, $0x06
@@ -7479,6 +7508,8 @@ width1_rows6:
 	ADDQ    R11, R10
 	MOVQ    24(SP), R8
 	MOVQ    signalCount+104(FP), R12
+	TESTQ   $0x00000001, 48(SP)
+	JE      width1_rows6_step_signals_end
 	TESTQ   R12, R12
 	JE      width1_rows6_step_signals_end
 
@@ -7524,6 +7555,8 @@ width1_rows6_step:
 	JNE          width1_rows6_step
 	MOVQ         32(SP), R8
 	MOVQ         ownCount+128(FP), R12
+	TESTQ        $0x00000001, 48(SP)
+	JE           width1_rows6_step_own_end
 	TESTQ        R12, R12
 	JE           width1_rows6_step_own_end
 
@@ -7542,6 +7575,7 @@ width1_rows6_step_own:
 	JNE          width1_rows6_step_own
 
 width1_rows6_step_own_end:
+	SARQ    $0x01, 48(SP)
 	VMOVUPD Z2, (DI)
 	ADDQ    AX, DI
 	VMOVUPD Z3, (DI)
@@ -7578,6 +7612,8 @@ width1_rows5:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width1_rows5_step_signals_end
 	TESTQ   R11, R11
 	JE      width1_rows5_step_signals_end
 
@@ -7620,6 +7656,8 @@ width1_rows5_step:
 	JNE          width1_rows5_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width1_rows5_step_own_end
 	TESTQ        R10, R10
 	JE           width1_rows5_step_own_end
 
@@ -7666,6 +7704,8 @@ width1_rows4:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width1_rows4_step_signals_end
 	TESTQ   R11, R11
 	JE      width1_rows4_step_signals_end
 
@@ -7705,6 +7745,8 @@ width1_rows4_step:
 	JNE          width1_rows4_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width1_rows4_step_own_end
 	TESTQ        R10, R10
 	JE           width1_rows4_step_own_end
 
@@ -7743,6 +7785,8 @@ width1_rows3:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width1_rows3_step_signals_end
 	TESTQ   R10, R10
 	JE      width1_rows3_step_signals_end
 
@@ -7774,6 +7818,8 @@ width1_rows3_step:
 	JNE          width1_rows3_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width1_rows3_step_own_end
 	TESTQ        R9, R9
 	JE           width1_rows3_step_own_end
 
@@ -7807,6 +7853,8 @@ width1_rows2:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width1_rows2_step_signals_end
 	TESTQ   R10, R10
 	JE      width1_rows2_step_signals_end
 
@@ -7835,6 +7883,8 @@ width1_rows2_step:
 	JNE          width1_rows2_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width1_rows2_step_own_end
 	TESTQ        R9, R9
 	JE           width1_rows2_step_own_end
 
@@ -7864,6 +7914,8 @@ width1_rows1:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width1_rows1_step_signals_end
 	TESTQ   R10, R10
 	JE      width1_rows1_step_signals_end
 
@@ -7889,6 +7941,8 @@ width1_rows1_step:
 	JNE          width1_rows1_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width1_rows1_step_own_end
 	TESTQ        R9, R9
 	JE           width1_rows1_step_own_end
 
@@ -7929,6 +7983,8 @@ width2:
 	MOVQ 16(SP), DI
 	MOVQ gains+80(FP), R8
 	MOVQ R8, 40(SP)
+	MOVQ busy+136(FP), R8
+	MOVQ R8, 48(SP)
 
 width2_rows6:
 	CMPQ    BX, $0x06
@@ -7957,6 +8013,8 @@ width2_rows6:
 	ADDQ    R11, R10
 	MOVQ    24(SP), R8
 	MOVQ    signalCount+104(FP), R12
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows6_step_signals_end
 	TESTQ   R12, R12
 	JE      width2_rows6_step_signals_end
 
@@ -8015,6 +8073,8 @@ width2_rows6_step:
 	JNE          width2_rows6_step
 	MOVQ         32(SP), R8
 	MOVQ         ownCount+128(FP), R12
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows6_step_own_end
 	TESTQ        R12, R12
 	JE           width2_rows6_step_own_end
 
@@ -8039,6 +8099,7 @@ width2_rows6_step_own:
 	JNE          width2_rows6_step_own
 
 width2_rows6_step_own_end:
+	SARQ    $0x01, 48(SP)
 	VMOVUPD Z3, (DI)
 	VMOVUPD Z4, 64(DI)
 	ADDQ    AX, DI
@@ -8086,6 +8147,8 @@ width2_rows5:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows5_step_signals_end
 	TESTQ   R11, R11
 	JE      width2_rows5_step_signals_end
 
@@ -8139,6 +8202,8 @@ width2_rows5_step:
 	JNE          width2_rows5_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows5_step_own_end
 	TESTQ        R10, R10
 	JE           width2_rows5_step_own_end
 
@@ -8199,6 +8264,8 @@ width2_rows4:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows4_step_signals_end
 	TESTQ   R11, R11
 	JE      width2_rows4_step_signals_end
 
@@ -8247,6 +8314,8 @@ width2_rows4_step:
 	JNE          width2_rows4_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows4_step_own_end
 	TESTQ        R10, R10
 	JE           width2_rows4_step_own_end
 
@@ -8296,6 +8365,8 @@ width2_rows3:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows3_step_signals_end
 	TESTQ   R10, R10
 	JE      width2_rows3_step_signals_end
 
@@ -8334,6 +8405,8 @@ width2_rows3_step:
 	JNE          width2_rows3_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows3_step_own_end
 	TESTQ        R9, R9
 	JE           width2_rows3_step_own_end
 
@@ -8375,6 +8448,8 @@ width2_rows2:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows2_step_signals_end
 	TESTQ   R10, R10
 	JE      width2_rows2_step_signals_end
 
@@ -8408,6 +8483,8 @@ width2_rows2_step:
 	JNE          width2_rows2_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows2_step_own_end
 	TESTQ        R9, R9
 	JE           width2_rows2_step_own_end
 
@@ -8442,6 +8519,8 @@ width2_rows1:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width2_rows1_step_signals_end
 	TESTQ   R10, R10
 	JE      width2_rows1_step_signals_end
 
@@ -8470,6 +8549,8 @@ width2_rows1_step:
 	JNE          width2_rows1_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width2_rows1_step_own_end
 	TESTQ        R9, R9
 	JE           width2_rows1_step_own_end
 
@@ -8512,6 +8593,8 @@ width3:
 	MOVQ 16(SP), DI
 	MOVQ gains+80(FP), R8
 	MOVQ R8, 40(SP)
+	MOVQ busy+136(FP), R8
+	MOVQ R8, 48(SP)
 
 width3_rows6:
 	CMPQ    BX, $0x06
@@ -8546,6 +8629,8 @@ width3_rows6:
 	ADDQ    R11, R10
 	MOVQ    24(SP), R8
 	MOVQ    signalCount+104(FP), R12
+	TESTQ   $0x00000001, 48(SP)
+	JE      width3_rows6_step_signals_end
 	TESTQ   R12, R12
 	JE      width3_rows6_step_signals_end
 
@@ -8617,6 +8702,8 @@ width3_rows6_step:
 	JNE          width3_rows6_step
 	MOVQ         32(SP), R8
 	MOVQ         ownCount+128(FP), R12
+	TESTQ        $0x00000001, 48(SP)
+	JE           width3_rows6_step_own_end
 	TESTQ        R12, R12
 	JE           width3_rows6_step_own_end
 
@@ -8647,6 +8734,7 @@ width3_rows6_step_own:
 	JNE          width3_rows6_step_own
 
 width3_rows6_step_own_end:
+	SARQ    $0x01, 48(SP)
 	VMOVUPD Z4, (DI)
 	VMOVUPD Z5, 64(DI)
 	VMOVUPD Z6, 128(DI)
@@ -8705,6 +8793,8 @@ width3_rows5:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width3_rows5_step_signals_end
 	TESTQ   R11, R11
 	JE      width3_rows5_step_signals_end
 
@@ -8769,6 +8859,8 @@ width3_rows5_step:
 	JNE          width3_rows5_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width3_rows5_step_own_end
 	TESTQ        R10, R10
 	JE           width3_rows5_step_own_end
 
@@ -8843,6 +8935,8 @@ width3_rows4:
 	ADDQ    R9, BX
 	MOVQ    24(SP), R10
 	MOVQ    signalCount+104(FP), R11
+	TESTQ   $0x00000001, 48(SP)
+	JE      width3_rows4_step_signals_end
 	TESTQ   R11, R11
 	JE      width3_rows4_step_signals_end
 
@@ -8900,6 +8994,8 @@ width3_rows4_step:
 	JNE          width3_rows4_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R10
+	TESTQ        $0x00000001, 48(SP)
+	JE           width3_rows4_step_own_end
 	TESTQ        R10, R10
 	JE           width3_rows4_step_own_end
 
@@ -8960,6 +9056,8 @@ width3_rows3:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width3_rows3_step_signals_end
 	TESTQ   R10, R10
 	JE      width3_rows3_step_signals_end
 
@@ -9005,6 +9103,8 @@ width3_rows3_step:
 	JNE          width3_rows3_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width3_rows3_step_own_end
 	TESTQ        R9, R9
 	JE           width3_rows3_step_own_end
 
@@ -9054,6 +9154,8 @@ width3_rows2:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width3_rows2_step_signals_end
 	TESTQ   R10, R10
 	JE      width3_rows2_step_signals_end
 
@@ -9092,6 +9194,8 @@ width3_rows2_step:
 	JNE          width3_rows2_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width3_rows2_step_own_end
 	TESTQ        R9, R9
 	JE           width3_rows2_step_own_end
 
@@ -9131,6 +9235,8 @@ width3_rows1:
 	ADDQ    R8, BX
 	MOVQ    24(SP), R9
 	MOVQ    signalCount+104(FP), R10
+	TESTQ   $0x00000001, 48(SP)
+	JE      width3_rows1_step_signals_end
 	TESTQ   R10, R10
 	JE      width3_rows1_step_signals_end
 
@@ -9162,6 +9268,8 @@ width3_rows1_step:
 	JNE          width3_rows1_step
 	MOVQ         32(SP), SI
 	MOVQ         ownCount+128(FP), R9
+	TESTQ        $0x00000001, 48(SP)
+	JE           width3_rows1_step_own_end
 	TESTQ        R9, R9
 	JE           width3_rows1_step_own_end
 

@@ -16,8 +16,44 @@ type Recurrence struct {
 	inputs, states, cols int
 }
 
-// Step is the matrices of a [Recurrence]. Gains has a row for each G, laid out as x and y are in a frame.
-type Step struct{ A, Gains Matrix }
+// Step is the matrices of a [Recurrence].
+type Step struct {
+	a, gains Matrix
+	// busy is nil, or has for each eight columns a bit for each tile of rows in which a G after the first is not zero.
+	// The top bit stands for all further tiles.
+	busy []int64
+}
+
+// NewStep takes A, and a row for each G that is laid out as x and y are in a frame. It keeps both.
+func (r *Recurrence) NewStep(a, gains Matrix) *Step {
+	s := &Step{a: a, gains: gains}
+	if a.Rows <= tileRows {
+		return s
+	}
+	// In a large system, a column's derivative is mostly in one row.
+	s.busy = make([]int64, r.Lanes/recurrenceLanes)
+	for j := 1; j < gains.Rows; j++ {
+		for row := range a.Rows {
+			for lane, gain := range gains.row(j)[row*r.Lanes:][:r.Lanes] {
+				if gain != 0 {
+					s.busy[lane/recurrenceLanes] |= 1 << min(row/tileRows, 63)
+				}
+			}
+		}
+	}
+	return s
+}
+
+// busyIn returns the tiles that some columns need.
+func (s *Step) busyIn(from, to int) (tiles int64) {
+	if s.busy == nil {
+		return -1
+	}
+	for _, own := range s.busy[from/recurrenceLanes : to/recurrenceLanes] {
+		tiles |= own
+	}
+	return tiles
+}
 
 // NewRecurrence returns one whose inputs and first state are zero.
 func (r *Room) NewRecurrence(inputs, states, outputs, cols, steps int) *Recurrence {
@@ -59,26 +95,26 @@ func (r *Recurrence) Run(s *Step, signals *Matrix, from, to int) {
 	if from == to {
 		return
 	}
-	own := s.Gains.Rows - 1 - signals.Cols
-	if s.A.Cols != r.inputs+r.states || r.Input(r.inputs+s.A.Rows) != r.Frames.Cols ||
-		s.Gains.Cols != s.A.Rows*r.Lanes || own != 0 && own != s.A.Cols || to >= r.Frames.Rows ||
+	own := s.gains.Rows - 1 - signals.Cols
+	if s.a.Cols != r.inputs+r.states || r.Input(r.inputs+s.a.Rows) != r.Frames.Cols ||
+		s.gains.Cols != s.a.Rows*r.Lanes || own != 0 && own != s.a.Cols || to >= r.Frames.Rows ||
 		signals.Cols > 0 && to > signals.Rows {
 		panic("linalg: the shapes of a recurrence do not agree")
 	}
 	if recurByVectors(r, s, signals, from, to) {
 		return
 	}
-	numbers := New(1, s.Gains.Rows)
+	numbers := New(1, s.gains.Rows)
 	numbers.Data[0] = 1
 	for k := from; k < to; k++ {
-		next, now := Shaped(s.A.Rows, r.Lanes, r.From(k + 1)[r.State(0):]), Shaped(s.A.Cols, r.Lanes, r.From(k))
+		next, now := Shaped(s.a.Rows, r.Lanes, r.From(k + 1)[r.State(0):]), Shaped(s.a.Cols, r.Lanes, r.From(k))
 		if signals.Cols > 0 {
 			copy(numbers.Data[1:], signals.row(k))
 		}
 		for i := range own {
 			numbers.Data[1+signals.Cols+i] = now.At(i, r.cols-1)
 		}
-		Shaped(1, s.Gains.Cols, next.Data).Zero().AddMul(1, numbers, s.Gains)
-		next.AddMul(1, s.A, now)
+		Shaped(1, s.gains.Cols, next.Data).Zero().AddMul(1, numbers, s.gains)
+		next.AddMul(1, s.a, now)
 	}
 }

@@ -14,19 +14,24 @@ func TestARecurrenceIsItsProducts(t *testing.T) {
 			r.Frames = Gaussian(rng, steps+1, r.Frames.Cols)
 			a, _ := framed(rng, states+outputs, inputs+states, 1e300)
 			count := 1 + signals.Cols + trial%2*a.Cols
-			s := Step{a, Gaussian(rng, count, a.Rows*r.Lanes).Scale(0.1)}
+			gains := Gaussian(rng, count, a.Rows*r.Lanes).Scale(0.1)
+			for row := range a.Rows {
+				if (row/tileRows+trial)%3 == 0 {
+					gains.Block(1, row*r.Lanes, count-1, r.Lanes-trial%2*recurrenceLanes).Zero()
+				}
+			}
 			// The last column's gains on itself belong in A.
 			for j := 1 + signals.Cols; j < count; j++ {
-				Shaped(a.Rows, r.Lanes, s.Gains.Row(j)).ColRange(cols-1, cols).Zero()
+				Shaped(a.Rows, r.Lanes, gains.Row(j)).ColRange(cols-1, cols).Zero()
 			}
-			x, middle := r.States(0).Clone(), rng.IntN(steps+1)
-			r.Run(&s, &signals, 0, middle)
-			r.Run(&s, &signals, middle, steps)
+			s, x, middle := r.NewStep(a, gains), r.States(0).Clone(), rng.IntN(steps+1)
+			r.Run(s, &signals, 0, middle)
+			r.Run(s, &signals, middle, steps)
 			for k := range steps {
 				now := Stacked(Matrix{inputs, cols, r.Lanes, r.From(k)}, x)
 				want := Mul(a, now)
 				for j, number := range slices.Concat([]float64{1}, signals.Row(k), now.Col(cols-1))[:count] {
-					want.Add(number, Shaped(a.Rows, r.Lanes, s.Gains.Row(j)).ColRange(0, cols))
+					want.Add(number, Shaped(a.Rows, r.Lanes, gains.Row(j)).ColRange(0, cols))
 				}
 				x = want.RowRange(0, states)
 				wantClose(t, "the last output", r.Series(r.Output(outputs-1), steps).RowRange(k, k+1),

@@ -74,9 +74,10 @@ func recurByVectors(r *Recurrence, s *Step, signals *Matrix, from, to int) bool 
 	}
 	// The last column goes first, since the others need it.
 	for j := (r.Lanes - 1) / width * width; j >= 0; j -= width {
-		recur(to-from, s.A.Rows, min(width, r.Lanes-j), s.A.Cols, &s.A.Data[0], s.A.Stride, &in[j], &out[j], r.Lanes,
-			r.Frames.Stride, &s.Gains.Data[j], s.Gains.Stride, first, signals.Cols, signals.Stride, &in[r.cols-1],
-			s.Gains.Rows-1-signals.Cols)
+		cols := min(width, r.Lanes-j)
+		recur(to-from, s.a.Rows, cols, s.a.Cols, &s.a.Data[0], s.a.Stride, &in[j], &out[j], r.Lanes,
+			r.Frames.Stride, &s.gains.Data[j], s.gains.Stride, first, signals.Cols, signals.Stride, &in[r.cols-1],
+			s.gains.Rows-1-signals.Cols, s.busyIn(j, j+cols))
 	}
 	return true
 }

@@ -15,13 +15,14 @@ const recurrenceLanes = 8
 func emitRecurrence(set instructionSet) {
 	begin("recur"+set.name,
 		"func(steps, rows, cols, depth int, a *float64, aStride int, b, c *float64, stride, step int, "+
-			"gains *float64, gainStride int, signals *float64, signalCount, signalStep int, own *float64, ownCount int)",
+			"gains *float64, gainStride int, signals *float64, signalCount, signalStep int, own *float64, ownCount int, "+
+			"busy int64)",
 		fmt.Sprintf("steps C = A·B plus the gains of 1, of the signals and of B's own column, in %d to %d columns.",
 			recurrenceLanes, set.lanes*set.vectors))
 	stride, aStride, entry := byteStep("stride"), byteStep("aStride"), build.GP64()
 	build.MOVQ(operand.U32(8), entry)
 	steps, b, c, signals, own := spilled("steps"), spilled("b"), spilled("c"), spilled("signals"), spilled("own")
-	gains := build.AllocLocal(8)
+	gains, busy := build.AllocLocal(8), build.AllocLocal(8)
 	for vectors := recurrenceLanes / set.lanes; vectors <= set.vectors; vectors++ {
 		name := fmt.Sprintf("width%d", vectors)
 		build.CMPQ(argument("cols"), operand.Imm(uint64(vectors*set.lanes)))
@@ -29,13 +30,17 @@ func emitRecurrence(set instructionSet) {
 		downFrom(name, steps, func() {
 			k := kernel{set, argument("rows"), argument("a"), aStride, entry, stride, copyOf(c), stride}
 			build.MOVQ(argument("gains"), gains)
+			build.MOVQ(argument("busy"), busy)
 			k.panel(name, vectors, nil, func(label string, t tile) {
 				g := t.gainsAt(gains)
 				g.each(func(from operand.Mem, sum reg.Register) { build.VMOVUPD(from, sum) })
 				// What waits for the last step comes last.
-				g.addAll(label+"_signals", copyOf(signals), entry, argument("signalCount"))
+				g.addAll(label+"_signals", busy, copyOf(signals), entry, argument("signalCount"))
 				t.sumOver(label, t.thirds(), copyOf(b), argument("depth"), build.VFMADD231PD)
-				g.addAll(label+"_own", copyOf(own), stride, argument("ownCount"))
+				g.addAll(label+"_own", busy, copyOf(own), stride, argument("ownCount"))
+				if t.height == tileRows {
+					build.SARQ(operand.U8(1), busy)
+				}
 				for i := range t.height {
 					for v := range vectors {
 						t.store(t.sum(i, v), k.c, v)
@@ -93,8 +98,10 @@ func (g tileGains) each(visit func(from operand.Mem, sum reg.Register)) {
 	}
 }
 
-// addAll adds the gains of so many signals, which may be none.
-func (g tileGains) addAll(label string, signal, step, count reg.Register) {
+// addAll adds the gains of so many signals, which may be none, if the lowest bit of busy is set.
+func (g tileGains) addAll(label string, busy operand.Mem, signal, step, count reg.Register) {
+	build.TESTQ(operand.U32(1), busy)
+	build.JE(operand.LabelRef(label + "_end"))
 	build.TESTQ(count, count)
 	build.JE(operand.LabelRef(label + "_end"))
 	downFrom(label, count, func() {

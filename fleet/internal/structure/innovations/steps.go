@@ -41,16 +41,17 @@ func (c columns) newRecurrence(inputs, rows int) *linalg.Recurrence {
 
 // draft is a step in the making. It maps the terms [1; signals; inputs; x; d] to [the next x; the next d; outputs].
 type draft struct {
+	*linalg.Recurrence
 	columns
 	// weights has a column for each term, and gains a row.
 	weights, gains linalg.Matrix
-	signals, lanes int
+	signals        int
 }
 
 // newDraft takes M's [x; ũ; 1; v] and e, as rows of weights on the terms. Its outputs are M's.
 func (c columns) newDraft(r *linalg.Recurrence, signals int, ofM, e linalg.Matrix) draft {
 	n, outputs, terms, width := c.Order, c.Outputs, ofM.Cols, c.Width()
-	d := draft{c, c.room.New(n+2*outputs, terms), linalg.Matrix{}, signals, r.Lanes}
+	d := draft{Recurrence: r, columns: c, weights: c.room.New(n+2*outputs, terms), signals: signals}
 	d.weights.RowRange(0, n).AddMul(1, c.M.RowRange(0, n), ofM)
 	d.weights.RowRange(n+outputs, n+2*outputs).AddMul(1, c.M.RowRange(n, n+outputs), ofM)
 	for i, tracking := range c.Tracking {
@@ -75,18 +76,18 @@ func (c columns) newDraft(r *linalg.Recurrence, signals int, ofM, e linalg.Matri
 
 // inTheta returns the derivatives of a row's weights, with a row for each term.
 func (d *draft) inTheta(row int) linalg.Matrix {
-	return d.gains.ColRange(row*d.lanes, row*d.lanes+d.thetas())
+	return d.gains.ColRange(row*d.Lanes, row*d.Lanes+d.thetas())
 }
 
 // step finishes it.
 func (d *draft) step() *linalg.Step {
 	for row := range d.weights.Rows {
 		for term, weight := range d.weights.Row(row)[:1+d.signals] {
-			d.gains.Set(term, row*d.lanes+d.own(), weight)
+			d.gains.Set(term, row*d.Lanes+d.own(), weight)
 		}
 	}
 	floats.AddConst(faint, d.gains.Row(0))
-	return &linalg.Step{A: d.weights.ColRange(1+d.signals, d.weights.Cols), Gains: d.gains}
+	return d.NewStep(d.weights.ColRange(1+d.signals, d.weights.Cols), d.gains)
 }
 
 // filterStep gives e. At a row that only repeats a reading, that is zero.
@@ -122,7 +123,7 @@ func (c columns) filterStep(r *linalg.Recurrence, isStale bool) *linalg.Step {
 // addSignals adds what the origin and θ do to y and the drives themselves.
 func (d *draft) addSignals() {
 	for row := range d.weights.Rows {
-		weights, origin := d.weights.Row(row)[1:], row*d.lanes+d.thetas()
+		weights, origin := d.weights.Row(row)[1:], row*d.Lanes+d.thetas()
 		for i := range d.Outputs {
 			d.gains.Set(0, origin+d.firstOffset()+i, -weights[i])
 		}
@@ -130,7 +131,7 @@ func (d *draft) addSignals() {
 			weight := weights[d.signalAt(j, valueField)]
 			d.gains.Set(1+d.signalAt(j, earlyField), origin+d.firstEarly()+j, weight)
 			for field := delayField; d.signalAt(j, field) < d.signals; field++ {
-				floats.ScaleTo(d.gains.Row(1 + d.signalAt(j, field))[row*d.lanes:origin], weight,
+				floats.ScaleTo(d.gains.Row(1 + d.signalAt(j, field))[row*d.Lanes:origin], weight,
 					d.derivatives.Row(d.placeOf(j, field)))
 			}
 		}
