@@ -1,22 +1,9 @@
 package main
 
 import (
-	"context"
-	"net"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
-
-	"go.temporal.io/api/proxy"
-	"go.temporal.io/api/workflowservice/v1"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
-
-	"github.com/kindred/kindred/internal/mattest"
 )
 
 func expectFailure(t *testing.T, p *process, says string) {
@@ -26,8 +13,9 @@ func expectFailure(t *testing.T, p *process, says string) {
 	}
 }
 
-func expectResumed(t *testing.T, args []string) {
+func expectResumed(t *testing.T, gate *gateway, args []string) {
 	t.Helper()
+	gate.open()
 	client := command(t, "cluster", args...)
 	if client.Wait() != nil || !strings.Contains(client.output.String(), "going on with a fit") {
 		t.Fatal(&client.output)
@@ -38,56 +26,37 @@ func expectResumed(t *testing.T, args []string) {
 func TestALongOutageIsBlamedOnTheServerAndTheFitGoesOnAfterIt(t *testing.T) {
 	temporal := newServer(t)
 	dealt(t)
-	worker := serve(t, "all")
+	worker, gate := serve(t, "all"), newGateway(t)
 	args := append(fit, "--sites", "all", "--wait", "6s")
 	client := command(t, "cluster", args...)
-	until(t, "the fit is under way", func() bool { return temporal.asked() > 10 })
+	gate.advance(t, 10)
 	// A question is then left waiting, and its time runs out with the server down.
+	before := temporal.workflows()
 	if err := worker.Process.Signal(os.Interrupt); err != nil || worker.Wait() != nil {
 		t.Fatal(&worker.output)
 	}
-	time.Sleep(time.Second)
+
+	until(t, "a question is a workflow", func() bool { return temporal.workflows() > before })
 	temporal.kill()
 	expectFailure(t, client, "the Temporal server has not answered for 6s")
 	temporal.restart(t)
 	serve(t, "all")
-	expectResumed(t, args)
-}
-
-// gateway stands before the server, as one that checks credentials would, and refuses every call while expired is set.
-func gateway(t *testing.T, expired *atomic.Bool) {
-	behind := mattest.Must(grpc.NewClient(os.Getenv("TEMPORAL_ADDRESS"),
-		grpc.WithTransportCredentials(insecure.NewCredentials())))
-	server := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo,
-		pass grpc.UnaryHandler) (any, error) {
-		if expired.Load() {
-			return nil, status.Error(codes.Unauthenticated, "the token has expired")
-		}
-		return pass(ctx, request)
-	}))
-	workflowservice.RegisterWorkflowServiceServer(server,
-		mattest.Must(proxy.NewWorkflowServiceProxyServer(proxy.WorkflowServiceProxyOptions{
-			Client: workflowservice.NewWorkflowServiceClient(behind),
-		})))
-	listener := mattest.Must(net.Listen("tcp", "127.0.0.1:0"))
-	go server.Serve(listener)
-	t.Cleanup(func() { server.Stop(); behind.Close() })
-	t.Setenv("TEMPORAL_ADDRESS", listener.Addr().String())
+	expectResumed(t, gate, args)
 }
 
 func TestCredentialsThatExpireAreNamed(t *testing.T) {
 	const says = "credentials for the Temporal server are refused"
-	temporal, expired := newServer(t), new(atomic.Bool)
-	gateway(t, expired)
+	newServer(t)
+	gate := newGateway(t)
 	dealt(t)
 	worker, args := serve(t, "all"), append(fit, "--sites", "all")
 	client := command(t, "cluster", args...)
-	until(t, "the fit is under way", func() bool { return temporal.asked() > 10 })
-	expired.Store(true)
+	gate.advance(t, 10)
+	gate.expired.Store(true)
 	expectFailure(t, client, says)
 	expectFailure(t, worker, says)
 	expectFailure(t, command(t, "cluster", args...), says)
-	expired.Store(false)
+	gate.expired.Store(false)
 	serve(t, "all")
-	expectResumed(t, args)
+	expectResumed(t, gate, args)
 }

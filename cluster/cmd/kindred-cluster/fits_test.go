@@ -38,7 +38,7 @@ func TestEveryFitIsTheLocalOne(t *testing.T) {
 	}
 	serve(t, "a")
 	serve(t, "b")
-	for i, call := range []string{
+	for _, call := range []string{
 		"fit --data heaters " + heater,
 		"fit --data heaters --states temp_C --inputs power_pct --horizon 10",
 		"fit --data servos " + servo + " --terms sign(motor_rad_s)",
@@ -47,10 +47,7 @@ func TestEveryFitIsTheLocalOne(t *testing.T) {
 		"train --data experts " + servo + " --setpoints motor_rad_s=load_rad_s",
 	} {
 		t.Run(call, func(t *testing.T) {
-			// Each takes about a minute, and package fleet has them all without a server.
-			if i > 0 && os.Getenv("KINDRED_EVERY_FIT") == "" {
-				t.Skip("set KINDRED_EVERY_FIT to run this one too")
-			}
+
 			args := strings.Fields(call)
 			local := command(t, map[string]string{"fit": "sysid", "train": "imitate"}[args[0]],
 				append(args, "--out", "local.json")...)

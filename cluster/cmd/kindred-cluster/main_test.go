@@ -76,27 +76,20 @@ func TestTheModelIsTheLocalOneWhateverDies(t *testing.T) {
 	temporal := newServer(t)
 	dealt(t)
 	workers := []*process{serve(t, "a"), serve(t, "b"), serve(t, "c")}
-	client := command(t, "cluster", append(fit, "--sites", "a,b,c")...)
-	progress := func() {
-		before := temporal.asked()
-		until(t, "the fit goes on", func() bool { return temporal.asked() > before+40 })
-	}
-	progress()
+	gate, args := newGateway(t), append(fit, "--sites", "a,b,c")
+	client := command(t, "cluster", args...)
+	gate.advance(t, 40)
 	workers[1].kill()
 	serve(t, "b")
-	progress()
+	gate.advance(t, 40)
 	temporal.kill()
 	temporal.restart(t)
-	progress()
+	gate.advance(t, 40)
 	if err := client.Process.Signal(os.Interrupt); err != nil || client.Wait() == nil {
 		t.Fatalf("the client had ended before it was interrupted: %s", &client.output)
 	}
-	client = command(t, "cluster", append(fit, "--sites", "a,b,c")...)
-	if client.Wait() != nil || !strings.Contains(client.output.String(), "going on with a fit") {
-		t.Fatal(&client.output)
-	}
-	t.Log(temporal.asked(), "workflows;", &client.output)
-	expectTheLocalModel(t)
+	expectResumed(t, gate, args)
+	t.Log(temporal.workflows(), "workflows, and", gate.answered.Load(), "queries")
 }
 
 func TestSitesNameWildCellsAndEachOthersCopies(t *testing.T) {
@@ -124,7 +117,8 @@ func TestSitesNameWildCellsAndEachOthersCopies(t *testing.T) {
 }
 
 func TestLogsThatAreMendedAfterAnInterruptAreReadAgain(t *testing.T) {
-	temporal := newServer(t)
+	newServer(t)
+	gate := newGateway(t)
 	dealt(t)
 	if err := errors.Join(os.Rename("all", "logs[1]"), os.Symlink("logs[1]", "all")); err != nil {
 		t.Fatal(err)
@@ -132,16 +126,12 @@ func TestLogsThatAreMendedAfterAnInterruptAreReadAgain(t *testing.T) {
 	command(t, "cluster", "worker", "--site", "only", "--folder", "logs[1]")
 	args := append(fit, "--sites", "only", "--plant-pattern", `^(servo-\d+)`)
 	client := command(t, "cluster", args...)
-	until(t, "the fit is under way", func() bool { return temporal.asked() > 10 })
+	gate.advance(t, 10)
 	client.kill()
 	if err := os.WriteFile("all/servo-01.csv", mattest.Must(os.ReadFile("all/later/newcomer.csv")), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	client = command(t, "cluster", args...)
-	if client.Wait() != nil {
-		t.Fatal(&client.output)
-	}
-	expectTheLocalModel(t)
+	expectResumed(t, gate, args)
 }
 
 func expectTheLocalModel(t *testing.T) {

@@ -70,7 +70,7 @@ func (s *server) comesUp(t *testing.T) bool {
 	s.process = start(t, "", "temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", s.port,
 		"--db-filename", s.database, "--sqlite-pragma", "synchronous=OFF",
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
-	if within(time.Minute, func() bool { return s.asked() >= 0 }) {
+	if within(time.Minute, func() bool { return s.workflows() >= 0 }) {
 		return true
 	}
 	s.kill()
@@ -78,8 +78,8 @@ func (s *server) comesUp(t *testing.T) bool {
 	return false
 }
 
-// asked counts the workflows so far, or is −1 while the server is down.
-func (s *server) asked() (count int) {
+// workflows counts those so far, or is −1 while the server cannot be reached.
+func (s *server) workflows() (count int) {
 	output, _ := exec.Command("temporal", "workflow", "count").Output()
 	if _, err := fmt.Sscanf(string(output), "Total: %d", &count); err != nil {
 		return -1

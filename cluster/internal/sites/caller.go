@@ -41,8 +41,8 @@ func (c *caller) ask(ctx context.Context, site string, q question) (answer, erro
 	if err != nil {
 		return answer{}, err
 	}
-	var reply []byte
-	for again := true; again; {
+	reply := c.query(ctx, site, wire)
+	for again := reply == nil; again; {
 		asked := time.Now()
 		reply, err = c.exchange(ctx, site, wire)
 		// A site is not to blame for a wait that began before this client did, or that ran out while the server was down.
@@ -55,6 +55,17 @@ func (c *caller) ask(ctx context.Context, site string, q question) (answer, erro
 	c.sent.Add(int64(len(wire)))
 	c.received.Add(int64(len(reply)))
 	return decode[answer](reply)
+}
+
+// query returns nil unless the site answers at once. Whatever went wrong, a workflow then outlasts it or reports it.
+func (c *caller) query(ctx context.Context, site string, wire []byte) (reply []byte) {
+	ctx, cancel := context.WithTimeout(ctx, 3*quickAnswer)
+	defer cancel()
+	value, err := c.connection.QueryWorkflow(ctx, childOf(c.run, site), "", answerQuery, wire)
+	if err != nil || value.Get(&reply) != nil || len(reply) == 0 {
+		return nil
+	}
+	return reply
 }
 
 func (c *caller) exchange(ctx context.Context, site string, wire []byte) (reply []byte, _ error) {

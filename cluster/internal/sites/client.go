@@ -46,7 +46,8 @@ func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet
 	}
 	defer connection.Close()
 	l := &learner{
-		connection: connection, job: job, queue: fmt.Sprintf("kindred-fit-%.8x", sha256.Sum256(identity)), warn: warn,
+		connection: connection, job: job, warn: warn,
+		queue: fmt.Sprintf("kindred-fit-%d-%.8x", protocol, sha256.Sum256(identity)),
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -62,7 +63,7 @@ func (Temporal) Fit(ctx context.Context, job cli.Job, warn func(string)) (*fleet
 	run, err := connection.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: l.queue, TaskQueue: l.queue, WorkflowExecutionTimeout: longestFit,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-	}, fitWorkflow)
+	}, fitWorkflow, job.Sites)
 	if err == nil {
 		err = await(ctx, run, nil)
 	}

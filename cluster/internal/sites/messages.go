@@ -12,7 +12,7 @@ import (
 )
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 5
+const protocol = 6
 
 // question carries one of a fit's messages. With none it asks for the fingerprint of the site's logs.
 type question struct {

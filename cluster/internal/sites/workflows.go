@@ -1,8 +1,9 @@
 // Package sites runs the learner over Temporal, with each site's logs read only by its own workers.
 //
-// The fit workflow has one activity, the learner, which runs in the client. Each question that it puts
-// to a site is a workflow of its own, named by a hash of the question. So no history grows with the
-// fit, and a learner that starts again finds the answers so far in the server.
+// The fit workflow has one activity, the learner, which runs in the client, and a child at each site. The learner puts
+// each question to that child as a query, which the server stores nowhere. One that is not answered at once, for any
+// reason, becomes a workflow of its own, named by a hash of the question. So no history grows with the fit, and a
+// learner that starts again finds in the server the answers that took long.
 //
 // Invariants:
 //   - Workflow code does no arithmetic, and activities are idempotent and send heartbeats.
@@ -19,6 +20,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +42,9 @@ type Temporal struct{}
 
 const (
 	learnActivity, answerActivity = "KindredLearn", "KindredAnswer"
+	siteWorkflow, answerQuery     = "KindredSite", "answer"
+	// An answer that takes under quickAnswer costs about as little to work out again as to store.
+	quickAnswer = time.Second
 	// A process that has been silent for heartbeatTimeout is taken for dead, and its work goes to another.
 	heartbeatTimeout = 10 * time.Second
 	// longestFit ends every workflow, so that none of a fit that was abandoned waits for ever.
@@ -100,7 +105,19 @@ func activityOptions(queue string, wait time.Duration) workflow.ActivityOptions 
 	}
 }
 
-func fitWorkflow(ctx workflow.Context) error {
+// childOf names the workflow that takes a site's queries, in one run of a fit.
+func childOf(run, site string) string { return "kindred-site-" + site + "-" + run }
+
+func fitWorkflow(ctx workflow.Context, sites []string) error {
+	for _, site := range slices.Compact(slices.Sorted(slices.Values(sites))) {
+		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+			WorkflowID: childOf(workflow.GetInfo(ctx).WorkflowExecution.RunID, site), TaskQueue: queueOf(site),
+			WorkflowExecutionTimeout: longestFit,
+		}), siteWorkflow)
+		if err := child.GetChildWorkflowExecution().Get(ctx, nil); err != nil {
+			return err
+		}
+	}
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, activityOptions("", 0)), learnActivity).Get(ctx, nil)
 }
 
