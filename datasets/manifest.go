@@ -3,31 +3,23 @@ package datasets
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gocarina/gocsv"
-
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/table"
 )
 
-type manifestRow struct {
-	File  string `csv:"file,path"`
-	Plant string `csv:"plant,expert"`
-}
+type manifestRow struct{ File, Plant string }
 
-// manifestText serves gocsv the rows of a manifest, however it was saved.
-type manifestText struct{ rows [][]string }
-
-func (m manifestText) Read() ([]string, error)      { return nil, io.EOF }
-func (m manifestText) ReadAll() ([][]string, error) { return m.rows, nil }
-
-func lowered(names []string) []string {
-	return strings.Split(strings.ToLower(strings.Join(names, "\n")), "\n")
+// manifestColumns returns the places of a file and its plant in a header, or −1.
+func manifestColumns(header []string) (file, plant int) {
+	place := func(names ...string) int {
+		return slices.IndexFunc(header, func(name string) bool { return slices.Contains(names, strings.ToLower(name)) })
+	}
+	return place("file", "path"), place("plant", "expert")
 }
 
 // readManifest returns the manifest's rows, with their paths taken from its own folder.
@@ -38,31 +30,28 @@ func (f Files) readManifest() ([]manifestRow, error) {
 	}
 	defer file.Close()
 	records, err := table.Records(file, f.Encoding, func(columns []string) bool {
-		has := func(name string) bool { return slices.Contains(lowered(columns), name) }
-		return (has("file") || has("path")) && (has("plant") || has("expert"))
+		file, plant := manifestColumns(columns)
+		return file >= 0 && plant >= 0
 	})
 	if err == nil && len(records) < 2 {
 		err = errors.New("a manifest needs a header with the columns file and plant, and a row for each log")
 	}
-	var rows []manifestRow
-	if err == nil {
-		text := manifestText{[][]string{lowered(records[0].Cells)}}
-		for _, record := range records[1:] {
-			text.rows = append(text.rows, record.Cells)
-		}
-		err = gocsv.UnmarshalCSV(text, &rows)
-	}
+
 	if err != nil {
 		return nil, fault.Wrap(ErrGrouping, f.Manifest, err)
 	}
-	for i, row := range rows {
-		if row.File == "" || row.Plant == "" {
-			return nil, fault.Of(ErrGrouping, "%s: line %d lacks a file or a plant", f.Manifest, records[i+1].Line)
+	var rows []manifestRow
+	ofFile, ofPlant := manifestColumns(records[0].Cells)
+	for _, record := range records[1:] {
+		cells := record.Cells
+		if len(cells) <= max(ofFile, ofPlant) || cells[ofFile] == "" || cells[ofPlant] == "" {
+			return nil, fault.Of(ErrGrouping, "%s: line %d lacks a file or a plant", f.Manifest, record.Line)
 		}
-		rows[i].File = filepath.FromSlash(strings.ReplaceAll(row.File, `\`, "/"))
-		if !filepath.IsAbs(rows[i].File) {
-			rows[i].File = filepath.Join(filepath.Dir(f.Manifest), rows[i].File)
+		path := filepath.FromSlash(strings.ReplaceAll(cells[ofFile], `\`, "/"))
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(f.Manifest), path)
 		}
+		rows = append(rows, manifestRow{path, cells[ofPlant]})
 	}
 	return rows, nil
 }

@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// explainStrangers says how each differs from the fleet: by the figures that lie furthest outside those of its other
+// explainStrangers says how each differs from a fleet: by the figures that lie furthest outside those of its other
 // plants.
-func (m *Model) explainStrangers() {
+func (m *Model) explainStrangers(fleet *Model) {
 	const mostNamed = 2
 	if !slices.ContainsFunc(m.Plants, func(p Plant) bool { return p.Has(Stranger) }) {
 		return
 	}
-	usual := m.fleetFigures()
+	usual := fleet.fleetFigures()
 	for i := range m.Plants {
 		p := &m.Plants[i]
 		if !p.Has(Stranger) || usual == nil {
@@ -23,9 +23,10 @@ func (m *Model) explainStrangers() {
 		}
 		var sentences []string
 		for _, d := range differences(m.figures(p, fewDraws), usual) {
-			name, unit := d.split()
+
 			sentences = append(sentences,
-				fmt.Sprintf("its %s is %.3g%s, and the fleet's %.3g to %.3g%[3]s", name, d.Value, unit, d.low, d.high))
+				fmt.Sprintf("its %s is %.3g%s, and the fleet's %.3g to %.3g%[3]s", cmp.Or(d.phrase, d.Name), d.Value,
+					d.suffix, d.low, d.high))
 		}
 		if sentences != nil {
 			p.Details[Stranger] = strings.Join(sentences[:min(len(sentences), mostNamed)], "; ") +
@@ -52,18 +53,4 @@ func differences(figures []Figure, usual map[string][]float64) (all []difference
 	}
 	slices.SortStableFunc(all, func(a, b difference) int { return cmp.Compare(b.widths, a.widths) })
 	return all
-}
-
-// split returns its name as a sentence has it, and its unit after a space.
-func (f Figure) split() (name, unit string) {
-	name = strings.TrimPrefix(f.Name, "Its ")
-	for _, known := range []string{"s", "samples", "Hz", "cycles a sample"} {
-		if bare, has := strings.CutSuffix(name, " ("+known+")"); has {
-			name, unit = bare, " "+known
-		}
-	}
-	if !strings.HasPrefix(name, "K") {
-		name = strings.ToLower(name[:1]) + name[1:]
-	}
-	return name, unit
 }

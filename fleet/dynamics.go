@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
@@ -83,28 +84,31 @@ func parseDynamics(text []byte) (*Dynamics, error) {
 	return FittedDynamics(model)
 }
 
-// plant returns the plant that was chosen, or else the one that goes with an expert.
-func (d *Dynamics) plant(chosen, expert string) (dynamicPlant, error) {
-	if chosen == "" && len(d.plants) == 1 {
+// plant returns the only one, or else the one of an expert's name.
+func (d *Dynamics) plant(expert string) (dynamicPlant, error) {
+	if len(d.plants) == 1 {
 		return d.plants[0], nil
 	}
-	if chosen == "" {
-		chosen = expert
+	return d.named(expert)
+}
+
+// Only returns dynamics with just one of the plants, on which every gain is then tried. The empty name leaves them all.
+func (d *Dynamics) Only(name string) (*Dynamics, error) {
+	if name == "" {
+		return d, nil
+	}
+	plant, err := d.named(name)
+	return &Dynamics{d.name, d.signals, []dynamicPlant{plant}, d.model}, err
+}
+
+func (d *Dynamics) named(name string) (dynamicPlant, error) {
+	if at := slices.IndexFunc(d.plants, func(p dynamicPlant) bool { return p.name == name }); at >= 0 {
+		return d.plants[at], nil
 	}
 	var known []string
 	for _, p := range d.plants {
 		known = append(known, p.name)
-		if p.name == chosen {
-			return p, nil
-		}
 	}
 	return dynamicPlant{}, fault.Of(ErrUnknownPlant,
-		"the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s",
-		chosen, words.List(known, 20))
-}
-
-// Only returns dynamics with just one of the plants, on which every gain is then tried.
-func (d *Dynamics) Only(name string) (*Dynamics, error) {
-	plant, err := d.plant(name, "")
-	return &Dynamics{d.name, d.signals, []dynamicPlant{plant}, d.model}, err
+		"the dynamics have no plant %q; choose with [LoopSettings.Plant] from %s", name, words.List(known, 20))
 }

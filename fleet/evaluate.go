@@ -80,7 +80,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 		horizons = horizons[:1]
 	}
 	totals, residuals := map[string][]scoreSums{}, make([]residualSums, len(methods))
-	drivers, firstDriver := driversOf(arx.LayoutOf(model.Layout))
+	blank := newRunErrors(arx.LayoutOf(model.Layout))
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
 	watch := rangeWatch{model: model}
 	replays := map[string]*replayer{}
@@ -88,9 +88,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 		replayer, err := model.newReplayer(plant, settings.Dynamics)
 		scorer := &scorer{
 			replayer: replayer, replays: replays,
-			plant: run.Plant, totals: totals, residuals: residuals, rows: make([][]float64, len(methods)),
-			firstDriver: firstDriver,
-			drivers:     len(drivers),
+			plant: run.Plant, totals: totals, residuals: residuals, errors: slices.Repeat([]runErrors{blank}, len(methods)),
 		}
 		for _, horizon := range horizons {
 			for _, method := range methods {
@@ -108,7 +106,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 		return nil, err
 	}
 	reading.Warnings = append(reading.Warnings, watch.warnings()...)
-	evaluation := &Evaluation{Outputs: model.Outputs(), Reading: reading, Residuals: []Residuals{}, Drivers: drivers}
+	evaluation := &Evaluation{Outputs: model.Outputs(), Reading: reading, Residuals: []Residuals{}, Drivers: blank.drivers}
 	for i, sums := range residuals {
 		if sums.count > 0 {
 			evaluation.Residuals = append(evaluation.Residuals, sums.residuals(methods[i]))
@@ -184,10 +182,9 @@ type scorer struct {
 	forecasts []structure.Forecast
 	sums      []scoreSums
 	totals    map[string][]scoreSums
-	// rows holds each method's one-step errors, a row of them followed by the drivers.
-	rows                 [][]float64
-	residuals            []residualSums
-	firstDriver, drivers int
+	// errors and residuals have an entry per method.
+	errors    []runErrors
+	residuals []residualSums
 	// replayer is nil unless an expert's plant is known. It then joins those of the other runs.
 	replayer *replayer
 	replays  map[string]*replayer
@@ -202,21 +199,16 @@ func (s *scorer) Add(pair datasets.Pair) error {
 		if predicted == nil {
 			continue
 		}
-		s.sums[i].add(predicted, pair.Y)
-		if i < len(s.rows) && s.sums[i].count <= residualRows {
-			for output, measured := range pair.Y {
-				s.rows[i] = append(s.rows[i], measured-predicted[output])
-			}
-			s.rows[i] = append(s.rows[i], pair.Z[s.firstDriver:][:s.drivers]...)
+		if s.sums[i].add(predicted, pair.Y); i < len(s.errors) {
+			s.errors[i].add(pair, predicted)
 		}
 	}
 	return nil
 }
 
 func (s *scorer) Close() error {
-	for i, rows := range s.rows {
-		outputs := len(s.sums[i].errors)
-		s.residuals[i].add(linalg.Shaped(len(rows)/(outputs+s.drivers), outputs+s.drivers, rows), outputs)
+	for i, run := range s.errors {
+		s.residuals[i].add(run)
 	}
 	if s.totals[s.plant] == nil {
 		s.totals[s.plant], s.replays[s.plant] = s.sums, s.replayer

@@ -21,6 +21,9 @@ type Figure struct {
 	Within float64
 	// Unit is that of a gain, in the columns' names where the logs state no units.
 	Unit string
+
+	// A sentence has the phrase for its name, and the suffix after its value.
+	phrase, suffix string
 }
 
 // Figures returns those of one of the model's plants or experts.
@@ -50,11 +53,9 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 		return nil
 	}
 	seconds, hertz := words.UnitsFor(m.Dt).Times, words.UnitsFor(m.Dt).Frequency
-	seconds, hertz = " ("+seconds+")", " ("+hertz+")"
 	var figures []Figure
-	add := func(name string, value float64, interval Interval, unit ...string) {
-		figure := Figure{Name: name, Value: value, Unit: strings.Join(unit, "")}
-		if interval.Low != nil && interval.High != nil {
+	add := func(figure Figure, value float64, interval Interval) {
+		if figure.Value = value; interval.Low != nil && interval.High != nil {
 			figure.Within = (*interval.High - *interval.Low) / 2
 		}
 		if !math.IsNaN(value) && !math.IsInf(value, 0) {
@@ -62,25 +63,37 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 		}
 	}
 	if len(d.TimeConstants) > 0 {
-		add("Slowest time constant"+seconds, d.TimeConstants[0].Seconds, d.TimeConstants[0].Interval)
+		add(figureOf("slowest time constant", seconds), d.TimeConstants[0].Seconds, d.TimeConstants[0].Interval)
 	}
 	if mode := d.resonance(); mode != nil {
-		add("First resonance"+hertz, mode.Hertz, mode.Interval)
-		add("Its damping", mode.Damping, mode.DampingInterval)
+		add(figureOf("first resonance", hertz), mode.Hertz, mode.Interval)
+		add(Figure{Name: "Its damping", phrase: "damping"}, mode.Damping, mode.DampingInterval)
 	}
 	for _, gain := range d.DCGains[:min(len(d.DCGains), MostFigures)] {
-		add("Steady-state gain, "+gain.Input+" to "+gain.Output, gain.Value, gain.Interval,
-			m.unitOfGain(gain.Input, gain.Output))
+		figure := figureOf("steady-state gain, "+gain.Input+" to "+gain.Output, "")
+		figure.Unit = m.unitOfGain(gain.Input, gain.Output)
+		add(figure, gain.Value, gain.Interval)
 	}
 	for _, parameter := range d.Parameters {
-		add(m.Label(parameter), parameter.Value, parameter.Interval)
+		figure := figureOf(parameter.Name, parameter.Unit)
+		figure.Name = m.Label(parameter)
+		add(figure, parameter.Value, parameter.Interval)
 	}
 	for _, delay := range d.Delays {
 		if m.Order() > 0 || m.Lags > 1 {
-			add("Dead time of "+delay.Input+seconds, delay.Seconds, delay.Interval)
+			add(figureOf("dead time of "+delay.Input, seconds), delay.Seconds, delay.Interval)
 		}
 	}
 	return figures[:min(len(figures), MostFigures)]
+}
+
+// figureOf returns one that is named by a phrase of ours, in a unit unless that is empty.
+func figureOf(phrase, unit string) Figure {
+	f := Figure{Name: strings.ToUpper(phrase[:1]) + phrase[1:], phrase: phrase}
+	if unit != "" {
+		f.Name, f.suffix = f.Name+" ("+unit+")", " "+unit
+	}
+	return f
 }
 
 // MostFigures bounds those of one plant.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
+	"github.com/kindred/kindred/internal/fault"
 )
 
 // Fit learns what the plants or experts of a source share, and fits each of them.
@@ -43,6 +44,9 @@ func (s Settings) start(layout datasets.Layout, source estimate.Source) (*Model,
 // lags, angles and limits are the summaries', and any in the settings must agree. SensorNoise and
 // Instruments need summaries with two lags.
 func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Source, settings Settings) (*Model, error) {
+	if settings.Dynamics != nil {
+		return nil, fault.Of(datasets.ErrSetting, "[Settings.Dynamics] replays logs, and cannot go with summaries")
+	}
 	model, digests, err := joinSummaries(ctx, summaries, more, settings)
 	if err != nil {
 		return nil, err
@@ -72,7 +76,8 @@ func FewShot(ctx context.Context, fleet *Model, source datasets.Source, settings
 	defer logs.Close()
 	model := *fleet
 	model.Tracking, model.fleetMap.Figures = nil, fleet.fleetFigures()
-	if err := cmp.Or(model.addLimits(settings.Limits), model.addSensorNoise(settings.SensorNoise)); err != nil {
+	if err := cmp.Or(model.addLimits(settings.Limits), model.addSensorNoise(settings.SensorNoise),
+		model.checkFitHorizon(), model.checkTerms()); err != nil {
 		return nil, err
 	}
 	return model.fitted(ctx, estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,

@@ -47,6 +47,10 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 	if dynamics == nil {
 		return nil, fault.Of(datasets.ErrSetting, "there are no dynamics")
 	}
+	dynamics, err := dynamics.Only(settings.Plant)
+	if err != nil {
+		return nil, err
+	}
 	wiring, err := model.wire(dynamics)
 	if err != nil {
 		return nil, err
@@ -54,7 +58,7 @@ func CloseLoops(model *Model, dynamics *Dynamics, settings LoopSettings) ([]Loop
 	loops := make([]Loop, len(model.Plants))
 	for i := range model.Plants {
 		expert := &model.Plants[i]
-		plant, err := dynamics.plant(settings.Plant, expert.Name)
+		plant, err := dynamics.plant(expert.Name)
 		if err != nil {
 			return nil, err
 		}

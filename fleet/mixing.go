@@ -53,10 +53,7 @@ func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
 		return nil
 	}
 	covariance := linalg.From(summary.Covariance())
-	correlation, scales := linalg.Correlation(covariance)
-	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).
-		Solve(correlation.Block(0, d, d, n))
-	weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
+	weights := linalg.Regress(covariance, n, ridge)
 	p := matricesOf(arx.Plant{Fit: arx.Fit{Layout: layout, M: weights.T()}})
 	p.Samples = summary.Count()
 	p.Noise = covariance.Block(d, d, n, n).AddTMul(-1, weights, covariance.Block(0, d, d, n)).Sym()

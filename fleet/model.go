@@ -176,12 +176,14 @@ func (m *Model) fitOf(p *Plant) structure.Plant {
 
 // Plant returns the plant of that name. The empty name stands for the only plant, if there is just one.
 func (m *Model) Plant(name string) (*Plant, error) {
-	names := make([]string, len(m.Plants))
 	for i := range m.Plants {
-		names[i] = m.Plants[i].Name
-		if names[i] == name || name == "" && len(m.Plants) == 1 {
+		if m.Plants[i].Name == name || name == "" && len(m.Plants) == 1 {
 			return &m.Plants[i], nil
 		}
+	}
+	var names []string
+	for i := range m.Plants {
+		names = append(names, m.Plants[i].Name)
 	}
 	if name == "" {
 		return nil, fault.Of(ErrUnknownPlant, "choose one of the model's plants with [Plant.Name]: %s", words.List(names, 20))

@@ -196,3 +196,13 @@ func TestADisturbanceIsNotTheGainsToMove(t *testing.T) {
 		t.Errorf("K is %d×%d, and its input holds the load at %g", rows, cols, rest[3])
 	}
 }
+
+func TestANewcomersSensorMayHaveNoNoise(t *testing.T) {
+	noise := map[string]float64{"*_rad_s": 0.3}
+	world := simulate(datasets.Simulation{SensorNoise: noise})
+	model := mattest.Must(fleet.FewShot(t.Context(), world.fit(t, 200, fleet.Settings{SensorNoise: noise}), world.logs(50),
+		fleet.FewShotSettings{SensorNoise: map[string]float64{"load_rad_s": 0}}))
+	if got := model.SensorNoise; got["load_rad_s"] != 0 || got["motor_rad_s"] != 0.3 {
+		t.Errorf("the noise is %v", got)
+	}
+}

@@ -38,7 +38,11 @@ func (m *Model) fitted(ctx context.Context, job estimate.Job) (*Model, error) {
 		model.Units, model.fleetMap = result.Reading.Units, drawMap(&model)
 	}
 	model.fleetMap = model.fleetMap.placing(&model, newcomers)
-	model.explainStrangers()
+	if newcomers {
+		model.explainStrangers(m)
+	} else {
+		model.explainStrangers(&model)
+	}
 	return &model, nil
 }
 

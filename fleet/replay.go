@@ -182,7 +182,7 @@ func (m *Model) plantsIn(d *Dynamics) func(expert string) (*replay.Plant, error)
 	}
 	return func(expert string) (*replay.Plant, error) {
 		wiring, unwired := m.wire(d)
-		plant, unknown := d.plant("", expert)
+		plant, unknown := d.plant(expert)
 		if err := cmp.Or(unwired, unknown); err != nil {
 			return nil, fmt.Errorf("%s: %w", cmp.Or(d.name, "the dynamics"), err)
 		}

@@ -3,6 +3,9 @@ package fleet
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
@@ -22,12 +25,32 @@ type Residuals struct {
 
 const residualRows = 5000
 
-// driversOf returns the names of the regressors that residuals are compared with, and where they start in z.
-func driversOf(layout regressor.Layout) (names []string, first int) {
-	if layout.Imitation {
-		return layout.States, 0
+// runErrors gathers a run's first one-step errors, each followed by the drivers that they are compared with.
+type runErrors struct {
+	drivers []string
+	// first is where z has those.
+	first int
+	rows  linalg.Matrix
+}
+
+func newRunErrors(layout regressor.Layout) runErrors {
+	e := runErrors{drivers: layout.States}
+	if !layout.Imitation {
+		e.drivers, e.first = layout.Columns()[len(layout.States):], layout.StateSize()
 	}
-	return layout.Columns()[len(layout.States):], layout.StateSize()
+	e.rows = linalg.Shaped(0, len(layout.Outputs())+len(e.drivers), nil)
+	return e
+}
+
+func (e *runErrors) driversIn(pair datasets.Pair) []float64 { return pair.Z[e.first:][:len(e.drivers)] }
+
+// add takes a pair's prediction, which may be nil.
+func (e *runErrors) add(pair datasets.Pair, predicted []float64) {
+	if predicted == nil || e.rows.Rows == residualRows {
+		return
+	}
+	e.rows.Rows, e.rows.Data = e.rows.Rows+1, append(append(e.rows.Data, pair.Y...), e.driversIn(pair)...)
+	floats.Sub(e.rows.Row(e.rows.Rows - 1)[:len(predicted)], predicted)
 }
 
 // residualSums holds, for each number of steps, the products of standardised errors with earlier errors and drivers.
@@ -36,8 +59,9 @@ type residualSums struct {
 	count    int
 }
 
-// add takes a run's rows of errors, followed by drivers.
-func (s *residualSums) add(rows linalg.Matrix, outputs int) {
+// add overwrites a run's.
+func (s *residualSums) add(run runErrors) {
+	rows, outputs := run.rows, run.rows.Cols-len(run.drivers)
 	if rows.Rows < 2 || !rows.Finite() {
 		return
 	}

@@ -1,14 +1,12 @@
 package fleet
 
 import (
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/names"
 )
 
 func (m *Model) sensors() estimate.Sensors {
@@ -17,17 +15,16 @@ func (m *Model) sensors() estimate.Sensors {
 
 // addSensorNoise sets deviations by name or glob, in a map of the model's own.
 func (m *Model) addSensorNoise(deviations map[string]float64) error {
-	covariance, err := m.SensorCovariance(deviations)
-	if err != nil {
+	if _, err := m.SensorCovariance(deviations); err != nil {
 		return err
 	}
-	known := m.SensorNoise
-	if covariance != nil {
+	if given, _ := names.Assign(m.States, deviations); len(given) > 0 {
+		known := m.SensorNoise
 		m.SensorNoise = map[string]float64{}
-		maps.Copy(m.SensorNoise, known)
-		for i, variance := range linalg.From(covariance).Diag() {
-			if _, had := known[m.States[i]]; variance > 0 || !had {
-				m.SensorNoise[m.States[i]] = math.Sqrt(variance)
+		for i, state := range m.States {
+			deviation, isGiven := given[i]
+			if m.SensorNoise[state] = known[state]; isGiven {
+				m.SensorNoise[state] = deviation
 			}
 		}
 	}

@@ -100,18 +100,24 @@ func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 		const pidLags = 3
 		layout.Lags, layout.InputLags = pidLags, cmp.Or(s.InputLags, 1)
 	}
-	periods, err := names.Assign(columns.All(), s.Angles)
-	if err != nil {
-		return layout, fault.Wrap(datasets.ErrColumn, "[Settings.Angles]", err)
-	}
-	if len(periods) > 0 {
-		layout.Angles = map[string]float64{}
-	}
-	for column, period := range periods {
-		layout.Angles[columns.All()[column]] = period
+	if layout.Angles, err = s.angles(columns); err != nil {
+		return layout, err
 	}
 	layout, err = s.withTerms(layout)
 	return layout, cmp.Or(err, layout.Check())
+}
+
+// angles returns the periods by column, or nil if there are none.
+func (s Settings) angles(columns datasets.Columns) (map[string]float64, error) {
+	periods, err := names.Assign(columns.All(), s.Angles)
+	if err != nil || len(periods) == 0 {
+		return nil, fault.Wrap(datasets.ErrColumn, "[Settings.Angles]", err)
+	}
+	angles := map[string]float64{}
+	for column, period := range periods {
+		angles[columns.All()[column]] = period
+	}
+	return angles, nil
 }
 
 // blankModel returns one with the columns and settings, and no fit.

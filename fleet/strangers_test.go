@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -155,4 +156,19 @@ func TestABlackBoxLooksPastItsFleetsDeadTimeToo(t *testing.T) {
 	fitted := fewShot(t, known, datasets.Trajectories{log("it", 40)})
 	mattest.Within(t, "its dead time", mattest.Must(fitted.Describe(fleet.DescribeSettings{})).Delays[0].Seconds, 40, 1)
 	expectWarning(t, "a late oven", &fitted.Plants[0], fleet.Stranger, "dead time")
+}
+
+func TestAnUpdateSaysHowAStrangerDiffers(t *testing.T) {
+	rng := mattest.Seeded(11)
+	model, _ := updated(t, ovens(), oven(rng, 35).stepTest(rng, "late", 110))
+	expectWarning(t, "a late oven", mattest.Must(model.Plant("late")), fleet.Stranger, "its dead time of u1 is 3")
+}
+
+func TestSensorNoiseIsRefusedForANewcomerWithHiddenStates(t *testing.T) {
+	rng := mattest.Seeded(11)
+	_, err := fleet.FewShot(t.Context(), ovens(), datasets.Trajectories{oven(rng, 5).stepTest(rng, "it", 110)},
+		fleet.FewShotSettings{SensorNoise: map[string]float64{"x1": 0.05}})
+	if !errors.Is(err, datasets.ErrSetting) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -126,13 +126,14 @@ func agree(m *Model, settings Settings, name string) error {
 		return err
 	}
 	limits, err := m.limitsWith(settings.Limits)
+	angles, anglesErr := settings.angles(m.Columns)
 	for _, c := range []struct {
 		setting string
 		agrees  bool
 	}{
 		{"States", names.Cover(m.States, settings.States)}, {"Inputs", names.Cover(m.Inputs, settings.Inputs)},
 		{"Disturbances", names.Cover(m.Disturbances, settings.Disturbances)},
-		{"Angles", names.Cover(slices.Collect(maps.Keys(m.Angles)), slices.Collect(maps.Keys(settings.Angles)))},
+		{"Angles", len(settings.Angles) == 0 || anglesErr == nil && maps.Equal(angles, m.Angles)},
 		{"Lags", settings.Lags == 0 || settings.Lags == m.Lags},
 		{"InputLags", settings.InputLags == 0 || settings.InputLags == m.InputLags},
 		{"Terms", asked.Terms == nil || slices.Equal(asked.Terms, m.Terms)},

@@ -10,16 +10,11 @@ import (
 	"io"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/atomicfile"
 	"github.com/kindred/kindred/internal/fault"
 )
 
-const (
-	summaryFormat = "kindred-summary"
-	// A summary with no terms is still written as version 1.
-	linearSummaryVersion, summaryVersion = 1, 2
-)
+const summaryFormat, summaryVersion = "kindred-summary", 2
 
 type summaryFile struct {
 	formatLabel
@@ -33,10 +28,7 @@ func SaveSummary(path string, summary *Summary) error {
 	if summary == nil || summary.digest == nil {
 		return fault.Of(ErrSummary, "there is no summary")
 	}
-	label := formatLabel{summaryFormat, linearSummaryVersion}
-	if arx.LayoutOf(summary.digest.Layout).HasTerms() {
-		label.Version = summaryVersion
-	}
+	label := formatLabel{summaryFormat, summaryVersion}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
 	if err := errors.Join(json.NewEncoder(zipped).Encode(summaryFile{label, summary.digest.Layout.Limits, summary.digest}),

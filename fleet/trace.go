@@ -6,12 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
-	"github.com/kindred/kindred/internal/linalg"
 )
 
 // Trace is the start of a plant's logs, beside its predictions, for a chart.
@@ -41,7 +38,7 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 	// Error bars cost the cube of the regressors at each row.
 	const widestWithErrorBars = 60
 	traces, residuals := map[string]*Trace{}, map[string]*residualSums{}
-	drivers, firstDriver := driversOf(arx.LayoutOf(m.Layout))
+	blank := newRunErrors(arx.LayoutOf(m.Layout))
 	warmUp, err := m.warmUpPairs(0, 0)
 	if err != nil {
 		return nil, err
@@ -51,7 +48,7 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 			if !slices.Contains(plants, plant.Name) {
 				return new(tracer), nil
 			}
-			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, firstDriver: firstDriver, drivers: len(drivers)}
+			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, errors: blank}
 			horizon := 1
 			t.oneStep = Fitted.forecast(m, plant, 1, 0)
 			if m.Kind == datasets.Identification {
@@ -73,8 +70,7 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 					traces[plant.Name], residuals[plant.Name] = new(Trace), new(residualSums)
 				}
 				t.appendTo(traces[plant.Name], run.Name, len(m.Outputs()), rows)
-				width := len(m.Outputs()) + len(drivers)
-				residuals[plant.Name].add(linalg.Shaped(len(t.errors)/width, width, t.errors), len(m.Outputs()))
+				residuals[plant.Name].add(t.errors)
 			}
 			return t, nil
 		})
@@ -100,13 +96,11 @@ type tracer struct {
 	timed                        bool
 	oneStep, free, alone, replay structure.Forecast
 	errorBars                    func(datasets.Pair, []float64) []float64
-	firstDriver, drivers         int
 	done                         func()
 
 	rows   []tracedRow
 	latest datasets.Pair
-	// errors has rows of one-step errors, each followed by the drivers.
-	errors []float64
+	errors runErrors
 }
 
 func (t *tracer) Add(pair datasets.Pair) error {
@@ -115,14 +109,14 @@ func (t *tracer) Add(pair datasets.Pair) error {
 	}
 	row := tracedRow{measured: slices.Clone(pair.Y), oneStep: slices.Clone(t.oneStep(pair))}
 	last := row.oneStep
-	if row.drivers = slices.Clone(pair.Z[t.firstDriver:][:t.drivers]); t.timed && !math.IsNaN(pair.Time) {
+	if row.drivers = slices.Clone(t.errors.driversIn(pair)); t.timed && !math.IsNaN(pair.Time) {
 		row.time = pair.Time
 	}
 	if t.alone != nil {
 		row.alone = slices.Clone(t.alone(pair))
 	}
 	if t.replay != nil {
-		row.replayed = slices.Clone(t.replay(pair)[:t.drivers])
+		row.replayed = slices.Clone(t.replay(pair)[:len(row.drivers)])
 	}
 	if t.free != nil {
 		row.drivers = slices.Clone(pair.Drives)
@@ -141,10 +135,7 @@ func (t *tracer) Add(pair datasets.Pair) error {
 		}
 	}
 	t.rows, t.latest = append(t.rows, row), pair
-	if row.oneStep != nil {
-		t.errors = append(t.errors, floats.SubTo(make([]float64, len(pair.Y)), pair.Y, row.oneStep)...)
-		t.errors = append(t.errors, pair.Z[t.firstDriver:][:t.drivers]...)
-	}
+	t.errors.add(pair, row.oneStep)
 	return nil
 }
 
@@ -191,7 +182,7 @@ func (t *tracer) appendTo(trace *Trace, run string, outputs, most int) {
 		trace.Time = append(trace.Time, start+row.time)
 		extend(&trace.Measured, outputs, row.measured)
 		extend(&trace.OneStep, outputs, row.oneStep)
-		extend(&trace.Drivers, t.drivers, row.drivers)
+		extend(&trace.Drivers, len(t.errors.drivers), row.drivers)
 		if t.free != nil {
 			extend(&trace.Free, outputs, row.free)
 		}
@@ -199,7 +190,7 @@ func (t *tracer) appendTo(trace *Trace, run string, outputs, most int) {
 			extend(&trace.Alone, outputs, row.alone)
 		}
 		if t.replay != nil {
-			extend(&trace.Replayed, t.drivers, row.replayed)
+			extend(&trace.Replayed, len(t.errors.drivers), row.replayed)
 		}
 		if t.errorBars != nil {
 			extend(&trace.Std, outputs, row.std)

@@ -222,7 +222,7 @@ func (m *Model) carried(g *Gain, p *Plant) *Gain {
 func (m *Model) relearn(ctx context.Context) (isRelearnt bool, _ error) {
 	var members []estimate.Past
 	for _, p := range m.Plants {
-		if !p.Has(Outlier) && !p.Has(Stuck) {
+		if !p.Has(Outlier) && !p.Has(Stuck) && !p.past.IsCopy {
 			members = append(members, p.past)
 		}
 	}

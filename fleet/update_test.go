@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kindred/kindred/datasets"
@@ -170,4 +171,16 @@ func TestAModelThatKeepsNoPastSaysSo(t *testing.T) {
 	if !errors.Is(err, fleet.ErrNoPast) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestACopyHasNoSayInAPriorThatIsLearntAgain(t *testing.T) {
+	world := simulate(datasets.Simulation{})
+	logs := world.logs(100)
+	twin := logs[1]
+	twin.Plant = "twin"
+	pooled := func(logs datasets.Trajectories) *mat.Dense {
+		model, _ := updated(t, mattest.Must(fleet.Fit(t.Context(), logs[1:], fleet.Settings{Lags: 1})), logs[0])
+		return model.Prior.Pooled().M
+	}
+	mattest.Near(t, "the pooled fit", pooled(append(slices.Clone(logs), twin)), pooled(logs), 1e-9)
 }

@@ -95,9 +95,7 @@ func (u Unmodelled) regressed(outputs int) Omission {
 	if width <= 0 || u.Count < rowsPerRegressor*width {
 		return Omission{}
 	}
-	correlation, scales := linalg.Correlation(u.Scatter)
-	weights := linalg.FactorSemidefinite(correlation.Block(0, 0, width, width).Clone().AddDiagonal(ridge)).
-		Solve(correlation.Block(0, width, width, outputs).Clone()).ScaleBoth(linalg.Reciprocals(scales), scales[width:])
+	weights := linalg.Regress(u.Scatter, outputs, ridge)
 	return Omission{
 		weights.Scale(count), count * float64(width*outputs),
 		u.Scatter.Block(0, width, width, outputs).Clone(), u.Scatter.Block(width, width, outputs, outputs).Clone(), u.Count,

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/loop"
@@ -72,15 +73,7 @@ func (p Plant) Tracking(l *law.Law) (control.System, error) {
 
 // sensitivities returns the poles of a closed loop per sample, and the peak of |1/(1 + L)| at each input.
 func (p Plant) sensitivities(controller control.System) (poles []control.Pole, peaks []float64, _ error) {
-	s, err := loop.InputSensitivity(p.Fit.StateSpace().System(0), controller)
-	if err != nil {
-		return nil, nil, err
-	}
-	s = loop.WithoutCopies(s)
-	if poles, err = s.Poles(); err != nil {
-		return nil, nil, err
-	}
-	responses, err := s.FrequencyResponse(loop.Angles(poles))
+	poles, responses, err := p.sensitivity(controller)
 	peaks = make([]float64, len(p.Layout.Inputs))
 	for _, response := range responses {
 		for i := range peaks {
@@ -88,6 +81,21 @@ func (p Plant) sensitivities(controller control.System) (poles []control.Pole, p
 		}
 	}
 	return poles, peaks, err
+}
+
+// sensitivity returns the loop's poles, and the sensitivity at the inputs for each of their [loop.Angles].
+func (p Plant) sensitivity(controller control.System) ([]control.Pole, []*mat.CDense, error) {
+	s, err := loop.InputSensitivity(p.Fit.StateSpace().System(0), controller)
+	if err != nil {
+		return nil, nil, err
+	}
+	s = loop.WithoutCopies(s)
+	poles, err := s.Poles()
+	if err != nil {
+		return nil, nil, err
+	}
+	responses, err := s.FrequencyResponse(loop.Angles(poles))
+	return poles, responses, err
 }
 
 // Regulator is a controller, and what it does to the fitted plant.

@@ -77,20 +77,12 @@ type rise struct {
 
 // riseOf breaks the loop at each input in turn. It returns the one whose peak rises by the largest ratio.
 func (p Plant) riseOf(controller control.System, isPID bool) (largest rise, _ error) {
-	s, err := loop.InputSensitivity(p.Fit.StateSpace().System(0), controller)
-	if err != nil {
-		return largest, err
-	}
-	s, controller.Dt = loop.WithoutCopies(s), 0
-	poles, err := s.Poles()
+	poles, sensitivities, err := p.sensitivity(controller)
 	if err != nil {
 		return largest, err
 	}
 	angles := loop.Angles(poles)
-	sensitivities, err := s.FrequencyResponse(angles)
-	if err != nil {
-		return largest, err
-	}
+	controller.Dt = 0
 	gains, err := controller.FrequencyResponse(angles)
 	if err != nil {
 		return largest, err

@@ -154,11 +154,7 @@ func meanScatter(scatters []linalg.Matrix, total int) linalg.Matrix {
 // fit returns the weights of a plant's own pairs, joined by so many typical pairs of the fleet.
 func (t trialPlant) fit(own, pooled linalg.Matrix, borrowed float64) linalg.Matrix {
 	const ridge = 1e-11
-	joined, scales := linalg.Correlation(own.Clone().Add(borrowed, pooled))
-	d := own.Rows - t.outputs
-	weights := linalg.FactorSemidefinite(joined.Block(0, 0, d, d).AddDiagonal(ridge)).
-		Solve(joined.Block(0, d, d, t.outputs))
-	return weights.ScaleBoth(linalg.Reciprocals(scales), scales[d:])
+	return linalg.Regress(own.Clone().Add(borrowed, pooled), t.outputs, ridge)
 }
 
 // trialResiduals asks for the correlations that a plant's fit leaves.

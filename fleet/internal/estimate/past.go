@@ -21,6 +21,8 @@ type Past struct {
 	// Fit is zero for a fit from moments.
 	Fit  pem.Past       `json:"fit,omitzero"`
 	Runs []screen.Marks `json:"runs,omitempty"`
+	// IsCopy says that a plant with more rows has some of the same.
+	IsCopy bool `json:"copy,omitzero"`
 }
 
 // MostKeptRegressors bounds a model that keeps its plants' moments. Past that they would be most of its file.
@@ -108,6 +110,7 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 	for i := 0; i < len(plants) && err == nil; i++ {
 		past := &plants[i].Past
 		past.Moments, past.Runs = moments[i], slices.Clone(p.Sequel.past(plants[i].Name).Runs)
+		past.IsCopy = p.screened[plants[i].Name].isCopy || p.Sequel.past(plants[i].Name).IsCopy
 		for _, run := range p.screened[plants[i].Name].runs {
 			past.Runs = append(past.Runs, run.Fingerprint.Marks())
 		}

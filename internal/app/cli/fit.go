@@ -67,8 +67,6 @@ func defineFit(flags *flagSet) action {
 		dynamics, err := judge.load()
 		if err != nil {
 			return err
-		} else if dynamics != nil && summaries != nil {
-			return wrongCall("--dynamics replays logs, and cannot go with --summaries")
 		}
 		settings.Dynamics = dynamics
 		settings.Progress = out.progress

@@ -50,7 +50,7 @@ func (j *judge) load() (_ *fleet.Dynamics, err error) {
 		}
 		return nil, err
 	}
-	if j.loaded, err = fleet.LoadDynamics(j.path); err == nil && j.settings.Plant != "" {
+	if j.loaded, err = fleet.LoadDynamics(j.path); err == nil {
 		j.loaded, err = j.loaded.Only(j.settings.Plant)
 	}
 	return j.loaded, err
