@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
@@ -175,6 +176,9 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		p.Name, nil, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{},
 		append([]string{}, p.Doubts()...), nil,
 	}}
+	if p.fitted != nil && m.methods.Judged >= pem.SmallestFleet {
+		d.fleetSamples = m.methods.Whole().Rows
+	}
 	if m.Nonlinear() {
 		d.LinearizedAt = map[string]float64{}
 		for i, value := range p.layoutIn(m.Layout).Latest(p.OperatingPoint) {
@@ -231,8 +235,9 @@ func (m *Model) zeroChannels() (channels []traits.Channel) {
 
 type describer struct {
 	Description
-	period  float64
-	samples int
+	period float64
+	// fleetSamples is the length of the logs that a prior was learnt from, or 0.
+	samples, fleetSamples int
 	// isEndless says that the slowest lag is so much longer than the logs that they cannot bound it.
 	isEndless bool
 	// rateDoubt is half the interval of the slowest lag's rate, over that rate. From 1 on, the lag could be endless.
@@ -298,7 +303,8 @@ func (d *describer) modeOf(root traits.Root) Mode {
 
 func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(traits.Root) bool) {
 	// A response that the logs follow for this share of its time constant bends no more than a slight flaw would make it.
-	const endless = 0.05
+	// A fleet of logs that each follow under half of it takes the bends of its drifts for agreement.
+	const endless, endlessInAFleet = 0.05, 0.5
 	for i, pole := range poles {
 		switch {
 		case integrates(pole):
@@ -311,7 +317,8 @@ func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(
 			rate := traits.Estimate{Value: pole.Rate.Value * pole.Damping.Value, Deviation: pole.Rate.Deviation}
 			constant := TimeConstant{Seconds: d.period / rate.Value}
 			ends, isSlowest := d.interval(rate, 1), pole == poles[0] && rate.Value > 0
-			isEndless := isSlowest && rate.Value*float64(d.samples) < endless
+			isEndless := isSlowest && (rate.Value*float64(d.samples) < endless ||
+				d.fleetSamples > 0 && rate.Value*float64(max(d.samples, d.fleetSamples)) < endlessInAFleet)
 			if ends.Low != nil && *ends.Low**ends.High > 0 && !isEndless {
 				constant.Interval = Interval{new(d.period / *ends.High), new(d.period / *ends.Low)}
 			} else if ends.Low != nil && isSlowest {

@@ -20,7 +20,8 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	s := m.fitOf(p).StateSpace()
 	f.observerFile = observerFile{s.C, s.D, s.Dd, s.L, s.OutputOffset}
 	if own := p.fitted; own != nil {
-		f.Fit, f.Ahead = &fitFile{own.method, own.Theta, own.Factor, own.Misfit, own.Widening}, own.Ahead
+		f.Fit = &fitFile{own.method, own.Theta, own.Factor, own.Misfit.Weights, own.Misfit.Chance, own.Widening}
+		f.Ahead = own.Ahead
 	}
 }
 
@@ -37,9 +38,12 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 	perUnit := linalg.Reciprocals(m.methods.Units.Scale)
 	p.C, p.D, p.Dd, p.L, p.OutputOffset = f.C.Dense(), f.D.Dense(), f.Dd.Dense(), f.L.Dense(), f.OutputOffset
 	p.ahead = linalg.Matrix{}
+	if f.Fit.Misfit.Rows > 0 && f.Fit.Chance == nil {
+		f.Fit.Chance = structure.ChanceBySpectrum(f.Fit.Misfit)
+	}
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
-		Misfit: f.Fit.Misfit, Widening: f.Fit.Widening,
+		Misfit: structure.Misfit{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Widening: f.Fit.Widening,
 	}}
 }
 
@@ -50,5 +54,6 @@ type fitFile struct {
 	Theta     linalg.Vector `json:"theta"`
 	Posterior linalg.Matrix `json:"posterior"`
 	Misfit    linalg.Matrix `json:"misfit,omitzero"`
+	Chance    linalg.Vector `json:"misfit_by_chance,omitempty"`
 	Widening  float64       `json:"widening,omitzero"`
 }

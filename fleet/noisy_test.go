@@ -198,9 +198,9 @@ func TestADisturbanceIsNotTheGainsToMove(t *testing.T) {
 }
 
 func TestANewcomersSensorMayHaveNoNoise(t *testing.T) {
-	noise := map[string]float64{"*_rad_s": 0.3}
-	world := simulate(datasets.Simulation{SensorNoise: noise})
-	model := mattest.Must(fleet.FewShot(t.Context(), world.fit(t, 200, fleet.Settings{SensorNoise: noise}), world.logs(50),
+	noise, world := map[string]float64{"*_rad_s": 0.3}, simulate(datasets.Simulation{})
+	model := mattest.Must(fleet.FewShot(t.Context(), world.fit(t, 200, fleet.Settings{SensorNoise: noise}),
+		datasets.Trajectories{mattest.Must(world.Log(0, 1, 60))},
 		fleet.FewShotSettings{SensorNoise: map[string]float64{"load_rad_s": 0}}))
 	if got := model.SensorNoise; got["load_rad_s"] != 0 || got["motor_rad_s"] != 0.3 {
 		t.Errorf("the noise is %v", got)

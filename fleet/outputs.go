@@ -69,7 +69,8 @@ func (m *Model) hiddenFault(p *Plant) error {
 			fit.Ahead.Rows, outputs)); err != nil {
 		return err
 	}
-	if fit.Misfit.Rows > 0 && fit.Misfit.Rows != outputs*len(m.Inputs) || fit.Misfit.Rows > 0 && fit.Misfit.Cols == 0 {
+	if w := fit.Misfit.Weights; len(fit.Misfit.Chance) != w.Rows ||
+		w.Rows > 0 && (w.Rows != outputs*len(m.Inputs) || w.Cols == 0) {
 		return errors.New("its misfit is for other columns")
 	}
 	if fit.Factor.MaxAbs() == 0 || !(slices.Min(fit.Noise.Diag()) > 0) {

@@ -139,12 +139,12 @@ func TestARunThatItsMomentsWouldGiveAwayIsLeftOut(t *testing.T) {
 
 func TestAnAnglesTurnMustBeThatOfTheSummaries(t *testing.T) {
 	logs, settings := simulate(datasets.Simulation{}).logs(100), fleet.Settings{Lags: 1}
-	settings.Angles = map[string]float64{"twist_rad": 3600}
+	settings.Angles = map[string]float64{"x3": 3600}
 	summaries := []*fleet.Summary{
 		mattest.Must(fleet.Summarize(t.Context(), logs, fleet.SummarySettings{Settings: settings})),
 	}
 	mattest.Must(fleet.FitSummaries(t.Context(), summaries, nil, settings))
-	settings.Angles = map[string]float64{"twist_rad": 360}
+	settings.Angles = map[string]float64{"x3": 360}
 	if _, err := fleet.FitSummaries(t.Context(), summaries, nil, settings); !errors.Is(err, datasets.ErrSetting) {
 		t.Errorf("got %v", err)
 	}

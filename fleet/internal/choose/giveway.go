@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -80,8 +81,10 @@ func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
 	return fit
 }
 
-// refutes is [prefers] at 0.1%.
-func refutes(own, fit pem.Estimate) bool { return prefers(own, fit, 0.001) }
+// refutes is [prefers] at 0.1%, on rows that are discounted by the most that the fleet or their own errors ask.
+func refutes(own, fit pem.Estimate) bool {
+	return prefers(own, fit, max(own.Discount, own.OwnInflation), 0.001)
+}
 
 // isFarFrom reports whether some parameter of the plant itself, and not of its noise, lies far outside the fleet's.
 func (m Method) isFarFrom(theta []float64) bool {
@@ -114,10 +117,9 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
 }
 
-// prefers is a likelihood-ratio test of some size, on rows that are discounted by the memory in their errors.
-func prefers(own, fit pem.Estimate, size float64) bool {
-	discount := max(own.Inflation, own.OwnInflation*own.Inflation/own.Discount)
-	gap := 2 * (fit.Cost - own.Cost) / discount
+// prefers is a likelihood-ratio test of some size, on rows of which so many count as one.
+func prefers(own, fit pem.Estimate, discount, size float64) bool {
+	gap := 2 * (fit.Cost - own.Cost) / own.Inflation * own.Discount / discount
 	return own.IsFinite() && !(fit.IsFinite() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
 }
 
@@ -125,7 +127,8 @@ func prefers(own, fit pem.Estimate, size float64) bool {
 // a far longer dead time than the fleet's, too faintly to overrule it, and the curvature at the fit knows nothing of
 // that valley.
 func allowingFor(fit, own pem.Estimate) pem.Estimate {
-	if prefers(own, fit, 0.05) {
+	// A doubt costs only stiffness, so it goes by the memory in the plant's own errors, though its fleet's may have more.
+	if prefers(own, fit, max(cmp.Or(own.OwnInflation, own.Discount), 1), 0.05) {
 		gap := floats.SubTo(make([]float64, len(own.Theta)), own.Theta, fit.Theta)
 		fit.Covariance.AddOuter(1/(traits.Confidence*traits.Confidence), gap, gap)
 	}

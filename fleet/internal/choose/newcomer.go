@@ -101,7 +101,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is the whole of a machine.
 	// Where it tells the noise from the response, its flaws widen its uncertainty by their size.
-	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), linalg.Matrix{}
+	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), structure.Misfit{}
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)

@@ -34,7 +34,12 @@ func (l *learner) simplest(all []scored) (best scored) {
 // better. For control it must also fit more closely, or it is the same plant in terms that nobody can read, and not by
 // following the noise in part.
 func (l *learner) wins(own, lower scored) bool {
-	if own.facts().Tier == structure.Integrating && own.explainsNoise() && own.logNoise() <= lower.logNoise() {
+	// A special case fits a little worse even where it is right. Only a fleet's held-out rows are enough to overrule that.
+	allowed := clearlyCloser
+	if l.IsAlone() {
+		allowed = 0
+	}
+	if own.facts().Tier == structure.Integrating && own.explainsNoise() && own.logNoise() <= lower.logNoise()+allowed {
 		return own.score < lower.score
 	}
 	isCloser := own.logNoise()+clearlyCloser < lower.logNoise()

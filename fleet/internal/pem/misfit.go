@@ -10,31 +10,6 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// misfitOf regresses a fit's errors on the earlier changes of its inputs, which is a model of what the fit misses.
-// It is empty unless a test at 0.1% finds that some output's regression explains more than chance would.
-func misfitOf(rows *structure.Rows, residuals []structure.Residuals) linalg.Matrix {
-	const mostLags, rowsPerWeight, ridge, size = 100, 10, 0.01, 0.001
-	inputs, errors := len(rows.Layout.Inputs), stacked(residuals)
-	lags := min(mostLags, errors.Rows/rowsPerWeight/max(inputs, 1))
-	if lags*inputs == 0 {
-		return linalg.Matrix{}
-	}
-	changes := inputChanges(rows, residuals, lags)
-	scatter := linalg.Gram(changes)
-	factor := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).
-		AddDiagonal(structure.LeastVariance))
-	for output := range errors.Cols {
-		own := winsorised(errors.Col(output))
-		whitened := factor.Whiten(linalg.Shaped(changes.Cols, 1, changes.TMulVec(own)))
-		explained := linalg.Dot(whitened, whitened)
-		variance := max(floats.Dot(own, own)-explained, 0)/float64(errors.Rows-changes.Cols) + structure.LeastVariance
-		if explained/variance > (distuv.ChiSquared{K: float64(changes.Cols)}).Quantile(1-size) {
-			return linalg.Shaped(errors.Cols*inputs, lags, factor.Solve(linalg.TMul(changes, errors)).T().Data)
-		}
-	}
-	return linalg.Matrix{}
-}
-
 // winsorised holds errors within twice their RMS. After a single step each weight rests on one row, and the test is for
 // normal noise, so a spike or two would pass it. A response that is missed lasts longer.
 func winsorised(errors []float64) []float64 {
@@ -45,26 +20,124 @@ func winsorised(errors []float64) []float64 {
 	return errors
 }
 
-// inputChanges has a row for each residual, with each input's latest changes.
-func inputChanges(rows *structure.Rows, residuals []structure.Residuals, lags int) linalg.Matrix {
-	inputs, off := len(rows.Layout.Inputs), rows.Units.Zero()[len(rows.Layout.States):]
-	changes := linalg.Shaped(0, inputs*lags, make([]float64, 0, structure.Pairs(rows.Stretches)*inputs*lags))
-	for i, own := range residuals {
-		pairs := rows.Stretches[i].ColRange(rows.Layout.StateSize(), rows.Layout.LinearWidth())
-		latest := linalg.New(inputs, lags)
-		before := pairs.Row(0)
-		if own.FromRest {
-			before = off
+// misfitOf regresses a fit's errors on the earlier changes of its inputs, which is a model of what the fit misses: any
+// resonance, and then a weight for each row. It is empty unless a test at 0.1% finds that one of those explains more
+// than chance would.
+func misfitOf(rows *structure.Rows, residuals []structure.Residuals) structure.Misfit {
+	const mostLags, rowsPerWeight, size = 100, 10, 0.001
+	inputs, errors := len(rows.Layout.Inputs), stacked(residuals)
+	lags := min(mostLags, errors.Rows/rowsPerWeight/max(inputs, 1))
+	if lags*inputs == 0 {
+		return structure.Misfit{}
+	}
+	changes, byOutput := make([][][]float64, inputs), errors.T()
+	for input := range changes {
+		changes[input] = changesOf(rows, residuals, input)
+	}
+	var modes [][]float64
+	longest, room := 0, make([]complex128, errors.Rows)
+	for output := range errors.Cols {
+
+		for input := range inputs {
+			modes = append(modes, changeSeries{changes[input], residuals, byOutput.Row(output), room}.takeResonance(size))
+			longest = max(longest, len(modes[len(modes)-1]))
 		}
-		for k := range own.From + own.Errors.Rows {
-			for input := range inputs {
-				copy(latest.Row(input)[1:], latest.Row(input))
-				latest.Set(input, 0, pairs.At(k, input)-before[input])
+	}
+	free := freeMisfit(latestChanges(changes, residuals, lags), byOutput.T(), lags, size)
+	if free.Chance == nil && longest == 0 {
+		return free
+	}
+	misfit := structure.Misfit{Weights: linalg.New(len(modes), max(longest, lags)), Chance: make([]float64, len(modes))}
+	for i, weights := range modes {
+		copy(misfit.Weights.Row(i), weights)
+	}
+	if copy(misfit.Chance, free.Chance) > 0 {
+		misfit.Weights.ColRange(0, lags).Add(1, free.Weights)
+	}
+	return misfit
+}
+
+// freeMisfit has so many weights for each input.
+// It is zero unless a test of some size finds that they explain an output.
+func freeMisfit(changes, errors linalg.Matrix, lags int, size float64) structure.Misfit {
+	const ridge = 0.01
+	scatter := linalg.Gram(changes)
+	factor := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).
+		AddDiagonal(structure.LeastVariance))
+	for output := range errors.Cols {
+		own := winsorised(errors.Col(output))
+		whitened := factor.Whiten(linalg.Shaped(changes.Cols, 1, changes.TMulVec(own)))
+		explained := linalg.Dot(whitened, whitened)
+		variance := max(floats.Dot(own, own)-explained, 0)/float64(errors.Rows-changes.Cols) + structure.LeastVariance
+		if explained/variance > (distuv.ChiSquared{K: float64(changes.Cols)}).Quantile(1-size) {
+			weights := factor.Solve(linalg.TMul(changes, errors))
+			misfit := structure.Misfit{Weights: linalg.Shaped(len(weights.Data)/lags, lags, weights.T().Data)}
+			misfit.Chance = structure.ChanceBySpectrum(misfit.Weights)
+			variances := variancesOf(changes, errors.Clone().AddMul(-1, changes, weights), factor.Inverse().Diag())
+			for i, chance := range misfit.Chance {
+				misfit.Chance[i] = min(chance, structure.ChanceOf(floats.Sum(variances[i*lags:][:lags]), lags))
 			}
-			if before = pairs.Row(k); k >= own.From {
-				changes.Rows, changes.Data = changes.Rows+1, append(changes.Data, latest.Data...)
+			return misfit
+		}
+	}
+	return structure.Misfit{}
+}
+
+// variancesOf returns those of each output's weights in turn, given what they leave and the diagonal of the inverse
+// scatter. Each goes by the errors after the changes that it rests on, and so is large unless several changes agree.
+func variancesOf(changes, left linalg.Matrix, inverse []float64) []float64 {
+	squares := func(m linalg.Matrix) linalg.Matrix {
+		floats.Mul(m.Data, m.Data)
+		return m
+	}
+	shares := squares(changes.Clone())
+	variances, totals := linalg.TMul(squares(left), shares), shares.Means()
+	for j, fourth := range squares(shares).Means() {
+		total := totals[j] * float64(shares.Rows)
+		// The weights fit this much of each error that they rest on, if one step takes up to rowsOfAStep.
+		const rowsOfAStep = 3
+		leverage := rowsOfAStep * fourth / totals[j] / total
+		for i := range variances.Rows {
+			if variances.Row(i)[j] *= inverse[j] / total / (1 - leverage) / (1 - leverage); !(leverage < 1) {
+				variances.Row(i)[j] = math.Inf(1)
 			}
 		}
 	}
-	return changes
+	return variances.Data
+}
+
+// changesOf returns an input's, at each stretch's pairs up to its last residual.
+func changesOf(rows *structure.Rows, residuals []structure.Residuals, input int) (all [][]float64) {
+	for i, own := range residuals {
+		values := rows.Stretches[i].Col(rows.Layout.StateSize() + input)
+		before := values[0]
+		if own.FromRest {
+			before = rows.Units.Zero()[len(rows.Layout.States)+input]
+		}
+		for k, value := range values {
+			values[k], before = value-before, value
+		}
+		all = append(all, values[:own.From+own.Errors.Rows])
+	}
+	return all
+}
+
+// latestChanges has a row for each residual, with so many of each input's.
+func latestChanges(changes [][][]float64, residuals []structure.Residuals, lags int) linalg.Matrix {
+	count := 0
+	for _, own := range residuals {
+		count += own.Errors.Rows
+	}
+	latest := linalg.New(count, len(changes)*lags)
+	for input, stretches := range changes {
+		row := 0
+		for i, own := range stretches {
+			for k := residuals[i].From; k < len(own); k, row = k+1, row+1 {
+				for lag, to := 0, latest.Row(row)[input*lags:]; lag < min(lags, k+1); lag++ {
+					to[lag] = own[k-lag]
+				}
+			}
+		}
+	}
+	return latest
 }

@@ -20,8 +20,7 @@ type Residuals struct {
 	rounds.Autocovariance
 	Cross   rounds.CrossCovariance
 	Motions []rounds.DriveMotion
-	// Misfit is that of [structure.Fit].
-	Misfit linalg.Matrix
+	Misfit  structure.Misfit
 	// FromRest says that some run is taken to start with the inputs just switched on.
 	FromRest bool
 }

@@ -151,10 +151,8 @@ type Fit struct {
 	// Factor is one of the covariance of θ's error, and Noise the covariance of the one-step errors.
 	Factor, Noise linalg.Matrix
 	// Ahead holds the variances of the errors, with a row for each lead that was fitted.
-	Ahead linalg.Matrix
-	// Misfit is what the one-step errors still owe to the inputs, beyond chance, or empty. It has a row for each output
-	// and within that each input, with the weights of the input's change 1, 2, … rows before.
-	Misfit linalg.Matrix
+	Ahead  linalg.Matrix
+	Misfit Misfit
 	// Widening is what held-out rows show that the noise in a prediction must be multiplied by, or 0.
 	Widening float64
 	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the

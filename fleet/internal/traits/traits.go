@@ -119,7 +119,9 @@ func (p Plant) zerosOf(channel Channel) (roots []Root, _ error) {
 func actsAsDelay(zero Root, poles []Root) bool {
 	const longestShift, timesFaster = 2, 3
 	isNear := func(pole Root) bool { return zero.Rate.Value < timesFaster*pole.Rate.Value }
-	return imag(zero.Z) == 0 && math.Abs(leadOf(zero)) <= longestShift && !slices.ContainsFunc(poles, isNear)
+	// One past 1 cancels no pole. Beside one that is as fast, it is Padé's form of a dead time.
+	return imag(zero.Z) == 0 && math.Abs(leadOf(zero)) <= longestShift &&
+		(real(zero.Z) > 1 || !slices.ContainsFunc(poles, isNear))
 }
 
 // leadOf returns the samples by which a real zero brings a slow signal forward.

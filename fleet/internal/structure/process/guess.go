@@ -181,7 +181,8 @@ type guess struct {
 }
 
 // search fills the grid in for runs of up to so many pairs, and has some plants answer it.
-func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, _ error) {
+// The dead time may be up to a third of the span.
+func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g guess, _ error) {
 	const shortestLag, lagsToTenfold = 0.5, 4
 	longestLag := 2 * float64(reach)
 	q.Delays = slices.Clone(q.Delays)
@@ -207,7 +208,7 @@ func (q grid) search(reach int, ask func(grid) ([]gridAnswer, error)) (g guess, 
 	}
 	for q.Drive = range q.Delays {
 		if !q.Fixed[q.Drive] {
-			best, _, err := innovations.SearchDelay(reach, costsAt)
+			best, _, err := innovations.SearchDelay(span, costsAt)
 			if err != nil {
 				return g, err
 			}
@@ -248,8 +249,14 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for _, stretch := range rows.Stretches {
 		reach = max(reach, stretch.Rows)
 	}
-	// Its own rows always answer.
-	g, _ := q.search(reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil })
+	// Its own rows always answer. A suggestion must still prove likelier, so it may take a dead time of most of them.
+	g, _ := q.search(reach, 2*reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil })
+	// The grid's one lag is no swing, which a fit in the wrong valley may have made of a pair.
+	for k := range v {
+		if k.Role == LogDamping {
+			v[k] = max(v[k], 0)
+		}
+	}
 	lag, own := math.Exp(g.values[key{LogLag, 0}]), draft{m.Shape, v}
 	slowest, minor := own.lags()
 	stretch := lag / (slowest + minor/2)

@@ -182,7 +182,13 @@ func (s Shape) name() string {
 }
 
 func (m *Model) Zeros() (exist bool, ambiguous []int) {
-	return m.Zero || slices.ContainsFunc(m.Values, func(p Parameter) bool { return p.Role == Direct }), nil
+	hasFeedthrough := slices.ContainsFunc(m.Values, func(p Parameter) bool { return p.Role == Direct })
+	for _, p := range m.free() {
+		if p.Role == Delay && m.Zero && !hasFeedthrough {
+			ambiguous = append(ambiguous, p.Of)
+		}
+	}
+	return m.Zero || hasFeedthrough, ambiguous
 }
 
 // Integrates holds only for an integrator, which has had to win on held-out rows. A lag is one however long it may be.

@@ -115,7 +115,9 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 	}
 	for fromRest := false; ; fromRest = true {
 		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
-		g, err = q.search(survey.Reach, func(q grid) ([]gridAnswer, error) { return pem.AskAll(ctx, survey.Sample(), q) })
+		g, err = q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
+			return pem.AskAll(ctx, survey.Sample(), q)
+		})
 		if err != nil {
 			return nil, g, err
 		}
