@@ -58,7 +58,7 @@ type Fleet struct {
 type Reader func(ctx context.Context, plan Plan) (Fleet, error)
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 7
+const protocol = 8
 
 // message asks for a page of the site's census, unless it has a Batch.
 type message struct {

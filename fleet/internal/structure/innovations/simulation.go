@@ -6,16 +6,12 @@ import "github.com/kindred/kindred/internal/linalg"
 func (f *Filter) respond(from, to int, state []float64, now signals) {
 	s, terms := f.system, f.terms
 	n, outputs := s.Order, s.Outputs
-	for i, x := range state[:n] {
-		terms[i] = x
-	}
+	copy(terms, state[:n])
 	for j, departure := range state[n+2*outputs:] {
 		terms[n+j] = now[s.signalAt(j, valueField)] + now[s.signalAt(j, earlyField)]*departure
 	}
 	terms[n+s.Drives] = 1
-	for i, d := range state[n:][:outputs] {
-		terms[n+s.Drives+1+i] = d
-	}
+	copy(terms[n+s.Drives+1:], state[n:][:outputs])
 	for i := from; i < to; i++ {
 		sum := 0.0
 		for j, weight := range s.M.Data[i*len(terms):][:len(terms)] {
@@ -28,9 +24,7 @@ func (f *Filter) respond(from, to int, state []float64, now signals) {
 // move takes a simulation to the x that it has just responded with.
 func (f *Filter) move(state []float64) {
 	n, outputs := f.system.Order, f.system.Outputs
-	for i, x := range f.moved[:n] {
-		state[i] = x
-	}
+	copy(state, f.moved[:n])
 	drift := state[n:]
 	for i, persistence := range f.system.Persistence {
 		drift[i] = persistence*drift[i] + faint
