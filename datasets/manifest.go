@@ -36,7 +36,6 @@ func (f Files) readManifest() ([]manifestRow, error) {
 	if err == nil && len(records) < 2 {
 		err = errors.New("a manifest needs a header with the columns file and plant, and a row for each log")
 	}
-
 	if err != nil {
 		return nil, fault.Wrap(ErrGrouping, f.Manifest, err)
 	}

@@ -23,7 +23,6 @@ func (m *Model) explainStrangers(fleet *Model) {
 		}
 		var sentences []string
 		for _, d := range differences(m.figures(p, fewDraws), usual) {
-
 			sentences = append(sentences,
 				fmt.Sprintf("its %s is %.3g%s, and the fleet's %.3g to %.3g%[3]s", cmp.Or(d.phrase, d.Name), d.Value,
 					d.suffix, d.low, d.high))

@@ -37,13 +37,12 @@ func misfitOf(rows *structure.Rows, residuals []structure.Residuals) structure.M
 	var modes [][]float64
 	longest, room := 0, make([]complex128, errors.Rows)
 	for output := range errors.Cols {
-
 		for input := range inputs {
 			modes = append(modes, changeSeries{changes[input], residuals, byOutput.Row(output), room}.takeResonance(size))
 			longest = max(longest, len(modes[len(modes)-1]))
 		}
 	}
-	free := freeMisfit(latestChanges(changes, residuals, lags), byOutput.T(), lags, size)
+	free := freeMisfit(latestChanges(changes, residuals, errors.Rows, lags), byOutput.T(), lags, size)
 	if free.Chance == nil && longest == 0 {
 		return free
 	}
@@ -122,12 +121,8 @@ func changesOf(rows *structure.Rows, residuals []structure.Residuals, input int)
 	return all
 }
 
-// latestChanges has a row for each residual, with so many of each input's.
-func latestChanges(changes [][][]float64, residuals []structure.Residuals, lags int) linalg.Matrix {
-	count := 0
-	for _, own := range residuals {
-		count += own.Errors.Rows
-	}
+// latestChanges has a row for each of so many residuals, with some lags of each input's.
+func latestChanges(changes [][][]float64, residuals []structure.Residuals, count, lags int) linalg.Matrix {
 	latest := linalg.New(count, len(changes)*lags)
 	for input, stretches := range changes {
 		row := 0

@@ -26,13 +26,11 @@ type changeSeries struct {
 
 // respond returns, for each error, the sum of poleᵏ times the change k rows before. The next call overwrites them.
 func (s changeSeries) respond(pole complex128) []complex128 {
-	// This keeps a response that has died away clear of the subnormal numbers, on which processors crawl.
-	const faint = 1e-40
 	at := 0
 	for i, changes := range s.changes {
 		response, first := 0i, s.residuals[i].From
 		for k, change := range changes {
-			if response = pole*response + complex(change+faint, 0); k >= first {
+			if response = pole*response + complex(change+structure.Faint, 0); k >= first {
 				s.responses[at], at = response, at+1
 			}
 		}

@@ -31,6 +31,8 @@ const (
 	FleetPairs = 2
 	// LeastVariance is that of rounding, in standard units.
 	LeastVariance = 1e-13
+	// Faint keeps responses that have died away clear of the subnormal numbers, on which processors crawl.
+	Faint = 1e-40
 )
 
 // Borrowed returns how many pairs the fleet's variances count as, beside so many of a plant's.

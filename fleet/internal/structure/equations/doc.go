@@ -8,6 +8,6 @@
 //
 // Invariants:
 //   - x and p are in the user's units, and rows in standard ones.
-//   - θ has a place for each parameter, then each free dead time, each state's noise, and the noise of each output but the first.
-//     At 0 a parameter is its guess.
+//   - θ has a place for each parameter, then each free dead time, each state's noise, and the noise of each output
+//     but the first. At 0 a parameter is its guess.
 package equations

@@ -80,7 +80,7 @@ func (f Fit) Buildup() func() []float64 {
 		now := floats.MulTo(make([]float64, len(white)), white, excess)
 		floats.Add(white, linalg.Congruence(linalg.Mul(observed, gain).T(), f.Noise).Diag())
 		gain, lead = linalg.Mul(transition, gain), lead+1
-		floats.AddConst(faint, gain.Data)
+		floats.AddConst(structure.Faint, gain.Data)
 		return now
 	}
 }

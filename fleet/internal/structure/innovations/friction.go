@@ -1,6 +1,10 @@
 package innovations
 
-import "math"
+import (
+	"math"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+)
 
 // Friction is the dry friction that one drive works against.
 // It opposes the motion, and holds a body at rest while it can.
@@ -88,7 +92,7 @@ func (b *body) step(drive float64) dual {
 	if next.value*w.value < 0 {
 		return b.stop(drive, end)
 	}
-	next.coast += b.decay*gap.value*b.slope + faint
+	next.coast += b.decay*gap.value*b.slope + structure.Faint
 	b.speed = next
 	return b.net(end)
 }

@@ -93,7 +93,7 @@ func (f Fit) varianceOfMean(leads int) []float64 {
 		floats.AddScaled(variances, 1/float64(leads*leads), linalg.Congruence(step.T(), f.Noise).Diag())
 		step.AddMul(1, observed, gain)
 		gain = linalg.Mul(transition, gain)
-		floats.AddConst(faint, gain.Data)
+		floats.AddConst(structure.Faint, gain.Data)
 	}
 	return variances
 }

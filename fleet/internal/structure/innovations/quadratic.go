@@ -36,8 +36,8 @@ func leastOf(room []float64, a, b linalg.Matrix) least {
 	const lift = 1e-13
 	n := a.Rows
 	var onStack [32]float64
-	scaled, inverses := append(onStack[:0], make([]float64, 2*n)...), []float64(nil)
-	scaled, inverses = scaled[:n], scaled[n:]
+	both := append(onStack[:0], make([]float64, 2*n)...)
+	scaled, inverses := both[:n], both[n:]
 	for i := range n {
 		row, left, right := room[i*n:][:i+1], a.Data[i*n:][:i+1], b.Data[i*n:][:i+1]
 		entry := left[i] + right[i]

@@ -1,17 +1,20 @@
 package innovations
 
-import "github.com/kindred/kindred/internal/linalg"
+import (
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
 
 // respond multiplies some rows of M by a simulation's [x; ũ; 1; d].
 func (f *Filter) respond(from, to int, state []float64, now signals) {
 	s, terms := f.system, f.terms
 	n, outputs := s.Order, s.Outputs
 	copy(terms, state[:n])
-	for j, departure := range state[n+2*outputs:] {
+	for j, departure := range state[s.firstEarly():] {
 		terms[n+j] = now[s.signalAt(j, valueField)] + now[s.signalAt(j, earlyField)]*departure
 	}
-	terms[n+s.Drives] = 1
-	copy(terms[n+s.Drives+1:], state[n:][:outputs])
+	terms[s.Constant()] = 1
+	copy(terms[s.Constant()+1:], state[n:][:outputs])
 	for i := from; i < to; i++ {
 		sum := 0.0
 		for j, weight := range s.M.Data[i*len(terms):][:len(terms)] {
@@ -27,7 +30,7 @@ func (f *Filter) move(state []float64) {
 	copy(state, f.moved[:n])
 	drift := state[n:]
 	for i, persistence := range f.system.Persistence {
-		drift[i] = persistence*drift[i] + faint
+		drift[i] = persistence*drift[i] + structure.Faint
 		if f.form.Trend {
 			// A slope is trusted for about as many rows as have shown it.
 			// What is taken from d goes to the offset, so the level stays.
@@ -39,9 +42,8 @@ func (f *Filter) move(state []float64) {
 
 // read writes the y that it has just responded with.
 func (f *Filter) read(y, state []float64) {
-	n := f.system.Order
 	for i := range y {
-		y[i] = f.moved[n+i] + state[n+len(y)+i]
+		y[i] = f.moved[f.system.Order+i] + state[f.system.firstOffset()+i]
 	}
 }
 

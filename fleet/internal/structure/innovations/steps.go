@@ -3,11 +3,9 @@ package innovations
 import (
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
-
-// faint keeps responses that have died away clear of the subnormal numbers, on which processors crawl.
-const faint = 1e-40
 
 // columns are what a recurrence carries side by side: its derivatives in θ, if those are wanted, then those in the
 // origin, and last its own values.
@@ -86,7 +84,7 @@ func (d *draft) step() *linalg.Step {
 			d.gains.Set(term, row*d.Lanes+d.own(), weight)
 		}
 	}
-	floats.AddConst(faint, d.gains.Row(0))
+	floats.AddConst(structure.Faint, d.gains.Row(0))
 	return d.NewStep(d.weights.ColRange(1+d.signals, d.weights.Cols), d.gains)
 }
 

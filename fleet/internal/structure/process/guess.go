@@ -155,10 +155,9 @@ func addScatter(scatter linalg.Matrix, series [][]float64, delays []int, basis l
 	}
 }
 
-// powers fills in a list of zeros. It stops short of the subnormal numbers, on which processors crawl.
+// powers fills in a list of zeros. It stops where they are [structure.Faint].
 func powers(all []float64, base float64) []float64 {
-	const faint = 1e-40
-	for k, power := 0, 1.0; k < len(all) && power > faint; k++ {
+	for k, power := 0, 1.0; k < len(all) && power > structure.Faint; k++ {
 		all[k], power = power, power*base
 	}
 	return all
