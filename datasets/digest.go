@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -130,7 +130,7 @@ func (k *keptRun) Add(pair Pair) error {
 
 func (k *keptRun) Gather(pairs regressor.Stretch) bool {
 	if k.keep == nil {
-		(*rounds.Kept)(&k.summary).Record().Gather(pairs)
+		(*moments.Kept)(&k.summary).Record().Gather(pairs)
 	}
 	return k.keep == nil
 }
@@ -164,7 +164,7 @@ func (d *Digest) UnmarshalJSON(text []byte) error {
 			} != [...]int{regressors, outputs, regressors, regressors} {
 			return fault.Of(ErrData, "the summary of %s does not fit the columns", run.Report.Name)
 		}
-		if !(*rounds.Kept)(run.Summary).Record().Checks.Suit(content.Layout.regression()) {
+		if !(*moments.Kept)(run.Summary).Record().Checks.Suit(content.Layout.regression()) {
 			return fault.Of(ErrData, "the checks of %s do not fit the columns", run.Report.Name)
 		}
 	}

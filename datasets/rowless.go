@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/parallel"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -15,14 +15,14 @@ import (
 // dropRows leaves only moments and sums.
 // It returns the names of the runs that are too short for that to hide them, which it empties.
 func (d *Digest) dropRows() (withheld []string) {
-	plants := map[string][]*rounds.Record{}
+	plants := map[string][]*moments.Record{}
 	for i := range d.content.Runs {
 		run := &d.content.Runs[i]
 		for j, command := range run.Notes.Commands {
 			run.Notes.Commands[j] = command.Rounded()
 		}
 		if count := run.Summary.Count(); count >= d.Layout.fewestHidden() {
-			plants[run.Report.Plant] = append(plants[run.Report.Plant], (*rounds.Kept)(run.Summary).Record())
+			plants[run.Report.Plant] = append(plants[run.Report.Plant], (*moments.Kept)(run.Summary).Record())
 		} else if count > 0 {
 			run.Summary, run.Profile = new(repr.Summary), RunProfile{Name: run.Report.Name}
 			run.Notes, run.Withheld = new(screen.Notes), true
@@ -30,12 +30,12 @@ func (d *Digest) dropRows() (withheld []string) {
 		}
 	}
 	runs := slices.Collect(maps.Values(plants))
-	parallel.Each(len(runs), func(i int) { rounds.DropRows(d.Layout.regression(), runs[i]) })
+	parallel.Each(len(runs), func(i int) { moments.DropRows(d.Layout.regression(), runs[i]) })
 	return withheld
 }
 
 func (l Layout) fewestHidden() int {
-	return rounds.FewestHidden(l.regression().Width(), len(l.Outputs()))
+	return moments.FewestHidden(l.regression().Width(), len(l.Outputs()))
 }
 
 func withheldWarnings(runs []string, layout Layout) []string {

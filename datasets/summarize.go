@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
@@ -130,7 +130,7 @@ type runSummary struct {
 func (r *runSummary) Add(pair Pair) error { return r.summary.Add(pair.Z, pair.Y) }
 
 func (r *runSummary) Gather(pairs regressor.Stretch) bool {
-	(*rounds.Kept)(&r.summary).Record().Gather(pairs)
+	(*moments.Kept)(&r.summary).Record().Gather(pairs)
 	return true
 }
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second
@@ -176,7 +176,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		p.Name, nil, []DCGain{}, false, []Delay{}, []TimeConstant{}, []Mode{}, []Zero{}, []Parameter{},
 		append([]string{}, p.Doubts()...), nil,
 	}}
-	if p.fitted != nil && m.methods.Judged >= pem.SmallestFleet {
+	if p.fitted != nil && m.methods.Judged >= prior.SmallestFleet {
 		d.fleetSamples = m.methods.Whole().Rows
 	}
 	if m.Nonlinear() {

@@ -8,8 +8,8 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 )
 
 // Residuals describes one method's one-step errors, over the first 5,000 of each run.
@@ -73,7 +73,7 @@ func (s *residualSums) add(run runErrors) {
 		}
 	}
 	rows.Centre().ScaleCols(scales)
-	for steps := range rounds.CorrelationSteps + 1 {
+	for steps := range moments.CorrelationSteps + 1 {
 		if len(s.products) == steps {
 			s.products = append(s.products, linalg.New(outputs, rows.Cols))
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/sites"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/fault"
 )
 
@@ -19,7 +20,7 @@ type Site struct {
 }
 
 // ErrTooLarge makes [FitSites] ask in smaller parts, where it can.
-var ErrTooLarge = sites.ErrTooLarge
+var ErrTooLarge = ask.ErrTooLarge
 
 // siteReading says how a site reads its logs.
 type siteReading struct {

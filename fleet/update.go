@@ -7,9 +7,9 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
-	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/screen"
 )
 
@@ -227,7 +227,7 @@ func (m *Model) relearn(ctx context.Context) (isRelearnt bool, _ error) {
 		}
 	}
 	areNewcomers := slices.ContainsFunc(m.fleetMap.Places, func(p Place) bool { return p.Newcomer })
-	if isRelearnt = !areNewcomers && len(members) >= pem.SmallestFleet; isRelearnt {
+	if isRelearnt = !areNewcomers && len(members) >= prior.SmallestFleet; isRelearnt {
 		fleet, err := m.shared().Relearnt(ctx, arx.LayoutOf(m.Layout), m.policy().Loops, members)
 		if err != nil {
 			return false, err

@@ -6,40 +6,37 @@ import (
 	"fmt"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // learnAlone serves one or two plants, which are no fleet, and baselines: the prior leaves
 // everything to a plant's own pairs, and Φ only spans their fits.
-func learnAlone(ctx context.Context, all group, size fleetSize, counts []int, settings Settings) (*Result, error) {
-	isAlone := size.plants < smallestFleet
-	for _, count := range counts {
-		if err := checkEnoughAlone(count, size.regressors); err != nil && isAlone {
+func learnAlone(ctx context.Context, members moments.Fleet, settings Settings) (*Result, error) {
+	size, total := sizeOf(members), members.Total()
+	isAlone := size.plants < prior.SmallestFleet
+	for _, own := range members.Totals {
+		if err := checkEnoughAlone(own.Count, size.regressors); err != nil && isAlone {
 			return nil, err
 		}
 	}
-	pool, err := all.pool(ctx)
-	if err != nil {
-		return nil, err
-	}
-	sizes := vagueSizes(size.regressors, size.outputs, counts[0])
-	prior := &Prior{priorFields{
-		Alone: isAlone, Units: all.units, Noise: linalg.New(size.outputs, size.outputs),
-		Sizes: sizes, Ridges: sizes, Pooled: pool.weights,
-	}}
-	result := &Result{Structure: cmp.Or(settings.Structure, Nominal), Prior: prior}
+	pooled, sizes := total.LeastSquares(0), vagueSizes(size.regressors, size.outputs, members.Totals[0].Count)
+	result := &Result{Structure: cmp.Or(settings.Structure, Nominal), Prior: &Prior{priorFields{
+		Alone: isAlone, Units: members.Units, Noise: linalg.New(size.outputs, size.outputs),
+		Sizes: sizes, Ridges: sizes, Pooled: pooled.Weights,
+	}}}
 	if !isAlone {
-		prior.fields.Noise = pool.noise
+		result.Prior.fields.Noise = total.Errors(pooled).Scale(1 / float64(total.Count))
 	}
 	if settings.Baseline {
 		return result, nil
 	}
-	question := rounds.Spectrum{Mean: sizes[0].Mean, NoisePrecision: linalg.Identity(size.outputs), Variance: rounds.Vague}
-	basis, err := all.spectralStart(ctx, question, cmp.Or(settings.Rank, size.largestRank()))
-	if err != nil {
-		return nil, err
+	population := members.Population()
+	for i, own := range population.Own {
+		population.Own[i].At = own.Least()
 	}
-	return result, result.setPhi(all.units, basis)
+	return result, result.setPhi(members.Units,
+		population.Everyone(ctx).Phi(prior.LowRank, cmp.Or(settings.Rank, size.largestRank())))
 }
 
 // checkEnoughAlone asks for a pair per coefficient and offset, and one more for the noise.
@@ -47,7 +44,7 @@ func checkEnoughAlone(count, regressors int) error {
 	if need := regressors + 2; count < need {
 		return fmt.Errorf("%w: with no fleet of %d or more plants to learn from, "+
 			"%d regressors need %d pairs, and a plant has %d",
-			ErrTooFewSamples, smallestFleet, regressors, need, count)
+			ErrTooFewSamples, prior.SmallestFleet, regressors, need, count)
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
-	"github.com/kindred/kindred/internal/rounds"
 )
 
 // Round is one step of a schedule for [DFW].
@@ -113,7 +112,7 @@ func (s DFWSettings) gradient(task Pairs, phi linalg.Matrix, batch int) (linalg.
 	split := s.headPairs(batch)
 	head := ridgeFit(linalg.MulT(z.RowRange(0, split), phi), y.RowRange(0, split), s.Ridge)
 	weights := ridgeFit(z.RowRange(split, batch), y.RowRange(split, batch), 0)
-	return rounds.WhitenedGradient(phi.T(), head, weights, linalg.Identity(y.Cols)).Gradient, nil
+	return linalg.MulT(linalg.TMul(phi, head).Add(-1, weights), head), nil
 }
 
 func ridgeFit(z, y linalg.Matrix, ridge float64) linalg.Matrix {

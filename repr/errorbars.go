@@ -1,32 +1,52 @@
 package repr
 
 import (
-	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
-// priorError returns the factor of the error in a prior that was learnt from so many plants. Their noise leaves
-// a multiple of the pooled fit's error: one for the mean, and for Φ the share of the outputs that its rank
-// takes up. Their being few leaves a share of Ω: for the mean, and for the directions of Ω itself.
-func (c common) priorError(structure Structure, omega linalg.Matrix, rank, plants int) linalg.Matrix {
-	outputs := floorNoise(c.whole.noise).outputs
-	ofPooled, ofOmega := min(1, float64(rank)/outputs), (1+2*float64(rank+1)/outputs)/float64(plants)
-	if structure == Nominal {
-		ofPooled++
-	}
-	return linalg.FactorSemidefinite(linalg.FactorSemidefinite(c.known()).Inverse().Scale(ofPooled).Add(ofOmega, omega)).
-		Lower()
+// doubt works out what a fleet's priors leave out. All its matrices are like Ω.
+type doubt struct {
+	*prior.Fleet
+	chosen
+	plants float64
+	// known is the fleet's information. A direction that no plant moved in is unknown, which here means a coefficient
+	// of about 1.
+	known linalg.Matrix
 }
 
-// known is the fleet's information.
-// A direction that no plant moved in is unknown, which here means a coefficient of about 1.
-func (c common) known() linalg.Matrix {
-	return c.information.Clone().AddDiagonal(max(c.whole.noise.Trace()/float64(c.whole.noise.Rows), 1/rounds.Vague))
+// allowForDoubt sets the error in what was learnt, and how far the plants lie beyond each prior.
+func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c chosen) {
+	total, noise := members.Total(), whole.Noise()
+	// The gaps between the plants' means tell nothing, since their own offsets take those up.
+	known := linalg.BlockDiagonal(members.Within(), linalg.New(1, 1)).AddOuter(float64(total.Count), total.ZMean, total.ZMean)
+	known.AddDiagonal(max(noise.Covariance.Trace()/float64(noise.Covariance.Rows), 1/prior.Vague))
+	d := doubt{whole, c, float64(len(members.Plants)), known}
+	learnt := whole.Prior(c.structure.shape(), c.rank)
+	f.PriorError = d.priorError(learnt.Covariance)
+	spread := d.spread()
+	for i, sized := range f.Sizes {
+		own := noise.Outer(learnt.Mean.Clone().Add(-1, sized.Mean)).Add(1, spread)
+		f.Sizes[i].Beyond = positivePart(own.AddMulT(-1, sized.Basis.Clone().ScaleCols(sized.Variances), sized.Basis))
+	}
+}
+
+// priorError returns a factor of that in a prior with some Ω. The plants' noise leaves a multiple of the pooled fit's
+// error: one for the mean, and for Φ the share of the outputs that its rank takes up. Their being few leaves a share
+// of Ω: for the mean, and for the directions of Ω itself.
+func (d doubt) priorError(omega linalg.Matrix) linalg.Matrix {
+	outputs := d.Noise().Outputs
+	ofPooled, ofOmega := min(1, float64(d.rank)/outputs), (1+2*float64(d.rank+1)/outputs)/d.plants
+	if d.structure == Nominal {
+		ofPooled++
+	}
+	return linalg.FactorSemidefinite(linalg.FactorSemidefinite(d.known.Clone()).Inverse().Scale(ofPooled).
+		Add(ofOmega, omega)).Lower()
 }
 
 // positivePart returns a factor of that of a symmetric matrix, with no more columns than it needs.
@@ -45,62 +65,43 @@ func positivePart(s linalg.Matrix) linalg.Matrix {
 	return directions.RowRange(0, len(deviations)).ScaleRows(deviations).T()
 }
 
-// allowForSpread sets how far the plants lie beyond each tuned prior, given their Ω about the population's mean.
-func (p population) allowForSpread(sizes []rounds.SizedPrior, omega linalg.Matrix) {
-	noise := floorNoise(p.noise)
-	for i, sized := range sizes {
-		gap := p.mean.Clone().Add(-1, sized.Mean)
-		spread := omega.Clone().Add(1/noise.outputs, linalg.Congruence(gap.T(), noise.precision))
-		sizes[i].Beyond = positivePart(spread.AddMulT(-1, sized.Basis.Clone().ScaleCols(sized.Variances), sized.Basis))
-	}
-}
-
-// spread returns a population's Ω with what its structure leaves out. The rank is the least that predicts about as well
-// as any, by the errors at each, so it may drop real directions. A remainder of one size hides the few that make up
-// most of it.
-func (c common) spread(structure Structure, p population, rank int, errors []float64, plants int) linalg.Matrix {
+// spread returns the structure's Ω with what it leaves out. The rank is the least that predicts about as well as any,
+// so it may drop real directions. A remainder of one size hides the few that make up most of it.
+func (d doubt) spread() linalg.Matrix {
 	// Further on the errors are flat, and their least is by chance.
 	const mostDropped = 2
-	omega, best := p.omega(), rank
-	if len(errors) > 0 {
-		best = max(floats.MinIdx(errors[:min(rank+mostDropped, len(errors))])+1, rank)
+	best := d.rank
+	if len(d.rankErrors) > 0 {
+		best = max(floats.MinIdx(d.rankErrors[:min(d.rank+mostDropped, len(d.rankErrors))])+1, d.rank)
 	}
-	_, directions := c.about(structure)
-	omega.Add(1, linalg.Outer(directions.ColRange(rank, best)))
-	if structure == Nominal {
-		omega = linalg.Wider(omega, c.beyondChance(plants))
+	_, directions := d.Nested(d.structure.shape())
+	omega := d.Prior(d.structure.shape(), d.rank).Covariance.Clone().Add(1, linalg.Outer(directions.ColRange(d.rank, best)))
+	if d.structure == Nominal {
+		// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
+		values := (d.plants - 1) * d.Noise().Outputs
+		omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/values)
 	}
-	return omega.Add(1, c.unresolved(directions.ColRange(0, min(best+1, directions.Cols)), plants))
+	return omega.Add(1, d.unresolved(directions.ColRange(0, min(best+1, directions.Cols))))
 }
 
 // unresolved is the Ω that few plants cannot tell from none, along some directions. The likeliest Ω is often zero along
 // one of them, and a plant would then be held to the mean there. It is a share of one plant's sampling error: what an
-// inverse Wishart's mean has beyond the first order, which [common.priorError] holds.
-func (c common) unresolved(directions linalg.Matrix, plants int) linalg.Matrix {
+// inverse Wishart's mean has beyond the first order, which [doubt.priorError] holds.
+func (d doubt) unresolved(directions linalg.Matrix) linalg.Matrix {
 	basis := linalg.OrthonormalRows(directions.T())
-	ratio := float64(basis.Rows+1) / (float64(plants-1) * floorNoise(c.whole.noise).outputs)
+	ratio := float64(basis.Rows+1) / ((d.plants - 1) * d.Noise().Outputs)
 	share := min(ratio*ratio/max(1-ratio, 0), 1)
-	return linalg.Congruence(basis, linalg.FactorSemidefinite(linalg.Congruence(basis.T(), c.known())).Inverse()).
-		Scale(share * float64(plants))
+	return linalg.Congruence(basis, linalg.FactorSemidefinite(linalg.Congruence(basis.T(), d.known)).Inverse()).
+		Scale(share * d.plants)
 }
 
 // beyondChance is the part of the unconstrained Ω that the plants' noise cannot explain. Where they are all alike, the
 // spread of their own fits reaches (1 + √(directions/values))² times their sampling error.
-func (c common) beyondChance(plants int) linalg.Matrix {
-	omega, perPlant := c.whole.omega(), linalg.FactorSemidefinite(c.known().Scale(1/float64(plants)))
-	ratio := float64(omega.Rows) / (float64(plants-1) * floorNoise(c.whole.noise).outputs)
+func (d doubt) beyondChance() linalg.Matrix {
+	omega, perPlant := d.Prior(prior.Learnt, d.rank).Covariance, linalg.FactorSemidefinite(d.known.Clone().Scale(1/d.plants))
+	ratio := float64(omega.Rows) / ((d.plants - 1) * d.Noise().Outputs)
 	excess := linalg.MapEigenvalues(linalg.Congruence(perPlant.Lower(), omega), func(v float64) float64 {
 		return max(v-ratio-2*math.Sqrt(ratio), 0)
 	})
 	return linalg.Congruence(perPlant.Whitener(), excess)
-}
-
-// settled goes on with the search for Ω.
-// That stops where the fits no longer care, which leaves it too wide for their error bars.
-func (g group) settled(ctx context.Context, p population, size fleetSize) (_ population, err error) {
-	const passes, roundsInAPass = 4, 2
-	for pass := 0; pass < passes && err == nil && !size.isWide(); pass++ {
-		p, err = g.climb(ctx, p, roundsInAPass, longStride)
-	}
-	return p, err
 }

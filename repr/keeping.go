@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Compact drops the detail that a run does not need once it is part of a plant with so many pairs. Compacting
@@ -17,7 +17,7 @@ func (s *Summary) MarshalJSON() ([]byte, error) { return json.Marshal(s.record()
 
 // UnmarshalJSON reads a summary, and checks that its parts agree.
 func (s *Summary) UnmarshalJSON(text []byte) error {
-	var record rounds.Record
+	var record moments.Record
 	if err := json.Unmarshal(text, &record); err != nil {
 		return err
 	}

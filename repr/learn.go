@@ -8,7 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // Result is what a fleet has in common, and a fit of each of its plants.
@@ -26,190 +27,114 @@ type Result struct {
 	Validation *Validation
 }
 
-// smallestFleet is the fewest plants that leave some to learn from when one is left out.
-const smallestFleet = 3
-
-// Refinement converges slowly on measured data, and validation needs less of it.
-const (
-	splitRefinements, wideSplitRefinements = 8, 3
-	finalRefinements                       = 60
-)
-
 // Learn finds the representation and the prior that the plants share, choosing
 // rank, structure and prior by leaving plants out, and fits each plant under that
 // prior. Plants may differ in length and may have fewer pairs than regressors;
 // channels may be constant or duplicated.
 func Learn(ctx context.Context, plants []*Summary, settings Settings) (*Result, error) {
-	var fleet rounds.Plants
-	if len(plants) > 0 && plants[0] != nil {
-		fleet = (*rounds.Kept)(plants[0]).Elsewhere()
-	}
-	if fleet == nil && (len(plants) == 0 || plants[0].Count() == 0) {
+	if len(plants) == 0 || plants[0].Count() == 0 {
 		return nil, fmt.Errorf("%w: there is no first plant, or it has no pairs", ErrTooFewSamples)
 	}
 	regressors, outputs := plants[0].Dims()
-	if fleet == nil {
-		var err error
-		if fleet, err = local(plants, regressors, outputs); err != nil {
-			return nil, err
-		}
-	}
-	return learn(ctx, fleet, fleetSize{len(plants), regressors, outputs}, settings)
-}
-
-func learn(ctx context.Context, plants rounds.Plants, size fleetSize, settings Settings) (*Result, error) {
-	distinct := everyone(plants, size.plants)
-	isCopy := make([]bool, size.plants)
-	for _, index := range settings.LeftOut {
-		if index < 0 || index >= size.plants {
-			return nil, fmt.Errorf("%w: there is no plant %d to leave out", ErrSetting, index)
-		}
-		isCopy[index] = true
-	}
-	if !slices.Contains(isCopy, false) {
-		return nil, fmt.Errorf("%w: every plant is left out", ErrSetting)
-	}
-	distinct.among = slices.DeleteFunc(distinct.among, func(index int) bool { return isCopy[index] })
-	settings, err := settings.complete(fleetSize{len(distinct.among), size.regressors, size.outputs})
+	all, err := fleetOf(plants, regressors, outputs)
 	if err != nil {
 		return nil, err
 	}
-	all := everyone(plants, size.plants)
-	profiles, err := rounds.AskEach[rounds.Profile](ctx, plants, all.request(rounds.Survey{}))
+	distinct, err := settings.takingPart(len(plants))
 	if err != nil {
 		return nil, err
 	}
-	members, bounds, err := distinct.members(ctx, profiles, size.regressors)
+	if settings, err = settings.complete(fleetSize{len(distinct), regressors, outputs}); err != nil {
+		return nil, err
+	}
+	places, bounds := membersOf(all, distinct)
+	members, learn := all.Among(places), learnTogether
+	if len(places) < prior.SmallestFleet || settings.Baseline {
+		learn = learnAlone
+	}
+	result, err := learn(ctx, members, settings)
 	if err != nil {
 		return nil, err
 	}
-	result, err := learnFrom(ctx, members, profiles, size, settings)
-	if err != nil {
-		return nil, err
-	}
-	all.units, result.Prior.fields.Bounds = members.units, bounds
+	result.Prior.fields.Bounds = bounds
 	if result.Plants, err = result.Prior.fit(ctx, all, settings.guarded()); err != nil {
 		return nil, err
 	}
-	for i := range result.Plants {
-		_, isMember := slices.BinarySearch(members.among, i)
-		result.Plants[i].Outlier = !isMember && (!isCopy[i] || bounds.exclude(profiles[i]))
+	for _, i := range distinct {
+		_, isMember := slices.BinarySearch(places, i)
+		result.Plants[i].Outlier = !isMember
 	}
 	settings.Progress("fitting every plant", 1)
 	return result, nil
 }
 
-// learnFrom returns a result with no plants yet.
-func learnFrom(ctx context.Context, members group, profiles []rounds.Profile, size fleetSize,
-	settings Settings) (*Result, error) {
-	var counts []int
-	total := 0
-	for _, i := range members.among {
-		counts, total = append(counts, profiles[i].Count), total+profiles[i].Count
+// learnTogether returns a result with no plants yet.
+func learnTogether(ctx context.Context, members moments.Fleet, settings Settings) (*Result, error) {
+	size, pairs := sizeOf(members), 0
+	for _, total := range members.Totals {
+		pairs += total.Count
 	}
-	size.plants = len(counts)
-	if size.plants < smallestFleet || settings.Baseline {
-		return learnAlone(ctx, members, size, counts, settings)
-	}
-	if need := 2 * (size.regressors + size.plants); total < need {
+	if need := 2 * (size.regressors + size.plants); pairs < need {
 		return nil, fmt.Errorf("%w: %d plants with %d regressors need %d pairs in all, and have %d",
-			ErrTooFewSamples, size.plants, size.regressors, need, total)
+			ErrTooFewSamples, size.plants, size.regressors, need, pairs)
 	}
-	slices.Sort(counts)
-	return learnTogether(ctx, members, size, counts[len(counts)/2], settings)
-}
-
-func learnTogether(ctx context.Context, all group, size fleetSize, typicalPairs int,
-	settings Settings) (*Result, error) {
 	settings.Progress("comparing plants", 0)
-	splits := splitFleet(all, size)
-	if err := inParallel(ctx, splits, func(ctx context.Context, _ int, s *split) (err error) {
-		s.common, err = s.kept.learnCommon(ctx)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-
-	settings.Progress("choosing the rank", 0.15)
-	ranks, curves := map[Structure]int{}, map[Structure][]float64{}
-	for _, structure := range settings.structures() {
-		var err error
-		ranks[structure] = settings.Rank
-		if settings.Rank == 0 {
-			if ranks[structure], curves[structure], err = chooseRank(ctx, splits, structure, size.largestRank()); err != nil {
-				return nil, err
-			}
-		}
-	}
-	refinements := splitRefinements
-	if size.isWide() {
-		refinements = wideSplitRefinements
-	}
-	if err := inParallel(ctx, splits, func(ctx context.Context, _ int, s *split) (err error) {
-		s.shapes, err = s.kept.learnShapes(ctx, s.common, ranks, refinements)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-
-	done := 0.4
-	choices, err := searchPriors(ctx, splits, ranks, windowLengths(typicalPairs), func() {
-		done += 0.35 / float64(len(schedule))
-		settings.Progress("choosing the prior", done)
-	})
+	population := members.Population()
+	t := newTrials(ctx, members, population, settings)
+	settings.Progress("choosing the rank", 0.3)
+	curves, err := t.chooseRanks(ctx)
 	if err != nil {
 		return nil, err
 	}
-	structure, structureErrors := chooseStructure(choices, ranks)
-	if err := setMargins(ctx, splits, choices, structure); err != nil {
+	settings.Progress("choosing the prior", 0.4)
+	choices, err := t.choosePriors(ctx)
+	if err != nil {
 		return nil, err
 	}
+	structure, structureErrors := t.chooseStructure(choices)
 	validation := &Validation{Ranks: append([]float64{}, curves[structure]...), Structures: structureErrors}
-	if err := validation.scoreHeldOut(ctx, splits, choices, structure, settings); err != nil {
+	sizes, ridges := sizedPriors(choices, structure)
+	if err := t.setMargins(ctx, sizes); err != nil {
 		return nil, err
 	}
-
-	settings.Progress("fitting every plant", 0.8)
-	shared, err := all.learnCommonAfter(ctx, splits)
-	if err != nil {
+	if err := t.report(ctx, validation, choices, sizes, ridges); err != nil {
 		return nil, err
 	}
-	result, err := all.finish(ctx, shared, size, structure, ranks[structure], curves[structure],
-		func(final shapes) (_, _ []rounds.SizedPrior) {
-			return final.winners(choices, structure), final.ridges(choices)
-		})
+	settings.Progress("fitting every plant", 0.7)
+	result, err := learnChosen(ctx, members, population, chosen{structure, t.ranks[structure], curves[structure], sizes, ridges})
 	if err == nil {
-		result.Validation = validation
+		result.Validation, result.Prior.fields.Judged = validation, size.plants
 	}
 	return result, err
 }
 
-// finish learns the whole fleet's shapes, from which tune makes the priors and the baselines.
-// The errors are those at each rank, or nil.
-func (g group) finish(ctx context.Context, shared common, size fleetSize, structure Structure,
-	rank int, errors []float64,
-	tune func(shapes) (sizes, ridges []rounds.SizedPrior)) (*Result, error) {
-	final, err := g.learnShapes(ctx, shared, map[Structure]int{structure: rank}, finalRefinements)
-	if err != nil {
-		return nil, err
+// chosen is what validation settles. The sized priors have only their settings.
+type chosen struct {
+	structure Structure
+	rank      int
+	// rankErrors has the error at each rank, or is nil.
+	rankErrors    []float64
+	sizes, ridges []moments.SizedPrior
+}
+
+// learnChosen learns the priors from the whole fleet.
+func learnChosen(ctx context.Context, members moments.Fleet, population *prior.Population, c chosen) (*Result, error) {
+	whole := newShapes(population.Everyone(ctx), map[Structure]int{c.structure: c.rank})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	prior := &Prior{priorFields{
-		Units: g.units, Noise: shared.whole.noise, Pooled: shared.weights,
-		PriorError: shared.priorError(structure, final.populations[structure].omega(), rank, size.plants),
-	}}
-	prior.fields.Sizes, prior.fields.Ridges = tune(final)
-	learnt, err := g.settled(ctx, final.populations[structure], size)
-	if err != nil {
-		return nil, err
+	fields := priorFields{
+		Units: members.Units, Noise: whole.Noise().Covariance, Pooled: population.Own[0].At,
+		Sizes: whole.learnt(c.sizes), Ridges: whole.learnt(c.ridges),
 	}
-	learnt.allowForSpread(prior.fields.Sizes, shared.spread(structure, learnt, rank, errors, size.plants))
-	result := &Result{Structure: structure, Prior: prior}
-	return result, result.setPhi(g.units, final.bases[structure])
+	fields.allowForDoubt(members, whole.Fleet, c)
+	result := &Result{Structure: c.structure, Prior: &Prior{fields}}
+	return result, result.setPhi(members.Units, whole.Phi(c.structure.shape(), c.rank))
 }
 
 // setPhi puts Φ in the units of the pairs.
-func (r *Result) setPhi(units rounds.Units, basis linalg.Matrix) error {
-	phi := linalg.OrthonormalRows(units.RestoreRows(basis).RowRange(0, basis.Rows-1).T())
+func (r *Result) setPhi(units moments.Units, phi linalg.Matrix) error {
+	phi = linalg.OrthonormalRows(phi.Clone().ScaleCols(linalg.Reciprocals(units.ZScale)))
 	r.Phi = phi.Dense()
 	if !phi.Finite() {
 		return errOverflow

@@ -1,12 +1,12 @@
 package repr
 
 import (
-	"context"
 	"math"
 	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // farRatio is how many times the fleet's upper quartile makes an outlier. Sound measured
@@ -20,21 +20,22 @@ type bounds struct {
 	Reach linalg.Vector `json:"reach"`
 }
 
-func distanceFrom(centre float64, p rounds.Profile, channel int) float64 {
-	return math.Hypot(p.Mean[channel]-centre, math.Sqrt(p.Scatter[channel]/float64(p.Count)))
+func distanceFrom(centre float64, m moments.Moments, channel int) float64 {
+	mean, scatter := m.Channel(channel)
+	return math.Hypot(mean-centre, math.Sqrt(scatter/float64(m.Count)))
 }
 
 // shareOfReach is that of a plant's furthest channel.
-func (b bounds) shareOfReach(p rounds.Profile) (share float64) {
+func (b bounds) shareOfReach(m moments.Moments) (share float64) {
 	for c, reach := range b.Reach {
 		if reach > 0 {
-			share = max(share, distanceFrom(b.Centre[c], p, c)/reach)
+			share = max(share, distanceFrom(b.Centre[c], m, c)/reach)
 		}
 	}
 	return share
 }
 
-func (b bounds) exclude(p rounds.Profile) bool { return b.shareOfReach(p) > 1 }
+func (b bounds) exclude(m moments.Moments) bool { return b.shareOfReach(m) > 1 }
 
 func quantile[T any](items []T, share float64, value func(T) float64) float64 {
 	values := make([]float64, len(items))
@@ -45,10 +46,13 @@ func quantile[T any](items []T, share float64, value func(T) float64) float64 {
 	return values[int(share*float64(len(values)-1))]
 }
 
-func boundsOf(profiles []rounds.Profile) (b bounds) {
-	for c := range profiles[0].Mean {
-		centre := quantile(profiles, 0.5, func(p rounds.Profile) float64 { return p.Mean[c] })
-		usual := quantile(profiles, 0.75, func(p rounds.Profile) float64 { return distanceFrom(centre, p, c) })
+func boundsOf(totals []moments.Moments) (b bounds) {
+	for c := range len(totals[0].ZMean) + len(totals[0].YMean) {
+		centre := quantile(totals, 0.5, func(m moments.Moments) float64 {
+			mean, _ := m.Channel(c)
+			return mean
+		})
+		usual := quantile(totals, 0.75, func(m moments.Moments) float64 { return distanceFrom(centre, m, c) })
 		// A channel that is still in most plants gives no scale to judge the others by.
 		if usual <= 1e-13*math.Abs(centre) {
 			usual = 0
@@ -58,80 +62,59 @@ func boundsOf(profiles []rounds.Profile) (b bounds) {
 	return b
 }
 
-// keeping returns the plants whose place in the group passes, in their own standard units.
-func (g group) keeping(profiles []rounds.Profile, regressors int, passes func(place int) bool) group {
-	kept := group{plants: g.plants}
-	var theirs []rounds.Profile
-	for place, index := range g.among {
-		if passes(place) {
-			kept.among, theirs = append(kept.among, index), append(theirs, profiles[index])
+// within returns the places whose oddness is at most a limit, or all of them if none is.
+func within(places []int, oddness []float64, limit float64) (kept []int) {
+	for i, place := range places {
+		if oddness[i] <= limit {
+			kept = append(kept, place)
 		}
 	}
-	if len(theirs) == 0 {
-		return g.keeping(profiles, regressors, func(int) bool { return true })
+	if kept == nil {
+		return places
 	}
-	kept.units = standardUnits(theirs, regressors)
 	return kept
 }
 
-// members leaves out the plants with a channel far outside the fleet's, and then
+// membersOf takes the places of some plants. It leaves out those with a channel far outside the fleet's, and then
 // those that the pooled fit of the most ordinary plants misses by far.
-func (g group) members(ctx context.Context, profiles []rounds.Profile, regressors int) (group, bounds, error) {
-	var b bounds
-	var theirs []rounds.Profile
-	for _, index := range g.among {
-		theirs = append(theirs, profiles[index])
+func membersOf(all moments.Fleet, places []int) ([]int, bounds) {
+	if len(places) < prior.SmallestFleet {
+		return places, bounds{}
 	}
-	if len(theirs) >= smallestFleet {
-		b = boundsOf(theirs)
+	b := boundsOf(linalg.Picked(all.Totals, places))
+	shares := func() (shares []float64) {
+		for _, place := range places {
+			shares = append(shares, b.shareOfReach(all.Totals[place]))
+		}
+		return shares
 	}
-	g = g.keeping(profiles, regressors, func(place int) bool { return !b.exclude(theirs[place]) })
-	if len(g.among) <= smallestFleet {
-		return g, b, nil
+	if places = within(places, shares(), 1); len(places) <= prior.SmallestFleet {
+		return places, b
 	}
-	oddness := make([]float64, len(g.among))
-	for place, index := range g.among {
-		oddness[place] = b.shareOfReach(profiles[index])
-	}
+	fleet, oddness := all.Among(places), shares()
 	// An odd plant pulls a fit toward itself, so the fit leaves out the oddest quarter, twice over.
 	for range 2 {
-		core, pairs := group{plants: g.plants, units: g.units}, 0
-		usual := quantile(oddness, 0.75, func(v float64) float64 { return v })
-		for place, index := range g.among {
-			if oddness[place] <= usual {
-				core.among, pairs = append(core.among, index), pairs+profiles[index].Count
-			}
-		}
+		core, usual := fleet, quantile(oddness, 0.75, func(v float64) float64 { return v })
+		core.Totals = linalg.Picked(all.Totals, within(places, oddness, usual))
+		total := core.Total()
 		// Too few pairs, or a channel that only the others move, would make all of those look odd.
-		if pairs < 5*regressors || slices.Contains(b.Reach, 0) {
-			core = g
+		if total.Count < 5*sizeOf(fleet).regressors || slices.Contains(b.Reach, 0) {
+			total = fleet.Total()
 		}
-		var err error
-		if oddness, err = g.misfits(ctx, core); err != nil {
-			return g, b, err
-		}
+		oddness = misfits(fleet.MeanSquares(total.LeastSquares(0).Weights))
 	}
-	return g.keeping(profiles, regressors, func(place int) bool { return oddness[place] <= farRatio }), b, nil
+	return within(places, oddness, farRatio), b
 }
 
-// misfits returns each plant's RMS error under the core's pooled fit, over the group's upper quartile, in its worst
-// output.
-func (g group) misfits(ctx context.Context, core group) ([]float64, error) {
+// misfits returns each plant's RMS error over the fleet's upper quartile, in its worst output.
+func misfits(meanSquares [][]float64) []float64 {
 	const negligible = 1e-5
-	pool, err := core.pool(ctx)
-	if err != nil {
-		return nil, err
-	}
-	errors, err := rounds.AskEach[rounds.OutputErrors](ctx, g.plants, g.request(rounds.Misfit{Weights: pool.weights}))
-	if err != nil {
-		return nil, err
-	}
-	ratios := make([]float64, len(errors))
-	for c := range pool.weights.Cols {
-		usual := max(negligible, quantile(errors, 0.75, func(e rounds.OutputErrors) float64 { return e[c] }))
-		for place, own := range errors {
+	ratios := make([]float64, len(meanSquares))
+	for c := range meanSquares[0] {
+		usual := max(negligible, quantile(meanSquares, 0.75, func(own []float64) float64 { return own[c] }))
+		for place, own := range meanSquares {
 			ratios[place] = max(ratios[place], math.Sqrt(max(own[c], 0)/usual))
 		}
 	}
-	return ratios, nil
+	return ratios
 }

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Prior is what a fleet says of a plant before any of its pairs are seen: a normal
@@ -21,16 +21,18 @@ type Prior struct {
 
 type priorFields struct {
 	// Alone says that there was no fleet to learn from.
-	Alone bool                `json:"alone"`
-	Units rounds.Units        `json:"units"`
-	Noise linalg.Matrix       `json:"noise"`
-	Sizes []rounds.SizedPrior `json:"sizes"`
+	Alone bool                 `json:"alone"`
+	Units moments.Units        `json:"units"`
+	Noise linalg.Matrix        `json:"noise"`
+	Sizes []moments.SizedPrior `json:"sizes"`
 	// Ridges and Pooled are the baselines: a plant's own pairs alone, and the fleet's alone.
-	Ridges []rounds.SizedPrior `json:"ridges"`
-	Pooled linalg.Matrix       `json:"pooled"`
-	// PriorError is the factor of [rounds.Fit].
+	Ridges []moments.SizedPrior `json:"ridges"`
+	Pooled linalg.Matrix        `json:"pooled"`
+	// PriorError is the factor of [moments.Fit].
 	PriorError linalg.Matrix `json:"doubt"`
 	Bounds     bounds        `json:"bounds"`
+	// Judged counts the plants that the Sizes were chosen on.
+	Judged int `json:"judged,omitzero"`
 }
 
 // Affine is the map y = M z + Offset.
@@ -106,7 +108,7 @@ func (p *Prior) FewShot(ctx context.Context, plants ...*Summary) ([]Estimate, er
 		return nil, errEmptyPrior
 	}
 	regressors, outputs := p.Dims()
-	fleet, err := local(plants, regressors, outputs)
+	fleet, err := fleetOf(plants, regressors, outputs)
 	if err != nil {
 		return nil, err
 	}
@@ -115,42 +117,34 @@ func (p *Prior) FewShot(ctx context.Context, plants ...*Summary) ([]Estimate, er
 			return nil, err
 		}
 	}
-	all := everyone(fleet, len(plants))
-	all.units = p.fields.Units
-	profiles, err := rounds.AskEach[rounds.Profile](ctx, fleet, all.request(rounds.Survey{}))
-	if err != nil {
-		return nil, err
-	}
-	estimates, err := p.fit(ctx, all, true)
-	for i := range estimates {
-		estimates[i].Outlier = p.fields.Bounds.exclude(profiles[i])
-	}
-	return estimates, err
+	return p.fit(ctx, fleet, true)
 }
 
-func (p *Prior) fit(ctx context.Context, g group, guard bool) ([]Estimate, error) {
-	question := rounds.Fit{
-		Method: rounds.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise,
+func (p *Prior) fit(ctx context.Context, g moments.Fleet, guard bool) ([]Estimate, error) {
+	g.Units = p.fields.Units
+	question := moments.Fit{
+		Method: moments.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise,
 		PriorError: p.fields.PriorError,
 	}
 	if !p.fields.Alone {
 		question.Method.Guard, question.NoisePairs = guard, noisePairs
 	}
-	fits, err := rounds.AskEach[rounds.Estimate](ctx, g.plants, g.request(question))
+	fits, err := g.Fit(ctx, question)
 	if err != nil {
 		return nil, err
 	}
 	estimates := make([]Estimate, len(fits))
 	for i, fit := range fits {
-		weights, posterior := g.units.Restore(fit.Weights), g.units.RestoreRows(fit.Posterior)
-		noise := fit.Noise.ScaleRows(g.units.YScale).ScaleCols(g.units.YScale)
+		weights, posterior := g.Units.Restore(fit.Weights), g.Units.RestoreRows(fit.Posterior)
+		noise := fit.Noise.ScaleRows(g.Units.YScale).ScaleCols(g.Units.YScale)
 		if !weights.Finite() || !posterior.Finite() || !noise.Finite() {
 			return nil, errOverflow
 		}
 		estimates[i] = Estimate{
-			Affine: affineOf(weights), Own: affineOf(g.units.Restore(fit.Baseline)),
+			Affine: affineOf(weights), Own: affineOf(g.Units.Restore(fit.Baseline)),
 			Noise: noise.Sym(), Posterior: posterior.Dense(),
 			Alone:    p.fields.Alone,
+			Outlier:  p.fields.Bounds.exclude(g.Totals[i]),
 			Stranger: fit.FleetError > strangerRatio*fit.Error,
 			PoorFit:  fit.TypicalError > 0 && fit.Error > poorFitRatio*fit.TypicalError,
 		}
@@ -177,7 +171,7 @@ func (p *Prior) UnmarshalJSON(text []byte) error {
 func (f priorFields) consistent() bool {
 	d, p := len(f.Units.ZScale), len(f.Units.YScale)
 	is := func(m linalg.Matrix, rows, cols int) bool { return m.Rows == rows && m.Cols == cols }
-	broken := func(s rounds.SizedPrior) bool {
+	broken := func(s moments.SizedPrior) bool {
 		return s.Samples < 1 || !is(s.Mean, d+1, p) || !is(s.Basis, d+1, d+1) || len(s.Variances) != d+1 ||
 			slices.Min(s.Variances) < 0 || s.OffsetVariance < 0 || s.Beyond.Cols > 0 && s.Beyond.Rows != d+1
 	}

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Start returns the estimate of a plant of which no pair has been seen yet, under the
@@ -16,15 +16,15 @@ func (p *Prior) Start(samples int) (Estimate, error) {
 	if p == nil || len(p.fields.Sizes) == 0 {
 		return Estimate{}, errEmptyPrior
 	}
-	prior, units := rounds.Nearest(p.fields.Sizes, max(samples, 1)), p.fields.Units
+	prior, units := moments.Nearest(p.fields.Sizes, max(samples, 1)), p.fields.Units
 	deviations := make([]float64, len(prior.Variances))
 	for i, variance := range prior.Variances {
 		deviations[i] = math.Sqrt(variance)
 	}
 	// A flat offset is vague here, since updates would cancel all the digits of a larger one.
 	offset := linalg.New(len(deviations), 1)
-	offset.Set(offset.Rows-1, 0, math.Sqrt(min(prior.OffsetVariance, rounds.Vague)))
-	noise := p.fields.Noise.Clone().AddDiagonal(rounds.RoundingFloor).ScaleBoth(units.YScale, units.YScale)
+	offset.Set(offset.Rows-1, 0, math.Sqrt(min(prior.OffsetVariance, moments.Vague)))
+	noise := p.fields.Noise.Clone().AddDiagonal(moments.RoundingFloor).ScaleBoth(units.YScale, units.YScale)
 	return Estimate{
 		Affine: affineOf(units.Restore(prior.Mean)), Noise: noise.Sym(), Alone: p.fields.Alone,
 		Posterior: units.RestoreRows(linalg.Beside(prior.Basis.Clone().ScaleCols(deviations), offset)).Dense(),

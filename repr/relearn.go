@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
 )
 
 // Vague returns a prior with the same units and noise that says nothing of the coefficients, so that each plant is
@@ -19,54 +21,37 @@ func (p *Prior) Vague() *Prior {
 	return vague
 }
 
-func vagueSizes(regressors, outputs, samples int) []rounds.SizedPrior {
+func vagueSizes(regressors, outputs, samples int) []moments.SizedPrior {
 	width := regressors + 1
-	return []rounds.SizedPrior{{Samples: samples, Prior: rounds.Prior{
-		Mean: linalg.New(width, outputs), Basis: linalg.Identity(width), Variances: rounds.Equal(width, rounds.Vague),
-		OffsetVariance: rounds.Flat,
+	return []moments.SizedPrior{{Samples: samples, Prior: moments.Prior{
+		Mean: linalg.New(width, outputs), Basis: linalg.Identity(width), Variances: moments.Equal(width, moments.Vague),
+		OffsetVariance: moments.Flat,
 	}}}
 }
 
 // Relearn learns the prior again, from all the plants of a fleet that has grown. It uses only their total moments, so
-// it keeps what validation chose: the structure, the rank, and each prior's shape and scale. One that came from no
-// fleet gains the fleet's covariance. The result has no plants and no validation.
+// it keeps what validation chose: the structure, the rank, and each prior's shape and strength. One that came from no
+// fleet, or from a far smaller one, gains the fleet's covariance. The result has no plants and no validation.
 func (p *Prior) Relearn(ctx context.Context, plants []*Summary, structure Structure, rank int) (*Result, error) {
-	size := fleetSize{plants: len(plants)}
-	size.regressors, size.outputs = p.Dims()
-	fleet, err := local(plants, size.regressors, size.outputs)
+	regressors, outputs := p.Dims()
+	members, err := fleetOf(plants, regressors, outputs)
 	if err != nil {
 		return nil, err
 	}
-	if size.plants < smallestFleet || rank < 1 || structure != Nominal && structure != LowRank {
-		return nil, fmt.Errorf("%w: a prior needs %d plants, a structure and a rank", ErrSetting, smallestFleet)
+	if len(plants) < prior.SmallestFleet || rank < 1 || structure != Nominal && structure != LowRank {
+		return nil, fmt.Errorf("%w: a prior needs %d plants, a structure and a rank", ErrSetting, prior.SmallestFleet)
 	}
-	rank = min(rank, size.largestRank())
-	all := everyone(fleet, size.plants)
-	profiles, err := rounds.AskEach[rounds.Profile](ctx, fleet, all.request(rounds.Survey{}))
-	if err != nil {
-		return nil, err
+	members.Units = p.fields.Units
+	c := chosen{structure, min(rank, sizeOf(members).largestRank()), nil, slices.Clone(p.fields.Sizes), nil}
+	for i, sized := range c.sizes {
+		if sized.Setting.Shape == "" || structure == Nominal && validation.Outgrown(p.fields.Judged, len(plants)) {
+			c.sizes[i].Setting = prior.Setting{Shape: prior.Learnt, Strength: 1}
+		}
 	}
-	all.units = p.fields.Units
-	shared, err := all.learnCommon(ctx)
-	if err != nil {
-		return nil, err
-	}
-	chosen := p.fields
-	if chosen.Alone {
-		chosen.Sizes = []rounds.SizedPrior{{Samples: chosen.Sizes[0].Samples, Shape: int(blendAboutMean), Scale: 1}}
-	}
-	result, err := all.finish(ctx, shared, size, structure, rank, nil,
-		func(final shapes) (sizes, ridges []rounds.SizedPrior) {
-			sizes = slices.Clone(chosen.Sizes)
-			for i, sized := range sizes {
-				if learnt := final.priors[min(max(sized.Shape, 0), int(shapeCount-1))]; learnt.Mean.Rows > 0 {
-					sizes[i].Prior = learnt.Tuned(sized.Scale, sized.OffsetVariance)
-				}
-			}
-			return sizes, chosen.Ridges
-		})
+	result, err := learnChosen(ctx, members, members.Population(), c)
 	if err == nil {
-		result.Prior.fields.Bounds = boundsOf(profiles)
+		result.Prior.fields.Judged = p.fields.Judged
+		result.Prior.fields.Ridges, result.Prior.fields.Bounds = p.fields.Ridges, boundsOf(members.Totals)
 	}
 	return result, err
 }

@@ -3,6 +3,11 @@ package repr
 import (
 	"cmp"
 	"fmt"
+	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // Structure is the form that plants' coefficients M take.
@@ -71,3 +76,29 @@ func (s Settings) complete(size fleetSize) (Settings, error) {
 type fleetSize struct{ plants, regressors, outputs int }
 
 func (s fleetSize) largestRank() int { return min(s.regressors, s.plants*s.outputs) }
+
+func (s Structure) shape() prior.Shape {
+	if s == LowRank {
+		return prior.LowRank
+	}
+	return prior.Nominal
+}
+
+// takingPart returns the places of those among so many plants that are not left out.
+func (s Settings) takingPart(plants int) ([]int, error) {
+	places := linalg.Indices(plants)
+	for _, place := range s.LeftOut {
+		if place < 0 || place >= plants {
+			return nil, fmt.Errorf("%w: there is no plant %d to leave out", ErrSetting, place)
+		}
+		places[place] = -1
+	}
+	if places = slices.DeleteFunc(places, func(place int) bool { return place < 0 }); len(places) == 0 {
+		return nil, fmt.Errorf("%w: every plant is left out", ErrSetting)
+	}
+	return places, nil
+}
+
+func sizeOf(f moments.Fleet) fleetSize {
+	return fleetSize{len(f.Plants), len(f.Units.ZScale), len(f.Units.YScale)}
+}

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // largestValue leaves room to sum squares.
@@ -20,9 +20,9 @@ const largestValue = 1e100
 //
 // The zero value is empty, and takes its dimensions from its first pair. Add
 // pairs in the order of time, since validation holds out contiguous parts.
-type Summary rounds.Kept
+type Summary moments.Kept
 
-func (s *Summary) record() *rounds.Record { return (*rounds.Kept)(s).Record() }
+func (s *Summary) record() *moments.Record { return (*moments.Kept)(s).Record() }
 
 // Add copies one pair into the summary. After an error the summary is unchanged.
 func (s *Summary) Add(z, y []float64) error {
@@ -130,20 +130,20 @@ func (s *Summary) Mapped(by Affine) (*Summary, error) {
 		return nil, fmt.Errorf("%w: a %d×%d map with %d offsets does not fit the summary", ErrShape,
 			m.Rows, m.Cols, len(by.Offset))
 	}
-	return (*Summary)(rounds.Keep(s.record().Mapped(m.T(), by.Offset))), nil
+	return (*Summary)(moments.Keep(s.record().Mapped(m.T(), by.Offset))), nil
 }
 
-// local checks that every summary has pairs of the given dimensions, and returns them as a fleet.
-func local(summaries []*Summary, regressors, outputs int) (rounds.Plants, error) {
-	records := make([]*rounds.Record, len(summaries))
+// fleetOf checks that every summary has pairs of the given dimensions.
+func fleetOf(summaries []*Summary, regressors, outputs int) (moments.Fleet, error) {
+	plants := make([]*moments.Kept, len(summaries))
 	for i, s := range summaries {
 		if s.Count() == 0 {
-			return nil, fmt.Errorf("%w: plant %d has no pairs", ErrTooFewSamples, i)
+			return moments.Fleet{}, fmt.Errorf("%w: plant %d has no pairs", ErrTooFewSamples, i)
 		}
 		if err := checkDims(regressors, outputs, s.record().Regressors, s.record().Outputs); err != nil {
-			return nil, fmt.Errorf("plant %d: %w", i, err)
+			return moments.Fleet{}, fmt.Errorf("plant %d: %w", i, err)
 		}
-		records[i] = s.record()
+		plants[i] = (*moments.Kept)(s)
 	}
-	return rounds.NewLocal(records), nil
+	return moments.FleetOf(plants), nil
 }

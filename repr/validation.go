@@ -2,11 +2,12 @@ package repr
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"slices"
 
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
 )
 
 // Scores compare three ways to fit a plant on pairs that none of them saw. Each is a
@@ -64,134 +65,44 @@ func (v *Validation) SamplesAlone(target float64) (samples int, reached bool) {
 	return samples, false
 }
 
-var errNothingToValidate = fmt.Errorf("%w: no plant has the %d pairs that validation needs",
-	ErrTooFewSamples, rounds.Folds)
-
-// chooseStructure returns the allowed structure with the least error over all lengths, and each one's error.
-func chooseStructure(choices []choice, ranks map[Structure]int) (Structure, map[Structure]float64) {
-	errors := map[Structure]float64{}
-	for structure := range ranks {
-		logError := 0.0
-		for _, c := range choices {
-			logError += c.best[structure].logError / float64(len(choices))
-		}
-		errors[structure] = rootMeanSquare(logError)
-	}
-	// A tie goes to the simpler structure.
-	if nominal, tried := errors[Nominal]; !tried || ranks[LowRank] > 0 && errors[LowRank] <= nominal*(1+1e-6) {
-		return LowRank, errors
-	}
-	return Nominal, errors
-}
-
-// winners returns the best prior of a structure for each length.
-func (s shapes) winners(choices []choice, structure Structure) []rounds.SizedPrior {
-	priors := make([]rounds.SizedPrior, len(choices))
-	for i, c := range choices {
-		priors[i] = s.tuned(c.best[structure], c.samples)
-		priors[i].Margin = c.margin
-	}
-	return priors
-}
-
-// setMargins keeps the guard from trusting a short log more than the fleet's own deserved. A smooth
-// log predicts its own held-out rows well with a fit that is of no use a minute later.
-func setMargins(ctx context.Context, splits []split, choices []choice, structure Structure) error {
-	windows := choices[:len(choices)-1]
-	gains := make([][]float64, len(windows))
-	plants, err := rounds.Entries[rounds.FalseGains](askLeftOut(ctx, splits, func(s *split) rounds.Question {
-		return rounds.GuardTrials{Priors: s.shapes.winners(windows, structure), Windows: s.windows}
-	}))
-	if err != nil {
-		return err
-	}
-	for _, plant := range plants {
-		for i, more := range plant {
-			gains[i] = append(gains[i], more...)
-		}
-	}
-	for i := range choices {
-		if i < len(windows) && len(gains[i]) > 0 {
-			// The tail is heavy, and a few hundred windows do not reach its end.
-			slices.Sort(gains[i])
-			choices[i].margin = 1.5 * gains[i][len(gains[i])*99/100]
-		} else if i > 0 {
-			choices[i].margin = choices[i-1].margin * float64(choices[i-1].samples) / float64(choices[i].samples)
-		}
-	}
-	return nil
-}
-
-// ridges returns the best prior for each length that takes no coefficients from the fleet.
-func (s shapes) ridges(choices []choice) []rounds.SizedPrior {
-	priors := make([]rounds.SizedPrior, len(choices))
-	for i, c := range choices {
-		priors[i] = s.tuned(c.alone, c.samples)
-	}
-	return priors
-}
-
-// scoreHeldOut fills in the errors of the method that the fleet's plants are fitted by, and of the baselines.
-func (v *Validation) scoreHeldOut(ctx context.Context, splits []split, choices []choice, structure Structure,
-	settings Settings) error {
-	whole := choices[len(choices)-1]
-	var oneStep, ahead [][]float64
-	plants, err := rounds.Entries[rounds.HeldOutErrors](askLeftOut(ctx, splits, func(s *split) rounds.Question {
-		return rounds.HeldOut{OutputLags: settings.OutputLags, Horizon: settings.Horizon, Methods: []rounds.Method{
-			{Priors: s.shapes.winners(choices, structure), Guard: settings.guarded()},
-			{Priors: s.shapes.ridges(choices)},
-			{Priors: []rounds.SizedPrior{s.shapes.tuned(whole.pooled, whole.samples)}},
+// report fills in the errors of the method that the fleet's plants are fitted by, and of the baselines.
+func (t trials) report(ctx context.Context, v *Validation, choices []choice, sizes, ridges []moments.SizedPrior) error {
+	pooled := []moments.SizedPrior{{Samples: 1, Setting: prior.Setting{Shape: prior.Pooled, Strength: 1}}}
+	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.HeldOut {
+		others := t.without[fold]
+		return moments.HeldOut{Units: t.Units, OutputLags: t.OutputLags, Horizon: t.Horizon, Methods: []moments.Method{
+			{Priors: others.learnt(sizes), Guard: t.guarded()}, {Priors: others.learnt(ridges)}, {Priors: others.learnt(pooled)},
 		}}
-	}))
+	})
 	if err != nil {
 		return err
 	}
+	var oneStep, ahead [][]float64
 	for _, p := range plants {
-		oneStep = append(oneStep, p.OneStep)
-		if len(p.Ahead) > 0 {
-			ahead = append(ahead, p.Ahead)
-		}
+		oneStep, ahead = append(oneStep, p.OneStep), append(ahead, p.Ahead)
 	}
-	v.OneStep, v.Horizon = typicalScores(oneStep), settings.Horizon
-	if len(ahead) > 0 {
-		v.Ahead = new(typicalScores(ahead))
+	scoresOf := func(table linalg.Matrix) Scores {
+		errors := validation.Typical(table)
+		return Scores{errors[0], errors[1], errors[2]}
 	}
-	for _, c := range choices {
-		best := c.best[structure]
-		name := shapeNames[best.Shape]
-		if best == c.pooled {
-			name = "the pooled fit, unchanged"
-		}
-		scores := Scores{rootMeanSquare(best.logError), rootMeanSquare(c.alone.logError), rootMeanSquare(c.pooled.logError)}
-		v.FewShot = append(v.FewShot, FewShotScores{Samples: c.samples, Scores: scores, Prior: name})
+	v.OneStep, v.Horizon = scoresOf(validation.Tabulate(oneStep)), t.Horizon
+	if table := validation.Tabulate(ahead); table.Rows > 0 {
+		v.Ahead = new(scoresOf(table))
 	}
-	return v.scoreFreeRuns(ctx, splits, choices, structure, settings.OutputLags)
-}
-
-func (v *Validation) scoreFreeRuns(ctx context.Context, splits []split, choices []choice,
-	structure Structure, outputLags int) error {
-	if outputLags == 0 {
+	for i, c := range choices {
+		v.FewShot = append(v.FewShot, FewShotScores{
+			Samples: c.samples, Prior: shapeNames[sizes[i].Setting.Shape],
+			Scores: Scores{math.Sqrt(sizes[i].Error), math.Sqrt(ridges[i].Error), c.bestOf(prior.Pooled).Errors.Typical()},
+		})
+	}
+	if t.OutputLags == 0 {
 		return nil
 	}
-	answer, err := askLeftOut(ctx, splits, func(s *split) rounds.Question {
-		return rounds.FreeRuns{Priors: s.shapes.winners(choices, structure), OutputLags: outputLags}
+	runs, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.FreeRuns {
+		return moments.FreeRuns{Units: t.Units, Priors: t.without[fold].learnt(sizes), OutputLags: t.OutputLags}
 	})
-	if sums, tried := answer.(*rounds.TrialSums); tried {
-		for i, logError := range sums.LogError {
-			v.FewShot[i].FreeRun = rootMeanSquare(logError / sums.Plants[i])
-		}
+	for i, freeRun := range validation.Typical(validation.Tabulate(runs)) {
+		v.FewShot[i].FreeRun = freeRun
 	}
 	return err
-}
-
-// typicalScores averages plants' mean squares, given in the order of the fields of Scores.
-func typicalScores(plants [][]float64) Scores {
-	typical := func(method int) float64 {
-		sum := 0.0
-		for _, meanSquares := range plants {
-			sum += math.Log(meanSquares[method])
-		}
-		return rootMeanSquare(sum / float64(len(plants)))
-	}
-	return Scores{typical(0), typical(1), typical(2)}
 }

@@ -12,6 +12,10 @@ import (
 
 // Each does every job.
 func Each(count int, job func(i int)) {
+	if count == 1 {
+		job(0)
+		return
+	}
 	Over(func(yield func(int) bool) {
 		for i := 0; i < count && yield(i); i++ {
 		}

@@ -25,12 +25,13 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 // layers are in order from the bottom, and a package may import only those before its own entry.
 // One that is not listed is a helper, which imports none of them.
 var layers = [][]string{
-	{"internal/regressor", "lyapunov"}, {"internal/law", "internal/predictor", "internal/screen", "riccati"},
-	{"internal/rounds", "control"}, {"repr"},
+	{"internal/regressor", "internal/prior", "lyapunov"},
+	{"internal/law", "internal/predictor", "internal/screen", "internal/validation", "riccati"},
+	{"internal/moments", "control"}, {"repr"},
 	{"datasets", "fleet/internal/traits", "fleet/internal/loop"},
 	{"fleet/internal/structure", "fleet/internal/sites", "fleet/internal/codegen"},
 	{"fleet/internal/pem", "fleet/internal/design"},
-	{"fleet/internal/prior", "fleet/internal/structure/arx", "fleet/internal/structure/innovations"},
+	{"fleet/internal/structure/arx", "fleet/internal/structure/innovations"},
 	{"fleet/internal/diagnose", "fleet/internal/structure/structuretest"},
 	{"fleet/internal/choose", "fleet/internal/structure/policy", "fleet/internal/structure/process",
 		"fleet/internal/structure/statespace", "fleet/internal/structure/equations", "fleet/internal/structure/replay"},

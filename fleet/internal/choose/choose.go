@@ -1,4 +1,4 @@
-// Package choose is the validation of fits that run on rows. By leaving plants out and holding rows out, it chooses a
+// Package choose is the search of a fit that runs on rows. By the trials of package validation it chooses a
 // structure, the length of the windows that are fitted, and a prior for each of a few sizes of log.
 //
 // No way of fitting wins everywhere, so a one-step fit and the pooled model are always among the candidates.
@@ -11,15 +11,13 @@ import (
 	"errors"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -182,16 +180,16 @@ func (l *learner) choose(ctx context.Context) ([]choice, error) {
 
 // displaces leaves out the logs that hardly move, which are no test of a plant.
 func (l *learner) displaces(rivals, choices []choice) bool {
-	lively := func(choices []choice) (logErrors []float64) {
+	lively := func(choices []choice) (logErrors validation.Errors) {
 		for i, c := range choices {
 			if i+1 == len(choices) || choices[i+1].method.Rows != c.method.Rows {
-				logErrors = append(logErrors, c.logErrors...)
+				logErrors = append(logErrors, c.Errors...)
 			}
 		}
 		return logErrors
 	}
 	own, other := lively(rivals), lively(choices)
-	return stat.Mean(own, nil)+worthAChange+l.margin(own, other) < stat.Mean(other, nil)
+	return own.Mean()+worthAChange+l.margin(own, other) < other.Mean()
 }
 
 // finish gives each choice its prior from the whole fleet.
@@ -202,25 +200,24 @@ func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) 
 	if facts.Order > 0 {
 		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1)
 	}
-	whole := map[*candidate]*prior.Population{}
+	whole := map[*candidate]*population{}
 	for _, c := range choices {
-		p := cmp.Or(whole[c.candidate], c.Population)
+		p := cmp.Or(whole[c.candidate], c.population)
 		isCut := func(plant *pem.Plant) bool { return p.Objective.MostRows > 0 && plant.Pairs > p.Objective.MostRows }
 		if objective := p.Objective; len(p.Fits) < len(all.Plants) || slices.ContainsFunc(all.Plants, isCut) {
 			objective.MostRows = 0
 			var err error
-			if p, err = prior.Learn(ctx, all, objective, p.Centre()); err != nil {
+			if p, err = fitPopulation(ctx, all, objective, p.Centre()); err != nil {
 				return nil, err
 			}
 			whole[c.candidate] = p
 		}
-		learnt, m := p.Among(linalg.Indices(len(all.Plants))), c.method
-		m.Objective, m.Prior = p.Objective, learnt.Prior(c.Setting, c.rank)
-		m.Shape, m.Strength, m.Shrinking = c.Shape, c.Strength, c.Shrinking
-		m.Objective.MostRows, m.Objective.Iterations, m.Spread = 0, 0, learnt.SpreadAbout(m.Prior.Mean)
+		learnt, m := p.equations().Everyone(ctx), c.method
+		m.Objective, m.Setting, m.Prior = p.Objective, c.Setting, priorOf(learnt, c.facts, c.Setting, c.rank)
+		m.Objective.MostRows, m.Objective.Iterations, m.Spread = 0, 0, learnt.SpreadAbout(column(m.Prior.Mean))
 		if fleet.Methods = append(fleet.Methods, m); len(fleet.Methods) == len(choices) {
 			fleet.Phi = m.Objective.Structure.Directions(l.Units, learnt.Phi(l.shapeOfPhi(), c.rank))
 		}
 	}
-	return fleet, nil
+	return fleet, ctx.Err()
 }

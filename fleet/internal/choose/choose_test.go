@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
@@ -13,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/statespace"
 	"github.com/kindred/kindred/fleet/internal/structure/structuretest"
 	"github.com/kindred/kindred/internal/mattest"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 func learnFrom(t *testing.T, count int, lag structuretest.Lag, settings Settings) (*Fleet, error) {

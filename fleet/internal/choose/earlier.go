@@ -2,12 +2,14 @@ package choose
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -35,32 +37,30 @@ func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (in
 }
 
 // Relearnt returns the fleet with its priors learnt again from its members. The structure stays. So do the kinds of
-// prior, unless they were chosen on a few plants and the fleet has since doubled: its own mean and covariance then
-// serve better. With too few members it is unchanged.
-func (f *Fleet) Relearnt(members []pem.Past, outputs, rank int, phi repr.Structure) *Fleet {
-	if len(members) < pem.SmallestFleet {
+// prior, unless the fleet has outgrown them. With too few members it is unchanged.
+func (f *Fleet) Relearnt(ctx context.Context, members []pem.Past, rank int, phi repr.Structure) *Fleet {
+	if len(members) < prior.SmallestFleet {
 		return f
 	}
 	relearnt := *f
 	relearnt.Methods, relearnt.Structure = slices.Clone(f.Methods), phi
-	population := prior.Of(f.Whole().Objective, outputs, linalg.EvenlySpaced(members, learningPlants))
-	learnt := population.Among(linalg.Indices(len(population.Fits)))
+	population := equationsOfPasts(f.Whole().Objective, linalg.EvenlySpaced(members, learningPlants))
+	learnt := population.Everyone(ctx)
 	rank = min(cmp.Or(rank, population.LargestRank()), population.LargestRank())
 	for i := range relearnt.Methods {
 		m := &relearnt.Methods[i]
-		if m.Shape == prior.Alone || f.Judged < judgedPlants && len(members) > 2*f.Judged {
+		if m.Shape == prior.Alone || validation.Outgrown(f.Judged, len(members)) {
 			m.Shape, m.Strength = prior.Learnt, 1
 		}
 		// The pooled fit weighs each plant by its errors there, which takes rows, so that stays.
-		switch own := learnt.Prior(prior.Setting{Shape: m.Shape, Strength: cmp.Or(m.Strength, 1), Shrinking: m.Shrinking},
-			rank); m.Shape {
+		switch own := priorOf(learnt, f.Chosen().Facts(), m.Setting, rank); m.Shape {
 		case prior.Pooled, prior.Borrowed, prior.Ridge:
 		case prior.AboutPooled:
 			m.Prior.Precision = own.Precision
 		default:
 			m.Prior = own
 		}
-		m.Spread = learnt.SpreadAbout(m.Prior.Mean)
+		m.Spread = learnt.SpreadAbout(column(m.Prior.Mean))
 	}
 	relearnt.Phi = f.Chosen().Directions(f.Units, learnt.Phi(shapeOf(phi), rank))
 	return &relearnt

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
@@ -42,11 +42,9 @@ type Method struct {
 	// Those tell less of a plant, and have a method of their own.
 	LeastMotion float64             `json:"least_motion"`
 	Objective   structure.Objective `json:"objective"`
-	Shape       prior.Shape         `json:"shape"`
-	Prior       pem.Prior           `json:"prior"`
-	// These are those of [prior.Setting].
-	Strength  float64 `json:"strength,omitzero"`
-	Shrinking float64 `json:"shrinking,omitzero"`
+	// Prior is what the Setting stands for.
+	prior.Setting
+	Prior pem.Prior `json:"prior"`
 	// Jitter, Spread and Bias are those of [pem.Fit].
 	Jitter linalg.Matrix `json:"jitter,omitzero"`
 	Spread linalg.Matrix `json:"spread"`

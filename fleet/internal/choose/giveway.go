@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as

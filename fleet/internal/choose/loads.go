@@ -8,8 +8,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -26,7 +27,7 @@ func (f *Fleet) Loads(ctx context.Context, layout regressor.Layout, plants []*pe
 	if _, isLoadable := q.Fleet.Chosen().(structure.Loadable); !isLoadable {
 		return cuts, nil
 	}
-	found, err := pem.AskAll(ctx, plants, q)
+	found, err := ask.All(ctx, plants, q)
 	for i, at := range found {
 		if at > 0 {
 			cuts[i] = []int{at}
@@ -41,7 +42,7 @@ type loadSearch struct {
 	Layout regressor.Layout
 }
 
-func init() { pem.Handle[loadSearch]() }
+func init() { ask.Handle[loadSearch]() }
 
 func (q loadSearch) Answer(plant *pem.Plant) int {
 	// Among more runs or rows, a load shows as noise that the fit allows for.

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
@@ -22,15 +21,11 @@ import (
 // choice is a method, before its prior has been learnt from the whole fleet.
 type choice struct {
 	*candidate
-	prior.Setting
+	validation.Tried
 	method Method
-	// logErrors has an entry per plant, or with no fleet per piece.
-	logErrors []float64
 }
 
-func (c choice) logError() float64 { return stat.Mean(c.logErrors, nil) }
-
-func byError(a, b choice) int { return cmp.Compare(a.logError(), b.logError()) }
+func byError(a, b choice) int { return cmp.Compare(a.Errors.Mean(), b.Errors.Mean()) }
 
 func (l *learner) shapeOfPhi() prior.Shape { return shapeOf(l.Structure) }
 
@@ -42,54 +37,41 @@ func shapeOf(s repr.Structure) prior.Shape {
 }
 
 // settings returns the priors to try, with equal means side by side. The coarse ones serve to compare structures.
-// A regression is tried under more, since each takes only a step.
-func (l *learner) settings(c *candidate, coarse bool) (all []prior.Setting) {
-	add := func(shape prior.Shape, fine, few []float64) {
-		if coarse {
-			fine = few
-		}
-		for _, strength := range fine {
-			all = append(all, prior.Setting{Shape: shape, Strength: strength})
-		}
-	}
+func (l *learner) settings(c *candidate, coarse bool) []prior.Setting {
+	at := validation.At
 	// A share of 1 halves the optional parameters, and the last leaves nothing of them.
-	shrunk := func(shape prior.Shape) {
+	shrunk := func(shape prior.Shape) (all []prior.Setting) {
 		for i, share := range []float64{0.01, 0.1, 0.3, 1, 3, 10, 1e4} {
 			if c.facts.Optional != nil && (!coarse || i%2 == 0) {
 				all = append(all, prior.Setting{Shape: shape, Strength: 1, Shrinking: share * float64(l.TypicalRows)})
 			}
 		}
+		return all
 	}
+	pooled, learnt := at(prior.Pooled, 1), at(prior.Learnt, 1)
+	var fine, few []prior.Setting
 	switch {
 	case l.IsAlone():
-		add(prior.Alone, []float64{1}, []float64{1})
-		shrunk(prior.Alone)
+		return append(at(prior.Alone, 1), shrunk(prior.Alone)...)
 	case l.insistsOnPhi() && !coarse:
-		add(prior.Pooled, []float64{1}, nil)
-		add(l.shapeOfPhi(), []float64{0.25, 1, 8, 64}, nil)
-		shrunk(l.shapeOfPhi())
+		return slices.Concat(pooled, at(l.shapeOfPhi(), 0.25, 1, 8, 64), shrunk(l.shapeOfPhi()))
 	case !c.facts.Regression && l.forControl:
 		// A loop rests on the covariance as much as on the fit, and only the fleet's own spread gives that.
-		add(prior.Pooled, []float64{1}, nil)
-		add(prior.Learnt, []float64{1}, []float64{1})
+		fine, few = append(pooled, learnt...), learnt
 	case !c.facts.Regression:
-		add(prior.Pooled, []float64{1}, nil)
-		add(prior.Borrowed, []float64{100, 1000}, []float64{1000})
-		add(prior.Learnt, []float64{0.25, 1, 8}, []float64{1})
-		add(prior.Nominal, []float64{1}, nil)
+		fine = slices.Concat(pooled, at(prior.Borrowed, 100, 1000), at(prior.Learnt, 0.25, 1, 8), at(prior.Nominal, 1))
+		few = append(at(prior.Borrowed, 1000), learnt...)
 	default:
-		add(prior.Pooled, []float64{1}, []float64{1})
-		add(prior.Borrowed, []float64{10, 100, 1000, 1e4}, nil)
-		add(prior.Ridge, []float64{0.01, 0.1, 1, 10, 100}, nil)
-		add(prior.AboutPooled, []float64{4, 32, 256, 2048}, []float64{256})
-		add(prior.Learnt, []float64{0.25, 1, 4, 16, 64, 256}, []float64{1, 16})
-		add(prior.Nominal, []float64{1, 16}, nil)
-		shrunk(prior.Learnt)
+		fine = append(validation.ForRegressions(), shrunk(prior.Learnt)...)
+		few = slices.Concat(pooled, at(prior.AboutPooled, 256), at(prior.Learnt, 1, 16), shrunk(prior.Learnt))
 		if len(c.facts.Shared) > 1 {
-			add(prior.Tied, []float64{1, 4, 16, 64, 256}, []float64{4})
+			fine, few = append(fine, at(prior.Tied, 1, 4, 16, 64, 256)...), append(few, at(prior.Tied, 4)...)
 		}
 	}
-	return all
+	if coarse {
+		return few
+	}
+	return fine
 }
 
 func (l *learner) insistsOnPhi() bool { return l.Rank != 0 || l.Structure != repr.Auto }
@@ -97,7 +79,7 @@ func (l *learner) insistsOnPhi() bool { return l.Rank != 0 || l.Structure != rep
 // chooseRank takes the least under which the plants that are left out are within a standard error of their likeliest.
 func (l *learner) chooseRank(c *candidate) error {
 	const mostTried = 12
-	largest := c.LargestRank()
+	largest := c.largestRank
 	switch {
 	case l.Rank < 0 || l.Rank > largest:
 		return fmt.Errorf("%w: %d is not from 1 to %d, the most that %s of a model with %s allow",
@@ -107,15 +89,11 @@ func (l *learner) chooseRank(c *candidate) error {
 		c.rank = cmp.Or(l.Rank, largest)
 		return nil
 	}
-	byFold := make([]linalg.Matrix, len(c.without))
+	byFold := make([]linalg.Matrix, len(c.Without))
 	parallel.Each(len(byFold), func(fold int) {
-		byFold[fold] = c.without[fold].RankCosts(l.shapeOfPhi(), min(largest, mostTried), c.inFold(fold, true))
+		byFold[fold] = c.Without[fold].RankCosts(l.shapeOfPhi(), min(largest, mostTried), c.In(fold))
 	})
-	costs := linalg.Stacked(byFold...)
-	means := costs.Means()
-	best := floats.MinIdx(means)
-	for c.rank = 1; means[c.rank-1]-means[best] > standardError(costs.Col(c.rank-1), costs.Col(best)); c.rank++ {
-	}
+	c.rank = validation.Simplest(linalg.Stacked(byFold...), 0) + 1
 	return nil
 }
 
@@ -161,13 +139,13 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate,
 			return best, false, err
 		}
 		for i, s := range tried {
-			all = append(all, choice{candidate: c, Setting: s, logErrors: errors.Col(i)})
+			all = append(all, choice{candidate: c, Tried: validation.Tried{Setting: s, Errors: errors.Col(i)}})
 		}
 	}
 	method := Method{Rows: cmp.Or(trial.Rows, l.TypicalRows), LeastMotion: trial.Least}
-	method.OneStepError = math.Exp(slices.MinFunc(all[:len(settings)], byError).logError())
+	method.OneStepError = validation.Best(all[:len(settings)]).Errors.Typical()
 	if !l.IsAlone() {
-		method.PooledError = math.Exp(all[0].logError())
+		method.PooledError = all[0].Errors.Typical()
 	}
 	if neverPools {
 		all = all[1:]
@@ -180,11 +158,11 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate,
 		if err != nil {
 			return best, false, err
 		}
-		all[i].logErrors = errors.Col(0)
+		all[i].Errors = errors.Col(0)
 	}
-	best = winner(all)
+	best = validation.Winner(all)
 	excess, err := l.excess(ctx, best, trial)
-	method.Error, method.Bias = math.Exp(best.logError()), biasOf(best.candidate, candidates)
+	method.Error, method.Bias = best.Errors.Typical(), biasOf(best.candidate, candidates)
 	method.Jitter = jitterOf(best.candidate, candidates[0])
 	method.Excess, method.SlowExcess = excess.Each, excess.Slow
 	best.method = method
@@ -205,28 +183,13 @@ func finalists(all []choice) (picked []choice) {
 	return picked
 }
 
-// winner is the best under the learnt prior, unless another beats that by a standard error over the plants.
-// The best of many on a few plants is mostly lucky, and the learnt prior is the one that follows what a log shows.
-func winner(all []choice) choice {
-	best := slices.MinFunc(all, byError)
-	learnt := slices.DeleteFunc(slices.Clone(all), func(c choice) bool { return c.Shape != prior.Learnt })
-	if len(learnt) == 0 || best.beats(slices.MinFunc(learnt, byError)) {
-		return best
-	}
-	return slices.MinFunc(learnt, byError)
-}
-
-func (c choice) beats(other choice) bool {
-	return other.logError()-c.logError() > standardError(c.logErrors, other.logErrors)
-}
-
 // leastShrunk leaves out the methods that shrink the optional parameters more than the held-out rows clearly ask, down
 // to a half. The rows that need those most are the rows that a fit without them serves worst, so validation leans
 // against them.
 func leastShrunk(all []choice, rows int) []choice {
-	best := slices.MinFunc(all, byError)
+	best := validation.Best(all)
 	for _, c := range all {
-		if c.candidate == best.candidate && c.Shrinking >= float64(rows) && c.Shrinking < best.Shrinking && !best.beats(c) {
+		if c.candidate == best.candidate && c.Shrinking >= float64(rows) && c.Shrinking < best.Shrinking && !best.Errors.Beats(c.Errors) {
 			return []choice{c}
 		}
 	}
@@ -250,7 +213,7 @@ func biasOf(c *candidate, all []*candidate) []float64 {
 // precise. A log holds so few long windows that a fit absorbs much of their errors, and its own sandwich then
 // understates that.
 func jitterOf(c, oneStep *candidate) linalg.Matrix {
-	if !c.facts.Regression || c == oneStep || len(c.Fits) < pem.SmallestFleet {
+	if !c.facts.Regression || c == oneStep || len(c.Fits) < prior.SmallestFleet {
 		return linalg.Matrix{}
 	}
 	gaps := linalg.New(len(c.Fits), len(c.Pooled))

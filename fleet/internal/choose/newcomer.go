@@ -9,10 +9,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
@@ -46,7 +47,7 @@ const poorFitRatio = 5
 // Fit fits plants that were read with the chosen lags.
 func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant,
 	earlier func(plant int) Earlier) ([]Estimate, error) {
-	estimates, err := pem.Ask(ctx, plants, func(plant int) refit {
+	estimates, err := ask.Each(ctx, plants, func(plant int) refit {
 		return refit{Fleet{Units: f.Units, Methods: f.Methods}, layout, earlier(plant)}
 	})
 	if err == nil && slices.ContainsFunc(estimates, func(e Estimate) bool { return e.Fit.Theta == nil }) {
@@ -69,7 +70,7 @@ type refit struct {
 	Earlier Earlier
 }
 
-func init() { pem.Handle[refit]() }
+func init() { ask.Handle[refit]() }
 
 // Answer has no θ if the plant cannot be simulated.
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {

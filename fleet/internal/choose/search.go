@@ -9,11 +9,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -21,7 +23,7 @@ import (
 type scored struct {
 	candidates []*candidate
 	// For control, logErrors count one step as much as the horizon. Those ahead are of the horizon alone.
-	logErrors, ahead []float64
+	logErrors, ahead validation.Errors
 	// score is their mean, with the price of its size.
 	score, price float64
 }
@@ -99,7 +101,8 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 			return s.facts().Tier != lowest.facts().Tier
 		}))
 		l.plainest = &Method{
-			Rows: 1, Objective: plain.candidates[0].Objective, Shape: prior.Alone, Prior: pem.Vague(len(plain.facts().Centre)),
+			Rows: 1, Objective: plain.candidates[0].Objective, Setting: prior.Setting{Shape: prior.Alone},
+			Prior: pem.Vague(len(plain.facts().Centre)),
 		}
 	}
 	return l.withWindows(ctx, first, all)
@@ -142,11 +145,11 @@ func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective stru
 	objective.Leads, objective.Inflation, objective.Variances = leads, float64(leads+1)/2, linalg.Matrix{}
 	survey := l.Survey
 	survey.Plants = plants
-	p, err := prior.Learn(ctx, survey, objective, start)
+	p, err := fitPopulation(ctx, survey, objective, start)
 	if err != nil || p.HasOverflowed() {
 		return nil, err
 	}
-	return l.candidateOf(p, plants), nil
+	return l.candidateOf(ctx, p, plants), nil
 }
 
 // bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with
@@ -163,7 +166,7 @@ func (l *learner) bestStart(ctx context.Context, o structure.Objective,
 	brief.Iterations = iterations
 	for _, brief.Structure = range alternatives {
 		facts := brief.Structure.Facts()
-		fits, err := pem.AskAll(ctx, linalg.EvenlySpaced(l.Plants, plants),
+		fits, err := ask.All(ctx, linalg.EvenlySpaced(l.Plants, plants),
 			pem.Fit{Units: l.Units, Objective: brief, Prior: pem.Vague(len(facts.Centre)), Start: facts.Centre})
 		if err != nil {
 			return o, nil, err

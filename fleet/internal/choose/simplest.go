@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
 )
 
 // simplest returns the best structure of the lowest tier that no higher one's best predicts better than.
@@ -43,7 +43,7 @@ func (l *learner) wins(own, lower scored) bool {
 		return own.score < lower.score
 	}
 	isCloser := own.logNoise()+clearlyCloser < lower.logNoise()
-	isBetterAhead := stat.Mean(own.ahead, nil)+l.margin(own.ahead, lower.ahead) < stat.Mean(lower.ahead, nil)
+	isBetterAhead := own.ahead.Mean()+l.margin(own.ahead, lower.ahead) < lower.ahead.Mean()
 	if l.forControl && !(isCloser && (own.explainsNoise() || isBetterAhead)) {
 		return false
 	}
@@ -69,12 +69,12 @@ const clearlyCloser = 0.01
 // margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there
 // is all that matters. A model for control should be one that an engineer can read, unless a one-sided test at 5%
 // rejects it.
-func (l *learner) margin(a, b []float64) float64 {
+func (l *learner) margin(a, b validation.Errors) float64 {
 	const size = 0.05
-	if !l.forControl || len(a) < pem.SmallestFleet {
+	if !l.forControl || len(a) < prior.SmallestFleet {
 		return 0
 	}
-	return distuv.StudentsT{Sigma: 1, Nu: float64(len(a) - 1)}.Quantile(1-size) * standardError(a, b)
+	return distuv.StudentsT{Sigma: 1, Nu: float64(len(a) - 1)}.Quantile(1-size) * a.StandardError(b)
 }
 
 // cheapest returns the structure with the lowest price, of those that only chance may have kept from the best score.
@@ -100,7 +100,7 @@ func (l *learner) cheapest(all []scored) scored {
 		if l.IsAlone() || s.facts().Regression || s.facts().Physical {
 			return s.score > best.score
 		}
-		return s.score-best.score > standardError(s.logErrors, best.logErrors)
+		return s.score-best.score > s.logErrors.StandardError(best.logErrors)
 	}
 	return slices.MinFunc(slices.DeleteFunc(slices.Clone(all), isWorse), func(a, b scored) int {
 		return cmp.Or(cmp.Compare(a.price, b.price), byScore(a, b))
@@ -126,7 +126,7 @@ func (l *learner) refutes(rival, s scored) bool {
 			l.chanceGain(fewer, len(own.plants), values)
 	}
 	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
-		rival.score-s.score <= clearDeviations*standardError(rival.logErrors, s.logErrors)
+		rival.score-s.score <= clearDeviations*rival.logErrors.StandardError(s.logErrors)
 }
 
 // fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many states

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
 )
 
 // setNewcomers sets the kinds of log that a newcomer is tried with: of each size, those that hardly move and the rest.
@@ -38,7 +38,7 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 		if l.IsAlone() || 2*trial.Rows > l.TypicalRows {
 			break
 		}
-		answers, err := pem.AskAll(ctx, l.Plants, trial)
+		answers, err := ask.All(ctx, l.Plants, trial)
 		if err != nil {
 			return err
 		}
@@ -70,28 +70,23 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 
 // candidate is a population, with what it says of each fold's plants when those are left out.
 type candidate struct {
-	*prior.Population
-	facts   structure.Facts
-	without []*prior.Fleet
+	*population
+	validation.Folds
+	facts structure.Facts
 	// plants are those that it was learnt from, and mostRows bounds each fit in a trial.
 	plants   []*pem.Plant
 	mostRows int
 	// rank is that of Φ, or 0 until it is chosen.
-	rank int
+	rank, largestRank int
 }
 
-// inFold returns the plants that are in one, or the others.
-func (c *candidate) inFold(fold int, isIn bool) []int {
-	return slices.DeleteFunc(linalg.Indices(len(c.plants)), func(plant int) bool { return plant%folds == fold != isIn })
-}
-
-func (l *learner) candidateOf(p *prior.Population, plants []*pem.Plant) *candidate {
-	c := &candidate{
-		Population: p, facts: p.Objective.Structure.Facts(), without: make([]*prior.Fleet, min(folds, len(plants))),
-		plants: plants, mostRows: p.Objective.MostRows, rank: min(l.Rank, p.LargestRank()),
+func (l *learner) candidateOf(ctx context.Context, p *population, plants []*pem.Plant) *candidate {
+	equations := p.equations()
+	return &candidate{
+		population: p, Folds: validation.LeaveOut(ctx, equations, len(plants), folds), facts: p.Objective.Structure.Facts(),
+		plants: plants, mostRows: p.Objective.MostRows,
+		rank: min(l.Rank, equations.LargestRank()), largestRank: equations.LargestRank(),
 	}
-	parallel.Each(len(c.without), func(fold int) { c.without[fold] = p.Among(c.inFold(fold, false)) })
-	return c
 }
 
 // try leaves each plant out.
@@ -143,22 +138,14 @@ func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Settin
 	forExcess bool) ([][]pem.Outcome, error) {
 	trial.Objective = c.Objective
 	trial.Objective.MostRows = c.mostRows
-	trials := slices.Repeat([]pem.Trial{trial}, len(c.without))
-	parallel.Each(len(trials), func(fold int) {
+	return validation.Ask(ctx, c.Folds, c.plants, func(fold int) pem.Trial {
+		own := trial
 		for _, s := range settings {
-			trials[fold].Priors = append(trials[fold].Priors, c.without[fold].Prior(s, c.rank))
+			own.Priors = append(own.Priors, priorOf(c.Without[fold], c.facts, s, c.rank))
 		}
 		if forExcess {
-			trials[fold].Spread = c.without[fold].SpreadAbout(trials[fold].Priors[0].Mean)
+			own.Spread = c.Without[fold].SpreadAbout(column(own.Priors[0].Mean))
 		}
+		return own
 	})
-	return pem.Ask(ctx, c.plants, func(plant int) pem.Trial { return trials[plant%folds] })
-}
-
-// standardError is that of the mean gap between two lists of scores, or 0 where too few say.
-func standardError(a, b []float64) float64 {
-	if len(a) < pem.SmallestFleet || len(a) != len(b) {
-		return 0
-	}
-	return stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, len(a)), a, b), nil), float64(len(a)))
 }

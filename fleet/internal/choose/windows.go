@@ -6,8 +6,8 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/prior"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/predictor"
 )
@@ -105,11 +105,11 @@ func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*
 	for i, c := range candidates {
 		objective := c.Objective
 		objective.MostRows = 0
-		p, err := prior.Learn(ctx, l.Survey, objective, c.Centre())
+		p, err := fitPopulation(ctx, l.Survey, objective, c.Centre())
 		if err != nil {
 			return nil, err
 		} else if i == 0 || !p.HasOverflowed() {
-			all = append(all, l.candidateOf(p, l.Plants))
+			all = append(all, l.candidateOf(ctx, p, l.Plants))
 			all[len(all)-1].mostRows = c.mostRows
 		}
 	}
@@ -119,7 +119,7 @@ func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*
 // examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
 // errors.
 func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
-	answers, err := pem.Ask(ctx, c.plants, func(plant int) pem.Examine {
+	answers, err := ask.Each(ctx, c.plants, func(plant int) pem.Examine {
 		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}
 	})
 	missed, answering := 0, 0

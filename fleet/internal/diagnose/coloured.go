@@ -3,7 +3,7 @@ package diagnose
 import (
 	"fmt"
 
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Coloured is for residuals that are not white, in the fleet or in this plant.
@@ -23,7 +23,7 @@ type Whiteness struct {
 }
 
 // WhitenessOf is zero if there were no residuals.
-func WhitenessOf(c rounds.Correlation) Whiteness {
+func WhitenessOf(c moments.Correlation) Whiteness {
 	if c.Count == 0 {
 		return Whiteness{}
 	}

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -23,7 +23,7 @@ type Delay struct {
 }
 
 // DelayOf returns nil unless the correlation is past the limit that white residuals have.
-func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
+func DelayOf(layout regressor.Layout, c moments.DelayedCorrelation) *Delay {
 	if c.Count == 0 || WhitenessOf(c.Correlation).White {
 		return nil
 	}
@@ -33,7 +33,7 @@ func DelayOf(layout regressor.Layout, c rounds.DelayedCorrelation) *Delay {
 // FaintDelayOf finds the delay of a slow plant, whose response is spread too thinly for [DelayOf]. The residuals must
 // still follow the drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out
 // is put back.
-func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c rounds.DelayedCorrelation) *Delay {
+func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c moments.DelayedCorrelation) *Delay {
 	const leastStandardErrors = 5
 	if c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
 		return nil

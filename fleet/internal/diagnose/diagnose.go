@@ -9,8 +9,8 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
@@ -96,7 +96,7 @@ type Evidence struct {
 	Following   structure.Following
 
 	Estimate repr.Estimate
-	rounds.Finding
+	moments.Finding
 	// Excitations has an entry per input of an identified plant.
 	Excitations []Excitation
 	// Runs is empty where they are not known.

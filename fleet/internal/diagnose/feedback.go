@@ -3,7 +3,7 @@ package diagnose
 import (
 	"slices"
 
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Feedback is for a fit over several steps on logs whose inputs answer the plant. Later inputs then tell of the noise
@@ -37,8 +37,8 @@ func feedback(e *Evidence) string {
 }
 
 // Answers reports whether some input follows the residuals by more than white ones would follow their own past.
-func Answers(motions []rounds.DriveMotion, residuals rounds.Correlation) bool {
-	return slices.ContainsFunc(motions, func(motion rounds.DriveMotion) bool {
+func Answers(motions []moments.DriveMotion, residuals moments.Correlation) bool {
+	return slices.ContainsFunc(motions, func(motion moments.DriveMotion) bool {
 		return motion.Feedback > WhitenessOf(residuals).Limit
 	})
 }

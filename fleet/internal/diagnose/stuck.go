@@ -3,7 +3,7 @@ package diagnose
 import (
 	"slices"
 
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -40,14 +40,14 @@ func stuck(e *Evidence) string {
 }
 
 // flickers reports whether a state changes too seldom to be more than a last digit.
-func flickers(s rounds.Stillness) bool {
+func flickers(s moments.Stillness) bool {
 	const mostChanges, fewestPairs = 4, 200
 	return s.Changes <= mostChanges && s.Pairs >= fewestPairs
 }
 
 // hasFrozen reports whether a state that changed in nearly every pair then stood still to the end, though it was driven
 // as hard.
-func hasFrozen(s rounds.Stillness) bool {
+func hasFrozen(s moments.Stillness) bool {
 	const fewestFrozen, livelyShare, drivenShare = 50, 0.9, 0.25
 	return s.Frozen >= fewestFrozen && float64(s.Changes) > livelyShare*float64(s.Pairs-s.Frozen) && s.Driven > drivenShare
 }

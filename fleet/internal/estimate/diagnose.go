@@ -8,8 +8,9 @@ import (
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/screen"
 )
 
@@ -61,10 +62,10 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	return plants, nil
 }
 
-func (p *pipeline) checkResiduals(ctx context.Context) (rounds.Findings, error) {
-	check := rounds.ResidualCheck{Layout: p.layout(), Among: linalg.Indices(len(p.plants))}
+func (p *pipeline) checkResiduals(ctx context.Context) (moments.Findings, error) {
+	check := moments.ResidualCheck{Layout: p.layout()}
 	for i, estimate := range p.estimates {
-		fit := rounds.PlantFit{M: linalg.From(estimate.M), Offset: estimate.Offset, Noise: p.noise(i), Member: p.isMember(i)}
+		fit := moments.PlantFit{M: linalg.From(estimate.M), Offset: estimate.Offset, Noise: p.noise(i), Member: p.isMember(i)}
 		check.Fits = append(check.Fits, fit)
 	}
 	if p.Fleet == nil && !p.Sensors.Corrected() {
@@ -73,10 +74,10 @@ func (p *pipeline) checkResiduals(ctx context.Context) (rounds.Findings, error) 
 	if !p.estimates[0].Alone && !p.Sensors.Corrected() {
 		check.Reference = linalg.From(p.fleet.Prior.Pooled().M)
 	}
-	return p.moments().Check(ctx, check)
+	return check.On(ctx, p.logged())
 }
 
-func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Evidence {
+func (p *pipeline) evidenceOn(plant int, finding moments.Finding) diagnose.Evidence {
 	layout, name := p.layout(), p.plants[plant].Name
 	spreads, _ := p.fleet.Prior.Spreads()
 	e := diagnose.Evidence{
@@ -111,23 +112,23 @@ func (p *pipeline) evidenceOn(plant int, finding rounds.Finding) diagnose.Eviden
 
 // withResidualsOnRows puts those of the fits in the place of the baselines', unless the fits are regressions and were
 // checked themselves. Any other structure finds its own dead times, so none of its inputs is misaligned.
-func (p *pipeline) withResidualsOnRows(findings rounds.Findings) rounds.Findings {
+func (p *pipeline) withResidualsOnRows(findings moments.Findings) moments.Findings {
 	if p.fleet.Methods.Chosen().Facts().Regression {
 		return findings
 	}
-	all := rounds.Findings{Plants: findings.Plants}
+	all := moments.Findings{Plants: findings.Plants}
 	for i, own := range p.onRows {
 		left, finding := own.Residuals, &all.Plants[i]
 		finding.Autocorrelation, finding.Delay = left.Largest(), left.Cross.Clearest(p.Layout.Lags)
-		finding.Motions, finding.Alignment = left.Motions, rounds.Alignment{}
+		finding.Motions, finding.Alignment = left.Motions, moments.Alignment{}
 		if p.isMember(i) && left.Count > 0 {
-			all.MergeSums(rounds.Findings{Autocovariance: left.Autocovariance, CrossCovariance: left.Cross})
+			all.MergeSums(moments.Findings{Autocovariance: left.Autocovariance, CrossCovariance: left.Cross})
 		}
 	}
 	return all
 }
 
-func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evidence) {
+func (p *pipeline) judgeFleet(findings moments.Findings, evidence []diagnose.Evidence) {
 	clearest := findings.CrossCovariance.Clearest(p.Layout.Lags)
 	p.fleet.Verdicts = diagnose.Fleet{
 		Whiteness:        diagnose.WhitenessOf(findings.Autocovariance.Largest()),
@@ -136,7 +137,7 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 		Delay:            diagnose.DelayOf(p.layout(), clearest),
 	}
 	if m := findings.Omitted(len(p.Layout.States)); m.Rows > 0 {
-		p.fleet.Unmodelled = &arx.Unmodelled{Lags: rounds.UnmodelledLags(p.layout()), M: m}
+		p.fleet.Unmodelled = &arx.Unmodelled{Lags: moments.UnmodelledLags(p.layout()), M: m}
 		typical := arx.Of(p.layout(), p.fleet.Prior.Pooled())
 		p.fleet.Verdicts.Delay = cmp.Or(p.fleet.Verdicts.Delay, diagnose.FaintDelayOf(typical, p.fleet.Unmodelled, clearest))
 	}
@@ -145,25 +146,21 @@ func (p *pipeline) judgeFleet(findings rounds.Findings, evidence []diagnose.Evid
 // following has each plant's fit simulated on its own rows.
 // A stream's fit may rest on other rows than those that it keeps.
 func (p *pipeline) following(ctx context.Context) ([]structure.Following, error) {
-	all := make([]structure.Following, len(p.plants))
+	all, layout := make([]structure.Following, len(p.plants)), p.layout()
 	for i, own := range p.onRows {
 		all[i] = own.Following
 	}
 	if p.onRows != nil || p.stream != nil || p.Layout.Kind == datasets.Imitation {
 		return all, nil
 	}
-	return askEach(ctx, p.held(), linalg.Indices(len(p.plants)), func(i int) simulation {
-		return simulation{linalg.From(p.estimates[i].M), p.estimates[i].Offset}
+	return ask.Each(ctx, p.logged(), func(i int) simulation {
+		return simulation{arx.Of(layout, p.estimates[i].Affine)}
 	})
 }
 
 // simulation asks a plant how a regression follows the rows that its summary keeps.
-type simulation struct {
-	M      linalg.Matrix
-	Offset []float64
-}
+type simulation struct{ Fit arx.Fit }
 
-func (q simulation) answer(_ context.Context, p heldPlant) (structure.Following, error) {
-	plant := arx.Plant{Fit: arx.Fit{Layout: p.layout, M: q.M, Offset: q.Offset}}
-	return structure.Follow(plant, p.layout, unbrokenPairs(p.plant().Summary)), nil
+func (q simulation) Answer(k *moments.Kept) structure.Following {
+	return structure.Follow(arx.Plant{Fit: q.Fit}, q.Fit.Layout, k.Unbroken())
 }

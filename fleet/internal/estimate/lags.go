@@ -7,7 +7,10 @@ import (
 	"sync"
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // LagTrial is what fleet.LagTrial documents.
@@ -24,11 +27,10 @@ var lagCandidates = []int{1, 2, 3, 4, 6, 8, 12, 16}
 const (
 	// mostAutoRegressors keeps a fit that nobody asked to be large to about a minute.
 	mostAutoRegressors = 200
-	lagSamplePlants    = 32
-	lagHorizon         = 10
+
 	// aimedCorrelation is under the verdict's limit, so that the final fit passes with room to spare.
 	aimedCorrelation = 0.1
-	// Ratios of errors at the lagHorizon.
+	// Ratios of errors at the trialHorizon.
 	clearlyWorse, aboutAsGood = 1.1, 1.02
 )
 
@@ -36,9 +38,9 @@ const (
 // predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
 // Residuals that follow an input's past do not count as white. The plants must all afford the choice, which
 // is made on those that are judged.
-func (h held) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, error) {
-	layout, sample := h.layout, rowSample{h, linalg.EvenlySpaced(judged, lagSamplePlants)}
-	affordable := sync.OnceValues(func() (int, error) { return h.affordableLags(ctx) })
+func (p *pipeline) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, error) {
+	layout := p.layout()
+	affordable := sync.OnceValues(func() (int, error) { return p.affordableLags(ctx) })
 	var trials []LagTrial
 	for lags := layout.Lags; lags <= slices.Max(lagCandidates); lags++ {
 		reachesDelay := func(trial LagTrial) bool { return trial.Delay+1 == lags }
@@ -52,7 +54,7 @@ func (h held) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, er
 				break
 			}
 		}
-		trial, err := sample.try(ctx, lags)
+		trial, err := p.tryLags(ctx, lags, judged)
 		if err != nil {
 			return 0, nil, err
 		} else if trial.Lags == 0 {
@@ -79,18 +81,39 @@ func (h held) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, er
 	return layout.Lags, trials, nil
 }
 
+// longestStretch asks for the most consecutive pairs that a plant keeps.
+type longestStretch struct{}
+
+// tryLags returns the zero trial if some plants are too short for so many.
+func (p *pipeline) tryLags(ctx context.Context, lags int, plants []int) (LagTrial, error) {
+	t, err := p.newTrial(ctx, view{Part: trialPairs, Lags: lags}, plants)
+	if err != nil || !t.isTelling() {
+		return LagTrial{}, err
+	}
+	found, err := t.residuals(ctx)
+	trial := LagTrial{Lags: lags, Whiteness: diagnose.WhitenessOf(found.Autocovariance.Largest())}
+	delay := diagnose.DelayOf(t.layout, found.CrossCovariance.Clearest(lags))
+	if delay != nil && delay.Steps < slices.Max(lagCandidates) {
+		trial.Delay = delay.Steps
+	}
+	if err == nil && (lags > p.Layout.Lags || !trial.Whiteness.White || trial.Delay > 0) {
+		trial.Error, err = t.heldOutError(ctx, trialHorizon)
+	}
+	return trial, err
+}
+
 // affordableLags returns the most that are sure to leave every plant a sample, and the fleet enough of them.
-func (h held) affordableLags(ctx context.Context) (int, error) {
+func (p *pipeline) affordableLags(ctx context.Context) (int, error) {
 	const ampleSamples, samplesPerRegressor = 100, 3
-	most := slices.Max(lagCandidates)
-	short := slices.DeleteFunc(linalg.Indices(len(h.plants)), func(plant int) bool {
-		return h.samples(plant) >= ampleSamples*most
+	most, layout := slices.Max(lagCandidates), p.layout()
+	short := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool {
+		return p.samples(plant) >= ampleSamples*most
 	})
-	longest, err := askAll(ctx, h, short, longestStretch{})
+	longest, err := ask.All(ctx, linalg.Picked(p.logged(), short), longestStretch{})
 	for i, plant := range short {
-		if samples := h.samples(plant); samples < ampleSamples*most {
+		if samples := p.samples(plant); samples < ampleSamples*most {
 			most = min(most, longest[i])
-			for len(h.plants) < 3 && most > 0 && samplesPerRegressor*h.layout.WithLags(most).Width() > samples {
+			for len(p.plants) < prior.SmallestFleet && most > 0 && samplesPerRegressor*layout.WithLags(most).Width() > samples {
 				most--
 			}
 		}
@@ -98,12 +121,9 @@ func (h held) affordableLags(ctx context.Context) (int, error) {
 	return most, err
 }
 
-// longestStretch asks for the most consecutive pairs that a plant keeps.
-type longestStretch struct{}
-
-func (longestStretch) answer(_ context.Context, p heldPlant) (longest int, _ error) {
-	for _, stretch := range unbrokenPairs(p.plant().Summary) {
+func (longestStretch) Answer(k *moments.Kept) (longest int) {
+	for _, stretch := range k.Unbroken() {
 		longest = max(longest, stretch.Rows)
 	}
-	return longest, nil
+	return longest
 }

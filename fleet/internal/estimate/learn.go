@@ -13,10 +13,7 @@ import (
 
 // summaries returns those that the learner sees.
 func (p *pipeline) summaries() []*repr.Summary {
-	switch {
-	case p.sites != nil:
-		return standIns(p.sites.Fleet)
-	case p.corrected != nil:
+	if p.corrected != nil {
 		return p.corrected
 	}
 	return summariesOf(p.plants)
@@ -60,7 +57,7 @@ func (p *pipeline) learnWith(ctx context.Context, lags int) error {
 
 // chooseLagsAndLearn is for one step.
 func (p *pipeline) chooseLagsAndLearn(ctx context.Context) error {
-	first := p.held()
+	first := *p
 	learnBy := func(judged []int) (err error) {
 		var lags int
 		if lags, p.fleet.LagTrials, err = first.chooseLags(ctx, judged); err != nil {

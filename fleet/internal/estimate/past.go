@@ -7,9 +7,12 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure/policy"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
@@ -39,7 +42,7 @@ func momentsKept(summary *repr.Summary) (m Moments) {
 	if regressors, _ := summary.Dims(); regressors > MostKeptRegressors {
 		return m
 	}
-	total := (*rounds.Kept)(summary).Record().Total()
+	total := (*moments.Kept)(summary).Record().Total()
 	m.Count, m.Mean = total.Count, slices.Concat(total.ZMean, total.YMean)
 	scatter := linalg.Stacked(linalg.Beside(total.ZZ, total.ZY), linalg.Beside(total.ZY.T(), total.YY))
 	for i := range scatter.Rows {
@@ -64,13 +67,10 @@ func (m Moments) Summary(regressors int, share float64) *repr.Summary {
 		}
 	}
 	scatter.Scale(float64(count) / float64(m.Count))
-	block := rounds.Block{Window: linalg.Shaped(0, width, nil), Moments: rounds.Moments{
+	return (*repr.Summary)(moments.Elsewhere(ask.Place{}, moments.Moments{
 		Count: count, ZMean: slices.Clone(m.Mean[:regressors]), YMean: slices.Clone(m.Mean[regressors:]),
 		ZZ: scatter.Block(0, 0, regressors, regressors), ZY: scatter.Block(0, regressors, regressors, outputs),
 		YY: scatter.Block(regressors, regressors, outputs, outputs),
-	}}
-	return (*repr.Summary)(rounds.Keep(rounds.Record{
-		Regressors: regressors, Outputs: outputs, Blocks: []rounds.Block{block},
 	}))
 }
 
@@ -85,16 +85,6 @@ func (m Moments) before(later *repr.Summary, share float64) *repr.Summary {
 	return both
 }
 
-// totalMoments asks for those that the learner sees of a plant.
-type totalMoments struct{}
-
-func (totalMoments) answer(_ context.Context, p heldPlant) (Moments, error) {
-	if p.corrected != nil {
-		return momentsKept(p.corrected[p.index]), nil
-	}
-	return momentsKept(p.plant().Summary), nil
-}
-
 // keepPasts gives each plant its own. That of a stream which forgets is not known.
 func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 	if p.stream != nil {
@@ -106,10 +96,11 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 		}
 		return nil
 	}
-	moments, err := askAll(ctx, p.held(), linalg.Indices(len(plants)), totalMoments{})
+	summaries := p.summaries()
+	kept, err := parallel.Map(ctx, len(plants), func(i int) (Moments, error) { return momentsKept(summaries[i]), nil })
 	for i := 0; i < len(plants) && err == nil; i++ {
 		past := &plants[i].Past
-		past.Moments, past.Runs = moments[i], slices.Clone(p.Sequel.past(plants[i].Name).Runs)
+		past.Moments, past.Runs = kept[i], slices.Clone(p.Sequel.past(plants[i].Name).Runs)
 		past.IsCopy = p.screened[plants[i].Name].isCopy || p.Sequel.past(plants[i].Name).IsCopy
 		for _, run := range p.screened[plants[i].Name].runs {
 			past.Runs = append(past.Runs, run.Fingerprint.Marks())
@@ -127,7 +118,7 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 // Relearnt returns a fleet with its priors learnt again from its members, or as it is if those are too few.
 func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []policy.Loop,
 	members []Past) (Fleet, error) {
-	if len(members) < pem.SmallestFleet {
+	if len(members) < prior.SmallestFleet {
 		return f, nil
 	}
 	var summaries []*repr.Summary
@@ -137,17 +128,17 @@ func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []po
 			fits = append(fits, member.Fit)
 		}
 	}
-	outputs, rank := len(layout.States), linalg.From(f.Phi).Rows
+	rank := linalg.From(f.Phi).Rows
 	if f.Methods != nil {
 		// The moments then give only the baselines, and the bounds past which a plant is an outlier.
 		baseline, err := repr.Learn(ctx, summaries, repr.Settings{Baseline: true})
 		if err != nil {
 			return f, err
 		}
-		if f.Prior, f.Methods = baseline.Prior, f.Methods.Relearnt(fits, outputs, rank, f.Structure); f.Methods.Phi.Rows > 0 {
+		if f.Prior, f.Methods = baseline.Prior, f.Methods.Relearnt(ctx, fits, rank, f.Structure); f.Methods.Phi.Rows > 0 {
 			f.Phi = f.Methods.Phi.Dense()
 		}
-		return f, nil
+		return f, ctx.Err()
 	}
 	learnt, err := f.Prior.Relearn(ctx, summaries, f.Structure, rank)
 	if err != nil {
@@ -166,7 +157,7 @@ func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []po
 	}
 	if f.Replays != nil && f.Replays.Methods != nil {
 		f.Replays = new(*f.Replays)
-		f.Replays.Methods = f.Replays.Methods.Relearnt(fits, outputs, 0, repr.Nominal)
+		f.Replays.Methods = f.Replays.Methods.Relearnt(ctx, fits, 0, repr.Nominal)
 	}
-	return f, nil
+	return f, ctx.Err()
 }

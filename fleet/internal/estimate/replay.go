@@ -11,6 +11,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/replay"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/repr"
@@ -90,7 +91,7 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 			questions, asked = append(questions, q), append(asked, i)
 		}
 	}
-	answers, err := pem.Ask(ctx, linalg.Picked(rows, asked), func(i int) drive { return questions[i] })
+	answers, err := ask.Each(ctx, linalg.Picked(rows, asked), func(i int) drive { return questions[i] })
 	for i, a := range answers {
 		plant := &plants[asked[i]]
 		if plant.Replay = &answers[i].Replay; a.IsFitted {
@@ -161,7 +162,7 @@ type driven struct {
 	Past pem.Past
 }
 
-func init() { pem.Handle[drive]() }
+func init() { ask.Handle[drive]() }
 
 func (q drive) Answer(plant *pem.Plant) driven {
 	s, layout := replay.Structure{Loop: q.Loop}, replay.PlantLayout(q.Loop.Layout)

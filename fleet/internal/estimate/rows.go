@@ -15,7 +15,9 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/replay"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
@@ -49,7 +51,9 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 	for i, plant := range p.plants {
 		own := p.windows[plant.Name]
 		if p.sites != nil {
-			own = pem.Elsewhere(p.sites.Send, i, p.sites.facts[i].WindowPairs)
+			plants = append(plants,
+				pem.Elsewhere(view{Part: keptRows, Cuts: p.loads[plant.Name]}.at(p.sites.Places[i]), p.sites.keptPairs[i]))
+			continue
 		} else if own == nil && p.Layout.Kind == datasets.Imitation {
 			own = p.blankPlant()
 		} else if own == nil {
@@ -63,7 +67,7 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 // excerptsOf takes the rows that a summary keeps.
 func excerptsOf(summary *repr.Summary, layout regressor.Layout, horizon int) *pem.Plant {
 	run, plant := pem.NewPlant(layout, horizon), pem.NewPlant(layout, horizon)
-	for _, rows := range unbrokenPairs(summary) {
+	for _, rows := range (*moments.Kept)(summary).Unbroken() {
 		for k := range rows.Rows {
 			run.Add(rows.Row(k)[:layout.Width()], rows.Row(k)[layout.Width():], k > 0)
 		}
@@ -81,7 +85,7 @@ func (p *pipeline) chooseOnRows(ctx context.Context) (err error) {
 		return err
 	}
 	// A plant alone may have bent the choice itself to follow a load.
-	if err := p.findLoads(ctx); err != nil || len(p.loads) == 0 || len(p.members()) >= pem.SmallestFleet {
+	if err := p.findLoads(ctx); err != nil || len(p.loads) == 0 || len(p.members()) >= prior.SmallestFleet {
 		return err
 	}
 	return p.chooseStructure(ctx)
@@ -112,7 +116,7 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	}
 	mostLags, plants := p.Layout.Lags, p.rows()
 	if p.ChooseLags {
-		if mostLags, err = p.held().affordableLags(ctx); err != nil {
+		if mostLags, err = p.affordableLags(ctx); err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,7 @@ func (p *pipeline) undoSaturation(ctx context.Context) error {
 		} else {
 			plan := p.sites.plan
 			plan.FilledUnder = append(slices.Clip(plan.FilledUnder), p.fleet.Prior)
-			p.answers, err = p.sites.by(ctx, plan)
+			p.answers, err = p.sites.by(ctx, p.Job, plan)
 		}
 		if err != nil {
 			return err

@@ -109,12 +109,12 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 		}
 	}
 	var trial LagTrial
-	sample, late := linalg.EvenlySpaced(linalg.Indices(len(plants)), lagSamplePlants), 0
+	sample, late := linalg.EvenlySpaced(linalg.Indices(len(plants)), trialPlants), 0
 	if err == nil && job.Layout.Kind == datasets.Identification {
-		all := held{answers{plants: plants}, arx.LayoutOf(job.Layout)}
-		trial, err = rowSample{all, sample}.try(ctx, job.Layout.Lags)
-		for _, plant := range linalg.Picked(plants, sample) {
-			t := structure.TimingOf(all.layout, unbrokenPairs(plant.Summary))
+		p := &pipeline{Job: job, answers: answers{plants: plants}}
+		trial, err = p.tryLags(ctx, job.Layout.Lags, sample)
+		for _, plant := range linalg.Picked(p.logged(), sample) {
+			t := structure.TimingOf(p.layout(), plant.Unbroken())
 			if t.Late != nil || slices.Max(append(t.Leeway, 0)) > 0 {
 				late++
 			}

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -145,7 +145,7 @@ func (p *pipeline) removeSensorBias() (err error) {
 		return nil
 	}
 	layout := p.layout()
-	p.corrected, p.noiseRoom = make([]*repr.Summary, len(p.plants)), rounds.Equal(len(p.plants), 1)
+	p.corrected, p.noiseRoom = make([]*repr.Summary, len(p.plants)), moments.Equal(len(p.plants), 1)
 	for i := range p.plants {
 		plant, both := &p.plants[i], twoLagsOf(layout, p.plants[i].Summary)
 		if plant.Summary, err = mapAboutMean(both.Summary, both.pick(both.now), both.now); err != nil {

@@ -2,12 +2,9 @@ package estimate
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/sites"
-	"github.com/kindred/kindred/internal/rounds"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
@@ -20,7 +17,7 @@ type Source interface {
 // answers is what a source gives. What one cannot give is left empty.
 type answers struct {
 	reading datasets.Reading
-	// plants are sorted by name. They have no summaries if sites answer for them.
+	// plants are sorted by name. Of those at sites, the summaries hold only the totals.
 	plants []datasets.Plant
 	// sites is nil unless the rows are elsewhere.
 	sites *atSites
@@ -68,23 +65,5 @@ func summariesOf(plants []datasets.Plant) []*repr.Summary {
 	return summaries
 }
 
-// moments returns the plants, as they answer questions on the moments of their logs.
-func (p *pipeline) moments() rounds.Plants {
-	if p.sites != nil {
-		return p.sites.Fleet
-	}
-	return momentsOf(summariesOf(p.plants))
-}
-
-func momentsOf(summaries []*repr.Summary) rounds.Plants {
-	records := make([]*rounds.Record, len(summaries))
-	for i, summary := range summaries {
-		records[i] = (*rounds.Kept)(summary).Record()
-	}
-	return rounds.NewLocal(records)
-}
-
-// standIns are the summaries of a fleet whose own are at its sites.
-func standIns(fleet sites.Fleet) []*repr.Summary {
-	return slices.Repeat([]*repr.Summary{(*repr.Summary)(rounds.StandIn(fleet, fleet.Size))}, fleet.Size.Plants)
-}
+// samples counts a plant's pairs.
+func (a *answers) samples(plant int) int { return a.plants[plant].Summary.Count() }

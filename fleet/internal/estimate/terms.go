@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -25,13 +25,11 @@ func (p *pipeline) tryTerms(ctx context.Context) error {
 		p.fleet.TermTrial = &TermTrial{methods.BaselineError, methods.Whole().Error}
 		return nil
 	}
-	sample := rowSample{p.held(), linalg.EvenlySpaced(linalg.Indices(len(p.plants)), lagSamplePlants)}
 	trial := new(TermTrial)
 	for i, score := range []*float64{&trial.Linear, &trial.Error} {
-		tried := regression{Linear: i == 0}
-		enough, pooled, err := sample.pooled(ctx, tried)
-		if err == nil && enough.among != nil {
-			*score, err = enough.heldOutError(ctx, tried, pooled.Fitted)
+		t, err := p.newTrial(ctx, view{Part: trialPairs, Linear: i == 0}, linalg.Indices(len(p.plants)))
+		if err == nil && t.Plants != nil {
+			*score, err = t.heldOutError(ctx, 1)
 			p.fleet.TermTrial = trial
 		}
 		if err != nil {
@@ -39,12 +37,6 @@ func (p *pipeline) tryTerms(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// stepOn returns the one-step errors in the rows that were not fitted.
-func (t trialPlant) stepOn(weights linalg.Matrix) linalg.Matrix {
-	rows := t.rows.RowRange(t.fitted(), t.rows.Rows).Clone().AddToRows(-1, t.rows.RowRange(0, t.fitted()).Means())
-	return rows.ColRange(weights.Rows, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, weights.Rows), weights)
 }
 
 // shrinkProducts draws the products' weights toward zero, as far as lowers the error that is expected on new rows. That
@@ -94,7 +86,7 @@ func shrink(e *repr.Estimate, products []int) {
 }
 
 // widenRanges takes in the states' extremes in some plants' rows, if there are terms.
-func (p *pipeline) widenRanges(findings rounds.Findings) {
+func (p *pipeline) widenRanges(findings moments.Findings) {
 	for i, finding := range findings.Plants {
 		if p.layout().Imitation || finding.Extremes == nil || p.estimates[i].Outlier {
 			continue

@@ -58,7 +58,7 @@ func (e Estimate) Fit() structure.Fit {
 	}
 }
 
-// Answer makes it a [Question].
+// Answer makes it an [ask.Question].
 func (q Fit) Answer(p *Plant) Estimate { return q.on(bind(p.Rows(q.Units), q.Objective)) }
 
 func (q Fit) on(p *problem) Estimate {

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/kindred/kindred/fleet/internal/ask"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -31,10 +31,8 @@ type Plant struct {
 	Pairs int
 
 	// cuts are the kept pairs, in ascending order, at which a stretch is taken to end and another to begin.
-	cuts []int
-	// send is nil unless the rows are at another site, where the plant has its index.
-	send  ask.Transport
-	index int
+	cuts  []int
+	place ask.Place
 
 	// The latest question's rows mostly serve the next. They are held weakly, so that a large fleet's do not fill the
 	// memory, but for the few plants that stand trial, and so are asked again and again.
@@ -54,6 +52,20 @@ type block struct {
 // NewPlant returns an empty one, for fits up to a horizon.
 func NewPlant(layout regressor.Layout, horizon int) *Plant {
 	return &Plant{layout: layout, blockPairs: max(shortestBlock, blockHorizons*horizon), stride: 1}
+}
+
+// Elsewhere returns a plant of so many pairs, whose rows are at another site.
+func Elsewhere(place ask.Place, pairs int) *Plant { return &Plant{place: place, Pairs: pairs} }
+
+// Place makes it an [ask.Plant].
+func (p *Plant) Place() ask.Place { return p.place }
+
+func init() {
+	ask.Handle[profile]()
+	ask.Handle[Fit]()
+	ask.Handle[Linearise]()
+	ask.Handle[Trial]()
+	ask.Handle[Examine]()
 }
 
 // Add copies in one pair.
@@ -133,13 +145,12 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	return rows
 }
 
-// Cut returns the plant with its stretches cut at some of the pairs that it keeps. Nothing more can be added to that.
+// Cut returns a plant whose rows are here, with its stretches cut at some of the pairs that it keeps. Nothing more can be added to that.
 func (p *Plant) Cut(at []int) *Plant {
 	if slices.Equal(at, p.cuts) {
 		return p
 	}
-	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, send: p.send, index: p.index,
-		cuts: slices.Sorted(slices.Values(at))}
+	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, cuts: slices.Sorted(slices.Values(at))}
 }
 
 // IsCut reports whether it came from [Plant.Cut].

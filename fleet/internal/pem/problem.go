@@ -102,7 +102,7 @@ type Linearise struct {
 	Theta     []float64
 }
 
-// Answer makes it a [Question].
+// Answer makes it an [ask.Question].
 func (q Linearise) Answer(p *Plant) structure.Normal {
 	return bind(p.Rows(q.Units), q.Objective).at(q.Theta)
 }

@@ -3,7 +3,7 @@ package pem
 import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Examine asks a plant what the one-step errors of a θ still hold.
@@ -17,15 +17,15 @@ type Examine struct {
 
 // Residuals are their correlations with their own past and with the drives', and where each drive's motion comes from.
 type Residuals struct {
-	rounds.Autocovariance
-	Cross   rounds.CrossCovariance
-	Motions []rounds.DriveMotion
+	moments.Autocovariance
+	Cross   moments.CrossCovariance
+	Motions []moments.DriveMotion
 	Misfit  structure.Misfit
 	// FromRest says that some run is taken to start with the inputs just switched on.
 	FromRest bool
 }
 
-// Answer makes it a [Question].
+// Answer makes it an [ask.Question].
 func (q Examine) Answer(p *Plant) (r Residuals) {
 	problem := bind(p.Rows(q.Units), q.Objective)
 	if choices, hasChoices := problem.Problem.(structure.Choosing); hasChoices {
@@ -43,9 +43,9 @@ func (q Examine) Answer(p *Plant) (r Residuals) {
 			errors = append(errors, own.Errors)
 		}
 	}
-	whitener := rounds.Whitener(linalg.Gram(all).Scale(1/float64(all.Rows)), rounds.Equal(all.Cols, 1))
-	r.Autocovariance = rounds.AutocovarianceOf(errors, whitener)
-	r.Cross, r.Motions = rounds.CrossCovarianceOf(p.layout, pairs, linalg.Mul(all, whitener))
+	whitener := moments.Whitener(linalg.Gram(all).Scale(1/float64(all.Rows)), moments.Equal(all.Cols, 1))
+	r.Autocovariance = moments.AutocovarianceOf(errors, whitener)
+	r.Cross, r.Motions = moments.CrossCovarianceOf(p.layout, pairs, linalg.Mul(all, whitener))
 	if q.WithMisfit {
 		r.Misfit = misfitOf(problem.rows, residuals)
 	}

@@ -10,7 +10,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -32,15 +34,12 @@ type Survey struct {
 	Hold int
 }
 
-// SmallestFleet is the fewest plants that leave some to learn from when one is left out.
-const SmallestFleet = 3
-
 // SearchRows are shared out among the plants while candidates are compared.
 const SearchRows = 16000
 
 // NewSurvey leaves nothing for a horizon yet.
 func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (Survey, error) {
-	profiles, err := AskAll(ctx, plants, profile{})
+	profiles, err := ask.All(ctx, plants, profile{})
 	if err != nil {
 		return Survey{}, err
 	}
@@ -63,7 +62,7 @@ func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (S
 }
 
 // IsAlone reports whether the plants are too few to be a fleet.
-func (s Survey) IsAlone() bool { return len(s.Plants) < SmallestFleet }
+func (s Survey) IsAlone() bool { return len(s.Plants) < prior.SmallestFleet }
 
 // Sample returns enough of the plants for a first guess.
 func (s Survey) Sample() []*Plant {

@@ -46,7 +46,7 @@ type Outcome struct {
 	LogExcess, SlowExcess float64
 }
 
-// Answer makes it a [Question].
+// Answer makes it an [ask.Question].
 func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 	pieces := p.cutUp(q.Units, q.cut(p.layout.Lags))
 	for _, start := range linalg.EvenlySpaced(linalg.Indices(len(pieces.Stretches)), q.Starts) {

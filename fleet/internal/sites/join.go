@@ -1,7 +1,6 @@
 package sites
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,32 +11,36 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/internal/ask"
 )
 
-func (f *spreadFleet) placePlants() (names []string, err error) {
-	for at, s := range f.sites {
-		for index := range s.Names {
-			f.homes = append(f.homes, home{at, index})
-		}
-	}
-	name := func(h home) string { return f.sites[h.site].Names[h.index] }
-	slices.SortStableFunc(f.homes, func(a, b home) int { return cmp.Compare(name(a), name(b)) })
-	for i, h := range f.homes {
-		names = append(names, name(h))
-		if i > 0 && names[i-1] == names[i] {
-			return nil,
-				fmt.Errorf("the plant %q is at both %s and %s; each plant's logs must be at one site, under a name of its own",
-					names[i], f.sites[f.homes[i-1].site].Name, f.sites[h.site].Name)
-		}
-	}
-	return names, nil
+// counted is a site that has read its logs.
+type counted struct {
+	*ask.Site
+	Census
 }
 
-func (f *spreadFleet) reading() (datasets.Reading, error) {
-	all := datasets.Reading{Units: map[string]string{}, Warnings: []string{}, Tick: f.sites[0].Reading.Tick}
-	first := f.sites[0]
-	for _, s := range f.sites {
+func (s Site) count(ctx context.Context, reading string) (counted, error) {
+	send := func(ctx context.Context, batch *ask.Batch) ([]byte, error) {
+		wire, err := ask.Pack(message{protocol, reading, batch})
+		if err != nil {
+			return nil, err
+		}
+		return s.Ask(ctx, wire)
+	}
+	wire, err := send(ctx, nil)
+	if err != nil {
+		return counted{}, err
+	}
+	census, err := ask.Unpack[Census](wire)
+	return counted{&ask.Site{Name: s.Name, Send: send}, census}, err
+}
+
+// readingOf joins the sites' own, which must agree.
+func readingOf(sites []counted) (datasets.Reading, error) {
+	all := datasets.Reading{Units: map[string]string{}, Warnings: []string{}, Tick: sites[0].Reading.Tick}
+	first := sites[0]
+	for _, s := range sites {
 		own := s.Reading
 		if math.Abs(own.Dt-first.Reading.Dt) > 0.01*first.Reading.Dt {
 			return all,
@@ -77,68 +80,30 @@ func (f *spreadFleet) reading() (datasets.Reading, error) {
 // layout for the first site, and for the rest with that site's, which settles what globs mean and in which order.
 func Join(ctx context.Context, sites []Site,
 	reading func(first *datasets.Layout) (string, error)) (joined Fleet, err error) {
-	f := &spreadFleet{sites: make([]siteView, len(sites))}
-	count := func(ctx context.Context, at int, first *datasets.Layout) (err error) {
-		f.sites[at].Site = sites[at]
-		if f.sites[at].reading, err = reading(first); err != nil {
-			return err
+	all := make([]counted, len(sites))
+	count := func(ctx context.Context, at int, first *datasets.Layout) error {
+		text, err := reading(first)
+		if err == nil {
+			all[at], err = sites[at].count(ctx, text)
 		}
-		return f.sites[at].count(ctx)
+		return err
 	}
 	if err := count(ctx, 0, nil); err != nil {
 		return joined, err
 	}
 	others, counting := errgroup.WithContext(ctx)
 	for at := 1; at < len(sites); at++ {
-		others.Go(func() error { return count(counting, at, &f.sites[0].Layout) })
+		others.Go(func() error { return count(counting, at, &all[0].Layout) })
 	}
 	if err := others.Wait(); err != nil {
 		return joined, err
 	}
-	joined = Fleet{Census{Layout: f.sites[0].Layout, Size: f.sites[0].Size}, f.send}
-	if joined.Names, err = f.placePlants(); err != nil {
-		return joined, err
-	}
-	for _, site := range f.sites {
-		for _, run := range site.Runs {
-			run.Name = site.Name + ":" + run.Name
-			joined.Runs = append(joined.Runs, run)
+	for _, site := range all {
+		for index := range site.Plants {
+			joined.Places = append(joined.Places, ask.Place{Site: site.Site, Address: ask.Address{Index: index}})
 		}
 	}
-	joined.Size.Plants = len(joined.Names)
-	joined.Reading, err = f.reading()
+	joined.Layout = all[0].Layout
+	joined.Reading, err = readingOf(all)
 	return joined, err
-}
-
-// siteView is what the client knows of a site.
-type siteView struct {
-	Site
-	reading string
-	Census
-}
-
-func (s *siteView) ask(ctx context.Context, m message) ([]byte, error) {
-	m.Protocol, m.Reading = protocol, s.reading
-	wire, err := ask.Pack(m)
-	if err != nil {
-		return nil, err
-	}
-	return s.Ask(ctx, wire)
-}
-
-func (s *siteView) count(ctx context.Context) error {
-	for more := true; more; {
-		wire, err := s.ask(ctx, message{First: len(s.Runs)})
-		if err != nil {
-			return err
-		}
-		next, err := ask.Unpack[page](wire)
-		if err != nil {
-			return err
-		}
-		more = len(next.Runs) > 0 && len(s.Runs)+len(next.Runs) < next.AllRuns
-		next.Names, next.Runs = append(s.Names, next.Names...), append(s.Runs, next.Runs...)
-		s.Census = next.Census
-	}
-	return nil
 }

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/internal/ask"
 )
 
 // Held is a site's logs, as one reading has them.
 type Held struct {
 	Census
-	// Answer is given a batch whose plants exist.
-	Answer func(ctx context.Context, batch ask.Batch) ([]byte, error)
+	Find ask.Find
 }
 
 // Server answers a fit's messages. It is safe for concurrent use.
@@ -41,20 +40,10 @@ func (s *Server) Answer(ctx context.Context, wire []byte) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m.First < 0 || m.Batch != nil &&
-		slices.ContainsFunc(m.Batch.Plants, func(i int) bool { return i < 0 || i >= len(held.Names) }):
-		return nil, errors.New("it was asked of a plant that it does not have")
 	case m.Batch != nil:
-		return held.Answer(ctx, *m.Batch)
+		return m.Batch.Answer(ctx, held.Find)
 	}
-	own := page{held.Census, len(held.Runs)}
-	own.Names, own.Runs = pageOf(own.Names, m.First), pageOf(own.Runs, m.First)
-	return ask.Pack(own)
-}
-
-func pageOf[Entry any](all []Entry, first int) []Entry {
-	const entries = 1000
-	return all[min(first, len(all)):min(first+entries, len(all))]
+	return ask.Pack(held.Census)
 }
 
 func (s *Server) hold(ctx context.Context, reading string) (Held, error) {

@@ -1,15 +1,12 @@
-// Package sites lets a fit run on logs that stay where they are. Whatever it asks of plants travels as the requests of
+// Package sites lets a fit run on logs that stay where they are. Whatever it asks of plants travels as the batches of
 // package ask, in messages of plain bytes that any transport can carry.
 package sites
 
 import (
 	"context"
-	"errors"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/ask"
-	"github.com/kindred/kindred/internal/rounds"
-	"github.com/kindred/kindred/internal/screen"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -18,9 +15,6 @@ type Site struct {
 	Name string
 	Ask  func(ctx context.Context, message []byte) ([]byte, error)
 }
-
-// ErrTooLarge is what a site gives for a message, or a reply, that its transport cannot carry.
-var ErrTooLarge = errors.New("a message is too large")
 
 // Plan is how a site is to read its logs, beyond a fit's settings. The zero value is a fit's first reading.
 // It says all that a worker needs, so that any of a site's can take over.
@@ -31,49 +25,34 @@ type Plan struct {
 	Horizon int `json:",omitzero"`
 	// FilledUnder has the priors under which, in turn, the actions at a limit are filled in.
 	FilledUnder []*repr.Prior `json:",omitempty"`
-	// TiedForm, unless it is empty, leaves only one action's free weights in that form to be learnt.
-	TiedForm   string `json:",omitzero"`
-	TiedAction int    `json:",omitzero"`
 }
 
-// Census is what some logs hold, as a plan has them read.
+// Census is what a site's logs hold, as a plan has them read.
 type Census struct {
 	Layout  datasets.Layout
 	Reading datasets.Reading
-	// Names are sorted, and give the plants their indices.
-	Names []string
-	// Size is that of the pairs whose moments the plants answer on.
-	Size rounds.Size
-	// Runs holds what screening found.
-	Runs []screen.Run
+	Plants  int
 }
 
 // Fleet is the plants of all the sites.
 type Fleet struct {
-	Census
-	Send ask.Transport
+	Layout  datasets.Layout
+	Reading datasets.Reading
+	Places  []ask.Place
 }
 
 // Reader has the sites read their logs by a plan.
 type Reader func(ctx context.Context, plan Plan) (Fleet, error)
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 8
+const protocol = 9
 
-// message asks for a page of the site's census, unless it has a Batch.
+// message asks for the site's census, unless it has a Batch.
 type message struct {
 	Protocol int
 	// Reading says how the logs are read. It is JSON, which unlike gob writes maps in one order.
 	Reading string
-	// First is the first plant and run of a page.
-	First int
-	Batch *ask.Batch
-}
-
-// page has some of a census's Names and Runs, of which there are AllRuns.
-type page struct {
-	Census
-	AllRuns int
+	Batch   *ask.Batch
 }
 
 func init() { ask.Meet(message{}) }

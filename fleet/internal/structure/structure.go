@@ -9,7 +9,7 @@ import (
 	"context"
 	"encoding/gob"
 
-	"github.com/kindred/kindred/fleet/internal/ask"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )

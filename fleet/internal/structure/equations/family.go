@@ -10,7 +10,9 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // Family proposes the equations with no dead times but those that were given, and then with those that a search finds.
@@ -26,8 +28,8 @@ func (f Family) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		return err
 	}
 	plain := f.structure(survey, f.Delays, slices.Repeat([]bool{true}, len(f.Delays)))
-	sample := linalg.EvenlySpaced(survey.Plants, pem.SmallestFleet)
-	culprits, err := pem.AskAll(ctx, survey.Sample(), divergence{plain})
+	sample := linalg.EvenlySpaced(survey.Plants, prior.SmallestFleet)
+	culprits, err := ask.All(ctx, survey.Sample(), divergence{plain})
 	if err != nil {
 		return err
 	} else if culprit := slices.Max(culprits); culprit != "" {
@@ -64,7 +66,7 @@ func (f Family) structure(survey pem.Survey, delays []float64, fixed []bool) *St
 func (s *Structure) searchDelays(ctx context.Context, plants []*pem.Plant, reach int) error {
 	for _, drive := range s.freeDelays() {
 		best, _, err := innovations.SearchDelay(min(reach, searchRows), func(delays []int) ([]float64, error) {
-			answers, err := pem.AskAll(ctx, plants, delayCosts{s, drive, delays})
+			answers, err := ask.All(ctx, plants, delayCosts{s, drive, delays})
 			sum := make([]float64, len(delays))
 			for _, costs := range answers {
 				floats.Add(sum, costs)
@@ -83,8 +85,8 @@ func (s *Structure) searchDelays(ctx context.Context, plants []*pem.Plant, reach
 const searchRows = 1500
 
 func init() {
-	pem.Handle[delayCosts]()
-	pem.Handle[divergence]()
+	ask.Handle[delayCosts]()
+	ask.Handle[divergence]()
 }
 
 // delayCosts asks a plant for those of some dead times of a drive.

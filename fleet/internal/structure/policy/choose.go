@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"context"
 	"math"
 	"slices"
 
@@ -32,7 +31,7 @@ const (
 
 // Try returns a trial for each action, given their spreads, from the pairs that an expert's summary keeps.
 // Too few give trials with no rows.
-func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []float64) []Trial {
+func (s Structure) Try(summary *repr.Summary, spreads []float64) []Trial {
 	// An error below exact, in the action's spread, is the rounding of the arithmetic.
 	const folds, exact = 3, 1e-6
 	pieces, forms := piecesOf(summary, folds), s.forms()
@@ -53,7 +52,7 @@ func (s Structure) Try(ctx context.Context, summary *repr.Summary, spreads []flo
 		}
 		for action := range squares.Rows {
 			for j, form := range forms {
-				own, err := s.Alone(ctx, &rest, action, form)
+				own, err := s.alone(s.Restricted(&rest, action, form), action, form)
 				if err != nil {
 					squares.Set(action, j, math.Inf(1))
 				}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -11,7 +10,8 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
-	"github.com/kindred/kindred/internal/rounds"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -20,10 +20,6 @@ type Prior struct {
 	Form    Form        `json:"form"`
 	Weights *repr.Prior `json:"prior"`
 }
-
-// GobEncode and GobDecode go through JSON, which is how a prior is written.
-func (h Prior) GobEncode() ([]byte, error)   { return json.Marshal(h) }
-func (h *Prior) GobDecode(wire []byte) error { return json.Unmarshal(wire, h) }
 
 // Check returns an error unless there is a prior that suits each action, or there are no loops and no priors.
 func (s Structure) Check(priors []Prior) error {
@@ -57,29 +53,22 @@ func (s Structure) Restricted(summary *repr.Summary, action int, form Form) *rep
 			return white
 		}
 	}
-	left := (*rounds.Kept)(summary).Record().Unexplained(known, action)
-	return (*repr.Summary)(rounds.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
+	left := (*moments.Kept)(summary).Record().Unexplained(known, action)
+	return (*repr.Summary)(moments.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
 }
 
-// Fit uses the prior's prior if the form is the prior's.
-func (s Structure) Fit(ctx context.Context, summary *repr.Summary, action int, form Form, prior Prior) (Action, error) {
-	if form != prior.Form {
-		return s.Alone(ctx, summary, action, form)
+// Fit takes some experts that are [Structure.Restricted] to a form. It uses the fleet's prior if that is the usual one.
+func (s Structure) Fit(ctx context.Context, experts []*repr.Summary, action int, form Form,
+	usual Prior) ([]Action, error) {
+	if form != usual.Form {
+		return parallel.Map(ctx, len(experts), func(i int) (Action, error) { return s.alone(experts[i], action, form) })
 	}
-	estimates, err := prior.Weights.FewShot(ctx, s.Restricted(summary, action, form))
-	if err != nil {
-		return Action{}, err
+	estimates, err := usual.Weights.FewShot(ctx, experts...)
+	actions := make([]Action, len(estimates))
+	for i, estimate := range estimates {
+		actions[i] = s.actionOf(estimate, action, form)
 	}
-	return s.actionOf(estimates[0], action, form), nil
-}
-
-// Alone is least squares on an expert's own rows.
-func (s Structure) Alone(ctx context.Context, summary *repr.Summary, action int, form Form) (Action, error) {
-	learnt, err := repr.Learn(ctx, []*repr.Summary{s.Restricted(summary, action, form)}, repr.Settings{})
-	if err != nil {
-		return Action{}, err
-	}
-	return s.actionOf(learnt.Plants[0], action, form), nil
+	return actions, err
 }
 
 // Start returns the fit of an expert of whom nothing has been seen, under the priors for a log of some length.
@@ -152,4 +141,13 @@ func (s Structure) Retied(tracked, start arx.Fit) arx.Fit {
 		actions[i] = own
 	}
 	return s.Joined(actions)
+}
+
+// alone is least squares on the rows of one.
+func (s Structure) alone(expert *repr.Summary, action int, form Form) (Action, error) {
+	learnt, err := repr.Learn(context.Background(), []*repr.Summary{expert}, repr.Settings{Baseline: true})
+	if err != nil {
+		return Action{}, err
+	}
+	return s.actionOf(learnt.Plants[0], action, form), nil
 }

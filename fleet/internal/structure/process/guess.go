@@ -10,10 +10,11 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-func init() { pem.Handle[grid]() }
+func init() { ask.Handle[grid]() }
 
 // grid asks a plant how well one lag explains its rows, for each of some dead times of one drive.
 type grid struct {

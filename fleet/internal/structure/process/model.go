@@ -13,10 +13,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/kindred/kindred/fleet/internal/ask"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/words"
 )

@@ -4,10 +4,10 @@ import (
 	"math"
 	"testing"
 
-	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/structure/structuretest"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
 )
@@ -50,7 +50,7 @@ func TestTheGridFindsALongDeadTimeAndTheSignOfTheGain(t *testing.T) {
 	survey := structuretest.Survey(layout, structuretest.Plant(layout, lag.Run(mattest.Seeded(1), 900, 30)))
 	q := grid{Units: survey.Units, Timing: innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}}
 	g := mattest.Must(q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
-		return pem.AskAll(t.Context(), survey.Plants, q)
+		return ask.All(t.Context(), survey.Plants, q)
 	}))
 	mattest.Within(t, "the dead time", g.values[key{Delay, 0}], 47, 1)
 	mattest.Within(t, "the logarithm of the lag", g.values[key{LogLag, 0}], math.Log(20), 0.3)

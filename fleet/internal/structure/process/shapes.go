@@ -10,6 +10,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/ask"
 )
 
 // Shapes is the search for a process's parts. It starts from one lag, and tries each other part on the best so far.
@@ -116,7 +117,7 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 	for fromRest := false; ; fromRest = true {
 		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
 		g, err = q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
-			return pem.AskAll(ctx, survey.Sample(), q)
+			return ask.All(ctx, survey.Sample(), q)
 		})
 		if err != nil {
 			return nil, g, err

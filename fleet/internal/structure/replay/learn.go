@@ -9,6 +9,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/actuator"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -24,8 +25,8 @@ type moments struct {
 type momentsQuestion struct{ Units structure.Units }
 
 func init() {
-	pem.Handle[momentsQuestion]()
-	pem.Handle[rangesQuestion]()
+	ask.Handle[momentsQuestion]()
+	ask.Handle[rangesQuestion]()
 }
 
 func (q momentsQuestion) Answer(p *pem.Plant) moments {
@@ -124,7 +125,7 @@ func (m moments) moved(states int) (moved []int) {
 func LearnPlant(ctx context.Context, survey pem.Survey) (_ *Plant, why string, _ error) {
 	// An action must have leastOwnAction of its variance to itself.
 	const rowsPerWeight, leastOwnAction = 10, 1e-4
-	each, err := pem.AskAll(ctx, survey.Sample(), momentsQuestion{survey.Units})
+	each, err := ask.All(ctx, survey.Sample(), momentsQuestion{survey.Units})
 	if err != nil {
 		return nil, "", err
 	}
@@ -211,7 +212,7 @@ func (rangesQuestion) Answer(p *pem.Plant) (ranges actuator.Limits) {
 
 // On returns the structure of a loop, for a fleet.
 func (l Loop) On(ctx context.Context, survey pem.Survey) (Structure, error) {
-	each, err := pem.AskAll(ctx, survey.Plants, rangesQuestion{})
+	each, err := ask.All(ctx, survey.Plants, rangesQuestion{})
 	if err != nil {
 		return Structure{}, err
 	}

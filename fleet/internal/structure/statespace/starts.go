@@ -8,12 +8,13 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
 func init() {
-	pem.Handle[past]()
-	pem.Handle[DelayScan]()
+	ask.Handle[past]()
+	ask.Handle[DelayScan]()
 }
 
 // seed gives a start for any order.
@@ -49,7 +50,7 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 		for _, plants := range groups {
 			rows := min(longestPast, widestPast/columns, survey.Reach/3,
 				survey.TypicalRows*len(plants)/(rowsPerCoefficient*columns))
-			answers, err := pem.AskAll(ctx, plants, past{survey.Units, timing, max(rows, o.Order/outputs+2)})
+			answers, err := ask.All(ctx, plants, past{survey.Units, timing, max(rows, o.Order/outputs+2)})
 			if err != nil {
 				return nil, err
 			}
@@ -112,7 +113,7 @@ func scanDelay(ctx context.Context, survey pem.Survey, timing innovations.Timing
 // Each plant has a regression of its own, but those with too few rows share one.
 func (d DelayScan) misfits(ctx context.Context, survey pem.Survey) ([]float64, error) {
 	const rowsPerCoefficient = 10
-	answers, err := pem.AskAll(ctx, survey.Sample(), d)
+	answers, err := ask.All(ctx, survey.Sample(), d)
 	if err != nil {
 		return nil, err
 	}

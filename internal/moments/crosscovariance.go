@@ -1,0 +1,167 @@
+package moments
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+const (
+	// longestDelay is how far back an input is compared with the residuals. Kept rows come in stretches of 128.
+	longestDelay = 100
+	// inputOrder is that of the autoregression that whitens an input, so that its correlation peaks at the delay alone.
+	inputOrder = 4
+	// fewestInputRows is the least that fits such an autoregression.
+	fewestInputRows = 3 * inputOrder
+)
+
+// CrossCovariance sums the products of whitened residuals with each drive's innovations, 0, 1, … steps before.
+type CrossCovariance struct {
+	// Products has a row per output, and for each number of steps a column per drive.
+	Products linalg.Matrix
+	// Counts has an entry for each number of steps.
+	Counts []float64
+}
+
+// DelayedCorrelation is that of the residuals with a drive, some steps before.
+type DelayedCorrelation struct {
+	Correlation
+	Drive, Steps int
+}
+
+// DriveMotion says where a drive's motion comes from.
+type DriveMotion struct {
+	// Fresh is the share of its standard deviation that its own past does not predict, or 1 if that is unknown.
+	Fresh float64
+	// Feedback is the largest correlation of that part with a residual of the step before, or 0 if that may be chance.
+	Feedback float64
+}
+
+// CrossCovarianceOf takes unbroken stretches of rows (z, y), and the whitened residuals of them all.
+func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
+	whitened linalg.Matrix) (CrossCovariance, []DriveMotion) {
+	if layout.Drives() == 0 {
+		return CrossCovariance{}, nil
+	}
+	var residuals, drives []linalg.Matrix
+	first := 0
+	for _, rows := range stretches {
+		residuals = append(residuals, whitened.RowRange(first, first+rows.Rows))
+		drives = append(drives, rows.ColRange(layout.StateSize(), layout.LinearWidth()))
+		first += rows.Rows
+	}
+	m, outputs := drives[0].Cols, residuals[0].Cols
+	innovations, motions := innovationsOf(drives)
+	sums := CrossCovariance{linalg.New(outputs, (longestDelay+1)*m), make([]float64, longestDelay+1)}
+	feedback, squares := linalg.New(outputs, m), linalg.New(outputs, m)
+	room := linalg.TakeRoom()
+	defer room.Release()
+	empty := room.Mark()
+	for s, white := range residuals {
+		room.Rewind(empty)
+		rows := white.Rows - inputOrder
+		if rows < 1 {
+			continue
+		}
+		before := white.RowRange(inputOrder-1, white.Rows-1)
+		feedback.AddTMul(1, before, innovations[s])
+		squares.AddTMul(1, squared(room.Clone(before)), squared(room.Clone(innovations[s])))
+		// With time reversed, each row of the Hankel matrix starts one step along the same numbers.
+		steps := min(longestDelay+1, rows)
+		reversed, padded := room.Unset(rows, outputs), room.New(rows+steps, m)
+		for k := range rows {
+			copy(reversed.Row(k), white.Row(white.Rows-1-k))
+			copy(padded.Row(k), innovations[s].Row(rows-1-k))
+		}
+		hankel := linalg.Matrix{Rows: rows, Cols: steps * m, Stride: m, Data: padded.Data}
+		sums.Products.ColRange(0, steps*m).AddTMul(1, reversed, room.Clone(hankel))
+		for step := range steps {
+			sums.Counts[step] += float64(rows - step)
+		}
+	}
+	for at, sum := range feedback.Data {
+		// One large error beside one step makes a correlation too, but not one that its own terms' scatter confirms.
+		if motion := &motions[at%m]; sum*sum > chanceOnceInAThousand*squares.Data[at] {
+			motion.Feedback = max(motion.Feedback, math.Abs(sum)/max(sums.Counts[0], 1))
+		}
+	}
+	return sums, motions
+}
+
+// chanceOnceInAThousand is the χ² with one degree of freedom that chance passes so seldom.
+const chanceOnceInAThousand = 10.83
+
+func squared(m linalg.Matrix) linalg.Matrix {
+	for i := range m.Rows {
+		floats.Mul(m.Row(i), m.Row(i))
+	}
+	return m
+}
+
+// innovationsOf returns what each drive's own past does not predict, with unit variance, for all but the first rows of
+// each stretch.
+func innovationsOf(drives []linalg.Matrix) ([]linalg.Matrix, []DriveMotion) {
+	const ridge, rounding = 1e-10, 1e-4
+	count := 0
+	for _, stretch := range drives {
+		count += max(stretch.Rows-inputOrder, 0)
+	}
+	all, motions := linalg.New(count, drives[0].Cols), slices.Repeat([]DriveMotion{{Fresh: 1}}, drives[0].Cols)
+	for drive := 0; drive < all.Cols && count >= fewestInputRows; drive++ {
+		rows := linalg.Matrix{Rows: count, Cols: inputOrder + 1, Stride: inputOrder + 1}
+		for _, stretch := range drives {
+			values := stretch.Col(drive)
+			for k := range len(values) - inputOrder {
+				rows.Data = append(rows.Data, values[k:k+inputOrder+1]...)
+			}
+		}
+		correlation, scales := linalg.Correlation(linalg.Gram(rows.AddToRows(-1, slices.Clone(rows.Row(0))).Centre()))
+		past := linalg.FactorSemidefinite(correlation.Block(0, 0, inputOrder, inputOrder).Clone().AddDiagonal(ridge))
+		weights := past.Solve(correlation.Block(0, inputOrder, inputOrder, 1).Clone())
+		rows.ScaleCols(linalg.Reciprocals(scales))
+		fresh := rows.ColRange(inputOrder, inputOrder+1).Clone().AddMul(-1, rows.ColRange(0, inputOrder), weights)
+		motions[drive].Fresh = fresh.Norm()
+		all.ColRange(drive, drive+1).Add(math.Sqrt(float64(count))/max(fresh.Norm(), rounding), fresh)
+	}
+	innovations, from := make([]linalg.Matrix, len(drives)), 0
+	for s, stretch := range drives {
+		if rows := stretch.Rows - inputOrder; rows > 0 {
+			innovations[s] = all.RowRange(from, from+rows)
+			from += rows
+		}
+	}
+	return innovations, motions
+}
+
+// Merge takes in the sums of other residuals, whose numbers it may keep.
+func (c *CrossCovariance) Merge(other CrossCovariance) {
+	if c.Counts == nil {
+		*c = other
+	} else if other.Counts != nil {
+		c.Products.Add(1, other.Products)
+		floats.Add(c.Counts, other.Counts)
+	}
+}
+
+// Clearest returns the correlation that is the most standard errors from zero, among those that some lags leave out.
+func (c CrossCovariance) Clearest(lags int) (clearest DelayedCorrelation) {
+	standardErrors := 0.0
+	for steps := lags; steps < len(c.Counts) && c.Counts[steps] > 0; steps++ {
+		m, count := c.Products.Cols/len(c.Counts), c.Counts[steps]
+		for drive := range m {
+			largest := 0.0
+			for output := range c.Products.Rows {
+				largest = max(largest, math.Abs(c.Products.At(output, steps*m+drive)))
+			}
+			if own := largest / math.Sqrt(count); own > standardErrors {
+				standardErrors = own
+				clearest = DelayedCorrelation{Correlation{min(largest/count, 1), int(count), len(c.Products.Data)}, drive, steps}
+			}
+		}
+	}
+	return clearest
+}

@@ -1,0 +1,64 @@
+package moments
+
+import (
+	"github.com/kindred/kindred/internal/ask"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// Kept is what a repr.Summary is made of, and converts to.
+// That lets this module reach a summary's record, and other programs not.
+type Kept struct {
+	record Record
+	place  ask.Place
+}
+
+// Keep wraps a record.
+func Keep(record Record) *Kept { return &Kept{record: record} }
+
+// Elsewhere returns a plant of which only the total is here. With a zero place it has nothing more anywhere.
+func Elsewhere(place ask.Place, total Moments) *Kept {
+	k := &Kept{Record{Regressors: len(total.ZMean), Outputs: len(total.YMean)}, place}
+	if total.Count > 0 {
+		k.record.Blocks = []Block{{Window: linalg.New(0, len(total.ZMean)+len(total.YMean)), Moments: total}}
+	}
+	return k
+}
+
+// OfRows returns a plant that keeps all of some rows (z, y).
+func OfRows(rows linalg.Matrix, outputs int) *Kept {
+	return Keep(Record{Regressors: rows.Cols - outputs, Outputs: outputs, Blocks: []Block{{Window: rows}}})
+}
+
+// Record returns the one that it keeps.
+func (k *Kept) Record() *Record { return &k.record }
+
+// Place makes it an [ask.Plant].
+func (k *Kept) Place() ask.Place { return k.place }
+
+// Total asks for the moments of all a plant's pairs, or of those before its last fold.
+type Total struct{ Earlier bool }
+
+// Answer makes it an [ask.Question].
+func (q Total) Answer(k *Kept) Moments {
+	if q.Earlier {
+		return k.record.earlierPart().Total()
+	}
+	return k.record.Total()
+}
+
+func init() {
+	ask.Handle[Total]()
+	ask.Handle[Ranks]()
+	ask.Handle[Trials]()
+	ask.Handle[guard]()
+	ask.Handle[GuardTrials]()
+	ask.Handle[HeldOut]()
+	ask.Handle[FreeRuns]()
+	ask.Handle[residualCheck]()
+}
+
+// Unbroken returns views of the stretches of consecutive rows (z, y) that an identification keeps.
+func (k *Kept) Unbroken() []linalg.Matrix {
+	return regressor.Unbroken(k.record.Outputs, k.record.Stretches()...)
+}

@@ -1,0 +1,30 @@
+package validation
+
+import (
+	"slices"
+
+	"github.com/kindred/kindred/internal/prior"
+)
+
+// At returns a shape at each of some strengths.
+func At(shape prior.Shape, strengths ...float64) (settings []prior.Setting) {
+	for _, strength := range strengths {
+		settings = append(settings, prior.Setting{Shape: shape, Strength: strength})
+	}
+	return settings
+}
+
+// ForRegressions returns the priors that those are tried under, with equal means side by side and the pooled fit first.
+// No one of them wins on every fleet, and each costs only a step.
+func ForRegressions() []prior.Setting {
+	return slices.Concat(At(prior.Pooled, 1), At(prior.Borrowed, 10, 100, 1000, 1e4),
+		At(prior.Ridge, 0.01, 0.1, 1, 10, 100), At(prior.AboutPooled, 4, 32, 256, 2048),
+		At(prior.Learnt, 0.25, 1, 4, 16, 64, 256), At(prior.Nominal, 1, 16))
+}
+
+// Outgrown reports whether priors that were chosen on so many plants should give way to the learnt one, now that the
+// fleet has more. That is so where they were few, and it has since doubled.
+func Outgrown(judged, plants int) bool {
+	const ample = 24
+	return judged < ample && plants > 2*judged
+}

@@ -1,0 +1,219 @@
+package repr
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/validation"
+)
+
+// trials leave a fleet's plants out in turn, and fit them as newcomers.
+type trials struct {
+	validation.Folds
+	moments.Fleet
+	Settings
+	// ranks has that of each structure that is allowed, and without what the others say in each fold.
+	ranks   map[Structure]int
+	without []shapes
+	// windows is how many a plant tries, from each half of its pairs and of each length.
+	windows int
+}
+
+func newTrials(ctx context.Context, members moments.Fleet, population *prior.Population, settings Settings) trials {
+	// A wide plant costs more to score, and its many coefficients make the score steadier.
+	const scoredCoefficients, fewestJudged, mostJudged = 480_000, 12, 192
+	const smallFleet, mostWindows, allWindows = 15, 4, 100
+	size, folds := sizeOf(members), 3
+	if size.plants < smallFleet {
+		folds = 5
+	}
+	judged := min(max(scoredCoefficients/(size.regressors*size.outputs), fewestJudged), mostJudged)
+	t := trials{
+		Folds: validation.LeaveOut(ctx, population, judged, folds), Fleet: members, Settings: settings,
+		ranks: map[Structure]int{}, windows: min(max(allWindows/size.plants, 1), mostWindows),
+	}
+	for _, others := range t.Without {
+		t.without = append(t.without, newShapes(others, t.ranks))
+	}
+	return t
+}
+
+var errNothingToValidate = fmt.Errorf("%w: no plant has the %d pairs that validation needs",
+	ErrTooFewSamples, moments.Folds)
+
+// chooseRanks sets each structure's, and returns its errors at every rank unless one was given.
+func (t trials) chooseRanks(ctx context.Context) (map[Structure][]float64, error) {
+	// A direction must take a thousandth off the error.
+	const negligible = 1e-3
+	curves := map[Structure][]float64{}
+	for _, structure := range t.structures() {
+		if t.ranks[structure] = t.Rank; t.Rank > 0 || ctx.Err() != nil {
+			continue
+		}
+		answers, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.Ranks {
+			mean, factor := t.Without[fold].Nested(structure.shape())
+			return moments.Ranks{Units: t.Units, Mean: mean, Factor: factor.ColRange(0, sizeOf(t.Fleet).largestRank())}
+		})
+		errors := validation.Tabulate(answers)
+		if err != nil || errors.Rows == 0 {
+			return nil, cmp.Or(err, errNothingToValidate)
+		}
+		t.ranks[structure], curves[structure] = validation.Simplest(errors, negligible)+1, validation.Typical(errors)
+	}
+	return curves, ctx.Err()
+}
+
+// choice is how each prior served for one length of log.
+type choice struct {
+	// window is that length for [moments.Trials], and samples the typical number of pairs that it gives.
+	window, samples int
+	tried           []validation.Tried
+}
+
+// among returns those whose shape passes.
+func (c choice) among(passes func(prior.Shape) bool) []validation.Tried {
+	return slices.DeleteFunc(slices.Clone(c.tried), func(t validation.Tried) bool { return !passes(t.Shape) })
+}
+
+func (c choice) bestOf(shape prior.Shape) validation.Tried {
+	return validation.Best(c.among(func(own prior.Shape) bool { return own == shape }))
+}
+
+func (c choice) winner(structure Structure) validation.Tried {
+	all := c.among(func(own prior.Shape) bool { return structureOf(own) == structure })
+	return validation.Best(all)
+}
+
+// lengths returns the short windows that the typical plant can supply, and its whole log.
+func (t trials) lengths() (choices []choice) {
+	pairs := int(quantile(t.Totals, 0.5, func(m moments.Moments) float64 { return float64(m.Count) }))
+	for _, window := range moments.ShortWindows {
+		if 2*window <= pairs {
+			choices = append(choices, choice{window: window, samples: window})
+		}
+	}
+	return append(choices, choice{window: moments.WholeLog, samples: max(1, pairs*(moments.Folds-1)/moments.Folds)})
+}
+
+// settings returns those of the allowed structures, and the baselines.
+func (t trials) settings() []prior.Setting {
+	all := validation.At(prior.Pooled, 1)
+	if t.ranks[Nominal] > 0 {
+		all = append(validation.ForRegressions(), validation.At(prior.Ridge, 1000, 1e4)...)
+	}
+	if t.ranks[LowRank] > 0 {
+		all = append(all, validation.At(prior.LowRank, 0.25, 1, 4, 16, 64, 256)...)
+	}
+	return append(all, validation.At(prior.ToZero, 1/prior.Vague, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 100)...)
+}
+
+// choosePriors tries every setting at each length.
+func (t trials) choosePriors(ctx context.Context) ([]choice, error) {
+	// A question must fit in one message.
+	const mostNumbers = 100_000
+	settings, choices, size := t.settings(), t.lengths(), sizeOf(t.Fleet)
+	var all []prior.Shape
+	for _, s := range settings {
+		if !slices.Contains(all, s.Shape) {
+			all = append(all, s.Shape)
+		}
+	}
+	for some := range slices.Chunk(all, max(mostNumbers/(size.regressors*(size.regressors+size.outputs)), 1)) {
+		if err := t.try(ctx, some, slices.DeleteFunc(slices.Clone(settings), func(s prior.Setting) bool {
+			return !slices.Contains(some, s.Shape)
+		}), choices); err != nil {
+			return nil, err
+		}
+	}
+	if choices = slices.DeleteFunc(choices, func(c choice) bool { return len(c.tried[0].Errors) == 0 }); len(choices) == 0 {
+		return nil, errNothingToValidate
+	}
+	return choices, nil
+}
+
+// try adds to each choice the errors of some settings, which are of some shapes.
+func (t trials) try(ctx context.Context, some []prior.Shape, settings []prior.Setting, choices []choice) error {
+	// These trials are many, so they take fewer windows where each costs more.
+	const allRegressors = 1200
+	q := moments.Trials{Units: t.Units, Windows: min(max(allRegressors/(len(t.Plants)*len(t.Units.ZScale)), 1), t.windows)}
+	for _, c := range choices {
+		for _, s := range settings {
+			q.Candidates = append(q.Candidates, moments.Candidate{
+				Shape: slices.Index(some, s.Shape), Length: c.window, Scale: 1 / s.Strength,
+			})
+		}
+	}
+	answers, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.Trials {
+		own := q
+		for _, shape := range some {
+			own.Shapes = append(own.Shapes, t.without[fold].of(shape))
+		}
+		return own
+	})
+	errors := validation.Tabulate(answers)
+	for i := range q.Candidates {
+		c := &choices[i/len(settings)]
+		c.tried = append(c.tried, validation.Tried{
+			Setting: settings[i%len(settings)], Errors: slices.DeleteFunc(errors.Col(i), math.IsNaN),
+		})
+	}
+	return err
+}
+
+// chooseStructure returns the one to use, and each allowed one's error over all lengths. M = F Φ biases every plant
+// that it does not suit, however long its log, so it must clearly serve better.
+func (t trials) chooseStructure(choices []choice) (Structure, map[Structure]float64) {
+	all, typical := map[Structure]validation.Errors{}, map[Structure]float64{}
+	for structure := range t.ranks {
+		for _, c := range choices {
+			all[structure] = append(all[structure], c.winner(structure).Errors...)
+		}
+		typical[structure] = all[structure].Typical()
+	}
+	if t.Structure == Auto && t.ranks[LowRank] < len(t.Units.ZScale) && all[LowRank].Beats(all[Nominal]) {
+		return LowRank, typical
+	}
+	return cmp.Or(t.Structure, Nominal), typical
+}
+
+// sizedPriors returns for each length the best setting of a structure, and the best that takes no coefficients from
+// the fleet.
+func sizedPriors(choices []choice, structure Structure) (sizes, ridges []moments.SizedPrior) {
+	for _, c := range choices {
+		sized := func(t validation.Tried) moments.SizedPrior {
+			return moments.SizedPrior{Samples: c.samples, Setting: t.Setting, Error: math.Exp(2 * t.Errors.Mean())}
+		}
+		sizes, ridges = append(sizes, sized(c.winner(structure))), append(ridges, sized(c.bestOf(prior.ToZero)))
+	}
+	return sizes, ridges
+}
+
+// setMargins keeps the guard from trusting a short log more than the fleet's own deserved. A smooth
+// log predicts its own held-out rows well with a fit that is of no use a minute later.
+func (t trials) setMargins(ctx context.Context, sizes []moments.SizedPrior) error {
+	windows := sizes[:len(sizes)-1]
+	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.GuardTrials {
+		return moments.GuardTrials{Units: t.Units, Priors: t.without[fold].learnt(windows), Windows: t.windows}
+	})
+	gains := make([][]float64, len(sizes))
+	for _, plant := range plants {
+		for i, more := range plant {
+			gains[i] = append(gains[i], more...)
+		}
+	}
+	for i, own := range gains {
+		if len(own) > 0 {
+			// The tail is heavy, and a few hundred windows do not reach its end.
+			slices.Sort(own)
+			sizes[i].Margin = 1.5 * own[len(own)*99/100]
+		} else if i > 0 {
+			sizes[i].Margin = sizes[i-1].Margin * float64(sizes[i-1].Samples) / float64(sizes[i].Samples)
+		}
+	}
+	return err
+}
