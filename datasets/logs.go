@@ -80,6 +80,17 @@ func (borrowed) close() error { return nil }
 
 func (l *Logs) open() (backend, error) { return borrowed{l.backend}, nil }
 
+// CanReread holds for every source but a [Stream].
+func (l *Logs) CanReread() bool {
+	switch b := l.backend.(type) {
+	case borrowed:
+		return (&Logs{b.backend}).CanReread()
+	case *fileBackend:
+		return b.stream == nil
+	}
+	return true
+}
+
 // Close releases what Open holds.
 func (l *Logs) Close() error { return l.backend.close() }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
@@ -59,6 +60,9 @@ type Evaluation struct {
 type PlantScores struct {
 	Name    string `json:"name"`
 	Samples int    `json:"samples"`
+	// Seen counts those that the model was fitted on, which are no test of it. Where the rows cannot be known again, as
+	// in a model of an earlier release, it takes a log of just the fitted length for the same one.
+	Seen int `json:"seen"`
 	// Scores has each method at each horizon that the logs were long enough for.
 	Scores []Score `json:"scores"`
 	// Replay is nil unless it is an expert.
@@ -74,6 +78,11 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 	if err != nil {
 		return nil, err
 	}
+	logs, err := model.open(source)
+	if err != nil {
+		return nil, err
+	}
+	defer logs.Close()
 	const usualHorizon = 10
 	horizons := slices.Compact([]int{1, cmp.Or(settings.Horizon, max(model.Horizon, 0), usualHorizon), FreeRun})
 	if model.Kind == datasets.Imitation {
@@ -84,7 +93,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 	read := datasets.ReadSettings{Progress: settings.Progress.of("scoring")}
 	watch := rangeWatch{model: model}
 	replays := map[string]*replayer{}
-	reading, err := model.readRuns(ctx, source, read, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
+	reading, err := model.readRuns(ctx, logs, read, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
 		replayer, err := model.newReplayer(plant, settings.Dynamics)
 		scorer := &scorer{
 			replayer: replayer, replays: replays,
@@ -133,7 +142,25 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 	if settings.WarmUp > 0 && !slices.ContainsFunc(evaluation.Plants, ranFree) {
 		return nil, fault.Of(repr.ErrTooFewSamples, "no run is longer than its warm-up of %d rows", settings.WarmUp)
 	}
-	return evaluation, nil
+	return evaluation, model.countSeen(ctx, logs, evaluation.Plants)
+}
+
+func (m *Model) countSeen(ctx context.Context, logs *datasets.Logs, plants []PlantScores) (err error) {
+	var runs []estimate.Unseen
+	marks, seen := m.marks(), map[string]int{}
+	if marks != nil && logs.CanReread() {
+		runs, _, err = estimate.FindUnseen(ctx, m.completed(estimate.Job{}), logs, marks)
+	}
+	for _, run := range runs {
+		seen[run.Plant] += run.Repeated
+	}
+	for i, scores := range plants {
+		fit, _ := m.plantFor(scores.Name) // It has been scored.
+		if plants[i].Seen = seen[scores.Name]; (runs == nil || fit.past.Runs == nil) && scores.Samples == fit.Samples {
+			plants[i].Seen = scores.Samples
+		}
+	}
+	return err
 }
 
 func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) structure.Forecast {

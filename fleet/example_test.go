@@ -133,7 +133,7 @@ func ExampleFit_horizon() {
 	}
 	fmt.Println("the free run starts at line", first)
 	// Output:
-	// from 30 rows: 21%, against 41% pooled
+	// from 30 rows: 20%, against 41% pooled
 	// from 199 rows: 14%, against 38% pooled
 	// the free run starts at line 7
 }

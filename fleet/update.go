@@ -68,7 +68,6 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 		return nil, err
 	}
 	defer logs.Close()
-	var marks []screen.Marks
 	u := updater{Model: model, known: map[string]*Plant{}, plants: map[string]*PlantUpdate{},
 		wanted: map[datasets.Run][]screen.Lines{}}
 	for i := range model.Plants {
@@ -76,9 +75,9 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 		if err := model.checkPast(p); err != nil {
 			return nil, err
 		}
-		u.known[p.Name], marks = p, append(marks, p.past.Runs...)
+		u.known[p.Name] = p
 	}
-	runs, reading, err := estimate.FindUnseen(ctx, model.completed(estimate.Job{Progress: settings.Progress}), logs, marks)
+	runs, reading, err := estimate.FindUnseen(ctx, model.completed(estimate.Job{Progress: settings.Progress}), logs, model.marks())
 	if err != nil {
 		return nil, err
 	} else if reading.Pairs == 0 {
@@ -102,6 +101,14 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 		updated.Plants = append(updated.Plants, *u.plants[name])
 	}
 	return updated, nil
+}
+
+// marks returns those by which it knows its plants' runs again.
+func (m *Model) marks() (marks []screen.Marks) {
+	for _, p := range m.Plants {
+		marks = append(marks, p.past.Runs...)
+	}
+	return marks
 }
 
 // checkPast returns an error unless the model keeps what a plant's earlier rows said.

@@ -23,10 +23,10 @@ func learnAlone(ctx context.Context, members moments.Fleet, settings Settings) (
 	pooled, sizes := total.LeastSquares(0), vagueSizes(size.regressors, size.outputs, members.Totals[0].Count)
 	result := &Result{Structure: cmp.Or(settings.Structure, Nominal), Prior: &Prior{priorFields{
 		Alone: isAlone, Units: members.Units, Noise: linalg.New(size.outputs, size.outputs),
-		Sizes: sizes, Ridges: sizes, Pooled: pooled.Weights,
+		Sizes: sizes, Ridges: sizes, Pooled: pooled.Weights, Structure: settings.Structure, Rank: settings.Rank,
 	}}}
 	if !isAlone {
-		result.Prior.fields.Noise = total.Errors(pooled).Scale(1 / float64(total.Count))
+		result.Prior.fields.Noise = total.Errors(pooled).Scale(1 / float64(total.Count)).AddDiagonal(moments.RoundingFloor)
 	}
 	if settings.Baseline {
 		return result, nil

@@ -124,7 +124,8 @@ func learnChosen(ctx context.Context, members moments.Fleet, population *prior.P
 		return nil, ctx.Err()
 	}
 	fields := priorFields{
-		Units: members.Units, Noise: whole.Noise().Covariance, Pooled: population.Own[0].At,
+		Units: members.Units, Noise: whole.Noise().Covariance.Clone().AddDiagonal(moments.RoundingFloor),
+		Pooled: population.Own[0].At, Structure: c.structure, Rank: c.rank,
 		Sizes: whole.learnt(c.sizes), Ridges: whole.learnt(c.ridges),
 	}
 	fields.allowForDoubt(members, whole.Fleet, c)

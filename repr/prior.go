@@ -31,8 +31,10 @@ type priorFields struct {
 	// PriorError is the factor of [moments.Fit].
 	PriorError linalg.Matrix `json:"doubt"`
 	Bounds     bounds        `json:"bounds"`
-	// Judged counts the plants that the Sizes were chosen on.
-	Judged int `json:"judged,omitzero"`
+	// These are for learning it again. Judged counts the plants that the Sizes were chosen on.
+	Structure Structure `json:"structure,omitzero"`
+	Rank      int       `json:"rank,omitzero"`
+	Judged    int       `json:"judged,omitzero"`
 }
 
 // Affine is the map y = M z + Offset.
@@ -82,6 +84,9 @@ var errEmptyPrior = fmt.Errorf("%w: the prior is empty", ErrSetting)
 
 var errOverflow = fmt.Errorf("%w: the fit overflowed; look for channels that span an enormous range", ErrNotFinite)
 
+// knowsNoise is false for one that came from no fleet, even once it is made vague.
+func (p *Prior) knowsNoise() bool { return !p.fields.Alone && p.fields.Noise.MaxAbs() > 0 }
+
 // Dims returns the lengths of z and y.
 func (p *Prior) Dims() (regressors, outputs int) {
 	return len(p.fields.Units.ZScale), len(p.fields.Units.YScale)
@@ -113,7 +118,7 @@ func (p *Prior) FewShot(ctx context.Context, plants ...*Summary) ([]Estimate, er
 		return nil, err
 	}
 	for _, plant := range plants {
-		if err := checkEnoughAlone(plant.Count(), regressors); p.fields.Alone && err != nil {
+		if err := checkEnoughAlone(plant.Count(), regressors); !p.knowsNoise() && err != nil {
 			return nil, err
 		}
 	}
@@ -126,7 +131,7 @@ func (p *Prior) fit(ctx context.Context, g moments.Fleet, guard bool) ([]Estimat
 		Method: moments.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise,
 		PriorError: p.fields.PriorError,
 	}
-	if !p.fields.Alone {
+	if p.knowsNoise() {
 		question.Method.Guard, question.NoisePairs = guard, noisePairs
 	}
 	fits, err := g.Fit(ctx, question)
@@ -173,9 +178,10 @@ func (f priorFields) consistent() bool {
 	is := func(m linalg.Matrix, rows, cols int) bool { return m.Rows == rows && m.Cols == cols }
 	broken := func(s moments.SizedPrior) bool {
 		return s.Samples < 1 || !is(s.Mean, d+1, p) || !is(s.Basis, d+1, d+1) || len(s.Variances) != d+1 ||
-			slices.Min(s.Variances) < 0 || s.OffsetVariance < 0 || s.Beyond.Cols > 0 && s.Beyond.Rows != d+1
+			slices.Min(s.Variances) < 0 || s.OffsetVariance < 0 || s.Beyond.Cols > 0 && s.Beyond.Rows != d+1 ||
+			s.Setting.Shape != "" && (shapeNames[s.Setting.Shape] == "" || !(s.Setting.Strength > 0))
 	}
-	return d > 0 && p > 0 && len(f.Units.ZCentre) == d && len(f.Units.YCentre) == p &&
+	return d > 0 && p > 0 && f.Rank >= 0 && len(f.Units.ZCentre) == d && len(f.Units.YCentre) == p &&
 		slices.Min(f.Units.ZScale) > 0 && slices.Min(f.Units.YScale) > 0 &&
 		len(f.Bounds.Centre) == len(f.Bounds.Reach) && len(f.Bounds.Reach) <= d+p &&
 		(f.PriorError.Cols == 0 || f.PriorError.Rows == d+1) && is(f.Noise, p, p) && is(f.Pooled, d+1, p) &&

@@ -1,6 +1,7 @@
 package repr
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,26 +33,32 @@ func vagueSizes(regressors, outputs, samples int) []moments.SizedPrior {
 // Relearn learns the prior again, from all the plants of a fleet that has grown. It uses only their total moments, so
 // it keeps what validation chose: the structure, the rank, and each prior's shape and strength. One that came from no
 // fleet, or from a far smaller one, gains the fleet's covariance. The result has no plants and no validation.
-func (p *Prior) Relearn(ctx context.Context, plants []*Summary, structure Structure, rank int) (*Result, error) {
+func (p *Prior) Relearn(ctx context.Context, plants []*Summary) (*Result, error) {
+	if p == nil || len(p.fields.Sizes) == 0 {
+		return nil, errEmptyPrior
+	} else if len(plants) < prior.SmallestFleet {
+		return nil, fmt.Errorf("%w: a prior needs %d plants", ErrTooFewSamples, prior.SmallestFleet)
+	}
 	regressors, outputs := p.Dims()
 	members, err := fleetOf(plants, regressors, outputs)
 	if err != nil {
 		return nil, err
 	}
-	if len(plants) < prior.SmallestFleet || rank < 1 || structure != Nominal && structure != LowRank {
-		return nil, fmt.Errorf("%w: a prior needs %d plants, a structure and a rank", ErrSetting, prior.SmallestFleet)
-	}
 	members.Units = p.fields.Units
-	c := chosen{structure, min(rank, sizeOf(members).largestRank()), nil, slices.Clone(p.fields.Sizes), nil}
+	largest := sizeOf(members).largestRank()
+	c := chosen{
+		structure: cmp.Or(p.fields.Structure, Nominal), rank: min(cmp.Or(p.fields.Rank, largest), largest),
+		sizes: slices.Clone(p.fields.Sizes),
+	}
 	for i, sized := range c.sizes {
-		if sized.Setting.Shape == "" || structure == Nominal && validation.Outgrown(p.fields.Judged, len(plants)) {
-			c.sizes[i].Setting = prior.Setting{Shape: prior.Learnt, Strength: 1}
+		if sized.Setting.Shape == "" || c.structure == Nominal {
+			c.sizes[i].Setting = validation.Kept(sized.Setting, p.fields.Judged, len(plants))
 		}
 	}
 	result, err := learnChosen(ctx, members, members.Population(), c)
 	if err == nil {
-		result.Prior.fields.Judged = p.fields.Judged
-		result.Prior.fields.Ridges, result.Prior.fields.Bounds = p.fields.Ridges, boundsOf(members.Totals)
+		fields := &result.Prior.fields
+		fields.Ridges, fields.Bounds, fields.Judged = p.fields.Ridges, boundsOf(members.Totals), p.fields.Judged
 	}
 	return result, err
 }

@@ -21,7 +21,7 @@ func newShapes(f *prior.Fleet, ranks map[Structure]int) shapes {
 // of returns one at a strength of 1.
 func (s shapes) of(shape prior.Shape) moments.Prior {
 	if _, isKnown := s.known[shape]; !isKnown {
-		own := moments.PriorOf(s.Prior(shape, s.ranks[structureOf(shape)]))
+		own := moments.PriorOf(s.Prior(shape, max(s.ranks[structureOf(shape)], 1)))
 		// With no fleet, nothing says where a plant's offset lies.
 		if shape == prior.ToZero {
 			own.OffsetVariance = moments.Flat

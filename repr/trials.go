@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/validation"
@@ -72,7 +73,9 @@ func (t trials) chooseRanks(ctx context.Context) (map[Structure][]float64, error
 type choice struct {
 	// window is that length for [moments.Trials], and samples the typical number of pairs that it gives.
 	window, samples int
-	tried           []validation.Tried
+	// plants has the places, among those that were judged, of the ones with such a window.
+	plants []int
+	tried  []validation.Tried
 }
 
 // among returns those whose shape passes.
@@ -130,7 +133,7 @@ func (t trials) choosePriors(ctx context.Context) ([]choice, error) {
 			return nil, err
 		}
 	}
-	if choices = slices.DeleteFunc(choices, func(c choice) bool { return len(c.tried[0].Errors) == 0 }); len(choices) == 0 {
+	if choices = slices.DeleteFunc(choices, func(c choice) bool { return len(c.plants) == 0 }); len(choices) == 0 {
 		return nil, errNothingToValidate
 	}
 	return choices, nil
@@ -155,12 +158,15 @@ func (t trials) try(ctx context.Context, some []prior.Shape, settings []prior.Se
 		}
 		return own
 	})
-	errors := validation.Tabulate(answers)
-	for i := range q.Candidates {
-		c := &choices[i/len(settings)]
-		c.tried = append(c.tried, validation.Tried{
-			Setting: settings[i%len(settings)], Errors: slices.DeleteFunc(errors.Col(i), math.IsNaN),
+	for at := range choices {
+		c, first := &choices[at], at*len(settings)
+		c.plants = slices.DeleteFunc(linalg.Indices(len(answers)), func(plant int) bool {
+			return len(answers[plant]) == 0 || math.IsNaN(answers[plant][first])
 		})
+		errors := validation.Tabulate(linalg.Picked(answers, c.plants))
+		for i, s := range settings {
+			c.tried = append(c.tried, validation.Tried{Setting: s, Errors: errors.Col(first + i)})
+		}
 	}
 	return err
 }
@@ -170,8 +176,16 @@ func (t trials) try(ctx context.Context, some []prior.Shape, settings []prior.Se
 func (t trials) chooseStructure(choices []choice) (Structure, map[Structure]float64) {
 	all, typical := map[Structure]validation.Errors{}, map[Structure]float64{}
 	for structure := range t.ranks {
+		byPlant := make([]validation.Errors, len(t.Judged))
 		for _, c := range choices {
-			all[structure] = append(all[structure], c.winner(structure).Errors...)
+			for i, logError := range c.winner(structure).Errors {
+				byPlant[c.plants[i]] = append(byPlant[c.plants[i]], logError)
+			}
+		}
+		for _, own := range byPlant {
+			if own != nil {
+				all[structure] = append(all[structure], own.Mean())
+			}
 		}
 		typical[structure] = all[structure].Typical()
 	}

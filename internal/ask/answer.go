@@ -28,7 +28,13 @@ func Handle[Q Question[P, Answer], P Plant, Answer any]() {
 			slices.ContainsFunc(batch.Picks, func(pick int) bool { return pick < 0 || pick >= len(questions) }) {
 			return nil, cmp.Or(err, errors.New("a batch lacks a question for each plant"))
 		}
-		answers, err := parallel.Map(ctx, len(batch.Plants), func(i int) (none Answer, _ error) {
+		answers, err := parallel.Map(ctx, len(batch.Plants), func(i int) (none Answer, err error) {
+			// A site serves other fits too, and must outlast a question that it cannot answer.
+			defer func() {
+				if fault := recover(); fault != nil {
+					err = fmt.Errorf("it failed on a question: %v", fault)
+				}
+			}()
 			plant, isFound := find(batch.Plants[i]).(P)
 			if !isFound {
 				return none, errors.New("it was asked of a plant that it does not have")

@@ -2,6 +2,7 @@ package moments
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
@@ -62,6 +63,8 @@ func (f Fleet) Fit(ctx context.Context, fit Fit) ([]Estimate, error) {
 	})
 }
 
+func isEmpty(m linalg.Matrix) bool { return m.Cols == 0 }
+
 func (f Fit) of(room *linalg.Room, total Moments, g guarded) Estimate {
 	sized := Nearest(f.Priors, total.Count)
 	estimate := Estimate{
@@ -72,11 +75,8 @@ func (f Fit) of(room *linalg.Room, total Moments, g guarded) Estimate {
 	reduced := prior.reduce(room, total)
 	fit := prior.ridge(room, reduced)
 	estimate.Weights, estimate.Posterior = prior.expand(fit), prior.posteriorFactor(reduced, fit)
-	missed := f.PriorError
-	if sized.Beyond.Cols > 0 {
-		missed = room.Beside(missed, sized.Beyond)
-	}
-	if missed.Cols > 0 {
+	if missed := slices.DeleteFunc([]linalg.Matrix{f.PriorError, sized.Beyond}, isEmpty); len(missed) > 0 {
+		missed := room.Beside(missed...)
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
 		own, information := linalg.Outer(estimate.Posterior), room.Clone(total.ZZ)
 		information.AddOuter(float64(total.Count), total.ZMean, total.ZMean)

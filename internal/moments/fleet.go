@@ -29,9 +29,6 @@ func (f Fleet) Among(places []int) Fleet {
 // Total returns the moments of all its pairs, as if they were one plant's, in standard units.
 func (f Fleet) Total() Moments { return f.Units.moments(linalg.Heap, Join(f.Totals...)) }
 
-// Pooled returns their least-squares weights.
-func (f Fleet) Pooled() linalg.Matrix { return f.Total().LeastSquares(0).Weights }
-
 // Within sums the scatter of z about each plant's own mean, in standard units.
 func (f Fleet) Within() linalg.Matrix {
 	scatter, perZ := linalg.New(len(f.Units.ZScale), len(f.Units.ZScale)), linalg.Reciprocals(f.Units.ZScale)

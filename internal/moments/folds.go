@@ -54,5 +54,11 @@ func without(room *linalg.Room, folds [Folds]Moments, omitted int) Moments {
 	return joinIn(room, folds[:]...)
 }
 
-// logRoot turns a mean square into a held-out error.
-func logRoot(meanSquare float64) float64 { return math.Log(meanSquare) / 2 }
+// logRoot turns a mean square into a held-out error. One that is no number has diverged.
+func logRoot(meanSquare float64) float64 {
+	const diverged = 1e30
+	if !(meanSquare < diverged) {
+		meanSquare = diverged
+	}
+	return math.Log(meanSquare) / 2
+}

@@ -38,9 +38,6 @@ func (p *plant) runsIn(all windows) []linalg.Matrix {
 	return linalg.EvenlySpaced(unbroken, aheadStarts)
 }
 
-// diverged stands for the mean square of a prediction that blew up.
-const diverged = 1e30
-
 // Answer makes it an [ask.Question].
 func (q HeldOut) Answer(k *Kept) (errors HeldOutErrors) {
 	p := newPlant(&k.record, q.Units)
@@ -71,8 +68,5 @@ func (q HeldOut) Answer(k *Kept) (errors HeldOutErrors) {
 func (q HeldOut) errorAhead(weights linalg.Matrix, runs []linalg.Matrix) float64 {
 	errors := predictor.Ahead(predictor.Lagged{Weights: weights, OutputLags: q.OutputLags, Terms: q.Layout.Tape()}, runs)
 	errors.ScaleCols(linalg.Reciprocals(q.Units.YScale))
-	if meanSquare := linalg.Dot(errors, errors) / float64(len(errors.Data)); meanSquare < diverged {
-		return floored(meanSquare)
-	}
-	return diverged
+	return floored(linalg.Dot(errors, errors) / float64(len(errors.Data)))
 }

@@ -27,7 +27,11 @@ func Elsewhere(place ask.Place, total Moments) *Kept {
 
 // OfRows returns a plant that keeps all of some rows (z, y).
 func OfRows(rows linalg.Matrix, outputs int) *Kept {
-	return Keep(Record{Regressors: rows.Cols - outputs, Outputs: outputs, Blocks: []Block{{Window: rows}}})
+	k := Keep(Record{Regressors: rows.Cols - outputs, Outputs: outputs})
+	if rows.Rows > 0 {
+		k.record.Blocks = []Block{{Window: rows}}
+	}
+	return k
 }
 
 // Record returns the one that it keeps.

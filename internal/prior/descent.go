@@ -3,32 +3,15 @@ package prior
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
 )
 
 // task is a plant's normal equations for one row of shared parameters, about the origin and in the units of the
-// directions, with all its other parameters left free.
+// directions.
 type task struct{ information, downhill linalg.Matrix }
-
-func (d directions) newTasks() []task {
-	rows := d.population.Shared
-	tasks := make([]task, len(d.among)*len(rows))
-	parallel.Each(len(tasks), func(i int) {
-		e, row := d.population.Own[d.among[i/len(rows)]], rows[i%len(rows)]
-		others := slices.DeleteFunc(linalg.Indices(e.At.Rows), func(place int) bool { return slices.Contains(row, place) })
-		all := d.learnt.noise.whitened(linalg.Heap, e.downhillAt(linalg.Heap, d.origin))
-		information, downhill := e.Information.Pick(row, row), all.Pick(row, linalg.Indices(all.Cols))
-		if len(others) > 0 {
-			free := linalg.FactorSemidefinite(e.Information.Pick(others, others).AddDiagonal(1 / Vague))
-			taken := free.Whiten(e.Information.Pick(others, row))
-			information.AddSymTMul(-1, taken, taken)
-			downhill.AddTMul(-1, taken, free.Whiten(all.Pick(others, linalg.Indices(all.Cols))))
-		}
-		tasks[i] = task{linalg.Congruence(d.colour.T(), information), linalg.Mul(d.colour, downhill)}
-	})
-	return tasks
-}
 
 // descend runs DFW from the leading principal directions, and returns Φ.
 //
@@ -42,7 +25,11 @@ func (d directions) descend(rank int) linalg.Matrix {
 	if rank == phi.Cols {
 		return phi
 	}
-	tasks, moment := d.tasks(), linalg.Congruence(d.whiten, d.population.meanBlock(d.moment))
+	remainder := 0.0
+	if d.shape == Nominal {
+		remainder = stat.Mean(d.variances[rank:], nil)
+	}
+	tasks, moment := d.tasks(remainder), linalg.Congruence(d.whiten, d.population.meanBlock(d.moment))
 	diversities := make([]linalg.Matrix, len(tasks))
 	for range mostRounds {
 		basis, before := phi.T(), inverse(linalg.Congruence(phi.T(), moment).AddDiagonal(1/Vague))
@@ -70,4 +57,29 @@ func (d directions) descend(rank int) linalg.Matrix {
 		phi = linalg.OrthonormalRows(basis.Add(length, step).T())
 	}
 	return phi
+}
+
+// tasks leave free all of a plant's other parameters, and a remainder of some variance.
+func (d directions) tasks(remainder float64) []task {
+	rows := d.population.Shared
+	tasks := make([]task, len(d.among)*len(rows))
+	parallel.Each(len(tasks), func(i int) {
+		e, row := d.population.Own[d.among[i/len(rows)]], rows[i%len(rows)]
+		others := slices.DeleteFunc(linalg.Indices(e.At.Rows), func(place int) bool { return slices.Contains(row, place) })
+		all := d.learnt.noise.whitened(linalg.Heap, e.downhillAt(linalg.Heap, d.origin))
+		information, downhill := e.Information.Pick(row, row), all.Pick(row, linalg.Indices(all.Cols))
+		if len(others) > 0 {
+			free := linalg.FactorSemidefinite(e.Information.Pick(others, others).AddDiagonal(1 / Vague))
+			taken := free.Whiten(e.Information.Pick(others, row))
+			information.AddSymTMul(-1, taken, taken)
+			downhill.AddTMul(-1, taken, free.Whiten(all.Pick(others, linalg.Indices(all.Cols))))
+		}
+		information, downhill = linalg.Congruence(d.colour.T(), information), linalg.Mul(d.colour, downhill)
+		if remainder > 0 {
+			blur := linalg.FactorSemidefinite(information.Clone().Scale(remainder).AddDiagonal(1))
+			information, downhill = blur.Solve(information).Symmetrize(), blur.Solve(downhill)
+		}
+		tasks[i] = task{information, downhill}
+	})
+	return tasks
 }

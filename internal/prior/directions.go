@@ -21,7 +21,7 @@ type directions struct {
 	// principal has orthonormal rows, in the order of how much the fleet varies along them.
 	principal linalg.Matrix
 	variances []float64
-	tasks     func() []task
+
 	// descended has the Φ of each rank that has been asked for.
 	descended map[int]linalg.Matrix
 }
@@ -55,7 +55,7 @@ func (f *Fleet) whitened(shape Shape) directions {
 		d.moment.Add(1, f.learnt.noise.Outer(f.learnt.mean.Clone().Add(-1, d.origin)))
 	}
 	d.variances, d.principal = linalg.EigenSym(linalg.Congruence(d.whiten, f.population.meanBlock(d.moment)))
-	d.tasks = sync.OnceValue(d.newTasks)
+
 	f.directions[shape] = d
 	return d
 }

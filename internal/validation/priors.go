@@ -22,9 +22,12 @@ func ForRegressions() []prior.Setting {
 		At(prior.Learnt, 0.25, 1, 4, 16, 64, 256), At(prior.Nominal, 1, 16))
 }
 
-// Outgrown reports whether priors that were chosen on so many plants should give way to the learnt one, now that the
-// fleet has more. That is so where they were few, and it has since doubled.
-func Outgrown(judged, plants int) bool {
+// Kept returns the setting for a fleet that has grown since it was chosen on so many plants. The fleet's own mean and
+// covariance serve better where there was no fleet, or where those were few and it has since doubled.
+func Kept(s prior.Setting, judged, plants int) prior.Setting {
 	const ample = 24
-	return judged < ample && plants > 2*judged
+	if s.Shape == "" || s.Shape == prior.Alone || judged < ample && plants > 2*judged {
+		s.Shape, s.Strength = prior.Learnt, 1
+	}
+	return s
 }

@@ -49,9 +49,7 @@ func (f *Fleet) Relearnt(ctx context.Context, members []pem.Past, rank int, phi 
 	rank = min(cmp.Or(rank, population.LargestRank()), population.LargestRank())
 	for i := range relearnt.Methods {
 		m := &relearnt.Methods[i]
-		if m.Shape == prior.Alone || validation.Outgrown(f.Judged, len(members)) {
-			m.Shape, m.Strength = prior.Learnt, 1
-		}
+		m.Setting = validation.Kept(m.Setting, f.Judged, len(members))
 		// The pooled fit weighs each plant by its errors there, which takes rows, so that stays.
 		switch own := priorOf(learnt, f.Chosen().Facts(), m.Setting, rank); m.Shape {
 		case prior.Pooled, prior.Borrowed, prior.Ridge:

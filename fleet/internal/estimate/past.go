@@ -128,19 +128,19 @@ func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []po
 			fits = append(fits, member.Fit)
 		}
 	}
-	rank := linalg.From(f.Phi).Rows
 	if f.Methods != nil {
 		// The moments then give only the baselines, and the bounds past which a plant is an outlier.
 		baseline, err := repr.Learn(ctx, summaries, repr.Settings{Baseline: true})
 		if err != nil {
 			return f, err
 		}
-		if f.Prior, f.Methods = baseline.Prior, f.Methods.Relearnt(ctx, fits, rank, f.Structure); f.Methods.Phi.Rows > 0 {
+		f.Prior, f.Methods = baseline.Prior, f.Methods.Relearnt(ctx, fits, linalg.From(f.Phi).Rows, f.Structure)
+		if f.Methods.Phi.Rows > 0 {
 			f.Phi = f.Methods.Phi.Dense()
 		}
 		return f, ctx.Err()
 	}
-	learnt, err := f.Prior.Relearn(ctx, summaries, f.Structure, rank)
+	learnt, err := f.Prior.Relearn(ctx, summaries)
 	if err != nil {
 		return f, err
 	}
@@ -150,7 +150,7 @@ func (f Fleet) Relearnt(ctx context.Context, layout regressor.Layout, loops []po
 		for i, summary := range summaries {
 			tied[i] = policy.Structure{Layout: layout, Loops: loops}.Restricted(summary, action, usual.Form)
 		}
-		if learnt, err = usual.Weights.Relearn(ctx, tied, repr.Nominal, 1); err != nil {
+		if learnt, err = usual.Weights.Relearn(ctx, tied); err != nil {
 			return f, err
 		}
 		f.Policies[action].Weights = learnt.Prior

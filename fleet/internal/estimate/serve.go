@@ -15,7 +15,10 @@ import (
 func Serve(ctx context.Context, job Job, plan sites.Plan) (sites.Held, error) {
 	p := &pipeline{Job: job}
 	p.Layout.Lags, p.Horizon = cmp.Or(plan.Lags, p.Layout.Lags), cmp.Or(plan.Horizon, p.Horizon)
-	if err := cmp.Or(p.Layout.Check(), p.gather(ctx)); err != nil {
+	if err := p.Layout.Check(); err != nil {
+		return sites.Held{}, err
+	}
+	if err := p.gather(ctx); err != nil {
 		return sites.Held{}, err
 	}
 	for i := 0; i < len(plan.FilledUnder) && p.saturated; i++ {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/ask"
+	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/repr"
 )
 
 // counted is a site that has read its logs.
@@ -33,6 +35,9 @@ func (s Site) count(ctx context.Context, reading string) (counted, error) {
 		return counted{}, err
 	}
 	census, err := ask.Unpack[Census](wire)
+	if census.TooShort != "" {
+		err = fault.Of(repr.ErrTooFewSamples, "site %s: %s", s.Name, census.TooShort)
+	}
 	return counted{&ask.Site{Name: s.Name, Send: send}, census}, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kindred/kindred/internal/ask"
+	"github.com/kindred/kindred/repr"
 )
 
 // Held is a site's logs, as one reading has them.
@@ -36,8 +37,11 @@ func (s *Server) Answer(ctx context.Context, wire []byte) ([]byte, error) {
 	if err != nil || m.Protocol != protocol {
 		return nil, errors.New("its worker is from another release than the client; install the same one")
 	}
-	held, err := s.hold(ctx, m.Reading)
+	// A census begins a fit's use of a reading, and the logs may have grown since another fit's.
+	held, err := s.hold(ctx, m.Reading, m.Batch == nil)
 	switch {
+	case m.Batch == nil && errors.Is(err, repr.ErrTooFewSamples):
+		return ask.Pack(Census{TooShort: err.Error()})
 	case err != nil:
 		return nil, err
 	case m.Batch != nil:
@@ -46,16 +50,17 @@ func (s *Server) Answer(ctx context.Context, wire []byte) ([]byte, error) {
 	return ask.Pack(held.Census)
 }
 
-func (s *Server) hold(ctx context.Context, reading string) (Held, error) {
+func (s *Server) hold(ctx context.Context, reading string, afresh bool) (Held, error) {
 	// A fit reads its logs by a few plans, and goes back only to the last two.
 	const mostHeld = 3
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	own := heldAs{reading: reading}
-	if at := slices.IndexFunc(s.held, func(h heldAs) bool { return h.reading == reading }); at >= 0 {
+	own, at := heldAs{reading: reading}, slices.IndexFunc(s.held, func(h heldAs) bool { return h.reading == reading })
+	if at >= 0 {
 		own = s.held[at]
 		s.held = slices.Delete(s.held, at, at+1)
-	} else {
+	}
+	if at < 0 || afresh {
 		s.held = slices.Delete(s.held, 0, max(len(s.held)+1-mostHeld, 0))
 		var err error
 		if own.Held, err = s.Read(ctx, reading); err != nil {

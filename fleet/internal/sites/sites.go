@@ -32,6 +32,8 @@ type Census struct {
 	Layout  datasets.Layout
 	Reading datasets.Reading
 	Plants  int
+	// TooShort is empty, or says why the logs cannot be read so. A fit may then do without that plan.
+	TooShort string
 }
 
 // Fleet is the plants of all the sites.

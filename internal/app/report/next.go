@@ -22,7 +22,7 @@ func (s subject) advice(p *fleet.Plant, d *fleet.Description) block {
 	if judged.Level >= verdict.Careful {
 		say("%s", judged.Worst().Step)
 	}
-	if scores := judged.Scores; scores.Samples == 0 || scores.Samples == p.Samples {
+	if scores := judged.Scores; scores.Samples == 0 || 2*scores.Seen > scores.Samples {
 		say("Log one more run that the fit never sees, and give it to report with --data.")
 	}
 	if d == nil {

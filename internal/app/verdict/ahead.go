@@ -96,8 +96,8 @@ func (s subject) scored(use Use, horizon int) Finding {
 		return finding(use, Unchecked, "no logs of it were given", "Give some with --data.")
 	case math.IsNaN(relative):
 		return finding(use, Unchecked, "these logs hardly move after their first rows", "Log a run with several steps.")
-	case f.Level == Good && s.Samples == s.fit.Samples:
-		f.Level, f.Reason = Unchecked, f.Reason+", but they have just as many samples as were fitted, and may be the same"
+	case f.Level == Good && 2*s.Seen > s.Samples:
+		f.Level, f.Reason = Unchecked, f.Reason+", but they seem to be the rows that it was fitted on"
 		f.Step = "Log a run that the fit has not seen."
 	case f.Level == Good:
 	case s.comparison.Status == fleet.Changed:
