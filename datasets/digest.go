@@ -114,9 +114,9 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 }
 
 type keptRun struct {
-	keep    func(Pair) bool
-	summary repr.Summary
-	notes   screen.Notes
+	keep func(Pair) bool
+	runSummary
+	notes screen.Notes
 }
 
 func (k *keptRun) Screened(notes screen.Notes) { k.notes = notes }
@@ -125,14 +125,11 @@ func (k *keptRun) Add(pair Pair) error {
 	if k.keep != nil && !k.keep(pair) {
 		return nil
 	}
-	return k.summary.Add(pair.Z, pair.Y)
+	return k.runSummary.Add(pair)
 }
 
 func (k *keptRun) Gather(pairs regressor.Stretch) bool {
-	if k.keep == nil {
-		(*moments.Kept)(&k.summary).Record().Gather(pairs)
-	}
-	return k.keep == nil
+	return k.keep == nil && k.runSummary.Gather(pairs)
 }
 
 func (*keptRun) Close() error { return nil }

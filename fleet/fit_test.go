@@ -210,3 +210,15 @@ func TestAPlantThatDoesNotSuitTheModelGivesNothing(t *testing.T) {
 		t.Errorf("got %v, %v and %v", noEmit, noSource, noWeight)
 	}
 }
+
+func TestAnEvaluationKnowsTheRowsThatWereFittedFromAsManyOthers(t *testing.T) {
+	world := simulate(datasets.Simulation{Plants: 3})
+	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), world.logs(200), fleet.Settings{})))
+	for run, want := range []int{199, 0} {
+		logs := datasets.Trajectories{mattest.Must(world.Log(0, run, 200))}
+		if seen := mattest.Must(fleet.Evaluate(t.Context(), model, logs, fleet.EvaluateSettings{})).
+			Plants[0].Seen; seen != want {
+			t.Errorf("of run %d, %d samples were seen", run, seen)
+		}
+	}
+}

@@ -117,7 +117,7 @@ func holds(interval fleet.Interval, truth float64) bool {
 }
 
 func TestOneShortStepTestGivesANewMachineWithIntervalsThatCover(t *testing.T) {
-	longSweep(t)
+	sweep(t)
 	rng := mattest.Seeded(2)
 	var accurate, gains, delays, predictions share
 	// Newcomers share the error of their fleet's prior, so coverage shows only over several fleets.

@@ -203,7 +203,7 @@ func TestWhatCannotServeAHorizonSaysSo(t *testing.T) {
 }
 
 func TestNoGainOnAFitForAHorizonIsVouchedForAndUnstable(t *testing.T) {
-	longSweep(t)
+	sweep(t)
 	vouched := 0
 	for seed, kind := range slices.Sorted(maps.Keys(rigKinds)) {
 		rng := mattest.Seeded(seed)

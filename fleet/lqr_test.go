@@ -72,7 +72,7 @@ func TestLQRRefusals(t *testing.T) {
 }
 
 func TestTheTruePlantSettlesAsNearAsIsSaid(t *testing.T) {
-	longSweep(t)
+	sweep(t)
 	elsewhere := map[string]float64{"load_rad_s": 60}
 	for name, c := range map[string]struct {
 		datasets.Simulation

@@ -112,3 +112,27 @@ func TestSitesWhoseClocksStepDifferentlyAreRefused(t *testing.T) {
 		t.Errorf("the tick is %g", tick)
 	}
 }
+
+func TestASecondFitAtASiteSeesLogsThatHaveGrown(t *testing.T) {
+	world, rows := simulate(datasets.Simulation{Plants: 3}), 50
+	server := fleet.NewSiteServer(func() (datasets.Source, error) { return world.logs(rows), nil })
+	for _, rows = range []int{50, 80} {
+		model := mattest.Must(fleet.FitSites(t.Context(), []fleet.Site{{Name: "it", Ask: server.Answer}}, fleet.Settings{}))
+		if model.Plants[0].Samples != rows-1 {
+			t.Errorf("of %d rows, %d samples were fitted", rows, model.Plants[0].Samples)
+		}
+	}
+}
+
+func TestAPlantWhoseRunsAreShorterThanTheLagsTriedIsFittedAtASite(t *testing.T) {
+	world := simulate(datasets.Simulation{Plants: 3, Heaters: true})
+	logs := world.logs(400)[1:]
+	for run := range 1700 {
+		logs = append(logs, mattest.Must(world.Log(0, run, 2)))
+	}
+	want, wantErr := fleet.Fit(t.Context(), logs, fleet.Settings{Horizon: 1})
+	got, err := fleet.FitSites(t.Context(), atSites(logs), fleet.Settings{Horizon: 1})
+	if wantErr != nil || err != nil || got.Lags != want.Lags {
+		t.Errorf("got %v, and locally %v", err, wantErr)
+	}
+}

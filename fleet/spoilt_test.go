@@ -186,7 +186,7 @@ var spoilers = map[string]spoiler{
 }
 
 func TestNoGainThatIsVouchedForIsUnstable(t *testing.T) {
-	longSweep(t)
+	sweep(t)
 	vouched := 0
 	for seed, kind := range slices.Sorted(maps.Keys(rigKinds)) {
 		rng := mattest.Seeded(seed)

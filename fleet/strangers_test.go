@@ -118,7 +118,7 @@ func TestDoubtCostsAPIDStiffnessAndNotItsVerdict(t *testing.T) {
 
 // The heaters' noise has the plant's own slow pole, so that a log holds few swings of it.
 func TestIntervalsHoldUnderASlowDisturbance(t *testing.T) {
-	longSweep(t)
+	sweep(t)
 	const plants, rows = 12, 500
 	var gains, delays, lags share
 	for seed := range uint64(10) {

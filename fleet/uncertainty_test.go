@@ -49,22 +49,14 @@ func halves(t *testing.T, s datasets.Simulation,
 
 // sweep marks a test that repeats, for its statistics, what others do once.
 func sweep(t *testing.T) {
-	t.Parallel()
-	if testing.Short() {
-		t.Skip("a long sweep")
-	}
-}
-
-// longSweep is for one that takes over ten seconds of a core.
-func longSweep(t *testing.T) {
 	if os.Getenv("KINDRED_SWEEPS") == "" {
 		t.Skip("set KINDRED_SWEEPS=1 to run this one too")
 	}
-	sweep(t)
+	t.Parallel()
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {
-	longSweep(t)
+	sweep(t)
 	for name, s := range map[string]datasets.Simulation{
 		"the paper's plants":                {Paper: true},
 		"the paper's plants under feedback": {Paper: true, Feedback: true},

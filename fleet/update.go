@@ -77,7 +77,8 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 		}
 		u.known[p.Name] = p
 	}
-	runs, reading, err := estimate.FindUnseen(ctx, model.completed(estimate.Job{Progress: settings.Progress}), logs, model.marks())
+	runs, reading, err := estimate.FindUnseen(ctx, model.completed(estimate.Job{Progress: settings.Progress}),
+		logs, model.marks())
 	if err != nil {
 		return nil, err
 	} else if reading.Pairs == 0 {

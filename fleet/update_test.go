@@ -40,6 +40,7 @@ func errorAt(t *testing.T, model *fleet.Model, logs datasets.Source, horizon int
 }
 
 func TestAFleetBuiltByTenUpdatesServesNewcomersAsOneFittedAtOnce(t *testing.T) {
+	sweep(t)
 	const known, newcomers = 22, 40
 	generated := func(s datasets.Simulation) func(plant, run, rows int) datasets.Trajectory {
 		s.Plants = known + newcomers

@@ -110,11 +110,7 @@ func (s DFWSettings) gradient(task Pairs, phi linalg.Matrix, batch int) (linalg.
 			z.Cols, y.Rows, batch, phi.Cols)
 	}
 	split := s.headPairs(batch)
-	head := ridgeFit(linalg.MulT(z.RowRange(0, split), phi), y.RowRange(0, split), s.Ridge)
-	weights := ridgeFit(z.RowRange(split, batch), y.RowRange(split, batch), 0)
+	head := linalg.LeastSquares(linalg.MulT(z.RowRange(0, split), phi), y.RowRange(0, split), s.Ridge*float64(split))
+	weights := linalg.LeastSquares(z.RowRange(split, batch), y.RowRange(split, batch), 0)
 	return linalg.MulT(linalg.TMul(phi, head).Add(-1, weights), head), nil
-}
-
-func ridgeFit(z, y linalg.Matrix, ridge float64) linalg.Matrix {
-	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge * float64(z.Rows))).Solve(linalg.TMul(z, y))
 }

@@ -24,7 +24,8 @@ type doubt struct {
 func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c chosen) {
 	total, noise := members.Total(), whole.Noise()
 	// The gaps between the plants' means tell nothing, since their own offsets take those up.
-	known := linalg.BlockDiagonal(members.Within(), linalg.New(1, 1)).AddOuter(float64(total.Count), total.ZMean, total.ZMean)
+	known := linalg.BlockDiagonal(members.Within(), linalg.New(1, 1)).AddOuter(float64(total.Count),
+		total.ZMean, total.ZMean)
 	known.AddDiagonal(max(noise.Covariance.Trace()/float64(noise.Covariance.Rows), 1/prior.Vague))
 	d := doubt{whole, c, float64(len(members.Plants)), known}
 	learnt := whole.Prior(c.structure.shape(), c.rank)
@@ -75,7 +76,8 @@ func (d doubt) spread() linalg.Matrix {
 		best = max(floats.MinIdx(d.rankErrors[:min(d.rank+mostDropped, len(d.rankErrors))])+1, d.rank)
 	}
 	_, directions := d.Nested(d.structure.shape())
-	omega := d.Prior(d.structure.shape(), d.rank).Covariance.Clone().Add(1, linalg.Outer(directions.ColRange(d.rank, best)))
+	omega := d.Prior(d.structure.shape(), d.rank).Covariance.Clone().Add(1,
+		linalg.Outer(directions.ColRange(d.rank, best)))
 	if d.structure == Nominal {
 		// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
 		values := (d.plants - 1) * d.Noise().Outputs
@@ -98,7 +100,8 @@ func (d doubt) unresolved(directions linalg.Matrix) linalg.Matrix {
 // beyondChance is the part of the unconstrained Ω that the plants' noise cannot explain. Where they are all alike, the
 // spread of their own fits reaches (1 + √(directions/values))² times their sampling error.
 func (d doubt) beyondChance() linalg.Matrix {
-	omega, perPlant := d.Prior(prior.Learnt, d.rank).Covariance, linalg.FactorSemidefinite(d.known.Clone().Scale(1/d.plants))
+	omega := d.Prior(prior.Learnt, d.rank).Covariance
+	perPlant := linalg.FactorSemidefinite(d.known.Clone().Scale(1 / d.plants))
 	ratio := float64(omega.Rows) / ((d.plants - 1) * d.Noise().Outputs)
 	excess := linalg.MapEigenvalues(linalg.Congruence(perPlant.Lower(), omega), func(v float64) float64 {
 		return max(v-ratio-2*math.Sqrt(ratio), 0)

@@ -101,7 +101,8 @@ func learnTogether(ctx context.Context, members moments.Fleet, settings Settings
 		return nil, err
 	}
 	settings.Progress("fitting every plant", 0.7)
-	result, err := learnChosen(ctx, members, population, chosen{structure, t.ranks[structure], curves[structure], sizes, ridges})
+	result, err := learnChosen(ctx, members, population,
+		chosen{structure, t.ranks[structure], curves[structure], sizes, ridges})
 	if err == nil {
 		result.Validation, result.Prior.fields.Judged = validation, size.plants
 	}

@@ -261,3 +261,21 @@ func TestAPlantThatDiffersInOneWayKeepsTheFleetsHelpInTheOthers(t *testing.T) {
 		t.Errorf("its error is %.2f of that alone", withFleet/alone)
 	}
 }
+
+func TestAPriorIsLearntAgainInItsOwnStructureAndRank(t *testing.T) {
+	w := newWorld(1, 8, 2, 3)
+	first := learn(t, w.fleet(times(8, 100)...), repr.Settings{Structure: repr.LowRank, Rank: 3})
+	again := mattest.Must(first.Prior.Relearn(t.Context(), w.fleet(times(12, 100)...)))
+	truth := w.task()
+	fit := mattest.Must(again.Prior.FewShot(t.Context(), summarise(w.pairs(truth, 50))))[0]
+	if again.Structure != repr.LowRank || again.Phi.RawMatrix().Rows != 3 || gap(fit.M, truth) > 0.15 {
+		t.Errorf("it is %s of rank %d, and misses by %g", again.Structure, again.Phi.RawMatrix().Rows, gap(fit.M, truth))
+	}
+}
+
+func TestAVaguePriorFromOnePlantLeavesItsNoiseAsItIs(t *testing.T) {
+	plant := newWorld(1, 2, 1, 1).fleet(20)
+	alone := learn(t, plant, repr.Settings{})
+	mattest.Near(t, "the noise", mattest.Must(alone.Prior.Vague().FewShot(t.Context(), plant...))[0].Noise,
+		alone.Plants[0].Noise, 1e-12)
+}

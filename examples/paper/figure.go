@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/kindred/kindred/internal/chart"
+	"github.com/kindred/kindred/examples/paper/chart"
 )
 
 // sample is one trial's value of a curve at one point.

@@ -77,13 +77,3 @@ func Correlation(s Matrix) (Matrix, []float64) {
 	inverse := Reciprocals(scales)
 	return s.Clone().ScaleBoth(inverse, inverse), scales
 }
-
-// Regress returns the weights of the regression in a scatter whose last so many columns are the outputs. The ridge is
-// relative to each regressor's own scatter.
-func Regress(scatter Matrix, outputs int, ridge float64) Matrix {
-	correlation, scales := Correlation(scatter)
-	d := scatter.Rows - outputs
-	weights := FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).
-		Solve(correlation.Block(0, d, d, outputs).Clone())
-	return weights.ScaleBoth(Reciprocals(scales), scales[d:])
-}

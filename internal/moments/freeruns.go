@@ -31,7 +31,7 @@ func (q FreeRuns) Answer(k *Kept) (logErrors []float64) {
 	if len(runs) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(runs, func(a, b linalg.Matrix) int { return b.Rows - a.Rows })
+
 	room := linalg.TakeRoom()
 	defer room.Release()
 	tests, perOutput := p.tests(room), linalg.Reciprocals(p.units.YScale)
@@ -43,11 +43,9 @@ func (q FreeRuns) Answer(k *Kept) (logErrors []float64) {
 			}
 		})
 		squares, count := 0.0, 0
-		for _, lead := range predictor.Simulate(predictor.Lagged{
-			Weights: p.units.Restore(prior.Fit(given)), OutputLags: q.OutputLags,
-		},
-			runs) {
-			errors := room.Clone(lead.Errors).ScaleCols(perOutput)
+		model := predictor.Lagged{Weights: p.units.Restore(prior.Fit(given)), OutputLags: q.OutputLags}
+		for _, run := range runs {
+			errors := predictor.Errors(model, run).ScaleCols(perOutput)
 			squares, count = squares+linalg.Dot(errors, errors), count+len(errors.Data)
 		}
 		meanSquare := float64(worst)

@@ -1,6 +1,8 @@
 package moments
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/regressor"
@@ -66,7 +68,10 @@ func (q HeldOut) Answer(k *Kept) (errors HeldOutErrors) {
 
 // errorAhead returns the mean square error at the last step of some runs. The weights are in the plant's units.
 func (q HeldOut) errorAhead(weights linalg.Matrix, runs []linalg.Matrix) float64 {
-	errors := predictor.Ahead(predictor.Lagged{Weights: weights, OutputLags: q.OutputLags, Terms: q.Layout.Tape()}, runs)
-	errors.ScaleCols(linalg.Reciprocals(q.Units.YScale))
+	model := predictor.Lagged{Weights: weights, OutputLags: q.OutputLags, Terms: q.Layout.Tape()}
+	errors := linalg.New(len(runs), weights.Cols)
+	for i, run := range runs {
+		floats.DivTo(errors.Row(i), predictor.Errors(model, run).Row(run.Rows-1), q.Units.YScale)
+	}
 	return floored(linalg.Dot(errors, errors) / float64(len(errors.Data)))
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Ranks asks each plant for its cross-validated errors at ranks 1, 2, … The prior at a rank is that the weights are Mean
-// plus so many columns of Factor times U, where U is distributed as the noise. The offset is free.
+// Ranks asks each plant for its cross-validated errors at ranks 1, 2, … The prior at a rank is that the weights are
+// Mean plus so many columns of Factor times U, where U is distributed as the noise. The offset is free.
 type Ranks struct {
 	Units        Units
 	Mean, Factor linalg.Matrix

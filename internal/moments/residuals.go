@@ -146,7 +146,8 @@ func (c ResidualCheck) On(ctx context.Context, plants []*Kept) (all Findings, _ 
 	}
 	for i, total := range FleetOf(plants).Totals {
 		own := answers[i].Plants[0]
-		own.Samples, own.Mean, own.Covariance = total.Count, total.ZMean, total.ZZ.Clone().Scale(1/float64(total.Count)).Symmetrize()
+		own.Samples, own.Mean = total.Count, total.ZMean
+		own.Covariance = total.ZZ.Clone().Scale(1 / float64(total.Count)).Symmetrize()
 		if all.Plants = append(all.Plants, own); c.Fits[i].Member {
 			all.MergeSums(answers[i])
 		}

@@ -2,7 +2,11 @@
 // Fitting, validation and every prediction that a user sees go through it.
 package predictor
 
-import "github.com/kindred/kindred/internal/linalg"
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
 
 // Model is any kind of model, as a simulation needs it. A simulation's state is all that
 // predicts the y of one pair (z, y): for a lagged regression z itself, with its own outputs fed back.
@@ -74,4 +78,15 @@ func (r *Run) Next(z []float64, follows bool) []float64 {
 		return nil
 	}
 	return r.outputs.Row(steps % r.outputs.Rows)
+}
+
+// Errors simulates a window of consecutive pairs (z, y) from its first, and returns the predictions less y.
+func Errors(model Model, window linalg.Matrix) linalg.Matrix {
+	_, outputs := model.Dims()
+	run, width := NewRun(model, Free, 0), window.Cols-outputs
+	errors := linalg.New(window.Rows, outputs)
+	for k := range window.Rows {
+		floats.SubTo(errors.Row(k), run.Next(window.Row(k)[:width], k > 0), window.Row(k)[width:])
+	}
+	return errors
 }

@@ -33,13 +33,6 @@ func TestEachHorizonStartsFromItsOwnMeasurement(t *testing.T) {
 	}
 }
 
-func TestAheadGivesTheErrorAtTheEndOfEachWindow(t *testing.T) {
-	errors := predictor.Ahead(halving, []linalg.Matrix{pairs.RowRange(0, 2), pairs.RowRange(1, 3)})
-	if !slices.Equal(errors.Data, []float64{6 - 16, 6.5}) {
-		t.Errorf("got %v", errors.Data)
-	}
-}
-
 func TestAFreeRunStartsAfterItsWarmUp(t *testing.T) {
 	run := predictor.NewRun(halving, predictor.Free, 1)
 	var got []float64
@@ -73,10 +66,12 @@ func expectDerivatives(t *testing.T, layout regressor.Layout) {
 	errorsAt := func(parameter int, by float64) (all []linalg.Matrix) {
 		moved := m.Clone()
 		moved.Data[parameter] += by
-		for _, errors := range predictor.Simulate(predictor.Lagged{
-			Weights: moved.T(), OutputLags: lags, Terms: layout.Tape(),
-		}, windows) {
-			all = append(all, errors.Errors.Clone())
+		all = slices.Repeat([]linalg.Matrix{linalg.New(0, outputs)}, windows[0].Rows)
+		for _, window := range windows {
+			errors := predictor.Errors(predictor.Lagged{Weights: moved.T(), OutputLags: lags, Terms: layout.Tape()}, window)
+			for lead := range errors.Rows {
+				all[lead] = linalg.Stacked(all[lead], errors.RowRange(lead, lead+1))
+			}
 		}
 		return all
 	}
@@ -105,7 +100,13 @@ func TestRivalsHaveTheErrorsOfTheirOwnSimulations(t *testing.T) {
 	}
 	predictor.NewRivals(models).AddSquares(sums, window, 8)
 	for i, model := range models {
-		errors := predictor.Ahead(model, []linalg.Matrix{window})
+		errors := predictor.Errors(model, window).RowRange(8, 9)
 		mattest.Within(t, "the squares at the last lead", sums[i], linalg.Dot(errors, errors), 1e-12)
+	}
+}
+
+func TestAWindowIsSimulatedFromItsFirstPair(t *testing.T) {
+	if errors := predictor.Errors(halving, pairs); !slices.Equal(errors.Data, []float64{6 - 4, 6 - 16, 7}) {
+		t.Errorf("got %v", errors.Data)
 	}
 }

@@ -6,11 +6,30 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// A fit runs a lagged model very many times, so these two get the errors of [Simulate] with no state to shift. A
+// A fit runs a lagged model very many times, so these two get the [Errors] with no state to shift. A
 // simulation's error is the one-step error on the logged z, and what the earlier errors feed back: e[k] = r[k] + Σ Aₗ
 // e[k−l].
 
-// Differentiate is [Simulate] with the derivatives in the entries of [M offset], row by row.
+// Lead is the simulations of some windows, at one number of steps from their starts. It has a row for each
+// window that is so long, and the next lead overwrites it.
+type Lead struct {
+	// Errors are the predictions less y.
+	Errors linalg.Matrix
+	// Jacobians hold the derivatives of each output's errors, with a column per parameter.
+	Jacobians []linalg.Matrix
+}
+
+// reaching counts the windows that are long enough for a lead.
+func reaching(windows []linalg.Matrix, lead int) int {
+	count := len(windows)
+	for count > 0 && windows[count-1].Rows <= lead {
+		count--
+	}
+	return count
+}
+
+// Differentiate simulates windows that are in order of falling length. It yields the leads, counted from 0, with the
+// derivatives in the entries of [M offset], row by row.
 // They are carried forward as the errors are: J[k] = ∂(M z)/∂θ + Σ Aₗ J[k−l].
 func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 	if l.Terms != nil && len(windows) > 0 {

@@ -46,9 +46,10 @@ func (d directions) descend(rank int) linalg.Matrix {
 		})
 		ascent := sums[0].AddMul(-1, basis, linalg.Mul(phi, sums[0]))
 		step := linalg.FactorSemidefinite(sums[1].AddDiagonal(sums[1].Trace() / Vague)).SolveRight(ascent)
-		curvature := linalg.Dot(step, sumOver(len(tasks), len(moment.Data)*rank, func(room *linalg.Room, i int) []linalg.Matrix {
-			return []linalg.Matrix{room.Mul(tasks[i].information, room.Mul(step, diversities[i]))}
-		})[0])
+		curvature := linalg.Dot(step,
+			sumOver(len(tasks), len(moment.Data)*rank, func(room *linalg.Room, i int) []linalg.Matrix {
+				return []linalg.Matrix{room.Mul(tasks[i].information, room.Mul(step, diversities[i]))}
+			})[0])
 		length := linalg.Dot(step, ascent) / curvature
 		// Where the plants do not differ, or some plant's equations are not finite, there is no gain at all.
 		if !(d.learnt.noise.Outputs*length*linalg.Dot(step, ascent)/2 > settled*float64(rank*(phi.Cols-rank))) {

@@ -22,7 +22,8 @@ type Folds struct {
 	Without []*prior.Fleet
 }
 
-// LeaveOut judges up to so many plants, in up to so many folds. Where they are a small part of their fleet, fewer serve.
+// LeaveOut judges up to so many plants, in up to so many folds.
+// Where they are a small part of their fleet, fewer serve.
 func LeaveOut(ctx context.Context, p *prior.Population, plants, folds int) Folds {
 	f := Folds{Judged: linalg.EvenlySpaced(linalg.Indices(len(p.Own)), plants)}
 	f.Without = make([]*prior.Fleet, min((folds*len(f.Judged)-1)/len(p.Own)+1, len(f.Judged)))

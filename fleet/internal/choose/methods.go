@@ -189,7 +189,8 @@ func finalists(all []choice) (picked []choice) {
 func leastShrunk(all []choice, rows int) []choice {
 	best := validation.Best(all)
 	for _, c := range all {
-		if c.candidate == best.candidate && c.Shrinking >= float64(rows) && c.Shrinking < best.Shrinking && !best.Errors.Beats(c.Errors) {
+		if c.candidate == best.candidate && c.Shrinking >= float64(rows) && c.Shrinking < best.Shrinking &&
+			!best.Errors.Beats(c.Errors) {
 			return []choice{c}
 		}
 	}

@@ -48,9 +48,8 @@ func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covaria
 				others, all[i].Partial = others[:fewer], true
 			}
 		}
-		among := linalg.FactorSemidefinite(correlation.Pick(others, others).AddDiagonal(ridge))
-		explained := among.Whiten(correlation.Pick(others, []int{own}))
-		left := max(0, 1-linalg.Dot(explained, explained)) * float64(samples-1) / float64(samples-1-len(others))
+		left := max(0, linalg.ApartFrom(correlation, []int{own}, others, ridge).At(0, 0))
+		left *= float64(samples-1) / float64(samples-1-len(others))
 		all[i].Spread, all[i].Free = spreads[own], math.Sqrt(min(1, left))
 	}
 	return all

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/internal/ask"
-	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/prior"
 )
@@ -102,20 +101,14 @@ func (p *pipeline) tryLags(ctx context.Context, lags int, plants []int) (LagTria
 	return trial, err
 }
 
-// affordableLags returns the most that are sure to leave every plant a sample, and the fleet enough of them.
+// affordableLags returns the most that are sure to leave every plant a sample, and a plant alone enough of them.
 func (p *pipeline) affordableLags(ctx context.Context) (int, error) {
-	const ampleSamples, samplesPerRegressor = 100, 3
-	most, layout := slices.Max(lagCandidates), p.layout()
-	short := slices.DeleteFunc(linalg.Indices(len(p.plants)), func(plant int) bool {
-		return p.samples(plant) >= ampleSamples*most
-	})
-	longest, err := ask.All(ctx, linalg.Picked(p.logged(), short), longestStretch{})
-	for i, plant := range short {
-		if samples := p.samples(plant); samples < ampleSamples*most {
-			most = min(most, longest[i])
-			for len(p.plants) < prior.SmallestFleet && most > 0 && samplesPerRegressor*layout.WithLags(most).Width() > samples {
-				most--
-			}
+	const samplesPerRegressor = 3
+	longest, err := ask.All(ctx, p.logged(), longestStretch{})
+	most, layout := slices.Min(append(longest, slices.Max(lagCandidates))), p.layout()
+	for i := 0; i < len(p.plants) && len(p.plants) < prior.SmallestFleet; i++ {
+		for most > 0 && samplesPerRegressor*layout.WithLags(most).Width() > p.samples(i) {
+			most--
 		}
 	}
 	return most, err

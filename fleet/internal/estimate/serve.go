@@ -54,7 +54,8 @@ func (p *pipeline) find(address ask.Address, runs map[string][]screen.Run) ask.P
 		return (*moments.Kept)(p.summaryIn(v, address.Index))
 	}
 	f := facts{
-		Name: plant.Name, Profiles: plant.Runs, Runs: runs[plant.Name], Total: (*moments.Kept)(plant.Summary).Record().Total(),
+		Name: plant.Name, Profiles: plant.Runs, Runs: runs[plant.Name],
+		Total:     (*moments.Kept)(plant.Summary).Record().Total(),
 		NoiseRoom: 1, Extremes: p.extremes[plant.Name], Hidden: p.hidden[plant.Name], Saturated: p.saturated,
 		Unsettled: p.unsettled[plant.Name],
 	}

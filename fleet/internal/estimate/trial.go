@@ -84,14 +84,17 @@ func borrowing(f moments.Fleet, pairs ...float64) (methods []moments.Method) {
 	borrowed := moments.PriorOf(f.Population().Pool(linalg.Indices(len(f.Plants))).Prior(prior.Borrowed, 0))
 	borrowed.OffsetVariance = moments.Flat
 	for _, count := range pairs {
-		methods = append(methods, moments.Method{Priors: []moments.SizedPrior{{Samples: 1, Prior: borrowed.Scaled(1 / count)}}})
+		methods = append(methods, moments.Method{
+			Priors: []moments.SizedPrior{{Samples: 1, Prior: borrowed.Scaled(1 / count)}},
+		})
 	}
 	return methods
 }
 
 // residuals returns what each plant's fit leaves in its own rows.
 func (t trial) residuals(ctx context.Context) (moments.Findings, error) {
-	check, method := moments.ResidualCheck{Layout: t.layout, Fits: make([]moments.PlantFit, len(t.Plants))}, borrowing(t.Fleet, 1)[0]
+	check := moments.ResidualCheck{Layout: t.layout, Fits: make([]moments.PlantFit, len(t.Plants))}
+	method := borrowing(t.Fleet, 1)[0]
 	parallel.Each(len(t.Plants), func(i int) {
 		weights, outputs := t.Weights(i, method.Priors[0].Prior), len(t.Units.YScale)
 		check.Fits[i] = moments.PlantFit{

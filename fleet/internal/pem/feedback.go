@@ -26,8 +26,7 @@ func IsPureFeedback(rows *structure.Rows, input int) bool {
 				by = append(by, place)
 			}
 		}
-		explained := linalg.FactorSemidefinite(scatter.Pick(by, by).AddDiagonal(ridge)).Whiten(scatter.Pick(by, []int{own}))
-		return scatter.At(own, own) - linalg.Dot(explained, explained)
+		return linalg.ApartFrom(scatter, []int{own}, by, ridge).At(0, 0)
 	}
 	// A ramp's own past leaves only rounding.
 	const rounding = 1e-9

@@ -145,7 +145,8 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	return rows
 }
 
-// Cut returns a plant whose rows are here, with its stretches cut at some of the pairs that it keeps. Nothing more can be added to that.
+// Cut returns a plant whose rows are here, with its stretches cut at some of the pairs that it keeps.
+// Nothing more can be added to that.
 func (p *Plant) Cut(at []int) *Plant {
 	if slices.Equal(at, p.cuts) {
 		return p

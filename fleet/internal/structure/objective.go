@@ -96,6 +96,11 @@ type Normal struct {
 	Starts  Starts
 }
 
+// SetScatter takes a row of the gradient for each span, which it overwrites.
+func (n *Normal) SetScatter(bySpan linalg.Matrix) {
+	n.Scatter, n.Spans = linalg.Gram(bySpan.Centre()), bySpan.Rows
+}
+
 // OfRows returns it without its Walls, which say nothing of how far θ may lie on the side that they leave open.
 func (n Normal) OfRows() Normal {
 	if n.Walls != nil {

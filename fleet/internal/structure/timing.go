@@ -81,11 +81,11 @@ func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
 			}
 		}
 		// This is the scatter of y, the shifted input and its lags, apart from what the other regressors explain.
-		left := apartFrom(scatter,
-			slices.Concat(all[width:][:outputs], all[width+outputs+input*len(shifts):][:len(shifts)], near), others)
+		left := linalg.ApartFrom(scatter,
+			slices.Concat(all[width:][:outputs], all[width+outputs+input*len(shifts):][:len(shifts)], near), others, ridge)
 		y, lags := all[:outputs], all[outputs+len(shifts):left.Rows]
 		misfit := func(regressors ...int) (logVariances float64) {
-			for _, variance := range apartFrom(left, y, regressors).Diag() {
+			for _, variance := range linalg.ApartFrom(left, y, regressors, ridge).Diag() {
 				logVariances += math.Log(max(variance, ridge))
 			}
 			return logVariances
@@ -110,14 +110,3 @@ func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
 
 // ridge is for columns of unit size that repeat one another.
 const ridge = 1e-9
-
-// apartFrom returns the scatter of some columns, less what others explain.
-func apartFrom(scatter linalg.Matrix, columns, others []int) linalg.Matrix {
-	left := scatter.Pick(columns, columns)
-	if len(others) == 0 {
-		return left
-	}
-	explained := linalg.FactorSemidefinite(scatter.Pick(others, others).AddDiagonal(ridge)).
-		Whiten(scatter.Pick(others, columns))
-	return left.AddSymTMul(-1, explained, explained)
-}

@@ -55,9 +55,7 @@ func (s sample) Guess() []float64 {
 	const ridge = 1e-6
 	rows := regressor.WithTerms(linalg.Stacked(s.stretches...), s.terms)
 	d := rows.Cols - s.outputs
-	z := linalg.Beside(rows.ColRange(0, d), linalg.Shaped(rows.Rows, 1, slices.Repeat([]float64{1}, rows.Rows)))
-	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).
-		Solve(linalg.TMul(z, rows.ColRange(d, rows.Cols))).T().Data
+	return linalg.LeastSquares(linalg.WithOnes(rows.ColRange(0, d)), rows.ColRange(d, rows.Cols), ridge).T().Data
 }
 
 func (s sample) Residuals(_ structure.Objective, theta []float64) (residuals []structure.Residuals) {
@@ -144,7 +142,7 @@ func (w windows) Linearise(o structure.Objective, theta []float64, withSpread bo
 		}
 	}
 	if n.Information.MirrorLower(); withSpread {
-		n.Scatter, n.Spans = linalg.Gram(bySpan.Centre()), bySpan.Rows
+		n.SetScatter(bySpan)
 	}
 	if !n.Information.Finite() {
 		n.Cost = math.Inf(1)

@@ -136,7 +136,7 @@ func (l *linearisation) normal(inDetail bool) structure.Normal {
 		Variances:   l.byLead, Pairs: l.count, Inflation: 1,
 	}
 	if n.Cost += l.CostOfNoise(l.variances, l.count); inDetail {
-		n.Scatter, n.Spans = linalg.Gram(l.bySpan.Centre()), l.bySpan.Rows
+		n.SetScatter(l.bySpan)
 		n.Starts = structure.Starts{Rows: 1, Errors: l.byLead.Row(0)}
 	}
 	return n

@@ -65,7 +65,7 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 	case e.Gradient == nil:
 		n.Gradient, n.Information, n.Scatter = make([]float64, size), linalg.New(size, size), linalg.New(size, size)
 	case inDetail:
-		n.Scatter, n.Spans = linalg.Gram(e.BySpan.Clone().Centre()), e.BySpan.Rows
+		n.SetScatter(e.BySpan.Clone())
 	}
 	return n, e
 }

@@ -59,6 +59,6 @@ func whiten(rows linalg.Matrix, c float64, follows func(row int) bool) (white li
 		cost += math.Log(variance) / 2
 	}
 	z, y := white.ColRange(0, white.Cols-1), white.ColRange(white.Cols-1, white.Cols)
-	errors := y.Clone().AddMul(-1, z, linalg.FactorSemidefinite(linalg.Gram(z)).Solve(linalg.TMul(z, y)))
+	errors := y.Clone().AddMul(-1, z, linalg.LeastSquares(z, y, 0))
 	return white, cost + float64(rows.Rows)*math.Log(errors.Norm())
 }

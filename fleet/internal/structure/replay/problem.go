@@ -49,7 +49,7 @@ func (d demonstrations) Linearise(o structure.Objective, theta []float64, inDeta
 		for k := range all.Rows {
 			floats.AddScaled(bySpan.Row(k/spanRows), all.At(k, 0), all.Row(k)[1:])
 		}
-		n.Scatter, n.Spans = linalg.Gram(bySpan.Centre()), bySpan.Rows
+		n.SetScatter(bySpan)
 	}
 	return n
 }
@@ -59,9 +59,8 @@ func (d demonstrations) Guess() []float64 {
 	const ridge = 1e-9
 	all, width := linalg.Stacked(d.stretches...), d.Layout.Width()
 	rows := linalg.Indices(all.Rows)
-	z := linalg.Beside(all.Pick(rows, d.places[:width]), linalg.Shaped(all.Rows, 1, slices.Repeat([]float64{1}, all.Rows)))
-	return linalg.FactorSemidefinite(linalg.Gram(z).AddDiagonal(ridge)).
-		Solve(linalg.TMul(z, all.Pick(rows, d.places[width:]))).T().Data
+	z := linalg.WithOnes(all.Pick(rows, d.places[:width]))
+	return linalg.LeastSquares(z, all.Pick(rows, d.places[width:]), ridge).T().Data
 }
 
 // Residuals are not examined, since the action's errors are not meant to be white.

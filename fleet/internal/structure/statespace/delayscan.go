@@ -103,11 +103,9 @@ func (d DelayScan) firstStep() int {
 func Misfit(scatter linalg.Matrix, outputs int) (misfit float64) {
 	const ridge = 1e-9
 	correlation, _ := linalg.Correlation(scatter)
-	d := scatter.Rows - outputs
-	explained := linalg.FactorSemidefinite(correlation.Block(0, 0, d, d).AddDiagonal(ridge)).
-		Whiten(correlation.Block(0, d, d, outputs))
-	for _, share := range linalg.Gram(explained).Diag() {
-		misfit += math.Log(max(1-share, 0)+ridge) / 2
+	all, d := linalg.Indices(scatter.Rows), scatter.Rows-outputs
+	for _, left := range linalg.ApartFrom(correlation, all[d:], all[:d], ridge).Diag() {
+		misfit += math.Log(max(left, 0)+ridge) / 2
 	}
 	return misfit
 }

@@ -4,7 +4,6 @@ package chart
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"image/color"
 	"math"
@@ -49,7 +48,6 @@ type Chart struct {
 	plot  *plot.Plot
 	x, y  Axis
 	keys  []key
-	err   error
 }
 
 type key struct {
@@ -202,5 +200,5 @@ func (c *Chart) SVG(width, height vg.Length) ([]byte, error) {
 	c.plot.Draw(draw.Crop(whole, 0, -margin, rowHeight+2-at.Y, 0))
 	var text bytes.Buffer
 	_, err := canvas.WriteTo(&text)
-	return text.Bytes(), cmp.Or(c.err, err)
+	return text.Bytes(), err
 }
