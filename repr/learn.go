@@ -79,8 +79,7 @@ func learnTogether(ctx context.Context, members moments.Fleet, settings Settings
 			ErrTooFewSamples, size.plants, size.regressors, need, pairs)
 	}
 	settings.Progress("comparing plants", 0)
-	population := members.Population()
-	t := newTrials(ctx, members, population, settings)
+	t := newTrials(ctx, members, settings)
 	settings.Progress("choosing the rank", 0.3)
 	curves, err := t.chooseRanks(ctx)
 	if err != nil {
@@ -101,7 +100,7 @@ func learnTogether(ctx context.Context, members moments.Fleet, settings Settings
 		return nil, err
 	}
 	settings.Progress("fitting every plant", 0.7)
-	result, err := learnChosen(ctx, members, population,
+	result, err := learnChosen(ctx, members, t.Whole(ctx),
 		chosen{structure, t.ranks[structure], curves[structure], sizes, ridges})
 	if err == nil {
 		result.Validation, result.Prior.fields.Judged = validation, size.plants
@@ -119,14 +118,14 @@ type chosen struct {
 }
 
 // learnChosen learns the priors from the whole fleet.
-func learnChosen(ctx context.Context, members moments.Fleet, population *prior.Population, c chosen) (*Result, error) {
-	whole := newShapes(population.Everyone(ctx), map[Structure]int{c.structure: c.rank})
+func learnChosen(ctx context.Context, members moments.Fleet, all *prior.Fleet, c chosen) (*Result, error) {
+	whole := newShapes(all, map[Structure]int{c.structure: c.rank})
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	fields := priorFields{
 		Units: members.Units, Noise: whole.Noise().Covariance.Clone().AddDiagonal(moments.RoundingFloor),
-		Pooled: population.Own[0].At, Structure: c.structure, Rank: c.rank,
+		Pooled: all.Prior(prior.Pooled, 0).Mean, Structure: c.structure, Rank: c.rank,
 		Sizes: whole.learnt(c.sizes), Ridges: whole.learnt(c.ridges),
 	}
 	fields.allowForDoubt(members, whole.Fleet, c)

@@ -55,7 +55,7 @@ func (p *Prior) Relearn(ctx context.Context, plants []*Summary) (*Result, error)
 			c.sizes[i].Setting = validation.Kept(sized.Setting, p.fields.Judged, len(plants))
 		}
 	}
-	result, err := learnChosen(ctx, members, members.Population(), c)
+	result, err := learnChosen(ctx, members, members.Population().Everyone(ctx), c)
 	if err == nil {
 		fields := &result.Prior.fields
 		fields.Ridges, fields.Bounds, fields.Judged = p.fields.Ridges, boundsOf(members.Totals), p.fields.Judged

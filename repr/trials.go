@@ -25,7 +25,7 @@ type trials struct {
 	windows int
 }
 
-func newTrials(ctx context.Context, members moments.Fleet, population *prior.Population, settings Settings) trials {
+func newTrials(ctx context.Context, members moments.Fleet, settings Settings) trials {
 	// A wide plant costs more to score, and its many coefficients make the score steadier.
 	const scoredCoefficients, fewestJudged, mostJudged = 480_000, 12, 192
 	const smallFleet, mostWindows, allWindows = 15, 4, 100
@@ -35,7 +35,7 @@ func newTrials(ctx context.Context, members moments.Fleet, population *prior.Pop
 	}
 	judged := min(max(scoredCoefficients/(size.regressors*size.outputs), fewestJudged), mostJudged)
 	t := trials{
-		Folds: validation.LeaveOut(ctx, population, judged, folds), Fleet: members, Settings: settings,
+		Folds: validation.LeaveOut(ctx, members.Population(), judged, folds), Fleet: members, Settings: settings,
 		ranks: map[Structure]int{}, windows: min(max(allWindows/size.plants, 1), mostWindows),
 	}
 	for _, others := range t.Without {
@@ -117,8 +117,7 @@ func (t trials) settings() []prior.Setting {
 
 // choosePriors tries every setting at each length.
 func (t trials) choosePriors(ctx context.Context) ([]choice, error) {
-	// A question must fit in one message.
-	const mostNumbers = 100_000
+	const numbersInAMessage = 100_000
 	settings, choices, size := t.settings(), t.lengths(), sizeOf(t.Fleet)
 	var all []prior.Shape
 	for _, s := range settings {
@@ -126,7 +125,11 @@ func (t trials) choosePriors(ctx context.Context) ([]choice, error) {
 			all = append(all, s.Shape)
 		}
 	}
-	for some := range slices.Chunk(all, max(mostNumbers/(size.regressors*(size.regressors+size.outputs)), 1)) {
+	atOnce := len(all)
+	if t.Plants[0].Place().Site != nil {
+		atOnce = max(numbersInAMessage/(size.regressors*(size.regressors+size.outputs)), 1)
+	}
+	for some := range slices.Chunk(all, atOnce) {
 		if err := t.try(ctx, some, slices.DeleteFunc(slices.Clone(settings), func(s prior.Setting) bool {
 			return !slices.Contains(some, s.Shape)
 		}), choices); err != nil {

@@ -14,6 +14,8 @@ type plant struct {
 	units  Units
 	cut    [Folds][]Block
 	folds  func() [Folds]Moments
+	// others has, for each half that is a test, the stretches that the other keeps.
+	others func() [2][]linalg.Matrix
 }
 
 func newPlant(record *Record, units Units) *plant {
@@ -25,6 +27,10 @@ func newPlant(record *Record, units Units) *plant {
 			folds[f] = units.moments(linalg.Heap, record.joined(room, blocks))
 		}
 		return folds
+	})
+	p.others = sync.OnceValue(func() [2][]linalg.Matrix {
+		halves := p.halves()
+		return [...][]linalg.Matrix{stretches(halves[0]), stretches(halves[1])}
 	})
 	return p
 }

@@ -89,7 +89,7 @@ func (p *plant) trials(room *linalg.Room, candidates []Candidate, perHalf int) (
 				trials = append(trials, trial{pairs: p.pairsOf(room, rows), test: test})
 			})
 			for test, blocks := range p.halves() {
-				if len(stretches(blocks)) > 0 {
+				if len(p.others()[test]) > 0 {
 					continue
 				}
 				for _, window := range piecedWindows(blocks, c.Length, perHalf) {

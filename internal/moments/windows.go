@@ -38,8 +38,8 @@ func (p *plant) halves() [2][]Block {
 
 // eachWindow visits up to count windows from each half of the pairs, with the other half as its test.
 func (p *plant) eachWindow(length, count int, visit func(rows linalg.Matrix, test int)) {
-	for test, blocks := range p.halves() {
-		all := windows{stretches(blocks), length}
+	for test, kept := range p.others() {
+		all := windows{kept, length}
 		starts := all.count()
 		// Windows that mostly overlap would add cost and no information.
 		picked := min(count, 1+starts/length, starts)

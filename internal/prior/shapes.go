@@ -86,10 +86,19 @@ func (p *Population) Among(ctx context.Context, plants []int) *Fleet {
 		return &Fleet{population: p, among: plants, pooled: p.AtPooled[0].At, priors: map[shapeAtRank]Normal{}}
 	}
 	f := p.Pool(plants)
-	f.learnt = f.learn(ctx, f.first(), nil)
+	return f.from(ctx, f.first())
+}
+
+// WithTheRest returns what all of its population say, learnt from where it ended.
+func (f *Fleet) WithTheRest(ctx context.Context) *Fleet {
+	return f.population.Pool(linalg.Indices(len(f.population.Own))).from(ctx, f.learnt)
+}
+
+func (f *Fleet) from(ctx context.Context, start belief) *Fleet {
+	f.learnt = f.learn(ctx, start, nil)
 	// Physical parameters mostly vary apart, while few plants show correlations among them by chance.
-	if f.covariance = linalg.Outer(f.learnt.factor); p.Physical {
-		f.covariance = withoutChance(f.covariance, len(plants))
+	if f.covariance = linalg.Outer(f.learnt.factor); f.population.Physical {
+		f.covariance = withoutChance(f.covariance, len(f.among))
 	}
 	return f
 }

@@ -19,13 +19,14 @@ type Folds struct {
 	// Judged has the places of those plants. They are dealt out to the folds in turn.
 	Judged []int
 	// Without has what all the other plants say, for each fold.
-	Without []*prior.Fleet
+	Without    []*prior.Fleet
+	population *prior.Population
 }
 
 // LeaveOut judges up to so many plants, in up to so many folds.
 // Where they are a small part of their fleet, fewer serve.
 func LeaveOut(ctx context.Context, p *prior.Population, plants, folds int) Folds {
-	f := Folds{Judged: linalg.EvenlySpaced(linalg.Indices(len(p.Own)), plants)}
+	f := Folds{Judged: linalg.EvenlySpaced(linalg.Indices(len(p.Own)), plants), population: p}
 	f.Without = make([]*prior.Fleet, min((folds*len(f.Judged)-1)/len(p.Own)+1, len(f.Judged)))
 	parallel.Each(len(f.Without), func(fold int) {
 		leftOut := f.In(fold)
@@ -51,4 +52,12 @@ func Ask[Q ask.Question[P, Answer], P ask.Plant, Answer any](ctx context.Context
 	questions := make([]Q, len(f.Without))
 	parallel.Each(len(questions), func(fold int) { questions[fold] = pose(fold) })
 	return ask.Which(ctx, linalg.Picked(plants, f.Judged), questions, func(i int) int { return i % len(questions) })
+}
+
+// Whole returns what all the plants say. A lone fold has kept nearly all of them, so it goes on from that one.
+func (f Folds) Whole(ctx context.Context) *prior.Fleet {
+	if len(f.Without) == 1 {
+		return f.Without[0].WithTheRest(ctx)
+	}
+	return f.population.Everyone(ctx)
 }
