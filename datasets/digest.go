@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/kindred/kindred/internal/fault"
-	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/internal/words"
@@ -97,7 +96,7 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 			digested := digestRun{run.file, run.first, run.record(), profileOf(run.Name, summary), summary, &kept.notes, false}
 			d.content.Runs = append(d.content.Runs, digested)
 			pairs[run.Plant] += summary.Count()
-			summary.Compact(pairs[run.Plant])
+			recordOf(summary).Compact(pairs[run.Plant])
 		})
 	for _, run := range d.content.Runs {
 		if wild := run.Notes.Wild; wild.Count > 0 && err == nil {
@@ -105,7 +104,7 @@ func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSetting
 				fmt.Sprintf("%s: left out %s, the first at %v", run.Report.Name,
 					words.Count(wild.Count, "wild cell"), wild.First[0]))
 		}
-		run.Summary.Compact(pairs[run.Report.Plant])
+		recordOf(run.Summary).Compact(pairs[run.Report.Plant])
 	}
 	if !settings.Excerpts && err == nil {
 		reading.Warnings = append(reading.Warnings, withheldWarnings(d.dropRows(), layout)...)
@@ -161,7 +160,7 @@ func (d *Digest) UnmarshalJSON(text []byte) error {
 			} != [...]int{regressors, outputs, regressors, regressors} {
 			return fault.Of(ErrData, "the summary of %s does not fit the columns", run.Report.Name)
 		}
-		if !(*moments.Kept)(run.Summary).Record().Checks.Suit(content.Layout.regression()) {
+		if !recordOf(run.Summary).Checks.Suit(content.Layout.regression()) {
 			return fault.Of(ErrData, "the checks of %s do not fit the columns", run.Report.Name)
 		}
 	}

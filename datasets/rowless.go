@@ -22,7 +22,7 @@ func (d *Digest) dropRows() (withheld []string) {
 			run.Notes.Commands[j] = command.Rounded()
 		}
 		if count := run.Summary.Count(); count >= d.Layout.fewestHidden() {
-			plants[run.Report.Plant] = append(plants[run.Report.Plant], (*moments.Kept)(run.Summary).Record())
+			plants[run.Report.Plant] = append(plants[run.Report.Plant], recordOf(run.Summary))
 		} else if count > 0 {
 			run.Summary, run.Profile = new(repr.Summary), RunProfile{Name: run.Report.Name}
 			run.Notes, run.Withheld = new(screen.Notes), true

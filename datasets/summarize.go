@@ -85,7 +85,7 @@ func (s *Summarizer) Plants() (plants []Plant) {
 	for _, name := range slices.Sorted(maps.Keys(s.plants)) {
 		p := s.plants[name]
 		for _, run := range p.waiting {
-			run.Compact(p.pairs)
+			recordOf(run).Compact(p.pairs)
 			_ = p.Summary.Merge(run) // The runs of one reading share a layout.
 		}
 		p.waiting, plants = nil, append(plants, p.Plant)
@@ -102,11 +102,12 @@ func (s *Summarizer) add(name string, profile RunProfile, run *repr.Summary) err
 	}
 	p := s.plants[name]
 	p.Runs, p.pairs, p.waiting = append(p.Runs, profile), p.pairs+run.Count(), append(p.waiting, run)
-	for run.Compact(p.pairs); len(p.waiting) > 0 &&
-		p.waiting[0].Compact(p.pairs); p.waiting = slices.Delete(p.waiting, 0, 1) {
+	recordOf(run).Compact(p.pairs)
+	for len(p.waiting) > 0 && recordOf(p.waiting[0]).Compact(p.pairs) {
 		if err := p.Summary.Merge(p.waiting[0]); err != nil {
 			return err
 		}
+		p.waiting = slices.Delete(p.waiting, 0, 1)
 	}
 	return nil
 }
@@ -130,10 +131,13 @@ type runSummary struct {
 func (r *runSummary) Add(pair Pair) error { return r.summary.Add(pair.Z, pair.Y) }
 
 func (r *runSummary) Gather(pairs regressor.Stretch) bool {
-	(*moments.Kept)(&r.summary).Record().Gather(pairs)
+	recordOf(&r.summary).Gather(pairs)
 	return true
 }
 
 func (r *runSummary) Close() error {
 	return r.all.add(r.run.Plant, profileOf(r.run.Name, &r.summary), &r.summary)
 }
+
+// recordOf reaches what other programs cannot of a summary.
+func recordOf(summary *repr.Summary) *moments.Record { return (*moments.Kept)(summary).Record() }

@@ -5,6 +5,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/repr"
 )
@@ -52,7 +53,7 @@ func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
 	if summary.Count() < d+2 || layout.HasTerms() {
 		return nil
 	}
-	covariance := linalg.From(summary.Covariance())
+	covariance := (*moments.Kept)(summary).Record().Total().Scatter().Scale(1 / float64(summary.Count()))
 	weights := linalg.Regress(covariance, n, ridge)
 	p := matricesOf(arx.Plant{Fit: arx.Fit{Layout: layout, M: weights.T()}})
 	p.Samples = summary.Count()

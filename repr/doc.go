@@ -5,7 +5,8 @@
 // Reduce each plant's pairs to a [Summary], call [Learn] on the summaries, and fit
 // a newcomer with the result's [Prior.FewShot]. [DFW] is the de-biased,
 // feature-whitened descent of "Sample-Efficient Linear Representation Learning
-// from Non-IID Non-Isotropic Data" as published, for those who set its steps.
+// from Non-IID Non-Isotropic Data" as published, for those who set its steps;
+// Learn takes the same steps on the summaries' moments.
 // [Recursive] and [AveragedSGD] go on fitting one plant a pair at a time.
 //
 // Invariants:

@@ -1,6 +1,7 @@
 package repr
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -97,42 +98,6 @@ func (s *Summary) Regressors() (mean []float64, covariance *mat.SymDense) {
 	return total.ZMean, total.ZZ.Scale(1 / float64(total.Count)).Sym()
 }
 
-// Covariance returns that of z and y together, divided by the count, or nil if there are no pairs.
-func (s *Summary) Covariance() *mat.SymDense {
-	if s.Count() == 0 {
-		return nil
-	}
-	total := s.record().Total()
-	return linalg.Stacked(linalg.Beside(total.ZZ, total.ZY), linalg.Beside(total.ZY.T(), total.YY)).
-		Scale(1 / float64(total.Count)).Sym()
-}
-
-// Excerpts returns copies of the pairs that the summary keeps whole, in stretches that were added one after another.
-func (s *Summary) Excerpts() (excerpts []Pairs) {
-	if s.Count() == 0 {
-		return nil
-	}
-	for _, rows := range s.record().Stretches() {
-		excerpts = append(excerpts, Pairs{rows.ColRange(0, s.record().Regressors).Dense(),
-			rows.ColRange(s.record().Regressors, rows.Cols).Dense()})
-	}
-	return excerpts
-}
-
-// Mapped returns the summary that the same pairs would give with M z + Offset in the place of z.
-func (s *Summary) Mapped(by Affine) (*Summary, error) {
-	m, err := finite("the map", by.M)
-	if err != nil {
-		return nil, err
-	}
-	if s.Count() == 0 || m.Cols != s.record().Regressors || len(by.Offset) != m.Rows ||
-		!linalg.Shaped(1, m.Rows, by.Offset).Finite() {
-		return nil, fmt.Errorf("%w: a %d×%d map with %d offsets does not fit the summary", ErrShape,
-			m.Rows, m.Cols, len(by.Offset))
-	}
-	return (*Summary)(moments.Keep(s.record().Mapped(m.T(), by.Offset))), nil
-}
-
 // fleetOf checks that every summary has pairs of the given dimensions.
 func fleetOf(summaries []*Summary, regressors, outputs int) (moments.Fleet, error) {
 	plants := make([]*moments.Kept, len(summaries))
@@ -146,4 +111,20 @@ func fleetOf(summaries []*Summary, regressors, outputs int) (moments.Fleet, erro
 		plants[i] = (*moments.Kept)(s)
 	}
 	return moments.FleetOf(plants), nil
+}
+
+// MarshalJSON writes the summary as a summary file holds it.
+func (s *Summary) MarshalJSON() ([]byte, error) { return json.Marshal(s.record().Closed()) }
+
+// UnmarshalJSON reads a summary, and checks that its parts agree.
+func (s *Summary) UnmarshalJSON(text []byte) error {
+	var record moments.Record
+	if err := json.Unmarshal(text, &record); err != nil {
+		return err
+	}
+	if !record.Restore() {
+		return fmt.Errorf("%w: the parts of a summary do not agree", ErrShape)
+	}
+	*s.record() = record
+	return nil
 }

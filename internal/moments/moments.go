@@ -155,3 +155,8 @@ func (m Moments) Channel(c int) (mean, scatter float64) {
 	}
 	return m.ZMean[c], m.ZZ.At(c, c)
 }
+
+// Scatter returns the sums of centred products of z and y together.
+func (m Moments) Scatter() linalg.Matrix {
+	return linalg.Stacked(linalg.Beside(m.ZZ, m.ZY), linalg.Beside(m.ZY.T(), m.YY))
+}

@@ -91,7 +91,7 @@ func (p *pipeline) nameShortest(err error) error {
 		return err
 	}
 	if _, isSummarised := p.Source.(Summaries); isSummarised &&
-		slices.ContainsFunc(p.plants, func(plant datasets.Plant) bool { return plant.Summary.Excerpts() == nil }) {
+		slices.ContainsFunc(p.plants, func(plant datasets.Plant) bool { return len(recordOf(plant.Summary).Stretches()) == 0 }) {
 		return fmt.Errorf(
 			"%w; logs this short cannot be cut into parts that hide their rows, so log more, or summarise with "+
 				"[SummarySettings.Excerpts]", err)

@@ -42,9 +42,9 @@ func momentsKept(summary *repr.Summary) (m Moments) {
 	if regressors, _ := summary.Dims(); regressors > MostKeptRegressors {
 		return m
 	}
-	total := (*moments.Kept)(summary).Record().Total()
+	total := recordOf(summary).Total()
 	m.Count, m.Mean = total.Count, slices.Concat(total.ZMean, total.YMean)
-	scatter := linalg.Stacked(linalg.Beside(total.ZZ, total.ZY), linalg.Beside(total.ZY.T(), total.YY))
+	scatter := total.Scatter()
 	for i := range scatter.Rows {
 		m.Scatter = append(m.Scatter, scatter.Row(i)[:i+1]...)
 	}

@@ -175,9 +175,7 @@ func (p *pipeline) gather(ctx context.Context) (err error) {
 		p.runs = append(p.runs, screen.Run{Plant: p.plants[0].Name, Notes: p.Sequel.Skipped})
 	}
 	p.Dt, p.screened = cmp.Or(p.Dt, p.reading.Dt), screeningOf(p.runs)
-	if err := p.removeSensorBias(); err != nil {
-		return err
-	}
+	p.removeSensorBias()
 	p.addPasts()
 	return nil
 }

@@ -36,11 +36,11 @@ type sensorCorrection struct {
 }
 
 // mapAboutMean returns the summary with the regressors mean[kept] + transform·(z − mean).
-func mapAboutMean(summary *repr.Summary, transform linalg.Matrix, kept []int) (*repr.Summary, error) {
+func mapAboutMean(summary *repr.Summary, transform linalg.Matrix, kept []int) *repr.Summary {
 	mean, _ := summary.Regressors()
 	offset := linalg.Shaped(1, len(mean), mean).Pick([]int{0}, kept).Data
 	floats.Sub(offset, transform.MulVec(mean))
-	return summary.Mapped(repr.Affine{M: transform.Dense(), Offset: offset})
+	return (*repr.Summary)(moments.Keep(recordOf(summary).Mapped(transform.T(), offset)))
 }
 
 // pseudoInverse is that of a covariance, in any units.
@@ -60,9 +60,9 @@ func regress(covariance linalg.Matrix, targets, from []int) linalg.Matrix {
 // withoutKnownNoise takes from each state the noise that the regressors lead one to expect in it. It also
 // returns the share of the stated variances that the logs have room for, which is all that it takes.
 func (s Sensors) withoutKnownNoise(layout regressor.Layout, summary *repr.Summary,
-	feedback linalg.Matrix) (*repr.Summary, float64, error) {
+	feedback linalg.Matrix) (*repr.Summary, float64) {
 	n, d, samples := len(layout.States), layout.Width(), float64(summary.Count())
-	joint := linalg.From(summary.Covariance()).Scale(samples / max(samples-1, 1))
+	joint := recordOf(summary).Total().Scatter().Scale(1 / max(samples-1, 1))
 	covariance, deviations := joint.Block(0, 0, d, d), make([]float64, n)
 	for i, name := range layout.States {
 		deviations[i] = s.Noise[name]
@@ -94,8 +94,7 @@ func (s Sensors) withoutKnownNoise(layout regressor.Layout, summary *repr.Summar
 		all.Block(d, 0, n, n).AddMul(1, b, feedback).ScaleCols(deviations)
 		room = min(1, 1/(slack*largestShare(joint, all)))
 	}
-	mapped, err := mapAboutMean(summary, transformFor(room), linalg.Indices(d))
-	return mapped, room, err
+	return mapAboutMean(summary, transformFor(room), linalg.Indices(d)), room
 }
 
 // largestShare returns the most that noise, along some paths, makes up of a covariance in any direction.
@@ -131,7 +130,7 @@ func (t twoLags) pick(places []int) linalg.Matrix {
 
 // instrumented replaces each regressor by what is known of it without this step's sensors:
 // from the step before, the disturbances, and the part of the inputs that is no feedback.
-func (t twoLags) instrumented() (*repr.Summary, error) {
+func (t twoLags) instrumented() *repr.Summary {
 	instruments := linalg.Stacked(t.pick(t.exogenous), t.pick(t.inputs).Add(-1, t.feedback))
 	cross := linalg.MulT(t.covariance.Pick(t.now, t.all), instruments)
 	return mapAboutMean(t.Summary,
@@ -140,26 +139,19 @@ func (t twoLags) instrumented() (*repr.Summary, error) {
 }
 
 // removeSensorBias cuts the summaries to one lag, and sets those that the learner sees in their place.
-func (p *pipeline) removeSensorBias() (err error) {
+func (p *pipeline) removeSensorBias() {
 	if !p.Sensors.Corrected() || p.sites != nil {
-		return nil
+		return
 	}
 	layout := p.layout()
 	p.corrected, p.noiseRoom = make([]*repr.Summary, len(p.plants)), moments.Equal(len(p.plants), 1)
 	for i := range p.plants {
 		plant, both := &p.plants[i], twoLagsOf(layout, p.plants[i].Summary)
-		if plant.Summary, err = mapAboutMean(both.Summary, both.pick(both.now), both.now); err != nil {
-			return err
-		}
-		if p.Sensors.Instruments {
-			p.corrected[i], err = both.instrumented()
+		if plant.Summary = mapAboutMean(both.Summary, both.pick(both.now), both.now); p.Sensors.Instruments {
+			p.corrected[i] = both.instrumented()
 		} else {
-			p.corrected[i], p.noiseRoom[i], err = p.Sensors.withoutKnownNoise(layout, plant.Summary,
+			p.corrected[i], p.noiseRoom[i] = p.Sensors.withoutKnownNoise(layout, plant.Summary,
 				both.feedback.ColRange(0, len(layout.States)))
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }

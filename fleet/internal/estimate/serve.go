@@ -55,7 +55,7 @@ func (p *pipeline) find(address ask.Address, runs map[string][]screen.Run) ask.P
 	}
 	f := facts{
 		Name: plant.Name, Profiles: plant.Runs, Runs: runs[plant.Name],
-		Total:     (*moments.Kept)(plant.Summary).Record().Total(),
+		Total:     recordOf(plant.Summary).Total(),
 		NoiseRoom: 1, Extremes: p.extremes[plant.Name], Hidden: p.hidden[plant.Name], Saturated: p.saturated,
 		Unsettled: p.unsettled[plant.Name],
 	}

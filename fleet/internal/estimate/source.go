@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
@@ -67,3 +68,5 @@ func summariesOf(plants []datasets.Plant) []*repr.Summary {
 
 // samples counts a plant's pairs.
 func (a *answers) samples(plant int) int { return a.plants[plant].Summary.Count() }
+
+func recordOf(summary *repr.Summary) *moments.Record { return (*moments.Kept)(summary).Record() }

@@ -6,7 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -102,13 +104,9 @@ func (s Structure) withoutIntegral(theta []float64) []float64 {
 // piecesOf returns a summary's excerpts as rows (z, y), in at least so many pieces.
 func piecesOf(summary *repr.Summary, count int) (pieces []linalg.Matrix) {
 	const longest = 128
-	excerpts, total := summary.Excerpts(), 0
-	for _, pairs := range excerpts {
-		total += pairs.Z.RawMatrix().Rows
-	}
-	length := max(min(longest, total/count), 1)
-	for _, pairs := range excerpts {
-		rows := linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y))
+	excerpts := (*moments.Kept)(summary).Record().Stretches()
+	length := max(min(longest, structure.Pairs(excerpts)/count), 1)
+	for _, rows := range excerpts {
 		for from := 0; from < rows.Rows; from += length {
 			pieces = append(pieces, rows.RowRange(from, min(from+length, rows.Rows)))
 		}

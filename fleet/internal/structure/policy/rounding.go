@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -12,11 +13,8 @@ import (
 // Kp from Ki. So the pairs go through the inverse of the likeliest 1 − c·q⁻¹. It is nil where that is no help, or where
 // the summary keeps too few of its rows.
 func (s Structure) whitened(summary *repr.Summary, action int, known, basis linalg.Matrix) *repr.Summary {
-	var excerpts []linalg.Matrix
-	for _, pairs := range summary.Excerpts() {
-		excerpts = append(excerpts, linalg.Beside(linalg.From(pairs.Z), linalg.From(pairs.Y).ColRange(action, action+1)))
-	}
-	if excerpts == nil {
+	excerpts := (*moments.Kept)(summary).Record().Stretches()
+	if len(excerpts) == 0 {
 		return nil
 	}
 	pairs, width := linalg.Stacked(excerpts...), s.Layout.Width()
@@ -24,8 +22,8 @@ func (s Structure) whitened(summary *repr.Summary, action int, known, basis lina
 		return nil
 	}
 	z, last := pairs.ColRange(0, width), s.lastAction(action)
-	rows := linalg.Beside(linalg.Mul(z, basis), pairs.ColRange(width, width+1).Clone().AddMul(-1, z, known))
-	follows := func(k int) bool { return k > 0 && pairs.At(k, last) == pairs.At(k-1, width) }
+	rows := linalg.Beside(linalg.Mul(z, basis), pairs.ColRange(width+action, width+action+1).Clone().AddMul(-1, z, known))
+	follows := func(k int) bool { return k > 0 && pairs.At(k, last) == pairs.At(k-1, width+action) }
 	var best linalg.Matrix
 	// The noise must earn its one parameter, at Schwarz's price.
 	_, least := whiten(rows, 0, follows)
