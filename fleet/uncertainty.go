@@ -7,6 +7,7 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -69,12 +70,13 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 		return nil, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
 	}
 	fit := m.fitOf(p)
-	within, err := fit.PoleMoves(poles)
-	uncertain := make([]UncertainPole, len(within))
-	for i := range within {
-		uncertain[i] = UncertainPole{Pole: poles[i], Integrates: fit.Integrates(poles[i].Z, within[i])}
+	t, err := fit.Traits(nil, intervalDraws)
+	uncertain := make([]UncertainPole, len(t.Poles))
+	for i, root := range t.Poles {
+		within := traits.Confidence * root.Deviation
+		uncertain[i] = UncertainPole{Pole: poles[i], Integrates: fit.Integrates(poles[i].Z, within)}
 		if p.Doubts() == nil {
-			uncertain[i].Within = within[i]
+			uncertain[i].Within = within
 		}
 	}
 	return uncertain, err

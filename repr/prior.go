@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/validation"
 )
 
 // Prior is what a fleet says of a plant before any of its pairs are seen: a normal
@@ -75,9 +77,8 @@ type Estimate struct {
 const (
 	// noisePairs is how many of a plant's own pairs the fleet's noise covariance is worth.
 	noisePairs = 5
-	// Ratios of mean square errors. Long logs loosen the prior for smaller gains, which need no warning.
+	// This is a ratio of mean square errors. Long logs loosen the prior for smaller gains, which need no warning.
 	strangerRatio = 1.1
-	poorFitRatio  = 25
 )
 
 var errEmptyPrior = fmt.Errorf("%w: the prior is empty", ErrSetting)
@@ -151,7 +152,7 @@ func (p *Prior) fit(ctx context.Context, g moments.Fleet, guard bool) ([]Estimat
 			Alone:    p.fields.Alone,
 			Outlier:  p.fields.Bounds.exclude(g.Totals[i]),
 			Stranger: fit.FleetError > strangerRatio*fit.Error,
-			PoorFit:  fit.TypicalError > 0 && fit.Error > poorFitRatio*fit.TypicalError,
+			PoorFit:  fit.TypicalError > 0 && math.Sqrt(fit.Error/fit.TypicalError) > validation.PoorFit,
 		}
 	}
 	return estimates, nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // guardPairs is the fewest pairs on which cross-validation means anything.
@@ -110,14 +111,15 @@ type FalseGains [][]float64
 // givingWay returns the normal prior that stands in for Student's t along each of a prior's directions, near the fit of
 // some reduced moments. It is found by reweighting, from the fit under a looser one.
 func (p Prior) givingWay(room *linalg.Room, reduced Moments, looser Prior) Prior {
-	const freedom, reweightings = 4, 4
+	const reweightings = 4
 	for range reweightings {
 		fit := looser.ridge(room, reduced)
 		noise := reduced.Errors(fit).Scale(1 / float64(reduced.Count)).AddDiagonal(RoundingFloor)
-		gaps, outputs := linalg.FactorSemidefinite(noise).Whiten(fit.Weights.T()), float64(noise.Rows)
 		looser.Variances = slices.Clone(p.Variances)
-		for j, square := range linalg.Gram(gaps).Diag() {
-			looser.Variances[j] = min(max((freedom*p.Variances[j]+square)/(freedom+outputs), p.Variances[j]), Vague)
+		for j, square := range linalg.Gram(linalg.FactorSemidefinite(noise).Whiten(fit.Weights.T())).Diag() {
+			scale := max(p.Variances[j], 1/Flat)
+			_, weight := prior.StudentsT(square, scale, noise.Rows)
+			looser.Variances[j] = min(scale/weight, Vague)
 		}
 	}
 	return looser

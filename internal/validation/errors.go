@@ -95,3 +95,6 @@ func Typical(table linalg.Matrix) []float64 {
 	}
 	return means
 }
+
+// PoorFit is how many times its fleet's RMS error a plant must have, for its fit to count as poor.
+const PoorFit = 5

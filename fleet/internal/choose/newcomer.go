@@ -15,6 +15,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -32,7 +33,7 @@ type Estimate struct {
 	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow
 	// them.
 	Stranger bool
-	// PoorFit says that its errors at the last lead are over poorFitRatio times the fleet's.
+	// PoorFit says that its errors at the last lead are over [validation.PoorFit] times the fleet's.
 	PoorFit bool
 	// LacksFriction says that its rows show some, which the structure has not.
 	LacksFriction bool
@@ -40,9 +41,6 @@ type Estimate struct {
 	// Past is what later rows need of these, and of any earlier ones.
 	Past pem.Past
 }
-
-// poorFitRatio is as for a fit from moments.
-const poorFitRatio = 5
 
 // Fit fits plants that were read with the chosen lags.
 func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.Plant,
@@ -82,7 +80,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		return Estimate{}
 	}
 	e.Stranger, e.Past = isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
-	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > poorFitRatio, fit.Unsettled
+	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > validation.PoorFit, fit.Unsettled
 	e.Following = structure.Follow(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
 	e.Residuals = pem.Examine{

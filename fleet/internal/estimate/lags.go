@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/prior"
@@ -21,7 +22,7 @@ type LagTrial struct {
 	Delay int
 }
 
-var lagCandidates = []int{1, 2, 3, 4, 6, 8, 12, 16}
+var lagCandidates = arx.LagCandidates()
 
 const (
 	// mostAutoRegressors keeps a fit that nobody asked to be large to about a minute.

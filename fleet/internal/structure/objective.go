@@ -157,14 +157,6 @@ type Window struct{ Stretch, From, Length int }
 // Score holds RMS errors: at the leads that were asked for, and one step ahead.
 type Score struct{ Ahead, OneStep float64 }
 
-// StudentsT takes the square of a gap from a prior's mean, and that of its scale. It returns the cost with four degrees
-// of freedom, which starts as half the first square, and the weight of the normal prior that has the same slope there.
-func StudentsT(square, scale float64) (cost, weight float64) {
-	const freedom = 4
-	reach := (freedom + 1) * scale
-	return reach * math.Log1p(square/reach) / 2, 1 / (1 + square/reach)
-}
-
 // Excess is the RMS of some held-out errors, over what a fit's noise and covariance allow. That is of Each error,
 // and of their Slow part: their sum over each window. The last is 0 where the fit has no model of it.
 type Excess struct{ Each, Slow float64 }

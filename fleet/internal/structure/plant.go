@@ -33,9 +33,6 @@ type Plant interface {
 	Draws(count int) iter.Seq[Plant]
 	// Traits has the zeros of some channels. Where its uncertainty comes from draws, it takes so many.
 	Traits(channels []traits.Channel, draws int) (traits.Traits, error)
-	// PoleMoves returns how far each of the first poles of the state space moves in 95% of the posterior.
-	// It leaves out any that only delay a drive.
-	PoleMoves(poles []control.Pole) ([]float64, error)
 	// Integrates reports whether a pole that moves so far is an integrator's.
 	Integrates(pole complex128, within float64) bool
 	// Parameters are the physical ones that its Traits do not hold.

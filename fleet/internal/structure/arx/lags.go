@@ -23,6 +23,9 @@ const (
 	mostParameters, pairsPerParameter = 120, 5
 )
 
+// LagCandidates returns those that are worth trying, in order.
+func LagCandidates() []int { return []int{1, 2, 3, 4, 6, 8, 12, 16} }
+
 // Affords reports whether a search is worth making, where it was not asked for.
 func Affords(layout regressor.Layout) bool { return Structure{layout}.Size() <= mostParameters }
 
@@ -59,7 +62,7 @@ func (l Lags) Search(ctx context.Context, survey pem.Survey, try structure.Try) 
 		// One lag more or less can make terms diverge, and many are dear.
 		// So the first are all tried, until two in a row gain nothing.
 		const patience = 2
-		all := slices.Compact(slices.Sorted(slices.Values([]int{layout.Lags, 1, 2, 3, 4, 6, 8, 12, 16})))
+		all := slices.Compact(slices.Sorted(slices.Values(append(LagCandidates(), layout.Lags))))
 		for i := 0; i < len(all) && (best == 0 || i <= slices.Index(all, best)+patience); i++ {
 			if err := consider(all[i]); err != nil {
 				return err

@@ -1,11 +1,8 @@
 package arx
 
 import (
-	"cmp"
 	"iter"
 	"math"
-	"math/cmplx"
-	"slices"
 
 	"gonum.org/v1/gonum/cmplxs"
 
@@ -57,25 +54,6 @@ func (p Plant) Draws(count int) iter.Seq[structure.Plant] {
 			}
 		}
 	}
-}
-
-func (p Plant) PoleMoves(poles []control.Pole) (within []float64, _ error) {
-	const draws = 200
-	moves := make([][]float64, len(poles))
-	for drawn := range p.Fit.Draws(draws) {
-		unmatched := linalg.Eigenvalues(drawn.StateSpace().A.Clone())
-		for i, pole := range poles {
-			nearest := slices.MinFunc(unmatched, func(a, b complex128) int {
-				return cmp.Compare(cmplx.Abs(a-pole.Z), cmplx.Abs(b-pole.Z))
-			})
-			at := max(0, slices.Index(unmatched, nearest))
-			moves[i], unmatched = append(moves[i], cmplx.Abs(nearest-pole.Z)), slices.Delete(unmatched, at, at+1)
-		}
-	}
-	for _, own := range moves {
-		within = append(within, MostWithin(own))
-	}
-	return within, nil
 }
 
 func (Plant) Integrates(pole complex128, within float64) bool {

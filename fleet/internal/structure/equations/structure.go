@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -85,7 +86,7 @@ const (
 // addWeakPrior holds what no rows determine near its guess, by Student's t, and a dead time near 0 from below.
 func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
 	for i, gap := range theta {
-		cost, weight := structure.StudentsT(gap*gap/(roughness*roughness), 1)
+		cost, weight := prior.StudentsT(gap*gap/(roughness*roughness), 1, 1)
 		weight /= roughness * roughness
 		n.Cost, n.Gradient[i] = n.Cost+cost, n.Gradient[i]+weight*gap
 		n.Information.Row(i)[i] += weight

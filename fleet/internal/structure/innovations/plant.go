@@ -206,14 +206,6 @@ func (f Plant) Traits(channels []traits.Channel, _ int) (traits.Traits, error) {
 	}, Nudge, channels)
 }
 
-func (f Plant) PoleMoves([]control.Pole) (within []float64, _ error) {
-	t, err := f.Traits(nil, 0)
-	for _, pole := range t.Poles {
-		within = append(within, traits.Confidence*pole.Deviation)
-	}
-	return within, err
-}
-
 func (f Plant) Integrates(pole complex128, within float64) bool {
 	return f.Form.Map.Integrates(pole, within, f.Rows)
 }
