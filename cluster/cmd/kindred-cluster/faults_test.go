@@ -29,7 +29,7 @@ func TestALongOutageIsBlamedOnTheServerAndTheFitGoesOnAfterIt(t *testing.T) {
 	worker, gate := serve(t, "all"), newGateway(t)
 	args := append(fit, "--sites", "all", "--wait", "6s")
 	client := command(t, "cluster", args...)
-	gate.advance(t, 10)
+	gate.advance(t, 5)
 	// A question is then left waiting, and its time runs out with the server down.
 	before := temporal.workflows()
 	if err := worker.Process.Signal(os.Interrupt); err != nil || worker.Wait() != nil {
@@ -51,7 +51,7 @@ func TestCredentialsThatExpireAreNamed(t *testing.T) {
 	dealt(t)
 	worker, args := serve(t, "all"), append(fit, "--sites", "all")
 	client := command(t, "cluster", args...)
-	gate.advance(t, 10)
+	gate.advance(t, 5)
 	gate.expired.Store(true)
 	expectFailure(t, client, says)
 	expectFailure(t, worker, says)

@@ -78,13 +78,13 @@ func TestTheModelIsTheLocalOneWhateverDies(t *testing.T) {
 	workers := []*process{serve(t, "a"), serve(t, "b"), serve(t, "c")}
 	gate, args := newGateway(t), append(fit, "--sites", "a,b,c")
 	client := command(t, "cluster", args...)
-	gate.advance(t, 40)
+	gate.advance(t, 7)
 	workers[1].kill()
 	serve(t, "b")
-	gate.advance(t, 40)
+	gate.advance(t, 7)
 	temporal.kill()
 	temporal.restart(t)
-	gate.advance(t, 40)
+	gate.advance(t, 7)
 	if err := client.Process.Signal(os.Interrupt); err != nil || client.Wait() == nil {
 		t.Fatalf("the client had ended before it was interrupted: %s", &client.output)
 	}
@@ -126,7 +126,7 @@ func TestLogsThatAreMendedAfterAnInterruptAreReadAgain(t *testing.T) {
 	command(t, "cluster", "worker", "--site", "only", "--folder", "logs[1]")
 	args := append(fit, "--sites", "only", "--plant-pattern", `^(servo-\d+)`)
 	client := command(t, "cluster", args...)
-	gate.advance(t, 10)
+	gate.advance(t, 5)
 	client.kill()
 	if err := os.WriteFile("all/servo-01.csv", mattest.Must(os.ReadFile("all/later/newcomer.csv")), 0o666); err != nil {
 		t.Fatal(err)
