@@ -125,7 +125,7 @@ func learnChosen(ctx context.Context, members moments.Fleet, all *prior.Fleet, c
 	}
 	fields := priorFields{
 		Units: members.Units, Noise: whole.Noise().Covariance.Clone().AddDiagonal(moments.RoundingFloor),
-		Pooled: all.Prior(prior.Pooled, 0).Mean, Structure: c.structure, Rank: c.rank,
+		Pooled: members.Total().LeastSquares(0).Weights, Structure: c.structure, Rank: c.rank,
 		Sizes: whole.learnt(c.sizes), Ridges: whole.learnt(c.ridges),
 	}
 	fields.allowForDoubt(members, whole.Fleet, c)
