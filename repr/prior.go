@@ -79,6 +79,8 @@ const (
 	noisePairs = 5
 	// This is a ratio of mean square errors. Long logs loosen the prior for smaller gains, which need no warning.
 	strangerRatio = 1.1
+	// Under exact, a mean square error is the vaguest prior's own pull on a log with no noise.
+	exact = 1 / moments.Vague
 )
 
 var errEmptyPrior = fmt.Errorf("%w: the prior is empty", ErrSetting)
@@ -151,8 +153,8 @@ func (p *Prior) fit(ctx context.Context, g moments.Fleet, guard bool) ([]Estimat
 			Noise: noise.Sym(), Posterior: posterior.Dense(),
 			Alone:    p.fields.Alone,
 			Outlier:  p.fields.Bounds.exclude(g.Totals[i]),
-			Stranger: fit.FleetError > strangerRatio*fit.Error,
-			PoorFit:  fit.TypicalError > 0 && math.Sqrt(fit.Error/fit.TypicalError) > validation.PoorFit,
+			Stranger: fit.FleetError > strangerRatio*max(fit.Error, exact),
+			PoorFit:  fit.TypicalError > 0 && math.Sqrt(fit.Error/max(fit.TypicalError, exact)) > validation.PoorFit,
 		}
 	}
 	return estimates, nil

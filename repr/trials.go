@@ -87,9 +87,12 @@ func (c choice) bestOf(shape prior.Shape) validation.Tried {
 	return validation.Best(c.among(func(own prior.Shape) bool { return own == shape }))
 }
 
+// winner is never the ridge to zero. That can match the fleet's on logs that determine a plant, but the prior serves
+// shorter logs too.
 func (c choice) winner(structure Structure) validation.Tried {
-	all := c.among(func(own prior.Shape) bool { return structureOf(own) == structure })
-	return validation.Best(all)
+	return validation.Best(c.among(func(own prior.Shape) bool {
+		return structureOf(own) == structure && own != prior.ToZero
+	}))
 }
 
 // lengths returns the short windows that the typical plant can supply, and its whole log.
@@ -107,7 +110,9 @@ func (t trials) lengths() (choices []choice) {
 func (t trials) settings() []prior.Setting {
 	all := validation.At(prior.Pooled, 1)
 	if t.ranks[Nominal] > 0 {
-		all = append(validation.ForRegressions(), validation.At(prior.Ridge, 1000, 1e4)...)
+		// The weakest are least squares where a log determines its plant, which suits one with next to no noise.
+		all = slices.Concat(validation.ForRegressions(), validation.At(prior.Ridge, 1000, 1e4),
+			validation.At(prior.Learnt, 1e-2, 1e-4, 1e-6))
 	}
 	if t.ranks[LowRank] > 0 {
 		all = append(all, validation.At(prior.LowRank, 0.25, 1, 4, 16, 64, 256)...)
@@ -138,6 +143,9 @@ func (t trials) choosePriors(ctx context.Context) ([]choice, error) {
 	}
 	if choices = slices.DeleteFunc(choices, func(c choice) bool { return len(c.plants) == 0 }); len(choices) == 0 {
 		return nil, errNothingToValidate
+	}
+	for _, c := range choices {
+		validation.BoundBelow(c.tried)
 	}
 	return choices, nil
 }

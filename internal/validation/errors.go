@@ -77,6 +77,23 @@ func Winner[C Contender](all []C) C {
 	return Best(learnt)
 }
 
+// BoundBelow raises each error to the median plant's least over [PoorFit]. Logarithms would otherwise let one plant
+// with no noise, such as a simulated one, outvote all the rest.
+func BoundBelow(all []Tried) {
+	least := slices.Clone(all[0].Errors)
+	for _, t := range all {
+		for plant, e := range t.Errors {
+			least[plant] = min(least[plant], e)
+		}
+	}
+	floor := linalg.Median(least) - math.Log(PoorFit)
+	for _, t := range all {
+		for plant, e := range t.Errors {
+			t.Errors[plant] = max(e, floor)
+		}
+	}
+}
+
 // Tabulate has a row for each plant that gave errors, and a column for each way of fitting.
 func Tabulate(answers [][]float64) (table linalg.Matrix) {
 	for _, errors := range answers {
