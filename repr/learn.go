@@ -124,7 +124,7 @@ func learnChosen(ctx context.Context, members moments.Fleet, all *prior.Fleet, c
 		return nil, ctx.Err()
 	}
 	fields := priorFields{
-		Units: members.Units, Noise: whole.Noise().Covariance.Clone().AddDiagonal(moments.RoundingFloor),
+		Units: members.Units, Noise: whole.Noise().Floored(),
 		Pooled: members.Total().LeastSquares(0).Weights, Structure: c.structure, Rank: c.rank,
 		Sizes: whole.learnt(c.sizes), Ridges: whole.learnt(c.ridges),
 	}

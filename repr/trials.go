@@ -76,6 +76,8 @@ type choice struct {
 	// plants has the places, among those that were judged, of the ones with such a window.
 	plants []int
 	tried  []validation.Tried
+	// determines says that even the next shorter length has more pairs than regressors.
+	determines bool
 }
 
 // among returns those whose shape passes.
@@ -87,11 +89,11 @@ func (c choice) bestOf(shape prior.Shape) validation.Tried {
 	return validation.Best(c.among(func(own prior.Shape) bool { return own == shape }))
 }
 
-// winner is never the ridge to zero. That can match the fleet's on logs that determine a plant, but the prior serves
-// shorter logs too.
+// winner is the ridge to zero only where every log that it serves can determine a plant. A shorter one would get
+// zeros for what it does not show.
 func (c choice) winner(structure Structure) validation.Tried {
 	return validation.Best(c.among(func(own prior.Shape) bool {
-		return structureOf(own) == structure && own != prior.ToZero
+		return structureOf(own) == structure && (own != prior.ToZero || c.determines)
 	}))
 }
 
@@ -144,7 +146,8 @@ func (t trials) choosePriors(ctx context.Context) ([]choice, error) {
 	if choices = slices.DeleteFunc(choices, func(c choice) bool { return len(c.plants) == 0 }); len(choices) == 0 {
 		return nil, errNothingToValidate
 	}
-	for _, c := range choices {
+	for i, c := range choices {
+		choices[i].determines = i > 0 && choices[i-1].samples > size.regressors
 		validation.BoundBelow(c.tried)
 	}
 	return choices, nil

@@ -1,6 +1,7 @@
 package moments
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,7 +36,8 @@ type Estimate struct {
 	// Baseline holds the weights under the baseline's prior.
 	Baseline linalg.Matrix
 	// FleetError and Error are cross-validated mean squares under the fleet's prior
-	// and under the one used. They are 0 if the guard did not run.
+	// and under the one used. Where the guard did not run, the first is 0, and the second is that on the pairs that
+	// were fitted, which other pairs would pass.
 	FleetError, Error float64
 	// TypicalError is that of the fleet's plants with about as many pairs.
 	TypicalError float64
@@ -68,7 +70,7 @@ func isEmpty(m linalg.Matrix) bool { return m.Cols == 0 }
 func (f Fit) of(room *linalg.Room, total Moments, g guarded) Estimate {
 	sized := Nearest(f.Priors, total.Count)
 	estimate := Estimate{
-		FleetError: g.FleetError, Error: g.Error, TypicalError: sized.Error,
+		FleetError: g.FleetError, TypicalError: sized.Error,
 		Baseline: Nearest(f.Baseline, total.Count).Fit(total),
 	}
 	prior := g.loosen(sized.Prior).trimmed()
@@ -84,6 +86,8 @@ func (f Fit) of(room *linalg.Room, total Moments, g guarded) Estimate {
 		estimate.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
 	freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + f.NoisePairs
-	estimate.Noise = reduced.Errors(fit).Add(f.NoisePairs, f.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
+	errors := reduced.Errors(fit)
+	estimate.Error = cmp.Or(g.Error, errors.Trace()/float64(errors.Rows*reduced.Count))
+	estimate.Noise = errors.Add(f.NoisePairs, f.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
 	return estimate
 }

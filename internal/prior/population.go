@@ -98,6 +98,9 @@ func NoiseOf(covariance linalg.Matrix) Noise {
 	return Noise{covariance, max(1, linalg.Dot(factor.Inverse(), covariance)), floored, factor.Whitener(), factor.LogDet()}
 }
 
+// Floored is the covariance that Ω is relative to, which with exact logs is that of rounding.
+func (n Noise) Floored() linalg.Matrix { return n.floored.Clone() }
+
 // whitened returns a gap between parameters, scaled so that its outer product is the Ω which it suggests.
 func (n Noise) whitened(room *linalg.Room, gap linalg.Matrix) linalg.Matrix {
 	if n.whitener.Rows == 0 {

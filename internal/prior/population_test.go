@@ -35,17 +35,21 @@ func TestTheNoiseAndTheSpreadOfRegressionsAreToldApart(t *testing.T) {
 	p, direction := regressions(2000)
 	fleet := p.Everyone(t.Context())
 	learnt := fleet.Prior(prior.Learnt, 0)
-	mattest.Near(t, "the mean", learnt.Mean.Dense(), linalg.New(regressors, outputs).AddToRows(1, []float64{1, 1, 1}).Dense(), 0.03)
-	mattest.Near(t, "the noise", fleet.Noise().Covariance.Dense(), linalg.Identity(outputs).Scale(noise*noise).Dense(), 0.08)
+	mattest.Near(t, "the mean", learnt.Mean.Dense(),
+		linalg.New(regressors, outputs).AddToRows(1, []float64{1, 1, 1}).Dense(), 0.03)
+	mattest.Near(t, "the noise", fleet.Noise().Covariance.Dense(),
+		linalg.Identity(outputs).Scale(noise*noise).Dense(), 0.08)
 	mattest.Near(t, "the spread", learnt.Covariance.Clone().Scale(noise*noise).Dense(),
 		linalg.Gram(direction).Scale(0.3*0.3).Dense(), 0.15)
-	mattest.Within(t, "phi's part along the direction", math.Abs(linalg.Dot(fleet.Phi(prior.Nominal, 1), direction)), 1, 0.01)
+	mattest.Within(t, "phi's part along the direction",
+		math.Abs(linalg.Dot(fleet.Phi(prior.Nominal, 1), direction)), 1, 0.01)
 }
 
 func TestALowRankPriorAllowsNothingAcrossPhi(t *testing.T) {
 	p, _ := regressions(50)
 	fleet := p.Everyone(t.Context())
-	across, within := linalg.Identity(regressors).Add(-1, linalg.Gram(fleet.Phi(prior.LowRank, 2))), fleet.Prior(prior.LowRank, 2)
+	across := linalg.Identity(regressors).Add(-1, linalg.Gram(fleet.Phi(prior.LowRank, 2)))
+	within := fleet.Prior(prior.LowRank, 2)
 	mattest.Within(t, "the mean across it", linalg.Mul(across, within.Mean).MaxAbs(), 0, 1e-9)
 	mattest.Within(t, "the covariance across it", linalg.Mul(across, within.Covariance).MaxAbs(), 0, 1e-9)
 }

@@ -51,7 +51,8 @@ func (f *Fleet) learn(ctx context.Context, b belief, constrain func(linalg.Matri
 		e := b.expect(plants)
 		if f.learnsNoise() {
 			noise := NoiseOf(f.sum.squaresAt(b.mean).Add(-1, e.explained).Scale(1 / float64(f.sum.Pairs)))
-			e.spread.Scale(noise.sizeOf(b.noise))
+			fall := noise.sizeOf(b.noise)
+			e.spread, e.unsettled = e.spread.Scale(fall), max(1-1/fall, 0)
 			likelihood := -(noise.Outputs*e.logDet + float64(f.sum.Pairs)*noise.logDet) / 2
 			if math.Abs(likelihood-previous) < settled*float64(b.factor.Cols*len(plants)) {
 				rounds = 0
@@ -74,6 +75,8 @@ type evidence struct {
 	explained linalg.Matrix
 	// logDet sums the log determinants of the posterior precisions.
 	logDet float64
+	// unsettled is the share of the noise that this round explained away.
+	unsettled float64
 }
 
 // posterior returns the factored precision of a plant's U, and Û whitened by it.
@@ -94,7 +97,7 @@ func (b belief) expect(plants []Equations) evidence {
 		}
 	})
 	spread := sums[1].Add(-1/float64(len(plants)), b.noise.Outer(sums[0]))
-	return evidence{sums[0], spread, sums[2], sums[3], sums[4].At(0, 0)}
+	return evidence{sums[0], spread, sums[2], sums[3], sums[4].At(0, 0), 0}
 }
 
 // maximise is the maximisation step, from the evidence of so many plants.
@@ -149,6 +152,10 @@ func (b belief) hasten(e evidence, plants float64) belief {
 	// The mean took one plant's worth of freedom.
 	seen := e.spread.Scale(plants/(plants-1)).Add(caution, e.unsure)
 	root := linalg.MapEigenvalues(shown.Add(caution, e.unsure), func(v float64) float64 { return 1 / math.Sqrt(v) })
-	b.factor = capped(linalg.Mul(b.factor, linalg.Mul(root, linalg.FactorSemidefinite(seen).Lower())))
+	// While the noise still falls it may hide a direction, and nothing can turn toward one that has collapsed.
+	growth := linalg.MapEigenvalues(linalg.Congruence(root, seen), func(v float64) float64 {
+		return math.Sqrt(max(v, e.unsettled))
+	})
+	b.factor = capped(linalg.Mul(b.factor, growth))
 	return b
 }
