@@ -20,6 +20,9 @@ type doubt struct {
 	known linalg.Matrix
 }
 
+// freedom counts the independent rows of coefficients that Ω was learnt from.
+func (d doubt) freedom() float64 { return (d.plants - 1) * d.Noise().Outputs }
+
 // allowForDoubt sets the error in what was learnt, and how far the plants lie beyond each prior.
 func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c chosen) {
 	total, noise := members.Total(), whole.Noise()
@@ -80,8 +83,7 @@ func (d doubt) spread() linalg.Matrix {
 		linalg.Outer(directions.ColRange(d.rank, best)))
 	if d.structure == Nominal {
 		// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
-		values := (d.plants - 1) * d.Noise().Outputs
-		omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/values)
+		omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/d.freedom())
 	}
 	return omega.Add(1, d.unresolved(directions.ColRange(0, min(best+1, directions.Cols))))
 }
@@ -91,7 +93,7 @@ func (d doubt) spread() linalg.Matrix {
 // inverse Wishart's mean has beyond the first order, which [doubt.priorError] holds.
 func (d doubt) unresolved(directions linalg.Matrix) linalg.Matrix {
 	basis := linalg.OrthonormalRows(directions.T())
-	ratio := float64(basis.Rows+1) / ((d.plants - 1) * d.Noise().Outputs)
+	ratio := float64(basis.Rows+1) / d.freedom()
 	share := min(ratio*ratio/max(1-ratio, 0), 1)
 	return linalg.Congruence(basis, linalg.FactorSemidefinite(linalg.Congruence(basis.T(), d.known)).Inverse()).
 		Scale(share * d.plants)
@@ -102,7 +104,7 @@ func (d doubt) unresolved(directions linalg.Matrix) linalg.Matrix {
 func (d doubt) beyondChance() linalg.Matrix {
 	omega := d.Prior(prior.Learnt, d.rank).Covariance
 	perPlant := linalg.FactorSemidefinite(d.known.Clone().Scale(1 / d.plants))
-	ratio := float64(omega.Rows) / ((d.plants - 1) * d.Noise().Outputs)
+	ratio := float64(omega.Rows) / d.freedom()
 	excess := linalg.MapEigenvalues(linalg.Congruence(perPlant.Lower(), omega), func(v float64) float64 {
 		return max(v-ratio-2*math.Sqrt(ratio), 0)
 	})

@@ -84,11 +84,13 @@ func (in inquiry[Q, P, Answer]) exchange(ctx context.Context, places []int) (siz
 	batch := Batch{Kind: kindOf[Q]()}
 	var picked []int
 	for _, place := range places {
-		if !slices.Contains(picked, in.pick(place)) {
-			picked = append(picked, in.pick(place))
+		question := in.pick(place)
+		at := slices.Index(picked, question)
+		if at < 0 {
+			at, picked = len(picked), append(picked, question)
 		}
 		batch.Plants = append(batch.Plants, in.plants[place].Place().Address)
-		batch.Picks = append(batch.Picks, slices.Index(picked, in.pick(place)))
+		batch.Picks = append(batch.Picks, at)
 	}
 	if batch.Questions, err = Pack(linalg.Picked(in.questions, picked)); err != nil {
 		return 0, err

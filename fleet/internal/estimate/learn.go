@@ -90,8 +90,8 @@ func (p *pipeline) nameShortest(err error) error {
 	if !errors.Is(err, repr.ErrTooFewSamples) {
 		return err
 	}
-	if _, isSummarised := p.Source.(Summaries); isSummarised &&
-		slices.ContainsFunc(p.plants, func(plant datasets.Plant) bool { return len(recordOf(plant.Summary).Stretches()) == 0 }) {
+	isRowless := func(plant datasets.Plant) bool { return len(recordOf(plant.Summary).Stretches()) == 0 }
+	if _, isSummarised := p.Source.(Summaries); isSummarised && slices.ContainsFunc(p.plants, isRowless) {
 		return fmt.Errorf(
 			"%w; logs this short cannot be cut into parts that hide their rows, so log more, or summarise with "+
 				"[SummarySettings.Excerpts]", err)

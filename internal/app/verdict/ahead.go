@@ -120,8 +120,8 @@ func (s subject) heldOut(use Use, horizon int) Finding {
 		return finding(use, Careful, "it is unlike the fleet, whose errors say nothing of it", evaluateIt)
 	case rows == 0 || relative == 0:
 		return finding(use, Unchecked, "no rows were held out to try it on", evaluateIt)
-		// A log that determines its plant says nothing of one that does not.
 	case 2*(s.fit.Samples+s.Lags) < rows, s.Horizon == 0 && s.fit.Samples <= regressors && regressors < rows:
+		// A log that determines its plant says nothing of one that does not.
 		return finding(use, Unchecked, fmt.Sprintf("it has %s, and the fewest that were tried are %d",
 			words.Count(s.fit.Samples, "sample"), rows), evaluateIt)
 	case f.Level == Good && horizon == fleet.FreeRun && reach != horizon:

@@ -111,8 +111,8 @@ func (f Fit) Draws(count int) iter.Seq[Fit] {
 	}
 }
 
-// MostWithin returns the size that 95% of some do not pass. It sorts them.
-func MostWithin(sizes []float64) float64 {
+// mostWithin returns the size that 95% of some do not pass. It sorts them.
+func mostWithin(sizes []float64) float64 {
 	slices.Sort(sizes)
 	return stat.Quantile(0.95, stat.Empirical, sizes, nil)
 }

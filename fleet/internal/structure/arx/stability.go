@@ -117,7 +117,7 @@ func (f Fit) SettlesWithin(k linalg.Matrix, point []float64) (within []float64) 
 	}
 	for _, miss := range misses {
 		if len(miss) > 0 {
-			within = append(within, MostWithin(miss))
+			within = append(within, mostWithin(miss))
 		}
 	}
 	return within
