@@ -45,8 +45,8 @@ func TestLimitsRecoverTheGainThatAPlainFitMisses(t *testing.T) {
 		rng := mattest.Seeded(1)
 		var logs datasets.Trajectories
 		var gains []linalg.Matrix
-		for i := range 8 {
-			log, k, _ := saturating(rng, fmt.Sprint("e", i), 1000, noise)
+		for i := range 24 {
+			log, k, _ := saturating(rng, fmt.Sprintf("e%02d", i), 1000, noise)
 			logs, gains = append(logs, log), append(gains, k)
 		}
 		meanShare := func(model *fleet.Model, gains ...linalg.Matrix) (share float64) {
@@ -226,4 +226,25 @@ func TestSmoothLogsMakeNoStrangers(t *testing.T) {
 	if strangers > 3 {
 		t.Errorf("%d of 100 members were taken for strangers", strangers)
 	}
+}
+
+func TestLimitsLeaveNoBiasWhereTheExpertsAreAlike(t *testing.T) {
+	const fleets, experts, noise, limit = 10, 8, 0.5, 1
+	rng, k, share := mattest.Seeded(2), linalg.Shaped(1, 3, []float64{2, -2, 1}).Scale(1.0/3), 0.0
+	for range fleets {
+		var logs datasets.Trajectories
+		for i := range experts {
+			x := linalg.Gaussian(rng, 60, 3)
+			u := linalg.Gaussian(rng, x.Rows, 1).Scale(noise).AddMulT(-1, x, k)
+			for row, v := range u.Data {
+				u.Data[row] = min(max(v, -limit), limit)
+			}
+			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i), States: x.Dense(), Inputs: u.Dense()})
+		}
+		model := train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u*": {Low: -limit, High: limit}}})
+		for _, p := range model.Plants {
+			share += linalg.Dot(linalg.From(p.K), k) / (fleets * experts)
+		}
+	}
+	mattest.Within(t, "the share of the gain", share, 1, 0.04)
 }

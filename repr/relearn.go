@@ -22,6 +22,18 @@ func (p *Prior) Vague() *Prior {
 	return vague
 }
 
+// UpToScale returns the prior with some doubt, as a share, of the size of its mean.
+func (p *Prior) UpToScale(share float64) *Prior {
+	wider, noise := &Prior{p.fields}, prior.NoiseOf(p.fields.Noise)
+	wider.fields.Sizes = slices.Clone(p.fields.Sizes)
+	for i, sized := range wider.fields.Sizes {
+		omega := linalg.Outer(sized.Factor()).Add(share*share, noise.Outer(sized.Mean))
+		own := moments.PriorOf(prior.Normal{Mean: sized.Mean, Covariance: omega}).Scaled(1)
+		wider.fields.Sizes[i].Basis, wider.fields.Sizes[i].Variances = own.Basis, own.Variances
+	}
+	return wider
+}
+
 func vagueSizes(regressors, outputs, samples int) []moments.SizedPrior {
 	width := regressors + 1
 	return []moments.SizedPrior{{Samples: samples, Prior: moments.Prior{

@@ -88,13 +88,15 @@ func (s *saturation) watcher(plant string, limits actuator.Limits) filter {
 // undoSaturation fits again where actions are at a limit.
 // A prior that came from what saturation left of the logs is learnt again.
 func (p *pipeline) undoSaturation(ctx context.Context) error {
-	const relearnings = 2
+	const relearnings, likelyBias = 2, 0.2
 	if !p.saturated {
 		return nil
 	}
 	if p.Fleet != nil {
 		return p.fillIn(ctx)
 	}
+	// That prior is biased, and where the experts are alike it would hold them all to its bias.
+	p.fleet.Prior = p.fleet.Prior.UpToScale(likelyBias)
 	for range relearnings {
 		var err error
 		if p.sites == nil {
