@@ -35,7 +35,7 @@ func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c
 	f.PriorError = d.priorError(learnt.Covariance)
 	spread := d.spread()
 	for i, sized := range f.Sizes {
-		own := noise.Outer(learnt.Mean.Clone().Add(-1, sized.Mean)).Add(1, spread)
+		own := noise.Outer(whole.Prior(prior.Learnt, c.rank).Mean.Clone().Add(-1, sized.Mean)).Add(1, spread)
 		f.Sizes[i].Beyond = positivePart(own.AddMulT(-1, sized.Basis.Clone().ScaleCols(sized.Variances), sized.Basis))
 	}
 }
@@ -81,10 +81,8 @@ func (d doubt) spread() linalg.Matrix {
 	_, directions := d.Nested(d.structure.shape())
 	omega := d.Prior(d.structure.shape(), d.rank).Covariance.Clone().Add(1,
 		linalg.Outer(directions.ColRange(d.rank, best)))
-	if d.structure == Nominal {
-		// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
-		omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/d.freedom())
-	}
+	// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
+	omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/d.freedom())
 	return omega.Add(1, d.unresolved(directions.ColRange(0, min(best+1, directions.Cols))))
 }
 

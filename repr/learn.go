@@ -57,7 +57,7 @@ func Learn(ctx context.Context, plants []*Summary, settings Settings) (*Result, 
 		return nil, err
 	}
 	result.Prior.fields.Bounds = bounds
-	if result.Plants, err = result.Prior.fit(ctx, all, settings.guarded()); err != nil {
+	if result.Plants, err = result.Prior.fit(ctx, all, settings.givesWay()); err != nil {
 		return nil, err
 	}
 	for _, i := range distinct {
@@ -93,7 +93,7 @@ func learnTogether(ctx context.Context, members moments.Fleet, settings Settings
 	structure, structureErrors := t.chooseStructure(choices)
 	validation := &Validation{Ranks: append([]float64{}, curves[structure]...), Structures: structureErrors}
 	sizes, ridges := sizedPriors(choices, structure)
-	if err := t.setMargins(ctx, sizes); err != nil {
+	if err := t.setMargins(ctx, choices, sizes); err != nil {
 		return nil, err
 	}
 	if err := t.report(ctx, validation, choices, sizes, ridges); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/validation"
 )
 
@@ -63,7 +64,7 @@ type Estimate struct {
 	Posterior *mat.Dense
 	// Alone says that there was no fleet, so this is plain least squares.
 	Alone bool
-	// Stranger says that the plant's own held-out pairs clearly rejected the fleet's
+	// Stranger says that the plant's own pairs clearly rejected the fleet's
 	// prior, which was therefore loosened, up to fitting the plant alone.
 	Stranger bool
 	// Outlier says that a channel, or the pooled fit's error, is over 15 times as large as in most
@@ -75,8 +76,7 @@ type Estimate struct {
 }
 
 const (
-	// noisePairs is how many of a plant's own pairs the fleet's noise covariance is worth.
-	noisePairs = 5
+
 	// This is a ratio of mean square errors. Long logs loosen the prior for smaller gains, which need no warning.
 	strangerRatio = 1.1
 	// Under exact, a mean square error is the vaguest prior's own pull on a log with no noise.
@@ -128,14 +128,13 @@ func (p *Prior) FewShot(ctx context.Context, plants ...*Summary) ([]Estimate, er
 	return p.fit(ctx, fleet, true)
 }
 
-func (p *Prior) fit(ctx context.Context, g moments.Fleet, guard bool) ([]Estimate, error) {
+func (p *Prior) fit(ctx context.Context, g moments.Fleet, givesWay bool) ([]Estimate, error) {
 	g.Units = p.fields.Units
 	question := moments.Fit{
-		Method: moments.Method{Priors: p.fields.Sizes}, Baseline: p.fields.Ridges, Noise: p.fields.Noise,
-		PriorError: p.fields.PriorError,
+		Priors: p.fields.Sizes, Baseline: p.fields.Ridges, Noise: p.fields.Noise, PriorError: p.fields.PriorError,
 	}
 	if p.knowsNoise() {
-		question.Method.Guard, question.NoisePairs = guard, noisePairs
+		question.GivesWay, question.NoisePairs = givesWay, prior.NoisePairs
 	}
 	fits, err := g.Fit(ctx, question)
 	if err != nil {

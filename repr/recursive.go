@@ -8,6 +8,7 @@ import (
 
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // Start returns the estimate of a plant of which no pair has been seen yet, under the
@@ -17,17 +18,13 @@ func (p *Prior) Start(samples int) (Estimate, error) {
 		return Estimate{}, errEmptyPrior
 	}
 	prior, units := moments.Nearest(p.fields.Sizes, max(samples, 1)), p.fields.Units
-	deviations := make([]float64, len(prior.Variances))
-	for i, variance := range prior.Variances {
-		deviations[i] = math.Sqrt(variance)
-	}
 	// A flat offset is vague here, since updates would cancel all the digits of a larger one.
-	offset := linalg.New(len(deviations), 1)
+	offset := linalg.New(prior.Basis.Rows, 1)
 	offset.Set(offset.Rows-1, 0, math.Sqrt(min(prior.OffsetVariance, moments.Vague)))
 	noise := p.fields.Noise.Clone().AddDiagonal(moments.RoundingFloor).ScaleBoth(units.YScale, units.YScale)
 	return Estimate{
 		Affine: affineOf(units.Restore(prior.Mean)), Noise: noise.Sym(), Alone: p.fields.Alone,
-		Posterior: units.RestoreRows(linalg.Beside(prior.Basis.Clone().ScaleCols(deviations), offset)).Dense(),
+		Posterior: units.RestoreRows(linalg.Beside(prior.Factor(), offset)).Dense(),
 	}, nil
 }
 
@@ -74,7 +71,7 @@ func NewRecursive(start Estimate, settings RecursiveSettings) (*Recursive, error
 	}
 	r := &Recursive{
 		coefficients: coefficients, factor: factor, noise: noise, memory: math.Inf(1),
-		seen: float64(settings.Seen) + noisePairs,
+		seen: float64(settings.Seen) + prior.NoisePairs,
 		z:    make([]float64, width), gain: make([]float64, width), errors: make([]float64, noise.Rows),
 	}
 	if settings.Memory != 0 {

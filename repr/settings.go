@@ -42,8 +42,8 @@ type Settings struct {
 	Progress func(stage string, done float64)
 }
 
-// guarded reports whether the fleet's own plants may leave the prior. Asking for M = F Φ rules that out.
-func (s Settings) guarded() bool { return s.Structure != LowRank && !s.Baseline }
+// givesWay reports whether the fleet's own plants may leave the prior. Asking for M = F Φ rules that out.
+func (s Settings) givesWay() bool { return s.Structure != LowRank && !s.Baseline }
 
 func (s Settings) structures() []Structure {
 	if s.Structure == Auto {

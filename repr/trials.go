@@ -92,7 +92,7 @@ func (c choice) bestOf(shape prior.Shape) validation.Tried {
 // winner is the ridge to zero only where every log that it serves can determine a plant. A shorter one would get
 // zeros for what it does not show.
 func (c choice) winner(structure Structure) validation.Tried {
-	return validation.Best(c.among(func(own prior.Shape) bool {
+	return validation.Winner(c.among(func(own prior.Shape) bool {
 		return structureOf(own) == structure && (own != prior.ToZero || c.determines)
 	}))
 }
@@ -221,12 +221,19 @@ func sizedPriors(choices []choice, structure Structure) (sizes, ridges []moments
 	return sizes, ridges
 }
 
-// setMargins keeps the guard from trusting a short log more than the fleet's own deserved. A smooth
-// log predicts its own held-out rows well with a fit that is of no use a minute later.
-func (t trials) setMargins(ctx context.Context, sizes []moments.SizedPrior) error {
-	windows := sizes[:len(sizes)-1]
-	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.GuardTrials {
-		return moments.GuardTrials{Units: t.Units, Priors: t.without[fold].learnt(windows), Windows: t.windows}
+// setMargins keeps a plant from trusting its own log more than the fleet's deserved. A smooth
+// log is fitted closely by weights that are of no use a minute later.
+func (t trials) setMargins(ctx context.Context, choices []choice, sizes []moments.SizedPrior) error {
+	var lengths []int
+	for _, c := range choices {
+		lengths = append(lengths, c.window)
+	}
+	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.FalseGains {
+		noise := t.Without[fold].Noise().Floored()
+		return moments.FalseGains{
+			Units: t.Units, Priors: t.without[fold].learnt(sizes), Lengths: lengths, Windows: t.windows,
+			Whitener: moments.Whitener(noise, moments.Equal(noise.Rows, 1)),
+		}
 	})
 	gains := make([][]float64, len(sizes))
 	for _, plant := range plants {
@@ -238,9 +245,7 @@ func (t trials) setMargins(ctx context.Context, sizes []moments.SizedPrior) erro
 		if len(own) > 0 {
 			// The tail is heavy, and a few hundred windows do not reach its end.
 			slices.Sort(own)
-			sizes[i].Margin = 1.5 * own[len(own)*99/100]
-		} else if i > 0 {
-			sizes[i].Margin = sizes[i-1].Margin * float64(sizes[i-1].Samples) / float64(sizes[i].Samples)
+			sizes[i].Margin, sizes[i].IsTried = 1.5*own[len(own)*99/100], true
 		}
 	}
 	return err

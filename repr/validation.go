@@ -70,8 +70,8 @@ func (t trials) report(ctx context.Context, v *Validation, choices []choice, siz
 	pooled := []moments.SizedPrior{{Samples: 1, Setting: prior.Setting{Shape: prior.Pooled, Strength: 1}}}
 	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.HeldOut {
 		others := t.without[fold]
-		return moments.HeldOut{Units: t.Units, OutputLags: t.OutputLags, Horizon: t.Horizon, Methods: []moments.Method{
-			{Priors: others.learnt(sizes), Guard: t.guarded()}, {Priors: others.learnt(ridges)}, {Priors: others.learnt(pooled)},
+		return moments.HeldOut{Units: t.Units, OutputLags: t.OutputLags, Horizon: t.Horizon, Methods: [][]moments.SizedPrior{
+			others.learnt(sizes), others.learnt(ridges), others.learnt(pooled),
 		}}
 	})
 	if err != nil {

@@ -1,8 +1,8 @@
 package moments
 
 import (
-	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/kindred/kindred/internal/ask"
@@ -10,18 +10,12 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-// Method is a way to fit a plant: under the prior nearest its size.
-type Method struct {
-	Priors []SizedPrior
-	// Guard lets a plant widen the prior when its own pairs clearly call for it.
-	Guard bool
-}
-
-// Fit is a method, with what its error bars need.
+// Fit is a way to fit a plant: under the prior nearest its size.
 type Fit struct {
-	Method
-	// Baseline gives the fit to compare with.
-	Baseline []SizedPrior
+	// The Baseline gives the fit to compare with.
+	Priors, Baseline []SizedPrior
+	// GivesWay lets a plant widen the prior when its own pairs clearly call for it.
+	GivesWay bool
 	// Noise is the fleet's noise covariance, which counts as NoisePairs pairs beside a plant's own.
 	Noise      linalg.Matrix
 	NoisePairs float64
@@ -35,24 +29,22 @@ type Estimate struct {
 	Weights, Noise, Posterior linalg.Matrix
 	// Baseline holds the weights under the baseline's prior.
 	Baseline linalg.Matrix
-	// FleetError and Error are cross-validated mean squares under the fleet's prior
-	// and under the one used. Where the guard did not run, the first is 0, and the second is that on the pairs that
-	// were fitted, which other pairs would pass.
+	// FleetError and Error are the plant's [Prior.surprise] under the fleet's prior, and under the one that was used.
 	FleetError, Error float64
-	// TypicalError is that of the fleet's plants with about as many pairs.
+	// TypicalError is the held-out mean square of the fleet's plants, from about as many pairs.
 	TypicalError float64
 }
 
 // Fit fits each of its plants.
-func (f Fleet) Fit(ctx context.Context, fit Fit) ([]Estimate, error) {
-	verdicts := make([]guarded, len(f.Plants))
-	if fit.Guard {
-		var guards []guard
+func (f Fleet) Fit(ctx context.Context, fit Fit) (_ []Estimate, err error) {
+	departures := make([]departure, len(f.Plants))
+	if fit.GivesWay {
+		var questions []giveWay
+		whitener := Whitener(fit.Noise, Equal(fit.Noise.Rows, 1))
 		for _, sized := range fit.Priors {
-			guards = append(guards, guard{f.Units, sized})
+			questions = append(questions, giveWay{f.Units, sized, whitener})
 		}
-		var err error
-		if verdicts, err = ask.Which(ctx, f.Plants, guards, func(i int) int {
+		if departures, err = ask.Which(ctx, f.Plants, questions, func(i int) int {
 			return nearest(fit.Priors, f.Totals[i].Count)
 		}); err != nil {
 			return nil, err
@@ -61,33 +53,44 @@ func (f Fleet) Fit(ctx context.Context, fit Fit) ([]Estimate, error) {
 	return parallel.Map(ctx, len(f.Plants), func(i int) (Estimate, error) {
 		room := linalg.TakeRoom()
 		defer room.Release()
-		return fit.of(room, f.Units.moments(room, f.Totals[i]), verdicts[i]), nil
+		return fit.of(room, f.Units.moments(room, f.Totals[i]), departures[i].Added), nil
 	})
 }
 
 func isEmpty(m linalg.Matrix) bool { return m.Cols == 0 }
 
-func (f Fit) of(room *linalg.Room, total Moments, g guarded) Estimate {
+// of takes what a departure has added.
+func (f Fit) of(room *linalg.Room, total Moments, added linalg.Matrix) Estimate {
 	sized := Nearest(f.Priors, total.Count)
-	estimate := Estimate{
-		FleetError: g.FleetError, TypicalError: sized.Error,
-		Baseline: Nearest(f.Baseline, total.Count).Fit(total),
+	under := func(prior Prior) (Prior, Moments, Regression) {
+		reduced := prior.reduce(room, total)
+		return prior, reduced, prior.ridge(room, reduced)
 	}
-	prior := g.loosen(sized.Prior).trimmed()
-	reduced := prior.reduce(room, total)
-	fit := prior.ridge(room, reduced)
-	estimate.Weights, estimate.Posterior = prior.expand(fit), prior.posteriorFactor(reduced, fit)
+	prior, reduced, fit := under(sized.trimmed())
+	e := Estimate{
+		Baseline: Nearest(f.Baseline, total.Count).Fit(total), FleetError: prior.surprise(reduced, fit),
+		TypicalError: sized.Error,
+	}
+	if e.Error = e.FleetError; !isEmpty(added) {
+		prior, reduced, fit = under(sized.widened(added))
+		e.Error = prior.surprise(reduced, fit)
+	}
+	freedom := max(float64(total.Count)-prior.freedomUsed(fit), 0) + f.NoisePairs
+	e.Weights = prior.expand(fit)
+	e.Noise = reduced.Errors(fit).Add(f.NoisePairs, f.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
+	if !isEmpty(added) {
+		// A plant that is far off in one weight may be as far off in any other that its pairs do not show.
+		furthest := slices.Max(linalg.Outer(e.Weights.Clone().Add(-1, sized.Mean)).Diag())
+		prior, reduced, fit = under(sized.widened(linalg.Identity(added.Rows).Scale(math.Sqrt(furthest / e.Noise.Trace()))))
+	}
+	e.Posterior = prior.posteriorFactor(reduced, fit)
 	if missed := slices.DeleteFunc([]linalg.Matrix{f.PriorError, sized.Beyond}, isEmpty); len(missed) > 0 {
 		missed := room.Beside(missed...)
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
-		own, information := linalg.Outer(estimate.Posterior), room.Clone(total.ZZ)
+		own, information := linalg.Outer(e.Posterior), room.Clone(total.ZZ)
 		information.AddOuter(float64(total.Count), total.ZMean, total.ZMean)
 		inherited := room.Clone(missed).AddMul(-1, own, room.Mul(information, missed))
-		estimate.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
+		e.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
-	freedom := max(float64(reduced.Count)-prior.freedomUsed(fit), 0) + f.NoisePairs
-	errors := reduced.Errors(fit)
-	estimate.Error = cmp.Or(g.Error, errors.Trace()/float64(errors.Rows*reduced.Count))
-	estimate.Noise = errors.Add(f.NoisePairs, f.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
-	return estimate
+	return e
 }

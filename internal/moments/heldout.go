@@ -10,8 +10,9 @@ import (
 
 // HeldOut asks each plant to fit all but its last fold by each method, and for its [HeldOutErrors] on that fold.
 type HeldOut struct {
-	Units   Units
-	Methods []Method
+	Units Units
+	// Methods each have a prior for some sizes of log.
+	Methods [][]SizedPrior
 	// OutputLags says that z starts with this many past values of y, latest first.
 	// With none, there is nothing to run ahead.
 	OutputLags, Horizon int
@@ -50,14 +51,10 @@ func (q HeldOut) Answer(k *Kept) (errors HeldOutErrors) {
 	if q.OutputLags > 0 {
 		runs = p.runsIn(windows{stretches(p.cut[Folds-1]), q.Horizon})
 	}
-	earlier, folds := Keep(*k.record.earlierPart()), p.folds()
+	folds := p.folds()
 	total := without(linalg.Heap, folds, Folds-1)
 	for _, method := range q.Methods {
-		sized := Nearest(method.Priors, total.Count)
-		if method.Guard {
-			sized.Prior = guard{q.Units, sized}.Answer(earlier).loosen(sized.Prior)
-		}
-		weights := sized.Fit(total)
+		weights := Nearest(method, total.Count).Fit(total)
 		errors.OneStep = append(errors.OneStep, logRoot(folds[Folds-1].errorOf(weights)))
 		if len(runs) > 0 {
 			errors.Ahead = append(errors.Ahead, logRoot(q.errorAhead(q.Units.Restore(weights), runs)))

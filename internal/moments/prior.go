@@ -15,7 +15,7 @@ import (
 // between outputs. Its offset has OffsetVariance besides.
 type Prior struct {
 	Mean linalg.Matrix `json:"mean"`
-	// Basis is square and orthogonal.
+	// Basis is square and orthogonal as the fleet gives it.
 	Basis linalg.Matrix `json:"basis"`
 	// Variances that are zero come last.
 	Variances      linalg.Vector `json:"variances"`
@@ -28,13 +28,6 @@ func (p Prior) Scaled(scale float64) Prior {
 	for i, variance := range p.Variances {
 		p.Variances[i] = min(scale*variance, Vague)
 	}
-	return p
-}
-
-// widened returns the prior with extra·I added to Ω.
-func (p Prior) widened(extra float64) Prior {
-	p.Variances = slices.Clone(p.Variances)
-	floats.AddConst(extra, p.Variances)
 	return p
 }
 
@@ -100,8 +93,11 @@ type SizedPrior struct {
 	Setting prior.Setting `json:"setting,omitzero"`
 	// Error is the typical mean square error of such fits on other pairs, or 0 if unknown.
 	Error float64 `json:"held_out_mean_square"`
-	// Margin is what the guard must gain at this size, to be clear of the gains that misled it within the fleet.
+	// Margin is what a plant of this size must gain by leaving the prior, to be clear of the gains that misled the
+	// fleet's own.
 	Margin float64 `json:"guard_margin"`
+	// IsTried says that the fleet had logs of this size to find that on.
+	IsTried bool `json:"margin_tried,omitzero"`
 	// Beyond is a factor, like that of Ω, of how much further the plants lie from Mean than Ω says. It may be empty.
 	// A prior that is too tight can predict best, but its error bars must be the fleet's.
 	Beyond linalg.Matrix `json:"beyond,omitzero"`
@@ -123,4 +119,23 @@ func PriorOf(normal prior.Normal) Prior {
 
 func nearest(priors []SizedPrior, samples int) int {
 	return linalg.NearestInSize(linalg.Indices(len(priors)), samples, func(i int) int { return priors[i].Samples })
+}
+
+// Factor returns one of Ω.
+func (p Prior) Factor() linalg.Matrix {
+	deviations := make([]float64, len(p.Variances))
+	for i, variance := range p.Variances {
+		deviations[i] = math.Sqrt(variance)
+	}
+	return p.Basis.Clone().ScaleCols(deviations)
+}
+
+// surprise is the mean square error of predicting each pair from those before it, less what the fit's own uncertainty
+// then explains. Unlike that of the residuals, it shows a misfit however few the pairs are.
+func (p Prior) surprise(reduced Moments, fit Regression) float64 {
+	squares := reduced.Errors(fit).Trace()
+	for i, variance := range p.Variances {
+		squares += linalg.Inner(fit.Weights.Row(i), fit.Weights.Row(i)) / max(variance, 1/Flat)
+	}
+	return squares / float64(fit.Weights.Cols*reduced.Count)
 }

@@ -76,7 +76,7 @@ func (t trial) isTelling() bool {
 }
 
 // borrowing returns a method for each of some numbers of typical pairs. Each plant's offset is its own.
-func borrowing(f moments.Fleet, pairs ...float64) (methods []moments.Method) {
+func borrowing(f moments.Fleet, pairs ...float64) (methods [][]moments.SizedPrior) {
 	f.Totals = slices.Clone(f.Totals)
 	for i := range f.Totals {
 		f.Totals[i].ZMean, f.Totals[i].YMean = f.Units.ZCentre, f.Units.YCentre
@@ -84,9 +84,7 @@ func borrowing(f moments.Fleet, pairs ...float64) (methods []moments.Method) {
 	borrowed := moments.PriorOf(f.Population().Pool(linalg.Indices(len(f.Plants))).Prior(prior.Borrowed, 0))
 	borrowed.OffsetVariance = moments.Flat
 	for _, count := range pairs {
-		methods = append(methods, moments.Method{
-			Priors: []moments.SizedPrior{{Samples: 1, Prior: borrowed.Scaled(1 / count)}},
-		})
+		methods = append(methods, []moments.SizedPrior{{Samples: 1, Prior: borrowed.Scaled(1 / count)}})
 	}
 	return methods
 }
@@ -96,7 +94,7 @@ func (t trial) residuals(ctx context.Context) (moments.Findings, error) {
 	check := moments.ResidualCheck{Layout: t.layout, Fits: make([]moments.PlantFit, len(t.Plants))}
 	method := borrowing(t.Fleet, 1)[0]
 	parallel.Each(len(t.Plants), func(i int) {
-		weights, outputs := t.Weights(i, method.Priors[0].Prior), len(t.Units.YScale)
+		weights, outputs := t.Weights(i, method[0].Prior), len(t.Units.YScale)
 		check.Fits[i] = moments.PlantFit{
 			M: weights.RowRange(0, weights.Rows-1).T(), Offset: weights.Row(weights.Rows - 1),
 			Noise: linalg.New(outputs, outputs), Member: true,

@@ -1,0 +1,121 @@
+package moments
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/prior"
+)
+
+// giveWay asks a plant for its [departure] from a prior.
+type giveWay struct {
+	Units Units
+	Prior SizedPrior
+	// Whitener is that of the fleet's noise.
+	Whitener linalg.Matrix
+}
+
+// departure is how far a plant leaves a prior.
+type departure struct {
+	// Added is empty, or a factor of what is added to Ω.
+	Added linalg.Matrix
+	// Gain is what that takes off the logarithm of its cross-validated mean square error, or 0 with too few pairs to say.
+	Gain float64
+}
+
+// Answer takes what the likelihood proposes only if the plant's own folds bear it out, since the likelihood trusts
+// measured rows too much.
+func (q giveWay) Answer(k *Kept) departure {
+	room := linalg.TakeRoom()
+	defer room.Release()
+	p, fleet := newPlant(&k.record, q.Units), q.Prior.trimmed()
+	left := p.total(room).residual(room, fleet.Mean)
+	left.addOuter(left.meanWeight(fleet.OffsetVariance), left.ZMean, left.YMean)
+	proposed := prior.Depart(room, prior.Equations{
+		Information: left.ZZ, Downhill: room.Mul(left.ZY, q.Whitener), Squares: room.Congruence(q.Whitener, left.YY),
+		Pairs: left.Count,
+	}, fleet.Factor())
+	best := departure{Added: proposed}
+	if !isEmpty(proposed) && p.canValidate() {
+		before := p.crossValidated(room, fleet)
+		for _, share := range []float64{1, 0.3, 0.1} {
+			own := proposed.Clone().Scale(share)
+			if gain := math.Log(before / p.crossValidated(room, fleet.widened(own))); share == 1 || gain > best.Gain {
+				best = departure{own, gain}
+			}
+		}
+	}
+	if !(best.Gain >= q.Prior.marginFor(left.Count)) {
+		return departure{}
+	}
+	return best
+}
+
+// crossValidated returns the mean square error of fits under a prior.
+func (p *plant) crossValidated(room *linalg.Room, prior Prior) (meanSquare float64) {
+	defer room.Rewind(room.Mark())
+	folds := p.reducedFolds(room, prior)
+	for f, fold := range folds {
+		meanSquare += fold.errorOfRidge(room, restOf(room, folds, f), prior) * float64(fold.Count)
+	}
+	return meanSquare / float64(p.record.Count())
+}
+
+// widened returns the prior with added·addedᵀ added to Ω.
+func (p Prior) widened(added linalg.Matrix) Prior {
+	p = p.trimmed()
+	p.Basis, p.Variances = linalg.Beside(p.Basis, added), append(slices.Clip(p.Variances), Equal(added.Cols, 1)...)
+	return p
+}
+
+// FalseGains asks each plant to give way with no margin, on logs of each prior's length as in [Trials].
+type FalseGains struct {
+	Units   Units
+	Priors  []SizedPrior
+	Lengths []int
+	// Whitener is that of the fleet's noise.
+	Whitener linalg.Matrix
+	Windows  int
+}
+
+// Answer has, for each prior and log, the gain that drew it to a fit which predicts the plant's other pairs worse, or
+// else 0. It is nil if the plant has too few pairs, as are those to the other trials.
+func (q FalseGains) Answer(k *Kept) [][]float64 {
+	const clearlyWorse = 1.05
+	p := newPlant(&k.record, q.Units)
+	if !p.canValidate() {
+		return nil
+	}
+	room := linalg.TakeRoom()
+	defer room.Release()
+	gains, tests := make([][]float64, len(q.Priors)), p.tests(room)
+	for i, sized := range q.Priors {
+		try := func(log *Kept, test int) {
+			later := func(prior Prior) float64 {
+				return tests[test].errorOf(prior.Fit(q.Units.moments(linalg.Heap, log.record.Total())))
+			}
+			d := giveWay{q.Units, SizedPrior{Prior: sized.Prior, IsTried: true}, q.Whitener}.Answer(log)
+			if d.Gain > 0 && later(sized.widened(d.Added)) < clearlyWorse*later(sized.Prior) {
+				d.Gain = 0
+			}
+			gains[i] = append(gains[i], d.Gain)
+		}
+		if q.Lengths[i] == WholeLog {
+			try(Keep(*k.record.earlierPart()), lastFold)
+			continue
+		}
+		p.eachWindow(q.Lengths[i], q.Windows, func(rows linalg.Matrix, test int) { try(OfRows(rows, k.record.Outputs), test) })
+	}
+	return gains
+}
+
+// marginFor is for so many pairs. Coloured noise lets a looser fit win by chance, by an amount that falls as 1/n.
+// Where the fleet could not say how much, it is taken to be ample.
+func (p SizedPrior) marginFor(count int) float64 {
+	margin := p.Margin * float64(p.Samples)
+	if !p.IsTried {
+		margin = max(margin, 2*float64(p.Mean.Rows), 30)
+	}
+	return margin / float64(count)
+}
