@@ -24,7 +24,7 @@ type Description struct {
 	// DCGains has an entry for each input and disturbance, and each output. It is empty for a plant that Integrates.
 	DCGains    []DCGain `json:"dc_gains"`
 	Integrates bool     `json:"integrates"`
-	// Delays has an entry for each input and disturbance.
+	// Delays has an entry for each input and disturbance, or where their channels differ, for each output too.
 	Delays []Delay `json:"delays"`
 	// TimeConstants are those of the real poles, and Modes the other poles. Both are slowest first.
 	TimeConstants []TimeConstant `json:"time_constants"`
@@ -89,9 +89,19 @@ type Standing struct {
 // Delay is a dead time, which does not count the sample for which an input is held.
 // A lagged model's is the whole samples before its first clear or lasting effect.
 type Delay struct {
-	Input   string  `json:"input"`
+	Input string `json:"input"`
+	// Output is empty where all have the same.
+	Output  string  `json:"output,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Interval
+}
+
+// Channel says in words whose it is.
+func (d Delay) Channel() string {
+	if d.Output == "" {
+		return d.Input
+	}
+	return d.Input + " to " + d.Output
 }
 
 // TimeConstant is negative for a pole that grows.
@@ -203,7 +213,11 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		for i := 0; i < len(t.Gains) && !d.Integrates; i++ {
 			d.DCGains = append(d.DCGains, DCGain{input, m.States[i], t.Gains[i][j].Value, d.gainInterval(t.Gains[i][j])})
 		}
-		d.addDelay(input, t.Delays[j])
+		for at := j; at < len(t.Delays); at += len(drives) {
+			if d.addDelay(input, t.Delays[at]); len(t.Delays) > len(drives) {
+				d.Delays[len(d.Delays)-1].Output = m.States[at/len(drives)]
+			}
+		}
 	}
 	for _, parameter := range fit.Parameters() {
 		d.addParameter(parameter)
@@ -334,7 +348,7 @@ func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(
 }
 
 func (d *describer) addDelay(input string, samples traits.Estimate) {
-	delay := Delay{input, max(samples.Value, 0) * d.period, d.interval(samples, d.period)}
+	delay := Delay{Input: input, Seconds: max(samples.Value, 0) * d.period, Interval: d.interval(samples, d.period)}
 	if delay.Low != nil {
 		*delay.Low, *delay.High = max(*delay.Low, 0), max(*delay.High, 0)
 	}

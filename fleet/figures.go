@@ -81,7 +81,7 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	}
 	for _, delay := range d.Delays {
 		if m.Order() > 0 || m.Lags > 1 {
-			add(figureOf("dead time of "+delay.Input, seconds), delay.Seconds, delay.Interval)
+			add(figureOf("dead time of "+delay.Channel(), seconds), delay.Seconds, delay.Interval)
 		}
 	}
 	return figures[:min(len(figures), MostFigures)]

@@ -190,7 +190,7 @@ func (m *Model) delayShifts(was, is *Description) (all []shift) {
 	for i, earlier := range was.Delays {
 		later := is.Delays[i]
 		all = append(all, shift{
-			Change{What: DelayChange, Input: later.Input, Before: earlier.Seconds, After: later.Seconds,
+			Change{What: DelayChange, Input: later.Input, Output: later.Output, Before: earlier.Seconds, After: later.Seconds,
 				Interval: later.Interval, Unit: seconds},
 			earlier.Interval, floor,
 		})

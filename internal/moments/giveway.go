@@ -105,7 +105,9 @@ func (q FalseGains) Answer(k *Kept) [][]float64 {
 			try(Keep(*k.record.earlierPart()), lastFold)
 			continue
 		}
-		p.eachWindow(q.Lengths[i], q.Windows, func(rows linalg.Matrix, test int) { try(OfRows(rows, k.record.Outputs), test) })
+		p.eachWindow(q.Lengths[i], q.Windows, func(rows linalg.Matrix, test int) {
+			try(OfRows(rows, k.record.Outputs), test)
+		})
 	}
 	return gains
 }

@@ -80,7 +80,7 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	}
 	for _, family := range families {
 		if all != nil && l.forControl {
-			noiseToBeat = slices.MinFunc(all, byNoise).logNoise() - clearlyCloser
+			noiseToBeat = slices.MinFunc(all, byNoise).logNoise() - l.closerBy()
 		}
 		if err := family.Search(ctx, l.Survey, try); err != nil {
 			return nil, false, err

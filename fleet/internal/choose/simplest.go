@@ -42,7 +42,7 @@ func (l *learner) wins(own, lower scored) bool {
 	if own.facts().Tier == structure.Integrating && own.explainsNoise() && own.logNoise() <= lower.logNoise()+allowed {
 		return own.score < lower.score
 	}
-	isCloser := own.logNoise()+clearlyCloser < lower.logNoise()
+	isCloser := own.logNoise()+l.closerBy() < lower.logNoise()
 	isBetterAhead := own.ahead.Mean()+l.margin(own.ahead, lower.ahead) < lower.ahead.Mean()
 	if l.forControl && !(isCloser && (own.explainsNoise() || isBetterAhead)) {
 		return false
@@ -65,6 +65,15 @@ func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflatio
 
 // The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
 const clearlyCloser = 0.01
+
+// closerBy is how much more closely another kind of structure must fit, for control. A process with several outputs
+// takes them as unrelated, so one that fits as closely and shares its states among them is not the same plant.
+func (l *learner) closerBy() float64 {
+	if len(l.Layout.States) > 1 {
+		return -clearlyCloser
+	}
+	return clearlyCloser
+}
 
 // margin is by how much another kind of structure must predict better. Where a horizon was asked for, the error there
 // is all that matters. A model for control should be one that an engineer can read, unless a one-sided test at 5%
@@ -129,16 +138,17 @@ func (l *learner) refutes(rival, s scored) bool {
 		rival.score-s.score <= clearDeviations*rival.logErrors.StandardError(s.logErrors)
 }
 
-// fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many states
-// must earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot
-// hold them.
+// fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many free
+// states must earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then
+// cannot hold them.
 func (l *learner) fitCounts(rival, s scored) bool {
 	const fewStates = 3
 	// More lags leave out more of each run's first rows, so the fits are not to the same ones.
 	if rival.facts().RicherNoise && !s.facts().RicherNoise || rival.facts().Lags != s.facts().Lags {
 		return false
 	}
-	return rival.last().Objective.Leads == s.last().Objective.Leads && (l.IsAlone() || rival.facts().Order <= fewStates)
+	return rival.last().Objective.Leads == s.last().Objective.Leads &&
+		(l.IsAlone() || rival.facts().Order <= fewStates || rival.facts().Physical)
 }
 
 // chanceGain is the most that so many idle parameters take off the logarithm of the error of so many values.

@@ -38,7 +38,8 @@ type Channel struct{ Drives, Outputs []int }
 // Traits are per sample.
 type Traits struct {
 	// Gains has a row per output and an entry per drive, or is nil if there is a pole at 1.
-	Gains  [][]Estimate
+	Gains [][]Estimate
+	// Delays has an entry per drive, and where the outputs' differ, those of each output in turn.
 	Delays []Estimate
 	// Poles are largest first. Zeros has those of each channel that was asked for.
 	Poles []Root

@@ -157,7 +157,10 @@ func (s subject) responses(p *fleet.Plant, d *fleet.Description, draws []control
 	pairs, rest := s.pairs(s.States, s.Inputs)
 	for _, pair := range pairs {
 		output, input, frequency := pair[0], pair[1], "frequency ("+words.UnitsFor(s.Dt).Frequency+")"
-		delay := func(f int) float64 { return 2 * math.Pi * hertz[f] * d.Delays[input].Seconds }
+		dead := d.Delays[slices.IndexFunc(d.Delays, func(own fleet.Delay) bool {
+			return own.Input == s.Inputs[input] && (own.Output == "" || own.Output == s.States[output])
+		})]
+		delay := func(f int) float64 { return 2 * math.Pi * hertz[f] * dead.Seconds }
 		phase := withSpread(chart{
 			Title: "Bode phase", XName: frequency, YName: "phase (degrees)", X: hertz, LogX: true,
 		}, responses,

@@ -37,7 +37,7 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		add(g.Value, g.Interval, "Steady-state gain, "+label(g.Input)+" to "+label(g.Output))
 	}
 	for _, delay := range d.Delays {
-		add(delay.Seconds, delay.Interval, "Dead time of "+delay.Input+" ("+seconds+")")
+		add(delay.Seconds, delay.Interval, "Dead time of "+delay.Channel()+" ("+seconds+")")
 	}
 	for _, t := range d.TimeConstants {
 		add(t.Seconds, t.Interval, "Time constant ("+seconds+")")

@@ -2,6 +2,7 @@ package innovations
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -15,8 +16,15 @@ func (f Plant) Forecast(horizon, warmUp int) structure.Forecast {
 func (f Plant) forecast(filter *Filter, horizon, warmUp int) structure.Forecast {
 	run := predictor.NewRun(filter, horizon, warmUp)
 	z, predicted := make([]float64, f.Form.Outputs+2*f.Form.Drives), make([]float64, f.Form.Outputs)
+	logged, sources, outputs := slices.Clone(z), f.Form.sources(), f.Form.Outputs
 	return func(pair datasets.Pair) []float64 {
-		standard := run.Next(f.Units.Row(z, pair), pair.Follows)
+		f.Units.Row(logged, pair)
+		for i, column := range sources {
+			if z[i] = logged[column]; i >= outputs {
+				z[i+f.Form.Drives] = logged[column+len(pair.Drives)]
+			}
+		}
+		standard := run.Next(z, pair.Follows)
 		if standard == nil {
 			return nil
 		}

@@ -15,6 +15,8 @@ type Form struct {
 	Dims
 	// Feedthrough says that D is free.
 	Feedthrough bool `json:"feedthrough"`
+	// ByChannel says that the system has a copy of all the logged drives for each output, with dead times of its own.
+	ByChannel bool `json:"by_channel,omitzero"`
 	// Hold is that of [Timing].
 	Hold int `json:"hold,omitzero"`
 	// Centre is the θ that a fit with no fleet starts from. A unit prior about it holds what no rows determine.
@@ -131,6 +133,7 @@ func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.S
 }
 
 func (f *Form) Plant(layout regressor.Layout, units structure.Units, fit structure.Fit) structure.Plant {
+	units = structure.Units{Centre: f.Copied(units.Centre), Scale: f.Copied(units.Scale)}
 	return Plant{Fit: Fit{f, fit}, Units: units, Layout: layout}
 }
 
@@ -140,7 +143,8 @@ func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix {
 func (f *Form) Check(layout regressor.Layout) error {
 	const highestOrder = 1000
 	if f.Order < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder ||
-		f.Outputs != len(layout.States) || f.Drives != layout.Drives() ||
+		f.Outputs != len(layout.States) || f.loggedDrives() != layout.Drives() ||
+		f.ByChannel && f.Drives != f.Outputs*layout.Drives() ||
 		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 ||
 		!f.Map.(FittedMap).Suits(f.Dims, len(f.Centre)) ||
 		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FrictionAt(0) {

@@ -40,7 +40,7 @@ func testErrors(filter *Filter, logs []linalg.Matrix,
 
 // Score implements [structure.Structure], as does Excess.
 func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
-	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), rows.Logs(false)
+	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), f.logs(rows, false)
 	for _, theta := range thetas {
 		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), logs, tests.Windows)))
 	}
@@ -56,7 +56,7 @@ func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate stru
 		windows = later
 	}
 	windows = linalg.EvenlySpaced(windows, mostTests)
-	fit, logs := Fit{f, estimate}, rows.Logs(false)
+	fit, logs := Fit{f, estimate}, f.logs(rows, false)
 	var all []linalg.Matrix
 	for _, filter := range append([]*Filter{fit.Filter()}, fit.Ensemble(members)...) {
 		errors, _ := testErrors(filter, logs, windows)

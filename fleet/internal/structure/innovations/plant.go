@@ -89,52 +89,23 @@ func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 
 // StateSpace has each drive's earlier values as its last states, latest first.
 // It leaves out the drift, which no input moves.
-func (f Plant) StateSpace() structure.StateSpace {
-	s := f.undelayed()
-	n, size := s.Order, s.Order
-	for _, delay := range s.Delays {
-		size += lineLength(delay)
-	}
-	// whole is [A B; C D].
-	whole, own := linalg.New(size+s.Outputs, size+s.Drives), linalg.New(size+s.Outputs, n+s.Drives)
-	own.RowRange(0, n).Copy(s.M.Block(0, 0, n, own.Cols))
-	own.RowRange(size, own.Rows).Copy(s.M.Block(n, 0, s.Outputs, own.Cols))
-	whole.ColRange(0, n).Copy(own.ColRange(0, n))
-	var held []regressor.Entry
-	for j, delay := range s.Delays {
-		// places holds the drive now, and then at each step back.
-		places := []int{size + j}
-		for back := range lineLength(delay) {
-			places = append(places, n+len(held))
-			held = append(held, regressor.Entry{Column: s.Outputs + j, Lag: back + 1})
-			whole.Set(places[back+1], places[back], 1)
-		}
-		back, fraction := SplitDelay(delay)
-		whole.ColRange(places[back], places[back]+1).Add(1-fraction, own.ColRange(n+j, n+j+1))
-		if fraction != 0 {
-			whole.ColRange(places[back+1], places[back+1]+1).Add(fraction, own.ColRange(n+j, n+j+1))
-		}
-	}
-	top, bottom, inputsEnd := whole.RowRange(0, size), whole.RowRange(size, whole.Rows), size+len(f.Layout.Inputs)
-	offset, outputOffset := s.Offsets()
-	return structure.StateSpace{
-		A: top.ColRange(0, size), B: top.ColRange(size, inputsEnd), Bd: top.ColRange(inputsEnd, whole.Cols),
-		C: bottom.ColRange(0, size), D: bottom.ColRange(size, inputsEnd), Dd: bottom.ColRange(inputsEnd, whole.Cols),
-		L:      linalg.Stacked(s.L(), linalg.New(size-n, s.Outputs)),
-		Offset: append(slices.Clone(offset), make([]float64, size-n)...), OutputOffset: outputOffset, Hidden: n, Known: held,
-	}
-}
+func (f Plant) StateSpace() structure.StateSpace { return f.delayed(f.undelayed()) }
 
 // responses returns those from the inputs to the outputs, dead times and all, at angles in radians a sample.
 func (f Plant) responses(angles []float64) ([]*mat.CDense, error) {
-	plant, delays := f.Undelayed()
-	responses, err := plant.FrequencyResponse(angles)
+	s, inputs := f.undelayed(), len(f.Layout.Inputs)
+	drives := slices.DeleteFunc(linalg.Indices(s.Drives), func(j int) bool { return j%f.Form.loggedDrives() >= inputs })
+	responses, err := control.System{
+		A: s.A().Dense(), B: s.B().Pick(linalg.Indices(s.Order), drives).Dense(), C: s.C().Dense(),
+		D: s.D().Pick(linalg.Indices(s.Outputs), drives).Dense(),
+	}.FrequencyResponse(angles)
 	for k, response := range responses {
-		for j, delay := range delays {
-			whole, fraction := SplitDelay(delay)
+		responses[k] = mat.NewCDense(s.Outputs, inputs, nil)
+		for at, j := range drives {
+			whole, fraction := SplitDelay(s.Delays[j])
 			lag := cmplx.Rect(1-fraction, -angles[k]*float64(whole)) + cmplx.Rect(fraction, -angles[k]*float64(whole+1))
-			for i := range f.Form.Outputs {
-				response.Set(i, j, response.At(i, j)*lag)
+			for i := range s.Outputs {
+				responses[k].Set(i, at%inputs, responses[k].At(i, at%inputs)+response.At(i, at)*lag)
 			}
 		}
 	}
@@ -186,7 +157,7 @@ func (f Plant) nudges() iter.Seq[Plant] {
 	}
 }
 
-// Traits has no poles for the dead times.
+// Traits has no poles for the dead times. It has one of those for each of the system's drives.
 func (f Plant) Traits(channels []traits.Channel, _ int) (traits.Traits, error) {
 	hasZeros, ambiguous := f.Form.Map.Zeros()
 	if !hasZeros {
@@ -194,7 +165,9 @@ func (f Plant) Traits(channels []traits.Channel, _ int) (traits.Traits, error) {
 	}
 	plantOf := func(fit Plant) traits.Plant {
 		s := fit.undelayed()
-		system := control.System{A: s.A().Dense(), B: s.B().Dense(), C: s.C().Dense(), D: s.D().Dense()}
+		system := control.System{
+			A: s.A().Dense(), B: f.Form.merged(s.B()).Dense(), C: s.C().Dense(), D: f.Form.merged(s.D()).Dense(),
+		}
 		return traits.Plant{System: system, Delays: s.Delays, Ambiguous: ambiguous}
 	}
 	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
@@ -231,12 +204,19 @@ func (f Plant) Surer(factor float64) structure.Plant {
 	return f
 }
 
+// Undelayed keeps among its states what a channel's dead time has beyond the shortest of its input's.
 func (f Plant) Undelayed() (control.System, []float64) {
-	s, inputs := f.undelayed(), len(f.Layout.Inputs)
-	return control.System{
-			A: s.A().Dense(), B: s.B().ColRange(0, inputs).Dense(), C: s.C().Dense(), D: s.D().ColRange(0, inputs).Dense(),
-		},
-		s.Delays[:inputs]
+	s := f.undelayed()
+	shortest := slices.Clone(s.Delays[:f.Form.loggedDrives()])
+	for j, delay := range s.Delays {
+		shortest[j%len(shortest)] = min(shortest[j%len(shortest)], delay)
+	}
+	for j := range s.Delays {
+		if s.Delays[j] -= shortest[j%len(shortest)]; j%len(shortest) >= len(f.Layout.Inputs) {
+			s.Delays[j] = 0
+		}
+	}
+	return f.delayed(s).System(0), shortest[:len(f.Layout.Inputs)]
 }
 
 // Driven implements [structure.Sticking].
@@ -250,4 +230,45 @@ func (f Plant) Driven(drives []float64) structure.Plant {
 		}
 	}
 	return f
+}
+
+// delayed puts a system's dead times among its states.
+func (f Plant) delayed(s *System) structure.StateSpace {
+	n, size, lengths := s.Order, s.Order, make([]int, f.Form.loggedDrives())
+	for j, delay := range s.Delays {
+		lengths[j%len(lengths)] = max(lengths[j%len(lengths)], lineLength(delay))
+	}
+	for _, length := range lengths {
+		size += length
+	}
+	// whole is [A B; C D].
+	whole, own := linalg.New(size+s.Outputs, size+len(lengths)), linalg.New(size+s.Outputs, n+s.Drives)
+	own.RowRange(0, n).Copy(s.M.Block(0, 0, n, own.Cols))
+	own.RowRange(size, own.Rows).Copy(s.M.Block(n, 0, s.Outputs, own.Cols))
+	whole.ColRange(0, n).Copy(own.ColRange(0, n))
+	var held []regressor.Entry
+	for drive, length := range lengths {
+		// places holds the drive now, and then at each step back.
+		places := []int{size + drive}
+		for back := range length {
+			places = append(places, n+len(held))
+			held = append(held, regressor.Entry{Column: s.Outputs + drive, Lag: back + 1})
+			whole.Set(places[back+1], places[back], 1)
+		}
+		for j := drive; j < s.Drives; j += len(lengths) {
+			back, fraction := SplitDelay(s.Delays[j])
+			whole.ColRange(places[back], places[back]+1).Add(1-fraction, own.ColRange(n+j, n+j+1))
+			if fraction != 0 {
+				whole.ColRange(places[back+1], places[back+1]+1).Add(fraction, own.ColRange(n+j, n+j+1))
+			}
+		}
+	}
+	top, bottom, inputsEnd := whole.RowRange(0, size), whole.RowRange(size, whole.Rows), size+len(f.Layout.Inputs)
+	offset, outputOffset := s.Offsets()
+	return structure.StateSpace{
+		A: top.ColRange(0, size), B: top.ColRange(size, inputsEnd), Bd: top.ColRange(inputsEnd, whole.Cols),
+		C: bottom.ColRange(0, size), D: bottom.ColRange(size, inputsEnd), Dd: bottom.ColRange(inputsEnd, whole.Cols),
+		L:      linalg.Stacked(s.L(), linalg.New(size-n, s.Outputs)),
+		Offset: append(slices.Clone(offset), make([]float64, size-n)...), OutputOffset: outputOffset, Hidden: n, Known: held,
+	}
 }

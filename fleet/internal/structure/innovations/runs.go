@@ -41,7 +41,7 @@ func (r *runs) linearise(theta []float64, inDetail bool) Equations {
 // Bind implements [structure.Structure].
 func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Problem {
 	r := &runs{Problem: Problem{Form: f}, rows: rows}
-	for _, log := range rows.Logs(f.Feedthrough) {
+	for _, log := range f.logs(rows, f.Feedthrough) {
 		r.Runs = append(r.Runs, f.NewRun(log))
 	}
 	r.Spacing = r.spacing()

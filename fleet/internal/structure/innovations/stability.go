@@ -26,9 +26,10 @@ const (
 func (f Plant) Balance() (linalg.Matrix, []float64) {
 	s := f.undelayed()
 	offset, outputOffset := s.Offsets()
-	direct := linalg.Beside(linalg.Identity(s.Outputs).Scale(-1), s.D(), linalg.Shaped(s.Outputs, 1, outputOffset))
-	driven := linalg.Beside(linalg.New(s.Order, s.Outputs), s.B(), linalg.Shaped(s.Order, 1, offset)).AddMul(-1,
-		s.L(), direct)
+	direct := linalg.Beside(linalg.Identity(s.Outputs).Scale(-1), f.Form.merged(s.D()),
+		linalg.Shaped(s.Outputs, 1, outputOffset))
+	driven := linalg.Beside(linalg.New(s.Order, s.Outputs), f.Form.merged(s.B()), linalg.Shaped(s.Order, 1, offset)).
+		AddMul(-1, s.L(), direct)
 	state, _ := linalg.Solve(linalg.Identity(s.Order).Add(-1, s.A()).AddMul(1, s.L(), s.C()), driven) // A − LC is stable.
 	direct.AddMul(1, s.C(), state)
 	return direct.ColRange(0, direct.Cols-1), direct.Col(direct.Cols - 1)
@@ -38,7 +39,7 @@ func (f Plant) Balance() (linalg.Matrix, []float64) {
 // One that expects larger loads trusts the model less, and so recovers more of the regulator's margins.
 func (f Plant) Observers(spreads, loads []float64) []linalg.Matrix {
 	s, noise := f.undelayed(), f.Noise.Clone().ScaleBoth(f.Units.Scale, f.Units.Scale)
-	plant := control.System{A: s.A().Dense(), B: s.B().ColRange(0, len(spreads)).Dense(), C: s.C().Dense()}
+	plant := control.System{A: s.A().Dense(), B: f.Form.merged(s.B()).ColRange(0, len(spreads)).Dense(), C: s.C().Dense()}
 	var gains []linalg.Matrix
 	for _, share := range loads {
 		filter, err := control.Kalman(plant, control.Noise{

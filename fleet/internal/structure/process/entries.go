@@ -82,8 +82,10 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 	for state := range n {
 		copy(entries[dims.At(state, 0):], l.held.Row(state)[:n])
 	}
-	copy(entries[dims.At(n, 0):], l.output)
-	entries[dims.FirstDelay()-1] = 1
+	for output, states := 0, n/dims.Outputs; output < dims.Outputs; output++ {
+		copy(entries[dims.At(n+output, output*states):], l.output[output*states:][:states])
+		entries[dims.At(n+output, dims.Constant()+1+output)] = 1
+	}
 	for i, value := range values {
 		switch p := &m.Values[i]; p.Role {
 		case Gain:
@@ -100,15 +102,15 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 			if m.Integrator {
 				entries[dims.At(n-1, dims.Constant())] = value
 			} else {
-				entries[dims.At(n, dims.Constant())] = value
+				entries[dims.At(n+p.Of, dims.Constant())] = value
 			}
 		case LogTracking:
 			if m.Calm {
 				value = -math.Log(1/mostCalmTracking + math.Exp(-value))
 			}
-			entries[dims.FirstTracking()] = value
+			entries[dims.FirstTracking()+p.Of] = value
 		case LogFading:
-			entries[dims.FirstFading()] = value
+			entries[dims.FirstFading()+p.Of] = value
 		case LogFriction:
 			entries[dims.FrictionAt(p.Of)] = math.Exp(value)
 		case LogCoast:

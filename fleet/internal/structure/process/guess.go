@@ -20,9 +20,9 @@ func init() { ask.Handle[grid]() }
 type grid struct {
 	Units structure.Units
 	innovations.Timing
-	Drive  int
-	Shifts []int
-	Lags   []float64
+	Output, Drive int
+	Shifts        []int
+	Lags          []float64
 	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
 	FromRest bool
 	// Describes asks too how the runs start and travel.
@@ -68,7 +68,11 @@ func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
 
 func (q grid) on(rows *structure.Rows) gridAnswer {
 	const mostRows = 2400
-	logs, zero := rows.Within(mostRows).Logs(false), q.Units.Zero()
+	columns := append([]int{q.Output}, linalg.Indices(len(q.Units.Scale))[len(rows.Layout.States):]...)
+	logs, zero := slices.Clone(rows.Within(mostRows).Logs(false)), linalg.Picked(q.Units.Zero(), columns)
+	for i, log := range logs {
+		logs[i] = log.Pick(linalg.Indices(log.Rows), columns)
+	}
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
 	runs := make([]gridRun, len(logs))
 	for i, log := range logs {
@@ -175,7 +179,8 @@ func lagged(drive []float64, settled, pole float64) []float64 {
 // guess is one lag and the dead times that suit a fleet best, with its plants' median gains.
 type guess struct {
 	values
-	noise        float64
+	// noise has an entry per output.
+	noise        []float64
 	travels      []travel
 	startsAtZero bool
 }
@@ -229,7 +234,7 @@ func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g g
 	g.values = values{
 		{LogLag, 0}: math.Log(q.Lags[bestLags[0]]), {Offset, 0}: typical(func(f gridFit) float64 { return f.Offset }),
 	}
-	g.noise = typical(func(f gridFit) float64 { return f.Noise })
+	g.noise = []float64{typical(func(f gridFit) float64 { return f.Noise })}
 	g.startsAtZero = slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.StartsAtZero })
 	for drive, delay := range q.Delays {
 		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay,
@@ -241,45 +246,4 @@ func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g g
 		g.travels = append(g.travels, typicalTravel(travels))
 	}
 	return g, nil
-}
-
-// Suggest stretches the lags to the one that suits the rows best, and takes the dead times and gains that go with that.
-func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
-	v, q, reach := m.at(theta), grid{Units: rows.Units, Timing: m.timing(theta), FromRest: true}, 1
-	for _, stretch := range rows.Stretches {
-		reach = max(reach, stretch.Rows)
-	}
-	// Its own rows always answer. A suggestion must still prove likelier, so it may take a dead time of most of them.
-	g, _ := q.search(reach, 2*reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil })
-	// The grid's one lag is no swing, which a fit in the wrong valley may have made of a pair.
-	for k := range v {
-		if k.Role == LogDamping {
-			v[k] = max(v[k], 0)
-		}
-	}
-	lag, own := math.Exp(g.values[key{LogLag, 0}]), draft{m.Shape, v}
-	slowest, minor := own.lags()
-	stretch := lag / (slowest + minor/2)
-	if m.Integrator {
-		stretch = 1
-	}
-	for k := range v {
-		switch {
-		case k.Role == LogLag:
-			v[k] += math.Log(stretch)
-		case k.Role == Lead:
-			v[k] *= stretch
-		case k.Role == Delay:
-			v[k] = max(g.values[k]-stretch*minor/2, 0)
-		case (k.Role == Gain || k.Role == Offset) && m.Integrator:
-			v[k] = g.values[k] / lag
-		case k.Role == Gain || k.Role == Offset:
-			v[k] = g.values[k]
-		}
-	}
-	theta = slices.Clone(theta)
-	for i, p := range m.free() {
-		theta[i] = (v[key{p.Role, p.Of}] - p.Base) / p.Scale
-	}
-	return theta
 }

@@ -1,5 +1,5 @@
 // Package process is the model of one loop in an engineer's terms: a gain, lags and a dead time from each drive to
-// one output, perhaps with an integrator, a zero or dry friction. The drives' effects add up.
+// each output, and with one output perhaps an integrator, a zero or dry friction. The drives' effects add up.
 //
 // Times are in samples. The noise drifts, and loads may pass through the lags too.
 package process
@@ -55,9 +55,11 @@ type Shape struct {
 	Trend bool `json:"trend,omitzero"`
 	// Apart gives each drive lags of its own.
 	Apart bool `json:"apart,omitzero"`
+	// Outputs is 0 for one. Several are Apart, and each has a copy of the logged drives, as in [innovations.Form].
+	Outputs int `json:"outputs,omitzero"`
 }
 
-// Parameter is Base + Scale·θ, for the drive or the state that it is Of.
+// Parameter is Base + Scale·θ, for the drive, the state or the output that it is Of.
 type Parameter struct {
 	Role  Role    `json:"role"`
 	Of    int     `json:"of"`
@@ -130,7 +132,7 @@ func (s Shape) paths(drives int) int {
 }
 
 func (s Shape) dims(drives int) innovations.Dims {
-	dims := innovations.Dims{Order: s.Lags * s.paths(drives), Outputs: 1, Drives: drives}
+	dims := innovations.Dims{Order: s.Lags * s.paths(drives), Outputs: max(s.Outputs, 1), Drives: drives}
 	if s.Integrator {
 		dims.Order++
 	}
@@ -170,7 +172,9 @@ func (s Shape) name() string {
 	if s.Pair {
 		parts[0] = "a second-order lag"
 	}
-	if s.Apart {
+	if s.Outputs > 1 {
+		return parts[0] + " and a dead time from each input to each output"
+	} else if s.Apart {
 		parts[0] += " for each input"
 	}
 	for i, has := range []bool{s.Integrator, s.Zero, s.Friction} {
@@ -218,15 +222,17 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 		count := m.Drives
 		if p.Role.isOfLags() || p.Role == Load {
 			count = dims.Order
+		} else if p.Role == Offset || p.Role.isOfNoise() {
+			count = dims.Outputs
 		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) {
 			count = 0
 		}
 		return p.Of < 0 || p.Of >= count
 	}
 	hasDrift := func(role Role) bool {
-		return slices.ContainsFunc(m.free(), func(p Parameter) bool { return p.Role == role && p.Of == 0 })
+		return len(slices.DeleteFunc(m.free(), func(p Parameter) bool { return p.Role != role })) == dims.Outputs
 	}
 	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
-		(m.Lags == 2 || !m.Pair) &&
+		(m.Lags == 2 || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction) &&
 		!slices.ContainsFunc(m.Values, isAstray) && hasDrift(LogTracking) && hasDrift(LogFading)
 }

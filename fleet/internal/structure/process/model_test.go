@@ -26,7 +26,7 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 		Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6},
 	}
 	pair := s.withSecondLag(one)[0]
-	g := guess{noise: 0.05, travels: []travel{{true, true, true}, {Varies: true}}}
+	g := guess{noise: []float64{0.05}, travels: []travel{{true, true, true}, {Varies: true}}}
 	for _, drafts := range [][]draft{
 		{one}, {pair}, s.withThirdLag(pair), s.withZero(one), one.withLoads(), one.withIntegrator(), pair.apart(2),
 		one.withFriction(g.travels), pair.withFriction(g.travels)[1:], one.withIntegrator()[0].withFriction(g.travels),
@@ -55,4 +55,21 @@ func TestTheGridFindsALongDeadTimeAndTheSignOfTheGain(t *testing.T) {
 	mattest.Within(t, "the dead time", g.values[key{Delay, 0}], 47, 1)
 	mattest.Within(t, "the logarithm of the lag", g.values[key{LogLag, 0}], math.Log(20), 0.3)
 	mattest.Within(t, "the gain", g.values[key{Gain, 0}]*survey.Units.Scale[0]/survey.Units.Scale[1], -3, 0.6)
+}
+
+func TestTheGradientWithSeveralOutputsIsThatOfTheCost(t *testing.T) {
+	rng, layout := mattest.Seeded(1), structuretest.Layout(2, 1)
+	run := structuretest.Lag{Pole: 0.9, Gain: 1, Noise: 0.02, Delay: 3}.Run(rng, 200, 9)
+	run = linalg.Beside(run.ColRange(0, 1).Clone().Add(0.05, linalg.Gaussian(rng, 200, 1)), run)
+	survey := structuretest.Survey(layout, structuretest.Plant(layout, run))
+	s := Shapes{Timing: innovations.Timing{Delays: make([]float64, 2), Fixed: make([]bool, 2)}}
+	one := draft{Shape{Lags: 1, Apart: true, Outputs: 2}, values{
+		{LogLag, 0}: 2.2, {LogLag, 1}: 1.7, {Gain, 0}: 1.5, {Gain, 1}: 0.8, {Delay, 0}: 3.3, {Delay, 1}: 5.6,
+	}}
+	for _, d := range []draft{one, s.withSecondLags(one)} {
+		form := s.form(d, survey.Units, guess{noise: []float64{0.1, 0.05}})
+		o := structure.Objective{Structure: form, Leads: 6, Inflation: 1.5}
+		structuretest.CheckGradient(t, form.Bind(survey.Plants[0].Rows(survey.Units), o), o,
+			linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data)
+	}
 }

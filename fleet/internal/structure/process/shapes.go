@@ -29,13 +29,14 @@ type draft struct {
 	values
 }
 
-// Search implements the validation's Family. It offers nothing unless there is one output, and something to drive it.
+// Search implements the validation's Family. It offers nothing unless there is something to drive the outputs.
 func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
 	drives := survey.Layout.Drives()
-	if len(survey.Layout.States) != 1 || drives == 0 || s.Order > mostLags {
+	if s.Hold = survey.Hold; drives == 0 || s.Order > mostLags {
 		return nil
+	} else if len(survey.Layout.States) > 1 {
+		return s.searchChannels(ctx, survey, try)
 	}
-	s.Hold = survey.Hold
 	best, g, err := s.firstDrafts(ctx, survey)
 	if err != nil {
 		return err
@@ -139,13 +140,14 @@ func (d draft) clone() draft { return draft{d.Shape, maps.Clone(d.values)} }
 
 func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
 
-// lags returns the first path's main one, and the sum of the rest. A complex pair counts as two that are equal.
-func (d draft) lags() (main, rest float64) {
+// lags returns the main one of the path that starts at a state, and the sum of the rest.
+// A complex pair counts as two that are equal.
+func (d draft) lags(first int) (main, rest float64) {
 	if d.Pair {
-		main = d.lag(0) * (1 + math.Sqrt(max(1-math.Exp(-2*d.values[key{LogDamping, 0}]), 0))) / 2
-		return main, d.lag(0) - main
+		main = d.lag(first) * (1 + math.Sqrt(max(1-math.Exp(-2*d.values[key{LogDamping, first}]), 0))) / 2
+		return main, d.lag(first) - main
 	}
-	for state := range d.Lags {
+	for state := first; state < first+d.Lags; state++ {
 		main, rest = max(main, d.lag(state)), rest+d.lag(state)
 	}
 	return main, rest - main
@@ -182,7 +184,7 @@ func (s Shapes) withThirdLag(d draft) []draft {
 		return nil
 	}
 	own := d.clone()
-	main, rest := d.lags()
+	main, rest := d.lags(0)
 	own.Lags, own.Pair = mostLags, false
 	for state, lag := range []float64{main, 0.9 * rest, 0.2 * rest} {
 		own.values[key{LogLag, state}], own.values[key{Load, state}] = math.Log(lag), 0
@@ -235,7 +237,7 @@ func (d draft) withLoads() []draft {
 
 // withIntegrator puts one in the place of the slowest lag, and keeps the slope that a step starts with.
 func (d draft) withIntegrator() []draft {
-	slowest, rest := d.lags()
+	slowest, rest := d.lags(0)
 	own, fastest := d.clone(), cmp.Or(rest, 1)
 	if own.Lags, own.Pair, own.Integrator, own.Trend = 1, false, true, false; d.Trend {
 		delete(own.values, key{LogFading, 0})
@@ -276,7 +278,7 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	// A size may be some times its guess, and a logarithm some units from its own. Columns have a spread near 1.
 	const times, logScale, loadScale, slowestRate = 3, 2, 1, 1e-3
 	m, size := &Model{Shape: d.Shape, Drives: len(s.Delays)}, 1.0
-	m.FrictionUntried = d.withFriction(g.travels) == nil
+	m.FrictionUntried = d.Outputs == 0 && d.withFriction(g.travels) == nil
 	if d.Integrator {
 		size = slowestRate
 	}
@@ -325,18 +327,21 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 			add(Load, state, loadScale)
 		}
 	}
-	add(Offset, 0, times*size)
-	for _, drift := range []Parameter{
-		{LogTracking, 0, math.Log(1 - driftMemory), innovations.TrackingScale},
-		{LogFading, 0, math.Log(innovations.FaintDrift), innovations.FadingScale},
-	} {
-		if known, has := d.values[key{drift.Role, 0}]; has {
-			drift.Base = known
+	for output := range dims.Outputs {
+		add(Offset, output, times*size)
+		for _, drift := range []Parameter{
+			{LogTracking, output, math.Log(1 - driftMemory), innovations.TrackingScale},
+			{LogFading, output, math.Log(innovations.FaintDrift), innovations.FadingScale},
+		} {
+			if known, has := d.values[key{drift.Role, output}]; has {
+				drift.Base = known
+			}
+			m.Values = append(m.Values, drift)
 		}
-		m.Values = append(m.Values, drift)
 	}
-	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, []float64{g.noise})
-	if form.Zero = units.Zero(); d.Trend {
+	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, g.noise)
+	form.ByChannel = dims.Outputs > 1
+	if form.Zero = form.Copied(units.Zero()); d.Trend {
 		form.Trend, form.Drift = true, []float64{trendRuns}
 	}
 	return form

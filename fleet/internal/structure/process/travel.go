@@ -110,7 +110,7 @@ func (m *Model) Extended(f *innovations.Form, rows *structure.Rows, theta []floa
 	if !m.FrictionUntried {
 		return nil
 	}
-	d, g := draft{m.Shape, m.at(theta)}, guess{noise: f.Noise[0]}
+	d, g := draft{m.Shape, m.at(theta)}, guess{noise: f.Noise}
 	g.travels = travelsIn(rows.Logs(false), len(rows.Layout.Inputs), rows.Units.Zero())
 	drafts, s := d.withFriction(g.travels), Shapes{Timing: m.timing(theta)}
 	if drafts == nil {

@@ -1,0 +1,50 @@
+package process
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
+)
+
+// Suggest stretches each output's lags to the one that suits the rows best, and takes the dead times and gains that go
+// with that.
+func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
+	v, timing, reach, dims := m.at(theta), m.timing(theta), 1, m.dims(m.Drives)
+	for _, stretch := range rows.Stretches {
+		reach = max(reach, stretch.Rows)
+	}
+	// The grid's one lag is no swing, which a fit in the wrong valley may have made of a pair.
+	for k := range v {
+		if k.Role == LogDamping {
+			v[k] = max(v[k], 0)
+		}
+	}
+	states, drives := dims.Order/dims.Outputs, dims.Drives/dims.Outputs
+	for output := range dims.Outputs {
+		q := grid{Units: rows.Units, Output: output, FromRest: true}
+		q.Delays, q.Fixed = timing.Delays[output*drives:][:drives], timing.Fixed[output*drives:][:drives]
+		// Its own rows always answer. A suggestion must still prove likelier, so it may take a dead time of most of them.
+		g, _ := q.search(reach, 2*reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil })
+		lag, scale := math.Exp(g.values[key{LogLag, 0}]), 1.0
+		slowest, minor := draft{m.Shape, v}.lags(output * states)
+		stretch := lag / (slowest + minor/2)
+		if m.Integrator {
+			stretch, scale = 1, lag
+		}
+		for state := output * states; state < (output+1)*states; state++ {
+			v[key{LogLag, state}] += math.Log(stretch)
+			v[key{Lead, state}] *= stretch
+		}
+		for drive := range drives {
+			v[key{Delay, output*drives + drive}] = max(g.values[key{Delay, drive}]-stretch*minor/2, 0)
+			v[key{Gain, output*drives + drive}] = g.values[key{Gain, drive}] / scale
+		}
+		v[key{Offset, output}] = g.values[key{Offset, 0}] / scale
+	}
+	theta = slices.Clone(theta)
+	for i, p := range m.free() {
+		theta[i] = (v[key{p.Role, p.Of}] - p.Base) / p.Scale
+	}
+	return theta
+}
