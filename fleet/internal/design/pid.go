@@ -165,7 +165,7 @@ func (t *tuner) search() (best Tuning, found bool) {
 	least := math.Inf(1)
 	times := floats.LogSpan(make([]float64, coarse), shortest, longest)
 	for range refinements + 1 {
-		var all []Tuning
+		var all []proposal
 		for _, integral := range times {
 			for _, share := range t.shares {
 				derivative := share * integral
@@ -175,19 +175,18 @@ func (t *tuner) search() (best Tuning, found bool) {
 				})...)
 			}
 		}
-		slices.SortStableFunc(all, func(a, b Tuning) int {
-			return cmp.Compare(math.Abs(b.Gain/b.Integral), math.Abs(a.Gain/a.Integral))
-		})
-		tried := 0
-		for _, tuning := range all {
-			// The error after a unit load sums to one over the integral gain, so no later tuning can do better.
-			if math.Abs(tuning.Integral/tuning.Gain) >= least || tried == mostTried {
-				break
-			}
-			if cost, stable := t.costOf(tuning); stable {
-				tried++
-				if cost < least {
-					best, least, found = tuning, cost, true
+		slices.SortStableFunc(all, byLeastError)
+		for tried := 0; len(all) > 0 && all[0].leastError() < least && tried < mostTried; {
+			next := all[0]
+			// Caution is dear, and only lowers a gain, so it waits until a tuning has come to the front.
+			if all = all[1:]; t.isCautious && !next.isGentled {
+				if next.Gain, next.isGentled = t.gentled(next.Tuning, next.lowest), true; math.Abs(next.Gain) > next.lowest {
+					at, _ := slices.BinarySearchFunc(all, next, byLeastError)
+					all = slices.Insert(all, at, next)
+				}
+			} else if cost, stable := t.costOf(next.Tuning); stable {
+				if tried++; cost < least {
+					best, least, found = next.Tuning, cost, true
 				}
 			}
 		}
@@ -200,12 +199,24 @@ func (t *tuner) search() (best Tuning, found bool) {
 	return best, found
 }
 
+// proposal is a tuning at the top of a span of gains, which starts at lowest.
+type proposal struct {
+	Tuning
+	lowest    float64
+	isGentled bool
+}
+
+// leastError is what the error after a unit load sums to, and so a bound on its cost.
+func (p proposal) leastError() float64 { return math.Abs(p.Integral / p.Gain) }
+
+func byLeastError(a, b proposal) int { return cmp.Compare(a.leastError(), b.leastError()) }
+
 // span is gains, from one to another.
 type span struct{ from, to float64 }
 
 // boldest returns a shape with the greatest gain of each span that the limit allows.
 // The loop is stable on all of a span, or on none.
-func (t *tuner) boldest(shape Tuning) (all []Tuning) {
+func (t *tuner) boldest(shape Tuning) (all []proposal) {
 	for _, sign := range []float64{1, -1} {
 		var barred []span
 		for _, plant := range t.all() {
@@ -221,12 +232,8 @@ func (t *tuner) boldest(shape Tuning) (all []Tuning) {
 		reached := 0.0
 		for _, s := range barred {
 			if s.from > reached {
-				shape.Gain = sign * min(s.from, t.mostIntegral*shape.Integral)
-				if t.isCautious {
-					shape.Gain = t.gentled(shape, reached)
-				}
-				if math.Abs(shape.Gain) > reached {
-					all = append(all, shape)
+				if shape.Gain = sign * min(s.from, t.mostIntegral*shape.Integral); math.Abs(shape.Gain) > reached {
+					all = append(all, proposal{Tuning: shape, lowest: reached})
 				}
 			}
 			reached = max(reached, s.to)
