@@ -1,8 +1,12 @@
 package arx
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/traits"
@@ -10,18 +14,23 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Traits carries the uncertainty by draws that are shrunk toward the fit.
+// Traits carries the uncertainty along each axis of the posterior, or where those are more, by draws.
+// Either are shrunk toward the fit.
 func (f Fit) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
 	const shrinking = 1e-3
-	delays := f.delays()
+	delays, others, step := f.delays(), f.Draws(draws), shrinking*math.Sqrt(float64(draws))
+	if len(f.M.Data)+f.M.Rows <= draws {
+		// The noise's size is unsure too, as in Student's t.
+		others, step = f.axes(), shrinking*math.Sqrt(max(f.Freedom-2, 0.1)/max(f.Freedom, 1))
+	}
 	return traits.Of(f.forTraits(delays), func(yield func(traits.Plant) bool) {
-		for drawn := range f.Draws(draws) {
-			drawn.M.Scale(shrinking).Add(1-shrinking, f.M)
-			if !yield(drawn.forTraits(delays)) {
+		for other := range others {
+			other.M.Scale(shrinking).Add(1-shrinking, f.M)
+			if !yield(other.forTraits(delays)) {
 				return
 			}
 		}
-	}, shrinking*math.Sqrt(float64(draws)), channels)
+	}, step, channels)
 }
 
 // delays returns, for each drive, the first lag at which its effect is seen.
@@ -88,4 +97,22 @@ func (f Fit) forTraits(delays []float64) traits.Plant {
 	s, system := f.StateSpace(), f.System(0)
 	system.B = linalg.Beside(s.B, s.Bd).Dense()
 	return traits.Plant{System: system, Delays: delays}
+}
+
+// axes yields the fits that are one standard error away, along each column of a factor of the posterior.
+func (f Fit) axes() iter.Seq[Fit] {
+	return func(yield func(Fit) bool) {
+		mean, between := f.Whole(), linalg.FactorSemidefinite(f.Noise.Clone()).Lower()
+		for axis := range cmp.Or(f.Joint.Cols, between.Cols*f.Posterior.Cols) {
+			moved := mean.Clone()
+			if f.Joint.Rows > 0 {
+				floats.Add(moved.Data, f.Joint.Col(axis))
+			} else {
+				moved.AddOuter(1, between.Col(axis%between.Cols), f.Posterior.Col(axis/between.Cols))
+			}
+			if !yield(Fit{Layout: f.Layout, M: moved.ColRange(0, f.M.Cols), Offset: moved.Col(f.M.Cols)}) {
+				return
+			}
+		}
+	}
 }
