@@ -2,11 +2,11 @@ package prior
 
 import "math"
 
-// StudentsT is how a prior gives way along one direction. It takes the square of a gap from the mean, summed over so
-// many outputs, and that of its scale. It returns the cost with four degrees of freedom, which starts as half the first
-// square, and the weight of the normal prior that has the same slope there.
-func StudentsT(square, scale float64, outputs int) (cost, weight float64) {
+// StudentsT is how a prior gives way along one direction. It takes the square of a gap from the mean, and that of its
+// scale. It returns the cost with four degrees of freedom, which starts as half the first square, and the weight of the
+// normal prior that has the same slope there.
+func StudentsT(square, scale float64) (cost, weight float64) {
 	const freedom = 4
-	reach := float64(freedom+outputs) * scale
+	reach := (freedom + 1) * scale
 	return reach * math.Log1p(square/reach) / 2, 1 / (1 + square/reach)
 }

@@ -65,7 +65,7 @@ func (p Prior) widened(spread linalg.Matrix, theta []float64) linalg.Matrix {
 // weigh returns the cost at a θ, and each direction's share of its normal precision there.
 func (p Prior) weigh(theta []float64) (total float64, weights []float64) {
 	for i, gap := range p.tails.whiten.MulVec(floats.SubTo(make([]float64, len(theta)), theta, p.Mean)) {
-		cost, weight := prior.StudentsT(gap*gap, p.tails.variances[i], 1)
+		cost, weight := prior.StudentsT(gap*gap, p.tails.variances[i])
 		total, weights = total+cost, append(weights, weight)
 	}
 	return total, weights

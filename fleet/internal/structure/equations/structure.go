@@ -86,7 +86,7 @@ const (
 // addWeakPrior holds what no rows determine near its guess, by Student's t, and a dead time near 0 from below.
 func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
 	for i, gap := range theta {
-		cost, weight := prior.StudentsT(gap*gap/(roughness*roughness), 1, 1)
+		cost, weight := prior.StudentsT(gap*gap/(roughness*roughness), 1)
 		weight /= roughness * roughness
 		n.Cost, n.Gradient[i] = n.Cost+cost, n.Gradient[i]+weight*gap
 		n.Information.Row(i)[i] += weight

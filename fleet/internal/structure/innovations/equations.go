@@ -141,7 +141,7 @@ func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	// Student's t about the centre holds what no rows determine, and yields to rows that do.
 	for i, centre := range p.Form.Centre {
 		gap := theta[i] - centre
-		cost, weight := prior.StudentsT(gap*gap, 1, 1)
+		cost, weight := prior.StudentsT(gap*gap, 1)
 		e.Cost, e.Gradient[i] = e.Cost+cost, e.Gradient[i]+weight*gap
 		e.Information.Row(i)[i] += weight
 	}
