@@ -23,6 +23,9 @@ type doubt struct {
 // freedom counts the independent rows of coefficients that Ω was learnt from.
 func (d doubt) freedom() float64 { return (d.plants - 1) * d.Noise().Outputs }
 
+// isConfined reports whether validation has found the plants to lie within Φ. A rank that was given proves nothing.
+func (d doubt) isConfined() bool { return d.structure == LowRank && d.rankErrors != nil }
+
 // allowForDoubt sets the error in what was learnt, and how far the plants lie beyond each prior.
 func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c chosen) {
 	total, noise := members.Total(), whole.Noise()
@@ -33,9 +36,12 @@ func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c
 	d := doubt{whole, c, float64(len(members.Plants)), known}
 	learnt := whole.Prior(c.structure.shape(), c.rank)
 	f.PriorError = d.priorError(learnt.Covariance)
-	spread := d.spread()
+	spread, mean := d.spread(), learnt.Mean
+	if !d.isConfined() {
+		mean = whole.Prior(prior.Learnt, c.rank).Mean
+	}
 	for i, sized := range f.Sizes {
-		own := noise.Outer(whole.Prior(prior.Learnt, c.rank).Mean.Clone().Add(-1, sized.Mean)).Add(1, spread)
+		own := noise.Outer(mean.Clone().Add(-1, sized.Mean)).Add(1, spread)
 		f.Sizes[i].Beyond = positivePart(own.AddMulT(-1, sized.Basis.Clone().ScaleCols(sized.Variances), sized.Basis))
 	}
 }
@@ -81,8 +87,10 @@ func (d doubt) spread() linalg.Matrix {
 	_, directions := d.Nested(d.structure.shape())
 	omega := d.Prior(d.structure.shape(), d.rank).Covariance.Clone().Add(1,
 		linalg.Outer(directions.ColRange(d.rank, best)))
-	// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
-	omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/d.freedom())
+	if !d.isConfined() {
+		// A new plant lies further out than the few that the directions were fitted to, as Student's t has it.
+		omega = linalg.Wider(omega, d.beyondChance()).Scale(1 + float64(best+2)/d.freedom())
+	}
 	return omega.Add(1, d.unresolved(directions.ColRange(0, min(best+1, directions.Cols))))
 }
 
