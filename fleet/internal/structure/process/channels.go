@@ -13,53 +13,64 @@ import (
 
 // searchChannels is for several outputs. Each channel gets a lag and a dead time of its own, and then a second lag.
 func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try structure.Try) error {
-	// A black box shares its states among the channels, and so serves better past so many.
+	// The work grows with the cube of the channels, and a black box shares its states among them.
 	const mostChannels = 16
-	outputs, drives := len(survey.Layout.States), survey.Layout.Drives()
-	if outputs*drives > mostChannels || s.Feedthrough || s.Order != 0 {
+	outputs := len(survey.Layout.States)
+	if outputs*survey.Layout.Drives() > mostChannels || s.Feedthrough || s.Order != 0 {
 		return nil
 	}
-	if err := s.Check(survey.Layout, survey.Reach); err != nil {
+	drafts, g, err := s.firstDrafts(ctx, survey)
+	if err != nil {
 		return err
 	}
-	first, all := draft{Shape{Lags: 1, Apart: true, Outputs: outputs}, values{}}, guess{}
-	for output := range outputs {
-		q := grid{Units: survey.Units, Timing: s.Timing, Output: output}
-		g, err := q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
-			return ask.All(ctx, survey.Sample(), q)
-		})
-		if err != nil {
-			return err
-		}
-		first.values[key{Offset, output}], all.noise = g.values[key{Offset, 0}], append(all.noise, g.noise...)
-		for drive := range drives {
-			path := output*drives + drive
-			first.values[key{LogLag, path}] = g.values[key{LogLag, 0}]
-			first.values[key{Gain, path}], first.values[key{Delay, path}] = g.values[key{Gain, drive}],
-				g.values[key{Delay, drive}]
-		}
-	}
 	s.Delays, s.Fixed = slices.Repeat(s.Delays, outputs), slices.Repeat(s.Fixed, outputs)
-	found, _, err := try(ctx, []structure.Structure{s.form(first, survey.Units, all)})
+	var starts []structure.Structure
+	for _, d := range drafts {
+		starts = append(starts, s.form(d, survey.Units, g))
+	}
+	found, _, err := try(ctx, starts)
 	if err != nil || found == nil {
 		return err
 	}
-	single := found[0].Structure.(*innovations.Form).Map.(*Model).at(found[0].Theta)
-	_, _, err = try(ctx, []structure.Structure{s.form(s.withSecondLags(draft{first.Shape, single}), survey.Units, all)})
+	m := found[0].Structure.(*innovations.Form).Map.(*Model)
+	_, _, err = try(ctx, []structure.Structure{s.form(s.withSecondLags(draft{m.Shape, m.at(found[0].Theta)}), survey.Units, g)})
 	return err
 }
 
-// withSecondLags makes a well damped pair of each path's lag.
+// withSecondLags makes a well damped pair of each path's lag. The shorter comes out of the dead time, which stood for it.
 func (s Shapes) withSecondLags(d draft) draft {
-	const damping = 1.4
+	const leastRatio = 8
 	pairs := d.clone()
 	pairs.Lags, pairs.Pair = 2, true
 	for path, isFixed := range s.Fixed {
-		pairs.values[key{LogLag, 2 * path}], pairs.values[key{LogDamping, 2 * path}] = math.Log(d.lag(path)),
-			math.Log(damping)
+		lag, delay := d.lag(path), d.values[key{Delay, path}]
+		short := min(lag/leastRatio, max(delay, 1))
+		pairs.values[key{LogLag, 2 * path}], pairs.values[key{LogDamping, 2 * path}] = math.Log(lag), math.Log(lag/short/4)/2
 		if !isFixed {
-			pairs.values[key{Delay, path}] = max(d.values[key{Delay, path}]-d.lag(path)/(8*damping*damping), 0)
+			pairs.values[key{Delay, path}] = max(delay-short/2, 0)
 		}
 	}
 	return pairs
+}
+
+// guessEach searches a grid for each output, and returns their lags side by side.
+func (q grid) guessEach(ctx context.Context, survey pem.Survey) (d draft, all guess, _ error) {
+	outputs, drives := len(survey.Layout.States), survey.Layout.Drives()
+	d = draft{Shape{Lags: 1, Apart: true, Outputs: outputs}, values{}}
+	for q.Output = range outputs {
+		g, err := q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
+			return ask.All(ctx, survey.Sample(), q)
+		})
+		if err != nil || outputs == 1 {
+			return draft{Shape{Lags: 1}, g.values}, g, err
+		}
+		all.noise, all.startsAtZero = append(all.noise, g.noise...), all.startsAtZero || g.startsAtZero
+		d.values[key{Offset, q.Output}] = g.values[key{Offset, 0}]
+		for drive := range drives {
+			path := q.Output*drives + drive
+			d.values[key{LogLag, path}] = g.values[key{LogLag, 0}]
+			d.values[key{Gain, path}], d.values[key{Delay, path}] = g.values[key{Gain, drive}], g.values[key{Delay, drive}]
+		}
+	}
+	return d, all, nil
 }

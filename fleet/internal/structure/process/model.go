@@ -196,7 +196,11 @@ func (m *Model) Zeros() (exist bool, ambiguous []int) {
 }
 
 // Integrates holds only for an integrator, which has had to win on held-out rows. A lag is one however long it may be.
-func (m *Model) Integrates(pole complex128, _ float64, _ int) bool {
+// With several outputs no integrator is tried, so a lag stands for one that it cannot be told from.
+func (m *Model) Integrates(pole complex128, within float64, rows int) bool {
+	if m.Outputs > 1 {
+		return traits.IsUnitRoot(pole, within, 1/float64(2*rows))
+	}
 	return m.Integrator && traits.IsUnitRoot(pole, 0, 0)
 }
 

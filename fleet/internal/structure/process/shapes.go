@@ -10,7 +10,6 @@ import (
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
-	"github.com/kindred/kindred/internal/ask"
 )
 
 // Shapes is the search for a process's parts. It starts from one lag, and tries each other part on the best so far.
@@ -116,14 +115,10 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []dr
 		return nil, g, err
 	}
 	for fromRest := false; ; fromRest = true {
-		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
-		g, err = q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
-			return ask.All(ctx, survey.Sample(), q)
-		})
-		if err != nil {
+		var d draft
+		if d, g, err = (grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}).guessEach(ctx, survey); err != nil {
 			return nil, g, err
 		}
-		d := draft{Shape{Lags: 1}, g.values}
 		if s.Order > 1 {
 			d = s.withSecondLag(d)[0]
 		}
