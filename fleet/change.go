@@ -28,7 +28,8 @@ const (
 // Change is a figure that has moved, in the units of [Description]. The Interval is that of After.
 type Change struct {
 	What string `json:"what"`
-	// Input and Output are those of a gain, and a dead time has the first. For an expert they are a column and an action.
+	// Input and Output are those of a gain, or of a dead time, which has no Output if all share it.
+	// For an expert they are a column and an action.
 	Input  string `json:"input,omitempty"`
 	Output string `json:"output,omitempty"`
 	// Hertz is 0, or where the logs cannot tell which figure moved, the frequency at which the response did.
@@ -110,7 +111,7 @@ func (s shift) deviation() float64 {
 
 // shifts are what two fits of a plant show.
 type shifts struct {
-	// The slight ones are as sure, but under a fifth.
+	// The slight ones are as sure, but too small to matter.
 	changes, slight []Change
 	// main is the surest gain, and blur the share of the least sure input's that they could hide.
 	main Change

@@ -238,7 +238,8 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 		c.Status, c.Changes, c.Loop, c.hasMoved = Changed, s.changes, loop, true
 		c.Reason = sentenceOf(s.changes)
 	case len(s.slight) > 0 && doubts == nil && s.blur <= matters:
-		c.Status, c.Loop, c.hasMoved, c.Reason = Unchanged, loop, true, sentenceOf(s.slight[:1])+", a move of under a fifth"
+		c.Status, c.Loop, c.hasMoved = Unchanged, loop, true
+		c.Reason = sentenceOf(s.slight[:1]) + ", which is too little to matter"
 	case s.blur > matters:
 		c.Reason = fmt.Sprintf("the logs are too quiet: they would hide a change of %.0f%% in the gain; "+
 			"log a larger step of the setpoint",

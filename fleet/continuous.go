@@ -14,8 +14,8 @@ type ContinuousPlant struct {
 	control.Continuous
 	// InputDelay has each input's dead time in seconds.
 	InputDelay []float64
-	// Tustin says that no continuous plant samples to the fit, as with most lagged ones, so that this is its inverse
-	// Tustin form.
+	// Tustin says that no continuous plant samples to the fit, as with most that have lags or a dead time per
+	// channel, so that this is its inverse Tustin form.
 	Tustin bool
 }
 

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -232,4 +233,23 @@ func TestSaturationShowsInSummariesAndAtAnyOrigin(t *testing.T) {
 	settings.Limits = map[string]fleet.Limit{"u1": {Low: origin - limit, High: origin + limit}}
 	model = train(t, datasets.Trajectories{demonstration}, settings)
 	mattest.Within(t, "the share of the gain", linalg.Dot(linalg.From(model.Plants[0].K), k), 1, 0.02)
+}
+
+func TestAReversedInputIsNotTakenForAShiftedOne(t *testing.T) {
+	rng := mattest.Seeded(1)
+	logOf := func(name string, gain float64) datasets.Trajectory {
+		x, u := linalg.Gaussian(rng, 100, 1).Scale(0.05), linalg.Gaussian(rng, 100, 1)
+		for k := range x.Rows - 1 {
+			x.Data[k+1] += 0.8*x.Data[k] + gain*u.Data[k]
+		}
+		return datasets.Trajectory{Plant: name, States: x.Dense(), Inputs: u.Dense()}
+	}
+	var logs datasets.Trajectories
+	for i := range 8 {
+		logs = append(logs, logOf(fmt.Sprint(i), scattered(rng, 0.2)))
+	}
+	model, log := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{})), logOf("new", -0.2)
+	if p := fewShot(t, model, datasets.Trajectories{log}).Plants[0]; p.Has(fleet.Misaligned) || !p.Has(fleet.Stranger) {
+		t.Errorf("its warnings are %q", p.Details)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
@@ -247,4 +248,27 @@ func TestLimitsLeaveNoBiasWhereTheExpertsAreAlike(t *testing.T) {
 		}
 	}
 	mattest.Within(t, "the share of the gain", share, 1, 0.04)
+}
+
+func TestANewcomerThatNeverLeavesItsLimitKeepsItsFleetsGain(t *testing.T) {
+	const limit = 1
+	rng, k := mattest.Seeded(2), linalg.Shaped(1, 2, []float64{0.8, 0.6})
+	demonstrate := func(name string, x linalg.Matrix) datasets.Trajectory {
+		u := linalg.Gaussian(rng, x.Rows, 1).Scale(0.05).AddMulT(-scattered(rng, 1), x, k)
+		for row, v := range u.Data {
+			u.Data[row] = min(max(v, -limit), limit)
+		}
+		return datasets.Trajectory{Plant: name, States: x.Dense(), Inputs: u.Dense()}
+	}
+	var logs datasets.Trajectories
+	for i := range 12 {
+		logs = append(logs, demonstrate(fmt.Sprint(i), linalg.Gaussian(rng, 200, 2)))
+	}
+	known := train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u*": {Low: -limit, High: limit}}})
+	far := linalg.Gaussian(rng, 15, 2).Scale(0.3)
+	floats.AddConst(2, far.Data)
+	p := fewShot(t, known, datasets.Trajectories{demonstrate("new", far)}).Plants[0]
+	if mattest.Near(t, "its gain", p.K, k.Dense(), 0.3); p.Has(fleet.Stranger) {
+		t.Errorf("it is a stranger: %s", p.Details[fleet.Stranger])
+	}
 }

@@ -214,7 +214,7 @@ func TestAPlantThatHasMovedByUnderAFifthIsNotAveragedWithItsPast(t *testing.T) {
 	later := datasets.Trajectories{m.shaken(rng, "it", 1500, 60)}
 	c := mattest.Must(fleet.Compare(t.Context(), model, later, fleet.CompareSettings{})).Plants[0]
 	if c.Status != fleet.Unchanged ||
-		!strings.Contains(c.Reason, "under a fifth") {
+		!strings.Contains(c.Reason, "too little to matter") {
 		t.Errorf("it is %s: %s", c.Status, c.Reason)
 	}
 	tracker := mattest.Must(fleet.NewTracker(model, fleet.TrackSettings{Memory: 500}))

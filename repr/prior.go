@@ -64,7 +64,7 @@ type Estimate struct {
 	Posterior *mat.Dense
 	// Alone says that there was no fleet, so this is plain least squares.
 	Alone bool
-	// Stranger says that the plant's own pairs clearly rejected the fleet's
+	// Stranger says that the plant lies far outside its fleet, and that its own pairs clearly rejected the fleet's
 	// prior, which was therefore loosened, up to fitting the plant alone.
 	Stranger bool
 	// Outlier says that a channel, or the pooled fit's error, is over 15 times as large as in most
@@ -76,7 +76,6 @@ type Estimate struct {
 }
 
 const (
-
 	// This is a ratio of mean square errors. Long logs loosen the prior for smaller gains, which need no warning.
 	strangerRatio = 1.1
 	// Under exact, a mean square error is the vaguest prior's own pull on a log with no noise.
@@ -152,7 +151,7 @@ func (p *Prior) fit(ctx context.Context, g moments.Fleet, givesWay bool) ([]Esti
 			Noise: noise.Sym(), Posterior: posterior.Dense(),
 			Alone:    p.fields.Alone,
 			Outlier:  p.fields.Bounds.exclude(g.Totals[i]),
-			Stranger: fit.FleetError > strangerRatio*max(fit.Error, exact),
+			Stranger: fit.IsFar && fit.FleetError > strangerRatio*max(fit.Error, exact),
 			PoorFit:  fit.TypicalError > 0 && math.Sqrt(fit.Error/max(fit.TypicalError, exact)) > validation.PoorFit,
 		}
 	}

@@ -22,7 +22,8 @@ func (p *Prior) Vague() *Prior {
 	return vague
 }
 
-// UpToScale returns the prior with some doubt, as a share, of the size of its mean.
+// UpToScale returns a wider prior, under which a plant may also be a multiple of the fleet's mean. The share is that
+// multiple's standard deviation about 1.
 func (p *Prior) UpToScale(share float64) *Prior {
 	wider, noise := &Prior{p.fields}, prior.NoiseOf(p.fields.Noise)
 	wider.fields.Sizes = slices.Clone(p.fields.Sizes)

@@ -65,7 +65,7 @@ func (v *Validation) SamplesAlone(target float64) (samples int, reached bool) {
 	return samples, false
 }
 
-// report fills in the errors of the method that the fleet's plants are fitted by, and of the baselines.
+// report fills in the errors under the chosen prior, with no giving way, and those of the baselines.
 func (t trials) report(ctx context.Context, v *Validation, choices []choice, sizes, ridges []moments.SizedPrior) error {
 	pooled := []moments.SizedPrior{{Samples: 1, Setting: prior.Setting{Shape: prior.Pooled, Strength: 1}}}
 	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.HeldOut {

@@ -3,6 +3,8 @@ package moments
 import (
 	"math"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -14,7 +16,7 @@ const largestShift = 3
 type Alignment struct {
 	// Late is how many rows after they acted the inputs seem to be logged. It is negative for early.
 	Late int
-	// Ratio is the sum of squares that is left, over that with no shift, in the output that gains most.
+	// Ratio is the sum of squares that is left, over that with no shift and the best gain, in the output that gains most.
 	Ratio float64
 	// Gain is the rise in the log-likelihood, over all the outputs.
 	Gain float64
@@ -45,10 +47,10 @@ func alignmentOf(layout regressor.Layout, stretches []linalg.Matrix, reference l
 	start := room.Mark()
 	for late := -largestShift; late <= largestShift; late++ {
 		room.Rewind(start)
-		var logged, shifted []linalg.Matrix
+		var logged, shifted, driven []linalg.Matrix
 		for s, own := range errors {
 			if from, to := max(-late, 0), own.Rows-max(late, 0); from < to && late != 0 {
-				logged = append(logged, own.RowRange(from, to))
+				logged, driven = append(logged, own.RowRange(from, to)), append(driven, effects[s].RowRange(from, to))
 				moved := room.Clone(own.RowRange(from, to)).Add(1, effects[s].RowRange(from, to)).Add(-1,
 					effects[s].RowRange(from+late, to+late))
 				shifted = append(shifted, moved)
@@ -58,7 +60,7 @@ func alignmentOf(layout regressor.Layout, stretches []linalg.Matrix, reference l
 			continue
 		}
 		all := room.Stacked(logged...)
-		before, after := all.Variances(), room.Stacked(shifted...).Variances()
+		before, after := leftByAGain(all, room.Stacked(driven...)), room.Stacked(shifted...).Variances()
 		trial := Alignment{Late: late, Ratio: 1}
 		for i := range before {
 			if ratio := max(after[i]/before[i], RoundingFloor); before[i] > 0 {
@@ -71,4 +73,16 @@ func alignmentOf(layout regressor.Layout, stretches []linalg.Matrix, reference l
 		}
 	}
 	return best
+}
+
+// leftByAGain returns the variance of each column of errors that no multiple of its effects explains.
+// A plant whose input is reversed, or weak, would otherwise gain from any shift.
+func leftByAGain(errors, effects linalg.Matrix) []float64 {
+	left := errors.Variances()
+	for i := range left {
+		if r := stat.Correlation(errors.Col(i), effects.Col(i), nil); !math.IsNaN(r) {
+			left[i] *= 1 - r*r
+		}
+	}
+	return left
 }

@@ -31,6 +31,8 @@ type Estimate struct {
 	Baseline linalg.Matrix
 	// FleetError and Error are the plant's [Prior.surprise] under the fleet's prior, and under the one that was used.
 	FleetError, Error float64
+	// IsFar says that it left the prior, for a weight that is many of the fleet's standard deviations away.
+	IsFar bool
 	// TypicalError is the held-out mean square of the fleet's plants, from about as many pairs.
 	TypicalError float64
 }
@@ -80,7 +82,9 @@ func (f Fit) of(room *linalg.Room, total Moments, added linalg.Matrix) Estimate 
 	e.Noise = reduced.Errors(fit).Add(f.NoisePairs, f.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
 	if !isEmpty(added) {
 		// A plant that is far off in one weight may be as far off in any other that its pairs do not show.
-		furthest := slices.Max(linalg.Outer(e.Weights.Clone().Add(-1, sized.Mean)).Diag())
+		gaps := e.Weights.Clone().Add(-1, sized.Mean)
+		furthest := slices.Max(linalg.Outer(gaps).Diag())
+		e.IsFar = sized.excludes(gaps, f.Noise)
 		prior, reduced, fit = under(sized.widened(linalg.Identity(added.Rows).Scale(math.Sqrt(furthest / e.Noise.Trace()))))
 	}
 	e.Posterior = prior.posteriorFactor(reduced, fit)

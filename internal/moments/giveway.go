@@ -25,7 +25,7 @@ type departure struct {
 }
 
 // Answer takes what the likelihood proposes only if the plant's own folds bear it out, since the likelihood trusts
-// measured rows too much.
+// measured rows too much. A log too short for folds is believed only where none as short misled the fleet's plants.
 func (q giveWay) Answer(k *Kept) departure {
 	room := linalg.TakeRoom()
 	defer room.Release()
@@ -46,7 +46,7 @@ func (q giveWay) Answer(k *Kept) departure {
 			}
 		}
 	}
-	if !(best.Gain >= q.Prior.marginFor(left.Count)) {
+	if !(best.Gain >= q.Prior.marginFor(left.Count, k.filled)) {
 		return departure{}
 	}
 	return best
@@ -113,11 +113,12 @@ func (q FalseGains) Answer(k *Kept) [][]float64 {
 }
 
 // marginFor is for so many pairs. Coloured noise lets a looser fit win by chance, by an amount that falls as 1/n.
-// Where the fleet could not say how much, it is taken to be ample.
-func (p SizedPrior) marginFor(count int) float64 {
-	margin := p.Margin * float64(p.Samples)
+// It is taken to be ample where the fleet could not say how much. Pairs that were filled in bear out whichever fit
+// filled them, so it grows without bound as the measured ones run out.
+func (p SizedPrior) marginFor(count, filled int) float64 {
+	ample, margin := max(2*float64(p.Mean.Rows), 30), p.Margin*float64(p.Samples)
 	if !p.IsTried {
-		margin = max(margin, 2*float64(p.Mean.Rows), 30)
+		margin = max(margin, ample)
 	}
-	return margin / float64(count)
+	return max(margin, ample*float64(filled)/float64(count-filled)) / float64(count)
 }

@@ -11,14 +11,19 @@ import (
 type Kept struct {
 	record Record
 	place  ask.Place
+	// filled counts the pairs that hold a fit's guess, where a limit hid the value.
+	filled int
 }
+
+// SetFilled says how many pairs hold such a guess.
+func (k *Kept) SetFilled(pairs int) { k.filled = pairs }
 
 // Keep wraps a record.
 func Keep(record Record) *Kept { return &Kept{record: record} }
 
 // Elsewhere returns a plant of which only the total is here. With a zero place it has nothing more anywhere.
 func Elsewhere(place ask.Place, total Moments) *Kept {
-	k := &Kept{Record{Regressors: len(total.ZMean), Outputs: len(total.YMean)}, place}
+	k := &Kept{record: Record{Regressors: len(total.ZMean), Outputs: len(total.YMean)}, place: place}
 	if total.Count > 0 {
 		k.record.Blocks = []Block{{Window: linalg.New(0, len(total.ZMean)+len(total.YMean)), Moments: total}}
 	}

@@ -139,3 +139,15 @@ func (p Prior) surprise(reduced Moments, fit Regression) float64 {
 	}
 	return squares / float64(fit.Weights.Cols*reduced.Count)
 }
+
+// excludes reports whether some gap from Mean lies far outside those of the fleet, whose noise is given.
+func (p SizedPrior) excludes(gaps, noise linalg.Matrix) bool {
+	for i, variance := range linalg.Outer(p.Factor()).Diag() {
+		for j, gap := range gaps.Row(i) {
+			if math.Abs(gap) > prior.FarOff*math.Sqrt(variance*noise.At(j, j)) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -12,6 +12,9 @@ import (
 // NoisePairs is how many of a plant's own pairs its fleet's noise is worth.
 const NoisePairs = 5
 
+// FarOff is how many of its fleet's standard deviations make a plant a stranger, in any one parameter.
+const FarOff = 5
+
 // Depart returns a factor of the covariance that a plant's rows add to a prior's. It has no columns if they are nearly
 // as likely without. Each step frees one parameter, or the fleet's own directions, or all alike, whichever gains most,
 // so that a plant which differs in one way keeps its fleet's help in the others.

@@ -13,6 +13,7 @@ import (
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -25,6 +26,8 @@ type saturation struct {
 	extremes map[string][]actuator.Extremes
 	// hidden sums the variances of the actions that the limits hid.
 	hidden map[string][]float64
+	// clipped holds the plants with too few other rows to leave those at a limit out, until they are filled in.
+	clipped map[string]bool
 	// unsettled holds the plants whose fit was still moving at the last pass.
 	unsettled map[string]bool
 }
@@ -58,9 +61,14 @@ func (a *answers) readDemonstrations(ctx context.Context, job Job) (err error) {
 	within, err := a.readAgain(ctx, job, "undoing saturation", func(string) filter {
 		return filter{pass: func(pair *datasets.Pair) bool { return isKept(*pair) }}
 	})
+	a.clipped = map[string]bool{}
 	for i, plant := range within {
 		if plant.Summary.Count() >= 2*(len(job.Layout.Regressors())+2) {
 			a.plants[i] = plant
+		} else if whole := a.plants[i].Summary; plant.Summary.Count() < whole.Count() {
+			// A limit is only a first guess at what it hid.
+			a.clipped[plant.Name] = true
+			(*moments.Kept)(whole).SetFilled(whole.Count() - plant.Summary.Count())
 		}
 	}
 	return err
@@ -128,13 +136,18 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 	// A plant stops once it has settled, so that its fit does not depend on which others are read with it.
 	filled := map[string][]float64{}
 	p.unsettled = map[string]bool{}
-	for _, plant := range p.plants {
+	for i, plant := range p.plants {
 		p.unsettled[plant.Name] = true
+		if p.clipped[plant.Name] {
+			// EM hardly moves along what the limits hide, so there it must start from the fleet.
+			p.estimates[i].Affine = p.fleet.Prior.Pooled()
+		}
 	}
+	p.clipped = nil
 	for pass := 0; pass < maxPasses && len(p.unsettled) > 0; pass++ {
-		before, hidden := p.estimates, map[string][]float64{}
+		before, hidden, guesses := p.estimates, map[string][]float64{}, map[string]int{}
 		plants, err := p.readAgain(ctx, p.Job, "undoing saturation", func(plant string) filter {
-			return p.imputer(plant, hidden)
+			return p.imputer(plant, hidden, guesses)
 		})
 		if err != nil {
 			return err
@@ -142,6 +155,7 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 		for i, plant := range plants {
 			if p.unsettled[plant.Name] && plant.Summary.Count() > 0 {
 				plant.Summary = p.Sequel.withPast(plant.Name, plant.Summary)
+				(*moments.Kept)(plant.Summary).SetFilled(guesses[plant.Name])
 				p.plants[i], filled[plant.Name] = plant, hidden[plant.Name]
 			}
 		}
@@ -158,15 +172,18 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 	return nil
 }
 
-func (p *pipeline) imputer(plant string, hidden map[string][]float64) filter {
+func (p *pipeline) imputer(plant string, hidden map[string][]float64, guesses map[string]int) filter {
 	index, _ := slices.BinarySearchFunc(p.plants, plant,
 		func(known datasets.Plant, name string) int { return cmp.Compare(known.Name, name) })
 	index = min(index, len(p.plants)-1) // A plant that has appeared since is an error once the pass ends.
 	fit, variances, limits := p.estimates[index], p.noise(index).Diag(), p.Limits
 	sums, actions, layout := make([]float64, len(limits)), make([]float64, len(limits)), p.layout()
+	guessed := 0
 	return filter{pass: func(pair *datasets.Pair) bool {
 		if !limits.Within(layout.EarlierActions(pair.Z)) {
 			return false
+		} else if !limits.Within(pair.Y) {
+			guessed++
 		}
 		for i, action := range pair.Y {
 			actions[i] = action
@@ -181,7 +198,7 @@ func (p *pipeline) imputer(plant string, hidden map[string][]float64) filter {
 		if earlier := hidden[plant]; earlier != nil {
 			floats.Add(sums, earlier)
 		}
-		hidden[plant] = sums
+		hidden[plant], guesses[plant] = sums, guesses[plant]+guessed
 	}}
 }
 

@@ -28,7 +28,8 @@ func (b *bundle) addContinuous(model *fleet.Model, p *fleet.Plant) []string {
 	b.add("continuous_D", plant.D, model.States, model.Inputs)
 	b.addVector("input_delay", plant.InputDelay, model.Inputs)
 	if plant.Tustin {
-		return []string{"No continuous plant samples to this one, so continuous_A and the rest are by Tustin's rule. " +
+		return []string{"No continuous plant with one dead time per input samples to this one, " +
+			"so continuous_A and the rest are by Tustin's rule. " +
 			"They hold well below the Nyquist frequency, and include the half sample of lag that holding an input adds."}
 	}
 	return nil

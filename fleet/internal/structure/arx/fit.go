@@ -15,6 +15,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/terms/notation"
 	"github.com/kindred/kindred/repr"
@@ -119,12 +120,11 @@ func mostWithin(sizes []float64) float64 {
 
 // FreedomOf returns about how many degrees of freedom a fit leaves to its noise.
 func FreedomOf(samples, regressors int, alone bool) float64 {
-	const fleetsNoise = 5
 	if alone {
 		return float64(samples - regressors - 1)
 	}
 	// Under a prior, a short log spends only part of itself on the coefficients.
-	return float64(max(samples-regressors-1, samples/2) + fleetsNoise)
+	return float64(max(samples-regressors-1, samples/2) + prior.NoisePairs)
 }
 
 // Deviations returns the standard error of each output's [M Offset]·direction.

@@ -157,7 +157,7 @@ func (f Plant) nudges() iter.Seq[Plant] {
 	}
 }
 
-// Traits has no poles for the dead times. It has one of those for each of the system's drives.
+// Traits has a dead time for each of the system's drives, and no poles for them.
 func (f Plant) Traits(channels []traits.Channel, _ int) (traits.Traits, error) {
 	hasZeros, ambiguous := f.Form.Map.Zeros()
 	if !hasZeros {

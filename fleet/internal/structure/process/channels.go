@@ -33,11 +33,14 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 		return err
 	}
 	m := found[0].Structure.(*innovations.Form).Map.(*Model)
-	_, _, err = try(ctx, []structure.Structure{s.form(s.withSecondLags(draft{m.Shape, m.at(found[0].Theta)}), survey.Units, g)})
+	_, _, err = try(ctx, []structure.Structure{
+		s.form(s.withSecondLags(draft{m.Shape, m.at(found[0].Theta)}), survey.Units, g),
+	})
 	return err
 }
 
-// withSecondLags makes a well damped pair of each path's lag. The shorter comes out of the dead time, which stood for it.
+// withSecondLags makes a well damped pair of each path's lag.
+// The shorter comes out of the dead time, which stood for it.
 func (s Shapes) withSecondLags(d draft) draft {
 	const leastRatio = 8
 	pairs := d.clone()

@@ -17,6 +17,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/ask"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/words"
 )
@@ -231,10 +232,11 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) {
 			count = 0
 		}
-		return p.Of < 0 || p.Of >= count
+		return p.Of < 0 || p.Of >= count || dims.Outputs > 1 && (p.Role == Lead || p.Role == Direct || p.Role == Load)
 	}
 	hasDrift := func(role Role) bool {
-		return len(slices.DeleteFunc(m.free(), func(p Parameter) bool { return p.Role != role })) == dims.Outputs
+		drifts := slices.DeleteFunc(m.free(), func(p Parameter) bool { return p.Role != role })
+		return slices.EqualFunc(drifts, linalg.Indices(dims.Outputs), func(p Parameter, of int) bool { return p.Of == of })
 	}
 	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
 		(m.Lags == 2 || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction) &&
