@@ -52,15 +52,19 @@ func (c column) stepped(rng *rand.Rand, name string, rows int) datasets.Trajecto
 	})
 }
 
-func TestEachChannelOfAColumnHasItsOwnDeadTime(t *testing.T) {
-	rng := mattest.Seeded(1)
+func columns(t *testing.T, rng *rand.Rand) *fleet.Model {
 	var logs datasets.Trajectories
 	for i := range 4 {
 		logs = append(logs, drawColumn(rng).stepped(rng, fmt.Sprint(i), 400))
 	}
-	known := fitHidden(t, logs, func(s *fleet.Settings) {
+	return fitHidden(t, logs, func(s *fleet.Settings) {
 		s.Outputs, s.Inputs = []string{"x1", "x2"}, []string{"u1", "u2"}
 	})
+}
+
+func TestEachChannelOfAColumnHasItsOwnDeadTime(t *testing.T) {
+	rng := mattest.Seeded(1)
+	known := columns(t, rng)
 	c := drawColumn(rng)
 	model := reloaded(t, fewShot(t, known, datasets.Trajectories{c.stepped(rng, "new", 250)}))
 
@@ -88,5 +92,22 @@ func TestEachChannelOfAColumnHasItsOwnDeadTime(t *testing.T) {
 	held := c.run(rng, "new", 400, func(_ int, y []float64) []float64 { return mattest.Must(policy.Step(y, nil)) })
 	for i, mean := range linalg.From(held.States).RowRange(300, 400).Means() {
 		mattest.Within(t, "where an output settles", mean, setpoints[i], 0.01)
+	}
+}
+
+func TestANewcomerWithItsInputsSwappedGetsItsOwnGains(t *testing.T) {
+	rng := mattest.Seeded(2)
+	known := columns(t, rng)
+	for range 8 {
+		c := drawColumn(rng)
+		for i := range c {
+			c[i][0], c[i][1] = c[i][1], c[i][0]
+		}
+		model := fewShot(t, known, datasets.Trajectories{c.run(rng, "new", 120, func(k int, _ []float64) []float64 {
+			return []float64{float64(min(k/20, 1)), float64(k / 60)}
+		})})
+		for i, gain := range mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains {
+			mattest.Within(t, "a gain", gain.Value, c[i%2][i/2].gain, 0.15)
+		}
 	}
 }

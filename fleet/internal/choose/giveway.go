@@ -37,7 +37,7 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int,
 	if m.Shape == prior.Alone || earlier.Theta != nil || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
 		return fit, fit.Theta, false
 	}
-	own := ownFit(plant, q, fit)
+	own := m.ownFit(plant, q, fit)
 	if fit = bestOf(plant, q, fit, own); refutes(own, fit) {
 		loose := pem.Prior{
 			Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation),
@@ -53,17 +53,22 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int,
 	return fit, own.Theta, false
 }
 
-// ownFit has no prior.
-// It starts from the fit under the fleet's, and from a search of the rows, since either may lie in a wrong valley.
-func ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
+// ownFit has no prior. It starts from the fit under the fleet's, and from a search of the rows, since either may lie in
+// a wrong valley. A fit that is far from the fleet may have bent its lags and its noise to make up for a gain that it
+// could not reach, so the search then starts from the fleet's mean too.
+func (m Method) ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 	q.Prior, q.Start = pem.Vague(len(underFleet.Theta)), underFleet.Theta
-	near := q.Answer(plant)
-	q.Afresh = true
-	far := q.Answer(plant)
-	if far.IsFinite() && (far.Cost < near.Cost || !near.IsFinite()) {
-		return far
+	best, starts := q.Answer(plant), [][]float64{underFleet.Theta}
+	if m.isFarFrom(underFleet.Theta) {
+		starts = append(starts, m.Prior.Mean)
 	}
-	return near
+	for _, start := range starts {
+		q.Start, q.Afresh = start, true
+		if own := q.Answer(plant); own.IsFinite() && (own.Cost < best.Cost || !best.IsFinite()) {
+			best = own
+		}
+	}
+	return best
 }
 
 // bestOf returns the likelier of a fit under some prior, and one that starts from the plant's own.
@@ -88,10 +93,9 @@ func refutes(own, fit pem.Estimate) bool {
 
 // isFarFrom reports whether some parameter of the plant itself, and not of its noise, lies far outside the fleet's.
 func (m Method) isFarFrom(theta []float64) bool {
-	const deviations = 5
 	for _, row := range m.Objective.Structure.Facts().Shared {
 		for _, i := range row {
-			if m.Shape != prior.Alone && math.Abs(theta[i]-m.Prior.Mean[i]) > deviations*math.Sqrt(m.Spread.At(i, i)) {
+			if m.Shape != prior.Alone && math.Abs(theta[i]-m.Prior.Mean[i]) > prior.FarOff*math.Sqrt(m.Spread.At(i, i)) {
 				return true
 			}
 		}

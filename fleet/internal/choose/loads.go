@@ -63,6 +63,11 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
 	// A fit that lies in the wrong valley would gain from any cut.
 	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
+	if m.isFarFrom(whole.Theta) {
+		unsure := fit
+		unsure.Spread = m.Spread
+		whole = bestOf(plant, unsure, unsure.Likeliest(plant), m.ownFit(plant, unsure, whole))
+	}
 	fit.Start = whole.Theta
 	promise := func(p *pem.Plant) float64 {
 		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)

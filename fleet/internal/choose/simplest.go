@@ -66,8 +66,8 @@ func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflatio
 // The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
 const clearlyCloser = 0.01
 
-// closerBy is how much more closely another kind of structure must fit, for control. A process with several outputs
-// takes them as unrelated, so one that fits as closely and shares its states among them is not the same plant.
+// closerBy is how much more closely another kind of structure must fit, for control. With several outputs a tie is
+// enough: a process gives each its own states, which is wrong where one output is, say, the rate of another.
 func (l *learner) closerBy() float64 {
 	if len(l.Layout.States) > 1 {
 		return -clearlyCloser
