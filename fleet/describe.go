@@ -214,9 +214,11 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 			d.DCGains = append(d.DCGains, DCGain{input, m.States[i], t.Gains[i][j].Value, d.gainInterval(t.Gains[i][j])})
 		}
 		for at := j; at < len(t.Delays); at += len(drives) {
-			if d.addDelay(input, t.Delays[at]); len(t.Delays) > len(drives) {
-				d.Delays[len(d.Delays)-1].Output = m.States[at/len(drives)]
+			output := ""
+			if len(t.Delays) > len(drives) {
+				output = m.States[at/len(drives)]
 			}
+			d.addDelay(input, output, t.Delays[at])
 		}
 	}
 	for _, parameter := range fit.Parameters() {
@@ -347,8 +349,8 @@ func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(
 	slices.SortStableFunc(d.Modes, func(a, b Mode) int { return cmp.Compare(a.Hertz, b.Hertz) })
 }
 
-func (d *describer) addDelay(input string, samples traits.Estimate) {
-	delay := Delay{Input: input, Seconds: max(samples.Value, 0) * d.period, Interval: d.interval(samples, d.period)}
+func (d *describer) addDelay(input, output string, samples traits.Estimate) {
+	delay := Delay{input, output, max(samples.Value, 0) * d.period, d.interval(samples, d.period)}
 	if delay.Low != nil {
 		*delay.Low, *delay.High = max(*delay.Low, 0), max(*delay.High, 0)
 	}

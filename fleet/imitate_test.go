@@ -35,10 +35,7 @@ func saturating(rng *rand.Rand, name string, rows int,
 	k = linalg.Gaussian(rng, 1, 3).Scale(0.2).Add(1, linalg.Shaped(1, 3, []float64{1, -1, 0.5}))
 	x, limit := linalg.Gaussian(rng, rows, 3), 0.9674*math.Hypot(1, noise)
 	u := linalg.Gaussian(rng, rows, 1).Scale(noise).AddMulT(-1, x, k.Scale(1/k.Norm()))
-	for i, v := range u.Data {
-		u.Data[i] = min(max(v, -limit), limit)
-	}
-	return datasets.Trajectory{Plant: name, States: x.Dense(), Inputs: u.Dense()}, k, limit
+	return clippedLog(name, x, u, limit), k, limit
 }
 
 func TestLimitsRecoverTheGainThatAPlainFitMisses(t *testing.T) {
@@ -229,6 +226,14 @@ func TestSmoothLogsMakeNoStrangers(t *testing.T) {
 	}
 }
 
+// clippedLog clips the actions u in place.
+func clippedLog(name string, x, u linalg.Matrix, limit float64) datasets.Trajectory {
+	for row, v := range u.Data {
+		u.Data[row] = min(max(v, -limit), limit)
+	}
+	return datasets.Trajectory{Plant: name, States: x.Dense(), Inputs: u.Dense()}
+}
+
 func TestLimitsLeaveNoBiasWhereTheExpertsAreAlike(t *testing.T) {
 	const fleets, experts, noise, limit = 10, 8, 0.5, 1
 	rng, k, share := mattest.Seeded(2), linalg.Shaped(1, 3, []float64{2, -2, 1}).Scale(1.0/3), 0.0
@@ -237,10 +242,7 @@ func TestLimitsLeaveNoBiasWhereTheExpertsAreAlike(t *testing.T) {
 		for i := range experts {
 			x := linalg.Gaussian(rng, 60, 3)
 			u := linalg.Gaussian(rng, x.Rows, 1).Scale(noise).AddMulT(-1, x, k)
-			for row, v := range u.Data {
-				u.Data[row] = min(max(v, -limit), limit)
-			}
-			logs = append(logs, datasets.Trajectory{Plant: fmt.Sprint(i), States: x.Dense(), Inputs: u.Dense()})
+			logs = append(logs, clippedLog(fmt.Sprint(i), x, u, limit))
 		}
 		model := train(t, logs, fleet.Settings{Limits: map[string]fleet.Limit{"u*": {Low: -limit, High: limit}}})
 		for _, p := range model.Plants {
@@ -255,10 +257,7 @@ func TestANewcomerThatNeverLeavesItsLimitKeepsItsFleetsGain(t *testing.T) {
 	rng, k := mattest.Seeded(2), linalg.Shaped(1, 2, []float64{0.8, 0.6})
 	demonstrate := func(name string, x linalg.Matrix) datasets.Trajectory {
 		u := linalg.Gaussian(rng, x.Rows, 1).Scale(0.05).AddMulT(-scattered(rng, 1), x, k)
-		for row, v := range u.Data {
-			u.Data[row] = min(max(v, -limit), limit)
-		}
-		return datasets.Trajectory{Plant: name, States: x.Dense(), Inputs: u.Dense()}
+		return clippedLog(name, x, u, limit)
 	}
 	var logs datasets.Trajectories
 	for i := range 12 {

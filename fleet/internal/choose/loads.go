@@ -64,6 +64,7 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	// A fit that lies in the wrong valley would gain from any cut.
 	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
 	if m.isFarFrom(whole.Theta) {
+		// These fits are compared only if their covariances are finite, and those are too dear to find for every plant.
 		unsure := fit
 		unsure.Spread = m.Spread
 		whole = bestOf(plant, unsure, unsure.Likeliest(plant), m.ownFit(plant, unsure, whole))

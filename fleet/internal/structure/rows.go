@@ -79,6 +79,17 @@ func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
 	return logs
 }
 
+// PickColumns returns some columns of each log. Where that is all of them, they are not copied.
+func PickColumns(logs []linalg.Matrix, columns []int) (picked []linalg.Matrix) {
+	for _, log := range logs {
+		if !slices.Equal(columns, linalg.Indices(log.Cols)) {
+			log = log.Pick(linalg.Indices(log.Rows), columns)
+		}
+		picked = append(picked, log)
+	}
+	return picked
+}
+
 // Within returns rows that have about so many pairs together, or all of them for 0.
 func (r *Rows) Within(budget int) *Rows {
 	total := Pairs(r.Stretches)

@@ -184,6 +184,10 @@ func IsUnitRoot(pole complex128, within, blur float64) bool {
 	return cmplx.Abs(pole-1) <= min(max(tails*within+rounding, blur), nearOne)
 }
 
+// BlurOver is that of a pole in logs of so many rows. A run's own start and offset blur a time constant that is twice
+// as long.
+func BlurOver(rows int) float64 { return 1 / float64(2*rows) }
+
 // Confidence is the standard errors on each side of a 95% interval.
 const Confidence = 1.96
 

@@ -1,8 +1,6 @@
 package innovations
 
 import (
-	"slices"
-
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -29,14 +27,7 @@ func (f *Form) Copied(entries []float64) []float64 { return linalg.Picked(entrie
 
 // logs are those of [structure.Rows], with the system's columns.
 func (f *Form) logs(rows *structure.Rows, feedthrough bool) []linalg.Matrix {
-	logs := rows.Logs(feedthrough)
-	if f.ByChannel {
-		logs = slices.Clone(logs)
-		for i, log := range logs {
-			logs[i] = log.Pick(linalg.Indices(log.Rows), f.sources())
-		}
-	}
-	return logs
+	return structure.PickColumns(rows.Logs(feedthrough), f.sources())
 }
 
 // merged takes a column for each of the system's drives, and adds up those of each logged one.

@@ -69,10 +69,7 @@ func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
 func (q grid) on(rows *structure.Rows) gridAnswer {
 	const mostRows = 2400
 	columns := append([]int{q.Output}, linalg.Indices(len(q.Units.Scale))[len(rows.Layout.States):]...)
-	logs, zero := slices.Clone(rows.Within(mostRows).Logs(false)), linalg.Picked(q.Units.Zero(), columns)
-	for i, log := range logs {
-		logs[i] = log.Pick(linalg.Indices(log.Rows), columns)
-	}
+	logs, zero := structure.PickColumns(rows.Within(mostRows).Logs(false), columns), linalg.Picked(q.Units.Zero(), columns)
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
 	runs := make([]gridRun, len(logs))
 	for i, log := range logs {

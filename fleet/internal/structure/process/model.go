@@ -200,7 +200,7 @@ func (m *Model) Zeros() (exist bool, ambiguous []int) {
 // With several outputs no integrator is tried, so a lag stands for one that it cannot be told from.
 func (m *Model) Integrates(pole complex128, within float64, rows int) bool {
 	if m.Outputs > 1 {
-		return traits.IsUnitRoot(pole, within, 1/float64(2*rows))
+		return traits.IsUnitRoot(pole, within, traits.BlurOver(rows))
 	}
 	return m.Integrator && traits.IsUnitRoot(pole, 0, 0)
 }

@@ -73,9 +73,9 @@ func (m *Entries) Zeros() (exist bool, ambiguous []int) {
 	return true, ambiguous
 }
 
-// Integrates allows for a run's own start and offset, which blur a time constant that is twice as long as the logs.
+// Integrates allows for a run's own start and offset.
 func (m *Entries) Integrates(pole complex128, within float64, rows int) bool {
-	return traits.IsUnitRoot(pole, within, 1/float64(2*rows))
+	return traits.IsUnitRoot(pole, within, traits.BlurOver(rows))
 }
 
 func (m *Entries) Parameters(regressor.Layout, structure.Units, structure.Fit) []structure.Parameter {
