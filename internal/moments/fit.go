@@ -8,6 +8,7 @@ import (
 	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/prior"
 )
 
 // Fit is a way to fit a plant: under the prior nearest its size.
@@ -55,14 +56,13 @@ func (f Fleet) Fit(ctx context.Context, fit Fit) (_ []Estimate, err error) {
 	return parallel.Map(ctx, len(f.Plants), func(i int) (Estimate, error) {
 		room := linalg.TakeRoom()
 		defer room.Release()
-		return fit.of(room, f.Units.moments(room, f.Totals[i]), departures[i].Added), nil
+		return fit.of(room, f.Units.moments(room, f.Totals[i]), departures[i]), nil
 	})
 }
 
 func isEmpty(m linalg.Matrix) bool { return m.Cols == 0 }
 
-// of takes what a departure has added.
-func (f Fit) of(room *linalg.Room, total Moments, added linalg.Matrix) Estimate {
+func (f Fit) of(room *linalg.Room, total Moments, d departure) Estimate {
 	sized := Nearest(f.Priors, total.Count)
 	under := func(prior Prior) (Prior, Moments, Regression) {
 		reduced := prior.reduce(room, total)
@@ -73,21 +73,24 @@ func (f Fit) of(room *linalg.Room, total Moments, added linalg.Matrix) Estimate 
 		Baseline: Nearest(f.Baseline, total.Count).Fit(total), FleetError: prior.surprise(reduced, fit),
 		TypicalError: sized.Error,
 	}
-	if e.Error = e.FleetError; !isEmpty(added) {
-		prior, reduced, fit = under(sized.widened(added))
+	if e.Error = e.FleetError; d.IsTaken {
+		prior, reduced, fit = under(sized.widened(d.Added))
 		e.Error = prior.surprise(reduced, fit)
 	}
 	freedom := max(float64(total.Count)-prior.freedomUsed(fit), 0) + f.NoisePairs
 	e.Weights = prior.expand(fit)
 	e.Noise = reduced.Errors(fit).Add(f.NoisePairs, f.Noise).Scale(1 / max(freedom, 1)).AddDiagonal(RoundingFloor)
-	if !isEmpty(added) {
+	if d.IsTaken {
 		// A plant that is far off in one weight may be as far off in any other that its pairs do not show.
 		gaps := e.Weights.Clone().Add(-1, sized.Mean)
 		furthest := slices.Max(linalg.Outer(gaps).Diag())
 		e.IsFar = sized.excludes(gaps, f.Noise)
-		prior, reduced, fit = under(sized.widened(linalg.Identity(added.Rows).Scale(math.Sqrt(furthest / e.Noise.Trace()))))
+		prior, reduced, fit = under(sized.widened(linalg.Identity(gaps.Rows).Scale(math.Sqrt(furthest / e.Noise.Trace()))))
 	}
-	e.Posterior = prior.posteriorFactor(reduced, fit)
+	if e.Posterior = prior.posteriorFactor(reduced, fit); !d.IsTaken && !isEmpty(d.Added) {
+		prior, reduced, fit = under(sized.widened(d.Added))
+		e.allowFor(prior.expand(fit), prior.posteriorFactor(reduced, fit))
+	}
 	if missed := slices.DeleteFunc([]linalg.Matrix{f.PriorError, sized.Beyond}, isEmpty); len(missed) > 0 {
 		missed := room.Beside(missed...)
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
@@ -97,4 +100,10 @@ func (f Fit) of(room *linalg.Room, total Moments, added linalg.Matrix) Estimate 
 		e.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
 	return e
+}
+
+// allowFor widens the posterior to a rival fit's weights, and the factor of theirs.
+func (e *Estimate) allowFor(weights, posterior linalg.Matrix) {
+	gap := prior.NoiseOf(e.Noise).Outer(weights.Add(-1, e.Weights))
+	e.Posterior = linalg.FactorSemidefinite(prior.Allowing(linalg.Outer(e.Posterior), linalg.Outer(posterior), gap)).Lower()
 }

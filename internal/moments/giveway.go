@@ -18,8 +18,9 @@ type giveWay struct {
 
 // departure is how far a plant leaves a prior.
 type departure struct {
-	// Added is empty, or a factor of what is added to Ω.
-	Added linalg.Matrix
+	// Added is empty, or a factor of what is added to Ω. Unless it IsTaken, that is for the error bars alone.
+	Added   linalg.Matrix
+	IsTaken bool
 	// Gain is what that takes off the logarithm of its cross-validated mean square error, or 0 with too few pairs to say.
 	Gain float64
 }
@@ -36,19 +37,23 @@ func (q giveWay) Answer(k *Kept) departure {
 		Information: left.ZZ, Downhill: room.Mul(left.ZY, q.Whitener), Squares: room.Congruence(q.Whitener, left.YY),
 		Pairs: left.Count,
 	}, fleet.Factor())
-	best := departure{Added: proposed}
-	if !isEmpty(proposed) && p.canValidate() {
+	if !proposed.IsLikely() {
+		return departure{}
+	}
+	best := departure{Added: proposed.Added}
+	if p.canValidate() {
 		before := p.crossValidated(room, fleet)
 		for _, share := range []float64{1, 0.3, 0.1} {
-			own := proposed.Clone().Scale(share)
+			own := proposed.Added.Clone().Scale(share)
 			if gain := math.Log(before / p.crossValidated(room, fleet.widened(own))); share == 1 || gain > best.Gain {
-				best = departure{own, gain}
+				best = departure{Added: own, Gain: gain}
 			}
 		}
 	}
-	if !(best.Gain >= q.Prior.marginFor(left.Count, k.filled)) {
+	if !(best.Gain >= 0) {
 		return departure{}
 	}
+	best.IsTaken = proposed.IsSure() && best.Gain >= q.Prior.marginFor(left.Count, k.filled)
 	return best
 }
 
@@ -96,7 +101,7 @@ func (q FalseGains) Answer(k *Kept) [][]float64 {
 				return tests[test].errorOf(prior.Fit(q.Units.moments(linalg.Heap, log.record.Total())))
 			}
 			d := giveWay{q.Units, SizedPrior{Prior: sized.Prior, IsTried: true}, q.Whitener}.Answer(log)
-			if d.Gain > 0 && later(sized.widened(d.Added)) < clearlyWorse*later(sized.Prior) {
+			if !d.IsTaken || d.Gain > 0 && later(sized.widened(d.Added)) < clearlyWorse*later(sized.Prior) {
 				d.Gain = 0
 			}
 			gains[i] = append(gains[i], d.Gain)

@@ -144,7 +144,7 @@ func (p Prior) surprise(reduced Moments, fit Regression) float64 {
 func (p SizedPrior) excludes(gaps, noise linalg.Matrix) bool {
 	for i, variance := range linalg.Outer(p.Factor()).Diag() {
 		for j, gap := range gaps.Row(i) {
-			if math.Abs(gap) > prior.FarOff*math.Sqrt(variance*noise.At(j, j)) {
+			if prior.IsFar(gap, variance*noise.At(j, j)) {
 				return true
 			}
 		}

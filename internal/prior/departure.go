@@ -12,20 +12,15 @@ import (
 // NoisePairs is how many of a plant's own pairs its fleet's noise is worth.
 const NoisePairs = 5
 
-// FarOff is how many of its fleet's standard deviations make a plant a stranger, in any one parameter.
-const FarOff = 5
-
-// Depart returns a factor of the covariance that a plant's rows add to a prior's. It has no columns if they are nearly
-// as likely without. Each step frees one parameter, or the fleet's own directions, or all alike, whichever gains most,
-// so that a plant which differs in one way keeps its fleet's help in the others.
+// Depart is how a prior gives way. Each step frees one parameter, or the fleet's own directions, or all alike,
+// whichever gains most, so that a plant which differs in one way keeps its fleet's help in the others.
 //
-// The prior is given as such a factor too. The equations are at its mean, with errors that the fleet's noise would
-// leave white.
-func Depart(room *linalg.Room, e Equations, factor linalg.Matrix) linalg.Matrix {
-	// Chance gains the logarithm of the odds only once in so many times.
-	const odds, mostSteps = 1000, 8
+// The prior is given as a factor of its covariance. The equations are at its mean, with errors that the fleet's noise
+// would leave white.
+func Depart(room *linalg.Room, e Equations, factor linalg.Matrix) Departure {
+	const mostSteps = 8
 	left := gaps{e.Information, e.Downhill, e.Squares.Diag(), float64(e.Pairs), 0}.given(room, factor)
-	all, added := linalg.Identity(factor.Rows), linalg.New(factor.Rows, 0)
+	all, d := linalg.Identity(factor.Rows), Departure{Added: linalg.New(factor.Rows, 0)}
 	for range mostSteps {
 		place := left.furthest()
 		best, most := left.likeliest(room, all.ColRange(place, place+1))
@@ -36,12 +31,13 @@ func Depart(room *linalg.Room, e Equations, factor linalg.Matrix) linalg.Matrix 
 				best, most = own, gain
 			}
 		}
-		if !(most > math.Log(odds)) {
+		// Each further step gives up more of the fleet's help, and so must be likely by itself.
+		if !(most > 0) || d.Gain > 0 && !(Departure{Gain: most}).IsLikely() {
 			break
 		}
-		left, added = left.given(room, best), linalg.Beside(added, best)
+		left, d = left.given(room, best), Departure{linalg.Beside(d.Added, best), d.Gain + most}
 	}
-	return added
+	return d
 }
 
 // gaps are a plant's equations at a prior's mean, with all that the prior allows integrated out.
@@ -117,4 +113,32 @@ func (g gaps) likeliest(room *linalg.Room, factor linalg.Matrix) (_ linalg.Matri
 		variance, gain = tried, own
 	}
 	return factor.Clone().Scale(math.Sqrt(variance)), gain
+}
+
+// Departure is how far a plant's rows lie outside a prior. A fit takes it only on good evidence. Error bars allow for
+// less, since a doubt costs only stiffness.
+type Departure struct {
+	// Added is a factor of the covariance that makes the rows likeliest, beside the prior's. It may have no columns.
+	Added linalg.Matrix
+	// Gain is the rise in the logarithm of their likelihood.
+	Gain float64
+}
+
+// IsSure reports whether it does so once in a thousand.
+func (d Departure) IsSure() bool { return d.Gain > math.Log(1000) }
+
+// IsLikely reports whether chance gains as much at most about once in twenty times.
+func (d Departure) IsLikely() bool { return d.Gain > math.Log(20) }
+
+// Allowing returns a fit's covariance, widened to that of a rival fit and so that its 95% intervals reach that.
+// It takes the outer product of the gap between the two.
+func Allowing(covariance, rivals, gap linalg.Matrix) linalg.Matrix {
+	const deviations = 1.96
+	return linalg.Wider(covariance, rivals).Add(1/(deviations*deviations), gap)
+}
+
+// IsFar reports whether a parameter's gap from its fleet's mean makes the plant a stranger, given the fleet's variance.
+func IsFar(gap, variance float64) bool {
+	const deviations = 5
+	return math.Abs(gap) > deviations*math.Sqrt(variance)
 }

@@ -2,100 +2,66 @@ package choose
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// fit leans on the fleet as far as a plant's rows allow: under the method's prior, or else under one that is only as
-// tight as the fleet is, or else alone, which it then reports. It also returns the θ that the rows give by themselves.
-func (m Method) fit(plant *pem.Plant, units structure.Units, outputs int,
-	earlier Earlier) (_ pem.Estimate, ownTheta []float64, isAlone bool) {
-	const valuesPerParameter = 5
-	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread), Spread: m.Spread,
-		Jitter: m.Jitter, Bias: m.Bias}
+// fit returns a plant's, with error bars that allow for its rival.
+func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) leaning {
+	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, Jitter: m.Jitter, Bias: m.Bias}
 	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise
 	// than it has.
 	if !m.Objective.Structure.Facts().Regression {
 		q.Widening = max(m.Excess, m.SlowExcess)
 	}
-	if earlier.Apart {
-		fit := q.Likeliest(plant)
-		return fit, fit.Theta, false
+	if !earlier.Apart {
+		q.Past, q.Start = earlier.Past, earlier.Theta
 	}
-	// A plant with a past has been set against its fleet before.
-	q.Past, q.Start = earlier.Past, earlier.Theta
-	fit := q.Answer(plant)
-	if m.Shape == prior.Alone || earlier.Theta != nil || plant.Pairs*outputs < valuesPerParameter*len(fit.Theta) {
-		return fit, fit.Theta, false
+	l := m.lean(plant, q)
+	if l.fit.IsFinite() && l.rival.IsFinite() {
+		gap := column(slices.Clone(l.rival.Theta)).Add(-1, column(l.fit.Theta))
+		l.fit.Covariance = prior.Allowing(l.fit.Covariance, l.rival.Covariance, linalg.Outer(gap))
 	}
-	own := m.ownFit(plant, q, fit)
-	if fit = bestOf(plant, q, fit, own); refutes(own, fit) {
-		loose := pem.Prior{
-			Mean: m.Prior.Mean, Precision: linalg.FactorSemidefinite(m.Spread.Clone()).Inverse().Scale(own.Inflation),
-		}
-		q.Prior, q.Start = loose.GivingWay(m.Spread), fit.Theta
-		if fit = bestOf(plant, q, q.Answer(plant), own); refutes(own, fit) {
-			return own, own.Theta, true
-		}
-	}
-	if m.Objective.Structure.Facts().Physical {
-		fit = allowingFor(fit, own)
-	}
-	return fit, own.Theta, false
+	return l
 }
 
-// ownFit has no prior. It starts from the fit under the fleet's, and from a search of the rows, since either may lie in
-// a wrong valley. A fit that is far from the fleet may have bent its lags and its noise to make up for a gain that it
-// could not reach, so the search then starts from the fleet's mean too.
+// ownFit has no prior, and no covariance. It starts from the fit under the fleet's, and from a search of the rows,
+// since either may lie in a wrong valley. A fit that is far from the fleet may have bent its lags and its noise to make
+// up for a gain that it could not reach, so the search then starts from the fleet's mean too.
 func (m Method) ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
-	q.Prior, q.Start = pem.Vague(len(underFleet.Theta)), underFleet.Theta
+	q.Prior, q.Spread, q.Start = pem.Vague(len(underFleet.Theta)), linalg.Matrix{}, underFleet.Theta
 	best, starts := q.Answer(plant), [][]float64{underFleet.Theta}
 	if m.isFarFrom(underFleet.Theta) {
 		starts = append(starts, m.Prior.Mean)
 	}
 	for _, start := range starts {
 		q.Start, q.Afresh = start, true
-		if own := q.Answer(plant); own.IsFinite() && (own.Cost < best.Cost || !best.IsFinite()) {
+		if own := q.Answer(plant); own.Runs() && (own.Cost < best.Cost || !best.Runs()) {
 			best = own
 		}
 	}
 	return best
 }
 
-// bestOf returns the likelier of a fit under some prior, and one that starts from the plant's own.
-// The other may be right all the same.
-func bestOf(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
-	// A prior costs a fit up to a half for each parameter. With well under that to gain, there is no other valley.
-	if q.Prior.Precision.Rows == 0 || !own.IsFinite() || fit.Cost-own.Cost < own.Inflation*float64(len(own.Theta))/4 {
-		return fit
-	}
-	q.Start = own.Theta
-	other := q.Answer(plant)
-	if other.IsFinite() && !(fit.IsFinite() && fit.Cost+q.Prior.Cost(fit.Theta) <= other.Cost+q.Prior.Cost(other.Theta)) {
-		return other
-	}
-	return fit
-}
-
-// refutes is [prefers] at 0.1%, on rows that are discounted by the most that the fleet or their own errors ask.
+// refutes is a likelihood-ratio test at 0.1%, on rows that are discounted by the most that the fleet or their own
+// errors ask.
 func refutes(own, fit pem.Estimate) bool {
-	return prefers(own, fit, max(own.Discount, own.OwnInflation), 0.001)
+	const size = 0.001
+	gap := 2 * (fit.Cost - own.Cost) / own.Inflation * own.Discount / max(own.Discount, own.OwnInflation)
+	return own.Runs() && !(fit.Runs() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
 }
 
 // isFarFrom reports whether some parameter of the plant itself, and not of its noise, lies far outside the fleet's.
 func (m Method) isFarFrom(theta []float64) bool {
 	for _, row := range m.Objective.Structure.Facts().Shared {
 		for _, i := range row {
-			if m.Shape != prior.Alone && math.Abs(theta[i]-m.Prior.Mean[i]) > prior.FarOff*math.Sqrt(m.Spread.At(i, i)) {
+			if m.Shape != prior.Alone && prior.IsFar(theta[i]-m.Prior.Mean[i], m.Spread.At(i, i)) {
 				return true
 			}
 		}
@@ -121,20 +87,96 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
 }
 
-// prefers is a likelihood-ratio test of some size, on rows of which so many count as one.
-func prefers(own, fit pem.Estimate, discount, size float64) bool {
-	gap := 2 * (fit.Cost - own.Cost) / own.Inflation * own.Discount / discount
-	return own.IsFinite() && !(fit.IsFinite() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
+// leaning is a plant's fit, with as much of its fleet's help as its rows allow.
+type leaning struct {
+	// The fit is under the prior. The plant's own has none, unless the rows are too few for that.
+	prior    pem.Prior
+	fit, own pem.Estimate
+	// rival is empty, or a fit that the rows do not rule out: with a departure if the fit has none, or else without.
+	rival   pem.Estimate
+	isAlone bool
 }
 
-// allowingFor returns a fit whose 95% interval reaches the plant's own, if a test at 5% prefers that. The rows may show
-// a far longer dead time than the fleet's, too faintly to overrule it, and the curvature at the fit knows nothing of
-// that valley.
-func allowingFor(fit, own pem.Estimate) pem.Estimate {
-	// A doubt costs only stiffness, so it goes by the memory in the plant's own errors, though its fleet's may have more.
-	if prefers(own, fit, max(cmp.Or(own.OwnInflation, own.Discount), 1), 0.05) {
-		gap := floats.SubTo(make([]float64, len(own.Theta)), own.Theta, fit.Theta)
-		fit.Covariance.AddOuter(1/(traits.Confidence*traits.Confidence), gap, gap)
+// lean fits under the method's prior, or else under the fleet's real spread and the plant's departure from that, or
+// else alone.
+func (m Method) lean(plant *pem.Plant, q pem.Fit) leaning {
+	const valuesPerParameter = 5
+	if m.Shape == prior.Alone {
+		fit := q.Likeliest(plant)
+		return leaning{prior: q.Prior, fit: fit, own: fit}
+	}
+	fit := q.Answer(plant)
+	l := leaning{prior: q.Prior, fit: fit, own: fit}
+	// A plant with a past has been set against its fleet before.
+	if q.Past.Theta == nil && plant.Values() >= valuesPerParameter*len(fit.Theta) {
+		l.own = m.ownFit(plant, q, fit)
+	}
+	if !l.own.Runs() {
+		return l
+	}
+	l.fit = likelier(plant, q, fit, l.own)
+	if d := m.departure(l.own, plant.Values()); d.Added.Cols > 0 || refutes(l.own, l.fit) {
+		l.consider(plant, m.widened(q, d.Added, l.fit), d)
+	}
+	if l.isAlone = refutes(l.own, l.fit); l.isAlone {
+		q.Prior, q.Start = pem.Vague(len(fit.Theta)), l.own.Theta
+		l.prior, l.fit, l.rival = q.Prior, q.Answer(plant), pem.Estimate{}
+	}
+	return l
+}
+
+// departure takes the equations of a fit to so many values.
+func (m Method) departure(e pem.Estimate, values int) prior.Departure {
+	room := linalg.TakeRoom()
+	defer room.Release()
+	atMean := e.Past().Times(e.Discount / e.Inflation / ownDiscount(e)).At(m.Prior.Mean)
+	equations := equationsOf(atMean, m.Prior.Mean)
+	// The fit's own errors are taken for the noise.
+	equations.Pairs = max(int(float64(values)/ownDiscount(e)), 1)
+	equations.Squares = column([]float64{float64(equations.Pairs) + 2*max(atMean.Cost, 0)})
+	return prior.Depart(room, equations, linalg.FactorSemidefinite(m.Spread.Clone()).Lower())
+}
+
+// widened goes on from a fit, under the fleet's spread and a factor of more.
+func (m Method) widened(q pem.Fit, added linalg.Matrix, from pem.Estimate) pem.Fit {
+	spread := linalg.Outer(added).Add(1, m.Spread)
+	q.Prior.Precision = linalg.FactorSemidefinite(spread.Clone()).Inverse().Scale(from.Inflation)
+	if q.Start = from.Theta; q.Spread.Rows > 0 {
+		q.Spread = spread
+	}
+	return q
+}
+
+// likelier returns that of a fit under some prior, and one that starts from the plant's own.
+func likelier(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
+	// A prior costs a fit up to a half for each parameter. With well under that to gain, there is no other valley.
+	if q.Prior.Precision.Rows == 0 || fit.Cost-own.Cost < own.Inflation*float64(len(own.Theta))/4 {
+		return fit
+	}
+	q.Start = own.Theta
+	other := q.Answer(plant)
+	if other.Runs() && !(fit.Runs() && fit.Cost+q.Prior.Cost(fit.Theta) <= other.Cost+q.Prior.Cost(other.Theta)) {
+		return other
 	}
 	return fit
+}
+
+// ownDiscount goes by the memory in a plant's own errors, though its fleet's may have more.
+func ownDiscount(e pem.Estimate) float64 { return max(cmp.Or(e.OwnInflation, e.Discount), 1) }
+
+// consider fits under the prior that a departure gives, and takes that fit if the rows bear it out.
+func (l *leaning) consider(plant *pem.Plant, wide pem.Fit, d prior.Departure) {
+	if l.rival = likelier(plant, wide, wide.Answer(plant), l.own); !l.rival.Runs() {
+		return
+	}
+	// The departure was found on the parabola about the plant's own fit, which may overstate it by far.
+	gain := (l.prior.Surprise(l.fit) - wide.Prior.Surprise(l.rival)) * l.own.Discount
+	d.Gain = min(d.Gain*ownDiscount(l.own), gain) / max(l.own.Discount, l.own.OwnInflation)
+	switch {
+	case d.IsSure() || refutes(l.own, l.fit):
+		l.prior, l.fit, l.rival = wide.Prior, l.rival, pem.Estimate{}
+	case d.IsLikely() && !wide.Objective.Structure.Facts().Regression:
+		// Only a model of the noise makes the likelihood worth so much trust.
+		l.prior, l.fit, l.rival = wide.Prior, l.rival, l.fit
+	}
 }

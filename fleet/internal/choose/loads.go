@@ -56,20 +56,15 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 		return 0
 	}
 	// Only one step ahead is the cost a likelihood.
-	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.Objective, Prior: m.Prior.GivingWay(m.Spread)}
+	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.Objective, Prior: m.Prior}
 	fit.Objective.Structure, fit.Objective.Leads = m.Objective.Structure.(structure.Loadable).Loaded(), 1
 	fit.Objective.Inflation = 1
 	fit.Objective.MostRows = 0
+	// A fit that lies in the wrong valley, or that its fleet holds back, would gain from any cut.
+	l := m.lean(plant, fit)
+	whole, facts := l.fit, m.Objective.Structure.Facts()
+	fit.Prior, fit.Start = l.prior, whole.Theta
 	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
-	// A fit that lies in the wrong valley would gain from any cut.
-	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
-	if m.isFarFrom(whole.Theta) {
-		// These fits are compared only if their covariances are finite, and those are too dear to find for every plant.
-		unsure := fit
-		unsure.Spread = m.Spread
-		whole = bestOf(plant, unsure, unsure.Likeliest(plant), m.ownFit(plant, unsure, whole))
-	}
-	fit.Start = whole.Theta
 	promise := func(p *pem.Plant) float64 {
 		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)
 		_, fall := fit.Prior.Step(n, fit.Start)

@@ -75,11 +75,12 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
 	var m Method
 	e.Method, m = q.Earlier.method(f, plant, q.Layout)
-	fit, ownTheta, isAlone := m.fit(plant, f.Units, len(q.Layout.States), q.Earlier)
+	l := m.fit(plant, f.Units, q.Earlier)
+	fit := l.fit
 	if !fit.IsFinite() {
 		return Estimate{}
 	}
-	e.Stranger, e.Past = isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
+	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > validation.PoorFit, fit.Unsettled
 	e.Following = structure.Follow(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
@@ -91,9 +92,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	e.LacksFriction = m.lacksFriction(plant, f.Units, fit.Theta)
 	before, after, own := e.Fit, e.Fit, e.Fit
-	own.Theta = ownTheta
+	own.Theta = l.own.Theta
 	known := linalg.FactorSemidefinite(m.Spread.Clone()).Inverse()
-	if m.Shape == prior.Alone || isAlone {
+	if m.Shape == prior.Alone || l.isAlone {
 		known = pem.Vague(len(fit.Theta)).Precision
 	}
 	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()

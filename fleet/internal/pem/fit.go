@@ -45,7 +45,7 @@ type Estimate struct {
 	Covariance, Noise linalg.Matrix
 }
 
-// IsFinite reports whether it has a covariance, and its simulations did not overflow.
+// IsFinite reports whether it also has a covariance.
 func (e Estimate) IsFinite() bool {
 	return e.Noise.Rows > 0 && e.Covariance.Finite() && e.Noise.Finite() && e.Variances.Finite()
 }
@@ -74,7 +74,6 @@ func (q Fit) on(p *problem) Estimate {
 		}
 	}
 	s := p.solve(q.Prior, q.Start)
-	q.Prior, q.Spread = q.Prior.near(s.theta), q.Prior.widened(q.Spread, s.theta)
 	e := Estimate{Theta: s.theta, Unsettled: s.unsettled, Discount: q.Objective.Inflation}
 	e.Normal = q.Past.addTo(p.Linearise(q.Objective, s.theta, true).OfRows(), s.theta)
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
@@ -146,4 +145,9 @@ func (q Fit) Likeliest(p *Plant) Estimate {
 		return own
 	}
 	return best
+}
+
+// Runs reports whether there is a θ, whose simulations did not overflow.
+func (e Estimate) Runs() bool {
+	return e.Theta != nil && math.Abs(e.Cost) < math.MaxFloat64 && e.Variances.Finite()
 }

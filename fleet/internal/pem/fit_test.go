@@ -91,16 +91,3 @@ func TestOnlyFeedbackWithNoDitherIsPure(t *testing.T) {
 		}
 	}
 }
-
-func TestAPriorGivesWayInOneDirectionAndHoldsTheRest(t *testing.T) {
-	plant := structuretest.Plant(layout, structuretest.Lag{Pole: 0.8, Gain: 5, Load: 0.5}.Run(mattest.Seeded(1), 60, 2))
-	q := alone(1)
-	q.Spread = linalg.Identity(3).Scale(1e-4)
-	q.Prior = pem.Prior{Mean: []float64{0.8, 0.4, 0}, Precision: linalg.Identity(3).Scale(1e4)}
-	normal := q.Answer(plant)
-	q.Prior, q.Start = q.Prior.GivingWay(q.Spread), alone(1).Answer(plant).Theta
-	e := q.Answer(plant)
-	if normal.Theta[1] > 0.5 || math.Abs(e.Theta[1]-1) > 0.2 || math.Abs(e.Theta[2]) > 0.01 {
-		t.Errorf("a normal prior gives %.3f, and one with heavy tails %.3f", normal.Theta, e.Theta)
-	}
-}

@@ -172,3 +172,6 @@ func (p *Plant) Halves() [2]*Plant {
 	halves[1].close()
 	return halves
 }
+
+// Values counts the outputs' in all the pairs of a plant whose rows are here.
+func (p *Plant) Values() int { return p.Pairs * len(p.layout.States) }

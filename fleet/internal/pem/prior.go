@@ -10,13 +10,11 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Prior is a distribution of θ, which is normal unless it is [Prior.GivingWay].
+// Prior is a normal distribution of θ.
 type Prior struct {
 	Mean linalg.Vector `json:"mean"`
 	// Precision is empty for a prior that allows nothing but its mean.
 	Precision linalg.Matrix `json:"precision"`
-
-	tails *tails
 }
 
 // vague is the precision that leaves a coefficient to the data wherever they say anything.
@@ -47,10 +45,6 @@ func (p Prior) Shrunk(places []int, precision linalg.Matrix) Prior {
 
 // Cost is the negative logarithm of its density, but for a constant.
 func (p Prior) Cost(theta []float64) float64 {
-	if p.tails != nil {
-		cost, _ := p.weigh(theta)
-		return cost
-	}
 	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Mean)
 	return floats.Dot(gap, p.Precision.MulVec(gap)) / 2
 }
@@ -62,7 +56,6 @@ func (p Prior) posterior(information linalg.Matrix) linalg.Cholesky {
 
 // Step returns the Gauss–Newton step from the θ of some normal equations, and the fall in cost that it promises.
 func (p Prior) Step(n structure.Normal, theta []float64) (step []float64, fall float64) {
-	p = p.near(theta)
 	downhill := p.Precision.MulVec(floats.SubTo(make([]float64, len(theta)), p.Mean, theta))
 	floats.Sub(downhill, n.Gradient)
 	step = p.posterior(n.Information).Solve(linalg.Shaped(len(theta), 1, slices.Clone(downhill))).Data
@@ -109,4 +102,13 @@ func (p Prior) Minimise(theta []float64, iterations int,
 	}
 	_, fall := p.Step(n, theta)
 	return theta, n, slight == 0 && fall > n.Inflation*float64(len(theta))
+}
+
+// Surprise is the negative logarithm of the likelihood of a fit's rows, with θ integrated out by Laplace's method.
+func (p Prior) Surprise(e Estimate) float64 {
+	if p.Precision.Rows == 0 {
+		return e.Cost / e.Inflation
+	}
+	volume := p.posterior(e.Information).LogDet() - linalg.FactorSemidefinite(p.Precision.Clone()).LogDet()
+	return (e.Cost+p.Cost(e.Theta))/e.Inflation + volume/2
 }

@@ -43,7 +43,8 @@ type Plant interface {
 	// Surer returns it with the errors that come from its rows' noise divided by a factor, as a larger test would leave
 	// them.
 	Surer(factor float64) Plant
-	// Flaw is the peak of the response that its Misfit shows it to miss, over the peak of its own, or 0.
+	// Flaw is the RMS of the response that its Misfit shows it to miss, over that of its own, or 0. Each octave counts
+	// alike, so a narrow resonance is a small flaw however high it is.
 	Flaw() float64
 
 	// Observers returns gains L that expect loads at the inputs, of some shares of their spreads.

@@ -56,14 +56,14 @@ func (f Plant) Flaw() float64 {
 	if err != nil || missedErr != nil {
 		return math.Inf(1)
 	}
-	flaw, peak := 0.0, 0.0
+	flaw, own := 0.0, 0.0
 	for k, response := range responses {
 		for output := range missed[k].Rows {
 			for input, size := range missed[k].Row(output) {
 				scale := f.Units.Scale[f.Form.Outputs+input] / f.Units.Scale[output]
-				flaw, peak = max(flaw, scale*size), max(peak, scale*cmplx.Abs(response.At(output, input)))
+				flaw, own = math.Hypot(flaw, scale*size), math.Hypot(own, scale*cmplx.Abs(response.At(output, input)))
 			}
 		}
 	}
-	return flaw / peak
+	return flaw / own
 }
