@@ -187,7 +187,6 @@ type guess struct {
 func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g guess, _ error) {
 	const shortestLag, lagsToTenfold = 0.5, 4
 	longestLag := 2 * float64(reach)
-	q.Delays = slices.Clone(q.Delays)
 	q.Lags = floats.LogSpan(make([]float64, 2+int(lagsToTenfold*math.Log10(longestLag/shortestLag))),
 		shortestLag, longestLag)
 	var answers []gridAnswer
@@ -208,15 +207,24 @@ func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g g
 		}
 		return costs, err
 	}
-	for q.Drive = range q.Delays {
-		if !q.Fixed[q.Drive] {
-			best, _, err := innovations.SearchDelay(span, costsAt)
+	// Where drives move together, as under feedback, the first to be searched may stand in for the rest.
+	given, free := slices.Clone(q.Delays), slices.DeleteFunc(linalg.Indices(len(q.Delays)), func(i int) bool { return q.Fixed[i] })
+	best, least := given, math.Inf(1)
+	for range min(len(free), 2) {
+		cost := 0.0
+		q.Delays = slices.Clone(given)
+		for _, q.Drive = range free {
+			shift, costs, err := innovations.SearchDelay(span, costsAt)
 			if err != nil {
 				return g, err
 			}
-			q.Delays[q.Drive] = float64(best)
+			q.Delays[q.Drive], cost = float64(shift), costs[shift]
+		}
+		if slices.Reverse(free); cost < least {
+			best, least = q.Delays, cost
 		}
 	}
+	q.Delays = best
 	q.Describes = true
 	if _, err := costsAt([]int{int(q.Delays[q.Drive])}); err != nil {
 		return g, err
