@@ -3,11 +3,13 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 // HorizonTrial is how a fit for a horizon is made from some number of rows, and how that served plants that were
@@ -77,4 +79,15 @@ func horizonFault(m *Model) error {
 		}
 	}
 	return nil
+}
+
+// RelativeNoise is the RMS of a plant's one-step errors in its own rows, on the scale of the held-out errors.
+// No prediction of that plant does better, whatever the fleet's did.
+func (m *Model) RelativeNoise(p *Plant) float64 {
+	_, spreads := m.Prior.Spreads()
+	if m.methods != nil {
+		spreads = m.methods.Units.Scale[:len(spreads)]
+	}
+	perSpread := linalg.Reciprocals(spreads)
+	return math.Sqrt(linalg.From(p.Noise).ScaleBoth(perSpread, perSpread).Trace() / float64(len(spreads)))
 }

@@ -20,7 +20,7 @@ func outlier(e *Evidence) string {
 		return ""
 	}
 	return "far outside the fleet" + oddRun(e) + ", so kept out of what the others share; " +
-		"look for corrupt rows, a value that [Files.Missing] should name, or other units"
+		"look for corrupt rows, a value that [Files.Missing] should name, other units, or another operating point"
 }
 
 // oddRun names the run that stands apart from a plant's others, if one does.

@@ -112,7 +112,8 @@ func (s subject) scored(use Use, horizon int) Finding {
 
 func (s subject) heldOut(use Use, horizon int) Finding {
 	relative, reach, rows := s.trialAt(horizon)
-	regressors := len(s.Regressors())
+	nearest, _, _ := s.trialAt(1)
+	regressors, noise := len(s.Regressors()), s.RelativeNoise(s.fit)
 	f := finding(use, levelOf(relative), fmt.Sprintf("%s, fits on logs of this length missed held-out rows by %s",
 		howFar(reach), wording.Percent(relative)), "")
 	switch f.size = relative; {
@@ -124,6 +125,9 @@ func (s subject) heldOut(use Use, horizon int) Finding {
 		// A log that determines its plant says nothing of one that does not.
 		return finding(use, Unchecked, fmt.Sprintf("it has %s, and the fewest that were tried are %d",
 			words.Count(s.fit.Samples, "sample"), rows), evaluateIt)
+	case noise > 2*nearest:
+		return finding(use, max(levelOf(noise), Unchecked), "it is noisier than the fleet: even 1 step ahead, it misses "+
+			"its own rows by "+wording.Percent(noise), evaluateIt)
 	case f.Level == Good && horizon == fleet.FreeRun && reach != horizon:
 		return finding(use, Unchecked, "it was tried only "+howFar(reach), evaluateIt)
 	case f.Level != Good:
