@@ -12,7 +12,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
-	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -91,7 +90,7 @@ type shift struct {
 
 func around(value, deviation float64) Interval {
 	return Interval{
-		linalg.FiniteOrNil(value - traits.Confidence*deviation), linalg.FiniteOrNil(value + traits.Confidence*deviation),
+		linalg.FiniteOrNil(value - linalg.Confidence*deviation), linalg.FiniteOrNil(value + linalg.Confidence*deviation),
 	}
 }
 
@@ -106,7 +105,7 @@ func (s shift) deviation() float64 {
 	if earlier == nil || later == nil {
 		return math.Inf(1)
 	}
-	return math.Hypot(*earlier-s.Before, *later-s.After) / traits.Confidence
+	return math.Hypot(*earlier-s.Before, *later-s.After) / linalg.Confidence
 }
 
 // shifts are what two fits of a plant show.
@@ -172,7 +171,7 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 		if m.Kind == datasets.Imitation {
 			column = own.Output
 		}
-		blur := traits.Confidence * widening * own.deviation() / own.scale()
+		blur := linalg.Confidence * widening * own.deviation() / own.scale()
 		if least, has := blurs[column]; own.What == GainChange && (!has || blur < least) {
 			blurs[column] = blur
 		}

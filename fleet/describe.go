@@ -206,7 +206,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		shown[0] = shown[0] || imag(t.Poles[0].Z) == 0
 	}
 	d.addPoles(t.Poles, shown, func(pole traits.Root) bool {
-		return fit.Integrates(pole.Z, traits.Confidence*pole.Deviation)
+		return fit.Integrates(pole.Z, linalg.Confidence*pole.Deviation)
 	})
 	drives := slices.Concat(m.Inputs, m.Disturbances)
 	for j, input := range drives {
@@ -263,7 +263,7 @@ type describer struct {
 // gainInterval leans away from zero as far as the slowest lag is unsure, and is open where the plant may not settle.
 // The logs then fix a step's first slope, which is the gain times the lag's rate, and that rate is near to normal.
 func (d *describer) gainInterval(gain traits.Estimate) Interval {
-	ends, half := d.interval(gain, 1), math.Copysign(traits.Confidence*gain.Deviation, gain.Value)
+	ends, half := d.interval(gain, 1), math.Copysign(linalg.Confidence*gain.Deviation, gain.Value)
 	if ends.Low == nil || gain.Value == 0 {
 		return ends
 	}
@@ -294,7 +294,7 @@ func (d *describer) interval(e traits.Estimate, unit float64) Interval {
 		return Interval{}
 	}
 	return Interval{
-		new((e.Value - traits.Confidence*e.Deviation) * unit), new((e.Value + traits.Confidence*e.Deviation) * unit),
+		new((e.Value - linalg.Confidence*e.Deviation) * unit), new((e.Value + linalg.Confidence*e.Deviation) * unit),
 	}
 }
 
@@ -341,7 +341,7 @@ func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(
 				constant.Low = new(d.period / *ends.High)
 			}
 			if isSlowest {
-				d.rateDoubt, d.isEndless = traits.Confidence*rate.Deviation/rate.Value, isEndless
+				d.rateDoubt, d.isEndless = linalg.Confidence*rate.Deviation/rate.Value, isEndless
 			}
 			d.TimeConstants = append(d.TimeConstants, constant)
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/traits"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -118,7 +118,7 @@ func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 				Name: "K, " + regressor.String() + " to " + action, Value: p.K.At(i, j), Unit: m.unitOfGain(regressor.Name, action),
 			}
 			if std != nil {
-				figure.Within = traits.Confidence * std.At(i, j)
+				figure.Within = linalg.Confidence * std.At(i, j)
 			}
 			figures = append(figures, figure)
 		}

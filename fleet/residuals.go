@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
@@ -85,7 +84,7 @@ func (s *residualSums) add(run runErrors) {
 }
 
 func (s residualSums) residuals(method Method) Residuals {
-	r, outputs := Residuals{Method: method, Band: traits.Confidence / math.Sqrt(float64(s.count))}, s.products[0].Rows
+	r, outputs := Residuals{Method: method, Band: linalg.Confidence / math.Sqrt(float64(s.count))}, s.products[0].Rows
 	series := func(output, other int) (correlations []float64) {
 		for _, product := range s.products {
 			correlations = append(correlations, product.At(output, other)/float64(s.count))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -73,7 +72,7 @@ func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	t, err := fit.Traits(nil, intervalDraws)
 	uncertain := make([]UncertainPole, len(t.Poles))
 	for i, root := range t.Poles {
-		within := traits.Confidence * root.Deviation
+		within := linalg.Confidence * root.Deviation
 		uncertain[i] = UncertainPole{Pole: poles[i], Integrates: fit.Integrates(poles[i].Z, within)}
 		if p.Doubts() == nil {
 			uncertain[i].Within = within

@@ -99,12 +99,7 @@ func OrthonormalRows(a Matrix) Matrix {
 // RowSpaces returns orthonormal rows that span those of a, taking singular values up to the cutoff for zero, and rows
 // that span the rest.
 func RowSpaces(a Matrix, cutoff float64) (spanned, others Matrix) {
-	var svd mat.SVD
-	if a.Rows == 0 || a.Cols == 0 || !a.Finite() || !svd.Factorize(a.Dense(), mat.SVDFullV) {
-		return New(0, a.Cols), Identity(a.Cols)
-	}
-	var right mat.Dense
-	svd.VTo(&right)
-	rank, rows := len(slices.DeleteFunc(svd.Values(nil), func(s float64) bool { return s <= cutoff })), From(&right).T()
+	_, values, right, _ := FactorSVD(a)
+	rank, rows := len(slices.DeleteFunc(values, func(s float64) bool { return s <= cutoff })), right.T()
 	return rows.RowRange(0, rank), rows.RowRange(rank, a.Cols)
 }

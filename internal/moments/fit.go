@@ -87,10 +87,7 @@ func (f Fit) of(room *linalg.Room, total Moments, d departure) Estimate {
 		e.IsFar = sized.excludes(gaps, f.Noise)
 		prior, reduced, fit = under(sized.widened(linalg.Identity(gaps.Rows).Scale(math.Sqrt(furthest / e.Noise.Trace()))))
 	}
-	if e.Posterior = prior.posteriorFactor(reduced, fit); !d.IsTaken && !isEmpty(d.Added) {
-		prior, reduced, fit = under(sized.widened(d.Added))
-		e.allowFor(prior.expand(fit), prior.posteriorFactor(reduced, fit))
-	}
+	e.Posterior = prior.posteriorFactor(reduced, fit)
 	if missed := slices.DeleteFunc([]linalg.Matrix{f.PriorError, sized.Beyond}, isEmpty); len(missed) > 0 {
 		missed := room.Beside(missed...)
 		// An error in the prior stays in the fit wherever the plant's own pairs do not overrule it.
@@ -99,11 +96,16 @@ func (f Fit) of(room *linalg.Room, total Moments, d departure) Estimate {
 		inherited := room.Clone(missed).AddMul(-1, own, room.Mul(information, missed))
 		e.Posterior = linalg.FactorSemidefinite(own.AddSymMulT(1, inherited, inherited)).Lower()
 	}
+	if !d.IsTaken && !isEmpty(d.Added) {
+		prior, reduced, fit = under(sized.widened(d.Added))
+		e.allowFor(prior.expand(fit), prior.posteriorFactor(reduced, fit))
+	}
 	return e
 }
 
 // allowFor widens the posterior to a rival fit's weights, and the factor of theirs.
 func (e *Estimate) allowFor(weights, posterior linalg.Matrix) {
 	gap := prior.NoiseOf(e.Noise).Outer(weights.Add(-1, e.Weights))
-	e.Posterior = linalg.FactorSemidefinite(prior.Allowing(linalg.Outer(e.Posterior), linalg.Outer(posterior), gap)).Lower()
+	e.Posterior = linalg.FactorSemidefinite(prior.Allowing(linalg.Outer(e.Posterior), linalg.Outer(posterior), gap)).
+		Lower()
 }

@@ -142,7 +142,8 @@ func (p Prior) surprise(reduced Moments, fit Regression) float64 {
 
 // excludes reports whether some gap from Mean lies far outside those of the fleet, whose noise is given.
 func (p SizedPrior) excludes(gaps, noise linalg.Matrix) bool {
-	for i, variance := range linalg.Outer(linalg.Beside(slices.DeleteFunc([]linalg.Matrix{p.Factor(), p.Beyond}, isEmpty)...)).Diag() {
+	for i, variance := range linalg.Outer(
+		linalg.Beside(slices.DeleteFunc([]linalg.Matrix{p.Factor(), p.Beyond}, isEmpty)...)).Diag() {
 		for j, gap := range gaps.Row(i) {
 			if prior.IsFar(gap, variance*noise.At(j, j)) {
 				return true

@@ -133,8 +133,7 @@ func (d Departure) IsLikely() bool { return d.Gain > math.Log(20) }
 // Allowing returns a fit's covariance, widened to that of a rival fit and so that its 95% intervals reach that.
 // It takes the outer product of the gap between the two.
 func Allowing(covariance, rivals, gap linalg.Matrix) linalg.Matrix {
-	const deviations = 1.96
-	return linalg.Wider(covariance, rivals).Add(1/(deviations*deviations), gap)
+	return linalg.Wider(covariance, rivals).Add(1/(linalg.Confidence*linalg.Confidence), gap)
 }
 
 // IsFar reports whether a parameter's gap from its fleet's mean makes the plant a stranger, given the fleet's variance.

@@ -2,7 +2,7 @@ package prior
 
 import "math"
 
-// StudentsT is how a prior gives way along one direction. It takes the square of a gap from the mean, and that of its
+// StudentsT is a prior with heavy tails on one number. It takes the square of a gap from the mean, and that of its
 // scale. It returns the cost with four degrees of freedom, which starts as half the first square, and the weight of the
 // normal prior that has the same slope there.
 func StudentsT(square, scale float64) (cost, weight float64) {

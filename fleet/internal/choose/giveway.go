@@ -81,7 +81,7 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 		size := len(own.Facts().Centre)
 		objective := structure.Objective{Structure: own, Leads: 1, Inflation: 1}
 		fits = append(fits, pem.Fit{
-			Units: units, Objective: objective, Prior: pem.Vague(size), Spread: linalg.Identity(size),
+			Units: units, Objective: objective, Prior: pem.Vague(size),
 		}.Likeliest(plant))
 	}
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
@@ -108,14 +108,15 @@ func (m Method) lean(plant *pem.Plant, q pem.Fit) leaning {
 	fit := q.Answer(plant)
 	l := leaning{prior: q.Prior, fit: fit, own: fit}
 	// A plant with a past has been set against its fleet before.
-	if q.Past.Theta == nil && plant.Values() >= valuesPerParameter*len(fit.Theta) {
+	values := (plant.Pairs + q.Past.Pairs) * plant.Outputs()
+	if q.Past.Theta == nil && values >= valuesPerParameter*len(fit.Theta) {
 		l.own = m.ownFit(plant, q, fit)
 	}
 	if !l.own.Runs() {
 		return l
 	}
 	l.fit = likelier(plant, q, fit, l.own)
-	if d := m.departure(l.own, plant.Values()); d.Added.Cols > 0 || refutes(l.own, l.fit) {
+	if d := m.departure(l.own, values); d.Added.Cols > 0 || refutes(l.own, l.fit) {
 		l.consider(plant, m.widened(q, d.Added, l.fit), d)
 	}
 	if l.isAlone = refutes(l.own, l.fit); l.isAlone {

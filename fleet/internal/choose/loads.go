@@ -62,8 +62,9 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	fit.Objective.MostRows = 0
 	// A fit that lies in the wrong valley, or that its fleet holds back, would gain from any cut.
 	l := m.lean(plant, fit)
-	whole, facts := l.fit, m.Objective.Structure.Facts()
-	fit.Prior, fit.Start = l.prior, whole.Theta
+	fit.Prior, fit.Start = l.prior, l.fit.Theta
+	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
+	fit.Start = whole.Theta
 	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
 	promise := func(p *pem.Plant) float64 {
 		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)

@@ -133,7 +133,7 @@ func (p *population) LogNoise() float64 {
 
 // HasOverflowed reports whether some plant could not be simulated.
 func (p *population) HasOverflowed() bool {
-	return slices.ContainsFunc(p.Fits, func(fit pem.Estimate) bool { return !(math.Abs(fit.Cost) < math.MaxFloat64) })
+	return slices.ContainsFunc(p.Fits, func(fit pem.Estimate) bool { return !fit.Runs() })
 }
 
 // pool fits one θ to all the plants.

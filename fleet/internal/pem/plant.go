@@ -173,5 +173,5 @@ func (p *Plant) Halves() [2]*Plant {
 	return halves
 }
 
-// Values counts the outputs' in all the pairs of a plant whose rows are here.
-func (p *Plant) Values() int { return p.Pairs * len(p.layout.States) }
+// Outputs counts those of a plant whose rows are here.
+func (p *Plant) Outputs() int { return len(p.layout.States) }

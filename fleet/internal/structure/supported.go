@@ -41,7 +41,7 @@ func Shown(p Plant, poles []traits.Root) ([]bool, error) {
 				part, pole := 1.0, poles[i].Z
 				if len(zeros) > 0 {
 					zero := zeros[cmplxs.NearestIdx(zeros, pole)]
-					sureGap := cmplx.Abs(pole-zero) - traits.Confidence*poles[i].Deviation
+					sureGap := cmplx.Abs(pole-zero) - linalg.Confidence*poles[i].Deviation
 					part = min(sureGap/cmplx.Abs(cmplx.Rect(1, angles[i])-zero), 1)
 				}
 				shown[i] = shown[i] || part > fairPart && part*cmplx.Abs(g.Value) > LeastEffect*math.Sqrt(g.Variance)

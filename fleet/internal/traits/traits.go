@@ -188,9 +188,6 @@ func IsUnitRoot(pole complex128, within, blur float64) bool {
 // as long.
 func BlurOver(rows int) float64 { return 1 / float64(2*rows) }
 
-// Confidence is the standard errors on each side of a 95% interval.
-const Confidence = 1.96
-
 // WidenToward takes the gaps to another plant's gains and poles for one more standard error of each.
 func (t Traits) WidenToward(plant Plant) error {
 	other, err := figuresOf(plant, nil)

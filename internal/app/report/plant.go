@@ -104,7 +104,7 @@ func (s subject) traceChart(trace *fleet.Trace, output int, places []int) chart 
 		last = trace.Free
 	}
 	if trace.Std != nil {
-		const deviations = wording.Deviations95
+		const deviations = linalg.Confidence
 		below, above := of(last), of(last)
 		floats.AddScaled(below, -deviations, of(trace.Std))
 		floats.AddScaled(above, deviations, of(trace.Std))

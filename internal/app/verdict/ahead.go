@@ -125,7 +125,7 @@ func (s subject) heldOut(use Use, horizon int) Finding {
 		// A log that determines its plant says nothing of one that does not.
 		return finding(use, Unchecked, fmt.Sprintf("it has %s, and the fewest that were tried are %d",
 			words.Count(s.fit.Samples, "sample"), rows), evaluateIt)
-	case noise > 2*nearest:
+	case noise > 2*nearest && f.Level <= max(levelOf(noise), Unchecked):
 		return finding(use, max(levelOf(noise), Unchecked), "it is noisier than the fleet: even 1 step ahead, it misses "+
 			"its own rows by "+wording.Percent(noise), evaluateIt)
 	case f.Level == Good && horizon == fleet.FreeRun && reach != horizon:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/words"
 )
 
@@ -55,11 +56,10 @@ func MedianError(plants []fleet.PlantScores, horizon int, method fleet.Method, o
 			}
 		}
 	}
-	slices.Sort(errors)
 	if len(errors) == 0 {
 		return math.NaN()
 	}
-	return (errors[(len(errors)-1)/2] + errors[len(errors)/2]) / 2
+	return linalg.Median(errors)
 }
 
 func headed(first ...string) [][]string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
 )
 
 // TermGain says what a model's terms gained on held-out rows.
@@ -63,7 +64,7 @@ func TermWeights(model *fleet.Model) [][]string {
 		if len(own) > 1 {
 			spread = fmt.Sprintf("%.4g to %.4g", own[0], own[len(own)-1])
 		} else if std != nil {
-			reach := Deviations95 * std.At(output, first+term)
+			reach := linalg.Confidence * std.At(output, first+term)
 			spread = fmt.Sprintf("%.4g to %.4g", own[0]-reach, own[0]+reach)
 		}
 		rows = append(rows, []string{labels[term].Name, outputs[output],

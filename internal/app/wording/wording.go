@@ -188,7 +188,7 @@ func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
 		for j := range regressors {
 			values = append(values, fmt.Sprintf("%.4g", coefficients.At(i, j)))
 			if std != nil {
-				intervals = append(intervals, fmt.Sprintf("±%.2g", Deviations95*std.At(i, j)))
+				intervals = append(intervals, fmt.Sprintf("±%.2g", linalg.Confidence*std.At(i, j)))
 			}
 		}
 		rows = append(rows, append(values, fmt.Sprintf("%.4g", p.Offset[i])))
@@ -208,9 +208,6 @@ func Coefficients(model *fleet.Model, p *fleet.Plant) [][]string {
 	}
 	return transposed
 }
-
-// Deviations95 is how many standard deviations a 95% interval reaches to either side.
-const Deviations95 = 1.96
 
 // Form says what a model has. A regression's lags are rows, which a reader could take for time constants.
 func Form(model *fleet.Model) string {

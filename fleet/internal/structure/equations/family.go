@@ -64,21 +64,19 @@ func (f Family) structure(survey pem.Survey, delays []float64, fixed []bool) *St
 }
 
 func (s *Structure) searchDelays(ctx context.Context, plants []*pem.Plant, reach int) error {
-	for _, drive := range s.freeDelays() {
-		best, _, err := innovations.SearchDelay(min(reach, searchRows), func(delays []int) ([]float64, error) {
-			answers, err := ask.All(ctx, plants, delayCosts{s, drive, delays})
-			sum := make([]float64, len(delays))
+	timing := innovations.Timing{Delays: s.Delays, Fixed: s.Fixed}
+	found, err := timing.SearchDelays(min(reach, searchRows),
+		func(at []float64, drive int, shifts []int) ([]float64, error) {
+			s.Delays = at
+			answers, err := ask.All(ctx, plants, delayCosts{s, drive, shifts})
+			sum := make([]float64, len(shifts))
 			for _, costs := range answers {
 				floats.Add(sum, costs)
 			}
 			return sum, err
 		})
-		if err != nil {
-			return err
-		}
-		s.Delays[drive] = float64(best)
-	}
-	return nil
+	s.Delays = found.Best
+	return err
 }
 
 // searchRows bounds those of a plant in the search for a dead time.

@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -56,7 +55,7 @@ func describe(parameters []parameter, fit structure.Fit) (all []structure.Parame
 		theta, deviation := fit.Theta[i], math.Sqrt(covariance.At(i, i))
 		own := structure.Parameter{
 			Name: p.Name, Unit: p.Unit, Value: p.value(theta),
-			Low: p.value(theta - traits.Confidence*deviation), High: p.value(theta + traits.Confidence*deviation),
+			Low: p.value(theta - linalg.Confidence*deviation), High: p.value(theta + linalg.Confidence*deviation),
 		}
 		// A parameter that the rows press against its bound is held off it only by its guess, and so is loose too.
 		if bound := p.boundToward(theta); slices.ContainsFunc(ties, func(tie []float64) bool { return tie[i] != 0 }) {
@@ -133,7 +132,7 @@ func combined(parameters []parameter, tie, theta []float64, covariance linalg.Ma
 	}
 	c.Name = strings.NewReplacer(" +1*", " + ", " -1*", " - ", " +", " + ", " -", " - ").Replace(name.String())
 	c.Name = strings.TrimLeft(c.Name, "*+ ")
-	within := traits.Confidence * math.Sqrt(floats.Dot(tie, covariance.MulVec(tie)))
+	within := linalg.Confidence * math.Sqrt(floats.Dot(tie, covariance.MulVec(tie)))
 	if c.Low, c.High = c.Value-within*unit, c.Value+within*unit; isProduct {
 		c.Value, c.Low, c.High = math.Exp(c.Value), math.Exp(c.Value-within), math.Exp(c.Value+within)
 	}

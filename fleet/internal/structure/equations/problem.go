@@ -157,18 +157,22 @@ func (p *problem) Residuals(_ structure.Objective, theta []float64) (residuals [
 
 var _ structure.Suggesting = (*problem)(nil)
 
-// Suggest searches each free dead time.
+// Suggest searches the free dead times, and keeps those that are within a sample of what it finds.
 func (p *problem) Suggest(theta []float64) []float64 {
-	theta = slices.Clone(theta)
-	for _, drive := range p.s.freeDelays() {
-		best, _, _ := innovations.SearchDelay(p.longest(), func(delays []int) ([]float64, error) {
-			return p.costsAt(theta, drive, delays), nil
-		})
-		if place := p.s.placeOfDelay(drive); math.Abs(float64(best)-p.s.delaysOf(theta)[drive]) > 1 {
-			theta[place] = p.s.thetaOfDelay(drive, float64(best))
+	timing := innovations.Timing{Delays: p.s.delaysOf(theta), Fixed: p.s.Fixed}
+	with := func(delays []float64) []float64 {
+		own := slices.Clone(theta)
+		for _, drive := range p.s.freeDelays() {
+			if math.Abs(delays[drive]-timing.Delays[drive]) > 1 {
+				own[p.s.placeOfDelay(drive)] = p.s.thetaOfDelay(drive, delays[drive])
+			}
 		}
+		return own
 	}
-	return theta
+	found, _ := timing.SearchDelays(p.longest(), func(at []float64, drive int, shifts []int) ([]float64, error) {
+		return p.costsAt(with(at), drive, shifts), nil
+	})
+	return with(found.Best)
 }
 
 func (p *problem) longest() int {

@@ -127,7 +127,7 @@ func (f Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Re
 			response[k].Value = mix.Of(own[k], channel)
 			for at, size := range missed[k].Data {
 				weight := mix.Outputs[channel][at/missed[k].Cols] * mix.Inputs[channel][at%missed[k].Cols]
-				response[k].AddRound(cmplx.Abs(weight) * size / traits.Confidence)
+				response[k].AddRound(cmplx.Abs(weight) * size / linalg.Confidence)
 			}
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/loop"
 	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -109,7 +108,7 @@ func (f Plant) clearance(controller control.System) (least, at float64, _ error)
 			variances.RowRange(k, k+1).AddToRows(floor*floor, []float64{1, 1})
 		}
 		for i, weight := range weights[k] {
-			variances.RowRange(k, k+1).AddToRows(math.Pow(cmplx.Abs(weight)*missed[k].Data[i]/traits.Confidence, 2),
+			variances.RowRange(k, k+1).AddToRows(math.Pow(cmplx.Abs(weight)*missed[k].Data[i]/linalg.Confidence, 2),
 				[]float64{1, 1})
 		}
 		changes[k].AddRound(math.Sqrt(2 * variances.At(k, 0)))

@@ -1,6 +1,8 @@
 package innovations
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
@@ -40,9 +42,9 @@ func (t Timing) Check(layout regressor.Layout, pairs int) error {
 	return nil
 }
 
-// SearchDelay returns the whole dead time with the least cost, of those up to a third of so many pairs.
+// searchDelay returns the whole dead time with the least cost, of those up to a third of so many pairs.
 // The cost has local minima, so it is tried in steps that grow with the dead time, and then at every one near the best.
-func SearchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best int, costs map[int]float64, _ error) {
+func searchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best int, costs map[int]float64, _ error) {
 	const stepsToDouble = 12
 	longest, costs := min(pairs/3, LongestDelay), map[int]float64{}
 	scan := func(delays []int) error {
@@ -78,4 +80,40 @@ const (
 func (Timing) WarmUp(survey pem.Survey) int {
 	const usual, share = 20, 16
 	return max(min(usual, survey.Reach/share), 1)
+}
+
+// DelaySearch is the whole dead times that suit some rows best.
+type DelaySearch struct {
+	Best []float64
+	// Costs has, for each drive that was searched, those of the dead times that were tried for it.
+	Costs map[int]map[int]float64
+}
+
+// SearchDelays finds those that are not fixed, up to a third of so many pairs. It asks for the costs of some shifts of
+// one drive, with the others at some dead times.
+func (t Timing) SearchDelays(pairs int,
+	costsAt func(at []float64, drive int, shifts []int) ([]float64, error)) (best DelaySearch, err error) {
+	sweep := func(s DelaySearch, drives []int) (cost float64) {
+		for i := 0; i < len(drives) && err == nil; i++ {
+			var shift int
+			shift, s.Costs[drives[i]], err = searchDelay(pairs, func(shifts []int) ([]float64, error) {
+				return costsAt(s.Best, drives[i], shifts)
+			})
+			s.Best[drives[i]], cost = float64(shift), s.Costs[drives[i]][shift]
+		}
+		return cost
+	}
+	blank := func() DelaySearch { return DelaySearch{slices.Clone(t.Delays), map[int]map[int]float64{}} }
+	order := slices.DeleteFunc(linalg.Indices(len(t.Delays)), func(drive int) bool { return t.Fixed[drive] })
+	best = blank()
+	if forward := sweep(best, order); len(order) > 1 {
+		// Where drives move together, as under feedback, the first to be searched may stand in for the rest.
+		other, backward := blank(), slices.Clone(order)
+		if slices.Reverse(backward); sweep(other, backward) < forward {
+			best, order = other, backward
+		}
+		// One drive's dead time shows best once the others' are about right, as only the last one's were.
+		sweep(best, order[:len(order)-1])
+	}
+	return best, err
 }

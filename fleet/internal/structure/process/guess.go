@@ -207,24 +207,14 @@ func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g g
 		}
 		return costs, err
 	}
-	// Where drives move together, as under feedback, the first to be searched may stand in for the rest.
-	given, free := slices.Clone(q.Delays), slices.DeleteFunc(linalg.Indices(len(q.Delays)), func(i int) bool { return q.Fixed[i] })
-	best, least := given, math.Inf(1)
-	for range min(len(free), 2) {
-		cost := 0.0
-		q.Delays = slices.Clone(given)
-		for _, q.Drive = range free {
-			shift, costs, err := innovations.SearchDelay(span, costsAt)
-			if err != nil {
-				return g, err
-			}
-			q.Delays[q.Drive], cost = float64(shift), costs[shift]
-		}
-		if slices.Reverse(free); cost < least {
-			best, least = q.Delays, cost
-		}
+	found, err := q.SearchDelays(span, func(at []float64, drive int, shifts []int) ([]float64, error) {
+		q.Delays, q.Drive = at, drive
+		return costsAt(shifts)
+	})
+	if err != nil {
+		return g, err
 	}
-	q.Delays = best
+	q.Delays = found.Best
 	q.Describes = true
 	if _, err := costsAt([]int{int(q.Delays[q.Drive])}); err != nil {
 		return g, err

@@ -216,7 +216,7 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 		if len(layout.Inputs) > 1 {
 			name += " of " + layout.Columns()[1+p.Of]
 		}
-		ratio := math.Exp(traits.Confidence * p.Scale * floats.Norm(fit.Factor.Row(i), 2))
+		ratio := math.Exp(linalg.Confidence * p.Scale * floats.Norm(fit.Factor.Row(i), 2))
 		all = append(all, structure.Parameter{Name: name, Value: value, Low: value / ratio, High: value * ratio})
 	}
 	return all

@@ -121,23 +121,27 @@ func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for _, stretch := range rows.Stretches {
 		reach = max(reach, stretch.Rows)
 	}
-	misfits := func(shifts []int) (all []float64, _ error) {
-		scan.Shifts = shifts
-		found := scan.on(rows)
+	if reach < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
+		return theta
+	}
+	misfits := func(at []float64, drive int, shifts []int) (all []float64, _ error) {
+		own := scan
+		own.Delays, own.Drive, own.Shifts = at, drive, shifts
+		found := own.on(rows)
 		for _, scatter := range found.ByShift {
 			all = append(all, float64(found.Count)*Misfit(scatter, m.Outputs))
 		}
 		return all, nil
 	}
-	for scan.Drive = range m.Drives {
-		at := slices.Index(m.Free, m.FirstDelay()+scan.Drive)
-		if at < 0 || reach < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
-			continue
-		}
-		// Its own rows always answer.
-		best, costs, _ := innovations.SearchDelay(reach, misfits)
-		if here, _ := misfits([]int{int(scan.Delays[scan.Drive])}); costs[best]+chance < here[0] {
-			scan.Delays[scan.Drive], theta[at] = float64(best), (float64(best)-m.Base[m.Free[at]])/m.Scale[at]
+	scan.Fixed = nil
+	for drive := range m.Drives {
+		scan.Fixed = append(scan.Fixed, !slices.Contains(m.Free, m.FirstDelay()+drive))
+	}
+	found, _ := scan.SearchDelays(reach, misfits) // Its own rows always answer.
+	for drive, costs := range found.Costs {
+		at, best := slices.Index(m.Free, m.FirstDelay()+drive), found.Best[drive]
+		if here, _ := misfits(found.Best, drive, []int{int(scan.Delays[drive])}); costs[int(best)]+chance < here[0] {
+			theta[at] = (best - m.Base[m.Free[at]]) / m.Scale[at]
 		}
 	}
 	return theta

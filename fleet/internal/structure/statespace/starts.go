@@ -69,18 +69,19 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 // none.
 func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []innovations.Timing, err error) {
 	best, shortest, one := o.Timing, o.Timing, o.Timing
-	best.Delays, shortest.Delays, one.Delays = slices.Clone(o.Delays), slices.Clone(o.Delays), slices.Clone(o.Delays)
-	// One drive's dead time shows best once the others' are about right.
-	for range min(len(o.Delays), 2) {
-		for drive, fixed := range o.Fixed {
-			if fixed {
-				continue
-			}
-			// A scan cannot tell one sample from none.
-			one.Delays[drive] = 1
-			if best.Delays[drive], shortest.Delays[drive], err = scanDelay(ctx, survey, best, drive); err != nil {
-				return nil, err
-			}
+	found, err := o.SearchDelays(survey.Reach, func(at []float64, drive int, shifts []int) ([]float64, error) {
+		best.Delays = at
+		return DelayScan{survey.Units, best, drive, shifts}.misfits(ctx, survey)
+	})
+	if err != nil {
+		return nil, err
+	}
+	best.Delays, shortest.Delays, one.Delays = found.Best, slices.Clone(o.Delays), slices.Clone(o.Delays)
+	for drive, misfits := range found.Costs {
+		// A scan cannot tell one sample from none.
+		one.Delays[drive], shortest.Delays[drive] = 1, shortestLike(misfits, int(found.Best[drive]))
+		if shortest.Delays[drive] == 0 {
+			best.Delays[drive] = 0
 		}
 	}
 	for _, guess := range []innovations.Timing{best, shortest, one, o.Timing} {
@@ -91,22 +92,6 @@ func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []i
 		}
 	}
 	return guesses, nil
-}
-
-// scanDelay gives no dead time at all where none is about as good as the best.
-func scanDelay(ctx context.Context, survey pem.Survey, timing innovations.Timing,
-	drive int) (best, shortest float64, _ error) {
-	// A shift is about as good as the best within chance, and a share of what that gains.
-	const chance, share = 8, 0.05
-	at, misfits, err := innovations.SearchDelay(survey.Reach, func(shifts []int) ([]float64, error) {
-		return DelayScan{survey.Units, timing, drive, shifts}.misfits(ctx, survey)
-	})
-	allowed := misfits[at] + chance + share*(misfits[0]-misfits[at])
-	shifts := slices.Sorted(maps.Keys(misfits))
-	if first := slices.IndexFunc(shifts, func(shift int) bool { return misfits[shift] <= allowed }); first > 0 {
-		return float64(at), float64(shifts[first]), err
-	}
-	return 0, 0, err
 }
 
 // misfits sums the plants' for each shift.
@@ -132,4 +117,13 @@ func (d DelayScan) misfits(ctx context.Context, survey pem.Survey) ([]float64, e
 		}
 	}
 	return sums, nil
+}
+
+// shortestLike returns the least shift that is about as good as the best: within chance, and a share of what that
+// gains.
+func shortestLike(misfits map[int]float64, best int) float64 {
+	const chance, share = 8, 0.05
+	allowed := misfits[best] + chance + share*(misfits[0]-misfits[best])
+	shifts := slices.Sorted(maps.Keys(misfits))
+	return float64(shifts[max(slices.IndexFunc(shifts, func(shift int) bool { return misfits[shift] <= allowed }), 0)])
 }
