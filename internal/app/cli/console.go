@@ -11,7 +11,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/kindred/kindred/datasets"
@@ -29,7 +28,8 @@ type console struct {
 	failure error
 
 	firstProgress time.Time
-	bar           *progressbar.ProgressBar
+	// status is the line of progress that the terminal shows.
+	status string
 }
 
 // Write lets tables and encoders write results.
@@ -81,30 +81,29 @@ func printJSON[Result any](c *console, result Result) error {
 	return encoder.Encode(result)
 }
 
-// progress draws a bar on a terminal, once the work has proved to be long.
+// progress keeps a line up to date on a terminal, once the work has proved to be long.
 func (c *console) progress(stage string, done float64) {
-	const steps, patience = 1000, 300 * time.Millisecond
+	const patience = 300 * time.Millisecond
 	if c.firstProgress.IsZero() {
 		c.firstProgress = time.Now()
 	}
-	if c.bar == nil {
-		terminal, isFile := c.stderr.(*os.File)
-		if c.quiet || !isFile || time.Since(c.firstProgress) < patience || !term.IsTerminal(int(terminal.Fd())) {
-			return
-		}
-		c.bar = progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(c.stderr),
-			progressbar.OptionSetPredictTime(false),
-			progressbar.OptionSetElapsedTime(false), progressbar.OptionThrottle(50*time.Millisecond))
+	terminal, isFile := c.stderr.(*os.File)
+	if !c.quiet && isFile && time.Since(c.firstProgress) >= patience && term.IsTerminal(int(terminal.Fd())) {
+		c.show(fmt.Sprintf("%3.0f%%  %s", 100*done, stage))
 	}
-	c.bar.Describe(fmt.Sprintf("%-20s", stage))
-	_ = c.bar.Set(int(done * steps)) // A bar that cannot be drawn is no reason to stop.
+}
+
+// show writes over the line of progress, and leaves the cursor at its start.
+func (c *console) show(status string) {
+	if status != c.status {
+		fmt.Fprintf(c.stderr, "%-*s\r", len(c.status), status)
+		c.status = status
+	}
 }
 
 func (c *console) endProgress() {
-	if c.bar != nil {
-		_ = c.bar.Clear()
-	}
-	c.bar, c.quiet = nil, true
+	c.show("")
+	c.quiet = true
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
