@@ -11,15 +11,16 @@ import (
 	"github.com/kindred/kindred/internal/ask"
 )
 
-// searchChannels is for several outputs. Each channel gets a lag and a dead time of its own, and then a second lag.
+// searchChannels gives each channel a lag and a dead time of its own, and then a second lag.
 func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try structure.Try) error {
 	// The work grows with the cube of the channels, and a black box shares its states among them.
-	const mostChannels = 16
+	const mostChannels = 36
 	outputs := len(survey.Layout.States)
-	if outputs*survey.Layout.Drives() > mostChannels || s.Feedthrough || s.Order != 0 {
+	if channels := outputs * survey.Layout.Drives(); channels == 1 || channels > mostChannels || s.Feedthrough ||
+		s.Order != 0 {
 		return nil
 	}
-	drafts, g, err := s.firstDrafts(ctx, survey)
+	drafts, g, err := s.firstDrafts(ctx, survey, true)
 	if err != nil {
 		return err
 	}
@@ -56,22 +57,22 @@ func (s Shapes) withSecondLags(d draft) draft {
 	return pairs
 }
 
-// guessEach searches a grid for each output, and returns their lags side by side.
-func (q grid) guessEach(ctx context.Context, survey pem.Survey) (d draft, all guess, _ error) {
+// guessEach searches a grid for each output, and returns their lags side by side. Several outputs must be apart.
+func (q grid) guessEach(ctx context.Context, survey pem.Survey, apart bool) (d draft, all guess, _ error) {
 	outputs, drives := len(survey.Layout.States), survey.Layout.Drives()
 	d = draft{Shape{Lags: 1, Apart: true, Outputs: outputs}, values{}}
 	for q.Output = range outputs {
-		g, err := q.search(survey.Reach, survey.Reach, func(q grid) ([]gridAnswer, error) {
+		g, err := q.search(survey.Reach, survey.Reach, apart, func(q grid) ([]gridAnswer, error) {
 			return ask.All(ctx, survey.Sample(), q)
 		})
 		if err != nil || outputs == 1 {
-			return draft{Shape{Lags: 1}, g.values}, g, err
+			return draft{Shape{Lags: 1, Apart: apart}, g.values}, g, err
 		}
 		all.noise, all.startsAtZero = append(all.noise, g.noise...), all.startsAtZero || g.startsAtZero
 		d.values[key{Offset, q.Output}] = g.values[key{Offset, 0}]
 		for drive := range drives {
 			path := q.Output*drives + drive
-			d.values[key{LogLag, path}] = g.values[key{LogLag, 0}]
+			d.values[key{LogLag, path}] = g.values[key{LogLag, drive}]
 			d.values[key{Gain, path}], d.values[key{Delay, path}] = g.values[key{Gain, drive}], g.values[key{Delay, drive}]
 		}
 	}

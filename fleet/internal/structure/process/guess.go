@@ -7,173 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/kindred/kindred/fleet/internal/pem"
-	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/fleet/internal/structure/innovations"
-	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-func init() { ask.Handle[grid]() }
-
-// grid asks a plant how well one lag explains its rows, for each of some dead times of one drive.
-type grid struct {
-	Units structure.Units
-	innovations.Timing
-	Output, Drive int
-	Shifts        []int
-	Lags          []float64
-	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
-	FromRest bool
-	// Describes asks too how the runs start and travel.
-	Describes bool
-}
-
-// gridFit is the best gains and offset for a lag and some dead times. Cost is the negative log-likelihood.
-type gridFit struct {
-	Cost, Offset, Noise float64
-	Gains               []float64
-}
-
-// gridAnswer has a fit for each shift, and within that for each lag.
-type gridAnswer struct {
-	Fits    [][]gridFit
-	Travels []travel
-	// StartsAtZero says that some run's output does.
-	StartsAtZero bool
-}
-
-// driftMemory is the c of (1 − q⁻¹)/(1 − c·q⁻¹), which takes a wandering room out of the errors.
-const driftMemory = 0.9
-
-// withoutDrift overwrites the values.
-func withoutDrift(values []float64) []float64 {
-	filtered, before := 0.0, values[0]
-	for k, value := range values {
-		filtered, before = driftMemory*filtered+(value-before), value
-		values[k] = filtered
-	}
-	return values
-}
-
-// gridRun is what the fits of every lag need of a run. Its y is without drift, which starts as a multiple of fading.
-type gridRun struct {
-	rows      linalg.Matrix
-	y, fading []float64
-	sum       float64
-	isAtRest  bool
-}
-
-func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
-
-func (q grid) on(rows *structure.Rows) gridAnswer {
-	const mostRows = 2400
-	columns := append([]int{q.Output}, linalg.Indices(len(q.Units.Scale))[len(rows.Layout.States):]...)
-	logs, zero := structure.PickColumns(rows.Within(mostRows).Logs(false), columns), linalg.Picked(q.Units.Zero(), columns)
-	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
-	runs := make([]gridRun, len(logs))
-	for i, log := range logs {
-		y := log.Col(0)
-		runs[i] = gridRun{rows: log, sum: floats.Sum(y), isAtRest: q.FromRest && innovations.StartsAtZero(log, zero[:1])}
-		runs[i].y, runs[i].fading = withoutDrift(y), powers(make([]float64, log.Rows), driftMemory)
-	}
-	for _, lag := range q.Lags {
-		for i, fit := range q.fits(runs, structure.Pairs(logs), lag, zero) {
-			a.Fits[i] = append(a.Fits[i], fit)
-		}
-	}
-	if q.Describes {
-		a.StartsAtZero, a.Travels = someStartAtZero(logs, zero), travelsIn(logs, len(rows.Layout.Inputs), zero)
-	}
-	return a
-}
-
-func someStartAtZero(logs []linalg.Matrix, zero []float64) bool {
-	return slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
-}
-
-// fits has one for each shift. It is given the columns' zeros.
-func (q grid) fits(runs []gridRun, rows int, lag float64, zero []float64) []gridFit {
-	const ridge = 1e-9
-	drives, pole, room := len(q.Delays), math.Exp(-1/lag), linalg.TakeRoom()
-	defer room.Release()
-	// A scatter is of the drives' responses and then y, apart from what each run's own start explains.
-	scatters, means := make([]linalg.Matrix, len(q.Shifts)), make([]float64, drives+1)
-	for i := range scatters {
-		scatters[i] = room.New(drives+1, drives+1)
-	}
-	for _, run := range runs {
-		log, starts := run.rows, room.New(2, run.rows.Rows)
-		if copy(starts.Row(0), run.fading); run.isAtRest {
-			starts.Rows = 1
-		} else {
-			withoutDrift(powers(starts.Row(1), pole))
-		}
-		basis := linalg.OrthonormalRows(starts)
-		responses := make([][]float64, drives)
-		for j := range responses {
-			before := log.At(0, 1+j)
-			if run.isAtRest {
-				before = zero[1+j]
-			}
-			response := lagged(room.T(log.ColRange(1+j, 2+j)).Data, before, pole)
-			means[j] += floats.Sum(response) / float64(rows)
-			responses[j] = withoutDrift(response)
-		}
-		means[drives] += run.sum / float64(rows)
-		series, delays := append(responses, run.y), make([]int, drives+1)
-		for j, delay := range q.Delays {
-			delays[j] = min(int(delay), log.Rows)
-		}
-		for i, shift := range q.Shifts {
-			delays[q.Drive] = min(shift, log.Rows)
-			addScatter(scatters[i], series, delays, basis)
-		}
-	}
-	fits := make([]gridFit, len(scatters))
-	for i, s := range scatters {
-		cross := s.Block(0, drives, drives, 1)
-		gains := linalg.FactorSemidefinite(s.Block(0, 0, drives, drives).Clone().AddDiagonal(ridge)).Solve(cross.Clone()).Data
-		variance := max(s.At(drives, drives)-floats.Dot(gains, cross.Col(0)), 0)/float64(rows) + structure.LeastVariance
-		cost := float64(rows) * math.Log(variance) / 2
-		fits[i] = gridFit{cost, means[drives] - floats.Dot(gains, means[:drives]), math.Sqrt(variance), gains}
-	}
-	return fits
-}
-
-// addScatter adds that of some series, each delayed by some rows, apart from what an orthonormal basis explains.
-func addScatter(scatter linalg.Matrix, series [][]float64, delays []int, basis linalg.Matrix) {
-	rows, along := basis.Cols, linalg.New(len(series), basis.Rows)
-	for i, own := range series {
-		for j := range basis.Rows {
-			along.Set(i, j, linalg.Inner(own[:rows-delays[i]], basis.Row(j)[delays[i]:]))
-		}
-		for j, other := range series[:i+1] {
-			from := max(delays[i], delays[j])
-			product := linalg.Inner(own[from-delays[i]:rows-delays[i]], other[from-delays[j]:rows-delays[j]])
-			scatter.Set(i, j, scatter.At(i, j)+product-floats.Dot(along.Row(i), along.Row(j)))
-			scatter.Set(j, i, scatter.At(i, j))
-		}
-	}
-}
-
-// powers fills in a list of zeros. It stops where they are [structure.Faint].
-func powers(all []float64, base float64) []float64 {
-	for k, power := 0, 1.0; k < len(all) && power > structure.Faint; k++ {
-		all[k], power = power, power*base
-	}
-	return all
-}
-
-// lagged overwrites a drive with the response of a lag with a gain of 1, which had settled at some value.
-func lagged(drive []float64, settled, pole float64) []float64 {
-	for k, u := range drive {
-		drive[k], settled = settled, pole*settled+(1-pole)*u
-	}
-	return drive
-}
-
-// guess is one lag and the dead times that suit a fleet best, with its plants' median gains.
+// guess is the lags and the dead times that suit a fleet best, with its plants' median gains.
 type guess struct {
 	values
 	// noise has an entry per output.
@@ -182,63 +19,99 @@ type guess struct {
 	startsAtZero bool
 }
 
-// search fills the grid in for runs of up to so many pairs, and has some plants answer it.
-// The dead time may be up to a third of the span.
-func (q grid) search(reach, span int, ask func(grid) ([]gridAnswer, error)) (g guess, _ error) {
-	const shortestLag, lagsToTenfold = 0.5, 4
+// gridSearch is a grid as it closes in on a guess for one output.
+type gridSearch struct {
+	grid
+	ask func(grid) ([]gridAnswer, error)
+	// answers are the latest, and bestLags has the place of the lag that suited them best at each shift.
+	answers  []gridAnswer
+	bestLags []int
+}
+
+// search fills the grid in for runs of up to so many pairs, and has some plants answer it. The dead time may be up to
+// a third of the span. The drives share one lag, unless they are to be apart.
+func (q grid) search(reach, span int, apart bool, ask func(grid) ([]gridAnswer, error)) (guess, error) {
+	const shortestLag, lagsToTenfold, rounds = 0.5, 4, 2
 	longestLag := 2 * float64(reach)
 	q.Lags = floats.LogSpan(make([]float64, 2+int(lagsToTenfold*math.Log10(longestLag/shortestLag))),
 		shortestLag, longestLag)
-	var answers []gridAnswer
-	var bestLags []int
-	costsAt := func(shifts []int) (costs []float64, err error) {
-		q.Shifts, bestLags = shifts, nil
-		answers, err = ask(q)
-		for i := 0; i < len(shifts) && err == nil; i++ {
-			// Each plant has a lag of its own.
-			cost, byLag := 0.0, make([]float64, len(q.Lags))
-			for _, a := range answers {
-				cost += slices.MinFunc(a.Fits[i], func(a, b gridFit) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
-				for lag, fit := range a.Fits[i] {
-					byLag[lag] += fit.Cost
-				}
+	s, drives := &gridSearch{grid: q, ask: ask}, len(q.Delays)
+	err := s.settle(span, q.Fixed)
+	if apart && drives > 1 && err == nil {
+		s.Apart = slices.Repeat([]float64{s.lag()}, drives)
+		// A lag that suits one drive badly moves its dead time too, so the two are searched together.
+		for turn := 0; turn < rounds*drives && err == nil; turn++ {
+			fixed := slices.Repeat([]bool{true}, drives)
+			s.Drive = turn % drives
+			fixed[s.Drive] = q.Fixed[s.Drive]
+			if err = s.settle(span, fixed); err == nil {
+				s.Apart[s.Drive] = s.lag()
 			}
-			costs, bestLags = append(costs, cost), append(bestLags, floats.MinIdx(byLag))
 		}
-		return costs, err
 	}
-	found, err := q.SearchDelays(span, func(at []float64, drive int, shifts []int) ([]float64, error) {
-		q.Delays, q.Drive = at, drive
-		return costsAt(shifts)
+	if err != nil {
+		return guess{}, err
+	}
+	return s.guess(), nil
+}
+
+// settle finds the dead times that are not fixed, and leaves the answers at those.
+func (s *gridSearch) settle(span int, fixed []bool) error {
+	timing := s.Timing
+	timing.Fixed, s.Describes = fixed, false
+	found, err := timing.SearchDelays(span, func(at []float64, drive int, shifts []int) ([]float64, error) {
+		s.Delays, s.Drive = at, drive
+		return s.costsAt(shifts)
 	})
 	if err != nil {
-		return g, err
+		return err
 	}
-	q.Delays = found.Best
-	q.Describes = true
-	if _, err := costsAt([]int{int(q.Delays[q.Drive])}); err != nil {
-		return g, err
+	s.Delays, s.Describes = found.Best, true
+	_, err = s.costsAt([]int{int(s.Delays[s.Drive])})
+	return err
+}
+
+func (s *gridSearch) costsAt(shifts []int) (costs []float64, err error) {
+	s.Shifts, s.bestLags = shifts, nil
+	s.answers, err = s.ask(s.grid)
+	for i := 0; i < len(shifts) && err == nil; i++ {
+		// Each plant has a lag of its own.
+		cost, byLag := 0.0, make([]float64, len(s.Lags))
+		for _, a := range s.answers {
+			cost += slices.MinFunc(a.Fits[i], func(a, b gridFit) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
+			for lag, fit := range a.Fits[i] {
+				byLag[lag] += fit.Cost
+			}
+		}
+		costs, s.bestLags = append(costs, cost), append(s.bestLags, floats.MinIdx(byLag))
 	}
+	return costs, err
+}
+
+func (s *gridSearch) lag() float64 { return s.Lags[s.bestLags[0]] }
+
+func (s *gridSearch) guess() (g guess) {
 	typical := func(of func(gridFit) float64) float64 {
 		var all []float64
-		for _, a := range answers {
-			all = append(all, of(a.Fits[0][bestLags[0]]))
+		for _, a := range s.answers {
+			all = append(all, of(a.Fits[0][s.bestLags[0]]))
 		}
 		return linalg.Median(all)
 	}
-	g.values = values{
-		{LogLag, 0}: math.Log(q.Lags[bestLags[0]]), {Offset, 0}: typical(func(f gridFit) float64 { return f.Offset }),
+	g.values = values{{LogLag, 0}: math.Log(s.lag()), {Offset, 0}: typical(func(f gridFit) float64 { return f.Offset })}
+	for drive, lag := range s.Apart {
+		g.values[key{LogLag, drive}] = math.Log(lag)
 	}
 	g.noise = []float64{typical(func(f gridFit) float64 { return f.Noise })}
-	g.startsAtZero = slices.ContainsFunc(answers, func(a gridAnswer) bool { return a.StartsAtZero })
-	for drive, delay := range q.Delays {
+	g.startsAtZero = slices.ContainsFunc(s.answers, func(a gridAnswer) bool { return a.StartsAtZero })
+	for drive, delay := range s.Delays {
 		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay,
 			typical(func(f gridFit) float64 { return f.Gains[drive] })
 		var travels []travel
-		for _, a := range answers {
+		for _, a := range s.answers {
 			travels = append(travels, a.Travels[drive])
 		}
 		g.travels = append(g.travels, typicalTravel(travels))
 	}
-	return g, nil
+	return g
 }

@@ -30,13 +30,20 @@ type draft struct {
 
 // Search implements the validation's Family. It offers nothing unless there is something to drive the outputs.
 func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
-	drives := survey.Layout.Drives()
-	if s.Hold = survey.Hold; drives == 0 || s.Order > mostLags {
+	if s.Hold = survey.Hold; survey.Layout.Drives() == 0 || s.Order > mostLags {
 		return nil
-	} else if len(survey.Layout.States) > 1 {
-		return s.searchChannels(ctx, survey, try)
+	} else if len(survey.Layout.States) == 1 {
+		if err := s.searchParts(ctx, survey, try); err != nil {
+			return err
+		}
 	}
-	best, g, err := s.firstDrafts(ctx, survey)
+	return s.searchChannels(ctx, survey, try)
+}
+
+// searchParts is for one output, whose drives share their lags until the last step.
+func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structure.Try) error {
+	drives := survey.Layout.Drives()
+	best, g, err := s.firstDrafts(ctx, survey, false)
 	if err != nil {
 		return err
 	}
@@ -110,13 +117,14 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 }
 
 // firstDrafts has the guess for runs that start anywhere, and if some may start at rest, the guess for that.
-func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey) (drafts []draft, g guess, err error) {
+func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, apart bool) (drafts []draft, g guess, err error) {
 	if err := s.Check(survey.Layout, survey.Reach); err != nil {
 		return nil, g, err
 	}
 	for fromRest := false; ; fromRest = true {
 		var d draft
-		if d, g, err = (grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}).guessEach(ctx, survey); err != nil {
+		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
+		if d, g, err = q.guessEach(ctx, survey, apart); err != nil {
 			return nil, g, err
 		}
 		if s.Order > 1 {

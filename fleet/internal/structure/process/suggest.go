@@ -7,7 +7,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 )
 
-// Suggest stretches each output's lags to the one that suits the rows best, and takes the dead times and gains that go
+// Suggest stretches each path's lags to the one that suits the rows best, and takes the dead times and gains that go
 // with that.
 func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	v, timing, reach, dims := m.at(theta), m.timing(theta), 1, m.dims(m.Drives)
@@ -20,24 +20,32 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 			v[k] = max(v[k], 0)
 		}
 	}
-	states, drives := dims.Order/dims.Outputs, dims.Drives/dims.Outputs
+	drives := dims.Drives / dims.Outputs
+	paths := m.paths(drives)
 	for output := range dims.Outputs {
 		q := grid{Units: rows.Units, Output: output, FromRest: true}
 		q.Delays, q.Fixed = timing.Delays[output*drives:][:drives], timing.Fixed[output*drives:][:drives]
 		// Its own rows always answer. A suggestion must still prove likelier, so it may take a dead time of most of them.
-		g, _ := q.search(reach, 2*reach, func(q grid) ([]gridAnswer, error) { return []gridAnswer{q.on(rows)}, nil })
-		lag, scale := math.Exp(g.values[key{LogLag, 0}]), 1.0
-		slowest, minor := draft{m.Shape, v}.lags(output * states)
-		stretch := lag / (slowest + minor/2)
-		if m.Integrator {
-			stretch, scale = 1, lag
-		}
-		for state := output * states; state < (output+1)*states; state++ {
-			v[key{LogLag, state}] += math.Log(stretch)
-			v[key{Lead, state}] *= stretch
+		g, _ := q.search(reach, 2*reach, m.Apart, func(q grid) ([]gridAnswer, error) {
+			return []gridAnswer{q.on(rows)}, nil
+		})
+		scale, hidden := 1.0, make([]float64, paths)
+		for path := range paths {
+			lag, first := math.Exp(g.values[key{LogLag, path}]), (output*paths+path)*m.Lags
+			slowest, minor := draft{m.Shape, v}.lags(first)
+			stretch := lag / (slowest + minor/2)
+			if m.Integrator {
+				stretch, scale = 1, lag
+			}
+			for state := first; state < first+m.Lags; state++ {
+				v[key{LogLag, state}] += math.Log(stretch)
+				v[key{Lead, state}] *= stretch
+			}
+			// The grid takes half of the shorter lags for dead time.
+			hidden[path] = stretch * minor / 2
 		}
 		for drive := range drives {
-			v[key{Delay, output*drives + drive}] = max(g.values[key{Delay, drive}]-stretch*minor/2, 0)
+			v[key{Delay, output*drives + drive}] = max(g.values[key{Delay, drive}]-hidden[drive%paths], 0)
 			v[key{Gain, output*drives + drive}] = g.values[key{Gain, drive}] / scale
 		}
 		v[key{Offset, output}] = g.values[key{Offset, 0}] / scale
