@@ -84,6 +84,9 @@ func (f *Filter) startLines(second float64) {
 	f.lines.moveEarlier(f.earlier)
 }
 
+// mostEarlyValues is how many a drive may take while its first is on the way, for its past to be taken for constant.
+const mostEarlyValues = 2
+
 // See takes a row and the next one's drives, and estimates nothing yet.
 func (f *Filter) See(y, drives, next []float64, follows bool) {
 	if !follows {

@@ -206,13 +206,12 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 		run.starts = append(run.starts, AtRest)
 	}
 	for j, reach := range f.Reach {
-		values := rows.Block(0, f.Outputs+j, min(max(reach, stillRows), rows.Rows), 1).Col(0)
-		isStill = isStill && len(slices.Compact(slices.Clone(values[:min(stillRows, len(values))]))) == 1
-		if len(slices.Compact(values)) > mostEarlyValues && !slices.Contains(run.starts, AtRest) {
+		isStill = isStill && changes(rows.RowRange(0, stillRows), f.Outputs+j) == 0
+		if reach > 0 && !slices.Contains(run.starts, AtRest) && changes(rows, f.Outputs+j) > mostTestSteps {
 			run.skipped = max(run.skipped, min(reach, rows.Rows/2))
 		}
 	}
-	if isStill && run.skipped == 0 {
+	if isStill {
 		run.starts = append(run.starts, Steady)
 	}
 	return run
@@ -233,5 +232,16 @@ func StartsAtZero(rows linalg.Matrix, zero []float64) bool {
 	return true
 }
 
-// mostEarlyValues is how many a drive may take while its first is on the way, for its past to be taken for constant.
-const mostEarlyValues = 2
+// mostTestSteps is how often a drive moves in a test that begins with the log. One that moves more often may have done
+// so just before the log, and leaves enough steps without the first.
+const mostTestSteps = 3
+
+// changes counts a column's, up to one more than a test has.
+func changes(rows linalg.Matrix, column int) (count int) {
+	for k := 1; k < rows.Rows && count <= mostTestSteps; k++ {
+		if rows.At(k, column) != rows.At(k-1, column) {
+			count++
+		}
+	}
+	return count
+}

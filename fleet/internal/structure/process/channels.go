@@ -34,10 +34,29 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 		return err
 	}
 	m := found[0].Structure.(*innovations.Form).Map.(*Model)
-	_, _, err = try(ctx, []structure.Structure{
-		s.form(s.withSecondLags(draft{m.Shape, m.at(found[0].Theta)}), survey.Units, g),
-	})
+	first := draft{m.Shape, m.at(found[0].Theta)}
+	richer := [][]structure.Structure{{s.form(s.withSecondLags(first), survey.Units, g)}}
+	if outputs == 1 {
+		richer = append(richer, []structure.Structure{s.form(s.intoIntegrator(first), survey.Units, g)})
+	}
+	_, _, err = try(ctx, richer...)
 	return err
+}
+
+// intoIntegrator has each path feed one, with the slope that its step started with.
+// The path's new lag comes out of the dead time, which stood for it.
+func (s Shapes) intoIntegrator(d draft) draft {
+	own := d.clone()
+	own.Integrator, own.values[key{Offset, 0}], own.values[key{Load, len(s.Fixed)}] = true, 0, firstLoad
+	own.values[key{LogTracking, 0}] = math.Log(innovations.FaintDrift)
+	for path, isFixed := range s.Fixed {
+		short := d.values[key{Delay, path}] / 3
+		own.values[key{Gain, path}] /= d.lag(path)
+		if own.values[key{LogLag, path}] = math.Log(max(short, 1)); !isFixed {
+			own.values[key{Delay, path}] -= short
+		}
+	}
+	return own
 }
 
 // withSecondLags makes a well damped pair of each path's lag.

@@ -258,7 +258,7 @@ func (d draft) withIntegrator() []draft {
 
 // apart leaves out the loads, since a filter could not tell like paths from one another.
 func (d draft) apart(drives int) []draft {
-	if drives == 1 || d.Integrator {
+	if drives == 1 {
 		return nil
 	}
 	own := d.clone()
@@ -270,7 +270,9 @@ func (d draft) apart(drives int) []draft {
 			}
 		}
 	}
-	if d.Loads {
+	if d.Integrator {
+		own.values[key{Load, drives * d.Lags}] = d.values[key{Load, d.Lags}]
+	} else if d.Loads {
 		delete(own.values, key{LogTracking, 0})
 	}
 	return []draft{own}
@@ -316,7 +318,7 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	}
 	dims := d.dims(m.Drives)
 	for state := range dims.Order {
-		isIntegrator, place := d.Integrator && state == d.Lags, state%d.Lags
+		isIntegrator, place := d.Integrator && state == dims.Order-1, state%d.Lags
 		if !isIntegrator && (!d.Pair || place == 0) {
 			add(LogLag, state, logScale)
 		}

@@ -29,13 +29,13 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 		g, _ := q.search(reach, 2*reach, m.Apart, func(q grid) ([]gridAnswer, error) {
 			return []gridAnswer{q.on(rows)}, nil
 		})
-		scale, hidden := 1.0, make([]float64, paths)
+		scales, hidden := slices.Repeat([]float64{1}, paths), make([]float64, paths)
 		for path := range paths {
 			lag, first := math.Exp(g.values[key{LogLag, path}]), (output*paths+path)*m.Lags
 			slowest, minor := draft{m.Shape, v}.lags(first)
 			stretch := lag / (slowest + minor/2)
 			if m.Integrator {
-				stretch, scale = 1, lag
+				stretch, scales[path] = 1, lag
 			}
 			for state := first; state < first+m.Lags; state++ {
 				v[key{LogLag, state}] += math.Log(stretch)
@@ -46,9 +46,9 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 		}
 		for drive := range drives {
 			v[key{Delay, output*drives + drive}] = max(g.values[key{Delay, drive}]-hidden[drive%paths], 0)
-			v[key{Gain, output*drives + drive}] = g.values[key{Gain, drive}] / scale
+			v[key{Gain, output*drives + drive}] = g.values[key{Gain, drive}] / scales[drive%paths]
 		}
-		v[key{Offset, output}] = g.values[key{Offset, 0}] / scale
+		v[key{Offset, output}] = g.values[key{Offset, 0}] / slices.Max(scales)
 	}
 	theta = slices.Clone(theta)
 	for i, p := range m.free() {
