@@ -206,8 +206,8 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 		run.starts = append(run.starts, AtRest)
 	}
 	for j, reach := range f.Reach {
-		isStill = isStill && changes(rows.RowRange(0, stillRows), f.Outputs+j) == 0
-		if reach > 0 && !slices.Contains(run.starts, AtRest) && changes(rows, f.Outputs+j) > mostTestSteps {
+		isStill = isStill && len(slices.Compact(rows.RowRange(0, stillRows).Col(f.Outputs+j))) == 1
+		if reach > 0 && !slices.Contains(run.starts, AtRest) && mayHaveJustMoved(rows.Col(f.Outputs+j), reach) {
 			run.skipped = max(run.skipped, min(reach, rows.Rows/2))
 		}
 	}
@@ -232,16 +232,23 @@ func StartsAtZero(rows linalg.Matrix, zero []float64) bool {
 	return true
 }
 
-// mostTestSteps is how often a drive moves in a test that begins with the log. One that moves more often may have done
-// so just before the log, and leaves enough steps without the first.
-const mostTestSteps = 3
-
-// changes counts a column's, up to one more than a test has.
-func changes(rows linalg.Matrix, column int) (count int) {
-	for k := 1; k < rows.Rows && count <= mostTestSteps; k++ {
-		if rows.At(k, column) != rows.At(k-1, column) {
-			count++
+// mayHaveJustMoved reports whether a drive's own pace puts a step within so many rows before its log. A step at the
+// log's first row does no harm, since the origin has the value before it.
+func mayHaveJustMoved(drive []float64, reach int) bool {
+	// A test of so few steps begins with its log, and could not spare the first.
+	const mostTestSteps = 3
+	var holds []int
+	for k, from := 1, 0; k < len(drive); k++ {
+		if drive[k] != drive[k-1] {
+			holds, from = append(holds, k-from), k
 		}
 	}
-	return count
+	if len(holds) <= mostTestSteps {
+		return false
+	}
+	first, shortest, longest := holds[0], slices.Min(holds[1:]), slices.Max(holds[1:])
+	if first == longest {
+		return shortest < reach
+	}
+	return first < longest && shortest < first+reach
 }

@@ -20,27 +20,65 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 		s.Order != 0 {
 		return nil
 	}
-	drafts, g, err := s.firstDrafts(ctx, survey, true)
+	drafts, g, err := s.firstDrafts(ctx, survey, Shape{Lags: 1, Apart: true})
+	if err != nil {
+		return err
+	}
+	// One lag may lie far from a response that overshoots or first turns the wrong way, so zeros have a grid of their own.
+	leading, _, err := s.firstDrafts(ctx, survey, Shape{Lags: 2, Pair: true, Zero: true, Apart: true})
 	if err != nil {
 		return err
 	}
 	s.Delays, s.Fixed = slices.Repeat(s.Delays, outputs), slices.Repeat(s.Fixed, outputs)
-	var starts []structure.Structure
-	for _, d := range drafts {
-		starts = append(starts, s.form(d, survey.Units, g))
+	forms := func(drafts ...draft) (all []structure.Structure) {
+		for _, d := range drafts {
+			all = append(all, s.form(d, survey.Units, g))
+		}
+		return all
 	}
-	found, _, err := try(ctx, starts)
+	found, _, err := try(ctx, forms(drafts...))
 	if err != nil || found == nil {
 		return err
 	}
 	m := found[0].Structure.(*innovations.Form).Map.(*Model)
 	first := draft{m.Shape, m.at(found[0].Theta)}
-	richer := [][]structure.Structure{{s.form(s.withSecondLags(first), survey.Units, g)}}
+	richer := [][]structure.Structure{forms(s.withSecondLags(first)), forms(leading...)}
 	if outputs == 1 {
-		richer = append(richer, []structure.Structure{s.form(s.intoIntegrator(first), survey.Units, g)})
+		richer = append(richer, forms(s.intoIntegrator(first)))
 	}
 	_, _, err = try(ctx, richer...)
 	return err
+}
+
+// guessEach searches a grid for each output, and returns their paths side by side. Several outputs must be Apart.
+func (q grid) guessEach(ctx context.Context, survey pem.Survey, shape Shape) (d draft, all guess, _ error) {
+	outputs, drives := len(survey.Layout.States), survey.Layout.Drives()
+	d = draft{shape, values{}}
+	d.Outputs = outputs
+	for q.Output = range outputs {
+		g, err := q.search(survey.Reach, survey.Reach, shape, func(q grid) ([]gridAnswer, error) {
+			return ask.All(ctx, survey.Sample(), q)
+		})
+		if err != nil || outputs == 1 {
+			return draft{shape, g.values}, g, err
+		}
+		all.noise, all.startsAtZero = append(all.noise, g.noise...), all.startsAtZero || g.startsAtZero
+		d.setOutput(q.Output, g.values, drives, d.Lags)
+	}
+	return d, all, nil
+}
+
+// setOutput takes the values of one output's paths, which are numbered as if it were alone.
+func (v values) setOutput(output int, own values, drives, lags int) {
+	for k, value := range own {
+		each := drives
+		if k.Role == Offset {
+			each = 1
+		} else if k.Role.isOfLags() {
+			each *= lags
+		}
+		v[key{k.Role, output*each + k.of}] = value
+	}
 }
 
 // intoIntegrator has each path feed one, with the slope that its step started with.
@@ -74,26 +112,4 @@ func (s Shapes) withSecondLags(d draft) draft {
 		}
 	}
 	return pairs
-}
-
-// guessEach searches a grid for each output, and returns their lags side by side. Several outputs must be apart.
-func (q grid) guessEach(ctx context.Context, survey pem.Survey, apart bool) (d draft, all guess, _ error) {
-	outputs, drives := len(survey.Layout.States), survey.Layout.Drives()
-	d = draft{Shape{Lags: 1, Apart: true, Outputs: outputs}, values{}}
-	for q.Output = range outputs {
-		g, err := q.search(survey.Reach, survey.Reach, apart, func(q grid) ([]gridAnswer, error) {
-			return ask.All(ctx, survey.Sample(), q)
-		})
-		if err != nil || outputs == 1 {
-			return draft{Shape{Lags: 1, Apart: apart}, g.values}, g, err
-		}
-		all.noise, all.startsAtZero = append(all.noise, g.noise...), all.startsAtZero || g.startsAtZero
-		d.values[key{Offset, q.Output}] = g.values[key{Offset, 0}]
-		for drive := range drives {
-			path := q.Output*drives + drive
-			d.values[key{LogLag, path}] = g.values[key{LogLag, drive}]
-			d.values[key{Gain, path}], d.values[key{Delay, path}] = g.values[key{Gain, drive}], g.values[key{Delay, drive}]
-		}
-	}
-	return d, all, nil
 }

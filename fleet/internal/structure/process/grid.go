@@ -15,28 +15,29 @@ import (
 
 func init() { ask.Handle[grid]() }
 
-// grid asks a plant how well one lag explains its rows, for each of some dead times of one drive.
+// grid asks a plant how well each of some paths explains its rows, for each of some dead times of one drive.
 type grid struct {
 	Units structure.Units
 	innovations.Timing
 	Output, Drive int
 	Shifts        []int
-	Lags          []float64
-	// Apart is nil, or has a lag for each drive, and the Lags are then tried for the one Drive alone.
-	Apart []float64
+	Paths         []path
+	// Apart is nil, or has a path for each drive, and the Paths are then tried for the one Drive alone.
+	Apart []path
 	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
 	FromRest bool
 	// Describes asks too how the runs start and travel.
 	Describes bool
 }
 
-// gridFit is the best gains and offset for a lag and some dead times. Cost is the negative log-likelihood.
+// gridFit is the best gains and offset for a path and some dead times. Cost is the negative log-likelihood.
 type gridFit struct {
 	Cost, Offset, Noise float64
-	Gains               []float64
+	// Gains has one for each response of each drive's path.
+	Gains []float64
 }
 
-// gridAnswer has a fit for each shift, and within that for each lag.
+// gridAnswer has a fit for each shift, and within that for each path.
 type gridAnswer struct {
 	Fits    [][]gridFit
 	Travels []travel
@@ -57,7 +58,7 @@ func withoutDrift(values []float64) []float64 {
 	return values
 }
 
-// gridRun is what the fits of every lag need of a run. Its y is without drift, which starts as a multiple of fading.
+// gridRun is what the fits of every path need of a run. Its y is without drift, which starts as a multiple of fading.
 type gridRun struct {
 	rows      linalg.Matrix
 	y, fading []float64
@@ -78,11 +79,11 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 		runs[i] = gridRun{rows: log, sum: floats.Sum(y), isAtRest: q.FromRest && innovations.StartsAtZero(log, zero[:1])}
 		runs[i].y, runs[i].fading = withoutDrift(y), powers(make([]float64, log.Rows), driftMemory)
 	}
-	for _, lag := range q.Lags {
-		lags := slices.Repeat([]float64{lag}, len(q.Delays))
-		copy(lags, q.Apart)
-		lags[q.Drive] = lag
-		for i, fit := range q.fits(runs, structure.Pairs(logs), lags, zero) {
+	for _, tried := range q.Paths {
+		paths := slices.Repeat([]path{tried}, len(q.Delays))
+		copy(paths, q.Apart)
+		paths[q.Drive] = tried
+		for i, fit := range q.fits(runs, structure.Pairs(logs), paths, zero) {
 			a.Fits[i] = append(a.Fits[i], fit)
 		}
 	}
@@ -96,54 +97,69 @@ func someStartAtZero(logs []linalg.Matrix, zero []float64) bool {
 	return slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
 }
 
-// fits has one for each shift. It is given each drive's lag, and the columns' zeros.
-func (q grid) fits(runs []gridRun, rows int, lags, zero []float64) []gridFit {
+// fits has one for each shift. It is given each drive's path, and the columns' zeros.
+func (q grid) fits(runs []gridRun, rows int, paths []path, zero []float64) []gridFit {
 	const ridge = 1e-9
-	drives, distinct, room := len(q.Delays), slices.Compact(slices.Sorted(slices.Values(lags))), linalg.TakeRoom()
+	each, room := 1, linalg.TakeRoom()
 	defer room.Release()
+	if paths[0].Damping > 0 {
+		each = 2
+	}
 	// A scatter is of the drives' responses and then y, apart from what each run's own start explains.
-	scatters, means := make([]linalg.Matrix, len(q.Shifts)), make([]float64, drives+1)
+	terms := each * len(paths)
+	scatters, means := make([]linalg.Matrix, len(q.Shifts)), make([]float64, terms+1)
 	for i := range scatters {
-		scatters[i] = room.New(drives+1, drives+1)
+		scatters[i] = room.New(terms+1, terms+1)
 	}
 	for _, run := range runs {
-		log, starts := run.rows, room.New(min(1+len(distinct), run.rows.Rows), run.rows.Rows)
-		if copy(starts.Row(0), run.fading); run.isAtRest {
-			starts.Rows = 1
-		}
-		for i, lag := range distinct[:starts.Rows-1] {
-			withoutDrift(powers(starts.Row(1+i), math.Exp(-1/lag)))
-		}
-		basis := linalg.OrthonormalRows(starts)
-		responses := make([][]float64, drives)
-		for j := range responses {
-			before := log.At(0, 1+j)
+		var series [][]float64
+		for j, own := range paths {
+			before := run.rows.At(0, 1+j)
 			if run.isAtRest {
 				before = zero[1+j]
 			}
-			response := lagged(room.T(log.ColRange(1+j, 2+j)).Data, before, math.Exp(-1/lags[j]))
-			means[j] += floats.Sum(response) / float64(rows)
-			responses[j] = withoutDrift(response)
+			for _, response := range own.responses(room.T(run.rows.ColRange(1+j, 2+j)).Data, before) {
+				means[len(series)] += floats.Sum(response) / float64(rows)
+				series = append(series, withoutDrift(response))
+			}
 		}
-		means[drives] += run.sum / float64(rows)
-		series, delays := append(responses, run.y), make([]int, drives+1)
-		for j, delay := range q.Delays {
-			delays[j] = min(int(delay), log.Rows)
-		}
+		means[terms] += run.sum / float64(rows)
+		series = append(series, run.y)
+		basis, delays := run.starts(room, paths), make([]int, terms+1)
 		for i, shift := range q.Shifts {
-			delays[q.Drive] = min(shift, log.Rows)
+			for term := range terms {
+				if delays[term] = min(int(q.Delays[term/each]), run.rows.Rows); term/each == q.Drive {
+					delays[term] = min(shift, run.rows.Rows)
+				}
+			}
 			addScatter(scatters[i], series, delays, basis)
 		}
 	}
 	fits := make([]gridFit, len(scatters))
 	for i, s := range scatters {
-		cross := s.Block(0, drives, drives, 1)
-		gains := linalg.FactorSemidefinite(s.Block(0, 0, drives, drives).Clone().AddDiagonal(ridge)).Solve(cross.Clone()).Data
-		variance := max(s.At(drives, drives)-floats.Dot(gains, cross.Col(0)), 0)/float64(rows) + structure.LeastVariance
+		cross := s.Block(0, terms, terms, 1)
+		gains := linalg.FactorSemidefinite(s.Block(0, 0, terms, terms).Clone().AddDiagonal(ridge)).Solve(cross.Clone()).Data
+		variance := max(s.At(terms, terms)-floats.Dot(gains, cross.Col(0)), 0)/float64(rows) + structure.LeastVariance
 		cost := float64(rows) * math.Log(variance) / 2
-		fits[i] = gridFit{cost, means[drives] - floats.Dot(gains, means[:drives]), math.Sqrt(variance), gains}
+		fits[i] = gridFit{cost, means[terms] - floats.Dot(gains, means[:terms]), math.Sqrt(variance), gains}
 	}
 	return fits
+}
+
+// starts returns an orthonormal basis of what the first states of its drift and of some paths can explain.
+func (r gridRun) starts(room *linalg.Room, paths []path) linalg.Matrix {
+	var lags []float64
+	for _, own := range paths {
+		if !r.isAtRest && !slices.Contains(lags, own.Lag) && 1+len(lags) < r.rows.Rows {
+			lags = append(lags, own.Lag)
+		}
+	}
+	starts := room.New(1+len(lags), r.rows.Rows)
+	copy(starts.Row(0), r.fading)
+	for i, lag := range lags {
+		withoutDrift(powers(starts.Row(1+i), math.Exp(-1/lag)))
+	}
+	return linalg.OrthonormalRows(starts)
 }
 
 // addScatter adds that of some series, each delayed by some rows, apart from what an orthonormal basis explains.
@@ -168,12 +184,4 @@ func powers(all []float64, base float64) []float64 {
 		all[k], power = power, power*base
 	}
 	return all
-}
-
-// lagged overwrites a drive with the response of a lag with a gain of 1, which had settled at some value.
-func lagged(drive []float64, settled, pole float64) []float64 {
-	for k, u := range drive {
-		drive[k], settled = settled, pole*settled+(1-pole)*u
-	}
-	return drive
 }

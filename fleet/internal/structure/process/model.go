@@ -169,12 +169,12 @@ func (m *Model) Facts() structure.Facts {
 }
 
 func (s Shape) name() string {
-	parts := []string{words.Count(s.Lags, "time constant")}
+	parts, end := []string{words.Count(s.Lags, "time constant")}, ""
 	if s.Pair {
 		parts[0] = "a second-order lag"
 	}
 	if s.Outputs > 1 {
-		return parts[0] + " and a dead time from each input to each output"
+		end = " from each input to each output"
 	} else if s.Apart {
 		parts[0] += " for each input"
 	}
@@ -183,10 +183,14 @@ func (s Shape) name() string {
 			parts = append(parts, []string{"an integrator", "a zero", "dry friction"}[i])
 		}
 	}
-	return strings.Join(parts, ", ") + " and a dead time"
+	return strings.Join(parts, ", ") + " and a dead time" + end
 }
 
 func (m *Model) Zeros() (exist bool, ambiguous []int) {
+	// Channels with dead times of their own have none in common.
+	if m.Outputs > 1 {
+		return false, nil
+	}
 	hasFeedthrough := slices.ContainsFunc(m.Values, func(p Parameter) bool { return p.Role == Direct })
 	for _, p := range m.free() {
 		if p.Role == Delay && m.Zero && !hasFeedthrough {
@@ -197,10 +201,11 @@ func (m *Model) Zeros() (exist bool, ambiguous []int) {
 }
 
 // Integrates holds only for an integrator, which has had to win on held-out rows. A lag is one however long it may be.
-// With several outputs no integrator is tried, so a lag stands for one that it cannot be told from.
+// With several outputs no integrator is tried, so a lag of over half the logs stands for one if it cannot be told from
+// that. A shorter one is only unsure, as where a zero cancels it.
 func (m *Model) Integrates(pole complex128, within float64, rows int) bool {
 	if m.Outputs > 1 {
-		return traits.IsUnitRoot(pole, within, traits.BlurOver(rows))
+		return traits.IsUnitRoot(pole, min(within, 1/float64(rows)), traits.BlurOver(rows))
 	}
 	return m.Integrator && traits.IsUnitRoot(pole, 0, 0)
 }
@@ -232,7 +237,7 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) {
 			count = 0
 		}
-		return p.Of < 0 || p.Of >= count || dims.Outputs > 1 && (p.Role == Lead || p.Role == Direct || p.Role == Load)
+		return p.Of < 0 || p.Of >= count || dims.Outputs > 1 && (p.Role == Direct || p.Role == Load)
 	}
 	hasDrift := func(role Role) bool {
 		drifts := slices.DeleteFunc(m.free(), func(p Parameter) bool { return p.Role != role })

@@ -43,7 +43,7 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 // searchParts is for one output, whose drives share their lags until the last step.
 func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structure.Try) error {
 	drives := survey.Layout.Drives()
-	best, g, err := s.firstDrafts(ctx, survey, false)
+	best, g, err := s.firstDrafts(ctx, survey, Shape{Lags: 1})
 	if err != nil {
 		return err
 	}
@@ -117,14 +117,14 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 }
 
 // firstDrafts has the guess for runs that start anywhere, and if some may start at rest, the guess for that.
-func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, apart bool) (drafts []draft, g guess, err error) {
+func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, shape Shape) (drafts []draft, g guess, err error) {
 	if err := s.Check(survey.Layout, survey.Reach); err != nil {
 		return nil, g, err
 	}
 	for fromRest := false; ; fromRest = true {
 		var d draft
 		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
-		if d, g, err = q.guessEach(ctx, survey, apart); err != nil {
+		if d, g, err = q.guessEach(ctx, survey, shape); err != nil {
 			return nil, g, err
 		}
 		if s.Order > 1 {

@@ -21,14 +21,21 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 		}
 	}
 	drives := dims.Drives / dims.Outputs
-	paths := m.paths(drives)
+	paths, shape := m.paths(drives), Shape{Lags: 1, Apart: m.Apart}
+	if m.Pair && m.Zero && paths == drives && !m.Integrator {
+		shape = m.Shape
+	}
 	for output := range dims.Outputs {
 		q := grid{Units: rows.Units, Output: output, FromRest: true}
 		q.Delays, q.Fixed = timing.Delays[output*drives:][:drives], timing.Fixed[output*drives:][:drives]
 		// Its own rows always answer. A suggestion must still prove likelier, so it may take a dead time of most of them.
-		g, _ := q.search(reach, 2*reach, m.Apart, func(q grid) ([]gridAnswer, error) {
+		g, _ := q.search(reach, 2*reach, shape, func(q grid) ([]gridAnswer, error) {
 			return []gridAnswer{q.on(rows)}, nil
 		})
+		if shape.Zero {
+			v.setOutput(output, g.values, drives, shape.Lags)
+			continue
+		}
 		scales, hidden := slices.Repeat([]float64{1}, paths), make([]float64, paths)
 		for path := range paths {
 			lag, first := math.Exp(g.values[key{LogLag, path}]), (output*paths+path)*m.Lags
