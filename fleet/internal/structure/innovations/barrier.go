@@ -12,10 +12,16 @@ import (
 // An origin that is solved for fits more of the noise the longer the filter remembers it, which draws poles to the
 // unit circle. The exact likelihood has this term against that. It also turns the edge of stability into a slope.
 //
+// The poles of the first so many states, which no noise reaches, are the plant's own and cancel in that term.
+// To count them would shorten every lag that the rows hardly show.
+//
 // The gradient is in the entries of M.
-func (s *System) slowness() (cost float64, gradient linalg.Matrix) {
-	n := s.Order
-	f := s.filter().Block(0, 0, n, n)
+func (s *System) slowness(noiseless int) (cost float64, gradient linalg.Matrix) {
+	inM, n := *s, s.Order-noiseless
+	if inM.M = linalg.New(s.M.Rows, s.M.Cols); n == 0 {
+		return 0, inM.M
+	}
+	f := s.filter().Block(noiseless, noiseless, n, n)
 	poles, sum, square := linalg.Eigenvalues(f), linalg.New(n, n), linalg.Mul(f, f)
 	for _, pole := range poles {
 		if !(cmplx.Abs(pole) < 1) {
@@ -36,9 +42,8 @@ func (s *System) slowness() (cost float64, gradient linalg.Matrix) {
 		}
 		sum.Add(1, term)
 	}
-	inM := *s
-	inM.M = linalg.New(s.M.Rows, s.M.Cols)
-	inF := inM.A().CopyT(sum)
+	inF := inM.A()
+	inF.Block(noiseless, noiseless, n, n).CopyT(sum)
 	inM.L().AddMulT(-1, inF, s.C())
 	inM.C().AddTMul(-1, s.L(), inF)
 	return cost, inM.M

@@ -115,7 +115,7 @@ func (p *Problem) origins(c columns, weights linalg.Matrix,
 // Linearise gives an infinite Cost, and nothing else, where the filter is unstable or a simulation overflows.
 func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	system := p.Form.System(theta)
-	slowness, slopes := system.slowness()
+	slowness, slopes := system.slowness(p.Form.Map.(FittedMap).Noiseless())
 	if !system.isBounded() || math.IsInf(slowness, 1) {
 		return Equations{Normal: structure.Normal{Cost: math.Inf(1)}}
 	}

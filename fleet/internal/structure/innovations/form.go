@@ -44,6 +44,8 @@ type FittedMap interface {
 	Map
 	// Derivatives returns those of the entries, with a column for each of θ.
 	Derivatives(theta []float64) linalg.Matrix
+	// Noiseless counts the first states, which no noise reaches at any θ. They must be stable.
+	Noiseless() int
 	// Suggest is that of [structure.Problem].
 	Suggest(rows *structure.Rows, theta []float64) []float64
 	// Extended is that of [structure.Extensible], for the form that holds it.

@@ -136,6 +136,14 @@ func (m *Model) Entries(theta []float64) []float64 {
 	return entries
 }
 
+// Noiseless counts the lags' states, unless loads enter them.
+func (m *Model) Noiseless() int {
+	if m.Loads {
+		return 0
+	}
+	return m.Lags * m.paths(m.Drives)
+}
+
 // Derivatives takes differences, since the entries are few and cheap beside a pass over the rows.
 func (m *Model) Derivatives(theta []float64) linalg.Matrix {
 	const step = 1e-7

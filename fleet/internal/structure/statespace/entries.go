@@ -177,3 +177,5 @@ func (m *Entries) Derivatives([]float64) linalg.Matrix {
 	}
 	return derivatives
 }
+
+func (m *Entries) Noiseless() int { return 0 }
