@@ -165,13 +165,8 @@ func (f *Fleet) SpreadAbout(mean linalg.Matrix) linalg.Matrix {
 	if f.covariance.Rows == 0 {
 		return linalg.New(mean.Rows, mean.Rows)
 	}
-	// The physical constants of measured machines have heavier tails than any normal.
-	const heavyTails = 1.25
 	plants := len(f.among)
 	widening := float64(plants+1) / float64(max(plants-3, 1))
-	if f.population.Physical {
-		widening *= heavyTails
-	}
 	return f.learnt.noise.Outer(f.learnt.mean.Clone().Add(-1, mean)).Add(widening, f.covariance)
 }
 
