@@ -83,7 +83,12 @@ func (l *learner) margin(a, b validation.Errors) float64 {
 	if !l.forControl || len(a) < prior.SmallestFleet {
 		return 0
 	}
-	return distuv.StudentsT{Sigma: 1, Nu: float64(len(a) - 1)}.Quantile(1-size) * a.StandardError(b)
+	return byChance(size, a, b)
+}
+
+// byChance is the gap between the means of two lists of errors that a one-sided test of some size allows.
+func byChance(size float64, a, b validation.Errors) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(max(len(a)-1, 1))}.Quantile(1-size) * a.StandardError(b)
 }
 
 // cheapest returns the structure with the lowest price, of those that only chance may have kept from the best score.
@@ -119,7 +124,8 @@ func (l *learner) cheapest(all []scored) scored {
 // refutes reports whether a rival fits the plants' own rows better, by Schwarz's criterion, and is not clearly worse on
 // others. What is held out of a step test is mostly its flat end, which cannot tell a second lag from more dead time.
 func (l *learner) refutes(rival, s scored) bool {
-	const clearDeviations = 3
+	// That is three deviations of a normal. A plant alone has so few pieces that they need Student's t.
+	const size = 0.00135
 	own, other := rival.last(), s.last()
 	values := float64(l.TypicalRows*len(l.Layout.States)/max(s.facts().Hold, 1)) / max(own.Objective.Inflation,
 		other.Objective.Inflation)
@@ -135,7 +141,7 @@ func (l *learner) refutes(rival, s scored) bool {
 			l.chanceGain(fewer, len(own.plants), values)
 	}
 	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
-		rival.score-s.score <= clearDeviations*rival.logErrors.StandardError(s.logErrors)
+		rival.score-s.score <= byChance(size, rival.logErrors, s.logErrors)
 }
 
 // fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many free
