@@ -14,6 +14,7 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
+	"github.com/kindred/kindred/internal/predictor"
 	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/repr"
@@ -146,10 +147,28 @@ func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective stru
 	survey := l.Survey
 	survey.Plants = plants
 	p, err := fitPopulation(ctx, survey, objective, start)
-	if err != nil || p.HasOverflowed() {
+	if err != nil || p.HasOverflowed() || leads > 1 && l.Horizon == predictor.Free && l.mostGrow(p) {
 		return nil, err
 	}
 	return l.candidateOf(ctx, p, plants), nil
+}
+
+// mostGrow reports whether most plants' linear black boxes have a mode that grows over a log. A window may be too short to
+// show one that the inputs hardly move, and the fits that are tried on held-out rows need not have it.
+func (l *learner) mostGrow(p *population) bool {
+	s, growing := p.Objective.Structure, 0
+	if facts := s.Facts(); facts.Tier != structure.BlackBox || facts.Diverges {
+		return false
+	}
+	for _, fit := range p.Fits {
+		exact := structure.Fit{
+			Theta: fit.Theta, Factor: linalg.New(len(fit.Theta), 1), Noise: linalg.Identity(p.outputs), Ahead: fit.Variances,
+		}
+		if linalg.SpectralRadius(s.Plant(l.Layout, l.Units, exact).StateSpace().A) > 1+1/float64(l.TypicalRows) {
+			growing++
+		}
+	}
+	return 2*growing > len(p.Fits)
 }
 
 // bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with
