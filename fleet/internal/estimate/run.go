@@ -70,8 +70,9 @@ func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) 
 }
 
 // areWhite reports whether nearly all the plants' residuals are, so that the best fit for one step is also the best for
-// many.
+// many. Outliers have no say.
 func areWhite(plants []Plant) bool {
+	plants = slices.DeleteFunc(slices.Clone(plants), func(p Plant) bool { return p.Warnings.Has(diagnose.Outlier) })
 	flawed := 0
 	for _, plant := range plants {
 		if plant.Warnings.Has(diagnose.Coloured) || plant.Warnings.Has(diagnose.Delayed) {
