@@ -57,9 +57,7 @@ func columns(t *testing.T, rng *rand.Rand) *fleet.Model {
 	for i := range 4 {
 		logs = append(logs, drawColumn(rng).stepped(rng, fmt.Sprint(i), 400))
 	}
-	return fitHidden(t, logs, func(s *fleet.Settings) {
-		s.Outputs, s.Inputs = []string{"x1", "x2"}, []string{"u1", "u2"}
-	})
+	return fitChannels(t, logs...)
 }
 
 func TestEachChannelOfAColumnHasItsOwnDeadTime(t *testing.T) {
@@ -108,6 +106,138 @@ func TestANewcomerWithItsInputsSwappedGetsItsOwnGains(t *testing.T) {
 		})})
 		for i, gain := range mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains {
 			mattest.Within(t, "a gain", gain.Value, c[i%2][i/2].gain, 0.15)
+		}
+	}
+}
+
+// path is one input's way to an output. It has a zero with a lead, and swings with a damping.
+type path struct {
+	gain, lag, damping, lead float64
+	delay                    int
+}
+
+// response is to an input that starts from zero.
+func (p path) response(u []float64) []float64 {
+	const substeps = 50
+	y, x, rate := make([]float64, len(u)), 0.0, 0.0
+	for k := p.delay; k < len(u); k++ {
+		y[k] = x + p.lead*rate
+		for range substeps {
+			if pull := (p.gain*u[k-p.delay] - x) / p.lag; p.damping == 0 {
+				rate = pull
+			} else {
+				rate += (pull - 2*p.damping*rate) / p.lag / substeps
+			}
+			x += rate / substeps
+		}
+	}
+	return y
+}
+
+// through logs some inputs, and an output for each row of paths.
+func through(rng *rand.Rand, name string, u linalg.Matrix, noise float64, paths ...[]path) datasets.Trajectory {
+	y := linalg.Gaussian(rng, len(paths), u.Rows).Scale(noise)
+	for output, row := range paths {
+		for input, p := range row {
+			floats.Add(y.Row(output), p.response(u.Col(input)))
+		}
+	}
+	return datasets.Trajectory{Plant: name, States: y.T().Dense(), Inputs: u.Dense(), Dt: 1}
+}
+
+// steps holds each input for so many rows at a time.
+func steps(rng *rand.Rand, rows int, holds ...int) linalg.Matrix {
+	u, levels := linalg.New(rows, len(holds)), linalg.Gaussian(rng, rows, len(holds))
+	for i := range u.Data {
+		input := i % u.Cols
+		u.Data[i] = levels.At(i/u.Cols/holds[input], input)
+	}
+	return u
+}
+
+func fitChannels(t *testing.T, logs ...datasets.Trajectory) *fleet.Model {
+	outputs, inputs := linalg.From(logs[0].States).Cols, linalg.From(logs[0].Inputs).Cols
+	return fitHidden(t, logs, func(s *fleet.Settings) {
+		s.Outputs, s.Inputs = []string{"x1", "x2"}[:outputs], []string{"u1", "u2", "u3", "u4"}[:inputs]
+	})
+}
+
+func TestEachOfFourInputsHasItsOwnLag(t *testing.T) {
+	rng := mattest.Seeded(1)
+	paths := []path{
+		{gain: 1, lag: 4, delay: 9}, {gain: -2, lag: 45, delay: 2}, {gain: 0.7, lag: 15}, {gain: 1.5, lag: 25, delay: 14},
+	}
+	model := fitChannels(t, through(rng, "it", steps(rng, 900, 41, 53, 37, 61), 0.01, paths))
+	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+	for i, p := range paths {
+		mattest.Within(t, "a gain", d.DCGains[i].Value, p.gain, 0.02)
+		mattest.Within(t, "a dead time", d.Delays[i].Seconds, float64(p.delay), 0.5)
+	}
+}
+
+func TestChannelsMayRingOrFirstTurnTheWrongWay(t *testing.T) {
+	rng := mattest.Seeded(1)
+	paths := [][]path{
+		{{gain: 1, lag: 5, damping: 0.25, delay: 3}, {gain: 0.5, lag: 20, delay: 6}},
+		{{gain: -0.6, lag: 12, delay: 1}, {gain: 1.4, lag: 10, damping: 1.1, lead: -15, delay: 4}},
+	}
+	model := fitChannels(t, through(rng, "it", steps(rng, 700, 43, 59), 0.01, paths...))
+	later := through(rng, "it", steps(rng, 400, 31, 47), 0.01, paths...)
+	if missed := freeRunError(t, model, datasets.Trajectories{later}); missed > 0.03 {
+		t.Errorf("with %s, a free run misses by %g", model.Form(), missed)
+	}
+}
+
+func TestAnIntegratorMayFollowALagForEachInput(t *testing.T) {
+	rng := mattest.Seeded(1)
+	paths := []path{{gain: 0.05, lag: 3, delay: 8}, {gain: -0.08, lag: 20, delay: 1}}
+	log := through(rng, "it", steps(rng, 800, 41, 53), 0.001, paths)
+	level := linalg.From(log.States).Clone()
+	floats.CumSum(level.Data, level.Data)
+	log.States = level.Add(0.01, linalg.Gaussian(rng, level.Rows, 1)).Dense()
+	model := fitChannels(t, log)
+	if !mattest.Must(model.Describe(fleet.DescribeSettings{})).Integrates {
+		t.Errorf("it has %s", model.Form())
+	}
+}
+
+func TestAStepJustBeforeTheLogBiasesNoGain(t *testing.T) {
+	const unlogged = 49
+	paths := []path{{gain: 1, lag: 30, delay: 20}, {gain: -1, lag: 60, delay: 12}}
+	for seed := range 3 {
+		rng := mattest.Seeded(seed)
+		log := through(rng, "it", steps(rng, 400, 40, 44), 0.005, paths)
+		log.States, log.Inputs = linalg.From(log.States).RowRange(unlogged, 400).Dense(),
+			linalg.From(log.Inputs).RowRange(unlogged, 400).Dense()
+		for i, gain := range mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains {
+			mattest.Within(t, "a gain", gain.Value, paths[i].gain, 0.02)
+		}
+	}
+}
+
+func TestAnInputThatANewcomerNeverMovesKeepsItsFleetsLag(t *testing.T) {
+	rng := mattest.Seeded(1)
+	draw := func() []path {
+		return []path{
+			{gain: scattered(rng, 1), lag: scattered(rng, 35), damping: 1.5, delay: 4},
+			{gain: 0.6, lag: 60, damping: 1.1, delay: 8},
+		}
+	}
+	var logs datasets.Trajectories
+	for i := range 6 {
+		logs = append(logs, through(rng, fmt.Sprint(i), steps(rng, 1200, 170, 230), 0.01, draw()))
+	}
+	known, test := fitChannels(t, logs...), linalg.New(300, 2)
+	for k := 20; k < test.Rows; k++ {
+		test.Set(k, 0, 1)
+	}
+	for range 4 {
+		paths := draw()
+		paths[0].lag *= 0.4
+		model := fewShot(t, known, datasets.Trajectories{through(rng, "new", test, 0.01, paths)})
+		later := through(rng, "new", steps(rng, 900, 170, 230), 0.01, paths)
+		if missed := freeRunError(t, model, datasets.Trajectories{later}); missed > 0.1 {
+			t.Errorf("a free run misses by %g", missed)
 		}
 	}
 }

@@ -39,7 +39,7 @@ type Plant struct {
 	mutex   sync.Mutex
 	latest  weak.Pointer[structure.Rows]
 	onTrial *structure.Rows
-	pieces  *structure.Rows
+	pieces  pieces
 	cut     cut
 }
 

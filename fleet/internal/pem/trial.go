@@ -50,20 +50,22 @@ type Outcome struct {
 func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 	pieces := p.cutUp(q.Units, q.cut(p.layout.Lags))
 	for _, start := range linalg.EvenlySpaced(linalg.Indices(len(pieces.Stretches)), q.Starts) {
-		given, isUsed := q.given(pieces.Stretches, start, p.layout.Lags)
+		given, isUsed := pieces.given(start, q.Rows)
 		if given == nil {
 			continue
 		}
-		outcome, tests := Outcome{Motion: pieces.With(given).Motion()}, q.tests(pieces, isUsed)
+		outcome, tests := Outcome{Motion: pieces.With(given).Motion()}, q.tests(pieces.Rows, isUsed)
+		tests.Before = pieces.before()
 		if outcome.Motion < q.Least || outcome.Motion >= q.Most || len(tests.Windows) == 0 {
 			continue
 		}
 		switch {
 		case q.Spread.Rows > 0:
-			excess := q.excess(pieces, given, isUsed)
+			excess := q.excess(pieces.Rows, given, isUsed)
 			outcome.LogExcess, outcome.SlowExcess = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
-			for _, score := range q.Objective.Structure.Score(pieces, tests, q.fits(bind(pieces.With(given), q.Objective))) {
+			fits := q.fits(bind(pieces.With(given), q.Objective))
+			for _, score := range q.Objective.Structure.Score(pieces.Rows, tests, fits) {
 				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)),
 					append(outcome.OneStep, logBounded(score.OneStep))
 			}
@@ -105,10 +107,6 @@ func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bo
 	return q.Objective.Structure.Excess(rest, q.tests(rest, make([]bool, len(others))), e.Fit())
 }
 
-// cut is how a log is made into pieces: none has under shortest pairs, and those with at least twice half are cut in
-// two until there are enough.
-type cut struct{ shortest, half, enough int }
-
 func (q Trial) cut(lags int) cut {
 	const fewest, shortestRun = 4, 10
 	shortest := q.WarmUp - lags + q.Horizon
@@ -116,29 +114,6 @@ func (q Trial) cut(lags int) cut {
 		shortest = q.WarmUp - lags + shortestRun
 	}
 	return cut{shortest, max(shortest, q.WarmUp+shortestRun), max(fewest, q.Starts)}
-}
-
-func (p *Plant) cutUp(units structure.Units, c cut) *structure.Rows {
-	whole := p.Rows(units)
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.onTrial == whole && p.cut == c {
-		return p.pieces
-	}
-	pieces := slices.DeleteFunc(slices.Clone(whole.Stretches), func(rows linalg.Matrix) bool {
-		return rows.Rows < c.shortest
-	})
-	for len(pieces) > 0 && len(pieces) < c.enough {
-		longest := slices.MaxFunc(pieces, func(a, b linalg.Matrix) int { return a.Rows - b.Rows })
-		if longest.Rows < 2*c.half {
-			break
-		}
-		at := slices.IndexFunc(pieces, func(rows linalg.Matrix) bool { return rows.Rows == longest.Rows })
-		pieces = slices.Replace(pieces, at, at+1, longest.RowRange(0, longest.Rows/2),
-			longest.RowRange(longest.Rows/2, longest.Rows))
-	}
-	p.onTrial, p.cut, p.pieces = whole, c, whole.With(pieces)
-	return p.pieces
 }
 
 // tests are spread over the pieces that a fit has not used.
@@ -188,22 +163,3 @@ func logBounded(rms float64) float64 {
 
 // A score is held between these, so that no one trial decides a mean of logarithms.
 const leastError, greatestError = 1e-6, 10
-
-// given returns the newcomer's pairs, from the start of a piece on, or nil if the plant has too few.
-func (q Trial) given(pieces []linalg.Matrix, start, lags int) (given []linalg.Matrix, isUsed []bool) {
-	isUsed = make([]bool, len(pieces))
-	wanted := q.Rows
-	for i := 0; i < len(pieces)-1 && (wanted > lags || q.Rows == WholeLog); i++ {
-		at := (start + i) % len(pieces)
-		rows := pieces[at]
-		if q.Rows != WholeLog {
-			rows = rows.RowRange(0, min(rows.Rows, wanted-lags))
-			wanted -= rows.Rows + lags
-		}
-		given, isUsed[at] = append(given, rows), true
-	}
-	if 2*wanted > q.Rows || len(given) == 0 {
-		return nil, isUsed
-	}
-	return given, isUsed
-}

@@ -135,6 +135,8 @@ type Starts struct {
 
 // Tests are simulations on held-out rows, in the order of their rows.
 type Tests struct {
+	// Before is nil, or has the pairs that lead up to each stretch. Their drives may still be on the way.
+	Before  []linalg.Matrix
 	Windows []Window
 	// FromLead is the first lead that is scored, from 0. No window starts in a stretch's first WarmUp pairs.
 	FromLead, WarmUp int

@@ -121,6 +121,19 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 	f.lines.push(1, next, 0, f.now)
 }
 
+// leadUp starts a run at its first row, with the drives of some earlier rows on their way.
+func (f *Filter) leadUp(earlier linalg.Matrix, first []float64) {
+	outputs := f.system.Outputs
+	for k := range earlier.Rows {
+		row, next := earlier.Row(k), first
+		if k+1 < earlier.Rows {
+			next = earlier.Row(k + 1)
+		}
+		f.See(row[:outputs], row[outputs:], next[outputs:], k > 0)
+	}
+	f.restart()
+}
+
 // catchUp runs the probes over the rows that wait.
 func (f *Filter) catchUp() {
 	p, rows := f.probes, len(f.stale)

@@ -10,22 +10,25 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// testErrors runs a filter over the logs that have tests.
-// It returns each test's errors, and the logarithm of the RMS of e.
-func testErrors(filter *Filter, logs []linalg.Matrix,
+// testErrors runs a filter over the logs that have tests. Unless before is nil, it takes only the drives from the rows
+// that lead up to each. It returns each test's errors, and the logarithm of the RMS of e.
+func testErrors(filter *Filter, before, logs []linalg.Matrix,
 	tests []structure.Window) (errors []linalg.Matrix, logNear float64) {
 	_, outputs := filter.Dims()
-	seen, total := 0, 0.0
+	seen, total, isLedUp := 0, 0.0, false
 	var truth linalg.Matrix
 	for i, t := range tests {
 		if i == 0 || t.Stretch != tests[i-1].Stretch {
 			seen, truth = 0, filter.form.unheld(logs[t.Stretch])
+			if isLedUp = before != nil && before[t.Stretch].Rows > 0; isLedUp {
+				filter.leadUp(before[t.Stretch], logs[t.Stretch].Row(0))
+			}
 		}
 		rows := logs[t.Stretch]
 		seeUpTo := func(end int) {
 			for ; seen < end; seen++ {
 				row := rows.Row(seen)
-				filter.See(row[:outputs], row[outputs:], rows.Row(seen + 1)[outputs:], seen > 0)
+				filter.See(row[:outputs], row[outputs:], rows.Row(seen + 1)[outputs:], seen > 0 || isLedUp)
 			}
 		}
 		seeUpTo(t.From + 1)
@@ -41,8 +44,13 @@ func testErrors(filter *Filter, logs []linalg.Matrix,
 // Score implements [structure.Structure], as does Excess.
 func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
 	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), f.logs(rows, false)
+	var before []linalg.Matrix
+	for _, pairs := range tests.Before {
+		before = append(before, pairs.RowRange(max(pairs.Rows-slices.Max(append([]int{0}, f.Reach...)), 0), pairs.Rows))
+	}
+	before = structure.PickColumns(before, f.sources())
 	for _, theta := range thetas {
-		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), logs, tests.Windows)))
+		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), before, logs, tests.Windows)))
 	}
 	return scores
 }
@@ -59,7 +67,7 @@ func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate stru
 	fit, logs := Fit{f, estimate}, f.logs(rows, false)
 	var all []linalg.Matrix
 	for _, filter := range append([]*Filter{fit.Filter()}, fit.Ensemble(members)...) {
-		errors, _ := testErrors(filter, logs, windows)
+		errors, _ := testErrors(filter, nil, logs, windows)
 		all = append(all, linalg.Stacked(errors...))
 	}
 	return fit.ExcessOf(all, windows)
