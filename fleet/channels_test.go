@@ -188,16 +188,21 @@ func TestChannelsMayRingOrFirstTurnTheWrongWay(t *testing.T) {
 	}
 }
 
-func TestAnIntegratorMayFollowALagForEachInput(t *testing.T) {
-	rng := mattest.Seeded(1)
-	paths := []path{{gain: 0.05, lag: 3, delay: 8}, {gain: -0.08, lag: 20, delay: 1}}
-	log := through(rng, "it", steps(rng, 800, 41, 53), 0.001, paths)
-	level := linalg.From(log.States).Clone()
-	floats.CumSum(level.Data, level.Data)
-	log.States = level.Add(0.01, linalg.Gaussian(rng, level.Rows, 1)).Dense()
-	model := fitChannels(t, log)
-	if !mattest.Must(model.Describe(fleet.DescribeSettings{})).Integrates {
-		t.Errorf("it has %s", model.Form())
+func TestOneInputMayFillATankWhileAnotherOnlyMovesItsLevel(t *testing.T) {
+	for seed := range 3 {
+		rng := mattest.Seeded(seed)
+		u := steps(rng, 800, 41, 53)
+		log := through(rng, "it", u, 0.01, []path{{lag: 1}, {gain: 0.8, lag: 20, delay: 6}})
+		level, inflow := linalg.From(log.States).Clone(), path{gain: 0.02, lag: 5, delay: 3}.response(u.Col(0))
+		floats.Add(level.Data, floats.CumSum(inflow, inflow))
+		log.States = level.Dense()
+		model := fitChannels(t, log)
+		if d := mattest.Must(model.Describe(fleet.DescribeSettings{})); !d.Integrates || d.FirstOrders[1].Integrates {
+			t.Errorf("seed %d gives %s", seed, model.Form())
+		} else {
+			mattest.Within(t, "the rate", d.FirstOrders[0].Gain, 0.02, 0.001)
+			mattest.Within(t, "the gain", d.FirstOrders[1].Gain, 0.8, 0.02)
+		}
 	}
 }
 

@@ -44,7 +44,10 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 	first := draft{m.Shape, m.at(found[0].Theta)}
 	richer := [][]structure.Structure{forms(s.withSecondLags(first)), forms(leading...)}
 	if outputs == 1 {
-		richer = append(richer, forms(s.intoIntegrator(first)))
+		richer = append(richer, forms(s.intoIntegrator(first, 0)))
+		if settling := first.settling(len(s.Fixed), survey.Reach); settling != 0 && settling != 1<<len(s.Fixed)-1 {
+			richer = append(richer, forms(s.intoIntegrator(first, settling)))
+		}
 	}
 	_, _, err = try(ctx, richer...)
 	return err
@@ -81,13 +84,28 @@ func (v values) setOutput(output int, own values, drives, lags int) {
 	}
 }
 
-// intoIntegrator has each path feed one, with the slope that its step started with.
+// settling has a bit for each path whose step ends within a run of so many rows.
+func (d draft) settling(paths, rows int) (bits uint64) {
+	const lagsToSettle = 3
+	for path := range paths {
+		if lagsToSettle*d.lag(path) < float64(rows) {
+			bits |= 1 << path
+		}
+	}
+	return bits
+}
+
+// intoIntegrator has each path but those that are to settle feed one, with the slope that its step started with.
 // The path's new lag comes out of the dead time, which stood for it.
-func (s Shapes) intoIntegrator(d draft) draft {
+func (s Shapes) intoIntegrator(d draft, settling uint64) draft {
 	own := d.clone()
+	own.Settling = settling
 	own.Integrator, own.values[key{Offset, 0}], own.values[key{Load, len(s.Fixed)}] = true, 0, firstLoad
 	own.values[key{LogTracking, 0}] = math.Log(innovations.FaintDrift)
 	for path, isFixed := range s.Fixed {
+		if !own.integrates(path) {
+			continue
+		}
 		short := d.values[key{Delay, path}] / 3
 		own.values[key{Gain, path}] /= d.lag(path)
 		if own.values[key{LogLag, path}] = math.Log(max(short, 1)); !isFixed {

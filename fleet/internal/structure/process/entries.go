@@ -62,12 +62,14 @@ func (m *Model) lagsAt(values []float64) lags {
 			rates.Set(first, last, -omega)
 			rates.Set(last, first, omega)
 		}
-		l.output[last]++
-		floats.AddScaled(l.output, leads[last], rates.Row(last)[:n])
+		into := l.output
+		if m.integrates(path) {
+			into = rates.Row(n - 1)[:n]
+		}
+		into[last]++
+		floats.AddScaled(into, leads[last], rates.Row(last)[:n])
 	}
 	if m.Integrator {
-		copy(rates.Row(n-1), l.output)
-		clear(l.output)
 		l.output[n-1] = 1
 	}
 	l.held = linalg.Exp(rates)

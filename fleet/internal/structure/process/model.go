@@ -56,6 +56,8 @@ type Shape struct {
 	Trend bool `json:"trend,omitzero"`
 	// Apart gives each drive lags of its own.
 	Apart bool `json:"apart,omitzero"`
+	// Settling has a bit for each path that is Apart and passes the Integrator by.
+	Settling uint64 `json:"settling,omitzero"`
 	// Outputs is 0 for one. Several are Apart, and each has a copy of the logged drives, as in [innovations.Form].
 	Outputs int `json:"outputs,omitzero"`
 }
@@ -131,6 +133,8 @@ func (s Shape) paths(drives int) int {
 	}
 	return 1
 }
+
+func (s Shape) integrates(path int) bool { return s.Integrator && s.Settling>>path&1 == 0 }
 
 func (s Shape) dims(drives int) innovations.Dims {
 	dims := innovations.Dims{Order: s.Lags * s.paths(drives), Outputs: max(s.Outputs, 1), Drives: drives}

@@ -41,7 +41,7 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 			lag, first := math.Exp(g.values[key{LogLag, path}]), (output*paths+path)*m.Lags
 			slowest, minor := draft{m.Shape, v}.lags(first)
 			stretch := lag / (slowest + minor/2)
-			if m.Integrator {
+			if m.integrates(path) {
 				stretch, scales[path] = 1, lag
 			}
 			for state := first; state < first+m.Lags; state++ {
