@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
@@ -40,8 +42,7 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 	if err != nil || found == nil {
 		return err
 	}
-	m := found[0].Structure.(*innovations.Form).Map.(*Model)
-	first := draft{m.Shape, m.at(found[0].Theta)}
+	first := draftOf(found[0])
 	richer := [][]structure.Structure{forms(s.withSecondLags(first)), forms(leading...)}
 	if outputs == 1 {
 		richer = append(richer, forms(s.intoIntegrator(first, 0)))
@@ -49,8 +50,16 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 			richer = append(richer, forms(s.intoIntegrator(first, settling)))
 		}
 	}
-	_, _, err = try(ctx, richer...)
+	if found, _, err = try(ctx, richer...); err != nil || found == nil {
+		return err
+	}
+	_, _, err = try(ctx, forms(s.weakestAfresh(draftOf(found[0]))))
 	return err
+}
+
+func draftOf(t structure.Tried) draft {
+	m := t.Structure.(*innovations.Form).Map.(*Model)
+	return draft{m.Shape, m.at(t.Theta)}
 }
 
 // guessEach searches a grid for each output, and returns their paths side by side. Several outputs must be Apart.
@@ -82,6 +91,24 @@ func (v values) setOutput(output int, own values, drives, lags int) {
 		}
 		v[key{k.Role, output*each + k.of}] = value
 	}
+}
+
+// weakestAfresh starts the path with the least slope again, with the slowest one's lags and no dead time. On a grid
+// that path may have gone to what the others' coarse lags left over.
+func (s Shapes) weakestAfresh(d draft) draft {
+	var lags, slopes []float64
+	for path := range s.Fixed {
+		lags = append(lags, d.lag(path*d.Lags))
+		slopes = append(slopes, math.Abs(d.values[key{Gain, path}])/lags[path])
+	}
+	own, weakest, slowest := d.clone(), floats.MinIdx(slopes), floats.MaxIdx(lags)
+	for _, role := range []Role{LogLag, LogDamping} {
+		own.values[key{role, weakest * d.Lags}] = d.values[key{role, slowest * d.Lags}]
+	}
+	if own.values[key{Gain, weakest}] = 0; !s.Fixed[weakest] {
+		own.values[key{Delay, weakest}] = 0
+	}
+	return own
 }
 
 // settling has a bit for each path whose step ends within a run of so many rows.
