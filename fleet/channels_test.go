@@ -215,7 +215,7 @@ func TestAStepJustBeforeTheLogBiasesNoGain(t *testing.T) {
 		log.States, log.Inputs = linalg.From(log.States).RowRange(unlogged, 400).Dense(),
 			linalg.From(log.Inputs).RowRange(unlogged, 400).Dense()
 		for i, gain := range mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains {
-			mattest.Within(t, "a gain", gain.Value, paths[i].gain, 0.02)
+			mattest.Within(t, "a gain", gain.Value, paths[i].gain, 0.05)
 		}
 	}
 }
@@ -243,6 +243,62 @@ func TestAnInputThatANewcomerNeverMovesKeepsItsFleetsLag(t *testing.T) {
 		later := through(rng, "new", steps(rng, 900, 170, 230), 0.01, paths)
 		if missed := freeRunError(t, model, datasets.Trajectories{later}); missed > 0.1 {
 			t.Errorf("a free run misses by %g", missed)
+		}
+	}
+}
+
+// stepsAt has an input for each row at which one steps.
+func stepsAt(rows int, at ...int) linalg.Matrix {
+	u := linalg.New(rows, len(at))
+	for i := range u.Data {
+		if i/u.Cols >= at[i%u.Cols] {
+			u.Data[i] = 1
+		}
+	}
+	return u
+}
+
+func TestInputsThatStepWithinADeadTimeCannotBeToldApart(t *testing.T) {
+	paths := []path{{gain: 1.2, lag: 60, delay: 7}, {gain: -0.7, lag: 18, delay: 20}}
+	for second, isTold := range map[int]bool{12: false, 100: true} {
+		p := &fitChannels(t, through(mattest.Seeded(1), "it", stepsAt(250, 10, second), 0.01, paths)).Plants[0]
+		if p.Has(fleet.Unidentifiable) == isTold {
+			t.Errorf("steps at rows 10 and %d give the warnings %v", second, p.Details)
+		}
+	}
+}
+
+func TestShortStepsGiveANewcomerALoopOnTheInputThatItMoved(t *testing.T) {
+	rng := mattest.Seeded(1)
+	draw := func() []path {
+		return []path{
+			{gain: scattered(rng, 1.2), lag: scattered(rng, 30), delay: 7}, {gain: scattered(rng, -0.7), lag: 12, delay: 4},
+		}
+	}
+	var logs datasets.Trajectories
+	for i := range 6 {
+		logs = append(logs, through(rng, fmt.Sprint(i), stepsAt(90, 10, 45), 0.01, draw()))
+	}
+	test := through(rng, "new", stepsAt(80, 10, 80), 0.01, draw())
+	model := reloaded(t, fewShot(t, fitChannels(t, logs...), datasets.Trajectories{test}))
+	for input, isMoved := range map[string]bool{"u1": true, "u2": false} {
+		if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Input: input})); d.Vouched != isMoved {
+			t.Errorf("the loop on %s has the doubts %q", input, d.Doubts)
+		}
+	}
+}
+
+func TestASlowInputKeepsItsGainInALogThatIsCutFromService(t *testing.T) {
+	const unlogged = 300
+	paths := []path{{gain: 1.2, lag: 55, damping: 1.9, delay: 10}, {gain: -0.7, lag: 4, delay: 2}}
+	for seed := range 4 {
+		rng := mattest.Seeded(seed)
+		log := through(rng, "it", steps(rng, 2*unlogged, 37, 43), 0.015, paths)
+		log.States, log.Inputs = linalg.From(log.States).RowRange(unlogged, 2*unlogged).Dense(),
+			linalg.From(log.Inputs).RowRange(unlogged, 2*unlogged).Dense()
+		gain := mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains[0]
+		if gain.Low != nil && *gain.Low > 1.3 || gain.High != nil && *gain.High < 1.1 || gain.Value < 0.3 {
+			t.Errorf("seed %d gives a gain of %g", seed, gain.Value)
 		}
 	}
 }

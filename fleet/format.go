@@ -135,6 +135,7 @@ type plantFile struct {
 	InputCovariance linalg.Matrix    `json:"input_covariance,omitzero"`
 	Commands        []screen.Command `json:"commands,omitempty"`
 	Leeway          []int            `json:"leeway,omitempty"`
+	Untold          []string         `json:"unexcited_inputs,omitempty"`
 	Noise           linalg.Rows      `json:"noise"`
 	Posterior       linalg.Rows      `json:"posterior"`
 	Joint           linalg.Matrix    `json:"joint_posterior,omitzero"`
@@ -232,7 +233,7 @@ func fileOf(m *Model) modelFile {
 			Ahead: p.ahead,
 			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance),
 			Commands: p.commands(),
-			Leeway:   p.leeway, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
+			Leeway:   p.leeway, Untold: p.untold, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
 		})
 
 		if m.fromOutputs {
@@ -269,7 +270,7 @@ func (f modelFile) model() *Model {
 			Replay: p.Replay, past: p.Past,
 		})
 		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
-		m.Plants[len(m.Plants)-1].leeway = p.Leeway
+		m.Plants[len(m.Plants)-1].leeway, m.Plants[len(m.Plants)-1].untold = p.Leeway, p.Untold
 		p.addFit(m, &m.Plants[len(m.Plants)-1])
 	}
 	return m

@@ -148,6 +148,8 @@ type Plant struct {
 	travel []float64
 	// leeway is empty, or has for each of a regression's inputs how many samples later it might act, or −1.
 	leeway []int
+	// untold are the inputs whose effect its own logs do not tell. A model from an earlier release names none.
+	untold []string
 	// joint and ahead are those of arx.Fit, in a fit for a horizon.
 	joint, ahead linalg.Matrix
 	// fitted is what the matrices come from. It is nil for a regression, which they hold whole.

@@ -61,7 +61,9 @@ func (m *Model) pid(s PIDSettings) (*Design, error) {
 		loop, err := m.loopOf(s)
 		if err != nil {
 			return nil, err
-		} else if s.Gains == nil {
+		}
+		plant, _ := m.Plant(p.Name)
+		if p.Doubts = plant.doubtsOn(m.Inputs[loop.Input]); s.Gains == nil {
 			return p.PID(loop)
 		}
 		given, err := s.Gains.tuning(m.States[loop.Output], m.Inputs[loop.Input])

@@ -97,7 +97,7 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
 	p.setCommands(e.Commands)
-	p.past, p.leeway = e.Past, e.Leeway
+	p.past, p.leeway, p.untold = e.Past, e.Leeway, e.Untold
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}
@@ -113,7 +113,7 @@ func (m *Model) estimateOf(p *Plant) estimate.Plant {
 	e := estimate.Plant{
 		Name: p.Name, Samples: p.Samples, Own: p.Own, Mean: p.OperatingPoint,
 		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, Leeway: p.leeway,
-		OnRows: new(estimate.OnRows),
+		Untold: p.untold, OnRows: new(estimate.OnRows),
 	}
 	if p.fitted != nil {
 		e.OnRows.Method, e.OnRows.Fit = p.fitted.method, p.fitted.Fit

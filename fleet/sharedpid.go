@@ -89,12 +89,14 @@ func (m *Model) tuneShared(ctx context.Context, places []int,
 	if err != nil {
 		return Tuning{}, "", err
 	}
-	sound := slices.DeleteFunc(slices.Clone(places), func(i int) bool { return m.Plants[i].Doubts() != nil })
+	doubts := func(place int) []string { return m.Plants[place].doubtsOn(m.Inputs[loop.Input]) }
+	sound := slices.DeleteFunc(slices.Clone(places), func(place int) bool { return doubts(place) != nil })
 	if len(sound) > 0 {
 		places = sound
 	}
 	plants, err := parallel.Map(ctx, len(places), func(i int) (design.Plant, error) {
 		near, err := m.forDesign(&m.Plants[places[i]]).Linearized(settings.Setpoint)
+		near.Doubts = doubts(places[i])
 		return near, cmp.Or(m.Plants[places[i]].checkIdentifiable(settings.Force), err)
 	})
 	if err != nil {

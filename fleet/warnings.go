@@ -84,6 +84,14 @@ func (p *Plant) doubtsBut(excepted ...Warning) (doubts []string) {
 	return doubts
 }
 
+// doubtsOn are those about a loop on one input, which need not know what the others do.
+func (p *Plant) doubtsOn(input string) []string {
+	if p.untold != nil && !slices.Contains(p.untold, input) {
+		return p.doubtsBut(Borrowed)
+	}
+	return p.Doubts()
+}
+
 // gainDoubts are those of a design, or those under which an expert's gain is likely wrong.
 // Its others cost it only its error bars.
 func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {

@@ -30,6 +30,8 @@ type Estimate struct {
 	// Evidence has, for each input, the standard errors by which the plant's own rows show its effect, or that it has
 	// none to speak of. It is nil for a regression, whose moments say as much.
 	Evidence []float64
+	// Twins are those of [pem.Twins].
+	Twins []bool
 	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow
 	// them.
 	Stranger bool
@@ -105,11 +107,13 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)
+	_, delays := plantOf(e.Fit).Undelayed()
+	e.Twins = pem.Twins(plant.Rows(f.Units), delays)
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone. With no step at all, it
 	// rests on what the input is thought to have done before the log.
 	for input := range e.Evidence {
 		if rows := plant.Rows(f.Units); pem.IsPureFeedback(rows, input) ||
-			pem.IsConstant(rows, input) && !e.Residuals.FromRest {
+			pem.IsConstant(rows, input, e.Residuals.FromRest) {
 			e.Evidence[input] = 0
 		}
 	}

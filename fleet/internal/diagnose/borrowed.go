@@ -14,6 +14,9 @@ func borrowed(e *Evidence) string {
 	if inputs == nil {
 		return ""
 	}
+	if len(e.Untold()) < len(e.Excitations) {
+		why.remedy += "; a PID on another input does not need that"
+	}
 	return fmt.Sprintf("what %s does comes only from the fleet, since in this plant's logs it %s; to confirm it, %s",
 		words.List(inputs, mostNamed), why.cause, why.remedy)
 }

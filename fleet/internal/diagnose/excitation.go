@@ -59,9 +59,15 @@ func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covaria
 // a regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
 func (e *Evidence) tells(input int) bool {
 	if e.OnRows.Effects != nil {
-		return e.OnRows.Effects[input] >= structure.LeastEffect
+		return e.OnRows.Effects[input] >= structure.LeastEffect && !e.isConfused(input)
 	}
 	return e.Excitations[input].Sufficient()
+}
+
+// isConfused reports whether an input has a twin, and no fleet says which response is whose.
+func (e *Evidence) isConfused(input int) bool {
+	return e.OnRows.Twins != nil && e.OnRows.Twins[input] &&
+		(!e.Newcomer || e.found.Has(Alone) || slices.Contains(e.Fleet.Unexcited, e.Layout.Inputs[input]))
 }
 
 // MostlyUnexcited returns the inputs whose effect no more than half of the plants' rows tell.
@@ -111,7 +117,12 @@ func lackOf(e *Evidence, input int) lack {
 	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the
 	// residuals.
 	const smoothShare, feedbackCorrelation = 0.1, 0.4
-	if e.Excitations[input].Spread > 0 {
+	if e.isConfused(input) {
+		return lack{
+			"moves just as another input does, and the plant answers only after both have moved",
+			"step one input, and wait for the answer before you step the next",
+		}
+	} else if e.Excitations[input].Spread > 0 {
 		if e.Excitations[input].Sufficient() && (e.Motions == nil || e.Motions[input].Feedback < feedbackCorrelation) {
 			return lack{"moves too little for its effect to stand out from the noise", "log steps of it" + e.largerSteps(input)}
 		}

@@ -95,7 +95,7 @@ func (p *pipeline) evidenceOn(plant int, finding moments.Finding) diagnose.Evide
 		e.OnRows = diagnose.OnRows{
 			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, Excess: method.Excess,
 			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence,
-			Flaw: own.Plant.Flaw(), Loads: p.loads[name],
+			Twins: own.Twins, Flaw: own.Plant.Flaw(), Loads: p.loads[name],
 			LacksFriction: own.LacksFriction,
 		}
 	}

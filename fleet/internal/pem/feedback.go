@@ -1,6 +1,7 @@
 package pem
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -34,8 +35,45 @@ func IsPureFeedback(rows *structure.Rows, input int) bool {
 	return fresh > rounding*scatter.At(own, own) && unexplained(true) < structure.LeastFree*structure.LeastFree*fresh
 }
 
-// IsConstant reports whether an input has one value in all the rows.
-func IsConstant(rows *structure.Rows, input int) bool {
+// IsConstant reports whether an input has one value in all the rows, and before a start from rest.
+func IsConstant(rows *structure.Rows, input int, fromRest bool) bool {
+	const rounding = 1e-9
 	values := linalg.Stacked(rows.Stretches...).Col(rows.Layout.StateSize() + input)
-	return slices.Min(values) == slices.Max(values)
+	isOff := math.Abs(values[0]-rows.Units.Zero()[len(rows.Layout.States)+input]) < rounding
+	return slices.Min(values) == slices.Max(values) && (!fromRest || isOff)
+}
+
+// Twins marks the inputs that move just as another does, so soon before or after it that the plant answers neither
+// until both have moved. Their responses could then change places. It takes the inputs' dead times.
+func Twins(rows *structure.Rows, delays []float64) []bool {
+	twins, values := make([]bool, len(delays)), make([]linalg.Matrix, len(rows.Stretches))
+	for i, pairs := range rows.Stretches {
+		values[i] = pairs.ColRange(rows.Layout.StateSize(), rows.Layout.StateSize()+len(delays)).T()
+	}
+	for first, delay := range delays {
+		for second := range delays {
+			for shift := 0; float64(shift) <= delay && first != second; shift++ {
+				if isCopy(values, first, second, shift) {
+					twins[first], twins[second] = true, true
+					break
+				}
+			}
+		}
+	}
+	return twins
+}
+
+// isCopy reports whether one row of each stretch is a multiple of another, so many samples later.
+func isCopy(stretches []linalg.Matrix, first, second, shift int) bool {
+	var firsts, seconds, both float64
+	for _, values := range stretches {
+		if count := values.Cols - shift; count > 1 {
+			a, b := values.Row(first)[:count], values.Row(second)[shift:]
+			for k := range a {
+				da, db := a[k]-a[0], b[k]-b[0]
+				firsts, seconds, both = firsts+da*da, seconds+db*db, both+da*db
+			}
+		}
+	}
+	return both*both > (1-structure.LeastFree*structure.LeastFree)*firsts*seconds
 }
