@@ -60,6 +60,7 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 	feedback, squares := linalg.New(outputs, m), linalg.New(outputs, m)
 	room := linalg.TakeRoom()
 	defer room.Release()
+	energies := room.New(longestDelay+1, m)
 	empty := room.Mark()
 	for s, white := range residuals {
 		room.Rewind(empty)
@@ -79,8 +80,21 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 		}
 		hankel := linalg.Matrix{Rows: rows, Cols: steps * m, Stride: m, Data: padded.Data}
 		sums.Products.ColRange(0, steps*m).AddTMul(1, reversed, room.Clone(hankel))
-		for step := range steps {
-			sums.Counts[step] += float64(rows - step)
+		energy := room.New(1, m).Data
+		for step := rows - 1; step >= 0; step-- {
+			for drive, fresh := range padded.Row(step) {
+				energy[drive] += fresh * fresh
+			}
+			if step < steps {
+				sums.Counts[step] += float64(rows - step)
+				floats.Add(energies.Row(step), energy)
+			}
+		}
+	}
+	// An early step has all of its drive's motion in the few rows that a long delay leaves, which must not count for more.
+	for at, energy := range energies.Data {
+		if count := sums.Counts[at/m]; energy > count {
+			sums.Products.ColRange(at, at+1).Scale(math.Sqrt(count / energy))
 		}
 	}
 	for at, sum := range feedback.Data {
