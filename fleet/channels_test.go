@@ -302,3 +302,18 @@ func TestASlowInputKeepsItsGainInALogThatIsCutFromService(t *testing.T) {
 		}
 	}
 }
+
+func TestAGoodModelIsNotBlamedForStepsFromBeforeALaterLog(t *testing.T) {
+	const unlogged = 85
+	rng, paths := mattest.Seeded(1), []path{{gain: 1, lag: 40, delay: 5}, {gain: -1, lag: 12, delay: 28}}
+	model := fitChannels(t, through(rng, "it", steps(rng, 600, 41, 47), 0.01, paths))
+	later := through(rng, "it", steps(rng, 400, 53, 40), 0.01, paths)
+	later.States, later.Inputs = linalg.From(later.States).RowRange(unlogged, 400).Dense(),
+		linalg.From(later.Inputs).RowRange(unlogged, 400).Dense()
+	scores := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{later}, fleet.EvaluateSettings{}))
+	for _, s := range scores.Plants[0].Scores {
+		if s.Method == fleet.Fitted && s.Horizon != 1 && !(s.RMS[0] < 0.1*s.Std[0]) {
+			t.Errorf("%d steps ahead it misses by %g of %g", s.Horizon, s.RMS[0], s.Std[0])
+		}
+	}
+}

@@ -100,8 +100,15 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 			plant: run.Plant, totals: totals, residuals: residuals, errors: slices.Repeat([]runErrors{blank}, len(methods)),
 		}
 		for _, horizon := range horizons {
+			// One step ahead, every row is scored.
+			from := 0
+			if horizon == FreeRun {
+				from = warmUp
+			} else if horizon > 1 {
+				from = model.warmUp()
+			}
 			for _, method := range methods {
-				next := method.forecast(model, plant, horizon, warmUp)
+				next := method.forecast(model, plant, horizon, from)
 				if method == Fitted && horizon == FreeRun {
 					next = watch.watching(next, run, horizon)
 				}
@@ -164,9 +171,6 @@ func (m *Model) countSeen(ctx context.Context, logs *datasets.Logs, plants []Pla
 }
 
 func (method Method) forecast(m *Model, plant *Plant, horizon, warmUp int) structure.Forecast {
-	if horizon != FreeRun {
-		warmUp = 0
-	}
 	baseline := arx.Of(arx.LayoutOf(m.Layout), plant.Own)
 	var fit structure.Plant
 	switch {

@@ -198,7 +198,8 @@ func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) 
 		Structure: cmp.Or(l.Structure, repr.Nominal), plainest: l.plainest}
 	facts := choices[0].Objective.Structure.Facts()
 	if facts.Order > 0 {
-		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1)
+		// The rows within a dead time answer drives that were never logged.
+		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1) + facts.Reach
 	}
 	whole := map[*candidate]*population{}
 	for _, c := range choices {

@@ -48,6 +48,8 @@ type Facts struct {
 	// Shared has rows of places in θ. The fleet's directions Φ are shared by those rows, and Labels names their columns.
 	Shared [][]int
 	Labels []string
+	// Reach is about how many rows the latest drive takes to reach a hidden state.
+	Reach int
 	// Optional holds the places of parameters that validation may shrink toward zero.
 	Optional []int
 	// Tier orders kinds of structure by how much they leave open. One of a higher tier must win on held-out rows, since

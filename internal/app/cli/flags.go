@@ -235,5 +235,5 @@ func (f *flagSet) linearizeAt(setpoint *map[string]float64) {
 
 func (f *flagSet) warmUp(rows *int) {
 	f.Var(count{rows, true}, "warm-up", "in a free run, the first `N` rows of each run set the state; "+
-		"auto is the model's lags, or up to 20 for hidden states")
+		"auto is the model's lags, or for hidden states the dead time and up to 20")
 }

@@ -119,6 +119,7 @@ func (f *Form) Facts() structure.Facts {
 	facts.Centre, facts.Lags, facts.Order, facts.Hold = f.Centre, 1, f.Order, f.Hold
 	for _, reach := range f.Reach {
 		facts.StartPrice += perDeadTime * float64(min(reach, 1))
+		facts.Reach = max(facts.Reach, reach)
 	}
 	return facts
 }
