@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -26,10 +27,8 @@ type Filter struct {
 	// spare lines run ahead for a simulation.
 	lines, spare delayLines
 	// before reached the plant at the latest row that was seen, and now does at the next.
-	before, now signals
-	// values counts those that each drive has taken, and latest holds the last.
-	values       []int
-	latest       []float64
+	before, now  signals
+	firstDrives  []float64
 	firstReading float64
 
 	sensor sensor
@@ -79,18 +78,21 @@ func (f *Filter) restart() {
 // startLines takes them through a run's first row, given its second reading.
 func (f *Filter) startLines(second float64) {
 	least, most := f.system.speedometer.bounds(f.firstReading, second)
-	f.lines.start(f.latest, least, most)
-	f.lines.push(1, f.latest, 0, f.now)
+	f.lines.start(f.firstDrives, least, most)
+	f.lines.push(1, f.firstDrives, 0, f.now)
 	f.lines.moveEarlier(f.earlier)
 }
 
-// mostEarlyValues is how many a drive may take while its first is on the way, for its past to be taken for constant.
-const mostEarlyValues = 2
+// refutesConstantPast is a test at 0.1% on the rows so far, which answered drives from before the log.
+func (f *Filter) refutesConstantPast() bool {
+	const size = 0.001
+	return f.readings > 0 && f.squares() > distuv.ChiSquared{K: float64(f.readings * f.system.Outputs)}.Quantile(1-size)
+}
 
 // See takes a row and the next one's drives, and estimates nothing yet.
 func (f *Filter) See(y, drives, next []float64, follows bool) {
 	if !follows {
-		f.lines, f.values, f.latest = f.system.newDelayLines(), slices.Repeat([]int{1}, len(drives)), slices.Clone(drives)
+		f.lines, f.firstDrives = f.system.newDelayLines(), slices.Clone(drives)
 		f.firstReading, f.sensor = y[0], sensor{hold: f.form.Hold}
 		f.startLines(math.NaN())
 		f.restart()
@@ -99,11 +101,7 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 		f.lines.push(1, drives, 0, f.now)
 	}
 	for j, reach := range f.form.Reach {
-		if drives[j] != f.latest[j] {
-			f.values[j], f.latest[j] = f.values[j]+1, drives[j]
-		}
-		// The rows so far answered drives from before the log, which were surely no constant.
-		if f.lines[j].pushed == reach && f.values[j] > mostEarlyValues {
+		if f.lines[j].pushed == reach && f.refutesConstantPast() {
 			f.restart()
 		}
 	}
@@ -154,11 +152,15 @@ func (f *Filter) estimateOrigin() {
 	}
 }
 
+// squares sums those of the run's e so far, each over its variance.
+func (f *Filter) squares() float64 {
+	f.catchUp()
+	return max(quadratic(f.errors, weigh(make([]float64, f.errors.Rows-1), f.starts, f.errors, nil)), 0)
+}
+
 // LogError returns the logarithm of the RMS of the run's e so far, as a mean over the outputs.
 func (f *Filter) LogError() float64 {
-	f.catchUp()
-	squares := max(quadratic(f.errors, weigh(make([]float64, f.errors.Rows-1), f.starts, f.errors, nil)), 0)
-	return math.Log(squares/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 -
+	return math.Log(f.squares()/float64(max(f.readings, 1)*f.system.Outputs)+leastVariance)/2 -
 		math.Log(stat.GeometricMean(f.scales, nil))
 }
 
