@@ -145,6 +145,13 @@ func through(rng *rand.Rand, name string, u linalg.Matrix, noise float64, paths 
 	return datasets.Trajectory{Plant: name, States: y.T().Dense(), Inputs: u.Dense(), Dt: 1}
 }
 
+// after leaves out a log's first rows.
+func after(unlogged int, log datasets.Trajectory) datasets.Trajectory {
+	y, u := linalg.From(log.States), linalg.From(log.Inputs)
+	log.States, log.Inputs = y.RowRange(unlogged, y.Rows).Dense(), u.RowRange(unlogged, u.Rows).Dense()
+	return log
+}
+
 // steps holds each input for so many rows at a time.
 func steps(rng *rand.Rand, rows int, holds ...int) linalg.Matrix {
 	u, levels := linalg.New(rows, len(holds)), linalg.Gaussian(rng, rows, len(holds))
@@ -202,20 +209,6 @@ func TestOneInputMayFillATankWhileAnotherOnlyMovesItsLevel(t *testing.T) {
 		} else {
 			mattest.Within(t, "the rate", d.FirstOrders[0].Gain, 0.02, 0.001)
 			mattest.Within(t, "the gain", d.FirstOrders[1].Gain, 0.8, 0.02)
-		}
-	}
-}
-
-func TestAStepJustBeforeTheLogBiasesNoGain(t *testing.T) {
-	const unlogged = 49
-	paths := []path{{gain: 1, lag: 30, delay: 20}, {gain: -1, lag: 60, delay: 12}}
-	for seed := range 3 {
-		rng := mattest.Seeded(seed)
-		log := through(rng, "it", steps(rng, 400, 40, 44), 0.005, paths)
-		log.States, log.Inputs = linalg.From(log.States).RowRange(unlogged, 400).Dense(),
-			linalg.From(log.Inputs).RowRange(unlogged, 400).Dense()
-		for i, gain := range mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains {
-			mattest.Within(t, "a gain", gain.Value, paths[i].gain, 0.05)
 		}
 	}
 }
@@ -284,36 +277,6 @@ func TestShortStepsGiveANewcomerALoopOnTheInputThatItMoved(t *testing.T) {
 	for input, isMoved := range map[string]bool{"u1": true, "u2": false} {
 		if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Input: input})); d.Vouched != isMoved {
 			t.Errorf("the loop on %s has the doubts %q", input, d.Doubts)
-		}
-	}
-}
-
-func TestASlowInputKeepsItsGainInALogThatIsCutFromService(t *testing.T) {
-	const unlogged = 300
-	paths := []path{{gain: 1.2, lag: 55, damping: 1.9, delay: 10}, {gain: -0.7, lag: 4, delay: 2}}
-	for seed := range 4 {
-		rng := mattest.Seeded(seed)
-		log := through(rng, "it", steps(rng, 2*unlogged, 37, 43), 0.015, paths)
-		log.States, log.Inputs = linalg.From(log.States).RowRange(unlogged, 2*unlogged).Dense(),
-			linalg.From(log.Inputs).RowRange(unlogged, 2*unlogged).Dense()
-		gain := mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains[0]
-		if gain.Low != nil && *gain.Low > 1.3 || gain.High != nil && *gain.High < 1.1 || gain.Value < 0.3 {
-			t.Errorf("seed %d gives a gain of %g", seed, gain.Value)
-		}
-	}
-}
-
-func TestAGoodModelIsNotBlamedForStepsFromBeforeALaterLog(t *testing.T) {
-	const unlogged = 85
-	rng, paths := mattest.Seeded(1), []path{{gain: 1, lag: 40, delay: 5}, {gain: -1, lag: 12, delay: 28}}
-	model := fitChannels(t, through(rng, "it", steps(rng, 600, 41, 47), 0.01, paths))
-	later := through(rng, "it", steps(rng, 400, 53, 40), 0.01, paths)
-	later.States, later.Inputs = linalg.From(later.States).RowRange(unlogged, 400).Dense(),
-		linalg.From(later.Inputs).RowRange(unlogged, 400).Dense()
-	scores := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{later}, fleet.EvaluateSettings{}))
-	for _, s := range scores.Plants[0].Scores {
-		if s.Method == fleet.Fitted && s.Horizon != 1 && !(s.RMS[0] < 0.1*s.Std[0]) {
-			t.Errorf("%d steps ahead it misses by %g of %g", s.Horizon, s.RMS[0], s.Std[0])
 		}
 	}
 }

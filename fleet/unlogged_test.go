@@ -1,0 +1,73 @@
+package fleet_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+func TestAStepJustBeforeTheLogBiasesNoGain(t *testing.T) {
+	const unlogged = 49
+	paths := []path{{gain: 1, lag: 30, delay: 20}, {gain: -1, lag: 60, delay: 12}}
+	for seed := range 3 {
+		rng := mattest.Seeded(seed)
+		log := after(unlogged, through(rng, "it", steps(rng, 400, 40, 44), 0.005, paths))
+		for i, gain := range mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains {
+			mattest.Within(t, "a gain", gain.Value, paths[i].gain, 0.05)
+		}
+	}
+}
+
+func TestASlowInputKeepsItsGainInALogThatIsCutFromService(t *testing.T) {
+	const unlogged = 300
+	paths := []path{{gain: 1.2, lag: 55, damping: 1.9, delay: 10}, {gain: -0.7, lag: 4, delay: 2}}
+	for seed := range 4 {
+		rng := mattest.Seeded(seed)
+		log := after(unlogged, through(rng, "it", steps(rng, 2*unlogged, 37, 43), 0.015, paths))
+		gain := mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{})).DCGains[0]
+		if gain.Low != nil && *gain.Low > 1.3 || gain.High != nil && *gain.High < 1.1 || gain.Value < 0.3 {
+			t.Errorf("seed %d gives a gain of %g", seed, gain.Value)
+		}
+	}
+}
+
+func TestAGoodModelIsNotBlamedForStepsFromBeforeALaterLog(t *testing.T) {
+	const unlogged = 85
+	rng, paths := mattest.Seeded(1), []path{{gain: 1, lag: 40, delay: 5}, {gain: -1, lag: 12, delay: 28}}
+	model := fitChannels(t, through(rng, "it", steps(rng, 600, 41, 47), 0.01, paths))
+	later := after(unlogged, through(rng, "it", steps(rng, 400, 53, 40), 0.01, paths))
+	scores := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{later}, fleet.EvaluateSettings{}))
+	for _, s := range scores.Plants[0].Scores {
+		if s.Method == fleet.Fitted && s.Horizon != 1 && !(s.RMS[0] < 0.1*s.Std[0]) {
+			t.Errorf("%d steps ahead it misses by %g of %g", s.Horizon, s.RMS[0], s.Std[0])
+		}
+	}
+}
+
+func TestQuickStepsShowADeadTimeFarBeyondTheFleets(t *testing.T) {
+	const unlogged, delay = 300, 38
+	rng := mattest.Seeded(1)
+	draw := func(delay int) []path {
+		return []path{{gain: scattered(rng, 1.2), lag: scattered(rng, 19), damping: 1.7, delay: delay}}
+	}
+	var logs datasets.Trajectories
+	for i := range 6 {
+		logs = append(logs, through(rng, fmt.Sprint(i), steps(rng, 400, 37), 0.015, draw(7)))
+	}
+	known := fitChannels(t, logs...)
+	for range 12 {
+		u := linalg.New(700, 1)
+		for k, level := 0, 1.0; k < u.Rows; level = -level {
+			for end := min(k+3+rng.IntN(12), u.Rows); k < end; k++ {
+				u.Data[k] = level
+			}
+		}
+		log := after(unlogged, through(rng, "new", u, 0.015, draw(delay)))
+		d := mattest.Must(fewShot(t, known, datasets.Trajectories{log}).Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "the dead time", d.Delays[0].Seconds, delay, 3)
+	}
+}
