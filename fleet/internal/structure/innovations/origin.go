@@ -206,8 +206,8 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 		run.starts = append(run.starts, AtRest)
 	}
 	for j, reach := range f.Reach {
-		holds := holdsOf(rows.Col(f.Outputs + j))
-		isStill = isStill && (holds == nil || holds[0] >= stillRows) && holds.beginWithTheLog()
+		holds := holdsOf(rows, f.Outputs+j)
+		isStill = isStill && holds.first >= stillRows && holds.beginWithTheLog()
 		if reach > 0 && !slices.Contains(run.starts, AtRest) && holds.mayEndJustBefore(reach) {
 			run.skipped = max(run.skipped, min(reach, rows.Rows/2))
 		}
@@ -231,34 +231,4 @@ func StartsAtZero(rows linalg.Matrix, zero []float64) bool {
 		}
 	}
 	return true
-}
-
-// holds are the rows for which a drive kept each value but its last.
-type holds []int
-
-func holdsOf(drive []float64) (all holds) {
-	for k, from := 1, 0; k < len(drive); k++ {
-		if drive[k] != drive[k-1] {
-			all, from = append(all, k-from), k
-		}
-	}
-	return all
-}
-
-// beginWithTheLog reports whether the drive's moves do, as in a test: they are few, or come after a longer wait than
-// any between them. Otherwise it may have moved likewise before, and leaves enough steps to do without a known start.
-func (h holds) beginWithTheLog() bool {
-	const mostTestSteps = 3
-	return len(h) <= mostTestSteps || h[0] > slices.Max(h[1:])
-}
-
-// mayEndJustBefore reports whether the drive's own pace puts a step within so many rows before its log. A step at the
-// log's first row does no harm, since the origin has the value before it.
-func (h holds) mayEndJustBefore(reach int) bool {
-	if h.beginWithTheLog() {
-		return false
-	} else if h[0] == slices.Max(h[1:]) {
-		return slices.Min(h[1:]) < reach
-	}
-	return slices.Min(h[1:]) < h[0]+reach
 }

@@ -1,0 +1,40 @@
+package innovations
+
+import "github.com/kindred/kindred/internal/linalg"
+
+// holds say how long a drive kept its first value, and each between two of its steps, in rows.
+type holds struct{ steps, first, shortest, longest int }
+
+func holdsOf(rows linalg.Matrix, column int) holds {
+	h, values := holds{first: rows.Rows, shortest: rows.Rows}, rows.Data[column:]
+	for k, from := 1, 0; k < rows.Rows; k++ {
+		if values[k*rows.Stride] == values[from*rows.Stride] {
+			continue
+		}
+		if h.steps++; h.steps == 1 {
+			h.first = k
+		} else {
+			h.shortest, h.longest = min(h.shortest, k-from), max(h.longest, k-from)
+		}
+		from = k
+	}
+	return h
+}
+
+// beginWithTheLog reports whether the steps do, as in a test: they are few, or come after a longer wait than any
+// between them. Otherwise the drive may have moved likewise before, and leaves enough steps to do without a known start.
+func (h holds) beginWithTheLog() bool {
+	const mostTestSteps = 3
+	return h.steps <= mostTestSteps || h.first > h.longest
+}
+
+// mayEndJustBefore reports whether the drive's own pace puts a step within so many rows before its log. A step at the
+// log's first row does no harm, since the origin has the value before it.
+func (h holds) mayEndJustBefore(reach int) bool {
+	if h.beginWithTheLog() {
+		return false
+	} else if h.first == h.longest {
+		return h.shortest < reach
+	}
+	return h.shortest < h.first+reach
+}
