@@ -130,7 +130,7 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 	objective, start, err := l.bestStart(ctx, objective, alternatives)
 	for i := 0; i < len(leads) && err == nil && objective.Structure != nil; i++ {
 		var c *candidate
-		if c, err = l.learn(ctx, plants, objective, leads[i], start); c == nil {
+		if c, err = l.learn(ctx, plants, objective, leads[i], start); c == nil || i > 0 && l.upsets(c, candidates[0]) {
 			break
 		}
 		candidates, start = append(candidates, c), c.Pooled
@@ -147,14 +147,19 @@ func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective stru
 	survey := l.Survey
 	survey.Plants = plants
 	p, err := fitPopulation(ctx, survey, objective, start)
-	if err != nil || p.HasOverflowed() || leads > 1 && l.Horizon == predictor.Free && l.mostGrow(p) {
+	if err != nil || p.HasOverflowed() {
 		return nil, err
 	}
 	return l.candidateOf(ctx, p, plants), nil
 }
 
-// mostGrow reports whether most plants' linear black boxes have a mode that grows over a log. A window may be too short to
-// show one that the inputs hardly move, and the fits that are tried on held-out rows need not have it.
+// upsets reports whether a window makes free runs grow that did not at one step. It may be too short to show a mode
+// that the inputs hardly move, and the fits that are tried on held-out rows need not have that mode.
+func (l *learner) upsets(window, oneStep *candidate) bool {
+	return l.Horizon == predictor.Free && !l.mostGrow(oneStep.population) && l.mostGrow(window.population)
+}
+
+// mostGrow reports whether most plants' linear black boxes have a mode that grows over a log.
 func (l *learner) mostGrow(p *population) bool {
 	s, growing := p.Objective.Structure, 0
 	if facts := s.Facts(); facts.Tier != structure.BlackBox || facts.Diverges {

@@ -79,7 +79,7 @@ func (l *learner) withBestWindow(ctx context.Context, first scored, all []scored
 		oneStep := chosen[i].last()
 		for from, leads := oneStep, l.leads()[1:]; len(leads) > 0; leads = leads[1:] {
 			c, err := l.learn(ctx, from.plants, from.Objective, leads[0], from.Centre())
-			if c == nil {
+			if c == nil || l.upsets(c, oneStep) {
 				return found, err
 			}
 			s, err := l.score(ctx, []*candidate{oneStep, c}, []*candidate{c})
