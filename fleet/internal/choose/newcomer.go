@@ -107,8 +107,10 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)
-	_, delays := plantOf(e.Fit).Undelayed()
-	e.Twins = pem.Twins(plant.Rows(f.Units), delays)
+	if len(q.Layout.Inputs) > 1 {
+		_, delays := plantOf(e.Fit).Undelayed()
+		e.Twins = pem.Twins(plant.Rows(f.Units), delays)
+	}
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone. With no step at all, it
 	// rests on what the input is thought to have done before the log.
 	for input := range e.Evidence {

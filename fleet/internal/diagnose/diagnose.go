@@ -137,7 +137,7 @@ type OnRows struct {
 	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does.
 	// It is nil for a regression.
 	Effects []float64
-	// Twins marks the inputs whose responses those rows would let change places. It is nil for a regression.
+	// Twins marks the inputs whose responses those rows would let change places. It may be nil if there are none.
 	Twins []bool
 	// Flaw is that of [structure.Plant].
 	Flaw                     float64

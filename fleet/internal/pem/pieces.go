@@ -25,7 +25,8 @@ func (p *Plant) cutUp(units structure.Units, c cut) pieces {
 	if p.onTrial == whole && p.cut == c {
 		return p.pieces
 	}
-	all := slices.DeleteFunc(slices.Clone(whole.Stretches), func(rows linalg.Matrix) bool { return rows.Rows < c.shortest })
+	isShort := func(rows linalg.Matrix) bool { return rows.Rows < c.shortest }
+	all := slices.DeleteFunc(slices.Clone(whole.Stretches), isShort)
 	sofar := slices.Clone(all)
 	for len(all) > 0 && len(all) < c.enough {
 		longest := slices.MaxFunc(all, func(a, b linalg.Matrix) int { return a.Rows - b.Rows })

@@ -55,7 +55,6 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 			continue
 		}
 		outcome, tests := Outcome{Motion: pieces.With(given).Motion()}, q.tests(pieces.Rows, isUsed)
-		tests.Before = pieces.before()
 		if outcome.Motion < q.Least || outcome.Motion >= q.Most || len(tests.Windows) == 0 {
 			continue
 		}
@@ -64,6 +63,7 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 			excess := q.excess(pieces.Rows, given, isUsed)
 			outcome.LogExcess, outcome.SlowExcess = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
+			tests.Before = pieces.before()
 			fits := q.fits(bind(pieces.With(given), q.Objective))
 			for _, score := range q.Objective.Structure.Score(pieces.Rows, tests, fits) {
 				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)),

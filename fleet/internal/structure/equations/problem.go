@@ -147,7 +147,8 @@ func (l *linearisation) normal(inDetail bool) structure.Normal {
 func (p *problem) Residuals(_ structure.Objective, theta []float64) (residuals []structure.Residuals) {
 	slopes, _ := p.slopes(1, theta)
 	for i, own := range slopes {
-		outputs, isStill := len(p.s.Outputs), p.s.Inputs > 0 && pem.IsConstant(p.rows.With(p.rows.Stretches[i:i+1]), 0, false)
+		outputs := len(p.s.Outputs)
+		isStill := p.s.Inputs > 0 && pem.IsConstant(p.rows.With(p.rows.Stretches[i:i+1]), 0, false)
 		residuals = append(residuals, structure.Residuals{
 			Errors: linalg.Shaped(own.Cols/outputs-1, outputs, own.Row(0)[outputs:]), FromRest: isStill,
 		})

@@ -116,13 +116,14 @@ func (f *Form) Admits(theta []float64) bool {
 func (f *Form) Facts() structure.Facts {
 	const perDeadTime = 0.005
 	facts := f.Map.Facts()
-	facts.Centre, facts.Lags, facts.Order, facts.Hold = f.Centre, 1, f.Order, f.Hold
+	facts.Centre, facts.Lags, facts.Order, facts.Hold, facts.Reach = f.Centre, 1, f.Order, f.Hold, f.longestReach()
 	for _, reach := range f.Reach {
 		facts.StartPrice += perDeadTime * float64(min(reach, 1))
-		facts.Reach = max(facts.Reach, reach)
 	}
 	return facts
 }
+
+func (f *Form) longestReach() int { return slices.Max(append([]int{0}, f.Reach...)) }
 
 func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.Structure {
 	refined := *f

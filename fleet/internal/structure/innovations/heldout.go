@@ -46,7 +46,7 @@ func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]flo
 	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), f.logs(rows, false)
 	var before []linalg.Matrix
 	for _, pairs := range tests.Before {
-		before = append(before, pairs.RowRange(max(pairs.Rows-slices.Max(append([]int{0}, f.Reach...)), 0), pairs.Rows))
+		before = append(before, pairs.RowRange(max(pairs.Rows-f.longestReach(), 0), pairs.Rows))
 	}
 	before = structure.PickColumns(before, f.sources())
 	for _, theta := range thetas {
@@ -58,7 +58,7 @@ func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]flo
 func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate structure.Fit) structure.Excess {
 	const members, mostTests = 4, 12
 	// Until a dead time has passed, errors are those of drives that were never logged, and say nothing of the fit.
-	reach, windows := slices.Max(append([]int{0}, f.Reach...)), tests.Windows
+	reach, windows := f.longestReach(), tests.Windows
 	isEarly := func(w structure.Window) bool { return reach > 0 && w.From <= reach+tests.WarmUp }
 	if later := slices.DeleteFunc(slices.Clone(windows), isEarly); len(later) > 0 {
 		windows = later

@@ -22,7 +22,7 @@ func holdsOf(rows linalg.Matrix, column int) holds {
 }
 
 // beginWithTheLog reports whether the steps do, as in a test: they are few, or come after a longer wait than any
-// between them. Otherwise the drive may have moved likewise before, and leaves enough steps to do without a known start.
+// between them. Otherwise the drive may have moved likewise before, and has enough steps to need no known start.
 func (h holds) beginWithTheLog() bool {
 	const mostTestSteps = 3
 	return h.steps <= mostTestSteps || h.first > h.longest

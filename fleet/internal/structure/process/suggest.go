@@ -47,7 +47,8 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 			// A log may not bound the main lag, and a minor one that grew with it would use up the dead time.
 			if m.Pair && stretch > 1 {
 				sum := stretch*slowest + minor
-				v[key{LogLag, first}], v[key{LogDamping, first}] = math.Log(sum), math.Log(sum/math.Sqrt(4*stretch*slowest*minor))
+				v[key{LogLag, first}] = math.Log(sum)
+				v[key{LogDamping, first}] = math.Log(sum / math.Sqrt(4*stretch*slowest*minor))
 				stretch = 1
 			}
 			for state := first; state < first+m.Lags; state++ {
