@@ -66,7 +66,7 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	}
 	theta = slices.Clone(theta)
 	for i, p := range m.free() {
-		theta[i] = (v[key{p.Role, p.Of}] - p.Base) / p.Scale
+		theta[i] = p.thetaAt(v[key{p.Role, p.Of}])
 	}
 	return theta
 }
