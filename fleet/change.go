@@ -146,9 +146,9 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 	widening := 1.0
 	if m.Kind == datasets.Imitation || after.Has(Coloured) {
 		// Residuals with memory make the rows count for less.
-		widening = math.Sqrt((1 + later.Memory) / max(1-later.Memory, 1/float64(later.Samples)))
+		widening = math.Sqrt((1 + later.Autocorrelation) / max(1-later.Autocorrelation, 1/float64(later.Samples)))
 	} else if after.Has(Uncovered) {
-		widening = m.methods.Methods[later.OnRows.Method].Excess
+		widening = m.methods.Methods[later.PEM.Method].ErrorRatio
 	}
 	before.Warnings, after.Warnings = nil, nil
 	var named, response []shift
@@ -157,7 +157,7 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 	} else if named, response, err = m.plantShifts(&before, &after, loop); err != nil {
 		return s, err
 	}
-	isUntold := func(s shift) bool { return slices.Contains(later.Untold, s.Input) }
+	isUntold := func(s shift) bool { return slices.Contains(later.UnidentifiedInputs, s.Input) }
 	if i := slices.IndexFunc(slices.Concat(named, response), func(s shift) bool { return s.What == GainChange }); i >= 0 {
 		s.main = slices.Concat(named, response)[i].Change
 	}

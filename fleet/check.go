@@ -111,7 +111,7 @@ func (m *Model) plantFault(p *Plant) error {
 	if p.Commands != nil && (len(p.Commands) != len(m.Inputs) || len(p.travel) != len(m.Inputs)) {
 		return errors.New("its commands are for other inputs")
 	}
-	if p.leeway != nil && len(p.leeway) != len(m.Inputs) {
+	if p.delaySlack != nil && len(p.delaySlack) != len(m.Inputs) {
 		return errors.New("its leeway is for other inputs")
 	}
 	drives := len(m.Inputs) + len(m.Disturbances)

@@ -132,7 +132,7 @@ func Compare(ctx context.Context, model *Model, source datasets.Source, settings
 // changed are fitted again with a search for one.
 func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines,
 	progress Progress) ([]PlantComparison, error) {
-	all, err := m.compareOnce(ctx, logs, estimate.Sequel{Wanted: wanted, Quick: true}, progress)
+	all, err := m.compareOnce(ctx, logs, estimate.Continuation{Wanted: wanted, Quick: true}, progress)
 	byName := map[string]*PlantComparison{}
 	for i := range all {
 		byName[all[i].Name] = &all[i]
@@ -144,7 +144,7 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 	})
 	if len(wanted) > 0 && m.Order() > 0 {
 		var again []PlantComparison
-		again, err = m.compareOnce(ctx, logs, estimate.Sequel{Wanted: wanted}, progress)
+		again, err = m.compareOnce(ctx, logs, estimate.Continuation{Wanted: wanted}, progress)
 		for _, c := range again {
 			*byName[c.Name] = c
 		}
@@ -153,7 +153,7 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 	return all, err
 }
 
-func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel estimate.Sequel,
+func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel estimate.Continuation,
 	progress Progress) ([]PlantComparison, error) {
 	apart := m.shared()
 	apart.Prior, apart.Replays, apart.Policies = m.Prior.Vague(), nil, slices.Clone(m.policies)
@@ -163,7 +163,7 @@ func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel est
 	known := m.byName()
 	sequel.Apart, sequel.Earlier = true, func(name string) *estimate.Plant { return new(m.estimateOf(known(name))) }
 	result, err := estimate.Run(ctx,
-		m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Sequel: sequel, Progress: progress}))
+		m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Continuation: sequel, Progress: progress}))
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	}
 	doubts := slices.Concat(m.unallowedDoubts(&before), m.unallowedDoubts(&after))
 	reversed := slices.IndexFunc(s.changes, func(c Change) bool { return c.What == GainChange && c.Before*c.After < 0 })
-	switch isIdle := len(later.Untold) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0; {
+	switch isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0; {
 	case after.Has(Stuck) && !before.Has(Stuck) &&
 		slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):
 		c.Status, c.Fault, c.Changes = Changed, StuckSensor, []Change{s.main.to(0)}
@@ -230,7 +230,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 		c.Reason = fmt.Sprintf("%s now moves %s the opposite way, as a reversed input or sensor would",
 			c.Changes[0].Input, c.Changes[0].Output)
 	case isIdle:
-		c.Reason = "the logs are too quiet: " + words.List(later.Untold, 3) +
+		c.Reason = "the logs are too quiet: " + words.List(later.UnidentifiedInputs, 3) +
 			" hardly moves on its own; log a step of the setpoint"
 	case len(s.changes) > 0 && doubts != nil:
 		c.isSuspect, c.Reason = true, s.changes[0].String()+", but the error bars do not hold: "+doubts[0]
@@ -245,8 +245,8 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 			"log a larger step of the setpoint",
 			min(100*s.blur, 100))
 	default:
-		if c.Status, c.Loop = Unchanged, loop; later.Untold != nil {
-			c.Reason = "the logs say nothing of " + words.List(later.Untold, 3)
+		if c.Status, c.Loop = Unchanged, loop; later.UnidentifiedInputs != nil {
+			c.Reason = "the logs say nothing of " + words.List(later.UnidentifiedInputs, 3)
 		}
 	}
 	return c, nil

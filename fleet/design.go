@@ -143,7 +143,7 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
 	d := &Design{
 		Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities,
-		Gentler: g.Gentler, Dearer: g.Dearer, Model: m,
+		Gentler: g.Gentler, Dearer: g.RFactor, Model: m,
 	}
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))
@@ -178,7 +178,7 @@ func (m *Model) forDesign(p *Plant) design.Plant {
 	return design.Plant{
 		Name: p.Name, Fit: m.fitOf(p), Layout: layout, Dt: m.Dt, Mean: layout.Latest(p.OperatingPoint),
 		Spreads: layout.Latest(spreads),
-		Doubts:  p.Doubts(), Leeway: p.leeway,
+		Doubts:  p.Doubts(), DelaySlack: p.delaySlack,
 	}
 }
 

@@ -34,7 +34,7 @@ func (s Settings) start(layout datasets.Layout, source estimate.Source) (*Model,
 		return nil, estimate.Job{}, err
 	}
 	job := s.job(source)
-	job.Driving.Plant = model.plantsIn(s.Dynamics)
+	job.Replaying.Plant = model.plantsIn(s.Dynamics)
 	job.ChooseLags = s.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
 	job.Outputs, err = s.outputs(model.Layout)
 	return model, job, err
@@ -81,5 +81,5 @@ func FewShot(ctx context.Context, fleet *Model, source datasets.Source, settings
 		return nil, err
 	}
 	return model.fitted(ctx, estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,
-		Driving: estimate.Driving{Plant: model.plantsIn(settings.Dynamics)}})
+		Replaying: estimate.Replaying{Plant: model.plantsIn(settings.Dynamics)}})
 }

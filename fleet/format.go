@@ -233,7 +233,7 @@ func fileOf(m *Model) modelFile {
 			Ahead: p.ahead,
 			Own:   affineFile{rowsOf(p.Own.M), p.Own.Offset}, InputCovariance: linalg.From(p.InputCovariance),
 			Commands: p.commands(),
-			Leeway:   p.leeway, Untold: p.untold, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
+			Leeway:   p.delaySlack, Untold: p.unidentifiedInputs, Gain: p.Gain.file(), Replay: p.Replay, Past: p.past,
 		})
 
 		if m.fromOutputs {
@@ -270,7 +270,7 @@ func (f modelFile) model() *Model {
 			Replay: p.Replay, past: p.Past,
 		})
 		m.Plants[len(m.Plants)-1].setCommands(p.Commands)
-		m.Plants[len(m.Plants)-1].leeway, m.Plants[len(m.Plants)-1].untold = p.Leeway, p.Untold
+		m.Plants[len(m.Plants)-1].delaySlack, m.Plants[len(m.Plants)-1].unidentifiedInputs = p.Leeway, p.Untold
 		p.addFit(m, &m.Plants[len(m.Plants)-1])
 	}
 	return m

@@ -20,7 +20,7 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	s := m.fitOf(p).StateSpace()
 	f.observerFile = observerFile{s.C, s.D, s.Dd, s.L, s.OutputOffset}
 	if own := p.fitted; own != nil {
-		f.Fit = &fitFile{own.method, own.Theta, own.Factor, own.Misfit.Weights, own.Misfit.Chance, own.Widening}
+		f.Fit = &fitFile{own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Widening}
 		f.Ahead = own.Ahead
 	}
 }
@@ -43,7 +43,7 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 	}
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
-		Misfit: structure.Misfit{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Widening: f.Fit.Widening,
+		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Widening: f.Fit.Widening,
 	}}
 }
 

@@ -146,10 +146,10 @@ type Plant struct {
 
 	// travel sums the squares of each input's steps, if there are Commands.
 	travel []float64
-	// leeway is empty, or has for each of a regression's inputs how many samples later it might act, or −1.
-	leeway []int
-	// untold are the inputs whose effect its own logs do not tell. A model from an earlier release names none.
-	untold []string
+	// delaySlack is empty, or has for each of a regression's inputs how many samples later it might act, or −1.
+	delaySlack []int
+	// unidentifiedInputs are the inputs whose effect its own logs do not tell. A model from an earlier release names none.
+	unidentifiedInputs []string
 	// joint and ahead are those of arx.Fit, in a fit for a horizon.
 	joint, ahead linalg.Matrix
 	// fitted is what the matrices come from. It is nil for a regression, which they hold whole.

@@ -69,7 +69,7 @@ func (m *Model) hiddenFault(p *Plant) error {
 			fit.Ahead.Rows, outputs)); err != nil {
 		return err
 	}
-	if w := fit.Misfit.Weights; len(fit.Misfit.Chance) != w.Rows ||
+	if w := fit.ModelError.Weights; len(fit.ModelError.Chance) != w.Rows ||
 		w.Rows > 0 && (w.Rows != outputs*len(m.Inputs) || w.Cols == 0) {
 		return errors.New("its misfit is for other columns")
 	}

@@ -82,22 +82,22 @@ func (m *Model) adopt(fleet estimate.Fleet) {
 
 func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) Plant {
 	var plant structure.Plant = arx.Plant{Fit: e.Fit}
-	if e.OnRows != nil {
-		fit := e.OnRows.Fit
+	if e.PEM != nil {
+		fit := e.PEM.Fit
 		fit.Near = e.Mean
-		plant = methods.Plant(layout, e.OnRows.Method, fit)
+		plant = methods.Plant(layout, e.PEM.Method, fit)
 	}
 	p := matricesOf(plant)
 	if fit, isRegression := arx.Regression(plant); isRegression {
 		p.Noise, p.Posterior, p.joint, p.ahead = fit.Noise.Sym(), fit.Posterior.Dense(), fit.Joint, fit.Ahead
 	} else {
-		p.fitted = &fitted{e.OnRows.Method, e.OnRows.Fit}
+		p.fitted = &fitted{e.PEM.Method, e.PEM.Fit}
 		p.Noise = p.fitted.Noise.Clone().ScaleBoth(methods.Units.Scale, methods.Units.Scale).Sym()
 	}
 	p.Name, p.Samples, p.Own = e.Name, e.Samples, e.Own
 	p.OperatingPoint, p.InputCovariance = e.Mean, e.DriveCovariance.Sym()
 	p.setCommands(e.Commands)
-	p.past, p.leeway, p.untold = e.Past, e.Leeway, e.Untold
+	p.past, p.delaySlack, p.unidentifiedInputs = e.Past, e.DelaySlack, e.UnidentifiedInputs
 	if len(e.Warnings) > 0 {
 		p.Details = map[Warning]string{}
 	}
@@ -112,13 +112,13 @@ func plantOf(e estimate.Plant, methods *choose.Fleet, layout regressor.Layout) P
 func (m *Model) estimateOf(p *Plant) estimate.Plant {
 	e := estimate.Plant{
 		Name: p.Name, Samples: p.Samples, Own: p.Own, Mean: p.OperatingPoint,
-		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, Leeway: p.leeway,
-		Untold: p.untold, OnRows: new(estimate.OnRows),
+		DriveCovariance: linalg.From(p.InputCovariance), Commands: p.commands(), Past: p.past, DelaySlack: p.delaySlack,
+		UnidentifiedInputs: p.unidentifiedInputs, PEM: new(estimate.PEMFit),
 	}
 	if p.fitted != nil {
-		e.OnRows.Method, e.OnRows.Fit = p.fitted.method, p.fitted.Fit
+		e.PEM.Method, e.PEM.Fit = p.fitted.method, p.fitted.Fit
 	} else if e.Fit = p.fit(m.Layout); m.methods != nil {
-		e.OnRows.Method, e.OnRows.Fit.Theta = len(m.methods.Methods)-1, p.past.Fit.Theta
+		e.PEM.Method, e.PEM.Fit.Theta = len(m.methods.Methods)-1, p.past.Fit.Theta
 	}
 	for _, warning := range p.Warnings {
 		e.Warnings = append(e.Warnings, diagnose.Warning{Code: diagnose.Code(warning), Sentence: p.Details[warning]})

@@ -26,7 +26,7 @@ type refits struct {
 }
 
 // refit returns a model of the plant after some of the recent rows.
-func (t *Tracker) refit(rows int, sequel estimate.Sequel) (*Model, error) {
+func (t *Tracker) refit(rows int, sequel estimate.Continuation) (*Model, error) {
 	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, 0, rows))
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (t *Tracker) refit(rows int, sequel estimate.Sequel) (*Model, error) {
 		}
 		return new(t.model.estimateOf(t.refits.base))
 	}
-	model, err := t.model.fitted(context.Background(), estimate.Job{Source: estimate.Logs{Logs: logs}, Sequel: sequel})
+	model, err := t.model.fitted(context.Background(), estimate.Job{Source: estimate.Logs{Logs: logs}, Continuation: sequel})
 	if err == nil {
 		// A stream is never read again, and marks of its blocks would grow without end.
 		p := &model.Plants[0]
@@ -61,7 +61,7 @@ func (t *Tracker) fold() {
 		t.refits.mixed -= t.block
 		return
 	}
-	model, err := t.refit(t.block, estimate.Sequel{})
+	model, err := t.refit(t.block, estimate.Continuation{})
 	if err != nil || t.latest.Fault != "" || model.Plants[0].Has(Stuck) {
 		return
 	}

@@ -144,6 +144,6 @@ func (s Settings) job(source estimate.Source) estimate.Job {
 	return estimate.Job{
 		Source: source, Rank: s.Rank, Structure: s.Structure, Progress: s.Progress,
 		MayLengthen: s.Horizon == 0 && len(s.Outputs) == 0,
-		Driving:     estimate.Driving{Horizon: s.Horizon},
+		Replaying:   estimate.Replaying{Horizon: s.Horizon},
 	}
 }

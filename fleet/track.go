@@ -160,9 +160,9 @@ func (t *Tracker) compare() {
 		return
 	}
 	defer logs.Close()
-	all, err := t.start.compareOnce(context.Background(), logs, estimate.Sequel{Quick: true}, nil)
+	all, err := t.start.compareOnce(context.Background(), logs, estimate.Continuation{Quick: true}, nil)
 	if err == nil && all[0].Status == Changed && t.latest.Status != Changed {
-		all, err = t.start.compareOnce(context.Background(), logs, estimate.Sequel{}, nil)
+		all, err = t.start.compareOnce(context.Background(), logs, estimate.Continuation{}, nil)
 	}
 	if err == nil && all[0].Status != Unknown {
 		if all[0].hasMoved && !t.latest.hasMoved && t.refits != nil && t.history.Memory > 0 {
@@ -218,7 +218,7 @@ func (t *Tracker) Status() Status {
 // with the same fit. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (*Model, error) {
 	stream, hasSamples := t.online.Stream()
-	sequel := estimate.Sequel{History: t.history, Skipped: t.online.Skipped()}
+	sequel := estimate.Continuation{History: t.history, Skipped: t.online.Skipped()}
 	switch {
 	case hasSamples && t.refits != nil:
 		model, err := t.refit(t.recent.Rows(), sequel)
@@ -227,7 +227,7 @@ func (t *Tracker) Model() (*Model, error) {
 		}
 		return model, err
 	case hasSamples:
-		return t.model.fitted(context.Background(), estimate.Job{Source: stream, Sequel: sequel})
+		return t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: sequel})
 	case t.start == nil:
 		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)
 	}

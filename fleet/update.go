@@ -177,8 +177,8 @@ func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress 
 func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSettings) (*Model, error) {
 	fits, err := u.fitted(ctx, estimate.Job{
 		Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,
-		Driving: estimate.Driving{Plant: u.plantsIn(settings.Dynamics)},
-		Sequel: estimate.Sequel{Wanted: u.wanted, Earlier: func(name string) *estimate.Plant {
+		Replaying: estimate.Replaying{Plant: u.plantsIn(settings.Dynamics)},
+		Continuation: estimate.Continuation{Wanted: u.wanted, Earlier: func(name string) *estimate.Plant {
 			if u.plants[name].Outcome != Extended {
 				return nil
 			}

@@ -86,7 +86,7 @@ func (p *Plant) doubtsBut(excepted ...Warning) (doubts []string) {
 
 // doubtsOn are those about a loop on one input, which need not know what the others do.
 func (p *Plant) doubtsOn(input string) []string {
-	if p.untold != nil && !slices.Contains(p.untold, input) {
+	if p.unidentifiedInputs != nil && !slices.Contains(p.unidentifiedInputs, input) {
 		return p.doubtsBut(Borrowed)
 	}
 	return p.Doubts()

@@ -32,19 +32,19 @@ type Family interface {
 type Settings struct {
 	// Horizon is in steps, or predictor.Free, or 0 for a model that suits both control and simulation.
 	Horizon int
-	// Families compete with one another.
-	// The Rival, unless it is nil, takes over only if it predicts clearly better than their best.
+	// Families compete with one another. The Rival, unless it is nil, takes over only if it predicts clearly better than
+	// their best.
 	Families []Family
 	Rival    Family
-	// Rank and Structure are those of Φ. If either is given, every prior is built on Φ.
+	// Rank and Structure are Φ's. If either is given, every prior is built on Φ.
 	Rank      int
 	Structure repr.Structure
 	// Frugal judges fewer plants and shorter windows, where each fit is dear and nobody asked for a horizon.
 	Frugal bool
 	// Baseline, unless it is nil, turns the chosen structure into a plainer one, whose error is then measured too.
 	Baseline func(structure.Structure) structure.Structure
-	// Yardsticks are families whose best is measured in the same way, and is never chosen.
-	Yardsticks []Family
+	// References are families whose best is measured in the same way, but is never chosen.
+	References []Family
 	// Progress may be nil.
 	Progress func(stage string, done float64)
 }
@@ -57,8 +57,8 @@ const (
 	judgedPlants, learningPlants = 24, 200
 	// folds is the number of parts in which plants are left out.
 	folds = 6
-	// mostLeads bounds the windows that are fitted, and freeLeads those for a free run.
-	// Longer ones would leave too few of them.
+	// mostLeads bounds the length of the windows that are fitted, and freeLeads does so for a free run. A log holds too
+	// few longer windows.
 	mostLeads, freeLeads = 200, 64
 	// worthAChange is the fall in the logarithm of the held-out error that longer windows, or the Rival, must earn.
 	worthAChange = 0.02
@@ -70,11 +70,11 @@ type learner struct {
 	pem.Survey
 	// forControl says that no horizon was asked for.
 	forControl bool
-	// newcomers are the trials that a method is chosen for, in order.
+	// newcomers are the kinds of log that each get a method, in order.
 	newcomers []pem.Trial
-	// plainest is that of [Fleet].
+	// plainest is for [Fleet].
 	plainest *Method
-	// done is the progress of a stage so far.
+	// done is the share of the stage that is finished.
 	stage string
 	done  float64
 }
@@ -97,14 +97,14 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 		judged = folds
 	}
 	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judged),
-		cmp.Or(l.Horizon, min(max(l.Reach/horizonsInARun, 1), usualHorizon))
+		cmp.Or(l.Horizon, min(max(l.LongestRun/horizonsInARun, 1), usualHorizon))
 	needed := l.Horizon
 	if l.Horizon == predictor.Free {
 		needed = shortestFreeRun
 	}
-	if l.Spare -= needed; l.Spare < 0 {
+	if l.SpareRows -= needed; l.SpareRows < 0 {
 		return nil, fault.Of(ErrTooShort, "the horizon needs %d consecutive samples, and a typical plant has %d",
-			needed, l.Reach)
+			needed, l.LongestRun)
 	}
 	choices, err := l.choose(ctx)
 	if err != nil {
@@ -117,13 +117,13 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	if err == nil && l.Baseline != nil {
 		fleet.BaselineError, err = l.errorOf(ctx, l.Baseline(fleet.Chosen()))
 	}
-	if err == nil && l.Yardsticks != nil {
-		fleet.BaselineError, err = l.errorOfBest(ctx, l.Yardsticks)
+	if err == nil && l.References != nil {
+		fleet.BaselineError, err = l.errorOfBest(ctx, l.References)
 	}
 	return fleet, err
 }
 
-// errorOfBest puts the best of some families to the last trial. It is 0 if none can be fitted.
+// errorOfBest returns the error on whole logs of the best of some families, or 0 if none can be fitted.
 func (l learner) errorOfBest(ctx context.Context, families []Family) (float64, error) {
 	l.Rank, l.Structure, l.newcomers = 0, repr.Auto, l.newcomers[len(l.newcomers)-1:]
 	l.stage, l.done = "fitting black boxes to compare", 0
@@ -135,7 +135,7 @@ func (l learner) errorOfBest(ctx context.Context, families []Family) (float64, e
 	return l.errorOfCandidates(ctx, candidates)
 }
 
-// errorOf puts a structure to the last trial.
+// errorOf returns a structure's error on whole logs.
 func (l learner) errorOf(ctx context.Context, s structure.Structure) (float64, error) {
 	l.Rank, l.Structure, l.newcomers = 0, repr.Auto, l.newcomers[len(l.newcomers)-1:]
 	candidates, err := l.fit(ctx, []structure.Structure{s})
@@ -173,12 +173,13 @@ func (l *learner) choose(ctx context.Context) ([]choice, error) {
 	if err != nil || !l.displaces(rivals, choices) {
 		return choices, err
 	}
-	// The warm-up that the others needed left short logs few rows to choose on.
+	// Choose again, since the other families' warm-up left short logs few rows to choose on.
 	l.Families, l.Rival = []Family{l.Rival}, nil
 	return l.choose(ctx)
 }
 
-// displaces leaves out the logs that hardly move, which are no test of a plant.
+// displaces reports whether the rival's methods predict clearly better. It leaves out the logs that hardly move, which
+// are no test of a plant.
 func (l *learner) displaces(rivals, choices []choice) bool {
 	lively := func(choices []choice) (logErrors validation.Errors) {
 		for i, c := range choices {
@@ -199,7 +200,7 @@ func (l *learner) finish(ctx context.Context, all pem.Survey, choices []choice) 
 	facts := choices[0].Objective.Structure.Facts()
 	if facts.Order > 0 {
 		// The rows within a dead time answer drives that were never logged.
-		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1) + facts.Reach
+		fleet.WarmUp = max(l.newcomers[0].WarmUp, facts.Order+1) + facts.DelayRows
 	}
 	whole := map[*candidate]*population{}
 	for _, c := range choices {

@@ -13,16 +13,15 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Earlier is what a plant's earlier rows said, and what its new ones are to make of that.
-// The zero value is for a newcomer.
+// Earlier is what a plant's earlier rows said, and how its new rows are to use that. The zero value is for a newcomer.
 type Earlier struct {
 	pem.Past
-	// Apart fits the new rows by themselves, as the Method at that place fitted the earlier ones, and from any Theta.
+	// Apart fits the new rows by themselves, by the Method at that index, starting from Theta if there is one.
 	Apart  bool
 	Method int
 }
 
-// method returns the one for the plant's rows, and its place.
+// method returns the method for the plant's rows, with its index.
 func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (int, Method) {
 	if !e.Apart {
 		return f.methodOf(plant, layout, e.Pairs)
@@ -64,7 +63,7 @@ func (f *Fleet) Relearnt(ctx context.Context, members []pem.Past, rank int, phi 
 	return &relearnt
 }
 
-// after returns the past that a fit leaves.
+// after returns the earlier rows' past together with a fit's.
 func (e Earlier) after(fit pem.Estimate) pem.Past {
 	past := fit.Past()
 	past.Pairs += e.Pairs

@@ -22,48 +22,47 @@ type Fleet struct {
 	Methods []Method
 	// WarmUp is how many rows set a hidden state before each test, or 0 if there is none.
 	WarmUp int
-	// Judged counts the plants that the methods were chosen on.
+	// Judged counts the plants on which the methods were chosen.
 	Judged int
 
 	// The rest is set by [Learn], and is for the model to keep.
 	Horizon   int
 	Structure repr.Structure
 	Phi       linalg.Matrix
-	// BaselineError is the last method's Error with the settings' Baseline or Yardsticks, if there are any.
+	// BaselineError is the last method's Error with the settings' Baseline or References, if there are any.
 	BaselineError float64
-	// plainest is nil, or for a plant alone the best structure of the lowest tier.
+	// plainest is nil, except for a plant alone, where it is the best structure of the lowest tier.
 	plainest *Method
 }
 
 // Method is the way of fitting that served best from some number of rows.
 type Method struct {
 	Rows int `json:"rows"`
-	// LeastMotion is 0 for logs in which the outputs hardly move.
-	// Those tell less of a plant, and have a method of their own.
+	// LeastMotion is the least [structure.Rows.Motion] of the logs that the method serves. Logs that hardly move tell
+	// less of a plant, and may have a method of their own.
 	LeastMotion float64             `json:"least_motion"`
 	Objective   structure.Objective `json:"objective"`
 	// Prior is what the Setting stands for.
 	prior.Setting
 	Prior pem.Prior `json:"prior"`
-	// Jitter, Spread and Bias are those of [pem.Fit].
-	Jitter linalg.Matrix `json:"jitter,omitzero"`
-	Spread linalg.Matrix `json:"spread"`
-	Bias   linalg.Vector `json:"bias"`
-	// Error is the typical one at the horizon of plants that were left out, in the columns' standard deviations.
-	// OneStepError is that of the best one-step fit of the structure, and PooledError that of the pooled one, or 0 with
-	// no fleet.
+	// CovarianceFloor, Spread and Bias are as in [pem.Fit].
+	CovarianceFloor linalg.Matrix `json:"jitter,omitzero"`
+	Spread          linalg.Matrix `json:"spread"`
+	Bias            linalg.Vector `json:"bias"`
+	// Error is the typical error of left-out plants at the horizon, in the columns' standard deviations. OneStepError is
+	// the same for the structure's best one-step fit, and PooledError for the pooled fit, or 0 with no fleet.
 	Error        float64 `json:"error"`
 	OneStepError float64 `json:"one_step_error"`
 	PooledError  float64 `json:"pooled_error"`
-	// These are those of [structure.Excess].
-	Excess     float64 `json:"excess"`
-	SlowExcess float64 `json:"slow_excess,omitzero"`
+	// These are the Each and Slow of a [structure.ErrorRatio].
+	ErrorRatio     float64 `json:"excess"`
+	SlowErrorRatio float64 `json:"slow_excess,omitzero"`
 }
 
 // Whole returns the method for whole logs.
 func (f *Fleet) Whole() Method { return f.Methods[len(f.Methods)-1] }
 
-// Chosen returns its structure.
+// Chosen returns the structure that was chosen.
 func (f *Fleet) Chosen() structure.Structure { return f.Whole().Objective.Structure }
 
 // HasWindows reports whether any method fits over more than one step.
@@ -80,7 +79,7 @@ func (f *Fleet) Standardised(theta []float64) []float64 {
 	return theta
 }
 
-// methodFor returns the place of the method for so much motion, among those whose number of rows is nearest by ratio.
+// methodFor returns the index of the method for so much motion, among those whose number of rows is nearest by ratio.
 func (f *Fleet) methodFor(rows int, motion float64) (place int) {
 	nearest := linalg.NearestInSize(f.Methods, rows, func(m Method) int { return m.Rows })
 	place = slices.IndexFunc(f.Methods, func(m Method) bool { return m.Rows == nearest.Rows })
@@ -109,7 +108,7 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 			m.Rows < 1 || o.Leads < 1 || o.Leads > mostLeads || !(o.Inflation > 0) ||
 			o.Variances.Rows > 0 && (o.Variances.Cols != len(layout.States) || slices.Min(o.Variances.Data) < 0) ||
 			len(m.Prior.Mean) != p || len(m.Bias) != p || !isSquare(m.Spread) || slices.Min(m.Spread.Diag()) < 0 ||
-			m.Jitter.Rows > 0 && !isSquare(m.Jitter) ||
+			m.CovarianceFloor.Rows > 0 && !isSquare(m.CovarianceFloor) ||
 			m.Prior.Precision.Rows > 0 && (!isSquare(m.Prior.Precision) || !(slices.Min(m.Prior.Precision.Diag()) > 0))
 	}
 	columns := len(layout.Columns()) + len(layout.Terms)
@@ -120,7 +119,7 @@ func (f *Fleet) Check(layout regressor.Layout) error {
 	return nil
 }
 
-// Words says what the method is.
+// Words describes the method for users.
 func (m Method) Words() string {
 	fit := "fitted to predict " + words.Count(m.Objective.Leads, "step") + " ahead"
 	switch m.Shape {

@@ -12,18 +12,17 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// fit returns a plant's, with error bars that allow for its rival.
-func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) leaning {
-	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, Jitter: m.Jitter, Bias: m.Bias}
-	// Where a model tells the noise from the response, held-out errors past its error bars say that there is more noise
-	// than it has.
+// fit fits a plant, and widens its error bars to reach any rival fit.
+func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) checkedFit {
+	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, CovarianceFloor: m.CovarianceFloor, Bias: m.Bias}
+	// With a noise model, held-out errors past the error bars mean that there is more noise than was fitted.
 	if !m.Objective.Structure.Facts().Regression {
-		q.Widening = max(m.Excess, m.SlowExcess)
+		q.Widening = max(m.ErrorRatio, m.SlowErrorRatio)
 	}
 	if !earlier.Apart {
 		q.Past, q.Start = earlier.Past, earlier.Theta
 	}
-	l := m.lean(plant, q)
+	l := m.fitGivingWay(plant, q)
 	if l.fit.IsFinite() && l.rival.IsFinite() {
 		gap := column(slices.Clone(l.rival.Theta)).Add(-1, column(l.fit.Theta))
 		l.fit.Covariance = prior.Allowing(l.fit.Covariance, l.rival.Covariance, linalg.Outer(gap))
@@ -31,9 +30,9 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) le
 	return l
 }
 
-// ownFit has no prior, and no covariance. It starts from the fit under the fleet's, and from a search of the rows,
-// since either may lie in a wrong valley. A fit that is far from the fleet may have bent its lags and its noise to make
-// up for a gain that it could not reach, so the search then starts from the fleet's mean too.
+// ownFit fits a plant with no prior, and gives no covariance. It starts from the fit under the fleet's prior, and from
+// a search of the rows, since either may end in a local minimum. A fit that is far from the fleet may have bent its
+// lags and noise to make up for a gain that it could not reach, so the search then starts from the fleet's mean too.
 func (m Method) ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem.Estimate {
 	q.Prior, q.Spread, q.Start = pem.Vague(len(underFleet.Theta)), linalg.Matrix{}, underFleet.Theta
 	best, starts := q.Answer(plant), [][]float64{underFleet.Theta}
@@ -49,11 +48,11 @@ func (m Method) ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem
 	return best
 }
 
-// refutes is a likelihood-ratio test at 0.1%, on rows that are discounted by the most that the fleet or their own
-// errors ask.
+// refutes reports whether a plant's own fit rejects another by a likelihood-ratio test at 0.1%. The rows are discounted
+// by the larger of the fleet's inflation and their own.
 func refutes(own, fit pem.Estimate) bool {
 	const size = 0.001
-	gap := 2 * (fit.Cost - own.Cost) / own.Inflation * own.Discount / max(own.Discount, own.OwnInflation)
+	gap := 2 * (fit.Cost - own.Cost) / own.RemainingInflation * own.ObjectiveInflation / max(own.ObjectiveInflation, own.OwnInflation)
 	return own.Runs() && !(fit.Runs() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
 }
 
@@ -69,8 +68,8 @@ func (m Method) isFarFrom(theta []float64) bool {
 	return false
 }
 
-// lacksFriction reports whether a plant's rows refute its structure for one with friction, which the fleet's could not
-// show.
+// lacksFriction reports whether a plant's rows reject its structure for one with friction, which the fleet's rows could
+// not show.
 func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []float64) bool {
 	s, isExtensible := m.Objective.Structure.(structure.Extensible)
 	if !isExtensible {
@@ -87,26 +86,26 @@ func (m Method) lacksFriction(plant *pem.Plant, units structure.Units, theta []f
 	return fits != nil && slices.ContainsFunc(fits[1:], func(richer pem.Estimate) bool { return refutes(richer, fits[0]) })
 }
 
-// leaning is a plant's fit, with as much of its fleet's help as its rows allow.
-type leaning struct {
-	// The fit is under the prior. The plant's own has none, unless the rows are too few for that.
+// checkedFit is a plant's fit with as much of its fleet's prior as its rows allow.
+type checkedFit struct {
+	// fit is under the prior. own has no prior, unless the rows are too few for that.
 	prior    pem.Prior
 	fit, own pem.Estimate
-	// rival is empty, or a fit that the rows do not rule out: with a departure if the fit has none, or else without.
+	// rival is empty, or a fit that the rows do not rule out: with a departure if fit has none, or else without one.
 	rival   pem.Estimate
 	isAlone bool
 }
 
-// lean fits under the method's prior, or else under the fleet's real spread and the plant's departure from that, or
-// else alone.
-func (m Method) lean(plant *pem.Plant, q pem.Fit) leaning {
+// fitGivingWay fits under the method's prior. If the rows reject that, it fits under the fleet's real spread plus the
+// plant's departure from it, and if they reject that too, alone.
+func (m Method) fitGivingWay(plant *pem.Plant, q pem.Fit) checkedFit {
 	const valuesPerParameter = 5
 	if m.Shape == prior.Alone {
 		fit := q.Likeliest(plant)
-		return leaning{prior: q.Prior, fit: fit, own: fit}
+		return checkedFit{prior: q.Prior, fit: fit, own: fit}
 	}
 	fit := q.Answer(plant)
-	l := leaning{prior: q.Prior, fit: fit, own: fit}
+	l := checkedFit{prior: q.Prior, fit: fit, own: fit}
 	// A plant with a past has been set against its fleet before.
 	values := (plant.Pairs + q.Past.Pairs) * plant.Outputs()
 	if q.Past.Theta == nil && values >= valuesPerParameter*len(fit.Theta) {
@@ -126,32 +125,32 @@ func (m Method) lean(plant *pem.Plant, q pem.Fit) leaning {
 	return l
 }
 
-// departure takes the equations of a fit to so many values.
+// departure returns how far a fit to so many values lies outside the fleet's spread.
 func (m Method) departure(e pem.Estimate, values int) prior.Departure {
 	room := linalg.TakeRoom()
 	defer room.Release()
-	atMean := e.Past().Times(e.Discount / e.Inflation / ownDiscount(e)).At(m.Prior.Mean)
+	atMean := e.Past().Times(e.ObjectiveInflation / e.RemainingInflation / ownInflation(e)).At(m.Prior.Mean)
 	equations := equationsOf(atMean, m.Prior.Mean)
 	// The fit's own errors are taken for the noise.
-	equations.Pairs = max(int(float64(values)/ownDiscount(e)), 1)
+	equations.Pairs = max(int(float64(values)/ownInflation(e)), 1)
 	equations.Squares = column([]float64{float64(equations.Pairs) + 2*max(atMean.Cost, 0)})
 	return prior.Depart(room, equations, linalg.FactorSemidefinite(m.Spread.Clone()).Lower())
 }
 
-// widened goes on from a fit, under the fleet's spread and a factor of more.
+// widened returns a question that goes on from a fit, under the fleet's spread plus added·addedᵀ.
 func (m Method) widened(q pem.Fit, added linalg.Matrix, from pem.Estimate) pem.Fit {
 	spread := linalg.Outer(added).Add(1, m.Spread)
-	q.Prior.Precision = linalg.FactorSemidefinite(spread.Clone()).Inverse().Scale(from.Inflation)
+	q.Prior.Precision = linalg.FactorSemidefinite(spread.Clone()).Inverse().Scale(from.RemainingInflation)
 	if q.Start = from.Theta; q.Spread.Rows > 0 {
 		q.Spread = spread
 	}
 	return q
 }
 
-// likelier returns that of a fit under some prior, and one that starts from the plant's own.
+// likelier returns the better of a fit under some prior and one that starts from the plant's own fit.
 func likelier(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
-	// A prior costs a fit up to a half for each parameter. With well under that to gain, there is no other valley.
-	if q.Prior.Precision.Rows == 0 || fit.Cost-own.Cost < own.Inflation*float64(len(own.Theta))/4 {
+	// A prior costs a fit up to a half for each parameter. With well under that to gain, there is no other minimum.
+	if q.Prior.Precision.Rows == 0 || fit.Cost-own.Cost < own.RemainingInflation*float64(len(own.Theta))/4 {
 		return fit
 	}
 	q.Start = own.Theta
@@ -162,17 +161,19 @@ func likelier(plant *pem.Plant, q pem.Fit, fit, own pem.Estimate) pem.Estimate {
 	return fit
 }
 
-// ownDiscount goes by the memory in a plant's own errors, though its fleet's may have more.
-func ownDiscount(e pem.Estimate) float64 { return max(cmp.Or(e.OwnInflation, e.Discount), 1) }
+// ownInflation is the variance inflation in a plant's own errors, though its fleet's may be larger.
+func ownInflation(e pem.Estimate) float64 {
+	return max(cmp.Or(e.OwnInflation, e.ObjectiveInflation), 1)
+}
 
 // consider fits under the prior that a departure gives, and takes that fit if the rows bear it out.
-func (l *leaning) consider(plant *pem.Plant, wide pem.Fit, d prior.Departure) {
+func (l *checkedFit) consider(plant *pem.Plant, wide pem.Fit, d prior.Departure) {
 	if l.rival = likelier(plant, wide, wide.Answer(plant), l.own); !l.rival.Runs() {
 		return
 	}
 	// The departure was found on the parabola about the plant's own fit, which may overstate it by far.
-	gain := (l.prior.Surprise(l.fit) - wide.Prior.Surprise(l.rival)) * l.own.Discount
-	d.Gain = min(d.Gain*ownDiscount(l.own), gain) / max(l.own.Discount, l.own.OwnInflation)
+	gain := (l.prior.NegLogEvidence(l.fit) - wide.Prior.NegLogEvidence(l.rival)) * l.own.ObjectiveInflation
+	d.Gain = min(d.Gain*ownInflation(l.own), gain) / max(l.own.ObjectiveInflation, l.own.OwnInflation)
 	switch {
 	case d.IsSure() || refutes(l.own, l.fit):
 		l.prior, l.fit, l.rival = wide.Prior, l.rival, pem.Estimate{}

@@ -14,7 +14,7 @@ import (
 )
 
 // underTightFleet fits a lag in a fleet whose pole, input's weight and offset are 0.8, 0.4 and 0, each ± 0.01.
-func underTightFleet(lag structuretest.Lag, seed int) leaning {
+func underTightFleet(lag structuretest.Lag, seed int) checkedFit {
 	layout := structuretest.Layout(1, 1)
 	m := Method{
 		Objective: structure.Objective{Structure: arx.Structure{Layout: layout}, Leads: 1, Inflation: 1},

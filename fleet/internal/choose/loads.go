@@ -60,8 +60,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	fit.Objective.Structure, fit.Objective.Leads = m.Objective.Structure.(structure.Loadable).Loaded(), 1
 	fit.Objective.Inflation = 1
 	fit.Objective.MostRows = 0
-	// A fit that lies in the wrong valley, or that its fleet holds back, would gain from any cut.
-	l := m.lean(plant, fit)
+	// A fit in a wrong minimum, or one that its fleet holds back, would gain from any cut.
+	l := m.fitGivingWay(plant, fit)
 	fit.Prior, fit.Start = l.prior, l.fit.Theta
 	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
 	fit.Start = whole.Theta
@@ -71,8 +71,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 		_, fall := fit.Prior.Step(n, fit.Start)
 		return n.Cost - fall
 	}
-	// A cut frees a state, the drives' past, a level and its own place.
-	// That has twice Schwarz's price, as a free start has.
+	// A cut frees a state, the drives' past, a level and its own position. As with a free start, the penalty is twice
+	// that of the BIC.
 	readings := float64(plant.Pairs) / float64(max(facts.Hold, 1))
 	price := float64(facts.Order+q.Layout.Drives()+len(q.Layout.States)+1) * math.Log(readings)
 	step, at, least := max(plant.Pairs/places, shortest), 0, promise(plant)-price/2
@@ -103,8 +103,7 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 	for i, variance := range best.Variances.Row(0) {
 		gain += readings / 2 * math.Log(whole.Variances.At(0, i)/variance)
 	}
-	// No model is the whole of a machine, and a cut gains from that too.
-	// A fleet shows how much less its rows then count for.
+	// No model is exact, and a cut gains from that too. The inflation says how much less the rows then count for.
 	inflation := max(best.OwnInflation, 1)
 	if m.Shape != prior.Alone {
 		inflation = max(inflation, m.Objective.Inflation)

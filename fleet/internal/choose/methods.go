@@ -36,10 +36,11 @@ func shapeOf(s repr.Structure) prior.Shape {
 	return prior.Nominal
 }
 
-// settings returns the priors to try, with equal means side by side. The coarse ones serve to compare structures.
+// settings returns the priors to try, with those of equal means next to one another. The coarse list is for comparing
+// structures.
 func (l *learner) settings(c *candidate, coarse bool) []prior.Setting {
 	at := validation.At
-	// A share of 1 halves the optional parameters, and the last leaves nothing of them.
+	// A share of 1 halves the optional parameters, and the last share leaves nothing of them.
 	shrunk := func(shape prior.Shape) (all []prior.Setting) {
 		for i, share := range []float64{0.01, 0.1, 0.3, 1, 3, 10, 1e4} {
 			if c.facts.Optional != nil && (!coarse || i%2 == 0) {
@@ -76,7 +77,7 @@ func (l *learner) settings(c *candidate, coarse bool) []prior.Setting {
 
 func (l *learner) insistsOnPhi() bool { return l.Rank != 0 || l.Structure != repr.Auto }
 
-// chooseRank takes the least under which the plants that are left out are within a standard error of their likeliest.
+// chooseRank takes the least rank at which the left-out plants' likelihood is within a standard error of its best.
 func (l *learner) chooseRank(c *candidate) error {
 	const mostTried = 12
 	largest := c.largestRank
@@ -161,16 +162,16 @@ func (l *learner) chooseMethod(ctx context.Context, candidates []*candidate,
 		all[i].Errors = errors.Col(0)
 	}
 	best = validation.Winner(all)
-	excess, err := l.excess(ctx, best, trial)
+	excess, err := l.errorRatio(ctx, best, trial)
 	method.Error, method.Bias = best.Errors.Typical(), biasOf(best.candidate, candidates)
-	method.Jitter = jitterOf(best.candidate, candidates[0])
-	method.Excess, method.SlowExcess = excess.Each, excess.Slow
+	method.CovarianceFloor = covarianceFloorOf(best.candidate, candidates[0])
+	method.ErrorRatio, method.SlowErrorRatio = excess.Each, excess.Slow
 	best.method = method
 	return best, true, err
 }
 
-// finalists returns the methods that get whole fits, after a single step has ranked them all. They are the best two,
-// and each window's best under the learnt prior, whose mean is further from a plant than one step shows.
+// finalists returns the methods that get whole fits, after one Gauss–Newton step has ranked them all. They are the best
+// two, and each window's best under the learnt prior, which one step does not do justice to.
 func finalists(all []choice) (picked []choice) {
 	const outright = 2
 	slices.SortStableFunc(all, byError)
@@ -183,9 +184,9 @@ func finalists(all []choice) (picked []choice) {
 	return picked
 }
 
-// leastShrunk leaves out the methods that shrink the optional parameters more than the held-out rows clearly ask, down
-// to a half. The rows that need those most are the rows that a fit without them serves worst, so validation leans
-// against them.
+// leastShrunk prefers a method that shrinks the optional parameters less, down to a half, unless the held-out rows are
+// clearly against it. Validation leans against those parameters, since a fit without the rows that need them most
+// serves those rows worst.
 func leastShrunk(all []choice, rows int) []choice {
 	best := validation.Best(all)
 	for _, c := range all {
@@ -197,9 +198,9 @@ func leastShrunk(all []choice, rows int) []choice {
 	return all
 }
 
-// biasOf estimates what noise in the rows that windows start from does to a regression's θ. That fades as windows grow,
-// so the plants' mean is compared with where it is heading: past the longest window's by as much as the last move,
-// which is right for a bias that falls as slowly as the root of the window's length.
+// biasOf estimates the bias in a regression's θ from noise in the rows that start its windows. The bias fades as
+// windows grow, so the plants' mean θ is compared with its extrapolation: past the longest window's by as much as the
+// last move. That is right for a bias that falls as the root of the window's length.
 func biasOf(c *candidate, all []*candidate) []float64 {
 	if !c.facts.Regression {
 		return make([]float64, len(c.Pooled))
@@ -210,10 +211,10 @@ func biasOf(c *candidate, all []*candidate) []float64 {
 	return bias
 }
 
-// jitterOf returns how the plants' regressions over long windows scatter about those for one step, which are far more
-// precise. A log holds so few long windows that a fit absorbs much of their errors, and its own sandwich then
-// understates that.
-func jitterOf(c, oneStep *candidate) linalg.Matrix {
+// covarianceFloorOf returns the scatter of the plants' regressions over long windows about their one-step ones, which
+// are far more precise. A log holds so few long windows that a fit absorbs much of their errors, and its sandwich
+// covariance is then too small.
+func covarianceFloorOf(c, oneStep *candidate) linalg.Matrix {
 	if !c.facts.Regression || c == oneStep || len(c.Fits) < prior.SmallestFleet {
 		return linalg.Matrix{}
 	}

@@ -21,26 +21,25 @@ import (
 
 // Estimate is one plant's fit by a fleet's method.
 type Estimate struct {
-	// Method is the place of that among the fleet's.
+	// Method is an index into the fleet's Methods.
 	Method int
 	Fit    structure.Fit
-	// Residuals are what its errors still hold, and Unsettled says that its search ran out of steps.
+	// Residuals has the correlations in the fit's errors, and Unsettled says that its search ran out of steps.
 	Residuals pem.Residuals
 	Unsettled bool
-	// Evidence has, for each input, the standard errors by which the plant's own rows show its effect, or that it has
+	// Evidence has, for each input, by how many standard errors the plant's own rows show its effect, or show that it has
 	// none to speak of. It is nil for a regression, whose moments say as much.
 	Evidence []float64
-	// Twins are those of [pem.Twins].
-	Twins []bool
-	// Stranger says that the plant's rows overruled the fleet's prior, or that it was dropped since it could not follow
-	// them.
+	// ConfoundedInputs is the result of [pem.ConfoundedInputs].
+	ConfoundedInputs []bool
+	// Stranger says that the plant's rows overruled the fleet's prior, or that the prior was dropped.
 	Stranger bool
-	// PoorFit says that its errors at the last lead are over [validation.PoorFit] times the fleet's.
+	// PoorFit says that the errors at the last lead are over [validation.PoorFit] times the fleet's.
 	PoorFit bool
-	// LacksFriction says that its rows show some, which the structure has not.
+	// LacksFriction says that the rows show friction, and the structure has none.
 	LacksFriction bool
-	Following     structure.Following
-	// Past is what later rows need of these, and of any earlier ones.
+	Simulation    structure.SimulationCheck
+	// Past is what a later update needs of these rows and any earlier ones.
 	Past pem.Past
 }
 
@@ -57,7 +56,7 @@ func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.
 	return estimates, err
 }
 
-// Plant returns the one that a method's fit stands for.
+// Plant converts a fit by one of the methods to the units of the logs.
 func (f *Fleet) Plant(layout regressor.Layout, method int, fit structure.Fit) structure.Plant {
 	fit.Rows = max(fit.Rows, f.Whole().Rows)
 	return f.Methods[method].Objective.Structure.Plant(layout, f.Units, fit)
@@ -72,7 +71,7 @@ type refit struct {
 
 func init() { ask.Handle[refit]() }
 
-// Answer has no θ if the plant cannot be simulated.
+// Answer returns an estimate with no θ if the plant cannot be simulated.
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
 	var m Method
@@ -83,11 +82,11 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		return Estimate{}
 	}
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
-	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.errorRatio(fit) > validation.PoorFit, fit.Unsettled
-	e.Following = structure.Follow(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
+	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.overFleetError(fit) > validation.PoorFit, fit.Unsettled
+	e.Simulation = structure.CheckSimulation(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
 	e.Residuals = pem.Examine{
-		Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithMisfit: hasNoiseModel,
+		Units: f.Units, Objective: m.Objective, Theta: fit.Theta, WithModelError: hasNoiseModel,
 	}.Answer(plant)
 	if !hasNoiseModel {
 		return e
@@ -101,15 +100,14 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
-	// No model is the whole of a machine.
-	// Where it tells the noise from the response, its flaws widen its uncertainty by their size.
-	e.Fit.Misfit, e.Fit.Widening, e.Residuals.Misfit = e.Residuals.Misfit, max(m.Excess, 1), structure.Misfit{}
+	// No model is exact. With a noise model, what the residuals show it to miss is added to its uncertainty.
+	e.Fit.ModelError, e.Fit.Widening, e.Residuals.ModelError = e.Residuals.ModelError, max(m.ErrorRatio, 1), structure.ModelError{}
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)
 	if len(q.Layout.Inputs) > 1 {
 		_, delays := plantOf(e.Fit).Undelayed()
-		e.Twins = pem.Twins(plant.Rows(f.Units), delays)
+		e.ConfoundedInputs = pem.ConfoundedInputs(plant.Rows(f.Units), delays)
 	}
 	// Under feedback with no excitation, a covariance rests on the shape of the noise model alone. With no step at all, it
 	// rests on what the input is thought to have done before the log.
@@ -122,11 +120,11 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	return e
 }
 
-// evidenceOfInputs counts what the rows add to the precision of each response, from a plant with the uncertainty that
-// it had before them to one with what they leave. An effect is no larger than in the plant's own fit. It looks from the
-// slowest motion that so many pairs can show to nearly the fastest.
+// evidenceOfInputs measures the precision that the rows add to each input's response. Before and after are the plant
+// with its uncertainty before and after the rows, and own is its fit with no prior, which bounds each effect. The
+// frequencies run from the slowest that so many pairs can show to nearly the fastest.
 func evidenceOfInputs(before, after, own structure.Plant, units structure.Units, inputs, pairs int) []float64 {
-	// An effect is slight if the input's spread moves no output by more than this share of its own.
+	// An effect is slight if the input's spread moves no output by more than this share of the output's spread.
 	const frequencies, fastest, slight = 8, 2.0, 0.3
 	evidence, idle := make([]float64, inputs), make([]float64, inputs)
 	angles := floats.LogSpan(make([]float64, frequencies), 1/float64(pairs), fastest)
@@ -163,8 +161,8 @@ func evidenceOfInputs(before, after, own structure.Plant, units structure.Units,
 	return evidence
 }
 
-// errorRatio is that of a fit's RMS error at its last lead to the fleet's, or 0 if that is unknown.
-func (m Method) errorRatio(fit pem.Estimate) float64 {
+// overFleetError is a fit's RMS error at its last lead over the fleet's, or 0 if that is unknown.
+func (m Method) overFleetError(fit pem.Estimate) float64 {
 	usual := m.Objective.Variances
 	last := min(fit.Variances.Rows, usual.Rows) - 1
 	if last < 0 {
@@ -173,13 +171,13 @@ func (m Method) errorRatio(fit pem.Estimate) float64 {
 	return math.Sqrt(floats.Sum(fit.Variances.Row(last)) / floats.Sum(usual.Row(last)))
 }
 
-// methodOf returns the method for a plant's rows and so many earlier pairs, and its place.
+// methodOf returns the method for a plant's rows and so many earlier pairs, with its index.
 func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout, earlier int) (int, Method) {
 	place := f.methodFor(earlier+plant.Pairs+layout.Lags, plant.Rows(f.Units).Motion())
 	return place, f.Methods[place].on(plant)
 }
 
-// on returns the method as it is for a plant whose rows may have been cut at a load.
+// on adapts the method to a plant whose rows may have been cut at a load.
 func (m Method) on(plant *pem.Plant) Method {
 	if s, isLoadable := m.Objective.Structure.(structure.Loadable); isLoadable && plant.IsCut() {
 		m.Objective.Structure = s.Loaded()

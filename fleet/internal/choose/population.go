@@ -19,7 +19,7 @@ import (
 // population is a fleet's fits under one objective.
 type population struct {
 	Objective structure.Objective
-	// Pooled is the θ that suits all the plants at once, and Fits are their own.
+	// Pooled is the θ that suits all the plants at once, and Fits has each plant's own.
 	Pooled  []float64
 	Fits    []pem.Estimate
 	outputs int
@@ -44,7 +44,7 @@ func fitPopulation(ctx context.Context, survey pem.Survey, objective structure.O
 		under = pem.Vague(len(start))
 	}
 	if isRegression {
-		// Its own guess is the exact one-step fit.
+		// A regression's guess is the exact one-step fit.
 		clear(starts)
 	} else {
 		p.Objective.Variances = p.typicalVariances(p.atPooled)
@@ -73,7 +73,7 @@ func fitPopulation(ctx context.Context, survey pem.Survey, objective structure.O
 	return p, nil
 }
 
-// refine takes in what the plants' fits show of how runs start, and perhaps of their errors.
+// refine updates the objective with how the plants' runs start, and if asked with the variances of their errors.
 func (p *population) refine(withVariances bool) {
 	var starts []structure.Starts
 	var normals []structure.Normal
@@ -108,7 +108,7 @@ func (p *population) Typical() []float64 {
 	return p.Fits[floats.MinIdx(distances)].Theta
 }
 
-// Mean is that of the plants' θ.
+// Mean is the mean of the plants' θ.
 func (p *population) Mean() []float64 {
 	mean := make([]float64, len(p.Pooled))
 	for _, fit := range p.Fits {
@@ -117,7 +117,7 @@ func (p *population) Mean() []float64 {
 	return mean
 }
 
-// LogNoise is the logarithm of the one-step error that the fits leave in their own rows, as a mean.
+// LogNoise is the logarithm of the RMS one-step error in the training rows, as a mean over the plants.
 func (p *population) LogNoise() float64 {
 	var each []float64
 	for _, fit := range p.Fits {
@@ -136,8 +136,8 @@ func (p *population) HasOverflowed() bool {
 	return slices.ContainsFunc(p.Fits, func(fit pem.Estimate) bool { return !fit.Runs() })
 }
 
-// pool fits one θ to all the plants.
-// Each is weighed by its own errors and the typical plant's, which are found anew at each round.
+// pool fits one θ to all the plants. Each plant is weighed by its own errors and the typical plant's, which are found
+// anew at each round.
 func (p *population) pool(ctx context.Context, survey pem.Survey, theta []float64) (err error) {
 	const rounds, iterations = 2, 6
 	objective := p.Objective
@@ -150,7 +150,7 @@ func (p *population) pool(ctx context.Context, survey pem.Survey, theta []float6
 		return p.sum()
 	}
 	equations(theta)
-	// One plant's own fit comes next, and would only repeat a search that is dear.
+	// With one plant, its own fit comes next, and pooling would only repeat that search.
 	for round := 0; round < rounds && (len(survey.Plants) > 1 || objective.Structure.Facts().Regression); round++ {
 		objective.Variances = p.typicalVariances(p.atPooled)
 		if theta, _, _ = pem.Vague(len(theta)).Minimise(theta, iterations, equations); !slices.Equal(theta, p.Pooled) {
@@ -162,10 +162,10 @@ func (p *population) pool(ctx context.Context, survey pem.Survey, theta []float6
 
 func (p *population) sum() structure.Normal {
 	size := len(p.Pooled)
-	all := structure.Normal{Gradient: make([]float64, size), Information: linalg.New(size, size), Inflation: 1}
+	all := structure.Normal{Gradient: make([]float64, size), Information: linalg.New(size, size), RemainingInflation: 1}
 	for _, n := range p.atPooled {
 		if n.Pairs > 0 {
-			all.Cost, all.Pairs, all.Inflation = all.Cost+n.Cost, all.Pairs+n.Pairs, n.Inflation
+			all.Cost, all.Pairs, all.RemainingInflation = all.Cost+n.Cost, all.Pairs+n.Pairs, n.RemainingInflation
 			floats.Add(all.Gradient, n.Gradient)
 			all.Information.Add(1, n.Information)
 		}

@@ -19,7 +19,7 @@ func equationsOf(n structure.Normal, theta []float64) prior.Equations {
 	}
 }
 
-// newPopulation returns one with no plants yet.
+// newPopulation returns a population with no plants yet.
 func newPopulation(o structure.Objective) *prior.Population {
 	facts := o.Structure.Facts()
 	p := &prior.Population{Shared: facts.Shared, Physical: facts.Physical}
@@ -29,7 +29,7 @@ func newPopulation(o structure.Objective) *prior.Population {
 	return p
 }
 
-// equations returns all that a prior is learnt from.
+// equations returns the normal equations that a prior is learnt from.
 func (p *population) equations() *prior.Population {
 	all := newPopulation(p.Objective)
 	for i, fit := range p.Fits {
@@ -39,7 +39,7 @@ func (p *population) equations() *prior.Population {
 	return all
 }
 
-// equationsOfPasts is for plants whose rows are gone. Their pooled fit is the least of their summed costs.
+// equationsOfPasts does the same for plants whose rows are gone. Their pooled fit minimises the sum of their costs.
 func equationsOfPasts(o structure.Objective, plants []pem.Past) *prior.Population {
 	all, mean := newPopulation(o), make([]float64, len(plants[0].Theta))
 	at := func(theta []float64) (each []prior.Equations) {
@@ -56,7 +56,7 @@ func equationsOfPasts(o structure.Objective, plants []pem.Past) *prior.Populatio
 	return all
 }
 
-// priorOf returns what some plants say under a setting. The rank is that of Φ, for the shapes that have one.
+// priorOf returns a fleet's prior under a setting. The rank is Φ's, for the shapes that have a Φ.
 func priorOf(f *prior.Fleet, facts structure.Facts, s prior.Setting, rank int) pem.Prior {
 	own := pem.Vague(len(facts.Centre))
 	if s.Shape != prior.Alone {

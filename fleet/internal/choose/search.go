@@ -20,12 +20,12 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// scored is a structure, fitted for one length of window or for several, with the logarithms of its held-out errors.
+// scored is a structure, fitted for one or several lengths of window, with the logarithms of its held-out errors.
 type scored struct {
 	candidates []*candidate
-	// For control, logErrors count one step as much as the horizon. Those ahead are of the horizon alone.
+	// For control, logErrors weigh one step as much as the horizon. ahead has the errors at the horizon alone.
 	logErrors, ahead validation.Errors
-	// score is their mean, with the price of its size.
+	// score is the mean of logErrors plus price, the penalty for the structure's size.
 	score, price float64
 }
 
@@ -109,9 +109,9 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	return l.withWindows(ctx, first, all)
 }
 
-// fit returns the candidates from the best of some starts, or none if that cannot be simulated. A structure with a
-// model of its noise can be compared one step ahead. A regression cannot, and gets a candidate for each length of
-// window at once.
+// fit fits a structure from the best of some alternative starts, and returns no candidate if it cannot be simulated. A
+// structure with a noise model can be compared one step ahead. A regression cannot, and so gets a candidate for each
+// length of window at once.
 func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (candidates []*candidate, _ error) {
 	// A candidate that needs more than searchIterations has states to spare.
 	const fewestRows, searchIterations = 1200, 15
@@ -130,7 +130,7 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 	objective, start, err := l.bestStart(ctx, objective, alternatives)
 	for i := 0; i < len(leads) && err == nil && objective.Structure != nil; i++ {
 		var c *candidate
-		if c, err = l.learn(ctx, plants, objective, leads[i], start); c == nil || i > 0 && l.upsets(c, candidates[0]) {
+		if c, err = l.learn(ctx, plants, objective, leads[i], start); c == nil || i > 0 && l.destabilises(c, candidates[0]) {
 			break
 		}
 		candidates, start = append(candidates, c), c.Pooled
@@ -138,11 +138,12 @@ func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (
 	return candidates, err
 }
 
-// learn returns nil if some plant cannot be run so far, as an unstable one cannot.
+// learn fits the plants over windows of so many leads. It returns nil if some plant cannot be simulated so far, as an
+// unstable one cannot.
 func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective structure.Objective, leads int,
 	start []float64) (*candidate, error) {
-	// Errors add up over a window, and so are about as telling as one step's.
-	// The scatter of the gradient then says better.
+	// Errors add up over a window, so a window tells about as much as one step. That is a first guess, which the scatter
+	// of the gradient then corrects.
 	objective.Leads, objective.Inflation, objective.Variances = leads, float64(leads+1)/2, linalg.Matrix{}
 	survey := l.Survey
 	survey.Plants = plants
@@ -153,9 +154,9 @@ func (l *learner) learn(ctx context.Context, plants []*pem.Plant, objective stru
 	return l.candidateOf(ctx, p, plants), nil
 }
 
-// upsets reports whether a window makes free runs grow that did not at one step. It may be too short to show a mode
-// that the inputs hardly move, and the fits that are tried on held-out rows need not have that mode.
-func (l *learner) upsets(window, oneStep *candidate) bool {
+// destabilises reports whether a fit over windows makes free runs grow, where the one-step fit does not. A window may
+// be too short to show a mode that the inputs hardly move, and the fits on held-out rows need not have that mode.
+func (l *learner) destabilises(window, oneStep *candidate) bool {
 	return l.Horizon == predictor.Free && !l.mostGrow(oneStep.population) && l.mostGrow(window.population)
 }
 
@@ -176,8 +177,8 @@ func (l *learner) mostGrow(p *population) bool {
 	return 2*growing > len(p.Fits)
 }
 
-// bestStart returns the objective with the alternative from which a few plants are fitted best in a few steps, or with
-// none if none can be. It also returns the θ to go on from.
+// bestStart fits a few plants for a few steps from each alternative. It returns the objective with the best, or with no
+// structure if none runs, and the θ to go on from.
 func (l *learner) bestStart(ctx context.Context, o structure.Objective,
 	alternatives []structure.Structure) (structure.Objective, []float64, error) {
 	const plants, iterations = 3, 10
@@ -209,7 +210,7 @@ func (l *learner) bestStart(ctx context.Context, o structure.Objective,
 	return o, start, nil
 }
 
-// score gives some candidates the errors of the best of those that are judged, on a few sizes of log.
+// score scores some candidates by the best of the judged ones, on a few sizes of log.
 func (l *learner) score(ctx context.Context, candidates, judged []*candidate) (scored, error) {
 	// With manyPlants, half as many newcomers serve where each is a whole fit.
 	const manyPlants = 8

@@ -13,15 +13,15 @@ import (
 	"github.com/kindred/kindred/internal/validation"
 )
 
-// simplest returns the best structure of the lowest tier that no higher one's best predicts better than.
+// simplest returns the best structure of the lowest tier, unless a higher tier's best displaces it.
 func (l *learner) simplest(all []scored) (best scored) {
 	byTier, lowest := map[structure.Tier][]scored{}, math.Inf(1)
 	for _, s := range all {
 		byTier[s.facts().Tier] = append(byTier[s.facts().Tier], s)
 	}
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
-		// What a plainer structure can do too is no reason to take this one, even if that was passed over.
-		if own := l.cheapest(byTier[tier]); i == 0 || own.score < lowest && l.wins(own, best) || l.outdoes(own, all) {
+		// A structure must beat every plainer one, even those that were passed over.
+		if own := l.cheapest(byTier[tier]); i == 0 || own.score < lowest && l.wins(own, best) || l.integratorRefutesLags(own, all) {
 			best = own
 		}
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)
@@ -29,10 +29,10 @@ func (l *learner) simplest(all []scored) (best scored) {
 	return best
 }
 
-// wins reports whether a structure displaces one of a lower tier. One that is a special case of the other, as an
-// integrator is of a lag, need only predict better and fit no worse. One that leaves more open must predict clearly
-// better. For control it must also fit more closely, or it is the same plant in terms that nobody can read, and not by
-// following the noise in part.
+// wins reports whether a structure displaces one of a lower tier. A special case of the other, as an integrator is of a
+// lag, need only predict better and fit no worse. A more flexible structure must predict clearly better. For control it
+// must also fit more closely, and not just by following part of the noise; otherwise it is the same plant in terms that
+// nobody can read.
 func (l *learner) wins(own, lower scored) bool {
 	// A special case fits a little worse even where it is right. Only a fleet's held-out rows are enough to overrule that.
 	allowed := clearlyCloser
@@ -50,20 +50,20 @@ func (l *learner) wins(own, lower scored) bool {
 	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
 }
 
-// outdoes reports whether an integrator refutes all that settles.
-// Long lags with loads can follow its noise as closely as it does, so the gain is then in the response.
-func (l *learner) outdoes(own scored, all []scored) bool {
+// integratorRefutesLags reports whether an integrating structure refutes every one that settles. Long lags with loads
+// can follow an integrator's noise as closely, so a closer fit must come from the response.
+func (l *learner) integratorRefutesLags(own scored, all []scored) bool {
 	return own.facts().Tier == structure.Integrating && own.explainsNoise() &&
 		!slices.ContainsFunc(all, func(s scored) bool {
 			return s.facts().Tier < structure.Integrating && !(own.logNoise()+clearlyCloser < s.logNoise() && l.refutes(own, s))
 		})
 }
 
-// explainsNoise reports whether the one-step errors are near enough to independent that a row counts for over half of
-// one.
+// explainsNoise reports whether the one-step errors are nearly independent, so that a row counts for over half of an
+// independent one.
 func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflation <= 2 }
 
-// The errors of one step are so many that a gain of clearlyCloser in their logarithm is no chance.
+// One-step errors are so many that a fall of clearlyCloser in the logarithm of their RMS is no chance.
 const clearlyCloser = 0.01
 
 // closerBy is how much more closely another kind of structure must fit, for control. With several outputs a tie is
@@ -91,12 +91,12 @@ func byChance(size float64, a, b validation.Errors) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: float64(max(len(a)-1, 1))}.Quantile(1-size) * a.StandardError(b)
 }
 
-// cheapest returns the structure with the lowest price, of those that only chance may have kept from the best score.
+// cheapest returns the structure with the lowest price, among those whose score is within chance of the best.
 func (l *learner) cheapest(all []scored) scored {
 	isRefuted := func(s scored) bool {
 		return slices.ContainsFunc(all, func(rival scored) bool { return l.refutes(rival, s) })
 	}
-	// The more there is to a noise model that is wrong, the more of the response it takes for noise.
+	// The more flexible a wrong noise model is, the more of the response it takes for noise.
 	isRicher := func(s scored) bool { return s.facts().RicherNoise }
 	plain := slices.DeleteFunc(slices.Clone(all), isRicher)
 	if l.forControl && len(plain) > 0 && !slices.MinFunc(all, byScore).explainsNoise() {
@@ -121,8 +121,8 @@ func (l *learner) cheapest(all []scored) scored {
 	})
 }
 
-// refutes reports whether a rival fits the plants' own rows better, by Schwarz's criterion, and is not clearly worse on
-// others. What is held out of a step test is mostly its flat end, which cannot tell a second lag from more dead time.
+// refutes reports whether a rival fits the plants' own rows better by the BIC, and is not clearly worse on held-out
+// rows. What is held out of a step test is mostly its flat end, which cannot tell a second lag from more dead time.
 func (l *learner) refutes(rival, s scored) bool {
 	// That is three deviations of a normal. A plant alone has so few pieces that they need Student's t.
 	const size = 0.00135
@@ -132,9 +132,9 @@ func (l *learner) refutes(rival, s scored) bool {
 	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) *
 		math.Log(values) / (2 * values)
 	if fewer := len(other.Pooled) - len(own.Pooled); s.facts().Physical && fewer > 0 {
-		// A part of a physical model must show in the likelihood.
-		// Where that is wrong, only held-out rows can tell of most parts.
-		if !rival.explainsNoise() && (!s.facts().Mimics || rival.facts().Mimics) {
+		// Each part of a physical model must show in the likelihood. Where the noise model is wrong, only held-out rows can
+		// judge most parts.
+		if !rival.explainsNoise() && (!s.facts().HasConfoundedPart || rival.facts().HasConfoundedPart) {
 			return false
 		}
 		chance = (own.FreeStarts()-other.FreeStarts())*math.Log(values)/(2*values) -
@@ -144,9 +144,9 @@ func (l *learner) refutes(rival, s scored) bool {
 		rival.score-s.score <= byChance(size, rival.logErrors, s.logErrors)
 }
 
-// fitCounts reports whether a rival's closer fit to the rows that it was given counts for it. In a fleet, many free
-// states must earn their place on held-out rows alone: they can follow a sensor's filtered noise, and a short test then
-// cannot hold them.
+// fitCounts reports whether a rival's closer fit to its training rows counts for it. In a fleet, a structure with many
+// free states must win on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot
+// determine them.
 func (l *learner) fitCounts(rival, s scored) bool {
 	const fewStates = 3
 	// More lags leave out more of each run's first rows, so the fits are not to the same ones.
@@ -157,8 +157,8 @@ func (l *learner) fitCounts(rival, s scored) bool {
 		(l.IsAlone() || rival.facts().Order <= fewStates || rival.facts().Physical)
 }
 
-// chanceGain is the most that so many idle parameters take off the logarithm of the error of so many values.
-// That is Schwarz's price for a plant alone, and a likelihood-ratio test at 5% on a fleet's together.
+// chanceGain is the most that so many needless parameters take off the logarithm of the RMS error of so many values.
+// That is the BIC's penalty for a plant alone, and a likelihood-ratio test at 5% on a fleet's plants together.
 func (l *learner) chanceGain(parameters, plants int, values float64) float64 {
 	const size = 0.05
 	if l.IsAlone() {

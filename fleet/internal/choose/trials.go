@@ -17,10 +17,10 @@ import (
 	"github.com/kindred/kindred/internal/validation"
 )
 
-// setNewcomers sets the kinds of log that a newcomer is tried with: of each size, those that hardly move and the rest.
-// Friction, rounding or drift is all that the first show, so a choice made on them would not suit a real test.
+// setNewcomers sets the kinds of log that a newcomer is tried with: at each size, logs that hardly move and the rest.
+// The first kind shows only friction, rounding or drift, so a choice made on it would not suit a real test.
 func (l *learner) setNewcomers(ctx context.Context) error {
-	// A newcomer's rows are taken from so many places in a plant's logs. Whole logs differ less.
+	// A newcomer's rows are taken from so many places in a plant's logs. Whole logs differ less, and need fewer.
 	const starts, wholeLogStarts = 4, 2
 	// A log hardly moves under quietShare of the mean motion. It takes fewestToSplit trials to choose for each kind.
 	const quietShare, fewestToSplit, shortLog = 0.02, 10, 4000
@@ -32,7 +32,7 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 	trial.Thorough, l.newcomers = len(l.Families) > 1, nil
 	if l.Layout.HasTerms() {
 		// Terms such as friction act on the slowest motion, which only a whole run shows.
-		trial.FreeSteps = l.Reach
+		trial.FreeSteps = l.LongestRun
 	}
 	for _, trial.Rows = range []int{30, 100, 300} {
 		if l.IsAlone() || 2*trial.Rows > l.TypicalRows {
@@ -68,15 +68,15 @@ func (l *learner) setNewcomers(ctx context.Context) error {
 	return nil
 }
 
-// candidate is a population, with what it says of each fold's plants when those are left out.
+// candidate is a fleet's fits, with what the other plants say of each fold's.
 type candidate struct {
 	*population
 	validation.Folds
 	facts structure.Facts
-	// plants are those that it was learnt from, and mostRows bounds each fit in a trial.
+	// plants are those that the candidate was learnt from, and mostRows bounds each fit in a trial.
 	plants   []*pem.Plant
 	mostRows int
-	// rank is that of Φ, or 0 until it is chosen.
+	// rank is Φ's, or 0 until it is chosen.
 	rank, largestRank int
 }
 
@@ -89,8 +89,8 @@ func (l *learner) candidateOf(ctx context.Context, p *population, plants []*pem.
 	}
 }
 
-// try leaves each plant out.
-// It returns the logarithms of the errors that the trial asks for, and of those at the horizon alone.
+// try leaves each plant out in turn. It returns the logarithms of the errors that the trial asks for, and of the errors
+// at the horizon alone.
 func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Setting,
 	trial pem.Trial) (all, ahead linalg.Matrix, _ error) {
 	answers, err := l.ask(ctx, c, settings, trial, false)
@@ -119,19 +119,19 @@ func (l *learner) tabulate(answers [][]pem.Outcome, settings int, of func(pem.Ou
 	return all
 }
 
-// excess is that of a typical plant that is left out.
-// A trial has few slow swings, so their squares are pooled, within a bound.
-func (l *learner) excess(ctx context.Context, c choice, trial pem.Trial) (structure.Excess, error) {
+// errorRatio returns the [structure.ErrorRatio] of a typical left-out plant. A trial holds few slow swings, so their
+// squares are pooled, each within a bound.
+func (l *learner) errorRatio(ctx context.Context, c choice, trial pem.Trial) (structure.ErrorRatio, error) {
 	const largest = 3
 	answers, err := l.ask(ctx, c.candidate, []prior.Setting{c.Setting}, trial, true)
 	var logs, squares, weights []float64
 	for _, outcomes := range answers {
 		for _, outcome := range outcomes {
-			logs, squares = append(logs, outcome.LogExcess), append(squares, math.Pow(min(outcome.SlowExcess, largest), 2))
+			logs, squares = append(logs, outcome.LogErrorRatio), append(squares, math.Pow(min(outcome.SlowErrorRatio, largest), 2))
 			weights = append(weights, 1/float64(len(outcomes)))
 		}
 	}
-	return structure.Excess{Each: math.Exp(stat.Mean(logs, weights)), Slow: math.Sqrt(stat.Mean(squares, weights))}, err
+	return structure.ErrorRatio{Each: math.Exp(stat.Mean(logs, weights)), Slow: math.Sqrt(stat.Mean(squares, weights))}, err
 }
 
 func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial,

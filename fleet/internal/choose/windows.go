@@ -12,7 +12,7 @@ import (
 	"github.com/kindred/kindred/internal/predictor"
 )
 
-// leads returns the lengths of window to try. The first is the one-step fit.
+// leads returns the lengths of window to try. The first is 1.
 func (l *learner) leads() []int {
 	const shortWindow = 5
 	longest := min(l.Horizon, mostLeads)
@@ -52,8 +52,8 @@ func (l *learner) withWindows(ctx context.Context, first scored,
 	return candidates, l.forControl && !flawed, err
 }
 
-// withShortWindow adds one within which a loop acts, since longer ones blur the dead time. Whether it serves better
-// than one step depends on the size of a log, and is left to the trial of each.
+// withShortWindow adds a window as short as a loop's reaction, since longer ones blur the dead time. Whether it beats
+// one step depends on the size of a log, and is left to the trial of each size.
 func (l *learner) withShortWindow(ctx context.Context, oneStep []*candidate) ([]*candidate, error) {
 	all, err := l.widened(ctx, oneStep)
 	if err != nil {
@@ -67,7 +67,7 @@ func (l *learner) withShortWindow(ctx context.Context, oneStep []*candidate) ([]
 	return append(all, c), nil
 }
 
-// withBestWindow adds the one that predicts best, if any earns its price.
+// withBestWindow adds the window that predicts best, if any earns its price.
 func (l *learner) withBestWindow(ctx context.Context, first scored, all []scored) ([]*candidate, error) {
 	// A plant alone leaves a core for the runner-up.
 	chosen := []scored{first}
@@ -79,7 +79,7 @@ func (l *learner) withBestWindow(ctx context.Context, first scored, all []scored
 		oneStep := chosen[i].last()
 		for from, leads := oneStep, l.leads()[1:]; len(leads) > 0; leads = leads[1:] {
 			c, err := l.learn(ctx, from.plants, from.Objective, leads[0], from.Centre())
-			if c == nil || l.upsets(c, oneStep) {
+			if c == nil || l.destabilises(c, oneStep) {
 				return found, err
 			}
 			s, err := l.score(ctx, []*candidate{oneStep, c}, []*candidate{c})
@@ -96,8 +96,8 @@ func (l *learner) withBestWindow(ctx context.Context, first scored, all []scored
 	return l.simplest(append(slices.Concat(longer...), first)).candidates, nil
 }
 
-// widened learns candidates again that were compared on a sample, from all the rows of all the plants that are judged.
-// It leaves out longer windows that some plant cannot be run over.
+// widened refits candidates that were compared on a sample, to all the rows of all the judged plants. It leaves out
+// longer windows over which some plant cannot be simulated.
 func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*candidate, _ error) {
 	if len(candidates[0].plants) == len(l.Plants) {
 		return candidates, nil
@@ -120,15 +120,15 @@ func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*
 // errors.
 func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
 	answers, err := ask.Each(ctx, c.plants, func(plant int) pem.Examine {
-		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithMisfit: true}
+		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithModelError: true}
 	})
 	missed, answering := 0, 0
 	for plant, own := range answers {
-		fit := structure.Fit{Theta: c.Fits[plant].Theta, Misfit: own.Misfit}
-		if !(c.Objective.Structure.Plant(l.Layout, l.Units, fit).Flaw() < structure.LargestFlaw) {
+		fit := structure.Fit{Theta: c.Fits[plant].Theta, ModelError: own.ModelError}
+		if !(c.Objective.Structure.Plant(l.Layout, l.Units, fit).RelativeModelError() < structure.LargestModelError) {
 			missed++
 		}
-		if diagnose.Answers(own.Motions, own.Largest()) {
+		if diagnose.ShowsFeedback(own.Motions, own.Largest()) {
 			answering++
 		}
 	}

@@ -7,31 +7,31 @@ import (
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// Test is steps of one input from one end of its logged range to the other, each held for so many samples.
+// Test is a number of steps of one input, from one end of its logged range to the other, each held for so many samples.
 type Test struct {
 	Input, Steps, Hold int
 	Low, High          float64
 }
 
-// NoticedCost is the share of its integral gain from which a PID is said to have paid for its doubt.
+// NoticedCost is the least share of its integral gain that a PID must lose to uncertainty for the user to be told.
 const NoticedCost = 0.1
 
-// Advise returns a further test that would lift a design, or nil if the test is not what limits it.
-// It finds how much surer the plant must be by designing again.
+// Advise returns a further test that would improve a design, or nil if the test is not what limits it. It designs again
+// with less uncertainty, to find how much less is needed.
 func (p Plant) Advise(g *Regulator, commands []screen.Command, redesign func(Plant) (*Regulator, error)) *Test {
 	if p.Doubts != nil || commands == nil || g.Margins == nil ||
-		g.Doubts == nil && g.Gentler < NoticedCost && g.Dearer == 0 {
+		g.Doubts == nil && g.Gentler < NoticedCost && g.RFactor == 0 {
 		return nil
 	}
 	needed, lifted := 0.0, g
 	for _, factor := range []float64{4, 2.5, 1.5} {
 		surer := p
-		surer.Fit, surer.Leeway = p.Fit.Surer(factor), nil
-		for _, samples := range p.Leeway {
-			surer.Leeway = append(surer.Leeway, int(float64(samples)/factor))
+		surer.Fit, surer.DelaySlack = p.Fit.WithLessNoise(factor), nil
+		for _, samples := range p.DelaySlack {
+			surer.DelaySlack = append(surer.DelaySlack, int(float64(samples)/factor))
 		}
 		own, err := redesign(surer)
-		if err != nil || !own.lifts(g) {
+		if err != nil || !own.improves(g) {
 			break
 		}
 		needed, lifted = factor, own
@@ -47,24 +47,25 @@ func (p Plant) Advise(g *Regulator, commands []screen.Command, redesign func(Pla
 	if err != nil || c.High == c.Low {
 		return nil
 	}
-	// What steps tell of a response grows as the sum of their squares. One from rest is in no log's travel.
+	// The information in steps grows as the sum of their squares. A step from rest is not in a log's Travel, so it counts
+	// as at least one.
 	size := c.High - c.Low
 	steps := int(math.Ceil((needed*needed - 1) * max(c.Travel/(size*size), 1)))
 	return &Test{worst.input, steps, p.holdFor(worst.angle), c.Low, c.High}
 }
 
-// lifts reports whether it is vouched for, at no more than half of what another design paid.
-func (g *Regulator) lifts(other *Regulator) bool {
+// improves reports whether a design is vouched for, and gives up at most half of what another does to uncertainty.
+func (g *Regulator) improves(other *Regulator) bool {
 	switch {
 	case g.Doubts != nil || other.Doubts != nil:
 		return g.Doubts == nil
 	case g.Tuning != nil:
 		return g.Gentler <= other.Gentler/2
 	}
-	return g.Dearer < other.Dearer
+	return g.RFactor < other.RFactor
 }
 
-// holdFor returns the samples in which the plant settles, or if that is sooner, shows its response at an angle.
+// holdFor returns the samples in which the plant settles, or shows its response at an angle if that is sooner.
 func (p Plant) holdFor(angle float64) int {
 	const timeConstants, periods, longest = 4, 2, 1e6
 	s, delay := p.Fit.StateSpace(), 0

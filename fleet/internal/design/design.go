@@ -12,14 +12,14 @@ type Plant struct {
 	Fit    structure.Plant
 	Layout regressor.Layout
 	Dt     float64
-	// Mean is each column's in the plant's logs, and Spreads their standard deviations in the fleet's.
+	// Mean has each column's mean in the plant's logs, and Spreads its standard deviation in the fleet's.
 	Mean, Spreads []float64
 	// Doubts say why its error bars do not hold.
 	Doubts []string
-	// Leeway is that of [structure.Timing].
-	Leeway []int
-	// Near is where a nonlinear plant was linearised, or nil.
-	// Equilibria are then sought from there, and jumps says that it does there.
+	// DelaySlack is as in [structure.Timing].
+	DelaySlack []int
+	// Near is where a nonlinear plant was linearised, or nil. Equilibria are sought from there, and jumps says that a
+	// term is discontinuous there.
 	Near  []float64
 	jumps bool
 }

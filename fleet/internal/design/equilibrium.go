@@ -21,9 +21,9 @@ var ErrNoEquilibrium = errors.New("no equilibrium")
 const (
 	// reached is how near a setpoint must be met, since a fit is never exactly right on what can stand still.
 	reached = 0.05
-	// feeble is the effect on a setpoint of a move that is not worth making unless it must be.
+	// feeble is an effect on a setpoint so small that the move is made only if it must be.
 	feeble = 0.02
-	// stillDrift is the change in a step that counts as none, and negligible the move that does.
+	// stillDrift is a change per step that counts as none, and negligible is a move that counts as none.
 	stillDrift, negligible = 1e-6, 1e-9
 	// singular is the singular value that counts as zero.
 	singular = 1e-12
@@ -136,8 +136,8 @@ func (p Plant) checkHoldable(states, moving []int) error {
 		words.List(linalg.Picked(p.Layout.States, states), len(states)), p.Name, reason)
 }
 
-// holdable returns, in order, states that the inputs can hold together: of those wished for, or if there are none,
-// those that they move most freely.
+// holdable returns, in order, states that the inputs can hold together. They come from the wished states, or if there
+// are none, from those that the inputs move most freely.
 func (p Plant) holdable(wished []int) []int {
 	n, along := len(p.Layout.States), p.equilibria(linalg.Indices(len(p.Layout.Inputs)))
 	candidates := slices.DeleteFunc(slices.Clone(wished), func(column int) bool { return column >= n })

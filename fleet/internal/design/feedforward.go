@@ -8,7 +8,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// blankLaw returns one about an equilibrium, with the measurements and then some more history.
+// blankLaw returns a law with no gains about an equilibrium. Its history has the measurements and then some earlier
+// values.
 func (p Plant) blankLaw(point []float64, controlled []int, history []regressor.Entry) *law.Law {
 	l := &law.Law{
 		States: len(p.Layout.States), Inputs: len(p.Layout.Inputs), Disturbances: len(p.Layout.Disturbances),
@@ -60,8 +61,8 @@ func (p Plant) complete(l *law.Law, integrals int, moving []int) {
 	}
 }
 
-// settleIntegrals gives them the values at which the controller wants the inputs that it has, with each setpoint at its
-// measurement.
+// settleIntegrals sets the integrals' values for a bumpless start: those at which the controller asks for the inputs in
+// force, with each setpoint at its measurement.
 func settleIntegrals(l *law.Law) {
 	steady := l.Steady()
 	steady.RowRange(l.FirstOwn(), l.FirstInput()).Copy(l.Settled)
@@ -71,7 +72,7 @@ func settleIntegrals(l *law.Law) {
 }
 
 // Plain returns the law u = −K z + offset on a lagged model's stacked state. Its only feedforward is from the
-// setpoints, which are the controlled columns, or if those are nil, as many as the inputs can hold.
+// setpoints. Those are the controlled columns, or if that is nil, as many as the inputs can hold.
 func (p Plant) Plain(k linalg.Matrix, offset, point []float64, controlled []int) *law.Law {
 	if controlled == nil {
 		controlled = p.holdable(nil)
@@ -120,7 +121,7 @@ func (p Plant) stepWith(l *law.Law, fixed linalg.Matrix, share float64) (oversho
 	return overshoot, rise
 }
 
-// weigh does that for good, and completes the integrals.
+// weigh sets a law's setpoint weight, and completes its integrals.
 func (p Plant) weigh(l *law.Law, fixed linalg.Matrix, weight float64) {
 	const trackingOverRise = 4
 	if _, rise := p.stepWith(l, fixed, weight); l.Unwind.Rows > 0 {

@@ -11,8 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Holding returns the table that takes a law's feedforward from the linearised equilibria to the plant's own.
-// It is empty where those are the same, or the plant does not know them.
+// Holding returns the table that corrects a law's feedforward from the linearised equilibria to the plant's own. It is
+// empty where the two agree, or the plant does not know its equilibria.
 func (p Plant) Holding(l *law.Law) law.Table {
 	// slight is in standard deviations of the logs.
 	const slight = 1e-6
@@ -43,7 +43,7 @@ func (p Plant) Holding(l *law.Law) law.Table {
 		if held, isHeld := holder.Hold(linear, l.Controlled, moving); isHeld && inward != node {
 			floats.SubTo(own, held[:len(own)], linear[:len(own)])
 		} else {
-			// Where nothing holds the plant, the shift stays that of the last setpoint on the way there.
+			// Where no input holds the plant, the shift stays as at the last setpoint on the way there.
 			copy(own, fill(inward))
 		}
 		return own
@@ -57,8 +57,8 @@ func (p Plant) Holding(l *law.Law) law.Table {
 	return t
 }
 
-// axes are fine about the design's setpoints, and grow coarser away from them.
-// One reaches fifty standard deviations of the logs.
+// axes returns the table's nodes, which are fine about the design's setpoints and grow coarser away from them. A single
+// axis reaches fifty standard deviations of the logs.
 func (p Plant) axes(l *law.Law) linalg.Matrix {
 	const mostNodes, mostOnASide, furthest = 1100, 128, 4.6
 	half := min(max(int(math.Pow(mostNodes, 1/float64(len(l.Controlled)))-1)/2, 1), mostOnASide)

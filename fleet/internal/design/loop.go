@@ -17,7 +17,7 @@ import (
 )
 
 // linear returns a law within its limits and with the disturbances still, as [A B; C D] from the measurements and then
-// the setpoints to the inputs. Its state is the rest of z. That holds the controller's own commands, whatever reaches
+// the setpoints to the inputs. Its state is the rest of z, which holds the controller's own commands, whatever reaches
 // the plant.
 func linear(l *law.Law) (whole linalg.Matrix, states int) {
 	states = l.FirstInput() - l.States
@@ -101,13 +101,13 @@ func (p Plant) sensitivity(controller control.System) ([]control.Pole, []*mat.CD
 // Regulator is a controller, and what it does to the fitted plant.
 type Regulator struct {
 	*law.Law
-	// Q and R are empty for a PID, and Tuning is nil for any other.
+	// Q and R are empty for a PID, and Tuning is nil for any other controller.
 	Q, R   linalg.Matrix
 	Tuning *Tuning
-	// Gentler is the share of its integral gain that a PID gave up, to be vouched for.
-	// Dearer is the factor on an LQR's default R that did so, or 0.
-	Gentler, Dearer float64
-	Poles           []control.Pole
+	// Gentler is the share of its integral gain that a PID gave up to be vouched for. RFactor is the factor by which an
+	// LQR's default R was raised to that end, or 0.
+	Gentler, RFactor float64
+	Poles            []control.Pole
 	// Margins and Sensitivities have an entry per input, and Steps one per setpoint.
 	Margins       []control.Margin
 	Sensitivities []float64

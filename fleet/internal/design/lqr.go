@@ -18,9 +18,9 @@ import (
 // usableSensitivity is the peak up to which a loop needs neither another observer nor slower integrals.
 const usableSensitivity = 1.6
 
-// LQR weighs the measured columns by q and the inputs by r, or by one over their variances where those are absent.
-// The setpoint holds columns by name or glob, and the columns in integral get integral action.
-// Where no r is given, the inputs are made dearer if that lets the loop be vouched for.
+// LQR weighs the measured columns by q and the inputs by r, or by one over their variances where those are absent. The
+// setpoint holds columns by name or glob, and the columns in integral get integral action. Where no r is given, R is
+// raised if that lets the loop be vouched for.
 func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int) (*Regulator, error) {
 	const dearer, tries = 3, 6
 	first, err := p.regulator(q, r, setpoint, integral)
@@ -34,14 +34,14 @@ func (p Plant) LQR(q, r mat.Matrix, setpoint map[string]float64, integral []int)
 		factor *= dearer
 		g, err := p.regulator(q, first.R.Clone().Scale(factor).Dense(), setpoint, integral)
 		if err == nil && p.vouch(g).Doubts == nil {
-			g.Dearer = factor
+			g.RFactor = factor
 			return g, p.assess(g)
 		}
 	}
 	return first, nil
 }
 
-// regulator has no figures or verdict yet.
+// regulator returns the LQR, with no figures or verdict yet.
 func (p Plant) regulator(q, r mat.Matrix, setpoint map[string]float64, integral []int) (*Regulator, error) {
 	n, inputs := len(p.Layout.States), len(p.Layout.Inputs)
 	var read argument.Reader
@@ -102,19 +102,19 @@ type regulation struct {
 	q, r       linalg.Matrix
 	point      []float64
 	controlled []int
-	// loads are those for which observers are tried, in turn.
+	// loads are the sizes of load for which observers are tried, in turn.
 	loads []float64
 }
 
 // optimum is a regulator on the plant's state and then the integrals.
 type optimum struct {
 	control.Regulator
-	// b is the B of those together.
+	// b is the B of the state and the integrals together.
 	b linalg.Matrix
 }
 
-// optimal weighs each controlled column's sum over the samples as the column itself times the square of a rate.
-// Nil gives no integrals.
+// optimal solves the LQR. It weighs each controlled column's integral as the column itself, times the square of a rate.
+// With no rates there are no integrals.
 func (d regulation) optimal(rates []float64) (optimum, error) {
 	size, held := d.A.Rows, d.controlled[:len(rates)]
 	a := linalg.BlockDiagonal(d.A, linalg.Identity(len(held)))
@@ -168,8 +168,8 @@ func (d regulation) lawOf(o optimum, observer linalg.Matrix) *law.Law {
 	return l
 }
 
-// bestObserved returns the law with the first observer that gives a usable peak of sensitivity, or else about the
-// lowest, and that peak.
+// bestObserved returns the law with the first observer whose peak sensitivity is usable, or else about the lowest, and
+// that peak.
 func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 	const worthMoreNoise = 0.9
 	n := len(d.Layout.States)
@@ -188,7 +188,7 @@ func (d regulation) bestObserved(o optimum) (best *law.Law, least float64) {
 	return best, least
 }
 
-// sharesOfLoad returns, for each setpoint, how much a stable loop takes up of a steady load on the inputs that hold it.
+// sharesOfLoad returns, for each setpoint, the share of a steady load on its inputs that a stable loop rejects.
 func (d regulation) sharesOfLoad(l *law.Law) []float64 {
 	shares := slices.Repeat([]float64{1}, len(l.Controlled))
 	s, _ := loop.InputSensitivity(d.System(0), Controller(l, 0))
@@ -205,8 +205,8 @@ func (d regulation) sharesOfLoad(l *law.Law) []float64 {
 	return shares
 }
 
-// stiffened lowers R until the loop takes up most of a load by itself, as far as its margins allow. The default weights
-// leave a stable plant nearly to its own pace, and integrals can be no faster than the loop around them.
+// stiffened lowers R until the loop rejects most of a load with no integrals, as far as its margins allow. The default
+// weights leave a stable plant nearly at its own pace, and integrals can be no faster than the loop around them.
 func (d regulation) stiffened(o optimum) optimum {
 	const mostOfLoad, cheaper, tries = 2.0 / 3, 0.5, 6
 	l, _ := d.bestObserved(o)
@@ -226,8 +226,8 @@ func (d regulation) stiffened(o optimum) optimum {
 	return o
 }
 
-// withIntegrals makes them about as fast as the loop without them follows a setpoint, or slower where that would cost
-// it its margins.
+// withIntegrals adds integrals that are about as fast as the loop follows a setpoint without them, or slower where that
+// would cost its margins.
 func (d regulation) withIntegrals(without optimum) (*law.Law, error) {
 	const rateOverSettling, slower, tries, allowedRise = 3, 0.5, 5, 1.15
 	plain, peak := d.bestObserved(without)

@@ -32,14 +32,14 @@ type Tuning struct {
 	IsGiven bool
 }
 
-// DerivativeOverFilter bounds the gain on noise at so many times the proportional one.
+// DerivativeOverFilter bounds the gain on noise to so many times the proportional gain.
 const DerivativeOverFilter = 10
 
-// derivativeShares are those of the integral time that are tried.
-// More would give the controller a notch, and a load a ringing answer.
+// derivativeShares are the ratios of derivative time to integral time that are tried. A larger one would give the
+// controller a notch, and the response to a load would ring.
 var derivativeShares = []float64{0, 0.005, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35}
 
-// response is that of its K(z) with a gain of 1, where back is 1/z.
+// response returns the tuning's K(z) with a Gain of 1, where back is 1/z.
 func (t Tuning) response(back complex128) complex128 {
 	difference := 1 - back
 	return 1 + complex(1/t.Integral, 0)/difference +
@@ -81,7 +81,7 @@ func (p Plant) tunerFor(l Request) (*tuner, error) {
 	return t, nil
 }
 
-// tune also returns the share of the integral gain that caution cost.
+// tune returns the best tuning, and the share of its integral gain that caution cost.
 func (t *tuner) tune() (best Tuning, gentler float64, _ error) {
 	stiffest, found := t.search()
 	if !found {
@@ -102,7 +102,8 @@ func (t *tuner) vouches(tuning Tuning) bool {
 	return t.vouch(&Regulator{Law: t.bareLaw(tuning), Tuning: &tuning}).Doubts == nil
 }
 
-// gentled lowers a tuning's gain until it holds, or returns 0 if it would have to go under some least.
+// gentled lowers a tuning's gain until it holds across the plant's uncertainty. It returns 0 if the gain would fall
+// under least.
 func (t *tuner) gentled(tuning Tuning, least float64) float64 {
 	const gentler, steps, halvings = 0.7, 16, 5
 	holds, gain, failing := t.holding(tuning), tuning.Gain, tuning.Gain
@@ -178,7 +179,7 @@ func (t *tuner) search() (best Tuning, found bool) {
 		slices.SortStableFunc(all, byLeastError)
 		for tried := 0; len(all) > 0 && all[0].leastError() < least && tried < mostTried; {
 			next := all[0]
-			// Caution is dear, and only lowers a gain, so it waits until a tuning has come to the front.
+			// Checking the uncertainty is slow, and only lowers a gain, so it waits until a tuning has come to the front.
 			if all = all[1:]; t.isCautious && !next.isGentled {
 				if next.Gain, next.isGentled = t.gentled(next.Tuning, next.lowest), true; math.Abs(next.Gain) > next.lowest {
 					at, _ := slices.BinarySearchFunc(all, next, byLeastError)
@@ -206,16 +207,16 @@ type proposal struct {
 	isGentled bool
 }
 
-// leastError is what the error after a unit load sums to, and so a bound on its cost.
+// leastError is the integral of the error after a unit load, and so a lower bound on the tuning's cost.
 func (p proposal) leastError() float64 { return math.Abs(p.Integral / p.Gain) }
 
 func byLeastError(a, b proposal) int { return cmp.Compare(a.leastError(), b.leastError()) }
 
-// span is gains, from one to another.
+// span is a range of gains.
 type span struct{ from, to float64 }
 
-// boldest returns a shape with the greatest gain of each span that the limit allows.
-// The loop is stable on all of a span, or on none.
+// boldest returns a shape of PID with the greatest gain of each span that the limit allows. The loop is stable on all
+// of a span, or on none of it.
 func (t *tuner) boldest(shape Tuning) (all []proposal) {
 	for _, sign := range []float64{1, -1} {
 		var barred []span
@@ -251,8 +252,8 @@ func appendNegative(spans []span, a, b, c float64) []span {
 	return spans
 }
 
-// costOf returns the summed absolute error after a unit step of load, in the worst plant. What swings back past the
-// setpoint counts several times, since a step of the setpoint overshoots by just that share however it is weighed.
+// costOf returns the summed absolute error after a unit step of load, in the worst plant. Error that swings back past
+// the setpoint counts several times, since a setpoint step overshoots by that share whatever its weight.
 func (t *tuner) costOf(tuning Tuning) (cost float64, stable bool) {
 	const swingWeight = 3
 	for _, plant := range t.all() {
@@ -279,7 +280,7 @@ func (p Plant) load(controller control.System, tuning Tuning) (_ control.StepInf
 	return infos[tuning.Output][tuning.Input], true
 }
 
-// remedy names the least change that gives a loop, where there is none.
+// remedy names the least change of settings that gives a loop, where there is none.
 func (t tuner) remedy() string {
 	limit, shares := t.limit, t.shares
 	for _, t.shares = range [][]float64{shares, derivativeShares} {
@@ -297,8 +298,8 @@ func (t tuner) remedy() string {
 	return "use [LQRSettings.Integral]"
 }
 
-// cautious returns the stiffest tuning that is vouched for, or else the stiffest that holds, or else the one that it is
-// given.
+// cautious returns the stiffest tuning that is vouched for, or else the stiffest that holds across the uncertainty, or
+// else the one that it is given.
 func (t tuner) cautious(best Tuning) (_ Tuning, isVouched bool) {
 	const gentler, tries = 0.7, 8
 	t.isCautious = true
@@ -326,8 +327,8 @@ type Request struct {
 	Setpoint map[string]float64
 }
 
-// holding returns a test of a shape's gain: that each plant's peak sensitivity stays near its own across its
-// uncertainty. A verdict looks at other angles, so it leaves a little room.
+// holding returns a test of a shape's gain: that each plant's peak sensitivity stays near its nominal value across its
+// uncertainty. A verdict looks at other angles, so the test leaves a little room.
 func (t *tuner) holding(shape Tuning) func(gain float64) bool {
 	const room = 0.99
 	var units []structure.Response

@@ -15,7 +15,7 @@ func (t Tuning) integrals() int {
 	return 1
 }
 
-// bareLaw has only the feedback.
+// bareLaw returns a tuning's law with only its feedback.
 func (t *tuner) bareLaw(tuning Tuning) *law.Law {
 	l, name := t.blankLaw(t.point, []int{t.output}, nil), t.Layout.States[t.output]
 	if tuning.Derivative > 0 {
@@ -38,8 +38,7 @@ func (t *tuner) bareLaw(tuning Tuning) *law.Law {
 	return l
 }
 
-// unweighed returns the law with the whole of its setpoint's proportional action, and the integral's, which is never
-// weighed.
+// unweighed returns the law with a setpoint weight of 1, and the integral's feedforward, which is never weighed.
 func (t *tuner) unweighed(tuning Tuning) (l *law.Law, fixed linalg.Matrix) {
 	l = t.bareLaw(tuning)
 	t.complete(l, tuning.integrals(), []int{t.input})

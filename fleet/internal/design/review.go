@@ -11,15 +11,15 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Verdict is that on a design's law, wherever it came from.
+// Verdict judges a design's law, wherever it came from.
 func (p Plant) Verdict(g *Regulator) structure.Verdict {
 	verdict := p.vouch(g)
 	verdict.Doubts = slices.Concat(verdict.Doubts, p.extrapolation(g.Point), p.Jump())
 	return verdict
 }
 
-// Disagreement returns an error unless the parts of a saved design follow from each other, as they do until one is
-// edited.
+// Disagreement returns an error unless the parts of a saved design follow from each other, as they do until one of them
+// is edited.
 func (p Plant) Disagreement(g *Regulator) error {
 	setpoint := map[string]float64{}
 	for i, name := range p.Layout.Columns() {

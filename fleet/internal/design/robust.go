@@ -11,25 +11,25 @@ import (
 
 const (
 	// A plant's uncertainty is its response within so many standard errors, which a tenth of plants pass on the worse
-	// side. Across it, the peak sensitivity of a loop that is vouched for rises by at most mostRise. That of an
-	// unstable plant is high in any design, and may rise by unstableRise.
+	// side. Across it, the peak sensitivity of a loop that is vouched for rises by at most the factor mostRise. An
+	// unstable plant's peak is high in any design, and may rise by unstableRise.
 	uncertainty            = 1.28
 	mostRise, unstableRise = 1.25, 2
-	// mostPeak is that of a PID which is vouched for.
+	// mostPeak is the highest peak sensitivity of a PID that is vouched for.
 	mostPeak = 3
 	// leastTiming is the standard error of a dead time, in samples, that no log goes under: it does not say when in its
 	// row a value held.
 	leastTiming = 0.25
 )
 
-// withTiming returns a response with some radians added to the error of its phase.
-// No turn moves it by over twice its size.
+// withTiming returns a response with some radians added to the error of its phase. No phase error moves it by over
+// twice its size.
 func withTiming(g structure.Gain, radians float64) structure.Gain {
 	g.Add(g.Value * complex(0, min(radians, 2)))
 	return g
 }
 
-// around has points on the unit circle.
+// around has points on the unit circle, for the edge of an error's ellipse.
 var around = func() (points [12]complex128) {
 	for i := range points {
 		points[i] = cmplx.Rect(1, 2*math.Pi*float64(i)/float64(len(points)))
@@ -40,10 +40,10 @@ var around = func() (points [12]complex128) {
 // squared is |z|², which is several times as quick as cmplx.Abs.
 func squared(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
 
-// worstSensitivity returns the largest |1/(1 + L)| within so many standard errors of a loop's gain, or any bound on it
-// that is under enough.
+// worstSensitivity returns the largest |1/(1 + L)| within so many standard errors of a loop's gain. To save time it may
+// return any upper bound that is under enough.
 //
-// Where L is small its error adds to it, and where it is large the error adds to 1/L: a slow pole that is unsure leaves
+// Where L is small its error adds to L, and where L is large the error adds to 1/L: a slow pole that is unsure leaves
 // the gain unbounded, and the loop none the worse. So a relative error δ is shared between the two.
 func worstSensitivity(l structure.Gain, deviations, enough float64) float64 {
 	size := math.Sqrt(squared(l.Value))
@@ -75,7 +75,7 @@ type rise struct {
 	input             int
 }
 
-// riseOf breaks the loop at each input in turn. It returns the one whose peak rises by the largest ratio.
+// riseOf breaks the loop at each input in turn, and returns the input whose peak rises by the largest ratio.
 func (p Plant) riseOf(controller control.System, isPID bool) (largest rise, _ error) {
 	poles, sensitivities, err := p.sensitivity(controller)
 	if err != nil {
@@ -120,13 +120,13 @@ func (p Plant) riseOf(controller control.System, isPID bool) (largest rise, _ er
 	return largest, err
 }
 
-// timing returns the standard error of an input's dead time that its response does not hold, in samples.
+// timing returns the standard error of an input's dead time, in samples, beyond what its response's uncertainty holds.
 func (p Plant) timing(input int, isPID bool) (samples float64) {
 	if isPID {
 		samples = leastTiming
 	}
-	if p.Leeway != nil {
-		samples += float64(max(p.Leeway[input], 0))
+	if p.DelaySlack != nil {
+		samples += float64(max(p.DelaySlack[input], 0))
 	}
 	return samples
 }

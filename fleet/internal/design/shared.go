@@ -12,8 +12,9 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-// SharedPID returns the stiffest tuning that serves each of some plants as [Plant.PID] would ask, and the place of the
-// one that limits it. Few plants ever do, so it tunes for those that have been found to, until no other is short.
+// SharedPID returns the stiffest tuning that meets [Plant.PID]'s limits on each of some plants, and the index of the
+// plant that limits it. Few plants ever do, so it tunes for those found so far, and adds the worst of the rest until
+// none falls short.
 func SharedPID(ctx context.Context, plants []Plant, l Request) (best Tuning, limiting int, _ error) {
 	// The search meets the limit at its own angles, to rounding.
 	const slack = 1.001

@@ -7,8 +7,8 @@ import (
 	"github.com/kindred/kindred/internal/fault"
 )
 
-// Linearized returns the linear plant about the equilibrium that meets a setpoint. That is found by Newton's method
-// from the logs' mean, and is its Near. After an error the plant is linearised at that mean.
+// Linearized returns the linear plant about the equilibrium that meets a setpoint, and sets its Near to that. The
+// equilibrium is found by Newton's method from the logs' mean. After an error the plant is linearised at that mean.
 func (p Plant) Linearized(setpoint map[string]float64) (Plant, error) {
 	const mostSteps, settled = 100, 1e-9
 	if tangent, _ := p.Fit.Tangent(p.Mean, nil); tangent == nil {

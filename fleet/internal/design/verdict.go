@@ -41,7 +41,8 @@ func (p Plant) extrapolation(point []float64) []string {
 		math.Abs(distances[worst]))}
 }
 
-// vouch gives the verdict on a design: that of Judge, and then whether it stays as good as it looks.
+// vouch gives the verdict on a design: first Judge's, and then whether its peak sensitivity holds across the plant's
+// uncertainty.
 func (p Plant) vouch(g *Regulator) structure.Verdict {
 	controller, allowed, isGiven := Controller(g.Law, p.Dt), mostRise, g.Tuning != nil && g.Tuning.IsGiven
 	if isGiven {

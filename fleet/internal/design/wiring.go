@@ -17,7 +17,7 @@ import (
 type Wiring struct {
 	// sensed maps the plant's states to the expert's, and driven the expert's actions to the plant's inputs.
 	sensed, driven linalg.Matrix
-	// inputs holds the place of each action among the plant's inputs.
+	// inputs has the index of each action among the plant's inputs.
 	inputs []int
 	dt     float64
 }
@@ -27,7 +27,7 @@ type Signals struct {
 	datasets.Columns
 	Units map[string]string
 	Dt    float64
-	// Setpoints are an expert's, by name. The loop holds them still.
+	// Setpoints are an expert's setpoint columns, by name. The loop holds them still.
 	Setpoints map[string]string
 }
 
@@ -140,7 +140,7 @@ func CostRatio(truth *datasets.TruePlant, controller control.System) (float64, e
 	return own / experts, nil
 }
 
-// Seen returns a plant from the expert's actions to its states.
+// Seen returns the plant as the expert sees it, from the expert's actions to its states.
 func (w Wiring) Seen(plant control.System) (a, b, c linalg.Matrix) {
 	a, c = linalg.From(plant.A), w.sensed
 	if !linalg.Absent(plant.C) {

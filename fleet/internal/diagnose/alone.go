@@ -7,7 +7,7 @@ func alone(e *Evidence) string {
 	if !e.Estimate.Alone || e.found.Has(Outlier) {
 		return ""
 	}
-	if e.OnRows.Leads > 0 {
+	if e.PEM.Leads > 0 {
 		return "fitted alone, since one or two plants are no fleet to learn from"
 	}
 	return "fitted alone by least squares, since one or two plants are no fleet to learn from"

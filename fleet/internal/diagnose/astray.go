@@ -9,12 +9,12 @@ import (
 // Astray is for a plant that, simulated on the logged inputs, does not move as its logs do.
 const Astray Code = "astray"
 
-func (e *Evidence) stray() *structure.Stray {
+func (e *Evidence) stray() *structure.GainMismatch {
 	// Under feedback the inputs cancel the noise, so even the true plant's free run would stray.
-	if e.Following.Settles && !Answers(e.Motions, e.Autocorrelation) {
-		return e.Following.Free
+	if e.Simulation.Settles && !ShowsFeedback(e.Motions, e.Autocorrelation) {
+		return e.Simulation.Free
 	}
-	return e.Following.Short
+	return e.Simulation.Short
 }
 
 // IsOpposite reports whether the logs move the opposite way from the fit.

@@ -6,7 +6,7 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Borrowed is [Unidentifiable] for a newcomer whose fleet was well excited, so that B comes from that alone.
+// Borrowed is [Unidentifiable] for a newcomer whose fleet was well excited, so that its B comes from the fleet alone.
 const Borrowed Code = "borrowed"
 
 func borrowed(e *Evidence) string {
@@ -14,7 +14,7 @@ func borrowed(e *Evidence) string {
 	if inputs == nil {
 		return ""
 	}
-	if len(e.Untold()) < len(e.Excitations) {
+	if len(e.UnidentifiedInputs()) < len(e.Excitations) {
 		why.remedy += "; a PID on another input does not need that"
 	}
 	return fmt.Sprintf("what %s does comes only from the fleet, since in this plant's logs it %s; to confirm it, %s",

@@ -12,7 +12,7 @@ const Coloured Code = "coloured"
 const (
 	// SmallCorrelation still counts as white: no finite number of lags makes a noisy plant's residuals exactly so.
 	SmallCorrelation = 0.15
-	// ownRowsCorrelation is what a fit leaves in its residuals by leaning toward its own rows.
+	// ownRowsCorrelation is the correlation that a fit leaves in its residuals by leaning toward its own rows.
 	ownRowsCorrelation = 0.05
 )
 
@@ -22,7 +22,7 @@ type Whiteness struct {
 	White              bool
 }
 
-// WhitenessOf is zero if there were no residuals.
+// WhitenessOf judges a correlation. It returns the zero value if there were no residuals.
 func WhitenessOf(c moments.Correlation) Whiteness {
 	if c.Count == 0 {
 		return Whiteness{}
@@ -34,13 +34,13 @@ func WhitenessOf(c moments.Correlation) Whiteness {
 func coloured(e *Evidence) string {
 	const meaning = "the residuals are not white, so the model misses some memory, and "
 	switch own, fleet := WhitenessOf(e.Autocorrelation), e.Fleet.Whiteness; {
-	case fleet.White && own.White, e.OnRows.Leads > 1, e.OnRows.Regression, e.allowsForFlaws():
+	case fleet.White && own.White, e.PEM.Leads > 1, e.PEM.Regression, e.allowsForModelError():
 		return ""
 	case (fleet.Limit == 0 || own.Limit == 0) && !e.Sensors.Corrected:
 		return "an earlier release made the summaries with no rows, so whether the residuals are white is unknown, " +
 			"and error bars are withheld; " +
 			"summarise again to have them"
-	case e.OnRows.Order > 0:
+	case e.PEM.Order > 0:
 		return meaning +
 			"neither its error bars nor a gain from it can be trusted; the plant may be nonlinear or change over time, " +
 			"an input may be missing, or it may need a higher [Settings.Order]"
@@ -63,5 +63,5 @@ func coloured(e *Evidence) string {
 		"or hidden states with [Settings.Outputs]"
 }
 
-// AreFew reports whether so many of a fleet's plants are no more than a test at 5% picks out.
+// AreFew reports whether so many of a fleet's plants are no more than a test at 5% picks out by chance.
 func AreFew(some, all int) bool { return 20*some <= all }

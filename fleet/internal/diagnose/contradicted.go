@@ -11,22 +11,22 @@ import (
 // They are left out, but nothing shows which side is right.
 const Contradicted Code = "contradicted"
 
-// Denial names such a run, and one that it contradicts.
-type Denial struct {
+// Contradiction names such a run, and a run that it contradicts.
+type Contradiction struct {
 	Run, Other string
 	screen.Effect
 	Ratio float64
 }
 
 func contradicted(e *Evidence) string {
-	if len(e.Denials) == 0 {
+	if len(e.Contradictions) == 0 {
 		return ""
 	}
 	var runs []string
-	for _, d := range e.Denials {
+	for _, d := range e.Contradictions {
 		runs = append(runs, d.Run)
 	}
-	first := e.Denials[0]
+	first := e.Contradictions[0]
 	how, check := "the opposite way from", "the wiring"
 	if first.Ratio > 0 {
 		how, check = fmt.Sprintf("%.2g times as far as in", first.Ratio), "the units"

@@ -31,8 +31,8 @@ func DelayOf(layout regressor.Layout, c moments.DelayedCorrelation) *Delay {
 }
 
 // FaintDelayOf finds the delay of a slow plant, whose response is spread too thinly for [DelayOf]. The residuals must
-// still follow the drive beyond chance, and most of its weight must lie past the fit's lags once what those leave out
-// is put back.
+// still follow the drive beyond chance. And with the unmodelled dynamics put back, most of the drive's weight must lie
+// past the fit's lags.
 func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c moments.DelayedCorrelation) *Delay {
 	const leastStandardErrors = 5
 	if c.Steps >= unmodelled.Lags || c.Size*math.Sqrt(float64(c.Count)) < leastStandardErrors {
@@ -51,16 +51,16 @@ func FaintDelayOf(fit arx.Fit, unmodelled *arx.Unmodelled, c moments.DelayedCorr
 
 func delayed(e *Evidence) string {
 	delay := cmp.Or(e.Fleet.Delay, DelayOf(e.Layout, e.Delay))
-	if late := e.Following.Late; delay == nil && late != nil {
+	if late := e.Simulation.Late; delay == nil && late != nil {
 		delay = &Delay{e.Layout.Inputs[late.Input], late.Steps}
 	}
-	// A physical model under sensor noise leaves every kind of memory, and is doubted as coloured.
+	// Under sensor noise a physical model leaves every kind of correlation, and is doubted as coloured.
 	if delay == nil || e.Sensors.Corrected || e.found.Has(Misaligned) ||
-		e.allowsForFlaws() && (!e.Newcomer || e.Fleet.Delay == nil) {
+		e.allowsForModelError() && (!e.Newcomer || e.Fleet.Delay == nil) {
 		return ""
 	}
 	remedy := fmt.Sprintf("fit with [Settings.Outputs], or with [Settings.Lags] %d or more", delay.Steps+1)
-	if e.OnRows.Order > 0 {
+	if e.PEM.Order > 0 {
 		return fmt.Sprintf("the errors still follow %s, most clearly from %s back, so its effect is wrong; "+
 			"the plant may be nonlinear, "+
 			"or need other [Settings.Delays] or a higher [Settings.Order]", delay.Input, words.Count(delay.Steps, "sample"))

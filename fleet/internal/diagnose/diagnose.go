@@ -78,7 +78,7 @@ type Warning struct {
 // Warnings have each code at most once.
 type Warnings []Warning
 
-// Has reports whether one has the code.
+// Has reports whether any warning has the code.
 func (w Warnings) Has(code Code) bool {
 	return slices.ContainsFunc(w, func(warning Warning) bool { return warning.Code == code })
 }
@@ -91,9 +91,9 @@ type Evidence struct {
 	Fleet   Fleet
 	// Newcomer says that the plant had no part in the fleet.
 	Newcomer bool
-	// FromOutputs says that the measured columns were given as outputs, so that no advice asks for that again.
+	// FromOutputs says that the measured columns were given as outputs, so no advice should ask for that.
 	FromOutputs bool
-	Following   structure.Following
+	Simulation  structure.SimulationCheck
 
 	Estimate repr.Estimate
 	moments.Finding
@@ -104,11 +104,11 @@ type Evidence struct {
 	Sensors    Sensors
 	Saturation Saturation
 	// Screened holds what screening found in each run, and Repeats those runs whose rows another has too.
-	Screened []screen.Run
-	Repeats  []Repeat
-	Denials  []Denial
-	Stream   Stream
-	OnRows   OnRows
+	Screened       []screen.Run
+	Repeats        []Repeat
+	Contradictions []Contradiction
+	Stream         Stream
+	PEM            PEMEvidence
 
 	found Warnings
 }
@@ -120,43 +120,43 @@ type Fleet struct {
 	Unexcited []string
 	// Delay is nil unless the residuals follow an input's past.
 	Delay *Delay
-	// IsWhiteAtOneStep says, of a regression that was fitted on rows, that the plants' own one-step fits leave white
+	// IsWhiteAtOneStep says, of a regression that was fitted by PEM, that the plants' own one-step fits leave white
 	// residuals.
 	IsWhiteAtOneStep bool
 }
 
-// OnRows is what is known of a fit on rows. It is zero for one from moments.
-type OnRows struct {
+// PEMEvidence is what is known of a fit by PEM. It is zero for a fit from moments.
+type PEMEvidence struct {
 	structure.Facts
-	// Leads is the length of its windows.
+	// Leads is the length of the fit's windows.
 	Leads int
-	// Excess is the RMS error of plants that were left out, over what their error bars allowed.
-	Excess float64
+	// ErrorRatio is the RMS error of plants that were left out, over what their error bars allowed.
+	ErrorRatio float64
 	// Disagreement is the most standard errors by which a regression's coefficient differs from the one-step fit's.
 	Disagreement float64
-	// Effects has, for each input, the standard errors by which the plant's own rows tell what it does.
-	// It is nil for a regression.
+	// Effects has, for each input, by how many standard errors the plant's own rows show its effect. It is nil for a
+	// regression.
 	Effects []float64
-	// Twins marks the inputs whose responses those rows would let change places. It may be nil if there are none.
-	Twins []bool
-	// Flaw is that of [structure.Plant].
-	Flaw                     float64
+	// ConfoundedInputs marks the inputs whose responses could change places. It may be nil if there are none.
+	ConfoundedInputs []bool
+	// RelativeModelError is as in [structure.Plant].
+	RelativeModelError       float64
 	Unsettled, LacksFriction bool
-	// Loads are the samples at which one seems to arrive.
+	// Loads are the samples at which an unlogged load seems to arrive.
 	Loads []int
 }
 
-// allowsForFlaws reports whether the fit's uncertainty has been widened by what its residuals show, which is then no
-// doubt. Under feedback, noise that the model misses biases it by an amount that nothing shows.
-func (e *Evidence) allowsForFlaws() bool {
-	return e.OnRows.Leads > 0 && !e.OnRows.Regression && e.OnRows.Flaw < structure.LargestFlaw &&
-		!Answers(e.Motions, e.Autocorrelation)
+// allowsForModelError reports whether the fit's uncertainty has been widened by what its residuals show, which is then
+// no doubt. Under feedback it cannot be: noise that the model misses biases the fit by an amount that nothing shows.
+func (e *Evidence) allowsForModelError() bool {
+	return e.PEM.Leads > 0 && !e.PEM.Regression && e.PEM.RelativeModelError < structure.LargestModelError &&
+		!ShowsFeedback(e.Motions, e.Autocorrelation)
 }
 
 // Warnings runs every test.
 func (e Evidence) Warnings() Warnings { return e.try(diagnoses) }
 
-// OfScreening runs those that need no fit: only the layout, the moments of z, and what screening found.
+// OfScreening runs the tests that need no fit, but only the layout, the moments of z, and what screening found.
 func (e Evidence) OfScreening() Warnings {
 	needsFit := func(d diagnosis) bool {
 		return !slices.Contains([]Code{Wild, Unconfirmed, Repeated, Contradicted}, d.code)

@@ -8,14 +8,14 @@ const memoriesToClear = 15
 
 // Stream is what tracking has seen. It is zero for any other fit.
 type Stream struct {
-	// Continues says that it went on from an earlier fit.
+	// Continues says that tracking went on from an earlier fit.
 	Continues bool
 	// Memory is 0 if nothing is forgotten.
 	Memory int
 	// Drifted says that the plant left the fit that tracking began with, and Since counts the samples after that.
 	Drifted bool
 	Since   int
-	// Change says how, or is empty.
+	// Change says how the plant has changed, or is empty.
 	Change string
 }
 

@@ -55,27 +55,28 @@ func ExcitationsOf(layout regressor.Layout, samples int, mean []float64, covaria
 	return all
 }
 
-// tells reports whether the plant's own rows tell what an input does. That is read from the covariance of its fit. For
-// a regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
-func (e *Evidence) tells(input int) bool {
-	if e.OnRows.Effects != nil {
-		return e.OnRows.Effects[input] >= structure.LeastEffect && !e.isConfused(input)
+// identifies reports whether the plant's own rows show what an input does, by the covariance of its fit. For a
+// regression the share of the input that is free says the same, since the covariance is the inverse of the moments.
+func (e *Evidence) identifies(input int) bool {
+	if e.PEM.Effects != nil {
+		return e.PEM.Effects[input] >= structure.LeastEffect && !e.isConfounded(input)
 	}
 	return e.Excitations[input].Sufficient()
 }
 
-// isConfused reports whether an input has a twin, and no fleet says which response is whose.
-func (e *Evidence) isConfused(input int) bool {
-	return e.OnRows.Twins != nil && e.OnRows.Twins[input] &&
+// isConfounded reports whether an input's response could change places with another's, with no fleet to say which is
+// whose.
+func (e *Evidence) isConfounded(input int) bool {
+	return e.PEM.ConfoundedInputs != nil && e.PEM.ConfoundedInputs[input] &&
 		(!e.Newcomer || e.found.Has(Alone) || slices.Contains(e.Fleet.Unexcited, e.Layout.Inputs[input]))
 }
 
-// MostlyUnexcited returns the inputs whose effect no more than half of the plants' rows tell.
+// MostlyUnexcited returns the inputs that at most half of the plants' rows identify.
 func MostlyUnexcited(plants []Evidence) (unexcited []string) {
 	for i, input := range plants[0].Excitations {
 		lacking := 0
 		for _, plant := range plants {
-			if !plant.tells(i) {
+			if !plant.identifies(i) {
 				lacking++
 			}
 		}
@@ -86,13 +87,13 @@ func MostlyUnexcited(plants []Evidence) (unexcited []string) {
 	return unexcited
 }
 
-// lackingExcitation returns the inputs whose effect the plant's logs cannot tell: those that the
-// fleet cannot stand in for, and those that it can.
+// lackingExcitation returns the inputs that the plant's logs do not identify: first those that the fleet cannot stand
+// in for, and then those that it can.
 func lackingExcitation(e *Evidence) (unknown, borrowed []string, why lack) {
 	for i, input := range e.Excitations {
 		fleetKnows := !slices.Contains(e.Fleet.Unexcited, input.Input)
 		switch {
-		case e.tells(i) && (fleetKnows || !input.Partial || e.OnRows.Effects != nil):
+		case e.identifies(i) && (fleetKnows || !input.Partial || e.PEM.Effects != nil):
 			continue
 		case e.Newcomer && fleetKnows && !e.found.Has(Alone):
 			borrowed = append(borrowed, input.Input)
@@ -117,7 +118,7 @@ func lackOf(e *Evidence, input int) lack {
 	// An input is smooth if its own past leaves under this share of it, and answers the plant if that share follows the
 	// residuals.
 	const smoothShare, feedbackCorrelation = 0.1, 0.4
-	if e.isConfused(input) {
+	if e.isConfounded(input) {
 		return lack{
 			"moves just as another input does, and the plant answers only after both have moved",
 			"step one input, and wait for the answer before you step the next",
@@ -146,20 +147,20 @@ func lackOf(e *Evidence, input int) lack {
 	}
 }
 
-// largerSteps says which would put an input's effect twice as many standard errors from zero as it needs.
+// largerSteps says which steps would put an input's effect twice as many standard errors from zero as it needs.
 func (e *Evidence) largerSteps(input int) string {
 	const held = ", each held until the plant settles"
-	if e.OnRows.Effects == nil {
+	if e.PEM.Effects == nil {
 		return " that are larger" + held
 	}
 	return fmt.Sprintf(" that are at least %.0f times as large%s",
-		math.Ceil(2*structure.LeastEffect/max(e.OnRows.Effects[input], 1)), held)
+		math.Ceil(2*structure.LeastEffect/max(e.PEM.Effects[input], 1)), held)
 }
 
-// Untold returns the inputs whose effect the plant's own rows do not tell.
-func (e *Evidence) Untold() (inputs []string) {
+// UnidentifiedInputs returns the inputs whose effect the plant's own rows do not show.
+func (e *Evidence) UnidentifiedInputs() (inputs []string) {
 	for i, input := range e.Excitations {
-		if !e.tells(i) {
+		if !e.identifies(i) {
 			inputs = append(inputs, input.Input)
 		}
 	}

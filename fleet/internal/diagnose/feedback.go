@@ -6,22 +6,22 @@ import (
 	"github.com/kindred/kindred/internal/moments"
 )
 
-// Feedback is for a fit over several steps on logs whose inputs answer the plant. Later inputs then tell of the noise
+// Feedback is for a fit over several steps on logs whose inputs respond to the plant. Later inputs then carry the noise
 // that a window is meant to be blind to. Such a fit predicts those logs well, but is not the plant: it can make an
-// unstable one stable.
+// unstable plant stable.
 const Feedback Code = "feedback"
 
-// mostDisagreement is how far a coefficient may lie from that of a one-step fit with white residuals, which has no such
-// bias. It is in that fit's standard errors, and allows for the other's being up to twice as large.
+// mostDisagreement is how far a coefficient may lie from a one-step fit with white residuals, which has no such bias.
+// It is in the one-step fit's standard errors, and allows for the other fit's being twice as large.
 const mostDisagreement = 8
 
 func feedback(e *Evidence) string {
 	// One step ahead, feedback biases only a regression whose errors have memory.
-	if e.OnRows.Leads == 0 || e.OnRows.Leads == 1 && (!e.OnRows.Regression || WhitenessOf(e.Autocorrelation).White) {
+	if e.PEM.Leads == 0 || e.PEM.Leads == 1 && (!e.PEM.Regression || WhitenessOf(e.Autocorrelation).White) {
 		return ""
 	}
-	disagrees := e.Fleet.IsWhiteAtOneStep && e.OnRows.Disagreement > mostDisagreement
-	answers := Answers(e.Motions, e.Autocorrelation)
+	disagrees := e.Fleet.IsWhiteAtOneStep && e.PEM.Disagreement > mostDisagreement
+	answers := ShowsFeedback(e.Motions, e.Autocorrelation)
 	if !disagrees && !answers {
 		return ""
 	}
@@ -36,8 +36,9 @@ func feedback(e *Evidence) string {
 		"but may be wrong about the plant itself; for a gain or for its poles, fit with [Settings.Horizon] 1"
 }
 
-// Answers reports whether some input follows the residuals by more than white ones would follow their own past.
-func Answers(motions []moments.DriveMotion, residuals moments.Correlation) bool {
+// ShowsFeedback reports whether some input follows the residuals by more than white residuals would follow their own
+// past.
+func ShowsFeedback(motions []moments.DriveMotion, residuals moments.Correlation) bool {
 	return slices.ContainsFunc(motions, func(motion moments.DriveMotion) bool {
 		return motion.Feedback > WhitenessOf(residuals).Limit
 	})

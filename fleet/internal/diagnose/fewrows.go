@@ -18,7 +18,7 @@ func fewRows(e *Evidence) string {
 	limit, tooFew := min(own.Limit, e.Fleet.Whiteness.Limit), false
 	if e.Estimate.Alone {
 		limit = own.Limit
-		tooFew = e.Samples < max(e.Layout.Width()+1, len(e.OnRows.Centre)/len(e.Layout.Outputs()))+fewestSpare
+		tooFew = e.Samples < max(e.Layout.Width()+1, len(e.PEM.Centre)/len(e.Layout.Outputs()))+fewestSpare
 	}
 	isExact := own.Correlation < exactCorrelation && e.Samples > e.Layout.Width()+2
 	if e.Stream.Continues || isExact || limit <= blindLimit && !tooFew {

@@ -6,9 +6,9 @@ import "fmt"
 const Loaded Code = "loaded"
 
 func loaded(e *Evidence) string {
-	if len(e.OnRows.Loads) == 0 {
+	if len(e.PEM.Loads) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("a load that is not logged seems to arrive near sample %d, "+
-		"and the fit leaves it out of the response", e.OnRows.Loads[0])
+		"and the fit leaves it out of the response", e.PEM.Loads[0])
 }

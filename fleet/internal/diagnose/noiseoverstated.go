@@ -5,7 +5,7 @@ const NoiseOverstated Code = "noise_overstated"
 
 // Sensors is what was done about sensor noise.
 type Sensors struct {
-	// Corrected says that its bias was removed, and Overstated that the logs had room for only part of the noise.
+	// Corrected says that the noise's bias was removed, and Overstated that the logs had room for only part of the noise.
 	Corrected, Overstated bool
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 )
 
-// Outlier is for logs far outside the fleet's. The learner finds those, since it must leave them out.
+// Outlier is for logs far outside the fleet's. The learner finds them, since it must leave them out.
 const Outlier Code = "outlier"
 
 // oddRunRatio is how many times further out than the most ordinary of a plant's runs one must be, to be named.

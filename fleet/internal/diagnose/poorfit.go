@@ -4,7 +4,7 @@ package diagnose
 const PoorFit Code = "poor_fit"
 
 func poorFit(e *Evidence) string {
-	if !e.Estimate.PoorFit || e.found.Has(Outlier) || e.allowsForFlaws() {
+	if !e.Estimate.PoorFit || e.found.Has(Outlier) || e.allowsForModelError() {
 		return ""
 	}
 	return "the fit predicts its own held-out rows over 5 times worse than is typical of the fleet; " +

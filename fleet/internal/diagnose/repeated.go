@@ -12,7 +12,7 @@ const Repeated Code = "repeated"
 // Repeat names such a run, and the other.
 type Repeat struct {
 	Run, Original string
-	// OtherPlant is the original's, or empty if that is this plant.
+	// OtherPlant is the plant of the original run, or empty if that is this plant.
 	OtherPlant string
 }
 

@@ -7,10 +7,10 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Stuck is for a state that never changes, or has stopped doing so.
+// Stuck is for a state that never changes, or has stopped changing.
 const Stuck Code = "stuck"
 
-// fewestStuckSamples is the least in which a sensor that works would be sure to move.
+// fewestStuckSamples is the fewest samples in which a working sensor would be sure to move.
 const fewestStuckSamples = 5
 
 func stuck(e *Evidence) string {

@@ -32,7 +32,7 @@ func unconfirmed(e *Evidence) string {
 		"empty any that is wrong, or name its value with [Files.Missing]", words.Count(count, "cell"), places)
 }
 
-// shareOf is a cell's in the scatter of its column, or 1 if that is no regressor.
+// shareOf returns a cell's share of its column's scatter, or 1 if the column is no regressor.
 func shareOf(e *Evidence, cell screen.Cell) float64 {
 	at := slices.Index(e.Layout.Entries(), regressor.Entry{Column: slices.Index(e.Layout.Columns(), cell.Column)})
 	if at < 0 || e.Samples == 0 {

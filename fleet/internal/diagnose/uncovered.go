@@ -6,13 +6,13 @@ import "fmt"
 // It takes the place of [Coloured], since such a fit leaves memory in its one-step residuals by design.
 const Uncovered Code = "uncovered"
 
-// mostExcess is the RMS error, over what the error bars allow, at which a 95% band holds only about 85%.
-const mostExcess = 1.35
+// mostErrorRatio is the RMS error, over what the error bars allow, at which a 95% band holds only about 85%.
+const mostErrorRatio = 1.35
 
 func uncovered(e *Evidence) string {
-	if e.OnRows.Excess <= mostExcess || e.allowsForFlaws() {
+	if e.PEM.ErrorRatio <= mostErrorRatio || e.allowsForModelError() {
 		return ""
 	}
 	return fmt.Sprintf("on held-out rows the errors are %.1f times what the error bars allow, so those are withheld; "+
-		"the plant may be nonlinear, or change from run to run", e.OnRows.Excess)
+		"the plant may be nonlinear, or change from run to run", e.PEM.ErrorRatio)
 }

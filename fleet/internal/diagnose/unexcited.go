@@ -12,9 +12,9 @@ import (
 const Unexcited Code = "unexcited"
 
 const (
-	// stillVariance is that of a direction which moves by a thousandth of its channels' spreads.
+	// stillVariance is the variance of a direction that moves by a thousandth of its channels' spreads.
 	stillVariance = 1e-6
-	// involvedShare is the part in such directions, beside the largest, for which a channel is named.
+	// involvedShare is the part that a channel must have in such directions, beside the largest part, to be named.
 	involvedShare = 0.01
 )
 

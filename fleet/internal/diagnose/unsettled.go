@@ -4,7 +4,7 @@ package diagnose
 const Unsettled Code = "unsettled"
 
 func unsettled(e *Evidence) string {
-	if !e.OnRows.Unsettled {
+	if !e.PEM.Unsettled {
 		return ""
 	}
 	return "the search for its parameters did not converge, so this may not be the best fit, " +

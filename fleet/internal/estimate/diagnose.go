@@ -20,18 +20,18 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.onRows != nil {
-		findings = p.withResidualsOnRows(findings)
+	if p.pemFits != nil {
+		findings = p.withPEMResiduals(findings)
 	}
 	p.widenRanges(findings)
-	following, err := p.following(ctx)
+	following, err := p.checkSimulations(ctx)
 	if err != nil {
 		return nil, err
 	}
 	evidence := make([]diagnose.Evidence, len(p.plants))
 	for i := range evidence {
 		evidence[i] = p.evidenceOn(i, findings.Plants[i])
-		evidence[i].Following = following[i]
+		evidence[i].Simulation = following[i]
 	}
 	if p.Fleet == nil {
 		p.judgeFleet(findings, evidence)
@@ -45,15 +45,15 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
-			Commands: screen.JoinCommands(e.Screened),
-			Untold:   e.Untold(), Memory: diagnose.WhitenessOf(e.Autocorrelation).Correlation, IsOpposite: e.IsOpposite(),
-			Leeway: e.Following.Leeway,
+			Commands:           screen.JoinCommands(e.Screened),
+			UnidentifiedInputs: e.UnidentifiedInputs(), Autocorrelation: diagnose.WhitenessOf(e.Autocorrelation).Correlation, IsOpposite: e.IsOpposite(),
+			DelaySlack: e.Simulation.DelaySlack,
 		}
-		if earlier := p.Sequel.joins(plants[i].Name); earlier != nil {
+		if earlier := p.Continuation.joins(plants[i].Name); earlier != nil {
 			plants[i].follows(earlier, p.newSamples[earlier.Name]+p.screened[earlier.Name].leftOut)
 		}
-		if p.onRows != nil {
-			plants[i].OnRows = &p.onRows[i]
+		if p.pemFits != nil {
+			plants[i].PEM = &p.pemFits[i]
 		}
 	}
 	if p.stream != nil && p.stream.Earlier.Samples > 0 {
@@ -87,20 +87,20 @@ func (p *pipeline) evidenceOn(plant int, finding moments.Finding) diagnose.Evide
 			Corrected: p.Sensors.Corrected(), Overstated: p.noiseRoom != nil && p.noiseRoom[plant] < 1,
 		},
 		Saturation: p.saturationOf(name, finding.Extremes), Screened: p.screened[name].runs,
-		Repeats: p.screened[name].repeats,
-		Denials: p.screened[name].denials,
+		Repeats:        p.screened[name].repeats,
+		Contradictions: p.screened[name].contradictions,
 	}
-	if p.onRows != nil {
-		own, method := p.onRows[plant], p.fleet.Methods.Methods[p.onRows[plant].Method]
-		e.OnRows = diagnose.OnRows{
-			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, Excess: method.Excess,
+	if p.pemFits != nil {
+		own, method := p.pemFits[plant], p.fleet.Methods.Methods[p.pemFits[plant].Method]
+		e.PEM = diagnose.PEMEvidence{
+			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, ErrorRatio: method.ErrorRatio,
 			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence,
-			Twins: own.Twins, Flaw: own.Plant.Flaw(), Loads: p.loads[name],
+			ConfoundedInputs: own.ConfoundedInputs, RelativeModelError: own.Plant.RelativeModelError(), Loads: p.loads[name],
 			LacksFriction: own.LacksFriction,
 		}
 	}
-	earlier := p.Sequel.joins(name)
-	if e.Stream = p.Sequel.History; p.stream != nil {
+	earlier := p.Continuation.joins(name)
+	if e.Stream = p.Continuation.History; p.stream != nil {
 		earlier = &p.stream.Earlier
 	}
 	e.Stream.Continues = earlier != nil && earlier.Samples > 0 && !earlier.Warnings.Has(diagnose.FewRows)
@@ -110,14 +110,14 @@ func (p *pipeline) evidenceOn(plant int, finding moments.Finding) diagnose.Evide
 	return e
 }
 
-// withResidualsOnRows puts those of the fits in the place of the baselines', unless the fits are regressions and were
+// withPEMResiduals replaces the baselines' residuals by those of the PEM fits, unless the fits are regressions and were
 // checked themselves. Any other structure finds its own dead times, so none of its inputs is misaligned.
-func (p *pipeline) withResidualsOnRows(findings moments.Findings) moments.Findings {
+func (p *pipeline) withPEMResiduals(findings moments.Findings) moments.Findings {
 	if p.fleet.Methods.Chosen().Facts().Regression {
 		return findings
 	}
 	all := moments.Findings{Plants: findings.Plants}
-	for i, own := range p.onRows {
+	for i, own := range p.pemFits {
 		left, finding := own.Residuals, &all.Plants[i]
 		finding.Autocorrelation, finding.Delay = left.Largest(), left.Cross.Clearest(p.Layout.Lags)
 		finding.Motions, finding.Alignment = left.Motions, moments.Alignment{}
@@ -143,14 +143,14 @@ func (p *pipeline) judgeFleet(findings moments.Findings, evidence []diagnose.Evi
 	}
 }
 
-// following has each plant's fit simulated on its own rows.
-// A stream's fit may rest on other rows than those that it keeps.
-func (p *pipeline) following(ctx context.Context) ([]structure.Following, error) {
-	all, layout := make([]structure.Following, len(p.plants)), p.layout()
-	for i, own := range p.onRows {
-		all[i] = own.Following
+// checkSimulations simulates each plant's fit on its own rows. A stream is left out, since its fit may rest on other
+// rows than it keeps.
+func (p *pipeline) checkSimulations(ctx context.Context) ([]structure.SimulationCheck, error) {
+	all, layout := make([]structure.SimulationCheck, len(p.plants)), p.layout()
+	for i, own := range p.pemFits {
+		all[i] = own.Simulation
 	}
-	if p.onRows != nil || p.stream != nil || p.Layout.Kind == datasets.Imitation {
+	if p.pemFits != nil || p.stream != nil || p.Layout.Kind == datasets.Imitation {
 		return all, nil
 	}
 	return ask.Each(ctx, p.logged(), func(i int) simulation {
@@ -161,6 +161,6 @@ func (p *pipeline) following(ctx context.Context) ([]structure.Following, error)
 // simulation asks a plant how a regression follows the rows that its summary keeps.
 type simulation struct{ Fit arx.Fit }
 
-func (q simulation) Answer(k *moments.Kept) structure.Following {
-	return structure.Follow(arx.Plant{Fit: q.Fit}, q.Fit.Layout, k.Unbroken())
+func (q simulation) Answer(k *moments.Kept) structure.SimulationCheck {
+	return structure.CheckSimulation(arx.Plant{Fit: q.Fit}, q.Fit.Layout, k.Unbroken())
 }

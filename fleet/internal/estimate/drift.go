@@ -40,7 +40,7 @@ func NewDriftWatch(start Predict, noise, spreads []float64) *DriftWatch {
 // noise's.
 type Predict func(datasets.Pair) ([]float64, float64)
 
-// watchOn returns the watch on a regression.
+// watchOn returns a watch on the drift from a regression.
 func watchOn(start repr.Estimate, spreads []float64) (*DriftWatch, error) {
 	fixed, err := repr.NewRecursive(start, repr.RecursiveSettings{})
 	predicted := make([]float64, len(spreads))

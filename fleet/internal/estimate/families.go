@@ -16,9 +16,9 @@ import (
 type Outputs struct {
 	// Order is 0 to choose it.
 	Order int
-	// Of the dead times, those that are not fixed are searched for.
+	// The dead times that are not fixed are searched for.
 	innovations.Timing
-	// IsOpen says that nothing was asked which a regression cannot have.
+	// IsOpen says that no setting rules out a regression.
 	IsOpen bool
 	// Equations is nil unless the user gave the structure.
 	Equations *equations.Source
@@ -42,7 +42,7 @@ func (p *pipeline) families(mostLags int) (settings choose.Settings) {
 		statespace.Orders{Order: p.Outputs.Order, Timing: p.Outputs.Timing},
 	}
 	if given := p.Outputs.Equations; given != nil {
-		settings.Yardsticks, settings.Frugal = settings.Families, p.Horizon == 0
+		settings.References, settings.Frugal = settings.Families, p.Horizon == 0
 		settings.Families = []choose.Family{
 			equations.Family{Source: *given, Timing: p.Outputs.Timing, Dt: cmp.Or(p.Dt, p.reading.Tick)},
 		}

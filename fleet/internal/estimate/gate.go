@@ -29,9 +29,10 @@ const (
 // that knows what the plant should do. A suspect regressor is wild if the outputs do not follow it. A suspect
 // output is held for one sample, and is wild if it then leaps back or stays frozen.
 type Gate struct {
-	// centre and spreads have an entry for each of z and then y, and noise one for each of y. They follow the stream.
+	// centre and spreads have an entry for each of z and then y, and noise has one for each of y. All three follow the
+	// stream.
 	centre, spreads, noise []float64
-	// usual holds the fleet's spreads, under which the stream's own do not count.
+	// usual holds the fleet's spreads, which are a floor on the stream's.
 	usual []float64
 	// entries names the columns likewise, with lags counted from the row of y.
 	entries []regressor.Entry
@@ -40,7 +41,7 @@ type Gate struct {
 	open bool
 	// shut counts the pairs that the latest wild cell has cost, up to longest.
 	shut, longest int
-	// held is a pair whose entry suspect is undecided, unless that is −1.
+	// held is a pair that waits for the next to show whether its entry suspect is wild. If suspect is −1, none waits.
 	held     datasets.Pair
 	suspect  int
 	admitted []datasets.Pair
@@ -103,7 +104,7 @@ func (g *Gate) Pass(pair datasets.Pair, predicted []float64,
 // LeftOut counts the pairs that have not been admitted.
 func (g *Gate) LeftOut() int { return g.notes.LeftOut + min(g.suspect+1, 1) }
 
-// Notes takes a pair that is still held for a wild one.
+// Notes says what was left out. A pair that is still held counts as wild.
 func (g Gate) Notes() screen.Notes {
 	if g.suspect >= 0 {
 		g.notes.Wild.First = slices.Clip(g.notes.Wild.First)
@@ -144,7 +145,7 @@ func (g *Gate) surprise(pair datasets.Pair, predicted []float64, variance float6
 	return largest, isFollowed
 }
 
-// turnAway returns the wild cell for the first of the pairs that it spoils.
+// turnAway leaves a pair out. It returns the wild cell, but only for the first of the pairs that the cell spoils.
 func (g *Gate) turnAway(pair datasets.Pair, entry int) *screen.Cell {
 	g.notes.LeftOut++
 	g.shut++

@@ -34,10 +34,9 @@ const (
 	clearlyWorse, aboutAsGood = 1.1, 1.02
 )
 
-// chooseLags returns the layout's own if that leaves white residuals, and else the fewest lags that do without
-// predicting clearly worse. If none do, it takes the fewest that predict about as well as any.
-// Residuals that follow an input's past do not count as white. The plants must all afford the choice, which
-// is made on those that are judged.
+// chooseLags returns the layout's own lags if they leave white residuals, and else the fewest lags that do so without
+// predicting clearly worse. If none do, it takes the fewest that predict about as well as any. Residuals that follow an
+// input's past do not count as white. The choice is made on the judged plants, but every plant must afford it.
 func (p *pipeline) chooseLags(ctx context.Context, judged []int) (int, []LagTrial, error) {
 	layout := p.layout()
 	affordable := sync.OnceValues(func() (int, error) { return p.affordableLags(ctx) })
@@ -102,7 +101,7 @@ func (p *pipeline) tryLags(ctx context.Context, lags int, plants []int) (LagTria
 	return trial, err
 }
 
-// affordableLags returns the most that are sure to leave every plant a sample, and a plant alone enough of them.
+// affordableLags returns the most lags that are sure to leave every plant a sample, and a plant alone enough samples.
 func (p *pipeline) affordableLags(ctx context.Context) (int, error) {
 	const samplesPerRegressor = 3
 	longest, err := ask.All(ctx, p.logged(), longestStretch{})

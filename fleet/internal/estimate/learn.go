@@ -11,7 +11,7 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// summaries returns those that the learner sees.
+// summaries returns the summaries that the learner sees.
 func (p *pipeline) summaries() []*repr.Summary {
 	if p.corrected != nil {
 		return p.corrected
@@ -19,11 +19,11 @@ func (p *pipeline) summaries() []*repr.Summary {
 	return summariesOf(p.plants)
 }
 
-// learn finds what the plants' moments share, and fits each.
-// A fit on rows takes only its baselines and outliers from those.
+// learn finds what the plants' moments share, and fits each plant. A fit by PEM takes only its baselines and outliers
+// from this.
 func (p *pipeline) learn(ctx context.Context) error {
 	settings := repr.Settings{Rank: p.Rank, Structure: p.Structure, LeftOut: p.copies(), Progress: p.Progress}
-	if p.isOnRows() {
+	if p.needsPEM() {
 		settings = repr.Settings{Structure: p.Structure, LeftOut: p.copies(), Baseline: true}
 	}
 	// The learner knows matrices alone, and cannot work out the terms of a simulation.
@@ -40,8 +40,7 @@ func (p *pipeline) learn(ctx context.Context) error {
 	return nil
 }
 
-// learnWith reads the logs again if it is given other lags than they were read with, and learns unless it has with
-// those.
+// learnWith learns with so many lags, unless that is done. It reads the logs again if they were read with other lags.
 func (p *pipeline) learnWith(ctx context.Context, lags int) error {
 	if lags == p.Layout.Lags && p.estimates != nil {
 		return nil
@@ -85,7 +84,7 @@ func (p *pipeline) fewShot(ctx context.Context) (err error) {
 	return p.nameShortest(err)
 }
 
-// nameShortest adds to a complaint of too few samples the name that the learner does not know.
+// nameShortest adds the shortest plant's name, which the learner does not know, to an error of too few samples.
 func (p *pipeline) nameShortest(err error) error {
 	if !errors.Is(err, repr.ErrTooFewSamples) {
 		return err

@@ -22,8 +22,8 @@ type Online struct {
 	Watch   *DriftWatch
 	// Admit is shown each pair that is fitted. After a wild one, the next follows none.
 	Admit func(datasets.Pair)
-	// woundUp counts the pairs that follow an action at a limit.
-	// leftOut counts those and the gate's, at the latest that was fitted.
+	// woundUp counts the pairs that follow an action at a limit. leftOut counts those and the gate's, as of the latest
+	// pair that was fitted.
 	woundUp, leftOut int
 
 	fit     *repr.Recursive
@@ -43,8 +43,8 @@ type Online struct {
 // ShortLog is the length for which a tracked newcomer's prior is tuned, since it serves from the first row on.
 const ShortLog = 50
 
-// NewOnline goes on from an earlier fit.
-// If that has no coefficients it starts from the prior, and needs only a name, a layout and a likely mean.
+// NewOnline goes on from an earlier fit. If that has no coefficients it starts from the prior, and the fit needs only a
+// name, a layout and a likely mean.
 func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory int) (*Online, error) {
 	start, err := prior.Start(ShortLog)
 	if err != nil {
@@ -75,13 +75,13 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 	return o, err
 }
 
-// Samples counts all that were given, and those of the earlier fit.
+// Samples counts the samples that were given, and those of the earlier fit.
 func (o *Online) Samples() int {
 	return o.Earlier.Samples + o.Watch.count + o.gate.LeftOut() + o.woundUp
 }
 
-// Drift is that of the starting fit.
-// A prior from no fleet is no fit at all, so there it is that of the plant's early one.
+// Drift is the drift from the starting fit. A prior from no fleet is no fit at all, so there it is the drift from the
+// plant's early fit.
 func (o *Online) Drift() (drift float64, drifting bool) {
 	switch {
 	case !o.startedBlank:
@@ -157,8 +157,8 @@ func (o *Online) Stream() (Stream, bool) {
 // Skipped says which samples were wild.
 func (o *Online) Skipped() screen.Notes { return o.gate.Notes() }
 
-// HasChanged reports whether it is drifting from a fit of its own.
-// A newcomer may differ from the prior, and always has.
+// HasChanged reports whether the plant is drifting from a fit of its own. A newcomer that differs from the prior has
+// not changed.
 func (o *Online) HasChanged() bool {
 	if o.Earlier.Samples > 0 {
 		return o.Watch.Drifting()

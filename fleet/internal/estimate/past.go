@@ -24,14 +24,15 @@ type Past struct {
 	// Fit is zero for a fit from moments.
 	Fit  pem.Past       `json:"fit,omitzero"`
 	Runs []screen.Marks `json:"runs,omitempty"`
-	// IsCopy says that a plant with more rows has some of the same.
+	// IsCopy says that a plant with more rows has some of the same rows.
 	IsCopy bool `json:"copy,omitzero"`
 }
 
-// MostKeptRegressors bounds a model that keeps its plants' moments. Past that they would be most of its file.
+// MostKeptRegressors is the most regressors with which a model keeps its plants' moments. Past that they would be most
+// of its file.
 const MostKeptRegressors = 200
 
-// Moments are those of the pairs (z, y). Scatter has the lower triangle of their centred products, row by row.
+// Moments are the moments of the pairs (z, y). Scatter has the lower triangle of their centred products, row by row.
 type Moments struct {
 	Count   int           `json:"count"`
 	Mean    linalg.Vector `json:"mean"`
@@ -51,12 +52,12 @@ func momentsKept(summary *repr.Summary) (m Moments) {
 	return m
 }
 
-// Suits reports whether they are absent, or of pairs with so many entries.
+// Suits reports whether the moments are absent, or are for pairs with so many entries.
 func (m Moments) Suits(width int) bool {
 	return m.Count == 0 || m.Count > 0 && len(m.Mean) == width && len(m.Scatter) == width*(width+1)/2
 }
 
-// Summary returns one with a share of the pairs' weight, and none of their rows.
+// Summary returns a summary with a share of the pairs' weight, and none of their rows.
 func (m Moments) Summary(regressors int, share float64) *repr.Summary {
 	count, width := max(int(share*float64(m.Count)), 1), len(m.Mean)
 	scatter, outputs := linalg.New(width, width), width-regressors
@@ -74,7 +75,7 @@ func (m Moments) Summary(regressors int, share float64) *repr.Summary {
 	}))
 }
 
-// before returns a share of them, followed by a later summary.
+// before returns a share of the moments, merged with a later summary.
 func (m Moments) before(later *repr.Summary, share float64) *repr.Summary {
 	if m.Count == 0 {
 		return later
@@ -85,10 +86,10 @@ func (m Moments) before(later *repr.Summary, share float64) *repr.Summary {
 	return both
 }
 
-// keepPasts gives each plant its own. That of a stream which forgets is not known.
+// keepPasts sets each plant's Past. A stream that forgets has none.
 func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 	if p.stream != nil {
-		if earlier := p.stream.Earlier; p.Sequel.History.Memory == 0 &&
+		if earlier := p.stream.Earlier; p.Continuation.History.Memory == 0 &&
 			(earlier.Samples == 0 || earlier.Past.Moments.Count > 0) {
 			plants[0].Past = Past{
 				Moments: momentsKept(earlier.Past.Moments.before(p.stream.Summary, 1)), Runs: earlier.Past.Runs,
@@ -100,16 +101,16 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 	kept, err := parallel.Map(ctx, len(plants), func(i int) (Moments, error) { return momentsKept(summaries[i]), nil })
 	for i := 0; i < len(plants) && err == nil; i++ {
 		past := &plants[i].Past
-		past.Moments, past.Runs = kept[i], slices.Clone(p.Sequel.past(plants[i].Name).Runs)
-		past.IsCopy = p.screened[plants[i].Name].isCopy || p.Sequel.past(plants[i].Name).IsCopy
+		past.Moments, past.Runs = kept[i], slices.Clone(p.Continuation.past(plants[i].Name).Runs)
+		past.IsCopy = p.screened[plants[i].Name].isCopy || p.Continuation.past(plants[i].Name).IsCopy
 		for _, run := range p.screened[plants[i].Name].runs {
 			past.Runs = append(past.Runs, run.Fingerprint.Marks())
 		}
 		slices.SortFunc(past.Runs, func(a, b screen.Marks) int {
 			return cmp.Or(cmp.Compare(a.Last, b.Last), cmp.Compare(a.First, b.First))
 		})
-		if p.onRows != nil {
-			past.Fit = p.onRows[i].Past
+		if p.pemFits != nil {
+			past.Fit = p.pemFits[i].Past
 		}
 	}
 	return err

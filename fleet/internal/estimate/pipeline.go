@@ -26,7 +26,7 @@ import (
 type Job struct {
 	Source Source
 	Layout datasets.Layout
-	// Dt and Units are those that the logs must have, where they are known.
+	// Dt and Units are what the logs must have, where they are known.
 	Dt    float64
 	Units map[string]string
 	// Limits has an entry per output.
@@ -37,23 +37,23 @@ type Job struct {
 	// Horizon is in steps, or predictor.Free.
 	// It is 0 for one step, or with Outputs for what suits both control and simulation.
 	Horizon int
-	// MayLengthen lets a fit for one step give way to one for simulation, which then isUnasked.
+	// MayLengthen lets a one-step fit go on to a fit for simulation, for which isUnasked is then set.
 	MayLengthen, isUnasked bool
 	// Outputs is nil unless a model is to be learnt whose state is not logged.
 	Outputs *Outputs
 
-	// Driving is for experts.
-	Driving Driving
+	// Replaying is for experts.
+	Replaying Replaying
 
-	// FromOutputs says that the model was asked for so, which newcomers inherit.
+	// FromOutputs says that the columns were given as outputs, which newcomers inherit.
 	FromOutputs bool
-	// Fleet is given for newcomers. If it is nil it is learnt, with the rest as settings.
-	Fleet      *Fleet
-	Sequel     Sequel
-	Rank       int
-	Structure  repr.Structure
-	ChooseLags bool
-	Progress   func(stage string, done float64)
+	// Fleet is given for newcomers. If it is nil it is learnt, with the fields that follow as its settings.
+	Fleet        *Fleet
+	Continuation Continuation
+	Rank         int
+	Structure    repr.Structure
+	ChooseLags   bool
+	Progress     func(stage string, done float64)
 }
 
 // Fleet is what plants share.
@@ -66,7 +66,7 @@ type Fleet struct {
 	Verdicts   diagnose.Fleet
 	// Unmodelled is nil if the residuals show none.
 	Unmodelled *arx.Unmodelled
-	// Methods is nil unless the fit is on rows. The Prior then gives only baselines.
+	// Methods is nil for a fit from moments. Otherwise the Prior gives only baselines.
 	Methods *choose.Fleet
 	// Policies has an entry per action, if there are setpoints.
 	Policies []policy.Prior
@@ -88,16 +88,16 @@ type Result struct {
 	Plants []Plant
 }
 
-// Plant is the fit of one.
+// Plant is the fit of one plant.
 type Plant struct {
 	Name    string
 	Samples int
-	// Fit is only a baseline where the fit on rows is no regression.
+	// Fit is only a baseline where PEM has fitted anything but a regression.
 	Fit arx.Fit
-	// OnRows is nil for a fit from moments.
-	OnRows *OnRows
-	Own    repr.Affine
-	// Mean is that of z, and DriveCovariance that of its inputs and disturbances.
+	// PEM is nil for a fit from moments.
+	PEM *PEMFit
+	Own repr.Affine
+	// Mean is the mean of z, and DriveCovariance the covariance of its inputs and disturbances.
 	Mean            []float64
 	DriveCovariance linalg.Matrix
 	// Commands has an entry per input, or is nil where the runs do not say.
@@ -106,14 +106,14 @@ type Plant struct {
 	// Replay is nil unless it is an expert whose plant is known.
 	Replay *Replay
 	Past   Past
-	// Untold are the inputs whose effect its own rows do not tell, and Memory is the largest autocorrelation of its
-	// residuals.
-	Untold []string
-	Memory float64
+	// UnidentifiedInputs are the inputs whose effect the plant's own rows do not show. Autocorrelation is the largest in
+	// its residuals.
+	UnidentifiedInputs []string
+	Autocorrelation    float64
 	// IsOpposite says that its logs move the opposite way from its fit.
 	IsOpposite bool
-	// Leeway is that of [structure.Timing].
-	Leeway []int
+	// DelaySlack is as in [structure.Timing].
+	DelaySlack []int
 }
 
 // pipeline is a fit in the making.
@@ -124,14 +124,14 @@ type pipeline struct {
 	screened map[string]screening
 	// unwrapped has a warning for each column that was found to be an angle.
 	unwrapped []string
-	// loads has the pairs at which one arrives, for each plant that has any.
+	// loads has, by plant, the pairs at which an unlogged load arrives.
 	loads map[string][]int
-	// newSamples counts each plant's, where earlier ones have been added.
+	// newSamples counts each plant's new samples, where earlier ones have been added to them.
 	newSamples map[string]int
 	fleet      Fleet
-	// estimates has an entry per plant, and so has onRows unless the fit is from moments.
+	// estimates has an entry per plant, and so has pemFits unless the fit is from moments.
 	estimates []repr.Estimate
-	onRows    []OnRows
+	pemFits   []PEMFit
 }
 
 func run(ctx context.Context, job Job) (*Result, error) {
@@ -171,8 +171,8 @@ func (p *pipeline) gather(ctx context.Context) (err error) {
 			fmt.Sprintf("the fleet's sample time is unknown; its prior holds only if that was %g s, as in these logs",
 				p.reading.Dt))
 	}
-	if p.Sequel.Skipped.LeftOut > 0 {
-		p.runs = append(p.runs, screen.Run{Plant: p.plants[0].Name, Notes: p.Sequel.Skipped})
+	if p.Continuation.Skipped.LeftOut > 0 {
+		p.runs = append(p.runs, screen.Run{Plant: p.plants[0].Name, Notes: p.Continuation.Skipped})
 	}
 	p.Dt, p.screened = cmp.Or(p.Dt, p.reading.Dt), screeningOf(p.runs)
 	p.removeSensorBias()
@@ -186,8 +186,8 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 		err = p.adoptTracked(ctx)
 	case p.Fleet != nil:
 		err = p.fewShot(ctx)
-	case p.isOnRows():
-		err = p.chooseOnRows(ctx)
+	case p.needsPEM():
+		err = p.chooseForPEM(ctx)
 	case p.ChooseLags:
 		err = p.chooseLagsAndLearn(ctx)
 	default:
@@ -206,7 +206,7 @@ func (p *pipeline) estimate(ctx context.Context) (err error) {
 	if err := p.tryTerms(ctx); err != nil {
 		return err
 	}
-	return p.fitOnRows(ctx)
+	return p.fitByPEM(ctx)
 }
 
 func (p *pipeline) layout() regressor.Layout { return arx.LayoutOf(p.Layout) }

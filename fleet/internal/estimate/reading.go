@@ -12,13 +12,14 @@ import (
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// filter stands before a run's summary. Its pass may change a pair's Y, or drop the pair. Either function may be nil.
+// filter sees a run's pairs before its summary does. Its pass may change a pair's Y, or drop the pair. Either function
+// may be nil.
 type filter struct {
 	pass  func(*datasets.Pair) bool
 	close func()
 }
 
-// filters gives one for each run of a plant.
+// filters returns a filter for each run of a plant.
 type filters func(plant string) filter
 
 func unfiltered(string) filter { return filter{} }
@@ -30,16 +31,16 @@ type runReader struct {
 	run     screen.Run
 	// repeats says that another run has the same rows.
 	repeats bool
-	// seen are lines that an earlier fit has had. The pair after those follows none.
+	// seen are lines that an earlier fit has had. The pair after them follows no other.
 	seen    []screen.Lines
 	skipped bool
 	all     *[]screen.Run
-	// windows is nil unless the fit is for a horizon, or is replayed. It then joins the plant's.
+	// windows is nil unless the fit is for a horizon, or is replayed. It is appended to the plant's when the run ends.
 	windows *pem.Plant
 	plants  map[string]*pem.Plant
 	blank   func() *pem.Plant
-	// before is nil, or for an expert its last states and actions.
-	// Its windows are the plant's, which take those to the next states.
+	// before is nil, or for an expert its last states and actions. An expert's windows hold its plant's pairs, from those
+	// to the next states.
 	before   []float64
 	followed bool
 	// pair is kept here, since passing it on would otherwise allocate.
@@ -109,8 +110,8 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 	a.windows = map[string]*pem.Plant{}
 	isReplayed := replay.Serves(arx.LayoutOf(job.Layout))
 	reading, err := a.logs.Read(ctx, job.Layout, func(run datasets.Run) (datasets.Consumer, error) {
-		seen, isWanted := job.Sequel.Wanted[run]
-		if !isWanted && job.Sequel.Wanted != nil {
+		seen, isWanted := job.Continuation.Wanted[run]
+		if !isWanted && job.Continuation.Wanted != nil {
 			return unwanted{}, nil
 		}
 		summary, err := summarizer.Start(run)
@@ -121,7 +122,7 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		if isReplayed {
 			reader.before = make([]float64, len(job.Layout.All()))
 		}
-		if job.isOnRows() || isReplayed {
+		if job.needsPEM() || isReplayed {
 			reader.windows, reader.plants, reader.blank = job.blankPlant(), a.windows, job.blankPlant
 		}
 		return reader, err

@@ -18,13 +18,13 @@ type Recent struct {
 	blank []float64
 }
 
-// NewRecent returns one with no rows.
+// NewRecent returns a Recent with no rows.
 func NewRecent(layout regressor.Layout) *Recent {
 	columns := len(layout.Columns())
 	return &Recent{layout, layout.Entries(), linalg.Shaped(0, columns, nil), slices.Repeat([]float64{math.NaN()}, columns)}
 }
 
-// Rows counts those that it holds.
+// Rows counts the rows that are held.
 func (r *Recent) Rows() int { return r.rows.Rows }
 
 // Add takes the next pair.

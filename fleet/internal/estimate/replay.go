@@ -17,11 +17,11 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Driving is how experts are to be replayed.
-type Driving struct {
+// Replaying is how experts are to be replayed.
+type Replaying struct {
 	// Horizon is 1 to keep the one-step fit, and 0 to keep it where it drives as well.
 	Horizon int
-	// Plant is nil, or gives the one that the user has for an expert.
+	// Plant is nil, or returns the plant that the user gave for an expert.
 	Plant func(expert string) (*replay.Plant, error)
 }
 
@@ -31,7 +31,7 @@ type Replays struct {
 	Plant *replay.Plant
 	Why   string
 	Units structure.Units
-	// Rows is what a typical expert has, and Failing the share of the experts whose replay fails.
+	// Rows is how many rows a typical expert has, and Failing the share of the experts whose replay fails.
 	Rows    int
 	Failing float64
 	// Methods is nil where the one-step fit stays.
@@ -41,8 +41,8 @@ type Replays struct {
 // Replay is how one expert's gain drives. The strays have an entry per state.
 type Replay struct {
 	Plant *replay.Plant
-	// Own are those of the gain on the rows that it was fitted to.
-	// In HeldOut each half of those is driven by a fit to the other.
+	// Own are the strays on the rows that the gain was fitted to. In HeldOut each half of those rows is driven by a fit
+	// to the other half.
 	Own, HeldOut []replay.Stray
 	// IsFitted says that the gain was fitted on its replay.
 	IsFitted bool
@@ -62,7 +62,7 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 		if p.fleet.Replays, err = p.learnReplays(ctx, rows, plants); err != nil {
 			return err
 		}
-		if p.Driving.Horizon != 0 && p.Driving.Horizon != 1 && p.fleet.Replays.Methods == nil {
+		if p.Replaying.Horizon != 0 && p.Replaying.Horizon != 1 && p.fleet.Replays.Methods == nil {
 			return fault.Of(datasets.ErrSetting, "the gains cannot be fitted over a [Settings.Horizon]: %s",
 				cmp.Or(p.fleet.Replays.Why, "the runs are too short, or the gains follow setpoints"))
 		}
@@ -71,27 +71,27 @@ func (p *pipeline) replay(ctx context.Context, plants []Plant) (err error) {
 	if !hasRows || fleet == nil || fleet.Units.Scale == nil {
 		return nil
 	}
-	var questions []drive
+	var questions []replayQuestion
 	var asked []int
 	for i, plant := range plants {
 		own := fleet.Plant
-		if p.Driving.Plant != nil {
-			if own, err = p.Driving.Plant(plant.Name); err != nil {
+		if p.Replaying.Plant != nil {
+			if own, err = p.Replaying.Plant(plant.Name); err != nil {
 				return err
 			}
 		}
 		if own != nil && rows[i].Pairs > 0 {
-			q := drive{
+			q := replayQuestion{
 				Loop: replay.Loop{Plant: *own, Layout: p.layout(), Limits: p.Limits}, Units: fleet.Units, Gain: plant.Fit.Whole(),
 			}
-			q.Earlier = p.Sequel.onRows(plant.Name)
+			q.Earlier = p.Continuation.forPEM(plant.Name)
 			if fleet.Methods != nil {
 				q.Methods = fleet.Methods.Methods
 			}
 			questions, asked = append(questions, q), append(asked, i)
 		}
 	}
-	answers, err := ask.Each(ctx, linalg.Picked(rows, asked), func(i int) drive { return questions[i] })
+	answers, err := ask.Each(ctx, linalg.Picked(rows, asked), func(i int) replayQuestion { return questions[i] })
 	for i, a := range answers {
 		plant := &plants[asked[i]]
 		if plant.Replay = &answers[i].Replay; a.IsFitted {
@@ -120,35 +120,35 @@ func (p *pipeline) learnReplays(ctx context.Context, rows []*pem.Plant, plants [
 		return nil, err
 	}
 	r := &Replays{Units: survey.Units, Rows: survey.TypicalRows}
-	if p.Driving.Plant != nil {
-		r.Plant, err = p.Driving.Plant(plants[members[len(members)/2]].Name)
+	if p.Replaying.Plant != nil {
+		r.Plant, err = p.Replaying.Plant(plants[members[len(members)/2]].Name)
 	} else {
 		r.Plant, r.Why, err = replay.LearnPlant(ctx, survey)
 	}
 	// Where the residuals are white, the one-step fit is the expert's own gain as nearly as any can be.
-	if err != nil || r.Plant == nil || len(p.Loops) > 0 || p.Driving.Horizon == 1 ||
-		p.Driving.Horizon == 0 && areWhite(plants) {
+	if err != nil || r.Plant == nil || len(p.Loops) > 0 || p.Replaying.Horizon == 1 ||
+		p.Replaying.Horizon == 0 && areWhite(plants) {
 		return r, err
 	}
 	s, err := replay.Loop{Plant: *r.Plant, Layout: p.layout(), Limits: p.Limits}.On(ctx, survey)
 	if err != nil {
 		return nil, err
 	}
-	settings := choose.Settings{Horizon: p.Driving.Horizon, Families: []choose.Family{s}, Progress: p.Progress}
+	settings := choose.Settings{Horizon: p.Replaying.Horizon, Families: []choose.Family{s}, Progress: p.Progress}
 	if settings.Horizon < 1 {
-		settings.Horizon = min(max(survey.Reach/3, 2), wholeReplay)
+		settings.Horizon = min(max(survey.LongestRun/3, 2), wholeReplay)
 	}
 	methods, err := choose.Learn(ctx, layout, linalg.Picked(rows, members), settings)
 	if errors.Is(err, choose.ErrTooShort) || errors.Is(err, repr.ErrNotFinite) {
 		return r, nil
-	} else if err == nil && (p.Driving.Horizon != 0 || methods.HasWindows()) {
+	} else if err == nil && (p.Replaying.Horizon != 0 || methods.HasWindows()) {
 		r.Methods = methods
 	}
 	return r, err
 }
 
-// drive asks an expert to replay its gain, or with Methods one that it first fits by those.
-type drive struct {
+// replayQuestion asks an expert to replay its gain. With Methods, the gain is first fitted by those.
+type replayQuestion struct {
 	Loop    replay.Loop
 	Units   structure.Units
 	Gain    linalg.Matrix
@@ -156,15 +156,15 @@ type drive struct {
 	Earlier choose.Earlier
 }
 
-type driven struct {
+type replayAnswer struct {
 	Replay
 	Gain linalg.Matrix
 	Past pem.Past
 }
 
-func init() { ask.Handle[drive]() }
+func init() { ask.Handle[replayQuestion]() }
 
-func (q drive) Answer(plant *pem.Plant) driven {
+func (q replayQuestion) Answer(plant *pem.Plant) replayAnswer {
 	s, layout := replay.Structure{Loop: q.Loop}, replay.PlantLayout(q.Loop.Layout)
 	fleet := choose.Fleet{Units: q.Units, Methods: q.Methods}
 	fit := func(plant *pem.Plant) linalg.Matrix {
@@ -173,7 +173,7 @@ func (q drive) Answer(plant *pem.Plant) driven {
 		}
 		return s.Gain(q.Units, fleet.Solve(plant, layout, s, q.Earlier).Theta)
 	}
-	d := driven{
+	d := replayAnswer{
 		Replay: Replay{IsFitted: q.Methods != nil, HeldOut: make([]replay.Stray, len(layout.States))}, Gain: q.Gain,
 	}
 	if d.IsFitted {

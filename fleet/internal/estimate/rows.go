@@ -22,11 +22,10 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// isOnRows reports whether the moments of the rows are not enough: for more than one step, or for a state that is not
-// logged.
-func (j Job) isOnRows() bool { return j.Horizon != 0 || j.Outputs != nil }
+// needsPEM reports whether the rows' moments are not enough: for more than one step, or for a state that is not logged.
+func (j Job) needsPEM() bool { return j.Horizon != 0 || j.Outputs != nil }
 
-// blankPlant returns one that keeps rows for the job.
+// blankPlant returns an empty plant that keeps enough rows for the job.
 func (j Job) blankPlant() *pem.Plant {
 	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
 	// Terms are judged on free runs that are several times termSteps long.
@@ -64,7 +63,7 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 	return plants
 }
 
-// excerptsOf takes the rows that a summary keeps.
+// excerptsOf returns a plant with the rows that a summary keeps.
 func excerptsOf(summary *repr.Summary, layout regressor.Layout, horizon int) *pem.Plant {
 	run, plant := pem.NewPlant(layout, horizon), pem.NewPlant(layout, horizon)
 	for _, rows := range (*moments.Kept)(summary).Unbroken() {
@@ -76,8 +75,8 @@ func excerptsOf(summary *repr.Summary, layout regressor.Layout, horizon int) *pe
 	return plant
 }
 
-// chooseOnRows has validation choose a structure and its priors, from the plants that are no outliers.
-func (p *pipeline) chooseOnRows(ctx context.Context) (err error) {
+// chooseForPEM has validation choose a structure and its priors, from the plants that are no outliers.
+func (p *pipeline) chooseForPEM(ctx context.Context) (err error) {
 	if err := p.learn(ctx); err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (p *pipeline) chooseOnRows(ctx context.Context) (err error) {
 }
 
 func (p *pipeline) findLoads(ctx context.Context) error {
-	if p.Sequel.Quick {
+	if p.Continuation.Quick {
 		return nil
 	}
 	cuts, err := p.fleet.Methods.Loads(ctx, p.layout(), p.rows())
@@ -142,17 +141,17 @@ func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
 	return err
 }
 
-// OnRows is a plant's fit on its rows.
-type OnRows struct {
+// PEMFit is a plant's fit by the prediction-error method.
+type PEMFit struct {
 	choose.Estimate
 	Plant structure.Plant
-	// disagreement is the most standard errors by which a regression differs from the plant's own for one step.
+	// disagreement is the most standard errors by which a regression differs from the plant's one-step fit.
 	disagreement float64
 }
 
-// fitOnRows fits each plant by the fleet's methods.
-// Where that gives a regression, it takes the baseline's place in the checks on moments.
-func (p *pipeline) fitOnRows(ctx context.Context) error {
+// fitByPEM fits each plant by the fleet's methods. Where that gives a regression, it takes the baseline's place in the
+// checks on moments.
+func (p *pipeline) fitByPEM(ctx context.Context) error {
 	if p.fleet.Methods == nil {
 		return nil
 	}
@@ -175,13 +174,13 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 		p.fleet.Verdicts.IsWhiteAtOneStep = isWhite && diagnose.AreFew(coloured, len(findings.Plants))
 	}
 	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(i int) choose.Earlier {
-		return p.Sequel.onRows(p.plants[i].Name)
+		return p.Continuation.forPEM(p.plants[i].Name)
 	})
 	if err != nil {
 		return err
 	}
 	for i, estimate := range estimates {
-		own := OnRows{Estimate: estimate, Plant: p.fleet.Methods.Plant(p.layout(), estimate.Method, estimate.Fit)}
+		own := PEMFit{Estimate: estimate, Plant: p.fleet.Methods.Plant(p.layout(), estimate.Method, estimate.Fit)}
 		e := &p.estimates[i]
 		e.Stranger, e.PoorFit = own.Stranger, own.PoorFit
 		if fit, isRegression := arx.Regression(own.Plant); isRegression {
@@ -189,7 +188,7 @@ func (p *pipeline) fitOnRows(ctx context.Context) error {
 			e.Affine, e.Noise = repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, fit.Noise.Sym()
 			e.Posterior = fit.Posterior.Dense()
 		}
-		p.onRows = append(p.onRows, own)
+		p.pemFits = append(p.pemFits, own)
 	}
 	return nil
 }

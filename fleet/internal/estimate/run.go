@@ -12,18 +12,19 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Run makes a fit. Where one for one step leaves memory in its residuals, it goes on as far as the job allows:
-// to lags that reach past a dead time, and then to a horizon.
+// Run makes a fit. Where a one-step fit leaves correlated residuals, it goes on as far as the job allows: to lags that
+// reach past a dead time, and then to a horizon.
 func Run(ctx context.Context, job Job) (*Result, error) {
 	result, err := run(ctx, job)
-	if err == nil && job.ChooseLags && !job.isOnRows() {
+	if err == nil && job.ChooseLags && !job.needsPEM() {
 		result, err = pastDeadTime(ctx, job, result)
 	}
 	if err != nil || !job.MayLengthen || areWhite(result.Plants) {
 		return result, err
 	}
 	job.Horizon, job.isUnasked = predictor.Free, true
-	// Free runs hardly tell lags apart, but a forecast does, and the fewest have just been found to leave memory.
+	// Free runs hardly tell lags apart, but a forecast does, and the fewest lags have just been found to leave correlated
+	// residuals.
 	more := arx.LayoutOf(job.Layout).WithLags(job.Layout.Lags + 1)
 	if job.ChooseLags && result.Layout.Lags >= more.Lags && arx.Affords(more) {
 		job.Layout.Lags++
@@ -35,13 +36,14 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	return longer, err
 }
 
-// isBeyondTheLogs holds for the errors of a fit that they are too short or too wide for.
+// isBeyondTheLogs reports whether a fit failed because the logs are too short or too wide for it.
 func isBeyondTheLogs(err error) bool {
 	return errors.Is(err, repr.ErrTooFewSamples) || errors.Is(err, repr.ErrNotFinite) ||
 		errors.Is(err, datasets.ErrSetting)
 }
 
-// pastDeadTime fits again with the lags that were chosen added to a dead time that they miss, if that mends it.
+// pastDeadTime fits again if the chosen lags miss a dead time, with that many more lags. It keeps the first fit unless
+// the second mends the fault.
 func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) {
 	const samplesPerRegressor = 3
 	delay := first.Fleet.Verdicts.Delay
@@ -69,8 +71,8 @@ func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) 
 	return longer, nil
 }
 
-// areWhite reports whether nearly all the plants' residuals are, so that the best fit for one step is also the best for
-// many. Outliers have no say.
+// areWhite reports whether nearly all the plants' residuals are white, so that the best fit for one step is also the
+// best for many. Outliers have no say.
 func areWhite(plants []Plant) bool {
 	plants = slices.DeleteFunc(slices.Clone(plants), func(p Plant) bool { return p.Warnings.Has(diagnose.Outlier) })
 	flawed := 0

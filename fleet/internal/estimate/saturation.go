@@ -17,7 +17,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// saturation is what is known of actions at their limits. Its maps have an entry per plant, and in that one per action.
+// saturation is what is known of actions at their limits. Its maps have an entry per plant, and each of those an entry
+// per action.
 type saturation struct {
 	// saturated says that some action is at a limit.
 	saturated bool
@@ -154,7 +155,7 @@ func (p *pipeline) fillIn(ctx context.Context) error {
 		}
 		for i, plant := range plants {
 			if p.unsettled[plant.Name] && plant.Summary.Count() > 0 {
-				plant.Summary = p.Sequel.withPast(plant.Name, plant.Summary)
+				plant.Summary = p.Continuation.withPast(plant.Name, plant.Summary)
 				(*moments.Kept)(plant.Summary).SetFilled(guesses[plant.Name])
 				p.plants[i], filled[plant.Name] = plant, hidden[plant.Name]
 			}

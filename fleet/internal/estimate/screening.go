@@ -15,12 +15,12 @@ import (
 
 // screening is what was found in one plant's runs.
 type screening struct {
-	runs    []screen.Run
-	repeats []diagnose.Repeat
-	denials []diagnose.Denial
+	runs           []screen.Run
+	repeats        []diagnose.Repeat
+	contradictions []diagnose.Contradiction
 	// leftOut counts the pairs that needed a wild row.
 	leftOut int
-	// isCopy says that a plant with more rows has some of the same.
+	// isCopy says that a plant with more rows has some of the same rows.
 	isCopy bool
 }
 
@@ -41,7 +41,7 @@ func screeningOf(runs []screen.Run) map[string]screening {
 	}
 	for _, c := range screen.Contradictions(runs) {
 		s := plants[runs[c.Run].Plant]
-		s.denials = append(s.denials, diagnose.Denial{
+		s.contradictions = append(s.contradictions, diagnose.Contradiction{
 			Run: runs[c.Run].Name, Other: runs[c.Other].Name, Effect: c.Effect, Ratio: c.Ratio,
 		})
 		plants[runs[c.Run].Plant] = s
@@ -87,7 +87,7 @@ type Inspection struct {
 	// Reading's warnings include what screening found.
 	Reading datasets.Reading
 	Plants  []datasets.Plant
-	// Whiteness is that of the plants' own regressions, or zero for experts and for logs too short to try.
+	// Whiteness is the verdict on the plants' own regressions, or zero for experts and for logs too short to try.
 	Whiteness diagnose.Whiteness
 	// MayBeLate says that in most plants an input acts later than the lags reach, or might.
 	MayBeLate bool
@@ -100,7 +100,7 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 	for _, plant := range plants {
 		e := diagnose.Evidence{
 			Layout: arx.LayoutOf(job.Layout), Screened: screened[plant.Name].runs, Repeats: screened[plant.Name].repeats,
-			Denials: screened[plant.Name].denials,
+			Contradictions: screened[plant.Name].contradictions,
 		}
 		mean, covariance := plant.Summary.Regressors()
 		e.Samples, e.Mean, e.Covariance = plant.Summary.Count(), mean, linalg.From(covariance)
@@ -115,7 +115,7 @@ func Inspect(ctx context.Context, job Job, logs *datasets.Logs) (Inspection, err
 		trial, err = p.tryLags(ctx, job.Layout.Lags, sample)
 		for _, plant := range linalg.Picked(p.logged(), sample) {
 			t := structure.TimingOf(p.layout(), plant.Unbroken())
-			if t.Late != nil || slices.Max(append(t.Leeway, 0)) > 0 {
+			if t.Late != nil || slices.Max(append(t.DelaySlack, 0)) > 0 {
 				late++
 			}
 		}

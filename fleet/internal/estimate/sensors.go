@@ -43,7 +43,7 @@ func mapAboutMean(summary *repr.Summary, transform linalg.Matrix, kept []int) *r
 	return (*repr.Summary)(moments.Keep(recordOf(summary).Mapped(transform.T(), offset)))
 }
 
-// pseudoInverse is that of a covariance, in any units.
+// pseudoInverse inverts a covariance that may be singular, in any units.
 func pseudoInverse(covariance linalg.Matrix) linalg.Matrix {
 	whiten, _ := linalg.Whitening(covariance)
 	return linalg.Gram(whiten)
@@ -107,7 +107,7 @@ func largestShare(covariance, paths linalg.Matrix) float64 {
 type twoLags struct {
 	*repr.Summary
 	covariance linalg.Matrix
-	// These are places in z. now holds those of the one-lag regressors.
+	// These are indices into z. now holds those of the one-lag regressors.
 	all, now, inputs, exogenous []int
 	// feedback predicts the inputs from the rest of z. Without the past in it, a dither that is held
 	// for some steps, and so shows in the states, would pass for feedback.
@@ -138,7 +138,8 @@ func (t twoLags) instrumented() *repr.Summary {
 			instruments), t.now)
 }
 
-// removeSensorBias cuts the summaries to one lag, and sets those that the learner sees in their place.
+// removeSensorBias cuts the summaries to one lag, and sets the corrected summaries that the learner sees in their
+// place.
 func (p *pipeline) removeSensorBias() {
 	if !p.Sensors.Corrected() || p.sites != nil {
 		return

@@ -12,14 +12,15 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Sequel says what a job's logs are to earlier ones. The zero value is for logs with no past.
-type Sequel struct {
-	// Earlier, unless it is nil, returns a plant's earlier fit, or nil for a newcomer. The new rows are added to that,
-	// with a share of it Forgotten. If they are kept Apart, they are fitted by themselves, with no help from the fleet.
+// Continuation says how a job's logs go on from earlier ones. The zero value is for logs with no past.
+type Continuation struct {
+	// Earlier, unless it is nil, returns a plant's earlier fit, or nil for a newcomer. The new rows are added to that
+	// fit, of which a share is Forgotten. If they are kept Apart, they are fitted by themselves, with no help from the
+	// fleet.
 	Earlier   func(name string) *Plant
 	Forgotten float64
 	Apart     bool
-	// Quick does not look for loads, which is most of the work.
+	// Quick skips the search for loads, which is most of the work.
 	Quick bool
 	// Wanted, unless it is nil, has the only runs to read, each with the lines that are to be passed over.
 	Wanted map[datasets.Run][]screen.Lines
@@ -29,42 +30,42 @@ type Sequel struct {
 }
 
 // joins returns the earlier fit that a plant's rows are added to, or nil.
-func (s Sequel) joins(name string) *Plant {
+func (s Continuation) joins(name string) *Plant {
 	if s.Earlier == nil || s.Apart {
 		return nil
 	}
 	return s.Earlier(name)
 }
 
-func (s Sequel) past(name string) Past {
+func (s Continuation) past(name string) Past {
 	if earlier := s.joins(name); earlier != nil {
 		return earlier.Past
 	}
 	return Past{}
 }
 
-// onRows returns what a fit on rows needs of it.
-func (s Sequel) onRows(name string) choose.Earlier {
+// forPEM returns what PEM needs of a plant's earlier fit.
+func (s Continuation) forPEM(name string) choose.Earlier {
 	if !s.Apart {
 		return choose.Earlier{Past: s.past(name).Fit.Times(1 - s.Forgotten)}
 	}
-	earlier := s.Earlier(name).OnRows
+	earlier := s.Earlier(name).PEM
 	return choose.Earlier{Past: pem.Past{Theta: earlier.Fit.Theta}, Apart: true, Method: earlier.Method}
 }
 
-// withPast returns a summary of a plant's new rows after that of its earlier ones.
-func (s Sequel) withPast(name string, summary *repr.Summary) *repr.Summary {
+// withPast returns a summary of a plant's earlier rows followed by its new ones.
+func (s Continuation) withPast(name string, summary *repr.Summary) *repr.Summary {
 	return s.past(name).Moments.before(summary, 1-s.Forgotten)
 }
 
 // addPasts counts the new samples, and then puts each plant's earlier moments before them.
 func (p *pipeline) addPasts() {
 	p.newSamples = map[string]int{}
-	for i := 0; i < len(p.plants) && p.Sequel.Earlier != nil; i++ {
+	for i := 0; i < len(p.plants) && p.Continuation.Earlier != nil; i++ {
 		plant := &p.plants[i]
-		p.newSamples[plant.Name], plant.Summary = plant.Summary.Count(), p.Sequel.withPast(plant.Name, plant.Summary)
+		p.newSamples[plant.Name], plant.Summary = plant.Summary.Count(), p.Continuation.withPast(plant.Name, plant.Summary)
 		if p.corrected != nil {
-			p.corrected[i] = p.Sequel.withPast(plant.Name, p.corrected[i])
+			p.corrected[i] = p.Continuation.withPast(plant.Name, p.corrected[i])
 		}
 	}
 }
@@ -72,12 +73,12 @@ func (p *pipeline) addPasts() {
 // follows joins a plant's fit on all its rows to the rest of what was known of the earlier ones.
 func (p *Plant) follows(earlier *Plant, samples int) {
 	p.Samples, p.Warnings = earlier.Samples+samples, p.Warnings.After(earlier.Warnings, p.Warnings.LackExcitation())
-	if p.Leeway == nil {
-		p.Leeway = earlier.Leeway
+	if p.DelaySlack == nil {
+		p.DelaySlack = earlier.DelaySlack
 	}
-	for i, before := range earlier.Leeway {
-		if before >= 0 && (p.Leeway[i] < 0 || before < p.Leeway[i]) {
-			p.Leeway[i] = before
+	for i, before := range earlier.DelaySlack {
+		if before >= 0 && (p.DelaySlack[i] < 0 || before < p.DelaySlack[i]) {
+			p.DelaySlack[i] = before
 		}
 	}
 	p.Commands = screen.JoinCommands([]screen.Run{
@@ -90,7 +91,7 @@ func (p *Plant) follows(earlier *Plant, samples int) {
 type Unseen struct {
 	datasets.Run
 	Samples, Repeated int
-	// Seen has the lines of the repeated ones.
+	// Seen has the lines of the repeated samples.
 	Seen []screen.Lines
 }
 

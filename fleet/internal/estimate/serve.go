@@ -37,7 +37,7 @@ func Serve(ctx context.Context, job Job, plan sites.Plan) (sites.Held, error) {
 	}, CheckUnwrapped(p.Layout, p.reading)
 }
 
-// find takes the runs by plant.
+// find returns the view of a plant that an address names, or nil. It takes the runs by plant.
 func (p *pipeline) find(address ask.Address, runs map[string][]screen.Run) ask.Plant {
 	var v view
 	if address.Index < 0 || address.Index >= len(p.plants) || json.Unmarshal([]byte(address.View), &v) != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// followSetpoints fits each action again, in the form that the expert's rows, or else the fleet's, bear out.
+// followSetpoints fits each action again, in the form that the expert's rows bear out, or else the fleet's usual form.
 func (p *pipeline) followSetpoints(ctx context.Context) error {
 	if len(p.Loops) == 0 {
 		return nil
@@ -71,7 +71,7 @@ func (q formTrials) Answer(k *moments.Kept) []policy.Trial {
 	return q.Structure.Try((*repr.Summary)(k), q.Spreads)
 }
 
-// learnPolicy leaves out the experts that have another form than the usual.
+// learnPolicy learns the prior on one action's weights, from the experts that have the usual form.
 func (p *pipeline) learnPolicy(ctx context.Context, action int, trials [][]policy.Trial) (policy.Prior, error) {
 	var tried []policy.Trial
 	for i := range trials {
@@ -108,7 +108,7 @@ func (p *pipeline) freeFit(plant int) arx.Fit {
 	return fit
 }
 
-// adoptTied widens the noise by what the ties cost one step ahead.
+// adoptTied takes a fit whose weights are tied, and widens the noise by what the ties cost one step ahead.
 func (p *pipeline) adoptTied(plant int, tied arx.Fit) {
 	free, e := p.freeFit(plant), &p.estimates[plant]
 	mean, covariance := p.plants[plant].Summary.Regressors()

@@ -18,7 +18,7 @@ import (
 // Sites keep their logs, and answer questions on them.
 type Sites struct {
 	Read sites.Reader
-	// First is what they said to the zero plan.
+	// First is the sites' answer to the zero plan.
 	First sites.Fleet
 }
 
@@ -47,7 +47,7 @@ func (s *atSites) by(ctx context.Context, job Job, plan sites.Plan) (answers, er
 	return (&atSites{Fleet: fleet, read: s.read, plan: plan}).answers(ctx, job)
 }
 
-// facts are what reading its logs showed of a plant.
+// facts is what a site's reading showed of one plant.
 type facts struct {
 	place                ask.Place
 	Name                 string

@@ -15,15 +15,15 @@ type Source interface {
 	answers(ctx context.Context, job Job) (answers, error)
 }
 
-// answers is what a source gives. What one cannot give is left empty.
+// answers is what a source gives. What the source cannot give is left empty.
 type answers struct {
 	reading datasets.Reading
-	// plants are sorted by name. Of those at sites, the summaries hold only the totals.
+	// plants are sorted by name. For plants at sites, the summaries hold only the totals.
 	plants []datasets.Plant
 	// sites is nil unless the rows are elsewhere.
 	sites *atSites
 	runs  []screen.Run
-	// windows holds, by plant, the rows that were kept of logs for a fit for a horizon.
+	// windows holds, by plant, the rows that were kept for PEM.
 	windows map[string]*pem.Plant
 	// logs can be read again, without the runs that are repeating others.
 	logs      *datasets.Logs

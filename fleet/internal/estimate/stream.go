@@ -13,7 +13,7 @@ import (
 
 // Stream is one plant that has been fitted a sample at a time, under the job's Fleet.
 type Stream struct {
-	// Earlier is the fit that it went on from. That has only a name if it began from the prior.
+	// Earlier is the fit that the stream went on from. It has only a name if the stream began from the prior.
 	Earlier Plant
 	// Summary is of the samples since, and Estimate is the fit after them.
 	Summary  *repr.Summary
@@ -55,6 +55,6 @@ func (p *Plant) continues(earlier Plant) {
 		p.DriveCovariance = earlier.DriveCovariance
 	}
 	p.Samples += earlier.Samples
-	p.Leeway = earlier.Leeway
+	p.DelaySlack = earlier.DelaySlack
 	p.Warnings = p.Warnings.After(earlier.Warnings, quiet)
 }

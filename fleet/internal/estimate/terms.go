@@ -15,8 +15,8 @@ import (
 // TermTrial is what fleet.TermTrial documents.
 type TermTrial struct{ Linear, Error float64 }
 
-// tryTerms sets the fleet's trial of them.
-// For one step, most of each plant's kept rows are fitted, and the rest scored.
+// tryTerms compares the held-out error with and without the terms. For one step, most of each plant's kept rows are
+// fitted, and the rest scored.
 func (p *pipeline) tryTerms(ctx context.Context) error {
 	if p.Fleet != nil || !p.layout().HasTerms() {
 		return nil
@@ -40,8 +40,7 @@ func (p *pipeline) tryTerms(ctx context.Context) error {
 }
 
 // shrinkProducts draws the products' weights toward zero, as far as lowers the error that is expected on new rows. That
-// is Mallows's estimate of what leaving each row out would show, which needs only the posterior and so serves for any
-// source.
+// error is Mallows's Cp, which needs only the posterior and so serves for any source.
 func (p *pipeline) shrinkProducts() {
 	layout := p.layout()
 	products := linalg.Indices(layout.Width())[layout.Width()-int(layout.CountProducts()):]
@@ -85,7 +84,7 @@ func shrink(e *repr.Estimate, products []int) {
 	e.Posterior = linalg.FactorSemidefinite(covariance.AddTMul(-1, shared, pulled).Symmetrize()).Lower().Dense()
 }
 
-// widenRanges takes in the states' extremes in some plants' rows, if there are terms.
+// widenRanges widens the fleet's Ranges to the states' extremes in some plants' rows, if there are terms.
 func (p *pipeline) widenRanges(findings moments.Findings) {
 	for i, finding := range findings.Plants {
 		if p.layout().Imitation || finding.Extremes == nil || p.estimates[i].Outlier {

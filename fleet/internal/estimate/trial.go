@@ -42,7 +42,7 @@ func trialRows(layout regressor.Layout, summary *repr.Summary, v view) linalg.Ma
 	return linalg.Stacked(parts...)
 }
 
-// layoutOf returns that of its pairs, given the one that they were read with.
+// layoutOf returns the layout of the view's pairs, given the layout that they were read with.
 func (v view) layoutOf(read regressor.Layout) regressor.Layout {
 	if v.Linear {
 		return read.Linear()
@@ -51,7 +51,7 @@ func (v view) layoutOf(read regressor.Layout) regressor.Layout {
 }
 
 // trial is some plants under another regression than they were read for. To be quick, they are fitted under only one
-// shape of prior: with some of the fleet's typical pairs beside their own.
+// shape of prior, which adds some of the fleet's typical pairs to their own.
 type trial struct {
 	moments.Fleet
 	layout regressor.Layout
@@ -75,7 +75,7 @@ func (t trial) isTelling() bool {
 		t.Total().Count >= trialPairsPerColumn*(t.layout.Width()+len(t.layout.Outputs()))
 }
 
-// borrowing returns a method for each of some numbers of typical pairs. Each plant's offset is its own.
+// borrowing returns a method for each number of borrowed pairs. Each plant's offset is its own.
 func borrowing(f moments.Fleet, pairs ...float64) (methods [][]moments.SizedPrior) {
 	f.Totals = slices.Clone(f.Totals)
 	for i := range f.Totals {
@@ -103,8 +103,8 @@ func (t trial) residuals(ctx context.Context) (moments.Findings, error) {
 	return check.On(ctx, t.Plants)
 }
 
-// heldOutError is the plants' typical one at a horizon when they lean on the fleet as far as serves best, or 0 if none
-// can be scored.
+// heldOutError returns the plants' typical error at a horizon, under the best number of borrowed pairs, or 0 if no
+// plant can be scored.
 func (t trial) heldOutError(ctx context.Context, horizon int) (_ float64, err error) {
 	// A plant whose simulation diverges must not decide for all.
 	const greatest = 1e6

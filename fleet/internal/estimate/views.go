@@ -15,9 +15,9 @@ import (
 // view is a form that a plant's rows can be asked in. The zero value is its summary as it was logged.
 type view struct {
 	Part part `json:",omitzero"`
-	// Cuts are those of the kept rows.
+	// Cuts are where the kept rows are cut.
 	Cuts []int `json:",omitempty"`
-	// Lags are those of the trial pairs, or 0 for the pairs as they were read, which Linear takes the terms from.
+	// Lags are the trial pairs' lags, or 0 for the pairs as they were read. Linear leaves out their terms.
 	Lags   int  `json:",omitzero"`
 	Linear bool `json:",omitzero"`
 	// The tied pairs have one Action, and only the weights that its Form leaves free.

@@ -16,7 +16,7 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// Frequency words an angle.
+// Frequency puts an angle in words, as a frequency.
 func Frequency(angle, dt float64) string {
 	return fmt.Sprintf("%.3g %s", angle/(2*math.Pi*cmp.Or(dt, 1)), words.UnitsFor(dt).Frequency)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Methods is a [choose.Fleet].
+// Methods is a [choose.Fleet] as the file holds it.
 type Methods struct {
 	Units    structure.Units `json:"units"`
 	WarmUp   int             `json:"warm_up"`
@@ -29,7 +29,7 @@ type Method struct {
 	Structure Structure `json:"structure,omitzero"`
 }
 
-// Structure has what its kind needs. A regression needs only the model's columns and lags.
+// Structure has the fields that its kind needs. A regression needs only the model's columns and lags.
 type Structure struct {
 	Kind       string               `json:"kind"`
 	Form       *innovations.Form    `json:"form,omitempty"`
@@ -74,7 +74,7 @@ func (s Structure) structure(layout regressor.Layout) structure.Structure {
 	return s.Form
 }
 
-// MethodsOf returns nil for nil.
+// MethodsOf returns a fleet as the file holds it, or nil for nil.
 func MethodsOf(fleet *choose.Fleet) *Methods {
 	if fleet == nil {
 		return nil

@@ -25,8 +25,8 @@ type HorizonPrior struct {
 	} `json:"methods"`
 }
 
-// form moved entries of a system from a base. With Chain, those of A and B stood for lags in series: the diagonal
-// held the logarithms of their time constants, and B's first row the steady-state gains.
+// form is version 2's structure, in which θ moved entries of a system from a base. With Chain, A and B stood for lags
+// in series: A's diagonal held the logarithms of their time constants, and B's first row the steady-state gains.
 type form struct {
 	innovations.Form
 	Chain bool          `json:"chain"`
@@ -35,7 +35,7 @@ type form struct {
 	Scale linalg.Vector `json:"scale"`
 }
 
-// Upgraded keeps the meaning of every θ. It returns nil for nil.
+// Upgraded migrates the prior, and keeps the meaning of every θ. It returns nil for nil.
 func (h *HorizonPrior) Upgraded() *Methods {
 	if h == nil {
 		return nil

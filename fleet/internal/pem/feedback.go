@@ -43,9 +43,9 @@ func IsConstant(rows *structure.Rows, input int, fromRest bool) bool {
 	return slices.Min(values) == slices.Max(values) && (!fromRest || isOff)
 }
 
-// Twins marks the inputs that move just as another does, so soon before or after it that the plant answers neither
-// until both have moved. Their responses could then change places. It takes the inputs' dead times.
-func Twins(rows *structure.Rows, delays []float64) []bool {
+// ConfoundedInputs marks the inputs that move just as another does, so soon before or after it that the plant answers
+// neither until both have moved. Their responses could then change places. It takes the inputs' dead times.
+func ConfoundedInputs(rows *structure.Rows, delays []float64) []bool {
 	twins, values := make([]bool, len(delays)), make([]linalg.Matrix, len(rows.Stretches))
 	for i, pairs := range rows.Stretches {
 		values[i] = pairs.ColRange(rows.Layout.StateSize(), rows.Layout.StateSize()+len(delays)).T()

@@ -15,19 +15,19 @@ type Fit struct {
 	Prior     Prior
 	// Start is nil to start from the prior.
 	Start []float64
-	// Afresh starts from what the plant's own rows suggest in its place, however unlike the fleet that is.
-	// If they suggest nothing, the estimate is empty.
+	// Afresh starts from what a global search of the plant's own rows suggests, however unlike the fleet that is. If the
+	// search suggests nothing, the estimate is empty.
 	Afresh bool
-	// Spread is how far the fleet's plants really lie from the prior's mean, as a covariance. Validation may have
-	// made the prior tighter than that. If it is empty, the estimate has no Covariance.
+	// Spread is the covariance of the fleet's plants about the prior's mean. Validation may have chosen a tighter prior.
+	// If Spread is empty, the estimate has no Covariance.
 	Spread linalg.Matrix
-	// Jitter is empty, or a covariance that the fleet's fits are seen to have at the least.
-	Jitter linalg.Matrix
+	// CovarianceFloor is empty, or the least covariance that the scatter of the fleet's fits allows.
+	CovarianceFloor linalg.Matrix
 	// Widening, if it is over 1, multiplies the part of θ's error that comes from the rows' noise.
 	Widening float64
 	// Bias is the error in θ that is expected of this objective, or nil. The Covariance allows for it.
 	Bias []float64
-	// Past counts as more of the plant's rows.
+	// Past stands for earlier rows of the plant.
 	Past Past
 }
 
@@ -37,20 +37,21 @@ type Estimate struct {
 	structure.Normal
 	// Unsettled says that the search ran out of steps.
 	Unsettled bool
-	// OwnInflation is the objective's in this plant, by the scatter of its gradient over time, or 0 if that is unknown.
+	// OwnInflation is the variance inflation in this plant, from the scatter of its gradient over time, or 0 if that is
+	// unknown.
 	OwnInflation float64
-	// Discount is the objective's own.
-	Discount float64
-	// Covariance is that of θ's error, and Noise that of the one-step errors.
+	// ObjectiveInflation is the Inflation of the objective that was fitted.
+	ObjectiveInflation float64
+	// Covariance is the covariance of θ's error, and Noise the covariance of the one-step errors.
 	Covariance, Noise linalg.Matrix
 }
 
-// IsFinite reports whether it also has a covariance.
+// IsFinite reports whether the estimate has a finite covariance and noise.
 func (e Estimate) IsFinite() bool {
 	return e.Noise.Rows > 0 && e.Covariance.Finite() && e.Noise.Finite() && e.Variances.Finite()
 }
 
-// Fit returns it with a factor of its covariance.
+// Fit returns the estimate with its covariance factored.
 func (e Estimate) Fit() structure.Fit {
 	return structure.Fit{
 		Theta: e.Theta, Factor: linalg.FactorSemidefinite(e.Covariance.Clone()).Lower(), Noise: e.Noise,
@@ -62,7 +63,7 @@ func (e Estimate) Fit() structure.Fit {
 func (q Fit) Answer(p *Plant) Estimate { return q.on(bind(p.Rows(q.Units), q.Objective)) }
 
 func (q Fit) on(p *problem) Estimate {
-	// A plant's own scatter counts for half at so many spans.
+	// The scatter of the plant's gradient gets half the weight at trustedSpans, and the information the other half.
 	const trustedSpans, fewestSpans = 12.0, 4
 	if p.past = q.Past; q.Afresh {
 		near := q.Start
@@ -74,7 +75,7 @@ func (q Fit) on(p *problem) Estimate {
 		}
 	}
 	s := p.solve(q.Prior, q.Start)
-	e := Estimate{Theta: s.theta, Unsettled: s.unsettled, Discount: q.Objective.Inflation}
+	e := Estimate{Theta: s.theta, Unsettled: s.unsettled, ObjectiveInflation: q.Objective.Inflation}
 	e.Normal = q.Past.addTo(p.Linearise(q.Objective, s.theta, true).OfRows(), s.theta)
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter
 	if q.Prior.Precision.Rows > 0 {
@@ -83,16 +84,16 @@ func (q Fit) on(p *problem) Estimate {
 	scatter.Scale(spans / max(spans-1, 1))
 	e.Scatter = linalg.Matrix{}
 	if determined := linalg.Dot(posterior, e.Information); e.Spans >= fewestSpans && determined > 0 {
-		e.OwnInflation = linalg.Dot(posterior, scatter) / determined * (q.Objective.Inflation / e.Inflation)
+		e.OwnInflation = linalg.Dot(posterior, scatter) / determined * (q.Objective.Inflation / e.RemainingInflation)
 	}
 	if q.Spread.Rows == 0 {
 		return e
 	}
 	if q.Past.Theta != nil {
-		scatter.Add(e.Inflation*spans/(trustedSpans+spans), q.Past.Information)
+		scatter.Add(e.RemainingInflation*spans/(trustedSpans+spans), q.Past.Information)
 	}
 	e.Covariance = q.sandwich(e.Information, posterior,
-		scatter.Add(e.Inflation*trustedSpans/(trustedSpans+spans), e.Information))
+		scatter.Add(e.RemainingInflation*trustedSpans/(trustedSpans+spans), e.Information))
 	// Only one step ahead is the cost a likelihood, which tells of the noise.
 	noise, hasSlowNoise := q.Objective.Structure.(structure.SlowNoise)
 	if hasSlowNoise && q.Objective.Leads == 1 && q.Prior.Precision.Rows > 0 && !math.IsInf(e.Cost, 1) {
@@ -100,14 +101,13 @@ func (q Fit) on(p *problem) Estimate {
 		e.Covariance = linalg.Wider(e.Covariance,
 			q.sandwich(information, q.Prior.posterior(information).Inverse(), information))
 	}
-	if q.Jitter.Rows > 0 && e.Covariance.Finite() {
-		e.Covariance = linalg.Wider(e.Covariance, q.Jitter)
+	if q.CovarianceFloor.Rows > 0 && e.Covariance.Finite() {
+		e.Covariance = linalg.Wider(e.Covariance, q.CovarianceFloor)
 	}
 	if q.Bias != nil {
 		e.Covariance.AddOuter(1, q.Bias, q.Bias)
 	}
-	// The noise has the correlations of all the pairs' errors, and leans on the variances of the first lead where those
-	// are few.
+	// The noise covariance comes from all the pairs' errors. Where those are few, it leans on the first lead's variances.
 	if errors := stacked(p.Residuals(q.Objective, e.Theta)); errors.Rows > 0 && e.Variances.Rows > 0 {
 		e.Noise = linalg.Gram(errors).Add(structure.FleetPairs, linalg.Diagonal(e.Variances.Row(0)))
 		e.Noise.Scale(1 / float64(errors.Rows+structure.FleetPairs))
@@ -115,8 +115,8 @@ func (q Fit) on(p *problem) Estimate {
 	return e
 }
 
-// sandwich is the covariance P·B·P, which holds where errors are correlated, and the prior's error wherever the rows do
-// not overrule it.
+// sandwich returns the covariance P·B·P, which holds for correlated errors, plus the prior's error wherever the rows do
+// not overrule the prior.
 func (q Fit) sandwich(information, posterior, gradient linalg.Matrix) linalg.Matrix {
 	// P is huge where the rows say nothing, and only a product of factors then stays positive in spite of rounding.
 	spread := linalg.Outer(linalg.Mul(posterior, linalg.FactorSemidefinite(gradient.Clone()).Lower()).
@@ -136,7 +136,8 @@ func stacked(residuals []structure.Residuals) linalg.Matrix {
 	return linalg.Stacked(all...)
 }
 
-// Likeliest answers from the start, and again from what the rows suggest, since either may lie in a wrong valley.
+// Likeliest fits from the start and again from what the rows suggest, and returns the better, since either may end in a
+// local minimum.
 func (q Fit) Likeliest(p *Plant) Estimate {
 	cost := func(e Estimate) float64 { return e.Cost + q.Prior.Cost(e.Theta) }
 	best := q.Answer(p)
@@ -147,7 +148,7 @@ func (q Fit) Likeliest(p *Plant) Estimate {
 	return best
 }
 
-// Runs reports whether there is a θ, whose simulations did not overflow.
+// Runs reports whether there is a θ, and its simulations did not overflow.
 func (e Estimate) Runs() bool {
 	return e.Theta != nil && math.Abs(e.Cost) < math.MaxFloat64 && e.Variances.Finite()
 }

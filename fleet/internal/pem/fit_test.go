@@ -31,7 +31,7 @@ func TestTheSearchFollowsACurvedValley(t *testing.T) {
 		jacobian := linalg.Shaped(2, 2, []float64{-200 * theta[0], 100, -10, 0})
 		return structure.Normal{
 			Cost: floats.Dot(errors, errors) / 2, Gradient: jacobian.TMulVec(errors),
-			Information: linalg.Gram(jacobian), Inflation: 1e-6,
+			Information: linalg.Gram(jacobian), RemainingInflation: 1e-6,
 		}
 	}
 	theta, _, unsettled := pem.Vague(2).Minimise([]float64{-1.2, 1}, 100, rosenbrock)

@@ -10,8 +10,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// winsorised holds errors within twice their RMS. After a single step each weight rests on one row, and the test is for
-// normal noise, so a spike or two would pass it. A response that is missed lasts longer.
+// winsorised clips errors to twice their RMS. After a single step each weight rests on one row, and the test assumes
+// normal noise, so a spike or two would pass it. A missed response lasts longer.
 func winsorised(errors []float64) []float64 {
 	limit := 2 * floats.Norm(errors, 2) / math.Sqrt(float64(len(errors)))
 	for k, e := range errors {
@@ -20,15 +20,15 @@ func winsorised(errors []float64) []float64 {
 	return errors
 }
 
-// misfitOf regresses a fit's errors on the earlier changes of its inputs, which is a model of what the fit misses: any
-// resonance, and then a weight for each row. It is empty unless a test at 0.1% finds that one of those explains more
-// than chance would.
-func misfitOf(rows *structure.Rows, residuals []structure.Residuals) structure.Misfit {
+// modelErrorOf regresses a fit's errors on the earlier changes of its inputs: first on any resonance, and then with a
+// free weight for each lag. It is empty unless a test at 0.1% finds that one of the two explains more than chance
+// would.
+func modelErrorOf(rows *structure.Rows, residuals []structure.Residuals) structure.ModelError {
 	const mostLags, rowsPerWeight, size = 100, 10, 0.001
 	inputs, errors := len(rows.Layout.Inputs), stacked(residuals)
 	lags := min(mostLags, errors.Rows/rowsPerWeight/max(inputs, 1))
 	if lags*inputs == 0 {
-		return structure.Misfit{}
+		return structure.ModelError{}
 	}
 	changes, byOutput := make([][][]float64, inputs), errors.T()
 	for input := range changes {
@@ -42,11 +42,11 @@ func misfitOf(rows *structure.Rows, residuals []structure.Residuals) structure.M
 			longest = max(longest, len(modes[len(modes)-1]))
 		}
 	}
-	free := freeMisfit(latestChanges(changes, residuals, errors.Rows, lags), byOutput.T(), lags, size)
+	free := freeModelError(latestChanges(changes, residuals, errors.Rows, lags), byOutput.T(), lags, size)
 	if free.Chance == nil && longest == 0 {
 		return free
 	}
-	misfit := structure.Misfit{Weights: linalg.New(len(modes), max(longest, lags)), Chance: make([]float64, len(modes))}
+	misfit := structure.ModelError{Weights: linalg.New(len(modes), max(longest, lags)), Chance: make([]float64, len(modes))}
 	for i, weights := range modes {
 		copy(misfit.Weights.Row(i), weights)
 	}
@@ -56,9 +56,9 @@ func misfitOf(rows *structure.Rows, residuals []structure.Residuals) structure.M
 	return misfit
 }
 
-// freeMisfit has so many weights for each input.
-// It is zero unless a test of some size finds that they explain an output.
-func freeMisfit(changes, errors linalg.Matrix, lags int, size float64) structure.Misfit {
+// freeModelError has a weight for each lag of each input. It is zero unless a test of some size finds that the weights
+// explain an output's errors.
+func freeModelError(changes, errors linalg.Matrix, lags int, size float64) structure.ModelError {
 	const ridge = 0.01
 	scatter := linalg.Gram(changes)
 	factor := linalg.FactorSemidefinite(scatter.Add(ridge, linalg.Diagonal(scatter.Diag())).
@@ -70,7 +70,7 @@ func freeMisfit(changes, errors linalg.Matrix, lags int, size float64) structure
 		variance := max(floats.Dot(own, own)-explained, 0)/float64(errors.Rows-changes.Cols) + structure.LeastVariance
 		if explained/variance > (distuv.ChiSquared{K: float64(changes.Cols)}).Quantile(1-size) {
 			weights := factor.Solve(linalg.TMul(changes, errors))
-			misfit := structure.Misfit{Weights: linalg.Shaped(len(weights.Data)/lags, lags, weights.T().Data)}
+			misfit := structure.ModelError{Weights: linalg.Shaped(len(weights.Data)/lags, lags, weights.T().Data)}
 			misfit.Chance = structure.ChanceBySpectrum(misfit.Weights)
 			variances := variancesOf(changes, errors.Clone().AddMul(-1, changes, weights), factor.Inverse().Diag())
 			for i, chance := range misfit.Chance {
@@ -79,11 +79,12 @@ func freeMisfit(changes, errors linalg.Matrix, lags int, size float64) structure
 			return misfit
 		}
 	}
-	return structure.Misfit{}
+	return structure.ModelError{}
 }
 
-// variancesOf returns those of each output's weights in turn, given what they leave and the diagonal of the inverse
-// scatter. Each goes by the errors after the changes that it rests on, and so is large unless several changes agree.
+// variancesOf returns the variances of each output's weights in turn, given the errors that are left and the diagonal
+// of the inverse scatter. Each goes by the errors after the changes that its weight rests on, and so is large unless
+// several changes agree.
 func variancesOf(changes, left linalg.Matrix, inverse []float64) []float64 {
 	squares := func(m linalg.Matrix) linalg.Matrix {
 		floats.Mul(m.Data, m.Data)
@@ -105,7 +106,7 @@ func variancesOf(changes, left linalg.Matrix, inverse []float64) []float64 {
 	return variances.Data
 }
 
-// changesOf returns an input's, at each stretch's pairs up to its last residual.
+// changesOf returns an input's change at each pair of each stretch, up to the stretch's last residual.
 func changesOf(rows *structure.Rows, residuals []structure.Residuals, input int) (all [][]float64) {
 	for i, own := range residuals {
 		values := rows.Stretches[i].Col(rows.Layout.StateSize() + input)
@@ -121,7 +122,7 @@ func changesOf(rows *structure.Rows, residuals []structure.Residuals, input int)
 	return all
 }
 
-// latestChanges has a row for each of so many residuals, with some lags of each input's.
+// latestChanges has a row for each residual, with each input's latest changes.
 func latestChanges(changes [][][]float64, residuals []structure.Residuals, count, lags int) linalg.Matrix {
 	latest := linalg.New(count, len(changes)*lags)
 	for input, stretches := range changes {

@@ -11,7 +11,7 @@ import (
 )
 
 // misfitIn takes the errors that some response and some noise leave, under steps about every so many rows.
-func misfitIn(every int, response func(lag int) float64, noise func(row int) float64) structure.Misfit {
+func misfitIn(every int, response func(lag int) float64, noise func(row int) float64) structure.ModelError {
 	const count = 1000
 	pairs, errors, rng := linalg.New(count, 3), linalg.New(count, 1), mattest.Seeded(1)
 	level, next := 0.0, 10
@@ -28,11 +28,11 @@ func misfitIn(every int, response func(lag int) float64, noise func(row int) flo
 	rows := &structure.Rows{
 		Layout: regressor.Layout{States: []string{"y"}, Inputs: []string{"u"}, Lags: 1}, Stretches: []linalg.Matrix{pairs},
 	}
-	return misfitOf(rows, []structure.Residuals{{Errors: errors}})
+	return modelErrorOf(rows, []structure.Residuals{{Errors: errors}})
 }
 
 // beyondChance is the size of a misfit at some angle.
-func beyondChance(m structure.Misfit, angle float64) float64 {
+func beyondChance(m structure.ModelError, angle float64) float64 {
 	if m.Chance == nil {
 		return 0
 	}

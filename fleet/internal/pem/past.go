@@ -18,25 +18,25 @@ type Past struct {
 	Pairs       int           `json:"pairs"`
 }
 
-// Past keeps all that more rows, or a fleet's prior, need of it.
+// Past returns what later rows, or a fleet's prior, need of the estimate.
 func (e Estimate) Past() Past { return Past{e.Theta, e.Gradient, e.Information, e.Pairs} }
 
-// Suits reports whether it is for so many parameters.
+// Suits reports whether the equations are for so many parameters.
 func (p Past) Suits(parameters int) bool {
 	return len(p.Theta) == parameters && len(p.Gradient) == parameters && p.Information.Rows == parameters &&
 		p.Information.Cols == parameters && p.Pairs >= 0
 }
 
-// At returns its equations at another θ, with the cost counted from its own.
+// At returns the equations at another θ, with the cost counted from the cost at Theta.
 func (p Past) At(theta []float64) structure.Normal {
 	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Theta)
 	gradient := p.Information.MulVec(gap)
 	cost := floats.Dot(gap, p.Gradient) + floats.Dot(gap, gradient)/2
 	floats.Add(gradient, p.Gradient)
-	return structure.Normal{Cost: cost, Gradient: gradient, Information: p.Information, Pairs: p.Pairs, Inflation: 1}
+	return structure.Normal{Cost: cost, Gradient: gradient, Information: p.Information, Pairs: p.Pairs, RemainingInflation: 1}
 }
 
-// addTo returns the equations of new rows with its own.
+// addTo adds the past's equations to those of new rows.
 func (p Past) addTo(n structure.Normal, theta []float64) structure.Normal {
 	if p.Theta == nil || !(n.Cost < math.MaxFloat64) {
 		return n
@@ -47,7 +47,7 @@ func (p Past) addTo(n structure.Normal, theta []float64) structure.Normal {
 	return n
 }
 
-// Times returns it with a share of its weight.
+// Times returns the past with a share of its weight.
 func (p Past) Times(share float64) Past {
 	gradient := slices.Clone(p.Gradient)
 	floats.Scale(share, gradient)

@@ -10,12 +10,12 @@ import (
 // pieces are a plant's stretches, cut up so that some can be held out.
 type pieces struct {
 	*structure.Rows
-	// sofar has each piece's stretch, up to the piece's end.
+	// sofar has each piece's stretch, from its start to the piece's end.
 	sofar []linalg.Matrix
 }
 
-// cut is how a log is made into pieces: none has under shortest pairs, and those with at least twice half are cut in
-// two until there are enough.
+// cut is how a log is made into pieces. None has under shortest pairs, and the longest is halved, while each half keeps
+// half pairs, until there are enough.
 type cut struct{ shortest, half, enough int }
 
 func (p *Plant) cutUp(units structure.Units, c cut) pieces {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// mostPairs is how many a plant keeps, unless fewestBlocks need more.
+	// mostPairs is how many pairs a plant keeps, unless fewestBlocks need more.
 	mostPairs, fewestBlocks = 8192, 8
 	// A block has shortestBlock pairs, or blockHorizons times the horizon.
 	shortestBlock, blockHorizons = 512, 4
@@ -27,15 +27,15 @@ type Plant struct {
 	open       block
 	// Of the blocks that have been offered, one in stride is kept.
 	offered, stride, kept int
-	// Pairs counts all that were added.
+	// Pairs counts all the pairs that were added, kept or not.
 	Pairs int
 
 	// cuts are the kept pairs, in ascending order, at which a stretch is taken to end and another to begin.
 	cuts  []int
 	place ask.Place
 
-	// The latest question's rows mostly serve the next. They are held weakly, so that a large fleet's do not fill the
-	// memory, but for the few plants that stand trial, and so are asked again and again.
+	// The standardised rows of the latest question mostly serve the next. They are held weakly, so that a large fleet
+	// does not fill the memory. The few plants on trial are asked again and again, and hold theirs.
 	mutex   sync.Mutex
 	latest  weak.Pointer[structure.Rows]
 	onTrial *structure.Rows
@@ -45,11 +45,11 @@ type Plant struct {
 
 type block struct {
 	rows linalg.Matrix
-	// follows says that it goes on from the block that is kept before it.
+	// follows says that the block goes on from the kept block before it.
 	follows bool
 }
 
-// NewPlant returns an empty one, for fits up to a horizon.
+// NewPlant returns a plant with no rows, for fits up to a horizon.
 func NewPlant(layout regressor.Layout, horizon int) *Plant {
 	return &Plant{layout: layout, blockPairs: max(shortestBlock, blockHorizons*horizon), stride: 1}
 }
@@ -133,7 +133,7 @@ func (p *Plant) Stretches() (stretches []linalg.Matrix) {
 	return stretches
 }
 
-// Rows returns those that it keeps.
+// Rows returns the kept rows in standard units.
 func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -145,8 +145,7 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	return rows
 }
 
-// Cut returns a plant whose rows are here, with its stretches cut at some of the pairs that it keeps.
-// Nothing more can be added to that.
+// Cut returns a local plant with its stretches cut at some of the kept pairs. No pairs can be added to the result.
 func (p *Plant) Cut(at []int) *Plant {
 	if slices.Equal(at, p.cuts) {
 		return p
@@ -154,10 +153,10 @@ func (p *Plant) Cut(at []int) *Plant {
 	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, cuts: slices.Sorted(slices.Values(at))}
 }
 
-// IsCut reports whether it came from [Plant.Cut].
+// IsCut reports whether the plant came from [Plant.Cut].
 func (p *Plant) IsCut() bool { return len(p.cuts) > 0 }
 
-// Halves returns the earlier and the later pairs that it keeps.
+// Halves splits the kept pairs into an earlier and a later plant.
 func (p *Plant) Halves() [2]*Plant {
 	halves, stretches := [2]*Plant{NewPlant(p.layout, 0), NewPlant(p.layout, 0)}, p.Stretches()
 	width := p.layout.LinearWidth()
@@ -173,5 +172,5 @@ func (p *Plant) Halves() [2]*Plant {
 	return halves
 }
 
-// Outputs counts those of a plant whose rows are here.
+// Outputs counts the outputs of a local plant.
 func (p *Plant) Outputs() int { return len(p.layout.States) }

@@ -17,15 +17,15 @@ type Prior struct {
 	Precision linalg.Matrix `json:"precision"`
 }
 
-// vague is the precision that leaves a coefficient to the data wherever they say anything.
+// vague is a precision so low that any data overrule it.
 const vague = 1e-6
 
-// Vague returns the prior that says nothing of so many parameters. A fit under it starts from its structure's guess.
+// Vague returns a prior that says nothing of so many parameters. A fit under it starts from its structure's guess.
 func Vague(parameters int) Prior {
 	return Prior{Mean: make([]float64, parameters), Precision: linalg.New(parameters, parameters).AddDiagonal(vague)}
 }
 
-// isVague holds too where only products are shrunk, which the first coefficient never is.
+// isVague also holds for a vague prior whose optional parameters are shrunk. The first parameter is never optional.
 func (p Prior) isVague() bool {
 	return p.Precision.Rows > 0 && p.Precision.At(0, 0) <= vague &&
 		(p.Precision.MaxAbs() <= vague || floats.Norm(p.Mean, 1) == 0)
@@ -43,7 +43,7 @@ func (p Prior) Shrunk(places []int, precision linalg.Matrix) Prior {
 	return Prior{Mean: linalg.FactorSemidefinite(both.Clone()).Solve(pull).Data, Precision: both}
 }
 
-// Cost is the negative logarithm of its density, but for a constant.
+// Cost is the negative logarithm of the prior's density, but for a constant.
 func (p Prior) Cost(theta []float64) float64 {
 	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Mean)
 	return floats.Dot(gap, p.Precision.MulVec(gap)) / 2
@@ -54,7 +54,7 @@ func (p Prior) posterior(information linalg.Matrix) linalg.Cholesky {
 	return linalg.FactorSemidefinite(information.Clone().Add(1, p.Precision))
 }
 
-// Step returns the Gauss–Newton step from the θ of some normal equations, and the fall in cost that it promises.
+// Step returns the Gauss–Newton step from the θ of some normal equations, and the fall in cost that they predict.
 func (p Prior) Step(n structure.Normal, theta []float64) (step []float64, fall float64) {
 	downhill := p.Precision.MulVec(floats.SubTo(make([]float64, len(theta)), p.Mean, theta))
 	floats.Sub(downhill, n.Gradient)
@@ -62,16 +62,16 @@ func (p Prior) Step(n structure.Normal, theta []float64) (step []float64, fall f
 	return step, floats.Dot(step, downhill) / 2
 }
 
-// Minimise is Gauss–Newton within a trust region, on any normal equations. Where the cost is far from a parabola, a
-// line search would shorten the well-determined part of a step along with the rest. It returns the last θ and its
-// equations, and reports whether it ran out of steps while it still promised more than the sampling error of all θ.
+// Minimise is Gauss–Newton within a trust region. Where the cost is far from a parabola, a line search would shorten
+// the well-determined part of a step along with the rest. It returns the last θ and its equations. The search is
+// unsettled if it ran out of steps while it still predicted a fall larger than θ's sampling error.
 func (p Prior) Minimise(theta []float64, iterations int,
 	linearise func(theta []float64) structure.Normal) (_ []float64, _ structure.Normal, unsettled bool) {
-	// The sampling error is worth about a half for each parameter, and settled is small beside that.
-	// So many slight gains in a row end a crawl along a valley.
+	// Sampling error is worth about a half of cost for each parameter, and settled is small beside that. So many
+	// slightGains in a row end a crawl along a valley.
 	const settled, slightGains, leastRadius, leastDamping = 0.01, 3, 1e-9, 0.1
 	n, radius, damping, slight := linearise(theta), math.Inf(1), 0.0, 0
-	enough := settled * n.Inflation * float64(len(theta))
+	enough := settled * n.RemainingInflation * float64(len(theta))
 	for range iterations {
 		step, fall := p.Step(n, theta)
 		if !(fall > enough) || slight == slightGains || radius < leastRadius || math.IsInf(n.Cost, 1) {
@@ -101,14 +101,14 @@ func (p Prior) Minimise(theta []float64, iterations int,
 		theta, n = next, there
 	}
 	_, fall := p.Step(n, theta)
-	return theta, n, slight == 0 && fall > n.Inflation*float64(len(theta))
+	return theta, n, slight == 0 && fall > n.RemainingInflation*float64(len(theta))
 }
 
-// Surprise is the negative logarithm of the likelihood of a fit's rows, with θ integrated out by Laplace's method.
-func (p Prior) Surprise(e Estimate) float64 {
+// NegLogEvidence is the negative logarithm of the marginal likelihood of a fit's rows, by Laplace's method.
+func (p Prior) NegLogEvidence(e Estimate) float64 {
 	if p.Precision.Rows == 0 {
-		return e.Cost / e.Inflation
+		return e.Cost / e.RemainingInflation
 	}
 	volume := p.posterior(e.Information).LogDet() - linalg.FactorSemidefinite(p.Precision.Clone()).LogDet()
-	return (e.Cost+p.Cost(e.Theta))/e.Inflation + volume/2
+	return (e.Cost+p.Cost(e.Theta))/e.RemainingInflation + volume/2
 }

@@ -14,7 +14,7 @@ type problem struct {
 	structure.Problem
 	rows      *structure.Rows
 	objective structure.Objective
-	// guessed is the start of every fit with no fleet, once one has found it.
+	// guessed caches guess, the start of every fit with no fleet.
 	guessed []float64
 	past    Past
 }
@@ -28,8 +28,8 @@ func (p *problem) at(theta []float64) structure.Normal {
 	return p.past.addTo(p.Linearise(p.objective, theta, false), theta)
 }
 
-// guess refines the structure's own on ever longer windows, where it may diverge on whole ones. Optional parameters are
-// left at zero: fitted for one step they are many and wild, and lead to a worse minimum than the rest do alone.
+// guess refines the structure's guess on ever longer windows, if it may diverge on whole ones. Optional parameters stay
+// at zero: fitted for one step they are many and wild, and lead to a worse minimum.
 func (p *problem) guess() []float64 {
 	const growth, iterations, dropped = 3, 6, 1e14
 	if p.guessed != nil {
@@ -53,7 +53,8 @@ type solution struct {
 	unsettled bool
 }
 
-// solve starts from the prior, unless it is given a start.
+// solve minimises the cost under a prior. With no start it begins at the prior's mean, or at the guess if the prior is
+// vague.
 func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	const usualIterations = 40
 	if prior.Precision.Rows == 0 {
@@ -81,8 +82,7 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	}
 	reconsider(start)
 	s = from(start)
-	// A start may be one that cannot be run, or its misfit may drive a filter to the edge of stability, along which a
-	// search crawls.
+	// The start may not run at all, or may drive the filter to the edge of stability, along which a search crawls.
 	isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague()
 	if isStuck && !slices.Equal(start, p.guess()) {
 		if other := from(p.guess()); !(s.Cost+prior.Cost(s.theta) <= other.Cost+prior.Cost(other.theta)) {

@@ -6,21 +6,22 @@ import (
 	"github.com/kindred/kindred/internal/moments"
 )
 
-// Examine asks a plant what the one-step errors of a θ still hold.
+// Examine asks a plant for the correlations that are left in the one-step errors of a θ.
 type Examine struct {
 	Units     structure.Units
 	Objective structure.Objective
 	Theta     []float64
-	// WithMisfit asks for that too.
-	WithMisfit bool
+	// WithModelError asks for the model-error model too.
+	WithModelError bool
 }
 
-// Residuals are their correlations with their own past and with the drives', and where each drive's motion comes from.
+// Residuals holds the errors' correlations with their own past and with the drives, and where each drive's motion comes
+// from.
 type Residuals struct {
 	moments.Autocovariance
-	Cross   moments.CrossCovariance
-	Motions []moments.DriveMotion
-	Misfit  structure.Misfit
+	Cross      moments.CrossCovariance
+	Motions    []moments.DriveMotion
+	ModelError structure.ModelError
 	// FromRest says that some run is taken to start with the inputs just switched on.
 	FromRest bool
 }
@@ -46,8 +47,8 @@ func (q Examine) Answer(p *Plant) (r Residuals) {
 	whitener := moments.Whitener(linalg.Gram(all).Scale(1/float64(all.Rows)), moments.Equal(all.Cols, 1))
 	r.Autocovariance = moments.AutocovarianceOf(errors, whitener)
 	r.Cross, r.Motions = moments.CrossCovarianceOf(p.layout, pairs, linalg.Mul(all, whitener))
-	if q.WithMisfit {
-		r.Misfit = misfitOf(problem.rows, residuals)
+	if q.WithModelError {
+		r.ModelError = modelErrorOf(problem.rows, residuals)
 	}
 	return r
 }

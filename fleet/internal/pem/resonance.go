@@ -10,17 +10,18 @@ import (
 // mode is a lightly damped response of the errors to one input's changes: Re(weight·poleᵏ), k rows after a change of 1.
 type mode struct {
 	pole, weight complex128
-	// explained is what it takes off the sum of their squares.
+	// explained is what the mode takes off the errors' sum of squares.
 	explained float64
 }
 
-// changeSeries sets one output's errors against one input's changes.
+// changeSeries holds one output's errors and one input's changes.
 type changeSeries struct {
-	// changes has those at each pair of each stretch. The errors are those of the residuals' pairs, in turn.
+	// changes has the input's change at each pair of each stretch. The errors are the residuals', one stretch after
+	// another.
 	changes   [][]float64
 	residuals []structure.Residuals
 	errors    []float64
-	// responses is room for one for each error.
+	// responses is scratch space, with an entry per error.
 	responses []complex128
 }
 
@@ -111,8 +112,8 @@ func (s changeSeries) ripple(angle, width float64) (most float64) {
 	return most
 }
 
-// chanceOf is that of noise explaining as much as a mode does. It is an F test on the rows that the mode spans, each in
-// its own variance, since a burst of noise after a step would pass a test for steady noise.
+// chanceOf is the probability that noise explains as much as a mode does. It is an F test on the rows that the mode
+// spans, each with its own variance, since a burst of noise after a step would pass a test for steady noise.
 func (s changeSeries) chanceOf(m mode) float64 {
 	const parameters = 4
 	variance, fourths := 0.0, 0.0

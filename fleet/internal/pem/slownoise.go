@@ -9,9 +9,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// underSlowNoise returns the information of a one-step fit, with as much slow noise as the rows allow, and no less than
-// the fleet has. A log holds few slow swings, and the plant's own parameters absorb some, so a fit takes that noise for
-// less than it is. Its likelihood is far from normal, and so is searched.
+// underSlowNoise returns the information of a one-step fit under as much slow noise as the rows allow, and no less than
+// the fleet has. A log holds few slow swings, and the plant's parameters absorb some, so a fit underestimates that
+// noise. Its likelihood is far from normal, so the limit is found by bisection.
 func (p *problem) underSlowNoise(noise structure.SlowNoise, prior Prior, theta []float64) linalg.Matrix {
 	// The log-likelihood falls by intervalsEnd at the end of a 95% interval.
 	const furthest, bisections, intervalsEnd = 8.0, 4, 2

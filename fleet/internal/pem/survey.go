@@ -19,25 +19,25 @@ import (
 // MostParameters bounds a plant's, since the work grows with their square and more.
 const MostParameters = 600
 
-// Survey is a fleet's rows, as a search for a structure needs to know them.
+// Survey is what a search for a structure needs to know of a fleet's rows.
 type Survey struct {
 	Layout regressor.Layout
 	Units  structure.Units
-	// Plants are in an order that comes from their rows alone, and TypicalRows is what one of them keeps.
+	// The order of Plants depends on their rows alone. TypicalRows is the median number of pairs that a plant keeps.
 	Plants      []*Plant
 	TypicalRows int
-	// Reach is the pairs in a typical plant's longest stretch, and Spare what a horizon leaves of those.
-	Reach, Spare int
-	// Budget is the pairs that one set of parameters may rest on.
+	// LongestRun is the pairs in a typical plant's longest stretch, and SpareRows how many of them the horizon leaves.
+	LongestRun, SpareRows int
+	// Budget is how many pairs one set of parameters may rest on.
 	Budget int
 	// Hold is for how many rows a typical plant's sensors repeat each reading, or 0.
 	Hold int
 }
 
-// SearchRows are shared out among the plants while candidates are compared.
+// SearchRows is how many rows all the plants fit together while candidates are compared.
 const SearchRows = 16000
 
-// NewSurvey leaves nothing for a horizon yet.
+// NewSurvey asks the plants for their profiles. SpareRows allows for no horizon yet.
 func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (Survey, error) {
 	profiles, err := ask.All(ctx, plants, profile{})
 	if err != nil {
@@ -53,8 +53,8 @@ func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (S
 		holds = append(holds, float64(profiles[i].Hold))
 		pairs, longest = append(pairs, float64(profiles[i].Pairs)), append(longest, float64(profiles[i].Longest))
 	}
-	s.Units, s.TypicalRows, s.Reach = unitsOf(sorted), int(linalg.Median(pairs)), int(linalg.Median(longest))
-	s.Spare, s.Budget, s.Hold = s.Reach, int(floats.Sum(pairs)), int(linalg.Median(holds))
+	s.Units, s.TypicalRows, s.LongestRun = unitsOf(sorted), int(linalg.Median(pairs)), int(linalg.Median(longest))
+	s.SpareRows, s.Budget, s.Hold = s.LongestRun, int(floats.Sum(pairs)), int(linalg.Median(holds))
 	if s.IsAlone() {
 		s.Budget = int(slices.Min(pairs))
 	}
@@ -70,15 +70,15 @@ func (s Survey) Sample() []*Plant {
 	return linalg.EvenlySpaced(s.Plants, max(fewest, SearchRows/s.TypicalRows))
 }
 
-// profile describes the rows that a plant keeps. A blank one asks for that.
+// profile describes the rows that a plant keeps. A blank profile is also the question that asks for one.
 type profile struct {
-	// Pairs counts them, and Longest those of the longest stretch.
+	// Pairs counts the kept pairs, and Longest the pairs of the longest stretch.
 	Pairs, Longest int
 	Hold           int
 	// Mean and Variance have an entry per column, and then per term.
 	Mean, Variance []float64
-	// Roughness is the variance of the first output's steps over its own.
-	// It tells plants apart whatever their names and units.
+	// Roughness is the variance of the first output's steps over the variance of that output. It orders plants whatever
+	// their names and units.
 	Roughness float64
 }
 
@@ -125,8 +125,8 @@ func unitsOf(profiles []profile) (units structure.Units) {
 	return units
 }
 
-// holdOf returns the rows from one change of the outputs to the next, if those come on a slower clock than the log's,
-// or else 0. Rounding repeats a value too, but noise then makes some changes follow at once, and a transient spreads
+// holdOf returns the rows from one change of the outputs to the next if the sensors have a slower clock than the log,
+// or else 0. Rounding repeats a value too, but then noise makes some changes follow at once, and a transient spreads
 // them unevenly.
 func holdOf(stretches []linalg.Matrix, outputs int) int {
 	const fewestChanges, strays = 8, 20

@@ -21,29 +21,30 @@ type Trial struct {
 	Units     structure.Units
 	Objective structure.Objective
 	Priors    []Prior
-	// Rows is how many the newcomer brings, and Starts from how many places they are taken.
+	// Rows is how many rows the newcomer brings, and Starts from how many places in the logs they are taken.
 	Rows, Starts int
-	// Only rows whose motion is from Least to under Most are tried.
+	// Only rows whose motion is at least Least and under Most are tried.
 	Least, Most float64
-	// Horizon is what is scored, or predictor.Free. No simulation starts in a piece's first WarmUp rows, so that all
-	// structures meet the same ones.
+	// Horizon is the number of steps that is scored, or predictor.Free. No simulation starts in a piece's first WarmUp
+	// rows, so that all structures meet the same tests.
 	Horizon, WarmUp int
 	// FreeSteps is the longest free run, or 0 for the usual.
 	FreeSteps int
-	// Thorough scores more windows, and OneStep scores that error too.
+	// Thorough scores more windows, and OneStep scores the one-step error too.
 	Thorough, OneStep bool
 	// Quick takes one Gauss–Newton step from each prior's mean, in the place of a whole fit.
 	Quick bool
-	// Spread, as in [Fit], asks only whether the first prior's error bars hold.
+	// Spread is as in [Fit]. If it is set, the trial asks only whether the first prior's error bars hold.
 	Spread linalg.Matrix
 }
 
-// Outcome is that of one newcomer. Errors are the logarithms of RMS errors in standard units, with an entry per prior.
+// Outcome is the result of one newcomer. Errors are the logarithms of RMS errors in standard units, with an entry per
+// prior.
 type Outcome struct {
 	Motion         float64
 	Ahead, OneStep []float64
-	// These are of a [structure.Excess], if that was asked for.
-	LogExcess, SlowExcess float64
+	// These are the logarithm of a [structure.ErrorRatio]'s Each, and its Slow. They are set only with a Spread.
+	LogErrorRatio, SlowErrorRatio float64
 }
 
 // Answer makes it an [ask.Question].
@@ -60,8 +61,8 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 		}
 		switch {
 		case q.Spread.Rows > 0:
-			excess := q.excess(pieces.Rows, given, isUsed)
-			outcome.LogExcess, outcome.SlowExcess = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
+			excess := q.errorRatio(pieces.Rows, given, isUsed)
+			outcome.LogErrorRatio, outcome.SlowErrorRatio = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
 			tests.Before = pieces.before()
 			fits := q.fits(bind(pieces.With(given), q.Objective))
@@ -92,10 +93,10 @@ func (q Trial) fits(p *problem) (fits [][]float64) {
 	return fits
 }
 
-func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bool) structure.Excess {
+func (q Trial) errorRatio(pieces *structure.Rows, given []linalg.Matrix, isUsed []bool) structure.ErrorRatio {
 	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.on(bind(pieces.With(given), q.Objective))
 	if !e.IsFinite() {
-		return structure.Excess{Each: greatestError, Slow: greatestError}
+		return structure.ErrorRatio{Each: greatestError, Slow: greatestError}
 	}
 	var others []linalg.Matrix
 	for i, rows := range pieces.Stretches {
@@ -104,7 +105,7 @@ func (q Trial) excess(pieces *structure.Rows, given []linalg.Matrix, isUsed []bo
 		}
 	}
 	rest := pieces.With(others)
-	return q.Objective.Structure.Excess(rest, q.tests(rest, make([]bool, len(others))), e.Fit())
+	return q.Objective.Structure.ErrorRatio(rest, q.tests(rest, make([]bool, len(others))), e.Fit())
 }
 
 func (q Trial) cut(lags int) cut {
@@ -116,7 +117,7 @@ func (q Trial) cut(lags int) cut {
 	return cut{shortest, max(shortest, q.WarmUp+shortestRun), max(fewest, q.Starts)}
 }
 
-// tests are spread over the pieces that a fit has not used.
+// tests spreads the windows to be scored over the pieces that a fit has not used.
 func (q Trial) tests(pieces *structure.Rows, isUsed []bool) structure.Tests {
 	const freeSteps, mostFreeRuns, mostSteps, fewestTests, mostTests, thoroughness = 400, 6, 1200, 12, 100, 3
 	t := structure.Tests{FromLead: max(q.Horizon-1, 0), WarmUp: q.WarmUp - pieces.Layout.Lags, OneStep: q.OneStep}
@@ -153,7 +154,8 @@ func (q Trial) tests(pieces *structure.Rows, isUsed []bool) structure.Tests {
 	return t
 }
 
-// logBounded takes NaN, from a simulation that overflowed, for the greatest.
+// logBounded returns the logarithm of an error within those bounds. NaN, from a simulation that overflowed, counts as
+// the greatest.
 func logBounded(rms float64) float64 {
 	if rms < greatestError {
 		return math.Log(max(rms, leastError))
@@ -161,5 +163,5 @@ func logBounded(rms float64) float64 {
 	return math.Log(greatestError)
 }
 
-// A score is held between these, so that no one trial decides a mean of logarithms.
+// An error is held within these bounds, so that no one trial decides a mean of logarithms.
 const leastError, greatestError = 1e-6, 10

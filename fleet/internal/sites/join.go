@@ -41,7 +41,7 @@ func (s Site) count(ctx context.Context, reading string) (counted, error) {
 	return counted{&ask.Site{Name: s.Name, Send: send}, census}, err
 }
 
-// readingOf joins the sites' own, which must agree.
+// readingOf joins the sites' readings, which must agree.
 func readingOf(sites []counted) (datasets.Reading, error) {
 	all := datasets.Reading{Units: map[string]string{}, Warnings: []string{}, Tick: sites[0].Reading.Tick}
 	first := sites[0]
@@ -76,13 +76,14 @@ func readingOf(sites []counted) (datasets.Reading, error) {
 			all.Warnings = append(all.Warnings, s.Name+": "+warning)
 		}
 	}
-	// Each site's has seven digits, and their mean gets no more.
+	// Each site's sample time has seven digits, and their mean gets no more.
 	all.Dt, _ = strconv.ParseFloat(strconv.FormatFloat(all.Dt/float64(all.Rows), 'g', 7, 64), 64)
 	return all, nil
 }
 
-// Join has every site read its logs, and makes one fleet of them. It calls reading for the text that says how: with no
-// layout for the first site, and for the rest with that site's, which settles what globs mean and in which order.
+// Join has every site read its logs, and makes one fleet of them. It calls reading for the text that says how. The
+// first site gets no layout, and the rest get the first site's, which settles what globs mean and the order of the
+// columns.
 func Join(ctx context.Context, sites []Site,
 	reading func(first *datasets.Layout) (string, error)) (joined Fleet, err error) {
 	all := make([]counted, len(sites))

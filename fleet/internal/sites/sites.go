@@ -19,9 +19,9 @@ type Site struct {
 // Plan is how a site is to read its logs, beyond a fit's settings. The zero value is a fit's first reading.
 // It says all that a worker needs, so that any of a site's can take over.
 type Plan struct {
-	// Lags is 0 for those that the settings give.
+	// Lags is 0 for the settings' lags.
 	Lags int `json:",omitzero"`
-	// Horizon is 0 for that which the settings give.
+	// Horizon is 0 for the settings' horizon.
 	Horizon int `json:",omitzero"`
 	// FilledUnder has the priors under which, in turn, the actions at a limit are filled in.
 	FilledUnder []*repr.Prior `json:",omitempty"`

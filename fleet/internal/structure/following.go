@@ -12,32 +12,32 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Following says whether a plant, simulated on the logged inputs, moves as its logs do. It owes nothing to the fit's
-// noise model or its error bars.
-type Following struct {
-	// Free is nil unless a free run strays from the logs. Short is nil unless short stretches do too.
-	Free, Short *Stray
+// SimulationCheck says whether a plant, simulated on the logged inputs, moves as its logs do. It does not depend on the
+// fit's noise model or error bars.
+type SimulationCheck struct {
+	// Free is nil unless a free run misses the logs. Short is nil unless short simulations miss them too.
+	Free, Short *GainMismatch
 	// Settles says that the plant forgets its state within the logs, so that a free run should follow them.
 	Settles bool
 	// Timing is empty unless the plant is a regression.
 	Timing
 }
 
-// Stray is an output whose logged moves are some times the simulated ones.
-type Stray struct {
+// GainMismatch is an output whose logged moves are some Times the simulated ones.
+type GainMismatch struct {
 	Output int
 	Times  float64
 }
 
-// Follow takes stretches of consecutive pairs (z, y), in the units of the logs.
-func Follow(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f Following) {
-	// A short stretch goes so many rows past a dead time, unless an unstable plant grows by more than mostGrowth in those.
+// CheckSimulation takes stretches of consecutive pairs (z, y), in the units of the logs.
+func CheckSimulation(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f SimulationCheck) {
+	// A short simulation goes shortRows past the dead time, or fewer if an unstable plant would grow by over mostGrowth.
 	const shortRows, mostGrowth = 10, 3.0
 	s := p.StateSpace()
 	if s.Hidden == 0 {
 		f.Timing = TimingOf(layout, stretches)
 	}
-	if f.Free = strayOf(p, layout, stretches, predictor.Free); f.Free == nil {
+	if f.Free = gainMismatchOf(p, layout, stretches, predictor.Free); f.Free == nil {
 		return f
 	}
 	longest, rows := 0, shortRows
@@ -55,13 +55,13 @@ func Follow(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (f Foll
 	if !layout.HasTerms() && rate*float64(rows) > math.Log(mostGrowth) {
 		rows = max(int(math.Log(mostGrowth)/rate), 1)
 	}
-	f.Short = strayOf(p, layout, stretches, rows)
+	f.Short = gainMismatchOf(p, layout, stretches, rows)
 	return f
 }
 
-// strayOf regresses each output's logged moves on those of a simulation, over spans of rows.
+// gainMismatchOf regresses each output's logged moves on those of a simulation, over spans of rows.
 // Noise and loads scatter them, but only a wrong plant gives a slope that is clearly under a half or over two.
-func strayOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizon int) *Stray {
+func gainMismatchOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizon int) *GainMismatch {
 	const fewestMoves, mostRatio, deviations = 8, 2.0, 4
 	outputs := len(layout.States)
 	logged, simulated := movesOf(p, layout, stretches, horizon)
@@ -69,19 +69,20 @@ func strayOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix, horizo
 		own, expected := logged.Col(output), simulated.Col(output)
 		squares := floats.Dot(expected, expected)
 		if !(squares < math.MaxFloat64) {
-			return &Stray{Output: output}
+			return &GainMismatch{Output: output}
 		}
 		slope := floats.Dot(own, expected) / squares
 		floats.AddScaled(own, -slope, expected)
 		margin := deviations * math.Sqrt(floats.Dot(own, own)/float64(len(own)-1)/squares)
 		if slope+margin < 1/mostRatio || slope-margin > mostRatio {
-			return &Stray{output, slope}
+			return &GainMismatch{output, slope}
 		}
 	}
 	return nil
 }
 
-// movesOf has a row for each span. At a horizon each simulation starts from the log, and the spans are that long.
+// movesOf returns the outputs' logged and simulated moves, with a row for each span. At a horizon each simulation
+// starts from the log, and is one span.
 func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 	horizon int) (logged, simulated linalg.Matrix) {
 	const spansInAStretch = 24

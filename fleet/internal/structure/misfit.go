@@ -8,8 +8,9 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Misfit is what a fit's one-step errors still owe to the inputs. It is zero unless that is beyond chance.
-type Misfit struct {
+// ModelError is a model-error model: the response of a fit's one-step errors to the inputs. It is zero unless that
+// response is beyond chance.
+type ModelError struct {
 	// Weights has a row for each output and within that each input, for the input's change 1, 2, … rows before.
 	Weights linalg.Matrix
 	// Chance has, for each row, the [Power] that noise alone may give it at some frequency.
@@ -26,14 +27,15 @@ func Power(weights []float64, angle float64) float64 {
 	return real(sum)*real(sum) + imag(sum)*imag(sum)
 }
 
-// ChanceOf returns the power that so many weights of noise pass at some frequency once in a thousand, given its mean.
+// ChanceOf returns the power that a filter of so many noise weights, with some mean power, passes at any frequency once
+// in a thousand.
 func ChanceOf(mean float64, weights int) float64 {
 	const odds = 1000
 	return mean * math.Log(odds*float64(weights)/2)
 }
 
-// ChanceBySpectrum takes each row of weights for noise with its median power. A burst of noise after a lone step looks
-// like a response to it, but is spread over all frequencies, as no missed lag is.
+// ChanceBySpectrum returns [ChanceOf] each row of weights, taking the row's median power for that of its noise. A burst
+// of noise after a lone step looks like a response to it, but covers all frequencies, as no missed lag does.
 func ChanceBySpectrum(weights linalg.Matrix) (chances []float64) {
 	powers := make([]float64, weights.Cols)
 	for row := range weights.Rows {

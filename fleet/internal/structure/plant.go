@@ -16,7 +16,8 @@ import (
 type Plant interface {
 	// StateSpace leaves out any terms, which a Tangent takes in.
 	StateSpace() StateSpace
-	// Undelayed is that from the inputs to the outputs with its dead times apart, in samples. A regression keeps its own.
+	// Undelayed returns the system from the inputs to the outputs without its dead times, and those in samples. A
+	// regression keeps its dead times as states.
 	Undelayed() (control.System, []float64)
 	// Tangent returns the linear plant that agrees with this one near constant columns, or nil if this is linear.
 	// It reports whether the plant jumps there, within a small part of the columns' spreads.
@@ -25,31 +26,32 @@ type Plant interface {
 	// They are in the units of the measured columns.
 	Balance() (rows linalg.Matrix, constant []float64)
 
-	// Forecast follows one run at a horizon. No simulation starts from its first warmUp pairs.
+	// Forecast predicts one run at a horizon. No simulation starts from the run's first warmUp pairs.
 	Forecast(horizon, warmUp int) Forecast
 	ErrorBars(horizon, warmUp int) ErrorBars
 
 	// Draws yields plants from the posterior, always the same ones.
 	Draws(count int) iter.Seq[Plant]
-	// Traits has the zeros of some channels. Where its uncertainty comes from draws, it takes so many.
+	// Traits returns the poles, the gains, and the zeros of some channels. If its uncertainty comes from draws, it takes
+	// so many.
 	Traits(channels []traits.Channel, draws int) (traits.Traits, error)
-	// Integrates reports whether a pole that moves so far is an integrator's.
+	// Integrates reports whether a pole, whose error may be as large as within, is an integrator.
 	Integrates(pole complex128, within float64) bool
-	// Parameters are the physical ones that its Traits do not hold.
+	// Parameters returns the physical parameters that Traits does not hold.
 	Parameters() []Parameter
-	// Response returns that of each of some channels, at angles in radians a sample. There is a Mix for each angle.
+	// Response returns the frequency response of each channel, at angles in radians a sample. There is a Mix for each
+	// angle.
 	Response(angles []float64, mixes []Mix) ([]Response, error)
 
-	// Surer returns it with the errors that come from its rows' noise divided by a factor, as a larger test would leave
-	// them.
-	Surer(factor float64) Plant
-	// Flaw is the RMS of the response that its Misfit shows it to miss, over that of its own, or 0. Each octave counts
-	// alike, so a narrow resonance is a small flaw however high it is.
-	Flaw() float64
+	// WithLessNoise returns the plant with the errors from its rows' noise divided by a factor, as after a larger test.
+	WithLessNoise(factor float64) Plant
+	// RelativeModelError is the RMS of the response that the plant's ModelError shows it to miss, over the RMS of its own
+	// response, or 0. Each octave counts alike, so a narrow resonance adds little however high it is.
+	RelativeModelError() float64
 
-	// Observers returns gains L that expect loads at the inputs, of some shares of their spreads.
+	// Observers returns a gain L for each size of load at the inputs. The loads are shares of the inputs' spreads.
 	Observers(spreads, loads []float64) []linalg.Matrix
-	// Judge says whether a controller u = −K(z) y keeps it stable, given that its error bars hold.
+	// Judge says whether a controller u = −K(z) y keeps the plant stable, given that the plant's error bars hold.
 	Judge(controller control.System, dt float64) Verdict
 }
 
@@ -74,19 +76,20 @@ type Forecast func(datasets.Pair) []float64
 // ErrorBars must see every pair that a Forecast does. It returns the standard deviations of the prediction's errors.
 type ErrorBars func(pair datasets.Pair, predicted []float64) []float64
 
-// Parameter is a physical one, with its 95% interval.
+// Parameter is a physical parameter with its 95% interval.
 type Parameter struct {
 	Name, Unit       string
 	Value, Low, High float64
 	// IsOnBound says that the logs press it against a bound that the user gave it.
 	IsOnBound bool
-	// Of is nil, unless this is what the logs fix of some parameters that they cannot tell apart.
+	// Of is nil, unless this is a combination of the parameters that it names, which the logs cannot tell apart.
 	Of []string
 }
 
 // Holder is a plant that knows its equilibria far from its logs.
 type Holder interface {
-	// Hold returns the equilibrium that keeps the controlled ones of some columns, and all drives but the moving inputs.
+	// Hold returns the equilibrium at which the controlled columns, and all drives but the moving inputs, keep their
+	// given values.
 	Hold(columns []float64, controlled, moving []int) (held []float64, isHeld bool)
 }
 
@@ -96,8 +99,9 @@ const LeastEffect = 3
 // LeastFree is the share of an input's motion under which it counts as a function of other columns.
 const LeastFree = 0.01
 
-// LargestFlaw is that of a fit which misses as much as it holds, so that even the sign of its response is unsure.
-const LargestFlaw = 1
+// LargestModelError is the relative model error at which a fit misses as much as it holds, so that even the sign of its
+// response is unsure.
+const LargestModelError = 1
 
 // Verdict is whether a controller can be vouched for, which it is if there are no doubts.
 type Verdict struct {
@@ -106,12 +110,12 @@ type Verdict struct {
 	Doubts    []string
 }
 
-// Doubt returns the verdict with one.
+// Doubt returns a verdict with one doubt.
 func Doubt(format string, args ...any) Verdict {
 	return Verdict{Doubts: []string{fmt.Sprintf(format, args...)}}
 }
 
-// Sticking is a plant with friction, whose Balance depends on how far its drives overcome that.
+// Sticking is a plant with friction, whose Balance depends on how far its drives overcome the friction.
 type Sticking interface {
 	Driven(drives []float64) Plant
 }

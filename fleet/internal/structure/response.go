@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// Mix makes channels of a plant G. Channel i is Outputs[i]·G·Inputs[i].
+// Mix defines channels of a plant G. Channel i is Outputs[i]·G·Inputs[i].
 type Mix struct{ Outputs, Inputs [][]complex128 }
 
-// FromInput has, for so many angles, a channel from one input to each output.
+// FromInput returns, for each of so many angles, the channels from one input to each output.
 func FromInput(input, inputs, outputs, angles int) []Mix {
 	var m Mix
 	for output := range outputs {
@@ -37,18 +37,18 @@ func Dot(a, b []complex128) complex128 {
 	return cmplxs.Sum(cmplxs.MulTo(make([]complex128, len(a)), a, b))
 }
 
-// Response has an entry per angle.
+// Response is a frequency response, with an entry per angle.
 type Response []Gain
 
-// Gain is a complex one with the moments of its error Δ, to first order.
-// Variance is the mean of |Δ|², and Skew that of Δ², which says along which line it mostly lies.
+// Gain is a complex gain with the moments of its error Δ, to first order. Variance is the mean of |Δ|². Skew is the
+// mean of Δ², which says along which line the error mostly lies.
 type Gain struct {
 	Value    complex128
 	Variance float64
 	Skew     complex128
 }
 
-// NewResponses returns blank ones for some channels.
+// NewResponses returns a blank response for each channel.
 func NewResponses(mixes []Mix) []Response {
 	all := make([]Response, len(mixes[0].Outputs))
 	for i := range all {
@@ -71,10 +71,10 @@ func (g Gain) Times(factor complex128) Gain {
 	return Gain{g.Value * factor, g.Variance * real(factor*cmplx.Conj(factor)), g.Skew * factor * factor}
 }
 
-// Along returns the standard deviation of its real part.
+// Along returns the standard deviation of the gain's real part.
 func (g Gain) Along() float64 { return math.Sqrt(max(g.Variance+real(g.Skew), 0) / 2) }
 
-// Axes returns the longest and the shortest of the error's ellipse, at one standard deviation.
+// Axes returns the major and minor axes of the error's ellipse, at one standard deviation.
 func (g Gain) Axes() (long, short complex128) {
 	size, direction := cmplx.Abs(g.Skew), cmplx.Rect(1, cmplx.Phase(g.Skew)/2)
 	return direction * complex(math.Sqrt((g.Variance+size)/2), 0),

@@ -19,21 +19,21 @@ type Rows struct {
 	Stretches []linalg.Matrix
 
 	mutex sync.Mutex
-	// longer holds the latest that were asked for with more lags.
+	// longer caches the latest result of Lagged.
 	longer     []linalg.Matrix
 	longerLags int
-	// logs are those with no feedthrough, and within is the latest part that was asked for.
+	// logs caches Logs with no feedthrough, and within caches the latest result of Within.
 	logs   []linalg.Matrix
 	within *Rows
 	budget int
 }
 
-// With returns other stretches of the same kind.
+// With returns other stretches in the same layout and units.
 func (r *Rows) With(stretches []linalg.Matrix) *Rows {
 	return &Rows{Layout: r.Layout, Units: r.Units, Stretches: stretches}
 }
 
-// Pairs counts those of some stretches.
+// Pairs counts the pairs in some stretches.
 func Pairs(stretches []linalg.Matrix) (count int) {
 	for _, rows := range stretches {
 		count += rows.Rows
@@ -41,7 +41,8 @@ func Pairs(stretches []linalg.Matrix) (count int) {
 	return count
 }
 
-// Lagged returns the stretches with at least the layout's lags. Each loses the first pairs, which lack that history.
+// Lagged returns the stretches with so many lags, or with the layout's if those are more. Each stretch loses its first
+// pairs, which lack that history.
 func (r *Rows) Lagged(lags int) []linalg.Matrix {
 	if lags <= r.Layout.Lags {
 		return r.Stretches
@@ -57,8 +58,8 @@ func (r *Rows) Lagged(lags int) []linalg.Matrix {
 	return r.longer
 }
 
-// Logs turns stretches with one lag into rows of the outputs and then the drives. A last row's drives are in no pair,
-// so they are taken to be those before, and with feedthrough, where they would matter, the row is left out.
+// Logs turns stretches with one lag into rows of the outputs and then the drives. No pair holds the last row's drives,
+// so they repeat the row before. With feedthrough they would matter, and the last row is left out.
 func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -79,7 +80,7 @@ func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
 	return logs
 }
 
-// PickColumns returns some columns of each log. Where that is all of them, they are not copied.
+// PickColumns returns some columns of each log. It makes no copy where all the columns are picked.
 func PickColumns(logs []linalg.Matrix, columns []int) (picked []linalg.Matrix) {
 	for _, log := range logs {
 		if !slices.Equal(columns, linalg.Indices(log.Cols)) {
@@ -90,7 +91,7 @@ func PickColumns(logs []linalg.Matrix, columns []int) (picked []linalg.Matrix) {
 	return picked
 }
 
-// Within returns rows that have about so many pairs together, or all of them for 0.
+// Within returns an evenly spread part of the rows with about so many pairs, or all the rows for a budget of 0.
 func (r *Rows) Within(budget int) *Rows {
 	total := Pairs(r.Stretches)
 	if budget == 0 || total <= budget {
@@ -110,7 +111,7 @@ func (r *Rows) Within(budget int) *Rows {
 	return r.within
 }
 
-// Motion is how far the outputs move within the stretches, as a variance.
+// Motion is the mean variance of the outputs within the stretches.
 func (r *Rows) Motion() float64 {
 	sum, outputs := 0.0, len(r.Layout.States)
 	for _, rows := range r.Stretches {

@@ -19,68 +19,68 @@ type Structure interface {
 	Facts() Facts
 	// Bind readies some of a plant's rows for a fit.
 	Bind(rows *Rows, o Objective) Problem
-	// Score returns the errors of each θ on rows that it was not fitted to.
+	// Score returns the errors of each θ on held-out rows.
 	Score(rows *Rows, tests Tests, thetas [][]float64) []Score
-	// Excess sets such errors against a fit's error bars.
-	Excess(rows *Rows, tests Tests, fit Fit) Excess
-	// Refined returns the structure with what a fleet's fits show: a typical θ, and how runs start.
+	// ErrorRatio compares a fit's held-out errors with its error bars.
+	ErrorRatio(rows *Rows, tests Tests, fit Fit) ErrorRatio
+	// Refined returns the structure updated by a fleet's fits: with their typical θ, and how their runs start.
 	Refined(typical []float64, starts []Starts) Structure
-	// Plant puts a fit in the units of its logs.
+	// Plant converts a fit to the units of its logs.
 	Plant(layout regressor.Layout, units Units, fit Fit) Plant
-	// Directions does the same for rows that act on the Shared parameters.
+	// Directions converts rows that act on the Shared parameters to the units of the logs.
 	Directions(units Units, rows linalg.Matrix) linalg.Matrix
 	// Admits reports whether a θ gives a model that can be run.
 	Admits(theta []float64) bool
-	// Check returns an error unless its parts agree with one another and with a layout.
+	// Check returns an error unless the structure's parts agree with one another and with a layout.
 	Check(layout regressor.Layout) error
 }
 
 // Facts are what the estimator, the prior and the validation need to know of a structure.
 type Facts struct {
-	// Name says what it is, for users.
+	// Name describes the structure for users.
 	Name string
 	// Centre is a θ near which fits lie.
 	Centre []float64
-	// Lags is how many rows one pair spans. Order counts the hidden states, apart from those of dead times.
+	// Lags is how many rows one pair spans. Order counts the hidden states, without the states of dead times.
 	Lags, Order int
-	// Hold is for how many rows it takes the sensors to repeat each reading, or 0.
+	// Hold is for how many rows the sensors are taken to repeat each reading, or 0.
 	Hold int
-	// Shared has rows of places in θ. The fleet's directions Φ are shared by those rows, and Labels names their columns.
+	// Shared has rows of indices into θ. Those rows share the fleet's directions Φ, and Labels names their columns.
 	Shared [][]int
 	Labels []string
-	// Reach is about how many rows the latest drive takes to reach a hidden state.
-	Reach int
-	// Optional holds the places of parameters that validation may shrink toward zero.
+	// DelayRows is about the longest dead time of any drive, in rows.
+	DelayRows int
+	// Optional has the indices of parameters that validation may shrink toward zero.
 	Optional []int
-	// Tier orders kinds of structure by how much they leave open. One of a higher tier must win on held-out rows, since
-	// a closer fit to its own may come from its noise alone.
+	// Tier ranks structures by flexibility. A higher tier must win on held-out rows, since its closer fit to the training
+	// rows may come from its noise model alone.
 	Tier Tier
-	// RicherNoise says that its noise has more to it than some others' of its tier, over which a closer fit then proves
+	// RicherNoise says that the noise model is more flexible than others of its tier, so a closer fit than theirs proves
 	// nothing.
 	RicherNoise bool
-	// Price is the fall in the logarithm of the held-out error that its size must earn.
+	// Price is the penalty for the structure's size, in the logarithm of the held-out error.
 	Price float64
-	// StartPrice is the fall in each row's cost that it must earn, to be the start that is chosen on rows that it was
-	// fitted to.
+	// StartPrice is the penalty on each row's cost when alternative starts are compared on the training rows.
 	StartPrice float64
-	// Regression says that one step ahead it is linear in θ, and has no model of the noise. So one Gauss–Newton step
-	// is nearly a whole fit, and noise in the rows that a window starts from biases it.
+	// Regression says that the one-step predictor is linear in θ and has no noise model. One Gauss–Newton step is then
+	// nearly a whole fit, and noise in the rows that start a window biases the fit.
 	Regression bool
 	// Physical says that each parameter means something by itself.
 	Physical bool
-	// Nonlinear says that its state space is only a tangent, at an equilibrium near a fit's Near.
+	// Nonlinear says that the state-space model is only a linearisation, at an equilibrium close to [Fit.Near].
 	Nonlinear bool
-	// Mimics says that it has a part which other parts can stand in for, so that it blurs them where it is idle.
-	Mimics bool
-	// Diverges says that a simulation from a rough θ may, so that fits must go from short windows to long ones.
+	// HasConfoundedPart says that other parts can stand in for one of the structure's, such as a zero for dead time.
+	// Where the plant lacks that part, it only blurs the others.
+	HasConfoundedPart bool
+	// Diverges says that a simulation from a rough θ may diverge, so fits must go from short windows to long ones.
 	Diverges bool
 }
 
-// Tier is a kind of structure, from the plainest.
+// Tier is a class of structures, from the least flexible.
 type Tier int
 
 const (
-	// The noise of a Settling process has nothing in common with its response. That of a Loaded one shares its lags.
+	// The noise of a Settling process is independent of its dynamics. The noise of a Loaded one passes through its lags.
 	Settling Tier = iota
 	Loaded
 	Integrating
@@ -101,25 +101,26 @@ type Problem interface {
 	Linearise(o Objective, theta []float64, inDetail bool) Normal
 	// Guess returns a θ to start from, where no fleet gives one.
 	Guess() []float64
-	// Residuals has an entry per stretch, or is nil if the model cannot be run.
+	// Residuals returns the one-step errors of each stretch, or nil if the model cannot be run.
 	Residuals(o Objective, theta []float64) []Residuals
 }
 
-// Suggesting is a problem whose cost has several minima in some parameters.
+// Suggesting is a problem whose cost has several local minima in some parameters.
 type Suggesting interface {
-	// Suggest returns a θ with what a search of the rows finds in the place of those.
+	// Suggest returns θ with those parameters replaced by the result of a global search of the rows.
 	Suggest(theta []float64) []float64
 }
 
 // Choosing is a problem with discrete choices, such as how each run starts.
 type Choosing interface {
-	// Restart forgets them.
+	// Restart forgets the choices.
 	Restart()
-	// Reconsider makes them near a θ, and reports whether any changed. Least is the cost that equations promise.
+	// Reconsider makes the choices again near θ, and reports whether any changed. It calls least for the minimum cost
+	// that some normal equations predict.
 	Reconsider(o Objective, theta []float64, least func(Normal) float64) bool
 }
 
-// Residuals are the one-step errors of a stretch's pairs, from some pair on.
+// Residuals are the one-step errors of a stretch, starting at the pair From.
 type Residuals struct {
 	From   int
 	Errors linalg.Matrix
@@ -129,53 +130,54 @@ type Residuals struct {
 
 // SlowNoise is a structure whose noise may hold swings as slow as a whole log.
 type SlowNoise interface {
-	// TowardSlowNoise returns the change in θ, of one standard error, that most adds to them.
+	// TowardSlowNoise returns the change in θ, of one standard error, that adds the most slow noise.
 	TowardSlowNoise(theta []float64, posterior linalg.Matrix, rows int) []float64
-	// WithSlowerNoise returns θ with the noise of another, if that has more of them.
+	// WithSlowerNoise returns θ with the noise parameters of another θ, if those give more slow noise.
 	WithSlowerNoise(theta, other []float64, rows int) []float64
 }
 
-// Extensible is a structure that may lack dry friction only since its fleet's rows could not show any.
+// Extensible is a structure that may lack dry friction only because its fleet's rows could not show any.
 type Extensible interface {
-	// Extended returns nothing, or if some rows could show it, the structure about a θ and then those with friction.
+	// Extended returns nil unless the rows could show friction. Otherwise it returns the structure centred on θ, followed
+	// by its variants with friction.
 	Extended(rows *Rows, theta []float64) []Structure
 }
 
 // Loadable is a structure in which each stretch of rows has a level of its own.
 type Loadable interface {
-	// Loaded returns it with those levels as far apart as a load may put them.
+	// Loaded returns the structure with a prior on those levels that is wide enough for a load.
 	Loaded() Structure
 }
 
 // Fit is a θ with its uncertainty, in standard units.
 type Fit struct {
 	Theta []float64
-	// Factor is one of the covariance of θ's error, and Noise the covariance of the one-step errors.
+	// Factor·Factorᵀ is the covariance of θ's error. Noise is the covariance of the one-step errors.
 	Factor, Noise linalg.Matrix
 	// Ahead holds the variances of the errors, with a row for each lead that was fitted.
-	Ahead  linalg.Matrix
-	Misfit Misfit
-	// Widening is what held-out rows show that the noise in a prediction must be multiplied by, or 0.
+	Ahead      linalg.Matrix
+	ModelError ModelError
+	// Widening is the factor that held-out rows call for on the noise in a prediction, or 0.
 	Widening float64
 	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the
 	// fleet's mean.
 	Near []float64
-	// Rows is the length of the longest logs that it rests on: the plant's own, or its fleet's.
+	// Rows is the length of the longest logs behind the fit: the plant's own, or its fleet's.
 	Rows int
 }
 
 // Tried is a candidate that validation has fitted.
 type Tried struct {
 	Structure
-	// Theta is typical of the fleet, and LogNoise is the logarithm of the one-step error that it leaves.
+	// Theta is typical of the fleet, and LogNoise is the logarithm of the RMS one-step error.
 	Theta    []float64
 	LogNoise float64
-	// ExplainsNoise says that those errors are nearly independent.
+	// ExplainsNoise says that the one-step errors are nearly independent.
 	ExplainsNoise bool
-	// LogError is that of the held-out error, with the price of its size.
+	// LogError is the logarithm of the held-out error, plus the structure's Price.
 	LogError float64
 }
 
-// Try has validation fit and score some candidates side by side, each from the best of its alternatives. It returns
-// those that could be fitted, and the best of all so far, whose Structure is nil if there is none.
+// Try fits and scores some candidates in parallel, each from the best of its alternative starts. It returns the
+// candidates that could be fitted, and the best so far, whose Structure is nil if there is none.
 type Try func(ctx context.Context, candidates ...[]Structure) (latest []Tried, best Tried, _ error)

@@ -13,10 +13,10 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Shown returns, for each of a plant's poles, whether it shows in the response. Free lags and states also have poles
-// that only fit the noise, which a zero all but cancels. One shows if striking it out, with the zero nearest to it,
-// surely changes some channel's response at its own frequency by a fair part, and by [LeastEffect] standard errors.
-// With no inputs all do, as does any that fails to decay.
+// Shown returns, for each of a plant's poles, whether it shows in the response. A black box also has poles that only
+// fit the noise, which a zero all but cancels. A pole shows if striking it out, with its nearest zero, changes some
+// channel's response at the pole's frequency by a fair part and by [LeastEffect] standard errors. An unstable pole
+// always shows, as does every pole of a plant with no inputs.
 func Shown(p Plant, poles []traits.Root) ([]bool, error) {
 	const fairPart, slowest = 0.2, 1e-6
 	s := p.StateSpace()

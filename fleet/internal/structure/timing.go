@@ -13,8 +13,8 @@ import (
 // Late is an input whose effect comes about so many steps after its row.
 type Late struct{ Input, Steps int }
 
-// withShifts returns all the pairs, each followed by every input from some steps before.
-// A stretch's first is taken to have held until then.
+// withShifts returns all the pairs, each followed by every input from some steps before. An input is taken to have held
+// its first value before its stretch.
 func withShifts(layout regressor.Layout, stretches []linalg.Matrix, shifts []int) linalg.Matrix {
 	first := layout.Width() + len(layout.States)
 	all := linalg.New(Pairs(stretches), first+len(layout.Inputs)*len(shifts))
@@ -37,14 +37,14 @@ func withShifts(layout regressor.Layout, stretches []linalg.Matrix, shifts []int
 	return all
 }
 
-// Timing is what a plant's rows say of when its inputs act, beside a regression, which has no dead time to be unsure
-// of.
+// Timing is what a plant's rows say of when its inputs act. It is for a regression, which has no dead time among its
+// parameters.
 type Timing struct {
 	// Late is nil unless an input surely acts later than the lags reach.
 	Late *Late
-	// Leeway has, for each input, how many samples later it might act for all that they show, or −1 if they show no
+	// DelaySlack has, for each input, how many samples later it might act as far as the rows show, or −1 if they show no
 	// effect of it.
-	Leeway []int
+	DelaySlack []int
 }
 
 // TimingOf tries each input from further back than the lags reach, in their place and beside them, by likelihood
@@ -53,7 +53,8 @@ type Timing struct {
 //
 // It takes stretches of consecutive pairs (z, y).
 func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
-	// An effect must pass a test at sure. A later input stays possible unless one at possible rejects it.
+	// An effect must pass a test of the size sure. A later input stays possible unless a test of the size possible
+	// rejects it.
 	const sure, possible, longest, rowsPerWeight = 0.001, 0.01, 100, 3
 	rows, width, outputs := Pairs(stretches), layout.Width(), len(layout.States)
 	// A step's neighbours in time serve nearly as well, so the shifts grow by about a half.
@@ -103,7 +104,7 @@ func TimingOf(layout regressor.Layout, stretches []linalg.Matrix) (t Timing) {
 				leeway = shift - layout.Lags + 1
 			}
 		}
-		t.Leeway = append(t.Leeway, leeway)
+		t.DelaySlack = append(t.DelaySlack, leeway)
 	}
 	return t
 }

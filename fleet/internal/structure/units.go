@@ -17,12 +17,12 @@ type Units struct {
 	Scale  linalg.Vector `json:"scale"`
 }
 
-// Equal reports whether two are the same.
+// Equal reports whether two sets of units are the same.
 func (u Units) Equal(other Units) bool {
 	return slices.Equal(u.Centre, other.Centre) && slices.Equal(u.Scale, other.Scale)
 }
 
-// Standardise overwrites stretches of pairs (z, y) that have no terms.
+// Standardise converts stretches of pairs (z, y) with no terms to standard units, in place.
 func (u Units) Standardise(layout regressor.Layout, stretches []linalg.Matrix) *Rows {
 	var centre, scale []float64
 	for _, entry := range layout.Entries() {
@@ -36,8 +36,8 @@ func (u Units) Standardise(layout regressor.Layout, stretches []linalg.Matrix) *
 	return &Rows{Layout: layout, Units: u, Stretches: stretches}
 }
 
-// Row writes a pair with one lag as its row and then the next row's drives.
-// A drive that is missing ends the run, and is taken to have held.
+// Row writes a pair with one lag in standard units: its row, and then the next row's drives. A missing drive ends the
+// run, and is taken to have held.
 func (u Units) Row(z []float64, pair datasets.Pair) []float64 {
 	for i, v := range pair.Z {
 		z[i] = (v - u.Centre[i]) / u.Scale[i]

@@ -11,11 +11,12 @@ import (
 // With no Lag it is an integrator, whose Gain is the slope per sample.
 type FirstOrder struct {
 	Gain, Lag, Delay float64
-	// Miss is the RMS of its error in a step response, over that response's standard deviation.
+	// Miss is the RMS error of its step response, over the standard deviation of the plant's.
 	Miss float64
 }
 
-// missOf takes every so many samples, which for a smooth response are enough.
+// missOf returns the Miss of a step response. It takes only every so many samples, which for a smooth response are
+// enough.
 func missOf(response []float64, at func(time float64) float64) float64 {
 	const most = 200
 	stride, sum, count := max(1, len(response)/most), 0.0, 0.0
@@ -26,7 +27,7 @@ func missOf(response []float64, at func(time float64) float64) float64 {
 	return math.Sqrt(sum/count) / stat.PopStdDev(response, nil)
 }
 
-// NearestLag returns the one with a gain whose step response is nearest to a plant's, by least squares.
+// NearestLag returns the lag with a given gain whose step response is nearest to a plant's, by least squares.
 func NearestLag(response []float64, gain float64) FirstOrder {
 	f, length := FirstOrder{Gain: gain}, float64(len(response))
 	at := func(time float64) float64 { return -gain * math.Expm1(-max(time-f.Delay, 0)/f.Lag) }

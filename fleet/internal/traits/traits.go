@@ -39,15 +39,15 @@ type Channel struct{ Drives, Outputs []int }
 type Traits struct {
 	// Gains has a row per output and an entry per drive, or is nil if there is a pole at 1.
 	Gains [][]Estimate
-	// Delays has an entry per drive, and where the outputs' differ, those of each output in turn.
+	// Delays has an entry per drive. Where the outputs' dead times differ, it has each output's in turn.
 	Delays []Estimate
-	// Poles are largest first. Zeros has those of each channel that was asked for.
+	// Poles are largest first. Zeros has the zeros of each channel that was asked for.
 	Poles []Root
 	Zeros [][]Root
 }
 
-// Of takes plants nudged from the fitted one, so that their differences in any figure, over step, have squares that sum
-// to its variance.
+// Of returns a plant's traits. It takes plants that are nudged from the fitted one so that, for any figure, their
+// differences over step have squares that sum to its variance.
 func Of(plant Plant, nudges iter.Seq[Plant], step float64, channels []Channel) (Traits, error) {
 	own, err := figuresOf(plant, channels)
 	if err != nil {
@@ -108,7 +108,7 @@ func (p Plant) zerosOf(channel Channel) (roots []Root, _ error) {
 	for _, z := range zeros {
 		roots = append(roots, rootOf(z))
 	}
-	// Zeros that rounding hides are none that the logs support.
+	// The logs cannot support zeros that rounding hides.
 	if errors.Is(err, control.ErrIllConditioned) {
 		return nil, nil
 	}
@@ -120,7 +120,7 @@ func (p Plant) zerosOf(channel Channel) (roots []Root, _ error) {
 func actsAsDelay(zero Root, poles []Root) bool {
 	const longestShift, timesFaster = 2, 3
 	isNear := func(pole Root) bool { return zero.Rate.Value < timesFaster*pole.Rate.Value }
-	// One past 1 cancels no pole. Beside one that is as fast, it is Padé's form of a dead time.
+	// A zero past 1 cancels no pole. Beside a pole that is as fast, it is Padé's form of a dead time.
 	return imag(zero.Z) == 0 && math.Abs(leadOf(zero)) <= longestShift &&
 		(real(zero.Z) > 1 || !slices.ContainsFunc(poles, isNear))
 }
@@ -162,7 +162,7 @@ func widenAll(own, other []Estimate, step float64) {
 	}
 }
 
-// widenRoots pairs each with the nearest of the others.
+// widenRoots adds to each root's error its gap from the nearest of the others.
 func widenRoots(own, others []Root, step float64) {
 	for i := 0; i < len(own) && len(others) > 0; i++ {
 		root := &own[i]
@@ -175,8 +175,8 @@ func widenRoots(own, others []Root, step float64) {
 	}
 }
 
-// IsUnitRoot reports whether a free pole that moves within so far, in 95% of the posterior, cannot be told from 1.
-// No pole within blur of 1 can.
+// IsUnitRoot reports whether a free pole cannot be told from 1, given that it stays within some distance in 95% of the
+// posterior. A pole within blur of 1 never can.
 func IsUnitRoot(pole complex128, within, blur float64) bool {
 	// At an integrator least squares has heavier tails than its posterior, so 1 may lie twice as far away.
 	// Further off than nearOne, a pole is only unknown.
@@ -184,11 +184,11 @@ func IsUnitRoot(pole complex128, within, blur float64) bool {
 	return cmplx.Abs(pole-1) <= min(max(tails*within+rounding, blur), nearOne)
 }
 
-// BlurOver is that of a pole in logs of so many rows. A run's own start and offset blur a time constant that is twice
-// as long.
+// BlurOver returns a pole's blur in logs of so many rows. A run's own start and offset hide a time constant that is
+// twice as long as the run.
 func BlurOver(rows int) float64 { return 1 / float64(2*rows) }
 
-// WidenToward takes the gaps to another plant's gains and poles for one more standard error of each.
+// WidenToward counts the gaps to another plant's gains and poles as one more standard error of each.
 func (t Traits) WidenToward(plant Plant) error {
 	other, err := figuresOf(plant, nil)
 	for i := 0; i < len(t.Gains) && other.Gains != nil; i++ {

@@ -19,7 +19,7 @@ type errorBars struct {
 	fit             Fit
 	horizon, warmUp int
 	tape            *terms.Tape
-	// atLastLead is what had built up at the last lead that the fit measured.
+	// atLastLead is the noise that had built up at the last lead that the fit measured.
 	atLastLead []float64
 	// ensemble spreads as the fit's uncertainty does.
 	ensemble []*predictor.Run
@@ -29,7 +29,7 @@ type errorBars struct {
 	std                            []float64
 }
 
-// ErrorBars returns those of a run of predictions at a horizon.
+// ErrorBars returns the error bars of a run of predictions at a horizon.
 func (f Fit) ErrorBars(horizon, warmUp int) structure.ErrorBars {
 	e := &errorBars{fit: f, horizon: horizon, warmUp: warmUp, tape: f.Layout.Tape(), std: make([]float64, f.M.Rows)}
 	if horizon == 1 {
@@ -76,7 +76,7 @@ func (e *errorBars) next(pair datasets.Pair, predicted []float64) []float64 {
 	return e.std
 }
 
-// follow makes the transition that of the tangent at a logged z, if there are terms.
+// follow sets the transition to the linearisation at a logged z, if there are terms.
 func (e *errorBars) follow(z []float64) {
 	if e.tape == nil {
 		return
@@ -91,8 +91,8 @@ func (e *errorBars) follow(z []float64) {
 	}
 }
 
-// noise returns the variance that the noise has built up in each output. A fit for a horizon has residuals with memory,
-// so its measured errors take the place of what white noise would give, and set its scale beyond them.
+// noise returns the variance that the noise has built up in each output. A fit for a horizon has correlated residuals,
+// so its measured errors replace what white noise would give, and set the scale at later leads.
 func (e *errorBars) noise() []float64 {
 	variances, measured, lead := e.builtUp.Diag()[:len(e.std)], e.fit.Ahead, e.steps
 	if e.horizon != predictor.Free {

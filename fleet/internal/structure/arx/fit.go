@@ -36,12 +36,12 @@ type Fit struct {
 	Layout regressor.Layout
 	M      linalg.Matrix
 	Offset []float64
-	// Noise and Posterior are those of repr.Estimate. They are empty in a draw or a baseline.
+	// Noise and Posterior are as in repr.Estimate. They are empty in a draw or a baseline.
 	Noise, Posterior linalg.Matrix
 	// Freedom is how many degrees of freedom Noise rests on.
 	Freedom float64
-	// A fit for a horizon has two more. Joint is a factor of the covariance of [M Offset], row by row, which need not be
-	// a Kronecker product. Ahead holds the variances of its errors, with a row per lead.
+	// Only a fit for a horizon has these. Joint is a factor of the covariance of [M Offset], row by row, which need not
+	// be a Kronecker product. Ahead holds the variances of the errors, with a row per lead.
 	Joint, Ahead linalg.Matrix
 }
 
@@ -50,7 +50,7 @@ func Of(layout regressor.Layout, affine repr.Affine) Fit {
 	return Fit{Layout: layout, M: linalg.From(affine.M), Offset: affine.Offset}
 }
 
-// StateSpace is for identification, and is on the stacked state. It leaves out any terms.
+// StateSpace returns an identified plant on its stacked state. It leaves out any terms.
 func (f Fit) StateSpace() structure.StateSpace {
 	whole, n := f.Layout.StateSpace(f.M), f.M.Rows
 	size, inputs := whole.Rows, len(f.Layout.Inputs)
@@ -86,7 +86,7 @@ func (f Fit) outputLags() int {
 	return f.Layout.Lags
 }
 
-// Draws yields fits from the posterior, always the same ones. Each has a noise of its own, as far as that is unsure.
+// Draws yields fits from the posterior, always the same ones. Each draws its noise level too, as far as that is unsure.
 func (f Fit) Draws(count int) iter.Seq[Fit] {
 	return func(yield func(Fit) bool) {
 		rng := rand.New(rand.NewPCG(1, 1))
@@ -112,7 +112,7 @@ func (f Fit) Draws(count int) iter.Seq[Fit] {
 	}
 }
 
-// mostWithin returns the size that 95% of some do not pass. It sorts them.
+// mostWithin returns the 95th percentile of some sizes, which it sorts.
 func mostWithin(sizes []float64) float64 {
 	slices.Sort(sizes)
 	return stat.Quantile(0.95, stat.Empirical, sizes, nil)

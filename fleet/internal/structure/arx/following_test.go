@@ -22,7 +22,7 @@ func TestOnlyTheTruePlantFollowsItsLogs(t *testing.T) {
 			y = pairs.At(k, 2)
 		}
 		for gain, follows := range map[float64]bool{0.1: true, 0.08: true, -0.016: false, 0.02: false, 0.5: false} {
-			f := structure.Follow(plant(pole, gain), layout, []linalg.Matrix{pairs})
+			f := structure.CheckSimulation(plant(pole, gain), layout, []linalg.Matrix{pairs})
 			if strays := f.Free != nil && f.Settles || f.Short != nil; strays == follows {
 				t.Errorf("with a pole at %g, a gain of %g for 0.1 gives %+v", pole, gain, f)
 			}

@@ -11,9 +11,9 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Lags is the search for a regression's.
+// Lags is the search for a regression's lags.
 type Lags struct {
-	// Most is how many may be tried. With no more than the plants' own, those are taken.
+	// Most is the most lags that may be tried. If it is no more than the plants were read with, those are taken.
 	Most int
 }
 
@@ -23,10 +23,10 @@ const (
 	mostParameters, pairsPerParameter = 120, 5
 )
 
-// LagCandidates returns those that are worth trying, in order.
+// LagCandidates returns the numbers of lags that are worth trying, in order.
 func LagCandidates() []int { return []int{1, 2, 3, 4, 6, 8, 12, 16} }
 
-// Affords reports whether a search is worth making, where it was not asked for.
+// Affords reports whether a layout is small enough for a search that was not asked for.
 func Affords(layout regressor.Layout) bool { return Structure{layout}.Size() <= mostParameters }
 
 // WarmUp returns the most lags that the survey's plants support.
@@ -34,7 +34,7 @@ func (l Lags) WarmUp(survey pem.Survey) int {
 	layout := survey.Layout
 	for lags := l.Most; lags > layout.Lags; lags-- {
 		size := Structure{layout.WithLags(lags)}.Size()
-		if size <= mostParameters && pairsPerParameter*size <= survey.Budget*len(layout.States) && 4*lags <= survey.Spare {
+		if size <= mostParameters && pairsPerParameter*size <= survey.Budget*len(layout.States) && 4*lags <= survey.SpareRows {
 			return lags
 		}
 	}
@@ -59,8 +59,8 @@ func (l Lags) Search(ctx context.Context, survey pem.Survey, try structure.Try) 
 		return err
 	}
 	if layout.HasTerms() {
-		// One lag more or less can make terms diverge, and many are dear.
-		// So the first are all tried, until two in a row gain nothing.
+		// One lag more or less can make terms diverge, and many lags are slow to fit. So the candidates are tried in order,
+		// until two in a row gain nothing.
 		const patience = 2
 		all := slices.Compact(slices.Sorted(slices.Values(append(LagCandidates(), layout.Lags))))
 		for i := 0; i < len(all) && (best == 0 || i <= slices.Index(all, best)+patience); i++ {
@@ -70,7 +70,7 @@ func (l Lags) Search(ctx context.Context, survey pem.Survey, try structure.Try) 
 		}
 		return nil
 	}
-	// A delay makes no gain until the lags reach it, so none is skipped.
+	// A dead time shows no gain until the lags reach it, so the search does not stop early.
 	for lags := layout.Lags; lags <= most; lags *= 2 {
 		if err := consider(lags); err != nil {
 			return err

@@ -21,7 +21,7 @@ type Plant struct {
 	Unmodelled *Unmodelled
 }
 
-// Regression returns the fit of a plant that is one, whose moments therefore tell of its residuals.
+// Regression returns a plant's fit if the plant is a regression, whose residuals can be checked from moments.
 func Regression(p structure.Plant) (Fit, bool) {
 	own, is := p.(Plant)
 	return own.Fit, is
@@ -35,12 +35,12 @@ func (p Plant) Tangent(point, spreads []float64) (structure.Plant, bool) {
 	return Plant{tangent, p.Unmodelled}, jumps
 }
 
-// Balance is for a fit with no terms.
+// Balance implements [structure.Plant], for a fit with no terms.
 func (f Fit) Balance() (linalg.Matrix, []float64) {
 	return linalg.Mul(f.M, f.Layout.Steady()).AddDiagonal(-1), f.Offset
 }
 
-// Forecast needs no posterior.
+// Forecast implements [structure.Plant], and needs no posterior.
 func (f Fit) Forecast(horizon, warmUp int) structure.Forecast {
 	run := predictor.NewRun(f.Predictor(), horizon, warmUp)
 	return func(pair datasets.Pair) []float64 { return run.Next(pair.Z, pair.Follows) }
@@ -62,10 +62,10 @@ func (Plant) Integrates(pole complex128, within float64) bool {
 
 func (Plant) Parameters() []structure.Parameter { return nil }
 
-// Flaw is 0, since what a regression misses is in its Unmodelled.
-func (Plant) Flaw() float64 { return 0 }
+// RelativeModelError is 0, since what a regression misses is in its Unmodelled.
+func (Plant) RelativeModelError() float64 { return 0 }
 
-// Observers has nothing to estimate.
+// Observers returns no gain to choose from, since a regression has no hidden state.
 func (p Plant) Observers(_, _ []float64) []linalg.Matrix {
 	return []linalg.Matrix{linalg.New(0, p.M.Rows)}
 }
@@ -118,7 +118,7 @@ func (p Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Re
 	return all, nil
 }
 
-func (p Plant) Surer(factor float64) structure.Plant {
+func (p Plant) WithLessNoise(factor float64) structure.Plant {
 	p.Posterior, p.Joint = p.Posterior.Clone().Scale(1/factor), p.Joint.Clone().Scale(1/factor)
 	return p
 }

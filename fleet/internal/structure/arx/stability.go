@@ -18,7 +18,8 @@ const (
 	vouchedStability = 0.99
 	// With the unmodelled dynamics put back, at most unmodelledFailures of unmodelledDraws may be unstable.
 	unmodelledDraws, unmodelledFailures = 100, 2
-	// unmodelledMargin is how many times over those go into the fit itself, since the longer history is cut short too.
+	// unmodelledMargin is the factor on the unmodelled dynamics when they are put back in the fit itself, since the
+	// longer history is cut short too.
 	unmodelledMargin = 2
 )
 
@@ -97,7 +98,7 @@ func (t trial) isStable(fit Fit) bool {
 }
 
 // SettlesWithin returns how far from its equilibrium a regulator with no states of its own leaves each state, in 95% of
-// the posterior. It has no integral action, so the fit's error stays.
+// the posterior. With no integral action, the fit's error stays in the loop.
 func (f Fit) SettlesWithin(k linalg.Matrix, point []float64) (within []float64) {
 	const draws = 400
 	steady, n, free := f.Layout.Steady(), len(f.Layout.States), len(f.Layout.States)+len(f.Layout.Inputs)

@@ -90,7 +90,7 @@ func (s Structure) Score(rows *structure.Rows, tests structure.Tests, thetas [][
 	return scores
 }
 
-func (s Structure) Excess(rows *structure.Rows, tests structure.Tests, fit structure.Fit) structure.Excess {
+func (s Structure) ErrorRatio(rows *structure.Rows, tests structure.Tests, fit structure.Fit) structure.ErrorRatio {
 	sample := s.sample(rows)
 	sample.stretches = slices.Clone(sample.stretches)
 	for i, rows := range sample.stretches {
@@ -105,7 +105,7 @@ func (s Structure) Excess(rows *structure.Rows, tests structure.Tests, fit struc
 		}
 	}
 	information.MirrorLower()
-	return structure.Excess{Each: math.Sqrt(squares / (count + linalg.Dot(information, linalg.Outer(fit.Factor))))}
+	return structure.ErrorRatio{Each: math.Sqrt(squares / (count + linalg.Dot(information, linalg.Outer(fit.Factor))))}
 }
 
 func (s Structure) Refined([]float64, []structure.Starts) structure.Structure { return s }
@@ -120,7 +120,7 @@ func (s Structure) Plant(_ regressor.Layout, units structure.Units, e structure.
 		Joint: restore(units, s.Layout, e.Factor), Ahead: e.Ahead.Clone().ScaleCols(scale).ScaleCols(scale),
 	}
 	floats.Add(fit.Offset, units.Centre[:n])
-	// The Kronecker form is exact for one output, and the mean of the outputs' own otherwise.
+	// The Kronecker form is exact for one output. For several it is the mean of each output's own.
 	shared := linalg.New(d+1, d+1)
 	for output := range n {
 		shared.Add(1/(float64(n)*fit.Noise.At(output, output)),

@@ -14,8 +14,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Traits carries the uncertainty along each axis of the posterior, or where those are more, by draws.
-// Either are shrunk toward the fit.
+// Traits carries the uncertainty along each axis of the posterior, or by draws where the axes are more. Both are shrunk
+// toward the fit, to stay at first order.
 func (f Fit) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
 	const shrinking = 1e-3
 	delays, others, step := f.delays(), f.Draws(draws), shrinking*math.Sqrt(float64(draws))
@@ -83,8 +83,8 @@ func (f Fit) StandardErrors(direction []float64) (furthest float64) {
 	return furthest
 }
 
-// Traits are also as unsure as what the lags leave out would move them.
-// With noisy sensors that is far, for the slowest motion.
+// Traits adds to the uncertainty how far the unmodelled dynamics would move each figure. With noisy sensors that is
+// far, for the slowest motion.
 func (p Plant) Traits(channels []traits.Channel, draws int) (traits.Traits, error) {
 	t, err := p.Fit.Traits(channels, draws)
 	if err != nil || p.Unmodelled == nil || p.Layout.Lags == 1 {

@@ -11,7 +11,7 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// restore turns changes of θ, one in each column, into those of [M offset] in the logs' units, row by row.
+// restore converts changes of θ, one in each column, to changes of [M offset] in the logs' units, row by row.
 func restore(u structure.Units, layout regressor.Layout, changes linalg.Matrix) linalg.Matrix {
 	standard, restored := standardising(u, layout), linalg.New(changes.Rows, changes.Cols)
 	for output := range layout.States {
@@ -32,7 +32,7 @@ func standardising(u structure.Units, layout regressor.Layout) linalg.Matrix {
 		m.Set(i, i, 1/u.Scale[entry.Column])
 		m.Set(i, width, -u.Centre[entry.Column]/u.Scale[entry.Column])
 	}
-	// Each entry is a product of some factors, and 1 is that of none.
+	// Each entry is a product of some factors, and the constant is a product of none.
 	factors, places := map[int][]int{width: nil}, map[string]int{}
 	for i := range layout.LinearWidth() {
 		factors[i] = []int{i}

@@ -33,7 +33,7 @@ func (f Fit) ActsLate(column, lags int) bool {
 	return true
 }
 
-// SquaresByLag returns those of a column's weights on an output.
+// SquaresByLag returns the squares of a column's weights on an output, by lag.
 func (f Fit) SquaresByLag(output, column int) []float64 {
 	squares := make([]float64, f.Layout.Lags)
 	for i, entry := range f.Layout.Entries() {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// stepsPerPass bounds the windows times their length, but for there being fewestWindows.
+	// stepsPerPass bounds the number of windows times their length, unless that leaves under fewestWindows.
 	stepsPerPass, fewestWindows, mostWindows = 2400, 24, 1000
-	// A pooled fit shares out pooledSteps, but for each plant having fewestSteps.
+	// A pooled fit shares pooledSteps among its plants, but each has at least fewestSteps.
 	pooledSteps, fewestSteps = 24 * stepsPerPass, stepsPerPass / 4
 )
 
@@ -43,7 +43,7 @@ func (s sample) model(theta []float64) predictor.Lagged {
 	}
 }
 
-// errors are those of one step.
+// errors returns the one-step errors.
 func (s sample) errors(pairs linalg.Matrix, model predictor.Lagged) linalg.Matrix {
 	rows, d := regressor.WithTerms(pairs, s.terms), model.Weights.Rows-1
 	errors := rows.ColRange(d, rows.Cols).Clone().AddMul(-1, rows.ColRange(0, d), model.Weights.RowRange(0, d))
@@ -69,7 +69,7 @@ func (s sample) Residuals(_ structure.Objective, theta []float64) (residuals []s
 type windows struct {
 	sample
 	rows []linalg.Matrix
-	// spans holds the stretch of time that each starts in. Errors in different spans are about independent.
+	// spans has the span of time in which each window starts. Errors in different spans are about independent.
 	spans []int
 }
 
@@ -100,7 +100,7 @@ func (w windows) Linearise(o structure.Objective, theta []float64, withSpread bo
 	p, steps := len(theta), 0
 	n := structure.Normal{
 		Gradient: make([]float64, p), Information: linalg.New(p, p),
-		Pairs: structure.Pairs(w.stretches), Inflation: o.Inflation,
+		Pairs: structure.Pairs(w.stretches), RemainingInflation: o.Inflation,
 	}
 	if len(w.rows) == 0 {
 		n.Scatter = linalg.New(p, p)

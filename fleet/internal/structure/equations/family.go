@@ -15,7 +15,8 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// Family proposes the equations with no dead times but those that were given, and then with those that a search finds.
+// Family proposes the equations first with only the dead times that were given, and then with the dead times that a
+// search finds.
 type Family struct {
 	Source
 	innovations.Timing
@@ -24,7 +25,7 @@ type Family struct {
 
 // Search implements choose.Family.
 func (f Family) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
-	if err := f.Timing.Check(survey.Layout, survey.Reach); err != nil {
+	if err := f.Timing.Check(survey.Layout, survey.LongestRun); err != nil {
 		return err
 	}
 	plain := f.structure(survey, f.Delays, slices.Repeat([]bool{true}, len(f.Delays)))
@@ -39,7 +40,7 @@ func (f Family) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	candidates := [][]structure.Structure{{plain}}
 	if slices.Contains(f.Fixed, false) {
 		delayed := f.structure(survey, slices.Clone(f.Delays), f.Fixed)
-		if err := delayed.searchDelays(ctx, sample, survey.Reach); err != nil {
+		if err := delayed.searchDelays(ctx, sample, survey.LongestRun); err != nil {
 			return err
 		}
 		candidates = append(candidates, []structure.Structure{delayed})
@@ -79,7 +80,7 @@ func (s *Structure) searchDelays(ctx context.Context, plants []*pem.Plant, reach
 	return err
 }
 
-// searchRows bounds those of a plant in the search for a dead time.
+// searchRows bounds the rows of a plant in the search for a dead time.
 const searchRows = 1500
 
 func init() {
@@ -87,7 +88,7 @@ func init() {
 	ask.Handle[divergence]()
 }
 
-// delayCosts asks a plant for those of some dead times of a drive.
+// delayCosts asks a plant for the costs of some dead times of a drive.
 type delayCosts struct {
 	Structure *Structure
 	Drive     int
@@ -100,7 +101,7 @@ func (q delayCosts) Answer(p *pem.Plant) []float64 {
 		q.Drive, q.Delays)
 }
 
-// divergence asks a plant for the state that first runs away from the guesses, or for nothing.
+// divergence asks a plant which state first diverges from the guesses, if any does.
 type divergence struct{ Structure *Structure }
 
 func (q divergence) Answer(p *pem.Plant) string {
@@ -109,7 +110,7 @@ func (q divergence) Answer(p *pem.Plant) string {
 	if slopes, _ := own.slopes(1, s.Centre); slopes != nil {
 		return ""
 	}
-	// It is the one whose rate is no number, or else the fastest, where the state is still sound.
+	// The culprit is the state whose rate is not finite, or else the fastest, at the last row where all are finite.
 	culprit, errors := 0, make([]float64, len(s.Outputs))
 	for i, log := range own.logs {
 		x := slices.Clone(own.atRest[i])

@@ -11,12 +11,12 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// filter is the predictors of some θ, one in each lane. It is not safe for concurrent use.
+// filter runs the predictors of several θ, one in each lane. It is not safe for concurrent use.
 type filter struct {
 	*integrator
 	s *Structure
-	// gains take errors in standard units to the correction of the state, output after output for each state.
-	// They have a row of lanes for each entry, as do the rest.
+	// gains map errors in standard units to the correction of the state, output after output for each state. Like the
+	// other vectors, they have a row of lanes for each entry.
 	gains, delays []float64
 	// now holds the drives that reach the plant, in the user's units.
 	now []float64
@@ -36,7 +36,7 @@ func (s *Structure) newFilter(thetas ...[]float64) *filter {
 	return &filter{s.newIntegrator(thetas), s, gains.T().Data, delays.T().Data, make([]float64, len(delays.Data))}
 }
 
-// gainOf is the steady Kalman filter's for the current estimate, or zero if a tangent has none.
+// gainOf returns the steady Kalman gain for the current estimate, or zero if the linearisation has none.
 func (s *Structure) gainOf(theta []float64, moves, readings linalg.Matrix) linalg.Matrix {
 	n, outputs := len(s.Scales), len(s.Outputs)
 	variances := slices.Repeat([]float64{1}, n+outputs)
@@ -57,7 +57,8 @@ func (s *Structure) gainOf(theta []float64, moves, readings linalg.Matrix) linal
 	return linalg.From(kalman.M).ScaleRows(s.Scales)
 }
 
-// reach lets the drives of a log's row reach the plant. Before the log they are taken to have been its first.
+// reach sets the drives that reach the plant at a log's row. Before the log they are taken to have held their first
+// values.
 func (f *filter) reach(log linalg.Matrix, row int) {
 	for j := range f.s.Drives {
 		column := len(f.s.Outputs) + j
@@ -71,7 +72,7 @@ func (f *filter) reach(log linalg.Matrix, row int) {
 	f.drive(f.now)
 }
 
-// miss writes a row's outputs less those of a state.
+// miss writes a row's outputs less the outputs of a state.
 func (f *filter) miss(errors, x, row []float64) {
 	readings := f.reading.at(x)
 	for i := range f.s.Outputs {
@@ -97,8 +98,9 @@ func (f *filter) take(errors, x []float64, log linalg.Matrix, row int) {
 	f.advance(x)
 }
 
-// errors has a row for each lane, with the outputs' errors at each row of a log. They are those of simulations that
-// start from the filter every so many leads. The last lanes start a difference from the origin, each in one state.
+// errors returns a row for each lane, with the outputs' errors at each row of a log. Those are the errors of
+// simulations that restart from the filter every so many leads. Each of the last lanes starts a finite difference away
+// from the origin, in one state.
 func (f *filter) errors(log linalg.Matrix, origin []float64, leads int) linalg.Matrix {
 	starts, width := linalg.New(f.lanes, len(origin)).AddToRows(1, origin), len(f.s.Outputs)*f.lanes
 	starts.RowRange(f.lanes-len(origin), f.lanes).Add(difference, linalg.Diagonal(f.s.Scales))
@@ -126,12 +128,12 @@ func slopesOf(errors linalg.Matrix) linalg.Matrix {
 	return errors
 }
 
-// newOriginFilter has a lane for a θ, and one more for each state.
+// newOriginFilter returns a filter with a lane for a θ, and one more for each state.
 func (s *Structure) newOriginFilter(theta []float64) *filter {
 	return s.newFilter(slices.Repeat([][]float64{theta}, 1+len(s.Scales))...)
 }
 
-// withDepartures appends to slopes those of an origin's departure from rest, in its spreads.
+// withDepartures appends to slopes the slopes of an origin's departure from rest, in standard deviations.
 func (s *Structure) withDepartures(slopes linalg.Matrix, origin, atRest []float64) linalg.Matrix {
 	own := linalg.New(slopes.Rows, len(origin))
 	floats.Div(floats.SubTo(own.Row(0), origin, atRest), s.Scales)
@@ -139,7 +141,7 @@ func (s *Structure) withDepartures(slopes linalg.Matrix, origin, atRest []float6
 	return linalg.Beside(slopes, own.Scale(1.0/originSpread))
 }
 
-// leadOf counts from 0. A log's first row is predicted from its origin alone.
+// leadOf returns a row's lead, from 0. A log's first row is predicted from its origin alone.
 func leadOf(row, leads int) int { return max(row-1, 0) % leads }
 
 const (
@@ -149,7 +151,8 @@ const (
 	difference = 1e-6
 )
 
-// origin returns the state at a log's first row, by Gauss–Newton from that at rest. The filter is one for origins.
+// origin returns the state at a log's first row, by Gauss–Newton from the state at rest. The filter must come from
+// newOriginFilter.
 func (f *filter) origin(log linalg.Matrix, atRest []float64) []float64 {
 	const mostTries, enough = 10, 0.01
 	log = log.RowRange(0, min(log.Rows, originRows))

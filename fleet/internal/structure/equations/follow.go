@@ -10,19 +10,20 @@ import (
 	"github.com/kindred/kindred/internal/predictor"
 )
 
-// follower is a filter on a log that it sees a row at a time. Its origin rests on just the rows that it has seen.
+// follower is a filter that sees a log a row at a time. Its origin rests only on the rows seen so far.
 type follower struct {
 	*filter
 	theta []float64
 	// starter finds the origin.
 	starter *filter
-	// log has the latest rows, of which so many have been seen and so many taken. Later ones have only their drives.
+	// log has the latest rows. The first seen of them have been given, and the first taken have been filtered. Later rows
+	// have only their drives.
 	log         linalg.Matrix
 	seen, taken int
 	isPastStart bool
 	atRest, x   []float64
 	errors      []float64
-	// squares sums each output's errors.
+	// squares sums each output's squared errors.
 	squares []float64
 }
 
@@ -38,7 +39,7 @@ func (f *follower) start(log linalg.Matrix) {
 	f.log, f.seen, f.taken, f.isPastStart, f.atRest = log, 0, 0, false, nil
 }
 
-// state is that predicted for the first row which has not been seen.
+// state returns the predicted state at the first row that has not been seen.
 func (f *follower) state() []float64 {
 	if !f.isPastStart && f.taken < f.seen {
 		if f.atRest == nil {
@@ -127,7 +128,7 @@ func (s *Structure) testErrors(theta []float64, logs []linalg.Matrix,
 	return errors, logNear / total
 }
 
-// Score implements [structure.Structure], as does Excess.
+// Score implements [structure.Structure], as does ErrorRatio.
 func (s *Structure) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
 	logs := rows.Logs(false)
 	for _, theta := range thetas {
@@ -136,7 +137,7 @@ func (s *Structure) Score(rows *structure.Rows, tests structure.Tests, thetas []
 	return scores
 }
 
-func (s *Structure) Excess(rows *structure.Rows, tests structure.Tests, fit structure.Fit) structure.Excess {
+func (s *Structure) ErrorRatio(rows *structure.Rows, tests structure.Tests, fit structure.Fit) structure.ErrorRatio {
 	const members, mostTests = 4, 12
 	windows, logs := linalg.EvenlySpaced(tests.Windows, mostTests), rows.Logs(false)
 	linear := s.tangent(rows.Layout, fit, s.Units.Centre)
@@ -145,5 +146,5 @@ func (s *Structure) Excess(rows *structure.Rows, tests structure.Tests, fit stru
 		errors, _ := s.testErrors(theta, logs, windows)
 		all = append(all, linalg.Stacked(errors...))
 	}
-	return linear.ExcessOf(all, windows)
+	return linear.ErrorRatioOf(all, windows)
 }

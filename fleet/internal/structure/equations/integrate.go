@@ -7,9 +7,9 @@ import (
 	"github.com/kindred/kindred/internal/terms"
 )
 
-// integrator moves several lanes on together, each with its own parameters, drives and state. The first decides the
-// steps and the switches for all, so that the others' differences from it are derivatives. Each of its vectors has a
-// row of lanes for each entry.
+// integrator advances several lanes together, each with its own parameters, drives and state. The first lane decides
+// the steps and the switches for all, so that the others' differences from it are derivatives. Each vector has a row of
+// lanes for each entry.
 type integrator struct {
 	lanes               int
 	rate, gate, reading batch
@@ -64,8 +64,8 @@ func (g *integrator) drive(u []float64) {
 	copy(g.reading.Inputs[len(g.start):], u)
 }
 
-// advance moves a state on by a sample, and does so again in shorter steps if it meets a rate that is too fast for
-// them. Equations that are too stiff for any leave NaN.
+// advance moves a state on by a sample. If it meets a rate that is too fast for its steps, it starts again with shorter
+// ones. Equations that are too stiff for any leave NaN.
 func (g *integrator) advance(x []float64) {
 	// A step may span resolved time constants. A mode that dies out within the sample needs only to stay stable.
 	const resolved, stable, spare, mostSubsteps = 0.6, 2, 3, 2000
@@ -93,8 +93,8 @@ func (g *integrator) advance(x []float64) {
 	}
 }
 
-// switching integrates with the signs before one held. Where that one's gate crosses zero, it goes on from the crossing
-// with the other value. If that drives the gate back, as under dry friction at rest, it stays at zero.
+// switching integrates with the earlier signs held. Where this sign's gate crosses zero, it goes on from the crossing
+// with the other value. If that drives the gate back, as under dry friction at rest, the gate stays at zero.
 func (g *integrator) switching(sign int, x, seconds []float64) {
 	const negligible = 1e-9
 	if sign == len(g.crossings) {

@@ -22,7 +22,7 @@ func (e evaluator) at(x []float64) []float64 {
 	return e.slots[e.Inputs:][:e.Outputs]
 }
 
-// slopes has a row per output, and a column for each of so many of the first inputs.
+// slopes returns the Jacobian, with a row per output and a column for each of so many of the first inputs.
 func (e evaluator) slopes(x []float64, inputs int) linalg.Matrix {
 	e.at(x)
 	all, weights := linalg.New(e.Outputs, inputs), make([]float64, e.Slots)
@@ -65,7 +65,7 @@ func (m *machine) setSign(sign int, value float64) {
 	m.rate.slots[at], m.gate.slots[at] = value, value
 }
 
-// settleSigns gives each its value at a state, which is 0 if that changes within a slight part of the states' scales.
+// settleSigns gives each sign its value at a state, or 0 if it switches within a slight part of the states' scales.
 func (m *machine) settleSigns(x, scales []float64) {
 	const slight = 1e-4
 	if m.signs() == 0 {

@@ -20,7 +20,7 @@ type parameter struct {
 	Unit            string
 }
 
-// value keeps within the bounds, through a logarithm or a logit.
+// value maps θ to a value within the bounds, through a logarithm or a logit.
 func (p parameter) value(theta float64) float64 {
 	// A guess on a bound starts so far inside it.
 	const inside = 0.05
@@ -36,7 +36,7 @@ func (p parameter) value(theta float64) float64 {
 	return p.Guess + cmp.Or(math.Abs(p.Guess), 1)*theta
 }
 
-// boundToward is the one that θ nears as it goes on from 0.
+// boundToward returns the bound that θ nears as it goes on away from 0.
 func (p parameter) boundToward(theta float64) float64 {
 	if theta < 0 {
 		return p.Min
@@ -47,7 +47,7 @@ func (p parameter) boundToward(theta float64) float64 {
 // loose is the standard error in θ from which the rows have said little beside the guess.
 const loose = roughness / 5.0
 
-// describe returns the parameters, and then what the logs fix of those that they cannot tell apart.
+// describe returns the parameters, followed by the combinations that the logs fix of any that they cannot tell apart.
 func describe(parameters []parameter, fit structure.Fit) (all []structure.Parameter) {
 	covariance := linalg.Outer(fit.Factor.RowRange(0, len(parameters)))
 	ties := tiesOf(covariance)
@@ -71,10 +71,10 @@ func describe(parameters []parameter, fit structure.Fit) (all []structure.Parame
 	return all
 }
 
-// tiesOf returns weights on θ, of which the first that is not zero is 1.
-// Each gives a sum that is fixed though its parts are loose.
+// tiesOf returns the combinations of θ that are well determined though their parts are loose. Each has weights, of
+// which the first that is not zero is 1.
 func tiesOf(covariance linalg.Matrix) (ties [][]float64) {
-	// A sum is fixed if it is so many times surer than its part, and a weight under slight is none.
+	// A combination is well determined if it is so many times surer than its part. A weight under slight counts as zero.
 	const surer, slight = 10, 0.05
 	var pivots []int
 	for i := covariance.Rows - 1; i >= 0; i-- {
@@ -103,7 +103,7 @@ func tiesOf(covariance linalg.Matrix) (ties [][]float64) {
 	return ties
 }
 
-// combined is a product of powers, or where some part is not fitted through its logarithm, a sum.
+// combined returns a combination as a product of powers, or as a sum if some part is not fitted through its logarithm.
 func combined(parameters []parameter, tie, theta []float64, covariance linalg.Matrix) structure.Parameter {
 	isProduct, c := true, structure.Parameter{}
 	for i, p := range parameters {

@@ -11,7 +11,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// plant predicts by its equations. For all that is linear it is its tangent, at the equilibrium nearest its fit's Near.
+// plant predicts by its equations. For everything linear it is their linearisation, at the equilibrium nearest its
+// fit's Near.
 type plant struct {
 	innovations.Plant
 	s *Structure
@@ -25,8 +26,8 @@ func (s *Structure) Plant(layout regressor.Layout, _ structure.Units, fit struct
 	return plant{s.tangent(layout, fit, fit.Near), s}
 }
 
-// Tangent leaves out a sign that switches there.
-// As dry friction that only takes energy from a loop, which may then stop a little short.
+// Tangent leaves out a sign that switches at the point. As dry friction it only takes energy from a loop, which may
+// then stop a little short.
 func (p plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 	return p.s.tangent(p.Layout, p.Fit.Fit, point), false
 }
@@ -35,7 +36,7 @@ func (p plant) Forecast(horizon, warmUp int) structure.Forecast {
 	return p.s.forecast(p.Theta, horizon, warmUp)
 }
 
-// ErrorBars have the noise of the tangent.
+// ErrorBars takes its noise from the linearisation.
 func (p plant) ErrorBars(horizon, warmUp int) structure.ErrorBars {
 	var ensemble []structure.Forecast
 	for _, theta := range p.NudgedThetas(innovations.EnsembleSize) {
@@ -74,7 +75,7 @@ type tangent struct {
 	*Structure
 	dims    innovations.Dims
 	columns []float64
-	// entries are those of the fit's own theta, which is asked for most.
+	// entries caches the entries at the fit's own theta, which is asked for most.
 	theta, entries []float64
 }
 

@@ -37,7 +37,7 @@ func (p *problem) Linearise(o structure.Objective, theta []float64, inDetail boo
 	blank := structure.Normal{
 		Cost: math.Inf(1), Gradient: make([]float64, size), Information: linalg.New(size, size),
 		Scatter: linalg.New(size, size),
-		Pairs:   p.count, Inflation: 1,
+		Pairs:   p.count, RemainingInflation: 1,
 	}
 	if !p.s.Admits(theta) {
 		return blank
@@ -67,8 +67,8 @@ func (p *problem) Linearise(o structure.Objective, theta []float64, inDetail boo
 type linearisation struct {
 	*problem
 	structure.Objective
-	// weights has a row per lead, and makes each error a unit one, less the inflation.
-	// The variances are those of one step.
+	// weights has a row per lead, and scales each error to a variance of one over the inflation. The variances are of the
+	// one-step errors.
 	weights   linalg.Matrix
 	variances []float64
 	byLead    linalg.Matrix
@@ -106,7 +106,7 @@ func (p *problem) newLinearisation(o structure.Objective, size int, slopes []lin
 	return l
 }
 
-// add takes in one log, with its origin solved for anew at each θ nearby.
+// add takes in one log, with its origin eliminated.
 func (l *linearisation) add(slopes linalg.Matrix, origin, atRest []float64) {
 	size, outputs := l.bySpan.Cols, len(l.variances)
 	rows, weights := slopes.Cols/outputs, make([]float64, 0, slopes.Cols)
@@ -133,7 +133,7 @@ func (l *linearisation) normal(inDetail bool) structure.Normal {
 	n := structure.Normal{
 		Cost: l.originCost + l.sum.At(0, 0)/2, Gradient: slices.Clone(l.sum.Row(0)[1:]),
 		Information: l.sum.Block(1, 1, size, size).Clone(),
-		Variances:   l.byLead, Pairs: l.count, Inflation: 1,
+		Variances:   l.byLead, Pairs: l.count, RemainingInflation: 1,
 	}
 	if n.Cost += l.CostOfNoise(l.variances, l.count); inDetail {
 		n.SetScatter(l.bySpan)
@@ -142,8 +142,8 @@ func (l *linearisation) normal(inDetail bool) structure.Normal {
 	return n
 }
 
-// Residuals takes a drive that never moves to have been switched on as the log began, which the equations can tell from
-// its level.
+// Residuals takes a drive that never moves to have been switched on as the log began, since the equations can tell that
+// from its level.
 func (p *problem) Residuals(_ structure.Objective, theta []float64) (residuals []structure.Residuals) {
 	slopes, _ := p.slopes(1, theta)
 	for i, own := range slopes {
@@ -158,7 +158,7 @@ func (p *problem) Residuals(_ structure.Objective, theta []float64) (residuals [
 
 var _ structure.Suggesting = (*problem)(nil)
 
-// Suggest searches the free dead times, and keeps those that are within a sample of what it finds.
+// Suggest searches the free dead times, and keeps each that is within a sample of what it finds.
 func (p *problem) Suggest(theta []float64) []float64 {
 	timing := innovations.Timing{Delays: p.s.delaysOf(theta), Fixed: p.s.Fixed}
 	with := func(delays []float64) []float64 {
@@ -180,8 +180,7 @@ func (p *problem) longest() int {
 	return slices.MaxFunc(p.logs, func(a, b linalg.Matrix) int { return a.Rows - b.Rows }).Rows
 }
 
-// costsAt returns what a step of the rest of θ promises at each of a drive's dead times, with the fall in the logarithm
-// of the errors that it stands for.
+// costsAt returns the cost at each of a drive's dead times, as one Gauss–Newton step in the rest of θ predicts it.
 func (p *problem) costsAt(theta []float64, drive int, delays []int) (costs []float64) {
 	theta = slices.Clone(theta)
 	for _, delay := range delays {
@@ -196,8 +195,8 @@ func (p *problem) costsAt(theta []float64, drive int, delays []int) (costs []flo
 	return costs
 }
 
-// slopes has, for each log, its errors and their derivatives along each of some other θ and each state of its origin.
-// It also returns the origins, or nothing if the equations cannot be run.
+// slopes returns, for each log, its errors and their derivatives along each of some other θ and each state of its
+// origin. It also returns the origins, or nothing if the equations cannot be run.
 func (p *problem) slopes(leads int, theta []float64,
 	others ...[]float64) (slopes []linalg.Matrix, origins [][]float64) {
 	const diverged = 1e6

@@ -12,7 +12,7 @@ type program struct {
 	states     []string
 	drives     int
 	parameters []parameter
-	// In rates each sign is an input, since it switches within a step. Gates give what those are the signs of.
+	// In rates each sign is an input, since it switches within a step. gates gives the signs' arguments.
 	rates, gates, readings *terms.Tape
 	// hasFeedthrough says that an output reads a drive.
 	hasFeedthrough bool

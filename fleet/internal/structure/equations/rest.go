@@ -19,7 +19,7 @@ const met, wished, free = 1e3, 1, 1e-4
 // rest is a state and drives, in the user's units.
 type rest struct {
 	x, u []float64
-	// miss is the distance from an equilibrium that meets the columns which were to be met, in standard units.
+	// miss is the distance, in standard units, from an equilibrium that meets the required columns.
 	miss float64
 }
 
@@ -62,7 +62,7 @@ func (s *Structure) restNear(m *machine, columns, weights []float64) rest {
 	return found
 }
 
-// restAt has the outputs of some columns, and whatever inputs hold those.
+// restAt returns the equilibrium with the outputs of some columns, under whatever inputs hold them.
 func (s *Structure) restAt(m *machine, columns []float64) rest {
 	weights := slices.Repeat([]float64{met}, len(columns))
 	for i := range len(s.Outputs) + s.Inputs {

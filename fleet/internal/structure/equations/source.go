@@ -101,7 +101,7 @@ func (r *reading) decode() (err error) {
 	return fault.Wrap(datasets.ErrSetting, r.Name, err)
 }
 
-// keys are in the order of the text.
+// keys returns a table's keys, in the order of the text.
 func (r *reading) keys(table string) (keys []string) {
 	for _, key := range r.meta.Keys() {
 		if len(key) > 1 && key[0] == table && !slices.Contains(keys, key[1]) {
@@ -111,7 +111,7 @@ func (r *reading) keys(table string) (keys []string) {
 	return keys
 }
 
-// at returns an error that names a key's line, or with no key its table's.
+// at returns an error that names a key's line, or with no key the table's line.
 func (s Source) at(table, key, format string, args ...any) error {
 	place, from := s.Name, 0
 	for _, name := range []string{table, key} {
@@ -181,7 +181,7 @@ func (r *reading) parameter(name string) (parameter, error) {
 	return p, nil
 }
 
-// expression has its constants put in.
+// expression returns a key's expression, with its constants put in.
 func (r *reading) expression(table, key string) (terms.Expr, error) {
 	var text string
 	if r.meta.PrimitiveDecode(r.tables[table][key], &text) != nil {
@@ -205,7 +205,7 @@ func (r *reading) expression(table, key string) (terms.Expr, error) {
 	}), nil
 }
 
-// replaced goes from the leaves up.
+// replaced rewrites an expression from the leaves up.
 func replaced(e terms.Expr, by func(terms.Expr) terms.Expr) terms.Expr {
 	e.Args = slices.Clone(e.Args)
 	for i, arg := range e.Args {

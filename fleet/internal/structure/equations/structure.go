@@ -19,30 +19,30 @@ import (
 // Structure is equations, with what a fleet's logs say of where they run. The model file holds it.
 type Structure struct {
 	Source `json:"source"`
-	// Of the Drives, so many are Inputs.
+	// The first Inputs of the Drives are inputs.
 	Outputs []string        `json:"outputs"`
 	Drives  []string        `json:"drives"`
 	Inputs  int             `json:"inputs"`
 	Dt      float64         `json:"dt"`
 	Units   structure.Units `json:"units"`
-	// Delays has each drive's at a θ of 0, in samples. Those that are Fixed are not in θ.
+	// Delays has each drive's dead time at a θ of 0, in samples. Those that are Fixed are not in θ.
 	Delays linalg.Vector `json:"delays"`
 	Fixed  []bool        `json:"fixed"`
 	// Centre is a typical θ, and Noise the standard deviation of each output's error there.
 	Centre linalg.Vector `json:"centre"`
 	Noise  linalg.Vector `json:"noise"`
-	// Reference is the state about which the filter is designed.
-	// Scales has the change in each that moves the outputs by their spread.
+	// Reference is the state about which the filter is designed. Scales has the change in each state that moves the
+	// outputs by their spread.
 	Reference linalg.Vector `json:"reference"`
 	Scales    linalg.Vector `json:"scales"`
 }
 
 func init() { structure.Register(new(Structure)) }
 
-// programs holds what has been compiled, since a structure is a plain value that comes again with each question.
+// programs caches compiled equations, since a structure is a plain value that comes again with each question.
 var programs sync.Map
 
-// program is nil if the equations are not sound.
+// program returns the compiled equations, or nil if they have an error.
 func (s *Structure) program() *program {
 	key := [3]string{s.Text, strings.Join(s.Outputs, "\n"), strings.Join(s.Drives, "\n")}
 	if known, isKnown := programs.Load(key); isKnown {
@@ -78,12 +78,13 @@ func (s *Structure) delaysOf(theta []float64) []float64 {
 const (
 	// A guess may be off by roughness in θ, which for a bounded parameter is a factor of twenty.
 	roughness = 3
-	// usualLogNoise is that of a state over a sensor's, in their scales.
-	// It gives a filter that follows its sensors within a few rows.
+	// usualLogNoise is the logarithm of a state's noise over a sensor's, in their scales. It gives a filter that follows
+	// its sensors within a few rows.
 	usualLogNoise = -1
 )
 
-// addWeakPrior holds what no rows determine near its guess, by Student's t, and a dead time near 0 from below.
+// addWeakPrior holds what the rows do not determine near its guess, by Student's t, and keeps dead times from going
+// negative.
 func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
 	for i, gap := range theta {
 		cost, weight := prior.StudentsT(gap*gap/(roughness*roughness), 1)
@@ -133,7 +134,7 @@ func (s *Structure) Refined(typical []float64, starts []structure.Starts) struct
 	return &refined
 }
 
-// Directions leaves them as they are, since θ has no other units.
+// Directions returns the rows as they are, since θ has no other units.
 func (s *Structure) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix { return rows }
 
 func (s *Structure) Admits(theta []float64) bool {

@@ -2,18 +2,18 @@ package innovations
 
 import "github.com/kindred/kindred/internal/linalg"
 
-// branches are simulations that start again from the filter every so many leads, each at a phase of its own.
-// One differs from the filter by the system's response to the e since then, so its error is that response.
+// branches are simulations that restart from the filter every so many leads, each at a phase of its own. A branch
+// differs from the filter by the system's response to the e since its restart, so that response is its error.
 type branches struct {
 	*linalg.Recurrence
 	step  *linalg.Step
 	leads int
-	// states holds each branch's from block to block.
+	// states holds each branch's state from block to block.
 	states   []linalg.Matrix
 	rowLeads [blockRows]int
 }
 
-// newBranches takes how many simulations each row is in.
+// newBranches takes the overlap: how many simulations each row is part of.
 func (c columns) newBranches(leads, overlap int) *branches {
 	b := &branches{Recurrence: c.newRecurrence(c.Outputs, blockRows), leads: leads}
 	b.step = c.branchStep(b.Recurrence)

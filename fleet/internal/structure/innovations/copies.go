@@ -22,15 +22,15 @@ func (f *Form) sources() []int {
 	return columns
 }
 
-// Copied takes an entry for each logged column, and returns one for each of the system's.
+// Copied takes an entry for each logged column, and returns one for each of the system's columns.
 func (f *Form) Copied(entries []float64) []float64 { return linalg.Picked(entries, f.sources()) }
 
-// logs are those of [structure.Rows], with the system's columns.
+// logs returns [structure.Rows.Logs] with the system's columns.
 func (f *Form) logs(rows *structure.Rows, feedthrough bool) []linalg.Matrix {
 	return structure.PickColumns(rows.Logs(feedthrough), f.sources())
 }
 
-// merged takes a column for each of the system's drives, and adds up those of each logged one.
+// merged takes a column for each of the system's drives, and adds up the copies of each logged drive.
 func (f *Form) merged(m linalg.Matrix) linalg.Matrix {
 	logged := f.loggedDrives()
 	sum := m.ColRange(0, logged).Clone()

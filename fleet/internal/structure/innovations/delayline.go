@@ -10,7 +10,8 @@ import (
 type signals []float64
 
 const (
-	// A drive's value takes the first logged one for those before it, and early is the share that comes from those.
+	// A drive's value field takes the first logged value for the values before the log. Its early field is the share that
+	// comes from before the log.
 	valueField = iota
 	earlyField
 	// The rest are the value's derivatives: in the dead time, and in the entries of any friction.
@@ -25,12 +26,12 @@ func (s *System) fields() int {
 	return frictionField + frictionEntries
 }
 
-// signalAt returns where signals have a field of a drive.
+// signalAt returns the index of a drive's field among the signals.
 func (s *System) signalAt(drive, field int) int { return s.Outputs + field*s.Drives + drive }
 
 func (s *System) signalCount() int { return s.signalAt(0, s.fields()) }
 
-// placeOf returns the entry of the system in which a field of a drive is a derivative.
+// placeOf returns the index of the system's entry that a drive's field is a derivative in.
 func (s *System) placeOf(drive, field int) int {
 	if field == delayField {
 		return s.FirstDelay() + drive
@@ -38,7 +39,7 @@ func (s *System) placeOf(drive, field int) int {
 	return s.FrictionAt(drive) + field - frictionField
 }
 
-// signalsOf returns those of a run's rows.
+// signalsOf returns the signals of each of a run's rows.
 func (s *System) signalsOf(room *linalg.Room, rows linalg.Matrix) linalg.Matrix {
 	table, lines := room.Unset(rows.Rows, s.signalCount()), s.newDelayLines()
 	least, most := s.speedometer.bounds(rows.At(0, 0), rows.At(min(1, rows.Rows-1), 0))
@@ -77,7 +78,7 @@ type delayLine struct {
 	pushed, whole int
 	fraction      float64
 	body          body
-	// Its first field is at some place among the signals, of which a row has so many.
+	// at is the index of the drive's first field among the signals, of which a row has so many.
 	at, signals int
 }
 
@@ -152,7 +153,7 @@ func (d delayLines) moveEarlier(moves [][]float64) {
 	}
 }
 
-// copyTo returns a copy, in the memory of an earlier one if that is not nil.
+// copyTo returns a copy, in the memory of spare if that is not nil.
 func (d delayLines) copyTo(spare delayLines) delayLines {
 	if spare == nil {
 		spare = make(delayLines, len(d))

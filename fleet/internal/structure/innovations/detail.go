@@ -41,9 +41,9 @@ func (l *linearisation) addBearing(sum *bearing, b *block, weight float64) {
 	sum.total, sum.borne = sum.total+total, sum.borne+weight*weight*borne
 }
 
-// addOffsets tallies those of a run's origin, whose error has some covariance.
+// addOffsets tallies the offsets in a run's origin, given the covariance of its error.
 func (l *linearisation) addOffsets(origin []float64, uncertainty linalg.Matrix) {
-	for i, wander := range l.problem.Form.Wander {
+	for i, wander := range l.problem.Form.OffsetSpread {
 		level := make([]float64, len(origin))
 		if level[l.firstOffset()+i] = 1; l.problem.Form.Trend {
 			level[l.Order+i] = 1
@@ -53,7 +53,7 @@ func (l *linearisation) addOffsets(origin []float64, uncertainty linalg.Matrix) 
 	}
 }
 
-// watcher keeps a run's e, and tallies how it moves.
+// watcher returns a function that keeps a run's e, and tallies how its state moves.
 func (l *linearisation) watcher(r int) func(*probes, int) {
 	t, n, own, run := &l.Starts, l.Order, l.own(), l.problem.Runs[r]
 	t.Runs++

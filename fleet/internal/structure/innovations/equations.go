@@ -10,10 +10,10 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// leastVariance is that of rounding, in standard units.
+// leastVariance is the variance of rounding errors, in standard units.
 const leastVariance = structure.LeastVariance
 
-// Problem is the error that a fit to some runs minimises: that of simulations which branch off the filter.
+// Problem is the error that a fit to some runs minimises: the error of simulations that branch off the filter.
 type Problem struct {
 	Form *Form
 	Runs []Run
@@ -24,7 +24,7 @@ type Problem struct {
 	Spacing float64
 }
 
-// Equations are a problem near some θ, with each run's origin at its best.
+// Equations are a problem's normal equations at some θ, with each run's origin at its best.
 type Equations struct {
 	structure.Normal
 	// These are set only in detail. BySpan has the gradient of a stretch of time in each row, and Errors each run's e.
@@ -44,7 +44,7 @@ type Alternative struct {
 	Noisiness float64
 }
 
-// Rows counts those that are scored.
+// Rows counts the rows that are scored.
 func (p *Problem) Rows() (count int) {
 	for _, run := range p.Runs {
 		count += run.Rows.Rows - run.skipped
@@ -52,7 +52,7 @@ func (p *Problem) Rows() (count int) {
 	return count
 }
 
-// leadWeights are those of a [sweep].
+// leadWeights returns the weights of a [sweep].
 func (p *Problem) leadWeights(room *linalg.Room) linalg.Matrix {
 	weights, share := room.Unset(p.Leads, p.Form.Outputs), math.Sqrt(p.Spacing/float64(p.overlap()))
 	for lead := range p.Leads {
@@ -63,7 +63,7 @@ func (p *Problem) leadWeights(room *linalg.Room) linalg.Matrix {
 	return weights
 }
 
-// variances returns each output's, given its sum of weighted squares.
+// variances returns each output's error variance, given its sum of weighted squares.
 func (p *Problem) variances(squares []float64) []float64 {
 	variances := make([]float64, len(squares))
 	for i, sum := range squares {
@@ -72,7 +72,7 @@ func (p *Problem) variances(squares []float64) []float64 {
 	return variances
 }
 
-// origins takes each run's signals, and returns its origin and the variances that go with those.
+// origins takes each run's signals. It returns each run's best origin, and the error variances at those origins.
 func (p *Problem) origins(c columns, weights linalg.Matrix,
 	tables []linalg.Matrix) (origins linalg.Matrix, variances []float64) {
 	const rounds = 3
@@ -138,7 +138,7 @@ func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 			e.AddCausality(floats.MaxIdx(slopes), delay, floats.Max(slopes))
 		}
 	}
-	// Student's t about the centre holds what no rows determine, and yields to rows that do.
+	// A Student's t prior about the centre holds what the rows do not determine, and yields to rows that do.
 	for i, centre := range p.Form.Centre {
 		gap := theta[i] - centre
 		cost, weight := prior.StudentsT(gap*gap, 1)
@@ -151,9 +151,9 @@ func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	return e
 }
 
-// overlap is how many simulations each row is in.
+// overlap is how many simulations each row is part of.
 func (p *Problem) overlap() int {
-	// Short logs cannot spare any phase of a response, and long ones have them all anyway.
+	// A short log needs windows at every phase of a response, and a long one has them all anyway.
 	const valuesPerPass, mostOverlap = 3000, 4
 	return min(max(valuesPerPass/(p.Rows()*p.Form.Outputs), 1), mostOverlap, p.Leads)
 }

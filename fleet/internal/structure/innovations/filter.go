@@ -10,10 +10,11 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// Filter is a system for package predictor, which follows one run at a time.
-// Its z is a row, and then the next row's drives. A simulation's state is laid out as an origin is.
+// Filter is a system for package predictor, which follows one run at a time. Its z is a row, and then the next row's
+// drives. A simulation's state is laid out as an origin is.
 //
-// It is the exact Kalman filter from the first row on: the steady one, and a regression of its errors on the origin.
+// It is the exact Kalman filter from the first row on: the steady-state filter, plus a regression of its errors on the
+// origin.
 type Filter struct {
 	form   *Form
 	system *System
@@ -21,25 +22,26 @@ type Filter struct {
 	scales []float64
 	// jitter, unless it is nil, moves the origin by so many of its standard deviations, as a member of an ensemble needs.
 	jitter []float64
-	// earlier, with a row per drive, then moves each of its values from before the log.
+	// earlier is nil, or for such a member has a row per drive, with the moves of its values from before the log.
 	earlier [][]float64
 
 	// spare lines run ahead for a simulation.
 	lines, spare delayLines
-	// before reached the plant at the latest row that was seen, and now does at the next.
+	// before has the signals that reached the plant at the latest row seen, and now has those at the next row.
 	before, now  signals
 	firstDrives  []float64
 	firstReading float64
 
 	sensor sensor
 	probes *probes
-	// waiting has the signals of the rows that the probes have not yet run, and stale an entry for each.
-	// Of the rest, errors sums the squares.
+	// waiting has the signals of the rows that the probes have not yet run, and stale has an entry for each. errors is
+	// the quadratic form of the errors in the rows that they have run.
 	waiting linalg.Matrix
 	stale   []bool
 	errors  linalg.Matrix
 	starts  []start
-	// origin is the estimate, followed by a 1. Of the rows seen since the probes started, it rests on those estimated.
+	// origin is the estimated origin, followed by a 1. Since the probes started there have been seen rows, and it rests
+	// on the first estimated of them.
 	origin          []float64
 	seen, estimated int
 	readings        int
@@ -47,7 +49,7 @@ type Filter struct {
 	terms, moved []float64
 }
 
-// filterRows is how many may wait until the state is asked for.
+// filterRows is how many rows may wait until the state is asked for.
 const filterRows = 16
 
 // NewFilter takes the variance of each output's e.
@@ -75,7 +77,7 @@ func (f *Filter) restart() {
 	f.starts, f.estimated, f.readings = f.form.starts(s, f.now), 0, 0
 }
 
-// startLines takes them through a run's first row, given its second reading.
+// startLines takes the delay lines through a run's first row, given the run's second reading.
 func (f *Filter) startLines(second float64) {
 	least, most := f.system.speedometer.bounds(f.firstReading, second)
 	f.lines.start(f.firstDrives, least, most)
@@ -83,7 +85,7 @@ func (f *Filter) startLines(second float64) {
 	f.lines.moveEarlier(f.earlier)
 }
 
-// refutesConstantPast is a test at 0.1% on the rows so far, which answered drives from before the log.
+// refutesConstantPast tests, at 0.1%, whether the rows so far reject drives that were constant before the log.
 func (f *Filter) refutesConstantPast() bool {
 	const size = 0.001
 	return f.readings > 0 && f.squares() > distuv.ChiSquared{K: float64(f.readings * f.system.Outputs)}.Quantile(1-size)
@@ -100,7 +102,7 @@ func (f *Filter) See(y, drives, next []float64, follows bool) {
 		f.startLines(y[0])
 		f.lines.push(1, drives, 0, f.now)
 	}
-	for j, reach := range f.form.Reach {
+	for j, reach := range f.form.DelayRows {
 		if f.lines[j].pushed == reach && f.refutesConstantPast() {
 			f.restart()
 		}
@@ -152,7 +154,7 @@ func (f *Filter) estimateOrigin() {
 	}
 }
 
-// squares sums those of the run's e so far, each over its variance.
+// squares sums the squares of the run's e so far, each over its variance.
 func (f *Filter) squares() float64 {
 	f.catchUp()
 	return max(quadratic(f.errors, weigh(make([]float64, f.errors.Rows-1), f.starts, f.errors, nil)), 0)

@@ -17,8 +17,8 @@ type Fit struct {
 	structure.Fit
 }
 
-// Nudge is the share of a standard deviation by which a fit is moved, to carry its uncertainty to first order.
-// A whole one would leave the curved valley that the rows allow, and give a plant that they rule out.
+// Nudge is the share of a standard deviation by which a fit is moved, to carry its uncertainty to first order. A whole
+// deviation would leave the curved valley of the cost, and give a plant that the rows rule out.
 const Nudge = 1e-3
 
 // System returns the plant as fitted.
@@ -30,7 +30,7 @@ func (f Fit) Nudged(direction []float64) Fit {
 	return f
 }
 
-// NudgedThetas returns so many, in random directions that are always the same.
+// NudgedThetas returns so many nudged θ, in random directions that are always the same.
 func (f Fit) NudgedThetas(count int) (thetas [][]float64) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range count {
@@ -39,7 +39,7 @@ func (f Fit) NudgedThetas(count int) (thetas [][]float64) {
 	return thetas
 }
 
-// Filter returns a new one.
+// Filter returns a new filter for the fit.
 func (f Fit) Filter() *Filter { return f.Form.NewFilter(f.Theta, f.Noise.Diag()) }
 
 // Ensemble returns filters that differ from the fit's by a Nudge of its uncertainty, in θ and in a run's origin.
@@ -49,8 +49,8 @@ func (f Fit) Ensemble(count int) (members []*Filter) {
 	for range count {
 		member := f.Nudged(linalg.Gaussian(rng, 1, f.Factor.Cols).Data).Filter()
 		member.jitter = linalg.Gaussian(rng, 1, member.system.originSize()).Scale(Nudge).Data
-		for _, reach := range f.Form.Reach {
-			member.earlier = append(member.earlier, wandering(rng, reach, Nudge*math.Sqrt(1-f.Form.Rest)))
+		for _, reach := range f.Form.DelayRows {
+			member.earlier = append(member.earlier, wandering(rng, reach, Nudge*math.Sqrt(1-f.Form.RestShare)))
 		}
 		members = append(members, member)
 	}
@@ -68,8 +68,8 @@ func wandering(rng *rand.Rand, count int, spread float64) []float64 {
 	return values
 }
 
-// Buildup returns a function that gives the variance which noise leaves in each output at the leads 1, 2, … in turn.
-// That is what white e would leave, but where longer leads were fitted, and their errors were larger.
+// Buildup returns a function that gives each output's noise variance at the leads 1, 2, … in turn. That is the variance
+// from white e, raised at any fitted lead whose errors were larger.
 func (f Fit) Buildup() func() []float64 {
 	transition, gain, observed := f.System().WithDrift()
 	white, excess, lead := f.Noise.Diag(), slices.Repeat([]float64{1}, f.Noise.Rows), 0

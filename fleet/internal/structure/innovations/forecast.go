@@ -46,7 +46,7 @@ func (f Plant) ErrorBars(horizon, warmUp int) structure.ErrorBars {
 	return f.ErrorBarsOf(ensemble, horizon)
 }
 
-// ErrorBarsOf adds the plant's noise to the spread of forecasts that are nudged from its own.
+// ErrorBarsOf adds the plant's noise to the spread of an ensemble's forecasts.
 func (f Plant) ErrorBarsOf(ensemble []structure.Forecast, horizon int) structure.ErrorBars {
 	var noise []float64
 	buildup, std, lead := f.Buildup(), make([]float64, f.Form.Outputs), 0.0

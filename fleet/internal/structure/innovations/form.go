@@ -17,67 +17,69 @@ type Form struct {
 	Feedthrough bool `json:"feedthrough"`
 	// ByChannel says that the system has a copy of all the logged drives for each output, with dead times of its own.
 	ByChannel bool `json:"by_channel,omitzero"`
-	// Hold is that of [Timing].
+	// Hold is as in [Timing].
 	Hold int `json:"hold,omitzero"`
-	// Centre is the θ that a fit with no fleet starts from. A unit prior about it holds what no rows determine.
+	// Centre is the θ that a fit with no fleet starts from. A unit prior about it holds what the rows do not determine.
 	Centre linalg.Vector `json:"centre"`
 	Origins
 	Map Map `json:"-"`
 }
 
-// Map is what a θ means. It fixes the basis of the state, so that a prior on θ makes sense.
+// Map turns a θ into a system. It fixes the basis of the state, so that a prior on θ makes sense.
 type Map interface {
-	// Entries returns those of the system, in the places that [Dims] gives them.
+	// Entries returns the system's entries, at the indices that [Dims] gives them.
 	Entries(theta []float64) []float64
-	// Facts need only their Name, Labels, Shared, Price and Physical. What is not Shared describes the noise.
+	// Facts need only set Name, Labels, Shared, Price and Physical. The parameters that are not Shared describe the
+	// noise.
 	Facts() structure.Facts
-	// Zeros says whether the plant has any but those of sampling, and which drives' can stand in for part of a dead time.
+	// Zeros says whether the plant has zeros besides those of sampling, and for which drives a zero can stand in for part
+	// of the dead time.
 	Zeros() (exist bool, ambiguous []int)
-	// Integrates is that of [structure.Plant], for a fit on so many rows.
+	// Integrates is as in [structure.Plant], for a fit on so many rows.
 	Integrates(pole complex128, within float64, rows int) bool
-	// Parameters is that of [structure.Plant].
+	// Parameters is as in [structure.Plant].
 	Parameters(layout regressor.Layout, units structure.Units, fit structure.Fit) []structure.Parameter
 }
 
-// FittedMap is that of a form which is fitted, and is not just the tangent of another structure.
+// FittedMap is the map of a form that is fitted, and is not just the linearisation of another structure.
 type FittedMap interface {
 	Map
-	// Derivatives returns those of the entries, with a column for each of θ.
+	// Derivatives returns the Jacobian of the entries, with a column for each of θ.
 	Derivatives(theta []float64) linalg.Matrix
 	// Noiseless counts the first states, which no noise reaches at any θ. They must be stable.
 	Noiseless() int
-	// Suggest is that of [structure.Problem].
+	// Suggest is as in [structure.Suggesting].
 	Suggest(rows *structure.Rows, theta []float64) []float64
-	// Extended is that of [structure.Extensible], for the form that holds it.
+	// Extended is as in [structure.Extensible], for the form that holds the map.
 	Extended(f *Form, rows *structure.Rows, theta []float64) []structure.Structure
-	// Suits reports whether its parts agree with one another, and with a form's size and the length of its θ.
+	// Suits reports whether the map's parts agree with one another, and with a form's size and the length of its θ.
 	Suits(dims Dims, parameters int) bool
 }
 
 func init() { structure.Register(new(Form)) }
 
-// Dims are the sizes of a system. Its entries are those of M, row by row, then the dead times, log γ and log(1 − ρ),
-// and last any [Friction] of each drive, with its Centre counted from the drive's logged zero.
+// Dims are the sizes of a system. Its entries are M, row by row, then the dead times, log γ and log(1 − ρ), and last
+// any [Friction] of each drive, with its Centre counted from the drive's logged zero.
 type Dims struct {
 	Order   int `json:"order"`
 	Outputs int `json:"outputs"`
 	Drives  int `json:"drives"`
 }
 
-// Constant is the column of M that follows those of the state and the drives. Those of v follow it.
+// Constant is the column of M that follows the columns of the state and the drives. The columns of v follow it.
 func (d Dims) Constant() int { return d.Order + d.Drives }
 
 // Width counts the columns of M.
 func (d Dims) Width() int { return d.Constant() + 1 + d.Outputs }
 
-// At and the methods that follow give the places of entries.
+// At and the methods that follow give the indices of entries.
 func (d Dims) At(row, col int) int      { return row*d.Width() + col }
 func (d Dims) FirstDelay() int          { return d.At(d.Order+d.Outputs, 0) }
 func (d Dims) FirstTracking() int       { return d.FirstDelay() + d.Drives }
 func (d Dims) FirstFading() int         { return d.FirstTracking() + d.Outputs }
 func (d Dims) FrictionAt(drive int) int { return d.FirstFading() + d.Outputs + drive*frictionEntries }
 
-// System returns the one at a θ.
+// System returns the system at a θ.
 func (f *Form) System(theta []float64) *System {
 	entries := f.Map.Entries(theta)
 	s := &System{
@@ -100,7 +102,8 @@ func (f *Form) System(theta []float64) *System {
 	return s
 }
 
-// NewForm returns one about θ = 0, for a fleet of whose runs nothing is known. The noise is e's standard deviation.
+// NewForm returns a form centred on θ = 0, for a fleet of whose runs nothing is known. The noise is e's standard
+// deviation.
 func NewForm(dims Dims, m FittedMap, parameters int, timing Timing, noise []float64) *Form {
 	f := &Form{Dims: dims, Feedthrough: timing.Feedthrough, Hold: timing.Hold, Centre: make([]float64, parameters), Map: m}
 	f.Origins = blankOrigins(dims.Order, noise, m.Entries(f.Centre)[dims.FirstDelay():dims.FirstTracking()])
@@ -116,22 +119,22 @@ func (f *Form) Admits(theta []float64) bool {
 func (f *Form) Facts() structure.Facts {
 	const perDeadTime = 0.005
 	facts := f.Map.Facts()
-	facts.Centre, facts.Lags, facts.Order, facts.Hold, facts.Reach = f.Centre, 1, f.Order, f.Hold, f.longestReach()
-	for _, reach := range f.Reach {
+	facts.Centre, facts.Lags, facts.Order, facts.Hold, facts.DelayRows = f.Centre, 1, f.Order, f.Hold, f.longestDelayRows()
+	for _, reach := range f.DelayRows {
 		facts.StartPrice += perDeadTime * float64(min(reach, 1))
 	}
 	return facts
 }
 
-func (f *Form) longestReach() int { return slices.Max(append([]int{0}, f.Reach...)) }
+func (f *Form) longestDelayRows() int { return slices.Max(append([]int{0}, f.DelayRows...)) }
 
 func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.Structure {
 	refined := *f
 	refined.Centre, refined.Origins = typical, f.learnt(f.Dims, starts)
-	refined.Reach = slices.Clone(f.Reach)
-	// A dead time may have grown far from the one that it started as.
+	refined.DelayRows = slices.Clone(f.DelayRows)
+	// A dead time may have grown far from its first guess.
 	for drive, delay := range f.System(typical).Delays {
-		refined.Reach[drive] = max(f.Reach[drive], reachOf(math.Floor(delay)))
+		refined.DelayRows[drive] = max(f.DelayRows[drive], delayRowsOf(math.Floor(delay)))
 	}
 	return &refined
 }
@@ -141,7 +144,7 @@ func (f *Form) Plant(layout regressor.Layout, units structure.Units, fit structu
 	return Plant{Fit: Fit{f, fit}, Units: units, Layout: layout}
 }
 
-// Directions leaves them as they are, since θ has no other units.
+// Directions returns the rows as they are, since θ has no other units.
 func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix { return rows }
 
 func (f *Form) Check(layout regressor.Layout) error {
@@ -160,7 +163,7 @@ func (f *Form) Check(layout regressor.Layout) error {
 // Loaded implements [structure.Loadable].
 func (f *Form) Loaded() structure.Structure {
 	loaded := *f
-	loaded.Wander = slices.Repeat([]float64{largestWander}, f.Outputs)
+	loaded.OffsetSpread = slices.Repeat([]float64{largestWander}, f.Outputs)
 	return &loaded
 }
 

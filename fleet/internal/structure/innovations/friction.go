@@ -13,17 +13,17 @@ import (
 // sensor's noise, so the plant stays linear in what is left of the drive. With no Coast it is a dead zone.
 type Friction struct {
 	Level, Coast float64
-	// Centre is the drive that just bears any constant load.
+	// Centre is the drive that just balances any constant load.
 	Centre float64
 }
 
-// frictionEntries counts its fields.
+// frictionEntries counts the fields of a Friction.
 const frictionEntries = 3
 
 // dual is a number with its derivatives in a friction's fields.
 type dual struct{ value, level, coast, centre float64 }
 
-// plus adds so many times another.
+// plus adds a multiple of another number.
 func (d dual) plus(times float64, other dual) dual {
 	return dual{
 		d.value + times*other.value, d.level + times*other.level, d.coast + times*other.coast, d.centre + times*other.centre,
@@ -41,7 +41,7 @@ func (f *Friction) sliding(drive, way float64) dual {
 	return dual{drive - f.Centre - way*f.Level, -way, 0, -1}
 }
 
-// steady returns the speed at which it settles.
+// steady returns the speed at which the body settles under a drive.
 func (f *Friction) steady(drive float64) dual {
 	switch {
 	case drive >= f.Centre+f.Level:
@@ -65,8 +65,8 @@ type body struct {
 	speed        dual
 }
 
-// start puts it as near to its steady speed under a drive as some bounds allow.
-// The derivatives leave out those of the bounds, which only time a run's first stop.
+// start puts the body as near to its steady speed under a drive as some bounds allow. The derivatives leave out the
+// bounds' own, which only time a run's first stop.
 func (b *body) start(drive, least, most float64) {
 	b.decay, b.slope, b.speed = math.Exp(-1/b.Coast), 1/(b.Coast*b.Coast), b.steady(drive)
 	if w := b.speed.value; w < least || w > most {

@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// sensor tells the rows that bring a reading from those that repeat one.
-// A reading counts once, at the row where it was taken.
+// sensor tells the rows that bring a new reading from the rows that repeat one. A reading counts once, at the row where
+// it was taken.
 type sensor struct {
 	hold, age int
 	latest    []float64

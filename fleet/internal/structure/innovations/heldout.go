@@ -41,12 +41,12 @@ func testErrors(filter *Filter, before, logs []linalg.Matrix,
 	return errors, logNear / total
 }
 
-// Score implements [structure.Structure], as does Excess.
+// Score implements [structure.Structure], as does ErrorRatio.
 func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
 	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), f.logs(rows, false)
 	var before []linalg.Matrix
 	for _, pairs := range tests.Before {
-		before = append(before, pairs.RowRange(max(pairs.Rows-f.longestReach(), 0), pairs.Rows))
+		before = append(before, pairs.RowRange(max(pairs.Rows-f.longestDelayRows(), 0), pairs.Rows))
 	}
 	before = structure.PickColumns(before, f.sources())
 	for _, theta := range thetas {
@@ -55,10 +55,10 @@ func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]flo
 	return scores
 }
 
-func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate structure.Fit) structure.Excess {
+func (f *Form) ErrorRatio(rows *structure.Rows, tests structure.Tests, estimate structure.Fit) structure.ErrorRatio {
 	const members, mostTests = 4, 12
 	// Until a dead time has passed, errors are those of drives that were never logged, and say nothing of the fit.
-	reach, windows := f.longestReach(), tests.Windows
+	reach, windows := f.longestDelayRows(), tests.Windows
 	isEarly := func(w structure.Window) bool { return reach > 0 && w.From <= reach+tests.WarmUp }
 	if later := slices.DeleteFunc(slices.Clone(windows), isEarly); len(later) > 0 {
 		windows = later
@@ -70,11 +70,11 @@ func (f *Form) Excess(rows *structure.Rows, tests structure.Tests, estimate stru
 		errors, _ := testErrors(filter, nil, logs, windows)
 		all = append(all, linalg.Stacked(errors...))
 	}
-	return fit.ExcessOf(all, windows)
+	return fit.ErrorRatioOf(all, windows)
 }
 
-// ExcessOf takes the fit's errors in some windows, and then those of an ensemble that is nudged from it.
-func (f Fit) ExcessOf(all []linalg.Matrix, windows []structure.Window) structure.Excess {
+// ErrorRatioOf takes the fit's errors in some windows, followed by the errors of an ensemble that is nudged from it.
+func (f Fit) ErrorRatioOf(all []linalg.Matrix, windows []structure.Window) structure.ErrorRatio {
 	var allowed, allowedSums []float64
 	sums, first := make([]linalg.Matrix, len(all)), 0
 	var byLead, ofMean []float64
@@ -90,10 +90,10 @@ func (f Fit) ExcessOf(all []linalg.Matrix, windows []structure.Window) structure
 		}
 		allowed, allowedSums, first = append(allowed, byLead...), append(allowedSums, ofMean...), first+w.Length
 	}
-	return structure.Excess{Each: excess(all, allowed), Slow: excess(sums, allowedSums)}
+	return structure.ErrorRatio{Each: errorRatio(all, allowed), Slow: errorRatio(sums, allowedSums)}
 }
 
-// varianceOfMean is what noise leaves in each output's mean error over so many leads.
+// varianceOfMean is the noise variance of each output's mean error over so many leads.
 func (f Fit) varianceOfMean(leads int) []float64 {
 	transition, gain, observed := f.System().WithDrift()
 	variances, step := make([]float64, f.Noise.Rows), linalg.Identity(f.Noise.Rows)
@@ -106,9 +106,9 @@ func (f Fit) varianceOfMean(leads int) []float64 {
 	return variances
 }
 
-// excess takes a fit's errors and then its ensemble's, and adds what those spread by to the variances that noise
-// allows.
-func excess(all []linalg.Matrix, allowed []float64) float64 {
+// errorRatio takes a fit's errors followed by its ensemble's. It adds the ensemble's spread to the variances that noise
+// allows, and returns the RMS of the errors in those.
+func errorRatio(all []linalg.Matrix, allowed []float64) float64 {
 	squares := 0.0
 	for i, own := range all[0].Data {
 		for _, member := range all[1:] {

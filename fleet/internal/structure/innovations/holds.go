@@ -2,7 +2,8 @@ package innovations
 
 import "github.com/kindred/kindred/internal/linalg"
 
-// holds say how long a drive kept its first value, and each between two of its steps, in rows.
+// holds says, in rows, how long a drive kept its first value, and the shortest and longest time between two of its
+// steps.
 type holds struct{ steps, first, shortest, longest int }
 
 func holdsOf(rows linalg.Matrix, column int) holds {
@@ -21,8 +22,9 @@ func holdsOf(rows linalg.Matrix, column int) holds {
 	return h
 }
 
-// beginWithTheLog reports whether the steps do, as in a test: they are few, or come after a longer wait than any
-// between them. Otherwise the drive may have moved likewise before, and has enough steps to need no known start.
+// beginWithTheLog reports whether the steps begin within the log, as in a test: they are few, or the wait before the
+// first is longer than any between them. Otherwise the drive may have moved likewise before the log, and has enough
+// steps to need no known start.
 func (h holds) beginWithTheLog() bool {
 	const mostTestSteps = 3
 	return h.steps <= mostTestSteps || h.first > h.longest

@@ -21,10 +21,10 @@ type linearisation struct {
 
 	// sum is [Information Gradient; Gradientᵀ ·].
 	sum linalg.Matrix
-	// squares sums the errors, with a row per lead, of which there were counts.
+	// squares sums the squared errors, with a row per lead, and counts has their number at each lead.
 	squares linalg.Matrix
 	counts  []float64
-	// The earlier runs had so many rows.
+	// spanRows is the length of a span, and earlier counts the rows of the runs so far.
 	spanRows, earlier int
 }
 
@@ -87,7 +87,7 @@ func (l *linearisation) add(r int, table linalg.Matrix, origin []float64) {
 	}
 }
 
-// addSlowness gives it the curvature that it has where one pole is near the unit circle.
+// addSlowness adds that cost, with the curvature that it has where one pole is near the unit circle.
 func (l *linearisation) addSlowness(cost float64, gradient linalg.Matrix) {
 	l.Cost += cost
 	row := l.room.New(1, l.sum.Cols)
@@ -97,7 +97,8 @@ func (l *linearisation) addSlowness(cost float64, gradient linalg.Matrix) {
 	l.sum.AddTMul(1, row, row)
 }
 
-// expectations returns those of an origin, as rows like the errors'. It takes the signals of the run's first row.
+// expectations returns the prior on an origin, as rows like those of the errors. It takes the signals of the run's
+// first row.
 func (l *linearisation) expectations(first signals, origin []float64, start Start) linalg.Matrix {
 	n, width, thetas, pace := l.Order, l.Width(), l.thetas(), start.pace()
 	own, before := l.problem.Form.expectations(l.room, l.System, first, start, pace), l.before(l.room, first, start)
@@ -106,7 +107,7 @@ func (l *linearisation) expectations(first signals, origin []float64, start Star
 	for i := range own.Rows {
 		rows.Row(i)[l.own()] += linalg.Inner(own.Row(i)[:len(origin)], origin)
 	}
-	// The first move is M times these, and its derivatives are theirs in M and M's in them.
+	// The first move is M times ofM, so its derivatives come both from M and from ofM.
 	ofM, inTheta, moves := l.room.Unset(1, width), l.room.New(l.Drives, thetas), l.room.New(n, thetas)
 	copy(ofM.Data, origin[:n])
 	for j := range l.Drives {
@@ -122,12 +123,12 @@ func (l *linearisation) expectations(first signals, origin []float64, start Star
 	for i := range n {
 		moves.RowRange(i, i+1).AddMul(1, ofM, l.derivatives.RowRange(i*width, (i+1)*width))
 	}
-	rows.Block(0, 0, n, thetas).AddMul(1/pace, l.problem.Form.Pace, moves.AddMul(1, l.B(), inTheta))
+	rows.Block(0, 0, n, thetas).AddMul(1/pace, l.problem.Form.MoveWhitener, moves.AddMul(1, l.B(), inTheta))
 	return rows
 }
 
-// eliminateOrigin reduces a quadratic form of [θ; origin; 1] to one of [θ; 1], at the best origin. That changes by
-// −follows times those. It overwrites the form.
+// eliminateOrigin reduces a quadratic form of [θ; origin; 1] to one of [θ; 1], at the best origin, which is
+// −follows·[θ; 1]. It overwrites the form.
 func eliminateOrigin(room *linalg.Room, form linalg.Matrix,
 	thetas int) (reduced, follows linalg.Matrix, precision linalg.Cholesky) {
 	last := form.Rows - 1
@@ -139,7 +140,7 @@ func eliminateOrigin(room *linalg.Room, form linalg.Matrix,
 		follows, precision
 }
 
-// equations finishes them.
+// equations returns the finished equations.
 func (l *linearisation) equations() Equations {
 	e, p, size := l.Equations, l.problem, l.thetas()
 	e.Information, e.Gradient = l.sum.Block(0, 0, size, size).Clone(), slices.Clone(l.sum.Row(size)[:size])

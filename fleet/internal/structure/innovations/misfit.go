@@ -11,15 +11,15 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// missed returns the size of the response that the fit misses, for each angle. That has a row per output and a column
-// per input. The Misfit is in the one-step errors, which reach the outputs as noise does. Uncertainty allows for it as
-// the end of a 95% interval.
+// missed returns the size of the response that the fit misses at each angle, with a row per output and a column per
+// input. The ModelError is in the one-step errors, which reach the outputs as noise does. A plant's uncertainty takes
+// this size for the end of a 95% interval.
 func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	outputs, inputs, all := f.Form.Outputs, len(f.Layout.Inputs), make([]linalg.Matrix, len(angles))
 	for k := range all {
 		all[k] = linalg.New(outputs, inputs)
 	}
-	if f.Misfit.Chance == nil {
+	if f.ModelError.Chance == nil {
 		return all, nil
 	}
 	transition, gain, observed := f.System().WithDrift()
@@ -30,10 +30,10 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	for row, chance := range f.Misfit.Chance {
+	for row, chance := range f.ModelError.Chance {
 		source, input := row/inputs, row%inputs
 		for k, angle := range angles {
-			size := math.Sqrt(max(structure.Power(f.Misfit.Weights.Row(row), angle)-chance, 0)) *
+			size := math.Sqrt(max(structure.Power(f.ModelError.Weights.Row(row), angle)-chance, 0)) *
 				cmplx.Abs(1-cmplx.Rect(1, -angle))
 			for output := range outputs {
 				all[k].Row(output)[input] += size * cmplx.Abs(passed[k].At(output, source)) * f.Units.Scale[output] /
@@ -44,13 +44,13 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	return all, nil
 }
 
-// Flaw implements [structure.Plant].
-func (f Plant) Flaw() float64 {
+// RelativeModelError implements [structure.Plant].
+func (f Plant) RelativeModelError() float64 {
 	const count = 200
-	if f.Misfit.Chance == nil {
+	if f.ModelError.Chance == nil {
 		return 0
 	}
-	angles := floats.LogSpan(make([]float64, count), 1/float64(f.Misfit.Weights.Cols), math.Pi)
+	angles := floats.LogSpan(make([]float64, count), 1/float64(f.ModelError.Weights.Cols), math.Pi)
 	missed, missedErr := f.missed(angles)
 	responses, err := f.responses(angles)
 	if err != nil || missedErr != nil {

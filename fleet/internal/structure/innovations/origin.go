@@ -15,21 +15,22 @@ func (s *System) firstOffset() int { return s.Order + s.Outputs }
 func (s *System) firstEarly() int  { return s.Order + 2*s.Outputs }
 func (s *System) originSize() int  { return s.firstEarly() + s.Drives }
 
-// Origins are what a fleet's runs say of another's.
+// Origins is the prior on a run's origin, which is learnt from the fleet's runs.
 type Origins struct {
-	// Noise, Drift and Wander are standard deviations, with an entry per output: of e, of d, and of a run's own offset.
-	Noise  linalg.Vector `json:"noise"`
-	Drift  linalg.Vector `json:"drift"`
-	Wander linalg.Vector `json:"wander"`
-	// Trend says that d starts far from zero and hardly fades, which is a steady slope.
-	// Wander is then that of d and the offset together.
+	// Noise, Drift and OffsetSpread are standard deviations, with an entry per output: of e, of d, and of a run's own
+	// offset.
+	Noise        linalg.Vector `json:"noise"`
+	Drift        linalg.Vector `json:"drift"`
+	OffsetSpread linalg.Vector `json:"wander"`
+	// Trend says that d starts far from zero and hardly fades, which is a steady slope. OffsetSpread is then for the sum
+	// of d and the offset.
 	Trend bool `json:"trend,omitzero"`
-	// Pace whitens the state's usual move in one step.
-	Pace linalg.Matrix `json:"pace"`
-	// Rest is the share of runs that start steady or at rest.
-	Rest float64 `json:"rest"`
-	// Reach is about how many rows each drive takes to reach the plant, or 0 if that is too few to matter.
-	Reach []int `json:"reach"`
+	// MoveWhitener whitens the state's usual move in one step.
+	MoveWhitener linalg.Matrix `json:"pace"`
+	// RestShare is the share of runs that start steady or at rest.
+	RestShare float64 `json:"rest"`
+	// DelayRows is about each drive's dead time in rows, or 0 if that is too short to matter.
+	DelayRows []int `json:"reach"`
 	// Zero is where each column's logged zero lies. It is nil where that means nothing, and no run then starts at rest.
 	Zero linalg.Vector `json:"zero,omitempty"`
 }
@@ -38,7 +39,8 @@ type Origins struct {
 type Start int
 
 const (
-	// Moving is anywhere. Steady is settled under the first drives, and AtRest is settled with them off.
+	// A Moving run starts in any state. A Steady one has settled under its first drives, and one AtRest has settled with
+	// the drives off.
 	Moving Start = iota
 	Steady
 	AtRest
@@ -52,28 +54,30 @@ func (s Start) pace() float64 {
 }
 
 const (
-	// A run at rest starts at restingPace times the usual, and any other at up to about movingPace.
+	// The first move of a run at rest is restingPace times the usual one, and that of any other run up to about
+	// movingPace times.
 	restingPace, movingPace = 0.03, 2
-	// steadyDeparture is so slight that no gain can make a step of it.
+	// steadyDeparture is the spread of a steady run's earlier drives, which is so slight that no gain can make a step of
+	// it.
 	steadyDeparture = 1e-5
-	// anyOffset is that of a run of which nothing is known, and leastWander what is left where each plant has just one
-	// run.
+	// anyOffset is the spread of a run's offset where nothing is known, and leastWander its spread where each plant has
+	// just one run.
 	anyOffset, leastWander, largestWander = 0.3, 1e-3, 2
-	// anyState bounds an integrator's, which no pace does.
+	// anyState bounds an integrator's state, which no bound on its moves does.
 	anyState = 100
 )
 
 func blankOrigins(order int, noise, delays []float64) Origins {
-	h := Origins{Noise: noise, Drift: noise, Wander: slices.Repeat([]float64{anyOffset}, len(noise)),
-		Pace: linalg.Identity(order), Rest: 0.5}
+	h := Origins{Noise: noise, Drift: noise, OffsetSpread: slices.Repeat([]float64{anyOffset}, len(noise)),
+		MoveWhitener: linalg.Identity(order), RestShare: 0.5}
 	for _, delay := range delays {
-		h.Reach = append(h.Reach, reachOf(delay))
+		h.DelayRows = append(h.DelayRows, delayRowsOf(delay))
 	}
 	return h
 }
 
-func reachOf(delay float64) int {
-	// One earlier value is in the origin.
+func delayRowsOf(delay float64) int {
+	// The origin holds one earlier value, which covers a dead time of a sample.
 	if delay <= 1 {
 		return 0
 	}
@@ -82,9 +86,9 @@ func reachOf(delay float64) int {
 
 func (h Origins) suits(s Dims) bool {
 	isSpread := func(v linalg.Vector) bool { return len(v) == s.Outputs && slices.Min(v) > 0 }
-	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.Wander) && h.Pace.Rows == s.Order &&
-		h.Pace.Cols == s.Order &&
-		h.Rest > 0 && h.Rest < 1 && len(h.Reach) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
+	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.OffsetSpread) && h.MoveWhitener.Rows == s.Order &&
+		h.MoveWhitener.Cols == s.Order &&
+		h.RestShare > 0 && h.RestShare < 1 && len(h.DelayRows) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
 }
 
 // before returns the signals under which the state makes its first move, or stands still.
@@ -105,9 +109,9 @@ func (s *System) before(room *linalg.Room, first signals, start Start) signals {
 	return off
 }
 
-// expectations writes rows that act on [origin; 1], and should each give about a unit normal. The first are the state's
-// first move, given the drives of that step. Stating rest that way needs no equilibrium, which an integrator lacks.
-// The last are the drives' earlier departures.
+// expectations returns the prior on an origin, as rows that act on [origin; 1] and should each give about a unit
+// normal. The first rows are the state's first move, given the drives of that step. Stating rest that way needs no
+// equilibrium, which an integrator lacks. The last rows are the drives' earlier departures.
 func (h *Origins) expectations(room *linalg.Room, s *System, first signals, start Start, pace float64) linalg.Matrix {
 	n, size, before, firstEarly := s.Order, s.originSize(), s.before(room, first, start), s.firstEarly()
 	move, rows := room.New(n, size+1), room.New(n+size, size+1)
@@ -121,13 +125,13 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first signals, star
 			to[size] += from[n+j] * before[s.signalAt(j, valueField)]
 		}
 	}
-	rows.RowRange(0, n).AddMul(1/pace, h.Pace, move)
+	rows.RowRange(0, n).AddMul(1/pace, h.MoveWhitener, move)
 	own, departure := rows.RowRange(n, n+size), pace
 	if start == Steady {
 		departure = steadyDeparture
 	}
 	own.RowRange(0, n).AddDiagonal(1.0 / anyState)
-	for i, wander := range h.Wander {
+	for i, wander := range h.OffsetSpread {
 		offset := s.firstOffset() + i
 		own.Set(n+i, n+i, 1/h.Drift[i])
 		if own.Set(offset, offset, 1/wander); h.Trend {
@@ -150,7 +154,7 @@ func newStarts(s Dims) structure.Starts {
 	}
 }
 
-// learnt returns the origins that some plants' fits show.
+// learnt returns the prior on origins that some plants' fits show.
 func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 	// leastPace keeps a direction in which no state happened to move from being taken for rigid.
 	const leastPace, leastDrift = 1e-4, 0.05
@@ -164,24 +168,24 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 		floats.Add(all.Errors, t.Errors)
 		floats.Add(all.Drifts, t.Drifts)
 		floats.Add(all.Offsets, t.Offsets)
-		// The plant's own offset takes up one of its runs'.
+		// The plant's own offset takes one degree of freedom from its runs' offsets.
 		floats.AddScaled(all.Known, 1-1/float64(t.Runs), t.Known)
 	}
 	if all.Rows == 0 {
 		return h
 	}
 	rows := float64(all.Rows)
-	h = Origins{Rest: float64(all.Rested+1) / float64(all.Runs+2), Reach: h.Reach, Zero: h.Zero, Trend: h.Trend}
+	h = Origins{RestShare: float64(all.Rested+1) / float64(all.Runs+2), DelayRows: h.DelayRows, Zero: h.Zero, Trend: h.Trend}
 	for i := range dims.Outputs {
 		noise, wander := math.Sqrt(all.Errors[i]/rows+leastVariance), leastWander
 		if all.Known[i] > 0 {
 			wander = min(max(math.Sqrt(all.Offsets[i]/all.Known[i]), leastWander), largestWander)
 		}
-		h.Noise, h.Wander = append(h.Noise, noise), append(h.Wander, wander)
+		h.Noise, h.OffsetSpread = append(h.Noise, noise), append(h.OffsetSpread, wander)
 		h.Drift = append(h.Drift, max(math.Sqrt(all.Drifts[i]/rows), leastDrift*noise))
 	}
 	moves := all.Moves.Scale(1 / rows)
-	h.Pace = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).
+	h.MoveWhitener = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).
 		Whitener()
 	return h
 }
@@ -191,13 +195,13 @@ type Run struct {
 	Rows linalg.Matrix
 	// skipped rows answer drives from before the log, which were too lively to take for constant.
 	skipped int
-	// starts are those that its first rows allow.
+	// starts are the ways of starting that the run's first rows allow.
 	starts []Start
 	// stale marks the rows that only repeat a reading.
 	stale []bool
 }
 
-// NewRun keeps the rows.
+// NewRun keeps the rows, and does not copy them.
 func (f *Form) NewRun(rows linalg.Matrix) Run {
 	const stillRows = 3
 	run, isStill := Run{Rows: rows, starts: []Start{Moving}}, rows.Rows > stillRows
@@ -205,7 +209,7 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 	if f.Zero != nil && StartsAtZero(rows, f.Zero[:f.Outputs]) {
 		run.starts = append(run.starts, AtRest)
 	}
-	for j, reach := range f.Reach {
+	for j, reach := range f.DelayRows {
 		holds := holdsOf(rows, f.Outputs+j)
 		isStill = isStill && holds.first >= stillRows && holds.beginWithTheLog()
 		if reach > 0 && !slices.Contains(run.starts, AtRest) && holds.mayEndJustBefore(reach) {

@@ -17,8 +17,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Plant is a fit as a [structure.Plant]. Draws of it would leave the curved valley that its rows allow, so its
-// uncertainty is carried to first order.
+// Plant is a fit as a [structure.Plant]. Random draws would leave the curved valley of its cost, so its uncertainty is
+// carried to first order.
 type Plant struct {
 	Fit
 	Units  structure.Units
@@ -54,7 +54,8 @@ func (f Plant) undelayed() *System {
 	return s
 }
 
-// side is by default that of the drive's mean in the fleet.
+// side returns which way a drive pushes against its friction. By default that is the way of the drive's mean in the
+// fleet.
 func (f Plant) side(drive int) float64 {
 	if f.sides != nil {
 		return f.sides[drive]
@@ -62,8 +63,8 @@ func (f Plant) side(drive int) float64 {
 	return math.Copysign(1, -f.Fit.System().Friction[drive].Centre)
 }
 
-// Tangent is the plant that moves the way in which the point's output and drives say that it does. Where they say
-// so by less than the friction, it is the usual way.
+// Tangent returns the plant moving the way that the point's output and drives imply. Where their push is less than the
+// friction, it moves the usual way.
 func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 	friction, outputs := f.Fit.System().Friction, f.Form.Outputs
 	if len(friction) == 0 {
@@ -91,7 +92,8 @@ func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 // It leaves out the drift, which no input moves.
 func (f Plant) StateSpace() structure.StateSpace { return f.delayed(f.undelayed()) }
 
-// responses returns those from the inputs to the outputs, dead times and all, at angles in radians a sample.
+// responses returns the frequency responses from the inputs to the outputs, with their dead times, at angles in radians
+// a sample.
 func (f Plant) responses(angles []float64) ([]*mat.CDense, error) {
 	s, inputs := f.undelayed(), len(f.Layout.Inputs)
 	drives := slices.DeleteFunc(linalg.Indices(s.Drives), func(j int) bool { return j%f.Form.loggedDrives() >= inputs })
@@ -187,7 +189,7 @@ func (f Plant) Parameters() []structure.Parameter {
 	return f.Form.Map.Parameters(f.Layout, f.Units, f.Fit.Fit)
 }
 
-// Draws follow the tangent of the valley that the rows allow, so they spread further than they should.
+// Draws follows the tangent of the cost's valley, so the draws spread further than they should.
 func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
 	return func(yield func(structure.Plant) bool) {
 		directions, drawn := linalg.Gaussian(rand.New(rand.NewPCG(1, 1)), count, f.Factor.Cols).Scale(1/Nudge), f
@@ -199,12 +201,12 @@ func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
 	}
 }
 
-func (f Plant) Surer(factor float64) structure.Plant {
+func (f Plant) WithLessNoise(factor float64) structure.Plant {
 	f.Factor = f.Factor.Clone().Scale(1 / factor)
 	return f
 }
 
-// Undelayed keeps among its states what a channel's dead time has beyond the shortest of its input's.
+// Undelayed takes out each input's shortest dead time. What a channel has beyond that stays among the states.
 func (f Plant) Undelayed() (control.System, []float64) {
 	s := f.undelayed()
 	shortest := slices.Clone(s.Delays[:f.Form.loggedDrives()])

@@ -6,7 +6,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// probes run the filter, a block of rows at a time.
+// probes runs the filter with its derivatives, a block of rows at a time.
 type probes struct {
 	*linalg.Recurrence
 	columns

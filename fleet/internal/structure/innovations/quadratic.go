@@ -8,7 +8,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// quadratic returns the value of a form of [origin; 1].
+// quadratic returns the value of a quadratic form of [origin; 1].
 func quadratic(form linalg.Matrix, origin []float64) float64 {
 	size := len(origin)
 	sum := form.Data[size*form.Stride+size]
@@ -22,15 +22,15 @@ func quadratic(form linalg.Matrix, origin []float64) float64 {
 	return sum
 }
 
-// least is a compact form of [origin; 1], as LDLᵀ. Validation needs millions of these, for which they are too small
-// for the kernels.
+// least is a quadratic form of [origin; 1], factored as LDLᵀ. Validation needs millions of these, and they are too
+// small for linalg's kernels.
 type least struct {
 	// lower has L under its diagonal, and D on it.
 	lower []float64
 	size  int
 }
 
-// leastOf factors the sum of two forms, in some room for as many numbers.
+// leastOf factors the sum of two forms, in scratch space of the same size.
 func leastOf(room []float64, a, b linalg.Matrix) least {
 	// The lift keeps a pivot from being lost to rounding.
 	const lift = 1e-13
@@ -59,10 +59,10 @@ func leastOf(room []float64, a, b linalg.Matrix) least {
 	return least{room[:n*n], n - 1}
 }
 
-// value is the form's at its likeliest origin.
+// value is the form's minimum over the origin.
 func (l least) value() float64 { return l.lower[len(l.lower)-1] }
 
-// origin writes that.
+// origin writes the origin at that minimum.
 func (l least) origin(origin []float64) []float64 {
 	n := l.size + 1
 	for j, weight := range l.lower[l.size*n:][:l.size] {
@@ -76,7 +76,7 @@ func (l least) origin(origin []float64) []float64 {
 	return origin
 }
 
-// logDet is that of the origin's precision.
+// logDet is the log-determinant of the origin's precision.
 func (l least) logDet() (sum float64) {
 	const largest = 1e150
 	product := 1.0
@@ -88,7 +88,7 @@ func (l least) logDet() (sum float64) {
 	return sum + math.Log(product)
 }
 
-// addCovariance adds so many times the origin's to a sum. It overwrites a matrix of that size.
+// addCovariance adds so many times the origin's covariance to a sum. It overwrites inverse, which has that size.
 func (l least) addCovariance(sum linalg.Matrix, times float64, inverse linalg.Matrix) {
 	n, rows := l.size, inverse.Zero().AddDiagonal(1).Data
 	for i := range n {

@@ -10,11 +10,11 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// runs are a plant's rows, as a [structure.Problem].
+// runs is a plant's rows as a [structure.Problem].
 type runs struct {
 	Problem
 	rows *structure.Rows
-	// latest are the equations that were last worked out. A search asks for those at its start and its end more than once.
+	// latest caches the last equations, since a search asks for those at its start and its end more than once.
 	latest remembered
 }
 
@@ -49,13 +49,13 @@ func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Probl
 	return r
 }
 
-// equations have the inflation taken out, since the priors on θ and on the origins must both hold beside them.
+// equations divides out the inflation, since the priors on θ and on the origins must both be weighed against the rows.
 func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) (structure.Normal, Equations) {
 	r.Objective = o
 	r.Inflation *= r.Spacing
 	e := r.linearise(theta, inDetail)
 	n := e.Normal
-	n.Pairs, n.Inflation = r.Rows(), 1
+	n.Pairs, n.RemainingInflation = r.Rows(), 1
 	for _, start := range r.Starts {
 		if n.Cost -= r.allowance(start); start == Moving {
 			n.FreeStarts += r.Form.Order + r.Form.Drives
@@ -81,8 +81,8 @@ func (r *runs) Suggest(theta []float64) []float64 {
 	return r.Form.Map.(FittedMap).Suggest(r.rows, theta)
 }
 
-// Restart takes every run to start in motion. That leaves a fit free to explain an early step by the start, so
-// it is to be reconsidered before the first step, as well as after the last.
+// Restart takes every run to start in motion. A fit could then explain an early step by the start, so the starts must
+// be reconsidered before the search as well as after it.
 func (r *runs) Restart() { r.Starts = make([]Start, len(r.Runs)) }
 
 // Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for
@@ -102,7 +102,8 @@ func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(str
 			Gradient:    floats.AddTo(make([]float64, size), base.Gradient, other.Change.Row(size)[:size]),
 			Information: base.Information.Clone().Add(1, other.Change.Block(0, 0, size, size)),
 		}
-		// A start can fit errors that are larger than the rest for any reason, so its gain counts in their own variance.
+		// A free start can fit errors that are large for any reason, so its gain is measured in the variance of the errors
+		// that it bears on.
 		if cost := least(n); (cost-best)/max(other.Noisiness, 1) < r.allowance(other.Start)-r.allowance(r.Starts[run]) {
 			r.Starts[run], now, best, changed = other.Start, n, cost, true
 		}
@@ -110,21 +111,21 @@ func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(str
 	return changed
 }
 
-// allowance is the rise in cost up to which a run that may start so is taken to. What that pins down has twice
-// Schwarz's price, since no model is exact, and a free start takes up what it misses of an early step at the cost of
-// the gain.
+// allowance is the rise in cost up to which a run is taken to start steady or at rest. It is twice the BIC's penalty
+// for what such a start pins down: no model is exact, and a free start absorbs what the model misses of an early step,
+// at the cost of the gain.
 func (r *runs) allowance(start Start) float64 {
 	if start == Moving {
 		return 0
 	}
 	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())/r.Spacing) +
-		math.Log(r.Form.Rest/(1-r.Form.Rest))
+		math.Log(r.Form.RestShare/(1-r.Form.RestShare))
 }
 
 func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []structure.Residuals) {
 	o.Leads = 1
 	_, e := r.equations(o, theta, true)
-	// A pair's error is that of the row after its z.
+	// A pair's error belongs to the row after its z.
 	for i, errors := range e.Errors {
 		residuals = append(residuals, structure.Residuals{
 			From: r.Runs[i].skipped, Errors: errors.RowRange(min(1, errors.Rows), errors.Rows), FromRest: r.Starts[i] == AtRest,

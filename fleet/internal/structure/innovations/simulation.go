@@ -24,7 +24,7 @@ func (f *Filter) respond(from, to int, state []float64, now signals) {
 	}
 }
 
-// move takes a simulation to the x that it has just responded with.
+// move takes a simulation to the next x, which respond has just worked out.
 func (f *Filter) move(state []float64) {
 	n, outputs := f.system.Order, f.system.Outputs
 	copy(state, f.moved[:n])
@@ -40,7 +40,7 @@ func (f *Filter) move(state []float64) {
 	}
 }
 
-// read writes the y that it has just responded with.
+// read writes the y that respond has just worked out.
 func (f *Filter) read(y, state []float64) {
 	for i := range y {
 		y[i] = f.moved[f.system.Order+i] + state[f.system.firstOffset()+i]

@@ -40,7 +40,7 @@ func (f *Form) WithSlowerNoise(theta, other []float64, rows int) []float64 {
 	return theta
 }
 
-// noisePlaces are those in θ of L and the drift.
+// noisePlaces returns the indices in θ of L and the drift.
 func (f *Form) noisePlaces() []int {
 	shared := f.Map.Facts().Shared[0]
 	return slices.DeleteFunc(linalg.Indices(len(f.Centre)), func(place int) bool { return slices.Contains(shared, place) })

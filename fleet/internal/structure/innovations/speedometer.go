@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// speedometer reads the speed with which a body starts a run. The output, or an integrator's first step, is so many
-// times that plus a level. It is zero where several drives share the output.
+// speedometer reads the speed with which a body starts a run. The output, or an integrator's first step, is gain times
+// the speed plus level. It is the zero value where several drives share the output.
 type speedometer struct {
 	gain, level, noise float64
 	integrates         bool

@@ -16,8 +16,8 @@ import (
 const (
 	// vouchedDeviations is how many standard errors must lie between the loop and instability, at every frequency.
 	vouchedDeviations = 3
-	// leastError is a relative one in the response that is allowed for however sure the fit is, since no order is quite
-	// the plant's.
+	// leastError is the relative error in the response that is allowed for however sure the fit is, since no model's
+	// order is exact.
 	leastError = 0.05
 )
 

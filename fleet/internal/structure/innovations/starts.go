@@ -11,25 +11,26 @@ import (
 
 // start is one way in which a run may have begun.
 type start struct {
-	// expected is the quadratic form of [origin; 1] that it gives.
+	// expected is the prior's quadratic form of [origin; 1].
 	expected linalg.Matrix
-	// logOdds is the logarithm of its chance, and of what makes that form a density.
+	// logOdds is the logarithm of the start's probability, with the constant that makes that form a density.
 	logOdds float64
 }
 
 const (
 	// freshOffset is the chance that a run's offset is unlike any that the fleet's runs had, as on another day.
 	freshOffset = 0.05
-	// jolted is the chance that it starts far faster than any of them moved. That must not be taken for an offset.
+	// jolted is the chance that a run starts far faster than any of the fleet's moved. That must not be taken for an
+	// offset.
 	jolted, joltedPace = 0.05, 10 * movingPace
 )
 
-// starts returns those that are steady, in motion or at rest, each with a usual offset and a fresh one, and one after a
-// jolt.
+// starts returns the ways that a run may begin: steady, in motion or at rest, each with a usual offset or a fresh one,
+// and after a jolt.
 func (h Origins) starts(s *System, first signals) (all []start) {
 	fresh := h
-	fresh.Wander = slices.Clone(h.Wander)
-	floats.AddConst(anyOffset, fresh.Wander)
+	fresh.OffsetSpread = slices.Clone(h.OffsetSpread)
+	floats.AddConst(anyOffset, fresh.OffsetSpread)
 	room := linalg.TakeRoom()
 	defer room.Release()
 	none := room.New(s.originSize()+1, s.originSize()+1)
@@ -43,19 +44,19 @@ func (h Origins) starts(s *System, first signals) (all []start) {
 		kinds = kinds[:AtRest]
 	}
 	for _, how := range kinds {
-		chance := h.Rest / float64(len(kinds)-1)
+		chance := h.RestShare / float64(len(kinds)-1)
 		if how == Moving {
-			chance = 1 - h.Rest
+			chance = 1 - h.RestShare
 		}
 		add(h, how, how.pace(), chance*(1-freshOffset))
 		add(fresh, how, how.pace(), chance*freshOffset)
 	}
-	add(h, Moving, joltedPace, (1-h.Rest)*jolted)
+	add(h, Moving, joltedPace, (1-h.RestShare)*jolted)
 	return all
 }
 
-// weigh writes the mean of the origin, with each start weighed by how well it explains the errors whose quadratic form
-// is logged. Unless jitter is nil, that is moved by so many of its standard deviations.
+// weigh writes the posterior mean of the origin. Each start is weighed by how well it explains the errors, whose
+// quadratic form is logged. Unless jitter is nil, the mean is moved by so many of its standard deviations.
 func weigh(mean []float64, starts []start, logged linalg.Matrix, jitter []float64) []float64 {
 	// A start whose odds against the best have a logarithm under hopeless changes nothing.
 	const hopeless = -20

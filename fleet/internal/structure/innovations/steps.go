@@ -7,12 +7,12 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// columns are what a recurrence carries side by side: its derivatives in θ, if those are wanted, then those in the
-// origin, and last its own values.
+// columns is what a recurrence carries side by side: its derivatives in θ, if those are wanted, then its derivatives in
+// the origin, and last its own values.
 type columns struct {
 	*System
 	room *linalg.Room
-	// derivatives are those of the system's entries, with a column for each of θ. It may have none.
+	// derivatives is the Jacobian of the system's entries, with a column for each of θ. It may have no columns.
 	derivatives linalg.Matrix
 }
 
@@ -32,7 +32,7 @@ func (c columns) wanted() int {
 	return count
 }
 
-// newRecurrence has the state [x; d], and an output for each of the system's.
+// newRecurrence returns a recurrence with the state [x; d], and with the system's outputs.
 func (c columns) newRecurrence(inputs, rows int) *linalg.Recurrence {
 	return c.room.NewRecurrence(inputs, c.Order+c.Outputs, c.Outputs, c.own()+1, rows)
 }
@@ -77,7 +77,7 @@ func (d *draft) inTheta(row int) linalg.Matrix {
 	return d.gains.ColRange(row*d.Lanes, row*d.Lanes+d.thetas())
 }
 
-// step finishes it.
+// step returns the finished step.
 func (d *draft) step() *linalg.Step {
 	for row := range d.weights.Rows {
 		for term, weight := range d.weights.Row(row)[:1+d.signals] {
@@ -88,7 +88,7 @@ func (d *draft) step() *linalg.Step {
 	return d.NewStep(d.weights.ColRange(1+d.signals, d.weights.Cols), d.gains)
 }
 
-// filterStep gives e. At a row that only repeats a reading, that is zero.
+// filterStep returns the step whose outputs are e. At a row that only repeats a reading, e is zero.
 func (c columns) filterStep(r *linalg.Recurrence, isStale bool) *linalg.Step {
 	n, outputs, firstState := c.Order, c.Outputs, 1+c.wanted()
 	ofM, e := c.room.New(c.Width(), firstState+n+outputs), c.room.New(outputs, firstState+n+outputs)
@@ -136,7 +136,8 @@ func (d *draft) addSignals() {
 	}
 }
 
-// branchStep takes e as its input, and gives the error of a simulation. Its state is that one's gap from the filter.
+// branchStep returns the step that takes e as its input, and gives the error of a simulation. Its state is the
+// simulation's gap from the filter.
 func (c columns) branchStep(r *linalg.Recurrence) *linalg.Step {
 	n, outputs := c.Order, c.Outputs
 	ofM, e := c.room.New(c.Width(), 1+n+2*outputs), c.room.New(outputs, 1+n+2*outputs)

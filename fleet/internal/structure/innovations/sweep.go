@@ -8,19 +8,19 @@ const blockRows = 48
 // sweep passes over runs. It gives each error as a row of its [columns].
 type sweep struct {
 	*probes
-	// branches is nil with one lead.
+	// branches is nil for a one-step fit.
 	branches *branches
-	// weights has a row per lead, with what each output's error is multiplied by to be like its e.
+	// weights has a row per lead, with the factor that scales each output's error to the size of its e.
 	weights linalg.Matrix
 }
 
 // block is the errors of one output at consecutive rows. Where a row is stale they count for nothing.
 type block struct {
 	errors linalg.Matrix
-	// first is the first row, counted from the run's first that is scored.
+	// first is the block's first row, counted from the run's first scored row.
 	first, output int
 	stale         []bool
-	// leads has that of each row, from 0. It is nil with no branches.
+	// leads has each row's lead, from 0. It is nil with no branches.
 	leads []int
 }
 
@@ -32,7 +32,7 @@ func (p *Problem) newSweep(c columns, weights linalg.Matrix) *sweep {
 	return s
 }
 
-// weigh scales a block's errors by their leads' weights. It returns the factor that all still need.
+// weigh scales a block's errors by their leads' weights. It returns the common factor that is still to be applied.
 func (s *sweep) weigh(b *block) float64 {
 	if b.leads == nil {
 		return s.weights.Data[b.output]

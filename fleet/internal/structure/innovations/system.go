@@ -11,7 +11,7 @@ type System struct {
 	Dims
 	// M is [A B c L; C D o I].
 	M linalg.Matrix
-	// Delays has an entry per drive, in samples. One just under 0 extrapolates.
+	// Delays has an entry per drive, in samples. A delay just under 0 extrapolates.
 	Delays []float64
 	// Friction is nil, or has an entry per drive.
 	Friction    []Friction

@@ -23,7 +23,7 @@ type Timing struct {
 	Fixed  []bool
 }
 
-// DelayScale is the standard deviation that holds a dead time near its guess, where no rows do.
+// DelayScale is the standard deviation that holds a dead time near its guess, where the rows do not.
 func DelayScale(delay float64) float64 {
 	const least, share = 3, 0.3
 	return least + share*delay
@@ -69,7 +69,7 @@ func searchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best
 	return best, costs, err
 }
 
-// These hold the drift where no rows do. Unless it must do more, it starts faint and slow.
+// These hold the drift where the rows do not. It starts faint and slow, unless it is needed for more.
 const (
 	TrackingScale, FadingScale = 2, 1.5
 	FaintDrift                 = 0.004
@@ -79,18 +79,18 @@ const (
 // A plant alone is judged on quarters of its longest run.
 func (Timing) WarmUp(survey pem.Survey) int {
 	const usual, share = 20, 16
-	return max(min(usual, survey.Reach/share), 1)
+	return max(min(usual, survey.LongestRun/share), 1)
 }
 
-// DelaySearch is the whole dead times that suit some rows best.
+// DelaySearch is the dead times, in whole samples, that suit some rows best.
 type DelaySearch struct {
 	Best []float64
-	// Costs has, for each drive that was searched, those of the dead times that were tried for it.
+	// Costs has, for each drive that was searched, the cost of each dead time that was tried.
 	Costs map[int]map[int]float64
 }
 
-// SearchDelays finds those that are not fixed, up to a third of so many pairs. It asks for the costs of some shifts of
-// one drive, with the others at some dead times.
+// SearchDelays finds the dead times that are not fixed, up to a third of so many pairs. It calls costsAt for some
+// shifts of one drive, with the other drives at some dead times.
 func (t Timing) SearchDelays(pairs int,
 	costsAt func(at []float64, drive int, shifts []int) ([]float64, error)) (best DelaySearch, err error) {
 	sweep := func(s DelaySearch, drives []int) (cost float64) {

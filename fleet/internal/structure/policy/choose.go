@@ -19,20 +19,20 @@ type Trial struct {
 	Rows   int
 }
 
-// drifting stands among them for the better integrating form with its integral gain taken out, to show what that gain
-// is worth.
+// drifting is the better integrating form with its integral gain taken out. It is tried to show what that gain is
+// worth.
 const drifting Form = "drifting"
 
 const (
 	// clearly is the ratio of two errors that chance seldom gives, and slightly one that it often does.
 	clearly, slightly = 1.25, 1.1
-	// An expert needs enoughRows to show that it lacks an integral, and from so many must halve the usual form's error
-	// to leave it.
+	// An expert needs enoughRows to show that it lacks an integral. With so many, another form must halve the usual
+	// form's error to displace it.
 	enoughRows = 400
 )
 
-// Try returns a trial for each action, given their spreads, from the pairs that an expert's summary keeps.
-// Too few give trials with no rows.
+// Try returns a trial for each action, given the actions' spreads, from the pairs that an expert's summary keeps. Too
+// few pairs give trials with no rows.
 func (s Structure) Try(summary *repr.Summary, spreads []float64) []Trial {
 	// An error below exact, in the action's spread, is the rounding of the arithmetic.
 	const folds, exact = 3, 1e-6
@@ -114,8 +114,8 @@ func piecesOf(summary *repr.Summary, count int) (pieces []linalg.Matrix) {
 	return pieces
 }
 
-// freeRun returns the summed squares of an action's errors when it acts on its own earlier values.
-// The first of those are as noisy as any, so each unbroken stretch starts from its best level.
+// freeRun returns the summed squares of an action's errors when it acts on its own earlier values. Its first values are
+// as noisy as any, so each unbroken stretch starts from its best level.
 func (s Structure) freeRun(theta []float64, action int, rows linalg.Matrix) (squares float64) {
 	width, own := s.Layout.Width(), make([]float64, s.Layout.InputLags)
 	for lag := range own {
@@ -149,7 +149,7 @@ func (s Structure) freeRun(theta []float64, action int, rows linalg.Matrix) (squ
 	return squares
 }
 
-// best returns the most tied form that no other clearly beats. An integral must earn its place.
+// best returns the most constrained form that no other clearly beats. An integral must earn its place.
 func (t Trial) best() Form {
 	least := math.Inf(1)
 	for _, form := range Forms {

@@ -38,7 +38,8 @@ func (s Structure) Check(priors []Prior) error {
 	return nil
 }
 
-// Action is the fit of one: its row of [M Offset], a factor of their covariance over the noise, and that noise.
+// Action is the fit of one action: its row of [M Offset], a factor of that row's covariance over the noise, and the
+// noise.
 type Action struct {
 	Theta  []float64
 	factor linalg.Matrix
@@ -57,7 +58,8 @@ func (s Structure) Restricted(summary *repr.Summary, action int, form Form) *rep
 	return (*repr.Summary)(moments.Keep(left.Mapped(basis, make([]float64, basis.Cols))))
 }
 
-// Fit takes some experts that are [Structure.Restricted] to a form. It uses the fleet's prior if that is the usual one.
+// Fit fits some experts that are [Structure.Restricted] to a form. It uses the fleet's prior if the form is the usual
+// one.
 func (s Structure) Fit(ctx context.Context, experts []*repr.Summary, action int, form Form,
 	usual Prior) ([]Action, error) {
 	if form != usual.Form {
@@ -98,7 +100,7 @@ func (s Structure) actionOf(e repr.Estimate, action int, form Form) Action {
 	return own
 }
 
-// condition makes it the posterior given that C θ = d, as far as it is unsure of that.
+// condition conditions the action's posterior on C θ = d, in the directions in which it is unsure.
 func (a *Action) condition(c linalg.Matrix, d []float64) {
 	const certain = 1e-12
 	seen := linalg.Mul(c, a.factor)
@@ -108,7 +110,7 @@ func (a *Action) condition(c linalg.Matrix, d []float64) {
 	a.factor = linalg.MulT(linalg.Mul(a.factor, free), free)
 }
 
-// Joined returns the fit of all the actions. They have one posterior, which is the mean of their own.
+// Joined returns the fit of all the actions. They share one posterior, which is the mean of their own.
 func (s Structure) Joined(actions []Action) arx.Fit {
 	width := s.Layout.Width()
 	fit := arx.Fit{
@@ -124,7 +126,7 @@ func (s Structure) Joined(actions []Action) arx.Fit {
 	return fit
 }
 
-// Retied returns a tracked fit in the forms that it started with, which forgetting loosens.
+// Retied returns a tracked fit in the forms that it started with, since forgetting loosens their constraints.
 func (s Structure) Retied(tracked, start arx.Fit) arx.Fit {
 	actions := make([]Action, tracked.M.Rows)
 	for i := range actions {
@@ -143,7 +145,7 @@ func (s Structure) Retied(tracked, start arx.Fit) arx.Fit {
 	return s.Joined(actions)
 }
 
-// alone is least squares on the rows of one.
+// alone is least squares on one expert's rows.
 func (s Structure) alone(expert *repr.Summary, action int, form Form) (Action, error) {
 	learnt, err := repr.Learn(context.Background(), []*repr.Summary{expert}, repr.Settings{Baseline: true})
 	if err != nil {

@@ -32,7 +32,7 @@ const (
 	Free Form = "free"
 )
 
-// Forms has the most tied first.
+// Forms lists the forms, with the most constrained first.
 var Forms = []Form{Integral, WeightedIntegral, Proportional, WeightedProportional, Free}
 
 // Integrates reports whether the action's own earlier values have weights that sum to 1.
@@ -53,7 +53,7 @@ func (s Structure) at(column, lag int) linalg.Matrix {
 	return row
 }
 
-// lastAction returns the place in z of an action's latest value, or −1.
+// lastAction returns the index in z of an action's latest value, or −1.
 func (s Structure) lastAction(action int) int {
 	return slices.Index(s.at(len(s.Layout.States)+action, 1).Data, 1)
 }
@@ -87,7 +87,7 @@ func (s Structure) space(form Form, action int) (known, basis linalg.Matrix) {
 	return known.ColRange(0, rows.Cols-1).T(), rows.ColRange(0, rows.Cols-1).T()
 }
 
-// forms returns those that the regressors allow.
+// forms returns the forms that the regressors allow.
 func (s Structure) forms() []Form {
 	return slices.DeleteFunc(slices.Clone(Forms), func(f Form) bool { return f.Integrates() && s.Layout.InputLags == 0 })
 }
@@ -108,7 +108,7 @@ func (s Structure) ties(form Form, action int) (c linalg.Matrix, d []float64) {
 	return c, c.MulVec(append(known.Col(0), 0))
 }
 
-// FormOf returns the first whose ties an action's coefficients meet.
+// FormOf returns the first form whose constraints an action's coefficients meet.
 func (s Structure) FormOf(fit arx.Fit, action int) Form {
 	const rounding = 1e-11
 	theta, forms := coefficientsOf(fit, action), s.forms()

@@ -9,15 +9,15 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// PID is the K(z) = Kp + Ki/δ + Kd·δ/(1 + Filter·δ) from a measurement to an action, with δ = 1 − 1/z.
-// Weight is the setpoint's in Kp.
+// PID is the K(z) = Kp + Ki/δ + Kd·δ/(1 + Filter·δ) from a measurement to an action, with δ = 1 − 1/z. Weight is the
+// setpoint's weight in Kp.
 type PID struct {
 	Measured, Action           int
 	Kp, Ki, Kd, Filter, Weight float64
 }
 
-// PIDs returns one for each loop that an integrating action clearly serves.
-// With more lags than a PID has, there are none.
+// PIDs returns the gains of each loop that an integrating action clearly serves. With more lags than a PID has, it
+// returns none.
 func (s Structure) PIDs(fit arx.Fit) (found []PID) {
 	// A gain counts if it is clear standard errors from zero, and more than rounding beside the others.
 	const mostLags, mostInputLags, clear, rounding = 3, 2, 3, 1e-6

@@ -9,9 +9,9 @@ import (
 )
 
 // whitened is [Structure.Restricted] for an action that integrates, in logs that are rounded or noisy. Each such error
-// enters the action's next two changes with opposite signs, and least squares on those loses the slow motion that tells
-// Kp from Ki. So the pairs go through the inverse of the likeliest 1 − c·q⁻¹. It is nil where that is no help, or where
-// the summary keeps too few of its rows.
+// enters the action's next two changes with opposite signs, and least squares on the changes loses the slow motion that
+// tells Kp from Ki. So the pairs go through the inverse of the likeliest 1 − c·q⁻¹. It returns nil where that is no
+// help, or where the summary keeps too few rows.
 func (s Structure) whitened(summary *repr.Summary, action int, known, basis linalg.Matrix) *repr.Summary {
 	excerpts := (*moments.Kept)(summary).Record().Stretches()
 	if len(excerpts) == 0 {
@@ -25,7 +25,7 @@ func (s Structure) whitened(summary *repr.Summary, action int, known, basis lina
 	rows := linalg.Beside(linalg.Mul(z, basis), pairs.ColRange(width+action, width+action+1).Clone().AddMul(-1, z, known))
 	follows := func(k int) bool { return k > 0 && pairs.At(k, last) == pairs.At(k-1, width+action) }
 	var best linalg.Matrix
-	// The noise must earn its one parameter, at Schwarz's price.
+	// The noise model must earn its one parameter, by the BIC.
 	_, least := whiten(rows, 0, follows)
 	least -= math.Log(float64(rows.Rows)) / 2
 	for _, c := range []float64{0.5, 0.8, 0.9, 0.95, 0.99} {

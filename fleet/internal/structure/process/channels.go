@@ -46,7 +46,7 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 	richer := [][]structure.Structure{forms(s.withSecondLags(first)), forms(leading...)}
 	if outputs == 1 {
 		richer = append(richer, forms(s.intoIntegrator(first, 0)))
-		if settling := first.settling(len(s.Fixed), survey.Reach); settling != 0 && settling != 1<<len(s.Fixed)-1 {
+		if settling := first.settling(len(s.Fixed), survey.LongestRun); settling != 0 && settling != 1<<len(s.Fixed)-1 {
 			richer = append(richer, forms(s.intoIntegrator(first, settling)))
 		}
 	}
@@ -68,7 +68,7 @@ func (q grid) guessEach(ctx context.Context, survey pem.Survey, shape Shape) (d 
 	d = draft{shape, values{}}
 	d.Outputs = outputs
 	for q.Output = range outputs {
-		g, err := q.search(survey.Reach, survey.Reach, shape, func(q grid) ([]gridAnswer, error) {
+		g, err := q.search(survey.LongestRun, survey.LongestRun, shape, func(q grid) ([]gridAnswer, error) {
 			return ask.All(ctx, survey.Sample(), q)
 		})
 		if err != nil || outputs == 1 {
@@ -93,8 +93,8 @@ func (v values) setOutput(output int, own values, drives, lags int) {
 	}
 }
 
-// weakestAfresh starts the path with the least slope again, with the slowest one's lags and no dead time. On a grid
-// that path may have gone to what the others' coarse lags left over.
+// weakestAfresh restarts the path with the least slope, with the slowest path's lags and no dead time. The grid may
+// have fitted that path to what the other paths' coarse lags left over.
 func (s Shapes) weakestAfresh(d draft) draft {
 	var lags, slopes []float64
 	for path := range s.Fixed {
@@ -122,8 +122,8 @@ func (d draft) settling(paths, rows int) (bits uint64) {
 	return bits
 }
 
-// intoIntegrator has each path but those that are to settle feed one, with the slope that its step started with.
-// The path's new lag comes out of the dead time, which stood for it.
+// intoIntegrator has each path feed an integrator, but for the settling ones, with the slope that its step started
+// with. The path's new lag comes out of the dead time, which stood for it.
 func (s Shapes) intoIntegrator(d draft, settling uint64) draft {
 	own := d.clone()
 	own.Settling = settling

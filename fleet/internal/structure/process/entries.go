@@ -8,7 +8,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// valuesAt has an entry for each of the Values.
+// valuesAt returns each of the Values at a θ.
 func (m *Model) valuesAt(theta []float64) []float64 {
 	all := make([]float64, len(m.Values))
 	for i := range all {
@@ -20,9 +20,9 @@ func (m *Model) valuesAt(theta []float64) []float64 {
 	return all
 }
 
-// lags are a process apart from its gains and dead times.
+// lags is a process without its gains and dead times.
 type lags struct {
-	// held is [A b], with a b for each path.
+	// held is the sampled [A b], with a b for each path.
 	held linalg.Matrix
 	// output weighs the state, and sums has each path's time constants added up.
 	output, sums []float64
@@ -146,7 +146,7 @@ func (m *Model) Noiseless() int {
 	return m.Lags * m.paths(m.Drives)
 }
 
-// Derivatives takes differences, since the entries are few and cheap beside a pass over the rows.
+// Derivatives takes finite differences, since the entries are few and cheap beside a pass over the rows.
 func (m *Model) Derivatives(theta []float64) linalg.Matrix {
 	const step = 1e-7
 	values, all := m.valuesAt(theta), linalg.New(len(theta)+1, m.entryCount())

@@ -22,18 +22,18 @@ type grid struct {
 	Output, Drive int
 	Shifts        []int
 	Paths         []path
-	// Apart is nil, or has a path for each drive, and the Paths are then tried for the one Drive alone.
+	// Apart is nil, or has a path for each drive. The Paths are then tried only for the one Drive.
 	Apart []path
 	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
 	FromRest bool
-	// Describes asks too how the runs start and travel.
+	// Describes also asks how the runs start, and what they could show of friction.
 	Describes bool
 }
 
 // gridFit is the best gains and offset for a path and some dead times. Cost is the negative log-likelihood.
 type gridFit struct {
 	Cost, Offset, Noise float64
-	// Gains has one for each response of each drive's path.
+	// Gains has an entry for each response of each drive's path.
 	Gains []float64
 }
 
@@ -41,14 +41,14 @@ type gridFit struct {
 type gridAnswer struct {
 	Fits    [][]gridFit
 	Travels []travel
-	// StartsAtZero says that some run's output does.
+	// StartsAtZero says that some run's output starts at zero.
 	StartsAtZero bool
 }
 
 // driftMemory is the c of (1 − q⁻¹)/(1 − c·q⁻¹), which takes a wandering room out of the errors.
 const driftMemory = 0.9
 
-// withoutDrift overwrites the values.
+// withoutDrift applies that filter in place.
 func withoutDrift(values []float64) []float64 {
 	filtered, before := 0.0, values[0]
 	for k, value := range values {
@@ -58,7 +58,8 @@ func withoutDrift(values []float64) []float64 {
 	return values
 }
 
-// gridRun is what the fits of every path need of a run. Its y is without drift, which starts as a multiple of fading.
+// gridRun is what the fits of every path need of a run. Its y has the drift filtered out, and fading is the shape of
+// the drift's first state.
 type gridRun struct {
 	rows      linalg.Matrix
 	y, fading []float64
@@ -97,7 +98,7 @@ func someStartAtZero(logs []linalg.Matrix, zero []float64) bool {
 	return slices.ContainsFunc(logs, func(rows linalg.Matrix) bool { return innovations.StartsAtZero(rows, zero[:1]) })
 }
 
-// fits has one for each shift. It is given each drive's path, and the columns' zeros.
+// fits returns the best fit at each shift, given each drive's path and the columns' zeros.
 func (q grid) fits(runs []gridRun, rows int, paths []path, zero []float64) []gridFit {
 	const ridge = 1e-9
 	each, room := 1, linalg.TakeRoom()
@@ -162,7 +163,7 @@ func (r gridRun) starts(room *linalg.Room, paths []path) linalg.Matrix {
 	return linalg.OrthonormalRows(starts)
 }
 
-// addScatter adds that of some series, each delayed by some rows, apart from what an orthonormal basis explains.
+// addScatter adds the scatter of some series, each delayed by some rows, less what an orthonormal basis explains.
 func addScatter(scatter linalg.Matrix, series [][]float64, delays []int, basis linalg.Matrix) {
 	rows, along := basis.Cols, linalg.New(len(series), basis.Rows)
 	for i, own := range series {
@@ -178,7 +179,7 @@ func addScatter(scatter linalg.Matrix, series [][]float64, delays []int, basis l
 	}
 }
 
-// powers fills in a list of zeros. It stops where they are [structure.Faint].
+// powers fills a list of zeros with the powers of a base, until they are [structure.Faint].
 func powers(all []float64, base float64) []float64 {
 	for k, power := 0, 1.0; k < len(all) && power > structure.Faint; k++ {
 		all[k], power = power, power*base

@@ -23,13 +23,13 @@ type guess struct {
 type gridSearch struct {
 	grid
 	ask func(grid) ([]gridAnswer, error)
-	// answers are the latest, and bestPaths has the place of the path that suited them best at each shift.
+	// answers are the latest, and bestPaths has the index of the path that suited them best at each shift.
 	answers   []gridAnswer
 	bestPaths []int
 }
 
-// search fills the grid in for runs of up to so many pairs, and has some plants answer it. The dead time may be up to
-// a third of the span. The shape has one lag, which may be Apart, or else pairs that are Apart, each with a zero.
+// search has some plants answer the grid, for runs of up to reach pairs. The dead time may be up to a third of the
+// span. The shape has one lag, which may be Apart, or else pairs that are Apart, each with a zero.
 func (q grid) search(reach, span int, shape Shape, ask func(grid) ([]gridAnswer, error)) (guess, error) {
 	const shortestLag, lagsToTenfold, rounds = 0.5, 4, 2
 	longestLag, dampings := 2*float64(reach), []float64{0}
@@ -62,7 +62,7 @@ func (q grid) search(reach, span int, shape Shape, ask func(grid) ([]gridAnswer,
 	return s.guess(shape), nil
 }
 
-// settle finds the dead times that are not fixed, and leaves the answers at those.
+// settle finds the dead times that are not fixed, and leaves the answers at those dead times.
 func (s *gridSearch) settle(span int, fixed []bool) error {
 	timing := s.Timing
 	timing.Fixed, s.Describes = fixed, false

@@ -26,9 +26,9 @@ import (
 type Model struct {
 	Shape
 	Drives int `json:"drives"`
-	// FrictionUntried says that the fleet's logs could not have shown any.
+	// FrictionUntried says that the fleet's logs could not have shown friction.
 	FrictionUntried bool `json:"friction_untried,omitzero"`
-	// Values has every one that the shape has. Those with a Scale are in θ, in this order.
+	// Values has all the shape's parameters. Those with a Scale are in θ, in this order.
 	Values []Parameter `json:"parameters"`
 }
 
@@ -45,7 +45,7 @@ type Shape struct {
 	// An Integrator follows the lags, and a Zero acts on the last of them.
 	Integrator bool `json:"integrator,omitzero"`
 	Zero       bool `json:"zero,omitzero"`
-	// Friction is that of [innovations.Friction], on some of the inputs.
+	// Friction says that some of the inputs have an [innovations.Friction].
 	Friction bool `json:"friction,omitzero"`
 	// Loads says that noise enters the lags, and not only the output.
 	Loads bool `json:"loads,omitzero"`
@@ -56,9 +56,10 @@ type Shape struct {
 	Trend bool `json:"trend,omitzero"`
 	// Apart gives each drive lags of its own.
 	Apart bool `json:"apart,omitzero"`
-	// Settling has a bit for each path that is Apart and passes the Integrator by.
+	// Settling has a bit for each path that is Apart and bypasses the Integrator.
 	Settling uint64 `json:"settling,omitzero"`
-	// Outputs is 0 for one. Several are Apart, and each has a copy of the logged drives, as in [innovations.Form].
+	// Outputs is 0 for a single output. Several outputs are Apart, and each has a copy of the logged drives, as in
+	// [innovations.Form].
 	Outputs int `json:"outputs,omitzero"`
 }
 
@@ -90,21 +91,23 @@ func (p Parameter) thetaAt(value float64) float64 {
 type Role string
 
 const (
-	// These are of a drive. An integrator's Gain is per sample, and Direct is D.
+	// These belong to a drive. An integrator's Gain is per sample, and Direct is D.
 	Gain        Role = "gain"
 	Delay       Role = "delay"
 	Direct      Role = "direct"
 	LogFriction Role = "log_friction"
-	// LogCoast is that of the friction's Coast over the sum of the lags, and is absent in a dead zone. Bias is its Centre.
+	// LogCoast is the logarithm of the friction's Coast over the sum of the lags, and is absent in a dead zone. Bias is
+	// the friction's Centre.
 	LogCoast Role = "log_coast"
 	Bias     Role = "bias"
-	// These are of a state. A pair's first has its damping ζ, and as its lag 2ζ/ω, which is the sum of two that are real.
-	// The Lead of a path's last lag is the time constant of its zero, and Load is an entry of L.
+	// These belong to a state. A pair's first state has the damping ζ, and as its lag 2ζ/ω, which is the sum of two real
+	// lags. The Lead of a path's last lag is the time constant of its zero, and Load is an entry of L.
 	LogLag     Role = "log_lag"
 	LogDamping Role = "log_damping"
 	Lead       Role = "lead"
 	Load       Role = "load"
-	// Offset is the output's, or an integrator's rate. The last two are the drift's log γ and log(1 − ρ).
+	// Offset is the output's offset, or an integrator's drift per sample. The last two are the drift's log γ and log(1 −
+	// ρ).
 	Offset      Role = "offset"
 	LogTracking Role = "log_tracking"
 	LogFading   Role = "log_fading"
@@ -112,7 +115,7 @@ const (
 
 func (r Role) isOfNoise() bool { return r == Load || r == LogTracking || r == LogFading }
 
-// values are parameters at some θ. One that is absent is 0.
+// values holds the parameters at some θ. An absent parameter is 0.
 type values map[key]float64
 
 type key struct {
@@ -132,7 +135,7 @@ func (m *Model) free() []Parameter {
 	return slices.DeleteFunc(slices.Clone(m.Values), func(p Parameter) bool { return p.Scale == 0 })
 }
 
-// timing has the dead times at a θ.
+// timing returns the dead times at a θ.
 func (m *Model) timing(theta []float64) (t innovations.Timing) {
 	v, free := m.at(theta), m.free()
 	for drive := range m.Drives {
@@ -162,7 +165,7 @@ func (s Shape) dims(drives int) innovations.Dims {
 
 // Facts implements [innovations.Map], as do the methods that follow.
 func (m *Model) Facts() structure.Facts {
-	// Each part that is added to one lag must earn this much, which is half what a free state must.
+	// Each part that is added to a single lag has this price, which is half the price of a free state.
 	const perPart = 0.005
 	f, parts := structure.Facts{Name: m.name(), Shared: [][]int{nil}, Physical: true, RicherNoise: !m.Calm}, 0
 	for i, p := range m.free() {
@@ -174,7 +177,7 @@ func (m *Model) Facts() structure.Facts {
 			parts++
 		}
 	}
-	f.Mimics = m.Zero || m.Lags == mostLags
+	f.HasConfoundedPart = m.Zero || m.Lags == mostLags
 	for _, has := range []bool{m.Integrator, m.Loads, m.Trend} {
 		if has {
 			parts++
@@ -220,9 +223,9 @@ func (m *Model) Zeros() (exist bool, ambiguous []int) {
 	return m.Zero || hasFeedthrough, ambiguous
 }
 
-// Integrates holds only for an integrator, which has had to win on held-out rows. A lag is one however long it may be.
-// With several outputs no integrator is tried, so a lag of over half the logs stands for one if it cannot be told from
-// that. A shorter one is only unsure, as where a zero cancels it.
+// Integrates holds only for an integrator, which has had to win on held-out rows. A lag stays a lag, however long. With
+// several outputs no integrator is tried, so there a lag of over half the logs stands for one if the fit cannot tell
+// them apart. A shorter lag is only unsure, as where a zero cancels it.
 func (m *Model) Integrates(pole complex128, within float64, rows int) bool {
 	if m.Outputs > 1 {
 		return traits.IsUnitRoot(pole, min(within, 1/float64(rows)), traits.BlurOver(rows))

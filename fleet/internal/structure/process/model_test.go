@@ -49,7 +49,7 @@ func TestTheGridFindsALongDeadTimeAndTheSignOfTheGain(t *testing.T) {
 	lag := structuretest.Lag{Pole: math.Exp(-1.0 / 20), Gain: -3, Noise: 0.05, Delay: 47}
 	survey := structuretest.Survey(layout, structuretest.Plant(layout, lag.Run(mattest.Seeded(1), 900, 30)))
 	q := grid{Units: survey.Units, Timing: innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}}
-	g := mattest.Must(q.search(survey.Reach, survey.Reach, Shape{Lags: 1}, func(q grid) ([]gridAnswer, error) {
+	g := mattest.Must(q.search(survey.LongestRun, survey.LongestRun, Shape{Lags: 1}, func(q grid) ([]gridAnswer, error) {
 		return ask.All(t.Context(), survey.Plants, q)
 	}))
 	mattest.Within(t, "the dead time", g.values[key{Delay, 0}], 47, 1)

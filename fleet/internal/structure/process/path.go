@@ -6,17 +6,18 @@ import (
 	"slices"
 )
 
-// path is a way from a drive to an output that the grid tries. It is one Lag, or with a Damping a pair whose natural
-// frequency is one over that. A pair has two responses, whose mix gives it a zero.
+// path is the dynamics from a drive to an output that the grid tries. It is one Lag, or with a Damping a pair whose
+// natural frequency is 1/Lag. A pair has two responses, whose mix gives it a zero.
 type path struct{ Lag, Damping float64 }
 
-// pairDampings are those of a response that hardly swings, and of one that rings.
+// pairDampings are the dampings of a response that hardly swings, and of one that rings.
 var pairDampings = []float64{0.95, 0.3}
 
-// direction is that of a pair's pole from the origin, with its sign turned.
+// direction is the unit vector from a pair's continuous pole to the origin.
 func (p path) direction() complex128 { return cmplx.Rect(1, math.Acos(p.Damping)) }
 
-// responses overwrites a drive that had settled at some value. The first response has a gain of 1, and any other of 0.
+// responses overwrites a drive, which had settled at some value, with the path's response. That has a gain of 1, and a
+// pair's second response a gain of 0.
 func (p path) responses(drive []float64, settled float64) [][]float64 {
 	if p.Damping == 0 {
 		pole := math.Exp(-1 / p.Lag)
@@ -35,7 +36,7 @@ func (p path) responses(drive []float64, settled float64) [][]float64 {
 
 // lead returns the time constant of a pair's zero, given the weights of its responses.
 func (p path) lead(gain, swing float64) float64 {
-	// One of more lags than this comes from a gain near zero.
+	// A lead of more lags than this comes from a gain near zero.
 	const most = 10
 	if gain == 0 {
 		return 0

@@ -19,7 +19,7 @@ type Shapes struct {
 	innovations.Timing
 }
 
-// mostLags is the longest chain.
+// mostLags is the longest chain of lags.
 const mostLags = 3
 
 // draft is a process that is yet to be fitted.
@@ -66,7 +66,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 		return d.withFriction(g.travels)
 	}
 	apart := func(d draft) []draft { return d.apart(drives) }
-	trend := func(d draft) []draft { return d.withTrend(survey.Reach) }
+	trend := func(d draft) []draft { return d.withTrend(survey.LongestRun) }
 	var tried []Shape
 	explainsNoise := true
 	calm := func(d draft) []draft {
@@ -85,8 +85,8 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 		}
 		return s.withThirdLag(d)
 	}
-	// Parts go a few at a time on any number of cores, so that the search is the same. Friction may show, or
-	// prove idle, only once the lags are right, and a second lag only once the noise is.
+	// Parts are tried in fixed groups, so that the search is the same on any number of cores. Friction may show, or prove
+	// needless, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
 		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
 		{trend, s.withZero},
@@ -116,9 +116,10 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 	return nil
 }
 
-// firstDrafts has the guess for runs that start anywhere, and if some may start at rest, the guess for that.
+// firstDrafts returns the guess for runs that start anywhere, and another for a start from rest if some run may have
+// one.
 func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, shape Shape) (drafts []draft, g guess, err error) {
-	if err := s.Check(survey.Layout, survey.Reach); err != nil {
+	if err := s.Check(survey.Layout, survey.LongestRun); err != nil {
 		return nil, g, err
 	}
 	for fromRest := false; ; fromRest = true {
@@ -143,8 +144,8 @@ func (d draft) clone() draft { return draft{d.Shape, maps.Clone(d.values)} }
 
 func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
 
-// lags returns the main one of the path that starts at a state, and the sum of the rest.
-// A complex pair counts as two that are equal.
+// lags returns the main lag of the path that starts at a state, and the sum of its other lags. A complex pair counts as
+// two equal lags.
 func (d draft) lags(first int) (main, rest float64) {
 	if d.Pair {
 		main = d.lag(first) * (1 + math.Sqrt(max(1-math.Exp(-2*d.values[key{LogDamping, first}]), 0))) / 2
@@ -156,8 +157,8 @@ func (d draft) lags(first int) (main, rest float64) {
 	return main, rest - main
 }
 
-// withSecondLag makes a pair of one lag: well damped, and less so. Fleets share its sum and damping as they would not
-// two lags, which can change places. A short lag looks like dead time, so that shrinks.
+// withSecondLag turns one lag into a pair: once well damped, and once less so. A fleet can share a pair's sum and
+// damping, as it could not two lags that may change places. A short lag looks like dead time, so the dead time shrinks.
 func (s Shapes) withSecondLag(d draft) (drafts []draft) {
 	if d.Lags > 1 {
 		return nil
@@ -208,7 +209,8 @@ func (s Shapes) hastened(d draft, samples float64) draft {
 	return d
 }
 
-// withZero tries one that hastens the response, and one that first turns it the wrong way, which passes for dead time.
+// withZero tries a zero that hastens the response, and one that first turns it the wrong way, which passes for dead
+// time.
 func (s Shapes) withZero(d draft) (drafts []draft) {
 	if d.Lags == 1 {
 		d = s.withSecondLag(d)[0]
@@ -222,7 +224,7 @@ func (s Shapes) withZero(d draft) (drafts []draft) {
 	return drafts
 }
 
-// firstLoad starts the filter as that of a mildly noisy sensor.
+// firstLoad starts the filter's gain as for a mildly noisy sensor.
 const firstLoad = 0.1
 
 func (d draft) withLoads() []draft {
@@ -238,7 +240,7 @@ func (d draft) withLoads() []draft {
 	return []draft{d}
 }
 
-// withIntegrator puts one in the place of the slowest lag, and keeps the slope that a step starts with.
+// withIntegrator replaces the slowest lag by an integrator, and keeps the slope that a step starts with.
 func (d draft) withIntegrator() []draft {
 	slowest, rest := d.lags(0)
 	own, fastest := d.clone(), cmp.Or(rest, 1)
@@ -256,7 +258,8 @@ func (d draft) withIntegrator() []draft {
 	return []draft{own}
 }
 
-// apart leaves out the loads, since a filter could not tell like paths from one another.
+// apart gives each drive its own lags. It leaves out the loads, since a filter could not tell like paths from one
+// another.
 func (d draft) apart(drives int) []draft {
 	if drives == 1 {
 		return nil
@@ -280,7 +283,7 @@ func (d draft) apart(drives int) []draft {
 
 // form centres a vague prior on a draft.
 func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form {
-	// A size may be some times its guess, and a logarithm some units from its own. Columns have a spread near 1.
+	// A gain may be some times its guess, and a logarithm some units from its guess. Columns have a spread near 1.
 	const times, logScale, loadScale, slowestRate = 3, 2, 1, 1e-3
 	m, size := &Model{Shape: d.Shape, Drives: len(s.Delays)}, 1.0
 	m.FrictionUntried = d.Outputs == 0 && d.withFriction(g.travels) == nil
@@ -360,8 +363,8 @@ func freeDelay(drive int, guess float64) Parameter {
 	return Parameter{Role: Delay, Of: drive, Base: guess, Scale: scale, Knee: knee}
 }
 
-// orFrom returns a draft, and that with the gains of any other that it has left far behind. A free start can stand in
-// for a step from rest while parts are missing, and would then keep the search from ever coming back to that.
+// orFrom returns a draft, and a copy with the gains of each other draft whose gain is far from its own. While parts are
+// missing, a free start can stand in for a step from rest, and the search would never come back to the true gain.
 func (d draft) orFrom(others []draft) []draft {
 	const far = 2
 	all := []draft{d}

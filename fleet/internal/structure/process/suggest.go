@@ -7,14 +7,14 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 )
 
-// Suggest stretches each path's lags to the one that suits the rows best, and takes the dead times and gains that go
-// with that.
+// Suggest stretches each path's lags to match the single lag that suits the rows best, and takes the dead times and
+// gains that go with that lag.
 func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	v, timing, reach, dims := m.at(theta), m.timing(theta), 1, m.dims(m.Drives)
 	for _, stretch := range rows.Stretches {
 		reach = max(reach, stretch.Rows)
 	}
-	// The grid's one lag is no swing, which a fit in the wrong valley may have made of a pair.
+	// The grid's single lag does not ring, though a pair in a wrong minimum may.
 	for k := range v {
 		if k.Role == LogDamping {
 			v[k] = max(v[k], 0)
@@ -28,7 +28,7 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for output := range dims.Outputs {
 		q := grid{Units: rows.Units, Output: output, FromRest: true}
 		q.Delays, q.Fixed = timing.Delays[output*drives:][:drives], timing.Fixed[output*drives:][:drives]
-		// Its own rows always answer. A suggestion must still prove likelier, so it may take a dead time of most of them.
+		// Local rows give no error. A suggestion must still prove likelier, so its dead time may be most of the log.
 		g, _ := q.search(reach, 2*reach, shape, func(q grid) ([]gridAnswer, error) {
 			return []gridAnswer{q.on(rows)}, nil
 		})

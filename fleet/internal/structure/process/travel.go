@@ -23,7 +23,7 @@ type travel struct {
 // nearZero is a share of a column's largest size.
 const nearZero = 0.05
 
-// travelsIn has an entry per drive, of which only the inputs can have friction. It is given the columns' zeros.
+// travelsIn returns the travel of each drive, given the columns' zeros. Only the inputs can have friction.
 func travelsIn(logs []linalg.Matrix, inputs int, zero []float64) []travel {
 	const rounding = 1e-9
 	fromRest := someStartAtZero(logs, zero)
@@ -59,8 +59,8 @@ func turns(logs []linalg.Matrix, column int, zero, largest float64) (returns, re
 	return returns, reverses
 }
 
-// withFriction adds it to the drives whose logs could show it. Where a body would coast, a dead zone is tried too.
-// Elsewhere the logs cannot tell those apart, and dry friction is the more common.
+// withFriction adds friction to the drives whose logs could show it. Where a body would coast, a dead zone is tried
+// too. Elsewhere the logs cannot tell the two apart, and dry friction is the more common.
 func (d draft) withFriction(drives []travel) []draft {
 	const share = 0.1
 	dry, dead, differ := d.withoutFriction(), d.withoutFriction(), false
@@ -90,7 +90,7 @@ func (d draft) withoutFriction() draft {
 	return d
 }
 
-// typicalTravel is that of a fleet. One plant whose supply dropped out is too little to learn a coast from.
+// typicalTravel returns a fleet's travel. One plant whose supply dropped out is too little to learn a coast from.
 func typicalTravel(plants []travel) (t travel) {
 	returning, reversing := 0, 0
 	for _, own := range plants {

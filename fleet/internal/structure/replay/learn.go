@@ -13,10 +13,10 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// mostLags bounds those of a plant that is learnt. One more is tried, to see whether they are enough.
+// mostLags bounds the lags of a plant that is learnt. One more is tried, to see whether they are enough.
 const mostLags = 4
 
-// moments are those of an expert's rows about their mean: every column at each lag, and then the next states.
+// moments are the moments of an expert's rows about their mean: every column at each lag, and then the next states.
 type moments struct {
 	Rows, Columns int
 	Sums          linalg.Matrix
@@ -47,7 +47,8 @@ func (q momentsQuestion) Answer(p *pem.Plant) moments {
 	return moments{all.Rows, columns, linalg.Gram(all.Centre())}
 }
 
-// regress returns the weights of some places on others, with a column for each, and the variances that they leave.
+// regress returns the weights of some targets on other entries, with a column per target, and the variances that they
+// leave.
 func (m moments) regress(targets, on []int) (weights linalg.Matrix, left []float64) {
 	const ridge = 1e-9
 	weights = linalg.FactorSemidefinite(m.Sums.Pick(on, on).AddDiagonal(ridge * float64(m.Rows))).
@@ -81,8 +82,8 @@ func (m moments) next(states []int) (places []int) {
 	return places
 }
 
-// explained returns, for each of some states, the share of what some regressors leave of its next value that more of
-// them explain.
+// explained returns, for each of some states, the share of its next value's residual variance that more regressors
+// explain.
 func (m moments) explained(states, some, more []int) []float64 {
 	_, without := m.regress(m.next(states), some)
 	_, shares := m.regress(m.next(states), more)
@@ -92,12 +93,11 @@ func (m moments) explained(states, some, more []int) []float64 {
 	return shares
 }
 
-// telling is a share that counts, however much is hidden.
+// telling is a share that counts even in a state with a memory of its own.
 const telling = 0.2
 
-// moved returns the states of which the actions, or states that they move, tell more than the rest do. Where a state
-// has a memory of its own, an expert that answers it seems to foretell it, so a small share counts only where it has
-// none.
+// moved returns the states that the actions move, directly or through other states. Where a state has a memory of its
+// own, an expert that responds to it seems to foretell it, so a small share counts only where it has none.
 func (m moments) moved(states int) (moved []int) {
 	// A share is sure at so many times what chance gives its weights.
 	const memoryless, sure = 0.05, 6
@@ -121,9 +121,9 @@ func (m moments) moved(states int) (moved []int) {
 }
 
 // LearnPlant regresses the states on the actions, over all the experts. One expert's actions follow from its states,
-// but experts that differ show what those do. Where they cannot, it says why instead.
+// but experts that differ show what the actions do. Where they cannot, it says why instead.
 func LearnPlant(ctx context.Context, survey pem.Survey) (_ *Plant, why string, _ error) {
-	// An action must have leastOwnAction of its variance to itself.
+	// The states must leave at least leastOwnAction of an action's variance unexplained.
 	const rowsPerWeight, leastOwnAction = 10, 1e-4
 	each, err := ask.All(ctx, survey.Sample(), momentsQuestion{survey.Units})
 	if err != nil {
@@ -178,7 +178,7 @@ func areAlike(each []moments, targets, on []int, weights linalg.Matrix) bool {
 	return ratios != nil && linalg.Median(ratios) < worst
 }
 
-// plantOf has the moved states and the actions at each lag as its state, but for the latest actions.
+// plantOf returns a plant whose state is the moved states and the actions at each lag, without the latest actions.
 func plantOf(weights linalg.Matrix, moved []int, units structure.Units, states int) *Plant {
 	columns := len(units.Scale)
 	kept := slices.DeleteFunc(linalg.Indices(weights.Rows), func(place int) bool {

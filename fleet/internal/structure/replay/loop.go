@@ -16,14 +16,15 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Plant takes strays of the actions to those of an expert's states. One that they cannot move has a row of zeros in C.
+// Plant maps strays of the actions to strays of an expert's states. A state that they cannot move has a row of zeros in
+// C.
 type Plant struct {
 	A linalg.Matrix `json:"A"`
 	B linalg.Matrix `json:"B"`
 	C linalg.Matrix `json:"C"`
 }
 
-// Suits reports whether its parts agree with one another and with an expert's layout.
+// Suits reports whether the plant's parts agree with one another and with an expert's layout.
 func (p Plant) Suits(layout regressor.Layout) bool {
 	has := func(m linalg.Matrix, rows, cols int) bool { return m.Rows == rows && m.Cols == cols && m.Finite() }
 	n := p.A.Rows
@@ -41,7 +42,8 @@ type Loop struct {
 	Limits actuator.Limits
 }
 
-// Run is one replay. Each of its signals has a stray, and then any derivatives of that along the entries of the gain.
+// Run is one replay. Each of its signals has a stray, followed by any derivatives of the stray in the entries of the
+// gain.
 type Run struct {
 	Loop
 	gain  linalg.Matrix
@@ -51,7 +53,7 @@ type Run struct {
 	places               []int
 }
 
-// Start takes a gain as [M offset].
+// Start begins a replay of a gain, which is given as [M offset].
 func (l Loop) Start(gain linalg.Matrix) *Run { return l.start(gain, 1) }
 
 func (l Loop) start(gain linalg.Matrix, width int) *Run {
@@ -66,7 +68,7 @@ func (l Loop) start(gain linalg.Matrix, width int) *Run {
 	return r
 }
 
-// Reset goes back to the log.
+// Reset puts the replay back on the log.
 func (r *Run) Reset() {
 	clear(r.history)
 	clear(r.state)
@@ -110,7 +112,7 @@ func (r *Run) Step(z, actions []float64) {
 	addProduct(r.history, r.Plant.C, r.state, w)
 }
 
-// addProduct is for matrices too small and too sparse for the usual one.
+// addProduct is for matrices that are too small and too sparse for linalg's product.
 func addProduct(to []float64, m linalg.Matrix, signals []float64, width int) {
 	for i := range m.Rows {
 		own := to[i*width:][:width]
@@ -134,11 +136,11 @@ func (r *Run) Latest() []float64 {
 type Stray struct {
 	Rows           int
 	Squares, Worst float64
-	// Logged is the range that the expert kept it in, and Replayed that of the replays.
+	// Logged is the range that the expert kept the state in, and Replayed its range in the replays.
 	Logged, Replayed actuator.Limit
 }
 
-// Add takes a logged value and the stray from it. One that has overflowed counts as the largest number.
+// Add takes a logged value and the stray from it. A stray that has overflowed counts as the largest number.
 func (s *Stray) Add(logged, stray float64) {
 	const largest = 1e100
 	if !(math.Abs(stray) < largest) {

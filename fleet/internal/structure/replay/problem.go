@@ -38,7 +38,7 @@ func (d demonstrations) Linearise(o structure.Objective, theta []float64, inDeta
 	n := structure.Normal{
 		Cost: sum.At(0, 0) / 2, Gradient: slices.Clone(sum.Row(0)[1:]),
 		Information: sum.Block(1, 1, width-1, width-1).Clone(),
-		Variances:   squares.Scale(1 / float64(max(pairs, 1))), Pairs: pairs, Inflation: o.Inflation,
+		Variances:   squares.Scale(1 / float64(max(pairs, 1))), Pairs: pairs, RemainingInflation: o.Inflation,
 	}
 	if floats.AddConst(structure.LeastVariance, n.Variances.Data); !sum.Finite() {
 		n.Cost = math.Inf(1)

@@ -17,13 +17,13 @@ import (
 // Structure is a loop in the units of its logs. Its θ is the rows of [M offset], in standard units.
 type Structure struct {
 	Loop Loop
-	// Ranges has each state's in the whole fleet's logs, for [Structure.Score].
+	// Ranges has each state's range in the whole fleet's logs, for [Structure.Score].
 	Ranges actuator.Limits
 }
 
 func init() { structure.Register(Structure{}) }
 
-// PlantLayout returns that of the rows which are kept of an expert.
+// PlantLayout returns the layout of the rows that are kept of an expert.
 func PlantLayout(expert regressor.Layout) regressor.Layout {
 	return regressor.Layout{States: expert.States, Inputs: expert.Inputs, Lags: 1}
 }
@@ -89,9 +89,9 @@ func (s Structure) Score(rows *structure.Rows, tests structure.Tests, thetas [][
 // Slack is how far past a range a state may go, in the fleet's standard deviations.
 const Slack = 0.25
 
-// Excess has nothing to hold to account, since such a gain is given no error bars.
-func (s Structure) Excess(*structure.Rows, structure.Tests, structure.Fit) structure.Excess {
-	return structure.Excess{Each: 1}
+// ErrorRatio is 1, since such a gain is given no error bars.
+func (s Structure) ErrorRatio(*structure.Rows, structure.Tests, structure.Fit) structure.ErrorRatio {
+	return structure.ErrorRatio{Each: 1}
 }
 
 func (s Structure) Refined([]float64, []structure.Starts) structure.Structure { return s }
@@ -137,7 +137,7 @@ func (l Loop) gainOf(theta []float64) linalg.Matrix {
 type demonstrations struct {
 	Loop
 	stretches []linalg.Matrix
-	// places has that of each regressor in a pair, and then each action's. They are gathered in row.
+	// places has the index in a pair of each regressor, and then of each action. Their values are gathered in row.
 	places []int
 	row    []float64
 }
@@ -169,7 +169,7 @@ func (d demonstrations) step(run *Run, pair []float64) {
 	run.Step(d.row[:len(run.places)], d.row[len(run.places):])
 }
 
-// Strays replays some of a plant's stretches, in the units of the logs, and has an entry per state.
+// Strays replays some of a plant's stretches, in the units of the logs, and returns an entry per state.
 func (l Loop) Strays(gain linalg.Matrix, stretches []linalg.Matrix) []Stray {
 	rows := structure.Rows{Layout: PlantLayout(l.Layout), Stretches: stretches}
 	strays, run := make([]Stray, len(l.Layout.States)), l.Start(gain)

@@ -19,7 +19,7 @@ var averageMemories = [...]float64{3, 12, 50}
 // HistoryWidth is the number of regressors for each column in a [DelayScan].
 const HistoryWidth = latestValues + len(averageMemories)
 
-// historyOf has a row for each value, after so many rows in which the first has always held.
+// historyOf returns a history for each value, after so many rows in which the first value has always held.
 func historyOf(values []float64, before int) linalg.Matrix {
 	history := linalg.New(before+len(values), HistoryWidth)
 	row := slices.Repeat(values[:1], HistoryWidth)
@@ -43,13 +43,13 @@ type DelayScan struct {
 	Shifts []int
 }
 
-// Scatters has, for each shift, that of the regressors and then y, over Count rows.
+// Scatters has, for each shift, the scatter of the regressors and then y, over Count rows.
 type Scatters struct {
 	ByShift []linalg.Matrix
 	Count   int
 }
 
-// Answer makes it a question.
+// Answer makes it an [ask.Question].
 func (d DelayScan) Answer(p *pem.Plant) Scatters { return d.on(p.Rows(d.Units)) }
 
 func (d DelayScan) on(rows *structure.Rows) Scatters {
@@ -99,8 +99,8 @@ func (d DelayScan) firstStep() int {
 	return 1
 }
 
-// Misfit is the negative log-likelihood of the regression in a scatter, for each row, but for a constant.
-func Misfit(scatter linalg.Matrix, outputs int) (misfit float64) {
+// misfitOf is the negative log-likelihood per row of the regression in a scatter, but for a constant.
+func misfitOf(scatter linalg.Matrix, outputs int) (misfit float64) {
 	const ridge = 1e-9
 	correlation, _ := linalg.Correlation(scatter)
 	all, d := linalg.Indices(scatter.Rows), scatter.Rows-outputs
@@ -129,7 +129,7 @@ func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
 		own.Delays, own.Drive, own.Shifts = at, drive, shifts
 		found := own.on(rows)
 		for _, scatter := range found.ByShift {
-			all = append(all, float64(found.Count)*Misfit(scatter, m.Outputs))
+			all = append(all, float64(found.Count)*misfitOf(scatter, m.Outputs))
 		}
 		return all, nil
 	}

@@ -73,7 +73,7 @@ func (m *Entries) Zeros() (exist bool, ambiguous []int) {
 	return true, ambiguous
 }
 
-// Integrates allows for a run's own start and offset.
+// Integrates allows for the blur from a run's own start and offset.
 func (m *Entries) Integrates(pole complex128, within float64, rows int) bool {
 	return traits.IsUnitRoot(pole, within, traits.BlurOver(rows))
 }
@@ -88,8 +88,8 @@ func (m *Entries) Suits(dims innovations.Dims, parameters int) bool {
 		slices.Contains(m.Free, m.FirstTracking())
 }
 
-// formAbout frees all of a system's M but the entries that best pin the basis and the origin of the state.
-// The noise is e's standard deviation.
+// formAbout returns a form centred on a system. All of M is free but the entries that best pin the basis and the origin
+// of the state. The noise is e's standard deviation.
 func formAbout(s innovations.System, noise []float64, timing innovations.Timing) *innovations.Form {
 	// States and columns have a spread near 1.
 	const entryScale = 3

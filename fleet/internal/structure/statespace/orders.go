@@ -17,12 +17,12 @@ import (
 
 // Orders is the search for a plant's order and dead times.
 type Orders struct {
-	// Order is 0 to choose it. Of the dead times, those that are not fixed are searched for.
+	// Order is 0 to choose it. The dead times that are not fixed are searched for.
 	Order int
 	innovations.Timing
 }
 
-// parameters is about how many an order has.
+// parameters returns about how many parameters an order has.
 func (o Orders) parameters(layout regressor.Layout, order int) int {
 	outputs, drives := len(layout.States), layout.Drives()
 	count := order*(drives+2*outputs) + 3*outputs + drives
@@ -39,7 +39,7 @@ func (o Orders) Supported(survey pem.Survey) (orders []int, _ error) {
 	outputs := len(survey.Layout.States)
 	isSupported := func(order int) bool {
 		return valuesPerParameter*o.parameters(survey.Layout, order) <= survey.Budget*outputs &&
-			2*(order/outputs+2) <= survey.Reach
+			2*(order/outputs+2) <= survey.LongestRun
 	}
 	first := cmp.Or(o.Order, 1)
 	if count := o.parameters(survey.Layout, first); first > pem.MostParameters || count > pem.MostParameters {
@@ -50,14 +50,14 @@ func (o Orders) Supported(survey pem.Survey) (orders []int, _ error) {
 		return nil, fault.Of(repr.ErrTooFewSamples,
 			"%s, in runs of about %d, cannot support order %d with its %d parameters; "+
 				"log more rows, or use fewer columns or a lower [Settings.Order]", words.Count(survey.Budget, "sample"),
-			survey.Reach, first, count)
+			survey.LongestRun, first, count)
 	}
 	orders = []int{first}
 	for order := 2; o.Order == 0 && order <= mostOrder && isSupported(order) &&
 		o.parameters(survey.Layout, order) <= mostParameters; order++ {
 		orders = append(orders, order)
 	}
-	return orders, o.Check(survey.Layout, survey.Reach)
+	return orders, o.Check(survey.Layout, survey.LongestRun)
 }
 
 // Search implements the validation's Family. It stops when two more states gain nothing.
@@ -74,7 +74,7 @@ func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		return err
 	}
 	var all []structure.Tried
-	// Orders go two at a time on any number of cores, so that the search stops at the same one.
+	// Orders are tried two at a time on any number of cores, so that the search stops at the same order.
 	for pair := range slices.Chunk(orders, 2) {
 		candidates := make([][]structure.Structure, len(pair))
 		for i, order := range pair {

@@ -34,7 +34,7 @@ func (q past) Answer(p *pem.Plant) Moments {
 	return MomentsOf(p.Rows(q.Units).Logs(q.Feedthrough), q.Delays, q.Rows)
 }
 
-// seeds returns, for each guess at the dead times, the pooled one and a typical plant's, which is sharper where
+// seeds returns two seeds for each guess at the dead times: a pooled one, and a typical plant's, which is sharper where
 // resonances differ.
 func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ error) {
 	const longestPast, widestPast, rowsPerCoefficient = 30, 160, 4
@@ -48,7 +48,7 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 	}
 	for _, timing := range guesses {
 		for _, plants := range groups {
-			rows := min(longestPast, widestPast/columns, survey.Reach/3,
+			rows := min(longestPast, widestPast/columns, survey.LongestRun/3,
 				survey.TypicalRows*len(plants)/(rowsPerCoefficient*columns))
 			answers, err := ask.All(ctx, plants, past{survey.Units, timing, max(rows, o.Order/outputs+2)})
 			if err != nil {
@@ -69,7 +69,7 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 // none.
 func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []innovations.Timing, err error) {
 	best, shortest, one := o.Timing, o.Timing, o.Timing
-	found, err := o.SearchDelays(survey.Reach, func(at []float64, drive int, shifts []int) ([]float64, error) {
+	found, err := o.SearchDelays(survey.LongestRun, func(at []float64, drive int, shifts []int) ([]float64, error) {
 		best.Delays = at
 		return DelayScan{survey.Units, best, drive, shifts}.misfits(ctx, survey)
 	})
@@ -94,8 +94,8 @@ func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []i
 	return guesses, nil
 }
 
-// misfits sums the plants' for each shift.
-// Each plant has a regression of its own, but those with too few rows share one.
+// misfits sums the plants' misfits at each shift. Each plant has a regression of its own, but plants with too few rows
+// share one.
 func (d DelayScan) misfits(ctx context.Context, survey pem.Survey) ([]float64, error) {
 	const rowsPerCoefficient = 10
 	answers, err := ask.All(ctx, survey.Sample(), d)
@@ -109,17 +109,17 @@ func (d DelayScan) misfits(ctx context.Context, survey pem.Survey) ([]float64, e
 			if own.Count < rowsPerCoefficient*size {
 				shared, sharedRows = shared.Add(1, own.ByShift[i]), sharedRows+own.Count
 			} else {
-				sums[i] += float64(own.Count) * Misfit(own.ByShift[i], outputs)
+				sums[i] += float64(own.Count) * misfitOf(own.ByShift[i], outputs)
 			}
 		}
 		if sharedRows > 2*size {
-			sums[i] += float64(sharedRows) * Misfit(shared, outputs)
+			sums[i] += float64(sharedRows) * misfitOf(shared, outputs)
 		}
 	}
 	return sums, nil
 }
 
-// shortestLike returns the least shift that is about as good as the best: within chance, and a share of what that
+// shortestLike returns the least shift that is about as good as the best: within chance, plus a share of what the best
 // gains.
 func shortestLike(misfits map[int]float64, best int) float64 {
 	const chance, share = 8, 0.05

@@ -12,15 +12,17 @@ import (
 	"github.com/kindred/kindred/riccati"
 )
 
-// Moments are those of a row together with the rows before it, latest first, each drive after a whole dead time.
+// Moments are the moments of a row together with the rows before it, latest first. Each drive is shifted by its dead
+// time, in whole samples.
 type Moments struct {
-	// Scatter is about each run's own mean, which its offset is in. Sum has an entry per column of one row.
+	// Scatter is about each run's own mean, which takes out its offset. Sum has an entry per column of one row.
 	Scatter linalg.Matrix
 	Sum     []float64
 	Count   int
 }
 
-// shifted returns a run's rows with each drive some rows late. Its first value stands for those before the log.
+// shifted returns a run's rows with each drive some rows late. A drive's first value stands for its values before the
+// log.
 func shifted(rows linalg.Matrix, delays []float64) linalg.Matrix {
 	late := rows.Clone()
 	for j, delay := range delays {
@@ -31,7 +33,7 @@ func shifted(rows linalg.Matrix, delays []float64) linalg.Matrix {
 	return late
 }
 
-// MomentsOf looks so many rows into the past.
+// MomentsOf returns the moments of some runs, looking so many rows into the past.
 func MomentsOf(runs []linalg.Matrix, delays []float64, past int) Moments {
 	cols := runs[0].Cols
 	m := Moments{Scatter: linalg.New((past+1)*cols, (past+1)*cols), Sum: make([]float64, cols)}
@@ -95,7 +97,7 @@ func (s Subspace) direct(feedthrough bool) linalg.Matrix {
 	return s.entries(0, 0)
 }
 
-// NewSubspace needs some rows.
+// NewSubspace needs moments of at least one row.
 func NewSubspace(m Moments, outputs int, feedthrough bool) Subspace {
 	// A state that says less than this of the future, beside the first, is rounding.
 	const negligible = 1e-15
@@ -159,7 +161,7 @@ func (s Subspace) Start(order int, timing innovations.Timing) *innovations.Form 
 	return formAbout(system, deviations, timing)
 }
 
-// stabilise replaces L by a Kalman filter's for about the same noise, which is stable, and reports whether there is
+// stabilise replaces L by the gain of a stable Kalman filter for about the same noise, and reports whether there is
 // one.
 func stabilise(s innovations.System, noise linalg.Matrix) bool {
 	const everyState = 1e-2
