@@ -24,7 +24,7 @@ type Margin struct {
 // must be stable; the plant need not be. For state feedback, pass [Gain] and a plant with a nil C.
 func Margins(plant, controller System) ([]Margin, error) { return margins(plant, controller) }
 
-// Margins returns those of u = −K(s) y at each of the plant's inputs, as [Margins] does.
+// Margins returns the margins of u = −K(s) y at each of the plant's inputs, as [Margins] does.
 func (c Continuous) Margins(controller Continuous) ([]Margin, error) { return margins(c, controller) }
 
 // stableInputSensitivity returns the map from a signal added to a stable loop's inputs to those inputs.

@@ -115,7 +115,7 @@ func (s system) agreesWith(other system) bool {
 	return true
 }
 
-// testPoints returns one at the frequency of each pole, a little past the edge of stability, and clear of all the
+// testPoints returns a point at the frequency of each pole, a little past the edge of stability, and clear of all the
 // poles.
 func (t *transfer) testPoints() (points []complex128) {
 	const outward, slowest, clear = 0.1, 1e-4, 0.02

@@ -117,8 +117,8 @@ func (s system) peak() (peak, error) {
 	return peak{}, fmt.Errorf("%w: no level could be shown to lie above the gain", ErrIllConditioned)
 }
 
-// anglesOf takes every mode's, since rounding moves a crossing off the imaginary axis, and an angle too many does no
-// harm.
+// anglesOf takes every mode's angle, since rounding moves a crossing off the imaginary axis, and an angle too many does
+// no harm.
 func anglesOf(modes []complex128) []float64 {
 	angles := []float64{0, math.Pi}
 	for _, mode := range modes {

@@ -50,7 +50,7 @@ func (s system) poles() ([]Pole, error) {
 	return poles, nil
 }
 
-// eigenvalues has the least stable first.
+// eigenvalues returns the least stable first.
 func (c clock) eigenvalues(a linalg.Matrix) ([]complex128, error) {
 	values := linalg.Eigenvalues(a)
 	if slices.ContainsFunc(values, func(z complex128) bool { return cmplx.IsNaN(z) || cmplx.IsInf(z) }) {

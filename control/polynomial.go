@@ -44,7 +44,7 @@ func expanded(roots []complex128) (coefficients []float64) {
 	return coefficients
 }
 
-// polynomialAt has no error but that of its coefficients.
+// polynomialAt evaluates a polynomial with no error beyond that of its coefficients.
 func polynomialAt(coefficients []float64, point complex128) complex128 {
 	value := widened(0)
 	for _, c := range coefficients {

@@ -22,14 +22,14 @@ type StepInfo struct {
 	AbsoluteError float64
 }
 
-// StepInfo returns that of y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
+// StepInfo describes the step response y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
 //
-// The response is followed until nothing is left of it.
-// After 2,048 steps they lengthen, to at most a thousandth of the time so far.
+// The response is followed until nothing is left of it. After 2,048 steps they lengthen, to at most a thousandth of the
+// time so far.
 func (s System) StepInfo() ([][]StepInfo, error) { return withInputs(s, system.stepInfo) }
 
-// StepInfo returns that of y(t) = D + ∫ C exp(Aτ) B dτ, by output and then input. The system must be stable.
-// Times are good to a thousandth of themselves, or of the fastest pole's time constant.
+// StepInfo describes the step response y(t) = D + ∫ C exp(Aτ) B dτ, by output and then input. The system must be
+// stable. Times are good to a thousandth of themselves, or of the fastest pole's time constant.
 func (c Continuous) StepInfo() ([][]StepInfo, error) { return withInputs(c, system.stepInfo) }
 
 func (s system) stepInfo() ([][]StepInfo, error) {

@@ -49,7 +49,7 @@ func (c clock) point(frequency float64) complex128 {
 	return cmplx.Rect(1, frequency*c.period())
 }
 
-// at returns that of an angle.
+// at returns the response at an angle.
 func (t *transfer) at(angle float64) complex128 {
 	if t.isContinuous() {
 		return complex(0, t.rate*math.Tan(angle/2))

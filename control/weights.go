@@ -32,7 +32,7 @@ func joinSemidefinite(read *argument.Reader, name string, first, cross, second l
 // Noise holds the covariances, per sample, of the white noises v, w and e in
 // x[k+1] = A x + B (u + v) + w and y = C x + D (u + v) + e. Nil stands for zero.
 type Noise struct {
-	// Input is that of v, Process of w, and Sensor of e.
+	// Input is the covariance of v, Process of w, and Sensor of e.
 	Input, Process, Sensor mat.Matrix
 	// Cross is the mean of w·eᵀ.
 	Cross mat.Matrix

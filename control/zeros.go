@@ -65,7 +65,8 @@ func (s system) zeros() ([]complex128, error) {
 		"take the zeros before a change of basis, or sample more slowly", ErrIllConditioned)
 }
 
-// graded has units in which the inputs move each state alike. A chain of lags that is sampled fast needs those.
+// graded returns the system in units in which the inputs move each state alike. A chain of lags that is sampled fast
+// needs those.
 func (s system) graded() system {
 	s = s.equilibrated()
 	states, inputs := linalg.Reach(s.a, s.b)
@@ -103,7 +104,7 @@ func (s system) pencilAt(point complex128) (logSize, rounding float64) {
 	return logSquare / 2, rankRoundings * linalg.Epsilon * factors.Cond()
 }
 
-// deflated has the zeros as the eigenvalues of its A, and as many inputs as the response has rank.
+// deflated returns a system whose A has the zeros as its eigenvalues, with as many inputs as the response has rank.
 func (s system) deflated() system {
 	whole := linalg.Stacked(linalg.Beside(s.a, s.b), linalg.Beside(s.c, s.d))
 	tolerance := rankRoundings * linalg.Epsilon * float64(max(whole.Rows, whole.Cols)) * whole.Norm()

@@ -82,7 +82,7 @@ type DigestSettings struct {
 	Excerpts bool
 }
 
-// Digest reads each row once. It leaves out those with a wild cell, and notes where they were.
+// Digest reads each row once. It leaves out the rows with a wild cell, and notes where they were.
 func (l *Logs) Digest(ctx context.Context, layout Layout, settings DigestSettings) (*Digest, Reading, error) {
 	d := &Digest{Layout: layout, Name: "the logs"}
 	d.content = digestContent{Shard: l.backend.shard(), GivenDt: l.backend.givenDt(), Runs: []digestRun{}}

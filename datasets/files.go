@@ -48,7 +48,7 @@ type Files struct {
 
 	// Time names the clock column; by default, one called time, timestamp, t or the like, or that holds times.
 	Time string
-	// TimeUnit is the clock's: ns, us, ms, s, min, h or d. By default it comes from the log.
+	// TimeUnit is the clock's unit: ns, us, ms, s, min, h or d. By default it comes from the log.
 	TimeUnit string
 	// Dt is the sample time in seconds, for logs that do not give it.
 	Dt float64
@@ -62,7 +62,7 @@ type Files struct {
 // logFile is one file of a source.
 type logFile struct {
 	path string
-	// label is as much of the end of the path as tells it from the others. What is saved names it by that.
+	// label is as much of the end of the path as tells the file from the others. Saved files name it by that.
 	label string
 	// plant is empty if a column names it.
 	plant string

@@ -67,7 +67,7 @@ func inReadingOrder(a, b string) int {
 	return cmp.Or(cmp.Compare(filepath.Base(a), filepath.Base(b)), cmp.Compare(a, b))
 }
 
-// label takes files in reading order. Those with one base name keep as many folders as tell them apart.
+// label labels files that are in reading order. Files with one base name keep as many folders as tell them apart.
 func label(files []logFile) {
 	for len(files) > 0 {
 		count := 1

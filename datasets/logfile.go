@@ -34,7 +34,7 @@ type fileReader struct {
 	runs    []*fileRun
 	byKey   map[runKey]*fileRun
 	lastRun *fileRun
-	// rows counts those read. ends is nil until the file proves to have many runs, and then has each one's last row.
+	// rows counts the rows read. ends is nil until the file proves to have many runs, and then has each run's last row.
 	rows int
 	ends map[runKey]int
 }

@@ -118,7 +118,7 @@ type Consumer interface {
 type ReadSettings struct {
 	// Dt is the sample time in seconds that the logs must have, if both are known.
 	Dt float64
-	// Units are those that columns must be in, where the logs state any.
+	// Units are the units that columns must be in, where the logs state any.
 	Units map[string]string
 	// AsTyped names runs by their whole paths.
 	AsTyped bool

@@ -89,7 +89,7 @@ func (f Files) widen(ctx context.Context, log *openedLog) (*longTable, error) {
 	return t, nil
 }
 
-// newLongTable returns one that has no signals yet.
+// newLongTable returns a table with no signals yet.
 func newLongTable(log *openedLog, clock int, groups []int) *longTable {
 	t := &longTable{firstSignal: 1 + len(groups), words: map[int]error{}}
 	t.header = formats.Header{Format: log.about.Format, Shape: log.about.Shape, Origins: map[int]time.Time{}}

@@ -16,7 +16,7 @@ type Pair struct {
 	Z, Y []float64
 	// Line is where Y stands in its file, or its row in a trajectory, from 1.
 	Line int
-	// Time is Y's, in seconds or else in the clock's ticks. It is NaN with no clock.
+	// Time is the time of Y, in seconds or else in the clock's ticks. It is NaN with no clock.
 	Time float64
 	// Follows says that the pair before this one was the step before it.
 	Follows bool

@@ -12,8 +12,8 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// dropRows leaves only moments and sums.
-// It returns the names of the runs that are too short for that to hide them, which it empties.
+// dropRows leaves only moments and sums. It empties the runs that are too short for those to hide their rows, and
+// returns their names.
 func (d *Digest) dropRows() (withheld []string) {
 	plants := map[string][]*moments.Record{}
 	for i := range d.content.Runs {

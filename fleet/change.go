@@ -24,11 +24,11 @@ const (
 	DampingChange      = "damping"
 )
 
-// Change is a figure that has moved, in the units of [Description]. The Interval is that of After.
+// Change is a figure that has moved, in the units of [Description]. The Interval is for After.
 type Change struct {
 	What string `json:"what"`
-	// Input and Output are those of a gain, or of a dead time, which has no Output if all share it.
-	// For an expert they are a column and an action.
+	// Input and Output name the channel of a gain or a dead time. A dead time that all outputs share has no Output. For
+	// an expert they are a column and an action.
 	Input  string `json:"input,omitempty"`
 	Output string `json:"output,omitempty"`
 	// Hertz is 0, or where the logs cannot tell which figure moved, the frequency at which the response did.
@@ -96,7 +96,7 @@ func around(value, deviation float64) Interval {
 
 func (s shift) scale() float64 { return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor) }
 
-// deviation is that of the move, from the two ends that face each other.
+// deviation is the standard error of the move, from the two ends of the intervals that face each other.
 func (s shift) deviation() float64 {
 	earlier, later := s.earlier.High, s.Low
 	if s.After < s.Before {
@@ -110,15 +110,14 @@ func (s shift) deviation() float64 {
 
 // shifts are what two fits of a plant show.
 type shifts struct {
-	// The slight ones are as sure, but too small to matter.
+	// The slight changes are as sure as the others, but too small to matter.
 	changes, slight []Change
 	// main is the surest gain, and blur the share of the least sure input's that they could hide.
 	main Change
 	blur float64
 }
 
-// sure returns the shifts that chance does not explain, with the largest first.
-// Their errors are some times what they say.
+// sure returns the shifts that chance does not explain, with the largest first. Their errors are widened by a factor.
 func sure(all []shift, widening float64) (changes, slight []Change) {
 	deviations := distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(len(all), 1)))
 	for _, s := range all {
@@ -214,8 +213,8 @@ func (m *Model) gainShifts(before, after *Plant) (all []shift) {
 	return all
 }
 
-// floorOf is for one of an output's gains.
-// Beside a column that moves it far more, a slight effect may double and not matter.
+// floorOf returns the floor for one of an output's gains. Beside a column that moves the output far more, a slight
+// effect may double and not matter.
 func floorOf(gains, spreads []float64, own int) (floor float64) {
 	const share = 0.5
 	for j, gain := range gains {

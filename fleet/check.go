@@ -65,7 +65,7 @@ func (m *Model) firstFault() error {
 		hasLength("map.centre", m.fleetMap.Centre, m.mapSize()))
 }
 
-// suits reports whether a plant's matrices have the shapes of the model's, as those of a draw do too.
+// suits reports whether a plant's matrices have the model's shapes, as a draw's do too.
 func (m *Model) suits(p *Plant) bool {
 	return m != nil && p != nil && m.Layout.Check() == nil && m.matrixFault(p) == nil
 }

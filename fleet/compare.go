@@ -47,14 +47,14 @@ type CompareSettings struct{ Progress Progress }
 
 // Comparison sets later logs against a model.
 type Comparison struct {
-	// Plants has those that changed first, with the largest change leading, and then the unknown ones.
+	// Plants has the changed plants first, with the largest change leading, and then the unknown ones.
 	Plants []PlantComparison `json:"plants"`
 	// Unlogged names the model's other plants.
 	Unlogged []string         `json:"unlogged"`
 	Reading  datasets.Reading `json:"read"`
 }
 
-// PlantComparison is that of one plant.
+// PlantComparison is the comparison of one plant.
 type PlantComparison struct {
 	Name    string    `json:"name"`
 	Samples int       `json:"samples"`
@@ -62,14 +62,14 @@ type PlantComparison struct {
 	Fault   Fault     `json:"fault,omitempty"`
 	// Reason says what changed, or what the logs cannot tell. Its wording may change.
 	Reason string `json:"reason"`
-	// Changes has the largest first. It is empty unless the plant has Changed.
+	// Changes is in order of size, largest first. It is empty unless the plant has Changed.
 	Changes []Change `json:"changes"`
 	// Loop is nil unless the model holds a controller for the plant, and the logs tell what it now does.
 	Loop *LoopChange `json:"loop,omitempty"`
 
-	// isSuspect says that it seems to have changed, under error bars that do not hold.
+	// isSuspect says that the plant seems to have changed, but under error bars that do not hold.
 	isSuspect bool
-	// hasMoved says that it is surely not as it was, however slightly, so that its old rows and its new ones cannot be
+	// hasMoved says that the plant has surely changed, however slightly, so that its old rows and its new ones cannot be
 	// averaged.
 	hasMoved bool
 }
@@ -128,8 +128,8 @@ func Compare(ctx context.Context, model *Model, source datasets.Source, settings
 	return c, err
 }
 
-// compare takes the runs of known plants. A load that nobody logged can pass for a change, so any that seem to have
-// changed are fitted again with a search for one.
+// compare compares the runs of known plants. An unlogged load can pass for a change, so a plant that seems to have
+// changed is fitted again with a search for a load.
 func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines,
 	progress Progress) ([]PlantComparison, error) {
 	all, err := m.compareOnce(ctx, logs, estimate.Continuation{Wanted: wanted, Quick: true}, progress)
@@ -153,7 +153,7 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 	return all, err
 }
 
-func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel estimate.Continuation,
+func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, how estimate.Continuation,
 	progress Progress) ([]PlantComparison, error) {
 	apart := m.shared()
 	apart.Prior, apart.Replays, apart.Policies = m.Prior.Vague(), nil, slices.Clone(m.policies)
@@ -161,9 +161,9 @@ func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel est
 		apart.Policies[i].Weights = usual.Weights.Vague()
 	}
 	known := m.byName()
-	sequel.Apart, sequel.Earlier = true, func(name string) *estimate.Plant { return new(m.estimateOf(known(name))) }
+	how.Apart, how.Earlier = true, func(name string) *estimate.Plant { return new(m.estimateOf(known(name))) }
 	result, err := estimate.Run(ctx,
-		m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Continuation: sequel, Progress: progress}))
+		m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Fleet: &apart, Continuation: how, Progress: progress}))
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, sequel est
 	})
 }
 
-// byName returns what finds the plant that logs are set against, or nil.
+// byName returns a function that finds the plant for logs of some name, or nil.
 func (m *Model) byName() func(name string) *Plant {
 	plants := map[string]*Plant{}
 	for i := range m.Plants {
@@ -217,7 +217,8 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	}
 	doubts := slices.Concat(m.unallowedDoubts(&before), m.unallowedDoubts(&after))
 	reversed := slices.IndexFunc(s.changes, func(c Change) bool { return c.What == GainChange && c.Before*c.After < 0 })
-	switch isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0; {
+	isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0
+	switch {
 	case after.Has(Stuck) && !before.Has(Stuck) &&
 		slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):
 		c.Status, c.Fault, c.Changes = Changed, StuckSensor, []Change{s.main.to(0)}
@@ -252,7 +253,8 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	return c, nil
 }
 
-// unallowedDoubts leaves out those that the comparison allows for, or that are only about the fleet.
+// unallowedDoubts returns a plant's doubts, without those that the comparison allows for or that are only about the
+// fleet.
 func (m *Model) unallowedDoubts(p *Plant) (doubts []string) {
 	allowed := []Warning{Outlier, PoorFit, Censored, Replayed, Borrowed, Unidentifiable, Uncovered}
 	if m.Kind == datasets.Imitation {
@@ -264,7 +266,7 @@ func (m *Model) unallowedDoubts(p *Plant) (doubts []string) {
 	return doubts
 }
 
-// oneStepFit returns an expert's from its moments. A gain that was fitted on its loop has no error bars to compare by.
+// oneStepFit fits an expert from its moments. A gain that was fitted on its loop has no error bars to compare by.
 func (m *Model) oneStepFit(ctx context.Context, p Plant) (Plant, error) {
 	if err := m.checkPast(&p); err != nil {
 		return p, err

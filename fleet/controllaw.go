@@ -57,9 +57,9 @@ type PolicySettings struct {
 	Force bool
 }
 
-// ControlLaw returns an imitated expert's gain, or the controller that [LQR] or [PID] put in the model.
-// It works out the verdict on the latter again, as [Model.Reviewed] does, and refuses one that is not vouched for.
-// So it does an expert's gain that is likely wrong, as when its actions saturate unstated.
+// ControlLaw returns an imitated expert's gain, or the controller that [LQR] or [PID] put in the model. It judges a
+// designed controller again, as [Model.Reviewed] does, and refuses one that is not vouched for. It also refuses an
+// expert's gain that is likely wrong, as when its actions saturate at limits that were not stated.
 func (m *Model) ControlLaw(settings PolicySettings) (*ControlLaw, error) {
 	if err := m.Check(); err != nil {
 		return nil, err

@@ -26,13 +26,13 @@ type Description struct {
 	Integrates bool     `json:"integrates"`
 	// Delays has an entry for each input and disturbance, or where their channels differ, for each output too.
 	Delays []Delay `json:"delays"`
-	// TimeConstants are those of the real poles, and Modes the other poles. Both are slowest first.
+	// TimeConstants has the real poles, and Modes the other poles. Both are slowest first.
 	TimeConstants []TimeConstant `json:"time_constants"`
 	Modes         []Mode         `json:"modes"`
 	// Zeros are the transmission zeros from the inputs where those are as many as the outputs, and else each of up to
 	// 12 channels' own.
 	Zeros []Zero `json:"zeros"`
-	// Parameters are any other physical ones, such as friction.
+	// Parameters has any other physical parameters, such as friction.
 	Parameters []Parameter `json:"parameters"`
 	// Doubts say why the intervals are withheld.
 	Doubts []string `json:"doubts"`
@@ -69,12 +69,12 @@ type Parameter struct {
 	Value float64 `json:"value"`
 	Interval
 	Unit string `json:"unit,omitempty"`
-	// OnBound says that the logs press it against a bound of its equations.
+	// OnBound says that the logs press the parameter against a bound in its equations.
 	OnBound bool `json:"on_bound,omitzero"`
-	// Of is nil, unless this is what the logs fix of some parameters that they cannot tell apart.
-	// Those have only their bounds as intervals.
+	// Of is nil, unless this is a combination of the parameters that it names, which the logs cannot tell apart. Each of
+	// those has only its bounds as an interval.
 	Of []string `json:"of,omitempty"`
-	// Fleet is nil unless the model knows of three plants.
+	// Fleet is nil unless the model knows of at least three plants.
 	Fleet *Standing `json:"fleet,omitempty"`
 }
 
@@ -90,13 +90,13 @@ type Standing struct {
 // A lagged model's is the whole samples before its first clear or lasting effect.
 type Delay struct {
 	Input string `json:"input"`
-	// Output is empty where all have the same.
+	// Output is empty where all the outputs have the same dead time.
 	Output  string  `json:"output,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Interval
 }
 
-// Channel says in words whose it is.
+// Channel names the dead time's input, and its output if it has one.
 func (d Delay) Channel() string {
 	if d.Output == "" {
 		return d.Input
@@ -104,13 +104,13 @@ func (d Delay) Channel() string {
 	return d.Input + " to " + d.Output
 }
 
-// TimeConstant is negative for a pole that grows.
+// TimeConstant is a real pole's. It is negative for a pole that grows.
 type TimeConstant struct {
 	Seconds float64 `json:"seconds"`
 	Interval
 }
 
-// Mode is a resonance. Its Interval is that of Hertz, the undamped frequency.
+// Mode is a resonance. Its Interval is for Hertz, the undamped frequency.
 type Mode struct {
 	Hertz float64 `json:"hertz"`
 	Interval
@@ -118,8 +118,8 @@ type Mode struct {
 	DampingInterval Interval `json:"damping_interval"`
 }
 
-// Zero stands for its conjugate too.
-// One with a negative Damping lies outside the unit circle, and limits how fast a loop can be.
+// Zero is a zero of the plant, together with its conjugate. A zero with a negative Damping lies outside the unit
+// circle, and limits how fast a loop can be.
 type Zero struct {
 	// Input and Output are empty for a zero of several channels together.
 	Input     string  `json:"input"`
@@ -129,7 +129,7 @@ type Zero struct {
 	Mode
 }
 
-// Describe returns a plant's figures, or with terms those of its linearisation.
+// Describe returns a plant's figures. With terms, they are the figures of its linearisation.
 func (m *Model) Describe(settings DescribeSettings) (*Description, error) {
 	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err
@@ -170,7 +170,7 @@ func (m *Model) Label(p Parameter) string {
 // intervalDraws give a lagged model's intervals to within 5%.
 const intervalDraws = 200
 
-// describe gives the zeros of some channels.
+// describe is [Model.Describe], with the zeros of only some channels.
 func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []traits.Channel,
 	draws int) (*Description, error) {
 	p, err := m.Linearize(p, setpoint)
@@ -202,7 +202,7 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		if shown, err = structure.Shown(fit, t.Poles); err != nil {
 			return nil, fmt.Errorf("plant %q: %w", p.Name, err)
 		}
-		// The slowest sets how sure the gains are, however unsure it is itself.
+		// The slowest pole sets how sure the gains are, however unsure it is itself.
 		shown[0] = shown[0] || imag(t.Poles[0].Z) == 0
 	}
 	d.addPoles(t.Poles, shown, func(pole traits.Root) bool {
@@ -256,7 +256,8 @@ type describer struct {
 	samples, fleetSamples int
 	// isEndless says that the slowest lag is so much longer than the logs that they cannot bound it.
 	isEndless bool
-	// rateDoubt is half the interval of the slowest lag's rate, over that rate. From 1 on, the lag could be endless.
+	// rateDoubt is half the interval of the slowest lag's rate, over that rate. From 1 on, the lag could be an
+	// integrator.
 	rateDoubt float64
 }
 
@@ -318,8 +319,8 @@ func (d *describer) modeOf(root traits.Root) Mode {
 }
 
 func (d *describer) addPoles(poles []traits.Root, shown []bool, integrates func(traits.Root) bool) {
-	// A response that the logs follow for this share of its time constant bends no more than a slight flaw would make it.
-	// A fleet of logs that each follow under half of it takes the bends of its drifts for agreement.
+	// A response that the logs follow for the share endless of its time constant bends no more than a slight model error
+	// would bend it. In a fleet whose logs each follow under half of it, the bends of their drifts pass for agreement.
 	const endless, endlessInAFleet = 0.05, 0.5
 	for i, pole := range poles {
 		switch {

@@ -30,9 +30,9 @@ type Gain struct {
 	// across the plant's uncertainty. Otherwise there are Doubts: sentences whose wording may change.
 	Vouched bool
 	Doubts  []string
-	// Stability is the probability that the loop is stable, over the fit's uncertainty. It is nil where error bars do
-	// not hold. With hidden states it is that of a normal error within the loop's clearance, and a vouched gain needs
-	// 0.997.
+	// Stability is the probability that the loop is stable, over the fit's uncertainty. It is nil where error bars do not
+	// hold. With hidden states it is the probability that a normal error stays within the loop's distance from
+	// instability, and a vouched gain needs 0.997.
 	Stability *float64
 	// Controlled names the measured columns whose setpoints can change at run time.
 	Controlled []string
@@ -47,8 +47,8 @@ type Gain struct {
 type Design struct {
 	Plant string
 	Gain
-	// Poles are the closed loop's. Unless it is unstable, Margins have an entry per input, and so have PeakSensitivities,
-	// the peaks of |1/(1 + L)|.
+	// Poles are the closed loop's. Unless it is unstable, Margins and PeakSensitivities have an entry per input. The
+	// latter are the peaks of |1/(1 + L)|.
 	Poles             []control.Pole
 	Margins           []control.Margin
 	PeakSensitivities []float64
@@ -60,7 +60,7 @@ type Design struct {
 	SettlesWithin []float64
 	// Load is how a PID's output answers a step of 1 in a load at its input.
 	Load *LoadStep
-	// Tuned is nil, or beside [PIDSettings.Gains] the loop that tuning gives.
+	// Tuned is nil unless [PIDSettings.Gains] were given. It is then the loop that tuning gives.
 	Tuned *Design
 	// Gentler is the share of its integral gain that a PID gave up, since the logs leave the plant unsure.
 	// Dearer is the factor by which an LQR's default R rose for that reason, or 0.
@@ -69,12 +69,12 @@ type Design struct {
 	Test *Test
 	// Law names the entries of z.
 	Law *ControlLaw
-	// Model is the given one with the gain in its plant.
+	// Model is a copy of the given model, with the gain in its plant.
 	Model *Model
 }
 
-// Test is a further one that would lift a design, once the plant is fitted again on all its logs. The Input steps from
-// Low to High and back, within the range that was logged, and any loop that keeps the plant stable stays on.
+// Test is a further test that would improve a design, once the plant is fitted again on all its logs. The Input steps
+// from Low to High and back, within the range that was logged, and any loop that keeps the plant stable stays on.
 type Test struct {
 	Input string  `json:"input"`
 	Low   float64 `json:"low"`
@@ -193,7 +193,7 @@ func (p *Plant) checkIdentifiable(force bool) error {
 // LoopSystems are a plant and its controller, with u = −K(z) y.
 type LoopSystems struct {
 	Plant, Controller control.System
-	// Outputs and Inputs name the plant's.
+	// Outputs and Inputs name the plant's columns.
 	Outputs, Inputs []string
 	// Tracking is from the setpoints to their columns, and then to the inputs. It is zero if there are none.
 	Tracking control.System

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// explainStrangers says how each differs from a fleet: by the figures that lie furthest outside those of its other
-// plants.
+// explainStrangers says how each stranger differs from a fleet: by the figures that lie furthest outside the other
+// plants'.
 func (m *Model) explainStrangers(fleet *Model) {
 	const mostNamed = 2
 	if !slices.ContainsFunc(m.Plants, func(p Plant) bool { return p.Has(Stranger) }) {
@@ -34,13 +34,13 @@ func (m *Model) explainStrangers(fleet *Model) {
 	}
 }
 
-// difference is a figure that lies outside a fleet's range, by so many times the width of that.
+// difference is a figure that lies outside a fleet's range, by so many times the range's width.
 type difference struct {
 	Figure
 	low, high, widths float64
 }
 
-// differences has the largest first.
+// differences returns the figures that lie outside the usual ones, furthest first.
 func differences(figures []Figure, usual map[string][]float64) (all []difference) {
 	for _, figure := range figures {
 		if values := usual[figure.Name]; len(values) > 1 {

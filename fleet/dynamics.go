@@ -84,7 +84,7 @@ func parseDynamics(text []byte) (*Dynamics, error) {
 	return FittedDynamics(model)
 }
 
-// plant returns the only one, or else the one of an expert's name.
+// plant returns the only plant, or else the plant of an expert's name.
 func (d *Dynamics) plant(expert string) (dynamicPlant, error) {
 	if len(d.plants) == 1 {
 		return d.plants[0], nil

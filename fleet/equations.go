@@ -19,7 +19,7 @@ type Equations struct {
 	Text string
 }
 
-// ReadEquations returns those of a file. They are checked when they are fitted.
+// ReadEquations returns the equations in a file. They are checked when they are fitted.
 func ReadEquations(path string) (*Equations, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -30,7 +30,7 @@ func ReadEquations(path string) (*Equations, error) {
 	return &Equations{filepath.Base(path), string(text)}, err
 }
 
-// equations returns nil if there are none.
+// equations returns the settings' equations, or nil if there are none.
 func (s Settings) equations(layout datasets.Layout) (*equations.Source, error) {
 	if s.Equations == nil {
 		return nil, nil
@@ -54,8 +54,8 @@ func (s Settings) checkEquations() error {
 	return nil
 }
 
-// PhysicsTrial sets a model's equations against the best process model or black box.
-// Errors are those of [HorizonTrial], on whole logs.
+// PhysicsTrial compares a model's equations with the best process model or black box. Its errors are as in
+// [HorizonTrial], on whole logs.
 type PhysicsTrial struct {
 	Error    float64 `json:"error"`
 	BlackBox float64 `json:"black_box"`

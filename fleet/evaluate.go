@@ -60,12 +60,12 @@ type Evaluation struct {
 type PlantScores struct {
 	Name    string `json:"name"`
 	Samples int    `json:"samples"`
-	// Seen counts those that the model was fitted on, which are no test of it. Where the rows cannot be known again, as
-	// in a model of an earlier release, it takes a log of just the fitted length for the same one.
+	// Seen counts the samples that the model was fitted on, which are no test of it. Where rows cannot be recognised, as
+	// in a model of an earlier release, a log of just the fitted length is taken for the fitted one.
 	Seen int `json:"seen"`
 	// Scores has each method at each horizon that the logs were long enough for.
 	Scores []Score `json:"scores"`
-	// Replay is nil unless it is an expert.
+	// Replay is nil except for an expert.
 	Replay *Replay `json:"replay,omitempty"`
 }
 
@@ -216,7 +216,7 @@ type scorer struct {
 	// errors and residuals have an entry per method.
 	errors    []runErrors
 	residuals []residualSums
-	// replayer is nil unless an expert's plant is known. It then joins those of the other runs.
+	// replayer is nil unless an expert's plant is known. It is merged with the other runs' at the end.
 	replayer *replayer
 	replays  map[string]*replayer
 }

@@ -19,14 +19,14 @@ type Figure struct {
 	Value float64
 	// Within is half the width of its 95% interval, or 0.
 	Within float64
-	// Unit is that of a gain, in the columns' names where the logs state no units.
+	// Unit is a gain's unit, in the columns' names where the logs state no units.
 	Unit string
 
-	// A sentence has the phrase for its name, and the suffix after its value.
+	// In a sentence, phrase names the figure, and suffix follows its value.
 	phrase, suffix string
 }
 
-// Figures returns those of one of the model's plants or experts.
+// Figures returns the figures of one of the model's plants or experts.
 func (m *Model) Figures(p *Plant) []Figure {
 	if !m.suits(p) || p.fitFault(m.Layout) != nil {
 		return nil
@@ -34,7 +34,7 @@ func (m *Model) Figures(p *Plant) []Figure {
 	return m.figures(p, intervalDraws)
 }
 
-// FleetFigures returns, for a model of newcomers, each figure's values in some of the fleet that they came to.
+// FleetFigures returns, for a model of newcomers, each figure's values in a sample of their fleet.
 func (m *Model) FleetFigures() (figures []Figure) {
 	for _, name := range slices.Sorted(maps.Keys(m.fleetMap.Figures)) {
 		for _, value := range m.fleetMap.Figures[name] {
@@ -87,7 +87,7 @@ func (m *Model) figures(p *Plant, draws int) []Figure {
 	return figures[:min(len(figures), MostFigures)]
 }
 
-// figureOf returns one that is named by a phrase of ours, in a unit unless that is empty.
+// figureOf returns a figure that is named by a phrase of ours, in a unit unless that is empty.
 func figureOf(phrase, unit string) Figure {
 	f := Figure{Name: strings.ToUpper(phrase[:1]) + phrase[1:], phrase: phrase}
 	if unit != "" {
@@ -96,10 +96,10 @@ func figureOf(phrase, unit string) Figure {
 	return f
 }
 
-// MostFigures bounds those of one plant.
+// MostFigures bounds the figures of one plant.
 const MostFigures = 24
 
-// Where only values are wanted, fewDraws tell an integrator.
+// Where only values are wanted, fewDraws are enough to recognise an integrator.
 const fewDraws = 4
 
 func (m *Model) gainFigures(p *Plant) (figures []Figure) {
@@ -126,8 +126,8 @@ func (m *Model) gainFigures(p *Plant) (figures []Figure) {
 	return figures[:min(len(figures), MostFigures)]
 }
 
-// fleetFigures is what a model of newcomers keeps of the fleet's usual plants.
-// It is nil for large ones, which would slow it down.
+// fleetFigures returns the figures of the fleet's usual plants, for a model of newcomers to keep. It is nil for large
+// plants, whose figures would slow a newcomer's fit.
 func (m *Model) fleetFigures() map[string][]float64 {
 	const mostPlants, cubeBudget = 40, 40_000
 	order := cmp.Or(m.Order(), len(m.Plants[0].Offset))

@@ -38,7 +38,7 @@ func (f modelFile) write(to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// The same within a string would have its quotes escaped, and nothing after the plants has such a field.
+	// Within a string this text would have its quotes escaped, and no field after the plants has it.
 	end := bytes.LastIndex(text, []byte(noPlants)) + len(noPlants) - 1
 	buffered := bufio.NewWriter(to) // It keeps its first error for Flush.
 	_, _ = buffered.Write(text[:end])

@@ -21,11 +21,12 @@ type FirstOrder struct {
 	TimeConstant float64 `json:"time_constant"`
 	DeadTime     float64 `json:"dead_time"`
 	Integrates   bool    `json:"integrates,omitzero"`
-	// Error is the RMS gap between the two responses until the plant's has settled, over the standard deviation of that.
+	// Error is the RMS gap between the two step responses until the plant's has settled, over the standard deviation of
+	// the plant's.
 	Error float64 `json:"error"`
 }
 
-// firstOrders has none for a plant that is unstable.
+// firstOrders returns nothing for an unstable plant.
 func (m *Model) firstOrders(p *Plant, d *Description) []FirstOrder {
 	const settling, fewestSteps, mostSteps = 5, 20, 20_000
 	period, slowest, all := cmp.Or(m.Dt, 1), 0.0, []FirstOrder{}
@@ -49,7 +50,7 @@ func (m *Model) firstOrders(p *Plant, d *Description) []FirstOrder {
 		response := mat.Col(nil, output, responses[input].Outputs)
 		f, integrates := traits.FirstOrder{}, false
 		if d.Integrates {
-			// Only some of its outputs may: such a one rises as much in the last half as in the first.
+			// Only some of the outputs may integrate. Such an output rises as much in the last half as in the first.
 			f, integrates = traits.NearestRamp(response), math.Abs(response[steps-1]) > 1.5*math.Abs(response[steps/2])
 			f.Gain /= period
 		}

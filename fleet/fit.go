@@ -56,9 +56,9 @@ func FitSummaries(ctx context.Context, summaries []*Summary, more datasets.Sourc
 
 // FewShotSettings for [FewShot].
 type FewShotSettings struct {
-	// Limits are those of the new plants' actuators. Inputs that are not named keep the model's.
+	// Limits are the ranges of the new plants' actuators. Inputs that are not named keep the model's.
 	Limits map[string]Limit
-	// SensorNoise is that of the new plants, where it is not the model's.
+	// SensorNoise is the new plants' sensor noise, where it is not the model's.
 	SensorNoise map[string]float64
 	// Dynamics, unless they are nil, have the plants on which new experts are replayed, in the place of the model's.
 	Dynamics *Dynamics

@@ -128,7 +128,7 @@ type plantFile struct {
 	Terms    linalg.Matrix      `json:"term_weights,omitzero"`
 	observerFile
 	Fit *fitFile `json:"fit,omitempty"`
-	// Hidden is what version 2 called that.
+	// Hidden is version 2's name for Fit.
 	Hidden          *fitFile         `json:"hidden,omitempty"`
 	Std             linalg.Rows      `json:"std"`
 	OperatingPoint  linalg.Vector    `json:"operating_point"`

@@ -25,7 +25,7 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	}
 }
 
-// addFit leaves the plant without one, for the model's check to refuse, unless the parts agree.
+// addFit reads a plant's fit. If the parts do not agree it leaves the plant with none, for the model's check to refuse.
 func (f plantFile) addFit(m *Model, p *Plant) {
 	if f.Fit == nil || m.methods == nil || f.Fit.Method < 0 || f.Fit.Method >= len(m.methods.Methods) {
 		return
@@ -49,7 +49,7 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 
 // fitFile is a fit that the matrices alone do not hold.
 type fitFile struct {
-	// Method is the place among those learnt of the one that has its structure.
+	// Method is the index of the learnt method that has the fit's structure.
 	Method    int           `json:"method"`
 	Theta     linalg.Vector `json:"theta"`
 	Posterior linalg.Matrix `json:"posterior"`

@@ -17,12 +17,14 @@ import (
 // The choice was made on these errors, so they are slightly optimistic.
 type HorizonTrial struct {
 	Rows int `json:"rows"`
-	// Quiet says that this is for the logs of that size in which the states hardly move. Another is then for the rest.
+	// Quiet says that this trial is for the logs of its size in which the states hardly move. Another trial is then for
+	// the rest.
 	Quiet bool `json:"quiet"`
 	// Method says in words what was chosen. The wording may change.
 	Method string `json:"method"`
 	// Error is the RMS at the horizon over each state's standard deviation in the fleet, as a geometric mean over plants.
-	// OneStep is that of the best one-step fit with the same lags, and Pooled that of the pooled one, or 0 with no fleet.
+	// OneStep is the same for the best one-step fit with the same lags, and Pooled for the pooled fit, or 0 with no
+	// fleet.
 	Error   float64 `json:"error"`
 	OneStep float64 `json:"one_step"`
 	Pooled  float64 `json:"pooled"`

@@ -20,7 +20,8 @@ type Inspection struct {
 	Layout  datasets.Layout   `json:"layout,omitzero"`
 	Reading datasets.Reading  `json:"read,omitzero"`
 	Plants  []PlantInspection `json:"plants,omitempty"`
-	// Whiteness is that of each plant's own regression. If one lag is not White, the columns are no whole, clean state.
+	// Whiteness is the verdict on each plant's own regression. If one lag is not White, the columns are not a whole,
+	// clean state.
 	Whiteness Whiteness `json:"whiteness,omitzero"`
 	// MayBeLate says that in most plants an input has a dead time past the lags, or that the logs leave room for one.
 	MayBeLate bool `json:"may_be_late,omitzero"`
@@ -32,12 +33,12 @@ type PlantInspection struct {
 	Samples int    `json:"samples"`
 	// Constant holds the regressed columns that never move.
 	Constant []string `json:"constant"`
-	// Collinear holds those that move as a linear function of one another. It is
-	// empty if there are too few samples to tell.
+	// Collinear holds the columns that move as a linear function of one another. It is empty if there are too few samples
+	// to tell.
 	Collinear []string `json:"collinear"`
 	// Excitations has an entry for each input, unless the logs are demonstrations.
 	Excitations []Excitation `json:"excitations"`
-	// Mixing is that of a least-squares fit to these logs alone. It is nil if there is none, or it is not stable.
+	// Mixing comes from a least-squares fit to these logs alone. It is nil if there is no such fit, or it is not stable.
 	Mixing *Mixing `json:"mixing"`
 }
 

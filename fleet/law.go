@@ -14,7 +14,7 @@ import (
 	"github.com/kindred/kindred/internal/names"
 )
 
-// feedbackOf returns a plant's controller, which it must have, with as much as its K(z) needs.
+// feedbackOf returns the part of a plant's controller that its K(z) needs. The plant must have a controller.
 func (m *Model) feedbackOf(p *Plant) *law.Law {
 	layout, l := arx.LayoutOf(m.Layout), new(law.Law)
 	switch {
@@ -37,7 +37,7 @@ func (m *Model) feedbackOf(p *Plant) *law.Law {
 	return l
 }
 
-// lawOf returns the whole of it.
+// lawOf returns the whole of a plant's controller.
 func (m *Model) lawOf(p *Plant) *law.Law {
 	// After a takeover the mismatch halves in 14 steps.
 	// An expert that acts on its own past actions carries it on by itself.

@@ -63,7 +63,7 @@ func (m *Model) outputLimits() actuator.Limits {
 	return limitsOf(m.Inputs, m.Limits)
 }
 
-// limitsOf has an entry for each column.
+// limitsOf returns a limit for each column.
 func limitsOf(columns []string, given map[string]Limit) actuator.Limits {
 	limits := make(actuator.Limits, len(columns))
 	for i, name := range columns {
@@ -88,9 +88,9 @@ func (p *Plant) commands() (commands []screen.Command) {
 	return commands
 }
 
-// checkNarrowing returns an error if a controller's limits go past the actuators' that the fit had. Where it had none,
-// it returns one if the logged commands went past them, unless that is forced: if an actuator stops there, the fit is
-// wrong.
+// checkNarrowing returns an error if a controller's limits are wider than the fit's. If the fit had none, it returns an
+// error where the logged commands went past the controller's limits, unless that is forced: if an actuator stops there,
+// the fit is wrong.
 func (m *Model) checkNarrowing(p *Plant, limits map[string]Limit, force bool) error {
 	// Commands that go past by this share of their range change no fit.
 	const slight = 0.01

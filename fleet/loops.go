@@ -12,8 +12,8 @@ import (
 
 // LoopSettings for [CloseLoops].
 type LoopSettings struct {
-	// Plant is the one that every gain is tried on. By default each is tried on the
-	// plant of its expert's name, or on the only one.
+	// Plant names the plant that every gain is tried on. By default each is tried on the plant of its expert's name, or
+	// on the only plant.
 	Plant string
 }
 
@@ -25,8 +25,8 @@ type Loop struct {
 	Stable bool
 	// Margins have an entry per action. They are nil unless the loop is stable.
 	Margins []control.Margin
-	// CostRatio is the stationary cost under the plant's noise, over that of the true expert's
-	// gain, each about its own equilibrium. It is 0 where that is unknown or the loop unstable.
+	// CostRatio is the stationary cost under the plant's noise, over the cost of the true expert's gain, each about its
+	// own equilibrium. It is 0 where that is unknown or the loop is unstable.
 	CostRatio float64
 	// Stability is the probability that the loop is stable, over the uncertainty of a fitted
 	// plant. It is nil for a true one, and where error bars do not hold.

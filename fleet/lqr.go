@@ -26,8 +26,8 @@ type LQRSettings struct {
 	RequireStable, Force bool
 }
 
-// LQR designs the regulator for one of a model's plants, with an observer if its states are hidden.
-// Disturbances are not its to move.
+// LQR designs the regulator for one of a model's plants, with an observer if its states are hidden. It does not move
+// the disturbances.
 func LQR(model *Model, settings LQRSettings) (*Design, error) {
 	d, err := model.design(settings.Plant, settings.Setpoint, settings.Force, settings.RequireStable,
 		func(p design.Plant) (*design.Regulator, error) {

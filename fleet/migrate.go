@@ -11,7 +11,7 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// earlierFields are those of versions 1 and 2 that version 3 has moved. They are only ever read.
+// earlierFields are the fields of versions 1 and 2 that version 3 has moved. They are only ever read.
 type earlierFields struct {
 	Prior        *repr.Prior             `json:"prior,omitempty"`
 	HorizonPrior *modelfile.HorizonPrior `json:"horizon_prior,omitempty"`
@@ -21,8 +21,8 @@ type earlierFields struct {
 	Map          *fleetMap               `json:"map,omitempty"`
 }
 
-// upgrade moves them to where they now stand. In those versions a fit on rows kept the phi, validation and
-// whiteness of a one-step fit, and such a model still does.
+// upgrade moves those fields to where they now stand. In versions 1 and 2 a fit for a horizon kept the phi, validation
+// and whiteness of a one-step fit, and such a model still does.
 func (f *modelFile) upgrade() error {
 	if f.Version >= formatVersion {
 		return nil

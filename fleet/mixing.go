@@ -13,7 +13,7 @@ import (
 // Mixing says how far apart a plant's samples are as good as independent, by two bounds.
 type Mixing struct {
 	Pinsker control.MixingTime `json:"pinsker"`
-	// Geometric is the DFW paper's. It is nil where noise does not reach every entry of the state, as with lags.
+	// Geometric is the DFW paper's bound. It is nil where noise does not reach every entry of the state, as with lags.
 	Geometric *control.MixingTime `json:"geometric"`
 }
 
@@ -46,7 +46,7 @@ func (p *Plant) stackedNoise() linalg.Matrix {
 	return linalg.BlockDiagonal(noise, linalg.New(past, past))
 }
 
-// mixingAlone returns nil where a plant's own pairs give no stable fit.
+// mixingAlone returns the mixing times of a plant's own least squares, or nil if that is not stable.
 func mixingAlone(layout regressor.Layout, summary *repr.Summary) *Mixing {
 	const ridge = 1e-12
 	d, n := layout.Width(), len(layout.States)

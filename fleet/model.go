@@ -24,7 +24,7 @@ type Model struct {
 	datasets.Layout
 	// Dt is the sample time in seconds, or 0 if it is unknown.
 	Dt float64
-	// Units holds those of the columns whose unit the logs stated.
+	// Units has the unit of each column for which the logs stated one.
 	Units map[string]string
 	// Setpoints gives, for each of the experts' states that is a setpoint, the state that is to follow it.
 	Setpoints map[string]string
@@ -40,7 +40,8 @@ type Model struct {
 	Phi *mat.Dense
 	// Prior is what the fleet says of a new plant. With a Horizon, it gives only the baselines.
 	Prior *repr.Prior
-	// Validation is that of a one-step regression. It is nil with a Horizon, or if the fleet had only one or two plants.
+	// Validation is the evidence for a one-step regression. It is nil with a Horizon, or if the fleet had only one or two
+	// plants.
 	Validation *repr.Validation
 	// LagTrials are the evidence for Lags, unless those were given.
 	LagTrials []LagTrial
@@ -66,7 +67,7 @@ type Model struct {
 	isWhiteAtOneStep bool
 	// replays is nil unless the plants are experts.
 	replays *estimate.Replays
-	// phiColumns is nil where those are the regressors.
+	// phiColumns is nil where Phi's columns are the regressors.
 	phiColumns []string
 	// ranges has, with terms, a row of low and high for each state in the logs.
 	ranges linalg.Matrix
@@ -77,7 +78,8 @@ type Model struct {
 // Rank returns the number of rows of Phi.
 func (m *Model) Rank() int { return linalg.From(m.Phi).Rows }
 
-// PhiColumns names those of Phi: a regression's regressors, or the parameters of any other model, apart from its noise.
+// PhiColumns names the columns of Phi: a regression's regressors, or the parameters of any other model, apart from its
+// noise.
 func (m *Model) PhiColumns() (names []string) {
 	if m.phiColumns != nil {
 		return slices.Clone(m.phiColumns)
@@ -91,7 +93,7 @@ func (m *Model) PhiColumns() (names []string) {
 // Form says in words what kind of model was chosen. The wording may change.
 func (m *Model) Form() string { return m.facts().Name }
 
-// facts are those of the structure that was chosen.
+// facts returns the facts of the structure that was chosen.
 func (m *Model) facts() structure.Facts {
 	if m.methods == nil || len(m.methods.Methods) == 0 || m.methods.Chosen() == nil {
 		return structure.Facts{Name: words.Count(m.Lags, "lag"), Lags: m.Lags, Regression: true}
@@ -130,10 +132,10 @@ type Plant struct {
 	// Commands has the range of each input in those logs.
 	// It is nil for an expert, and where the logs' summary or model does not say.
 	Commands []Limit
-	// InputCovariance is that of the inputs and disturbances in those logs, or nil if there are none.
+	// InputCovariance is the covariance of the inputs and disturbances in those logs, or nil if there are none.
 	InputCovariance *mat.SymDense
-	// Noise and Posterior are those of [repr.Estimate]. With several outputs and a horizon, Posterior only
-	// approximates what [Plant.Std] and [Model.Draws] use. With hidden states it is nil, and Noise is that of e.
+	// Noise and Posterior are as in [repr.Estimate]. With several outputs and a horizon, Posterior only approximates what
+	// [Plant.Std] and [Model.Draws] use. With hidden states it is nil, and Noise is the covariance of e.
 	Noise     *mat.SymDense
 	Posterior *mat.Dense
 	// Own is the regression that the plant's logs give with no help from the fleet.
@@ -148,9 +150,10 @@ type Plant struct {
 	travel []float64
 	// delaySlack is empty, or has for each of a regression's inputs how many samples later it might act, or −1.
 	delaySlack []int
-	// unidentifiedInputs are the inputs whose effect its own logs do not tell. A model from an earlier release names none.
+	// unidentifiedInputs are the inputs whose effect the plant's own logs do not show. A model from an earlier release
+	// names none.
 	unidentifiedInputs []string
-	// joint and ahead are those of arx.Fit, in a fit for a horizon.
+	// joint and ahead are as in arx.Fit, in a fit for a horizon.
 	joint, ahead linalg.Matrix
 	// fitted is what the matrices come from. It is nil for a regression, which they hold whole.
 	fitted *fitted
@@ -220,7 +223,7 @@ func (m *Model) plantFor(name string) (*Plant, error) {
 	return m.Plant(name)
 }
 
-// rowMethods are those by which its plants or experts were fitted on rows, or nil if that was from moments.
+// rowMethods returns the methods by which the plants or experts were fitted by PEM, or nil for a fit from moments.
 func (m *Model) rowMethods() *choose.Fleet {
 	if m.replays != nil {
 		return m.replays.Methods

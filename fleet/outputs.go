@@ -17,7 +17,7 @@ import (
 	"github.com/kindred/kindred/internal/names"
 )
 
-// checkHidden returns an error unless the settings that go with Outputs, or cannot, agree with them.
+// checkHidden returns an error if a setting needs Outputs and has none, or cannot go with them.
 func (s Settings) checkHidden() error {
 	if err := s.checkEquations(); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (s Settings) checkHidden() error {
 	return fault.Of(datasets.ErrSetting, "hidden states take no %s", unsuited)
 }
 
-// Order returns the number of hidden states, apart from those of dead times. It is 0 for a lagged regression, which
+// Order returns the number of hidden states, without the states of dead times. It is 0 for a lagged regression, which
 // [Settings] with Outputs also gives where that predicts clearly better, or has terms.
 func (m *Model) Order() int {
 	if m.methods == nil || m.methods.WarmUp == 0 {

@@ -40,7 +40,7 @@ type Tuning struct {
 	Kd             float64 `json:"kd"`
 	Filter         float64 `json:"filter"`
 	SetpointWeight float64 `json:"setpoint_weight"`
-	// Given says that they were not tuned for this plant alone.
+	// Given says that the gains were not tuned for this plant alone.
 	Given bool `json:"given,omitzero"`
 }
 
@@ -88,7 +88,7 @@ func (m *Model) loopOf(s PIDSettings) (design.Request, error) {
 	}, cmp.Or(outputErr, inputErr)
 }
 
-// chosen returns the place of a column, for which the empty name will do if it is the only one.
+// chosen returns the index of a column. The empty name will do if there is only one column.
 func chosen(columns []string, name, setting string) (int, error) {
 	if name == "" && len(columns) == 1 {
 		return 0, nil
@@ -117,14 +117,14 @@ func (m *Model) perSample(t Tuning) design.Tuning {
 	}
 }
 
-// Gains are those of a [Tuning] that is in use. Ki and Kd may be 0.
+// Gains are the gains of a [Tuning] that is in use. Ki and Kd may be 0.
 type Gains struct {
 	Kp, Ki, Kd float64
 	// By default the Filter is a tenth of Kd/Kp, and the SetpointWeight is 1.
 	Filter, SetpointWeight *float64
 }
 
-// Gains returns its own.
+// Gains returns the tuning's gains.
 func (t Tuning) Gains() *Gains { return &Gains{t.Kp, t.Ki, t.Kd, &t.Filter, &t.SetpointWeight} }
 
 func (g Gains) tuning(output, input string) (Tuning, error) {

@@ -25,7 +25,7 @@ type fleetMap struct {
 	Centre linalg.Vector `json:"centre"`
 	Axes   linalg.Matrix `json:"axes"`
 	Places []Place       `json:"places"`
-	// Figures has, in a model of newcomers, the values of each in the fleet.
+	// Figures has, in a model of newcomers, each figure's values in the fleet.
 	Figures map[string][]float64 `json:"figures,omitempty"`
 }
 
@@ -40,7 +40,7 @@ func scaledCoefficients(m *Model, p *Plant) []float64 {
 	return p.fit(m.Layout).M.Clone().ScaleBoth(linalg.Reciprocals(outputs), regressors).Data
 }
 
-// mapSize is the length of those.
+// mapSize is the length of a plant's scaled coefficients.
 func (m *Model) mapSize() int {
 	if m.Order() > 0 {
 		return len(m.facts().Centre)

@@ -13,7 +13,7 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// plantShifts returns those of a plant's figures, and those of its response.
+// plantShifts returns the shifts in a plant's figures, and the shifts in its frequency response.
 func (m *Model) plantShifts(before, after *Plant, loop *LoopChange) (named, response []shift, _ error) {
 	const draws = 50
 	was, err := m.describe(before, nil, nil, draws)
@@ -155,10 +155,11 @@ func (m *Model) outlasts(p *Plant, d *Description) bool {
 	return len(d.TimeConstants) == 0 || math.Abs(d.TimeConstants[0].Seconds) < float64(p.Samples)*cmp.Or(m.Dt, 1)
 }
 
-// timeFloor is the least of a time. No log says when in its row a value held, so one must move by a sample.
+// timeFloor is the floor for a shift in a time. No log says when in its row a value held, so a time must move by a
+// sample.
 func (m *Model) timeFloor() float64 { return cmp.Or(m.Dt, 1) / matters }
 
-// poleShifts has those of the slowest lag and the first resonance, where both fits show the same ones.
+// poleShifts returns the shifts in the slowest lag and the first resonance, where both fits show the same poles.
 func (m *Model) poleShifts(was, is *Description) (all []shift) {
 	seconds, hertz := words.UnitsFor(m.Dt).Times, words.UnitsFor(m.Dt).Frequency
 	add := func(what string, before, after float64, earlier, later Interval, unit string, floor float64) {

@@ -21,8 +21,8 @@ type Policy struct {
 	run *law.Run
 }
 
-// Policy returns the controller of [Model.ControlLaw], ready to run.
-// One that integrates needs limits on its inputs, which may be infinite.
+// Policy returns the controller of [Model.ControlLaw], ready to run. A controller that integrates needs limits on its
+// inputs, which may be infinite.
 func (m *Model) Policy(settings PolicySettings) (*Policy, error) {
 	c, err := m.ControlLaw(settings)
 	if err != nil {
@@ -49,8 +49,8 @@ func (p *Policy) Start(states, disturbances, inputs []float64) error {
 	return nil
 }
 
-// Setpoint takes a value for each Controlled column. Until it is called they are those of the design,
-// or for an expert those among its states.
+// Setpoint takes a value for each Controlled column. Until it is called the setpoints are the design's, or for an
+// expert the ones among its states.
 func (p *Policy) Setpoint(values []float64) error {
 	if err := checkValues("setpoints", values, len(p.Controlled)); err != nil {
 		return err

@@ -55,8 +55,9 @@ func (m *Model) warmUpPairs(horizon, warmUp int) (int, error) {
 type PredictSettings struct {
 	// Horizon is how many steps before each row the last measured state lies, or [FreeRun]. The default is 1.
 	Horizon int
-	// WarmUp is how many rows of each run, and after each gap, set the state of a free run. Predictions start at the next.
-	// The default is as many as the model has lags, or with hidden states the up to 20 that it was validated with.
+	// WarmUp is how many rows of each run, and after each gap, set the state of a free run. Predictions start at the
+	// next. The default is as many as the model has lags. With hidden states it is the dead time, plus the up to 20 rows
+	// that the model was validated with.
 	WarmUp int
 	// ErrorBars asks for each prediction's Std, which past one step costs some 60 times as much.
 	ErrorBars bool
@@ -69,7 +70,7 @@ type PredictSettings struct {
 // per output, and are overwritten by the next prediction.
 type Prediction struct {
 	datasets.Run
-	// Line and Time are those of [datasets.Pair].
+	// Line and Time are as in [datasets.Pair].
 	Line int
 	Time float64
 	// Predicted is not finite once a simulation has diverged.
@@ -77,7 +78,7 @@ type Prediction struct {
 	// Std is the standard deviation of the error, from noise and the fit's uncertainty together.
 	// It is nil unless it was asked for and the plant has no [Plant.Doubts].
 	Std []float64
-	// States is nil, or in an expert's free run has those of the replay.
+	// States is nil, except in an expert's free run, where it has the replayed states.
 	States []float64
 }
 
@@ -122,7 +123,7 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 	return reading, err
 }
 
-// errorBars returns what gives the standard deviations of a run's predictions, or nil if they are withheld.
+// errorBars returns a function that gives the standard deviations of a run's predictions, or nil if they are withheld.
 func (m *Model) errorBars(plant *Plant, horizon, warmUp int) structure.ErrorBars {
 	if plant.Doubts() != nil {
 		return nil
@@ -162,7 +163,7 @@ type emitter struct {
 	next      structure.Forecast
 	errorBars structure.ErrorBars
 	emit      func(Prediction) error
-	// states counts those that next gives before its outputs.
+	// states counts the replayed states, which next gives before its outputs.
 	states int
 }
 

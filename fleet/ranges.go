@@ -21,7 +21,7 @@ type rangeWatch struct {
 
 // watching returns a forecast that is watched, if it is a simulation with terms.
 func (w *rangeWatch) watching(next structure.Forecast, run datasets.Run, horizon int) structure.Forecast {
-	// The range is that of the rows which summaries keep, and so a little short.
+	// The range comes from the rows that summaries keep, and so is a little short.
 	const margin = 0.1
 	ranges, isWithin := w.model.ranges, true
 	if ranges.Rows == 0 || horizon == 1 {

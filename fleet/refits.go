@@ -11,12 +11,12 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// refits tracks a plant that was fitted on rows.
-// It fits the latest ones again and again, on top of what the older ones said.
+// refits tracks a plant that was fitted by PEM. It fits the latest rows again and again, on top of what the older rows
+// said.
 type refits struct {
 	// base is the plant after the rows that have been let go, or nil for a newcomer that has not had so many.
 	base *Plant
-	// watch is nil until there is a fit to watch. The forecast is that of the latest.
+	// watch is nil until there is a fit to watch. The forecast comes from the latest fit.
 	watch    *estimate.DriftWatch
 	forecast structure.Forecast
 	// warming counts the pairs that still only set the forecasts' state.
@@ -26,7 +26,7 @@ type refits struct {
 }
 
 // refit returns a model of the plant after some of the recent rows.
-func (t *Tracker) refit(rows int, sequel estimate.Continuation) (*Model, error) {
+func (t *Tracker) refit(rows int, how estimate.Continuation) (*Model, error) {
 	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, 0, rows))
 	if err != nil {
 		return nil, err
@@ -35,16 +35,16 @@ func (t *Tracker) refit(rows int, sequel estimate.Continuation) (*Model, error) 
 	// One or two blocks are at hand, and the older ones make up the rest of the memory.
 	// A plant that stands idle forgets nothing.
 	if memory, block := float64(t.history.Memory), float64(t.block); memory > 0 && t.sinceTelling <= t.block {
-		sequel.Forgotten = block / (max(memory, 2*block) - block/2)
+		how.Forgotten = block / (max(memory, 2*block) - block/2)
 	}
-	sequel.Quick = true
-	sequel.Earlier = func(string) *estimate.Plant {
+	how.Quick = true
+	how.Earlier = func(string) *estimate.Plant {
 		if t.refits.base == nil {
 			return nil
 		}
 		return new(t.model.estimateOf(t.refits.base))
 	}
-	model, err := t.model.fitted(context.Background(), estimate.Job{Source: estimate.Logs{Logs: logs}, Continuation: sequel})
+	model, err := t.model.fitted(context.Background(), estimate.Job{Source: estimate.Logs{Logs: logs}, Continuation: how})
 	if err == nil {
 		// A stream is never read again, and marks of its blocks would grow without end.
 		p := &model.Plants[0]
@@ -55,7 +55,8 @@ func (t *Tracker) refit(rows int, sequel estimate.Continuation) (*Model, error) 
 	return model, err
 }
 
-// fold puts the oldest block into the base, unless it shows a fault. Its other warnings pass, as a newer block's will.
+// fold puts the oldest block into the base, unless the block shows a fault. Its other warnings are dropped, as a newer
+// block's will be.
 func (t *Tracker) fold() {
 	if t.refits.mixed > 0 {
 		t.refits.mixed -= t.block
@@ -73,7 +74,7 @@ func (t *Tracker) fold() {
 	r.follow(&t.model, p)
 }
 
-// follow has the forecast be a fit's, and watches that fit if it is the first.
+// follow takes the forecast from a fit, and watches that fit if it is the first.
 func (r *refits) follow(m *Model, p *Plant) {
 	// A gain that was fitted on its loop is not meant to match each action.
 	if p.Has(Replayed) {
@@ -91,7 +92,7 @@ func (r *refits) follow(m *Model, p *Plant) {
 	}
 }
 
-// forecastFromHere is for one step, and joins a run at any pair.
+// forecastFromHere returns a one-step forecast that can join a run at any pair.
 func (m *Model) forecastFromHere(p *Plant) structure.Forecast {
 	next, hasBegun := m.fitOf(p).Forecast(1, 0), false
 	return func(pair datasets.Pair) []float64 {

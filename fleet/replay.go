@@ -25,14 +25,14 @@ type Replay struct {
 	// A gain that Fails is not exported. With neither, the loop is unchecked.
 	Vouched bool `json:"vouched"`
 	Fails   bool `json:"fails"`
-	// Reason is empty if it is vouched for. Its wording may change.
+	// Reason is empty if the gain is vouched for. Its wording may change.
 	Reason string `json:"reason"`
 	// Strays has an entry for each state that the actions move. The others are replayed as they were logged.
 	Strays []Stray `json:"strays"`
 	// PhaseMargin is the least of any action's, in degrees and at most 180.
 	// It is 0 if the loop is unstable or the plant unknown.
 	PhaseMargin float64 `json:"phase_margin"`
-	// Checksum is that of the gain which a fit replayed, so that the verdict does not outlive an edit.
+	// Checksum identifies the gain that was replayed, so that the verdict does not outlive an edit.
 	Checksum uint32 `json:"checksum,omitzero"`
 }
 
@@ -42,13 +42,13 @@ type Stray struct {
 	// Typical is the RMS.
 	Typical float64 `json:"typical"`
 	Worst   float64 `json:"worst"`
-	// LeavesRange says that it goes clearly outside the range that the expert kept it in.
+	// LeavesRange says that the state goes clearly outside the range that the expert kept it in.
 	LeavesRange bool `json:"leaves_range"`
 }
 
 func unchecked(reason string) *Replay { return &Replay{Reason: reason, Strays: []Stray{}} }
 
-// ReplayOf returns an expert's verdict, which for one that was never replayed says why.
+// ReplayOf returns an expert's verdict. For an expert that was never replayed, the verdict says why.
 func (m *Model) ReplayOf(p *Plant) *Replay {
 	return cmp.Or(p.replay(), m.unreplayed())
 }
@@ -128,7 +128,7 @@ func leastPhaseOf(margins []control.Margin) float64 {
 	return min(slices.MinFunc(margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) }).Phase, 180)
 }
 
-// replayed gives the verdict of a fit.
+// replayed gives the verdict on a fit's replays.
 func (m *Model) replayed(p *Plant, r *estimate.Replay) *Replay {
 	loop := m.closeOn(p, r.Plant)
 	own := m.judged(loop, r.Own)
@@ -175,7 +175,7 @@ func (m *Model) doubtShort(r *Replay, rows int) {
 	}
 }
 
-// plantsIn returns what gives each expert its plant among some dynamics, or nil if there are none.
+// plantsIn returns a function that finds each expert's plant among some dynamics, or nil if there are no dynamics.
 func (m *Model) plantsIn(d *Dynamics) func(expert string) (*replay.Plant, error) {
 	if d == nil {
 		return nil

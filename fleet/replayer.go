@@ -15,7 +15,7 @@ type replayer struct {
 	columns []float64
 }
 
-// newReplayer returns nil if the plant is unknown.
+// newReplayer returns nil if the expert's plant is unknown.
 func (m *Model) newReplayer(p *Plant, d *Dynamics) (_ *replayer, err error) {
 	loop := replay.Loop{Layout: arx.LayoutOf(m.Layout), Limits: m.outputLimits()}
 	if m.replays == nil || m.replays.Units.Scale == nil || !replay.Serves(loop.Layout) {

@@ -18,7 +18,8 @@ type Residuals struct {
 	Band   float64 `json:"band"`
 	// Auto[output][k] is the correlation of an output's error with its own k steps before, up to 20.
 	Auto [][]float64 `json:"autocorrelation"`
-	// Cross[output][driver][k] is that with one of the evaluation's Drivers, k steps before.
+	// Cross[output][driver][k] is the correlation of an output's error with one of the evaluation's Drivers, k steps
+	// before.
 	Cross [][][]float64 `json:"cross_correlation"`
 }
 
@@ -27,7 +28,7 @@ const residualRows = 5000
 // runErrors gathers a run's first one-step errors, each followed by the drivers that they are compared with.
 type runErrors struct {
 	drivers []string
-	// first is where z has those.
+	// first is the index in z of the first driver.
 	first int
 	rows  linalg.Matrix
 }
@@ -58,7 +59,7 @@ type residualSums struct {
 	count    int
 }
 
-// add overwrites a run's.
+// add takes in a run's errors, and overwrites them.
 func (s *residualSums) add(run runErrors) {
 	rows, outputs := run.rows, run.rows.Cols-len(run.drivers)
 	if rows.Rows < 2 || !rows.Finite() {

@@ -12,7 +12,7 @@ import (
 	"github.com/kindred/kindred/internal/names"
 )
 
-// addSetpoints resolves their names among the states.
+// addSetpoints resolves the setpoints' names among the states.
 func (m *Model) addSetpoints(given map[string]string) error {
 	if len(given) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (m *Model) checkSetpoints() error {
 	return nil
 }
 
-// policy has its loops in the order of their setpoints among the states.
+// policy returns the experts' structure, with its loops in the order of their setpoints among the states.
 func (m *Model) policy() policy.Structure {
 	s := policy.Structure{Layout: arx.LayoutOf(m.Layout)}
 	for column, name := range m.States {
@@ -64,9 +64,9 @@ type Following struct {
 	// OnError is false if held-out rows showed that the expert does not act on setpoint minus measurement.
 	// Its gain is then left free.
 	OnError bool `json:"on_error"`
-	// Integrates says that it settles with no error, whatever the load.
+	// Integrates says that the loop settles with no error, whatever the load.
 	Integrates bool `json:"integrates"`
-	// Tunings has the gains of each loop in which it is a PI or PID.
+	// Tunings has the gains of each loop in which the action is a PI or PID.
 	Tunings []Tuning `json:"pid"`
 }
 

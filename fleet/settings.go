@@ -54,10 +54,9 @@ type Settings struct {
 	// acts on their difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at
 	// least 1, as a PID needs.
 	Setpoints map[string]string
-	// Limits are those of the actuators, by the name or glob of an input. A plant's logged commands are clipped to them,
-	// and its controllers inherit them. An expert's actions at a limit do not bias its gain.
-	// Those of a measured column are its sensor's range: a reading outside it is missing in the logs, and lost to a
-	// controller.
+	// Limits are the actuators' ranges, by the name or glob of an input. A plant's logged commands are clipped to them,
+	// and its controllers inherit them. An expert's actions at a limit do not bias its gain. The limits of a measured
+	// column are its sensor's range: a reading outside it is missing in the logs, and lost to a controller.
 	Limits map[string]Limit
 	// SensorNoise holds known standard deviations of white noise on the states, by name or glob.
 	// Instruments is for noise of unknown size. Either removes its bias from a one-lag [A B].
@@ -84,7 +83,8 @@ func (s Settings) columns() datasets.Columns {
 	return datasets.Columns{States: slices.Concat(s.States, s.Outputs), Inputs: s.Inputs, Disturbances: s.Disturbances}
 }
 
-// Layout resolves the settings' names and globs against some logs. Lags that are left to choose are the fewest.
+// Layout resolves the settings' names and globs against some logs. If the lags are left to be chosen, it has the
+// fewest.
 func (s Settings) Layout(logs *datasets.Logs) (datasets.Layout, error) {
 	if err := s.checkHidden(); err != nil {
 		return datasets.Layout{}, err
@@ -120,19 +120,19 @@ func (s Settings) angles(columns datasets.Columns) (map[string]float64, error) {
 	return angles, nil
 }
 
-// blankModel returns one with the columns and settings, and no fit.
+// blankModel returns a model with the columns and settings, and no fit.
 func (s Settings) blankModel(layout datasets.Layout) (*Model, error) {
 	model := &Model{Layout: layout, Instruments: s.Instruments, Horizon: s.horizon(), fromOutputs: len(s.Outputs) > 0}
 	return model, cmp.Or(model.addLimits(s.Limits), model.addSettings(s))
 }
 
-// addSettings takes those that summaries do not fix, and checks that all go together.
+// addSettings takes the settings that summaries do not fix, and checks that all go together.
 func (m *Model) addSettings(s Settings) error {
 	return cmp.Or(m.addSensorNoise(s.SensorNoise), m.addSetpoints(s.Setpoints), m.checkFitHorizon(),
 		checkHorizon(datasets.Identification, s.Horizon), m.checkTerms())
 }
 
-// horizon is as a model has it.
+// horizon returns the settings' horizon as [Model.Horizon] has it.
 func (s Settings) horizon() int {
 	if s.Horizon == 1 && len(s.Outputs) == 0 || s.Kind == datasets.Imitation {
 		return 0

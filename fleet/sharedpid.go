@@ -19,13 +19,15 @@ import (
 // SharedDesign is one set of gains for several plants.
 type SharedDesign struct {
 	Tuning Tuning
-	// Plants has the loop that they make on each, by name. Its Tuned is the plant's own, unless none meets the limit.
+	// Plants has the loop that the gains make on each plant, sorted by name. Its Tuned is the plant's own tuning, unless
+	// none meets the limit.
 	Plants []*Design
-	// Limiting is the plant that keeps them from being stiffer, or on which given gains have the highest peak sensitivity.
+	// Limiting is the plant that keeps the gains from being stiffer, or on which given gains have the highest peak
+	// sensitivity.
 	Limiting string
-	// Vouched says that every loop is.
+	// Vouched says that every plant's loop is vouched for.
 	Vouched bool
-	// Model is the given one with the gains in each of those plants.
+	// Model is a copy of the given model, with the gains in each of those plants.
 	Model *Model
 }
 
@@ -75,7 +77,7 @@ func SharedPID(ctx context.Context, model *Model, settings PIDSettings) (*Shared
 	return s, nil
 }
 
-// PeakSensitivity is the highest at any input, or +Inf for a loop that is unstable.
+// PeakSensitivity is the highest peak at any input, or +Inf for an unstable loop.
 func (d *Design) PeakSensitivity() float64 {
 	if d.PeakSensitivities == nil {
 		return math.Inf(1)

@@ -21,13 +21,13 @@ type SimulateSettings struct {
 	// Inputs and Disturbances have a row per sample, in the units of the logs.
 	// Their first rows are taken to have held before.
 	Inputs, Disturbances mat.Matrix
-	// Start has the measured columns, at which the plant has stood until then.
-	// By default they are those at which the first rows hold it.
+	// Start has the measured columns at which the plant has stood until then. By default they are the equilibrium under
+	// the first rows.
 	Start []float64
 }
 
-// Simulate returns a fitted plant's measured columns, with a row for each of the inputs', and with no noise.
-// It applies the model's dead times, limits, friction, terms and equations.
+// Simulate returns a fitted plant's measured columns with no noise, with a row for each row of the inputs. It applies
+// the model's dead times, limits, friction, terms and equations.
 func (m *Model) Simulate(ctx context.Context, settings SimulateSettings) (*mat.Dense, error) {
 	// So many rows at rest settle any filter and fill any delay line.
 	const resting = 2 * MaxHorizon

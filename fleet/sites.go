@@ -72,7 +72,7 @@ func (s Settings) named(layout *datasets.Layout) Settings {
 // SiteServer answers [FitSites] at one site. It holds the summaries of the latest fits, and is safe for concurrent use.
 type SiteServer struct{ server sites.Server }
 
-// NewSiteServer returns one that calls source each time that it reads the site's logs.
+// NewSiteServer returns a server that calls source each time that it reads the site's logs.
 func NewSiteServer(source func() (datasets.Source, error)) *SiteServer {
 	s := new(SiteServer)
 	s.server.Read = func(ctx context.Context, text string) (held sites.Held, _ error) {

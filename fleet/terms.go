@@ -21,7 +21,7 @@ type TermTrial struct {
 // Nonlinear reports whether the model has terms or equations.
 func (m *Model) Nonlinear() bool { return m.HasTerms() || m.facts().Nonlinear }
 
-// HasTerms reports whether it has nonlinear regressors.
+// HasTerms reports whether the model has nonlinear regressors.
 func (m *Model) HasTerms() bool { return len(m.Terms) > 0 || m.Degree > 1 }
 
 // withTerms returns a layout with the settings' terms one by one, and with the lags that they need unless those are
@@ -116,7 +116,7 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 	return &linear, nil
 }
 
-// linearized has the defaults of [Model.Linearize].
+// linearized returns a plant for design, linearised with the defaults of [Model.Linearize].
 func (m *Model) linearized(p *Plant, setpoint map[string]float64) (design.Plant, error) {
 	isGiven := len(setpoint) > 0
 	if !isGiven && p.Gain != nil {

@@ -17,8 +17,8 @@ type Trace struct {
 	// Time is on the first run's clock, and runs on from there.
 	// It is in seconds, or in samples if the sample time is unknown.
 	Time []float64
-	// These have a series per output, with NaN where there is no value, and a row of NaN at each gap.
-	// Free is nil for an expert. Std is that of the last of the two predictions, or nil.
+	// These have a series per output, with NaN where there is no value, and a row of NaN at each gap. Free is nil for an
+	// expert. Std is for Free, or for an expert's OneStep, and may be nil.
 	Measured, OneStep, Free, Std [][]float64
 	// Alone is the free run of a regression that is fitted without the fleet, or nil.
 	Alone [][]float64

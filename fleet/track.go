@@ -39,7 +39,7 @@ type TrackSettings struct {
 type Tracker struct {
 	model Model
 	name  string
-	// online keeps wild cells out. It is the fit too, unless there are refits.
+	// online keeps wild cells out. Unless there are refits, it is the fit too.
 	online *estimate.Online
 	refits *refits
 	limits actuator.Limits
@@ -50,16 +50,16 @@ type Tracker struct {
 	// It has so many earlier samples.
 	start   *Model
 	earlier int
-	// latest is that comparison, which is made again in so many samples.
+	// latest is the latest comparison with start, which is made again in so many samples.
 	latest          PlantComparison
 	untilComparison int
-	// sinceTelling counts the samples since one could tell.
+	// sinceTelling counts the samples since a comparison could last tell whether the plant had changed.
 	sinceTelling                int
 	history                     diagnose.Stream
 	errorsWereLarge, hasChanged bool
 }
 
-// NewTracker leaves the model as it is.
+// NewTracker returns a tracker that starts from a model, and leaves the model as it is.
 func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 	// A block is long enough for a slow plant to settle in, unless the memory is short.
 	const longestBlock, shortestBlock = 1024, 64
@@ -175,8 +175,8 @@ func (t *Tracker) compare() {
 }
 
 // Add takes one sample, with Z and Y as the model's layout has them. Unless the model is a one-step regression, it
-// needs Follows too. After an error the fit is unchanged. So it is after a sample with a wild cell, which
-// [Tracker.Model] then names.
+// needs Follows too. The fit is unchanged after an error, and after a sample with a wild cell, which [Tracker.Model]
+// then names.
 func (t *Tracker) Add(pair datasets.Pair) error {
 	_, err := t.online.Add(pair)
 	return err
@@ -185,15 +185,15 @@ func (t *Tracker) Add(pair datasets.Pair) error {
 // Status is how tracking stands.
 type Status struct {
 	Plant string `json:"plant"`
-	// Samples counts those of the starting fit too.
+	// Samples counts all the samples, with those of the starting fit.
 	Samples int `json:"samples"`
 	// Error is the RMS of the last 50 or so one-step errors, over each channel's standard deviation in the fleet.
 	Error float64 `json:"error"`
 	// Drift is the RMS of the starting fit's recent errors in the worst channel, over what its noise allows, and for a
 	// one-step regression its uncertainty. It is near 1 while the plant is as it was.
 	Drift float64 `json:"drift"`
-	// Drifting is set while there is a Change.
-	// For a one-step regression, so it is from when Drift passes 2 until it is under 1.5.
+	// Drifting is set while there is a Change. For a one-step regression it is also set from when Drift passes 2 until
+	// Drift is under 1.5.
 	Drifting bool `json:"drifting"`
 	// Change is empty, or what [Compare] says has changed in the latest rows.
 	Change string `json:"change,omitempty"`
@@ -218,16 +218,16 @@ func (t *Tracker) Status() Status {
 // with the same fit. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (*Model, error) {
 	stream, hasSamples := t.online.Stream()
-	sequel := estimate.Continuation{History: t.history, Skipped: t.online.Skipped()}
+	how := estimate.Continuation{History: t.history, Skipped: t.online.Skipped()}
 	switch {
 	case hasSamples && t.refits != nil:
-		model, err := t.refit(t.recent.Rows(), sequel)
+		model, err := t.refit(t.recent.Rows(), how)
 		if err == nil {
 			model.Plants[0].Samples = t.Status().Samples
 		}
 		return model, err
 	case hasSamples:
-		return t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: sequel})
+		return t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: how})
 	case t.start == nil:
 		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)
 	}

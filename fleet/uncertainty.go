@@ -50,12 +50,12 @@ type UncertainPole struct {
 	control.Pole
 	// Within is how far, in the plane of z, it moves in 95% of the posterior. It is 0 where error bars are withheld.
 	Within float64
-	// Integrates says that it is an integrator's: one that a process model has, or a free pole that the logs cannot
-	// tell from 1.
+	// Integrates says that the pole is an integrator: a process model's, or a free pole that the logs cannot tell from 1.
 	Integrates bool
 }
 
-// Poles returns those of an identified plant, largest first. With hidden states, those of the dead times are left out.
+// Poles returns an identified plant's poles, largest first. With hidden states, the poles of the dead times are left
+// out.
 func (m *Model) Poles(p *Plant) ([]UncertainPole, error) {
 	if err := m.Expect(datasets.Identification); err != nil {
 		return nil, err

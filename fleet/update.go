@@ -26,9 +26,9 @@ type Outcome string
 const (
 	// Added means a plant that the model did not have.
 	Added Outcome = "added"
-	// Extended means that the new rows were added to its earlier ones.
+	// Extended means that the new rows were added to the plant's earlier ones.
 	Extended Outcome = "extended"
-	// Restarted means that it has surely changed, if only by a little, and now rests on the new rows alone.
+	// Restarted means that the plant has surely changed, if only by a little, and now rests on the new rows alone.
 	Restarted Outcome = "restarted"
 	// Repeats means that the model had seen every row.
 	Repeats Outcome = "repeats"
@@ -39,10 +39,10 @@ const (
 // Updated is a model with more logs in it.
 type Updated struct {
 	Model *Model `json:"-"`
-	// Plants has those of the logs, by name.
+	// Plants has an entry for each plant in the logs, sorted by name.
 	Plants []PlantUpdate `json:"plants"`
-	// Relearnt says that the fleet's prior was learnt again.
-	// That takes three plants, in a model that is not one of newcomers.
+	// Relearnt says that the fleet's prior was learnt again. That takes three plants, and is never done in a model of
+	// newcomers.
 	Relearnt bool `json:"relearnt"`
 }
 
@@ -50,13 +50,13 @@ type Updated struct {
 type PlantUpdate struct {
 	Name    string  `json:"name"`
 	Outcome Outcome `json:"outcome"`
-	// Samples counts the new ones, and Repeated those that the model had seen.
+	// Samples counts the new samples, and Repeated those that the model had seen.
 	Samples  int `json:"samples"`
 	Repeated int `json:"repeated"`
-	// Reason is that of [Compare], for a plant that was Restarted or Rejected.
+	// Reason is as in [PlantComparison], for a plant that was Restarted or Rejected.
 	Reason string `json:"reason"`
-	// LostGain says that it had a gain from [LQR], which was for the earlier fit.
-	// A PID's gains are kept, and judged again.
+	// LostGain says that the plant had a gain from [LQR], which was for the earlier fit and is dropped. A PID's gains are
+	// kept, and judged again.
 	LostGain bool `json:"lost_gain,omitzero"`
 }
 
@@ -104,7 +104,7 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 	return updated, nil
 }
 
-// marks returns those by which it knows its plants' runs again.
+// marks returns the marks by which the model recognises its plants' runs.
 func (m *Model) marks() (marks []screen.Marks) {
 	for _, p := range m.Plants {
 		marks = append(marks, p.past.Runs...)
@@ -208,7 +208,7 @@ func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSe
 	return &model, nil
 }
 
-// carried returns a PID's gains as they do on a plant's new fit, or nil for any other.
+// carried returns a PID's gains, judged on a plant's new fit, or nil for any other controller.
 func (m *Model) carried(g *Gain, p *Plant) *Gain {
 	if g == nil || g.Tuning == nil {
 		return nil
@@ -226,7 +226,7 @@ func (m *Model) carried(g *Gain, p *Plant) *Gain {
 	return &d.Gain
 }
 
-// relearn replaces the prior by that of the model's plants, unless those are newcomers or too few, and draws their map.
+// relearn learns the prior again from the model's plants, unless they are newcomers or too few, and draws their map.
 func (m *Model) relearn(ctx context.Context) (isRelearnt bool, _ error) {
 	var members []estimate.Past
 	for _, p := range m.Plants {

@@ -84,7 +84,7 @@ func (p *Plant) doubtsBut(excepted ...Warning) (doubts []string) {
 	return doubts
 }
 
-// doubtsOn are those about a loop on one input, which need not know what the others do.
+// doubtsOn returns the doubts about a loop on one input, which need not know what the other inputs do.
 func (p *Plant) doubtsOn(input string) []string {
 	if p.unidentifiedInputs != nil && !slices.Contains(p.unidentifiedInputs, input) {
 		return p.doubtsBut(Borrowed)
@@ -92,8 +92,8 @@ func (p *Plant) doubtsOn(input string) []string {
 	return p.Doubts()
 }
 
-// gainDoubts are those of a design, or those under which an expert's gain is likely wrong.
-// Its others cost it only its error bars.
+// gainDoubts returns a design's doubts, or the doubts under which an expert's gain is likely wrong. An expert's other
+// doubts cost it only its error bars.
 func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
 	if p.Gain != nil {
 		return p.Gain.Doubts, !p.Gain.Vouched
@@ -114,9 +114,9 @@ func (p *Plant) replayDoubts() []string {
 	return []string{p.Name + ": its replay fails: " + p.Replay.Reason}
 }
 
-// Whiteness says whether a fit's residuals are free of memory, without which error bars do not hold.
+// Whiteness says whether a fit's residuals are uncorrelated, without which error bars do not hold.
 type Whiteness struct {
-	// Correlation is the largest between whitened residuals up to 20 steps apart.
+	// Correlation is the largest correlation between whitened residuals up to 20 steps apart.
 	Correlation float64 `json:"correlation"`
 	// Limit is 0.15, or more where sampling error calls for it. White means small, not
 	// insignificant: no finite number of lags makes a noisy plant's residuals exactly white.

@@ -10,8 +10,8 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// doubt works out what a fleet's priors leave out. All its matrices are like Ω.
-type doubt struct {
+// priorUncertainty works out what a fleet's priors leave out. All its matrices have the form of Ω.
+type priorUncertainty struct {
 	*prior.Fleet
 	chosen
 	plants float64
@@ -21,19 +21,19 @@ type doubt struct {
 }
 
 // freedom counts the independent rows of coefficients that Ω was learnt from.
-func (d doubt) freedom() float64 { return (d.plants - 1) * d.Noise().Outputs }
+func (d priorUncertainty) freedom() float64 { return (d.plants - 1) * d.Noise().Outputs }
 
 // isConfined reports whether validation has found the plants to lie within Φ. A rank that was given proves nothing.
-func (d doubt) isConfined() bool { return d.structure == LowRank && d.rankErrors != nil }
+func (d priorUncertainty) isConfined() bool { return d.structure == LowRank && d.rankErrors != nil }
 
-// allowForDoubt sets the error in what was learnt, and how far the plants lie beyond each prior.
-func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c chosen) {
+// allowForUncertainty sets the error in what was learnt, and how far the plants lie beyond each prior.
+func (f *priorFields) allowForUncertainty(members moments.Fleet, whole *prior.Fleet, c chosen) {
 	total, noise := members.Total(), whole.Noise()
 	// The gaps between the plants' means tell nothing, since their own offsets take those up.
 	known := linalg.BlockDiagonal(members.Within(), linalg.New(1, 1)).AddOuter(float64(total.Count),
 		total.ZMean, total.ZMean)
 	known.AddDiagonal(max(noise.Covariance.Trace()/float64(noise.Covariance.Rows), 1/prior.Vague))
-	d := doubt{whole, c, float64(len(members.Plants)), known}
+	d := priorUncertainty{whole, c, float64(len(members.Plants)), known}
 	learnt := whole.Prior(c.structure.shape(), c.rank)
 	f.PriorError = d.priorError(learnt.Covariance)
 	spread, mean := d.spread(), learnt.Mean
@@ -46,10 +46,10 @@ func (f *priorFields) allowForDoubt(members moments.Fleet, whole *prior.Fleet, c
 	}
 }
 
-// priorError returns a factor of that in a prior with some Ω. The plants' noise leaves a multiple of the pooled fit's
-// error: one for the mean, and for Φ the share of the outputs that its rank takes up. Their being few leaves a share
-// of Ω: for the mean, and for the directions of Ω itself.
-func (d doubt) priorError(omega linalg.Matrix) linalg.Matrix {
+// priorError returns a factor of the error's covariance in a prior with some Ω. The plants' noise leaves a multiple of
+// the pooled fit's error: once for the mean, and for Φ the share of the outputs that its rank takes up. The plants'
+// being few leaves a share of Ω: for the mean, and for the directions of Ω itself.
+func (d priorUncertainty) priorError(omega linalg.Matrix) linalg.Matrix {
 	outputs := d.Noise().Outputs
 	ofPooled, ofOmega := min(1, float64(d.rank)/outputs), (1+2*float64(d.rank+1)/outputs)/d.plants
 	if d.structure == Nominal {
@@ -59,7 +59,7 @@ func (d doubt) priorError(omega linalg.Matrix) linalg.Matrix {
 		Add(ofOmega, omega)).Lower()
 }
 
-// positivePart returns a factor of that of a symmetric matrix, with no more columns than it needs.
+// positivePart returns a factor of the positive part of a symmetric matrix, with no more columns than it needs.
 func positivePart(s linalg.Matrix) linalg.Matrix {
 	rounding := float64(s.Rows) * linalg.Epsilon * s.MaxAbs()
 	variances, directions := linalg.EigenSym(s.Symmetrize())
@@ -77,7 +77,7 @@ func positivePart(s linalg.Matrix) linalg.Matrix {
 
 // spread returns the structure's Ω with what it leaves out. The rank is the least that predicts about as well as any,
 // so it may drop real directions. A remainder of one size hides the few that make up most of it.
-func (d doubt) spread() linalg.Matrix {
+func (d priorUncertainty) spread() linalg.Matrix {
 	// Further on the errors are flat, and their least is by chance.
 	const mostDropped = 2
 	best := d.rank
@@ -96,8 +96,8 @@ func (d doubt) spread() linalg.Matrix {
 
 // unresolved is the Ω that few plants cannot tell from none, along some directions. The likeliest Ω is often zero along
 // one of them, and a plant would then be held to the mean there. It is a share of one plant's sampling error: what an
-// inverse Wishart's mean has beyond the first order, which [doubt.priorError] holds.
-func (d doubt) unresolved(directions linalg.Matrix) linalg.Matrix {
+// inverse Wishart's mean has beyond the first order, which [priorUncertainty.priorError] holds.
+func (d priorUncertainty) unresolved(directions linalg.Matrix) linalg.Matrix {
 	basis := linalg.OrthonormalRows(directions.T())
 	ratio := float64(basis.Rows+1) / d.freedom()
 	share := min(ratio*ratio/max(1-ratio, 0), 1)
@@ -107,7 +107,7 @@ func (d doubt) unresolved(directions linalg.Matrix) linalg.Matrix {
 
 // beyondChance is the part of the unconstrained Ω that the plants' noise cannot explain. Where they are all alike, the
 // spread of their own fits reaches (1 + √(directions/values))² times their sampling error.
-func (d doubt) beyondChance() linalg.Matrix {
+func (d priorUncertainty) beyondChance() linalg.Matrix {
 	omega := d.Prior(prior.Learnt, d.rank).Covariance
 	perPlant := linalg.FactorSemidefinite(d.known.Clone().Scale(1 / d.plants))
 	ratio := float64(omega.Rows) / d.freedom()

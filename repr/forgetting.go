@@ -32,8 +32,8 @@ func newForgetting(settings RecursiveSettings, regressors int) (*forgetting, err
 	return f, nil
 }
 
-// loosened gives a posterior some variance where it has none, since a plant may drift in ways that its fleet never
-// differed.
+// loosened gives a posterior some variance where it has none, since a plant may drift in directions in which its fleet
+// never differed.
 func (f *forgetting) loosened(factor linalg.Matrix) linalg.Matrix {
 	d := len(f.spreads)
 	sizes := linalg.SingularValues(factor.RowRange(0, d).Clone().ScaleRows(f.spreads))
@@ -44,7 +44,7 @@ func (f *forgetting) loosened(factor linalg.Matrix) linalg.Matrix {
 	return linalg.Beside(factor, linalg.Stacked(room, linalg.New(1, d)))
 }
 
-// step widens a posterior, and writes to projected a pair that surprises nobody and restores the floor.
+// step widens a posterior. It writes to projected a made-up pair with no error, which restores the floor.
 func (f *forgetting) step(factor linalg.Matrix, projected []float64) {
 	factor.Scale(1 / math.Sqrt(1-1/f.memory))
 	size := f.spreads[f.turn] * math.Sqrt(float64(len(f.spreads))/f.memory)

@@ -128,7 +128,7 @@ func learnChosen(ctx context.Context, members moments.Fleet, all *prior.Fleet, c
 		Pooled: members.Total().LeastSquares(0).Weights, Structure: c.structure, Rank: c.rank,
 		Sizes: whole.learnt(c.sizes), Ridges: whole.learnt(c.ridges),
 	}
-	fields.allowForDoubt(members, whole.Fleet, c)
+	fields.allowForUncertainty(members, whole.Fleet, c)
 	result := &Result{Structure: c.structure, Prior: &Prior{fields}}
 	return result, result.setPhi(members.Units, whole.Phi(c.structure.shape(), c.rank))
 }

@@ -16,7 +16,7 @@ const farRatio = 15
 // bounds say where a fleet's channels, z then y, lie. They are empty if there was no fleet.
 type bounds struct {
 	Centre linalg.Vector `json:"centre"`
-	// Reach is the largest RMS distance from Centre of a member, or 0 for no limit.
+	// Reach has, for each channel, the largest RMS distance from Centre that a member may have, or 0 for no limit.
 	Reach linalg.Vector `json:"reach"`
 }
 
@@ -25,7 +25,7 @@ func distanceFrom(centre float64, m moments.Moments, channel int) float64 {
 	return math.Hypot(mean-centre, math.Sqrt(scatter/float64(m.Count)))
 }
 
-// shareOfReach is that of a plant's furthest channel.
+// shareOfReach returns the share of its Reach that a plant's furthest channel takes.
 func (b bounds) shareOfReach(m moments.Moments) (share float64) {
 	for c, reach := range b.Reach {
 		if reach > 0 {
@@ -75,7 +75,7 @@ func within(places []int, oddness []float64, limit float64) (kept []int) {
 	return kept
 }
 
-// membersOf takes the places of some plants. It leaves out those with a channel far outside the fleet's, and then
+// membersOf takes the indices of some plants. It leaves out the plants with a channel far outside the fleet's, and then
 // those that the pooled fit of the most ordinary plants misses by far.
 func membersOf(all moments.Fleet, places []int) ([]int, bounds) {
 	if len(places) < prior.SmallestFleet {

@@ -34,7 +34,7 @@ type priorFields struct {
 	// PriorError is the factor of [moments.Fit].
 	PriorError linalg.Matrix `json:"doubt"`
 	Bounds     bounds        `json:"bounds"`
-	// These are for learning it again. Judged counts the plants that the Sizes were chosen on.
+	// These are for learning the prior again. Judged counts the plants that the Sizes were chosen on.
 	Structure Structure `json:"structure,omitzero"`
 	Rank      int       `json:"rank,omitzero"`
 	Judged    int       `json:"judged,omitzero"`
@@ -86,7 +86,7 @@ var errEmptyPrior = fmt.Errorf("%w: the prior is empty", ErrSetting)
 
 var errOverflow = fmt.Errorf("%w: the fit overflowed; look for channels that span an enormous range", ErrNotFinite)
 
-// knowsNoise is false for one that came from no fleet, even once it is made vague.
+// knowsNoise is false for a prior that came from no fleet, even once it is made vague.
 func (p *Prior) knowsNoise() bool { return !p.fields.Alone && p.fields.Noise.MaxAbs() > 0 }
 
 // Dims returns the lengths of z and y.
@@ -94,8 +94,8 @@ func (p *Prior) Dims() (regressors, outputs int) {
 	return len(p.fields.Units.ZScale), len(p.fields.Units.YScale)
 }
 
-// Spreads returns the standard deviation of each entry of z and of y within the fleet's plants.
-// One that never moved has its size instead, so every entry is positive.
+// Spreads returns the standard deviation of each entry of z and of y within the fleet's plants. An entry that never
+// moved has its size instead, so every spread is positive.
 func (p *Prior) Spreads() (regressors, outputs []float64) {
 	return slices.Clone(p.fields.Units.ZScale), slices.Clone(p.fields.Units.YScale)
 }

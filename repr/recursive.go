@@ -137,7 +137,7 @@ func (r *Recursive) Update(z, y []float64) error {
 	return nil
 }
 
-// narrow takes the pair that projected and gain are of into the posterior, by Potter's update.
+// narrow updates the posterior by Potter's method, with the pair that projected and gain were worked out for.
 func (r *Recursive) narrow() {
 	spread := 1 + floats.Dot(r.projected, r.projected)
 	shrink := 1 / (spread + math.Sqrt(spread))

@@ -44,8 +44,8 @@ func vagueSizes(regressors, outputs, samples int) []moments.SizedPrior {
 }
 
 // Relearn learns the prior again, from all the plants of a fleet that has grown. It uses only their total moments, so
-// it keeps what validation chose: the structure, the rank, and each prior's shape and strength. One that came from no
-// fleet, or from a far smaller one, gains the fleet's covariance. The result has no plants and no validation.
+// it keeps what validation chose: the structure, the rank, and each prior's shape and strength. A prior that came from
+// no fleet, or from a far smaller one, gains the fleet's covariance. The result has no plants and no validation.
 func (p *Prior) Relearn(ctx context.Context, plants []*Summary) (*Result, error) {
 	if p == nil || len(p.fields.Sizes) == 0 {
 		return nil, errEmptyPrior

@@ -33,7 +33,7 @@ type Settings struct {
 	OutputLags int
 	// Horizon is how many steps validation runs ahead, at most 100; the default is 10.
 	Horizon int
-	// LeftOut holds the places of plants that are fitted, but have no part in what is shared, such as copies of others.
+	// LeftOut has the indices of plants that are fitted but have no part in what is shared, such as copies of others.
 	LeftOut []int
 	// Baseline learns nothing but the fleet's spreads, outliers and pooled fit.
 	// Each plant gets its own least squares, and there is no Phi.
@@ -84,7 +84,7 @@ func (s Structure) shape() prior.Shape {
 	return prior.Nominal
 }
 
-// takingPart returns the places of those among so many plants that are not left out.
+// takingPart returns the indices of the plants that are not left out.
 func (s Settings) takingPart(plants int) ([]int, error) {
 	places := linalg.Indices(plants)
 	for _, place := range s.LeftOut {

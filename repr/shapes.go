@@ -18,7 +18,7 @@ func newShapes(f *prior.Fleet, ranks map[Structure]int) shapes {
 	return shapes{f, ranks, map[prior.Shape]moments.Prior{}}
 }
 
-// of returns one at a strength of 1.
+// of returns a shape's prior at a strength of 1.
 func (s shapes) of(shape prior.Shape) moments.Prior {
 	if _, isKnown := s.known[shape]; !isKnown {
 		own := moments.PriorOf(s.Prior(shape, max(s.ranks[structureOf(shape)], 1)))
@@ -31,7 +31,7 @@ func (s shapes) of(shape prior.Shape) moments.Prior {
 	return s.known[shape]
 }
 
-// learnt returns some sized priors with what their settings stand for.
+// learnt returns some sized priors, each with the prior that its setting stands for.
 func (s shapes) learnt(sizes []moments.SizedPrior) []moments.SizedPrior {
 	sizes = slices.Clone(sizes)
 	for i, sized := range sizes {

@@ -18,10 +18,10 @@ type trials struct {
 	validation.Folds
 	moments.Fleet
 	Settings
-	// ranks has that of each structure that is allowed, and without what the others say in each fold.
+	// ranks has the rank of each structure that is allowed, and without has the other plants' priors in each fold.
 	ranks   map[Structure]int
 	without []shapes
-	// windows is how many a plant tries, from each half of its pairs and of each length.
+	// windows is how many windows a plant tries, from each half of its pairs and of each length.
 	windows int
 }
 
@@ -47,7 +47,7 @@ func newTrials(ctx context.Context, members moments.Fleet, settings Settings) tr
 var errNothingToValidate = fmt.Errorf("%w: no plant has the %d pairs that validation needs",
 	ErrTooFewSamples, moments.Folds)
 
-// chooseRanks sets each structure's, and returns its errors at every rank unless one was given.
+// chooseRanks sets each structure's rank, and returns its errors at every rank unless a rank was given.
 func (t trials) chooseRanks(ctx context.Context) (map[Structure][]float64, error) {
 	// A direction must take a thousandth off the error.
 	const negligible = 1e-3
@@ -73,14 +73,14 @@ func (t trials) chooseRanks(ctx context.Context) (map[Structure][]float64, error
 type choice struct {
 	// window is that length for [moments.Trials], and samples the typical number of pairs that it gives.
 	window, samples int
-	// plants has the places, among those that were judged, of the ones with such a window.
+	// plants has the indices, among the judged plants, of those with such a window.
 	plants []int
 	tried  []validation.Tried
 	// determines says that even the next shorter length has more pairs than regressors.
 	determines bool
 }
 
-// among returns those whose shape passes.
+// among returns the tried settings whose shape passes.
 func (c choice) among(passes func(prior.Shape) bool) []validation.Tried {
 	return slices.DeleteFunc(slices.Clone(c.tried), func(t validation.Tried) bool { return !passes(t.Shape) })
 }
@@ -89,8 +89,8 @@ func (c choice) bestOf(shape prior.Shape) validation.Tried {
 	return validation.Best(c.among(func(own prior.Shape) bool { return own == shape }))
 }
 
-// winner is the ridge to zero only where every log that it serves can determine a plant. A shorter one would get
-// zeros for what it does not show.
+// winner returns a structure's best setting. That may be the ridge to zero only where every log that it serves can
+// determine a plant, since a shorter log would get zeros for what it does not show.
 func (c choice) winner(structure Structure) validation.Tried {
 	return validation.Winner(c.among(func(own prior.Shape) bool {
 		return structureOf(own) == structure && (own != prior.ToZero || c.determines)
@@ -108,7 +108,7 @@ func (t trials) lengths() (choices []choice) {
 	return append(choices, choice{window: moments.WholeLog, samples: max(1, pairs*(moments.Folds-1)/moments.Folds)})
 }
 
-// settings returns those of the allowed structures, and the baselines.
+// settings returns the settings of the allowed structures, and the baselines.
 func (t trials) settings() []prior.Setting {
 	all := validation.At(prior.Pooled, 1)
 	if t.ranks[Nominal] > 0 {
@@ -185,8 +185,8 @@ func (t trials) try(ctx context.Context, some []prior.Shape, settings []prior.Se
 	return err
 }
 
-// chooseStructure returns the one to use, and each allowed one's error over all lengths. M = F Φ biases every plant
-// that it does not suit, however long its log, so it must clearly serve better.
+// chooseStructure returns the structure to use, and each allowed one's error over all lengths. M = F Φ biases every
+// plant that it does not suit, however long its log, so it must clearly serve better.
 func (t trials) chooseStructure(choices []choice) (Structure, map[Structure]float64) {
 	all, typical := map[Structure]validation.Errors{}, map[Structure]float64{}
 	for structure := range t.ranks {
@@ -221,16 +221,16 @@ func sizedPriors(choices []choice, structure Structure) (sizes, ridges []moments
 	return sizes, ridges
 }
 
-// setMargins keeps a plant from trusting its own log more than the fleet's deserved. A smooth
-// log is fitted closely by weights that are of no use a minute later.
+// setMargins sets how much a departure from the prior must gain, from how far short logs misled the fleet's own plants.
+// A smooth log is fitted closely by weights that are of no use a minute later.
 func (t trials) setMargins(ctx context.Context, choices []choice, sizes []moments.SizedPrior) error {
 	var lengths []int
 	for _, c := range choices {
 		lengths = append(lengths, c.window)
 	}
-	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.FalseGains {
+	plants, err := validation.Ask(ctx, t.Folds, t.Plants, func(fold int) moments.SpuriousGains {
 		noise := t.Without[fold].Noise().Floored()
-		return moments.FalseGains{
+		return moments.SpuriousGains{
 			Units: t.Units, Priors: t.without[fold].learnt(sizes), Lengths: lengths, Windows: t.windows,
 			Whitener: moments.Whitener(noise, moments.Equal(noise.Rows, 1)),
 		}

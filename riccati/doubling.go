@@ -9,7 +9,7 @@ const (
 	roughDoublings = 18
 	// halfDigits is the accuracy from which one Newton step gives the rest.
 	halfDigits = 1e-9
-	// roughDigits is that from which two steps do.
+	// roughDigits is the relative error from which two Newton steps are enough.
 	roughDigits = 1e-4
 	// diverged is an error from which the next step could overflow.
 	diverged = 1e200

@@ -41,7 +41,7 @@ func (e *Extremes) Add(v float64) {
 	e.Lower.add(tally{-v, 1})
 }
 
-// Merge takes in those of other values.
+// Merge takes in the extremes of other values.
 func (e *Extremes) Merge(other Extremes) {
 	for i := range other.Upper {
 		e.Upper.add(other.Upper[i])
@@ -49,7 +49,7 @@ func (e *Extremes) Merge(other Extremes) {
 	}
 }
 
-// Blur rounds the values that came only once, which are no limits, so that they are no cells of a log.
+// Blur rounds the values that came only once, which cannot be limits, so that they give away no cell of a log.
 func (e *Extremes) Blur() {
 	span := e.Span()
 	perStep := math.Pow(10, math.Ceil(-math.Log10((span.High-span.Low)/1000)))

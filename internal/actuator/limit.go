@@ -62,7 +62,7 @@ func (l Limits) Any() bool {
 	return slices.ContainsFunc(l, func(limit Limit) bool { return limit != Unlimited })
 }
 
-// Within reports whether no action is at a limit, in any number of rows of them.
+// Within reports whether no action is at a limit. It takes any number of rows of actions.
 func (l Limits) Within(actions []float64) bool {
 	for i, action := range actions {
 		if l[i%len(l)].Side(action) != 0 {

@@ -11,10 +11,10 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-// Find returns one of a site's plants, or nil if it has no such one.
+// Find returns one of a site's plants, or nil if the site has no such plant.
 type Find func(Address) Plant
 
-// handlers are by the kind of question.
+// handlers has a function for each kind of question.
 var handlers = map[string]func(context.Context, Batch, Find) ([]byte, error){}
 
 func kindOf[Q any]() string { return reflect.TypeFor[Q]().String() }

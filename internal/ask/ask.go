@@ -33,7 +33,7 @@ func All[Q Question[P, Answer], P Plant, Answer any](ctx context.Context, plants
 	return Which(ctx, plants, []Q{q}, func(int) int { return 0 })
 }
 
-// Each puts a question of its own to each. It gives pose the place of a plant among them.
+// Each puts a question of its own to each plant. It gives pose the plant's index.
 func Each[Q Question[P, Answer], P Plant, Answer any](ctx context.Context, plants []P,
 	pose func(int) Q) ([]Answer, error) {
 	questions := make([]Q, len(plants))
@@ -43,7 +43,7 @@ func Each[Q Question[P, Answer], P Plant, Answer any](ctx context.Context, plant
 	return Which(ctx, plants, questions, func(i int) int { return i })
 }
 
-// Which puts to each plant the one of some questions that pick names. Those that plants share travel only once.
+// Which puts to each plant the question whose index pick returns. A question that plants share travels only once.
 func Which[Q Question[P, Answer], P Plant, Answer any](ctx context.Context, plants []P, questions []Q,
 	pick func(int) int) ([]Answer, error) {
 	if len(plants) > 0 && plants[0].Place().Site != nil {

@@ -25,7 +25,7 @@ var ErrTooLarge = errors.New("a message is too large")
 type Batch struct {
 	Kind   string
 	Plants []Address
-	// Questions packs a list of them, and Picks has the place there of each plant's.
+	// Questions packs a list of questions, and Picks has the index in that list of each plant's.
 	Questions []byte
 	Picks     []int
 }
@@ -38,9 +38,10 @@ type inquiry[Q any, P Plant, Answer any] struct {
 	answers   []Answer
 }
 
-// send asks in batches. Nothing tells beforehand how large those are, so they shrink until they fit.
+// send asks in batches. Nothing tells beforehand how large a batch is, so they shrink until they fit.
 func (in inquiry[Q, P, Answer]) send(ctx context.Context) ([]Answer, error) {
-	// The first few show how many of the rest fill batchBytes, which leaves half of 2 MB to questions that they share.
+	// The first few plants show how many of the rest fill batchBytes, which leaves half of 2 MB to questions that they
+	// share.
 	const first, batchBytes, inFlight = 64, 950 << 10, 16
 	most := min(first, len(in.plants))
 	for from, to := 0, most; from < to; {
@@ -66,7 +67,7 @@ func (in inquiry[Q, P, Answer]) send(ctx context.Context) ([]Answer, error) {
 	return in.answers, nil
 }
 
-// deal returns the places of some of the plants, in batches of at most so many from one site.
+// deal returns the indices of some of the plants, in batches of at most so many from one site.
 func (in inquiry[Q, P, Answer]) deal(from, to, most int) (batches [][]int) {
 	open := map[*Site]int{}
 	for place := from; place < to; place++ {

@@ -18,8 +18,8 @@ func Unpack[Value any](wire []byte) (value Value, err error) {
 	return value, err
 }
 
-// Meet makes gob number a type now. It does so as a process first meets each, and only a fixed order keeps a
-// question's bytes the same in every process, so that an answer which was kept is found again.
+// Meet makes gob number a type now. Gob numbers types as a process first meets them, and only a fixed order keeps a
+// question's bytes the same in every process, so that a kept answer is found again.
 func Meet[Value any](value Value) {
 	_, _ = Pack(value) // A value that cannot be packed fails when it is sent.
 }

@@ -11,14 +11,15 @@ import (
 type Angle struct {
 	Column int
 	Turn   float64
-	// Centred keeps every reading so near, by moving its whole history, so that the loop goes the short way round.
+	// Centred keeps every reading within half a turn of the centre, by moving its whole history, so that the loop goes
+	// the short way round.
 	Centred bool
 	Guide   int
 	Ratio   float64
 }
 
-// Wrap sets the Angles from the full turns of some columns. A controlled one stays near its setpoint. If the law holds
-// an equilibrium, the other measurements stay near theirs; an expert's may wind on, as they did in its logs.
+// Wrap sets the Angles from the full turns of some columns. A controlled angle stays near its setpoint. If the law
+// holds an equilibrium, the other angles stay near theirs. An expert's may wind on, as they did in its logs.
 func (l *Law) Wrap(turns map[int]float64, holds bool) {
 	var first, controlled, guided []Angle
 	for _, column := range slices.Sorted(maps.Keys(turns)) {

@@ -47,12 +47,12 @@ type Law struct {
 	Own  []string      `json:"own_states"`
 	Feed linalg.Matrix `json:"feedforward"`
 	Next linalg.Matrix `json:"next"`
-	// Resting maps the δ of the columns to that of the inputs which hold the plant there, and Settled to the own states
-	// after those columns have held for ever, with the setpoints at the measurements.
+	// Resting maps the δ of the columns to the δ of the inputs that hold the plant there. Settled maps it to the own
+	// states after those columns have held for ever, with the setpoints at the measurements.
 	Resting linalg.Matrix `json:"resting"`
 	Settled linalg.Matrix `json:"settled"`
-	// Unwind maps a change in the inputs to that in the integrals which comes nearest to making it. At a limit, they take
-	// the share Tracking of that in each step, once more than Spare inputs are there.
+	// Unwind maps a change in the inputs to the change in the integrals that comes nearest to making it. Once more than
+	// Spare inputs are at a limit, the integrals take the share Tracking of that change in each step.
 	Unwind   linalg.Matrix `json:"unwind"`
 	Tracking float64       `json:"tracking"`
 	Spare    int           `json:"spare_inputs"`
@@ -60,7 +60,7 @@ type Law struct {
 	Follows linalg.Matrix `json:"follows"`
 }
 
-// These are the places in s at which each kind of signal starts, and its length.
+// These are the indices in s at which each kind of signal starts, and the length of s.
 func (l *Law) FirstOwn() int         { return len(l.History) }
 func (l *Law) FirstIntegral() int    { return l.FirstInput() - l.Unwind.Rows }
 func (l *Law) FirstInput() int       { return len(l.History) + len(l.Own) }
@@ -68,7 +68,7 @@ func (l *Law) FirstDisturbance() int { return l.FirstInput() + l.Inputs }
 func (l *Law) FirstSetpoint() int    { return l.FirstDisturbance() + l.Disturbances }
 func (l *Law) Signals() int          { return l.FirstSetpoint() + len(l.Controlled) }
 
-// Place returns that in s of a column's latest value.
+// Place returns the index in s of a column's latest value.
 func (l *Law) Place(column int) int {
 	if column < l.States {
 		return column

@@ -8,10 +8,10 @@ import (
 	"github.com/kindred/kindred/internal/actuator"
 )
 
-// Largest bounds a reading. One beyond it counts as not finite, since its products could overflow a float.
+// Largest bounds a reading. A larger one counts as not finite, since its products could overflow a float.
 const Largest = 1e30
 
-// Usable reports whether values are all within that.
+// Usable reports whether values are all within Largest.
 func Usable(values []float64) bool {
 	for _, v := range values {
 		if !(math.Abs(v) < Largest) {
@@ -21,8 +21,8 @@ func Usable(values []float64) bool {
 	return true
 }
 
-// Hold is the usual number of steps for which the inputs are held while a sensor is lost. Loops are sampled at ten
-// to twenty times their bandwidth, so that is about as long as one takes to answer.
+// Hold is the usual number of steps for which the inputs are held while a sensor is lost. Loops are sampled at ten to
+// twenty times their bandwidth, so that is about as long as a loop takes to respond.
 const Hold = 10
 
 type phase int
@@ -53,7 +53,7 @@ type Run struct {
 	skipped                int
 }
 
-// NewRun returns one that has been reset.
+// NewRun returns a run that has been reset.
 func (l *Law) NewRun() *Run {
 	r := &Run{
 		Law: l, Limits: make(actuator.Limits, l.Inputs), sources: l.Sources(), s: make([]float64, l.Signals()),
@@ -105,8 +105,8 @@ func (r *Run) TakeOver(states, disturbances, inputs []float64) {
 
 func (r *Run) safe() []float64 { return r.Limits.Clip(r.wanted[:copy(r.wanted, r.Safe)]) }
 
-// Skip is a step with no usable reading.
-// It returns the last inputs, or the safe ones if it has held those for long enough or has none.
+// Skip is a step with no usable reading. It returns the last inputs, or the safe ones if there are no last inputs or
+// they have been held for long enough.
 func (r *Run) Skip() (inputs []float64, isSafe bool) {
 	if r.skipped = min(r.skipped, r.Hold) + 1; r.skipped > r.Hold || r.phase == fresh {
 		return r.safe(), true

@@ -4,7 +4,7 @@ import "math"
 
 // LU is the factorisation of a square matrix with its rows exchanged for pivots.
 type LU struct {
-	// Precision is that of Factor and Solve.
+	// Precision is the precision of Factor and Solve.
 	Precision Precision
 	factors   Matrix
 	// Step i exchanged rows i and pivots[i].

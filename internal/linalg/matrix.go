@@ -322,7 +322,7 @@ func Reciprocals(values []float64) []float64 {
 	return inverse
 }
 
-// Variances returns that of each column, divided by the number of rows.
+// Variances returns each column's variance, with the number of rows as the divisor.
 func (m Matrix) Variances() []float64 {
 	means, variances := m.Means(), make([]float64, m.Cols)
 	for i := range m.Rows {

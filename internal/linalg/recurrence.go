@@ -55,7 +55,7 @@ func (s *Step) busyIn(from, to int) (tiles int64) {
 	return tiles
 }
 
-// NewRecurrence returns one whose inputs and first state are zero.
+// NewRecurrence returns a recurrence whose inputs and first state are zero.
 func (r *Room) NewRecurrence(inputs, states, outputs, cols, steps int) *Recurrence {
 	lanes := (cols + recurrenceLanes - 1) / recurrenceLanes * recurrenceLanes
 	frames := r.Unset(steps+1, (inputs+states+outputs)*lanes)

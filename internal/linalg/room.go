@@ -44,7 +44,7 @@ func Borrow(rows, cols int) (Matrix, func()) {
 // Mark is how full a Room was.
 type Mark int
 
-// Mark returns one for [Room.Rewind].
+// Mark returns a mark for [Room.Rewind].
 func (r *Room) Mark() Mark { return Mark(r.used) }
 
 // Rewind ends the use of all that was handed out since the mark.

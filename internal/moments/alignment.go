@@ -16,14 +16,15 @@ const largestShift = 3
 type Alignment struct {
 	// Late is how many rows after they acted the inputs seem to be logged. It is negative for early.
 	Late int
-	// Ratio is the sum of squares that is left, over that with no shift and the best gain, in the output that gains most.
+	// Ratio is the sum of squares that the shift leaves, over the sum with no shift and the best gain, in the output that
+	// gains most.
 	Ratio float64
 	// Gain is the rise in the log-likelihood, over all the outputs.
 	Gain float64
 }
 
-// alignmentOf takes unbroken stretches of rows (z, y). Only a fit from other plants can serve as the
-// reference: under feedback, a plant's own fit would always gain from the inputs that answer its outputs.
+// alignmentOf takes unbroken stretches of rows (z, y). Only a fit from other plants can serve as the reference: under
+// feedback, a plant's own fit would always gain from the inputs that respond to its outputs.
 func alignmentOf(layout regressor.Layout, stretches []linalg.Matrix, reference linalg.Matrix) (best Alignment) {
 	const fewestRows = 8
 	if reference.Rows == 0 || len(layout.Inputs) == 0 {

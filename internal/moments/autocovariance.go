@@ -12,11 +12,11 @@ const CorrelationSteps = 20
 // Correlation is the largest of several sample correlations.
 type Correlation struct {
 	Size float64
-	// Count is how many residuals it rests on, and Tried how many correlations it is the largest of.
+	// Count is how many residuals the correlation rests on, and Tried how many correlations it is the largest of.
 	Count, Tried int
 }
 
-// SamplingError is what the size stays under by chance alone, but for one time in a thousand.
+// SamplingError is the size that the correlation passes by chance once in a thousand.
 func (c Correlation) SamplingError() float64 {
 	const odds = 1000
 	return math.Sqrt(2 * math.Log(odds*float64(c.Tried)) / float64(max(c.Count, 1)))
@@ -68,7 +68,7 @@ func (a *Autocovariance) Merge(other Autocovariance) {
 	}
 }
 
-// Largest is zero if there were no residuals.
+// Largest returns the largest autocorrelation, or zero if there were no residuals.
 func (a Autocovariance) Largest() Correlation {
 	if a.Count == 0 {
 		return Correlation{}

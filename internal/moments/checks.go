@@ -9,8 +9,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Checks stand in for a record's rows in a [ResidualCheck]. They are those of the plant's own least squares, whose
-// residuals have the same memory as any other good fit's. Summary files hold them, and they never change once they are
+// Checks stand in for a record's rows in a [ResidualCheck]. They come from the plant's own least squares, whose
+// residuals are as correlated as any other good fit's. Summary files hold them, and they never change once they are
 // made.
 type Checks struct {
 	Autocovariance  Autocovariance      `json:"autocovariance"`
@@ -39,8 +39,8 @@ func (r *Record) ownChecks(layout regressor.Layout) *Checks {
 	return c
 }
 
-// blur keeps far fewer products than there are residuals, and only their leading digits, so that they cannot be solved
-// for those.
+// blur keeps far fewer products than there are residuals, and only their leading digits, so that the residuals cannot
+// be recovered from them.
 func (c *Checks) blur(outputs int) {
 	const residualsPerProduct = 2
 	steps, cross := c.Autocovariance.Count/residualsPerProduct, c.CrossCovariance
@@ -63,7 +63,7 @@ func (c *Checks) blur(outputs int) {
 	}
 }
 
-// Suit reports whether they are whole, and for a layout. Nil suits any.
+// Suit reports whether the checks are whole, and are for a layout. Nil suits any.
 func (c *Checks) Suit(layout regressor.Layout) bool {
 	if c == nil {
 		return true
@@ -82,7 +82,7 @@ func (c *Checks) Suit(layout regressor.Layout) bool {
 		(o.Count == 0 || has(o.Weights, width, p) && has(o.Cross, width, p) && has(o.Errors, p, p))
 }
 
-// sums returns copies, which may be merged into.
+// sums returns copies of the checks' sums, which may be merged into.
 func (c *Checks) sums() Findings {
 	f := Findings{Autocovariance: Autocovariance{Count: c.Autocovariance.Count}, Omission: c.Omission}
 	for _, product := range c.Autocovariance.Products {
@@ -118,7 +118,7 @@ func (c *Checks) then(later *Checks) *Checks {
 	return all
 }
 
-// findings are those of a plant with no rows. Whether its inputs are in their right rows stays unknown.
+// findings returns the findings of a plant with no rows. Whether its inputs are in their right rows stays unknown.
 func (c *Checks) findings(layout regressor.Layout) Findings {
 	f, own := c.sums(), Finding{}
 	own.Autocorrelation, own.Delay = f.Autocovariance.Largest(), f.CrossCovariance.Clearest(layout.Lags)

@@ -13,9 +13,10 @@ import (
 const (
 	// longestDelay is how far back an input is compared with the residuals. Kept rows come in stretches of 128.
 	longestDelay = 100
-	// inputOrder is that of the autoregression that whitens an input, so that its correlation peaks at the delay alone.
+	// inputOrder is the order of the autoregression that whitens an input, so that its correlation peaks at the delay
+	// alone.
 	inputOrder = 4
-	// fewestInputRows is the least that fits such an autoregression.
+	// fewestInputRows is the fewest rows that fit such an autoregression.
 	fewestInputRows = 3 * inputOrder
 )
 
@@ -27,7 +28,7 @@ type CrossCovariance struct {
 	Counts []float64
 }
 
-// DelayedCorrelation is that of the residuals with a drive, some steps before.
+// DelayedCorrelation is the correlation of the residuals with a drive, some steps before.
 type DelayedCorrelation struct {
 	Correlation
 	Drive, Steps int
@@ -35,7 +36,7 @@ type DelayedCorrelation struct {
 
 // DriveMotion says where a drive's motion comes from.
 type DriveMotion struct {
-	// Fresh is the share of its standard deviation that its own past does not predict, or 1 if that is unknown.
+	// Fresh is the share of the drive's standard deviation that its own past does not predict, or 1 if that is unknown.
 	Fresh float64
 	// Feedback is the largest correlation of that part with a residual of the step before, or 0 if that may be chance.
 	Feedback float64
@@ -91,14 +92,15 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 			}
 		}
 	}
-	// An early step has all of its drive's motion in the few rows that a long delay leaves, which must not count for more.
+	// A lone early step puts all of its drive's motion in the few rows that a long delay leaves, and must not count for
+	// more there.
 	for at, energy := range energies.Data {
 		if count := sums.Counts[at/m]; energy > count {
 			sums.Products.ColRange(at, at+1).Scale(math.Sqrt(count / energy))
 		}
 	}
 	for at, sum := range feedback.Data {
-		// One large error beside one step makes a correlation too, but not one that its own terms' scatter confirms.
+		// One large error beside one step makes a correlation too, but the scatter of its terms does not confirm it.
 		if motion := &motions[at%m]; sum*sum > chanceOnceInAThousand*squares.Data[at] {
 			motion.Feedback = max(motion.Feedback, math.Abs(sum)/max(sums.Counts[0], 1))
 		}
@@ -106,7 +108,7 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 	return sums, motions
 }
 
-// chanceOnceInAThousand is the χ² with one degree of freedom that chance passes so seldom.
+// chanceOnceInAThousand is the 99.9% point of χ² with one degree of freedom.
 const chanceOnceInAThousand = 10.83
 
 func squared(m linalg.Matrix) linalg.Matrix {
@@ -161,7 +163,8 @@ func (c *CrossCovariance) Merge(other CrossCovariance) {
 	}
 }
 
-// Clearest returns the correlation that is the most standard errors from zero, among those that some lags leave out.
+// Clearest returns the correlation that is the most standard errors from zero, among the delays that some lags leave
+// out.
 func (c CrossCovariance) Clearest(lags int) (clearest DelayedCorrelation) {
 	standardErrors := 0.0
 	for steps := lags; steps < len(c.Counts) && c.Counts[steps] > 0; steps++ {

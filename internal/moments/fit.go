@@ -11,7 +11,7 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// Fit is a way to fit a plant: under the prior nearest its size.
+// Fit is a way to fit a plant: under the prior that was tuned for the nearest size of log.
 type Fit struct {
 	// The Baseline gives the fit to compare with.
 	Priors, Baseline []SizedPrior
@@ -20,7 +20,7 @@ type Fit struct {
 	// Noise is the fleet's noise covariance, which counts as NoisePairs pairs beside a plant's own.
 	Noise      linalg.Matrix
 	NoisePairs float64
-	// PriorError is a factor, like that of Ω, of the error in what the fleet learnt. It may be empty.
+	// PriorError is a factor of the covariance of the error in what the fleet learnt, in the form of Ω. It may be empty.
 	PriorError linalg.Matrix
 }
 
@@ -30,15 +30,15 @@ type Estimate struct {
 	Weights, Noise, Posterior linalg.Matrix
 	// Baseline holds the weights under the baseline's prior.
 	Baseline linalg.Matrix
-	// FleetError and Error are the plant's [Prior.surprise] under the fleet's prior, and under the one that was used.
+	// FleetError and Error are the plant's [Prior.surprise] under the fleet's prior, and under the prior that was used.
 	FleetError, Error float64
-	// IsFar says that it left the prior, for a weight that is many of the fleet's standard deviations away.
+	// IsFar says that the plant left the prior, with a weight that is many of the fleet's standard deviations away.
 	IsFar bool
 	// TypicalError is the held-out mean square of the fleet's plants, from about as many pairs.
 	TypicalError float64
 }
 
-// Fit fits each of its plants.
+// Fit fits each of the fleet's plants.
 func (f Fleet) Fit(ctx context.Context, fit Fit) (_ []Estimate, err error) {
 	departures := make([]departure, len(f.Plants))
 	if fit.GivesWay {
@@ -103,7 +103,7 @@ func (f Fit) of(room *linalg.Room, total Moments, d departure) Estimate {
 	return e
 }
 
-// allowFor widens the posterior to a rival fit's weights, and the factor of theirs.
+// allowFor widens the posterior to reach a rival fit, given the rival's weights and the factor of its posterior.
 func (e *Estimate) allowFor(weights, posterior linalg.Matrix) {
 	gap := prior.NoiseOf(e.Noise).Outer(weights.Add(-1, e.Weights))
 	e.Posterior = linalg.FactorSemidefinite(prior.Allowing(linalg.Outer(e.Posterior), linalg.Outer(posterior), gap)).

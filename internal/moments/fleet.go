@@ -13,20 +13,20 @@ type Fleet struct {
 	Units  Units
 }
 
-// FleetOf has no units yet.
+// FleetOf returns a fleet with no units yet.
 func FleetOf(plants []*Kept) Fleet {
 	f := Fleet{Plants: plants, Totals: make([]Moments, len(plants))}
 	parallel.Each(len(plants), func(i int) { f.Totals[i] = plants[i].record.Total() })
 	return f
 }
 
-// Among returns some of its plants, in their own standard units.
+// Among returns some of the plants, in their own standard units.
 func (f Fleet) Among(places []int) Fleet {
 	totals := linalg.Picked(f.Totals, places)
 	return Fleet{linalg.Picked(f.Plants, places), totals, standardUnits(totals)}
 }
 
-// Total returns the moments of all its pairs, as if they were one plant's, in standard units.
+// Total returns the moments of all the fleet's pairs, as if they were one plant's, in standard units.
 func (f Fleet) Total() Moments { return f.Units.moments(linalg.Heap, Join(f.Totals...)) }
 
 // Within sums the scatter of z about each plant's own mean, in standard units.
@@ -38,7 +38,7 @@ func (f Fleet) Within() linalg.Matrix {
 	return scatter.ScaleBoth(perZ, perZ)
 }
 
-// Population returns its plants' normal equations.
+// Population returns the plants' normal equations.
 func (f Fleet) Population() *prior.Population {
 	total := f.Total()
 	pooled, count := total.LeastSquares(0).Weights, float64(total.Count)
@@ -57,7 +57,7 @@ func (f Fleet) Population() *prior.Population {
 	return p
 }
 
-// MeanSquares returns those of each plant's errors under some weights, with an entry per output.
+// MeanSquares returns each plant's mean square errors under some weights, with an entry per output.
 func (f Fleet) MeanSquares(weights linalg.Matrix) [][]float64 {
 	all := make([][]float64, len(f.Totals))
 	parallel.Each(len(all), func(i int) {
@@ -68,7 +68,7 @@ func (f Fleet) MeanSquares(weights linalg.Matrix) [][]float64 {
 	return all
 }
 
-// Weights returns those of one of its plants under a prior, in the units of the logs.
+// Weights returns one plant's weights under a prior, in the units of the logs.
 func (f Fleet) Weights(plant int, prior Prior) linalg.Matrix {
 	return f.Units.Restore(prior.Fit(f.Units.moments(linalg.Heap, f.Totals[plant])))
 }

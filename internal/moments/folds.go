@@ -14,7 +14,7 @@ type plant struct {
 	units  Units
 	cut    [Folds][]Block
 	folds  func() [Folds]Moments
-	// others has, for each half that is a test, the stretches that the other keeps.
+	// others returns, for each half that is a test, the stretches that the other half keeps.
 	others func() [2][]linalg.Matrix
 }
 
@@ -60,7 +60,7 @@ func without(room *linalg.Room, folds [Folds]Moments, omitted int) Moments {
 	return joinIn(room, folds[:]...)
 }
 
-// logRoot turns a mean square into a held-out error. One that is no number has diverged.
+// logRoot turns a mean square into a held-out error. NaN stands for a fit that has diverged.
 func logRoot(meanSquare float64) float64 {
 	const diverged = 1e30
 	if !(meanSquare < diverged) {

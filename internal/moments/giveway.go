@@ -12,21 +12,22 @@ import (
 type giveWay struct {
 	Units Units
 	Prior SizedPrior
-	// Whitener is that of the fleet's noise.
+	// Whitener whitens the fleet's noise.
 	Whitener linalg.Matrix
 }
 
 // departure is how far a plant leaves a prior.
 type departure struct {
-	// Added is empty, or a factor of what is added to Ω. Unless it IsTaken, that is for the error bars alone.
+	// Added is empty, or a factor of what is added to Ω. Unless the departure IsTaken, it widens only the error bars.
 	Added   linalg.Matrix
 	IsTaken bool
-	// Gain is what that takes off the logarithm of its cross-validated mean square error, or 0 with too few pairs to say.
+	// Gain is the fall in the logarithm of the cross-validated mean square error, or 0 with too few pairs to say.
 	Gain float64
 }
 
-// Answer takes what the likelihood proposes only if the plant's own folds bear it out, since the likelihood trusts
-// measured rows too much. A log too short for folds is believed only where none as short misled the fleet's plants.
+// Answer takes the departure that the likelihood proposes only if the plant's own folds bear it out, since the
+// likelihood trusts measured rows too much. A log too short for folds is believed only if no log as short misled the
+// fleet's plants.
 func (q giveWay) Answer(k *Kept) departure {
 	room := linalg.TakeRoom()
 	defer room.Release()
@@ -74,19 +75,20 @@ func (p Prior) widened(added linalg.Matrix) Prior {
 	return p
 }
 
-// FalseGains asks each plant to give way with no margin, on logs of each prior's length as in [Trials].
-type FalseGains struct {
+// SpuriousGains asks each plant to give way with no margin, on logs of each prior's length as in [Trials]. It measures
+// how much cross-validation can gain from a departure that is wrong.
+type SpuriousGains struct {
 	Units   Units
 	Priors  []SizedPrior
 	Lengths []int
-	// Whitener is that of the fleet's noise.
+	// Whitener whitens the fleet's noise.
 	Whitener linalg.Matrix
 	Windows  int
 }
 
-// Answer has, for each prior and log, the gain that drew it to a fit which predicts the plant's other pairs worse, or
-// else 0. It is nil if the plant has too few pairs, as are those to the other trials.
-func (q FalseGains) Answer(k *Kept) [][]float64 {
+// Answer returns, for each prior and log, the Gain of a departure that predicts the plant's other pairs worse, or else
+// 0. It is nil if the plant has too few pairs, as are the answers to the other trials.
+func (q SpuriousGains) Answer(k *Kept) [][]float64 {
 	const clearlyWorse = 1.05
 	p := newPlant(&k.record, q.Units)
 	if !p.canValidate() {
@@ -117,9 +119,9 @@ func (q FalseGains) Answer(k *Kept) [][]float64 {
 	return gains
 }
 
-// marginFor is for so many pairs. Coloured noise lets a looser fit win by chance, by an amount that falls as 1/n.
-// It is taken to be ample where the fleet could not say how much. Pairs that were filled in bear out whichever fit
-// filled them, so it grows without bound as the measured ones run out.
+// marginFor returns the Gain that a departure needs on so many pairs. Coloured noise lets a looser fit win by chance,
+// by an amount that falls as 1/n. The margin is ample where the fleet could not measure that. Pairs that were filled in
+// bear out whichever fit filled them, so it grows without bound as the measured pairs run out.
 func (p SizedPrior) marginFor(count, filled int) float64 {
 	ample, margin := max(2*float64(p.Mean.Rows), 30), p.Margin*float64(p.Samples)
 	if !p.IsTried {

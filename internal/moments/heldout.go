@@ -23,7 +23,7 @@ type HeldOut struct {
 // HeldOutErrors have an entry per method.
 type HeldOutErrors struct {
 	OneStep []float64
-	// Ahead is at the horizon. It is empty if the plant kept no run of pairs that long.
+	// Ahead has the errors at the horizon. It is empty if the plant kept no run of pairs that long.
 	Ahead []float64
 }
 

@@ -13,9 +13,9 @@ func (r *Record) Closed() Record {
 	return closed
 }
 
-// Compact merges blocks down to the record's share of those of a plant with so many pairs,
-// and reports whether that is a single one. Compacting for a smaller count first changes nothing, so it does not matter
-// where a plant's runs were summarised.
+// Compact merges blocks down to the record's share of the blocks of a plant with so many pairs, and reports whether
+// that is a single block. Compacting for a smaller count first changes nothing, so it does not matter where a plant's
+// runs were summarised.
 func (r *Record) Compact(plantPairs int) bool {
 	*r = r.Closed()
 	for len(r.Blocks) > r.share(plantPairs) {

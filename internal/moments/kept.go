@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Kept is what a repr.Summary is made of, and converts to.
-// That lets this module reach a summary's record, and other programs not.
+// Kept is what a repr.Summary is made of, and converts to. That lets this module reach a summary's record, while other
+// programs cannot.
 type Kept struct {
 	record Record
 	place  ask.Place
@@ -21,7 +21,7 @@ func (k *Kept) SetFilled(pairs int) { k.filled = pairs }
 // Keep wraps a record.
 func Keep(record Record) *Kept { return &Kept{record: record} }
 
-// Elsewhere returns a plant of which only the total is here. With a zero place it has nothing more anywhere.
+// Elsewhere returns a plant of which only the total is here. With a zero place, the total is all that there is.
 func Elsewhere(place ask.Place, total Moments) *Kept {
 	k := &Kept{record: Record{Regressors: len(total.ZMean), Outputs: len(total.YMean)}, place: place}
 	if total.Count > 0 {
@@ -39,13 +39,13 @@ func OfRows(rows linalg.Matrix, outputs int) *Kept {
 	return k
 }
 
-// Record returns the one that it keeps.
+// Record returns the plant's record.
 func (k *Kept) Record() *Record { return &k.record }
 
 // Place makes it an [ask.Plant].
 func (k *Kept) Place() ask.Place { return k.place }
 
-// Total asks for the moments of all a plant's pairs, or of those before its last fold.
+// Total asks for the moments of all a plant's pairs, or of the pairs before its last fold.
 type Total struct{ Earlier bool }
 
 // Answer makes it an [ask.Question].
@@ -61,7 +61,7 @@ func init() {
 	ask.Handle[Ranks]()
 	ask.Handle[Trials]()
 	ask.Handle[giveWay]()
-	ask.Handle[FalseGains]()
+	ask.Handle[SpuriousGains]()
 	ask.Handle[HeldOut]()
 	ask.Handle[FreeRuns]()
 	ask.Handle[residualCheck]()

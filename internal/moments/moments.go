@@ -35,7 +35,7 @@ func momentsIn(room *linalg.Room, rows linalg.Matrix, regressors int) Moments {
 	}
 }
 
-// centre takes their mean from at least one row, and returns it.
+// centre subtracts the mean from at least one row, and returns that mean.
 func centre(rows linalg.Matrix) []float64 {
 	// Shifting by the first row first leaves a constant channel exactly zero.
 	first := slices.Clone(rows.Row(0))
@@ -69,7 +69,7 @@ func (m Moments) clone(room *linalg.Room) Moments {
 	}
 }
 
-// withoutYY keeps all that a fit needs.
+// withoutYY drops YY, which a fit does not need.
 func (m Moments) withoutYY() Moments {
 	m.YY = linalg.Matrix{}
 	return m

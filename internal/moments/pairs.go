@@ -26,7 +26,7 @@ func (p *plant) pairsOf(room *linalg.Room, rows linalg.Matrix) pairs {
 	return all
 }
 
-// pairsIn returns those of the folds from one up to, but not including, another.
+// pairsIn returns the pairs of the folds from one up to, but not including, another.
 func (p *plant) pairsIn(room *linalg.Room, from, to int) pairs {
 	blocks := slices.Concat(p.cut[from:to]...)
 	if count := countPairs(blocks); count <= p.record.Regressors {

@@ -10,9 +10,8 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// Prior says that a plant's weights are normal about Mean, with covariance
-// Ω = Basis·diag(Variances)·Basisᵀ between regressors and that of the noise
-// between outputs. Its offset has OffsetVariance besides.
+// Prior says that a plant's weights are normal about Mean, with covariance Ω = Basis·diag(Variances)·Basisᵀ between
+// regressors and the noise's covariance between outputs. Its offset has OffsetVariance besides.
 type Prior struct {
 	Mean linalg.Matrix `json:"mean"`
 	// Basis is square and orthogonal as the fleet gives it.
@@ -89,16 +88,16 @@ func (p Prior) freedomUsed(fit Regression) float64 {
 type SizedPrior struct {
 	Samples int `json:"samples"`
 	Prior
-	// Setting is the one that it came from, so that it can be learnt again.
+	// Setting is what the prior came from, so that it can be learnt again.
 	Setting prior.Setting `json:"setting,omitzero"`
 	// Error is the typical mean square error of such fits on other pairs, or 0 if unknown.
 	Error float64 `json:"held_out_mean_square"`
 	// Margin is what a plant of this size must gain by leaving the prior, to be clear of the gains that misled the
-	// fleet's own.
+	// fleet's own plants.
 	Margin float64 `json:"guard_margin"`
-	// IsTried says that the fleet had logs of this size to find that on.
+	// IsTried says that the fleet had logs of this size to measure the Margin on.
 	IsTried bool `json:"margin_tried,omitzero"`
-	// Beyond is a factor, like that of Ω, of how much further the plants lie from Mean than Ω says. It may be empty.
+	// Beyond is a factor, in the form of Ω's, of how much further the plants lie from Mean than Ω says. It may be empty.
 	// A prior that is too tight can predict best, but its error bars must be the fleet's.
 	Beyond linalg.Matrix `json:"beyond,omitzero"`
 }
@@ -106,7 +105,7 @@ type SizedPrior struct {
 // Nearest returns the prior whose size is closest, by ratio.
 func Nearest(priors []SizedPrior, samples int) SizedPrior { return priors[nearest(priors, samples)] }
 
-// PriorOf returns a fleet's in this form.
+// PriorOf converts a fleet's prior to this form.
 func PriorOf(normal prior.Normal) Prior {
 	variances, vectors := linalg.EigenSym(normal.Covariance.Clone())
 	for i, v := range variances {
@@ -121,7 +120,7 @@ func nearest(priors []SizedPrior, samples int) int {
 	return linalg.NearestInSize(linalg.Indices(len(priors)), samples, func(i int) int { return priors[i].Samples })
 }
 
-// Factor returns one of Ω.
+// Factor returns a factor of Ω.
 func (p Prior) Factor() linalg.Matrix {
 	deviations := make([]float64, len(p.Variances))
 	for i, variance := range p.Variances {
@@ -130,8 +129,8 @@ func (p Prior) Factor() linalg.Matrix {
 	return p.Basis.Clone().ScaleCols(deviations)
 }
 
-// surprise is the mean square error of predicting each pair from those before it, less what the fit's own uncertainty
-// then explains. Unlike that of the residuals, it shows a misfit however few the pairs are.
+// surprise is the mean square error of predicting each pair from the pairs before it, less what the fit's own
+// uncertainty then explains. Unlike the residuals, it shows a misfit however few the pairs are.
 func (p Prior) surprise(reduced Moments, fit Regression) float64 {
 	squares := reduced.Errors(fit).Trace()
 	for i, variance := range p.Variances {
@@ -140,7 +139,7 @@ func (p Prior) surprise(reduced Moments, fit Regression) float64 {
 	return squares / float64(fit.Weights.Cols*reduced.Count)
 }
 
-// excludes reports whether some gap from Mean lies far outside those of the fleet, whose noise is given.
+// excludes reports whether some gap from Mean lies far outside the fleet's gaps, given the fleet's noise.
 func (p SizedPrior) excludes(gaps, noise linalg.Matrix) bool {
 	for i, variance := range linalg.Outer(
 		linalg.Beside(slices.DeleteFunc([]linalg.Matrix{p.Factor(), p.Beyond}, isEmpty)...)).Diag() {

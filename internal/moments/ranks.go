@@ -16,7 +16,7 @@ type Ranks struct {
 // nestedErrors returns the sum of squares on test of a unit ridge fit to train's
 // first 1, 2, … regressors. A Cholesky factor serves all of its leading blocks, so
 // in the coordinates that it whitens each regressor just adds a row of weights.
-func nestedErrors(room *linalg.Room, train Moments, test yardstick) []float64 {
+func nestedErrors(room *linalg.Room, train Moments, test testSet) []float64 {
 	defer room.Rewind(room.Mark())
 	precision := linalg.FactorSemidefinite(room.Clone(train.ZZ).AddDiagonal(1))
 	// The test's sums are taken about the means of train.

@@ -33,7 +33,7 @@ type Record struct {
 type Block struct {
 	// Window holds the first pairs as rows (z, y).
 	Window linalg.Matrix `json:"rows"`
-	// Moments cover the whole block. They are empty while Window does too.
+	// Moments cover the whole block. They are empty while the Window holds all of its pairs.
 	Moments Moments `json:"moments,omitzero"`
 	// Pieces take the place of a Window that was dropped. They cover its first pairs, one after another.
 	Pieces []Moments `json:"pieces,omitempty"`
@@ -55,7 +55,7 @@ func (r *Record) Add(z, y []float64) {
 	r.closeFullBlock()
 }
 
-// Gather appends many.
+// Gather appends many pairs.
 func (r *Record) Gather(pairs regressor.Stretch) {
 	width := r.Regressors + r.Outputs
 	for first := 0; first < pairs.Count(); {
@@ -179,7 +179,7 @@ func (r *Record) blocks() []Block {
 	return append(slices.Clone(r.Blocks), r.pendingBlock())
 }
 
-// detached is blocks that share nothing which Add goes on to change.
+// detached returns blocks that share no memory which Add goes on to change.
 func (r *Record) detached() []Block {
 	blocks := r.blocks()
 	if last := len(r.Blocks) - 1; last >= 0 {
@@ -222,8 +222,8 @@ func (r *Record) mergeSmallest() {
 	r.Blocks = slices.Replace(r.Blocks, first, first+2, merged)
 }
 
-// cut deals the blocks into contiguous folds of nearly equal size. A block that
-// is kept verbatim can be cut anywhere; another goes where its middle falls.
+// cut deals the blocks into contiguous folds of nearly equal size. A block that is kept verbatim can be cut anywhere.
+// Any other goes where its middle falls.
 func (r *Record) cut() (folds [Folds][]Block) {
 	total, at := r.Count(), 0
 	for _, block := range r.blocks() {

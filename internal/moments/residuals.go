@@ -23,19 +23,19 @@ type ResidualCheck struct {
 type PlantFit struct {
 	M, Noise linalg.Matrix
 	Offset   []float64
-	// Member says that its residuals count toward the fleet's.
+	// Member says that the plant's residuals count toward the fleet's.
 	Member bool
-	// UnmodelledRows is how many of its rows, at most, go into the fleet's [Unmodelled].
+	// UnmodelledRows is the most of the plant's rows that go into the fleet's [Unmodelled].
 	UnmodelledRows int
 }
 
 // Finding is what one plant's logs say of its fit.
 type Finding struct {
 	Samples int
-	// Mean and Covariance are those of z.
+	// Mean and Covariance are the moments of z.
 	Mean       []float64
 	Covariance linalg.Matrix
-	// Autocorrelation is that of the residuals.
+	// Autocorrelation is the largest in the residuals.
 	Autocorrelation Correlation
 	// These are for identification: how the residuals follow a drive's past, whether the inputs are in
 	// their right rows, where each drive's motion comes from, and how still each state is, if any rows are kept.
@@ -43,17 +43,17 @@ type Finding struct {
 	Alignment Alignment
 	Motions   []DriveMotion
 	Stillness []Stillness
-	// Extremes are those of an expert's actions, or of the states of a plant with terms, in the rows that are kept.
+	// Extremes has the extremes, in the kept rows, of an expert's actions or of the states of a plant with terms.
 	Extremes []actuator.Extremes
 }
 
-// Findings are those of some plants, with the members' residuals summed.
+// Findings has the findings of some plants, with the members' residuals summed.
 type Findings struct {
 	Plants          []Finding
 	Autocovariance  Autocovariance
 	CrossCovariance CrossCovariance
 	Unmodelled      Unmodelled
-	// Omission is that of the plants whose rows were dropped.
+	// Omission comes from the plants whose rows were dropped.
 	Omission Omission
 }
 
@@ -107,7 +107,7 @@ func extremesOf(stretches []linalg.Matrix, outputs int) []actuator.Extremes {
 	return extremes
 }
 
-// residuals returns those of stretches of rows (z, y), and their [Whitener].
+// residuals returns the residuals of stretches of rows (z, y), and their [Whitener].
 func (f PlantFit) residuals(room *linalg.Room,
 	stretches []linalg.Matrix) (residuals []linalg.Matrix, whitener linalg.Matrix) {
 	var outputs []linalg.Matrix
@@ -122,7 +122,7 @@ func (f PlantFit) residuals(room *linalg.Room,
 	return residuals, Whitener(spread, room.Stacked(outputs...).Variances())
 }
 
-// residualCheck is one plant's part of that. Its correlations come back only if they are to be Summed.
+// residualCheck is one plant's part of a ResidualCheck. Its correlations come back only if they are to be Summed.
 type residualCheck struct {
 	Layout    regressor.Layout
 	Fit       PlantFit
@@ -130,7 +130,8 @@ type residualCheck struct {
 	Summed    bool
 }
 
-// On sums the correlations of evenly spaced members, so that their memory is bounded however large the fleet.
+// On checks some plants. It sums the correlations of only evenly spaced members, so that memory is bounded however
+// large the fleet.
 func (c ResidualCheck) On(ctx context.Context, plants []*Kept) (all Findings, _ error) {
 	const mostNumbers, fewestSummed = 2 << 20, 8
 	outputs, isSummed := len(c.Layout.Outputs()), make([]bool, len(plants))

@@ -24,7 +24,7 @@ const (
 type Regression struct {
 	Weights linalg.Matrix
 	Offset  []float64
-	// precision is that of the weights' posterior, relative to the noise.
+	// precision is the precision of the weights' posterior, relative to the noise.
 	precision linalg.Cholesky
 	// offsetShare is how much of the mean residual the offset took.
 	offsetShare float64
@@ -42,7 +42,7 @@ func (m Moments) meanWeight(offsetVariance float64) float64 {
 	return float64(m.Count) / (1 + float64(m.Count)*offsetVariance)
 }
 
-// normalEquations returns those of the weights, and how much of the mean residual the offset takes.
+// normalEquations returns the normal equations of the weights, and how much of the mean residual the offset takes.
 func (m Moments) normalEquations(room *linalg.Room, variances []float64,
 	offsetVariance float64) (precision linalg.Cholesky, right linalg.Matrix, offsetShare float64) {
 	meanWeight := m.meanWeight(offsetVariance)
@@ -74,7 +74,7 @@ func Equal(n int, variance float64) []float64 { return slices.Repeat([]float64{v
 func (m Moments) errorOf(weights linalg.Matrix) float64 {
 	room := linalg.TakeRoom()
 	defer room.Release()
-	return yardstick{pairs{Moments: m}, m.YY.Trace()}.meanSquare(room,
+	return testSet{pairs{Moments: m}, m.YY.Trace()}.meanSquare(room,
 		Regression{Weights: weights, Offset: make([]float64, weights.Cols)})
 }
 

@@ -11,11 +11,11 @@ import (
 // ShortWindows are the lengths of log for which a prior is tuned.
 var ShortWindows = []int{10, 20, 50, 100}
 
-// FewestHidden is the least number of pairs whose moments do not give them away: one more than they have columns.
+// FewestHidden is the fewest pairs whose moments do not give them away: one more than they have columns.
 func FewestHidden(regressors, outputs int) int { return regressors + outputs + 1 }
 
 // DropRows takes the records of one plant's runs, each of at least [FewestHidden] pairs, and leaves no rows in them.
-// The longest gets the [Checks] of all, since screening never sets that one aside as a copy.
+// The longest gets the [Checks] of all, since screening never sets the longest run aside as a copy.
 func DropRows(layout regressor.Layout, runs []*Record) {
 	plant := Record{Regressors: runs[0].Regressors, Outputs: runs[0].Outputs}
 	for _, run := range runs {

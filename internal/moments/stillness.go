@@ -7,9 +7,9 @@ import (
 
 // Stillness is how seldom one state changes in the pairs that a plant keeps.
 type Stillness struct {
-	// Changes counts those in all the Pairs, and Frozen the pairs at the end that have none.
+	// Changes counts the changes in all the Pairs, and Frozen the pairs at the end that have none.
 	Changes, Pairs, Frozen int
-	// Driven is the variance of the drives in those last pairs over that in all, for the drive that moves most.
+	// Driven is the variance of the drives in those last pairs over their variance in all, for the drive that moves most.
 	Driven float64
 }
 

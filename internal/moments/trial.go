@@ -12,13 +12,14 @@ import (
 type trial struct {
 	pairs
 	test int
-	// share is its weight among the trials of its length.
+	// share is the trial's weight among the trials of its length.
 	length int
 	share  float64
 }
 
-// scorer reduces the pairs once for all the candidates of a shape. It returns the mean square error of each one's fit.
-func (t trial) scorer(room *linalg.Room, shape Prior, test yardstick) func(Candidate) float64 {
+// scorer reduces the pairs once for all the candidates of a shape. It returns a function that gives the mean square
+// error of a candidate's fit.
+func (t trial) scorer(room *linalg.Room, shape Prior, test testSet) func(Candidate) float64 {
 	own := t.less(room, shape.Mean).along(room, shape.Basis)
 	if own.hasRows() && 5*own.z.Rows <= 4*own.z.Cols {
 		few := &fewPairs{
@@ -35,12 +36,12 @@ func (t trial) scorer(room *linalg.Room, shape Prior, test yardstick) func(Candi
 type fewPairs struct {
 	means Moments
 	z, y  linalg.Matrix
-	test  yardstick
+	test  testSet
 	// The rest depend on V alone, which candidates share unless [Vague] caps theirs.
 	variances []float64
 	// reach is VZᵀ, overlap is ZVZᵀ, and seen is the test's pairs with ZV·z in the place of z.
 	reach, overlap linalg.Matrix
-	seen           yardstick
+	seen           testSet
 }
 
 func (f *fewPairs) meanSquare(room *linalg.Room, shape Prior, c Candidate) float64 {
@@ -51,7 +52,7 @@ func (f *fewPairs) meanSquare(room *linalg.Room, shape Prior, c Candidate) float
 	if !slices.Equal(variances, f.variances) {
 		f.variances, f.reach = variances, room.T(f.z).ScaleRows(variances)
 		f.overlap = room.New(f.z.Rows, f.z.Rows).AddSymMul(1, f.z, f.reach)
-		f.seen = yardstick{pairs{Moments: f.test.along(room, f.reach).moments(room)}, f.test.squares}
+		f.seen = testSet{pairs{Moments: f.test.along(room, f.reach).moments(room)}, f.test.squares}
 	}
 	defer room.Rewind(room.Mark())
 	last, meanWeight := f.z.Rows-1, f.means.meanWeight(shape.OffsetVariance)

@@ -16,7 +16,7 @@ type Trials struct {
 	Units      Units
 	Shapes     []Prior
 	Candidates []Candidate
-	// Windows is how many of each length are taken from each half.
+	// Windows is how many windows of each length are taken from each half.
 	Windows int
 }
 
@@ -26,7 +26,7 @@ type Candidate struct {
 	Scale         float64
 }
 
-// Answer has an error for each candidate. That is NaN where the plant has no window of its length.
+// Answer returns an error for each candidate, or NaN where the plant has no window of the candidate's length.
 func (q Trials) Answer(k *Kept) []float64 {
 	p := newPlant(&k.record, q.Units)
 	if !p.canValidate() {
@@ -43,7 +43,7 @@ func (q Trials) Answer(k *Kept) []float64 {
 	}
 	for index, shape := range q.Shapes {
 		shape, start := shape.trimmed(), room.Mark()
-		var yardsticks [testCount]yardstick
+		var testSets [testCount]testSet
 		for _, t := range trials {
 			var places []int
 			for i, c := range q.Candidates {
@@ -51,11 +51,11 @@ func (q Trials) Answer(k *Kept) []float64 {
 					places = append(places, i)
 				}
 			}
-			if places != nil && yardsticks[t.test].Count == 0 {
-				yardsticks[t.test] = shape.yardstickOf(room, tests[t.test])
+			if places != nil && testSets[t.test].Count == 0 {
+				testSets[t.test] = shape.testSetOf(room, tests[t.test])
 			}
 			if places != nil {
-				q.score(room, t, shape, yardsticks[t.test], places, sums)
+				q.score(room, t, shape, testSets[t.test], places, sums)
 			}
 		}
 		room.Rewind(start)
@@ -64,7 +64,7 @@ func (q Trials) Answer(k *Kept) []float64 {
 }
 
 // score adds one trial's part to the sums of the candidates at some places, which share a shape.
-func (q Trials) score(room *linalg.Room, t trial, shape Prior, test yardstick, places []int, sums []float64) {
+func (q Trials) score(room *linalg.Room, t trial, shape Prior, test testSet, places []int, sums []float64) {
 	defer room.Rewind(room.Mark())
 	meanSquareOf := t.scorer(room, shape, test)
 	for _, i := range places {
@@ -72,7 +72,7 @@ func (q Trials) score(room *linalg.Room, t trial, shape Prior, test yardstick, p
 	}
 }
 
-// trials returns those of each length that the candidates have.
+// trials returns the trials of each length that the candidates have.
 func (p *plant) trials(room *linalg.Room, candidates []Candidate, perHalf int) (trials []trial) {
 	seen := map[int]bool{}
 	for _, c := range candidates {

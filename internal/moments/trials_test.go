@@ -26,7 +26,7 @@ func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 	short := trial{pairs: pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)}}
 	var fromRows func(Candidate) float64
 	for _, shape.OffsetVariance = range []float64{Flat, 0.3, 0} {
-		fromRows = short.scorer(room, shape, shape.yardstickOf(room, pairs{Moments: later}))
+		fromRows = short.scorer(room, shape, shape.testSetOf(room, pairs{Moments: later}))
 		for _, scale := range []float64{1, 0, 0.01, 30} {
 			reduced := shape.reduce(room, later)
 			fit := shape.Scaled(scale).ridge(room, shape.reduce(room, moments))
@@ -37,7 +37,7 @@ func TestAFitFromRowsScoresAsOneFromMoments(t *testing.T) {
 	// At this scale a third of the variances are capped, and the fit from moments has lost half its digits.
 	capped := Candidate{Scale: Vague * 10}
 	want := trial{pairs: pairs{Moments: moments}}.scorer(room, shape,
-		shape.yardstickOf(room, pairs{Moments: later}))(capped)
+		shape.testSetOf(room, pairs{Moments: later}))(capped)
 	mattest.Within(t, "the mean square under the cap", fromRows(capped), want, 1e-3*want)
 }
 
@@ -58,7 +58,7 @@ func TestAFitFromNearlyDependentRowsKeepsItsDigits(t *testing.T) {
 	}
 	room := linalg.TakeRoom()
 	defer room.Release()
-	test, vague := shape.yardstickOf(room, pairs{Moments: later}), Candidate{Scale: Vague}
+	test, vague := shape.testSetOf(room, pairs{Moments: later}), Candidate{Scale: Vague}
 	short := trial{pairs: pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)}}
 	want := trial{pairs: pairs{Moments: moments}}.scorer(room, shape, test)(vague)
 	mattest.Within(t, "the mean square", short.scorer(room, shape, test)(vague), want, 1e-3*want)
@@ -79,7 +79,7 @@ func TestAFewRowsScoreAFitAsTheirMomentsDo(t *testing.T) {
 		rows := linalg.Gaussian(rng, count, regressors+outputs)
 		moments := MomentsOf(rows, regressors)
 		rows.Centre()
-		test := shape.yardstickOf(room, pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)})
+		test := shape.testSetOf(room, pairs{moments, rows.ColRange(0, regressors), rows.ColRange(regressors, rows.Cols)})
 		for _, shape.OffsetVariance = range []float64{0, 0.3, Flat} {
 			prior := shape.Scaled(2)
 			want := shape.reduce(room, moments).Errors(prior.ridge(room, earlier)).Trace() / float64(count*outputs)

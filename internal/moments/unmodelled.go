@@ -15,8 +15,8 @@ type Unmodelled struct {
 	Count   int
 }
 
-// UnmodelledLags returns the length of the history on which residuals are regressed. It is the
-// layout's own if more would be too costly, or if there are no inputs for a gain to set.
+// UnmodelledLags returns the length of the history on which residuals are regressed. It is the layout's own lags if
+// more would be too costly, or if there are no inputs for a gain to set.
 func UnmodelledLags(layout regressor.Layout) int {
 	const usualLags, usualRegressors, mostRegressors = 24, 200, 300
 	if layout.Imitation || len(layout.Inputs) == 0 {
@@ -87,7 +87,7 @@ type Omission struct {
 	Count  int           `json:"count"`
 }
 
-// regressed is empty if the rows are too few.
+// regressed returns the regression of the residuals on the history, which is empty if the rows are too few.
 func (u Unmodelled) regressed(outputs int) Omission {
 	const rowsPerRegressor, ridge = 3, 1e-9
 	width, count := u.Scatter.Rows-outputs, float64(u.Count)
@@ -101,7 +101,7 @@ func (u Unmodelled) regressed(outputs int) Omission {
 	}
 }
 
-// omissionOf takes as long a history as one plant's unbroken stretches afford.
+// omissionOf regresses one plant's residuals on as long a history as its unbroken stretches afford.
 func omissionOf(layout regressor.Layout, stretches []linalg.Matrix, fit PlantFit) (o Omission) {
 	const shorter = 0.8
 	fit.UnmodelledRows = maxBlocks * windowPairs

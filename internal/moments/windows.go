@@ -23,7 +23,7 @@ func (p *plant) tests(room *linalg.Room) [testCount]Moments {
 	}
 }
 
-// testPairs is tests for a [yardstick].
+// testPairs returns the same tests as pairs, for a [testSet].
 func (p *plant) testPairs(room *linalg.Room) [testCount]pairs {
 	return [testCount]pairs{
 		laterHalf: p.pairsIn(room, Folds/2, Folds), earlierHalf: p.pairsIn(room, 0, Folds/2),
@@ -31,7 +31,7 @@ func (p *plant) testPairs(room *linalg.Room) [testCount]pairs {
 	}
 }
 
-// halves has, for each half that is a test, the blocks of the other.
+// halves returns, for each half that is a test, the blocks of the other half.
 func (p *plant) halves() [2][]Block {
 	return [...][]Block{laterHalf: slices.Concat(p.cut[:Folds/2]...), earlierHalf: slices.Concat(p.cut[Folds/2:]...)}
 }

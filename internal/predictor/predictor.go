@@ -38,8 +38,8 @@ type Run struct {
 	seen, warmUp int
 }
 
-// NewRun returns one that predicts each y from the measurements that lie horizon steps before it.
-// No simulation starts from the first warmUp pairs.
+// NewRun returns a run that predicts each y from the measurements that lie horizon steps before it. No simulation
+// starts from the first warmUp pairs.
 func NewRun(model Model, horizon, warmUp int) *Run {
 	size, outputs := model.Dims()
 	simulations := max(horizon, 1)

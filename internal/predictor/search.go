@@ -38,7 +38,7 @@ func (l Lagged) Differentiate(windows []linalg.Matrix) iter.Seq2[int, Lead] {
 	return func(yield func(int, Lead) bool) {
 		width, outputs := l.Dims()
 		parameters, m := width*outputs, l.Weights.T()
-		// The leads take their turns in a ring. A row holds one output's Jacobian, or its errors, for every window.
+		// The leads reuse a ring of rows. A row holds one output's Jacobian, or its errors, for every window.
 		ring, release := linalg.Borrow((l.OutputLags+1)*outputs, len(windows)*parameters)
 		defer release()
 		if len(windows) == 0 {
@@ -115,8 +115,8 @@ func simulated(state, z, errors, weights []float64) float64 {
 type Rivals struct {
 	// weights has a column for each output of each model in turn.
 	weights linalg.Matrix
-	// feedback has a row for each of those, with the weights of the earlier outputs, oldest first.
-	// It is padded to an even length.
+	// feedback has a row for each of those columns, with the weights of the earlier outputs, oldest first. It is padded
+	// to an even length.
 	feedback linalg.Matrix
 	outputs  int
 	// withTerms takes the place of both matrices for models that have terms.

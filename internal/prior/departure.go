@@ -9,7 +9,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// NoisePairs is how many of a plant's own pairs its fleet's noise is worth.
+// NoisePairs is how many of a plant's own pairs its fleet's estimate of the noise is worth.
 const NoisePairs = 5
 
 // Depart is how a prior gives way. Each step frees one parameter, or the fleet's own directions, or all alike,
@@ -40,12 +40,12 @@ func Depart(room *linalg.Room, e Equations, factor linalg.Matrix) Departure {
 	return d
 }
 
-// gaps are a plant's equations at a prior's mean, with all that the prior allows integrated out.
+// gaps is a plant's equations at a prior's mean, with all that the prior allows integrated out.
 type gaps struct {
 	information, downhill linalg.Matrix
 	// squares has an entry per column of the parameters.
 	squares []float64
-	// logDet is that of the errors' covariance over the pairs.
+	// logDet is the log-determinant of the errors' covariance over the pairs.
 	pairs, logDet float64
 }
 
@@ -76,7 +76,7 @@ func (g gaps) level() float64 {
 }
 
 // cost is the negative logarithm of the rows' likelihood. A plant may be noisier than its fleet, and one of its sensors
-// than the rest, so each of those variances is only drawn toward the one above it.
+// noisier than the rest. So a sensor's variance is only drawn toward the plant's, and the plant's toward the fleet's.
 func (g gaps) cost() float64 {
 	level := g.level()
 	cost := float64(len(g.squares))*g.logDet + NoisePairs*(math.Log(level)+1/level)
@@ -97,7 +97,8 @@ func (g gaps) furthest() int {
 	return floats.MaxIdx(explained)
 }
 
-// likeliest returns the multiple of a factor that is best integrated out, and the fall in cost from that.
+// likeliest returns the multiple of a factor that makes the rows likeliest as an added covariance, and the fall in cost
+// from it.
 func (g gaps) likeliest(room *linalg.Room, factor linalg.Matrix) (_ linalg.Matrix, gain float64) {
 	const ratio = 4
 	defer room.Rewind(room.Mark())
@@ -120,18 +121,18 @@ func (g gaps) likeliest(room *linalg.Room, factor linalg.Matrix) (_ linalg.Matri
 type Departure struct {
 	// Added is a factor of the covariance that makes the rows likeliest, beside the prior's. It may have no columns.
 	Added linalg.Matrix
-	// Gain is the rise in the logarithm of their likelihood.
+	// Gain is the rise in the logarithm of the rows' likelihood.
 	Gain float64
 }
 
-// IsSure reports whether it does so once in a thousand.
+// IsSure reports whether chance gains as much at most about once in a thousand times.
 func (d Departure) IsSure() bool { return d.Gain > math.Log(1000) }
 
 // IsLikely reports whether chance gains as much at most about once in twenty times.
 func (d Departure) IsLikely() bool { return d.Gain > math.Log(20) }
 
-// Allowing returns a fit's covariance, widened to that of a rival fit and so that its 95% intervals reach that.
-// It takes the outer product of the gap between the two.
+// Allowing returns a fit's covariance, widened to a rival fit's covariance and so that its 95% intervals reach the
+// rival. It takes the outer product of the gap between the two fits.
 func Allowing(covariance, rivals, gap linalg.Matrix) linalg.Matrix {
 	return linalg.Wider(covariance, rivals).Add(1/(linalg.Confidence*linalg.Confidence), gap)
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-// task is a plant's normal equations for one row of shared parameters, about the origin and in the units of the
-// directions.
+// task is a plant's normal equations for one row of shared parameters. They are about the directions' origin, and in
+// their units.
 type task struct{ information, downhill linalg.Matrix }
 
 // descend runs DFW from the leading principal directions, and returns Φ.
 //
-// Each round fits every plant's F, and takes the gradient in Φ. The paper de-biases that by fitting F on other rows.
-// Normal equations have none, so F's own covariance is allowed for in their place. The step is whitened by the
-// regressors' covariance, which these units make the identity, and by that of the F.
+// Each round fits every plant's F, and takes the gradient in Φ. The paper de-biases the gradient by fitting F on other
+// rows. Normal equations have no other rows, so F's own covariance is allowed for instead. The step is whitened by the
+// regressors' covariance, which these units make the identity, and by the covariance of the plants' F.
 func (d directions) descend(rank int) linalg.Matrix {
 	// The sampling error is worth half a nat for each parameter.
 	const settled, mostRounds = 5e-4, 30
@@ -60,7 +60,8 @@ func (d directions) descend(rank int) linalg.Matrix {
 	return phi
 }
 
-// tasks leave free all of a plant's other parameters, and a remainder of some variance.
+// tasks returns the plants' tasks. Each leaves free all of a plant's other parameters, and a remainder of some
+// variance.
 func (d directions) tasks(remainder float64) []task {
 	rows := d.population.Shared
 	tasks := make([]task, len(d.among)*len(rows))

@@ -9,12 +9,12 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// directions is a fleet seen in units in which a typical pair says as much of each shared parameter as of any other.
-// A direction then matters by what it does to predictions.
+// directions is a fleet in units in which a typical pair says as much of each shared parameter as of any other. A
+// direction then matters by what it does to predictions.
 type directions struct {
 	*Fleet
 	shape Shape
-	// A row of shared parameters times whiten is in those units, and times colour it is back.
+	// whiten converts a row of shared parameters to those units, and colour converts it back.
 	whiten, colour linalg.Matrix
 	// origin is what F Φ is added to, and moment the second moment of the parameters about that.
 	origin, moment linalg.Matrix
@@ -35,7 +35,7 @@ func (p *Population) meanBlock(m linalg.Matrix) linalg.Matrix {
 	return mean
 }
 
-// sharedRows picks those of some parameters, from each of their columns.
+// sharedRows picks the rows of shared parameters from each column of some parameters.
 func (p *Population) sharedRows(parameters linalg.Matrix) linalg.Matrix {
 	picked := parameters.Pick(slices.Concat(p.Shared...), linalg.Indices(parameters.Cols)).T()
 	return linalg.Shaped(len(p.Shared)*parameters.Cols, len(p.Shared[0]), picked.Data)
@@ -60,8 +60,8 @@ func (f *Fleet) whitened(shape Shape) directions {
 	return d
 }
 
-// within returns the prior that keeps the fleet's covariance along some directions. Across them, a nominal one has
-// the mean of what is left, and a low-rank one nothing.
+// within returns the prior that keeps the fleet's covariance along some directions. Across them, a nominal prior has
+// the mean of the remaining variance, and a low-rank prior has none.
 func (d directions) within(phi linalg.Matrix) Normal {
 	size, along := d.origin.Rows, linalg.Gram(phi)
 	across := linalg.Identity(phi.Cols).Add(-1, along)
@@ -91,8 +91,8 @@ func (p *Population) LargestRank() int {
 	return min(len(p.Shared[0]), len(p.Own)*len(p.Shared)*p.Own[0].At.Cols)
 }
 
-// Phi returns the shared directions as orthonormal rows, with a column for each shared parameter.
-// With no fleet, they only span the parameters that the plants' own equations are at.
+// Phi returns the shared directions as orthonormal rows, with a column for each shared parameter. With no fleet, they
+// only span the plants' own fits.
 func (f *Fleet) Phi(shape Shape, rank int) linalg.Matrix {
 	if f.covariance.Rows > 0 {
 		d := f.whitened(shape)
@@ -106,8 +106,8 @@ func (f *Fleet) Phi(shape Shape, rank int) linalg.Matrix {
 	return vectors.RowRange(0, rank)
 }
 
-// Nested returns what F Φ is added to, and a factor of the second moment of the shared parameters about that. Its first
-// r columns are the prior of rank r. It is for a population with one row of those.
+// Nested returns what F Φ is added to, and a factor of the second moment of the shared parameters about that. The
+// factor's first r columns are the prior of rank r. It is for a population with one row of shared parameters.
 func (f *Fleet) Nested(shape Shape) (origin, factor linalg.Matrix) {
 	d := f.whitened(shape)
 	factor = linalg.New(d.origin.Rows, d.principal.Rows)
@@ -118,8 +118,8 @@ func (f *Fleet) Nested(shape Shape) (origin, factor linalg.Matrix) {
 	return d.origin, capped(factor)
 }
 
-// RankCosts has a row for each of some other plants of the population. For ranks 1, 2, … up to a limit, that holds the
-// negative logarithm of the likelihood of its rows, with its parameters integrated out.
+// RankCosts returns a row for each of some other plants of the population. For ranks 1, 2, … up to a limit, the row has
+// the negative logarithm of the plant's marginal likelihood.
 func (f *Fleet) RankCosts(shape Shape, limit int, others []int) linalg.Matrix {
 	d, costs := f.whitened(shape), linalg.New(len(others), limit)
 	for rank := range limit {
@@ -141,8 +141,8 @@ func (d directions) phi(rank int) linalg.Matrix {
 	return d.descended[rank]
 }
 
-// confined is within for a low-rank prior, whose mean and covariance are then learnt again. A plant that cannot leave
-// the directions makes up for that along them.
+// confined is within for a low-rank prior, whose mean and covariance are then learnt again, since a plant that cannot
+// leave the directions makes up for that along them.
 func (d directions) confined(phi linalg.Matrix) Normal {
 	start, shared := d.within(phi), d.population.Shared
 	variances, vectors := linalg.EigenSym(start.Covariance.Clone())
@@ -155,7 +155,7 @@ func (d directions) confined(phi linalg.Matrix) Normal {
 	return d.normal(b.mean, linalg.Outer(b.factor))
 }
 
-// normal gives a prior a precision where it has no variance.
+// normal returns a prior that has a finite precision even where it has no variance.
 func (d directions) normal(mean, covariance linalg.Matrix) Normal {
 	const nothing = 1e-10
 	return Normal{mean, covariance, sync.OnceValue(func() linalg.Matrix {

@@ -25,13 +25,13 @@ type Equations struct {
 type Population struct {
 	// Own has each plant's equations near its own fit, and AtPooled at the fit that suits them all at once.
 	Own, AtPooled []Equations
-	// Shared has rows of places among the parameters. The fleet's directions Φ are shared by those rows.
+	// Shared has rows of indices into the parameters. Those rows share the fleet's directions Φ.
 	Shared [][]int
 	// Physical says that each parameter means something by itself.
 	Physical bool
-	// Tying is nil, or has the noise variance of each of the outputs whose parameters follow one another in θ.
+	// Tying is nil, or has each output's noise variance, where the outputs' parameters follow one another in θ.
 	Tying []float64
-	// PerPair is empty, or takes the place of one pair's share of all the plants' information.
+	// PerPair is empty, or replaces one pair's share of all the plants' information.
 	PerPair linalg.Matrix
 }
 
@@ -61,7 +61,7 @@ func (e Equations) PerPair() linalg.Matrix {
 	return share.AddDiagonal(floor * share.Trace() / float64(share.Rows))
 }
 
-// Least returns the parameters with the least cost, as if one more pair had spoken for At.
+// Least returns the parameters with the least cost, under a prior about At that is worth one pair.
 func (e Equations) Least() linalg.Matrix {
 	return linalg.FactorSemidefinite(e.PerPair().Add(1, e.Information)).Solve(e.Downhill.Clone()).Add(1, e.At)
 }
@@ -80,14 +80,14 @@ func (e Equations) squaresAt(at linalg.Matrix) linalg.Matrix {
 // Noise is the covariance Σ between the columns of the parameters.
 type Noise struct {
 	Covariance linalg.Matrix
-	// Outputs counts its directions that are above rounding. An exact controller or a repeated channel has fewer.
+	// Outputs counts the noise's directions that are above rounding. An exact controller or a repeated channel has fewer.
 	Outputs float64
-	// floored is the covariance with rounding added, and the rest are of that.
+	// floored is the covariance with rounding added, and the other fields follow from it.
 	floored, whitener linalg.Matrix
 	logDet            float64
 }
 
-// NoiseOf returns that with some covariance. An empty one stands for a cost in units of the noise.
+// NoiseOf returns the noise with some covariance. An empty covariance stands for a cost in units of the noise.
 func NoiseOf(covariance linalg.Matrix) Noise {
 	const rounding = 1e-11
 	if covariance.Rows == 0 {
@@ -98,7 +98,7 @@ func NoiseOf(covariance linalg.Matrix) Noise {
 	return Noise{covariance, max(1, linalg.Dot(factor.Inverse(), covariance)), floored, factor.Whitener(), factor.LogDet()}
 }
 
-// Floored is the covariance that Ω is relative to, which with exact logs is that of rounding.
+// Floored is the covariance that Ω is relative to. With exact logs it is the covariance of rounding.
 func (n Noise) Floored() linalg.Matrix { return n.floored.Clone() }
 
 // whitened returns a gap between parameters, scaled so that its outer product is the Ω which it suggests.
@@ -116,7 +116,7 @@ func (n Noise) Outer(gap linalg.Matrix) linalg.Matrix {
 
 func inverse(m linalg.Matrix) linalg.Matrix { return linalg.FactorSemidefinite(m.Clone()).Inverse() }
 
-// sizeOf returns that of another noise, as a multiple of this one.
+// sizeOf returns the size of another noise, as a multiple of this one.
 func (n Noise) sizeOf(other Noise) float64 {
 	return linalg.Dot(linalg.Gram(n.whitener), other.floored) / float64(n.whitener.Rows)
 }

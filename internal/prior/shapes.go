@@ -13,8 +13,8 @@ type Shape string
 const (
 	// Pooled is the pooled fit, unchanged.
 	Pooled Shape = "pooled"
-	// Learnt is the fleet's own mean and covariance, and Tied that with one covariance for all outputs.
-	// AboutPooled has the pooled fit as its mean.
+	// Learnt is the fleet's own mean and covariance. Tied has one covariance for all outputs, and AboutPooled has the
+	// pooled fit as its mean.
 	Learnt      Shape = "learnt"
 	Tied        Shape = "tied"
 	AboutPooled Shape = "learnt_about_pooled"
@@ -54,7 +54,7 @@ func withCovariance(mean, covariance linalg.Matrix) Normal {
 type Fleet struct {
 	population *Population
 	among      []int
-	// sum is their equations at the population's pooled fit, and pooled is their own.
+	// sum adds up their equations at the population's pooled fit, and pooled is their own pooled fit.
 	sum             Equations
 	pooled, perPair linalg.Matrix
 	learnt          belief
@@ -69,7 +69,7 @@ type shapeAtRank struct {
 	rank int
 }
 
-// Pool returns what some plants say as one, which is enough for the shapes that have no learnt covariance.
+// Pool returns some plants' summed equations, which are enough for the shapes that have no learnt covariance.
 func (p *Population) Pool(plants []int) *Fleet {
 	f := &Fleet{population: p, among: plants, priors: map[shapeAtRank]Normal{}, directions: map[Shape]directions{}}
 	f.sum = Sum(linalg.Picked(p.AtPooled, plants))
@@ -79,8 +79,8 @@ func (p *Population) Pool(plants []int) *Fleet {
 	return f
 }
 
-// Among returns all that some plants say. A population of one or two says nothing but its pooled fit.
-// If the context is done it returns early, with a fleet that is of no use.
+// Among learns the prior from some plants. A population of one or two gives nothing but its pooled fit. If the context
+// is done it returns early, with a fleet that is of no use.
 func (p *Population) Among(ctx context.Context, plants []int) *Fleet {
 	if len(p.Own) < SmallestFleet {
 		return &Fleet{population: p, among: plants, pooled: p.AtPooled[0].At, priors: map[shapeAtRank]Normal{}}
@@ -89,7 +89,7 @@ func (p *Population) Among(ctx context.Context, plants []int) *Fleet {
 	return f.from(ctx, f.first())
 }
 
-// WithTheRest returns what all of its population say, learnt from where it ended.
+// WithTheRest learns the prior from the whole population, starting from this fleet's.
 func (f *Fleet) WithTheRest(ctx context.Context) *Fleet {
 	return f.population.Pool(linalg.Indices(len(f.population.Own))).from(ctx, f.learnt)
 }
@@ -103,7 +103,7 @@ func (f *Fleet) from(ctx context.Context, start belief) *Fleet {
 	return f
 }
 
-// Everyone is Among for all its plants.
+// Everyone is Among for all the population's plants.
 func (p *Population) Everyone(ctx context.Context) *Fleet {
 	return p.Among(ctx, linalg.Indices(len(p.Own)))
 }
@@ -116,10 +116,10 @@ func (p *Population) Likeliest(ctx context.Context) Normal {
 	return withCovariance(b.mean, linalg.Outer(b.factor))
 }
 
-// Noise is that which the plants' own fits leave.
+// Noise returns the noise that the plants' own fits leave.
 func (f *Fleet) Noise() Noise { return f.learnt.noise }
 
-// Prior returns that of a shape. The rank is that of Φ, for the shapes that have one.
+// Prior returns the prior of a shape. The rank is Φ's, for the shapes that have a Φ.
 func (f *Fleet) Prior(shape Shape, rank int) Normal {
 	key := shapeAtRank{shape, rank}
 	if _, isKnown := f.priors[key]; !isKnown {
@@ -159,8 +159,8 @@ func (f *Fleet) shape(shape Shape, rank int) Normal {
 	return withCovariance(f.pooled, linalg.New(size, size))
 }
 
-// SpreadAbout is the covariance of a new plant's parameters about a prior's mean. It is that of Student's t, for the
-// error in what so few plants say.
+// SpreadAbout is the covariance of a new plant's parameters about a prior's mean. It is widened as Student's t is, for
+// the error in what so few plants show.
 func (f *Fleet) SpreadAbout(mean linalg.Matrix) linalg.Matrix {
 	if f.covariance.Rows == 0 {
 		return linalg.New(mean.Rows, mean.Rows)
@@ -170,7 +170,8 @@ func (f *Fleet) SpreadAbout(mean linalg.Matrix) linalg.Matrix {
 	return f.learnt.noise.Outer(f.learnt.mean.Clone().Add(-1, mean)).Add(widening, f.covariance)
 }
 
-// PerPairOn is what a pair of the whole population says of some parameters that it does not of the rest.
+// PerPairOn is the information in one of the population's pairs on some parameters, with the other parameters left
+// free.
 func (f *Fleet) PerPairOn(places []int) linalg.Matrix {
 	return inverse(inverse(Sum(f.population.AtPooled).PerPair()).Pick(places, places))
 }

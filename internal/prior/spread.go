@@ -7,14 +7,15 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// belief is that a plant's parameters are mean + factor·U, where U has independent rows, distributed as the noise.
+// belief is the hierarchical model: a plant's parameters are mean + factor·U, where U has independent rows, distributed
+// as the noise.
 type belief struct {
 	mean, factor linalg.Matrix
 	noise        Noise
 }
 
 const (
-	// FirstPairs is what the prior is worth before anything has been learnt of it.
+	// FirstPairs is how many pairs the prior is worth before anything has been learnt of it.
 	FirstPairs = 3
 	// Vague is the variance, beside the noise's, that leaves a parameter to the data wherever they say anything.
 	// It still keeps rounding errors out of the directions where they do not.
@@ -35,8 +36,8 @@ func (f *Fleet) first() belief {
 
 func (f *Fleet) learnsNoise() bool { return f.sum.Squares.Rows > 0 }
 
-// learn raises the likelihood of the plants' rows, with their parameters integrated out, by expectation and
-// maximisation from some belief. After each round it has constrain, unless that is nil, change Ω.
+// learn raises the marginal likelihood of the plants' rows by EM, from some belief. After each round it calls constrain
+// on Ω, unless that is nil.
 //
 // Equations that come with their squares are exact, and the rounds go on to the likeliest belief. Any others hold only
 // near their own θ, and a few plain rounds leave the belief wide wherever the plants say little.
@@ -142,8 +143,8 @@ func withoutChance(covariance linalg.Matrix, plants int) linalg.Matrix {
 	}).ScaleBoth(spreads, spreads)
 }
 
-// hasten is maximise with longer steps, since that crawls wherever the data are weak. The mean goes to its generalised
-// least-squares value, and Ω by the ratio of the spread that is seen to the spread that the data could have shown.
+// hasten is maximise with longer steps, since EM crawls wherever the data are weak. The mean goes to its generalised
+// least-squares value. Ω grows by the ratio of the spread that is seen to the spread that the data could have shown.
 func (b belief) hasten(e evidence, plants float64) belief {
 	// Caution is the share of a plain step, which keeps Ω as it is where the data say nothing.
 	const caution, undetermined = 0.03, 1e-9

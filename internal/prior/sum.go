@@ -5,8 +5,8 @@ import (
 	"github.com/kindred/kindred/internal/parallel"
 )
 
-// sumOver adds up the matrices that each of so many plants gives, for about some work each.
-// Its parts depend only on that work, so that the order of the sum does not depend on the cores.
+// sumOver adds up the matrices that each of so many plants gives, for about some work each. It splits the sum by that
+// work alone, so that the result does not depend on the cores.
 func sumOver(plants, work int, terms func(room *linalg.Room, plant int) []linalg.Matrix) []linalg.Matrix {
 	const mostParts, leastWork = 16, 200_000
 	add := func(sums, terms []linalg.Matrix) []linalg.Matrix {

@@ -76,7 +76,7 @@ func (l Layout) Outputs() []string {
 	return l.States
 }
 
-// Entries returns those of z that are no terms, in order.
+// Entries returns the entries of z that are no terms, in order.
 func (l Layout) Entries() []Entry {
 	entries := make([]Entry, 0, max(l.LinearWidth(), 0))
 	for _, s := range l.spans() {
@@ -103,7 +103,7 @@ func (l Layout) LinearWidth() int {
 	return l.Lags * (len(l.States) + l.Drives())
 }
 
-// Drives counts the entries at the end of those that hold u[k] and d[k].
+// Drives counts the last of the linear entries, which hold u[k] and d[k].
 func (l Layout) Drives() int {
 	if l.Imitation {
 		return 0
@@ -114,8 +114,8 @@ func (l Layout) Drives() int {
 // StateSize returns the length of the stacked state.
 func (l Layout) StateSize() int { return l.LinearWidth() - l.Drives() }
 
-// EarlierActions returns those of an expert that z holds.
-// After one at a limit, the next action shows the expert's anti-windup and not its gains.
+// EarlierActions returns the expert's earlier actions that z holds. After an action at a limit, the next one shows the
+// expert's anti-windup and not its gains.
 func (l Layout) EarlierActions(z []float64) []float64 {
 	if !l.Imitation {
 		return nil
@@ -137,7 +137,7 @@ func (l Layout) WithLags(lags int) Layout {
 	return l
 }
 
-// PlacesIn returns where each entry of z stands in that of a layout with at least as many lags.
+// PlacesIn returns the index of each entry of z in the z of a layout with at least as many lags.
 func (l Layout) PlacesIn(longer Layout) (places []int) {
 	all := longer.Entries()
 	for _, entry := range l.Entries() {
@@ -146,7 +146,7 @@ func (l Layout) PlacesIn(longer Layout) (places []int) {
 	return places
 }
 
-// Latest picks, from a value per entry of z, those that have no lag: the states', and then the drives'.
+// Latest takes a value per entry of z, and picks the values that have no lag: the states', and then the drives'.
 func (l Layout) Latest(values []float64) []float64 {
 	return slices.Concat(values[:len(l.States)], values[l.StateSize():l.LinearWidth()])
 }

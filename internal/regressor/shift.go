@@ -55,7 +55,7 @@ func FeedBack(z, predicted, logged []float64, outputLags int) {
 
 // History holds the latest rows of a log, from which it forms a pair.
 type History struct {
-	// rows is a ring, in which each is older than the one before, from the newest on.
+	// rows is a ring, which runs from the newest row to the oldest.
 	rows   [][]float64
 	newest int
 	spans  []span
@@ -64,7 +64,7 @@ type History struct {
 	tape   *terms.Tape
 }
 
-// NewHistory returns one that holds RowsPerPair rows of zeros.
+// NewHistory returns a history of RowsPerPair rows of zeros.
 func (l Layout) NewHistory() *History {
 	n := len(l.States)
 	h := &History{spans: l.spans(), output: span{from: n, to: n + len(l.Inputs)}, z: make([]float64, l.Width())}
@@ -127,8 +127,8 @@ func (h *History) Drives() []float64 {
 	return h.rows[h.newest][h.output.to:]
 }
 
-// Lengthen turns an identification's consecutive pairs, as rows (z, y), into those with more lags.
-// The first pairs, which lack that history, give no row. The pairs may have terms, and the rows have none.
+// Lengthen turns an identification's consecutive pairs, as rows (z, y), into pairs with more lags. The first pairs,
+// which lack that history, give no row. The pairs may have terms, and the result has none.
 func (l Layout) Lengthen(pairs linalg.Matrix, lags int) linalg.Matrix {
 	extra, own := lags-l.Lags, l.Entries()
 	longer := l.WithLags(lags).Entries()

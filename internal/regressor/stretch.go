@@ -17,7 +17,7 @@ type Gatherer interface {
 // StretchOf returns the pairs within some rows, for a layout with no terms.
 func (h *History) StretchOf(rows linalg.Matrix) Stretch { return Stretch{h, rows} }
 
-// Count is that of the pairs.
+// Count returns the number of pairs.
 func (s Stretch) Count() int { return s.rows.Rows - len(s.history.rows) + 1 }
 
 // Fill overwrites rows (z, y) with the pairs from the first on.

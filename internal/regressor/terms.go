@@ -21,7 +21,7 @@ func (l Layout) Linear() Layout {
 	return l
 }
 
-// FewestLags returns how many the terms need.
+// FewestLags returns how many lags the terms need.
 func (l Layout) FewestLags() int {
 	lags := 1
 	for _, term := range l.Terms {
@@ -30,7 +30,7 @@ func (l Layout) FewestLags() int {
 	return lags
 }
 
-// TermEntries returns, for each entry of z that holds one of the layout's own terms, its place among those and its lag.
+// TermEntries returns, for each entry of z that holds one of the layout's own terms, the term's index and its lag.
 func (l Layout) TermEntries() (entries []Entry) {
 	for i, term := range l.Terms {
 		for lag := range l.Lags - term.Reach() {
@@ -40,7 +40,7 @@ func (l Layout) TermEntries() (entries []Entry) {
 	return entries
 }
 
-// CountProducts is a float, since it may be too large for anything else.
+// CountProducts counts the products. The count is a float, since it may overflow an int.
 func (l Layout) CountProducts() (count float64) {
 	entries := float64(l.LinearWidth())
 	for degree, own := 2.0, entries; degree <= float64(l.Degree) && count < 1e300; degree++ {
@@ -89,7 +89,7 @@ func (l Layout) TermLabels() (labels []string) {
 	return labels
 }
 
-// Tape returns the one whose slots start with z, or nil if there are no terms.
+// Tape returns the tape whose slots start with z, or nil if there are no terms.
 func (l Layout) Tape() *terms.Tape { return l.StandardTape(nil, nil) }
 
 // StandardTape is Tape in standard units, given the centre and scale of each column and then of each of the layout's

@@ -16,7 +16,7 @@ type Command struct {
 	Travel float64 `json:"travel"`
 }
 
-// Rounded has a range that is wider by at most a thousandth, whose ends are then no cells of a log.
+// Rounded widens the range by at most a thousandth, so that its ends give away no cell of a log.
 func (c Command) Rounded() Command {
 	if c.High > c.Low {
 		perStep := math.Pow(10, math.Ceil(-math.Log10((c.High-c.Low)/2000)))
@@ -25,7 +25,7 @@ func (c Command) Rounded() Command {
 	return c
 }
 
-// JoinCommands returns those of some runs together, or nil if a run that has pairs does not say.
+// JoinCommands returns the commands of some runs together, or nil if a run that has pairs lacks them.
 func JoinCommands(runs []Run) (all []Command) {
 	for _, run := range runs {
 		switch {
@@ -78,7 +78,7 @@ func (c *commands) add(rows linalg.Matrix) {
 	}
 }
 
-// found is nil if there are no inputs, or one had no value.
+// found returns the commands, or nil if there are no inputs or some input had no value.
 func (c *commands) found() []Command {
 	if len(c.all) == 0 || slices.ContainsFunc(c.latest, math.IsNaN) {
 		return nil

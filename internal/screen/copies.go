@@ -18,7 +18,7 @@ const firstMark = 8
 // Fingerprint tells whether a run's rows are in another. A row that repeats the one before does not count,
 // since runs that start at rest all begin alike.
 type Fingerprint struct {
-	// Starts are those of ever longer beginnings, the last of which covers at least eight ninths of the run.
+	// Starts are the hashes of ever longer beginnings, the last of which covers at least eight ninths of the run.
 	Starts Hashes `json:"starts"`
 	// Sketch holds, in order, the least hashes of shingleRows consecutive rows. It finds runs that start elsewhere.
 	Sketch Hashes `json:"sketch"`
@@ -30,7 +30,7 @@ type Fingerprint struct {
 
 const shingleRows, sketchSize = 16, 32
 
-// liesIn reports whether the sketch's stretches are in another's, as far as that keeps them.
+// liesIn reports whether the sketch's stretches are in another sketch, as far as that one keeps them.
 func (f Fingerprint) liesIn(other Fingerprint) bool {
 	const fewestShared, sharedShare = 3, 0.9
 	tried, shared := 0, 0

@@ -131,7 +131,7 @@ func (e *effects) add(rows linalg.Matrix, afterGap, wild []bool) {
 	}
 }
 
-// clear returns those that are so far from zero that no memory in the errors explains it.
+// clear returns the effects that are too far from zero for correlated errors to explain.
 func (e *effects) clear() (all []Effect) {
 	const rowsPerWeight, deviations, ridge = 5, 6, 1e-9
 	if e == nil || e.rows == 0 || e.rows < rowsPerWeight*(e.sums.Rows-e.states) {
@@ -166,7 +166,7 @@ func (e *effects) clear() (all []Effect) {
 type Contradiction struct {
 	Run, Other int
 	Effect
-	// Ratio is that of the effect to the other's, and is negative if they are opposite.
+	// Ratio is the effect over the other run's, and is negative if they are opposite.
 	Ratio float64
 }
 
@@ -199,7 +199,7 @@ func against(own, other []Effect) (_ Effect, ratio float64, found bool) {
 	return Effect{}, 0, false
 }
 
-// Contradictions returns the runs that contradict the one of their plant's with which the most rows agree.
+// Contradictions returns the runs that contradict their plant's main run: the one with which the most rows agree.
 func Contradictions(runs []Run) (all []Contradiction) {
 	const mostCompared = 16
 	byPlant := map[string][]int{}

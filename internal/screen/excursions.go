@@ -59,7 +59,7 @@ type excursion struct {
 	verdict verdict
 }
 
-// excursions returns those of every column, and widens the ranges.
+// excursions returns the excursions of every column, and widens the ranges.
 func (c *chunk) excursions() (found []excursion) {
 	// rangeRows of a smooth column show its range well enough.
 	const rangeRows = 64

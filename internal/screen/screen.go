@@ -55,7 +55,7 @@ type Cells struct {
 	First []Cell `json:"first"`
 }
 
-// Add counts one more.
+// Add counts one more cell.
 func (c *Cells) Add(cell Cell) {
 	const kept = 5
 	c.Count++

@@ -11,7 +11,7 @@ import (
 // Marks are what a model keeps of a run's [Fingerprint], to know its rows again.
 type Marks struct {
 	Rows int
-	// First and Last are those of its Ends.
+	// First and Last are the hashes of the run's two ends.
 	First, Last uint32
 	Sketch      []uint32
 }
@@ -108,7 +108,7 @@ func (f *Finder) see(hash uint32, rows, line int) {
 	}
 }
 
-// Lines are those from one to another, with both.
+// Lines is a range of lines, with both ends.
 type Lines struct{ From, To int }
 
 // Seen returns the lines that known runs have. Two stretches of one log overlap from the start of either to the end of

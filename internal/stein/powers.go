@@ -10,7 +10,7 @@ import (
 // X = Σ (Fᵀ)ᵏ Q Fᵏ, which is Smith's method.
 type Powers struct {
 	powers []linalg.Banded
-	// basis, unless it is nil, is that in which the powers are held.
+	// basis, unless it is nil, is the basis in which the powers are held.
 	basis linalg.Rotation
 	// entry is W = √2 (F − I)⁻¹ in continuous time, where X is the sum for the powers of I + √2 W, and WᵀQW.
 	entry linalg.Matrix

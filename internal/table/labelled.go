@@ -58,8 +58,8 @@ func labelledIn(sample []line) *labelled {
 	return layout
 }
 
-// patternsIn counts a sample's, in the order in which they come.
-// A line with more labels than a common one counts as that.
+// patternsIn counts a sample's patterns, in the order in which they come. A line with more labels than a common pattern
+// counts as that pattern.
 func patternsIn(sample []line) (seen []pattern, counts map[pattern]int, latest map[pattern]consoleLine) {
 	counts, latest = map[pattern]int{}, map[pattern]consoleLine{}
 	for _, l := range sample {

@@ -56,7 +56,7 @@ func (e Expr) Reach() (steps int) {
 	return steps
 }
 
-// Degree returns that of a polynomial in the lagged columns, or +Inf for anything else.
+// Degree returns the degree of a polynomial in the lagged columns, or +Inf for anything else.
 func (e Expr) Degree() float64 {
 	var degrees []float64
 	for _, arg := range e.Args {

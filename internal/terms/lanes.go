@@ -4,7 +4,7 @@ import "math"
 
 // Lanes runs a tape on several sets of inputs at once, which spares most of the cost of each step.
 type Lanes struct {
-	// Inputs and Outputs have a row of lanes for each of the tape's.
+	// Inputs and Outputs have a row of lanes for each of the tape's inputs and outputs.
 	Inputs, Outputs []float64
 	steps           []laneStep
 }

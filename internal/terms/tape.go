@@ -51,7 +51,7 @@ var codes = map[Op]code{
 	Sin: sin, Cos: cos, Min: least, Max: greatest,
 }
 
-// NewTape returns one with no steps yet. Each of the methods that add some returns the slot of its result.
+// NewTape returns a tape with no steps yet. Each method that adds steps returns the slot of its result.
 func NewTape(inputs, outputs int) *Tape {
 	return &Tape{Inputs: inputs, Outputs: outputs, Slots: inputs + outputs + 1, known: map[step]int{}}
 }

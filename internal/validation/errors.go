@@ -11,16 +11,16 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// Errors are those of one way of fitting, with an entry per plant, or with no fleet per piece of log.
+// Errors are the held-out errors of one way of fitting, with an entry per plant, or with no fleet per piece of log.
 type Errors []float64
 
 // Mean is the logarithm of the typical error.
 func (e Errors) Mean() float64 { return stat.Mean(e, nil) }
 
-// Typical is their geometric mean.
+// Typical is the geometric mean of the RMS errors.
 func (e Errors) Typical() float64 { return math.Exp(e.Mean()) }
 
-// StandardError is that of the mean gap to other errors of the same plants, or 0 where too few say.
+// StandardError is the standard error of the mean gap to other errors of the same plants, or 0 if they are too few.
 func (e Errors) StandardError(other Errors) float64 {
 	if len(e) < prior.SmallestFleet || len(e) != len(other) {
 		return 0
@@ -28,7 +28,7 @@ func (e Errors) StandardError(other Errors) float64 {
 	return stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, len(e)), e, other), nil), float64(len(e)))
 }
 
-// Beats reports whether they are lower than others by over a standard error.
+// Beats reports whether the errors are lower than others by over a standard error.
 func (e Errors) Beats(other Errors) bool { return other.Mean()-e.Mean() > e.StandardError(other) }
 
 // Simplest takes a column of errors for each of some ever richer models, and returns the first that the best does not
@@ -54,7 +54,8 @@ func (t Tried) Outcome() Tried { return t }
 // Contender is a way of fitting under some prior.
 type Contender interface{ Outcome() Tried }
 
-// Best returns the one with the least error. It ignores gaps that rounding could cause, so that units decide no tie.
+// Best returns the contender with the least error. It ignores gaps that rounding could cause, so that units decide no
+// tie.
 func Best[C Contender](all []C) C {
 	const rounding = 5e-7
 	best := all[0]
@@ -66,8 +67,8 @@ func Best[C Contender](all []C) C {
 	return best
 }
 
-// Winner is the best under the learnt prior, unless another beats that. The best of many on a few plants is mostly
-// lucky, and the learnt prior is the one that follows what a log shows.
+// Winner is the best contender under the learnt prior, unless another beats it. The best of many on a few plants is
+// mostly lucky, and the learnt prior is the one that follows what a log shows.
 func Winner[C Contender](all []C) C {
 	best := Best(all)
 	learnt := slices.DeleteFunc(slices.Clone(all), func(c C) bool { return c.Outcome().Shape != prior.Learnt })
@@ -77,8 +78,8 @@ func Winner[C Contender](all []C) C {
 	return Best(learnt)
 }
 
-// BoundBelow raises each error to the median plant's least over [PoorFit]. Logarithms would otherwise let one plant
-// with no noise, such as a simulated one, outvote all the rest.
+// BoundBelow puts a floor on the errors: the median plant's least error over [PoorFit]. Logarithms would otherwise let
+// one plant with no noise, such as a simulated one, outvote all the rest.
 func BoundBelow(all []Tried) {
 	least := slices.Clone(all[0].Errors)
 	for _, t := range all {
@@ -94,7 +95,7 @@ func BoundBelow(all []Tried) {
 	}
 }
 
-// Tabulate has a row for each plant that gave errors, and a column for each way of fitting.
+// Tabulate returns a row for each plant that gave errors, and a column for each way of fitting.
 func Tabulate(answers [][]float64) (table linalg.Matrix) {
 	for _, errors := range answers {
 		if len(errors) > 0 {

@@ -16,15 +16,15 @@ import (
 
 // Folds leave out each of a few plants of a population once.
 type Folds struct {
-	// Judged has the places of those plants. They are dealt out to the folds in turn.
+	// Judged has the indices of those plants. They are dealt out to the folds in turn.
 	Judged []int
-	// Without has what all the other plants say, for each fold.
+	// Without has, for each fold, the prior that all the other plants give.
 	Without    []*prior.Fleet
 	population *prior.Population
 }
 
-// LeaveOut judges up to so many plants, in up to so many folds.
-// Where they are a small part of their fleet, fewer serve.
+// LeaveOut judges up to so many plants, in up to so many folds. Where they are a small part of their fleet, fewer folds
+// serve.
 func LeaveOut(ctx context.Context, p *prior.Population, plants, folds int) Folds {
 	f := Folds{Judged: linalg.EvenlySpaced(linalg.Indices(len(p.Own)), plants), population: p}
 	f.Without = make([]*prior.Fleet, min((folds*len(f.Judged)-1)/len(p.Own)+1, len(f.Judged)))
@@ -54,7 +54,8 @@ func Ask[Q ask.Question[P, Answer], P ask.Plant, Answer any](ctx context.Context
 	return ask.Which(ctx, linalg.Picked(plants, f.Judged), questions, func(i int) int { return i % len(questions) })
 }
 
-// Whole returns what all the plants say. A lone fold has kept nearly all of them, so it goes on from that one.
+// Whole learns the prior from all the plants. A lone fold has kept nearly all of them, so it starts from that fold's
+// prior.
 func (f Folds) Whole(ctx context.Context) *prior.Fleet {
 	if len(f.Without) == 1 {
 		return f.Without[0].WithTheRest(ctx)

@@ -48,7 +48,7 @@ func Cell(text string) string {
 	return text
 }
 
-// Units are those of times and frequencies, in seconds or, where the sample time is unknown, in samples.
+// Units names the units of times and frequencies: in seconds or, where the sample time is unknown, in samples.
 type Units struct{ Time, Times, Frequency string }
 
 // UnitsFor takes a sample time, or 0.

@@ -29,7 +29,7 @@ type Request struct {
 	// File holds the same, of Size bytes, for a binary format.
 	File io.ReaderAt
 	Size int64
-	// Sheet is a workbook's, or empty.
+	// Sheet names a workbook's sheet, or is empty.
 	Sheet string
 	// Text settles what a text file leaves ambiguous.
 	Text table.Format

@@ -49,7 +49,7 @@ func Survey(ctx context.Context, t Table) ([]Signal, error) {
 	return nil, ctx.Err()
 }
 
-// survey takes one pass, where rows would take one for each topic.
+// survey reads the file in one pass, where rows would take a pass for each topic.
 func (t *messageTable) survey(ctx context.Context, signals []Signal) error {
 	began, columns := make([]float64, len(signals)), map[int][]int{}
 	for i, f := range t.fields {

@@ -59,8 +59,8 @@ func openWorkbook(request Request) (Table, error) {
 	return chosen, nil
 }
 
-// chooseSheet returns the one that was asked for or has the wanted columns, or else the first with a table, and the
-// others with one.
+// chooseSheet returns the sheet that was asked for or has the wanted columns, or else the first with a table. It also
+// returns the other sheets with a table.
 func chooseSheet(book *excelize.File, request Request) (chosen string, others []string, err error) {
 	all := book.GetSheetList()
 	if request.Sheet != "" {

@@ -90,7 +90,7 @@ type Aligner struct {
 	values          []float64
 }
 
-// NewAligner returns one for a grid of dt seconds, of whose channels so many are sampled.
+// NewAligner returns an aligner for a grid of dt seconds. So many of its channels are sampled, and the rest are held.
 func NewAligner(dt float64, sampled int, channels []string, emit func(Row) error) *Aligner {
 	return &Aligner{
 		dt: dt, sampled: sampled, names: channels, emit: emit, signals: make([]signal, len(channels)),

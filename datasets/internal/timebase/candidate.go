@@ -47,7 +47,7 @@ func Weigh(stamps []Stamp) Candidate {
 	return c
 }
 
-// stepsOf returns those between some times, shortest first.
+// stepsOf returns the steps between some times, shortest first.
 func stepsOf(times []float64) (steps []float64) {
 	for i := 1; i < len(times); i++ {
 		if step := times[i] - times[i-1]; !math.IsNaN(step) {

@@ -16,7 +16,7 @@ const (
 	liveSteps, liveCheck = 3, 100
 	// A step over gapRatio times the usual one is a gap.
 	gapRatio = 1.5
-	// grossMismatch is the share by which the first steps of a stream may miss the model's.
+	// grossMismatch is the share by which the first steps of a stream may miss the model's sample time.
 	grossMismatch = 0.3
 	// jitterWarning is the spread of the steps, relative to their mean, that is worth a warning.
 	jitterWarning = 0.05
@@ -94,7 +94,7 @@ type ClockSettings struct {
 	Messages bool
 }
 
-// NewClock returns one that passes the rows on to emit, with their times.
+// NewClock returns a clock that passes the rows on to emit, with their times.
 func NewClock(settings ClockSettings, emit func(*Row) error) *Clock {
 	c := &Clock{
 		settings: settings, emit: emit, last: math.NaN(), running: settings.HasColumn, settled: !settings.HasColumn,

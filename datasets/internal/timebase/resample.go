@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// cutoff is the filter's, in cycles per new sample: 80% of the new Nyquist frequency.
+	// cutoff is the filter's corner, in cycles per new sample: 80% of the new Nyquist frequency.
 	cutoff = 0.4
 	// startUp is how many new samples pass before the filter has forgotten how it was started.
 	startUp = 4
@@ -64,7 +64,8 @@ type Resampler struct {
 	previous, pending Row
 }
 
-// NewResampler returns one that samples so many leading channels every dt seconds, and passes the new rows to emit.
+// NewResampler returns a resampler that samples so many leading channels every dt seconds, and passes the new rows to
+// emit.
 func NewResampler(dt float64, sampled int, emit func(Row) error) *Resampler {
 	return &Resampler{dt: dt, sampled: sampled, emit: emit}
 }

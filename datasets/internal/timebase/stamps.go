@@ -227,7 +227,7 @@ func timeOfDay(t time.Time) time.Time {
 	return time.Date(0, 1, 1, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)
 }
 
-// UnitName returns that of a unit of so many seconds, or "".
+// UnitName returns the name of a unit of so many seconds, or "".
 func UnitName(seconds float64) string {
 	for _, known := range timeUnits {
 		if known.seconds == seconds {

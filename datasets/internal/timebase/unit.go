@@ -26,7 +26,7 @@ func isRound(value float64, digits int) bool {
 	return math.Abs(scaled-math.Round(scaled)) < slack*scaled
 }
 
-// findUnit gives one to a clock that states none, where its stamps show it.
+// findUnit gives a unit to a clock that states none, where its stamps show it.
 func (c *Clock) findUnit(first, meanStep float64) error {
 	unix := unixUnit(first, c.usual)
 	switch {

@@ -14,7 +14,10 @@ import (
 
 // fit fits a plant, and widens its error bars to reach any rival fit.
 func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) checkedFit {
-	q := pem.Fit{Units: units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, CovarianceFloor: m.CovarianceFloor, Bias: m.Bias}
+	q := pem.Fit{
+		Units: units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, CovarianceFloor: m.CovarianceFloor,
+		Bias: m.Bias,
+	}
 	// With a noise model, held-out errors past the error bars mean that there is more noise than was fitted.
 	if !m.Objective.Structure.Facts().Regression {
 		q.Widening = max(m.ErrorRatio, m.SlowErrorRatio)
@@ -52,7 +55,8 @@ func (m Method) ownFit(plant *pem.Plant, q pem.Fit, underFleet pem.Estimate) pem
 // by the larger of the fleet's inflation and their own.
 func refutes(own, fit pem.Estimate) bool {
 	const size = 0.001
-	gap := 2 * (fit.Cost - own.Cost) / own.RemainingInflation * own.ObjectiveInflation / max(own.ObjectiveInflation, own.OwnInflation)
+	gap := 2 * (fit.Cost - own.Cost) / own.RemainingInflation * own.ObjectiveInflation /
+		max(own.ObjectiveInflation, own.OwnInflation)
 	return own.Runs() && !(fit.Runs() && gap < distuv.ChiSquared{K: float64(len(own.Theta))}.Quantile(1-size))
 }
 

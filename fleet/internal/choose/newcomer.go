@@ -101,7 +101,8 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is exact. With a noise model, what the residuals show it to miss is added to its uncertainty.
-	e.Fit.ModelError, e.Fit.Widening, e.Residuals.ModelError = e.Residuals.ModelError, max(m.ErrorRatio, 1), structure.ModelError{}
+	e.Fit.ModelError, e.Residuals.ModelError = e.Residuals.ModelError, structure.ModelError{}
+	e.Fit.Widening = max(m.ErrorRatio, 1)
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)

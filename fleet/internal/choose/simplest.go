@@ -21,7 +21,8 @@ func (l *learner) simplest(all []scored) (best scored) {
 	}
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
 		// A structure must beat every plainer one, even those that were passed over.
-		if own := l.cheapest(byTier[tier]); i == 0 || own.score < lowest && l.wins(own, best) || l.integratorRefutesLags(own, all) {
+		own := l.cheapest(byTier[tier])
+		if i == 0 || own.score < lowest && l.wins(own, best) || l.integratorRefutesLags(own, all) {
 			best = own
 		}
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)

@@ -127,11 +127,12 @@ func (l *learner) errorRatio(ctx context.Context, c choice, trial pem.Trial) (st
 	var logs, squares, weights []float64
 	for _, outcomes := range answers {
 		for _, outcome := range outcomes {
-			logs, squares = append(logs, outcome.LogErrorRatio), append(squares, math.Pow(min(outcome.SlowErrorRatio, largest), 2))
-			weights = append(weights, 1/float64(len(outcomes)))
+			logs, weights = append(logs, outcome.LogErrorRatio), append(weights, 1/float64(len(outcomes)))
+			squares = append(squares, math.Pow(min(outcome.SlowErrorRatio, largest), 2))
 		}
 	}
-	return structure.ErrorRatio{Each: math.Exp(stat.Mean(logs, weights)), Slow: math.Sqrt(stat.Mean(squares, weights))}, err
+	each, slow := math.Exp(stat.Mean(logs, weights)), math.Sqrt(stat.Mean(squares, weights))
+	return structure.ErrorRatio{Each: each, Slow: slow}, err
 }
 
 func (l *learner) ask(ctx context.Context, c *candidate, settings []prior.Setting, trial pem.Trial,

@@ -39,14 +39,15 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	plants := make([]Plant, len(evidence))
 	for i, e := range evidence {
 		e.Fleet = p.fleet.Verdicts
-		fit := arx.Of(e.Layout, e.Estimate.Affine)
-		fit.Noise, fit.Posterior = p.noise(i), linalg.From(e.Estimate.Posterior)
+		fit := arx.OfEstimate(e.Layout, e.Estimate)
+		fit.Noise = p.noise(i)
 		drives := linalg.Indices(e.Layout.LinearWidth())[e.Layout.StateSize():]
 		plants[i] = Plant{
 			Name: p.plants[i].Name, Samples: e.Samples + p.screened[p.plants[i].Name].leftOut, Fit: fit, Own: e.Estimate.Own,
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
 			Commands:           screen.JoinCommands(e.Screened),
-			UnidentifiedInputs: e.UnidentifiedInputs(), Autocorrelation: diagnose.WhitenessOf(e.Autocorrelation).Correlation, IsOpposite: e.IsOpposite(),
+			UnidentifiedInputs: e.UnidentifiedInputs(), Autocorrelation: diagnose.WhitenessOf(e.Autocorrelation).Correlation,
+			IsOpposite: e.IsOpposite(),
 			DelaySlack: e.Simulation.DelaySlack,
 		}
 		if earlier := p.Continuation.joins(plants[i].Name); earlier != nil {

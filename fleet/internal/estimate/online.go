@@ -51,10 +51,8 @@ func NewOnline(earlier Plant, prior *repr.Prior, limits actuator.Limits, memory 
 		return nil, err
 	}
 	if fit := earlier.Fit; fit.M.Rows > 0 {
-		start = repr.Estimate{
-			Alone:  start.Alone && earlier.Samples == 0,
-			Affine: repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, Noise: fit.Noise.Sym(), Posterior: fit.Posterior.Dense(),
-		}
+		start = repr.Estimate{Alone: start.Alone && earlier.Samples == 0}
+		fit.Replace(&start)
 	}
 	regressors, outputs := prior.Spreads()
 	o := &Online{

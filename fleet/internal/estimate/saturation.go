@@ -214,12 +214,9 @@ func (p *pipeline) noise(index int) linalg.Matrix {
 
 // moved returns the largest sum of squares, in noise variances, by which an action's predictions have changed.
 func (p *pipeline) moved(index int, before repr.Affine) (largest float64) {
-	mean, covariance := p.plants[index].Summary.Regressors()
-	change := linalg.From(p.estimates[index].M).Add(-1, linalg.From(before.M))
-	spread, shift := linalg.Congruence(change.T(), linalg.From(covariance)), change.MulVec(mean)
+	gap := p.gapBetween(index, arx.Of(p.layout(), p.estimates[index].Affine), arx.Of(p.layout(), before))
 	for i, variance := range p.noise(index).Diag() {
-		shift[i] += p.estimates[index].Offset[i] - before.Offset[i]
-		largest = max(largest, (spread.At(i, i)+shift[i]*shift[i])/variance)
+		largest = max(largest, gap.At(i, i)/variance)
 	}
 	return largest * float64(p.plants[index].Summary.Count())
 }

@@ -21,7 +21,7 @@ func (p *pipeline) followSetpoints(ctx context.Context) error {
 	}
 	structure := policy.Structure{Layout: p.layout(), Loops: p.Loops}
 	if p.stream != nil {
-		p.adoptTied(0, structure.Retied(p.freeFit(0), p.stream.Earlier.Fit))
+		p.adoptTied(0, structure.Retied(arx.OfEstimate(p.layout(), p.estimates[0]), p.stream.Earlier.Fit))
 		return nil
 	}
 	_, spreads := p.fleet.Prior.Spreads()
@@ -102,21 +102,20 @@ func (p *pipeline) learnPolicy(ctx context.Context, action int, trials [][]polic
 	return policy.Prior{Form: usual, Weights: learnt.Prior}, nil
 }
 
-func (p *pipeline) freeFit(plant int) arx.Fit {
-	fit := arx.Of(p.layout(), p.estimates[plant].Affine)
-	fit.Noise, fit.Posterior = linalg.From(p.estimates[plant].Noise), linalg.From(p.estimates[plant].Posterior)
-	return fit
-}
-
 // adoptTied takes a fit whose weights are tied, and widens the noise by what the ties cost one step ahead.
 func (p *pipeline) adoptTied(plant int, tied arx.Fit) {
-	free, e := p.freeFit(plant), &p.estimates[plant]
+	free := arx.OfEstimate(p.layout(), p.estimates[plant])
+	tied.Noise = p.gapBetween(plant, tied, free).Add(1, free.Noise)
+	tied.Replace(&p.estimates[plant])
+}
+
+// gapBetween returns the mean outer product of the gap between two fits' predictions, over a plant's pairs.
+func (p *pipeline) gapBetween(plant int, a, b arx.Fit) linalg.Matrix {
 	mean, covariance := p.plants[plant].Summary.Regressors()
-	change := tied.M.Clone().Add(-1, free.M)
+	change := a.M.Clone().Add(-1, b.M)
 	shift := change.MulVec(mean)
 	for i := range shift {
-		shift[i] += tied.Offset[i] - free.Offset[i]
+		shift[i] += a.Offset[i] - b.Offset[i]
 	}
-	noise := linalg.Congruence(change.T(), linalg.From(covariance)).AddOuter(1, shift, shift).Add(1, free.Noise)
-	e.M, e.Offset, e.Posterior, e.Noise = tied.M.Dense(), tied.Offset, tied.Posterior.Dense(), noise.Sym()
+	return linalg.Congruence(change.T(), linalg.From(covariance)).AddOuter(1, shift, shift)
 }

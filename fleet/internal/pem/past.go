@@ -33,7 +33,9 @@ func (p Past) At(theta []float64) structure.Normal {
 	gradient := p.Information.MulVec(gap)
 	cost := floats.Dot(gap, p.Gradient) + floats.Dot(gap, gradient)/2
 	floats.Add(gradient, p.Gradient)
-	return structure.Normal{Cost: cost, Gradient: gradient, Information: p.Information, Pairs: p.Pairs, RemainingInflation: 1}
+	return structure.Normal{
+		Cost: cost, Gradient: gradient, Information: p.Information, Pairs: p.Pairs, RemainingInflation: 1,
+	}
 }
 
 // addTo adds the past's equations to those of new rows.

@@ -79,7 +79,7 @@ func (c *console) describePID(d *fleet.Design) {
 	}
 }
 
-// gainsOf takes them in the parallel or the standard form, in either case of letters.
+// gainsOf takes gains in the parallel or the standard form, in either case of letters.
 func gainsOf(typed map[string]float64) (*fleet.Gains, error) {
 	given := map[string]*float64{}
 	for name, value := range typed {

@@ -33,7 +33,7 @@ func (f *flagSet) usage() string {
 	return f.section("Flags", slices.Concat(leadingFlags, common)) + groups
 }
 
-// section is empty if the verb has none of the flags.
+// section returns one section of the help, which is empty if the verb has none of its flags.
 func (f *flagSet) section(title string, names []string) string {
 	// pflag lists these values after every switch.
 	const values, width = "[=true|false]", 120

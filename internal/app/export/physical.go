@@ -42,7 +42,7 @@ func (b *bundle) addPID(t fleet.Tuning) {
 	}
 }
 
-// variableName is one that MATLAB takes, after the prefix.
+// variableName matches a name that MATLAB takes, after the prefix.
 var variableName = regexp.MustCompile(`^\w{1,53}$`)
 
 // addParameters gives the physical ones as a vector with a list of names, and one by one where a name suits a variable.

@@ -187,7 +187,7 @@ func weights(name string, matrix *mat.SymDense, columns []string) [][]string {
 	return rows
 }
 
-// stepsOf returns those in which a stable system's slowest motion dies away, as far as its size allows.
+// stepsOf returns the number of steps in which a stable system's slowest motion dies away, as far as its size allows.
 func stepsOf(system control.System) int {
 	const constants, fewest, work = 6, 30, 2e7
 	a := linalg.From(system.A)

@@ -16,7 +16,7 @@ import (
 
 func isOdd(p *fleet.Plant) bool { return p.Has(fleet.Stranger) || p.Has(fleet.Outlier) }
 
-// changes is empty unless later logs show some.
+// changes returns the block on what has changed, which is empty unless later logs show a change.
 func (s subject) changes() block {
 	if s.Comparison == nil || s.Comparison.Plants[0].Status != fleet.Changed {
 		return block{}

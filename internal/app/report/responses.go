@@ -81,7 +81,7 @@ func (s subject) bandwidths(p *fleet.Plant, d *fleet.Description, draws []contro
 	return rows
 }
 
-// response is one system's, to steps and to waves.
+// response is one system's step and frequency response.
 type response struct {
 	steps []control.Response
 	gains []*mat.CDense

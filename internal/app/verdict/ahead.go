@@ -10,7 +10,7 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// fairError is that past which a prediction needs care, over a channel's standard deviation.
+// fairError is the error, over a channel's standard deviation, past which a prediction needs care.
 const fairError = 0.4
 
 const evaluateIt = "Check it on a later log, with evaluate."
@@ -25,8 +25,8 @@ func levelOf(relative float64) Level {
 	return Good
 }
 
-// errorAt returns that on the logs, or NaN where the rows that were scored hardly move and the error is small beside
-// the whole log's motion. A step that ends within the warm-up leaves only noise to be predicted.
+// errorAt returns the error on the logs at a horizon. It is NaN where the scored rows hardly move and the error is
+// small beside the whole log's motion: a step that ends within the warm-up leaves only noise to be predicted.
 func (l later) errorAt(horizon int) float64 {
 	const still = 0.25
 	scoreAt := func(horizon int) int {

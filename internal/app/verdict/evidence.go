@@ -125,7 +125,7 @@ func (s subject) doubted(use Use, level Level, doubt, usualStep string) Finding 
 	return finding(use, level, reason, usualStep)
 }
 
-// fault is that which logs show in a sensor or in the wiring, which spoils every use.
+// fault returns any fault that the logs show in a sensor or in the wiring, which spoils every use.
 func (s subject) fault(use Use) (Finding, bool) {
 	f := finding(use, Bad, s.comparison.Reason, wording.ChangeStep(s.comparison))
 	if s.comparison.Fault == "" && s.fit.Has(fleet.Stuck) {

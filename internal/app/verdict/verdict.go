@@ -71,7 +71,7 @@ type Plant struct {
 	Name  string    `json:"name"`
 	Level Level     `json:"level"`
 	Uses  []Finding `json:"uses"`
-	// Scores are those that it was judged by, and are empty with no logs.
+	// Scores are what the plant was judged by, and are empty with no logs.
 	Scores fleet.PlantScores `json:"-"`
 	// Replay is an expert's, on those logs or else on the fit's.
 	Replay  *fleet.Replay `json:"-"`
@@ -90,7 +90,7 @@ func (p Plant) For(use Use) Finding {
 type Summary struct {
 	Uses  []Use `json:"uses"`
 	Level Level `json:"level"`
-	// Plants are those at that level, worst first.
+	// Plants names the plants at that level, worst first.
 	Plants []string `json:"plants"`
 	// Claim, Reason and Step are the parts of the Sentence.
 	Claim    string `json:"-"`
@@ -99,7 +99,7 @@ type Summary struct {
 	Sentence string `json:"sentence"`
 }
 
-// Verdict is that on a model. Its summaries and its plants have the worst first.
+// Verdict is the verdict on a model. Its summaries and its plants have the worst first.
 type Verdict struct {
 	Level     Level     `json:"level"`
 	Summaries []Summary `json:"summaries"`
@@ -120,7 +120,7 @@ func On(model *fleet.Model, evidence Evidence) Verdict {
 	return summed(v.Plants, wording.Noun(model.Kind))
 }
 
-// Error is that of a plant's free run on its logs, or for an expert that of its actions. It is NaN with none.
+// Error is the error of a plant's free run on its logs, or for an expert of its actions. It is NaN with no logs.
 func (p Plant) Error() float64 {
 	if p.Replay != nil {
 		return wording.ErrorOf(p.Scores, 1)

@@ -34,7 +34,7 @@ func Changes(model *fleet.Model, c *fleet.Comparison) string {
 	return sentence
 }
 
-// ChangeStep is the one that helps a plant that has changed.
+// ChangeStep returns the advice for a plant that has changed.
 func ChangeStep(p fleet.PlantComparison) string {
 	switch {
 	case p.Fault == fleet.StuckSensor:

@@ -21,7 +21,7 @@ func Unlimited(format string, margin float64) string {
 	return fmt.Sprintf(format, margin)
 }
 
-// Margins returns the table of a loop's, by input. The sensitivities may be nil.
+// Margins returns the table of a loop's margins, by input. The sensitivities may be nil.
 func Margins(inputs []string, margins []control.Margin, sensitivities []float64, dt float64) [][]string {
 	rows := [][]string{{"Margins", "gain", "phase", "delay (" + words.UnitsFor(dt).Time + ")"}}
 	for i, m := range margins {
@@ -96,7 +96,7 @@ func Tuning(t fleet.Tuning, dt float64) []string {
 	return lines
 }
 
-// NextTest says which would lift a design that has one.
+// NextTest describes the test that would improve a design. The design must have one.
 func NextTest(d *fleet.Design) string {
 	t, gain, unit := d.Test, "For a stiffer loop", words.UnitsFor(d.Model.Dt).Times
 	if !d.Vouched {
@@ -176,7 +176,7 @@ func Gain(d *fleet.Design) [][]string {
 	return append(rows, append([]string{"offset"}, Numbers(d.Offset)...))
 }
 
-// Numbers writes each with four digits.
+// Numbers writes each value with four digits.
 func Numbers(values []float64) []string {
 	cells := make([]string, len(values))
 	for i, v := range values {

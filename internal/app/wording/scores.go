@@ -25,7 +25,7 @@ func HorizonName(horizon int) string {
 	return words.Count(horizon, "step")
 }
 
-// Horizons returns those that some plant was scored at, in order.
+// Horizons returns the horizons that some plant was scored at, in order.
 func Horizons(plants []fleet.PlantScores) (horizons []int) {
 	for _, plant := range plants {
 		for _, s := range plant.Scores {

@@ -13,7 +13,7 @@ import (
 	"github.com/kindred/kindred/internal/words"
 )
 
-// SpectralRadius returns that of a plant, or of its linearisation.
+// SpectralRadius returns the spectral radius of a plant, or of its linearisation.
 func SpectralRadius(model *fleet.Model, p *fleet.Plant) float64 {
 	a := linalg.From(p.A)
 	if model.Nonlinear() {
@@ -38,7 +38,7 @@ type Stability struct {
 	Unstable, integrating, unsure []string
 }
 
-// StabilityOf is empty for experts.
+// StabilityOf sorts a model's plants by their stability. It is empty for experts.
 func StabilityOf(model *fleet.Model) Stability {
 	if model.Kind == datasets.Imitation {
 		return Stability{}
@@ -74,7 +74,7 @@ func StabilityOf(model *fleet.Model) Stability {
 	return s
 }
 
-// Sentences has one for each kind of plant that is not plainly stable.
+// Sentences returns a sentence for each kind of plant that is not plainly stable.
 func (s Stability) Sentences() (sentences []string) {
 	for _, group := range []struct {
 		what   string

@@ -25,7 +25,7 @@ func TypicalSamples(model *fleet.Model) int {
 	return samples[len(samples)/2]
 }
 
-// TrialFor returns the one that a plant with so many samples is fitted by, if its states move.
+// TrialFor returns the trial whose method fits a plant with so many samples, if its states move.
 func TrialFor(model *fleet.Model, samples int) fleet.HorizonTrial {
 	trials := slices.DeleteFunc(model.HorizonTrials(), func(t fleet.HorizonTrial) bool { return t.Quiet })
 	return linalg.NearestInSize(trials, samples+model.Lags, func(t fleet.HorizonTrial) int { return t.Rows })

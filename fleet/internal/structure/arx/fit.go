@@ -50,6 +50,18 @@ func Of(layout regressor.Layout, affine repr.Affine) Fit {
 	return Fit{Layout: layout, M: linalg.From(affine.M), Offset: affine.Offset}
 }
 
+// OfEstimate returns the learner's estimate as a fit.
+func OfEstimate(layout regressor.Layout, e repr.Estimate) Fit {
+	fit := Of(layout, e.Affine)
+	fit.Noise, fit.Posterior = linalg.From(e.Noise), linalg.From(e.Posterior)
+	return fit
+}
+
+// Replace puts the fit in the place of an estimate's, and leaves the rest of the estimate as it is.
+func (f Fit) Replace(e *repr.Estimate) {
+	e.M, e.Offset, e.Noise, e.Posterior = f.M.Dense(), f.Offset, f.Noise.Sym(), f.Posterior.Dense()
+}
+
 // StateSpace returns an identified plant on its stacked state. It leaves out any terms.
 func (f Fit) StateSpace() structure.StateSpace {
 	whole, n := f.Layout.StateSpace(f.M), f.M.Rows

@@ -34,7 +34,8 @@ func (l Lags) WarmUp(survey pem.Survey) int {
 	layout := survey.Layout
 	for lags := l.Most; lags > layout.Lags; lags-- {
 		size := Structure{layout.WithLags(lags)}.Size()
-		if size <= mostParameters && pairsPerParameter*size <= survey.Budget*len(layout.States) && 4*lags <= survey.SpareRows {
+		if size <= mostParameters && pairsPerParameter*size <= survey.Budget*len(layout.States) &&
+			4*lags <= survey.SpareRows {
 			return lags
 		}
 	}

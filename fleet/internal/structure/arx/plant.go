@@ -65,7 +65,7 @@ func (Plant) Parameters() []structure.Parameter { return nil }
 // RelativeModelError is 0, since what a regression misses is in its Unmodelled.
 func (Plant) RelativeModelError() float64 { return 0 }
 
-// Observers returns no gain to choose from, since a regression has no hidden state.
+// Observers returns one empty gain, since a regression has no hidden state.
 func (p Plant) Observers(_, _ []float64) []linalg.Matrix {
 	return []linalg.Matrix{linalg.New(0, p.M.Rows)}
 }

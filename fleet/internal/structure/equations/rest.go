@@ -12,8 +12,8 @@ import (
 // memory is the number of samples over which a state's effect on the outputs sets its scale.
 const memory = 20
 
-// In the search for an equilibrium, a column counts for so much as it is to be met, is only wished for, or may go where
-// it must.
+// These weigh a column in the search for an equilibrium: one that must be met, one that is only wished for, and one
+// that is free.
 const met, wished, free = 1e3, 1, 1e-4
 
 // rest is a state and drives, in the user's units.

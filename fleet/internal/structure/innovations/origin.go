@@ -86,9 +86,9 @@ func delayRowsOf(delay float64) int {
 
 func (h Origins) suits(s Dims) bool {
 	isSpread := func(v linalg.Vector) bool { return len(v) == s.Outputs && slices.Min(v) > 0 }
-	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.OffsetSpread) && h.MoveWhitener.Rows == s.Order &&
-		h.MoveWhitener.Cols == s.Order &&
-		h.RestShare > 0 && h.RestShare < 1 && len(h.DelayRows) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
+	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.OffsetSpread) &&
+		h.MoveWhitener.Rows == s.Order && h.MoveWhitener.Cols == s.Order && h.RestShare > 0 && h.RestShare < 1 &&
+		len(h.DelayRows) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
 }
 
 // before returns the signals under which the state makes its first move, or stands still.
@@ -175,7 +175,8 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 		return h
 	}
 	rows := float64(all.Rows)
-	h = Origins{RestShare: float64(all.Rested+1) / float64(all.Runs+2), DelayRows: h.DelayRows, Zero: h.Zero, Trend: h.Trend}
+	restShare := float64(all.Rested+1) / float64(all.Runs+2)
+	h = Origins{RestShare: restShare, DelayRows: h.DelayRows, Zero: h.Zero, Trend: h.Trend}
 	for i := range dims.Outputs {
 		noise, wander := math.Sqrt(all.Errors[i]/rows+leastVariance), leastWander
 		if all.Known[i] > 0 {
@@ -185,8 +186,8 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 		h.Drift = append(h.Drift, max(math.Sqrt(all.Drifts[i]/rows), leastDrift*noise))
 	}
 	moves := all.Moves.Scale(1 / rows)
-	h.MoveWhitener = linalg.FactorSemidefinite(moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)).
-		Whitener()
+	moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)
+	h.MoveWhitener = linalg.FactorSemidefinite(moves).Whitener()
 	return h
 }
 

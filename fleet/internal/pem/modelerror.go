@@ -46,14 +46,16 @@ func modelErrorOf(rows *structure.Rows, residuals []structure.Residuals) structu
 	if free.Chance == nil && longest == 0 {
 		return free
 	}
-	misfit := structure.ModelError{Weights: linalg.New(len(modes), max(longest, lags)), Chance: make([]float64, len(modes))}
+	model := structure.ModelError{
+		Weights: linalg.New(len(modes), max(longest, lags)), Chance: make([]float64, len(modes)),
+	}
 	for i, weights := range modes {
-		copy(misfit.Weights.Row(i), weights)
+		copy(model.Weights.Row(i), weights)
 	}
-	if copy(misfit.Chance, free.Chance) > 0 {
-		misfit.Weights.ColRange(0, lags).Add(1, free.Weights)
+	if copy(model.Chance, free.Chance) > 0 {
+		model.Weights.ColRange(0, lags).Add(1, free.Weights)
 	}
-	return misfit
+	return model
 }
 
 // freeModelError has a weight for each lag of each input. It is zero unless a test of some size finds that the weights
@@ -70,13 +72,13 @@ func freeModelError(changes, errors linalg.Matrix, lags int, size float64) struc
 		variance := max(floats.Dot(own, own)-explained, 0)/float64(errors.Rows-changes.Cols) + structure.LeastVariance
 		if explained/variance > (distuv.ChiSquared{K: float64(changes.Cols)}).Quantile(1-size) {
 			weights := factor.Solve(linalg.TMul(changes, errors))
-			misfit := structure.ModelError{Weights: linalg.Shaped(len(weights.Data)/lags, lags, weights.T().Data)}
-			misfit.Chance = structure.ChanceBySpectrum(misfit.Weights)
+			model := structure.ModelError{Weights: linalg.Shaped(len(weights.Data)/lags, lags, weights.T().Data)}
+			model.Chance = structure.ChanceBySpectrum(model.Weights)
 			variances := variancesOf(changes, errors.Clone().AddMul(-1, changes, weights), factor.Inverse().Diag())
-			for i, chance := range misfit.Chance {
-				misfit.Chance[i] = min(chance, structure.ChanceOf(floats.Sum(variances[i*lags:][:lags]), lags))
+			for i, chance := range model.Chance {
+				model.Chance[i] = min(chance, structure.ChanceOf(floats.Sum(variances[i*lags:][:lags]), lags))
 			}
-			return misfit
+			return model
 		}
 	}
 	return structure.ModelError{}

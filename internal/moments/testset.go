@@ -6,26 +6,27 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// yardstick is pairs on which fits are scored. Of YY that needs only the trace, which costs no product to keep up.
-type yardstick struct {
+// testSet is pairs on which fits are scored. A score needs only the trace of YY, which takes no matrix product to keep
+// up.
+type testSet struct {
 	pairs
 	squares float64
 }
 
-// yardstickOf is [Prior.reduce] for pairs to be scored on.
-func (p Prior) yardstickOf(room *linalg.Room, s pairs) yardstick {
+// testSetOf is [Prior.reduce] for pairs to be scored on.
+func (p Prior) testSetOf(room *linalg.Room, s pairs) testSet {
 	if s.Count == 0 {
-		return yardstick{}
+		return testSet{}
 	}
 	left := s.less(room, p.Mean)
 	if s.hasRows() {
-		return yardstick{left.along(room, p.Basis), linalg.Dot(left.y, left.y)}
+		return testSet{left.along(room, p.Basis), linalg.Dot(left.y, left.y)}
 	}
-	return yardstick{left.along(room, p.Basis), s.YY.Trace() - linalg.Dot(p.Mean, s.ZY) - linalg.Dot(p.Mean, left.ZY)}
+	return testSet{left.along(room, p.Basis), s.YY.Trace() - linalg.Dot(p.Mean, s.ZY) - linalg.Dot(p.Mean, left.ZY)}
 }
 
 // meanSquare returns the mean square error of a fit, over all outputs.
-func (t yardstick) meanSquare(room *linalg.Room, fit Regression) float64 {
+func (t testSet) meanSquare(room *linalg.Room, fit Regression) float64 {
 	bias := t.missedBy(room, fit.Weights)
 	floats.Sub(bias, fit.Offset)
 	if t.hasRows() {
@@ -35,13 +36,14 @@ func (t yardstick) meanSquare(room *linalg.Room, fit Regression) float64 {
 	return t.meanOf(t.squares-2*linalg.Dot(fit.Weights, room.Clone(t.ZY).AddMul(-0.5, t.ZZ, fit.Weights)), bias)
 }
 
-// meanOf takes the sum of the errors' squares about their mean, and that mean.
-func (t yardstick) meanOf(scatter float64, bias []float64) float64 {
+// meanOf returns the mean square error, given the errors' sum of squares about their mean, and that mean.
+func (t testSet) meanOf(scatter float64, bias []float64) float64 {
 	return floored((scatter/float64(t.Count) + linalg.Inner(bias, bias)) / float64(len(bias)))
 }
 
-// errorOfRidge is the mean square error of a fit of other pairs, under a prior in whose coordinates both are.
-func (t yardstick) errorOfRidge(room *linalg.Room, others Moments, prior Prior) float64 {
+// errorOfRidge returns the mean square error of a fit to other pairs. Both sets of pairs are in the prior's
+// coordinates.
+func (t testSet) errorOfRidge(room *linalg.Room, others Moments, prior Prior) float64 {
 	defer room.Rewind(room.Mark())
 	if !t.hasRows() || t.Count+2 >= len(t.YMean) {
 		return t.meanSquare(room, prior.ridge(room, others))
@@ -55,16 +57,16 @@ func (t yardstick) errorOfRidge(room *linalg.Room, others Moments, prior Prior) 
 }
 
 // reducedFolds returns the folds in the coordinates of a prior, with their moments.
-func (p *plant) reducedFolds(room *linalg.Room, prior Prior) (folds [Folds]yardstick) {
+func (p *plant) reducedFolds(room *linalg.Room, prior Prior) (folds [Folds]testSet) {
 	for f := range folds {
-		folds[f] = prior.yardstickOf(room, p.pairsIn(room, f, f+1))
+		folds[f] = prior.testSetOf(room, p.pairsIn(room, f, f+1))
 		folds[f].Moments = folds[f].moments(room)
 	}
 	return folds
 }
 
 // restOf joins all the reduced folds but one.
-func restOf(room *linalg.Room, folds [Folds]yardstick, omitted int) Moments {
+func restOf(room *linalg.Room, folds [Folds]testSet, omitted int) Moments {
 	var moments [Folds]Moments
 	for f, fold := range folds {
 		moments[f] = fold.Moments

@@ -185,8 +185,7 @@ func (p *pipeline) fitByPEM(ctx context.Context) error {
 		e.Stranger, e.PoorFit = own.Stranger, own.PoorFit
 		if fit, isRegression := arx.Regression(own.Plant); isRegression {
 			own.disagreement = disagreement(*e, fit)
-			e.Affine, e.Noise = repr.Affine{M: fit.M.Dense(), Offset: fit.Offset}, fit.Noise.Sym()
-			e.Posterior = fit.Posterior.Dense()
+			fit.Replace(e)
 		}
 		p.pemFits = append(p.pemFits, own)
 	}
@@ -194,9 +193,7 @@ func (p *pipeline) fitByPEM(ctx context.Context) error {
 }
 
 func disagreement(oneStep repr.Estimate, ahead arx.Fit) (most float64) {
-	first := arx.Of(ahead.Layout, oneStep.Affine)
-	first.Noise, first.Posterior = linalg.From(oneStep.Noise), linalg.From(oneStep.Posterior)
-	directions := linalg.Identity(ahead.M.Cols + 1)
+	first, directions := arx.OfEstimate(ahead.Layout, oneStep), linalg.Identity(ahead.M.Cols+1)
 	for j := range ahead.M.Cols {
 		for i, deviation := range first.Deviations(directions.Row(j)) {
 			if gap := math.Abs(ahead.M.At(i, j) - first.M.At(i, j)); gap > 0 {
