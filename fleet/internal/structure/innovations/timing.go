@@ -1,9 +1,8 @@
 package innovations
 
 import (
+	"cmp"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/pem"
@@ -43,9 +42,10 @@ func (t Timing) Check(layout regressor.Layout, pairs int) error {
 }
 
 // searchDelay returns the whole dead time with the least cost, of those up to a third of so many pairs.
-// The cost has local minima, so it is tried in steps that grow with the dead time, and then at every one near the best.
+// The cost has local minima, so it is tried in steps that grow with the dead time, and then at every sample near the
+// lowest few minima. A periodic input gives one each half period, and the coarse steps cannot rank them.
 func searchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best int, costs map[int]float64, _ error) {
-	const stepsToDouble = 12
+	const stepsToDouble, mostMinima = 12, 4
 	longest, costs := min(pairs/3, LongestDelay), map[int]float64{}
 	scan := func(delays []int) error {
 		found, err := costsAt(delays)
@@ -53,19 +53,33 @@ func searchDelay(pairs int, costsAt func(delays []int) ([]float64, error)) (best
 			return err
 		}
 		for i, delay := range delays {
-			costs[delay] = found[i]
+			if costs[delay] = found[i]; found[i] < costs[best] {
+				best = delay
+			}
 		}
-		best = delays[floats.MinIdx(found)]
 		return nil
 	}
 	var coarse []int
 	for delay := 0; delay <= longest; delay += 1 + delay/stepsToDouble {
 		coarse = append(coarse, delay)
 	}
-	err := scan(coarse)
-	if step := 1 + best/stepsToDouble; err == nil && step > 1 {
-		err = scan(linalg.Indices(min(best+step, longest) + 1)[best-step:])
+	if err := scan(coarse); err != nil {
+		return 0, nil, err
 	}
+	minima := slices.DeleteFunc(linalg.Indices(len(coarse)), func(i int) bool {
+		return costs[coarse[i]] > min(costs[coarse[max(i-1, 0)]], costs[coarse[min(i+1, len(coarse)-1)]])
+	})
+	slices.SortStableFunc(minima, func(a, b int) int { return cmp.Compare(costs[coarse[a]], costs[coarse[b]]) })
+	var fine []int
+	for _, delay := range linalg.Picked(coarse, minima[:min(len(minima), mostMinima)]) {
+		if step := 1 + delay/stepsToDouble; step > 1 {
+			fine = append(fine, linalg.Indices(min(delay+step, longest) + 1)[delay-step:]...)
+		}
+	}
+	if fine == nil {
+		return best, costs, nil
+	}
+	err := scan(fine)
 	return best, costs, err
 }
 
