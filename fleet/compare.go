@@ -224,6 +224,9 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 		c.Status, c.Fault, c.Changes = Changed, StuckSensor, []Change{s.main.to(0)}
 		c.Reason, _, _ = strings.Cut(after.Details[Stuck], ",")
 		c.Reason = "a sensor is stuck: " + c.Reason
+	case later.PEM != nil && later.PEM.MayBeUnchanged && (len(s.changes) > 0 || later.IsOpposite) && !isIdle:
+		c.Reason = "the logs are too quiet or too disturbed: a changed plant fits them, but not clearly better " +
+			"than the plant as it was; log a larger step of the setpoint"
 	case later.IsOpposite && len(m.Inputs) > 0 || m.Kind == datasets.Identification && reversed == 0 && !isIdle:
 		if c.Status, c.Fault, c.Changes = Changed, ReversedInput, s.changes; reversed != 0 {
 			c.Changes = []Change{s.main.to(-s.main.Before)}
@@ -238,7 +241,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	case len(s.changes) > 0:
 		c.Status, c.Changes, c.Loop, c.hasMoved = Changed, s.changes, loop, true
 		c.Reason = sentenceOf(s.changes)
-	case len(s.slight) > 0 && doubts == nil && s.blur <= matters:
+	case len(s.slight) > 0 && doubts == nil && s.blur <= matters && (later.PEM == nil || !later.PEM.MayBeUnchanged):
 		c.Status, c.Loop, c.hasMoved = Unchanged, loop, true
 		c.Reason = sentenceOf(s.slight[:1]) + ", which is too little to matter"
 	case s.blur > matters:

@@ -26,6 +26,7 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) ch
 		q.Past, q.Start = earlier.Past, earlier.Theta
 	}
 	l := m.fitGivingWay(plant, q)
+	l.mayBeUnchanged = earlier.Apart && m.allowsNoChange(plant, q, l.fit)
 	if l.fit.IsFinite() && l.rival.IsFinite() {
 		gap := column(slices.Clone(l.rival.Theta)).Add(-1, column(l.fit.Theta))
 		l.fit.Covariance = prior.Allowing(l.fit.Covariance, l.rival.Covariance, linalg.Outer(gap))
@@ -98,6 +99,8 @@ type checkedFit struct {
 	// rival is empty, or a fit that the rows do not rule out: with a departure if fit has none, or else without one.
 	rival   pem.Estimate
 	isAlone bool
+	// mayBeUnchanged is for [Estimate].
+	mayBeUnchanged bool
 }
 
 // fitGivingWay fits under the method's prior. If the rows reject that, it fits under the fleet's real spread plus the

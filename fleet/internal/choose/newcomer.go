@@ -34,6 +34,8 @@ type Estimate struct {
 	ConfoundedInputs []bool
 	// Stranger says that the plant's rows overruled the fleet's prior, or that the prior was dropped.
 	Stranger bool
+	// MayBeUnchanged says, of rows that were fitted apart from earlier ones, that they do not reject the earlier fit.
+	MayBeUnchanged bool
 	// PoorFit says that the errors at the last lead are over [validation.PoorFit] times the fleet's.
 	PoorFit bool
 	// LacksFriction says that the rows show friction, and the structure has none.
@@ -82,6 +84,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		return Estimate{}
 	}
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
+	e.MayBeUnchanged = l.mayBeUnchanged
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.overFleetError(fit) > validation.PoorFit, fit.Unsettled
 	e.Simulation = structure.CheckSimulation(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
