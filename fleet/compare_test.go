@@ -260,3 +260,29 @@ func BenchmarkTrackProcess(b *testing.B) {
 		})
 	}
 }
+
+func TestALoadOnALateLoopIsNoChangeOfThePlant(t *testing.T) {
+	const rows = 1200
+	rng, kilns, logs := mattest.Seeded(1), make([]kiln, 6), datasets.Trajectories{}
+	for i := range kilns {
+		kilns[i] = drawKiln(rng)
+		kilns[i].delay = 110 + rng.IntN(20)
+		logs = append(logs, kilns[i].machine().shaken(rng, fmt.Sprint("kiln", i), rows, 90))
+	}
+	model := mattest.Must(fleet.Fit(t.Context(), logs, fromOutputs))
+	for i, k := range kilns {
+		integral, load, setpoints := 0.0, linalg.New(rows, 1), linalg.Gaussian(rng, rows, 1).Scale(3)
+		for row := rows / 2; row < rows; row++ {
+			load.Data[row] = 0.975*load.Data[row-1] + 0.025*5
+		}
+		log := k.machine().run(rng, fmt.Sprint("kiln", i), rows, nil, func(row int, y []float64) []float64 {
+			e := 20 + setpoints.Data[row/220] - y[0] - load.Data[row]
+			integral += 0.0015 * e
+			return []float64{integral + 0.07*e}
+		})
+		log.States = linalg.From(log.States).Clone().Add(1, load).Dense()
+		if c := compared(t, model, log)[0]; c.Status == fleet.Changed {
+			t.Errorf("kiln %d: %s", i, c.Reason)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package choose
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
@@ -56,7 +57,10 @@ func (m Method) allowsNoChange(plant *pem.Plant, q pem.Fit, fit pem.Estimate) bo
 	}
 	return slices.ContainsFunc([][]float64{q.Prior.Mean, withNewNoise}, func(start []float64) bool {
 		q.Start = start
-		return !refutes(fit, q.Answer(plant))
+		unchanged, changed := q.Answer(plant), fit
+		// The ratio is of both fits' errors, so correlation in either counts. A load leaves it in the unchanged plant's.
+		changed.OwnInflation = max(fit.OwnInflation, math.Sqrt(fit.OwnInflation*unchanged.OwnInflation))
+		return !refutes(changed, unchanged)
 	})
 }
 
