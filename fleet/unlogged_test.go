@@ -71,3 +71,17 @@ func TestQuickStepsShowADeadTimeFarBeyondTheFleets(t *testing.T) {
 		mattest.Within(t, "the dead time", d.Delays[0].Seconds, delay, 3)
 	}
 }
+
+func TestASquareWaveDoesNotTurnTheSignOfALatePlant(t *testing.T) {
+	const steady, half, delay = 30, 100, 250
+	for seed := range 4 {
+		rng, u := mattest.Seeded(seed), linalg.New(1500, 1)
+		for k := range u.Rows - steady {
+			u.Data[steady+k] = float64(1 - k/half%2*2)
+		}
+		log := through(rng, "it", u, 0.04, []path{{gain: 2, lag: 30, delay: delay}})
+		d := mattest.Must(fitChannels(t, log).Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "the gain", d.DCGains[0].Value, 2, 0.1)
+		mattest.Within(t, "the dead time", d.Delays[0].Seconds, delay, 2)
+	}
+}
