@@ -36,6 +36,7 @@ func (s Settings) start(layout datasets.Layout, source estimate.Source) (*Model,
 	job := s.job(source)
 	job.Replaying.Plant = model.plantsIn(s.Dynamics)
 	job.ChooseLags = s.Lags == 0 && model.Kind == datasets.Identification && !model.sensors().Corrected()
+	job.MayFilter = len(s.Setpoints) > 0 && s.Lags == 0 && s.InputLags == 0
 	job.Outputs, err = s.outputs(model.Layout)
 	return model, job, err
 }

@@ -50,6 +50,7 @@ func (m *Model) lawOf(p *Plant) *law.Law {
 			l.Logged, l.Controlled = append(l.Logged, loop.Setpoint), append(l.Controlled, loop.Measured)
 			l.Point[loop.Setpoint] = l.Point[loop.Measured]
 		}
+		l.Carry = m.carryOf(p)
 	} else if p.Gain.law == nil {
 		near, _ := m.linearized(p, nil) // Only a setpoint can fail.
 		l = near.Plain(l.K, l.Offset, l.Point, placesIn(m.States, p.Gain.Controlled))
@@ -67,6 +68,20 @@ func (m *Model) lawOf(p *Plant) *law.Law {
 	}
 	l.Wrap(turns, p.Gain != nil)
 	return l
+}
+
+// carryOf returns the anti-windup of an expert that is a PID: back-calculation over the usual time √(Ti·Td).
+// An expert acts on its clipped actions, so it would otherwise take back the whole of a derivative's kick that the
+// limits had cut short, and swing to the other limit.
+func (m *Model) carryOf(p *Plant) (carry float64) {
+	for _, action := range m.Following(p) {
+		for _, t := range action.Tunings {
+			if t.Kd*t.Ki > 0 {
+				carry = max(carry, math.Exp(-cmp.Or(m.Dt, 1)/math.Sqrt(t.Kd/t.Ki)))
+			}
+		}
+	}
+	return carry
 }
 
 func (m *Model) pointOf(g *Gain) (point []float64) {

@@ -136,12 +136,16 @@ func (m *Model) replayed(p *Plant, r *estimate.Replay) *Replay {
 		return own
 	}
 	heldOut := m.judged(loop, r.HeldOut)
-	// A one-step gain had the fleet's help, which the fits to half of its rows did not.
-	if len(heldOut.Strays) == 0 || heldOut.Fails && !r.IsFitted {
+	switch {
+	case len(heldOut.Strays) == 0:
 		own.Vouched, own.Reason = false, tooFewToHoldOut
-		return own
+	case heldOut.Fails && !r.IsFitted:
+		// A one-step gain had the fleet's help, which the fits to half of its rows did not.
+		own.Vouched, own.Reason = false, "its replay is sound, but that of a gain from half of its rows is not"
+	default:
+		return heldOut
 	}
-	return heldOut
+	return own
 }
 
 const tooFewToHoldOut = "it has too few rows to hold some out"

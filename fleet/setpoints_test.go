@@ -166,3 +166,42 @@ func TestRoundingLeavesAPIDsGainsApart(t *testing.T) {
 		expectGains(t, train(t, datasets.Trajectories{log}, onError), want, 0.05)
 	}
 }
+
+// filteredPID logs x1, its setpoint x2 and u1 of an oven under a PID whose derivative acts on the error.
+func filteredPID(rng *rand.Rand, g fleet.Tuning) datasets.Trajectory {
+	const rows = 800
+	m, setpoints := oven(rng, 2), linalg.New(rows, 1)
+	held, integral, slope, before := linalg.Gaussian(rng, rows, 1).Scale(3), 0.0, 0.0, 0.0
+	log := m.run(rng, "it", rows, nil, func(k int, y []float64) []float64 {
+		setpoints.Data[k] = 24 + held.Data[k/70]
+		e := setpoints.Data[k] - y[0]
+		integral, slope, before = integral+e, (g.Filter*slope+e-before)/(1+g.Filter), e
+		return []float64{math.Round(100*(g.Kp*e+g.Ki*integral+g.Kd*slope)) / 100}
+	})
+	log.States = linalg.Beside(linalg.From(log.States), setpoints).Dense()
+	return log
+}
+
+func TestADerivativesFilterIsFoundByDefault(t *testing.T) {
+	for filter, inputLags := range map[float64]int{0: 1, 0.6: 2} {
+		want := fleet.Tuning{Kp: 1.5, Ki: 0.06, Kd: 6, Filter: filter, SetpointWeight: 1}
+		model := train(t, datasets.Trajectories{filteredPID(mattest.Seeded(1), want)}, onError)
+		if expectGains(t, model, want, 0.02); model.InputLags != inputLags {
+			t.Errorf("a filter of %g gave %d input lags", filter, model.InputLags)
+		}
+	}
+}
+
+func TestAKickThatALimitCutsShortIsNotTakenBack(t *testing.T) {
+	for _, filter := range []float64{0, 0.6} {
+		g := fleet.Tuning{Kp: 1.5, Ki: 0.06, Kd: 6, Filter: filter}
+		model := train(t, datasets.Trajectories{filteredPID(mattest.Seeded(1), g)}, onError)
+		policy := mattest.Must(model.Policy(fleet.PolicySettings{Limits: map[string]fleet.Limit{"u1": {Low: -10, High: 10}}}))
+		before := mattest.Must(policy.Step([]float64{24, 24}, nil))[0]
+		for k := range 10 {
+			if u := mattest.Must(policy.Step([]float64{24, 29}, nil))[0]; u <= before {
+				t.Errorf("with a filter of %g, %d steps after the setpoint rose the input is %g, from %g", filter, k, u, before)
+			}
+		}
+	}
+}

@@ -51,8 +51,8 @@ type Settings struct {
 	// Degree adds every product of up to so many of the lagged columns. Those that do not help are shrunk.
 	Degree int
 	// Setpoints gives, for each state that is an expert's setpoint, the state that is to follow it. The expert then
-	// acts on their difference, and integrates if held-out rows say so. Unless Lags is given, it is 3 and InputLags at
-	// least 1, as a PID needs.
+	// acts on their difference, and integrates if held-out rows say so. Unless Lags is given, it is 3, as a PID needs,
+	// and InputLags is then by default 1, or 2 if held-out rows show a derivative filter.
 	Setpoints map[string]string
 	// Limits are the actuators' ranges, by the name or glob of an input. A plant's logged commands are clipped to them,
 	// and its controllers inherit them. An expert's actions at a limit do not bias its gain. The limits of a measured

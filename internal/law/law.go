@@ -35,6 +35,8 @@ type Law struct {
 	Angles []Angle `json:"-"`
 	// Fading is the share of a takeover's mismatch that is left after each step.
 	Fading float64 `json:"-"`
+	// Carry is the share of what the limits cut off an input that is added to its next value.
+	Carry float64 `json:"-"`
 	// Terms is nil unless the own states are an expert's terms, which each step works out from the history.
 	Terms *terms.Tape `json:"-"`
 

@@ -45,7 +45,7 @@ type Run struct {
 	sources []int
 	// s holds the signals, point their values at the operating point, and shift what Holding adds to those.
 	s, point, shift []float64
-	// wanted is u before its limits, and mismatch what is added to that since a takeover.
+	// wanted is u before its limits, and mismatch what is added to that after a takeover or at a limit.
 	wanted, mismatch, next []float64
 	slots                  []float64
 	phase                  phase
@@ -159,7 +159,7 @@ func (r *Run) Step(states, disturbances []float64) ([]float64, bool) {
 		if u[i] != r.wanted[i] {
 			saturated++
 		}
-		r.mismatch[i] *= r.Fading
+		r.mismatch[i] = r.Fading*r.mismatch[i] + r.Carry*(r.wanted[i]-u[i])
 	}
 	for i := range r.next {
 		r.next[i] = r.overSignals(r.Next.Row(i), 0)

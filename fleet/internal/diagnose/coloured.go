@@ -49,8 +49,7 @@ func coloured(e *Evidence) string {
 			"for a loop, ask for hidden states, whose noise has a model of its own, with [Settings.Order] 2 and no terms"
 	case e.Layout.Imitation && e.Layout.InputLags > 0:
 		return "the residuals are not white, so its error bars are withheld; " +
-			"rounding in the logs does that, whatever the lags, " +
-			"so log more digits; more [Settings.InputLags] help only if the expert has a filter"
+			"if the logs are rounded, log more digits; if the expert has a filter, give more [Settings.InputLags]"
 	case e.Layout.Imitation:
 		return meaning + fmt.Sprintf("its error bars are withheld; the expert may have a state of its own, "+
 			"so train with more, such as [Settings.Lags] %d [Settings.InputLags] %d", e.Layout.Lags+2, e.Layout.InputLags+2)

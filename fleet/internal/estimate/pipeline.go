@@ -53,7 +53,9 @@ type Job struct {
 	Rank         int
 	Structure    repr.Structure
 	ChooseLags   bool
-	Progress     func(stage string, done float64)
+	// MayFilter lets experts with setpoints take one more past action, as a PID with a derivative filter needs.
+	MayFilter bool
+	Progress  func(stage string, done float64)
 }
 
 // Fleet is what plants share.
@@ -70,6 +72,8 @@ type Fleet struct {
 	Methods *choose.Fleet
 	// Policies has an entry per action, if there are setpoints.
 	Policies []policy.Prior
+	// policyErrors has the held-out error of each of those.
+	policyErrors []float64
 	// Replays is nil unless the fleet is of experts.
 	Replays *Replays
 	// These are for terms. Ranges has a row of low and high for each state.

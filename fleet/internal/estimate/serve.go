@@ -15,6 +15,7 @@ import (
 func Serve(ctx context.Context, job Job, plan sites.Plan) (sites.Held, error) {
 	p := &pipeline{Job: job}
 	p.Layout.Lags, p.Horizon = cmp.Or(plan.Lags, p.Layout.Lags), cmp.Or(plan.Horizon, p.Horizon)
+	p.Layout.InputLags = cmp.Or(plan.InputLags, p.Layout.InputLags)
 	if err := p.Layout.Check(); err != nil {
 		return sites.Held{}, err
 	}

@@ -84,7 +84,8 @@ func (p *pipeline) learnPolicy(ctx context.Context, action int, trials [][]polic
 			"[Settings.Setpoints] needs rows to hold out, to tell whether the experts "+
 				"integrate; log more, or summarise with [SummarySettings.Excerpts]")
 	}
-	usual := policy.Usual(tried)
+	usual, heldOut := policy.Usual(tried)
+	p.fleet.policyErrors = append(p.fleet.policyErrors, heldOut)
 	leftOut := slices.DeleteFunc(linalg.Indices(len(trials)), func(i int) bool {
 		return p.isMember(i) && trials[i][action].Choose(usual) == usual
 	})

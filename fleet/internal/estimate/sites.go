@@ -32,10 +32,11 @@ type atSites struct {
 }
 
 func (s Sites) answers(ctx context.Context, job Job) (answers, error) {
-	if job.Layout.Lags == s.First.Layout.Lags && !job.isUnasked {
+	if job.Layout.Lags == s.First.Layout.Lags && job.Layout.InputLags == s.First.Layout.InputLags && !job.isUnasked {
 		return (&atSites{Fleet: s.First, read: s.Read}).answers(ctx, job)
 	}
-	return (&atSites{read: s.Read}).by(ctx, job, sites.Plan{Lags: job.Layout.Lags, Horizon: job.Horizon})
+	plan := sites.Plan{Lags: job.Layout.Lags, InputLags: job.Layout.InputLags, Horizon: job.Horizon}
+	return (&atSites{read: s.Read}).by(ctx, job, plan)
 }
 
 // by has the sites read their logs by another plan.

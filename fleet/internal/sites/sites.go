@@ -19,8 +19,8 @@ type Site struct {
 // Plan is how a site is to read its logs, beyond a fit's settings. The zero value is a fit's first reading.
 // It says all that a worker needs, so that any of a site's can take over.
 type Plan struct {
-	// Lags is 0 for the settings' lags.
-	Lags int `json:",omitzero"`
+	// Lags and InputLags are 0 for the settings' own.
+	Lags, InputLags int `json:",omitzero"`
 	// Horizon is 0 for the settings' horizon.
 	Horizon int `json:",omitzero"`
 	// FilledUnder has the priors under which, in turn, the actions at a limit are filled in.
@@ -47,7 +47,7 @@ type Fleet struct {
 type Reader func(ctx context.Context, plan Plan) (Fleet, error)
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 13
+const protocol = 14
 
 // message asks for the site's census, unless it has a Batch.
 type message struct {

@@ -145,7 +145,7 @@ func (c *console) describeMatrices(model *fleet.Model) {
 		law += " + weighted terms"
 	}
 	if p.Doubts() != nil {
-		bars = "with its error bars withheld for the warnings above"
+		bars = "with its error bars withheld because of its warnings"
 	}
 	c.say("The fit of %s, for %s, %s:", p.Name, law, bars)
 	c.table(wording.Coefficients(model, p))

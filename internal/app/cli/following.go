@@ -49,7 +49,7 @@ func (c *console) describeFollowing(model *fleet.Model) {
 	}
 	say("Integrating the error, so that none is left under load", integrating)
 	say("Acting on the error with no integral, so that a load leaves some", proportional)
-	say("Not acting on the error alone, by held-out rows, and so fitted freely", free)
+	say("Fitted with free weights, since held-out rows show that they act on more than the error", free)
 	if model.InputLags == 0 {
 		c.say("With no --input-lags, no expert can integrate.")
 	}

@@ -166,8 +166,8 @@ func (t Trial) best() Form {
 	return Proportional
 }
 
-// Usual returns the form that a fleet's trials of one action choose together.
-func Usual(trials []Trial) Form {
+// Usual returns the form that a fleet's trials of one action choose together, and its typical error.
+func Usual(trials []Trial) (Form, float64) {
 	all := Trial{Errors: map[Form]float64{}}
 	for _, trial := range trials {
 		all.Rows += trial.Rows
@@ -178,7 +178,8 @@ func Usual(trials []Trial) Form {
 	for form, sum := range all.Errors {
 		all.Errors[form] = math.Exp(sum / float64(all.Rows))
 	}
-	return all.best()
+	usual := all.best()
+	return usual, all.Errors[usual]
 }
 
 // Choose returns the usual form, unless the expert's own rows speak against it.
