@@ -72,8 +72,6 @@ type Fleet struct {
 	Methods *choose.Fleet
 	// Policies has an entry per action, if there are setpoints.
 	Policies []policy.Prior
-	// policyErrors has the held-out error of each of those.
-	policyErrors []float64
 	// Replays is nil unless the fleet is of experts.
 	Replays *Replays
 	// These are for terms. Ranges has a row of low and high for each state.
@@ -136,9 +134,12 @@ type pipeline struct {
 	// estimates has an entry per plant, and so has pemFits unless the fit is from moments.
 	estimates []repr.Estimate
 	pemFits   []PEMFit
+	// policyErrors has the held-out error of each of the fleet's Policies that was learnt here.
+	policyErrors []float64
 }
 
-func run(ctx context.Context, job Job) (*Result, error) {
+// estimated runs a job as far as its estimates, with no diagnoses or replays yet.
+func estimated(ctx context.Context, job Job) (*pipeline, error) {
 	p := &pipeline{Job: job}
 	if job.Fleet != nil {
 		p.fleet = *job.Fleet
@@ -149,7 +150,15 @@ func run(ctx context.Context, job Job) (*Result, error) {
 	if err := p.unwrap(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.estimate(ctx); err != nil {
+	return p, p.estimate(ctx)
+}
+
+func run(ctx context.Context, job Job) (*Result, error) {
+	p, err := estimated(ctx, job)
+	if err == nil && job.MayFilter {
+		p, err = withFilter(ctx, job, p)
+	}
+	if err != nil {
 		return nil, err
 	}
 	plants, err := p.diagnose(ctx)

@@ -19,9 +19,6 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	if err == nil && job.ChooseLags && !job.needsPEM() {
 		result, err = pastDeadTime(ctx, job, result)
 	}
-	if err == nil && job.MayFilter {
-		result, err = withFilter(ctx, job, result)
-	}
 	if err != nil || !job.MayLengthen || areWhite(result.Plants) {
 		return result, err
 	}
@@ -72,27 +69,6 @@ func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) 
 	}
 	longer.Fleet.LagTrials = first.Fleet.LagTrials
 	return longer, nil
-}
-
-// withFilter fits experts again with one more past action, and keeps that if it halves an action's held-out error.
-// Without it, the best fit to a PID with a derivative filter can be an unstable controller.
-func withFilter(ctx context.Context, job Job, first *Result) (*Result, error) {
-	job.Layout.InputLags++
-	if job.Layout.Check() != nil {
-		return first, nil
-	}
-	filtered, err := run(ctx, job)
-	if isBeyondTheLogs(err) {
-		return first, nil
-	} else if err != nil {
-		return nil, err
-	}
-	for action, own := range filtered.Fleet.policyErrors {
-		if 2*own < first.Fleet.policyErrors[action] {
-			return filtered, nil
-		}
-	}
-	return first, nil
 }
 
 // areWhite reports whether nearly all the plants' residuals are white, so that the best fit for one step is also the

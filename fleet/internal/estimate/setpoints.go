@@ -61,6 +61,27 @@ func (p *pipeline) followSetpoints(ctx context.Context) error {
 	return nil
 }
 
+// withFilter fits experts again with one more past action, and keeps that if it halves an action's held-out error.
+// Without it, the best fit to a PID with a derivative filter can be an unstable controller.
+func withFilter(ctx context.Context, job Job, first *pipeline) (*pipeline, error) {
+	job.Layout.InputLags++
+	if job.Layout.Check() != nil {
+		return first, nil
+	}
+	filtered, err := estimated(ctx, job)
+	if isBeyondTheLogs(err) {
+		return first, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for action, own := range filtered.policyErrors {
+		if 2*own < first.policyErrors[action] {
+			return filtered, nil
+		}
+	}
+	return first, nil
+}
+
 // formTrials asks an expert to try each form of each action.
 type formTrials struct {
 	Structure policy.Structure
@@ -85,7 +106,7 @@ func (p *pipeline) learnPolicy(ctx context.Context, action int, trials [][]polic
 				"integrate; log more, or summarise with [SummarySettings.Excerpts]")
 	}
 	usual, heldOut := policy.Usual(tried)
-	p.fleet.policyErrors = append(p.fleet.policyErrors, heldOut)
+	p.policyErrors = append(p.policyErrors, heldOut)
 	leftOut := slices.DeleteFunc(linalg.Indices(len(trials)), func(i int) bool {
 		return p.isMember(i) && trials[i][action].Choose(usual) == usual
 	})
