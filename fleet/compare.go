@@ -218,13 +218,14 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	doubts := slices.Concat(m.unallowedDoubts(&before), m.unallowedDoubts(&after))
 	reversed := slices.IndexFunc(s.changes, func(c Change) bool { return c.What == GainChange && c.Before*c.After < 0 })
 	isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0
+	mayBeUnchanged := later.PEM != nil && later.PEM.MayBeUnchanged
 	switch {
 	case after.Has(Stuck) && !before.Has(Stuck) &&
 		slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):
 		c.Status, c.Fault, c.Changes = Changed, StuckSensor, []Change{s.main.to(0)}
 		c.Reason, _, _ = strings.Cut(after.Details[Stuck], ",")
 		c.Reason = "a sensor is stuck: " + c.Reason
-	case later.PEM != nil && later.PEM.MayBeUnchanged && (len(s.changes) > 0 || later.IsOpposite) && !isIdle:
+	case mayBeUnchanged && (len(s.changes) > 0 || later.IsOpposite) && !isIdle:
 		c.Reason = "the logs are too quiet or too disturbed: a changed plant fits them, but not clearly better " +
 			"than the plant as it was; log a larger step of the setpoint"
 	case later.IsOpposite && len(m.Inputs) > 0 || m.Kind == datasets.Identification && reversed == 0 && !isIdle:
@@ -241,7 +242,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	case len(s.changes) > 0:
 		c.Status, c.Changes, c.Loop, c.hasMoved = Changed, s.changes, loop, true
 		c.Reason = sentenceOf(s.changes)
-	case len(s.slight) > 0 && doubts == nil && s.blur <= matters && (later.PEM == nil || !later.PEM.MayBeUnchanged):
+	case len(s.slight) > 0 && doubts == nil && s.blur <= matters && !mayBeUnchanged:
 		c.Status, c.Loop, c.hasMoved = Unchanged, loop, true
 		c.Reason = sentenceOf(s.slight[:1]) + ", which is too little to matter"
 	case s.blur > matters:

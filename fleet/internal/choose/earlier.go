@@ -40,20 +40,18 @@ func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (in
 // allowsNoChange reports whether a fit to new rows fails to reject the plant at the mean of its prior, with the noise
 // and the level fitted afresh. Weak rows can lead a fit to a far minimum whose error bars exclude the earlier plant,
 // though they are about as likely under it. A regression has one minimum, and no noise model for such a test.
-func (m Method) allowsNoChange(plant *pem.Plant, q pem.Fit, fit pem.Estimate) bool {
+func (m Method) allowsNoChange(plant *pem.Plant, units structure.Units, fit pem.Estimate) bool {
 	const held = 1e10
-	facts := q.Objective.Structure.Facts()
+	facts := m.Objective.Structure.Facts()
 	if facts.Regression || !fit.Runs() {
 		return false
 	}
+	q := m.loaded().question(units)
 	q.Prior.Precision, q.Spread = q.Prior.Precision.Clone(), linalg.Matrix{}
 	withNewNoise := slices.Clone(fit.Theta)
 	for _, i := range slices.Concat(facts.Shared...) {
 		q.Prior.Precision.Set(i, i, held)
 		withNewNoise[i] = q.Prior.Mean[i]
-	}
-	if s, isLoadable := q.Objective.Structure.(structure.Loadable); isLoadable {
-		q.Objective.Structure = s.Loaded()
 	}
 	return slices.ContainsFunc([][]float64{q.Prior.Mean, withNewNoise}, func(start []float64) bool {
 		q.Start = start

@@ -12,8 +12,8 @@ import (
 	"github.com/kindred/kindred/internal/prior"
 )
 
-// fit fits a plant, and widens its error bars to reach any rival fit.
-func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) checkedFit {
+// question asks for a fit by the method.
+func (m Method) question(units structure.Units) pem.Fit {
 	q := pem.Fit{
 		Units: units, Objective: m.Objective, Prior: m.Prior, Spread: m.Spread, CovarianceFloor: m.CovarianceFloor,
 		Bias: m.Bias,
@@ -22,11 +22,16 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) ch
 	if !m.Objective.Structure.Facts().Regression {
 		q.Widening = max(m.ErrorRatio, m.SlowErrorRatio)
 	}
+	return q
+}
+
+// fit fits a plant, and widens its error bars to reach any rival fit.
+func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) checkedFit {
+	q := m.question(units)
 	if !earlier.Apart {
 		q.Past, q.Start = earlier.Past, earlier.Theta
 	}
 	l := m.fitGivingWay(plant, q)
-	l.mayBeUnchanged = earlier.Apart && m.allowsNoChange(plant, q, l.fit)
 	if l.fit.IsFinite() && l.rival.IsFinite() {
 		gap := column(slices.Clone(l.rival.Theta)).Add(-1, column(l.fit.Theta))
 		l.fit.Covariance = prior.Allowing(l.fit.Covariance, l.rival.Covariance, linalg.Outer(gap))
@@ -99,8 +104,6 @@ type checkedFit struct {
 	// rival is empty, or a fit that the rows do not rule out: with a departure if fit has none, or else without one.
 	rival   pem.Estimate
 	isAlone bool
-	// mayBeUnchanged is for [Estimate].
-	mayBeUnchanged bool
 }
 
 // fitGivingWay fits under the method's prior. If the rows reject that, it fits under the fleet's real spread plus the

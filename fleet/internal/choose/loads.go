@@ -56,10 +56,8 @@ func (q loadSearch) Answer(plant *pem.Plant) int {
 		return 0
 	}
 	// Only one step ahead is the cost a likelihood.
-	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.Objective, Prior: m.Prior}
-	fit.Objective.Structure, fit.Objective.Leads = m.Objective.Structure.(structure.Loadable).Loaded(), 1
-	fit.Objective.Inflation = 1
-	fit.Objective.MostRows = 0
+	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.loaded().Objective, Prior: m.Prior}
+	fit.Objective.Leads, fit.Objective.Inflation, fit.Objective.MostRows = 1, 1, 0
 	// A fit in a wrong minimum, or one that its fleet holds back, would gain from any cut.
 	l := m.fitGivingWay(plant, fit)
 	fit.Prior, fit.Start = l.prior, l.fit.Theta

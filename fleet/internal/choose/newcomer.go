@@ -84,7 +84,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		return Estimate{}
 	}
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
-	e.MayBeUnchanged = l.mayBeUnchanged
+	e.MayBeUnchanged = q.Earlier.Apart && m.allowsNoChange(plant, f.Units, fit)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.overFleetError(fit) > validation.PoorFit, fit.Unsettled
 	e.Simulation = structure.CheckSimulation(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
@@ -183,7 +183,15 @@ func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout, earlier int)
 
 // on adapts the method to a plant whose rows may have been cut at a load.
 func (m Method) on(plant *pem.Plant) Method {
-	if s, isLoadable := m.Objective.Structure.(structure.Loadable); isLoadable && plant.IsCut() {
+	if plant.IsCut() {
+		return m.loaded()
+	}
+	return m
+}
+
+// loaded returns the method with room for a load in each stretch's level, if its structure has such levels.
+func (m Method) loaded() Method {
+	if s, isLoadable := m.Objective.Structure.(structure.Loadable); isLoadable {
 		m.Objective.Structure = s.Loaded()
 	}
 	return m

@@ -70,7 +70,8 @@ func tuningResultOf(t fleet.Tuning) tuningResult {
 func (c *console) describePID(d *fleet.Design) {
 	c.describeTuning(*d.Tuning, d.Plant, d.Model.Dt)
 	if d.Gentler >= 0.01 {
-		c.say("  The logs leave the plant unsure, so these gains are %.0f%% gentler than for a plant that is known exactly.", 100*d.Gentler)
+		c.say("  The logs leave the plant unsure, so these gains are %.0f%% gentler than for a plant that is known exactly.",
+			100*d.Gentler)
 	}
 	if c.describeAim(d); d.Tuned != nil {
 		c.say("")

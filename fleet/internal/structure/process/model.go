@@ -240,7 +240,7 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 		if p.Role != LogFriction {
 			continue
 		}
-		name, value := "friction", math.Exp(p.Base+p.Scale*fit.Theta[i])*units.Scale[1+p.Of]
+		name, value := "friction", math.Exp(p.at(fit.Theta[i]))*units.Scale[1+p.Of]
 		if len(layout.Inputs) > 1 {
 			name += " of " + layout.Columns()[1+p.Of]
 		}
