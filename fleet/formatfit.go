@@ -20,7 +20,9 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	s := m.fitOf(p).StateSpace()
 	f.observerFile = observerFile{s.C, s.D, s.Dd, s.L, s.OutputOffset}
 	if own := p.fitted; own != nil {
-		f.Fit = &fitFile{own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Widening}
+		f.Fit = &fitFile{
+			own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Rivals, own.Widening,
+		}
 		f.Ahead = own.Ahead
 	}
 }
@@ -43,7 +45,8 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 	}
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
-		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Widening: f.Fit.Widening,
+		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Rivals: f.Fit.Rivals,
+		Widening: f.Fit.Widening,
 	}}
 }
 
@@ -55,5 +58,6 @@ type fitFile struct {
 	Posterior linalg.Matrix `json:"posterior"`
 	Misfit    linalg.Matrix `json:"misfit,omitzero"`
 	Chance    linalg.Vector `json:"misfit_by_chance,omitempty"`
+	Rivals    linalg.Matrix `json:"rivals,omitzero"`
 	Widening  float64       `json:"widening,omitzero"`
 }

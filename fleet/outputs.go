@@ -73,6 +73,11 @@ func (m *Model) hiddenFault(p *Plant) error {
 		w.Rows > 0 && (w.Rows != outputs*len(m.Inputs) || w.Cols == 0) {
 		return errors.New("its misfit is for other columns")
 	}
+	for i := range fit.Rivals.Rows {
+		if !m.methods.Methods[fit.method].Objective.Structure.Admits(fit.Rivals.Row(i)) {
+			return errors.New("one of its rivals is no fit of its structure")
+		}
+	}
 	if fit.Factor.MaxAbs() == 0 || !(slices.Min(fit.Noise.Diag()) > 0) {
 		return errors.New("its posterior or noise claim no uncertainty")
 	}

@@ -85,3 +85,40 @@ func TestASquareWaveDoesNotTurnTheSignOfALatePlant(t *testing.T) {
 		mattest.Within(t, "the dead time", d.Delays[0].Seconds, delay, 2)
 	}
 }
+
+// withLoad logs one input. A load of some size passes through the same lags, from a row on.
+func withLoad(seed int, u linalg.Matrix, own path, size float64, at int) datasets.Trajectory {
+	load := own
+	load.gain, load.delay = size, 0
+	log := through(mattest.Seeded(seed), "it", linalg.Beside(u, stepsAt(u.Rows, at)), 0.008, []path{own, load})
+	log.Inputs = u.Dense()
+	return log
+}
+
+func TestAMoveBeforeTheOnlyStepIsNotTakenForItsResponse(t *testing.T) {
+	own := path{gain: 1, lag: 22, damping: 1.7, delay: 36}
+	for seed, size := range []float64{1.5, -1.5, 1, -0.7} {
+		model := fitChannels(t, withLoad(seed, stepsAt(260, 30), own, size, 14))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "the gain", d.DCGains[0].Value, own.gain, 0.15)
+		mattest.Within(t, "the dead time", d.Delays[0].Seconds, float64(own.delay), 6)
+	}
+}
+
+func TestNoLoopRestsOnWhichOfTwoMovesWasTheResponse(t *testing.T) {
+	own := path{gain: 1, lag: 22, damping: 1.7, delay: 40}
+	for seed := range 2 {
+		model := reloaded(t, fitChannels(t, withLoad(seed, stepsAt(200, 20), own, -1.2, 30)))
+		expectWarning(t, "two moves", &model.Plants[0], fleet.Loaded, "there and back")
+		if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{})); d.Vouched {
+			t.Errorf("seed %d vouches for a loop on a gain of %g", seed,
+				mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value)
+		}
+		thereAndBack := stepsAt(300, 20).Add(-1, stepsAt(300, 150))
+		model = fitChannels(t, withLoad(seed, thereAndBack, own, -1.2, 30))
+		mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value, 1, 0.1)
+		if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{})); !d.Vouched {
+			t.Errorf("seed %d doubts a step there and back: %q", seed, d.Doubts)
+		}
+	}
+}

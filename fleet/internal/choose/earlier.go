@@ -21,6 +21,8 @@ type Earlier struct {
 	// Apart fits the new rows by themselves, by the Method at that index, starting from Theta if there is one.
 	Apart  bool
 	Method int
+	// Quick skips the search for a load.
+	Quick bool
 }
 
 // method returns the method for the plant's rows, with its index.

@@ -33,10 +33,15 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) ch
 	}
 	l := m.fitGivingWay(plant, q)
 	if l.fit.IsFinite() && l.rival.IsFinite() {
-		gap := column(slices.Clone(l.rival.Theta)).Add(-1, column(l.fit.Theta))
-		l.fit.Covariance = prior.Allowing(l.fit.Covariance, l.rival.Covariance, linalg.Outer(gap))
+		l.fit.Covariance = reaching(l.fit, l.rival.Theta, l.rival.Covariance)
 	}
 	return l
+}
+
+// reaching returns a fit's covariance, widened to reach a rival's θ and covariance.
+func reaching(fit pem.Estimate, theta []float64, covariance linalg.Matrix) linalg.Matrix {
+	gap := column(slices.Clone(theta)).Add(-1, column(fit.Theta))
+	return prior.Allowing(fit.Covariance, covariance, linalg.Outer(gap))
 }
 
 // ownFit fits a plant with no prior, and gives no covariance. It starts from the fit under the fleet's prior, and from
@@ -102,8 +107,9 @@ type checkedFit struct {
 	prior    pem.Prior
 	fit, own pem.Estimate
 	// rival is empty, or a fit that the rows do not rule out: with a departure if fit has none, or else without one.
-	rival   pem.Estimate
-	isAlone bool
+	rival pem.Estimate
+	// isBorneOut says that the fit is under a fleet's prior, which did not have to give way.
+	isAlone, isBorneOut bool
 }
 
 // fitGivingWay fits under the method's prior. If the rows reject that, it fits under the fleet's real spread plus the
@@ -115,7 +121,7 @@ func (m Method) fitGivingWay(plant *pem.Plant, q pem.Fit) checkedFit {
 		return checkedFit{prior: q.Prior, fit: fit, own: fit}
 	}
 	fit := q.Answer(plant)
-	l := checkedFit{prior: q.Prior, fit: fit, own: fit}
+	l := checkedFit{prior: q.Prior, fit: fit, own: fit, isBorneOut: true}
 	// A plant with a past has been set against its fleet before.
 	values := (plant.Pairs + q.Past.Pairs) * plant.Outputs()
 	if q.Past.Theta == nil && values >= valuesPerParameter*len(fit.Theta) {
@@ -130,7 +136,7 @@ func (m Method) fitGivingWay(plant *pem.Plant, q pem.Fit) checkedFit {
 	}
 	if l.isAlone = refutes(l.own, l.fit); l.isAlone {
 		q.Prior, q.Start = pem.Vague(len(fit.Theta)), l.own.Theta
-		l.prior, l.fit, l.rival = q.Prior, q.Answer(plant), pem.Estimate{}
+		l.prior, l.fit, l.rival, l.isBorneOut = q.Prior, q.Answer(plant), pem.Estimate{}, false
 	}
 	return l
 }
@@ -186,9 +192,9 @@ func (l *checkedFit) consider(plant *pem.Plant, wide pem.Fit, d prior.Departure)
 	d.Gain = min(d.Gain*ownInflation(l.own), gain) / max(l.own.ObjectiveInflation, l.own.OwnInflation)
 	switch {
 	case d.IsSure() || refutes(l.own, l.fit):
-		l.prior, l.fit, l.rival = wide.Prior, l.rival, pem.Estimate{}
+		l.prior, l.fit, l.rival, l.isBorneOut = wide.Prior, l.rival, pem.Estimate{}, false
 	case d.IsLikely() && !wide.Objective.Structure.Facts().Regression:
 		// Only a model of the noise makes the likelihood worth so much trust.
-		l.prior, l.fit, l.rival = wide.Prior, l.rival, l.fit
+		l.prior, l.fit, l.rival, l.isBorneOut = wide.Prior, l.rival, l.fit, false
 	}
 }

@@ -1,11 +1,10 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"math"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
+	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -14,29 +13,18 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// Loads returns, for each plant, the pairs at which a load that nobody logged seems to arrive. A fit would take one for
-// part of the response. Cut there, a run starts afresh at a level of its own, and tells only what it can.
-func (f *Fleet) Loads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([][]int, error) {
-	cuts := make([][]int, len(plants))
-	q := loadSearch{Fleet{Units: f.Units, Methods: f.Methods}, layout}
-	// An integrator or a black box may have been chosen just to follow the load.
+// PlainLoads returns, for each plant, the pair at which an unlogged load seems to arrive, or 0. It is for plants that
+// have no fleet, and goes by the plainest structure, since an integrator or a black box may have been chosen just to
+// follow the load.
+func (f *Fleet) PlainLoads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([]int, error) {
 	// A filter cannot run on rows that have lags.
-	if f.plainest != nil && layout.Lags == 1 {
-		q.Fleet.Methods = []Method{*f.plainest}
+	if f.plainest == nil || layout.Lags > 1 {
+		return make([]int, len(plants)), nil
 	}
-	if _, isLoadable := q.Fleet.Chosen().(structure.Loadable); !isLoadable {
-		return cuts, nil
-	}
-	found, err := ask.All(ctx, plants, q)
-	for i, at := range found {
-		if at > 0 {
-			cuts[i] = []int{at}
-		}
-	}
-	return cuts, err
+	return ask.All(ctx, plants, loadSearch{Fleet{Units: f.Units, Methods: []Method{*f.plainest}}, layout})
 }
 
-// loadSearch asks a plant for the pair at which a cut gains most, or 0 if chance explains that.
+// loadSearch asks a plant where a load arrives.
 type loadSearch struct {
 	Fleet  Fleet
 	Layout regressor.Layout
@@ -45,90 +33,48 @@ type loadSearch struct {
 func init() { ask.Handle[loadSearch]() }
 
 func (q loadSearch) Answer(plant *pem.Plant) int {
-	// Among more runs or rows, a load shows as noise that the fit allows for.
-	const mostRuns, mostPairs, places, shortest = 2, 4000, 24, 10
-	rows := plant.Rows(q.Fleet.Units)
-	if len(rows.Stretches) > mostRuns || plant.Pairs > mostPairs || plant.Pairs < 4*shortest {
-		return 0
-	}
-	_, m := q.Fleet.methodOf(plant, q.Layout, 0)
-	if m.Prior.Precision.Rows == 0 {
-		return 0
-	}
-	// Only one step ahead is the cost a likelihood.
-	fit := pem.Fit{Units: q.Fleet.Units, Objective: m.loaded().Objective, Prior: m.Prior}
-	fit.Objective.Leads, fit.Objective.Inflation, fit.Objective.MostRows = 1, 1, 0
-	// A fit in a wrong minimum, or one that its fleet holds back, would gain from any cut.
-	l := m.fitGivingWay(plant, fit)
-	fit.Prior, fit.Start = l.prior, l.fit.Theta
-	whole, facts := fit.Likeliest(plant), m.Objective.Structure.Facts()
-	fit.Start = whole.Theta
-	cost := func(e pem.Estimate) float64 { return e.Cost + fit.Prior.Cost(e.Theta) }
-	promise := func(p *pem.Plant) float64 {
-		n := pem.Linearise{Units: fit.Units, Objective: fit.Objective, Theta: fit.Start}.Answer(p)
-		_, fall := fit.Prior.Step(n, fit.Start)
-		return n.Cost - fall
-	}
-	// A cut frees a state, the drives' past, a level and its own position. As with a free start, the penalty is twice
-	// that of the BIC.
-	readings := float64(plant.Pairs) / float64(max(facts.Hold, 1))
-	price := float64(facts.Order+q.Layout.Drives()+len(q.Layout.States)+1) * math.Log(readings)
-	step, at, least := max(plant.Pairs/places, shortest), 0, promise(plant)-price/2
-	for cut := step; cut <= plant.Pairs-shortest; cut += step {
-		if own := promise(plant.Cut([]int{cut})); own < least {
-			at, least = cut, own
-		}
-	}
-	if at == 0 {
-		return 0
-	}
-	best := fit.Likeliest(plant.Cut([]int{at}))
-	for ; step > 0; step /= 2 {
-		fit.Start = best.Theta
-		for _, cut := range []int{at - step, at + step} {
-			if cut < shortest || cut > plant.Pairs-shortest {
-				continue
-			}
-			if own := fit.Answer(plant.Cut([]int{cut})); cost(own) < cost(best) {
-				at, best = cut, own
-			}
-		}
-	}
-	if best.Variances.Rows == 0 || whole.Variances.Rows == 0 {
-		return 0
-	}
-	gain := 0.0
-	for i, variance := range best.Variances.Row(0) {
-		gain += readings / 2 * math.Log(whole.Variances.At(0, i)/variance)
-	}
-	// No model is exact, and a cut gains from that too. The inflation says how much less the rows then count for.
-	inflation := max(best.OwnInflation, 1)
-	if m.Shape != prior.Alone {
-		inflation = max(inflation, m.Objective.Inflation)
-	}
-	if !(gain/inflation/noisiness(fit, plant.Cut([]int{at}), best.Theta, at) > price) {
-		return 0
-	}
+	at, _ := q.Fleet.findLoad(plant, q.Layout)
 	return at
 }
 
-// noisiness is the variance of the errors about a cut, over that of all, and at least 1.
-// A model that misses the shape of a rise has most of its errors there, and gains from a cut with no load at all.
-func noisiness(fit pem.Fit, plant *pem.Plant, theta []float64, at int) float64 {
-	const near = 10
-	var all, about []float64
-	first, rows := 0, plant.Rows(fit.Units)
-	for i, r := range fit.Objective.Structure.Bind(rows, fit.Objective).Residuals(fit.Objective, theta) {
-		for k := range r.Errors.Rows {
-			square := floats.Dot(r.Errors.Row(k), r.Errors.Row(k))
-			if all = append(all, square); max(first+r.From+k-at, at-first-r.From-k) <= near {
-				about = append(about, square)
-			}
-		}
-		first += rows.Stretches[i].Rows
+// findLoad returns the pair at which an unlogged load arrives, or 0. A fit would take one for part of the response.
+// The rivals are fits with a load elsewhere, which the rows do not rule out.
+func (f *Fleet) findLoad(plant *pem.Plant, layout regressor.Layout) (at int, rivals []loadFit) {
+	// Among more runs or rows, a load shows as noise that the fit allows for.
+	const mostRuns, mostPairs = 2, 4000
+	plant = plant.WithLoad(0)
+	_, m := f.methodOf(plant, layout, 0)
+	if _, isLoadable := m.Objective.Structure.(structure.Loadable); !isLoadable || m.Prior.Precision.Rows == 0 ||
+		len(plant.Rows(f.Units).Stretches) > mostRuns || plant.Pairs > mostPairs || plant.Pairs < 4*shortestAfterLoad {
+		return 0, nil
 	}
-	if about == nil {
-		return 1
+	s := newLoadScan(plant, m, f.Units)
+	facts := m.Objective.Structure.Facts()
+	readings, inflation := float64(plant.Pairs)/float64(max(facts.Hold, 1)), 1.0
+	if m.Shape != prior.Alone {
+		inflation = m.Objective.Inflation
 	}
-	return max(stat.Mean(about, nil)/stat.Mean(all, nil), 1)
+	// A load frees a start, a level and its own position. A gain of the BIC's penalty for those makes it a rival. As with
+	// a free start, it takes twice that to be fitted.
+	penalty := func(starts int) float64 { return float64(starts+len(layout.States)+1) * math.Log(readings) / 2 }
+	penaltiesGained := func(c loadFit) float64 {
+		return readings * s.gainPerReading(c) / max(c.OwnInflation, inflation) /
+			penalty(max(c.FreeStarts-s.whole.FreeStarts, 0))
+	}
+	usual := penalty(facts.Order + layout.Drives())
+	found := slices.DeleteFunc(s.candidates(usual/2), func(c loadFit) bool { return !(penaltiesGained(c) > 1) })
+	if len(found) == 0 {
+		return 0, nil
+	}
+	least := slices.MinFunc(found, func(a, b loadFit) int { return cmp.Compare(a.cost, b.cost) }).cost
+	found = slices.DeleteFunc(found, func(c loadFit) bool { return c.cost > least+usual })
+	// After a lone step the response and a load can change places, and the first move is the likelier response.
+	if slices.ContainsFunc(found, func(c loadFit) bool { return penaltiesGained(c) > 2 }) {
+		at = found[len(found)-1].at
+	}
+	return at, slices.DeleteFunc(found, func(c loadFit) bool {
+		// No dead time is looked for past a third of a log.
+		_, delays := m.Objective.Structure.Plant(layout, f.Units, structure.Fit{Theta: c.Theta}).Undelayed()
+		return c.at == at || slices.ContainsFunc(delays, func(delay float64) bool { return 3*delay > float64(plant.Pairs) })
+	})
 }

@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/cmplx"
@@ -32,6 +33,10 @@ type Estimate struct {
 	Evidence []float64
 	// ConfoundedInputs is the result of [pem.ConfoundedInputs].
 	ConfoundedInputs []bool
+	// Load is 0, or the kept pair at which an unlogged load seems to arrive. RivalLoads has the pair for each of the
+	// fit's Rivals.
+	Load       int
+	RivalLoads []int
 	// Stranger says that the plant's rows overruled the fleet's prior, or that the prior was dropped.
 	Stranger bool
 	// MayBeUnchanged says, of rows that were fitted apart from earlier ones, that they do not reject the earlier fit.
@@ -76,12 +81,25 @@ func init() { ask.Handle[refit]() }
 // Answer returns an estimate with no θ if the plant cannot be simulated.
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
+	var rivals []loadFit
+	if !q.Earlier.Quick {
+		e.Load, rivals = f.findLoad(plant, q.Layout)
+	}
+	e.Load = cmp.Or(e.Load, plant.Load())
+	plant = plant.WithLoad(e.Load)
 	var m Method
 	e.Method, m = q.Earlier.method(f, plant, q.Layout)
 	l := m.fit(plant, f.Units, q.Earlier)
 	fit := l.fit
 	if !fit.IsFinite() {
 		return Estimate{}
+	}
+	// A fleet that bears the fit out also rules out a rival that is far from its plants.
+	rivals = slices.DeleteFunc(rivals, func(rival loadFit) bool { return l.isBorneOut && m.isFarFrom(rival.Theta) })
+	thetas := linalg.New(len(rivals), len(fit.Theta))
+	for i, rival := range rivals {
+		copy(thetas.Row(i), rival.Theta)
+		fit.Covariance, e.RivalLoads = reaching(fit, rival.Theta, fit.Covariance), append(e.RivalLoads, rival.at)
 	}
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
 	e.MayBeUnchanged = q.Earlier.Apart && m.allowsNoChange(plant, f.Units, fit)
@@ -105,7 +123,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is exact. With a noise model, what the residuals show it to miss is added to its uncertainty.
 	e.Fit.ModelError, e.Residuals.ModelError = e.Residuals.ModelError, structure.ModelError{}
-	e.Fit.Widening = max(m.ErrorRatio, 1)
+	if e.Fit.Widening = max(m.ErrorRatio, 1); len(rivals) > 0 {
+		e.Fit.Rivals = thetas
+	}
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)
@@ -183,7 +203,7 @@ func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout, earlier int)
 
 // on adapts the method to a plant whose rows may have been cut at a load.
 func (m Method) on(plant *pem.Plant) Method {
-	if plant.IsCut() {
+	if plant.Load() > 0 {
 		return m.loaded()
 	}
 	return m

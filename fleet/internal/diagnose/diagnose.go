@@ -142,8 +142,9 @@ type PEMEvidence struct {
 	// RelativeModelError is as in [structure.Plant].
 	RelativeModelError       float64
 	Unsettled, LacksFriction bool
-	// Loads are the samples at which an unlogged load seems to arrive.
-	Loads []int
+	// Load is 0, or the sample at which an unlogged load seems to arrive. RivalLoads are others that are not ruled out.
+	Load       int
+	RivalLoads []int
 }
 
 // allowsForModelError reports whether the fit's uncertainty has been widened by what its residuals show, which is then

@@ -6,9 +6,13 @@ import "fmt"
 const Loaded Code = "loaded"
 
 func loaded(e *Evidence) string {
-	if len(e.PEM.Loads) == 0 {
+	if e.PEM.Load == 0 {
 		return ""
 	}
-	return fmt.Sprintf("a load that is not logged seems to arrive near sample %d, "+
-		"and the fit leaves it out of the response", e.PEM.Loads[0])
+	found := fmt.Sprint("a load that is not logged seems to arrive near sample ", e.PEM.Load)
+	if e.PEM.RivalLoads == nil {
+		return found + ", and the fit leaves it out of the response"
+	}
+	return fmt.Sprintf("%s, or else near %d, so the error bars and any loop allow for another response too; "+
+		"a step there and back tells which", found, e.PEM.RivalLoads[0])
 }

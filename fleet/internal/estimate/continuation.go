@@ -47,10 +47,10 @@ func (s Continuation) past(name string) Past {
 // forPEM returns what PEM needs of a plant's earlier fit.
 func (s Continuation) forPEM(name string) choose.Earlier {
 	if !s.Apart {
-		return choose.Earlier{Past: s.past(name).Fit.Times(1 - s.Forgotten)}
+		return choose.Earlier{Past: s.past(name).Fit.Times(1 - s.Forgotten), Quick: s.Quick}
 	}
 	earlier := s.Earlier(name).PEM
-	return choose.Earlier{Past: pem.Past{Theta: earlier.Fit.Theta}, Apart: true, Method: earlier.Method}
+	return choose.Earlier{Past: pem.Past{Theta: earlier.Fit.Theta}, Apart: true, Method: earlier.Method, Quick: s.Quick}
 }
 
 // withPast returns a summary of a plant's earlier rows followed by its new ones.

@@ -96,7 +96,8 @@ func (p *pipeline) evidenceOn(plant int, finding moments.Finding) diagnose.Evide
 		e.PEM = diagnose.PEMEvidence{
 			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, ErrorRatio: method.ErrorRatio,
 			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence,
-			ConfoundedInputs: own.ConfoundedInputs, RelativeModelError: own.Plant.RelativeModelError(), Loads: p.loads[name],
+			ConfoundedInputs: own.ConfoundedInputs, RelativeModelError: own.Plant.RelativeModelError(), Load: own.Load,
+			RivalLoads:    own.RivalLoads,
 			LacksFriction: own.LacksFriction,
 		}
 	}

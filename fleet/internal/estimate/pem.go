@@ -51,14 +51,14 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 		own := p.windows[plant.Name]
 		if p.sites != nil {
 			plants = append(plants,
-				pem.Elsewhere(view{Part: keptRows, Cuts: p.loads[plant.Name]}.at(p.sites.Places[i]), p.sites.keptPairs[i]))
+				pem.Elsewhere(view{Part: keptRows, Load: p.loads[plant.Name]}.at(p.sites.Places[i]), p.sites.keptPairs[i]))
 			continue
 		} else if own == nil && p.Layout.Kind == datasets.Imitation {
 			own = p.blankPlant()
 		} else if own == nil {
 			own = excerptsOf(plant.Summary, p.layout(), p.Horizon)
 		}
-		plants = append(plants, own.Cut(p.loads[plant.Name]))
+		plants = append(plants, own.WithLoad(p.loads[plant.Name]))
 	}
 	return plants
 }
@@ -80,28 +80,19 @@ func (p *pipeline) chooseForPEM(ctx context.Context) (err error) {
 	if err := p.learn(ctx); err != nil {
 		return err
 	}
-	if err := p.chooseStructure(ctx); err != nil {
+	if err := p.chooseStructure(ctx); err != nil || len(p.members()) >= prior.SmallestFleet {
 		return err
 	}
 	// A plant alone may have bent the choice itself to follow a load.
-	if err := p.findLoads(ctx); err != nil || len(p.loads) == 0 || len(p.members()) >= prior.SmallestFleet {
+	loads, err := p.fleet.Methods.PlainLoads(ctx, p.layout(), p.rows())
+	if err != nil || slices.Max(loads) == 0 {
 		return err
 	}
+	p.loads = map[string]int{}
+	for i, at := range loads {
+		p.loads[p.plants[i].Name] = at
+	}
 	return p.chooseStructure(ctx)
-}
-
-func (p *pipeline) findLoads(ctx context.Context) error {
-	if p.Continuation.Quick {
-		return nil
-	}
-	cuts, err := p.fleet.Methods.Loads(ctx, p.layout(), p.rows())
-	p.loads = map[string][]int{}
-	for i, at := range cuts {
-		if at != nil {
-			p.loads[p.plants[i].Name] = at
-		}
-	}
-	return err
 }
 
 func (p *pipeline) chooseStructure(ctx context.Context) (err error) {
@@ -155,11 +146,7 @@ func (p *pipeline) fitByPEM(ctx context.Context) error {
 	if p.fleet.Methods == nil {
 		return nil
 	}
-	if p.Fleet != nil {
-		if err := p.findLoads(ctx); err != nil {
-			return err
-		}
-	} else if p.fleet.Methods.Chosen().Facts().Regression {
+	if p.Fleet == nil && p.fleet.Methods.Chosen().Facts().Regression {
 		findings, err := p.checkResiduals(ctx)
 		if err != nil {
 			return err

@@ -127,7 +127,7 @@ type pipeline struct {
 	// unwrapped has a warning for each column that was found to be an angle.
 	unwrapped []string
 	// loads has, by plant, the pairs at which an unlogged load arrives.
-	loads map[string][]int
+	loads map[string]int
 	// newSamples counts each plant's new samples, where earlier ones have been added to them.
 	newSamples map[string]int
 	fleet      Fleet

@@ -50,7 +50,7 @@ func (p *pipeline) find(address ask.Address, runs map[string][]screen.Run) ask.P
 	case v.Part == keptRows && rows == nil:
 		return nil
 	case v.Part == keptRows:
-		return rows.Cut(v.Cuts)
+		return rows.WithLoad(v.Load)
 	case v.Part != plantFacts:
 		return (*moments.Kept)(p.summaryIn(v, address.Index))
 	}

@@ -15,8 +15,8 @@ import (
 // view is a form that a plant's rows can be asked in. The zero value is its summary as it was logged.
 type view struct {
 	Part part `json:",omitzero"`
-	// Cuts are where the kept rows are cut.
-	Cuts []int `json:",omitempty"`
+	// Load is the kept pair at which an unlogged load arrives.
+	Load int `json:",omitzero"`
 	// Lags are the trial pairs' lags, or 0 for the pairs as they were read. Linear leaves out their terms.
 	Lags   int  `json:",omitzero"`
 	Linear bool `json:",omitzero"`

@@ -43,6 +43,17 @@ func IsConstant(rows *structure.Rows, input int, fromRest bool) bool {
 	return slices.Min(values) == slices.Max(values) && (!fromRest || isOff)
 }
 
+// HasFewSteps reports whether no drive changes more often than in a step test.
+func HasFewSteps(rows *structure.Rows) bool {
+	all := linalg.Stacked(rows.Stretches...)
+	for drive := range rows.Layout.Drives() {
+		if len(slices.Compact(all.Col(rows.Layout.StateSize()+drive))) > 1+structure.MostTestSteps {
+			return false
+		}
+	}
+	return true
+}
+
 // ConfoundedInputs marks the inputs that move just as another does, so soon before or after it that the plant answers
 // neither until both have moved. Their responses could then change places. It takes the inputs' dead times.
 func ConfoundedInputs(rows *structure.Rows, delays []float64) []bool {

@@ -1,7 +1,6 @@
 package pem
 
 import (
-	"slices"
 	"sync"
 	"weak"
 
@@ -30,8 +29,8 @@ type Plant struct {
 	// Pairs counts all the pairs that were added, kept or not.
 	Pairs int
 
-	// cuts are the kept pairs, in ascending order, at which a stretch is taken to end and another to begin.
-	cuts  []int
+	// load is 0, or the kept pair at which an unlogged load arrives. Its stretch is cut there.
+	load  int
 	place ask.Place
 
 	// The standardised rows of the latest question mostly serve the next. They are held weakly, so that a large fleet
@@ -116,21 +115,26 @@ func (p *Plant) offer(b block) {
 }
 
 // Stretches returns copies of the pairs that are kept, joined where none are missing between them.
-func (p *Plant) Stretches() (stretches []linalg.Matrix) {
+func (p *Plant) Stretches() []linalg.Matrix {
+	stretches, _ := p.stretches()
+	return stretches
+}
+
+// stretches also returns a [structure.Rows.AfterLoad].
+func (p *Plant) stretches() (stretches []linalg.Matrix, afterLoad int) {
 	for from, earlier := 0, 0; from < len(p.blocks); {
 		parts := []linalg.Matrix{p.blocks[from].rows}
 		for from++; from < len(p.blocks) && p.blocks[from].follows; from++ {
 			parts = append(parts, p.blocks[from].rows)
 		}
 		rows := linalg.Stacked(parts...)
-		for _, cut := range p.cuts {
-			if at := cut - earlier; at > 0 && at < rows.Rows {
-				stretches, rows, earlier = append(stretches, rows.RowRange(0, at)), rows.RowRange(at, rows.Rows), cut
-			}
+		if at := p.load - earlier; at > 0 && at < rows.Rows {
+			stretches, rows, earlier = append(stretches, rows.RowRange(0, at)), rows.RowRange(at, rows.Rows), p.load
+			afterLoad = len(stretches)
 		}
 		stretches, earlier = append(stretches, rows), earlier+rows.Rows
 	}
-	return stretches
+	return stretches, afterLoad
 }
 
 // Rows returns the kept rows in standard units.
@@ -139,22 +143,24 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	defer p.mutex.Unlock()
 	rows := p.latest.Value()
 	if rows == nil || !rows.Units.Equal(units) {
-		rows = units.Standardise(p.layout, p.Stretches())
-		p.latest = weak.Make(rows)
+		stretches, afterLoad := p.stretches()
+		rows = units.Standardise(p.layout, stretches)
+		rows.AfterLoad, p.latest = afterLoad, weak.Make(rows)
 	}
 	return rows
 }
 
-// Cut returns a local plant with its stretches cut at some of the kept pairs. No pairs can be added to the result.
-func (p *Plant) Cut(at []int) *Plant {
-	if slices.Equal(at, p.cuts) {
+// WithLoad returns a local plant with an unlogged load at one of the kept pairs, or with none for 0. No pairs can be
+// added to the result.
+func (p *Plant) WithLoad(at int) *Plant {
+	if at == p.load {
 		return p
 	}
-	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, cuts: slices.Sorted(slices.Values(at))}
+	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, load: at}
 }
 
-// IsCut reports whether the plant came from [Plant.Cut].
-func (p *Plant) IsCut() bool { return len(p.cuts) > 0 }
+// Load returns what [Plant.WithLoad] was given.
+func (p *Plant) Load() int { return p.load }
 
 // Halves splits the kept pairs into an earlier and a later plant.
 func (p *Plant) Halves() [2]*Plant {

@@ -17,6 +17,9 @@ type Rows struct {
 	Layout    regressor.Layout
 	Units     Units
 	Stretches []linalg.Matrix
+	// AfterLoad is 0, or the index of a stretch that goes on from the one before it, where an unlogged load arrives.
+	// Its state and its level are its own, but the drives that are on their way are known.
+	AfterLoad int
 
 	mutex sync.Mutex
 	// longer caches the latest result of Lagged.
@@ -27,6 +30,9 @@ type Rows struct {
 	within *Rows
 	budget int
 }
+
+// MostTestSteps is the most steps of an input in a step test. Between more, chance cannot pass for a response.
+const MostTestSteps = 3
 
 // With returns other stretches in the same layout and units.
 func (r *Rows) With(stretches []linalg.Matrix) *Rows {
@@ -78,6 +84,12 @@ func (r *Rows) Logs(feedthrough bool) (logs []linalg.Matrix) {
 		r.logs = logs
 	}
 	return logs
+}
+
+// Rejoined takes a log for each stretch, and returns the log after a load with the rows that lead up to it.
+func (r *Rows) Rejoined(logs []linalg.Matrix) (log linalg.Matrix, leadUp int) {
+	leadUp = r.Stretches[r.AfterLoad-1].Rows
+	return linalg.Stacked(logs[r.AfterLoad-1].RowRange(0, leadUp), logs[r.AfterLoad]), leadUp
 }
 
 // PickColumns returns some columns of each log. It makes no copy where all the columns are picked.

@@ -157,6 +157,8 @@ type Fit struct {
 	// Ahead holds the variances of the errors, with a row for each lead that was fitted.
 	Ahead      linalg.Matrix
 	ModelError ModelError
+	// Rivals has a row for each other θ that the rows do not rule out, and that is too far away for the Factor to reach.
+	Rivals linalg.Matrix
 	// Widening is the factor that held-out rows call for on the noise in a prediction, or 0.
 	Widening float64
 	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the

@@ -1,6 +1,9 @@
 package innovations
 
-import "github.com/kindred/kindred/internal/linalg"
+import (
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
 
 // holds says, in rows, how long a drive kept its first value, and the shortest and longest time between two of its
 // steps.
@@ -26,8 +29,7 @@ func holdsOf(rows linalg.Matrix, column int) holds {
 // first is longer than any between them. Otherwise the drive may have moved likewise before the log, and has enough
 // steps to need no known start.
 func (h holds) beginWithTheLog() bool {
-	const mostTestSteps = 3
-	return h.steps <= mostTestSteps || h.first > h.longest
+	return h.steps <= structure.MostTestSteps || h.first > h.longest
 }
 
 // mayEndJustBefore reports whether the drive's own pace puts a step within so many rows before its log. A step at the

@@ -44,6 +44,30 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	return all, nil
 }
 
+// unsure returns the larger of what the fit misses and of its distance from any rival, laid out as in missed.
+func (f Plant) unsure(angles []float64) ([]linalg.Matrix, error) {
+	all, err := f.missed(angles)
+	if err != nil || f.Rivals.Rows == 0 {
+		return all, err
+	}
+	own, err := f.responses(angles)
+	if err != nil {
+		return nil, err
+	}
+	for rival := range f.rivals() {
+		other, err := rival.responses(angles)
+		if err != nil {
+			return nil, err
+		}
+		for k, sizes := range all {
+			for at, size := range sizes.Data {
+				sizes.Data[at] = max(size, cmplx.Abs(other[k].RawCMatrix().Data[at]-own[k].RawCMatrix().Data[at]))
+			}
+		}
+	}
+	return all, nil
+}
+
 // RelativeModelError implements [structure.Plant].
 func (f Plant) RelativeModelError() float64 {
 	const count = 200

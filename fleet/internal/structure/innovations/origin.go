@@ -194,8 +194,9 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 // Run is consecutive rows, and what they show of their own start.
 type Run struct {
 	Rows linalg.Matrix
-	// skipped rows answer drives from before the log, which were too lively to take for constant.
-	skipped int
+	// skipped rows are not scored. The first leadUp of them came before a load. Any others answer drives from before the
+	// log, which were too lively to take for constant.
+	skipped, leadUp int
 	// starts are the ways of starting that the run's first rows allow.
 	starts []Start
 	// stale marks the rows that only repeat a reading.
@@ -220,6 +221,13 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 	if isStill {
 		run.starts = append(run.starts, Steady)
 	}
+	return run
+}
+
+// runAfterLoad starts anywhere, after so many of the rows.
+func (f *Form) runAfterLoad(rows linalg.Matrix, leadUp int) Run {
+	run := f.NewRun(rows)
+	run.starts, run.skipped, run.leadUp = []Start{Moving}, max(run.skipped, leadUp), leadUp
 	return run
 }
 

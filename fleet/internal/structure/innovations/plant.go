@@ -119,7 +119,7 @@ func (f Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Re
 	if err != nil {
 		return nil, err
 	}
-	missed, err := f.missed(angles)
+	missed, err := f.unsure(angles)
 	if err != nil {
 		return nil, err
 	}
@@ -153,6 +153,17 @@ func (f Plant) nudges() iter.Seq[Plant] {
 		directions, nudged := linalg.Identity(f.Factor.Cols), f
 		for i := range directions.Rows {
 			if nudged.Fit = f.Nudged(directions.Row(i)); !yield(nudged) {
+				return
+			}
+		}
+	}
+}
+
+// rivals yields a plant for each of the fit's Rivals.
+func (f Plant) rivals() iter.Seq[Plant] {
+	return func(yield func(Plant) bool) {
+		for i, rival := 0, f; i < f.Rivals.Rows; i++ {
+			if rival.Theta = f.Rivals.Row(i); !yield(rival) {
 				return
 			}
 		}
@@ -201,8 +212,9 @@ func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
 	}
 }
 
+// WithLessNoise leaves no rivals, since further steps rule them out.
 func (f Plant) WithLessNoise(factor float64) structure.Plant {
-	f.Factor = f.Factor.Clone().Scale(1 / factor)
+	f.Factor, f.Rivals = f.Factor.Clone().Scale(1/factor), linalg.Matrix{}
 	return f
 }
 

@@ -41,8 +41,12 @@ func (r *runs) linearise(theta []float64, inDetail bool) Equations {
 // Bind implements [structure.Structure].
 func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Problem {
 	r := &runs{Problem: Problem{Form: f}, rows: rows}
-	for _, log := range f.logs(rows, f.Feedthrough) {
+	logs := f.logs(rows, f.Feedthrough)
+	for _, log := range logs {
 		r.Runs = append(r.Runs, f.NewRun(log))
+	}
+	if rows.AfterLoad > 0 {
+		r.Runs[rows.AfterLoad] = f.runAfterLoad(rows.Rejoined(logs))
 	}
 	r.Spacing = r.spacing()
 	r.Restart()
@@ -128,7 +132,8 @@ func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []st
 	// A pair's error belongs to the row after its z.
 	for i, errors := range e.Errors {
 		residuals = append(residuals, structure.Residuals{
-			From: r.Runs[i].skipped, Errors: errors.RowRange(min(1, errors.Rows), errors.Rows), FromRest: r.Starts[i] == AtRest,
+			From: r.Runs[i].skipped - r.Runs[i].leadUp, Errors: errors.RowRange(min(1, errors.Rows), errors.Rows),
+			FromRest: r.Starts[i] == AtRest,
 		})
 	}
 	return residuals

@@ -59,6 +59,13 @@ func (f Plant) Judge(controller control.System, dt float64) structure.Verdict {
 	if err != nil {
 		return structure.Doubt("%v", err)
 	}
+	for rival := range f.rivals() {
+		if s, err := loop.InputSensitivity(rival.StateSpace().System(0), controller); err != nil ||
+			!linalg.NewCompanion(linalg.From(s.A), 0).Decays() {
+			return structure.Doubt("the logs do not tell the response from a load that is not logged, " +
+				"and the loop may then be unstable; log a step there and back, or fit with [Settings.Delays]")
+		}
+	}
 	var verdict structure.Verdict
 	if clearance < vouchedDeviations {
 		verdict = structure.Doubt("the logs leave the plant so unsure near %s that there is a "+

@@ -65,6 +65,8 @@ type gridRun struct {
 	y, fading []float64
 	sum       float64
 	isAtRest  bool
+	// load is 0, or the row at which an unlogged load arrives.
+	load int
 }
 
 func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
@@ -72,13 +74,20 @@ func (q grid) Answer(p *pem.Plant) gridAnswer { return q.on(p.Rows(q.Units)) }
 func (q grid) on(rows *structure.Rows) gridAnswer {
 	const mostRows = 2400
 	columns := append([]int{q.Output}, linalg.Indices(len(q.Units.Scale))[len(rows.Layout.States):]...)
-	logs, zero := structure.PickColumns(rows.Within(mostRows).Logs(false), columns), linalg.Picked(q.Units.Zero(), columns)
+	rows = rows.Within(mostRows)
+	logs, zero := structure.PickColumns(rows.Logs(false), columns), linalg.Picked(q.Units.Zero(), columns)
 	a := gridAnswer{Fits: make([][]gridFit, len(q.Shifts))}
-	runs := make([]gridRun, len(logs))
+	var runs []gridRun
 	for i, log := range logs {
-		y := log.Col(0)
-		runs[i] = gridRun{rows: log, sum: floats.Sum(y), isAtRest: q.FromRest && innovations.StartsAtZero(log, zero[:1])}
-		runs[i].y, runs[i].fading = withoutDrift(y), powers(make([]float64, log.Rows), driftMemory)
+		run := gridRun{rows: log}
+		if i > 0 && i == rows.AfterLoad {
+			runs = runs[:i-1]
+			run.rows, run.load = rows.Rejoined(logs)
+		}
+		y := run.rows.Col(0)
+		run.sum, run.isAtRest = floats.Sum(y), q.FromRest && innovations.StartsAtZero(run.rows, zero[:1])
+		run.y, run.fading = withoutDrift(y), powers(make([]float64, len(y)), driftMemory)
+		runs = append(runs, run)
 	}
 	for _, tried := range q.Paths {
 		paths := slices.Repeat([]path{tried}, len(q.Delays))
@@ -147,20 +156,30 @@ func (q grid) fits(runs []gridRun, rows int, paths []path, zero []float64) []gri
 	return fits
 }
 
-// starts returns an orthonormal basis of what the first states of its drift and of some paths can explain.
+// starts returns an orthonormal basis of what the states of its drift and of some paths can explain, from the run's
+// first row and from any load.
 func (r gridRun) starts(room *linalg.Room, paths []path) linalg.Matrix {
+	starts := r.statesFrom(room, 0, paths)
+	if r.load > 0 {
+		starts = room.Stacked(starts, r.statesFrom(room, r.load, paths))
+	}
+	return linalg.OrthonormalRows(starts)
+}
+
+func (r gridRun) statesFrom(room *linalg.Room, row int, paths []path) linalg.Matrix {
 	var lags []float64
 	for _, own := range paths {
-		if !r.isAtRest && !slices.Contains(lags, own.Lag) && 1+len(lags) < r.rows.Rows {
+		if (row > 0 || !r.isAtRest) && !slices.Contains(lags, own.Lag) && 1+len(lags) < r.rows.Rows-row {
 			lags = append(lags, own.Lag)
 		}
 	}
-	starts := room.New(1+len(lags), r.rows.Rows)
-	copy(starts.Row(0), r.fading)
+	states := room.New(1+len(lags), r.rows.Rows)
+	copy(states.Row(0)[row:], r.fading)
 	for i, lag := range lags {
-		withoutDrift(powers(starts.Row(1+i), math.Exp(-1/lag)))
+		powers(states.Row(1 + i)[row:], math.Exp(-1/lag))
+		withoutDrift(states.Row(1 + i))
 	}
-	return linalg.OrthonormalRows(starts)
+	return states
 }
 
 // addScatter adds the scatter of some series, each delayed by some rows, less what an orthonormal basis explains.

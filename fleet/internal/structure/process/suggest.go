@@ -11,7 +11,10 @@ import (
 // gains that go with that lag.
 func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	v, timing, reach, dims := m.at(theta), m.timing(theta), 1, m.dims(m.Drives)
-	for _, stretch := range rows.Stretches {
+	for i, stretch := range rows.Stretches {
+		if i > 0 && i == rows.AfterLoad {
+			stretch.Rows += rows.Stretches[i-1].Rows
+		}
 		reach = max(reach, stretch.Rows)
 	}
 	// The grid's single lag does not ring, though a pair in a wrong minimum may.
@@ -45,10 +48,8 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 				stretch, scales[path] = 1, lag
 			}
 			// A log may not bound the main lag, and a minor one that grew with it would use up the dead time.
-			if m.Pair && stretch > 1 {
-				sum := stretch*slowest + minor
-				v[key{LogLag, first}] = math.Log(sum)
-				v[key{LogDamping, first}] = math.Log(sum / math.Sqrt(4*stretch*slowest*minor))
+			if m.Lags > 1 && stretch > 1 {
+				draft{m.Shape, v}.stretchMainLag(first, stretch)
 				stretch = 1
 			}
 			for state := first; state < first+m.Lags; state++ {
@@ -69,4 +70,19 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 		theta[i] = p.thetaAt(v[key{p.Role, p.Of}])
 	}
 	return theta
+}
+
+// stretchMainLag multiplies the main lag of the path that starts at a state, in place.
+func (d draft) stretchMainLag(first int, by float64) {
+	main, rest := d.lags(first)
+	if d.Pair {
+		d.values[key{LogLag, first}] = math.Log(by*main + rest)
+		d.values[key{LogDamping, first}] = math.Log((by*main + rest) / math.Sqrt(4*by*main*rest))
+	}
+	for state := first; state < first+d.Lags && !d.Pair; state++ {
+		if d.lag(state) == main {
+			d.values[key{LogLag, state}] += math.Log(by)
+			return
+		}
+	}
 }
