@@ -153,12 +153,7 @@ func (c *ControlLaw) addSafe(safe map[string]float64) error {
 
 // checkWindup returns an error unless each input that can wind up has had its limits stated.
 func (c *ControlLaw) checkWindup(m *Model, p *Plant) error {
-	// An imitated integral is a pole near 1, which rounding in the logs makes leak a little.
-	const leakiest = 0.99
-	winds := c.Integrals > 0
-	if p.Gain == nil && m.InputLags > 0 {
-		winds = linalg.SpectralRadius(linalg.From(m.Controller(p).A)) > leakiest
-	}
+	winds := c.Integrals > 0 || p.Gain == nil && m.slowestOwnPole(p) > 1-leak
 	for i, name := range c.Inputs {
 		_, isGiven := c.given[name]
 		if winds && !isGiven && slices.ContainsFunc(c.K.RawRowView(i), func(k float64) bool { return k != 0 }) {

@@ -79,12 +79,39 @@ type closedLoop struct {
 	plant   *replay.Plant
 	margins []control.Margin
 	err     error
+	// runaway is the gain's [Model.runaway]. Some plants need such a gain, but only dynamics that are given can show it.
+	runaway string
 }
 
 func (m *Model) closeOn(p *Plant, plant *replay.Plant) closedLoop {
 	system := control.System{A: plant.A.Dense(), B: plant.B.Dense(), C: plant.C.Dense(), Dt: m.Dt}
 	margins, err := control.Margins(system, m.Controller(p))
-	return closedLoop{plant, margins, err}
+	loop := closedLoop{plant: plant, margins: margins, err: err}
+	if !plant.IsGiven {
+		loop.runaway = m.runaway(p)
+	}
+	return loop
+}
+
+// leak is how far from 1 rounding in the logs can move an imitated integral's pole.
+const leak = 0.01
+
+// runaway returns why a gain that is unstable by itself must not be used, or "". Such a gain can match a filtered PID's
+// actions and its replay, and yet grows without bound whenever a limit opens its loop.
+func (m *Model) runaway(p *Plant) string {
+	if pole := m.slowestOwnPole(p); pole > 1+leak {
+		return fmt.Sprintf("the gain is unstable by itself, with a pole at %.3g, and would run away at a limit; "+
+			"if the expert has a filter, give more [Settings.InputLags]", pole)
+	}
+	return ""
+}
+
+// slowestOwnPole returns the largest size of an imitated gain's own poles, which come from its past actions.
+func (m *Model) slowestOwnPole(p *Plant) float64 {
+	if m.InputLags == 0 {
+		return 0
+	}
+	return linalg.SpectralRadius(linalg.From(m.Controller(p).A))
 }
 
 // judged gives the verdict on some strays of a loop, as if they were held out.
@@ -99,6 +126,9 @@ func (m *Model) judged(loop closedLoop, strays []replay.Stray) *Replay {
 		return unchecked("its margins cannot be worked out: " + loop.err.Error())
 	} else if r.PhaseMargin = leastPhaseOf(loop.margins); r.PhaseMargin < leastPhase {
 		faults = append(faults, fmt.Sprintf("the loop has only %.0f° of phase margin", r.PhaseMargin))
+	}
+	if loop.runaway != "" {
+		faults = append(faults, loop.runaway)
 	}
 	for i, s := range strays {
 		if !loop.plant.Moves(i) || s.Rows == 0 {
@@ -159,6 +189,8 @@ func (m *Model) addReplays(plants []estimate.Plant, areNewcomers bool) {
 			if p.Replay.Checksum = p.gainChecksum(); p.Replay.Fails {
 				failing++
 			}
+		} else if why := m.runaway(p); why != "" {
+			p.Replay = &Replay{Fails: true, Reason: why, Strays: []Stray{}, Checksum: p.gainChecksum()}
 		}
 	}
 	if m.replays != nil && !areNewcomers {
@@ -191,7 +223,7 @@ func (m *Model) plantsIn(d *Dynamics) func(expert string) (*replay.Plant, error)
 			return nil, fmt.Errorf("%s: %w", cmp.Or(d.name, "the dynamics"), err)
 		}
 		a, b, c := wiring.Seen(plant.system)
-		return &replay.Plant{A: a, B: b, C: c}, nil
+		return &replay.Plant{A: a, B: b, C: c, IsGiven: true}, nil
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/kindred/kindred/datasets"
@@ -188,6 +189,21 @@ func TestADerivativesFilterIsFoundByDefault(t *testing.T) {
 		model := train(t, datasets.Trajectories{filteredPID(mattest.Seeded(1), want)}, onError)
 		if expectGains(t, model, want, 0.02); model.InputLags != inputLags {
 			t.Errorf("a filter of %g gave %d input lags", filter, model.InputLags)
+		}
+	}
+}
+
+func TestAGainThatIsUnstableByItselfIsNotExported(t *testing.T) {
+	limits := fleet.PolicySettings{Limits: map[string]fleet.Limit{"u1": {Low: -99, High: 99}}}
+	for pole, isSound := range map[float64]bool{1: true, 1.03: false} {
+		rng, u, before := mattest.Seeded(1), 0.0, 24.0
+		log := oven(rng, 0).run(rng, "it", 800, nil, func(_ int, y []float64) []float64 {
+			u, before = pole*u-2*(y[0]-24)+1.85*(before-24)+0.05*rng.NormFloat64(), y[0]
+			return []float64{u}
+		})
+		_, err := train(t, datasets.Trajectories{log}, fleet.Settings{Lags: 2, InputLags: 1, Horizon: 1}).Policy(limits)
+		if isSound != (err == nil) || !isSound && !strings.Contains(err.Error(), "unstable by itself") {
+			t.Errorf("with a pole at %g: %v", pole, err)
 		}
 	}
 }

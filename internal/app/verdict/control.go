@@ -92,7 +92,7 @@ func (s subject) driving(replay *fleet.Replay) Finding {
 		return finding(Control, Bad,
 			fmt.Sprintf("its loop on %s is unstable, with a pole at %.4f", loop.Plant, loop.Radius), moreLogs)
 	case replay.Fails:
-		return finding(Control, Bad, "its replay fails, since "+replay.Reason, moreLogs)
+		return s.doubted(Control, Bad, "its replay fails, since "+replay.Reason, moreLogs)
 	case s.fit.NeedsForce():
 		return s.doubted(Control, Bad, s.fit.GainDoubts()[0], moreLogs)
 	case loop != nil && loop.Doubts != nil:

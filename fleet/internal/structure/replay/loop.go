@@ -22,6 +22,8 @@ type Plant struct {
 	A linalg.Matrix `json:"A"`
 	B linalg.Matrix `json:"B"`
 	C linalg.Matrix `json:"C"`
+	// IsGiven says that it comes from the user, and was not learnt from the demonstrations.
+	IsGiven bool `json:"given,omitzero"`
 }
 
 // Suits reports whether the plant's parts agree with one another and with an expert's layout.
