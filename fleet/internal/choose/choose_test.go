@@ -80,7 +80,7 @@ func TestLoadsAreNotSoughtInRowsThatWereReadWithLags(t *testing.T) {
 	}
 	read := pem.NewPlant(layout, 0)
 	read.Append(plant)
-	if cuts := mattest.Must(fleet.PlainLoads(t.Context(), layout, []*pem.Plant{read})); layout.Lags == 1 || cuts[0] != 0 {
+	if cuts := mattest.Must(fleet.PlainLoads(t.Context(), layout, []*pem.Plant{read})); layout.Lags == 1 || cuts[0].At != 0 {
 		t.Errorf("with %d lags it cuts at %v", layout.Lags, cuts)
 	}
 }

@@ -13,18 +13,25 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// PlainLoads returns, for each plant, the pair at which an unlogged load seems to arrive, or 0. It is for plants that
-// have no fleet, and goes by the plainest structure, since an integrator or a black box may have been chosen just to
-// follow the load.
-func (f *Fleet) PlainLoads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([]int, error) {
+// Load is what a search found of an unlogged load.
+type Load struct {
+	// At is 0, or the kept pair at which one seems to arrive.
+	At int
+	// IsRuledOut says that the rows leave no room for one anywhere.
+	IsRuledOut bool
+}
+
+// PlainLoads searches plants that have no fleet. It goes by the plainest structure, since an integrator or a black box
+// may have been chosen just to follow the load.
+func (f *Fleet) PlainLoads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([]Load, error) {
 	// A filter cannot run on rows that have lags.
 	if f.plainest == nil || layout.Lags > 1 {
-		return make([]int, len(plants)), nil
+		return make([]Load, len(plants)), nil
 	}
 	return ask.All(ctx, plants, loadSearch{Fleet{Units: f.Units, Methods: []Method{*f.plainest}}, layout})
 }
 
-// loadSearch asks a plant where a load arrives.
+// loadSearch asks a plant for its [Load].
 type loadSearch struct {
 	Fleet  Fleet
 	Layout regressor.Layout
@@ -32,9 +39,9 @@ type loadSearch struct {
 
 func init() { ask.Handle[loadSearch]() }
 
-func (q loadSearch) Answer(plant *pem.Plant) int {
-	at, _ := q.Fleet.findLoad(plant, q.Layout)
-	return at
+func (q loadSearch) Answer(plant *pem.Plant) Load {
+	at, rivals := q.Fleet.findLoad(plant, q.Layout)
+	return Load{at, at == 0 && len(rivals) == 0}
 }
 
 // findLoad returns the pair at which an unlogged load arrives, or 0. A fit would take one for part of the response.

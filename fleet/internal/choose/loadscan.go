@@ -23,7 +23,7 @@ type loadScan struct {
 	// whole is the fit with no load.
 	whole pem.Estimate
 	// isGlobal says that this fit may have taken a load for the response, since the steps are few and no fleet bears it
-	// out. The response is then searched for afresh beside each load.
+	// out. The response is then searched for afresh beside each load, which is too dear for more than one channel.
 	isGlobal bool
 }
 
@@ -41,7 +41,7 @@ func newLoadScan(plant *pem.Plant, m Method, units structure.Units) loadScan {
 	// A fit in a wrong minimum, or one that its fleet holds back, would gain from a load anywhere.
 	l := m.fitGivingWay(plant, s.Fit)
 	s.Prior, s.Start = l.prior, l.fit.Theta
-	if s.isGlobal = !l.isBorneOut && pem.HasFewSteps(plant.Rows(units)); s.isGlobal {
+	if s.isGlobal = !l.isBorneOut && pem.IsSingleStepTest(plant.Rows(units)); s.isGlobal {
 		s.Prior, s.Start = pem.Vague(len(s.Start)), l.own.Theta
 	}
 	s.whole = s.Likeliest(plant)

@@ -51,14 +51,14 @@ func (p *pipeline) rows() (plants []*pem.Plant) {
 		own := p.windows[plant.Name]
 		if p.sites != nil {
 			plants = append(plants,
-				pem.Elsewhere(view{Part: keptRows, Load: p.loads[plant.Name]}.at(p.sites.Places[i]), p.sites.keptPairs[i]))
+				pem.Elsewhere(view{Part: keptRows, Load: p.loads[plant.Name].At}.at(p.sites.Places[i]), p.sites.keptPairs[i]))
 			continue
 		} else if own == nil && p.Layout.Kind == datasets.Imitation {
 			own = p.blankPlant()
 		} else if own == nil {
 			own = excerptsOf(plant.Summary, p.layout(), p.Horizon)
 		}
-		plants = append(plants, own.WithLoad(p.loads[plant.Name]))
+		plants = append(plants, own.WithLoad(p.loads[plant.Name].At))
 	}
 	return plants
 }
@@ -85,12 +85,12 @@ func (p *pipeline) chooseForPEM(ctx context.Context) (err error) {
 	}
 	// A plant alone may have bent the choice itself to follow a load.
 	loads, err := p.fleet.Methods.PlainLoads(ctx, p.layout(), p.rows())
-	if err != nil || slices.Max(loads) == 0 {
-		return err
+	p.loads = map[string]choose.Load{}
+	for i, load := range loads {
+		p.loads[p.plants[i].Name] = load
 	}
-	p.loads = map[string]int{}
-	for i, at := range loads {
-		p.loads[p.plants[i].Name] = at
+	if err != nil || !slices.ContainsFunc(loads, func(load choose.Load) bool { return load.At > 0 }) {
+		return err
 	}
 	return p.chooseStructure(ctx)
 }
@@ -161,7 +161,9 @@ func (p *pipeline) fitByPEM(ctx context.Context) error {
 		p.fleet.Verdicts.IsWhiteAtOneStep = isWhite && diagnose.AreFew(coloured, len(findings.Plants))
 	}
 	estimates, err := p.fleet.Methods.Fit(ctx, p.layout(), p.rows(), func(i int) choose.Earlier {
-		return p.Continuation.forPEM(p.plants[i].Name)
+		earlier := p.Continuation.forPEM(p.plants[i].Name)
+		earlier.Quick = earlier.Quick || p.loads[p.plants[i].Name].IsRuledOut
+		return earlier
 	})
 	if err != nil {
 		return err

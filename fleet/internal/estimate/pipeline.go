@@ -126,8 +126,8 @@ type pipeline struct {
 	screened map[string]screening
 	// unwrapped has a warning for each column that was found to be an angle.
 	unwrapped []string
-	// loads has, by plant, the pairs at which an unlogged load arrives.
-	loads map[string]int
+	// loads has, by plant, what the choice of a structure knew of unlogged loads.
+	loads map[string]choose.Load
 	// newSamples counts each plant's new samples, where earlier ones have been added to them.
 	newSamples map[string]int
 	fleet      Fleet

@@ -43,15 +43,10 @@ func IsConstant(rows *structure.Rows, input int, fromRest bool) bool {
 	return slices.Min(values) == slices.Max(values) && (!fromRest || isOff)
 }
 
-// HasFewSteps reports whether no drive changes more often than in a step test.
-func HasFewSteps(rows *structure.Rows) bool {
-	all := linalg.Stacked(rows.Stretches...)
-	for drive := range rows.Layout.Drives() {
-		if len(slices.Compact(all.Col(rows.Layout.StateSize()+drive))) > 1+structure.MostTestSteps {
-			return false
-		}
-	}
-	return true
+// IsSingleStepTest reports whether there is one output, and one drive that makes only a few steps.
+func IsSingleStepTest(rows *structure.Rows) bool {
+	return len(rows.Layout.States) == 1 && rows.Layout.Drives() == 1 &&
+		len(slices.Compact(linalg.Stacked(rows.Stretches...).Col(rows.Layout.StateSize()))) <= 1+structure.MostTestSteps
 }
 
 // ConfoundedInputs marks the inputs that move just as another does, so soon before or after it that the plant answers
