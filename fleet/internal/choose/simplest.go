@@ -22,7 +22,10 @@ func (l *learner) simplest(all []scored) (best scored) {
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
 		// A structure must beat every plainer one, even those that were passed over.
 		own := l.cheapest(byTier[tier])
-		if i == 0 || own.score < lowest && l.wins(own, best) || l.integratorRefutesLags(own, all) {
+		// A plant alone has too few held-out pieces to make even a large gain sure, so its own rows count too. So they do
+		// for an integrator, which is no more flexible than a lag.
+		if i == 0 || own.score < lowest && l.wins(own, best) ||
+			(own.score < lowest && l.IsAlone() || tier == structure.Integrating) && l.refutesPlainer(own, all) {
 			best = own
 		}
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)
@@ -51,13 +54,12 @@ func (l *learner) wins(own, lower scored) bool {
 	return own.score+l.margin(own.logErrors, lower.logErrors) < lower.score
 }
 
-// integratorRefutesLags reports whether an integrating structure refutes every one that settles. Long lags with loads
-// can follow an integrator's noise as closely, so a closer fit must come from the response.
-func (l *learner) integratorRefutesLags(own scored, all []scored) bool {
-	return own.facts().Tier == structure.Integrating && own.explainsNoise() &&
-		!slices.ContainsFunc(all, func(s scored) bool {
-			return s.facts().Tier < structure.Integrating && !(own.logNoise()+clearlyCloser < s.logNoise() && l.refutes(own, s))
-		})
+// refutesPlainer reports whether a structure refutes every one of a lower tier. Some of those can follow its noise as
+// closely, so a closer fit than theirs must come from the response.
+func (l *learner) refutesPlainer(own scored, all []scored) bool {
+	return own.explainsNoise() && !slices.ContainsFunc(all, func(s scored) bool {
+		return s.facts().Tier < own.facts().Tier && !(own.logNoise()+clearlyCloser < s.logNoise() && l.refutes(own, s))
+	})
 }
 
 // explainsNoise reports whether the one-step errors are nearly independent, so that a row counts for over half of an
