@@ -60,11 +60,12 @@ func (f *form) upgraded() Structure {
 	m := &process.Model{Shape: process.Shape{Lags: f.Order, Loads: true}, Drives: f.Drives}
 	for i, place := range f.Free {
 		role, of := f.roleOf(place)
-		m.Values = append(m.Values, process.Parameter{Role: role, Of: of, Base: f.Base[place], Scale: f.Scale[i]})
+		m.Values = append(m.Values,
+			process.Parameter{Role: role, Of: of, Axis: innovations.Axis{Base: f.Base[place], Scale: f.Scale[i]}})
 	}
 	for drive, delay := range f.Base[f.FirstDelay():f.FirstTracking()] {
 		if !slices.Contains(f.Free, f.FirstDelay()+drive) {
-			m.Values = append(m.Values, process.Parameter{Role: process.Delay, Of: drive, Base: delay})
+			m.Values = append(m.Values, process.Parameter{Role: process.Delay, Of: drive, Axis: innovations.Axis{Base: delay}})
 		}
 	}
 	return Structure{Kind: processKind, Form: &f.Form, Process: m}

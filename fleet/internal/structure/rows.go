@@ -47,6 +47,17 @@ func Pairs(stretches []linalg.Matrix) (count int) {
 	return count
 }
 
+// Longest counts the pairs of the longest stretch, which a load does not end.
+func (r *Rows) Longest() (pairs int) {
+	for i, stretch := range r.Stretches {
+		if i > 0 && i == r.AfterLoad {
+			stretch.Rows += r.Stretches[i-1].Rows
+		}
+		pairs = max(pairs, stretch.Rows)
+	}
+	return pairs
+}
+
 // Lagged returns the stretches with so many lags, or with the layout's if those are more. Each stretch loses its first
 // pairs, which lack that history.
 func (r *Rows) Lagged(lags int) []linalg.Matrix {

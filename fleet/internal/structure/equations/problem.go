@@ -170,14 +170,11 @@ func (p *problem) Suggest(theta []float64) []float64 {
 		}
 		return own
 	}
-	found, _ := timing.SearchDelays(p.longest(), func(at []float64, drive int, shifts []int) ([]float64, error) {
+	span := innovations.SuggestedSpan(p.rows)
+	found, _ := timing.SearchDelays(span, func(at []float64, drive int, shifts []int) ([]float64, error) {
 		return p.costsAt(with(at), drive, shifts), nil
 	})
 	return with(found.Best)
-}
-
-func (p *problem) longest() int {
-	return slices.MaxFunc(p.logs, func(a, b linalg.Matrix) int { return a.Rows - b.Rows }).Rows
 }
 
 // costsAt returns the cost at each of a drive's dead times, as one Gauss–Newton step in the rest of θ predicts it.

@@ -64,13 +64,13 @@ func (s *Structure) placeOfDelay(drive int) int {
 }
 
 func (s *Structure) thetaOfDelay(drive int, delay float64) float64 {
-	return (delay - s.Delays[drive]) / innovations.DelayScale(s.Delays[drive])
+	return innovations.DelayAxis(s.Delays[drive]).ThetaAt(delay)
 }
 
 func (s *Structure) delaysOf(theta []float64) []float64 {
 	delays := slices.Clone(s.Delays)
 	for _, drive := range s.freeDelays() {
-		delays[drive] += theta[s.placeOfDelay(drive)] * innovations.DelayScale(s.Delays[drive])
+		delays[drive] = innovations.DelayAxis(s.Delays[drive]).At(theta[s.placeOfDelay(drive)])
 	}
 	return delays
 }
@@ -93,7 +93,8 @@ func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
 		n.Information.Row(i)[i] += weight
 	}
 	for _, drive := range s.freeDelays() {
-		n.AddCausality(s.placeOfDelay(drive), s.delaysOf(theta)[drive], innovations.DelayScale(s.Delays[drive]))
+		place, axis := s.placeOfDelay(drive), innovations.DelayAxis(s.Delays[drive])
+		n.AddCausality(place, axis.At(theta[place]), axis.Slope(theta[place]))
 	}
 }
 

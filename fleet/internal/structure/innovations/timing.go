@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
@@ -20,12 +21,6 @@ type Timing struct {
 	// Delays has an entry per drive. Those that are Fixed are not fitted.
 	Delays []float64
 	Fixed  []bool
-}
-
-// DelayScale is the standard deviation that holds a dead time near its guess, where the rows do not.
-func DelayScale(delay float64) float64 {
-	const least, share = 3, 0.3
-	return least + share*delay
 }
 
 // Check returns an error if some dead time outlasts the runs, of which a typical plant's longest has so many pairs.
@@ -102,6 +97,10 @@ type DelaySearch struct {
 	// Costs has, for each drive that was searched, the cost of each dead time that was tried.
 	Costs map[int]map[int]float64
 }
+
+// SuggestedSpan is the pairs to give [Timing.SearchDelays] for a suggestion, given a plant's longest run.
+// A suggestion must still prove likelier, so its dead time may be most of the log.
+func SuggestedSpan(rows *structure.Rows) int { return 2 * rows.Longest() }
 
 // SearchDelays finds the dead times that are not fixed, up to a third of so many pairs. It calls costsAt for some
 // shifts of one drive, with the other drives at some dead times.

@@ -14,7 +14,7 @@ func (m *Model) valuesAt(theta []float64) []float64 {
 	for i := range all {
 		p := &m.Values[i]
 		if all[i] = p.Base; p.Scale != 0 {
-			all[i], theta = p.at(theta[0]), theta[1:]
+			all[i], theta = p.At(theta[0]), theta[1:]
 		}
 	}
 	return all
@@ -157,7 +157,7 @@ func (m *Model) Derivatives(theta []float64) linalg.Matrix {
 		if p.Scale == 0 {
 			continue
 		}
-		if values[i] = p.at(theta[j] + step); p.Role.isOfLags() {
+		if values[i] = p.At(theta[j] + step); p.Role.isOfLags() {
 			l = m.lagsAt(values)
 		}
 		m.fill(all.Row(j), values, &l)

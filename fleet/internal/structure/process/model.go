@@ -63,28 +63,11 @@ type Shape struct {
 	Outputs int `json:"outputs,omitzero"`
 }
 
-// Parameter is Base + Scale·θ, for the drive, the state or the output that it is Of.
-// With a Knee, Scale·θ adds to asinh(value/Knee): a logarithm that is linear under the knee, and so can pass zero.
+// Parameter belongs to the drive, the state or the output that it is Of.
 type Parameter struct {
-	Role  Role    `json:"role"`
-	Of    int     `json:"of"`
-	Base  float64 `json:"base"`
-	Scale float64 `json:"scale"`
-	Knee  float64 `json:"knee,omitzero"`
-}
-
-func (p Parameter) at(theta float64) float64 {
-	if p.Knee == 0 {
-		return p.Base + p.Scale*theta
-	}
-	return p.Knee * math.Sinh(math.Asinh(p.Base/p.Knee)+p.Scale*theta)
-}
-
-func (p Parameter) thetaAt(value float64) float64 {
-	if p.Knee == 0 {
-		return (value - p.Base) / p.Scale
-	}
-	return (math.Asinh(value/p.Knee) - math.Asinh(p.Base/p.Knee)) / p.Scale
+	Role Role `json:"role"`
+	Of   int  `json:"of"`
+	innovations.Axis
 }
 
 // Role is what a parameter does.
@@ -240,7 +223,7 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 		if p.Role != LogFriction {
 			continue
 		}
-		name, value := "friction", math.Exp(p.at(fit.Theta[i]))*units.Scale[1+p.Of]
+		name, value := "friction", math.Exp(p.At(fit.Theta[i]))*units.Scale[1+p.Of]
 		if len(layout.Inputs) > 1 {
 			name += " of " + layout.Columns()[1+p.Of]
 		}

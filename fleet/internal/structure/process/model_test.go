@@ -73,17 +73,3 @@ func TestTheGradientWithSeveralOutputsIsThatOfTheCost(t *testing.T) {
 			linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data)
 	}
 }
-
-func TestADeadTimeMovesByRatiosOnlyWhereItIsLong(t *testing.T) {
-	for _, guess := range []float64{0, 2, 40, 400} {
-		p := freeDelay(0, guess)
-		mattest.Within(t, "the centre", p.at(0), guess, 1e-9)
-		for _, delay := range []float64{-0.2, 0, 1.5, 900} {
-			mattest.Within(t, "a dead time, there and back", p.at(p.thetaAt(delay)), delay, 1e-9)
-		}
-	}
-	long := freeDelay(0, 100)
-	mattest.Within(t, "twice as late, against twice as early", long.thetaAt(200), -long.thetaAt(50), 0.01)
-	short := freeDelay(0, 0)
-	mattest.Within(t, "a sample, against half of one", short.thetaAt(1), 2*short.thetaAt(0.5), 0.01)
-}

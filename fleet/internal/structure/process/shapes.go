@@ -294,14 +294,14 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		size = max(size, math.Abs(d.values[key{Gain, drive}]))
 	}
 	add := func(role Role, of int, scale float64) {
-		m.Values = append(m.Values, Parameter{Role: role, Of: of, Base: d.values[key{role, of}], Scale: scale})
+		m.Values = append(m.Values, Parameter{role, of, innovations.Axis{Base: d.values[key{role, of}], Scale: scale}})
 	}
 	for drive, fixed := range s.Fixed {
 		add(Gain, drive, times*size)
 		if fixed {
 			add(Delay, drive, 0)
 		} else {
-			m.Values = append(m.Values, freeDelay(drive, d.values[key{Delay, drive}]))
+			m.Values = append(m.Values, Parameter{Delay, drive, innovations.DelayAxis(d.values[key{Delay, drive}])})
 		}
 		if s.Feedthrough {
 			add(Direct, drive, times)
@@ -338,8 +338,8 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	for output := range dims.Outputs {
 		add(Offset, output, times*size)
 		for _, drift := range []Parameter{
-			{Role: LogTracking, Of: output, Base: math.Log(1 - driftMemory), Scale: innovations.TrackingScale},
-			{Role: LogFading, Of: output, Base: math.Log(innovations.FaintDrift), Scale: innovations.FadingScale},
+			{LogTracking, output, innovations.Axis{Base: math.Log(1 - driftMemory), Scale: innovations.TrackingScale}},
+			{LogFading, output, innovations.Axis{Base: math.Log(innovations.FaintDrift), Scale: innovations.FadingScale}},
 		} {
 			if known, has := d.values[key{drift.Role, output}]; has {
 				drift.Base = known
@@ -353,14 +353,6 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		form.Trend, form.Drift = true, []float64{trendRuns}
 	}
 	return form
-}
-
-// freeDelay is fitted on a logarithmic scale past a few samples, since a fleet's dead times differ by ratios.
-// On a linear scale the prior would hold a late plant near the fleet's mean.
-func freeDelay(drive int, guess float64) Parameter {
-	knee := innovations.DelayScale(0)
-	scale := innovations.DelayScale(guess) / math.Hypot(knee, guess)
-	return Parameter{Role: Delay, Of: drive, Base: guess, Scale: scale, Knee: knee}
 }
 
 // orFrom returns a draft, and a copy with the gains of each other draft whose gain is far from its own. While parts are

@@ -5,18 +5,13 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 )
 
 // Suggest stretches each path's lags to match the single lag that suits the rows best, and takes the dead times and
 // gains that go with that lag.
 func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
-	v, timing, reach, dims := m.at(theta), m.timing(theta), 1, m.dims(m.Drives)
-	for i, stretch := range rows.Stretches {
-		if i > 0 && i == rows.AfterLoad {
-			stretch.Rows += rows.Stretches[i-1].Rows
-		}
-		reach = max(reach, stretch.Rows)
-	}
+	v, timing, dims := m.at(theta), m.timing(theta), m.dims(m.Drives)
 	// The grid's single lag does not ring, though a pair in a wrong minimum may.
 	for k := range v {
 		if k.Role == LogDamping {
@@ -31,8 +26,8 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for output := range dims.Outputs {
 		q := grid{Units: rows.Units, Output: output, FromRest: true}
 		q.Delays, q.Fixed = timing.Delays[output*drives:][:drives], timing.Fixed[output*drives:][:drives]
-		// Local rows give no error. A suggestion must still prove likelier, so its dead time may be most of the log.
-		g, _ := q.search(reach, 2*reach, shape, func(q grid) ([]gridAnswer, error) {
+		// Local rows give no error.
+		g, _ := q.search(rows.Longest(), innovations.SuggestedSpan(rows), shape, func(q grid) ([]gridAnswer, error) {
 			return []gridAnswer{q.on(rows)}, nil
 		})
 		if shape.Zero {
@@ -67,7 +62,7 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	}
 	theta = slices.Clone(theta)
 	for i, p := range m.free() {
-		theta[i] = p.thetaAt(v[key{p.Role, p.Of}])
+		theta[i] = p.ThetaAt(v[key{p.Role, p.Of}])
 	}
 	return theta
 }

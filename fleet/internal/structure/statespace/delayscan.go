@@ -113,15 +113,12 @@ func misfitOf(scatter linalg.Matrix, outputs int) (misfit float64) {
 // Suggest implements [innovations.Map]. It scans each dead time that is free, and moves one that is clearly elsewhere.
 func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	const mostRows, rowsPerCoefficient, chance = 2400, 3, 8
-	scan, reach := DelayScan{Timing: innovations.Timing{Delays: m.Entries(theta)[m.FirstDelay():m.FirstTracking()]}}, 0
+	scan := DelayScan{Timing: innovations.Timing{Delays: m.Entries(theta)[m.FirstDelay():m.FirstTracking()]}}
 	for drive, delay := range scan.Delays {
 		scan.Delays[drive] = max(delay, 0)
 	}
 	rows, theta = rows.Within(mostRows), slices.Clone(theta)
-	for _, stretch := range rows.Stretches {
-		reach = max(reach, stretch.Rows)
-	}
-	if reach < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
+	if rows.Longest() < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
 		return theta
 	}
 	misfits := func(at []float64, drive int, shifts []int) (all []float64, _ error) {
@@ -137,11 +134,11 @@ func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for drive := range m.Drives {
 		scan.Fixed = append(scan.Fixed, !slices.Contains(m.Free, m.FirstDelay()+drive))
 	}
-	found, _ := scan.SearchDelays(reach, misfits) // Its own rows always answer.
+	found, _ := scan.SearchDelays(innovations.SuggestedSpan(rows), misfits) // Its own rows always answer.
 	for drive, costs := range found.Costs {
 		at, best := slices.Index(m.Free, m.FirstDelay()+drive), found.Best[drive]
 		if here, _ := misfits(found.Best, drive, []int{int(scan.Delays[drive])}); costs[int(best)]+chance < here[0] {
-			theta[at] = (best - m.Base[m.Free[at]]) / m.Scale[at]
+			theta[at] = m.axis(at).ThetaAt(best)
 		}
 	}
 	return theta

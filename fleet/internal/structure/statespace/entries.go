@@ -23,9 +23,18 @@ import (
 type Entries struct {
 	innovations.Dims
 	Base linalg.Vector `json:"base"`
-	// Entry Free[i] is its base plus Scale[i]·θ[i].
+	// θ[i] moves entry Free[i], along an axis with its Base and Scale[i]. Only the dead times' axes have the Knee.
 	Free  []int         `json:"free"`
 	Scale linalg.Vector `json:"scale"`
+	Knee  float64       `json:"knee,omitzero"`
+}
+
+func (m *Entries) axis(i int) innovations.Axis {
+	axis := innovations.Axis{Base: m.Base[m.Free[i]], Scale: m.Scale[i]}
+	if m.Free[i] >= m.FirstDelay() && m.Free[i] < m.FirstTracking() {
+		axis.Knee = m.Knee
+	}
+	return axis
 }
 
 func init() {
@@ -37,7 +46,7 @@ func init() {
 func (m *Entries) Entries(theta []float64) []float64 {
 	entries := slices.Clone(m.Base)
 	for i, place := range m.Free {
-		entries[place] += m.Scale[i] * theta[i]
+		entries[place] = m.axis(i).At(theta[i])
 	}
 	return entries
 }
@@ -117,7 +126,9 @@ func formAbout(s innovations.System, noise []float64, timing innovations.Timing)
 	for j, delay := range timing.Delays {
 		// With no dead time to speak of, a free zero does the work of its fraction.
 		if !timing.Fixed[j] && delay > 0 {
-			free(m.FirstDelay()+j, innovations.DelayScale(delay))
+			axis := innovations.DelayAxis(delay)
+			m.Knee = axis.Knee
+			free(m.FirstDelay()+j, axis.Scale)
 		}
 	}
 	for i := range m.Outputs {
@@ -170,10 +181,10 @@ func (*Entries) Extended(*innovations.Form, *structure.Rows, []float64) []struct
 	return nil
 }
 
-func (m *Entries) Derivatives([]float64) linalg.Matrix {
+func (m *Entries) Derivatives(theta []float64) linalg.Matrix {
 	derivatives := linalg.New(len(m.Base), len(m.Free))
 	for i, place := range m.Free {
-		derivatives.Set(place, i, m.Scale[i])
+		derivatives.Set(place, i, m.axis(i).Slope(theta[i]))
 	}
 	return derivatives
 }
