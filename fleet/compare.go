@@ -244,7 +244,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 		c.Reason = sentenceOf(s.changes)
 	case len(s.slight) > 0 && doubts == nil && s.blur <= matters && !mayBeUnchanged:
 		c.Status, c.Loop, c.hasMoved = Unchanged, loop, true
-		c.Reason = sentenceOf(s.slight[:1]) + ", which is too little to matter"
+		c.Reason = sentenceOf(s.slight[:1]) + ", which is too little to matter to a loop"
 	case s.blur > matters:
 		c.Reason = fmt.Sprintf("the logs are too quiet: they would hide a change of %.0f%% in the gain; "+
 			"log a larger step of the setpoint",

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -237,4 +238,24 @@ func TestASetpointThatIsAskedForHoldsWhereverTheGainAims(t *testing.T) {
 		rates = append(rates, mattest.Must(m.Continuous(linear)).A)
 	}
 	mattest.Near(t, "the continuous A", rates[1], rates[0], 1e-9)
+}
+
+func TestEquationsFindANewcomerThatIsLateByHalfOfItsLog(t *testing.T) {
+	const delay = 70
+	rng := mattest.Seeded(1)
+	logged := func(name string, rows, delay int) datasets.Trajectory {
+		own := path{gain: scattered(rng, 1.1), lag: scattered(rng, 40), delay: delay}
+		return through(rng, name, steps(rng, rows, 23), 0.006, []path{own})
+	}
+	var logs datasets.Trajectories
+	for i := range 5 {
+		logs = append(logs, logged(fmt.Sprint(i), 200, 4+i%3))
+	}
+	known := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{Outputs: []string{"x1"}, Equations: &fleet.Equations{
+		Text: "[parameters]\ngain = 1\nlag = { guess = 30, min = 0 }\n[derivatives]\nx1 = \"(gain*u1 - x1)/lag\"",
+	}}))
+	for range 3 {
+		model := fewShot(t, known, datasets.Trajectories{logged("new", 150, delay)})
+		mattest.Within(t, "the dead time", mattest.Must(model.Describe(fleet.DescribeSettings{})).Delays[0].Seconds, delay, 2)
+	}
 }

@@ -212,6 +212,41 @@ func TestUnstableAndIntegratingPlantsAreFoundUnderFeedback(t *testing.T) {
 	}
 }
 
+func TestAnUnstablePlantUnderALoadIsNotTakenForOneWithFriction(t *testing.T) {
+	m := machineOf(0.5, 2, []float64{0.05, 0, 0.5, -0.5}, []float64{0.05, 0}, []float64{0, 1})
+	m.noise, m.delay = 0.01, 2
+	for seed := range 4 {
+		rng, load, integral := mattest.Seeded(seed), 0.0, 0.0
+		setpoints, logged := steps(rng, 900, 170), linalg.New(900, 1)
+		log := m.run(rng, "it", logged.Rows, nil, func(k int, y []float64) []float64 {
+			e := setpoints.Data[k]*float64(min(k/40, 1))/2 - y[0]
+			integral, load = integral+0.05*e, 0.99*load+0.018*rng.NormFloat64()
+			logged.Data[k] = 3*e + integral
+			return []float64{logged.Data[k] + load}
+		})
+		log.Inputs = logged.Dense()
+		model := fitHidden(t, datasets.Trajectories{log}, nil)
+		if got := responseError(model.System(&model.Plants[0]), m.System, 0.01); got > 0.15 {
+			t.Errorf("seed %d gives %s, which is off by %.2f", seed, model.Form(), got)
+		}
+	}
+}
+
+func TestALagBehindAResonanceKeepsItsGainAndItsDeadTime(t *testing.T) {
+	const omega = 0.094
+	m := machineOf(1, 3, []float64{0, omega, 0, -omega, -0.1 * omega, 0, 0.025, 0, -0.025}, []float64{0, 2 * omega, 0},
+		[]float64{0, 0, 1})
+	m.delay = 12
+	for seed := range 3 {
+		log := m.stepTest(mattest.Seeded(seed), "it", 200)
+		d := mattest.Must(fitHidden(t, datasets.Trajectories{log}, nil).Describe(fleet.DescribeSettings{}))
+		if gain := d.DCGains[0]; !holds(gain.Interval, 2) || math.Abs(gain.Value-2) > 0.3 {
+			t.Errorf("seed %d gives a gain of %g, from %g to %g", seed, gain.Value, *gain.Low, *gain.High)
+		}
+		mattest.Within(t, "the dead time", d.Delays[0].Seconds, 12, 2)
+	}
+}
+
 func TestManyShortRunsKeepTheirOwnStartsAndOffsets(t *testing.T) {
 	rng := mattest.Seeded(4)
 	m := machineOf(1, 3, []float64{-0.1, 0.5, 0, -0.5, -0.1, 0.1, 0, 0, -0.3}, []float64{0.3, 0, 0, 0.1, 0.1, 0.4},

@@ -89,19 +89,25 @@ func TestAFleetOfTanksGetsNoBoundOnItsGains(t *testing.T) {
 }
 
 func TestAZeroThatOnlyStandsForDeadTimeIsCountedAsThat(t *testing.T) {
+	expectDeadTimesBesideZeros(t, 2, "hidden states")
+	expectDeadTimesBesideZeros(t, 3, "a zero")
+}
+
+// expectDeadTimesBesideZeros fits a fleet in which so many plants first turn the wrong way.
+func expectDeadTimesBesideZeros(t *testing.T, inverse int, form string) {
 	rng := mattest.Seeded(4)
 	var logs datasets.Trajectories
 	for i := range 10 {
 		lag := scattered(rng, 40)
 		m := machineOf(1, 1, []float64{-1 / lag}, []float64{scattered(rng, 1.2) / lag}, []float64{1})
-		if i < 2 {
+		if i < inverse {
 			m = machineOf(1, 2, []float64{-1 / lag, 0, 0.1, -0.1}, []float64{1.2 / lag, 0}, []float64{-2, 3})
 		}
 		m.delay, m.noise = 5, 0.01
 		logs = append(logs, m.shaken(rng, fmt.Sprint("p", i), 1000, 100))
 	}
 	model := fitHidden(t, logs, nil)
-	if !strings.Contains(model.Form(), "a zero") {
+	if !strings.Contains(model.Form(), form) {
 		t.Fatalf("they have %s, which tests nothing", model.Form())
 	}
 	for _, p := range model.Plants {

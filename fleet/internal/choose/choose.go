@@ -73,7 +73,7 @@ type learner struct {
 	// newcomers are the kinds of log that each get a method, in order.
 	newcomers []pem.Trial
 	// plainest is for [Fleet].
-	plainest *Method
+	plainest []Method
 	// done is the share of the stage that is finished.
 	stage string
 	done  float64

@@ -80,7 +80,8 @@ func TestLoadsAreNotSoughtInRowsThatWereReadWithLags(t *testing.T) {
 	}
 	read := pem.NewPlant(layout, 0)
 	read.Append(plant)
-	if cuts := mattest.Must(fleet.PlainLoads(t.Context(), layout, []*pem.Plant{read})); layout.Lags == 1 || cuts[0].At != 0 {
-		t.Errorf("with %d lags it cuts at %v", layout.Lags, cuts)
+	loads := mattest.Must(fleet.PlainLoads(t.Context(), layout, []*pem.Plant{read}))
+	if layout.Lags == 1 || loads[0].At != 0 {
+		t.Errorf("with %d lags it finds %v", layout.Lags, loads)
 	}
 }

@@ -31,8 +31,8 @@ type Fleet struct {
 	Phi       linalg.Matrix
 	// BaselineError is the last method's Error with the settings' Baseline or References, if there are any.
 	BaselineError float64
-	// plainest is nil, except for a plant alone, where it is the best structure of the lowest tier.
-	plainest *Method
+	// plainest is nil, except for a plant alone, where it is the result of [learner.plainestOf].
+	plainest []Method
 }
 
 // Method is the way of fitting that served best from some number of rows.

@@ -1,10 +1,11 @@
 package choose
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -21,39 +22,67 @@ type Load struct {
 	IsRuledOut bool
 }
 
-// PlainLoads searches plants that have no fleet. It goes by the plainest structure, since an integrator or a black box
-// may have been chosen just to follow the load.
+// plainestOf returns the best structure of the lowest tier. If that has a part which could stand in for a load, the
+// best one without such a part comes before it.
+func (l *learner) plainestOf(all []scored) (methods []Method) {
+	lowest := slices.MinFunc(all, func(a, b scored) int { return int(a.facts().Tier - b.facts().Tier) }).facts().Tier
+	all = slices.DeleteFunc(slices.Clone(all), func(s scored) bool { return s.facts().Tier != lowest })
+	best := []scored{l.cheapest(all)}
+	all = slices.DeleteFunc(all, func(s scored) bool { return s.facts().HasConfoundedPart })
+	if best[0].facts().HasConfoundedPart && len(all) > 0 {
+		best = slices.Insert(best, 0, l.cheapest(all))
+	}
+	for _, s := range best {
+		methods = append(methods, Method{
+			Rows: 1, Objective: s.candidates[0].Objective, Setting: prior.Setting{Shape: prior.Alone},
+			Prior: pem.Vague(len(s.facts().Centre)),
+		})
+	}
+	return methods
+}
+
+// PlainLoads searches plants that have no fleet. It goes by the plainest structure, since any other may have been
+// chosen just to follow the load.
 func (f *Fleet) PlainLoads(ctx context.Context, layout regressor.Layout, plants []*pem.Plant) ([]Load, error) {
 	// A filter cannot run on rows that have lags.
 	if f.plainest == nil || layout.Lags > 1 {
 		return make([]Load, len(plants)), nil
 	}
-	return ask.All(ctx, plants, loadSearch{Fleet{Units: f.Units, Methods: []Method{*f.plainest}}, layout})
+	return ask.All(ctx, plants, loadSearch{f.Units, f.plainest, layout})
 }
 
 // loadSearch asks a plant for its [Load].
 type loadSearch struct {
-	Fleet  Fleet
-	Layout regressor.Layout
+	Units    structure.Units
+	Plainest []Method
+	Layout   regressor.Layout
 }
 
 func init() { ask.Handle[loadSearch]() }
 
 func (q loadSearch) Answer(plant *pem.Plant) Load {
-	at, rivals := q.Fleet.findLoad(plant, q.Layout)
-	return Load{at, at == 0 && len(rivals) == 0}
+	found, rivals := (&Fleet{Units: q.Units, Methods: q.Plainest[:1]}).findLoad(plant, q.Layout)
+	// A load can stand in for a further part too, and so must fit more closely than that.
+	if found.at > 0 && len(q.Plainest) > 1 {
+		richer := q.Plainest[1].question(q.Units).Likeliest(plant)
+		if richer.Runs() && floats.Prod(richer.Variances.Row(0)) < floats.Prod(found.Variances.Row(0)) {
+			return Load{}
+		}
+	}
+	return Load{found.at, found.at == 0 && len(rivals) == 0}
 }
 
-// findLoad returns the pair at which an unlogged load arrives, or 0. A fit would take one for part of the response.
-// The rivals are fits with a load elsewhere, which the rows do not rule out.
-func (f *Fleet) findLoad(plant *pem.Plant, layout regressor.Layout) (at int, rivals []loadFit) {
+// findLoad returns the fit with an unlogged load, which is at 0 for none. Other fits take it for the response.
+// The rivals are fits with a load elsewhere, which the rows do not rule out. Where there is no search, the plant keeps
+// any load that it has.
+func (f *Fleet) findLoad(plant *pem.Plant, layout regressor.Layout) (best loadFit, rivals []loadFit) {
 	// Among more runs or rows, a load shows as noise that the fit allows for.
 	const mostRuns, mostPairs = 2, 4000
-	plant = plant.WithLoad(0)
+	given, plant := plant.Load(), plant.WithLoad(0)
 	_, m := f.methodOf(plant, layout, 0)
 	if _, isLoadable := m.Objective.Structure.(structure.Loadable); !isLoadable || m.Prior.Precision.Rows == 0 ||
 		len(plant.Rows(f.Units).Stretches) > mostRuns || plant.Pairs > mostPairs || plant.Pairs < 4*shortestAfterLoad {
-		return 0, nil
+		return loadFit{at: given}, nil
 	}
 	s := newLoadScan(plant, m, f.Units)
 	facts := m.Objective.Structure.Facts()
@@ -69,19 +98,20 @@ func (f *Fleet) findLoad(plant *pem.Plant, layout regressor.Layout) (at int, riv
 			penalty(max(c.FreeStarts-s.whole.FreeStarts, 0))
 	}
 	usual := penalty(facts.Order + layout.Drives())
-	found := slices.DeleteFunc(s.candidates(usual/2), func(c loadFit) bool { return !(penaltiesGained(c) > 1) })
+	found := slices.DeleteFunc(s.candidates(usual), func(c loadFit) bool { return !(penaltiesGained(c) > 1) })
 	if len(found) == 0 {
-		return 0, nil
+		return best, nil
 	}
-	least := slices.MinFunc(found, func(a, b loadFit) int { return cmp.Compare(a.cost, b.cost) }).cost
+	least := slices.MinFunc(found, byCost).cost
 	found = slices.DeleteFunc(found, func(c loadFit) bool { return c.cost > least+usual })
 	// After a lone step the response and a load can change places, and the first move is the likelier response.
 	if slices.ContainsFunc(found, func(c loadFit) bool { return penaltiesGained(c) > 2 }) {
-		at = found[len(found)-1].at
+		best = found[len(found)-1]
 	}
-	return at, slices.DeleteFunc(found, func(c loadFit) bool {
+	return best, slices.DeleteFunc(found, func(c loadFit) bool {
 		// No dead time is looked for past a third of a log.
 		_, delays := m.Objective.Structure.Plant(layout, f.Units, structure.Fit{Theta: c.Theta}).Undelayed()
-		return c.at == at || slices.ContainsFunc(delays, func(delay float64) bool { return 3*delay > float64(plant.Pairs) })
+		return c.at == best.at ||
+			slices.ContainsFunc(delays, func(delay float64) bool { return 3*delay > float64(plant.Pairs) })
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/internal/linalg"
 )
 
 // shortestAfterLoad is the fewest pairs that must follow a load.
@@ -33,6 +32,8 @@ type loadFit struct {
 	at   int
 	cost float64
 }
+
+func byCost(a, b loadFit) int { return cmp.Compare(a.cost, b.cost) }
 
 func newLoadScan(plant *pem.Plant, m Method, units structure.Units) loadScan {
 	// Only one step ahead is the cost a likelihood.
@@ -73,24 +74,22 @@ func (s loadScan) promise(at int) loadFit {
 	return near
 }
 
-// candidates returns a fit for each of the lowest few minima of the cost over the load's position, in the order of
-// time. A minimum must promise some least fall in the cost.
-func (s loadScan) candidates(leastFall float64) (found []loadFit) {
-	const places, leastStep, most = 24, 4, 3
+// candidates returns a fit for each minimum of the cost over the load's position, in the order of time. A minimum must
+// promise half of some price, and come within twice that price of the best.
+func (s loadScan) candidates(price float64) (found []loadFit) {
+	const places, leastStep = 24, 4
 	step := max(s.plant.Pairs/places, leastStep)
 	var all []loadFit
 	for at := 0; at <= s.plant.Pairs-shortestAfterLoad; at += step {
 		all = append(all, s.promise(at))
 	}
-	minima := slices.DeleteFunc(linalg.Indices(len(all)), func(i int) bool {
-		return !(all[i].cost < all[0].cost-leastFall) || all[i].cost > min(all[i-1].cost, all[min(i+1, len(all)-1)].cost)
-	})
-	slices.SortStableFunc(minima, func(a, b int) int { return cmp.Compare(all[a].cost, all[b].cost) })
-	for _, i := range minima[:min(len(minima), most)] {
-		s.Start = all[i].Theta
-		found = append(found, s.bestNear(all[i].at, step))
+	highest := min(all[0].cost-price/2, slices.MinFunc(all, byCost).cost+2*price)
+	for i, own := range all {
+		if own.cost < highest && own.cost <= min(all[i-1].cost, all[min(i+1, len(all)-1)].cost) {
+			s.Start = own.Theta
+			found = append(found, s.bestNear(own.at, step))
+		}
 	}
-	slices.SortStableFunc(found, func(a, b loadFit) int { return a.at - b.at })
 	return found
 }
 

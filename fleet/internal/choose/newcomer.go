@@ -1,7 +1,6 @@
 package choose
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"math/cmplx"
@@ -83,10 +82,10 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	f := &q.Fleet
 	var rivals []loadFit
 	if !q.Earlier.Quick {
-		e.Load, rivals = f.findLoad(plant, q.Layout)
+		var found loadFit
+		found, rivals = f.findLoad(plant, q.Layout)
+		e.Load, plant = found.at, plant.WithLoad(found.at)
 	}
-	e.Load = cmp.Or(e.Load, plant.Load())
-	plant = plant.WithLoad(e.Load)
 	var m Method
 	e.Method, m = q.Earlier.method(f, plant, q.Layout)
 	l := m.fit(plant, f.Units, q.Earlier)

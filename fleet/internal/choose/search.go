@@ -15,7 +15,6 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/parallel"
 	"github.com/kindred/kindred/internal/predictor"
-	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/validation"
 	"github.com/kindred/kindred/repr"
 )
@@ -96,15 +95,8 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 	if first.facts().Regression {
 		return first.candidates, false, nil
 	}
-	lowest := slices.MinFunc(all, func(a, b scored) int { return cmp.Compare(a.facts().Tier, b.facts().Tier) })
 	if l.IsAlone() {
-		plain := l.cheapest(slices.DeleteFunc(slices.Clone(all), func(s scored) bool {
-			return s.facts().Tier != lowest.facts().Tier
-		}))
-		l.plainest = &Method{
-			Rows: 1, Objective: plain.candidates[0].Objective, Setting: prior.Setting{Shape: prior.Alone},
-			Prior: pem.Vague(len(plain.facts().Centre)),
-		}
+		l.plainest = l.plainestOf(all)
 	}
 	return l.withWindows(ctx, first, all)
 }

@@ -22,10 +22,10 @@ func (l *learner) simplest(all []scored) (best scored) {
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
 		// A structure must beat every plainer one, even those that were passed over.
 		own := l.cheapest(byTier[tier])
-		// A plant alone has too few held-out pieces to make even a large gain sure, so its own rows count too. So they do
-		// for an integrator, which is no more flexible than a lag.
-		if i == 0 || own.score < lowest && l.wins(own, best) ||
-			(own.score < lowest && l.IsAlone() || tier == structure.Integrating) && l.refutesPlainer(own, all) {
+		// A plant alone has too few held-out pieces to make even a large gain sure, so its own rows count too for a black
+		// box. They always do for an integrator, which is no more flexible than a lag.
+		ownRowsCount := tier == structure.Integrating || tier == structure.BlackBox && l.IsAlone() && own.score < lowest
+		if i == 0 || own.score < lowest && l.wins(own, best) || ownRowsCount && l.refutesPlainer(own, all) {
 			best = own
 		}
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)

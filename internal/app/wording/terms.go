@@ -87,8 +87,8 @@ func Linearized(model *fleet.Model, linear *fleet.Plant) string {
 
 // LinearizedAt says that figures are those of a linearisation at a point.
 func LinearizedAt(model *fleet.Model, point map[string]float64) string {
-	return "The model is nonlinear, so this is its linearisation at " + Point(model, point) +
-		", and holds only near there."
+	return "This is the model's linearisation at " + Point(model, point) +
+		". Where the model is not linear, it holds only near there."
 }
 
 // Point lists the columns' values.

@@ -48,7 +48,7 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		} else if add(p.Value, p.Interval, name); p.Fleet != nil {
 			rows[0] = append(rows[0][:3], "in the fleet")
 			rows[len(rows)-1] = append(rows[len(rows)-1],
-				fmt.Sprintf("%.4g to %.4g, with %.0f%% below", p.Fleet.Low, p.Fleet.High, 100*p.Fleet.Below))
+				fmt.Sprintf("%.4g to %.4g, and %.0f%% are lower", p.Fleet.Low, p.Fleet.High, 100*p.Fleet.Below))
 		}
 	}
 	remarks = append(remarks, parameterRemarks(d.Parameters)...)

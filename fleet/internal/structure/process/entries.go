@@ -49,18 +49,19 @@ func (m *Model) lagsAt(values []float64) lags {
 	}
 	for path := range paths {
 		first, last, from := path*m.Lags, (path+1)*m.Lags-1, n+path
-		for state := first; state <= last && !m.Pair; state++ {
-			rate := math.Exp(-logLags[state])
-			rates.Set(state, from, rate)
-			rates.Set(state, state, -rate)
-			from = state
-		}
+		state := first
 		if m.Pair {
 			omega := 2 * math.Exp(logDampings[first]-logLags[first])
 			rates.Set(first, from, omega)
 			rates.Set(first, first, -2*math.Exp(logDampings[first])*omega)
-			rates.Set(first, last, -omega)
-			rates.Set(last, first, omega)
+			rates.Set(first, first+1, -omega)
+			rates.Set(first+1, first, omega)
+			from, state = first+1, first+2
+		}
+		for ; state <= last; from, state = state, state+1 {
+			rate := math.Exp(-logLags[state])
+			rates.Set(state, from, rate)
+			rates.Set(state, state, -rate)
 		}
 		into := l.output
 		if m.integrates(path) {

@@ -39,7 +39,7 @@ func init() {
 
 // Shape is the parts that a process has.
 type Shape struct {
-	// Lags are in series. With Pair there are two, and they may be complex.
+	// Lags are in series. With Pair, the first two may be complex.
 	Lags int  `json:"lags"`
 	Pair bool `json:"pair,omitzero"`
 	// An Integrator follows the lags, and a Zero acts on the last of them.
@@ -177,7 +177,7 @@ func (m *Model) Facts() structure.Facts {
 func (s Shape) name() string {
 	parts, end := []string{words.Count(s.Lags, "time constant")}, ""
 	if s.Pair {
-		parts[0] = "a second-order lag"
+		parts[0] = map[int]string{2: "a second-order lag", mostLags: "a third-order lag"}[s.Lags]
 	}
 	if s.Outputs > 1 {
 		end = " from each input to each output"
@@ -250,6 +250,6 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 		return slices.EqualFunc(drifts, linalg.Indices(dims.Outputs), func(p Parameter, of int) bool { return p.Of == of })
 	}
 	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
-		(m.Lags == 2 || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction) &&
+		(m.Lags == 2 || m.Lags == mostLags || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction) &&
 		!slices.ContainsFunc(m.Values, isAstray) && hasDrift(LogTracking) && hasDrift(LogFading)
 }

@@ -1,9 +1,7 @@
 package process
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"math"
 	"slices"
 
@@ -17,15 +15,6 @@ type Shapes struct {
 	// Order is 0, or the number of states that a candidate must have.
 	Order int
 	innovations.Timing
-}
-
-// mostLags is the longest chain of lags.
-const mostLags = 3
-
-// draft is a process that is yet to be fitted.
-type draft struct {
-	Shape
-	values
 }
 
 // Search implements the validation's Family. It offers nothing unless there is something to drive the outputs.
@@ -83,14 +72,23 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 		if !survey.IsAlone() {
 			return nil
 		}
-		return s.withThirdLag(d)
+		return s.withThirdLag(d, survey.LongestRun)
+	}
+	// One plant's rows may have taken other parts just for want of a further state.
+	instead := func(add func(draft) []draft) func(draft) []draft {
+		return func(d draft) []draft {
+			if plain := d.plain(); plain.Shape != d.Shape && survey.IsAlone() {
+				return add(plain)
+			}
+			return nil
+		}
 	}
 	// Parts are tried in fixed groups, so that the search is the same on any number of cores. Friction may show, or prove
 	// needless, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
 		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
 		{trend, s.withZero},
-		{draft.withIntegrator, thirdLag, integratorAndFriction}, {apart},
+		{draft.withIntegrator, instead(draft.withIntegrator), thirdLag, instead(thirdLag), integratorAndFriction}, {apart},
 	} {
 		candidates, before := make([][]structure.Structure, len(parts)), tried
 		for i, add := range parts {
@@ -132,153 +130,12 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, shape Shape)
 			d = s.withSecondLag(d)[0]
 		}
 		if s.Order > 2 {
-			d = s.withThirdLag(d)[0]
+			d = s.withThirdLag(d, survey.LongestRun)[0]
 		}
 		if drafts = append(drafts, d); fromRest || !g.startsAtZero {
 			return drafts, g, nil
 		}
 	}
-}
-
-func (d draft) clone() draft { return draft{d.Shape, maps.Clone(d.values)} }
-
-func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
-
-// lags returns the main lag of the path that starts at a state, and the sum of its other lags. A complex pair counts as
-// two equal lags.
-func (d draft) lags(first int) (main, rest float64) {
-	if d.Pair {
-		main = d.lag(first) * (1 + math.Sqrt(max(1-math.Exp(-2*d.values[key{LogDamping, first}]), 0))) / 2
-		return main, d.lag(first) - main
-	}
-	for state := first; state < first+d.Lags; state++ {
-		main, rest = max(main, d.lag(state)), rest+d.lag(state)
-	}
-	return main, rest - main
-}
-
-// withSecondLag turns one lag into a pair: once well damped, and once less so. A fleet can share a pair's sum and
-// damping, as it could not two lags that may change places. A short lag looks like dead time, so the dead time shrinks.
-func (s Shapes) withSecondLag(d draft) (drafts []draft) {
-	if d.Lags > 1 {
-		return nil
-	}
-	for _, damping := range []float64{1.4, 0.8} {
-		pair, short := d.clone(), d.lag(0)/(4*damping*damping)
-		pair.Lags, pair.Pair, pair.values[key{LogDamping, 0}] = 2, true, math.Log(damping)
-		pair.values[key{Load, 1}] = d.values[key{Load, 0}]
-		drafts = append(drafts, s.hastened(pair, short/2))
-	}
-	return drafts
-}
-
-// withLoadsAndSecondLag adds whichever is lacking, since either may show only beside the other.
-func (s Shapes) withLoadsAndSecondLag(d draft) []draft {
-	if d.Loads {
-		return s.withSecondLag(d)
-	} else if d.Lags == 1 {
-		d = s.withSecondLag(d)[0]
-	}
-	return d.withLoads()
-}
-
-// withThirdLag splits the shorter of a pair.
-func (s Shapes) withThirdLag(d draft) []draft {
-	if !d.Pair {
-		return nil
-	}
-	own := d.clone()
-	main, rest := d.lags(0)
-	own.Lags, own.Pair = mostLags, false
-	for state, lag := range []float64{main, 0.9 * rest, 0.2 * rest} {
-		own.values[key{LogLag, state}], own.values[key{Load, state}] = math.Log(lag), 0
-	}
-	if d.Loads {
-		own = own.withLoads()[0]
-	}
-	return []draft{s.hastened(own, 0.1*rest)}
-}
-
-// hastened takes some samples off each dead time that is fitted.
-func (s Shapes) hastened(d draft, samples float64) draft {
-	for drive, fixed := range s.Fixed {
-		if !fixed {
-			d.values[key{Delay, drive}] = max(d.values[key{Delay, drive}]-samples, 0)
-		}
-	}
-	return d
-}
-
-// withZero tries a zero that hastens the response, and one that first turns it the wrong way, which passes for dead
-// time.
-func (s Shapes) withZero(d draft) (drafts []draft) {
-	if d.Lags == 1 {
-		d = s.withSecondLag(d)[0]
-	}
-	inverse := d.values[key{Delay, 0}] / 2
-	for _, lead := range []float64{0, -inverse} {
-		own := s.hastened(d.clone(), -lead)
-		own.Zero, own.values[key{Lead, d.Lags - 1}] = true, lead
-		drafts = append(drafts, own)
-	}
-	return drafts
-}
-
-// firstLoad starts the filter's gain as for a mildly noisy sensor.
-const firstLoad = 0.1
-
-func (d draft) withLoads() []draft {
-	d = d.clone()
-	d.Loads, d.Calm = true, false
-	for state := range d.Lags {
-		if !d.Pair || state == 1 {
-			d.values[key{Load, state}] = firstLoad
-		}
-	}
-	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift),
-		math.Log(innovations.FaintDrift)
-	return []draft{d}
-}
-
-// withIntegrator replaces the slowest lag by an integrator, and keeps the slope that a step starts with.
-func (d draft) withIntegrator() []draft {
-	slowest, rest := d.lags(0)
-	own, fastest := d.clone(), cmp.Or(rest, 1)
-	if own.Lags, own.Pair, own.Integrator, own.Trend = 1, false, true, false; d.Trend {
-		delete(own.values, key{LogFading, 0})
-	}
-	for k, v := range d.values {
-		if k.Role == Gain || k.Role == Offset {
-			own.values[k] = v / slowest
-		}
-	}
-	// The lag now holds a rate, on which the load that it had would upset the filter.
-	own.values[key{LogLag, 0}], own.values[key{Load, 0}], own.values[key{Load, 1}] = math.Log(fastest), 0, firstLoad
-	own.values[key{LogTracking, 0}] = math.Log(innovations.FaintDrift)
-	return []draft{own}
-}
-
-// apart gives each drive its own lags. It leaves out the loads, since a filter could not tell like paths from one
-// another.
-func (d draft) apart(drives int) []draft {
-	if drives == 1 {
-		return nil
-	}
-	own := d.clone()
-	own.Apart, own.Loads = true, false
-	for k, v := range d.values {
-		for path := range drives {
-			if k.Role == LogLag || k.Role == LogDamping || k.Role == Lead {
-				own.values[key{k.Role, path*d.Lags + k.of}] = v
-			}
-		}
-	}
-	if d.Integrator {
-		own.values[key{Load, drives * d.Lags}] = d.values[key{Load, d.Lags}]
-	} else if d.Loads {
-		delete(own.values, key{LogTracking, 0})
-	}
-	return []draft{own}
 }
 
 // form centres a vague prior on a draft.
@@ -322,7 +179,7 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	dims := d.dims(m.Drives)
 	for state := range dims.Order {
 		isIntegrator, place := d.Integrator && state == dims.Order-1, state%d.Lags
-		if !isIntegrator && (!d.Pair || place == 0) {
+		if !isIntegrator && (!d.Pair || place != 1) {
 			add(LogLag, state, logScale)
 		}
 		if d.Pair && place == 0 {
@@ -353,35 +210,4 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		form.Trend, form.Drift = true, []float64{trendRuns}
 	}
 	return form
-}
-
-// orFrom returns a draft, and a copy with the gains of each other draft whose gain is far from its own. While parts are
-// missing, a free start can stand in for a step from rest, and the search would never come back to the true gain.
-func (d draft) orFrom(others []draft) []draft {
-	const far = 2
-	all := []draft{d}
-	for _, other := range others {
-		if ratio := d.values[key{Gain, 0}] / other.values[key{Gain, 0}]; d.Integrator || ratio > 1.0/far && ratio < far {
-			continue
-		}
-		own := d.clone()
-		for k, v := range other.values {
-			if k.Role == Gain || k.Role == Offset || k.Role == Delay {
-				own.values[k] = v
-			}
-		}
-		all = append(all, own)
-	}
-	return all
-}
-
-// A trend is a drift that starts far from zero, and fades over so many runs that it is nearly straight within one.
-const trendRuns = 300
-
-func (d draft) withTrend(pairs int) []draft {
-	d = d.clone()
-	d.Trend, d.Loads, d.Calm = true, false, false
-	d.values[key{LogTracking, 0}], d.values[key{LogFading, 0}] = math.Log(innovations.FaintDrift),
-		-math.Log(trendRuns*float64(pairs))
-	return []draft{d}
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 )
@@ -20,7 +22,7 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	}
 	drives := dims.Drives / dims.Outputs
 	paths, shape := m.paths(drives), Shape{Lags: 1, Apart: m.Apart}
-	if m.Pair && m.Zero && paths == drives && !m.Integrator {
+	if m.Pair && m.Lags == 2 && m.Zero && paths == drives && !m.Integrator {
 		shape = m.Shape
 	}
 	for output := range dims.Outputs {
@@ -69,15 +71,12 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 
 // stretchMainLag multiplies the main lag of the path that starts at a state, in place.
 func (d draft) stretchMainLag(first int, by float64) {
-	main, rest := d.lags(first)
-	if d.Pair {
-		d.values[key{LogLag, first}] = math.Log(by*main + rest)
-		d.values[key{LogDamping, first}] = math.Log((by*main + rest) / math.Sqrt(4*by*main*rest))
-	}
-	for state := first; state < first+d.Lags && !d.Pair; state++ {
-		if d.lag(state) == main {
-			d.values[key{LogLag, state}] += math.Log(by)
-			return
-		}
+	lags := d.each(first)
+	main := floats.MaxIdx(lags)
+	if lags[main] *= by; d.Pair && main < 2 {
+		d.values[key{LogLag, first}] = math.Log(lags[0] + lags[1])
+		d.values[key{LogDamping, first}] = math.Log((lags[0] + lags[1]) / math.Sqrt(4*lags[0]*lags[1]))
+	} else {
+		d.values[key{LogLag, first + main}] = math.Log(lags[main])
 	}
 }
