@@ -67,6 +67,18 @@ func TestALoadIsNotTakenForTheResponse(t *testing.T) {
 	}
 }
 
+func TestATestThatIsLoggedFastGivesItsGainOrSaysToResample(t *testing.T) {
+	for lag, isTooLong := range map[int]bool{2000: false, 7000: true} {
+		u := stepsAt(6*lag, 3*lag/2).Add(-1, stepsAt(6*lag, 4*lag))
+		model := fitChannels(t, through(mattest.Seeded(1), "it", u, 0.02, []path{{gain: 2, lag: float64(lag), delay: 40}}))
+		if isTooLong {
+			expectWarning(t, "a long log", &model.Plants[0], fleet.Oversampled, "Resample")
+		} else {
+			mattest.Within(t, "the gain", mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0].Value, 2, 0.04)
+		}
+	}
+}
+
 func TestADriftIsNoIntegrator(t *testing.T) {
 	for seed, slope := range []float64{0.002, -0.002} {
 		m, _, d := troubled(t, seed, noLoad, func(y []float64) {

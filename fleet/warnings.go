@@ -61,6 +61,8 @@ const (
 	Unsettled = Warning(diagnose.Unsettled)
 	// Friction means that the logs show dry friction, which the model lacks since its earlier logs could not show any.
 	Friction = Warning(diagnose.Friction)
+	// Oversampled means that the plant is too slow for the stretches in which a long log is fitted.
+	Oversampled = Warning(diagnose.Oversampled)
 	// Astray means that the plant, simulated on the logged inputs, does not move as its logs do.
 	Astray = Warning(diagnose.Astray)
 	// Loaded means that a load which is not logged seems to arrive during a test. The fit leaves it out of the response.

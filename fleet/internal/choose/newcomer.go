@@ -44,7 +44,10 @@ type Estimate struct {
 	PoorFit bool
 	// LacksFriction says that the rows show friction, and the structure has none.
 	LacksFriction bool
-	Simulation    structure.SimulationCheck
+	// Block is the result of [pem.Plant.Block]. Unless that is 0, LongestLag is the result of [longestLag].
+	Block      int
+	LongestLag float64
+	Simulation structure.SimulationCheck
 	// Past is what a later update needs of these rows and any earlier ones.
 	Past pem.Past
 }
@@ -128,6 +131,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)
+	if e.Block = plant.Block(); e.Block > 0 {
+		e.LongestLag = longestLag(plantOf(e.Fit))
+	}
 	if len(q.Layout.Inputs) > 1 {
 		_, delays := plantOf(e.Fit).Undelayed()
 		e.ConfoundedInputs = pem.ConfoundedInputs(plant.Rows(f.Units), delays)
@@ -182,6 +188,17 @@ func evidenceOfInputs(before, after, own structure.Plant, units structure.Units,
 		}
 	}
 	return evidence
+}
+
+// longestLag returns a plant's longest time constant in rows, apart from any integrator.
+func longestLag(plant structure.Plant) (lag float64) {
+	undelayed, _ := plant.Undelayed()
+	for _, pole := range linalg.Eigenvalues(linalg.From(undelayed.A)) {
+		if !plant.Integrates(pole, 0) {
+			lag = max(lag, -1/math.Log(cmplx.Abs(pole)))
+		}
+	}
+	return lag
 }
 
 // overFleetError is a fit's RMS error at its last lead over the fleet's, or 0 if that is unknown.

@@ -28,6 +28,7 @@ var diagnoses = []diagnosis{
 	{PoorFit, doubt, poorFit},
 	{Unsettled, doubt, unsettled},
 	{Friction, doubt, friction},
+	{Oversampled, doubt, oversampled},
 	{Drifted, doubt, drifted},
 	{Stuck, doubt, stuck},
 	{FewRows, doubt, fewRows},
@@ -145,6 +146,9 @@ type PEMEvidence struct {
 	// Load is 0, or the sample at which an unlogged load seems to arrive. RivalLoads are others that are not ruled out.
 	Load       int
 	RivalLoads []int
+	// Block is 0 unless long runs were fitted in blocks of so many rows. LongestLag is then the longest time constant.
+	Block      int
+	LongestLag float64
 }
 
 // allowsForModelError reports whether the fit's uncertainty has been widened by what its residuals show, which is then

@@ -96,9 +96,9 @@ func (p *pipeline) evidenceOn(plant int, finding moments.Finding) diagnose.Evide
 		e.PEM = diagnose.PEMEvidence{
 			Facts: method.Objective.Structure.Facts(), Leads: method.Objective.Leads, ErrorRatio: method.ErrorRatio,
 			Disagreement: own.disagreement, Unsettled: own.Unsettled, Effects: own.Evidence,
-			ConfoundedInputs: own.ConfoundedInputs, RelativeModelError: own.Plant.RelativeModelError(), Load: own.Load,
-			RivalLoads:    own.RivalLoads,
-			LacksFriction: own.LacksFriction,
+			ConfoundedInputs: own.ConfoundedInputs, RelativeModelError: own.Plant.RelativeModelError(),
+			Load: own.Load, RivalLoads: own.RivalLoads, LacksFriction: own.LacksFriction,
+			Block: own.Block, LongestLag: own.LongestLag,
 		}
 	}
 	earlier := p.Continuation.joins(name)

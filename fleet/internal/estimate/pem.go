@@ -28,19 +28,15 @@ func (j Job) needsPEM() bool { return j.Horizon != 0 || j.Outputs != nil }
 // blankPlant returns an empty plant that keeps enough rows for the job.
 func (j Job) blankPlant() *pem.Plant {
 	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
-	// Terms are judged on free runs that are several times termSteps long.
-	// Equations keep as many rows, since each speed or load that is left out moves their constants.
-	const filterSteps, termSteps = 256, 1024
+	// So do terms, which are judged on free runs.
+	const replaySteps, longSteps = 256, 1024
 	layout, steps := arx.LayoutOf(j.Layout), j.Horizon
 	if layout.Imitation {
-		return pem.NewPlant(replay.PlantLayout(layout), filterSteps)
+		return pem.NewPlant(replay.PlantLayout(layout), replaySteps)
 	}
-	hasEquations := j.Outputs != nil && j.Outputs.Equations != nil ||
-		j.Fleet != nil && j.Fleet.Methods.Chosen().Facts().Nonlinear
-	if j.Horizon == predictor.Free && layout.HasTerms() || hasEquations {
-		steps = termSteps
-	} else if j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods.WarmUp > 0 {
-		steps = max(steps, filterSteps)
+	hasFilter := j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods.WarmUp > 0
+	if hasFilter || j.Horizon == predictor.Free && layout.HasTerms() {
+		steps = max(steps, longSteps)
 	}
 	return pem.NewPlant(layout, steps)
 }

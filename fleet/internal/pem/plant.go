@@ -1,6 +1,7 @@
 package pem
 
 import (
+	"slices"
 	"sync"
 	"weak"
 
@@ -114,6 +115,15 @@ func (p *Plant) offer(b block) {
 	p.blocks = thinned
 }
 
+// Block returns the length of the blocks in which long runs are kept, or 0 if the runs that are kept are whole.
+func (p *Plant) Block() int {
+	isWhole := func(b block) bool { return b.rows.Rows == p.blockPairs }
+	if p.kept < p.Pairs && slices.ContainsFunc(p.blocks, isWhole) {
+		return p.blockPairs
+	}
+	return 0
+}
+
 // Stretches returns copies of the pairs that are kept, joined where none are missing between them.
 func (p *Plant) Stretches() []linalg.Matrix {
 	stretches, _ := p.stretches()
@@ -156,7 +166,9 @@ func (p *Plant) WithLoad(at int) *Plant {
 	if at == p.load {
 		return p
 	}
-	return &Plant{layout: p.layout, blocks: p.blocks, Pairs: p.Pairs, load: at}
+	return &Plant{
+		layout: p.layout, blockPairs: p.blockPairs, blocks: p.blocks, kept: p.kept, Pairs: p.Pairs, load: at,
+	}
 }
 
 // Load returns what [Plant.WithLoad] was given.

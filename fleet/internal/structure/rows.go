@@ -128,10 +128,25 @@ func (r *Rows) Within(budget int) *Rows {
 	stretches := slices.Clone(linalg.EvenlySpaced(r.Stretches, 1+len(r.Stretches)*budget/total))
 	share := min(float64(budget)/float64(Pairs(stretches)), 1)
 	for i, rows := range stretches {
-		stretches[i] = rows.RowRange(0, int(math.Ceil(share*float64(rows.Rows))))
+		length := int(math.Ceil(share * float64(rows.Rows)))
+		// A test that is logged fast may wait for longer than that before its first step.
+		from := 0
+		if still := r.stillPairs(rows); 2*still > length && still < rows.Rows {
+			from = min(still-length/8, rows.Rows-length)
+		}
+		stretches[i] = rows.RowRange(from, from+length)
 	}
 	r.within, r.budget = r.With(stretches), budget
 	return r.within
+}
+
+// stillPairs counts the first pairs of a stretch, in which no drive has moved.
+func (r *Rows) stillPairs(stretch linalg.Matrix) (count int) {
+	drives := stretch.ColRange(r.Layout.StateSize(), r.Layout.StateSize()+r.Layout.Drives())
+	for count < drives.Rows && slices.Equal(drives.Row(count), drives.Row(0)) {
+		count++
+	}
+	return count
 }
 
 // Motion is the mean variance of the outputs within the stretches.
