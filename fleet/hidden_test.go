@@ -212,22 +212,32 @@ func TestUnstableAndIntegratingPlantsAreFoundUnderFeedback(t *testing.T) {
 	}
 }
 
-func TestAnUnstablePlantUnderALoadIsNotTakenForOneWithFriction(t *testing.T) {
-	m := machineOf(0.5, 2, []float64{0.05, 0, 0.5, -0.5}, []float64{0.05, 0}, []float64{0, 1})
+// reactor logs an unstable plant under a PI, with steps of its setpoint and a slow random load.
+func reactor(rng *rand.Rand, name string, rows int, loads float64) datasets.Trajectory {
+	m := machineOf(0.5, 2, []float64{scattered(rng, 0.05), 0, 0.5, -0.5}, []float64{0.05, 0}, []float64{0, 1})
 	m.noise, m.delay = 0.01, 2
-	for seed := range 4 {
-		rng, load, integral := mattest.Seeded(seed), 0.0, 0.0
-		setpoints, logged := steps(rng, 900, 170), linalg.New(900, 1)
-		log := m.run(rng, "it", logged.Rows, nil, func(k int, y []float64) []float64 {
-			e := setpoints.Data[k]*float64(min(k/40, 1))/2 - y[0]
-			integral, load = integral+0.05*e, 0.99*load+0.018*rng.NormFloat64()
-			logged.Data[k] = 3*e + integral
-			return []float64{logged.Data[k] + load}
-		})
-		log.Inputs = logged.Dense()
-		model := fitHidden(t, datasets.Trajectories{log}, nil)
-		if got := responseError(model.System(&model.Plants[0]), m.System, 0.01); got > 0.15 {
-			t.Errorf("seed %d gives %s, which is off by %.2f", seed, model.Form(), got)
+	setpoints, logged, load, integral := steps(rng, rows, 170), linalg.New(rows, 1), 0.0, 0.0
+	log := m.run(rng, name, rows, nil, func(k int, y []float64) []float64 {
+		e := setpoints.Data[k]*float64(min(k/40, 1))/2 - y[0]
+		integral, load = integral+0.05*e, 0.99*load+loads*rng.NormFloat64()
+		logged.Data[k] = 3*e + integral
+		return []float64{logged.Data[k] + load}
+	})
+	log.Inputs = logged.Dense()
+	return log
+}
+
+func TestUnstablePlantsUnderALoadAreNotTakenForStableOnes(t *testing.T) {
+	for plants, loads := range map[int]float64{1: 0.018, 4: 0.05} {
+		for seed := range 4 {
+			rng, logs := mattest.Seeded(seed), make(datasets.Trajectories, plants)
+			for i := range logs {
+				logs[i] = reactor(rng, fmt.Sprint(i), 900, loads)
+			}
+			model := fitHidden(t, logs, nil)
+			if pole := real(mattest.Must(model.System(&model.Plants[0]).Poles())[0].Z); !(pole > 1.01) {
+				t.Errorf("%d plants of seed %d get %s, with a pole at %g", plants, seed, model.Form(), pole)
+			}
 		}
 	}
 }

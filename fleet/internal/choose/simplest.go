@@ -22,9 +22,9 @@ func (l *learner) simplest(all []scored) (best scored) {
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
 		// A structure must beat every plainer one, even those that were passed over.
 		own := l.cheapest(byTier[tier])
-		// A plant alone has too few held-out pieces to make even a large gain sure, so its own rows count too for a black
-		// box. They always do for an integrator, which is no more flexible than a lag.
-		ownRowsCount := tier == structure.Integrating || tier == structure.BlackBox && l.IsAlone() && own.score < lowest
+		// For control, the rows that were fitted count too. Held-out ones may be too few to make a large gain sure, and
+		// a fit on a few of them may miss a resonance. An integrator is no more flexible than a lag in any case.
+		ownRowsCount := tier == structure.Integrating || tier == structure.BlackBox && l.forControl
 		if i == 0 || own.score < lowest && l.wins(own, best) || ownRowsCount && l.refutesPlainer(own, all) {
 			best = own
 		}
@@ -143,8 +143,10 @@ func (l *learner) refutes(rival, s scored) bool {
 		chance = (own.FreeStarts()-other.FreeStarts())*math.Log(values)/(2*values) -
 			l.chanceGain(fewer, len(own.plants), values)
 	}
-	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() &&
+	// A loop needs no simulation of an unstable plant, in which a stable model of it often does better.
+	isNoWorse := l.forControl && rival.facts().Unstable ||
 		rival.score-s.score <= byChance(size, rival.logErrors, s.logErrors)
+	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() && isNoWorse
 }
 
 // fitCounts reports whether a rival's closer fit to its training rows counts for it. In a fleet, a structure with many

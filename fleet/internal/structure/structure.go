@@ -72,6 +72,8 @@ type Facts struct {
 	// HasConfoundedPart says that other parts can stand in for one of the structure's, such as a zero for dead time.
 	// Where the plant lacks that part, it only blurs the others.
 	HasConfoundedPart bool
+	// Unstable says that every θ gives an unstable plant, whose simulations magnify each load.
+	Unstable bool
 	// Diverges says that a simulation from a rough θ may diverge, so fits must go from short windows to long ones.
 	Diverges bool
 }

@@ -169,6 +169,24 @@ func (d draft) withIntegrator() []draft {
 	return []draft{own}
 }
 
+// beforeGrowth readies an integrator for growth, for which friction or a zero may have stood in. An unstable plant is
+// logged under feedback, where the noise model must be right, so loads enter every state.
+func (d draft) beforeGrowth() draft {
+	d = d.withoutFriction()
+	d.Loads, d.Zero = true, false
+	return d
+}
+
+// withGrowth makes an integrator unstable, for runs of so many rows.
+func (d draft) withGrowth(rows int) (drafts []draft) {
+	for _, foldsInARun := range []float64{3, 30} {
+		own := d.clone()
+		own.Unstable, own.values[key{LogGrowth, 0}] = true, math.Log(foldsInARun/float64(rows))
+		drafts = append(drafts, own)
+	}
+	return drafts
+}
+
 // apart gives each drive its own lags. It leaves out the loads, since a filter could not tell like paths from one
 // another.
 func (d draft) apart(drives int) []draft {

@@ -28,7 +28,7 @@ type lags struct {
 	output, sums []float64
 }
 
-func (r Role) isOfLags() bool { return r == LogLag || r == LogDamping || r == Lead }
+func (r Role) isOfLags() bool { return r == LogLag || r == LogDamping || r == Lead || r == LogGrowth }
 
 // lagsAt samples ẋ = rates·[x; w], which has a w for each path.
 func (m *Model) lagsAt(values []float64) lags {
@@ -45,6 +45,8 @@ func (m *Model) lagsAt(values []float64) lags {
 			logDampings[p.Of] = value
 		case Lead:
 			leads[p.Of] = value
+		case LogGrowth:
+			rates.Set(n-1, n-1, math.Exp(value))
 		}
 	}
 	for path := range paths {

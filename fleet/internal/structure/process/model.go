@@ -45,6 +45,8 @@ type Shape struct {
 	// An Integrator follows the lags, and a Zero acts on the last of them.
 	Integrator bool `json:"integrator,omitzero"`
 	Zero       bool `json:"zero,omitzero"`
+	// Unstable feeds the Integrator back on itself, so that it grows.
+	Unstable bool `json:"unstable,omitzero"`
 	// Friction says that some of the inputs have an [innovations.Friction].
 	Friction bool `json:"friction,omitzero"`
 	// Loads says that noise enters the lags, and not only the output.
@@ -89,6 +91,8 @@ const (
 	LogDamping Role = "log_damping"
 	Lead       Role = "lead"
 	Load       Role = "load"
+	// LogGrowth is the logarithm of the rate at which an Unstable process grows.
+	LogGrowth Role = "log_growth"
 	// Offset is the output's offset, or an integrator's drift per sample. The last two are the drift's log γ and log(1 −
 	// ρ).
 	Offset      Role = "offset"
@@ -156,11 +160,11 @@ func (m *Model) Facts() structure.Facts {
 			f.Shared[0], f.Labels = append(f.Shared[0], i),
 				append(f.Labels, fmt.Sprint(strings.ReplaceAll(string(p.Role), "_", " "), " ", p.Of+1))
 		}
-		if slices.Contains([]Role{LogLag, LogDamping, Lead, LogFriction}, p.Role) {
+		if slices.Contains([]Role{LogLag, LogDamping, Lead, LogGrowth, LogFriction}, p.Role) {
 			parts++
 		}
 	}
-	f.HasConfoundedPart = m.Zero || m.Lags == mostLags
+	f.HasConfoundedPart, f.Unstable = m.Zero || m.Lags == mostLags, m.Unstable
 	for _, has := range []bool{m.Integrator, m.Loads, m.Trend} {
 		if has {
 			parts++
@@ -184,9 +188,9 @@ func (s Shape) name() string {
 	} else if s.Apart {
 		parts[0] += " for each input"
 	}
-	for i, has := range []bool{s.Integrator, s.Zero, s.Friction} {
+	for i, has := range []bool{s.Integrator && !s.Unstable, s.Unstable, s.Zero, s.Friction} {
 		if has {
-			parts = append(parts, []string{"an integrator", "a zero", "dry friction"}[i])
+			parts = append(parts, []string{"an integrator", "an unstable pole", "a zero", "dry friction"}[i])
 		}
 	}
 	return strings.Join(parts, ", ") + " and a dead time" + end

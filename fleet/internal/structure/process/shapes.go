@@ -17,6 +17,9 @@ type Shapes struct {
 	innovations.Timing
 }
 
+// aboutAsClose is a gap in the logarithm of the RMS one-step error.
+const aboutAsClose = 0.01
+
 // Search implements the validation's Family. It offers nothing unless there is something to drive the outputs.
 func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try) error {
 	if s.Hold = survey.Hold; survey.Layout.Drives() == 0 || s.Order > mostLags {
@@ -56,6 +59,16 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 	}
 	apart := func(d draft) []draft { return d.apart(drives) }
 	trend := func(d draft) []draft { return d.withTrend(survey.LongestRun) }
+	// An unstable plant drives a lag, and the search, to an integrator. So growth is tried only from one that fits about
+	// as closely as the leader, and beside one that differs in nothing else.
+	var integrating []draft
+	marginal := func(draft) []draft { return integrating }
+	unstable := func(draft) (drafts []draft) {
+		for _, d := range integrating {
+			drafts = append(drafts, d.withGrowth(survey.LongestRun)...)
+		}
+		return drafts
+	}
 	var tried []Shape
 	explainsNoise := true
 	calm := func(d draft) []draft {
@@ -88,7 +101,8 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 	for _, parts := range [][]func(draft) []draft{
 		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
 		{trend, s.withZero},
-		{draft.withIntegrator, instead(draft.withIntegrator), thirdLag, instead(thirdLag), integratorAndFriction}, {apart},
+		{draft.withIntegrator, instead(draft.withIntegrator), thirdLag, instead(thirdLag), integratorAndFriction},
+		{marginal, unstable}, {apart},
 	} {
 		candidates, before := make([][]structure.Structure, len(parts)), tried
 		for i, add := range parts {
@@ -101,9 +115,14 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 				}
 			}
 		}
-		_, leader, err := try(ctx, candidates...)
+		latest, leader, err := try(ctx, candidates...)
 		if err != nil {
 			return err
+		}
+		for _, t := range latest {
+			if d := draftOf(t); d.Integrator && t.LogNoise < leader.LogNoise+aboutAsClose {
+				integrating = []draft{d.beforeGrowth()}
+			}
 		}
 		if form, isFiltered := leader.Structure.(*innovations.Form); isFiltered {
 			if m, isProcess := form.Map.(*Model); isProcess {
@@ -191,6 +210,9 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		if d.Loads || isIntegrator {
 			add(Load, state, loadScale)
 		}
+	}
+	if d.Unstable {
+		add(LogGrowth, 0, logScale)
 	}
 	for output := range dims.Outputs {
 		add(Offset, output, times*size)
