@@ -96,11 +96,13 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	if !fit.IsFinite() {
 		return Estimate{}
 	}
-	// A fleet that bears the fit out also rules out a rival that is far from its plants.
-	rivals = slices.DeleteFunc(rivals, func(rival loadFit) bool { return l.isBorneOut && m.isFarFrom(rival.Theta) })
-	thetas := linalg.New(len(rivals), len(fit.Theta))
-	for i, rival := range rivals {
-		copy(thetas.Row(i), rival.Theta)
+	// Earlier rows rule out another response, and so does a fleet that bears the fit out and is far from it.
+	rivals = slices.DeleteFunc(rivals, func(rival loadFit) bool {
+		return q.Earlier.Pairs > 0 || l.isBorneOut && m.isFarFrom(rival.Theta)
+	})
+	var thetas linalg.Matrix
+	for _, rival := range rivals {
+		thetas = linalg.Shaped(thetas.Rows+1, len(rival.Theta), append(thetas.Data, rival.Theta...))
 		fit.Covariance, e.RivalLoads = reaching(fit, rival.Theta, fit.Covariance), append(e.RivalLoads, rival.at)
 	}
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
@@ -125,9 +127,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is exact. With a noise model, what the residuals show it to miss is added to its uncertainty.
 	e.Fit.ModelError, e.Residuals.ModelError = e.Residuals.ModelError, structure.ModelError{}
-	if e.Fit.Widening = max(m.ErrorRatio, 1); len(rivals) > 0 {
-		e.Fit.Rivals = thetas
-	}
+	e.Fit.Widening, e.Fit.Rivals = max(m.ErrorRatio, 1), thetas
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs)
