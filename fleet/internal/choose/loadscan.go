@@ -75,7 +75,7 @@ func (s loadScan) promise(at int) loadFit {
 }
 
 // candidates returns a fit for each minimum of the cost over the load's position, in the order of time. A minimum must
-// promise half of some price, and come within twice that price of the best.
+// promise some price, and come within twice that of the best. A brief search from afar need promise only half.
 func (s loadScan) candidates(price float64) (found []loadFit) {
 	const places, leastStep = 24, 4
 	step := max(s.plant.Pairs/places, leastStep)
@@ -83,7 +83,11 @@ func (s loadScan) candidates(price float64) (found []loadFit) {
 	for at := 0; at <= s.plant.Pairs-shortestAfterLoad; at += step {
 		all = append(all, s.promise(at))
 	}
-	highest := min(all[0].cost-price/2, slices.MinFunc(all, byCost).cost+2*price)
+	highest := slices.MinFunc(all, byCost).cost + 2*price
+	if s.isGlobal {
+		price /= 2
+	}
+	highest = min(highest, all[0].cost-price)
 	for i, own := range all {
 		if own.cost < highest && own.cost <= min(all[i-1].cost, all[min(i+1, len(all)-1)].cost) {
 			s.Start = own.Theta
