@@ -112,6 +112,11 @@ type checkedFit struct {
 	isAlone, isBorneOut bool
 }
 
+// giveWay takes a fit under a wider prior than the fleet's.
+func (l *checkedFit) giveWay(wider pem.Prior, fit, rival pem.Estimate) {
+	l.prior, l.fit, l.rival, l.isBorneOut = wider, fit, rival, false
+}
+
 // fitGivingWay fits under the method's prior. If the rows reject that, it fits under the fleet's real spread plus the
 // plant's departure from it, and if they reject that too, alone.
 func (m Method) fitGivingWay(plant *pem.Plant, q pem.Fit) checkedFit {
@@ -136,7 +141,7 @@ func (m Method) fitGivingWay(plant *pem.Plant, q pem.Fit) checkedFit {
 	}
 	if l.isAlone = refutes(l.own, l.fit); l.isAlone {
 		q.Prior, q.Start = pem.Vague(len(fit.Theta)), l.own.Theta
-		l.prior, l.fit, l.rival, l.isBorneOut = q.Prior, q.Answer(plant), pem.Estimate{}, false
+		l.giveWay(q.Prior, q.Answer(plant), pem.Estimate{})
 	}
 	return l
 }
@@ -192,9 +197,9 @@ func (l *checkedFit) consider(plant *pem.Plant, wide pem.Fit, d prior.Departure)
 	d.Gain = min(d.Gain*ownInflation(l.own), gain) / max(l.own.ObjectiveInflation, l.own.OwnInflation)
 	switch {
 	case d.IsSure() || refutes(l.own, l.fit):
-		l.prior, l.fit, l.rival, l.isBorneOut = wide.Prior, l.rival, pem.Estimate{}, false
+		l.giveWay(wide.Prior, l.rival, pem.Estimate{})
 	case d.IsLikely() && !wide.Objective.Structure.Facts().Regression:
 		// Only a model of the noise makes the likelihood worth so much trust.
-		l.prior, l.fit, l.rival, l.isBorneOut = wide.Prior, l.rival, l.fit, false
+		l.giveWay(wide.Prior, l.rival, l.fit)
 	}
 }

@@ -93,19 +93,22 @@ func (f *Fleet) findLoad(plant *pem.Plant, layout regressor.Layout) (best loadFi
 	// A load frees a start, a level and its own position. A gain of the BIC's penalty for those makes it a rival. As with
 	// a free start, it takes twice that to be fitted.
 	penalty := func(starts int) float64 { return float64(starts+len(layout.States)+1) * math.Log(readings) / 2 }
-	penaltiesGained := func(c loadFit) float64 {
-		return readings * s.gainPerReading(c) / max(c.OwnInflation, inflation) /
-			penalty(max(c.FreeStarts-s.whole.FreeStarts, 0))
-	}
 	usual := penalty(facts.Order + layout.Drives())
-	found := slices.DeleteFunc(s.candidates(usual), func(c loadFit) bool { return !(penaltiesGained(c) > 1) })
+	var found []loadFit
+	for _, c := range s.candidates(usual) {
+		c.penaltiesGained = readings * s.gainPerReading(c) / max(c.OwnInflation, inflation) /
+			penalty(max(c.FreeStarts-s.whole.FreeStarts, 0))
+		if c.penaltiesGained > 1 {
+			found = append(found, c)
+		}
+	}
 	if len(found) == 0 {
 		return best, nil
 	}
 	least := slices.MinFunc(found, byCost).cost
 	found = slices.DeleteFunc(found, func(c loadFit) bool { return c.cost > least+usual })
 	// After a lone step the response and a load can change places, and the first move is the likelier response.
-	if slices.ContainsFunc(found, func(c loadFit) bool { return penaltiesGained(c) > 2 }) {
+	if slices.ContainsFunc(found, func(c loadFit) bool { return c.penaltiesGained > 2 }) {
 		best = found[len(found)-1]
 	}
 	return best, slices.DeleteFunc(found, func(c loadFit) bool {

@@ -31,6 +31,8 @@ type loadFit struct {
 	pem.Estimate
 	at   int
 	cost float64
+	// penaltiesGained is its rise in the log-likelihood over the BIC's penalty, once it is a candidate.
+	penaltiesGained float64
 }
 
 func byCost(a, b loadFit) int { return cmp.Compare(a.cost, b.cost) }
@@ -53,9 +55,9 @@ func newLoadScan(plant *pem.Plant, m Method, units structure.Units) loadScan {
 func (s loadScan) fitAt(at int, fit func(*pem.Plant) pem.Estimate) loadFit {
 	e := fit(s.plant.WithLoad(at))
 	if !e.Runs() {
-		return loadFit{e, at, math.Inf(1)}
+		return loadFit{Estimate: e, at: at, cost: math.Inf(1)}
 	}
-	return loadFit{e, at, e.Cost + s.Prior.Cost(e.Theta)}
+	return loadFit{Estimate: e, at: at, cost: e.Cost + s.Prior.Cost(e.Theta)}
 }
 
 // promise returns about the least cost with a load at some pair, and a θ to look for it from.
@@ -63,7 +65,7 @@ func (s loadScan) promise(at int) loadFit {
 	const iterations = 5
 	n := pem.Linearise{Units: s.Units, Objective: s.Objective, Theta: s.Start}.Answer(s.plant.WithLoad(at))
 	_, fall := s.Prior.Step(n, s.Start)
-	near := loadFit{s.whole, at, n.Cost + s.Prior.Cost(s.Start) - fall}
+	near := loadFit{Estimate: s.whole, at: at, cost: n.Cost + s.Prior.Cost(s.Start) - fall}
 	if s.isGlobal {
 		// The fit with no load has bent its lags and its noise to follow one.
 		s.Start, s.Afresh, s.Objective.Iterations = s.Objective.Structure.Facts().Centre, true, iterations

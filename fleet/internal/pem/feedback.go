@@ -46,7 +46,7 @@ func IsConstant(rows *structure.Rows, input int, fromRest bool) bool {
 // IsSingleStepTest reports whether there is one output, and one drive that makes only a few steps.
 func IsSingleStepTest(rows *structure.Rows) bool {
 	return len(rows.Layout.States) == 1 && rows.Layout.Drives() == 1 &&
-		len(slices.Compact(linalg.Stacked(rows.Stretches...).Col(rows.Layout.StateSize()))) <= 1+structure.MostTestSteps
+		structure.HoldsOf(linalg.Stacked(rows.Stretches...), rows.Layout.StateSize()).AreFew()
 }
 
 // ConfoundedInputs marks the inputs that move just as another does, so soon before or after it that the plant answers

@@ -31,9 +31,6 @@ type Rows struct {
 	budget int
 }
 
-// MostTestSteps is the most steps of an input in a step test. Between more, chance cannot pass for a response.
-const MostTestSteps = 3
-
 // With returns other stretches in the same layout and units.
 func (r *Rows) With(stretches []linalg.Matrix) *Rows {
 	return &Rows{Layout: r.Layout, Units: r.Units, Stretches: stretches}
@@ -142,9 +139,9 @@ func (r *Rows) Within(budget int) *Rows {
 
 // stillPairs counts the first pairs of a stretch, in which no drive has moved.
 func (r *Rows) stillPairs(stretch linalg.Matrix) (count int) {
-	drives := stretch.ColRange(r.Layout.StateSize(), r.Layout.StateSize()+r.Layout.Drives())
-	for count < drives.Rows && slices.Equal(drives.Row(count), drives.Row(0)) {
-		count++
+	count = stretch.Rows
+	for drive := range r.Layout.Drives() {
+		count = min(count, HoldsOf(stretch, r.Layout.StateSize()+drive).First)
 	}
 	return count
 }

@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/fleet/internal/structure"
@@ -44,13 +45,10 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	return all, nil
 }
 
-// unsure returns the larger of what the fit misses and of its distance from any rival, laid out as in missed.
-func (f Plant) unsure(angles []float64) ([]linalg.Matrix, error) {
+// unsure returns the larger of what the fit misses and of its own responses' distance from any rival's, laid out as in
+// missed.
+func (f Plant) unsure(angles []float64, own []*mat.CDense) ([]linalg.Matrix, error) {
 	all, err := f.missed(angles)
-	if err != nil || f.Rivals.Rows == 0 {
-		return all, err
-	}
-	own, err := f.responses(angles)
 	if err != nil {
 		return nil, err
 	}

@@ -212,9 +212,9 @@ func (f *Form) NewRun(rows linalg.Matrix) Run {
 		run.starts = append(run.starts, AtRest)
 	}
 	for j, reach := range f.DelayRows {
-		holds := holdsOf(rows, f.Outputs+j)
-		isStill = isStill && holds.first >= stillRows && holds.beginWithTheLog()
-		if reach > 0 && !slices.Contains(run.starts, AtRest) && holds.mayEndJustBefore(reach) {
+		holds := structure.HoldsOf(rows, f.Outputs+j)
+		isStill = isStill && holds.First >= stillRows && holds.BeginWithTheLog()
+		if reach > 0 && !slices.Contains(run.starts, AtRest) && holds.MayEndJustBefore(reach) {
 			run.skipped = max(run.skipped, min(reach, rows.Rows/2))
 		}
 	}

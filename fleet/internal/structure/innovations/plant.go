@@ -119,7 +119,7 @@ func (f Plant) Response(angles []float64, mixes []structure.Mix) ([]structure.Re
 	if err != nil {
 		return nil, err
 	}
-	missed, err := f.unsure(angles)
+	missed, err := f.unsure(angles, own)
 	if err != nil {
 		return nil, err
 	}

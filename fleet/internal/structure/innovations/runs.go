@@ -42,11 +42,12 @@ func (r *runs) linearise(theta []float64, inDetail bool) Equations {
 func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Problem {
 	r := &runs{Problem: Problem{Form: f}, rows: rows}
 	logs := f.logs(rows, f.Feedthrough)
-	for _, log := range logs {
-		r.Runs = append(r.Runs, f.NewRun(log))
-	}
-	if rows.AfterLoad > 0 {
-		r.Runs[rows.AfterLoad] = f.runAfterLoad(rows.Rejoined(logs))
+	for i, log := range logs {
+		if i > 0 && i == rows.AfterLoad {
+			r.Runs = append(r.Runs, f.runAfterLoad(rows.Rejoined(logs)))
+		} else {
+			r.Runs = append(r.Runs, f.NewRun(log))
+		}
 	}
 	r.Spacing = r.spacing()
 	r.Restart()
