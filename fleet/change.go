@@ -96,6 +96,17 @@ func around(value, deviation float64) Interval {
 
 func (s shift) scale() float64 { return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor) }
 
+// width is infinite for an interval that is open.
+func (i Interval) width() float64 {
+	if i.Low == nil || i.High == nil {
+		return math.Inf(1)
+	}
+	return *i.High - *i.Low
+}
+
+// spansZero reports whether an interval leaves the sign open.
+func (i Interval) spansZero() bool { return (i.Low == nil || *i.Low < 0) && (i.High == nil || *i.High > 0) }
+
 // deviation is the standard error of the move, from the two ends of the intervals that face each other.
 func (s shift) deviation() float64 {
 	earlier, later := s.earlier.High, s.Low
@@ -113,7 +124,7 @@ type shifts struct {
 	// The slight changes are as sure as the others, but too small to matter.
 	changes, slight []Change
 	// main is the surest gain, and blur the share of the least sure input's that they could hide.
-	main Change
+	main shift
 	blur float64
 }
 
@@ -158,7 +169,7 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 	}
 	isUntold := func(s shift) bool { return slices.Contains(later.UnidentifiedInputs, s.Input) }
 	if i := slices.IndexFunc(slices.Concat(named, response), func(s shift) bool { return s.What == GainChange }); i >= 0 {
-		s.main = slices.Concat(named, response)[i].Change
+		s.main = slices.Concat(named, response)[i]
 	}
 	named, response = slices.DeleteFunc(named, isUntold), slices.DeleteFunc(response, isUntold)
 	if s.changes, s.slight = sure(named, widening); len(s.changes) == 0 {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kindred/kindred/control"
 	"github.com/kindred/kindred/datasets"
-	"github.com/kindred/kindred/fleet/internal/design"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
@@ -72,6 +71,8 @@ type PlantComparison struct {
 	// hasMoved says that the plant has surely changed, however slightly, so that its old rows and its new ones cannot be
 	// averaged.
 	hasMoved bool
+	// supersedes says that the earlier fit was in doubt, and that the later rows give a surer or longer one alone.
+	supersedes bool
 }
 
 // LoopChange has a controller's margins on the plant as it was, and as it is.
@@ -219,12 +220,17 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	reversed := slices.IndexFunc(s.changes, func(c Change) bool { return c.What == GainChange && c.Before*c.After < 0 })
 	isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0
 	mayBeUnchanged := later.PEM != nil && later.PEM.MayBeUnchanged
+	wasInDoubt := m.unallowedDoubts(&before) != nil || before.fitted != nil && before.fitted.Rivals.Rows > 0
+	c.supersedes = wasInDoubt && m.unallowedDoubts(&after) == nil && !isIdle &&
+		(s.main.width() < s.main.earlier.width() || later.Samples >= before.Samples)
 	switch {
 	case after.Has(Stuck) && !before.Has(Stuck) &&
 		slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):
 		c.Status, c.Fault, c.Changes = Changed, StuckSensor, []Change{s.main.to(0)}
 		c.Reason, _, _ = strings.Cut(after.Details[Stuck], ",")
 		c.Reason = "a sensor is stuck: " + c.Reason
+	case c.supersedes && s.main.earlier.spansZero():
+		c.Reason = "the earlier logs left even the sign of its gain open"
 	case mayBeUnchanged && (len(s.changes) > 0 || later.IsOpposite) && !isIdle:
 		c.Reason = "the logs are too quiet or too disturbed: a changed plant fits them, but not clearly better " +
 			"than the plant as it was; log a larger step of the setpoint"
@@ -288,9 +294,8 @@ func (m *Model) loopChange(before, after *Plant) *LoopChange {
 		return nil
 	}
 	margins := func(p *Plant) (worst LoopMargins) {
-		near, err := m.linearized(p, nil)
-		g := &design.Regulator{Law: m.lawOf(before)}
-		if err != nil || near.Measure(g) != nil || g.Margins == nil {
+		near, g := m.closing(p, before)
+		if near.Measure(g) != nil || g.Margins == nil {
 			return worst
 		}
 		tightest := slices.MinFunc(g.Margins, func(a, b control.Margin) int { return cmp.Compare(a.Phase, b.Phase) })

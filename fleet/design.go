@@ -206,15 +206,9 @@ func (m *Model) DesignOf(p *Plant) (*Design, LoopSystems, error) {
 	} else if err := m.plantFault(p); err != nil {
 		return nil, LoopSystems{}, fault.Of(ErrModel, "plant %q: %v", p.Name, err)
 	}
-	near, err := m.linearized(p, nil)
+	near, g := m.closing(p, p)
+	err := near.Measure(g)
 	if err != nil {
-		return nil, LoopSystems{}, err
-	}
-	g := &design.Regulator{Law: m.lawOf(p)}
-	if t := p.Gain.Tuning; t != nil {
-		g.Tuning = new(m.perSample(*t))
-	}
-	if err := near.Measure(g); err != nil {
 		return nil, LoopSystems{}, err
 	}
 	loop := LoopSystems{Plant: m.System(p), Controller: m.Controller(p), Outputs: m.States, Inputs: m.Inputs}

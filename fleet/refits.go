@@ -44,15 +44,7 @@ func (t *Tracker) refit(rows int, how estimate.Continuation) (*Model, error) {
 		}
 		return new(t.model.estimateOf(t.refits.base))
 	}
-	model, err := t.model.fitted(context.Background(), estimate.Job{Source: estimate.Logs{Logs: logs}, Continuation: how})
-	if err == nil {
-		// A stream is never read again, and marks of its blocks would grow without end.
-		p := &model.Plants[0]
-		if p.past.Runs = nil; t.refits.base != nil {
-			p.past.Runs = t.refits.base.past.Runs
-		}
-	}
-	return model, err
+	return t.model.fitted(context.Background(), estimate.Job{Source: estimate.Logs{Logs: logs}, Continuation: how})
 }
 
 // fold puts the oldest block into the base, unless the block shows a fault. Its other warnings are dropped, as a newer
@@ -70,7 +62,8 @@ func (t *Tracker) fold() {
 	if r.base != nil {
 		p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return !r.base.Has(w) })
 	}
-	r.base = p
+	// Marks of each block would grow without end.
+	r.base, p.past.Runs = p, nil
 	r.follow(&t.model, p)
 }
 

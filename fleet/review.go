@@ -24,20 +24,23 @@ func (m *Model) Reviewed() (*Model, error) {
 	return &reviewed, nil
 }
 
+// closing returns a plant, ready for design, with the gain that another holds, or the same.
+func (m *Model) closing(p, holder *Plant) (design.Plant, *design.Regulator) {
+	near, _ := m.linearized(p, nil) // Only a setpoint can fail.
+	g := &design.Regulator{Law: m.lawOf(holder), Q: linalg.From(holder.Gain.Q), R: linalg.From(holder.Gain.R)}
+	if t := holder.Gain.Tuning; t != nil {
+		g.Tuning, near.Doubts = new(m.perSample(*t)), p.doubtsOn(t.Input)
+	}
+	return near, g
+}
+
 // review replaces any gain of a plant by a copy with its verdict. A doubt that was saved with it stands.
 func (m *Model) review(p *Plant) error {
 	if p.Gain == nil {
 		return nil
 	}
-	near, err := m.linearized(p, nil)
-	if err != nil {
-		return err
-	}
 	gain := *p.Gain
-	g := &design.Regulator{Law: m.lawOf(p), Q: linalg.From(gain.Q), R: linalg.From(gain.R)}
-	if t := gain.Tuning; t != nil {
-		g.Tuning = new(m.perSample(*t))
-	}
+	near, g := m.closing(p, p)
 	if err := near.Disagreement(g); err != nil {
 		return fault.Of(ErrModel, "plant %q: %v, so its gain was edited and is not vouched for; design it again", p.Name, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
@@ -11,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/actuator"
 	"github.com/kindred/kindred/internal/fault"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -39,6 +41,8 @@ type TrackSettings struct {
 type Tracker struct {
 	model Model
 	name  string
+	// known is the plant as the model had it, or nil for a newcomer.
+	known *Plant
 	// online keeps wild cells out. Unless there are refits, it is the fit too.
 	online *estimate.Online
 	refits *refits
@@ -80,6 +84,7 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 	known, err := model.Plant(settings.Plant)
 	if err == nil {
 		t.name, t.model.Plants = known.Name, []Plant{*known}
+		t.known = &t.model.Plants[0]
 		t.start, t.earlier = new(t.model), known.Samples
 	} else if settings.Plant == "" {
 		return nil, err
@@ -164,7 +169,9 @@ func (t *Tracker) compare() {
 	if err == nil && all[0].Status == Changed && t.latest.Status != Changed {
 		all, err = t.start.compareOnce(context.Background(), logs, estimate.Continuation{}, nil)
 	}
-	if err == nil && all[0].Status != Unknown {
+	if err == nil && all[0].supersedes && all[0].Fault == "" && t.refits != nil {
+		t.start, t.refits.base = nil, nil
+	} else if err == nil && all[0].Status != Unknown {
 		if all[0].hasMoved && !t.latest.hasMoved && t.refits != nil && t.history.Memory > 0 {
 			t.refits.base, t.refits.mixed = nil, t.recent.Rows()
 		}
@@ -214,24 +221,31 @@ func (t *Tracker) Status() Status {
 	return s
 }
 
-// Model returns a model of the tracked plant alone, from which a new tracker goes on
-// with the same fit. A gain from [LQR] is left out, since it was for an earlier fit.
-func (t *Tracker) Model() (*Model, error) {
+// Model returns a model of the tracked plant alone, from which a new tracker goes on with the same fit. A PID's gains
+// are kept, and judged again. A gain from [LQR] is left out, since it was for an earlier fit.
+func (t *Tracker) Model() (model *Model, err error) {
 	stream, hasSamples := t.online.Stream()
-	how := estimate.Continuation{History: t.history, Skipped: t.online.Skipped()}
-	switch {
-	case hasSamples && t.refits != nil:
-		model, err := t.refit(t.recent.Rows(), how)
-		if err == nil {
+	how, notes := estimate.Continuation{History: t.history, Skipped: t.online.Skipped()}, t.recent.Notes()
+	switch stream.Commands = notes.Commands; {
+	case !hasSamples && t.known == nil:
+		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)
+	case !hasSamples:
+		return new(t.model), nil
+	case t.refits == nil:
+		model, err = t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: how})
+	default:
+		if model, err = t.refit(t.recent.Rows(), how); err == nil {
 			model.Plants[0].Samples = t.Status().Samples
 		}
-		return model, err
-	case hasSamples:
-		return t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: how})
-	case t.start == nil:
-		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)
 	}
-	return new(t.model), nil
+	if err != nil {
+		return nil, err
+	}
+	p := &model.Plants[0]
+	if p.past.Runs = []screen.Marks{notes.Fingerprint.Marks()}; t.known != nil {
+		p.past.Runs, p.Gain = slices.Concat(t.known.past.Runs, p.past.Runs), model.carried(t.known.Gain, p)
+	}
+	return model, nil
 }
 
 // Follow feeds the tracker from a source, usually a [datasets.Stream], and calls seen after each

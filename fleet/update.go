@@ -28,7 +28,8 @@ const (
 	Added Outcome = "added"
 	// Extended means that the new rows were added to the plant's earlier ones.
 	Extended Outcome = "extended"
-	// Restarted means that the plant has surely changed, if only by a little, and now rests on the new rows alone.
+	// Restarted means that the plant now rests on the new rows alone, since it has surely changed, if only by a little,
+	// or since its earlier rows left it in doubt.
 	Restarted Outcome = "restarted"
 	// Repeats means that the model had seen every row.
 	Repeats Outcome = "repeats"
@@ -161,7 +162,9 @@ func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress 
 	}
 	all, err := u.compare(ctx, logs, ofKnown, progress)
 	for _, c := range all {
-		if p := u.plants[c.Name]; c.Fault != "" || c.isSuspect {
+		if p := u.plants[c.Name]; c.Fault == "" && c.supersedes {
+			p.Outcome, p.Reason = Restarted, "its earlier logs left it in doubt, and the new ones settle that"
+		} else if c.Fault != "" || c.isSuspect {
 			p.Outcome, p.Reason = Rejected, c.Reason
 		} else if c.hasMoved {
 			p.Outcome, p.Reason = Restarted, c.Reason

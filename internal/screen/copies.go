@@ -120,6 +120,10 @@ func (h *hasher) add(values []float64) {
 	}
 }
 
+func (h *hasher) fingerprint() Fingerprint {
+	return Fingerprint{h.marks.Starts, h.marks.Sketch, Hashes{h.first, h.latest}, h.rows}
+}
+
 // Originals returns, for each run, the place of another that has its rows too, or −1.
 // Of runs that are alike, the longest is the original, or else the first.
 func Originals(runs []Run) []int {

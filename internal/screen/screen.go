@@ -137,8 +137,7 @@ func (s *Screen[Tag]) Finish() (Notes, error) {
 			s.notes.Unconfirmed.Add(cell.Cell)
 		}
 	}
-	s.notes.Fingerprint = s.hash.marks
-	s.notes.Fingerprint.Ends, s.notes.Fingerprint.Rows = Hashes{s.hash.first, s.hash.latest}, s.hash.rows
+	s.notes.Fingerprint = s.hash.fingerprint()
 	err := s.release(len(s.lines))
 	s.notes.Effects, s.notes.Commands = s.effects.clear(), s.commands.found()
 	s.chunk, s.lines, s.tags, s.wild, s.effects = chunk{}, nil, nil, nil, nil

@@ -18,6 +18,8 @@ import (
 // Earlier is what a plant's earlier rows said, and how its new rows are to use that. The zero value is for a newcomer.
 type Earlier struct {
 	pem.Past
+	// Fit is the earlier fit, whose doubts the new rows inherit. It is empty for a regression.
+	Fit structure.Fit
 	// Apart fits the new rows by themselves, by the Method at that index, starting from Theta if there is one.
 	Apart  bool
 	Method int
@@ -28,7 +30,12 @@ type Earlier struct {
 // method returns the method for the plant's rows, with its index.
 func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (int, Method) {
 	if !e.Apart {
-		return f.methodOf(plant, layout, e.Pairs)
+		place, m := f.methodOf(plant, layout, e.Pairs)
+		if e.Pairs > 0 {
+			// Another day has another level, which says nothing of the gain.
+			m = m.loaded()
+		}
+		return place, m
 	}
 	// In standard units this prior lets any figure change severalfold, and only holds what the rows say nothing of.
 	m := f.Methods[e.Method].on(plant)
@@ -39,11 +46,13 @@ func (e Earlier) method(f *Fleet, plant *pem.Plant, layout regressor.Layout) (in
 	return e.Method, m
 }
 
+// held is a prior's precision on a parameter that is not to move.
+const held = 1e10
+
 // allowsNoChange reports whether a fit to new rows fails to reject the plant at the mean of its prior, with the noise
 // and the level fitted afresh. Weak rows can lead a fit to a far minimum whose error bars exclude the earlier plant,
 // though they are about as likely under it. A regression has one minimum, and no noise model for such a test.
 func (m Method) allowsNoChange(plant *pem.Plant, units structure.Units, fit pem.Estimate) bool {
-	const held = 1e10
 	facts := m.Objective.Structure.Facts()
 	if facts.Regression || !fit.Runs() {
 		return false

@@ -26,12 +26,12 @@ func (m Method) question(units structure.Units) pem.Fit {
 }
 
 // fit fits a plant, and widens its error bars to reach any rival fit.
-func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) checkedFit {
-	q := m.question(units)
-	if !earlier.Apart {
-		q.Past, q.Start = earlier.Past, earlier.Theta
+func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) (l checkedFit) {
+	if earlier.Apart || earlier.Theta == nil {
+		l = m.fitGivingWay(plant, m.question(units))
+	} else {
+		l = m.extend(plant, m.question(units), earlier.Past)
 	}
-	l := m.fitGivingWay(plant, q)
 	if l.fit.IsFinite() && l.rival.IsFinite() {
 		l.fit.Covariance = reaching(l.fit, l.rival.Theta, l.rival.Covariance)
 	}
@@ -106,6 +106,8 @@ type checkedFit struct {
 	// fit is under the prior. own has no prior, unless the rows are too few for that.
 	prior    pem.Prior
 	fit, own pem.Estimate
+	// past is what both take of any earlier rows.
+	past pem.Past
 	// rival is empty, or a fit that the rows do not rule out: with a departure if fit has none, or else without one.
 	rival pem.Estimate
 	// isBorneOut says that the fit is under a fleet's prior, which did not have to give way.
@@ -123,10 +125,10 @@ func (m Method) fitGivingWay(plant *pem.Plant, q pem.Fit) checkedFit {
 	const valuesPerParameter = 5
 	if m.Shape == prior.Alone {
 		fit := q.Likeliest(plant)
-		return checkedFit{prior: q.Prior, fit: fit, own: fit}
+		return checkedFit{prior: q.Prior, fit: fit, own: fit, past: q.Past}
 	}
 	fit := q.Answer(plant)
-	l := checkedFit{prior: q.Prior, fit: fit, own: fit, isBorneOut: true}
+	l := checkedFit{prior: q.Prior, fit: fit, own: fit, past: q.Past, isBorneOut: true}
 	// A plant with a past has been set against its fleet before.
 	values := (plant.Pairs + q.Past.Pairs) * plant.Outputs()
 	if q.Past.Theta == nil && values >= valuesPerParameter*len(fit.Theta) {

@@ -96,11 +96,12 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	if !fit.IsFinite() {
 		return Estimate{}
 	}
+	fit.Covariance = q.Earlier.inherited(l)
 	// Earlier rows rule out another response, and so does a fleet that bears the fit out and is far from it.
 	rivals = slices.DeleteFunc(rivals, func(rival loadFit) bool {
 		return q.Earlier.Pairs > 0 || l.isBorneOut && m.isFarFrom(rival.Theta)
 	})
-	var thetas linalg.Matrix
+	thetas := q.Earlier.Fit.Rivals
 	for _, rival := range rivals {
 		thetas = linalg.Shaped(thetas.Rows+1, len(rival.Theta), append(thetas.Data, rival.Theta...))
 		fit.Covariance, e.RivalLoads = reaching(fit, rival.Theta, fit.Covariance), append(e.RivalLoads, rival.at)
@@ -108,6 +109,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
 	e.MayBeUnchanged = q.Earlier.Apart && m.allowsNoChange(plant, f.Units, fit)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.overFleetError(fit) > validation.PoorFit, fit.Unsettled
+	if q.Earlier.Pairs > 0 {
+		e.Fit.Theta = f.Methods[e.Method].atLatestLevel(plant, f.Units, fit.Theta)
+	}
 	e.Simulation = structure.CheckSimulation(f.Plant(q.Layout, e.Method, e.Fit), q.Layout, plant.Stretches())
 	hasNoiseModel := !m.Objective.Structure.Facts().Regression
 	e.Residuals = pem.Examine{
@@ -126,7 +130,11 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()
 	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
 	// No model is exact. With a noise model, what the residuals show it to miss is added to its uncertainty.
+	// Rows that show less of it than earlier ones did may only be quieter.
 	e.Fit.ModelError, e.Residuals.ModelError = e.Residuals.ModelError, structure.ModelError{}
+	if earlier := q.Earlier.Fit.ModelError; earlier.Weights.MaxAbs() > e.Fit.ModelError.Weights.MaxAbs() {
+		e.Fit.ModelError = earlier
+	}
 	e.Fit.Widening, e.Fit.Rivals = max(m.ErrorRatio, 1), thetas
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,

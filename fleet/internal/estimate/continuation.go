@@ -7,7 +7,6 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/choose"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
-	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
@@ -46,11 +45,14 @@ func (s Continuation) past(name string) Past {
 
 // forPEM returns what PEM needs of a plant's earlier fit.
 func (s Continuation) forPEM(name string) choose.Earlier {
-	if !s.Apart {
-		return choose.Earlier{Past: s.past(name).Fit.Times(1 - s.Forgotten), Quick: s.Quick}
+	e := choose.Earlier{Apart: s.Apart, Quick: s.Quick}
+	if earlier := s.joins(name); earlier != nil {
+		e.Past, e.Fit = earlier.Past.Fit.Times(1-s.Forgotten), earlier.PEM.Fit
+		e.Fit.ModelError.Weights = e.Fit.ModelError.Weights.Clone().Scale(1 - s.Forgotten)
+	} else if s.Apart {
+		e.Theta, e.Method = s.Earlier(name).PEM.Fit.Theta, s.Earlier(name).PEM.Method
 	}
-	earlier := s.Earlier(name).PEM
-	return choose.Earlier{Past: pem.Past{Theta: earlier.Fit.Theta}, Apart: true, Method: earlier.Method, Quick: s.Quick}
+	return e
 }
 
 // withPast returns a summary of a plant's earlier rows followed by its new ones.
@@ -70,9 +72,10 @@ func (p *pipeline) addPasts() {
 	}
 }
 
-// follows joins a plant's fit on all its rows to the rest of what was known of the earlier ones.
-func (p *Plant) follows(earlier *Plant, samples int) {
-	p.Samples, p.Warnings = earlier.Samples+samples, p.Warnings.After(earlier.Warnings, p.Warnings.LackExcitation())
+// follows joins a plant's fit on all its rows to the rest of what was known of the earlier ones. It takes the
+// count of the new samples, and whether they excited nothing.
+func (p *Plant) follows(earlier *Plant, samples int, quiet bool) {
+	p.Samples, p.Warnings = earlier.Samples+samples, p.Warnings.After(earlier.Warnings, quiet)
 	if p.DelaySlack == nil {
 		p.DelaySlack = earlier.DelaySlack
 	}

@@ -51,14 +51,15 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 			DelaySlack: e.Simulation.DelaySlack,
 		}
 		if earlier := p.Continuation.joins(plants[i].Name); earlier != nil {
-			plants[i].follows(earlier, p.newSamples[earlier.Name]+p.screened[earlier.Name].leftOut)
+			samples := p.newSamples[earlier.Name] + p.screened[earlier.Name].leftOut
+			plants[i].follows(earlier, samples, plants[i].Warnings.LackExcitation())
 		}
 		if p.pemFits != nil {
 			plants[i].PEM = &p.pemFits[i]
 		}
 	}
-	if p.stream != nil && p.stream.Earlier.Samples > 0 {
-		plants[0].continues(p.stream.Earlier)
+	if p.stream != nil {
+		plants[0].continues(p.stream)
 	}
 	return plants, nil
 }

@@ -91,9 +91,7 @@ func (p *pipeline) keepPasts(ctx context.Context, plants []Plant) error {
 	if p.stream != nil {
 		if earlier := p.stream.Earlier; p.Continuation.History.Memory == 0 &&
 			(earlier.Samples == 0 || earlier.Past.Moments.Count > 0) {
-			plants[0].Past = Past{
-				Moments: momentsKept(earlier.Past.Moments.before(p.stream.Summary, 1)), Runs: earlier.Past.Runs,
-			}
+			plants[0].Past.Moments = momentsKept(earlier.Past.Moments.before(p.stream.Summary, 1))
 		}
 		return nil
 	}

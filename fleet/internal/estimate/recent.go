@@ -7,6 +7,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
+	"github.com/kindred/kindred/internal/screen"
 )
 
 // Recent turns a stream's latest pairs back into rows, which can be fitted as any log is.
@@ -16,12 +17,15 @@ type Recent struct {
 	// rows has a column for each of the layout's, and NaN at a gap.
 	rows  linalg.Matrix
 	blank []float64
+	// dropped is of the rows that are no longer held.
+	dropped *screen.Tally
 }
 
 // NewRecent returns a Recent with no rows.
 func NewRecent(layout regressor.Layout) *Recent {
 	columns := len(layout.Columns())
-	return &Recent{layout, layout.Entries(), linalg.Shaped(0, columns, nil), slices.Repeat([]float64{math.NaN()}, columns)}
+	blank := slices.Repeat([]float64{math.NaN()}, columns)
+	return &Recent{layout, layout.Entries(), linalg.Shaped(0, columns, nil), blank, screen.NewTally(layout)}
 }
 
 // Rows counts the rows that are held.
@@ -50,8 +54,12 @@ func (r *Recent) Add(pair datasets.Pair) {
 
 // Drop forgets so many of the oldest rows.
 func (r *Recent) Drop(count int) {
+	r.dropped.Add(r.rows.RowRange(0, count))
 	r.rows.Rows, r.rows.Data = r.rows.Rows-count, slices.Delete(r.rows.Data, 0, count*r.rows.Cols)
 }
+
+// Notes are of all the rows that there have been.
+func (r *Recent) Notes() screen.Notes { return r.dropped.With(r.rows) }
 
 // Log returns the pairs that start in some of the rows, as a plant's log.
 func (r *Recent) Log(plant string, dt float64, from, to int) datasets.Trajectories {

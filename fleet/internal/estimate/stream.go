@@ -8,6 +8,7 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -20,6 +21,8 @@ type Stream struct {
 	Estimate repr.Estimate
 	// Filled says that some action at a limit was filled in.
 	Filled bool
+	// Commands are those of the samples since.
+	Commands []screen.Command
 }
 
 func (s Stream) answers(context.Context, Job) (answers, error) {
@@ -44,9 +47,13 @@ func (p *pipeline) adoptTracked(ctx context.Context) error {
 	return nil
 }
 
-// continues joins a fit on new samples to what was known of the earlier ones.
-func (p *Plant) continues(earlier Plant) {
+// continues completes a fit on a stream's samples, and joins it to what was known of any earlier ones.
+func (p *Plant) continues(s *Stream) {
 	const samplesPerRegressor, spareSamples = 2, 10
+	earlier := &s.Earlier
+	if p.Commands = s.Commands; earlier.Samples == 0 {
+		return
+	}
 	share := float64(earlier.Samples) / float64(earlier.Samples+p.Samples)
 	floats.Scale(1-share, p.Mean)
 	floats.AddScaled(p.Mean, share, earlier.Mean)
@@ -54,7 +61,6 @@ func (p *Plant) continues(earlier Plant) {
 	if quiet {
 		p.DriveCovariance = earlier.DriveCovariance
 	}
-	p.Samples += earlier.Samples
-	p.DelaySlack = earlier.DelaySlack
-	p.Warnings = p.Warnings.After(earlier.Warnings, quiet)
+	p.DelaySlack = nil
+	p.follows(earlier, p.Samples, quiet)
 }

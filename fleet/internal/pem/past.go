@@ -49,6 +49,15 @@ func (p Past) addTo(n structure.Normal, theta []float64) structure.Normal {
 	return n
 }
 
+// Blurred returns the past as if each of its parameters had a further error, of some standard deviation.
+func (p Past) Blurred(deviation float64) Past {
+	wider := linalg.FactorSemidefinite(p.Information.Clone().Scale(deviation * deviation).AddDiagonal(1))
+	p.Gradient = wider.Solve(linalg.Shaped(len(p.Theta), 1, slices.Clone(p.Gradient))).Data
+	p.Information = wider.Solve(p.Information.Clone())
+	p.Information.MirrorLower()
+	return p
+}
+
 // Times returns the past with a share of its weight.
 func (p Past) Times(share float64) Past {
 	gradient := slices.Clone(p.Gradient)

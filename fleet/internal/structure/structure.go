@@ -48,6 +48,8 @@ type Facts struct {
 	// Shared has rows of indices into θ. Those rows share the fleet's directions Φ, and Labels names their columns.
 	Shared [][]int
 	Labels []string
+	// Levels has the indices of any parameters that only set the outputs' levels.
+	Levels []int
 	// DelayRows is about the longest dead time of any drive, in rows.
 	DelayRows int
 	// Optional has the indices of parameters that validation may shrink toward zero.

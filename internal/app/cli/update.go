@@ -60,7 +60,7 @@ func (c *console) describeUpdate(u *fleet.Updated, path string) {
 		outcomes.add(p.Name, map[fleet.Outcome]string{
 			fleet.Added:     "added to the model",
 			fleet.Extended:  "fitted on the new rows and the earlier ones",
-			fleet.Restarted: "changed, and so fitted on the new rows alone: " + p.Reason,
+			fleet.Restarted: "fitted on the new rows alone, since " + p.Reason,
 			fleet.Repeats:   "no new rows",
 			fleet.Rejected:  "NOT updated: " + p.Reason,
 		}[p.Outcome])

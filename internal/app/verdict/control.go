@@ -24,7 +24,7 @@ func (s subject) control() Finding {
 	oneStep, freeRun, gain := s.errorAt(1), s.errorAt(fleet.FreeRun), s.fit.Gain
 	physics := s.PhysicsTrial()
 	switch {
-	case s.fit.Doubts() != nil:
+	case s.fit.Doubts() != nil && (gain == nil || !gain.Vouched):
 		return s.doubted(Control, Bad, s.fit.Doubts()[0], "Log a longer test, and fit again.")
 	case gain != nil && !gain.Vouched:
 		step := "Log a test with larger steps, or ask for a gentler loop."

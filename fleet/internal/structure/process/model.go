@@ -160,6 +160,9 @@ func (m *Model) Facts() structure.Facts {
 			f.Shared[0], f.Labels = append(f.Shared[0], i),
 				append(f.Labels, fmt.Sprint(strings.ReplaceAll(string(p.Role), "_", " "), " ", p.Of+1))
 		}
+		if p.Role == Offset {
+			f.Levels = append(f.Levels, i)
+		}
 		if slices.Contains([]Role{LogLag, LogDamping, Lead, LogGrowth, LogFriction}, p.Role) {
 			parts++
 		}

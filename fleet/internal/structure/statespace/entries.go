@@ -67,7 +67,9 @@ func (m *Entries) Facts() structure.Facts {
 		default:
 			continue
 		}
-		f.Shared[0] = append(f.Shared[0], i)
+		if f.Shared[0] = append(f.Shared[0], i); place < m.FirstDelay() && col == m.Constant() {
+			f.Levels = append(f.Levels, i)
+		}
 	}
 	return f
 }
