@@ -275,8 +275,9 @@ func TestShortStepsGiveANewcomerALoopOnTheInputThatItMoved(t *testing.T) {
 	test := through(rng, "new", stepsAt(80, 10, 80), 0.01, draw())
 	model := reloaded(t, fewShot(t, fitChannels(t, logs...), datasets.Trajectories{test}))
 	for input, isMoved := range map[string]bool{"u1": true, "u2": false} {
-		if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Input: input})); d.Vouched != isMoved {
-			t.Errorf("the loop on %s has the doubts %q", input, d.Doubts)
+		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Input: input}))
+		if d.Vouched != isMoved || mattest.Must(d.Model.Reviewed()).Plants[0].Gain.Vouched != isMoved {
+			t.Errorf("the loop on %s has the doubts %q, or others on review", input, d.Doubts)
 		}
 	}
 }

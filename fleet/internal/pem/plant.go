@@ -29,6 +29,7 @@ type Plant struct {
 	offered, stride, kept int
 	// Pairs counts all the pairs that were added, kept or not.
 	Pairs int
+	runs  int
 
 	// load is 0, or the kept pair at which an unlogged load arrives. Its stretch is cut there.
 	load  int
@@ -85,7 +86,7 @@ func (p *Plant) Append(later *Plant) {
 	for _, b := range later.blocks {
 		p.offer(b)
 	}
-	p.Pairs += later.Pairs
+	p.Pairs, p.runs = p.Pairs+later.Pairs, p.runs+min(later.Pairs, 1)
 }
 
 func (p *Plant) close() {
@@ -155,7 +156,7 @@ func (p *Plant) Rows(units structure.Units) *structure.Rows {
 	if rows == nil || !rows.Units.Equal(units) {
 		stretches, afterLoad := p.stretches()
 		rows = units.Standardise(p.layout, stretches)
-		rows.AfterLoad, p.latest = afterLoad, weak.Make(rows)
+		rows.AfterLoad, rows.Runs, p.latest = afterLoad, min(p.runs, len(stretches)), weak.Make(rows)
 	}
 	return rows
 }
@@ -167,7 +168,7 @@ func (p *Plant) WithLoad(at int) *Plant {
 		return p
 	}
 	return &Plant{
-		layout: p.layout, blockPairs: p.blockPairs, blocks: p.blocks, kept: p.kept, Pairs: p.Pairs, load: at,
+		layout: p.layout, blockPairs: p.blockPairs, blocks: p.blocks, kept: p.kept, Pairs: p.Pairs, runs: p.runs, load: at,
 	}
 }
 

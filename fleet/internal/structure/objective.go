@@ -126,7 +126,8 @@ func (n *Normal) AddCausality(place int, delay, derivative float64) {
 
 // Starts sums what some fitted runs show of how a fleet's runs start. It is empty where there is no hidden state.
 type Starts struct {
-	Rows, Runs, Rested int
+	// Runs counts stretches, and LaterRuns the separate logs after the first.
+	Rows, Runs, Rested, LaterRuns int
 	// Moves sums the outer products of the state's steps.
 	Moves linalg.Matrix
 	// These have an entry per output.

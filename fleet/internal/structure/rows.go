@@ -20,6 +20,8 @@ type Rows struct {
 	// AfterLoad is 0, or the index of a stretch that goes on from the one before it, where an unlogged load arrives.
 	// Its state and its level are its own, but the drives that are on their way are known.
 	AfterLoad int
+	// Runs counts the separate logs that the stretches are from, or is 0 if that is not known.
+	Runs int
 
 	mutex sync.Mutex
 	// longer caches the latest result of Lagged.
@@ -134,6 +136,7 @@ func (r *Rows) Within(budget int) *Rows {
 		stretches[i] = rows.RowRange(from, from+length)
 	}
 	r.within, r.budget = r.With(stretches), budget
+	r.within.Runs = min(r.Runs, len(stretches))
 	return r.within
 }
 

@@ -22,6 +22,8 @@ type Origins struct {
 	Noise        linalg.Vector `json:"noise"`
 	Drift        linalg.Vector `json:"drift"`
 	OffsetSpread linalg.Vector `json:"wander"`
+	// LaterRuns counts the runs that OffsetSpread rests on, beyond each plant's first.
+	LaterRuns int `json:"later_runs,omitzero"`
 	// Trend says that d starts far from zero and hardly fades, which is a steady slope. OffsetSpread is then for the sum
 	// of d and the offset.
 	Trend bool `json:"trend,omitzero"`
@@ -76,6 +78,16 @@ func blankOrigins(order int, noise, delays []float64) Origins {
 	return h
 }
 
+// spreadBetweenRuns is for logs that may be of different days. What few runs show of their offsets is unsure, and none
+// may have shown a difference that the gain could stand in for. So one more run is counted, with any offset.
+func (h Origins) spreadBetweenRuns() (spreads []float64) {
+	for _, learnt := range h.OffsetSpread {
+		runs := float64(h.LaterRuns)
+		spreads = append(spreads, max(learnt, math.Sqrt((runs*learnt*learnt+anyOffset*anyOffset)/(runs+1))))
+	}
+	return spreads
+}
+
 func delayRowsOf(delay float64) int {
 	// The origin holds one earlier value, which covers a dead time of a sample.
 	if delay <= 1 {
@@ -88,7 +100,7 @@ func (h Origins) suits(s Dims) bool {
 	isSpread := func(v linalg.Vector) bool { return len(v) == s.Outputs && slices.Min(v) > 0 }
 	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.OffsetSpread) &&
 		h.MoveWhitener.Rows == s.Order && h.MoveWhitener.Cols == s.Order && h.RestShare > 0 && h.RestShare < 1 &&
-		len(h.DelayRows) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
+		h.LaterRuns >= 0 && len(h.DelayRows) == s.Drives && (h.Zero == nil || len(h.Zero) == s.Outputs+s.Drives)
 }
 
 // before returns the signals under which the state makes its first move, or stands still.
@@ -164,6 +176,7 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 			continue
 		}
 		all.Rows, all.Runs, all.Rested = all.Rows+t.Rows, all.Runs+t.Runs, all.Rested+t.Rested
+		all.LaterRuns += t.LaterRuns
 		all.Moves.Add(1, t.Moves)
 		floats.Add(all.Errors, t.Errors)
 		floats.Add(all.Drifts, t.Drifts)
@@ -176,7 +189,7 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 	}
 	rows := float64(all.Rows)
 	restShare := float64(all.Rested+1) / float64(all.Runs+2)
-	h = Origins{RestShare: restShare, DelayRows: h.DelayRows, Zero: h.Zero, Trend: h.Trend}
+	h = Origins{RestShare: restShare, DelayRows: h.DelayRows, Zero: h.Zero, Trend: h.Trend, LaterRuns: all.LaterRuns}
 	for i := range dims.Outputs {
 		noise, wander := math.Sqrt(all.Errors[i]/rows+leastVariance), leastWander
 		if all.Known[i] > 0 {

@@ -49,6 +49,11 @@ func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Probl
 			r.Runs = append(r.Runs, f.NewRun(log))
 		}
 	}
+	// Runs that all start from zero have the same level.
+	if rows.Runs > 1 && slices.ContainsFunc(r.Runs, func(run Run) bool { return !slices.Contains(run.starts, AtRest) }) {
+		r.Form = new(*f)
+		r.Form.OffsetSpread = f.spreadBetweenRuns()
+	}
 	r.Spacing = r.spacing()
 	r.Restart()
 	return r
@@ -60,7 +65,7 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 	r.Inflation *= r.Spacing
 	e := r.linearise(theta, inDetail)
 	n := e.Normal
-	n.Pairs, n.RemainingInflation = r.Rows(), 1
+	n.Pairs, n.RemainingInflation, n.Starts.LaterRuns = r.Rows(), 1, max(r.rows.Runs-1, 0)
 	for _, start := range r.Starts {
 		if n.Cost -= r.allowance(start); start == Moving {
 			n.FreeStarts += r.Form.Order + r.Form.Drives

@@ -1,0 +1,91 @@
+package fleet_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+// onADay logs an input that has long stood at its first value, with the output moved by some level.
+func onADay(seed int, name string, u linalg.Matrix, own path, level float64) datasets.Trajectory {
+	const settling = 1000
+	before := linalg.New(settling, 1).AddToRows(1, u.Row(0))
+	log := after(settling, through(mattest.Seeded(seed), name, linalg.Stacked(before, u), 0.008, []path{own}))
+	log.States = linalg.From(log.States).AddToRows(level, []float64{1}).Dense()
+	return log
+}
+
+func onlyGain(model *fleet.Model) fleet.DCGain {
+	return mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0]
+}
+
+func TestAnotherDaysLevelIsNotTakenForGain(t *testing.T) {
+	own, rng := path{gain: 1, lag: 22, damping: 1.7, delay: 6}, mattest.Seeded(1)
+	var logs datasets.Trajectories
+	for i := range 6 {
+		other := path{gain: scattered(rng, 1), lag: scattered(rng, 22), damping: 1.7, delay: 6}
+		logs = append(logs, onADay(i, fmt.Sprint(i), steps(rng, 400, 47), other, 5))
+	}
+	known, up, high := fitChannels(t, logs...), stepsAt(160, 10), stepsAt(160, 0)
+	first, down := onADay(10, "new", up, own, 5), onADay(11, "new", high.Clone().Add(-1, up), own, 5.25)
+	both := fewShot(t, known, datasets.Trajectories{first, down})
+	mattest.Within(t, "the gain from both days", onlyGain(both).Value, 1, 0.05)
+
+	short := fitChannels(t, rowsOf(first, 0, 70))
+	was := onlyGain(short)
+	model, _ := updated(t, short, onADay(12, "new", high, own, 5.25))
+	if is := onlyGain(model); *is.Low > 1 || is.High != nil && *is.High < 1 || *is.Low > *was.Low+0.1 {
+		t.Errorf("quiet rows take a gain of %g, from %g up, to %g, from %g up", was.Value, *was.Low, is.Value, *is.Low)
+	}
+	d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Setpoint: map[string]float64{"x1": 6.25}}))
+	mattest.Within(t, "the input that holds the latest level", d.Setpoint["u1"], 1, 0.05)
+}
+
+func TestOnlyTellingRowsSettleWhatAnEarlierLogLeftOpen(t *testing.T) {
+	own := path{gain: 1, lag: 22, damping: 1.7, delay: 40}
+	unsure := reloaded(t, fitChannels(t, withLoad(0, stepsAt(200, 20), own, -1.2, 30)))
+	quiet := onADay(1, "it", stepsAt(300, 0), own, -1.2)
+	extended, _ := updated(t, unsure, quiet)
+	tracked, _ := track(t, unsure, fleet.TrackSettings{}, quiet)
+	for _, model := range []*fleet.Model{extended, tracked} {
+		if mattest.Must(fleet.PID(model, fleet.PIDSettings{})).Vouched {
+			t.Errorf("quiet rows give a vouched loop on a gain of %g", onlyGain(model).Value)
+		}
+	}
+	thereAndBack := onADay(2, "it", stepsAt(700, 20).Add(-1, stepsAt(700, 200)), own, -1.2)
+	restarted, plants := updated(t, unsure, thereAndBack)
+	tracked, _ = track(t, unsure, fleet.TrackSettings{}, thereAndBack)
+	for _, model := range []*fleet.Model{restarted, tracked} {
+		mattest.Within(t, "the gain", onlyGain(model).Value, 1, 0.05)
+		if d := mattest.Must(fleet.PID(model, fleet.PIDSettings{})); !d.Vouched || plants[0].Outcome != fleet.Restarted {
+			t.Errorf("a step there and back gives %+v, and the doubts %q", plants[0], d.Doubts)
+		}
+	}
+}
+
+func TestATrackedPlantKeepsItsLoopAndKnowsItsRows(t *testing.T) {
+	rng, own := mattest.Seeded(1), []path{{gain: 1, lag: 15}}
+	first, u := through(rng, "it", steps(rng, 400, 31), 0.001, own), steps(rng, 2500, 31)
+	later := through(rng, "it", u, 0.001, own)
+	lagged := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{first}, fleet.Settings{Horizon: 1}))
+	for _, model := range []*fleet.Model{lagged, fitChannels(t, first)} {
+		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{}))
+		tracked, _ := track(t, d.Model, fleet.TrackSettings{}, later)
+		p := tracked.Plants[0]
+		if p.Gain == nil || math.Abs(p.Gain.Tuning.Kp/d.Tuning.Kp-1) > 1e-12 {
+			t.Errorf("the loop became %+v", p.Gain)
+		}
+		if len(p.Commands) != 1 || p.Commands[0] != (fleet.Limit{Low: slices.Min(u.Data), High: slices.Max(u.Data)}) {
+			t.Errorf("the commands went from %v to %v", model.Plants[0].Commands, p.Commands)
+		}
+		if _, plants := updated(t, tracked, first, later); plants[0].Outcome != fleet.Repeats {
+			t.Errorf("the rows that were fitted and tracked give %+v", plants[0])
+		}
+	}
+}
