@@ -105,7 +105,9 @@ func (i Interval) width() float64 {
 }
 
 // spansZero reports whether an interval leaves the sign open.
-func (i Interval) spansZero() bool { return (i.Low == nil || *i.Low < 0) && (i.High == nil || *i.High > 0) }
+func (i Interval) spansZero() bool {
+	return (i.Low == nil || *i.Low < 0) && (i.High == nil || *i.High > 0)
+}
 
 // deviation is the standard error of the move, from the two ends of the intervals that face each other.
 func (s shift) deviation() float64 {

@@ -23,7 +23,7 @@ func (l *linearisation) addBySpan(bySpan linalg.Matrix, b *block, weight float64
 type bearing struct{ total, borne float64 }
 
 func (l *linearisation) addBearing(sum *bearing, b *block, weight float64) {
-	n, firstEarly, size, total, borne := l.Order, l.firstEarly(), l.originSize(), 0.0, 0.0
+	n, firstEarly, size, total, borne := l.Driven(), l.firstEarly(), l.originSize(), 0.0, 0.0
 	for k := range b.stale {
 		row, own := b.errors.Data[k*b.errors.Stride+l.derivatives.Cols:][:size+1], 0.0
 		for _, v := range row[:n] {

@@ -64,6 +64,16 @@ type Dims struct {
 	Order   int `json:"order"`
 	Outputs int `json:"outputs"`
 	Drives  int `json:"drives"`
+	// Cycle says that the last two states are a steady swing. It belongs to the noise, since no drive reaches it.
+	Cycle bool `json:"cycle,omitzero"`
+}
+
+// Driven counts the states that are not a Cycle's.
+func (d Dims) Driven() int {
+	if d.Cycle {
+		return d.Order - 2
+	}
+	return d.Order
 }
 
 // Constant is the column of M that follows the columns of the state and the drives. The columns of v follow it.
@@ -93,7 +103,7 @@ func (f *Form) System(theta []float64) *System {
 		s.Friction = append(s.Friction, Friction{own[0], own[1], own[2] + s.Off[len(s.Friction)]})
 	}
 	if s.Friction != nil {
-		s.speedometer = s.newSpeedometer(f.Noise[0], f.Map.Integrates(1, 0, 0))
+		s.speedometer = s.driven().newSpeedometer(f.Noise[0], f.Map.Integrates(1, 0, 0))
 	}
 	for i := range f.Outputs {
 		s.Tracking = append(s.Tracking, math.Exp(entries[f.FirstTracking()+i]))
@@ -106,7 +116,7 @@ func (f *Form) System(theta []float64) *System {
 // deviation.
 func NewForm(dims Dims, m FittedMap, parameters int, timing Timing, noise []float64) *Form {
 	f := &Form{Dims: dims, Feedthrough: timing.Feedthrough, Hold: timing.Hold, Centre: make([]float64, parameters), Map: m}
-	f.Origins = blankOrigins(dims.Order, noise, m.Entries(f.Centre)[dims.FirstDelay():dims.FirstTracking()])
+	f.Origins = blankOrigins(dims, noise, m.Entries(f.Centre)[dims.FirstDelay():dims.FirstTracking()])
 	return f
 }
 
@@ -119,7 +129,8 @@ func (f *Form) Admits(theta []float64) bool {
 func (f *Form) Facts() structure.Facts {
 	const perDeadTime = 0.005
 	facts := f.Map.Facts()
-	facts.Centre, facts.Lags, facts.Order, facts.Hold, facts.DelayRows = f.Centre, 1, f.Order, f.Hold, f.longestDelayRows()
+	facts.Centre, facts.Lags, facts.Order, facts.Hold = f.Centre, 1, f.Driven(), f.Hold
+	facts.DelayRows = f.longestDelayRows()
 	for _, reach := range f.DelayRows {
 		facts.StartPrice += perDeadTime * float64(min(reach, 1))
 	}
@@ -149,7 +160,7 @@ func (f *Form) Directions(_ structure.Units, rows linalg.Matrix) linalg.Matrix {
 
 func (f *Form) Check(layout regressor.Layout) error {
 	const highestOrder = 1000
-	if f.Order < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder ||
+	if f.Driven() < 1 || f.Hold < 0 || f.Hold > LongestDelay || f.Order > highestOrder ||
 		f.Outputs != len(layout.States) || f.loggedDrives() != layout.Drives() ||
 		f.ByChannel && f.Drives != f.Outputs*layout.Drives() ||
 		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 ||

@@ -69,9 +69,14 @@ const (
 	anyState = 100
 )
 
-func blankOrigins(order int, noise, delays []float64) Origins {
+// withCycle pads a whitener of the driven states' moves. A cycle turns however its run starts.
+func (d Dims) withCycle(whitener linalg.Matrix) linalg.Matrix {
+	return linalg.BlockDiagonal(whitener, linalg.New(d.Order-d.Driven(), d.Order-d.Driven()))
+}
+
+func blankOrigins(dims Dims, noise, delays []float64) Origins {
 	h := Origins{Noise: noise, Drift: noise, OffsetSpread: slices.Repeat([]float64{anyOffset}, len(noise)),
-		MoveWhitener: linalg.Identity(order), RestShare: 0.5}
+		MoveWhitener: dims.withCycle(linalg.Identity(dims.Driven())), RestShare: 0.5}
 	for _, delay := range delays {
 		h.DelayRows = append(h.DelayRows, delayRowsOf(delay))
 	}
@@ -143,6 +148,10 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first signals, star
 		departure = steadyDeparture
 	}
 	own.RowRange(0, n).AddDiagonal(1.0 / anyState)
+	for i := s.Driven(); i < n; i++ {
+		// A cycle is no larger than the output's spread.
+		own.Set(i, i, 1)
+	}
 	for i, wander := range h.OffsetSpread {
 		offset := s.firstOffset() + i
 		own.Set(n+i, n+i, 1/h.Drift[i])
@@ -198,9 +207,9 @@ func (h Origins) learnt(dims Dims, plants []structure.Starts) Origins {
 		h.Noise, h.OffsetSpread = append(h.Noise, noise), append(h.OffsetSpread, wander)
 		h.Drift = append(h.Drift, max(math.Sqrt(all.Drifts[i]/rows), leastDrift*noise))
 	}
-	moves := all.Moves.Scale(1 / rows)
+	moves := all.Moves.Block(0, 0, dims.Driven(), dims.Driven()).Clone().Scale(1 / rows)
 	moves.Add(leastPace, linalg.Diagonal(moves.Diag())).AddDiagonal(leastVariance)
-	h.MoveWhitener = linalg.FactorSemidefinite(moves).Whitener()
+	h.MoveWhitener = dims.withCycle(linalg.FactorSemidefinite(moves).Whitener())
 	return h
 }
 

@@ -39,7 +39,7 @@ func lineLength(delay float64) int {
 // undelayed returns the moving plant's [A B c L; C D o I] in the units of the logs, with the drives still to be
 // delayed.
 func (f Plant) undelayed() *System {
-	s := f.Fit.System()
+	s := f.Fit.System().driven()
 	n, p := s.Order, s.Outputs
 	drives, constant := s.M.ColRange(n, n+s.Drives), s.M.ColRange(n+s.Drives, n+s.Drives+1)
 	floats.AddConst(f.Form.staleness(), s.Delays)

@@ -68,7 +68,7 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 	n.Pairs, n.RemainingInflation, n.Starts.LaterRuns = r.Rows(), 1, max(r.rows.Runs-1, 0)
 	for _, start := range r.Starts {
 		if n.Cost -= r.allowance(start); start == Moving {
-			n.FreeStarts += r.Form.Order + r.Form.Drives
+			n.FreeStarts += r.Form.Driven() + r.Form.Drives
 		}
 	}
 	switch size := len(theta); {
@@ -128,7 +128,7 @@ func (r *runs) allowance(start Start) float64 {
 	if start == Moving {
 		return 0
 	}
-	return float64(r.Form.Order+r.Form.Drives)*math.Log(float64(r.Rows())/r.Spacing) +
+	return float64(r.Form.Driven()+r.Form.Drives)*math.Log(float64(r.Rows())/r.Spacing) +
 		math.Log(r.Form.RestShare/(1-r.Form.RestShare))
 }
 

@@ -2,6 +2,7 @@ package innovations
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -27,6 +28,17 @@ func (s *System) B() linalg.Matrix { return s.M.Block(0, s.Order, s.Order, s.Dri
 func (s *System) C() linalg.Matrix { return s.M.Block(s.Order, 0, s.Outputs, s.Order) }
 func (s *System) D() linalg.Matrix { return s.M.Block(s.Order, s.Order, s.Outputs, s.Drives) }
 func (s *System) L() linalg.Matrix { return s.M.Block(0, s.Constant()+1, s.Order, s.Outputs) }
+
+// driven returns the system without any cycle. It shares the rest.
+func (s *System) driven() *System {
+	if !s.Cycle {
+		return s
+	}
+	own := *s
+	without := func(count int) []int { return slices.Delete(linalg.Indices(count), s.Driven(), s.Order) }
+	own.M, own.Order, own.Cycle = s.M.Pick(without(s.M.Rows), without(s.M.Cols)), s.Driven(), false
+	return &own
+}
 
 // Offsets returns c and o.
 func (s *System) Offsets() (state, output []float64) {

@@ -32,7 +32,7 @@ func (r Role) isOfLags() bool { return r == LogLag || r == LogDamping || r == Le
 
 // lagsAt samples ẋ = rates·[x; w], which has a w for each path.
 func (m *Model) lagsAt(values []float64) lags {
-	n, paths := m.dims(m.Drives).Order, m.paths(m.Drives)
+	n, paths := m.dims(m.Drives).Driven(), m.paths(m.Drives)
 	byState := linalg.New(5, n)
 	logLags, logDampings, leads := byState.Row(0), byState.Row(1), byState.Row(2)
 	rates, l := linalg.New(n+paths, n+paths), lags{output: byState.Row(3), sums: byState.Row(4)}
@@ -81,21 +81,23 @@ func (m *Model) lagsAt(values []float64) lags {
 
 // fill sets the entries that are not zero.
 func (m *Model) fill(entries, values []float64, l *lags) {
-	const mostCalmTracking = 0.5
+	// A cycle that could change within so many rows or radians would follow the ringing of a resonance, and hide it.
+	const mostCalmTracking, steadyRows, steadyRadians = 0.5, 50, 4
 	dims, paths := m.dims(m.Drives), m.paths(m.Drives)
-	n := dims.Order
-	for state := range n {
-		copy(entries[dims.At(state, 0):], l.held.Row(state)[:n])
+	n, driven := dims.Order, dims.Driven()
+	for state := range driven {
+		copy(entries[dims.At(state, 0):], l.held.Row(state)[:driven])
 	}
-	for output, states := 0, n/dims.Outputs; output < dims.Outputs; output++ {
+	var angle, cycleTracking float64
+	for output, states := 0, driven/dims.Outputs; output < dims.Outputs; output++ {
 		copy(entries[dims.At(n+output, output*states):], l.output[output*states:][:states])
 		entries[dims.At(n+output, dims.Constant()+1+output)] = 1
 	}
 	for i, value := range values {
 		switch p := &m.Values[i]; p.Role {
 		case Gain:
-			for state := range n {
-				entries[dims.At(state, n+p.Of)] = value * l.held.At(state, n+p.Of%paths)
+			for state := range driven {
+				entries[dims.At(state, n+p.Of)] = value * l.held.At(state, driven+p.Of%paths)
 			}
 		case Direct:
 			entries[dims.At(n, n+p.Of)] = value
@@ -105,7 +107,7 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 			entries[dims.At(p.Of, dims.Constant()+1)] = value
 		case Offset:
 			if m.Integrator {
-				entries[dims.At(n-1, dims.Constant())] = value
+				entries[dims.At(driven-1, dims.Constant())] = value
 			} else {
 				entries[dims.At(n+p.Of, dims.Constant())] = value
 			}
@@ -122,7 +124,20 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 			entries[dims.FrictionAt(p.Of)+1] = l.sums[p.Of%paths] * math.Exp(value)
 		case Bias:
 			entries[dims.FrictionAt(p.Of)+2] = value
+		case LogAngle:
+			angle = math.Exp(value)
+		case LogCycleTracking:
+			cycleTracking = math.Exp(value)
 		}
+	}
+	if sin, cos := math.Sincos(angle); m.Cycle {
+		cycleTracking = 1 / (1/cycleTracking + steadyRows + steadyRadians/angle)
+		// The state that is read takes up its share of the error, and then the pair turns.
+		for i, turn := range [][]float64{{cos, -sin}, {sin, cos}} {
+			copy(entries[dims.At(driven+i, driven):], turn)
+			entries[dims.At(driven+i, dims.Constant()+1)] = cycleTracking * turn[0]
+		}
+		entries[dims.At(n, driven)] = 1
 	}
 }
 

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -28,6 +29,8 @@ type grid struct {
 	FromRest bool
 	// Describes also asks how the runs start, and what they could show of friction.
 	Describes bool
+	// SeeksCycle then asks for any cycle too.
+	SeeksCycle bool
 }
 
 // gridFit is the best gains and offset for a path and some dead times. Cost is the negative log-likelihood.
@@ -43,6 +46,8 @@ type gridAnswer struct {
 	Travels []travel
 	// StartsAtZero says that some run's output starts at zero.
 	StartsAtZero bool
+	// Cycle is the result of [cycleIn] for the longest run, under the best path.
+	Cycle float64
 }
 
 // driftMemory is the c of (1 − q⁻¹)/(1 − c·q⁻¹), which takes a wandering room out of the errors.
@@ -90,17 +95,30 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 		runs = append(runs, run)
 	}
 	for _, tried := range q.Paths {
-		paths := slices.Repeat([]path{tried}, len(q.Delays))
-		copy(paths, q.Apart)
-		paths[q.Drive] = tried
-		for i, fit := range q.fits(runs, structure.Pairs(logs), paths, zero) {
+		for i, fit := range q.fits(runs, structure.Pairs(logs), q.beside(tried), zero) {
 			a.Fits[i] = append(a.Fits[i], fit)
 		}
+	}
+	if q.Describes && q.SeeksCycle {
+		best := slices.MinFunc(linalg.Indices(len(q.Paths)), func(i, j int) int { return byCost(a.Fits[0][i], a.Fits[0][j]) })
+		longest := slices.MaxFunc(runs, func(a, b gridRun) int { return len(a.y) - len(b.y) })
+		a.Cycle = cycleIn(q.errors(longest, q.beside(q.Paths[best]), a.Fits[0][best], zero),
+			longest.rows.ColRange(1, longest.rows.Cols))
 	}
 	if q.Describes {
 		a.StartsAtZero, a.Travels = someStartAtZero(logs, zero), travelsIn(logs, len(rows.Layout.Inputs), zero)
 	}
 	return a
+}
+
+func byCost(a, b gridFit) int { return cmp.Compare(a.Cost, b.Cost) }
+
+// beside returns each drive's path while one is tried.
+func (q grid) beside(tried path) []path {
+	paths := slices.Repeat([]path{tried}, len(q.Delays))
+	copy(paths, q.Apart)
+	paths[q.Drive] = tried
+	return paths
 }
 
 func someStartAtZero(logs []linalg.Matrix, zero []float64) bool {
@@ -122,16 +140,10 @@ func (q grid) fits(runs []gridRun, rows int, paths []path, zero []float64) []gri
 		scatters[i] = room.New(terms+1, terms+1)
 	}
 	for _, run := range runs {
-		var series [][]float64
-		for j, own := range paths {
-			before := run.rows.At(0, 1+j)
-			if run.isAtRest {
-				before = zero[1+j]
-			}
-			for _, response := range own.responses(room.T(run.rows.ColRange(1+j, 2+j)).Data, before) {
-				means[len(series)] += floats.Sum(response) / float64(rows)
-				series = append(series, withoutDrift(response))
-			}
+		series := run.responses(room, paths, zero)
+		for term, response := range series {
+			means[term] += floats.Sum(response) / float64(rows)
+			withoutDrift(response)
 		}
 		means[terms] += run.sum / float64(rows)
 		series = append(series, run.y)
@@ -154,6 +166,18 @@ func (q grid) fits(runs []gridRun, rows int, paths []path, zero []float64) []gri
 		fits[i] = gridFit{cost, means[terms] - floats.Dot(gains, means[:terms]), math.Sqrt(variance), gains}
 	}
 	return fits
+}
+
+// responses returns those of each drive's path in turn, with no dead time.
+func (r gridRun) responses(room *linalg.Room, paths []path, zero []float64) (series [][]float64) {
+	for j, own := range paths {
+		before := r.rows.At(0, 1+j)
+		if r.isAtRest {
+			before = zero[1+j]
+		}
+		series = append(series, own.responses(room.T(r.rows.ColRange(1+j, 2+j)).Data, before)...)
+	}
+	return series
 }
 
 // starts returns an orthonormal basis of what the states of its drift and of some paths can explain, from the run's

@@ -1,7 +1,6 @@
 package process
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -17,6 +16,8 @@ type guess struct {
 	noise        []float64
 	travels      []travel
 	startsAtZero bool
+	// cycle is the angle of a steady swing, or 0 unless most plants have one.
+	cycle float64
 }
 
 // gridSearch is a grid as it closes in on a guess for one output.
@@ -85,7 +86,7 @@ func (s *gridSearch) costsAt(shifts []int) (costs []float64, err error) {
 		// Each plant has a path of its own.
 		cost, byPath := 0.0, make([]float64, len(s.Paths))
 		for _, a := range s.answers {
-			cost += slices.MinFunc(a.Fits[i], func(a, b gridFit) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
+			cost += slices.MinFunc(a.Fits[i], byCost).Cost
 			for at, fit := range a.Fits[i] {
 				byPath[at] += fit.Cost
 			}
@@ -109,6 +110,15 @@ func (s *gridSearch) guess(shape Shape) (g guess) {
 	g.values = values{{Offset, 0}: typical(func(f gridFit) float64 { return f.Offset })}
 	g.noise = []float64{typical(func(f gridFit) float64 { return f.Noise })}
 	g.startsAtZero = slices.ContainsFunc(s.answers, func(a gridAnswer) bool { return a.StartsAtZero })
+	var cycles []float64
+	for _, a := range s.answers {
+		if a.Cycle > 0 {
+			cycles = append(cycles, a.Cycle)
+		}
+	}
+	if 2*len(cycles) >= len(s.answers) {
+		g.cycle = linalg.Median(cycles)
+	}
 	for drive, delay := range s.Delays {
 		g.values[key{Delay, drive}], g.values[key{Gain, drive}] = delay, weight(drive*shape.Lags)
 		var travels []travel

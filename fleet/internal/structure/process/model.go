@@ -56,6 +56,8 @@ type Shape struct {
 	Calm bool `json:"calm,omitzero"`
 	// Trend says that the output's level moves steadily over a run, as in a room that warms.
 	Trend bool `json:"trend,omitzero"`
+	// Cycle says that the output has a steady swing of its own, such as a hum or a day's warming and cooling.
+	Cycle bool `json:"cycle,omitzero"`
 	// Apart gives each drive lags of its own.
 	Apart bool `json:"apart,omitzero"`
 	// Settling has a bit for each path that is Apart and bypasses the Integrator.
@@ -93,6 +95,9 @@ const (
 	Load       Role = "load"
 	// LogGrowth is the logarithm of the rate at which an Unstable process grows.
 	LogGrowth Role = "log_growth"
+	// A Cycle turns by an angle each sample, and takes up a share of each error.
+	LogAngle         Role = "log_angle"
+	LogCycleTracking Role = "log_cycle_tracking"
 	// Offset is the output's offset, or an integrator's drift per sample. The last two are the drift's log γ and log(1 −
 	// ρ).
 	Offset      Role = "offset"
@@ -100,7 +105,9 @@ const (
 	LogFading   Role = "log_fading"
 )
 
-func (r Role) isOfNoise() bool { return r == Load || r == LogTracking || r == LogFading }
+func (r Role) isOfNoise() bool {
+	return slices.Contains([]Role{Load, LogTracking, LogFading, LogAngle, LogCycleTracking}, r)
+}
 
 // values holds the parameters at some θ. An absent parameter is 0.
 type values map[key]float64
@@ -147,6 +154,9 @@ func (s Shape) dims(drives int) innovations.Dims {
 	if s.Integrator {
 		dims.Order++
 	}
+	if dims.Cycle = s.Cycle; s.Cycle {
+		dims.Order += 2
+	}
 	return dims
 }
 
@@ -168,7 +178,7 @@ func (m *Model) Facts() structure.Facts {
 		}
 	}
 	f.HasConfoundedPart, f.Unstable = m.Zero || m.Lags == mostLags, m.Unstable
-	for _, has := range []bool{m.Integrator, m.Loads, m.Trend} {
+	for _, has := range []bool{m.Integrator, m.Loads, m.Trend, m.Cycle} {
 		if has {
 			parts++
 		}
@@ -185,6 +195,9 @@ func (s Shape) name() string {
 	parts, end := []string{words.Count(s.Lags, "time constant")}, ""
 	if s.Pair {
 		parts[0] = map[int]string{2: "a second-order lag", mostLags: "a third-order lag"}[s.Lags]
+	}
+	if s.Cycle {
+		end = ", beside a steady cycle that no input causes"
 	}
 	if s.Outputs > 1 {
 		end = " from each input to each output"
@@ -244,7 +257,7 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 	isAstray := func(p Parameter) bool {
 		count := m.Drives
 		if p.Role.isOfLags() || p.Role == Load {
-			count = dims.Order
+			count = dims.Driven()
 		} else if p.Role == Offset || p.Role.isOfNoise() {
 			count = dims.Outputs
 		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) {
@@ -257,6 +270,6 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 		return slices.EqualFunc(drifts, linalg.Indices(dims.Outputs), func(p Parameter, of int) bool { return p.Of == of })
 	}
 	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
-		(m.Lags == 2 || m.Lags == mostLags || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction) &&
+		(m.Lags == 2 || m.Lags == mostLags || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction && !m.Cycle) &&
 		!slices.ContainsFunc(m.Values, isAstray) && hasDrift(LogTracking) && hasDrift(LogFading)
 }

@@ -29,7 +29,7 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 	g := guess{noise: []float64{0.05}, travels: []travel{{true, true, true}, {Varies: true}}}
 	for _, drafts := range [][]draft{
 		{one}, {pair}, s.withThirdLag(pair, 100), s.withZero(one), one.withLoads(), one.withIntegrator(), pair.apart(2),
-		one.withIntegrator()[0].withGrowth(300),
+		one.withIntegrator()[0].withGrowth(300), {pair.withCycle(0.3)}, {one.withIntegrator()[0].withCycle(0.05)},
 		one.withFriction(g.travels), pair.withFriction(g.travels)[1:], one.withIntegrator()[0].withFriction(g.travels),
 	} {
 		for _, leads := range []int{1, 12} {

@@ -25,21 +25,25 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	if s.Hold = survey.Hold; survey.Layout.Drives() == 0 || s.Order > mostLags {
 		return nil
 	} else if len(survey.Layout.States) == 1 {
-		if err := s.searchParts(ctx, survey, try); err != nil {
+		drafts, g, err := s.firstDrafts(ctx, survey, Shape{Lags: 1})
+		if err == nil {
+			err = s.searchParts(ctx, survey, drafts, g, try)
+		}
+		// A resonance, or a lag that is missed under a periodic input, leaves a line in the errors too. So a cycle has a
+		// search of its own, and must beat the best without one.
+		if err == nil && g.cycle > 0 {
+			err = s.searchParts(ctx, survey, []draft{drafts[0].withCycle(g.cycle)}, g, try)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return s.searchChannels(ctx, survey, try)
 }
 
-// searchParts is for one output, whose drives share their lags until the last step.
-func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structure.Try) error {
-	drives := survey.Layout.Drives()
-	best, g, err := s.firstDrafts(ctx, survey, Shape{Lags: 1})
-	if err != nil {
-		return err
-	}
-	fromRest := best[1:]
+// searchParts is for one output, whose drives share their lags until the last step. It starts from the [firstDrafts].
+func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft, g guess, try structure.Try) error {
+	drives, fromRest, hasCycle := survey.Layout.Drives(), best[1:], best[0].Cycle
 	asIs := func(d draft) []draft { return []draft{d} }
 
 	friction := func(d draft) []draft {
@@ -72,7 +76,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 	var tried []Shape
 	explainsNoise := true
 	calm := func(d draft) []draft {
-		if explainsNoise {
+		if explainsNoise || hasCycle {
 			return nil
 		}
 		d = d.clone()
@@ -108,7 +112,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 		for i, add := range parts {
 			for _, from := range best {
 				for _, d := range add(from) {
-					if (s.Order == 0 || d.dims(drives).Order == s.Order) && !slices.Contains(before, d.Shape) {
+					if (s.Order == 0 || d.dims(drives).Driven() == s.Order) && !slices.Contains(before, d.Shape) {
 						tried = append(tried, d.Shape)
 						candidates[i] = append(candidates[i], s.form(d, survey.Units, g))
 					}
@@ -125,7 +129,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, try structur
 			}
 		}
 		if form, isFiltered := leader.Structure.(*innovations.Form); isFiltered {
-			if m, isProcess := form.Map.(*Model); isProcess {
+			if m, isProcess := form.Map.(*Model); isProcess && m.Cycle == hasCycle {
 				best, explainsNoise = draft{m.Shape, m.at(leader.Theta)}.orFrom(fromRest), leader.ExplainsNoise
 			}
 		}
@@ -141,7 +145,7 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, shape Shape)
 	}
 	for fromRest := false; ; fromRest = true {
 		var d draft
-		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest}
+		q := grid{Units: survey.Units, Timing: s.Timing, FromRest: fromRest, SeeksCycle: !shape.Apart}
 		if d, g, err = q.guessEach(ctx, survey, shape); err != nil {
 			return nil, g, err
 		}
@@ -196,8 +200,8 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		}
 	}
 	dims := d.dims(m.Drives)
-	for state := range dims.Order {
-		isIntegrator, place := d.Integrator && state == dims.Order-1, state%d.Lags
+	for state := range dims.Driven() {
+		isIntegrator, place := d.Integrator && state == dims.Driven()-1, state%d.Lags
 		if !isIntegrator && (!d.Pair || place != 1) {
 			add(LogLag, state, logScale)
 		}
@@ -213,6 +217,10 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	}
 	if d.Unstable {
 		add(LogGrowth, 0, logScale)
+	}
+	if d.Cycle {
+		add(LogAngle, 0, loadScale)
+		add(LogCycleTracking, 0, logScale)
 	}
 	for output := range dims.Outputs {
 		add(Offset, output, times*size)

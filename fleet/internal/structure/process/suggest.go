@@ -26,12 +26,15 @@ func (m *Model) Suggest(rows *structure.Rows, theta []float64) []float64 {
 		shape = m.Shape
 	}
 	for output := range dims.Outputs {
-		q := grid{Units: rows.Units, Output: output, FromRest: true}
+		q := grid{Units: rows.Units, Output: output, FromRest: true, SeeksCycle: m.Cycle}
 		q.Delays, q.Fixed = timing.Delays[output*drives:][:drives], timing.Fixed[output*drives:][:drives]
 		// Local rows give no error.
 		g, _ := q.search(rows.Longest(), innovations.SuggestedSpan(rows), shape, func(q grid) ([]gridAnswer, error) {
 			return []gridAnswer{q.on(rows)}, nil
 		})
+		if g.cycle > 0 {
+			v[key{LogAngle, 0}] = math.Log(g.cycle)
+		}
 		if shape.Zero {
 			v.setOutput(output, g.values, drives, shape.Lags)
 			continue
