@@ -71,8 +71,10 @@ type PlantComparison struct {
 	// hasMoved says that the plant has surely changed, however slightly, so that its old rows and its new ones cannot be
 	// averaged.
 	hasMoved bool
-	// supersedes says that the earlier fit was in doubt, and that the later rows give a surer or longer one alone.
-	supersedes bool
+	// later is the fit of the later rows alone. It isSurer if it has no doubts, and a narrower gain than the earlier fit.
+	// It supersedes one that was in doubt if it is surer, or sound and longer. Rows are idle if no input moves on its own.
+	later                       *Plant
+	isSurer, supersedes, isIdle bool
 }
 
 // LoopChange has a controller's margins on the plant as it was, and as it is.
@@ -221,8 +223,9 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0
 	mayBeUnchanged := later.PEM != nil && later.PEM.MayBeUnchanged
 	wasInDoubt := m.unallowedDoubts(&before) != nil || before.fitted != nil && before.fitted.Rivals.Rows > 0
-	c.supersedes = wasInDoubt && m.unallowedDoubts(&after) == nil && !isIdle &&
-		(s.main.width() < s.main.earlier.width() || later.Samples >= before.Samples)
+	isSound := m.unallowedDoubts(&after) == nil && !isIdle
+	c.later, c.isIdle, c.isSurer = &after, isIdle, isSound && s.main.width() < s.main.earlier.width()
+	c.supersedes = wasInDoubt && (c.isSurer || isSound && later.Samples >= before.Samples)
 	switch {
 	case after.Has(Stuck) && !before.Has(Stuck) &&
 		slices.ContainsFunc(after.Commands, func(l Limit) bool { return l.High > l.Low }):

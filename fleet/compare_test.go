@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/linalg"
@@ -112,8 +114,11 @@ func TestFaultsInTheWiringAreNamedAsSuchAndComeFirst(t *testing.T) {
 			t.Errorf("got %+v, want %s", c, want)
 		}
 	}
-	updated := mattest.Must(fleet.Update(t.Context(), model, datasets.Trajectories{stuck, reversed},
-		fleet.UpdateSettings{}))
+	if after, plants := updated(t, model, reversed); plants[0].Outcome != fleet.Rejected ||
+		!mat.Equal(after.Plants[7].B, model.Plants[7].B) || !after.Plants[7].Has(fleet.Drifted) {
+		t.Errorf("a reversed input gives %+v, and the warnings %v", plants, after.Plants[7].Warnings)
+	}
+	updated := mattest.Must(fleet.Update(t.Context(), model, datasets.Trajectories{stuck}, fleet.UpdateSettings{}))
 	if updated.Plants[0].Outcome != fleet.Rejected ||
 		!bytes.Equal(mattest.Must(updated.Model.MarshalJSON()), mattest.Must(model.MarshalJSON())) {
 		t.Errorf("faulty logs changed the model: %+v", updated.Plants)

@@ -39,12 +39,43 @@ func TestAnotherDaysLevelIsNotTakenForGain(t *testing.T) {
 
 	short := fitChannels(t, rowsOf(first, 0, 70))
 	was := onlyGain(short)
-	model, _ := updated(t, short, onADay(12, "new", high, own, 5.25))
+	model, _ := track(t, short, fleet.TrackSettings{}, onADay(12, "new", high, own, 5.25))
 	if is := onlyGain(model); *is.Low > 1 || is.High != nil && *is.High < 1 || *is.Low > *was.Low+0.1 {
 		t.Errorf("quiet rows take a gain of %g, from %g up, to %g, from %g up", was.Value, *was.Low, is.Value, *is.Low)
 	}
 	d := mattest.Must(fleet.PID(model, fleet.PIDSettings{Setpoint: map[string]float64{"x1": 6.25}}))
 	mattest.Within(t, "the input that holds the latest level", d.Setpoint["u1"], 1, 0.05)
+}
+
+func TestARegressionTakesNoRowsFromAnotherLevel(t *testing.T) {
+	own, rng := path{gain: 1, lag: 15}, mattest.Seeded(1)
+	first := onADay(1, "it", steps(rng, 500, 31), own, 0)
+	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{first}, fleet.Settings{}))
+	for want, u := range map[fleet.Outcome]linalg.Matrix{
+		fleet.Quiet: stepsAt(1500, 0), fleet.Restarted: steps(rng, 800, 31).AddToRows(2, []float64{1}),
+	} {
+		after, plants := updated(t, model, onADay(2, "it", u, own, 0.5))
+		if mattest.Within(t, "the gain", onlyGain(after).Value, 1, 0.03); plants[0].Outcome != want {
+			t.Errorf("got %+v, want %s", plants[0], want)
+		}
+	}
+}
+
+func TestALoopIsInDoubtOnceLaterRowsShowAChange(t *testing.T) {
+	own, rng := path{gain: 1, lag: 15, delay: 3}, mattest.Seeded(1)
+	model := mattest.Must(fleet.PID(fitChannels(t, onADay(1, "it", steps(rng, 600, 31), own, 0)), fleet.PIDSettings{})).Model
+	own.gain = -1
+	rejected, plants := updated(t, model, onADay(2, "it", steps(rng, 400, 31), own, 0))
+	own.gain = 3
+	tracked, _ := track(t, model, fleet.TrackSettings{}, onADay(3, "it", stepsAt(70, 30).Scale(0.1), own, 0))
+	for _, p := range []fleet.Plant{rejected.Plants[0], tracked.Plants[0]} {
+		if !p.Has(fleet.Drifted) || p.Gain.Vouched || plants[0].Outcome != fleet.Rejected {
+			t.Errorf("after %+v, a plant has the warnings %v, and its loop the doubts %q", plants[0], p.Warnings, p.Gain.Doubts)
+		}
+	}
+	if model.Plants[0].Has(fleet.Drifted) || !model.Plants[0].Gain.Vouched {
+		t.Error("the model that was given has changed")
+	}
 }
 
 func TestOnlyTellingRowsSettleWhatAnEarlierLogLeftOpen(t *testing.T) {

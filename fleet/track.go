@@ -47,9 +47,9 @@ type Tracker struct {
 	online *estimate.Online
 	refits *refits
 	limits actuator.Limits
-	// recent holds one or two blocks of rows.
-	recent *estimate.Recent
-	block  int
+	// recent holds one or two blocks of rows, and longer one or two of the longest blocks.
+	recent, longer *estimate.Recent
+	block          int
 	// start is the plant that the recent rows are compared with, or nil while a newcomer has no fit.
 	// It has so many earlier samples.
 	start   *Model
@@ -63,15 +63,16 @@ type Tracker struct {
 	errorsWereLarge, hasChanged bool
 }
 
+// A block is long enough for a slow plant to settle in, unless the memory is short.
+const longestBlock, shortestBlock = 1024, 64
+
 // NewTracker returns a tracker that starts from a model, and leaves the model as it is.
 func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
-	// A block is long enough for a slow plant to settle in, unless the memory is short.
-	const longestBlock, shortestBlock = 1024, 64
 	if err := model.Check(); err != nil {
 		return nil, err
 	}
 	t := &Tracker{model: *model, name: settings.Plant, limits: model.outputLimits(),
-		recent: estimate.NewRecent(arx.LayoutOf(model.Layout))}
+		recent: estimate.NewRecent(arx.LayoutOf(model.Layout)), longer: estimate.NewRecent(arx.LayoutOf(model.Layout))}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
@@ -119,68 +120,6 @@ func (t *Tracker) begin(known *Plant) (err error) {
 	return err
 }
 
-// admit takes a pair that is not wild.
-func (t *Tracker) admit(pair datasets.Pair) {
-	t.recent.Add(pair)
-	errorsAreLarge := t.online.HasChanged()
-	if t.refits != nil {
-		t.refits.see(&t.model, pair, t.limits)
-		errorsAreLarge = t.refits.watch != nil && t.refits.watch.Drifting()
-	}
-	if errorsAreLarge && !t.errorsWereLarge {
-		t.untilComparison = t.block / 8
-	}
-	t.errorsWereLarge, t.sinceTelling = errorsAreLarge, t.sinceTelling+1
-	if t.untilComparison--; t.untilComparison <= 0 && (errorsAreLarge || t.refits != nil || t.latest.Status == Changed) {
-		t.compare()
-	}
-	// A one-step regression's errors are judged against its uncertainty, and show a change at once.
-	// A filter's are not, and it takes most of a change for a load.
-	hasChanged := t.latest.Status == Changed || errorsAreLarge && t.refits == nil
-	if t.history.Since++; hasChanged && !t.hasChanged {
-		t.history.Drifted, t.history.Since = true, 0
-	}
-	if t.hasChanged = hasChanged; t.recent.Rows() >= 2*t.block {
-		if t.refits != nil {
-			t.fold()
-		}
-		t.recent.Drop(t.block)
-	}
-}
-
-// compare sets the latest block against the start.
-// A newcomer's first fit becomes its start, and quiet rows change no verdict.
-func (t *Tracker) compare() {
-	t.untilComparison = t.block
-	if t.start == nil {
-		if model, err := t.Model(); err == nil && model.Plants[0].Doubts() == nil {
-			if t.start = model; t.refits != nil {
-				t.refits.follow(model, &model.Plants[0])
-			}
-		}
-		return
-	}
-	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, max(t.recent.Rows()-t.block, 0), t.recent.Rows()))
-	if err != nil {
-		return
-	}
-	defer logs.Close()
-	all, err := t.start.compareOnce(context.Background(), logs, estimate.Continuation{Quick: true}, nil)
-	if err == nil && all[0].Status == Changed && t.latest.Status != Changed {
-		all, err = t.start.compareOnce(context.Background(), logs, estimate.Continuation{}, nil)
-	}
-	if err == nil && all[0].supersedes && all[0].Fault == "" && t.refits != nil {
-		t.start, t.refits.base = nil, nil
-	} else if err == nil && all[0].Status != Unknown {
-		if all[0].hasMoved && !t.latest.hasMoved && t.refits != nil && t.history.Memory > 0 {
-			t.refits.base, t.refits.mixed = nil, t.recent.Rows()
-		}
-		if t.latest, t.sinceTelling = all[0], 0; t.latest.Status == Changed {
-			t.history.Change = t.latest.Reason
-		}
-	}
-}
-
 // Add takes one sample, with Z and Y as the model's layout has them. Unless the model is a one-step regression, it
 // needs Follows too. The fit is unchanged after an error, and after a sample with a wild cell, which [Tracker.Model]
 // then names.
@@ -225,7 +164,7 @@ func (t *Tracker) Status() Status {
 // are kept, and judged again. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (model *Model, err error) {
 	stream, hasSamples := t.online.Stream()
-	how, notes := estimate.Continuation{History: t.history, Skipped: t.online.Skipped()}, t.recent.Notes()
+	how, notes := estimate.Continuation{History: t.historySoFar(), Skipped: t.online.Skipped()}, t.recent.Notes()
 	switch stream.Commands = notes.Commands; {
 	case !hasSamples && t.known == nil:
 		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)

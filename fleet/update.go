@@ -33,7 +33,10 @@ const (
 	Restarted Outcome = "restarted"
 	// Repeats means that the model had seen every row.
 	Repeats Outcome = "repeats"
-	// Rejected means that the new rows show a fault, or a change that cannot be vouched for. The plant is as it was.
+	// Quiet means that the new rows give no fit by themselves, and that to add them could only mislead.
+	Quiet Outcome = "quiet"
+	// Rejected means that the new rows show a fault, or a change that cannot be vouched for. The plant keeps its fit.
+	// Unless the fault is a stuck sensor, it gets the warning [Drifted].
 	Rejected Outcome = "rejected"
 )
 
@@ -54,7 +57,7 @@ type PlantUpdate struct {
 	// Samples counts the new samples, and Repeated those that the model had seen.
 	Samples  int `json:"samples"`
 	Repeated int `json:"repeated"`
-	// Reason is as in [PlantComparison], for a plant that was Restarted or Rejected.
+	// Reason says why a plant was Restarted, Quiet or Rejected.
 	Reason string `json:"reason"`
 	// LostGain says that the plant had a gain from [LQR], which was for the earlier fit and is dropped. A PID's gains are
 	// kept, and judged again.
@@ -70,7 +73,7 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 	}
 	defer logs.Close()
 	u := updater{Model: model, known: map[string]*Plant{}, plants: map[string]*PlantUpdate{},
-		wanted: map[datasets.Run][]screen.Lines{}}
+		wanted: map[datasets.Run][]screen.Lines{}, compared: map[string]PlantComparison{}}
 	for i := range model.Plants {
 		p := &model.Plants[i]
 		if err := model.checkPast(p); err != nil {
@@ -89,11 +92,15 @@ func Update(ctx context.Context, model *Model, source datasets.Source, settings 
 	if err := u.findChanges(ctx, logs, settings.Progress); err != nil {
 		return nil, err
 	}
-	updated := &Updated{Model: new(*model)}
-	if len(u.wanted) > 0 {
-		if updated.Model, err = u.fit(ctx, logs, settings); err != nil {
-			return nil, err
-		}
+	fits, err := u.fit(ctx, logs, settings)
+	if err == nil && u.findConflicts(fits) {
+		fits, err = u.fit(ctx, logs, settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	updated := &Updated{Model: u.merged(fits)}
+	if len(fits.Plants) > 0 {
 		if updated.Relearnt, err = updated.Model.relearn(ctx); err != nil {
 			return nil, err
 		}
@@ -135,50 +142,19 @@ type updater struct {
 	plants map[string]*PlantUpdate
 	// wanted has the runs that are to be fitted, with the lines of each that have been seen.
 	wanted map[datasets.Run][]screen.Lines
+	// compared has an entry for each known plant with new rows.
+	compared map[string]PlantComparison
 }
 
-func (u updater) count(runs []estimate.Unseen) {
-	for _, run := range runs {
-		if u.plants[run.Plant] == nil {
-			u.plants[run.Plant] = &PlantUpdate{Name: run.Plant, Outcome: Repeats}
-		}
-		p := u.plants[run.Plant]
-		if p.Samples, p.Repeated = p.Samples+run.Samples, p.Repeated+run.Repeated; run.Samples == 0 {
-			continue
-		}
-		if u.wanted[run.Run], p.Outcome = run.Seen, Added; u.known[run.Plant] != nil {
-			p.Outcome = Extended
-		}
-	}
-}
-
-// findChanges compares the known plants with their new rows, and lets go of the runs that cannot be used.
-func (u updater) findChanges(ctx context.Context, logs *datasets.Logs, progress Progress) error {
-	ofKnown := maps.Clone(u.wanted)
-	if maps.DeleteFunc(ofKnown, func(run datasets.Run, _ []screen.Lines) bool {
-		return u.known[run.Plant] == nil
-	}); len(ofKnown) == 0 {
-		return nil
-	}
-	all, err := u.compare(ctx, logs, ofKnown, progress)
-	for _, c := range all {
-		if p := u.plants[c.Name]; c.Fault == "" && c.supersedes {
-			p.Outcome, p.Reason = Restarted, "its earlier logs left it in doubt, and the new ones settle that"
-		} else if c.Fault != "" || c.isSuspect {
-			p.Outcome, p.Reason = Rejected, c.Reason
-		} else if c.hasMoved {
-			p.Outcome, p.Reason = Restarted, c.Reason
-		}
-	}
-	maps.DeleteFunc(u.wanted, func(run datasets.Run, _ []screen.Lines) bool {
-		return u.plants[run.Plant].Outcome == Rejected
-	})
-	return err
-}
-
-// fit returns the model with the new fits among its other plants.
+// fit returns a model of the plants whose new rows can be used.
 func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSettings) (*Model, error) {
-	fits, err := u.fitted(ctx, estimate.Job{
+	maps.DeleteFunc(u.wanted, func(run datasets.Run, _ []screen.Lines) bool {
+		return u.plants[run.Plant].Outcome == Rejected || u.plants[run.Plant].Outcome == Quiet
+	})
+	if len(u.wanted) == 0 {
+		return &Model{ranges: u.ranges}, nil
+	}
+	return u.fitted(ctx, estimate.Job{
 		Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,
 		Replaying: estimate.Replaying{Plant: u.plantsIn(settings.Dynamics)},
 		Continuation: estimate.Continuation{Wanted: u.wanted, Earlier: func(name string) *estimate.Plant {
@@ -188,10 +164,16 @@ func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSe
 			return new(u.estimateOf(u.known[name]))
 		}},
 	})
-	if err != nil {
-		return nil, err
-	}
+}
+
+// merged returns the model with some new fits among its other plants.
+func (u updater) merged(fits *Model) *Model {
 	model, all := *u.Model, maps.Clone(u.known)
+	for name, p := range u.plants {
+		if p.Outcome == Rejected && u.compared[name].Fault != StuckSensor {
+			all[name] = u.doubted(*all[name], "later logs do not bear this fit out: "+p.Reason)
+		}
+	}
 	model.ranges, model.Plants, model.Tracking = fits.ranges, nil, nil
 	for i := range fits.Plants {
 		p := &fits.Plants[i]
@@ -208,7 +190,19 @@ func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSe
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		model.Plants = append(model.Plants, *all[name])
 	}
-	return &model, nil
+	return &model
+}
+
+// doubted returns a plant with the warning [Drifted], and with any gain no longer vouched for.
+func (m *Model) doubted(p Plant, why string) *Plant {
+	if !p.Has(Drifted) {
+		p.Warnings = append(slices.Clone(p.Warnings), Drifted)
+	}
+	details := map[Warning]string{}
+	maps.Copy(details, p.Details)
+	p.Details, details[Drifted] = details, why
+	_ = m.review(&p) // An edited gain is refused wherever it is used.
+	return &p
 }
 
 // carried returns a PID's gains, judged on a plant's new fit, or nil for any other controller.

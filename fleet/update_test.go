@@ -118,9 +118,10 @@ func TestNewRunsNarrowAPlantUnlessItHasChanged(t *testing.T) {
 	aged.gain *= 0.7
 	shared := mattest.Must(fleet.SharedPID(t.Context(), model, fleet.PIDSettings{Plant: "kiln[01]"}))
 	before := mattest.Must(fleet.LQR(shared.Model, fleet.LQRSettings{Plant: "kiln2"})).Model
+	before = mattest.Must(fleet.LQR(before, fleet.LQRSettings{Plant: "kiln3"})).Model
 	after, plants := updated(t, before,
 		kilns[0].inService(rng, "kiln0", 2000, 2), aged.inService(rng, "kiln1", 800, 2),
-		kilns[2].inService(rng, "kiln2", 300, 0))
+		kilns[2].inService(rng, "kiln2", 300, 0), kilns[3].inService(rng, "kiln3", 800, 2))
 	gainOf := func(model *fleet.Model, plant string) fleet.DCGain {
 		return mattest.Must(model.Describe(fleet.DescribeSettings{Plant: plant})).DCGains[0]
 	}
@@ -131,8 +132,11 @@ func TestNewRunsNarrowAPlantUnlessItHasChanged(t *testing.T) {
 	if is := gainOf(after, "kiln1"); plants[1].Outcome != fleet.Restarted || math.Abs(is.Value/aged.gain-1) > 0.02 {
 		t.Errorf("%+v: its gain is %g, want %g", plants[1], is.Value, aged.gain)
 	}
-	if is := gainOf(after, "kiln2"); !plants[2].LostGain || is.Low == nil || math.Abs(is.Value/kilns[2].gain-1) > 0.02 {
+	if is := gainOf(after, "kiln2"); plants[2].Outcome != fleet.Quiet || is.Value != gainOf(before, "kiln2").Value {
 		t.Errorf("%+v: after an idle run its gain is %+v", plants[2], is)
+	}
+	if after.Plants[2].Gain == nil || !plants[3].LostGain || after.Plants[3].Gain != nil {
+		t.Errorf("an LQR's gain should go with its fit, and only then: %+v", plants[2:])
 	}
 	if reviewed := mattest.Must(after.Reviewed()); math.Abs(reviewed.Plants[1].Gain.Tuning.Kp/shared.Tuning.Kp-1) > 1e-12 {
 		t.Errorf("the gains in use became %+v", reviewed.Plants[1].Gain.Tuning)

@@ -67,7 +67,8 @@ const (
 	Astray = Warning(diagnose.Astray)
 	// Loaded means that a load which is not logged seems to arrive during a test. The fit leaves it out of the response.
 	Loaded = Warning(diagnose.Loaded)
-	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant.
+	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant, or that [Update] met
+	// a change that it could not take in.
 	Drifted = Warning(diagnose.Drifted)
 )
 

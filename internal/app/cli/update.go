@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/app/wording"
@@ -37,7 +38,7 @@ func defineUpdate(flags *flagSet) action {
 		for i, p := range updated.Plants {
 			updated.Plants[i].Reason = wording.Hinted(p.Reason)
 			plant, err := updated.Model.Plant(p.Name)
-			if err == nil && p.Outcome != fleet.Repeats && p.Outcome != fleet.Rejected {
+			if err == nil && !slices.Contains([]fleet.Outcome{fleet.Repeats, fleet.Quiet, fleet.Rejected}, p.Outcome) {
 				fitted.Plants = append(fitted.Plants, *plant)
 			}
 		}
@@ -62,6 +63,7 @@ func (c *console) describeUpdate(u *fleet.Updated, path string) {
 			fleet.Extended:  "fitted on the new rows and the earlier ones",
 			fleet.Restarted: "fitted on the new rows alone, since " + p.Reason,
 			fleet.Repeats:   "no new rows",
+			fleet.Quiet:     "left as it was, since " + p.Reason,
 			fleet.Rejected:  "NOT updated: " + p.Reason,
 		}[p.Outcome])
 		repeated += p.Repeated
