@@ -66,9 +66,9 @@ func Combine(noted func(Screening), digests ...*Digest) ([]Plant, Reading, error
 		}
 		own := *run.Summary
 		if unused[i] {
-			own, run.Profile = repr.Summary{}, RunProfile{Name: run.Profile.Name}
+			own = repr.Summary{}
 		}
-		if err := cmp.Or(tally.addRun(run.Report), summarizer.add(run.Report.Plant, run.Profile, &own)); err != nil {
+		if err := cmp.Or(tally.addRun(run.Report), summarizer.add(run.Report.Plant, run.Profile.Name, &own)); err != nil {
 			return nil, Reading{}, err
 		}
 	}

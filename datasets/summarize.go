@@ -27,6 +27,9 @@ type RunProfile struct {
 	Name   string    `json:"name"`
 	Mean   []float64 `json:"mean"`
 	Spread []float64 `json:"spread"`
+	// Samples counts its pairs, and Outputs has the mean of each y.
+	Samples int       `json:"-"`
+	Outputs []float64 `json:"-"`
 }
 
 // Summarize reads each row once and returns a summary per plant, sorted by name.
@@ -93,7 +96,7 @@ func (s *Summarizer) Plants() (plants []Plant) {
 	return plants
 }
 
-func (s *Summarizer) add(name string, profile RunProfile, run *repr.Summary) error {
+func (s *Summarizer) add(name, runName string, run *repr.Summary) error {
 	if s.plants == nil {
 		s.plants = map[string]*growingPlant{}
 	}
@@ -101,7 +104,7 @@ func (s *Summarizer) add(name string, profile RunProfile, run *repr.Summary) err
 		s.plants[name] = &growingPlant{Plant: Plant{Name: name, Summary: new(repr.Summary)}}
 	}
 	p := s.plants[name]
-	p.Runs, p.pairs, p.waiting = append(p.Runs, profile), p.pairs+run.Count(), append(p.waiting, run)
+	p.Runs, p.pairs, p.waiting = append(p.Runs, profileOf(runName, run)), p.pairs+run.Count(), append(p.waiting, run)
 	recordOf(run).Compact(p.pairs)
 	for len(p.waiting) > 0 && recordOf(p.waiting[0]).Compact(p.pairs) {
 		if err := p.Summary.Merge(p.waiting[0]); err != nil {
@@ -113,10 +116,10 @@ func (s *Summarizer) add(name string, profile RunProfile, run *repr.Summary) err
 }
 
 func profileOf(name string, summary *repr.Summary) RunProfile {
-	mean, covariance := summary.Regressors()
-	profile := RunProfile{Name: name, Mean: mean}
-	for i := range mean {
-		profile.Spread = append(profile.Spread, math.Sqrt(covariance.At(i, i)))
+	total := recordOf(summary).Total()
+	profile := RunProfile{Name: name, Mean: total.ZMean, Samples: total.Count, Outputs: total.YMean}
+	for i := range total.ZMean {
+		profile.Spread = append(profile.Spread, math.Sqrt(total.ZZ.At(i, i)/float64(total.Count)))
 	}
 	return profile
 }
@@ -136,7 +139,7 @@ func (r *runSummary) Gather(pairs regressor.Stretch) bool {
 }
 
 func (r *runSummary) Close() error {
-	return r.all.add(r.run.Plant, profileOf(r.run.Name, &r.summary), &r.summary)
+	return r.all.add(r.run.Plant, r.run.Name, &r.summary)
 }
 
 // recordOf reaches what other programs cannot of a summary.

@@ -61,6 +61,47 @@ func TestARegressionTakesNoRowsFromAnotherLevel(t *testing.T) {
 	}
 }
 
+func TestARegressionGoesByTheMovesWithinEachDay(t *testing.T) {
+	rng := mattest.Seeded(1)
+	var days datasets.Trajectories
+	for _, ambient := range []float64{0, 3} {
+		// The input is about what holds the same output on either day.
+		u, x := steps(rng, 150, 25).AddToRows(-ambient, []float64{1}), linalg.Gaussian(rng, 150, 1).Scale(0.01)
+		for k := 1; k < x.Rows; k++ {
+			x.Data[k] += 0.95*x.Data[k-1] + 0.05*(u.Data[k-1]+ambient)
+		}
+		days = append(days, datasets.Trajectory{Plant: "it", States: x.Dense(), Inputs: u.Dense(), Dt: 1})
+	}
+	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), days, fleet.Settings{})))
+	expectWarning(t, "two days", &model.Plants[0], fleet.Levelled, "different days")
+	if mattest.Within(t, "the gain", onlyGain(model).Value, 1, 0.1); model.Plants[0].Doubts() != nil {
+		t.Errorf("it has the doubts %q", model.Plants[0].Doubts())
+	}
+	summary := mattest.Must(fleet.Summarize(t.Context(), days, fleet.SummarySettings{Settings: fleet.Settings{Lags: 1}}))
+	model = mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, fleet.Settings{}))
+	if model.Plants[0].Doubts() == nil {
+		t.Errorf("summaries give a gain of %g with no doubt", onlyGain(model).Value)
+	}
+}
+
+func TestAnExpertKeepsItsGainAcrossSetpointsThatAreNotLogged(t *testing.T) {
+	rng := mattest.Seeded(1)
+	var runs datasets.Trajectories
+	for _, setpoint := range []float64{2, 5, 9} {
+		x, u := linalg.Gaussian(rng, 300, 1).Scale(0.1), linalg.Gaussian(rng, 300, 1).Scale(0.02)
+		x.Data[0] = setpoint
+		for k := range x.Rows {
+			if u.Data[k] -= 2 * (x.Data[k] - setpoint); k+1 < x.Rows {
+				x.Data[k+1] += x.Data[k] + 0.1*u.Data[k]
+			}
+		}
+		runs = append(runs, datasets.Trajectory{Plant: "it", States: x.Dense(), Inputs: u.Dense(), Dt: 1})
+	}
+	p := &mattest.Must(fleet.Fit(t.Context(), runs, fleet.Settings{Kind: datasets.Imitation})).Plants[0]
+	expectWarning(t, "three setpoints", p, fleet.Levelled, "setpoints")
+	mattest.Within(t, "the gain", p.K.At(0, 0), 2, 0.02)
+}
+
 func TestALoopIsInDoubtOnceLaterRowsShowAChange(t *testing.T) {
 	own, rng := path{gain: 1, lag: 15, delay: 3}, mattest.Seeded(1)
 	model := mattest.Must(fleet.PID(fitChannels(t, onADay(1, "it", steps(rng, 600, 31), own, 0)), fleet.PIDSettings{})).Model

@@ -67,6 +67,10 @@ const (
 	Astray = Warning(diagnose.Astray)
 	// Loaded means that a load which is not logged seems to arrive during a test. The fit leaves it out of the response.
 	Loaded = Warning(diagnose.Loaded)
+	// Levelled means that a regression's runs were at different levels, and were shifted to one.
+	Levelled = Warning(diagnose.Levelled)
+	// Uneven means that they could not be, so the fit takes the difference for response.
+	Uneven = Warning(diagnose.Uneven)
 	// Drifted means that a tracked fit rests on rows from both sides of a change in the plant, or that [Update] met
 	// a change that it could not take in.
 	Drifted = Warning(diagnose.Drifted)
@@ -101,7 +105,7 @@ func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
 	if p.Gain != nil {
 		return p.Gain.Doubts, !p.Gain.Vouched
 	}
-	for _, warning := range []Warning{Unconfirmed, Outlier, PoorFit, Drifted, Saturated} {
+	for _, warning := range []Warning{Unconfirmed, Outlier, PoorFit, Drifted, Saturated, Uneven} {
 		if p.K != nil && p.Has(warning) {
 			doubts = append(doubts, p.Name+": "+p.Details[warning])
 		}

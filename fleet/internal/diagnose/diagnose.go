@@ -25,6 +25,7 @@ var diagnoses = []diagnosis{
 	{Alone, remark, alone},
 	{Stranger, remark, stranger},
 	{Loaded, remark, loaded},
+	{Levelled, remark, levelled},
 	{PoorFit, doubt, poorFit},
 	{Unsettled, doubt, unsettled},
 	{Friction, doubt, friction},
@@ -39,6 +40,7 @@ var diagnoses = []diagnosis{
 	{Misaligned, doubt, misaligned},
 	{Delayed, doubt, delayed},
 	{Coloured, doubt, coloured},
+	{Uneven, doubt, uneven},
 	{Feedback, doubt, feedback},
 	{Uncovered, doubt, uncovered},
 	{Astray, doubt, astray},
@@ -108,6 +110,7 @@ type Evidence struct {
 	Screened       []screen.Run
 	Repeats        []Repeat
 	Contradictions []Contradiction
+	Levels         Levels
 	Stream         Stream
 	PEM            PEMEvidence
 

@@ -39,6 +39,8 @@ type Job struct {
 	Horizon int
 	// MayLengthen lets a one-step fit go on to a fit for simulation, for which isUnasked is then set.
 	MayLengthen, isUnasked bool
+	// shifts are applied to the logs as they are read.
+	shifts shifts
 	// Outputs is nil unless a model is to be learnt whose state is not logged.
 	Outputs *Outputs
 
@@ -88,6 +90,8 @@ type Result struct {
 	Fleet   Fleet
 	// Plants are sorted by name.
 	Plants []Plant
+	// shifts are those that the plants' runs call for.
+	shifts shifts
 }
 
 // Plant is the fit of one plant.
@@ -128,6 +132,8 @@ type pipeline struct {
 	unwrapped []string
 	// loads has, by plant, what the choice of a structure knew of unlogged loads.
 	loads map[string]choose.Load
+	// wantedShifts are found with the diagnoses.
+	wantedShifts shifts
 	// newSamples counts each plant's new samples, where earlier ones have been added to them.
 	newSamples map[string]int
 	fleet      Fleet
@@ -140,7 +146,7 @@ type pipeline struct {
 
 // estimated runs a job as far as its estimates, with no diagnoses or replays yet.
 func estimated(ctx context.Context, job Job) (*pipeline, error) {
-	p := &pipeline{Job: job}
+	p := &pipeline{Job: job, wantedShifts: shifts{}}
 	if job.Fleet != nil {
 		p.fleet = *job.Fleet
 	}
@@ -172,7 +178,7 @@ func run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	p.reading.Warnings = append(p.reading.Warnings, p.unwrapped...)
-	return &Result{Layout: p.Layout, Dt: p.Dt, Reading: p.reading, Fleet: p.fleet, Plants: plants}, nil
+	return &Result{p.Layout, p.Dt, p.reading, p.fleet, plants, p.wantedShifts}, nil
 }
 
 func (p *pipeline) gather(ctx context.Context) (err error) {

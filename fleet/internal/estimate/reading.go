@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/fleet/internal/structure/replay"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 	"github.com/kindred/kindred/internal/screen"
 )
@@ -43,6 +46,8 @@ type runReader struct {
 	// to the next states.
 	before   []float64
 	followed bool
+	// shift is nil, or is added to z and then y, in shifted.
+	shift, shifted []float64
 	// pair is kept here, since passing it on would otherwise allocate.
 	pair datasets.Pair
 }
@@ -52,7 +57,11 @@ func (r *runReader) Add(pair datasets.Pair) error {
 		r.skipped = true
 		return nil
 	}
-	r.run.Pairs++
+	if r.run.Pairs++; r.shift != nil {
+		r.shifted = append(append(r.shifted[:0], pair.Z...), pair.Y...)
+		floats.Add(r.shifted, r.shift)
+		pair.Z, pair.Y = r.shifted[:len(pair.Z)], r.shifted[len(pair.Z):]
+	}
 	pair.Follows, r.skipped = pair.Follows && !r.skipped, false
 	r.pair = pair
 	if r.before != nil && !r.repeats {
@@ -77,7 +86,8 @@ func (r *runReader) addDemonstration(pair datasets.Pair) {
 
 func (r *runReader) Gather(pairs regressor.Stretch) bool {
 	summary, gathers := r.summary.(regressor.Gatherer)
-	if !gathers || r.repeats || r.pass != nil || r.windows != nil || r.seen != nil || !summary.Gather(pairs) {
+	if !gathers || r.repeats || r.pass != nil || r.windows != nil || r.seen != nil || r.shift != nil ||
+		!summary.Gather(pairs) {
 		return false
 	}
 	r.run.Pairs += pairs.Count()
@@ -118,6 +128,9 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
 		reader := &runReader{
 			filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], seen: seen, all: &runs,
+		}
+		if shift := job.shifts[run.Plant][run.Name]; shift != nil {
+			reader.shift = linalg.Picked(shift, columnsOf(arx.LayoutOf(job.Layout)))
 		}
 		if isReplayed {
 			reader.before = make([]float64, len(job.Layout.All()))

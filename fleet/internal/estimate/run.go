@@ -12,12 +12,12 @@ import (
 	"github.com/kindred/kindred/repr"
 )
 
-// Run makes a fit. Where a one-step fit leaves correlated residuals, it goes on as far as the job allows: to lags that
-// reach past a dead time, and then to a horizon.
+// Run makes a fit. Where a one-step fit shows a fault, it goes on as far as the job allows: to lags that reach past a
+// dead time, to runs that are shifted to one level, and then to a horizon.
 func Run(ctx context.Context, job Job) (*Result, error) {
-	result, err := run(ctx, job)
-	if err == nil && job.ChooseLags && !job.needsPEM() {
-		result, err = pastDeadTime(ctx, job, result)
+	result, err := pastDeadTime(ctx, job)
+	if err == nil {
+		result, err = levelled(ctx, job, result)
 	}
 	if err != nil || !job.MayLengthen || areWhite(result.Plants) {
 		return result, err
@@ -42,14 +42,15 @@ func isBeyondTheLogs(err error) bool {
 		errors.Is(err, datasets.ErrSetting)
 }
 
-// pastDeadTime fits again if the chosen lags miss a dead time, with that many more lags. It keeps the first fit unless
-// the second mends the fault.
-func pastDeadTime(ctx context.Context, job Job, first *Result) (*Result, error) {
+// pastDeadTime fits, and then again if the lags that it chose for one step miss a dead time, with that many more lags.
+// It keeps the first fit unless the second mends the fault.
+func pastDeadTime(ctx context.Context, job Job) (*Result, error) {
 	const samplesPerRegressor = 3
-	delay := first.Fleet.Verdicts.Delay
-	if delay == nil {
-		return first, nil
+	first, err := run(ctx, job)
+	if err != nil || !job.ChooseLags || job.needsPEM() || first.Fleet.Verdicts.Delay == nil {
+		return first, err
 	}
+	delay := first.Fleet.Verdicts.Delay
 	job.ChooseLags, job.Layout.Lags = false, first.Layout.Lags+delay.Steps
 	width, samples := arx.LayoutOf(job.Layout).Width(), 0
 	for _, plant := range first.Plants {

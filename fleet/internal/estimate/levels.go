@@ -1,0 +1,102 @@
+package estimate
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet/internal/diagnose"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/regressor"
+)
+
+// shifts has, by plant and run, what to add to each column.
+//
+// A regression has one offset, and takes what differs between runs for response: another day's ambient, or an expert's
+// other setpoint. Runs that are shifted to one level leave only the response within each.
+type shifts map[string]map[string][]float64
+
+// levelled fits again if some plants' runs are at different levels. Noise and nonlinearity look much the same, so it
+// keeps the first fit unless the second leaves white residuals.
+func levelled(ctx context.Context, job Job, first *Result) (*Result, error) {
+	if _, areLogs := job.Source.(Logs); !areLogs || len(first.shifts) == 0 {
+		return first, nil
+	}
+	job.shifts = first.shifts
+	second, err := pastDeadTime(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	shifted := slices.DeleteFunc(slices.Clone(second.Plants), func(p Plant) bool { return first.shifts[p.Name] == nil })
+	// An expert whose gain needs its replay has no white residuals to go by.
+	if !areWhite(shifted) || slices.ContainsFunc(shifted, func(p Plant) bool { return p.Warnings.Has(diagnose.Replayed) }) {
+		return first, nil
+	}
+	return second, nil
+}
+
+// shiftsOf returns a shift of each column for each of a plant's runs, or nil unless the moves within its runs reject
+// the fit to them all, by a test at 0.1%.
+func (p *pipeline) shiftsOf(plant datasets.Plant) map[string][]float64 {
+	const size, rowsPerWeight, ridge = 0.001, 3, 1e-10
+	layout, total := p.layout(), recordOf(plant.Summary).Total()
+	runs := slices.DeleteFunc(slices.Clone(plant.Runs), func(run datasets.RunProfile) bool { return run.Samples == 0 })
+	width, outputs := len(total.ZMean), len(total.YMean)
+	if len(runs) < 2 || total.Count < rowsPerWeight*(width+len(runs)) || p.needsPEM() || layout.HasTerms() ||
+		p.Sensors.Corrected() || p.Limits.Any() || p.Loops != nil || p.Continuation.joins(plant.Name) != nil {
+		return nil
+	}
+	within, gaps := total.Scatter(), linalg.New(len(runs), width+outputs)
+	for i, run := range runs {
+		floats.SubTo(gaps.Row(i), slices.Concat(total.ZMean, total.YMean), slices.Concat(run.Mean, run.Outputs))
+		within.AddOuter(-float64(run.Samples), gaps.Row(i), gaps.Row(i))
+	}
+	// Each column turns (z, y) into an output's error.
+	errorsOf := func(scatter linalg.Matrix) linalg.Matrix {
+		return linalg.Stacked(linalg.Regress(scatter, outputs, ridge).Scale(-1), linalg.Identity(outputs))
+	}
+	own, rise := errorsOf(within), 0.0
+	squares := linalg.Congruence(own, within).Diag()
+	for i, pooled := range linalg.Congruence(errorsOf(total.Scatter()), within).Diag() {
+		rise += (pooled - squares[i]) / max(squares[i], ridge*total.YY.At(i, i)) * float64(total.Count-width-len(runs))
+	}
+	if !(rise > distuv.ChiSquared{K: float64(outputs * min(len(runs)-1, width))}.Quantile(1-size)) {
+		return nil
+	}
+	all := map[string][]float64{}
+	for i, run := range runs {
+		all[run.Name] = shiftOf(layout, own, gaps.Row(i), total.Scatter().Diag())
+	}
+	return all
+}
+
+// shiftOf returns the shift of each column that takes a run's mean error to its plant's, and its means as near as that
+// allows. The gap is from the run's means of z and y to the plant's, and squares has the scatter of each.
+func shiftOf(layout regressor.Layout, errors linalg.Matrix, gap, squares []float64) []float64 {
+	const ridge = 1e-12
+	columns := len(layout.Columns())
+	spread, shift, scales := linalg.New(len(gap), columns), make([]float64, columns), make([]float64, columns)
+	for entry, column := range columnsOf(layout) {
+		spread.Set(entry, column, 1)
+		shift[column], scales[column] = gap[entry], math.Sqrt(squares[entry])
+	}
+	miss := errors.TMulVec(floats.SubTo(make([]float64, len(gap)), gap, spread.MulVec(shift)))
+	more, _ := linalg.LeastNorm(linalg.TMul(errors, spread).ScaleCols(scales), linalg.Shaped(len(miss), 1, miss), ridge)
+	floats.Add(shift, more.ScaleRows(scales).Data)
+	return shift
+}
+
+// columnsOf returns the column of each entry of z and then y.
+func columnsOf(layout regressor.Layout) (columns []int) {
+	for _, entry := range layout.Entries() {
+		columns = append(columns, entry.Column)
+	}
+	for _, name := range layout.Outputs() {
+		columns = append(columns, slices.Index(layout.Columns(), name))
+	}
+	return columns
+}
