@@ -259,3 +259,14 @@ func TestEquationsFindANewcomerThatIsLateByHalfOfItsLog(t *testing.T) {
 		mattest.Within(t, "the dead time", mattest.Must(model.Describe(fleet.DescribeSettings{})).Delays[0].Seconds, delay, 2)
 	}
 }
+
+func TestTheErrorBarsOfEquationsAllowForALoad(t *testing.T) {
+	text := strings.NewReplacer("temp_C", "x1", "power_pct", "u1").Replace(shipped("heater").Text)
+	for seed := range 12 {
+		u, own := steps(mattest.Seeded(seed), 500, 60), path{gain: 1, lag: 19, damping: 1.7, delay: 4}
+		gain := parametersOf(fitEquations(t, text, withLoad(seed, u, own, 0.5, 130)), "")["gain"]
+		if *gain.Low > 1.03 || *gain.High < 0.97 {
+			t.Errorf("seed %d gives a gain from %g to %g", seed, *gain.Low, *gain.High)
+		}
+	}
+}

@@ -35,6 +35,9 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) (l
 	if l.fit.IsFinite() && l.rival.IsFinite() {
 		l.fit.Covariance = reaching(l.fit, l.rival.Theta, l.rival.Covariance)
 	}
+	if l.fit.IsFinite() {
+		l.fit.Covariance = m.reachingHalves(plant, units, l)
+	}
 	return l
 }
 
