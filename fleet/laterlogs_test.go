@@ -61,17 +61,30 @@ func TestARegressionTakesNoRowsFromAnotherLevel(t *testing.T) {
 	}
 }
 
-func TestARegressionGoesByTheMovesWithinEachDay(t *testing.T) {
+// twoDays logs a lag of one state, whose gain is 1 on the first day.
+func twoDays(laterGain float64) (days datasets.Trajectories) {
 	rng := mattest.Seeded(1)
-	var days datasets.Trajectories
-	for _, ambient := range []float64{0, 3} {
+	for day, gain := range []float64{1, laterGain} {
+		ambient := 3 * float64(day)
 		// The input is about what holds the same output on either day.
 		u, x := steps(rng, 150, 25).AddToRows(-ambient, []float64{1}), linalg.Gaussian(rng, 150, 1).Scale(0.01)
 		for k := 1; k < x.Rows; k++ {
-			x.Data[k] += 0.95*x.Data[k-1] + 0.05*(u.Data[k-1]+ambient)
+			x.Data[k] += 0.95*x.Data[k-1] + 0.05*gain*(u.Data[k-1]+ambient)
 		}
 		days = append(days, datasets.Trajectory{Plant: "it", States: x.Dense(), Inputs: u.Dense(), Dt: 1})
 	}
+	return days
+}
+
+func TestRunsWithDifferentGainsAreNotShiftedToOneLevel(t *testing.T) {
+	p := mattest.Must(fleet.Fit(t.Context(), twoDays(2), fleet.Settings{Horizon: 1})).Plants[0]
+	if p.Has(fleet.Levelled) || p.Doubts() == nil {
+		t.Errorf("it has the warnings %v", p.Warnings)
+	}
+}
+
+func TestARegressionGoesByTheMovesWithinEachDay(t *testing.T) {
+	days := twoDays(1)
 	model := reloaded(t, mattest.Must(fleet.Fit(t.Context(), days, fleet.Settings{})))
 	expectWarning(t, "two days", &model.Plants[0], fleet.Levelled, "different days")
 	if mattest.Within(t, "the gain", onlyGain(model).Value, 1, 0.1); model.Plants[0].Doubts() != nil {

@@ -14,7 +14,7 @@ func (e *Evidence) levelCause() string {
 	if e.Layout.Imitation {
 		return "its runs hold different setpoints or trims, which are not logged"
 	}
-	return "its runs are at different levels, as on different days"
+	return "its runs are at different levels, as on different days or where a plant is not linear"
 }
 
 func levelled(e *Evidence) string {

@@ -32,10 +32,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	for i := range evidence {
 		evidence[i] = p.evidenceOn(i, findings.Plants[i])
 		evidence[i].Simulation = following[i]
-		name, wanted := p.plants[i].Name, p.shiftsOf(p.plants[i])
-		if evidence[i].Levels = (diagnose.Levels{Differ: wanted != nil, Shifted: p.shifts[name] != nil}); wanted != nil {
-			p.wantedShifts[name] = wanted
-		}
+		evidence[i].Levels = diagnose.Levels{Differ: p.checkLevels(p.plants[i]), Shifted: p.shifts[p.plants[i].Name] != nil}
 	}
 	if p.Fleet == nil {
 		p.judgeFleet(findings, evidence)

@@ -11,6 +11,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -39,39 +40,63 @@ func levelled(ctx context.Context, job Job, first *Result) (*Result, error) {
 	return second, nil
 }
 
-// shiftsOf returns a shift of each column for each of a plant's runs, or nil unless the moves within its runs reject
-// the fit to them all, by a test at 0.1%.
-func (p *pipeline) shiftsOf(plant datasets.Plant) map[string][]float64 {
-	const size, rowsPerWeight, ridge = 0.001, 3, 1e-10
+// checkLevels reports whether the moves within a plant's runs reject the fit to them all, and notes the shifts that
+// they then call for. It wants none where the runs differ in response too, as a nonlinear plant's do, since one loop on
+// the mean gain need not serve them.
+func (p *pipeline) checkLevels(plant datasets.Plant) (differ bool) {
 	layout, total := p.layout(), recordOf(plant.Summary).Total()
 	runs := slices.DeleteFunc(slices.Clone(plant.Runs), func(run datasets.RunProfile) bool { return run.Samples == 0 })
 	width, outputs := len(total.ZMean), len(total.YMean)
 	if len(runs) < 2 || total.Count < rowsPerWeight*(width+len(runs)) || p.needsPEM() || layout.HasTerms() ||
 		p.Sensors.Corrected() || p.Limits.Any() || p.Loops != nil || p.Continuation.joins(plant.Name) != nil {
-		return nil
+		return false
 	}
 	within, gaps := total.Scatter(), linalg.New(len(runs), width+outputs)
 	for i, run := range runs {
 		floats.SubTo(gaps.Row(i), slices.Concat(total.ZMean, total.YMean), slices.Concat(run.Mean, run.Outputs))
 		within.AddOuter(-float64(run.Samples), gaps.Row(i), gaps.Row(i))
 	}
-	// Each column turns (z, y) into an output's error.
-	errorsOf := func(scatter linalg.Matrix) linalg.Matrix {
-		return linalg.Stacked(linalg.Regress(scatter, outputs, ridge).Scale(-1), linalg.Identity(outputs))
+	own := errorsOf(within, outputs)
+	if !isBeyondChance(excess(within, errorsOf(total.Scatter(), outputs), total.Count-len(runs)),
+		outputs*min(len(runs)-1, width)) {
+		return false
 	}
-	own, rise := errorsOf(within), 0.0
-	squares := linalg.Congruence(own, within).Diag()
-	for i, pooled := range linalg.Congruence(errorsOf(total.Scatter()), within).Diag() {
-		rise += (pooled - squares[i]) / max(squares[i], ridge*total.YY.At(i, i)) * float64(total.Count-width-len(runs))
+	rise, weights := 0.0, 0
+	for _, rows := range (*moments.Kept)(plant.Summary).Unbroken() {
+		if rows.Rows >= rowsPerWeight*(width+1) {
+			rise, weights = rise+excess(moments.MomentsOf(rows, width).Scatter(), own, rows.Rows-1), weights+outputs*width
+		}
 	}
-	if !(rise > distuv.ChiSquared{K: float64(outputs * min(len(runs)-1, width))}.Quantile(1-size)) {
-		return nil
+	if weights == 0 || !isBeyondChance(rise, weights) {
+		p.wantedShifts[plant.Name] = map[string][]float64{}
+		for i, run := range runs {
+			p.wantedShifts[plant.Name][run.Name] = shiftOf(layout, own, gaps.Row(i), total.Scatter().Diag())
+		}
 	}
-	all := map[string][]float64{}
-	for i, run := range runs {
-		all[run.Name] = shiftOf(layout, own, gaps.Row(i), total.Scatter().Diag())
+	return true
+}
+
+const rowsPerWeight, levelRidge = 3, 1e-10
+
+// errorsOf fits a scatter of (z, y). Each column of the result turns a pair into an output's error.
+func errorsOf(scatter linalg.Matrix, outputs int) linalg.Matrix {
+	return linalg.Stacked(linalg.Regress(scatter, outputs, levelRidge).Scale(-1), linalg.Identity(outputs))
+}
+
+// excess is by how many of their variances some errors' squares exceed those of a scatter's own fit.
+func excess(scatter, errors linalg.Matrix, samples int) (rise float64) {
+	width := scatter.Rows - errors.Cols
+	least := linalg.Congruence(errorsOf(scatter, errors.Cols), scatter).Diag()
+	for i, squares := range linalg.Congruence(errors, scatter).Diag() {
+		rise += (squares - least[i]) / max(least[i], levelRidge*scatter.At(width+i, width+i)) * float64(samples-width)
 	}
-	return all
+	return rise
+}
+
+// isBeyondChance is a test at 0.1% of an excess over so many weights.
+func isBeyondChance(excess float64, weights int) bool {
+	const size = 0.001
+	return excess > distuv.ChiSquared{K: float64(weights)}.Quantile(1-size)
 }
 
 // shiftOf returns the shift of each column that takes a run's mean error to its plant's, and its means as near as that
