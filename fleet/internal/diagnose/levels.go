@@ -29,6 +29,9 @@ func uneven(e *Evidence) string {
 	if !e.Levels.Differ || e.found.Has(Coloured) || e.found.Has(Delayed) {
 		return ""
 	}
-	return e.levelCause() + ", and the fit takes that for response; log the cause, or fit one run, " +
-		"or fit from the logs and not their summaries"
+	remedy := "fit the logs with [Settings.Outputs], or fit one run"
+	if e.Layout.Imitation {
+		remedy = "log the setpoint and name it in [Settings.Setpoints], or train on one run"
+	}
+	return e.levelCause() + ", and the fit takes that for response; " + remedy
 }
