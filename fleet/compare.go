@@ -221,8 +221,10 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	doubts := slices.Concat(m.unallowedDoubts(&before), m.unallowedDoubts(&after))
 	reversed := slices.IndexFunc(s.changes, func(c Change) bool { return c.What == GainChange && c.Before*c.After < 0 })
 	isIdle := len(later.UnidentifiedInputs) == len(m.Inputs) && m.Kind == datasets.Identification && len(m.Inputs) > 0
-	mayBeUnchanged := later.PEM != nil && later.PEM.MayBeUnchanged
-	wasInDoubt := m.unallowedDoubts(&before) != nil || before.fitted != nil && before.fitted.Rivals.Rows > 0
+	mayBeUnchanged := later.PEM != nil && later.PEM.MayBeUnchanged ||
+		before.fitted == nil && later.Past.Moments.Allow(before.fit(m.Layout))
+	wasInDoubt := m.unallowedDoubts(&before) != nil || before.Has(Drifted) ||
+		before.fitted != nil && before.fitted.Rivals.Rows > 0
 	isSound := m.unallowedDoubts(&after) == nil && !isIdle
 	c.later, c.isIdle, c.isSurer = &after, isIdle, isSound && s.main.width() < s.main.earlier.width()
 	c.supersedes = wasInDoubt && (c.isSurer || isSound && later.Samples >= before.Samples)
@@ -234,7 +236,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 		c.Reason = "a sensor is stuck: " + c.Reason
 	case c.supersedes && s.main.earlier.spansZero():
 		c.Reason = "the earlier logs left even the sign of its gain open"
-	case mayBeUnchanged && (len(s.changes) > 0 || later.IsOpposite) && !isIdle:
+	case mayBeUnchanged && (len(s.changes) > 0 && !isIdle || later.IsOpposite):
 		c.Reason = "the logs are too quiet or too disturbed: a changed plant fits them, but not clearly better " +
 			"than the plant as it was; log a larger step of the setpoint"
 	case later.IsOpposite && len(m.Inputs) > 0 || m.Kind == datasets.Identification && reversed == 0 && !isIdle:
@@ -269,7 +271,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 // unallowedDoubts returns a plant's doubts, without those that the comparison allows for or that are only about the
 // fleet.
 func (m *Model) unallowedDoubts(p *Plant) (doubts []string) {
-	allowed := []Warning{Outlier, PoorFit, Censored, Replayed, Borrowed, Unidentifiable, Uncovered}
+	allowed := []Warning{Outlier, PoorFit, Censored, Replayed, Borrowed, Unidentifiable, Uncovered, Drifted}
 	if m.Kind == datasets.Imitation {
 		allowed = append(allowed, Coloured)
 	}

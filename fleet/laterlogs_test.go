@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -47,15 +48,24 @@ func TestAnotherDaysLevelIsNotTakenForGain(t *testing.T) {
 	mattest.Within(t, "the input that holds the latest level", d.Setpoint["u1"], 1, 0.05)
 }
 
+// wholeState logs a lag of one state, with a gain of 2, about some level.
+func wholeState(rng *rand.Rand, u linalg.Matrix, level float64) datasets.Trajectory {
+	x := linalg.Gaussian(rng, u.Rows, 1).Scale(0.02)
+	for k := 1; k < u.Rows; k++ {
+		x.Data[k] += 0.9*x.Data[k-1] + 0.2*u.Data[k-1] + 0.1*level
+	}
+	return datasets.Trajectory{Plant: "it", States: x.Dense(), Inputs: u.Dense(), Dt: 1}
+}
+
 func TestARegressionTakesNoRowsFromAnotherLevel(t *testing.T) {
-	own, rng := path{gain: 1, lag: 15}, mattest.Seeded(1)
-	first := onADay(1, "it", steps(rng, 500, 31), own, 0)
+	rng := mattest.Seeded(1)
+	first := wholeState(rng, steps(rng, 500, 31), 0)
 	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{first}, fleet.Settings{}))
 	for want, u := range map[fleet.Outcome]linalg.Matrix{
-		fleet.Quiet: stepsAt(1500, 0), fleet.Restarted: steps(rng, 800, 31).AddToRows(2, []float64{1}),
+		fleet.Quiet: stepsAt(1500, 0), fleet.Restarted: steps(rng, 1500, 31).AddToRows(2, []float64{1}),
 	} {
-		after, plants := updated(t, model, onADay(2, "it", u, own, 0.5))
-		if mattest.Within(t, "the gain", onlyGain(after).Value, 1, 0.03); plants[0].Outcome != want {
+		after, plants := updated(t, model, wholeState(mattest.Seeded(2), u, 1))
+		if mattest.Within(t, "the gain", onlyGain(after).Value, 2, 0.05); plants[0].Outcome != want {
 			t.Errorf("got %+v, want %s", plants[0], want)
 		}
 	}
@@ -113,11 +123,39 @@ func TestAnExpertKeepsItsGainAcrossSetpointsThatAreNotLogged(t *testing.T) {
 	p := &mattest.Must(fleet.Fit(t.Context(), runs, fleet.Settings{Kind: datasets.Imitation})).Plants[0]
 	expectWarning(t, "three setpoints", p, fleet.Levelled, "setpoints")
 	mattest.Within(t, "the gain", p.K.At(0, 0), 2, 0.02)
+	settings := fleet.Settings{Kind: datasets.Imitation, Lags: 1}
+	summary := mattest.Must(fleet.Summarize(t.Context(), runs, fleet.SummarySettings{Settings: settings}))
+	unshifted := mattest.Must(fleet.FitSummaries(t.Context(), []*fleet.Summary{summary}, nil, settings)).Plants[0]
+	if !p.NeedsForce() || !unshifted.NeedsForce() {
+		t.Errorf("a law for no logged setpoint would be exported, with the warnings %v or %v", p.Warnings, unshifted.Warnings)
+	}
+}
+
+func TestAFewQuietRowsNeitherChangeNorReplaceARegression(t *testing.T) {
+	rng := mattest.Seeded(1)
+	log := func(rows int, size, level float64) datasets.Trajectory {
+		return wholeState(rng, steps(rng, rows, 7).Scale(size), level)
+	}
+	model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{log(3000, 1, 0)}, fleet.Settings{}))
+	alarms := 0
+	for range 500 {
+		if compared(t, model, log(30, 0.02, 0))[0].Status == fleet.Changed {
+			alarms++
+		}
+	}
+	if alarms > 5 {
+		t.Errorf("%d false alarms in 500, where the manual allows one in 100", alarms)
+	}
+	if after, plants := updated(t, model, log(25, 1, 5)); after.Plants[0].Samples < 2999 {
+		t.Errorf("a few rows at another level give %+v", plants[0])
+	}
 }
 
 func TestALoopIsInDoubtOnceLaterRowsShowAChange(t *testing.T) {
 	own, rng := path{gain: 1, lag: 15, delay: 3}, mattest.Seeded(1)
-	model := mattest.Must(fleet.PID(fitChannels(t, onADay(1, "it", steps(rng, 600, 31), own, 0)), fleet.PIDSettings{})).Model
+	model := fitChannels(t, onADay(1, "it", steps(rng, 600, 31), own, 0))
+	model = mattest.Must(fleet.PID(model, fleet.PIDSettings{})).Model
+	asBefore := onADay(4, "it", steps(rng, 300, 31), own, 0)
 	own.gain = -1
 	rejected, plants := updated(t, model, onADay(2, "it", steps(rng, 400, 31), own, 0))
 	own.gain = 3
@@ -126,6 +164,12 @@ func TestALoopIsInDoubtOnceLaterRowsShowAChange(t *testing.T) {
 		if !p.Has(fleet.Drifted) || p.Gain.Vouched || plants[0].Outcome != fleet.Rejected {
 			t.Errorf("after %+v, a plant has the warnings %v, and its loop the doubts %q", plants[0], p.Warnings, p.Gain.Doubts)
 		}
+	}
+	if mended, plants := updated(t, rejected, asBefore); !mended.Plants[0].Gain.Vouched {
+		t.Errorf("logs as before give %+v, and leave the warnings %v", plants[0], mended.Plants[0].Warnings)
+	}
+	if c := compared(t, rejected, onADay(5, "it", steps(rng, 300, 31), own, 0)); c[0].Status != fleet.Changed {
+		t.Errorf("the doubt hides a later change: %+v", c[0])
 	}
 	if model.Plants[0].Has(fleet.Drifted) || !model.Plants[0].Gain.Vouched {
 		t.Error("the model that was given has changed")

@@ -65,7 +65,7 @@ func (u updater) findConflicts(fits *Model) (found bool) {
 			continue
 		}
 		p.Outcome, p.Reason, found = Quiet, "the new rows do not agree with the earlier ones, as on another day", true
-		if c.Status != Unknown || c.isSurer {
+		if c.isSurer {
 			p.Outcome = Restarted
 		}
 	}

@@ -25,9 +25,10 @@ type refits struct {
 	mixed int
 }
 
-// refit returns a model of the plant after some of the recent rows.
+// refit returns a model of the plant after so many of the rows that are not yet folded.
 func (t *Tracker) refit(rows int, how estimate.Continuation) (*Model, error) {
-	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, 0, rows))
+	first := t.recent.Rows() - t.unfolded
+	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, first, first+rows))
 	if err != nil {
 		return nil, err
 	}

@@ -47,9 +47,9 @@ type Tracker struct {
 	online *estimate.Online
 	refits *refits
 	limits actuator.Limits
-	// recent holds one or two blocks of rows, and longer one or two of the longest blocks.
-	recent, longer *estimate.Recent
-	block          int
+	// The last of the recent rows, which make one or two blocks, are not yet folded into the fit.
+	recent          *estimate.Recent
+	block, unfolded int
 	// start is the plant that the recent rows are compared with, or nil while a newcomer has no fit.
 	// It has so many earlier samples.
 	start   *Model
@@ -72,7 +72,7 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, err
 	}
 	t := &Tracker{model: *model, name: settings.Plant, limits: model.outputLimits(),
-		recent: estimate.NewRecent(arx.LayoutOf(model.Layout)), longer: estimate.NewRecent(arx.LayoutOf(model.Layout))}
+		recent: estimate.NewRecent(arx.LayoutOf(model.Layout))}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking
@@ -173,7 +173,7 @@ func (t *Tracker) Model() (model *Model, err error) {
 	case t.refits == nil:
 		model, err = t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: how})
 	default:
-		if model, err = t.refit(t.recent.Rows(), how); err == nil {
+		if model, err = t.refit(t.unfolded, how); err == nil {
 			model.Plants[0].Samples = t.Status().Samples
 		}
 	}

@@ -33,7 +33,8 @@ const (
 	Restarted Outcome = "restarted"
 	// Repeats means that the model had seen every row.
 	Repeats Outcome = "repeats"
-	// Quiet means that the new rows give no fit by themselves, and that to add them could only mislead.
+	// Quiet means that the plant is as it was, since no input moves in the new rows, or since they disagree with the
+	// earlier ones and tell less than those.
 	Quiet Outcome = "quiet"
 	// Rejected means that the new rows show a fault, or a change that cannot be vouched for. The plant keeps its fit.
 	// Unless the fault is a stuck sensor, it gets the warning [Drifted].
@@ -181,6 +182,10 @@ func (u updater) merged(fits *Model) *Model {
 			if u.plants[p.Name].Outcome == Restarted {
 				// Its rows from before the change must not come back.
 				p.past.Runs = slices.Concat(earlier.past.Runs, p.past.Runs)
+			}
+			if u.compared[p.Name].Status == Unchanged && p.Has(Drifted) {
+				p.Warnings = slices.DeleteFunc(p.Warnings, func(w Warning) bool { return w == Drifted })
+				delete(p.Details, Drifted)
 			}
 			p.Gain = fits.carried(earlier.Gain, p)
 			u.plants[p.Name].LostGain = earlier.Gain != nil && p.Gain == nil

@@ -105,7 +105,7 @@ func (p *Plant) gainDoubts() (doubts []string, isDoubted bool) {
 	if p.Gain != nil {
 		return p.Gain.Doubts, !p.Gain.Vouched
 	}
-	for _, warning := range []Warning{Unconfirmed, Outlier, PoorFit, Drifted, Saturated, Uneven} {
+	for _, warning := range []Warning{Unconfirmed, Outlier, PoorFit, Drifted, Saturated, Levelled, Uneven} {
 		if p.K != nil && p.Has(warning) {
 			doubts = append(doubts, p.Name+": "+p.Details[warning])
 		}

@@ -10,9 +10,11 @@ import (
 
 // admit takes a pair that is not wild.
 func (t *Tracker) admit(pair datasets.Pair) {
+	held := t.recent.Rows()
 	t.recent.Add(pair)
-	if t.longer.Add(pair); t.longer.Rows() >= 2*longestBlock {
-		t.longer.Drop(longestBlock)
+	t.unfolded += t.recent.Rows() - held
+	if block := max(t.block, longestBlock); held >= 3*block {
+		t.recent.Drop(block)
 	}
 	errorsAreLarge := t.online.HasChanged()
 	if t.refits != nil {
@@ -32,11 +34,11 @@ func (t *Tracker) admit(pair datasets.Pair) {
 	if t.history.Since++; hasChanged && !t.hasChanged {
 		t.history.Drifted, t.history.Since = true, 0
 	}
-	if t.hasChanged = hasChanged; t.recent.Rows() >= 2*t.block {
+	if t.hasChanged = hasChanged; t.unfolded >= 2*t.block {
 		if t.refits != nil {
 			t.fold()
 		}
-		t.recent.Drop(t.block)
+		t.unfolded -= t.block
 	}
 }
 
@@ -56,7 +58,7 @@ func (t *Tracker) compare() {
 		t.start, t.refits.base = nil, nil
 	} else if c.Status != Unknown {
 		if c.hasMoved && !t.latest.hasMoved && t.refits != nil && t.history.Memory > 0 {
-			t.refits.base, t.refits.mixed = nil, t.recent.Rows()
+			t.refits.base, t.refits.mixed = nil, t.unfolded
 		}
 		if t.latest, t.sinceTelling = c, 0; c.Status == Changed {
 			t.history.Change = c.Reason
@@ -67,7 +69,7 @@ func (t *Tracker) compare() {
 // comparison sets so many of the latest rows against the start. A fit must not go on as before where they only seem to
 // show a change, so that counts as one.
 func (t *Tracker) comparison(rows int) PlantComparison {
-	logs, err := datasets.Open(t.longer.Log(t.name, t.model.Dt, max(t.longer.Rows()-rows, 0), t.longer.Rows()))
+	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, max(t.recent.Rows()-rows, 0), t.recent.Rows()))
 	if err != nil {
 		return PlantComparison{Status: Unknown}
 	}
@@ -90,10 +92,13 @@ func (t *Tracker) historySoFar() diagnose.Stream {
 	if t.start == nil || t.hasChanged {
 		return history
 	}
-	if c := t.comparison(t.longer.Rows()); c.Status == Changed || c.Status == Unknown && t.errorsWereLarge {
-		if history.Drifted, history.Since = true, 0; c.Status == Changed {
-			history.Change = c.Reason
-		}
+	c := t.comparison(t.recent.Rows())
+	if c.Status == Changed {
+		history.Drifted, history.Change = true, c.Reason
+	}
+	// A fit that forgets outgrows a change in time, but not one that its structure cannot follow.
+	if c.Status == Changed && c.isSuspect || c.Status == Unknown && t.errorsWereLarge {
+		history.Drifted, history.Since = true, 0
 	}
 	return history
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// reachingHalves returns a fit's covariance, widened to reach the fits of each half of the rows if they reject it. That is
-// for a noise model with no place for a load or for another day's level, which then bias the fit to all the rows.
+// reachingHalves returns a fit's covariance, widened to reach the fits of each half of the rows if they reject it. That
+// is for a noise model with no place for a load or for another day's level, which then bias the fit to all the rows.
 func (m Method) reachingHalves(plant *pem.Plant, units structure.Units, l checkedFit) linalg.Matrix {
 	_, isLoadable := m.Objective.Structure.(structure.Loadable)
 	if isLoadable || m.Objective.Structure.Facts().Regression || l.past.Pairs > 0 || plant.Pairs < 4*shortestAfterLoad {

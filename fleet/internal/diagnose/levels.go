@@ -7,8 +7,12 @@ const (
 	Uneven Code = "uneven"
 )
 
-// Levels says whether a plant's runs differ in level as they were fitted, and whether they had been shifted.
-type Levels struct{ Differ, Shifted bool }
+// Levels says whether a plant's runs had been Shifted. Miss is 0 unless they differ in level as they were fitted. It is
+// then the RMS of the response within the runs that the fit misses, over the RMS of that response.
+type Levels struct {
+	Shifted bool
+	Miss    float64
+}
 
 func (e *Evidence) levelCause() string {
 	if e.Layout.Imitation {
@@ -21,12 +25,14 @@ func levelled(e *Evidence) string {
 	if !e.Levels.Shifted {
 		return ""
 	}
-	return e.levelCause() + ", so the fit goes by the moves within each run, and its offset is their mean"
+	return e.levelCause() + ", so the fit goes by the moves within each run, and its offset is only their mean; " +
+		"log the cause"
 }
 
 func uneven(e *Evidence) string {
-	// Memory that the model misses makes the test itself unsure.
-	if !e.Levels.Differ || e.found.Has(Coloured) || e.found.Has(Delayed) {
+	// Memory that the model misses makes the test itself unsure, but explains no gross miss.
+	const gross = 0.5
+	if e.Levels.Miss == 0 || e.Levels.Miss < gross && (e.found.Has(Coloured) || e.found.Has(Delayed)) {
 		return ""
 	}
 	remedy := "fit the logs with [Settings.Outputs], or fit one run"

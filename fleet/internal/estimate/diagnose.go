@@ -32,7 +32,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 	for i := range evidence {
 		evidence[i] = p.evidenceOn(i, findings.Plants[i])
 		evidence[i].Simulation = following[i]
-		evidence[i].Levels = diagnose.Levels{Differ: p.checkLevels(p.plants[i]), Shifted: p.shifts[p.plants[i].Name] != nil}
+		evidence[i].Levels = diagnose.Levels{Shifted: p.shifts[p.plants[i].Name] != nil, Miss: p.checkLevels(p.plants[i])}
 	}
 	if p.Fleet == nil {
 		p.judgeFleet(findings, evidence)

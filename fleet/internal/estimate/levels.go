@@ -34,32 +34,32 @@ func levelled(ctx context.Context, job Job, first *Result) (*Result, error) {
 	}
 	shifted := slices.DeleteFunc(slices.Clone(second.Plants), func(p Plant) bool { return first.shifts[p.Name] == nil })
 	// An expert whose gain needs its replay has no white residuals to go by.
-	if !areWhite(shifted) || slices.ContainsFunc(shifted, func(p Plant) bool { return p.Warnings.Has(diagnose.Replayed) }) {
+	isReplayed := func(p Plant) bool { return p.Warnings.Has(diagnose.Replayed) }
+	if !areWhite(shifted) || slices.ContainsFunc(shifted, isReplayed) {
 		return first, nil
 	}
 	return second, nil
 }
 
-// checkLevels reports whether the moves within a plant's runs reject the fit to them all, and notes the shifts that
-// they then call for. It wants none where the runs differ in response too, as a nonlinear plant's do, since one loop on
-// the mean gain need not serve them.
-func (p *pipeline) checkLevels(plant datasets.Plant) (differ bool) {
+// checkLevels returns 0 unless the moves within a plant's runs reject the fit to them all. It then returns a
+// [diagnose.Levels.Miss], and notes the shifts that they call for. It wants none where the runs differ in response too,
+// as a nonlinear plant's do, since one loop on the mean gain need not serve them.
+func (p *pipeline) checkLevels(plant datasets.Plant) (miss float64) {
 	layout, total := p.layout(), recordOf(plant.Summary).Total()
 	runs := slices.DeleteFunc(slices.Clone(plant.Runs), func(run datasets.RunProfile) bool { return run.Samples == 0 })
 	width, outputs := len(total.ZMean), len(total.YMean)
 	if len(runs) < 2 || total.Count < rowsPerWeight*(width+len(runs)) || p.needsPEM() || layout.HasTerms() ||
 		p.Sensors.Corrected() || p.Limits.Any() || p.Loops != nil || p.Continuation.joins(plant.Name) != nil {
-		return false
+		return 0
 	}
-	within, gaps := total.Scatter(), linalg.New(len(runs), width+outputs)
+	scatter, within, gaps := total.Scatter(), total.Scatter(), linalg.New(len(runs), width+outputs)
 	for i, run := range runs {
 		floats.SubTo(gaps.Row(i), slices.Concat(total.ZMean, total.YMean), slices.Concat(run.Mean, run.Outputs))
 		within.AddOuter(-float64(run.Samples), gaps.Row(i), gaps.Row(i))
 	}
-	own := errorsOf(within, outputs)
-	if !isBeyondChance(excess(within, errorsOf(total.Scatter(), outputs), total.Count-len(runs)),
-		outputs*min(len(runs)-1, width)) {
-		return false
+	own, missed := errorsOf(within, outputs), excess(within, errorsOf(scatter, outputs), total.Count-len(runs))
+	if !isBeyondChance(missed, outputs*min(len(runs)-1, width), total.Count-len(runs)-width) {
+		return 0
 	}
 	rise, weights := 0.0, 0
 	for _, rows := range (*moments.Kept)(plant.Summary).Unbroken() {
@@ -67,13 +67,14 @@ func (p *pipeline) checkLevels(plant datasets.Plant) (differ bool) {
 			rise, weights = rise+excess(moments.MomentsOf(rows, width).Scatter(), own, rows.Rows-1), weights+outputs*width
 		}
 	}
-	if weights == 0 || !isBeyondChance(rise, weights) {
+	if weights == 0 || !isBeyondChance(rise, weights, total.Count) {
 		p.wantedShifts[plant.Name] = map[string][]float64{}
 		for i, run := range runs {
-			p.wantedShifts[plant.Name][run.Name] = shiftOf(layout, own, gaps.Row(i), total.Scatter().Diag())
+			p.wantedShifts[plant.Name][run.Name] = shiftOf(layout, own, gaps.Row(i), scatter.Diag())
 		}
 	}
-	return true
+	noResponse := linalg.Stacked(linalg.New(width, outputs), linalg.Identity(outputs))
+	return math.Sqrt(missed / excess(within, noResponse, total.Count-len(runs)))
 }
 
 const rowsPerWeight, levelRidge = 3, 1e-10
@@ -93,10 +94,10 @@ func excess(scatter, errors linalg.Matrix, samples int) (rise float64) {
 	return rise
 }
 
-// isBeyondChance is a test at 0.1% of an excess over so many weights.
-func isBeyondChance(excess float64, weights int) bool {
+// isBeyondChance is an F test at 0.1% of an excess over so many weights, with the variances from so many errors.
+func isBeyondChance(excess float64, weights, freedom int) bool {
 	const size = 0.001
-	return excess > distuv.ChiSquared{K: float64(weights)}.Quantile(1-size)
+	return excess/float64(weights) > distuv.F{D1: float64(weights), D2: float64(freedom)}.Quantile(1-size)
 }
 
 // shiftOf returns the shift of each column that takes a run's mean error to its plant's, and its means as near as that

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/fleet/internal/structure/policy"
 	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/linalg"
@@ -73,6 +74,17 @@ func (m Moments) Summary(regressors int, share float64) *repr.Summary {
 		ZZ: scatter.Block(0, 0, regressors, regressors), ZY: scatter.Block(0, regressors, regressors, outputs),
 		YY: scatter.Block(regressors, regressors, outputs, outputs),
 	}))
+}
+
+// Allow reports whether the pairs fail to reject a regression's weights, at any offset.
+func (m Moments) Allow(fit arx.Fit) bool {
+	outputs, width := fit.M.Rows, fit.M.Cols
+	if m.Count <= width+1 || len(m.Mean) != width+outputs {
+		return false
+	}
+	errors := linalg.Stacked(fit.M.T().Scale(-1), linalg.Identity(outputs))
+	scatter := recordOf(m.Summary(width, 1)).Total().Scatter()
+	return !isBeyondChance(excess(scatter, errors, m.Count-1), width*outputs, m.Count-1-width)
 }
 
 // before returns a share of the moments, merged with a later summary.

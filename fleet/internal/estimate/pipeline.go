@@ -178,7 +178,9 @@ func run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	p.reading.Warnings = append(p.reading.Warnings, p.unwrapped...)
-	return &Result{p.Layout, p.Dt, p.reading, p.fleet, plants, p.wantedShifts}, nil
+	return &Result{
+		Layout: p.Layout, Dt: p.Dt, Reading: p.reading, Fleet: p.fleet, Plants: plants, shifts: p.wantedShifts,
+	}, nil
 }
 
 func (p *pipeline) gather(ctx context.Context) (err error) {

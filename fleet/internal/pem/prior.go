@@ -45,6 +45,9 @@ func (p Prior) Shrunk(places []int, precision linalg.Matrix) Prior {
 
 // Cost is the negative logarithm of the prior's density, but for a constant.
 func (p Prior) Cost(theta []float64) float64 {
+	if p.Precision.Rows == 0 {
+		return 0
+	}
 	gap := floats.SubTo(make([]float64, len(theta)), theta, p.Mean)
 	return floats.Dot(gap, p.Precision.MulVec(gap)) / 2
 }

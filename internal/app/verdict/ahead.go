@@ -119,6 +119,9 @@ func (s subject) heldOut(use Use, horizon int) Finding {
 	switch f.size = relative; {
 	case s.fit.Has(fleet.PoorFit) || s.fit.Has(fleet.Outlier) || s.fit.Has(fleet.Stranger):
 		return finding(use, Careful, "it is unlike the fleet, whose errors say nothing of it", evaluateIt)
+	case s.fit.Has(fleet.Levelled) && horizon == fleet.FreeRun:
+		return finding(use, Careful, "its runs are at different levels, and it simulates only their mean",
+			"Log what sets the level, and name it in --disturbances.")
 	case rows == 0 || relative == 0:
 		return finding(use, Unchecked, "no rows were held out to try it on", evaluateIt)
 	case 2*(s.fit.Samples+s.Lags) < rows, s.Horizon == 0 && s.fit.Samples <= regressors && regressors < rows:

@@ -13,7 +13,7 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// cycleIn returns the angle, in radians a sample, of a steady swing in some errors, or 0. The swing must explain clearly
+// cycleIn returns the angle, in radians a sample, of a steady swing in some errors, or 0. It must explain clearly
 // more than any resonance that the drives excite, since a loop that took one for noise could be unstable.
 func cycleIn(errors []float64, drives linalg.Matrix) float64 {
 	// A resonance that rings from before the log must be seen to fade, by so many time constants.

@@ -270,6 +270,7 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 		return slices.EqualFunc(drifts, linalg.Indices(dims.Outputs), func(p Parameter, of int) bool { return p.Of == of })
 	}
 	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
-		(m.Lags == 2 || m.Lags == mostLags || !m.Pair) && (dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction && !m.Cycle) &&
+		(m.Lags == 2 || m.Lags == mostLags || !m.Pair) &&
+		(dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction && !m.Cycle) &&
 		!slices.ContainsFunc(m.Values, isAstray) && hasDrift(LogTracking) && hasDrift(LogFading)
 }
