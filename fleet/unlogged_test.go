@@ -122,3 +122,12 @@ func TestNoLoopRestsOnWhichOfTwoMovesWasTheResponse(t *testing.T) {
 		}
 	}
 }
+
+func TestALagBehindASlowResonanceIsNotTakenForALoad(t *testing.T) {
+	ringing := linalg.Shaped(500, 1, path{gain: 1, lag: 7, damping: 0.12}.response(stepsAt(500, 20).Data))
+	for seed := range 4 {
+		log := through(mattest.Seeded(seed), "it", ringing, 0.01*float64(1+seed%4), []path{{gain: 2, lag: 27, delay: 1}})
+		log.Inputs = stepsAt(500, 20).Dense()
+		mattest.Within(t, fmt.Sprint("the gain from seed ", seed), onlyGain(fitChannels(t, log)).Value, 2, 0.1)
+	}
+}

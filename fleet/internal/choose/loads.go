@@ -22,15 +22,16 @@ type Load struct {
 	IsRuledOut bool
 }
 
-// plainestOf returns the best structure of the lowest tier. If that has a part which could stand in for a load, the
-// best one without such a part comes before it.
+// plainestOf returns the best structure of the lowest tier that has no part which could stand in for a load, and then
+// the one that fits most closely if it has such a part.
 func (l *learner) plainestOf(all []scored) (methods []Method) {
 	lowest := slices.MinFunc(all, func(a, b scored) int { return int(a.facts().Tier - b.facts().Tier) }).facts().Tier
 	all = slices.DeleteFunc(slices.Clone(all), func(s scored) bool { return s.facts().Tier != lowest })
-	best := []scored{l.cheapest(all)}
-	all = slices.DeleteFunc(all, func(s scored) bool { return s.facts().HasConfoundedPart })
-	if best[0].facts().HasConfoundedPart && len(all) > 0 {
-		best = slices.Insert(best, 0, l.cheapest(all))
+	best, closest := []scored{l.cheapest(all)}, slices.MinFunc(all, byNoise)
+	if all = slices.DeleteFunc(all, func(s scored) bool { return s.facts().HasConfoundedPart }); len(all) > 0 {
+		if best[0] = l.cheapest(all); closest.facts().HasConfoundedPart {
+			best = append(best, closest)
+		}
 	}
 	for _, s := range best {
 		methods = append(methods, Method{
@@ -62,10 +63,12 @@ func init() { ask.Handle[loadSearch]() }
 
 func (q loadSearch) Answer(plant *pem.Plant) Load {
 	found, rivals := (&Fleet{Units: q.Units, Methods: q.Plainest[:1]}).findLoad(plant, q.Layout)
-	// A load can stand in for a further part too, and so must fit more closely than that.
+	// A load can stand in for a further part too, and so must fit more closely than that, by more than its level and
+	// its position would by chance.
 	if found.at > 0 && len(q.Plainest) > 1 {
 		richer := q.Plainest[1].question(q.Units).Likeliest(plant)
-		if richer.Runs() && floats.Prod(richer.Variances.Row(0)) < floats.Prod(found.Variances.Row(0)) {
+		chance := math.Pow(float64(plant.Pairs), 2/float64(plant.Pairs))
+		if richer.Runs() && floats.Prod(richer.Variances.Row(0)) < chance*floats.Prod(found.Variances.Row(0)) {
 			return Load{}
 		}
 	}
