@@ -213,8 +213,8 @@ func TestATrackedPlantKeepsItsLoopAndKnowsItsRows(t *testing.T) {
 		if len(p.Commands) != 1 || p.Commands[0] != (fleet.Limit{Low: slices.Min(u.Data), High: slices.Max(u.Data)}) {
 			t.Errorf("the commands went from %v to %v", model.Plants[0].Commands, p.Commands)
 		}
-		if _, plants := updated(t, tracked, first, later); plants[0].Outcome != fleet.Repeats {
-			t.Errorf("the rows that were fitted and tracked give %+v", plants[0])
+		if after, plants := updated(t, tracked, first, later); plants[0].Outcome != fleet.Repeats || after.Tracking == nil {
+			t.Errorf("the rows that were fitted and tracked give %+v, and leave the tracking %v", plants[0], after.Tracking)
 		}
 	}
 }

@@ -153,7 +153,7 @@ func (u updater) fit(ctx context.Context, logs *datasets.Logs, settings UpdateSe
 		return u.plants[run.Plant].Outcome == Rejected || u.plants[run.Plant].Outcome == Quiet
 	})
 	if len(u.wanted) == 0 {
-		return &Model{ranges: u.ranges}, nil
+		return new(Model), nil
 	}
 	return u.fitted(ctx, estimate.Job{
 		Source: estimate.Logs{Logs: logs}, Progress: settings.Progress,
@@ -175,7 +175,9 @@ func (u updater) merged(fits *Model) *Model {
 			all[name] = u.doubted(*all[name], "later logs do not bear this fit out: "+p.Reason)
 		}
 	}
-	model.ranges, model.Plants, model.Tracking = fits.ranges, nil, nil
+	if model.Plants = nil; len(fits.Plants) > 0 {
+		model.ranges, model.Tracking = fits.ranges, nil
+	}
 	for i := range fits.Plants {
 		p := &fits.Plants[i]
 		if earlier := u.known[p.Name]; earlier != nil {
