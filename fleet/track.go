@@ -164,18 +164,17 @@ func (t *Tracker) Status() Status {
 // are kept, and judged again. A gain from [LQR] is left out, since it was for an earlier fit.
 func (t *Tracker) Model() (model *Model, err error) {
 	stream, hasSamples := t.online.Stream()
-	how, notes := estimate.Continuation{History: t.historySoFar(), Skipped: t.online.Skipped()}, t.recent.Notes()
-	switch stream.Commands = notes.Commands; {
-	case !hasSamples && t.known == nil:
+	if !hasSamples && t.known == nil {
 		return nil, fault.Of(repr.ErrTooFewSamples, "no sample of %q has come yet", t.name)
-	case !hasSamples:
+	} else if !hasSamples {
 		return new(t.model), nil
-	case t.refits == nil:
+	}
+	how, notes := estimate.Continuation{History: t.historySoFar(), Skipped: t.online.Skipped()}, t.recent.Notes()
+	if t.refits == nil {
+		stream.Commands = notes.Commands
 		model, err = t.model.fitted(context.Background(), estimate.Job{Source: stream, Continuation: how})
-	default:
-		if model, err = t.refit(t.unfolded, how); err == nil {
-			model.Plants[0].Samples = t.Status().Samples
-		}
+	} else if model, err = t.refit(t.unfolded, how); err == nil {
+		model.Plants[0].Samples = t.Status().Samples
 	}
 	if err != nil {
 		return nil, err

@@ -25,13 +25,13 @@ func (l *learner) simplest(all []scored) (best scored) {
 		// For control, the rows that were fitted count too. Held-out ones may be too few to make a large gain sure, and
 		// a fit on a few of them may miss a resonance. An integrator is no more flexible than a lag in any case.
 		ownRowsCount := tier == structure.Integrating || tier == structure.BlackBox && l.forControl
-		refuting := slices.DeleteFunc(slices.Clone(byTier[tier]), func(s scored) bool {
-			return !ownRowsCount || !l.refutesPlainer(s, all)
-		})
 		if i == 0 || own.score < lowest && l.wins(own, best) {
 			best = own
-		} else if len(refuting) > 0 {
-			best = l.cheapest(refuting)
+		} else if ownRowsCount {
+			isUnproven := func(s scored) bool { return !l.refutesPlainer(s, all) }
+			if refuting := slices.DeleteFunc(slices.Clone(byTier[tier]), isUnproven); len(refuting) > 0 {
+				best = l.cheapest(refuting)
+			}
 		}
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)
 	}

@@ -45,13 +45,14 @@ func levelled(ctx context.Context, job Job, first *Result) (*Result, error) {
 // [diagnose.Levels.Miss], and notes the shifts that they call for. It wants none where the runs differ in response too,
 // as a nonlinear plant's do, since one loop on the mean gain need not serve them.
 func (p *pipeline) checkLevels(plant datasets.Plant) (miss float64) {
-	layout, total := p.layout(), recordOf(plant.Summary).Total()
+	layout := p.layout()
 	runs := slices.DeleteFunc(slices.Clone(plant.Runs), func(run datasets.RunProfile) bool { return run.Samples == 0 })
-	width, outputs := len(total.ZMean), len(total.YMean)
-	if len(runs) < 2 || total.Count < rowsPerWeight*(width+len(runs)) || p.needsPEM() || layout.HasTerms() ||
+	width, outputs := plant.Summary.Dims()
+	if len(runs) < 2 || plant.Summary.Count() < rowsPerWeight*(width+len(runs)) || p.needsPEM() || layout.HasTerms() ||
 		p.Sensors.Corrected() || p.Limits.Any() || p.Loops != nil || p.Continuation.joins(plant.Name) != nil {
 		return 0
 	}
+	total := recordOf(plant.Summary).Total()
 	scatter, within, gaps := total.Scatter(), total.Scatter(), linalg.New(len(runs), width+outputs)
 	for i, run := range runs {
 		floats.SubTo(gaps.Row(i), slices.Concat(total.ZMean, total.YMean), slices.Concat(run.Mean, run.Outputs))
