@@ -2,7 +2,6 @@ package control
 
 import (
 	"fmt"
-	"math"
 	"math/cmplx"
 
 	"gonum.org/v1/gonum/floats"
@@ -113,8 +112,8 @@ func (t *transfer) matches(function func(point complex128) complex128, tolerance
 	const rounding = 1e-12
 	for _, point := range t.testPoints() {
 		t.excite(0, point)
-		terms := math.Hypot(floats.Norm(t.re, 2), floats.Norm(t.im, 2)) * floats.Norm(t.c.Row(0), 2)
-		if !(cmplx.Abs(function(point)-t.read(0)) <= tolerance*cmplx.Abs(t.read(0))+rounding*terms) && !t.isNearPole(point) {
+		if !(cmplx.Abs(function(point)-t.read(0)) <= tolerance*cmplx.Abs(t.read(0))+rounding*t.terms(0)) &&
+			!t.isNearPole(point) {
 			return false
 		}
 	}

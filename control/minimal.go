@@ -64,7 +64,7 @@ func (s system) reachablePart(slack float64, original system) (system, bool) {
 	if s.states() == 0 {
 		return s, true
 	}
-	kept, whole := linalg.Reachable(s.a, s.b, slack)
+	kept, whole := linalg.Reachable(s.time.Origin(), s.a, s.b, slack)
 	if len(kept) == s.states() {
 		return s, true
 	}
@@ -93,7 +93,7 @@ func withoutRounding(a, b linalg.Matrix) linalg.Matrix {
 
 // agreesWith reports whether another system has the same response in each channel, beside the size of its terms.
 func (s system) agreesWith(other system) bool {
-	const tolerance = 1e-8
+	const tolerance, rounding = 1e-8, 1e-14
 	own, ownErr := s.transfer()
 	others, othersErr := other.transfer()
 	if ownErr != nil || othersErr != nil {
@@ -103,10 +103,11 @@ func (s system) agreesWith(other system) bool {
 		for input := range s.inputs() {
 			own.excite(input, point)
 			others.excite(input, point)
-			state := floats.Norm(own.re, 2) + floats.Norm(own.im, 2)
+			x, theirs := own.refined(point), others.refined(point)
 			for output := range s.outputs() {
-				size := cmplx.Abs(own.read(output)) + state*floats.Norm(own.c.Row(output), 2)
-				if !(cmplx.Abs(own.read(output)-others.read(output)) <= tolerance*size) {
+				gain := own.readFrom(x, output)
+				size := cmplx.Abs(gain) + floats.Sum(x.Abs().MulVec(own.balanced.c.RowRange(output, output+1).Abs().Data))
+				if !(cmplx.Abs(gain-others.readFrom(theirs, output)) <= tolerance*size+rounding*own.terms(output)) {
 					return false
 				}
 			}
@@ -118,14 +119,15 @@ func (s system) agreesWith(other system) bool {
 // testPoints returns a point at the frequency of each pole, a little past the edge of stability, and clear of all the
 // poles.
 func (t *transfer) testPoints() (points []complex128) {
-	const outward, slowest, clear = 0.1, 1e-4, 0.02
+	// Rounding scatters a repeated integrator by about still. Its point goes where the response has its digits.
+	const outward, still, slow, clear = 0.1, 1e-7, 1e-4, 0.02
 	for _, pole := range append([]complex128{0}, t.poles...) {
 		rate, unit := cmplx.Abs(pole), t.rate
 		if !t.isContinuous() {
 			rate = min(cmplx.Abs(cmplx.Log(pole)), math.Pi)
 		}
-		if rate < slowest*unit {
-			rate = slowest * unit
+		if rate < still*unit {
+			rate = slow * unit
 		}
 		point := complex(outward*rate, rate)
 		if !t.isContinuous() {

@@ -34,7 +34,7 @@ func Place[S Linear](plant S, poles []complex128) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if unmoved := linalg.UnreachableModes(s.a, s.b); len(unmoved) > 0 {
+	if unmoved := s.unmoved(); len(unmoved) > 0 {
 		return nil, fmt.Errorf("%w: no input moves the mode at %.6g", ErrNotControllable, unmoved[0])
 	}
 	// The caller's own units come first, since it is in those that the eigenvectors should be orthogonal.
@@ -69,7 +69,7 @@ type placement struct {
 
 func newPlacement(s system, poles []complex128) placement {
 	centre, width := s.point(0), 0.0
-	for _, pole := range slices.Concat(poles, linalg.Eigenvalues(s.a)) {
+	for _, pole := range slices.Concat(poles, s.modes(s.a)) {
 		width = max(width, cmplx.Abs(pole-centre))
 	}
 	width = linalg.PowerOfTwo(width)
@@ -217,7 +217,7 @@ func (s system) misplacement(k linalg.Matrix, wanted []complex128) (worst float6
 		sizes[i] = cmplx.Abs(pole - s.point(0))
 	}
 	for i, pole := range wanted {
-		size, together := max(sizes[i], leastSize*cmp.Or(slices.Max(sizes), largestOf(linalg.Eigenvalues(s.a)), 1)), 0.0
+		size, together := max(sizes[i], leastSize*cmp.Or(slices.Max(sizes), largestOf(s.modes(s.a)), 1)), 0.0
 		for _, other := range wanted {
 			if cmplx.Abs(other-pole) <= cluster*size {
 				together++

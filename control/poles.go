@@ -52,12 +52,19 @@ func (s system) poles() ([]Pole, error) {
 
 // eigenvalues returns the least stable first.
 func (c clock) eigenvalues(a linalg.Matrix) ([]complex128, error) {
-	values := linalg.Eigenvalues(a)
+	values := c.modes(a)
 	if slices.ContainsFunc(values, func(z complex128) bool { return cmplx.IsNaN(z) || cmplx.IsInf(z) }) {
 		return nil, overflow("an eigenvalue of A")
 	}
 	c.sort(values)
 	return values, nil
+}
+
+// modes returns the eigenvalues in no order, or NaNs if they overflow.
+func (c clock) modes(a linalg.Matrix) []complex128 {
+	a = a.Clone()
+	linalg.BalanceAbout(c.time.Origin(), a, nil, nil)
+	return linalg.Eigenvalues(a)
 }
 
 func (c clock) sort(modes []complex128) {
@@ -87,7 +94,7 @@ func largestOf(modes []complex128) float64 { return cmplxs.Norm(modes, math.Inf(
 
 // stableRadius returns the spectral radius of a, with an error unless its modes decay.
 func stableRadius(what string, a linalg.Matrix) (float64, error) {
-	radius := linalg.SpectralRadius(a)
+	radius := largestOf(clock{}.modes(a))
 	return radius, clock{}.checkDecay(what, []complex128{complex(radius, 0)})
 }
 

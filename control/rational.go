@@ -55,7 +55,7 @@ func (f TransferFunction) realised(own clock) (system, error) {
 	}
 	s := canonical(numerator, denominator, own)
 	if s.a.Finite() && s.c.Finite() {
-		scales := linalg.Balance(s.a, nil, nil)
+		scales := linalg.BalanceAbout(own.time.Origin(), s.a, nil, nil)
 		s.b.ScaleRows(linalg.Reciprocals(scales))
 		s.c.ScaleCols(scales)
 	}
@@ -150,12 +150,20 @@ func (f ZerosPolesGain) realised(own clock) (system, error) {
 	if err := cmp.Or(zerosErr, polesErr); err != nil {
 		return system{}, err
 	}
-	s := static(linalg.Identity(1), own)
+	s, gain := static(linalg.Identity(1), own), f.Gain
+	rates := slices.Clone(f.Poles)
+	cmplxs.AddConst(-own.point(0), rates)
+	typical := typicalRate(rates)
 	add := func(poles []complex128, own ...complex128) {
 		for len(own) < len(poles) && len(zeros) > 0 {
 			own = append(own, takeNearest(&zeros, poles[0]))
 		}
-		s = s.then(section(own, poles, s.clock))
+		// Sections are coupled at their own rates, or rounding would scatter the poles of a loop around them.
+		next, rate := section(own, poles, s.clock), linalg.PowerOfTwo(cmp.Or(cmplx.Abs(poles[0]-s.point(0)), typical))
+		size := math.Pow(rate, float64(len(poles)-len(own)))
+		next.b.Scale(rate)
+		next.c.Scale(size / rate)
+		s, gain = s.then(next), gain/size
 	}
 	for _, zero := range zeroPairs {
 		if len(polePairs) > 0 {
@@ -171,8 +179,8 @@ func (f ZerosPolesGain) realised(own clock) (system, error) {
 	for _, pole := range poles {
 		add([]complex128{pole})
 	}
-	s.c.Scale(f.Gain)
-	s.d.Scale(f.Gain)
+	s.c.Scale(gain)
+	s.d.Scale(gain)
 	return s, nil
 }
 

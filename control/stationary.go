@@ -13,7 +13,7 @@ import (
 
 // stationary returns the covariance of a state with the dynamics a, under white noise.
 func (c clock) stationary(what string, a, noise linalg.Matrix) (linalg.Matrix, error) {
-	if err := c.checkDecay(what, linalg.Eigenvalues(a)); err != nil || a.Rows == 0 {
+	if err := c.checkDecay(what, c.modes(a)); err != nil || a.Rows == 0 {
 		return linalg.Matrix{}, err
 	}
 	solve := lyapunov.Discrete

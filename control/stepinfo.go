@@ -25,7 +25,7 @@ type StepInfo struct {
 // StepInfo describes the step response y[k] = D + Σ_{j<k} C Aʲ B, by output and then input. The system must be stable.
 //
 // The response is followed until nothing is left of it. After 2,048 steps they lengthen, to at most a thousandth of the
-// time so far.
+// time so far, and only as far as still follows a mode that rings.
 func (s System) StepInfo() ([][]StepInfo, error) { return withInputs(s, system.stepInfo) }
 
 // StepInfo describes the step response y(t) = D + ∫ C exp(Aτ) B dτ, by output and then input. The system must be
@@ -49,6 +49,8 @@ func (s system) stepInfo() ([][]StepInfo, error) {
 // stepResponses has a row for each time, with an entry per output and input.
 func (s system) stepResponses() (times []float64, responses, final linalg.Matrix, _ error) {
 	const stepsPerStride, negligible, largestSquare = 1024, 1e-10, 1e30
+	// A step may turn a mode that is still felt by so many radians, until there are too many steps to keep.
+	const turn, felt, mostEntries = 0.05, 1e-4, 1 << 23
 	if s.states() == 0 {
 		return []float64{0}, linalg.Shaped(1, len(s.d.Data), s.d.Clone().Data), s.d, nil
 	}
@@ -69,10 +71,13 @@ func (s system) stepResponses() (times []float64, responses, final linalg.Matrix
 		} else if !(size < largestSquare*first) || step > 1/linalg.Epsilon {
 			return nil, responses, final, fmt.Errorf("%w: rounding swamps the step response", ErrIllConditioned)
 		}
-		if step >= 2*stepsPerStride*stride {
+		moved := linalg.Mul(left, change)
+		rings := moved.Norm() > turn*max(left.Norm(), felt*first/turn) && len(responses.Data) < mostEntries
+		if step >= 2*stepsPerStride*stride && !rings {
 			change, stride = linalg.Mul(change, change).Add(2, change), 2*stride
+			moved = linalg.Mul(left, change)
 		}
-		left = left.Clone().AddMul(1, left, change)
+		left = moved.Add(1, left)
 	}
 }
 
@@ -82,7 +87,7 @@ func (s system) transient() (settled, change linalg.Matrix, period float64, err 
 	const ofFastest, terms = 1e-3, 18
 	change, period = s.a.Clone().AddDiagonal(-1), s.period()
 	if s.isContinuous() || !linalg.NewCompanion(s.a, 0).Decays() {
-		poles := linalg.Eigenvalues(s.a)
+		poles := s.modes(s.a)
 		if err = s.checkDecay("A", poles); s.isContinuous() {
 			change, period = s.a, ofFastest/max(largestOf(poles), s.a.Norm()*ofFastest)
 		}

@@ -32,6 +32,8 @@ func (s system) structure() (Structure, error) {
 	allDecay := func(modes []complex128) bool {
 		return !slices.ContainsFunc(modes, func(mode complex128) bool { return !s.decays(mode, largestOf(poles)) })
 	}
-	unmoved, unseen := linalg.UnreachableModes(s.a, s.b), linalg.UnreachableModes(s.a.T(), s.c.T())
+	unmoved, unseen := s.unmoved(), s.dual().unmoved()
 	return Structure{len(unmoved) == 0, allDecay(unmoved), len(unseen) == 0, allDecay(unseen), unmoved, unseen}, nil
 }
+
+func (s system) unmoved() []complex128 { return linalg.UnreachableModes(s.time.Origin(), s.a, s.b) }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,6 +20,8 @@ type transfer struct {
 	poles   []complex128
 	schur   linalg.Schur
 	b, c, d linalg.Matrix
+	// balanced is the system before that change of coordinates.
+	balanced system
 	// re and im are the parts of the state's response to the input last excited.
 	re, im []float64
 	input  int
@@ -28,7 +31,7 @@ type transfer struct {
 
 func (s system) transfer() (*transfer, error) {
 	s, rate := s.inOwnTime()
-	scales := linalg.Balance(s.a, nil, nil)
+	scales := linalg.BalanceAbout(s.time.Origin(), s.a, nil, nil)
 	schur, ok := linalg.FactorSchur(s.a.Scale(rate))
 	if !ok {
 		return nil, overflow("an eigenvalue of A")
@@ -36,7 +39,7 @@ func (s system) transfer() (*transfer, error) {
 	b := linalg.TMul(schur.Z, s.b.Scale(rate).ScaleRows(linalg.Reciprocals(scales)))
 	c := linalg.Mul(s.c.ScaleCols(scales), schur.Z)
 	return &transfer{
-		clock: s.clock, rate: rate, poles: schur.Eigenvalues(), schur: schur, b: b, c: c, d: s.d,
+		clock: s.clock, rate: rate, poles: schur.Eigenvalues(), schur: schur, b: b, c: c, d: s.d, balanced: s,
 		re: make([]float64, s.states()), im: make([]float64, s.states()),
 	}, nil
 }
@@ -100,13 +103,45 @@ func (t *transfer) read(output int) complex128 {
 	return complex(t.d.At(output, t.input)+floats.Dot(t.c.Row(output), t.re), floats.Dot(t.c.Row(output), t.im))
 }
 
+// terms is the size of what an output's response sums, to which the rounding of the Schur form is in proportion.
+func (t *transfer) terms(output int) float64 {
+	return math.Sqrt((floats.Dot(t.re, t.re) + floats.Dot(t.im, t.im)) * floats.Dot(t.c.Row(output), t.c.Row(output)))
+}
+
+// refined returns the balanced state's response to the input last excited, with a row for each of its two parts. A step
+// of refinement gives each state its own digits, however small it is beside the others.
+func (t *transfer) refined(point complex128) linalg.Matrix {
+	x := linalg.MulT(linalg.Shaped(2, len(t.re), slices.Concat(t.re, t.im)), t.schur.Z)
+	residual := linalg.MulT(x, t.balanced.a.Clone().AddDiagonal(-real(point)))
+	floats.Add(residual.Row(0), t.balanced.b.Col(t.input))
+	floats.AddScaled(residual.Row(0), imag(point), x.Row(1))
+	floats.AddScaled(residual.Row(1), -imag(point), x.Row(0))
+	change := linalg.Mul(residual, t.schur.Z)
+	t.schur.Resolve(point, change.Row(0), change.Row(1))
+	return x.AddMulT(1, change, t.schur.Z)
+}
+
+// readFrom is read for a refined state.
+func (t *transfer) readFrom(x linalg.Matrix, output int) complex128 {
+	parts := x.MulVec(t.balanced.c.Row(output))
+	return complex(t.d.At(output, t.input)+parts[0], parts[1])
+}
+
 // response returns the real and imaginary parts of the whole matrix at a point.
 func (t *transfer) response(point complex128) (re, im linalg.Matrix) {
+	const halfLost = 1e-8
 	re, im = t.d.Clone(), t.d.Clone()
 	for input := range re.Cols {
+		var x linalg.Matrix
 		t.excite(input, point)
 		for output := range re.Rows {
 			gain := t.read(output)
+			if math.Abs(real(gain))+math.Abs(imag(gain)) < halfLost*t.terms(output) {
+				if x.Rows == 0 {
+					x = t.refined(point)
+				}
+				gain = t.readFrom(x, output)
+			}
 			re.Set(output, input, real(gain))
 			im.Set(output, input, imag(gain))
 		}

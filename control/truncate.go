@@ -15,8 +15,8 @@ import (
 // HankelSingularValues returns √λ(Wc·Wo) of the two Gramians, largest first: how much each balanced state carries from
 // the inputs to the outputs. A mode that does not decay has +Inf.
 //
-// They come from factors of the Gramians, which are checked against the verified Gramians, so they are good to the
-// rounding of the largest.
+// They come from factors of the Gramians, so they are good to the rounding of the largest unless the basis is poor.
+// Where the balanced states fail to give the response back, the error is [ErrIllConditioned].
 func (s System) HankelSingularValues() ([]float64, error) { return withInputs(s, system.hankel) }
 
 // HankelSingularValues is as [System.HankelSingularValues].
@@ -35,12 +35,11 @@ func (c Continuous) Truncate(order int) (reduced Continuous, bound float64, _ er
 	return truncate(c, order)
 }
 
-// balancing is a system as the sum of a lasting and a stable part, with what balances the second.
+// balancing is a system as the sum of a lasting part and a stable one, which has a state for each Hankel singular value
+// that is clear of rounding.
 type balancing struct {
-	lasting, stable system
-	values          []float64
-	// The balanced states are leftᵀx/√values, and x is right times them over √values.
-	left, right linalg.Matrix
+	lasting, balanced system
+	values            []float64
 }
 
 func (s system) hankel() ([]float64, error) {
@@ -61,17 +60,10 @@ func truncate[S Linear](public S, order int) (none S, bound float64, _ error) {
 		return none, 0, fmt.Errorf("%w: the order is %d, and %d modes that do not decay must be kept", ErrSetting,
 			order, b.lasting.states())
 	}
-	kept := min(order-b.lasting.states(), len(b.values))
-	for kept > 0 && b.values[kept-1] <= rankRoundings*linalg.Epsilon*float64(b.stable.states())*b.values[0] {
-		kept--
-	}
-	roots := make([]float64, kept)
-	for i := range roots {
-		roots[i] = 1 / math.Sqrt(b.values[i])
-	}
-	s, left, right := b.stable, b.left.ColRange(0, kept).ScaleCols(roots), b.right.ColRange(0, kept).ScaleCols(roots)
-	s.a, s.b, s.c = linalg.TMul(left, linalg.Mul(s.a, right)), linalg.TMul(left, s.b), linalg.Mul(s.c, right)
-	if s.checkDecay("", linalg.Eigenvalues(s.a)) != nil {
+	s := b.balanced
+	kept := min(order-b.lasting.states(), s.states())
+	s.a, s.b, s.c = s.a.Block(0, 0, kept, kept), s.b.RowRange(0, kept), s.c.ColRange(0, kept)
+	if s.checkDecay("", s.modes(s.a)) != nil {
 		return none, 0,
 			fmt.Errorf("%w: the cut falls between equal Hankel singular values, which leaves a mode undamped; try another order",
 				ErrIllConditioned)
@@ -81,12 +73,13 @@ func truncate[S Linear](public S, order int) (none S, bound float64, _ error) {
 }
 
 func (s system) balancing() (b balancing, err error) {
+	const tolerance = 1e-6
 	s, rate := s.inOwnTime()
-	if b.lasting, b.stable, err = s.balancedStates().split(); err != nil {
+	if b.lasting, s, err = s.balancedStates().split(); err != nil {
 		return b, err
 	}
-	moved, movedErr := b.stable.gramianFactor()
-	seen, seenErr := b.stable.dual().gramianFactor()
+	moved, movedErr := s.gramianFactor()
+	seen, seenErr := s.dual().gramianFactor()
 	if err := cmp.Or(movedErr, seenErr); err != nil {
 		return b, err
 	}
@@ -94,11 +87,36 @@ func (s system) balancing() (b balancing, err error) {
 	if !ok {
 		return b, overflow("a Hankel singular value")
 	}
-	for _, m := range []linalg.Matrix{b.lasting.a, b.lasting.b, b.stable.a, b.stable.b} {
+	var roots []float64
+	for _, value := range values {
+		if value > rankRoundings*linalg.Epsilon*float64(s.states())*values[0] {
+			roots = append(roots, 1/math.Sqrt(value))
+		}
+	}
+	left := linalg.Mul(seen, u.ColRange(0, len(roots))).ScaleCols(roots)
+	right := linalg.Mul(moved, v.ColRange(0, len(roots))).ScaleCols(roots)
+	b.values, b.balanced = values, system{
+		linalg.TMul(left, linalg.Mul(s.a, right)), linalg.TMul(left, s.b), linalg.Mul(s.c, right), s.d, s.clock,
+	}
+	if len(roots) > 0 && !s.isWithin(tolerance*values[0], b.balanced) {
+		return b, fmt.Errorf("%w: rounding in this basis hides a state that carries some of the response; "+
+			"build the system from its zeros and poles, or sample more slowly", ErrIllConditioned)
+	}
+	for _, m := range []linalg.Matrix{b.lasting.a, b.lasting.b, b.balanced.a, b.balanced.b} {
 		m.Scale(rate)
 	}
-	b.values, b.left, b.right = values, linalg.Mul(seen, u), linalg.Mul(moved, v)
 	return b, nil
+}
+
+// isWithin reports whether another system's response is within a distance of its own, at the frequencies of its poles.
+func (s system) isWithin(distance float64, other system) bool {
+	own, ownErr := s.transfer()
+	others, othersErr := other.transfer()
+	return ownErr == nil && othersErr == nil && !slices.ContainsFunc(own.testPoints(), func(point complex128) bool {
+		re, im := own.response(point)
+		otherRe, otherIm := others.response(point)
+		return !(math.Hypot(re.Add(-1, otherRe).MaxAbs(), im.Add(-1, otherIm).MaxAbs()) <= distance)
+	})
 }
 
 // split returns the modes that do not decay, and the others with D. The two sum to the system.
@@ -145,7 +163,7 @@ func (s system) split() (lasting, stable system, _ error) {
 // the small directions that a factor of the Gramian itself would lose. That factor serves where doubling is not
 // accurate.
 func (s system) gramianFactor() (linalg.Matrix, error) {
-	const mostDoublings, tolerance = 64, 1e-10
+	const mostDoublings, tolerance = 64, 1e-6
 	w, err := s.gramian()
 	if err != nil || s.states() == 0 {
 		return w, err

@@ -27,6 +27,8 @@ func (c Continuous) Zeros() ([]complex128, error) { return withInputs(c, system.
 func (s system) zeros() ([]complex128, error) {
 	// These bound a doubt, which at worst is about the relative error, and mostly a hundred times that.
 	const sure, usable = 1e-8, 1e-3
+	// Rounding can bring zeros in from infinity, but not to within this factor of the poles.
+	const far = 100
 	s, rate := s.inOwnTime()
 	poles, err := s.eigenvalues(s.a)
 	if err != nil {
@@ -34,7 +36,7 @@ func (s system) zeros() ([]complex128, error) {
 	}
 	zerosOf := func(deflated system) ([]complex128, error) { return s.eigenvalues(deflated.a.Clone().Scale(rate)) }
 	var best system
-	isSingular, least := true, math.Inf(1)
+	isSingular, least, fewest := true, math.Inf(1), s.states()
 	for _, inUnits := range []func(system) system{
 		system.equilibrated, system.graded, func(s system) system { return s.dual().graded() },
 	} {
@@ -45,12 +47,13 @@ func (s system) zeros() ([]complex128, error) {
 			continue
 		}
 		isSingular = false
-		if doubt := square.doubtOf(linalg.Eigenvalues(deflated.a), poles); doubt < least {
-			if best, least = deflated, doubt; own.inputs() != own.outputs() {
+		zeros := linalg.Eigenvalues(deflated.a)
+		if doubt := max(square.doubtOf(zeros, poles), sure); doubt < least || doubt == sure && len(zeros) < fewest {
+			if best, least, fewest = deflated, doubt, len(zeros); own.inputs() != own.outputs() {
 				best = own.deflated()
 			}
 		}
-		if least < sure {
+		if least == sure && largestOf(zeros) <= far*largestOf(poles) {
 			break
 		}
 	}
@@ -121,7 +124,7 @@ func (s system) deflated() system {
 func (s system) inOwnTime() (_ system, rate float64) {
 	s, rate = s.clone(), 1
 	if s.isContinuous() && s.states() > 0 {
-		rate = typicalRate(linalg.Eigenvalues(s.a))
+		rate = typicalRate(s.modes(s.a))
 		s.a.Scale(1 / rate)
 		s.b.Scale(1 / rate)
 	}

@@ -72,7 +72,7 @@ func (e *equation) discreteTwins() iter.Seq[*equation] {
 func (e *equation) diagnoseContinuous() error {
 	const decays, nearAxis = 1e-12, 1e-3
 	size := max(linalg.SpectralRadius(e.a), 1)
-	for _, mode := range linalg.UnreachableModes(e.a, e.b) {
+	for _, mode := range linalg.UnreachableModes(e.time.Origin(), e.a, e.b) {
 		if real(mode) > -decays*size {
 			return fmt.Errorf("%w: no input moves the mode at %.6g", ErrNotStabilizable, mode*complex(e.rate, 0))
 		}

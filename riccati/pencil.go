@@ -63,7 +63,7 @@ func (e *equation) diagnose() error {
 	if e.time == stein.Continuous {
 		return e.diagnoseContinuous()
 	}
-	if modes := linalg.UnreachableModes(e.a, e.b); len(modes) > 0 && !linalg.Decays(modes[0]) {
+	if modes := linalg.UnreachableModes(e.time.Origin(), e.a, e.b); len(modes) > 0 && !linalg.Decays(modes[0]) {
 		return fmt.Errorf("%w: no input moves the mode at %.6g", ErrNotStabilizable, modes[0])
 	}
 	mapped, ok := e.cayley(-1)

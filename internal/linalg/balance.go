@@ -21,6 +21,17 @@ func PowerOfTwo(v float64) float64 {
 // Entry i of driven counts in row i, and of observed in column i, as those of B
 // and C would; they are scaled along, and may be nil.
 func Balance(a Matrix, driven, observed []float64) []float64 {
+	return balance(a, driven, observed, func(int) float64 { return 1 })
+}
+
+// BalanceAbout is Balance down to each state's own rate, which is the distance of its diagonal entry from an origin:
+// 1 for a transition, and 0 in continuous time. Couplings far above those rates would let rounding scatter slow poles.
+func BalanceAbout(origin float64, a Matrix, driven, observed []float64) []float64 {
+	return balance(a, driven, observed, func(i int) float64 { return math.Abs(a.At(i, i) - origin) })
+}
+
+// balance leaves alone the couplings of a state that are under its floor.
+func balance(a Matrix, driven, observed []float64, floor func(state int) float64) []float64 {
 	const maxSweeps = 200
 	n := a.Rows
 	scales := slices.Repeat([]float64{1}, n)
@@ -31,11 +42,14 @@ func Balance(a Matrix, driven, observed []float64) []float64 {
 	for sweep, changed := 0, true; changed && sweep < maxSweeps; sweep++ {
 		changed = false
 		for i := range n {
-			row, column := 1+driven[i], 1+observed[i]
+			row, column := floor(i)+driven[i], floor(i)+observed[i]
 			for j, v := range a.row(i) {
 				if j != i {
 					row, column = row+math.Abs(v), column+math.Abs(a.Data[j*a.Stride+i])
 				}
+			}
+			if row == 0 || column == 0 {
+				row, column = row+1, column+1
 			}
 			if row < 4*column && column < 4*row {
 				continue

@@ -29,7 +29,7 @@ func expectSpectrum(t *testing.T, name string, a linalg.Matrix) {
 		}
 		mattest.Within(t, name+": the traces' errors", cmplx.Abs(sum)+cmplx.Abs(squares), 0, 1e-11)
 	}
-	if modes := linalg.UnreachableModes(a, linalg.Identity(a.Rows)); len(modes) > 0 {
+	if modes := linalg.UnreachableModes(1, a, linalg.Identity(a.Rows)); len(modes) > 0 {
 		t.Errorf("%s: an input for each state leaves %v unmoved", name, modes)
 	}
 }

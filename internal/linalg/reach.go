@@ -11,43 +11,63 @@ import (
 )
 
 // UnreachableModes returns the eigenvalues of a that no input through b can move,
-// to within rounding, largest first. The units of states and inputs do not matter.
-func UnreachableModes(a, b Matrix) []complex128 {
-	reached, apart, scales := connected(a, b)
-	modes := Eigenvalues(a.Pick(apart, apart))
-	if len(reached) > 0 {
-		a, b = inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales)
-		hidden, _ := hiddenModes(reachTolerance(len(reached)), a, b)
-		modes = append(modes, hidden...)
-	}
+// to within rounding, largest first. The units of states and inputs do not matter. The origin is [BalanceAbout]'s.
+func UnreachableModes(origin float64, a, b Matrix) []complex128 {
+	r := reachOf(origin, a, b, 1)
+	modes := append(Eigenvalues(a.Pick(r.apart, r.apart)), r.hidden...)
 	slices.SortFunc(modes, func(x, y complex128) int { return cmp.Compare(cmplx.Abs(y), cmplx.Abs(x)) })
 	return modes
 }
 
-// connected tells the states to which some path leads from an input, with the log₂ of its strength, from the others.
-func connected(a, b Matrix) (reached, apart []int, logScales []float64) {
+// reach tells the states to which some path leads from an input from those that stand apart.
+type reach struct {
+	reached, apart []int
+	// hidden are the modes among the reached states that still no input moves. Each row of ties has a product of zero
+	// with those states, in the units that logScales gives.
+	hidden    []complex128
+	ties      Matrix
+	logScales []float64
+}
+
+// reachOf takes a mode for hidden only if it is so in two sets of units. In those of the inputs' reach, the fastest
+// rate can swamp slow modes. In balanced ones, a weak path can pass for none.
+func reachOf(origin float64, a, b Matrix, slack float64) (r reach) {
+	const diagonalShare = 0.01
 	for i, size := range logReach(a, b) {
 		if math.IsInf(size, -1) {
-			apart = append(apart, i)
+			r.apart = append(r.apart, i)
 		} else {
-			reached, logScales = append(reached, i), append(logScales, size)
+			r.reached, r.logScales = append(r.reached, i), append(r.logScales, size)
 		}
 	}
-	return reached, apart, logScales
+	if r.reached == nil {
+		return r
+	}
+	a, b = a.Pick(r.reached, r.reached), b.Pick(r.reached, Indices(b.Cols))
+	in := func(logScales []float64) reach {
+		ownA, ownB := inUnits(a.Clone(), b.Clone(), logScales)
+		// About the origin, the method's own rounding shrinks with the rates, and that of the diagonal stays.
+		size := floats.Norm(ownA.AddDiagonal(-origin).Data, 2) + diagonalShare*origin
+		hidden, ties := hiddenModes(slack*reachTolerance(a.Rows), size, ownA, ownB)
+		cmplxs.AddConst(complex(origin, 0), hidden)
+		return reach{r.reached, r.apart, hidden, ties, logScales}
+	}
+	if r = in(r.logScales); len(r.hidden) == 0 {
+		return r
+	}
+	scales := BalanceAbout(origin, a.Clone(), nil, nil)
+	if other := in(Shaped(1, a.Rows, scales).mapped(math.Log2).Data); len(other.hidden) < len(r.hidden) {
+		return other
+	}
+	return r
 }
 
 // Reachable returns some of the states, and the matrix that gives all states from those wherever the inputs can take
 // them. Since the states that are kept stay as they are, their units do not matter. The entries may be off by slack
 // times their rounding.
-func Reachable(a, b Matrix, slack float64) (kept []int, whole Matrix) {
-	reached, _, scales := connected(a, b)
-	n := len(reached)
-	// Each row of ties has a product of zero with the state.
-	ties := New(0, n)
-	if n > 0 {
-		ownA, ownB := inUnitsOfReach(a.Pick(reached, reached), b.Pick(reached, Indices(b.Cols)), scales)
-		_, ties = hiddenModes(slack*reachTolerance(n), ownA, ownB)
-	}
+func Reachable(origin float64, a, b Matrix, slack float64) (kept []int, whole Matrix) {
+	r := reachOf(origin, a, b, slack)
+	reached, ties, scales, n := r.reached, r.ties, r.logScales, len(r.reached)
 	pivots := eliminated(ties, reachTolerance(n))
 	free := slices.DeleteFunc(Indices(n), func(state int) bool { return slices.Contains(pivots, state) })
 	whole = New(a.Rows, len(free))
@@ -140,7 +160,7 @@ func logReach(a, b Matrix) []float64 {
 	return all
 }
 
-func inUnitsOfReach(a, b Matrix, logScales []float64) (Matrix, Matrix) {
+func inUnits(a, b Matrix, logScales []float64) (Matrix, Matrix) {
 	exponent := func(i int) int { return int(math.Round(logScales[i])) }
 	for i := range a.Rows {
 		for j, v := range a.Row(i) {
@@ -165,11 +185,11 @@ func inUnitsOfReach(a, b Matrix, logScales []float64) (Matrix, Matrix) {
 // hiddenModes peels off the directions that the inputs move, then those that these
 // move, and so on. Rounding can carry that through a long chain to a mode that is
 // out of reach, so the eigenvectors of what it reached are tested as well.
-// It also returns rows that span the left eigenvectors of those modes.
-func hiddenModes(tolerance float64, a, b Matrix) (modes []complex128, rows Matrix) {
+// It also returns rows that span the left eigenvectors of those modes. The tolerance is relative to a size of a.
+func hiddenModes(tolerance, sizeOfA float64, a, b Matrix) (modes []complex128, rows Matrix) {
 	n := a.Rows
 	basis, done := Identity(n), 0
-	for drive, size := b, b.Norm(); done < n; size = a.Norm() {
+	for drive, size := b, b.Norm(); done < n; size = sizeOfA {
 		turn, values, _, _ := FactorSVD(drive)
 		rank := len(slices.DeleteFunc(values, func(s float64) bool { return s <= tolerance*size }))
 		if rank == 0 {
@@ -183,23 +203,24 @@ func hiddenModes(tolerance float64, a, b Matrix) (modes []complex128, rows Matri
 	turned := TMul(basis, Mul(a, basis))
 	modes, rows = Eigenvalues(turned.Block(done, done, n-done, n-done)), basis.ColRange(done, n).T()
 	reached := basis.ColRange(0, done)
-	more, vectors := unexcitedModes(turned.Block(0, 0, done, done), TMul(reached, b), tolerance)
+	more, vectors := unexcitedModes(turned.Block(0, 0, done, done), TMul(reached, b), tolerance, sizeOfA)
 	return append(modes, more...), Stacked(rows, MulT(vectors, reached))
 }
 
 // unexcitedModes returns the eigenvalues whose left eigenvectors are orthogonal to b, and rows that span those.
-func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128, rows Matrix) {
+func unexcitedModes(a, b Matrix, tolerance, size float64) (modes []complex128, rows Matrix) {
 	// A defective mode has nearly parallel eigenvectors, so only rounding itself counts as zero here.
 	// Rounding scatters one by together.
 	const together = 1e-7
 	tolerance /= 10
 	rows = New(0, a.Rows)
 	unit := PowerOfTwo(a.MaxAbs())
-	a = a.Clone().Scale(1 / unit)
+	a, size = a.Clone().Scale(1/unit), size/unit
 	values, vectors := leftEigenvectors(a)
 	isSettled := make([]bool, len(values))
 	for k, parts := range vectors {
-		isSettled[k] = Mul(parts, b).Norm() <= tolerance*b.Norm()
+		// Rounding turns an eigenvector the more, the closer the modes lie.
+		isSettled[k] = Mul(parts, b).Norm()*max(a.Norm(), together*size) <= tolerance*b.Norm()*size
 		if isSettled[k] {
 			modes, rows = append(modes, values[k]), Stacked(rows, parts)
 		}
@@ -209,20 +230,20 @@ func unexcitedModes(a, b Matrix, tolerance float64) (modes []complex128, rows Ma
 		var mean, count complex128
 		isOpen := true
 		for k, other := range values {
-			if cmplx.Abs(other-value) <= together*a.Norm() {
+			if cmplx.Abs(other-value) <= together*size {
 				mean, count, isOpen, isSettled[k] = mean+other, count+1, isOpen && !isSettled[k], true
 			}
 		}
 		if mean /= count; !isOpen || count == 1 {
 			continue
 		}
-		shifted, drive := a.Clone().AddDiagonal(-real(mean)), b.Clone().Scale(a.Norm()/b.Norm())
-		if math.Abs(imag(mean)) > together*a.Norm() {
+		shifted, drive := a.Clone().AddDiagonal(-real(mean)), b.Clone().Scale(size/b.Norm())
+		if math.Abs(imag(mean)) > together*size {
 			shifted, drive = Embedded(shifted, Identity(a.Rows).Scale(imag(mean))), BlockDiagonal(drive, drive)
 		} else {
 			mean = complex(real(mean), 0)
 		}
-		_, null := RowSpaces(Beside(shifted, drive).T(), tolerance*a.Norm())
+		_, null := RowSpaces(Beside(shifted, drive).T(), tolerance*size)
 		modes = append(modes, slices.Repeat([]complex128{mean}, null.Rows*a.Rows/shifted.Rows)...)
 		rows = Stacked(rows, null.ColRange(0, a.Rows))
 	}

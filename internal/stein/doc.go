@@ -18,3 +18,11 @@ type Solver interface {
 	// Solve overwrites q with X.
 	Solve(q linalg.Matrix) linalg.Matrix
 }
+
+// Origin is the pole of an integrator.
+func (t Time) Origin() float64 {
+	if t == Continuous {
+		return 0
+	}
+	return 1
+}
