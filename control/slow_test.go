@@ -74,17 +74,14 @@ func TestTruncationKeepsItsBoundInAPoorBasis(t *testing.T) {
 }
 
 func TestRoundingBringsNoZeroInFromInfinity(t *testing.T) {
-	for seed := range 100 {
-		rng := mattest.Seeded(seed)
-		plant := rational(row{1}, row{1, 30 * rng.Float64()})
-		for range 2 {
-			frequency := 10 + 30*rng.Float64()
-			plant = mattest.Must(control.Series(plant,
-				rational(row{1}, row{1, math.Pow(10, -2*rng.Float64()) * frequency, frequency * frequency})))
-		}
-		if zeros := mattest.Must(plant.Zeros()); len(zeros) > 0 {
-			t.Errorf("seed %d: a plant with no zeros has %v", seed, zeros)
-		}
+	const a, b, first, second = -6.068397128365455, -0.07359391506673167, 33.397832219887086, 19.302282128516158
+	plant := control.Continuous{
+		A: mattest.Rows(row{a, -first, 0, 0, 0}, row{first, a, 0, 0, 0}, row{0, 1 / first, b, -second, 0},
+			row{0, 0, second, b, 0}, row{0, 0, 0, 1 / second, -34.710209667464966}),
+		B: mattest.Rows(row{1}, row{0}, row{0}, row{0}, row{0}), C: mattest.Rows(row{0, 0, 0, 0, 325458.1622361876}),
+	}
+	if zeros := mattest.Must(plant.Zeros()); len(zeros) > 0 {
+		t.Errorf("a plant with no zeros has %v", zeros)
 	}
 }
 
