@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -87,7 +88,7 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 		return heard
 	}
 	// An input and the states that answer it can all be excursions, and then it is the whole rows as logged that fit.
-	if next := c.next(last); isInput && next >= 0 &&
+	if next := c.next(last); isInput && next >= 0 && answer.size > ordinaryError &&
 		r.missOf(c.pair(c.rows.Row(last), c.rows.Row(next))).size < answerShare*answer.size {
 		return heard
 	}
@@ -96,7 +97,7 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 	if isOverwhelming && rest < max(ordinaryError, answerShare*answer.size) {
 		return wild
 	}
-	if !e.gross || e.atEnd && e.to-e.from > longestSpike {
+	if !e.gross || e.atEnd && e.to-e.from > longestSpike || c.departure(e) > ordinaryError {
 		return heard
 	}
 	isQuiet := max(rest, r.largestShift(e.from, e.to+answerRows)) < ordinaryError
@@ -105,6 +106,24 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 		return unheard
 	}
 	return heard
+}
+
+// departure is how far a state leaves the level at which it rested, in its deviations there, after the pulse of an
+// input that never moves otherwise. A regression on such rows takes the answer for the state's own wandering.
+func (c *chunk) departure(e excursion) (largest float64) {
+	if others := c.ranges[e.column]; c.imitation || e.column < c.states || others.low < others.high || e.from < fewestRows {
+		return 0
+	}
+	for state := range c.states {
+		values := c.rows.Col(state)
+		level, deviation := stat.MeanStdDev(values[:e.from], nil)
+		for _, v := range values[e.from:min(e.to+answerRows, len(values))] {
+			if deviation > 0 && math.Abs(v-level) > largest*deviation {
+				largest = math.Abs(v-level) / deviation
+			}
+		}
+	}
+	return largest
 }
 
 // hasStepNear says that some input takes a step, far larger than its usual ones, within the time that a plant may take

@@ -132,6 +132,22 @@ func TestALateAnswerToAStepDoesNotPassForTheAnswerToAFarInput(t *testing.T) {
 	}
 }
 
+func TestAPulseTestIsConfirmedOnlyByItsAnswer(t *testing.T) {
+	for seed := range 20 {
+		for gain, want := range map[float64]int{0.01: 0, 0: 20} {
+			log, level := linalg.Gaussian(mattest.Seeded(seed), 300, 2).ScaleCols([]float64{0.1, 0}), 0.0
+			for k := range log.Rows {
+				if log.Row(k)[0] += level; k >= 40 && k < 60 {
+					log.Row(k)[1], level = 15, level+15*gain
+				}
+			}
+			if notes, _ := screened(t, log); notes.Unconfirmed.Count+notes.Wild.Count != want {
+				t.Errorf("seed %d: a tank with a gain of %g gives %+v and %+v", seed, gain, notes.Wild, notes.Unconfirmed)
+			}
+		}
+	}
+}
+
 func TestOnlyARunThatLiesInAnotherHasAnOriginal(t *testing.T) {
 	long, other := lagLog(1, 900), lagLog(2, 900)
 	rest := linalg.New(300, 2)
