@@ -131,3 +131,25 @@ func TestALagBehindASlowResonanceIsNotTakenForALoad(t *testing.T) {
 		mattest.Within(t, fmt.Sprint("the gain from seed ", seed), onlyGain(fitChannels(t, log)).Value, 2, 0.1)
 	}
 }
+
+func TestADriftIsNotTakenForTheAnswerToAStep(t *testing.T) {
+	const logs = 12
+	for gain, want := range map[float64][2]int{0: {logs - 1, logs}, 5: {0, 0}} {
+		unidentified := 0
+		for seed := range logs {
+			rng, drift := mattest.Seeded(seed), 0.0
+			log := through(rng, "it", stepsAt(300, 40), 0.1, []path{{gain: gain, lag: 30, delay: 4}})
+			y := linalg.From(log.States)
+			for k := range y.Rows {
+				drift += 0.04 * rng.NormFloat64()
+				y.Data[k] += 50 + drift
+			}
+			if log.States = y.Dense(); fitChannels(t, log).Plants[0].Has(fleet.Unidentifiable) {
+				unidentified++
+			}
+		}
+		if unidentified < want[0] || unidentified > want[1] {
+			t.Errorf("with a gain of %g, %d of %d logs are unidentifiable", gain, unidentified, logs)
+		}
+	}
+}

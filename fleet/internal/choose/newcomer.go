@@ -137,8 +137,13 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	e.Fit.Widening, e.Fit.Rivals = max(m.ErrorRatio, 1), thetas
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
+	// A start from rest is a step that holding the input would not take away, and earlier rows are not here to ask.
+	isShown := func(input int) bool {
+		return e.Residuals.FromRest || q.Earlier.Pairs > 0 ||
+			plant.ShowsEffect(input, f.Units, m.Objective, own.Theta, plantOf(own))
+	}
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
-		len(q.Layout.Inputs), plant.Pairs)
+		len(q.Layout.Inputs), plant.Pairs, isShown)
 	if e.Block = plant.Block(); e.Block > 0 {
 		e.LongestLag = longestLag(plantOf(e.Fit))
 	}
@@ -160,7 +165,8 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 // evidenceOfInputs measures the precision that the rows add to each input's response. Before and after are the plant
 // with its uncertainty before and after the rows, and own is its fit with no prior, which bounds each effect. The
 // frequencies run from the slowest that so many pairs can show to nearly the fastest.
-func evidenceOfInputs(before, after, own structure.Plant, units structure.Units, inputs, pairs int) []float64 {
+func evidenceOfInputs(before, after, own structure.Plant, units structure.Units, inputs, pairs int,
+	isShown func(input int) bool) []float64 {
 	// An effect is slight if the input's spread moves no output by more than this share of the output's spread.
 	const frequencies, fastest, slight = 8, 2.0, 0.3
 	evidence, idle := make([]float64, inputs), make([]float64, inputs)
@@ -171,7 +177,7 @@ func evidenceOfInputs(before, after, own structure.Plant, units structure.Units,
 		known, _ := before.Response(angles, mixes)
 		responses, _ := after.Response(angles, mixes)
 		seen, _ := own.Response(angles, mixes)
-		widest := math.NaN()
+		widest, isExpected := math.NaN(), false
 		for output, response := range responses[:min(len(responses), len(known), len(seen))] {
 			for k, gain := range response {
 				added := 1/gain.Variance - 1/known[output][k].Variance
@@ -179,13 +185,17 @@ func evidenceOfInputs(before, after, own structure.Plant, units structure.Units,
 				if deviations > evidence[input] {
 					evidence[input] = deviations
 				}
+				isExpected = isExpected || cmplx.Abs(gain.Value) > structure.LeastEffect*math.Sqrt(known[output][k].Variance)
 				if own := math.Sqrt(gain.Variance) * units.Scale[len(responses)+input] / units.Scale[output]; output+k == 0 ||
 					!(own <= widest) {
 					widest = own
 				}
 			}
 		}
-		idle[input] = slight / widest
+		// An effect that the fleet foretold was not found by a search.
+		if idle[input] = slight / widest; evidence[input] >= structure.LeastEffect && !isExpected && !isShown(input) {
+			evidence[input] = 0
+		}
 	}
 	// That an input does next to nothing is knowledge only beside another that does something.
 	if slices.ContainsFunc(evidence, func(deviations float64) bool { return deviations >= structure.LeastEffect }) {

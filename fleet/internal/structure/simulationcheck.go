@@ -1,6 +1,7 @@
 package structure
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -93,19 +94,13 @@ func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 		floats.Sub(moves.Row(moves.Rows-1), from)
 	}
 	for _, pairs := range stretches {
-		if pairs.Cols < layout.Width()+outputs {
-			pairs = regressor.WithTerms(pairs, layout.Tape())
-		}
-		next, span, width := p.Forecast(horizon, 0), horizon, pairs.Cols-outputs
+		span := horizon
 		if horizon == predictor.Free {
 			span = max(pairs.Rows/spansInAStretch, 1)
 		}
 		var before []float64
-		for k := range pairs.Rows {
-			drives := pairs.Row(min(k+1, pairs.Rows-1))[layout.StateSize():layout.LinearWidth()]
-			y := pairs.Row(k)[width:]
-			predicted := next(datasets.Pair{Z: pairs.Row(k)[:width], Y: y, Follows: k > 0, Drives: drives})
-			if predicted == nil || (k+1)%span != 0 {
+		for k, predicted := range forecasts(p, layout, pairs, horizon) {
+			if (k+1)%span != 0 {
 				continue
 			}
 			start := pairs.Row(k + 1 - span)[:outputs]
@@ -113,11 +108,46 @@ func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 				before = start
 			}
 			if before != nil {
-				add(&logged, y, start)
+				add(&logged, pairs.Row(k)[pairs.Cols-outputs:], start)
 				add(&simulated, predicted, before)
 			}
 			before = slices.Clone(predicted)
 		}
 	}
 	return logged, simulated
+}
+
+// FreeRunScatter returns the scatter of each output's errors in free runs, about their mean in each stretch.
+func FreeRunScatter(p Plant, layout regressor.Layout, stretches []linalg.Matrix) []float64 {
+	outputs := len(layout.States)
+	scatter := make([]float64, outputs)
+	for _, pairs := range stretches {
+		errors := linalg.Shaped(0, outputs, nil)
+		for k, predicted := range forecasts(p, layout, pairs, predictor.Free) {
+			errors.Rows, errors.Data = errors.Rows+1, append(errors.Data, predicted...)
+			floats.Sub(errors.Row(errors.Rows-1), pairs.Row(k)[pairs.Cols-outputs:])
+		}
+		if errors.Rows > 0 {
+			floats.Add(scatter, linalg.Gram(errors.Centre()).Diag())
+		}
+	}
+	return scatter
+}
+
+// forecasts yields the place of each pair of a stretch that is predicted, and the prediction.
+func forecasts(p Plant, layout regressor.Layout, pairs linalg.Matrix, horizon int) iter.Seq2[int, []float64] {
+	outputs := len(layout.States)
+	if pairs.Cols < layout.Width()+outputs {
+		pairs = regressor.WithTerms(pairs, layout.Tape())
+	}
+	return func(yield func(int, []float64) bool) {
+		next, width := p.Forecast(horizon, 0), pairs.Cols-outputs
+		for k := range pairs.Rows {
+			drives := pairs.Row(min(k+1, pairs.Rows-1))[layout.StateSize():layout.LinearWidth()]
+			predicted := next(datasets.Pair{Z: pairs.Row(k)[:width], Y: pairs.Row(k)[width:], Follows: k > 0, Drives: drives})
+			if predicted != nil && !yield(k, predicted) {
+				return
+			}
+		}
+	}
 }
