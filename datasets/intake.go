@@ -18,6 +18,8 @@ type intake struct {
 	resampler *timebase.Resampler
 	aligner   *timebase.Aligner
 	pairer    *pairer
+	// scans is as in [screen.Notes].
+	scans map[string]int
 }
 
 // sampled counts the leading channels, which are readings of an instant. The others are held until the next row.
@@ -37,6 +39,9 @@ func newIntake(layout Layout, units map[string]string, grid float64, consumer Co
 			return in.pairer.add(row.Values, &row.Place, false)
 		})
 		in.aligner = timebase.NewAligner(grid, layout.sampled(), layout.All(), func(row timebase.Row) error {
+			if in.screen != nil {
+				in.screen.KeepsLines = true
+			}
 			return in.screenRow(&row)
 		})
 	}
@@ -99,6 +104,7 @@ func (in *intake) finish() (err error) {
 	}
 	if in.screen != nil && err == nil {
 		notes, err = in.screen.Finish()
+		in.scans = notes.Scans
 	}
 	if in.resampler != nil && err == nil {
 		err = in.resampler.Finish()

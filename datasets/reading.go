@@ -76,6 +76,11 @@ const tooFewRows = "too few complete, consecutive rows to give a sample"
 
 func (r *runReport) record() runRecord {
 	warnings := slices.Concat(r.warnings, r.angles.warnings())
+	for _, name := range slices.Sorted(maps.Keys(r.scans)) {
+		warnings = append(warnings, fmt.Sprintf("column %q is drawn in straight lines between readings %d rows apart, so "+
+			"each reading is held until the next, which adds half that to the dead time; to get it back, log raw values faster",
+			name, r.scans[name]))
+	}
 	if p := r.pairer; p.counts.Pairs == 0 && p.lacking >= 0 {
 		warnings = append(warnings, fmt.Sprintf("no sample is whole, since column %q has missing values", p.names[p.lacking]))
 	} else if p.counts.Pairs == 0 {

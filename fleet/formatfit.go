@@ -22,6 +22,7 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	if own := p.fitted; own != nil {
 		f.Fit = &fitFile{
 			own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Rivals, own.Widening,
+			own.Hold,
 		}
 		f.Ahead = own.Ahead
 	}
@@ -46,7 +47,7 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
 		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Rivals: f.Fit.Rivals,
-		Widening: f.Fit.Widening,
+		Widening: f.Fit.Widening, Hold: f.Fit.Hold,
 	}}
 }
 
@@ -60,4 +61,5 @@ type fitFile struct {
 	Chance    linalg.Vector `json:"misfit_by_chance,omitempty"`
 	Rivals    linalg.Matrix `json:"rivals,omitzero"`
 	Widening  float64       `json:"widening,omitzero"`
+	Hold      int           `json:"hold,omitzero"`
 }

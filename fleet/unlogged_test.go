@@ -153,3 +153,24 @@ func TestADriftIsNotTakenForTheAnswerToAStep(t *testing.T) {
 		}
 	}
 }
+
+func TestASensorThatIsSlowerThanTheFleetsCountsAsDeadTime(t *testing.T) {
+	const scan, delay = 11, 2
+	rng := mattest.Seeded(1)
+	test := func(name string) datasets.Trajectory {
+		return through(rng, name, steps(rng, 20*scan+1, 37), 0.01, []path{{gain: scattered(rng, 1), lag: 5, delay: delay}})
+	}
+	known := fitChannels(t, test("a"), test("b"), test("c"), test("d"))
+	for _, drawnInLines := range []float64{0, 1} {
+		log := test("new")
+		y := linalg.From(log.States)
+		for k := range y.Rows - 1 {
+			from := k - k%scan
+			y.Data[k] = y.Data[from] + drawnInLines*(y.Data[from+scan]-y.Data[from])*float64(k-from)/scan
+		}
+		log.States = y.Dense()
+		model := reloaded(t, fewShot(t, known, datasets.Trajectories{log}))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "the dead time", d.Delays[0].Seconds, delay+(scan-1)/2, 0.5)
+	}
+}

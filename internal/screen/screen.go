@@ -29,6 +29,8 @@ type Notes struct {
 	Effects     []Effect    `json:"effects,omitempty"`
 	// Commands has an entry for each input of an identification.
 	Commands []Command `json:"commands,omitempty"`
+	// Scans has, for each state that was drawn in lines, the rows for which its readings are now held.
+	Scans map[string]int `json:"-"`
 }
 
 // Run is a run's notes, with its names.
@@ -89,8 +91,11 @@ type Screen[Tag any] struct {
 	hash        hasher
 	effects     *effects
 	commands    commands
+	scans       []scan
 	// Finder, unless it is nil, is shown each row.
 	Finder *Finder
+	// KeepsLines is for the rows of a sparse table, which were drawn in lines on their way to a coarser grid.
+	KeepsLines bool
 }
 
 // Emit takes consecutive rows that have been judged, which it may change. It has a tag and a verdict for each.
@@ -109,6 +114,9 @@ func New[Tag any](layout regressor.Layout, emit Emit[Tag]) *Screen[Tag] {
 		imitation: layout.Imitation, states: len(layout.States), ranges: slices.Repeat([]span{noSpan}, len(names)),
 	}
 	s.chunk.rows = linalg.Shaped(0, len(names), nil)
+	if !layout.Imitation {
+		s.scans = slices.Repeat([]scan{{held: math.NaN()}}, len(layout.States))
+	}
 	return s
 }
 
@@ -139,7 +147,12 @@ func (s *Screen[Tag]) Finish() (Notes, error) {
 	}
 	s.notes.Fingerprint = s.hash.fingerprint()
 	err := s.release(len(s.lines))
-	s.notes.Effects, s.notes.Commands = s.effects.clear(), s.commands.found()
+	s.notes.Effects, s.notes.Commands, s.notes.Scans = s.effects.clear(), s.commands.found(), map[string]int{}
+	for i, scan := range s.scans {
+		if scan.rows > 0 {
+			s.notes.Scans[s.names[i]] = scan.rows
+		}
+	}
 	s.chunk, s.lines, s.tags, s.wild, s.effects = chunk{}, nil, nil, nil, nil
 	return s.notes, err
 }
@@ -169,6 +182,9 @@ func (s *Screen[Tag]) judge(before int) {
 
 func (s *Screen[Tag]) release(count int) error {
 	rows := &s.chunk.rows
+	for column := 0; column < len(s.scans) && !s.KeepsLines; column++ {
+		s.scans[column].hold(&s.chunk, column, count)
+	}
 	s.effects.add(rows.RowRange(0, count), s.chunk.afterGap, s.wild)
 	s.commands.add(rows.RowRange(0, count))
 	if err := s.emit(rows.RowRange(0, count), s.tags[:count], s.wild[:count]); err != nil {

@@ -109,6 +109,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
 	e.MayBeUnchanged = q.Earlier.Apart && m.allowsNoChange(plant, f.Units, fit)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.overFleetError(fit) > validation.PoorFit, fit.Unsettled
+	if hold := max(m.Objective.Structure.Facts().Hold, q.Earlier.Fit.Hold); hold > f.Chosen().Facts().Hold {
+		e.Fit.Hold = hold
+	}
 	if q.Earlier.Pairs > 0 {
 		e.Fit.Theta = f.Methods[e.Method].atLatestLevel(plant, f.Units, fit.Theta)
 	}
@@ -235,8 +238,11 @@ func (f *Fleet) methodOf(plant *pem.Plant, layout regressor.Layout, earlier int)
 	return place, f.Methods[place].on(plant)
 }
 
-// on adapts the method to a plant whose rows may have been cut at a load.
+// on adapts the method to a plant whose sensors may be slow, and whose rows may have been cut at a load.
 func (m Method) on(plant *pem.Plant) Method {
+	if s, isHoldable := m.Objective.Structure.(structure.Holdable); isHoldable {
+		m.Objective.Structure = s.Held(plant.Hold())
+	}
 	if plant.Load() > 0 {
 		return m.loaded()
 	}

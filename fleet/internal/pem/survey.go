@@ -86,7 +86,7 @@ func (profile) Answer(p *Plant) profile {
 	stretches := p.Stretches()
 	all := linalg.Stacked(stretches...)
 	z := all.ColRange(0, p.layout.LinearWidth())
-	own := profile{Pairs: all.Rows, Hold: holdOf(stretches, len(p.layout.States)), Mean: p.layout.Latest(z.Means()),
+	own := profile{Pairs: all.Rows, Hold: p.Hold(), Mean: p.layout.Latest(z.Means()),
 		Variance: p.layout.Latest(z.Variances())}
 	if terms := p.layout.TermEntries(); terms != nil {
 		values := regressor.WithTerms(z, p.layout.Tape()).ColRange(z.Cols, z.Cols+len(terms))
@@ -125,20 +125,25 @@ func unitsOf(profiles []profile) (units structure.Units) {
 	return units
 }
 
-// holdOf returns the rows from one change of the outputs to the next if the sensors have a slower clock than the log,
+// Hold returns the rows from one change of the outputs to the next if the sensors have a slower clock than the log,
 // or else 0. Rounding repeats a value too, but then noise makes some changes follow at once, and a transient spreads
 // them unevenly.
-func holdOf(stretches []linalg.Matrix, outputs int) int {
+func (p *Plant) Hold() int {
 	const fewestChanges, strays = 8, 20
 	var gaps []int
-	for _, pairs := range stretches {
-		latest := -1
-		for k := range pairs.Rows {
-			if row := pairs.Row(k); !slices.Equal(row[:outputs], row[len(row)-outputs:]) {
-				if latest >= 0 {
-					gaps = append(gaps, k-latest)
+	outputs, gap := p.Outputs(), 0
+	for _, b := range p.blocks {
+		if !b.follows {
+			gap = 0
+		}
+		for k := range b.rows.Rows {
+			if row := b.rows.Row(k); !slices.Equal(row[:outputs], row[len(row)-outputs:]) {
+				if gap > 0 {
+					gaps = append(gaps, gap)
 				}
-				latest = k
+				gap = 1
+			} else if gap > 0 {
+				gap++
 			}
 		}
 	}

@@ -147,6 +147,12 @@ type Extensible interface {
 	Extended(rows *Rows, theta []float64) []Structure
 }
 
+// Holdable is a structure that can tell a repeated reading from a new one.
+type Holdable interface {
+	// Held returns the structure for sensors that repeat each reading for at least so many rows.
+	Held(rows int) Structure
+}
+
 // Loadable is a structure in which each stretch of rows has a level of its own.
 type Loadable interface {
 	// Loaded returns the structure with a prior on those levels that is wide enough for a load.
@@ -165,6 +171,8 @@ type Fit struct {
 	Rivals linalg.Matrix
 	// Widening is the factor that held-out rows call for on the noise in a prediction, or 0.
 	Widening float64
+	// Hold is 0, or the [Facts.Hold] of a plant whose sensors are slower than its fleet's.
+	Hold int
 	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the
 	// fleet's mean.
 	Near []float64

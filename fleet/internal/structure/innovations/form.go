@@ -152,7 +152,7 @@ func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.S
 
 func (f *Form) Plant(layout regressor.Layout, units structure.Units, fit structure.Fit) structure.Plant {
 	units = structure.Units{Centre: f.Copied(units.Centre), Scale: f.Copied(units.Scale)}
-	return Plant{Fit: Fit{f, fit}, Units: units, Layout: layout}
+	return Plant{Fit: Fit{f.held(fit.Hold), fit}, Units: units, Layout: layout}
 }
 
 // Directions returns the rows as they are, since θ has no other units.

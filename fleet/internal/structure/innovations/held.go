@@ -3,8 +3,21 @@ package innovations
 import (
 	"slices"
 
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
+
+// Held implements [structure.Holdable].
+func (f *Form) Held(rows int) structure.Structure { return f.held(rows) }
+
+func (f *Form) held(rows int) *Form {
+	if rows <= f.Hold {
+		return f
+	}
+	held := *f
+	held.Hold = min(rows, LongestDelay)
+	return &held
+}
 
 // sensor tells the rows that bring a new reading from the rows that repeat one. A reading counts once, at the row where
 // it was taken.

@@ -1,0 +1,99 @@
+package screen
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// scan follows a state that a historian may have drawn in straight lines between the readings of a slow sensor. Such a
+// line starts to rise before the plant does, so a fit would find too short a dead time, and too little noise. Holding
+// each reading until the next undoes that.
+type scan struct {
+	// rows is the spacing of the readings, or 0 until lines are seen.
+	rows int
+	// held is the reading that the rows released so far ended on, or NaN if they were not drawn in lines.
+	held float64
+}
+
+// hold rewrites a column in the first so many rows of a chunk.
+func (s *scan) hold(c *chunk, column, count int) {
+	values := c.rows.Col(column)
+	for from, to := 0, 0; from < count; from = to {
+		for to = from + 1; to < len(values) && !c.afterGap[to] && !math.IsNaN(values[to]+values[to-1]); {
+			to++
+		}
+		first, areLines := s.find(values[from:to], c.rows.Block(from, c.states, to-from, c.rows.Cols-c.states))
+		if !areLines {
+			s.held = math.NaN()
+			continue
+		}
+		if from > 0 || c.afterGap[0] || math.IsNaN(s.held) {
+			s.held = values[from]
+		}
+		for k := from; k < min(to, count); k++ {
+			if (k-from)%s.rows == first {
+				s.held = values[k]
+			}
+			c.rows.Set(k, column, s.held)
+		}
+	}
+}
+
+// find reports whether some values lie on straight lines between evenly spaced readings, and which is the first of those.
+func (s *scan) find(values []float64, drives linalg.Matrix) (first int, areLines bool) {
+	// Rounding bends a line by up to two units of the last digit. Chance puts clear bends on a grid once in 2^leastBits.
+	const singlePrecision, clear, leastBits = 5e-7, 2.5, 24
+	bend := func(k int) float64 { return math.Abs(values[k-1] - 2*values[k] + values[k+1]) }
+	floor, digit := singlePrecision*floats.Norm(values, math.Inf(1)), math.Inf(1)
+	for k := 1; k < len(values)-1; k++ {
+		if size := bend(k); size > floor && size < digit {
+			digit = size
+		}
+	}
+	rows, bends := s.rows, 0
+	for k := 1; k < len(values)-1 && rows != 1; k++ {
+		if bend(k) > clear*digit {
+			if bends++; bends == 1 {
+				first = k
+			}
+			for gap := k - first; gap > 0; {
+				rows, gap = gap, rows%gap
+			}
+		}
+	}
+	if rows < 2 || bends == 0 || !liesOnLines(values[first%rows:], rows, digit+floor) {
+		return 0, false
+	}
+	if rows != s.rows {
+		// An integrator with no noise bends too, at each move of its drives.
+		moves := movesOf(drives)
+		if float64(bends-1)*math.Log2(float64(rows)) < leastBits || moves >= bends && moves <= len(values)/rows+1 {
+			return 0, false
+		}
+	}
+	s.rows = rows
+	return first % rows, true
+}
+
+func liesOnLines(values []float64, rows int, tolerance float64) bool {
+	for ; len(values) > rows; values = values[rows:] {
+		line := floats.Span(make([]float64, rows+1), values[0], values[rows])
+		if floats.Distance(line, values[:rows+1], math.Inf(1)) > tolerance {
+			return false
+		}
+	}
+	return true
+}
+
+func movesOf(drives linalg.Matrix) (moves int) {
+	for k := 1; k < drives.Rows; k++ {
+		if !slices.Equal(drives.Row(k), drives.Row(k-1)) {
+			moves++
+		}
+	}
+	return moves
+}
