@@ -21,6 +21,12 @@ type scan struct {
 
 // hold rewrites a column in the first so many rows of a chunk.
 func (s *scan) hold(c *chunk, column, count int) {
+	// A glance shows the noise in most logs.
+	const glance = 16
+	if s.rows == 0 && c.rows.Rows > glance && !slices.Contains(c.afterGap[1:glance], true) &&
+		gridOf(c.rows.RowRange(0, glance).Col(column), 0).rows == 1 {
+		return
+	}
 	values := c.rows.Col(column)
 	for from, to := 0, 0; from < count; from = to {
 		for to = from + 1; to < len(values) && !c.afterGap[to] && !math.IsNaN(values[to]+values[to-1]); {
@@ -45,8 +51,33 @@ func (s *scan) hold(c *chunk, column, count int) {
 
 // find reports whether some values lie on straight lines between evenly spaced readings, and which is the first of those.
 func (s *scan) find(values []float64, drives linalg.Matrix) (first int, areLines bool) {
-	// Rounding bends a line by up to two units of the last digit. Chance puts clear bends on a grid once in 2^leastBits.
-	const singlePrecision, clear, leastBits = 5e-7, 2.5, 24
+	// Chance puts so many bends on one grid once in 2^leastBits.
+	const leastBits = 24
+	g := gridOf(values, s.rows)
+	if g.rows < 2 || g.bends == 0 || !liesOnLines(values[g.first%g.rows:], g.rows, g.rounding) {
+		return 0, false
+	}
+	if g.rows != s.rows {
+		// An integrator with no noise bends too, at each move of its drives.
+		moves := movesOf(drives)
+		if float64(g.bends-1)*math.Log2(float64(g.rows)) < leastBits || moves >= g.bends && moves <= len(values)/g.rows+1 {
+			return 0, false
+		}
+	}
+	s.rows = g.rows
+	return g.first % g.rows, true
+}
+
+// grid is the widest spacing that holds all the bends which are clear of rounding.
+type grid struct {
+	first, rows, bends int
+	rounding           float64
+}
+
+// gridOf takes a spacing that the result must divide, or 0.
+func gridOf(values []float64, rows int) grid {
+	// Rounding bends a line by up to two units of the last digit.
+	const singlePrecision, clear = 5e-7, 2.5
 	bend := func(k int) float64 { return math.Abs(values[k-1] - 2*values[k] + values[k+1]) }
 	floor, digit := singlePrecision*floats.Norm(values, math.Inf(1)), math.Inf(1)
 	for k := 1; k < len(values)-1; k++ {
@@ -54,29 +85,18 @@ func (s *scan) find(values []float64, drives linalg.Matrix) (first int, areLines
 			digit = size
 		}
 	}
-	rows, bends := s.rows, 0
-	for k := 1; k < len(values)-1 && rows != 1; k++ {
+	g := grid{rows: rows, rounding: digit + floor}
+	for k := 1; k < len(values)-1 && g.rows != 1; k++ {
 		if bend(k) > clear*digit {
-			if bends++; bends == 1 {
-				first = k
+			if g.bends++; g.bends == 1 {
+				g.first = k
 			}
-			for gap := k - first; gap > 0; {
-				rows, gap = gap, rows%gap
+			for gap := k - g.first; gap > 0; {
+				g.rows, gap = gap, g.rows%gap
 			}
 		}
 	}
-	if rows < 2 || bends == 0 || !liesOnLines(values[first%rows:], rows, digit+floor) {
-		return 0, false
-	}
-	if rows != s.rows {
-		// An integrator with no noise bends too, at each move of its drives.
-		moves := movesOf(drives)
-		if float64(bends-1)*math.Log2(float64(rows)) < leastBits || moves >= bends && moves <= len(values)/rows+1 {
-			return 0, false
-		}
-	}
-	s.rows = rows
-	return first % rows, true
+	return g
 }
 
 func liesOnLines(values []float64, rows int, tolerance float64) bool {

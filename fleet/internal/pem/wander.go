@@ -41,9 +41,10 @@ func likelihoodRatio(rows *structure.Rows, o structure.Objective, theta []float6
 	with, without := bind(rows, o).Residuals(o, theta), bind(held, o).Residuals(o, theta)
 	var outputs []structure.Residuals
 	for i, r := range with {
-		pairs := rows.Stretches[i]
-		r.Errors = pairs.Block(r.From, pairs.Cols-r.Errors.Cols, r.Errors.Rows, r.Errors.Cols)
-		outputs = append(outputs, r)
+		if pairs := rows.Stretches[i]; r.Errors.Rows > 0 {
+			r.Errors = pairs.Block(r.From, pairs.Cols-r.Errors.Cols, r.Errors.Rows, r.Errors.Cols)
+			outputs = append(outputs, r)
+		}
 	}
 	errors := stacked(with)
 	readings = float64(errors.Rows) / float64(max(o.Structure.Facts().Hold, 1))
