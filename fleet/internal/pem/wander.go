@@ -15,10 +15,11 @@ import (
 // then has no drift left to allow for. The plant is the one that θ gives.
 func (p *Plant) ShowsEffect(input int, units structure.Units, o structure.Objective, theta []float64,
 	plant structure.Plant) bool {
-	const least = structure.LeastEffect * structure.LeastEffect
 	column := p.layout.StateSize() + input
-	// The search had about as many answers to pick from as there are readings.
-	if ratio, readings := likelihoodRatio(p.Rows(units), o, theta, column); ratio > least+2*math.Log(readings) {
+	// The later the answer, the more turns the search had to pick from. This prices a dead time d by a prior of 1/(1+d)².
+	_, delays := plant.Undelayed()
+	least := structure.LeastEffect*structure.LeastEffect + 4*math.Log1p(delays[input])
+	if likelihoodRatio(p.Rows(units), o, theta, column) > least {
 		return true
 	}
 	// A smooth response is easy to predict from its own past. It still counts if it dwarfs all that a free run misses.
@@ -34,8 +35,7 @@ func (p *Plant) ShowsEffect(input int, units structure.Units, o structure.Object
 
 // likelihoodRatio is twice the log of the ratio between a θ and the best account without one column, for the output in
 // which that is largest.
-func likelihoodRatio(rows *structure.Rows, o structure.Objective, theta []float64,
-	column int) (ratio, readings float64) {
+func likelihoodRatio(rows *structure.Rows, o structure.Objective, theta []float64, column int) (ratio float64) {
 	held := rows.With(withHeld(rows.Stretches, column))
 	held.AfterLoad, held.Runs = rows.AfterLoad, rows.Runs
 	with, without := bind(rows, o).Residuals(o, theta), bind(held, o).Residuals(o, theta)
@@ -47,11 +47,11 @@ func likelihoodRatio(rows *structure.Rows, o structure.Objective, theta []float6
 		}
 	}
 	errors := stacked(with)
-	readings = float64(errors.Rows) / float64(max(o.Structure.Facts().Hold, 1))
+	readings := float64(errors.Rows) / float64(max(o.Structure.Facts().Hold, 1))
 	for i, variance := range errors.Variances() {
 		ratio = max(ratio, readings*math.Log(min(unpredictable(outputs, i), unpredictable(without, i))/variance))
 	}
-	return ratio, readings
+	return ratio
 }
 
 // withHeld returns copies of some stretches in which a column keeps its first value.

@@ -82,11 +82,12 @@ func gainMismatchOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 	return nil
 }
 
+const spansInAStretch = 24
+
 // movesOf returns the outputs' logged and simulated moves, with a row for each span. At a horizon each simulation
 // starts from the log, and is one span.
 func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 	horizon int) (logged, simulated linalg.Matrix) {
-	const spansInAStretch = 24
 	outputs := len(layout.States)
 	logged, simulated = linalg.Shaped(0, outputs, nil), linalg.Shaped(0, outputs, nil)
 	add := func(moves *linalg.Matrix, to, from []float64) {
@@ -117,18 +118,22 @@ func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 	return logged, simulated
 }
 
-// FreeRunScatter returns the scatter of each output's errors in free runs, about their mean in each stretch.
+// FreeRunScatter returns the scatter of each output's errors in free runs, about their mean in each stretch. It takes
+// their means over spans of rows, in which a sensor's noise cancels and a drift does not.
 func FreeRunScatter(p Plant, layout regressor.Layout, stretches []linalg.Matrix) []float64 {
 	outputs := len(layout.States)
 	scatter := make([]float64, outputs)
 	for _, pairs := range stretches {
-		errors := linalg.Shaped(0, outputs, nil)
+		errors, span := linalg.Shaped(0, outputs, nil), max(pairs.Rows/spansInAStretch, 1)
 		for k, predicted := range forecasts(p, layout, pairs, predictor.Free) {
 			errors.Rows, errors.Data = errors.Rows+1, append(errors.Data, predicted...)
 			floats.Sub(errors.Row(errors.Rows-1), pairs.Row(k)[pairs.Cols-outputs:])
 		}
-		if errors.Rows > 0 {
-			floats.Add(scatter, linalg.Gram(errors.Centre()).Diag())
+		if means := linalg.New(errors.Rows/span, outputs); means.Rows > 0 {
+			for k := range means.Rows {
+				copy(means.Row(k), errors.RowRange(k*span, (k+1)*span).Means())
+			}
+			floats.AddScaled(scatter, float64(span), linalg.Gram(means.Centre()).Diag())
 		}
 	}
 	return scatter
