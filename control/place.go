@@ -216,8 +216,9 @@ func (s system) misplacement(k linalg.Matrix, wanted []complex128) (worst float6
 	for i, pole := range wanted {
 		sizes[i] = cmplx.Abs(pole - s.point(0))
 	}
+	least := leastSize * cmp.Or(floats.Norm(sizes, math.Inf(1)), largestOf(s.modes(s.a)), 1)
 	for i, pole := range wanted {
-		size, together := max(sizes[i], leastSize*cmp.Or(slices.Max(sizes), largestOf(s.modes(s.a)), 1)), 0.0
+		size, together := max(sizes[i], least), 0.0
 		for _, other := range wanted {
 			if cmplx.Abs(other-pole) <= cluster*size {
 				together++

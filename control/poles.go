@@ -63,7 +63,7 @@ func (c clock) eigenvalues(a linalg.Matrix) ([]complex128, error) {
 // modes returns the eigenvalues in no order, or NaNs if they overflow.
 func (c clock) modes(a linalg.Matrix) []complex128 {
 	a = a.Clone()
-	linalg.BalanceAbout(c.time.Origin(), a, nil, nil)
+	linalg.BalanceAbout(c.time.Origin(), a)
 	return linalg.Eigenvalues(a)
 }
 

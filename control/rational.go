@@ -55,7 +55,7 @@ func (f TransferFunction) realised(own clock) (system, error) {
 	}
 	s := canonical(numerator, denominator, own)
 	if s.a.Finite() && s.c.Finite() {
-		scales := linalg.BalanceAbout(own.time.Origin(), s.a, nil, nil)
+		scales := linalg.BalanceAbout(own.time.Origin(), s.a)
 		s.b.ScaleRows(linalg.Reciprocals(scales))
 		s.c.ScaleCols(scales)
 	}

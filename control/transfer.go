@@ -31,7 +31,7 @@ type transfer struct {
 
 func (s system) transfer() (*transfer, error) {
 	s, rate := s.inOwnTime()
-	scales := linalg.BalanceAbout(s.time.Origin(), s.a, nil, nil)
+	scales := linalg.BalanceAbout(s.time.Origin(), s.a)
 	schur, ok := linalg.FactorSchur(s.a.Scale(rate))
 	if !ok {
 		return nil, overflow("an eigenvalue of A")

@@ -71,7 +71,7 @@ func solve(time stein.Time, a, q mat.Matrix) (*mat.SymDense, error) {
 		e.rate = linalg.MeanRate(e.f)
 		e.f.Scale(1 / e.rate)
 	}
-	scales := linalg.BalanceAbout(time.Origin(), e.f, nil, nil)
+	scales := linalg.BalanceAbout(time.Origin(), e.f)
 	size := linalg.PowerOfTwo(e.q.ScaleBoth(scales, scales).MaxAbs())
 	e.q.Scale(1 / size)
 

@@ -26,8 +26,8 @@ func Balance(a Matrix, driven, observed []float64) []float64 {
 
 // BalanceAbout is Balance down to each state's own rate, which is the distance of its diagonal entry from an origin:
 // 1 for a transition, and 0 in continuous time. Couplings far above those rates would let rounding scatter slow poles.
-func BalanceAbout(origin float64, a Matrix, driven, observed []float64) []float64 {
-	return balance(a, driven, observed, func(i int) float64 { return math.Abs(a.At(i, i) - origin) })
+func BalanceAbout(origin float64, a Matrix) []float64 {
+	return balance(a, nil, nil, func(i int) float64 { return math.Abs(a.At(i, i) - origin) })
 }
 
 // balance leaves alone the couplings of a state that are under its floor.

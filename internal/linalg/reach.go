@@ -55,7 +55,7 @@ func reachOf(origin float64, a, b Matrix, slack float64) (r reach) {
 	if r = in(r.logScales); len(r.hidden) == 0 {
 		return r
 	}
-	scales := BalanceAbout(origin, a.Clone(), nil, nil)
+	scales := BalanceAbout(origin, a.Clone())
 	if other := in(Shaped(1, a.Rows, scales).mapped(math.Log2).Data); len(other.hidden) < len(r.hidden) {
 		return other
 	}

@@ -111,7 +111,8 @@ func (c *chunk) verdictOn(e excursion, all []excursion, r regression) verdict {
 // departure is how far a state leaves the level at which it rested, in its deviations there, after the pulse of an
 // input that never moves otherwise. A regression on such rows takes the answer for the state's own wandering.
 func (c *chunk) departure(e excursion) (largest float64) {
-	if others := c.ranges[e.column]; c.imitation || e.column < c.states || others.low < others.high || e.from < fewestRows {
+	others := c.ranges[e.column]
+	if c.imitation || e.column < c.states || others.low < others.high || e.from < fewestRows {
 		return 0
 	}
 	for state := range c.states {

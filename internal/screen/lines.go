@@ -49,7 +49,7 @@ func (s *scan) hold(c *chunk, column, count int) {
 	}
 }
 
-// find reports whether some values lie on straight lines between evenly spaced readings, and which is the first of those.
+// find reports whether some values lie on straight lines between evenly spaced readings, and where those start.
 func (s *scan) find(values []float64, drives linalg.Matrix) (first int, areLines bool) {
 	// Chance puts so many bends on one grid once in 2^leastBits.
 	const leastBits = 24

@@ -69,7 +69,10 @@ func withHeld(stretches []linalg.Matrix, column int) (held []linalg.Matrix) {
 // unpredictable returns the variance of one column of errors, less what its means over the last 1, 2, 4… rows predict.
 func unpredictable(residuals []structure.Residuals, column int) float64 {
 	const ridge, longestInAll = 1e-12, 8
-	count := stacked(residuals).Rows
+	count := 0
+	for _, r := range residuals {
+		count += r.Errors.Rows
+	}
 	windows := bits.Len(uint(count / longestInAll))
 	table := linalg.Shaped(0, windows+1, make([]float64, 0, count*(windows+1)))
 	for _, r := range residuals {

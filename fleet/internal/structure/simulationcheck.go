@@ -149,8 +149,8 @@ func forecasts(p Plant, layout regressor.Layout, pairs linalg.Matrix, horizon in
 		next, width := p.Forecast(horizon, 0), pairs.Cols-outputs
 		for k := range pairs.Rows {
 			drives := pairs.Row(min(k+1, pairs.Rows-1))[layout.StateSize():layout.LinearWidth()]
-			predicted := next(datasets.Pair{Z: pairs.Row(k)[:width], Y: pairs.Row(k)[width:], Follows: k > 0, Drives: drives})
-			if predicted != nil && !yield(k, predicted) {
+			pair := datasets.Pair{Z: pairs.Row(k)[:width], Y: pairs.Row(k)[width:], Follows: k > 0, Drives: drives}
+			if predicted := next(pair); predicted != nil && !yield(k, predicted) {
 				return
 			}
 		}
