@@ -159,7 +159,7 @@ func (m *Model) Describe(settings DescribeSettings) (*Description, error) {
 // Label returns a parameter's name as a table has it.
 func (m *Model) Label(p Parameter) string {
 	switch {
-	case !m.Nonlinear():
+	case !m.HasEquations():
 		return strings.ToUpper(p.Name[:1]) + p.Name[1:]
 	case p.Unit != "":
 		return p.Name + " (" + p.Unit + ")"

@@ -63,11 +63,14 @@ type PhysicsTrial struct {
 	Misses bool `json:"misses"`
 }
 
+// HasEquations reports whether the model was fitted with [Settings.Equations].
+func (m *Model) HasEquations() bool { return m.facts().IsGiven }
+
 // PhysicsTrial is nil unless the model has equations, and some black box could be fitted.
 func (m *Model) PhysicsTrial() *PhysicsTrial {
 	// The black box is the best of many, and gains about a tenth by that alone.
 	const clearly = 1.2
-	if !m.facts().Nonlinear || m.methods.BaselineError == 0 {
+	if !m.HasEquations() || m.methods.BaselineError == 0 {
 		return nil
 	}
 	own, other := m.methods.Whole().Error, m.methods.BaselineError

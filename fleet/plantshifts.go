@@ -27,7 +27,7 @@ func (m *Model) plantShifts(before, after *Plant, loop *LoopChange) (named, resp
 	regressors, _ := m.Prior.Spreads()
 	spreads := arx.LayoutOf(m.Layout).Latest(regressors)[len(m.States):]
 	// With equations, every other figure follows from the parameters.
-	if named = m.parameterShifts(was, is, spreads); !m.facts().Nonlinear {
+	if named = m.parameterShifts(was, is, spreads); !m.HasEquations() {
 		named = append(m.delayShifts(was, is), named...)
 		// A log that is shorter than a lag shows only the gain over that lag, which is in the response.
 		if was.Integrates == is.Integrates && m.outlasts(before, was) && m.outlasts(after, is) {
@@ -48,8 +48,8 @@ func (m *Model) parameterShifts(was, is *Description, spreads []float64) (all []
 		own := shift{Change{
 			What: later.Name, Before: earlier.Value, After: later.Value, Interval: later.Interval, Unit: later.Unit,
 		}, earlier.Interval, 0}
-		if !m.Nonlinear() {
-			// A process model's is friction, which matters beside how far the input moves.
+		if !m.HasEquations() {
+			// A process model's are in the input's unit, and matter beside how far that moves.
 			own.floor = slices.Min(spreads[:len(m.Inputs)])
 		}
 		all = append(all, own)

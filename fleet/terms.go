@@ -18,7 +18,8 @@ type TermTrial struct {
 	Error  float64 `json:"error"`
 }
 
-// Nonlinear reports whether the model has terms or equations.
+// Nonlinear reports whether the model's matrices are only a linearisation: of terms, of equations, or of a gain that
+// varies with the input.
 func (m *Model) Nonlinear() bool { return m.HasTerms() || m.facts().Nonlinear }
 
 // HasTerms reports whether the model has nonlinear regressors.
@@ -90,7 +91,7 @@ func (m *Model) Linearize(p *Plant, setpoint map[string]float64) (*Plant, error)
 	if !m.hasTerms(p) {
 		if len(setpoint) > 0 {
 			return nil, fault.Of(datasets.ErrSetting,
-				"the model has no terms or equations, so it is the same at any [LQRSettings.Setpoint]; "+
+				"the model is linear, so it is the same at any [LQRSettings.Setpoint]; "+
 					"leave that out, or give it to a design")
 		}
 		return p, nil

@@ -43,13 +43,13 @@ func TestAFlagThatCanHaveNoEffectIsRefused(t *testing.T) {
 	shell(t, fitExample+"; sysid summarize --data examples/runs --lags 1"+servo+"--out part.summary")
 	const model = " --model model.json "
 	for flag, call := range map[string]string{
-		"--sheet":    fitExample + "--sheet data",
-		"--setpoint": "sysid describe" + model + "--plant servo-01 --setpoint load_rad_s=60",
-		"no terms":   "sysid export" + model + "--plant servo-01 --setpoint load_rad_s=60 --out plant.mat",
-		"no gain":    "sysid export" + model + "--plant servo-01 --safe voltage_V=0 --out plant.mat",
-		"--warm-up":  "sysid predict" + model + "--data examples/runs --warm-up 5",
-		"--from":     "sysid fit --summaries part.summary --from 1",
-		"--resample": "sysid report" + model + "--resample 1",
+		"--sheet":             fitExample + "--sheet data",
+		"--setpoint":          "sysid describe" + model + "--plant servo-01 --setpoint load_rad_s=60",
+		"the model is linear": "sysid export" + model + "--plant servo-01 --setpoint load_rad_s=60 --out plant.mat",
+		"no gain":             "sysid export" + model + "--plant servo-01 --safe voltage_V=0 --out plant.mat",
+		"--warm-up":           "sysid predict" + model + "--data examples/runs --warm-up 5",
+		"--from":              "sysid fit --summaries part.summary --from 1",
+		"--resample":          "sysid report" + model + "--resample 1",
 	} {
 		output, err := exec.Command("sh", "-c", call).CombinedOutput()
 		if err == nil || !strings.Contains(string(output), flag) {

@@ -115,7 +115,7 @@ func Doubt(format string, args ...any) Verdict {
 	return Verdict{Doubts: []string{fmt.Sprintf(format, args...)}}
 }
 
-// Sticking is a plant with friction, whose Balance depends on how far its drives overcome the friction.
+// Sticking is a plant with friction or a valve, whose Balance depends on how much of its drives gets through.
 type Sticking interface {
 	Driven(drives []float64) Plant
 }

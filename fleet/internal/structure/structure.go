@@ -71,6 +71,8 @@ type Facts struct {
 	Physical bool
 	// Nonlinear says that the state-space model is only a linearisation, at an equilibrium close to [Fit.Near].
 	Nonlinear bool
+	// IsGiven says that the user wrote the structure, and named its parameters.
+	IsGiven bool
 	// HasConfoundedPart says that other parts can stand in for one of the structure's, such as a zero for dead time.
 	// Where the plant lacks that part, it only blurs the others.
 	HasConfoundedPart bool

@@ -228,7 +228,7 @@ func (f *flagSet) limits(limits *map[string]fleet.Limit) {
 func (f *flagSet) linearizeAt(setpoint *map[string]float64) {
 	if f.kind == datasets.Identification {
 		f.Var(assignments[float64]{values: setpoint, parse: parseNumber}, "setpoint",
-			"linearise a model with terms or equations at `NAME=VALUE,...` (default: its gain's setpoint, "+
+			"linearise a nonlinear model at `NAME=VALUE,...` (default: its gain's setpoint, "+
 				"or the equilibrium nearest the logs' mean)")
 	}
 }

@@ -43,7 +43,7 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 		add(t.Seconds, t.Interval, "Time constant ("+seconds+")")
 	}
 	for _, p := range d.Parameters {
-		if name := model.Label(p); !model.Nonlinear() {
+		if name := model.Label(p); !model.HasEquations() {
 			add(p.Value, p.Interval, name+", in the input's unit")
 		} else if add(p.Value, p.Interval, name); p.Fleet != nil {
 			rows[0] = append(rows[0][:3], "in the fleet")

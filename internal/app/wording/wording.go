@@ -103,7 +103,7 @@ func Lags(model *fleet.Model) string {
 	switch {
 	case model.Instruments || len(model.SensorNoise) > 0:
 		return "the physical model, with the bias of sensor noise removed"
-	case model.Nonlinear() && !model.HasTerms():
+	case model.HasEquations():
 		return "as given"
 	case model.Horizon != 0:
 		return "the form that best predicts held-out rows, within what the flags allow"

@@ -102,7 +102,8 @@ func (s *Structure) addWeakPrior(n *structure.Normal, theta []float64) {
 func (s *Structure) Facts() structure.Facts {
 	const perDeadTime = 0.01
 	f := structure.Facts{
-		Name: "the equations of " + s.Name, Centre: s.Centre, Lags: 1, Order: len(s.Scales), Physical: true, Nonlinear: true,
+		Name: "the equations of " + s.Name, Centre: s.Centre, Lags: 1, Order: len(s.Scales), Physical: true,
+		Nonlinear: true, IsGiven: true,
 		Shared: [][]int{linalg.Indices(s.firstNoise())}, Price: perDeadTime * float64(len(s.freeDelays())),
 	}
 	for _, p := range s.program().parameters {

@@ -14,16 +14,16 @@ const (
 	// comes from before the log.
 	valueField = iota
 	earlyField
-	// The rest are the value's derivatives: in the dead time, and in the entries of any friction.
+	// The rest are the value's derivatives: in the dead time, and in the entries of any friction or valve.
 	delayField
-	frictionField
+	actuatorField
 )
 
 func (s *System) fields() int {
-	if s.Friction == nil {
-		return frictionField
+	if s.Friction == nil && s.Valves == nil {
+		return actuatorField
 	}
-	return frictionField + frictionEntries
+	return actuatorField + actuatorEntries
 }
 
 // signalAt returns the index of a drive's field among the signals.
@@ -36,7 +36,7 @@ func (s *System) placeOf(drive, field int) int {
 	if field == delayField {
 		return s.FirstDelay() + drive
 	}
-	return s.FrictionAt(drive) + field - frictionField
+	return s.ActuatorAt(drive) + field - actuatorField
 }
 
 // signalsOf returns the signals of each of a run's rows.
@@ -59,25 +59,29 @@ func (s *System) settle(table linalg.Matrix, origin []float64) {
 		}
 	}
 	for j, departure := range origin[s.firstEarly():][:s.Drives] {
-		whole, _ := SplitDelay(s.Delays[j])
-		for k := range min(whole+1, table.Rows) {
+		for k, early := 0, 1.0; k < table.Rows && early == 1; k++ {
 			row := table.Row(k)
-			if row[s.signalAt(j, valueField)] += row[s.signalAt(j, earlyField)] * departure; k == whole {
+			early = row[s.signalAt(j, earlyField)]
+			if row[s.signalAt(j, valueField)] += early * departure; early != 1 {
 				row[s.signalAt(j, delayField)] += departure
 			}
 		}
 	}
 }
 
-// delayLines hold each drive's latest values, less what friction takes.
+// delayLines hold each drive's latest values, as any friction or valve leaves them.
 type delayLines []delayLine
 
 type delayLine struct {
 	// ring has a power of two of places.
 	ring          []dual
 	pushed, whole int
-	fraction      float64
-	body          body
+	// The values that were pushed before the one at known count as from before the log.
+	known    int
+	fraction float64
+	body     body
+	stem     stem
+	hasValve bool
 	// at is the index of the drive's first field among the signals, of which a row has so many.
 	at, signals int
 }
@@ -92,6 +96,8 @@ func (s *System) newDelayLines() delayLines {
 		}
 		if s.Friction != nil {
 			d[j].body.Friction = s.Friction[j]
+		} else if s.Valves != nil {
+			d[j].stem.Valve, d[j].hasValve = s.Valves[j], true
 		}
 	}
 	return d
@@ -101,9 +107,12 @@ func (s *System) newDelayLines() delayLines {
 func (d delayLines) start(drives []float64, least, most float64) {
 	for j := range d {
 		line := &d[j]
-		line.pushed = 0
+		line.pushed, line.known = 0, 1
 		line.body.start(drives[j], least, most)
 		settled := line.body.net(line.body.steady(drives[j]))
+		if line.hasValve {
+			settled = line.stem.start(drives[j])
+		}
 		for i := range line.ring {
 			line.ring[i] = settled
 		}
@@ -122,22 +131,26 @@ func (d delayLines) push(rows int, logged []float64, step int, table []float64) 
 		for k := range rows {
 			if line.pushed++; hasFriction {
 				ring[line.pushed&last] = line.body.step(logged[k*step+j])
+			} else if line.hasValve {
+				if ring[line.pushed&last] = line.stem.step(logged[k*step+j]); !line.stem.hasMoved {
+					line.known++
+				}
 			} else {
 				ring[line.pushed&last].value = logged[k*step+j]
 			}
 			arrived, out := line.pushed-line.whole, table[k*line.signals+line.at:(k+1)*line.signals]
 			reaching, before := &ring[arrived&last], &ring[(arrived-1)&last]
 			slope, early := before.value-reaching.value, 0.0
-			if arrived < 1 {
+			if arrived < line.known {
 				early = 1
-			} else if arrived == 1 {
+			} else if arrived == line.known {
 				early = fraction
 			}
 			out[delayField*len(d)], out[earlyField*len(d)], out[valueField] = slope, early, reaching.value+fraction*slope
-			if len(out) > frictionField*len(d) {
-				out[frictionField*len(d)] = reaching.level + fraction*(before.level-reaching.level)
-				out[(frictionField+1)*len(d)] = reaching.coast + fraction*(before.coast-reaching.coast)
-				out[(frictionField+2)*len(d)] = reaching.centre + fraction*(before.centre-reaching.centre)
+			if len(out) > actuatorField*len(d) {
+				out[actuatorField*len(d)] = reaching.level + fraction*(before.level-reaching.level)
+				out[(actuatorField+1)*len(d)] = reaching.coast + fraction*(before.coast-reaching.coast)
+				out[(actuatorField+2)*len(d)] = reaching.centre + fraction*(before.centre-reaching.centre)
 			}
 		}
 	}

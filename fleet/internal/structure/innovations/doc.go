@@ -4,7 +4,7 @@
 //	y[k]   = C x + D ũ + o + (the run's own offset) + v
 //	v[k]   = d + e,   d[k+1] = ρ d + γ e
 //
-// Here ũ holds each drive after its friction and dead time, e is the one-step error, and d is slow drift. Drift passes
+// Here ũ holds each drive after its actuator and dead time, e is the one-step error, and d is slow drift. Drift passes
 // through L as e does, so it leaves the filter of an integrating or unstable plant stable, and it spends none of the
 // order. A dead time is a real number: its fraction interpolates between two rows.
 //

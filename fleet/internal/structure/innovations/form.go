@@ -59,13 +59,16 @@ type FittedMap interface {
 func init() { structure.Register(new(Form)) }
 
 // Dims are the sizes of a system. Its entries are M, row by row, then the dead times, log γ and log(1 − ρ), and last
-// any [Friction] of each drive, with its Centre counted from the drive's logged zero.
+// any [Valve] or [Friction] of each drive, with its Centre counted from the drive's logged zero.
 type Dims struct {
 	Order   int `json:"order"`
 	Outputs int `json:"outputs"`
 	Drives  int `json:"drives"`
 	// Cycle says that the last two states are a steady swing. It belongs to the noise, since no drive reaches it.
 	Cycle bool `json:"cycle,omitzero"`
+	// Valve says that the last entries are valves, and not friction. They may be Curved.
+	Valve  bool `json:"valve,omitzero"`
+	Curved bool `json:"curved,omitzero"`
 }
 
 // Driven counts the states that are not a Cycle's.
@@ -87,7 +90,7 @@ func (d Dims) At(row, col int) int      { return row*d.Width() + col }
 func (d Dims) FirstDelay() int          { return d.At(d.Order+d.Outputs, 0) }
 func (d Dims) FirstTracking() int       { return d.FirstDelay() + d.Drives }
 func (d Dims) FirstFading() int         { return d.FirstTracking() + d.Outputs }
-func (d Dims) FrictionAt(drive int) int { return d.FirstFading() + d.Outputs + drive*frictionEntries }
+func (d Dims) ActuatorAt(drive int) int { return d.FirstFading() + d.Outputs + drive*actuatorEntries }
 
 // System returns the system at a θ.
 func (f *Form) System(theta []float64) *System {
@@ -99,8 +102,12 @@ func (f *Form) System(theta []float64) *System {
 	if f.Zero != nil {
 		s.Off = f.Zero[f.Outputs:]
 	}
-	for own := range slices.Chunk(entries[f.FrictionAt(0):], frictionEntries) {
-		s.Friction = append(s.Friction, Friction{own[0], own[1], own[2] + s.Off[len(s.Friction)]})
+	for own := range slices.Chunk(entries[f.ActuatorAt(0):], actuatorEntries) {
+		if f.Valve {
+			s.Valves = append(s.Valves, newValve(own, f.Curved))
+		} else {
+			s.Friction = append(s.Friction, Friction{own[0], own[1], own[2] + s.Off[len(s.Friction)]})
+		}
 	}
 	if s.Friction != nil {
 		s.speedometer = s.driven().newSpeedometer(f.Noise[0], f.Map.Integrates(1, 0, 0))
@@ -152,7 +159,11 @@ func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.S
 
 func (f *Form) Plant(layout regressor.Layout, units structure.Units, fit structure.Fit) structure.Plant {
 	units = structure.Units{Centre: f.Copied(units.Centre), Scale: f.Copied(units.Scale)}
-	return Plant{Fit: Fit{f.held(fit.Hold), fit}, Units: units, Layout: layout}
+	plant := Plant{Fit: Fit{f.held(fit.Hold), fit}, Units: units, Layout: layout}
+	if f.Curved && fit.Near != nil {
+		return plant.Driven(fit.Near[f.Outputs:])
+	}
+	return plant
 }
 
 // Directions returns the rows as they are, since θ has no other units.
@@ -165,7 +176,7 @@ func (f *Form) Check(layout regressor.Layout) error {
 		f.ByChannel && f.Drives != f.Outputs*layout.Drives() ||
 		layout.Lags != 1 || layout.HasTerms() || f.Map == nil || len(f.Centre) == 0 ||
 		!f.Map.(FittedMap).Suits(f.Dims, len(f.Centre)) ||
-		!f.Origins.suits(f.Dims) || f.Zero == nil && len(f.Map.Entries(f.Centre)) > f.FrictionAt(0) {
+		!f.Origins.suits(f.Dims) || f.Zero == nil && !f.Valve && len(f.Map.Entries(f.Centre)) > f.ActuatorAt(0) {
 		return errors.New("the parts of its hidden states do not agree")
 	}
 	return nil

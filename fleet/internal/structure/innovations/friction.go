@@ -17,10 +17,10 @@ type Friction struct {
 	Centre float64
 }
 
-// frictionEntries counts the fields of a Friction.
-const frictionEntries = 3
+// actuatorEntries counts the fields of a Friction, or of a [Valve].
+const actuatorEntries = 3
 
-// dual is a number with its derivatives in a friction's fields.
+// dual is a number with its derivatives in a friction's fields, or in a valve's.
 type dual struct{ value, level, coast, centre float64 }
 
 // plus adds a multiple of another number.

@@ -112,7 +112,7 @@ func (l *linearisation) expectations(first signals, origin []float64, start Star
 	copy(ofM.Data, origin[:n])
 	for j := range l.Drives {
 		ofM.Data[n+j] = before[l.signalAt(j, valueField)] + before[l.signalAt(j, earlyField)]*origin[l.firstEarly()+j]
-		for field := frictionField; field < l.fields(); field++ {
+		for field := actuatorField; field < l.fields(); field++ {
 			at, slopes := l.signalAt(j, field), l.derivatives.Row(l.placeOf(j, field))
 			floats.AddScaled(inTheta.Row(j), before[at], slopes)
 			floats.AddScaled(rows.Row(n + l.firstEarly() + j)[:thetas], (first[at]-before[at])/pace, slopes)

@@ -62,6 +62,8 @@ const (
 	// steadyDeparture is the spread of a steady run's earlier drives, which is so slight that no gain can make a step of
 	// it.
 	steadyDeparture = 1e-5
+	// anyPlay is the spread of a valve's first position within its backlash.
+	anyPlay = 0.3
 	// anyOffset is the spread of a run's offset where nothing is known, and leastWander its spread where each plant has
 	// just one run.
 	anyOffset, leastWander, largestWander = 0.3, 1e-3, 2
@@ -119,7 +121,7 @@ func (s *System) before(room *linalg.Room, first signals, start Start) signals {
 			net := s.Friction[j].net(s.Friction[j].steady(value))
 			off[s.signalAt(j, valueField)] = net.value
 			for entry, slope := range []float64{net.level, net.coast, net.centre} {
-				off[s.signalAt(j, frictionField+entry)] = slope
+				off[s.signalAt(j, actuatorField+entry)] = slope
 			}
 		}
 	}
@@ -161,7 +163,9 @@ func (h *Origins) expectations(room *linalg.Room, s *System, first signals, star
 	}
 	for j := range s.Drives {
 		at := s.signalAt(j, valueField)
-		own.Set(firstEarly+j, firstEarly+j, 1/departure)
+		if own.Set(firstEarly+j, firstEarly+j, 1/departure); s.Valves != nil && s.Valves[j].Play > 0 {
+			own.Set(firstEarly+j, firstEarly+j, 1/max(departure, anyPlay))
+		}
 		own.Set(firstEarly+j, size, (first[at]-before[at])/pace)
 	}
 	return rows

@@ -25,6 +25,8 @@ type Plant struct {
 	Layout regressor.Layout
 	// sides says which way each drive pushes against its friction: 1 or −1. It is nil until a Tangent is taken.
 	sides []float64
+	// positions has where each valve is linearised, in standard units. It is nil for the fleet's mean.
+	positions []float64
 }
 
 // lineLength is how many earlier values a dead time needs.
@@ -46,6 +48,12 @@ func (f Plant) undelayed() *System {
 	for j, friction := range s.Friction {
 		constant.Add(-friction.Level*f.side(j), drives.ColRange(j, j+1))
 	}
+	for j, position := range f.positions {
+		valve := s.Valves[j]
+		slope := math.Exp(valve.Curve * position)
+		constant.Add(valve.opening(dual{value: position}).value-slope*position, drives.ColRange(j, j+1))
+		drives.ColRange(j, j+1).Scale(slope)
+	}
 	drives.ScaleCols(linalg.Reciprocals(f.Units.Scale[p:]))
 	constant.AddMul(-1, drives, linalg.Shaped(s.Drives, 1, f.Units.Centre[p:]))
 	s.M.Block(n, 0, p, n+s.Drives+1).ScaleRows(f.Units.Scale[:p])
@@ -64,10 +72,12 @@ func (f Plant) side(drive int) float64 {
 }
 
 // Tangent returns the plant moving the way that the point's output and drives imply. Where their push is less than the
-// friction, it moves the usual way.
+// friction, it moves the usual way. A loop is designed as if no valve had play or limits.
 func (f Plant) Tangent(point, _ []float64) (structure.Plant, bool) {
 	friction, outputs := f.Fit.System().Friction, f.Form.Outputs
-	if len(friction) == 0 {
+	if f.Form.Curved {
+		return f.Driven(point[outputs:]), false
+	} else if len(friction) == 0 {
 		return nil, false
 	}
 	f.sides = make([]float64, len(friction))
@@ -236,7 +246,10 @@ func (f Plant) Undelayed() (control.System, []float64) {
 // Driven implements [structure.Sticking].
 func (f Plant) Driven(drives []float64) structure.Plant {
 	friction := f.Fit.System().Friction
-	f.sides = make([]float64, len(friction))
+	f.sides, f.positions = make([]float64, len(friction)), nil
+	for j := 0; j < len(drives) && f.Form.Valve; j++ {
+		f.positions = append(f.positions, (drives[j]-f.Units.Centre[f.Form.Outputs+j])/f.Units.Scale[f.Form.Outputs+j])
+	}
 	for j, own := range friction {
 		if column := f.Form.Outputs + j; own.Level > 0 {
 			push := (drives[j]-f.Units.Centre[column])/f.Units.Scale[column] - own.Centre

@@ -70,6 +70,10 @@ func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) 
 		if n.Cost -= r.allowance(start); start == Moving {
 			n.FreeStarts += r.Form.Driven() + r.Form.Drives
 		}
+		if r.Form.Valve {
+			// That is for where the valve stood, or for the kink that the search had to place.
+			n.FreeStarts++
+		}
 	}
 	switch size := len(theta); {
 	case e.Gradient == nil:

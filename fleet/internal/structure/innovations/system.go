@@ -17,6 +17,8 @@ type System struct {
 	// Friction is nil, or has an entry per drive.
 	Friction    []Friction
 	speedometer speedometer
+	// Valves is likewise. A system has one or the other.
+	Valves []Valve
 	// Off is where each drive's logged zero lies, or nil if that means nothing.
 	Off []float64
 	// Tracking is γ and Persistence is ρ, with an entry per output.

@@ -42,7 +42,7 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 	if err != nil || found == nil {
 		return err
 	}
-	first := draftOf(found[0])
+	first, _ := draftOf(found[0])
 	richer := [][]structure.Structure{forms(s.withSecondLags(first)), forms(leading...)}
 	if outputs == 1 {
 		richer = append(richer, forms(s.intoIntegrator(first, 0)))
@@ -53,13 +53,18 @@ func (s Shapes) searchChannels(ctx context.Context, survey pem.Survey, try struc
 	if found, _, err = try(ctx, richer...); err != nil || found == nil {
 		return err
 	}
-	_, _, err = try(ctx, forms(s.weakestAfresh(draftOf(found[0]))))
+	pairs, _ := draftOf(found[0])
+	_, _, err = try(ctx, forms(s.weakestAfresh(pairs)))
 	return err
 }
 
-func draftOf(t structure.Tried) draft {
-	m := t.Structure.(*innovations.Form).Map.(*Model)
-	return draft{m.Shape, m.at(t.Theta)}
+func draftOf(t structure.Tried) (_ draft, isProcess bool) {
+	if form, isFiltered := t.Structure.(*innovations.Form); isFiltered {
+		if m, isProcess := form.Map.(*Model); isProcess {
+			return draft{m.Shape, m.at(t.Theta)}, true
+		}
+	}
+	return draft{}, false
 }
 
 // guessEach searches a grid for each output, and returns their paths side by side. Several outputs must be Apart.

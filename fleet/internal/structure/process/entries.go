@@ -93,6 +93,9 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 		copy(entries[dims.At(n+output, output*states):], l.output[output*states:][:states])
 		entries[dims.At(n+output, dims.Constant()+1+output)] = 1
 	}
+	for drive := 0; drive < m.Drives && dims.Valve && !dims.Curved; drive++ {
+		copy(entries[dims.ActuatorAt(drive):], []float64{0, -unlimited, unlimited})
+	}
 	for i, value := range values {
 		switch p := &m.Values[i]; p.Role {
 		case Gain:
@@ -118,12 +121,16 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 			entries[dims.FirstTracking()+p.Of] = value
 		case LogFading:
 			entries[dims.FirstFading()+p.Of] = value
-		case LogFriction:
-			entries[dims.FrictionAt(p.Of)] = math.Exp(value)
+		case LowerLimit, Curve:
+			entries[dims.ActuatorAt(p.Of)+1] = value
+		case UpperLimit:
+			entries[dims.ActuatorAt(p.Of)+2] = value
+		case LogFriction, LogPlay:
+			entries[dims.ActuatorAt(p.Of)] = math.Exp(value)
 		case LogCoast:
-			entries[dims.FrictionAt(p.Of)+1] = l.sums[p.Of%paths] * math.Exp(value)
+			entries[dims.ActuatorAt(p.Of)+1] = l.sums[p.Of%paths] * math.Exp(value)
 		case Bias:
-			entries[dims.FrictionAt(p.Of)+2] = value
+			entries[dims.ActuatorAt(p.Of)+2] = value
 		case LogAngle:
 			angle = math.Exp(value)
 		case LogCycleTracking:
@@ -142,10 +149,10 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 }
 
 func (m *Model) entryCount() int {
-	if m.Friction {
-		return m.dims(m.Drives).FrictionAt(m.Drives)
+	if m.Friction || m.hasValve() {
+		return m.dims(m.Drives).ActuatorAt(m.Drives)
 	}
-	return m.dims(m.Drives).FrictionAt(0)
+	return m.dims(m.Drives).ActuatorAt(0)
 }
 
 // Entries implements [innovations.Map].

@@ -107,6 +107,9 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 	}
 	if q.Describes {
 		a.StartsAtZero, a.Travels = someStartAtZero(logs, zero), travelsIn(logs, len(rows.Layout.Inputs), zero)
+		if len(rows.Layout.Inputs) == 1 {
+			a.Travels[0].Stroke = strokeIn(runs)
+		}
 	}
 	return a
 }

@@ -49,6 +49,11 @@ type Shape struct {
 	Unstable bool `json:"unstable,omitzero"`
 	// Friction says that some of the inputs have an [innovations.Friction].
 	Friction bool `json:"friction,omitzero"`
+	// These say that the only input is an [innovations.Valve], and which of its fields are fitted.
+	Backlash bool `json:"backlash,omitzero"`
+	Curved   bool `json:"curved,omitzero"`
+	Floor    bool `json:"floor,omitzero"`
+	Ceiling  bool `json:"ceiling,omitzero"`
 	// Loads says that noise enters the lags, and not only the output.
 	Loads bool `json:"loads,omitzero"`
 	// Calm keeps the drift from taking up more than half of each error.
@@ -87,6 +92,11 @@ const (
 	// the friction's Centre.
 	LogCoast Role = "log_coast"
 	Bias     Role = "bias"
+	// These are a valve's.
+	LogPlay    Role = "log_play"
+	Curve      Role = "curve"
+	LowerLimit Role = "lower_limit"
+	UpperLimit Role = "upper_limit"
 	// These belong to a state. A pair's first state has the damping ζ, and as its lag 2ζ/ω, which is the sum of two real
 	// lags. The Lead of a path's last lag is the time constant of its zero, and Load is an entry of L.
 	LogLag     Role = "log_lag"
@@ -151,7 +161,7 @@ func (s Shape) integrates(path int) bool { return s.Integrator && s.Settling>>pa
 
 func (s Shape) dims(drives int) innovations.Dims {
 	dims := innovations.Dims{Order: s.Lags * s.paths(drives), Outputs: max(s.Outputs, 1), Drives: drives}
-	if s.Integrator {
+	if dims.Valve, dims.Curved = s.hasValve(), s.Curved; s.Integrator {
 		dims.Order++
 	}
 	if dims.Cycle = s.Cycle; s.Cycle {
@@ -173,12 +183,12 @@ func (m *Model) Facts() structure.Facts {
 		if p.Role == Offset {
 			f.Levels = append(f.Levels, i)
 		}
-		if slices.Contains([]Role{LogLag, LogDamping, Lead, LogGrowth, LogFriction}, p.Role) {
+		if p.Role.isOfLags() || p.Role.isOfValve() || p.Role == LogFriction {
 			parts++
 		}
 	}
-	f.HasConfoundedPart, f.Unstable = m.Zero || m.Lags == mostLags, m.Unstable
-	for _, has := range []bool{m.Integrator, m.Loads, m.Trend, m.Cycle} {
+	f.HasConfoundedPart, f.Unstable, f.Nonlinear = m.Zero || m.Lags == mostLags || m.hasValve(), m.Unstable, m.Curved
+	for _, has := range []bool{m.Integrator, m.Loads, m.Trend, m.Cycle, m.hasValve()} {
 		if has {
 			parts++
 		}
@@ -204,9 +214,16 @@ func (s Shape) name() string {
 	} else if s.Apart {
 		parts[0] += " for each input"
 	}
-	for i, has := range []bool{s.Integrator && !s.Unstable, s.Unstable, s.Zero, s.Friction} {
-		if has {
-			parts = append(parts, []string{"an integrator", "an unstable pole", "a zero", "dry friction"}[i])
+	for _, part := range []struct {
+		has  bool
+		name string
+	}{
+		{s.Integrator && !s.Unstable, "an integrator"}, {s.Unstable, "an unstable pole"}, {s.Zero, "a zero"},
+		{s.Friction, "dry friction"}, {s.Backlash, "backlash"}, {s.Curved, "a gain that varies with the input"},
+		{s.Floor || s.Ceiling, "an input that saturates"},
+	} {
+		if part.has {
+			parts = append(parts, part.name)
 		}
 	}
 	return strings.Join(parts, ", ") + " and a dead time" + end
@@ -236,19 +253,31 @@ func (m *Model) Integrates(pole complex128, within float64, rows int) bool {
 	return m.Integrator && traits.IsUnitRoot(pole, 0, 0)
 }
 
-// Parameters gives each input's friction, in its own unit.
+// Parameters gives each input's friction, backlash and limits, in its own unit.
 func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 	fit structure.Fit) (all []structure.Parameter) {
+	names := map[Role]string{
+		LogFriction: "friction", LogPlay: "backlash", LowerLimit: "lower limit", UpperLimit: "upper limit",
+	}
 	for i, p := range m.free() {
-		if p.Role != LogFriction {
+		name, isShown := names[p.Role]
+		if !isShown {
 			continue
-		}
-		name, value := "friction", math.Exp(p.At(fit.Theta[i]))*units.Scale[1+p.Of]
-		if len(layout.Inputs) > 1 {
+		} else if len(layout.Inputs) > 1 {
 			name += " of " + layout.Columns()[1+p.Of]
 		}
-		ratio := math.Exp(linalg.Confidence * p.Scale * floats.Norm(fit.Factor.Row(i), 2))
-		all = append(all, structure.Parameter{Name: name, Value: value, Low: value / ratio, High: value * ratio})
+		at := func(deviations float64) float64 {
+			value := p.At(fit.Theta[i] + deviations*floats.Norm(fit.Factor.Row(i), 2))
+			switch p.Role {
+			case LogFriction:
+				return math.Exp(value) * units.Scale[1+p.Of]
+			case LogPlay:
+				return 2 * math.Exp(value) * units.Scale[1+p.Of]
+			}
+			return units.Centre[1+p.Of] + value*units.Scale[1+p.Of]
+		}
+		all = append(all,
+			structure.Parameter{Name: name, Value: at(0), Low: at(-linalg.Confidence), High: at(linalg.Confidence)})
 	}
 	return all
 }
@@ -260,7 +289,8 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 			count = dims.Driven()
 		} else if p.Role == Offset || p.Role.isOfNoise() {
 			count = dims.Outputs
-		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) {
+		} else if !m.Friction && (p.Role == LogFriction || p.Role == LogCoast || p.Role == Bias) ||
+			!m.hasValve() && p.Role.isOfValve() {
 			count = 0
 		}
 		return p.Of < 0 || p.Of >= count || dims.Outputs > 1 && (p.Role == Direct || p.Role == Load)
@@ -271,6 +301,7 @@ func (m *Model) Suits(dims innovations.Dims, parameters int) bool {
 	}
 	return m.Lags >= 1 && m.Drives >= 1 && dims == m.dims(m.Drives) && len(m.free()) == parameters &&
 		(m.Lags == 2 || m.Lags == mostLags || !m.Pair) &&
-		(dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction && !m.Cycle) &&
+		(dims.Outputs == 1 || m.Apart && !m.Integrator && !m.Friction && !m.Cycle && !m.hasValve()) &&
+		!(m.Friction && m.hasValve()) &&
 		!slices.ContainsFunc(m.Values, isAstray) && hasDrift(LogTracking) && hasDrift(LogFading)
 }

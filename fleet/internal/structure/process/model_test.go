@@ -26,11 +26,13 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 		Shape{Lags: 1}, values{{LogLag, 0}: 2.2, {Gain, 0}: 1.5, {Gain, 1}: 0.1, {Delay, 0}: 3.3, {Delay, 1}: 5.6},
 	}
 	pair := s.withSecondLag(one)[0]
-	g := guess{noise: []float64{0.05}, travels: []travel{{true, true, true}, {Varies: true}}}
+	g := guess{noise: []float64{0.05}, travels: []travel{{Varies: true, Returns: true, Reverses: true}, {Varies: true}}}
+	lively := stroke{Turns: 2, Glides: true, Lowest: -2, Highest: 2}
 	for _, drafts := range [][]draft{
 		{one}, {pair}, s.withThirdLag(pair, 100), s.withZero(one), one.withLoads(), one.withIntegrator(), pair.apart(2),
 		one.withIntegrator()[0].withGrowth(300), {pair.withCycle(0.3)}, {one.withIntegrator()[0].withCycle(0.05)},
 		one.withFriction(g.travels), pair.withFriction(g.travels)[1:], one.withIntegrator()[0].withFriction(g.travels),
+		lively.backlash(one), lively.limits(pair), lively.backlash(lively.curve(one)[0]),
 	} {
 		for _, leads := range []int{1, 12} {
 			form := s.form(drafts[0], survey.Units, g)

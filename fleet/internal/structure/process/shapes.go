@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -25,24 +26,51 @@ func (s Shapes) Search(ctx context.Context, survey pem.Survey, try structure.Try
 	if s.Hold = survey.Hold; survey.Layout.Drives() == 0 || s.Order > mostLags {
 		return nil
 	} else if len(survey.Layout.States) == 1 {
-		drafts, g, err := s.firstDrafts(ctx, survey, Shape{Lags: 1})
-		if err == nil {
-			err = s.searchParts(ctx, survey, drafts, g, try)
-		}
-		// A resonance, or a lag that is missed under a periodic input, leaves a line in the errors too. So a cycle has a
-		// search of its own, and must beat the best without one.
-		if err == nil && g.cycle > 0 {
-			err = s.searchParts(ctx, survey, []draft{drafts[0].withCycle(g.cycle)}, g, try)
-		}
-		if err != nil {
+		if err := s.searchLoop(ctx, survey, try); err != nil {
 			return err
 		}
 	}
 	return s.searchChannels(ctx, survey, try)
 }
 
-// searchParts is for one output, whose drives share their lags until the last step. It starts from the [firstDrafts].
-func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft, g guess, try structure.Try) error {
+// searchLoop is for one output.
+func (s Shapes) searchLoop(ctx context.Context, survey pem.Survey, try structure.Try) error {
+	drafts, g, err := s.firstDrafts(ctx, survey, Shape{Lags: 1})
+	if err != nil {
+		return err
+	}
+	best, err := s.searchParts(ctx, survey, drafts, g, try)
+	if err == nil {
+		err = s.searchValves(ctx, survey, []draft{best, drafts[0]}, g, try)
+	}
+	// A resonance, or a lag that is missed under a periodic input, leaves a line in the errors too. So a cycle has a
+	// search of its own, and must beat the best without one.
+	if err == nil && g.cycle > 0 {
+		_, err = s.searchParts(ctx, survey, []draft{drafts[0].withCycle(g.cycle)}, g, try)
+	}
+	return err
+}
+
+// candidates returns, for each of some parts, the starts that it gives on some drafts. It leaves out the shapes that
+// have been tried, and adds its own to those.
+func (s Shapes) candidates(survey pem.Survey, g guess, drafts []draft, tried map[Shape]bool,
+	parts ...func(draft) []draft) [][]structure.Structure {
+	candidates, before := make([][]structure.Structure, len(parts)), maps.Clone(tried)
+	for i, add := range parts {
+		for _, from := range drafts {
+			for _, d := range add(from) {
+				if (s.Order == 0 || d.dims(survey.Layout.Drives()).Driven() == s.Order) && !before[d.Shape] {
+					tried[d.Shape], candidates[i] = true, append(candidates[i], s.form(d, survey.Units, g))
+				}
+			}
+		}
+	}
+	return candidates
+}
+
+// searchParts returns the best that it finds from the [firstDrafts]. The drives share their lags until the last step.
+func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft, g guess,
+	try structure.Try) (draft, error) {
 	drives, fromRest, hasCycle := survey.Layout.Drives(), best[1:], best[0].Cycle
 	asIs := func(d draft) []draft { return []draft{d} }
 
@@ -73,8 +101,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft
 		}
 		return drafts
 	}
-	var tried []Shape
-	explainsNoise := true
+	tried, explainsNoise := map[Shape]bool{}, true
 	calm := func(d draft) []draft {
 		if explainsNoise || hasCycle {
 			return nil
@@ -103,38 +130,25 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft
 	// Parts are tried in fixed groups, so that the search is the same on any number of cores. Friction may show, or prove
 	// needless, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
-		{asIs, friction}, {s.withSecondLag, draft.withLoads}, {calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag},
-		{trend, s.withZero},
+		{asIs, friction, draft.withOnlyFloor, draft.withOnlyCeiling}, {s.withSecondLag, draft.withLoads},
+		{calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag, g.travels[0].Stroke.alsoBacklash}, {trend, s.withZero},
 		{draft.withIntegrator, instead(draft.withIntegrator), thirdLag, instead(thirdLag), integratorAndFriction},
 		{marginal, unstable}, {apart},
 	} {
-		candidates, before := make([][]structure.Structure, len(parts)), tried
-		for i, add := range parts {
-			for _, from := range best {
-				for _, d := range add(from) {
-					if (s.Order == 0 || d.dims(drives).Driven() == s.Order) && !slices.Contains(before, d.Shape) {
-						tried = append(tried, d.Shape)
-						candidates[i] = append(candidates[i], s.form(d, survey.Units, g))
-					}
-				}
-			}
-		}
-		latest, leader, err := try(ctx, candidates...)
+		latest, leader, err := try(ctx, s.candidates(survey, g, best, tried, parts...)...)
 		if err != nil {
-			return err
+			return draft{}, err
 		}
 		for _, t := range latest {
-			if d := draftOf(t); d.Integrator && t.LogNoise < leader.LogNoise+aboutAsClose {
+			if d, _ := draftOf(t); d.Integrator && t.LogNoise < leader.LogNoise+aboutAsClose {
 				integrating = []draft{d.beforeGrowth()}
 			}
 		}
-		if form, isFiltered := leader.Structure.(*innovations.Form); isFiltered {
-			if m, isProcess := form.Map.(*Model); isProcess && m.Cycle == hasCycle {
-				best, explainsNoise = draft{m.Shape, m.at(leader.Theta)}.orFrom(fromRest), leader.ExplainsNoise
-			}
+		if d, isProcess := draftOf(leader); isProcess && d.Cycle == hasCycle {
+			best, explainsNoise = d.orFrom(fromRest), leader.ExplainsNoise
 		}
 	}
-	return nil
+	return best[0], nil
 }
 
 // firstDrafts returns the guess for runs that start anywhere, and another for a start from rest if some run may have
@@ -166,7 +180,7 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	// A gain may be some times its guess, and a logarithm some units from its guess. Columns have a spread near 1.
 	const times, logScale, loadScale, slowestRate = 3, 2, 1, 1e-3
 	m, size := &Model{Shape: d.Shape, Drives: len(s.Delays)}, 1.0
-	m.FrictionUntried = d.Outputs == 0 && d.withFriction(g.travels) == nil
+	m.FrictionUntried = d.Outputs == 0 && !d.hasValve() && d.withFriction(g.travels) == nil
 	if d.Integrator {
 		size = slowestRate
 	}
@@ -188,6 +202,11 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 		}
 		if _, has := d.values[key{LogFriction, drive}]; has {
 			add(LogFriction, drive, logScale)
+		}
+		for _, role := range valveRoles {
+			if _, has := d.values[key{role, drive}]; has {
+				add(role, drive, loadScale)
+			}
 		}
 		_, coasts := d.values[key{LogCoast, drive}]
 		if coasts && g.travels[drive].Returns {
@@ -236,7 +255,11 @@ func (s Shapes) form(d draft, units structure.Units, g guess) *innovations.Form 
 	}
 	form := innovations.NewForm(dims, m, len(m.free()), s.Timing, g.noise)
 	form.ByChannel = dims.Outputs > 1
-	if form.Zero = form.Copied(units.Zero()); d.Trend {
+	// A start from rest needs the input's earlier value, which a valve takes for its first position.
+	if !dims.Valve {
+		form.Zero = form.Copied(units.Zero())
+	}
+	if d.Trend {
 		form.Trend, form.Drift = true, []float64{trendRuns}
 	}
 	return form

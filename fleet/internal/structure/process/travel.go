@@ -18,6 +18,8 @@ type travel struct {
 	Returns bool
 	// Reverses says that it or the output goes both ways within a run, which tells friction from a constant load.
 	Reverses bool
+	// Stroke is zero unless the drive is a loop's only input.
+	Stroke stroke
 }
 
 // nearZero is a share of a column's largest size.
@@ -63,6 +65,9 @@ func turns(logs []linalg.Matrix, column int, zero, largest float64) (returns, re
 // too. Elsewhere the logs cannot tell the two apart, and dry friction is the more common.
 func (d draft) withFriction(drives []travel) []draft {
 	const share = 0.1
+	if d.hasValve() {
+		return nil
+	}
 	dry, dead, differ := d.withoutFriction(), d.withoutFriction(), false
 	for drive, t := range drives {
 		if t.Varies {
@@ -102,6 +107,9 @@ func typicalTravel(plants []travel) (t travel) {
 		}
 	}
 	t.Returns, t.Reverses = 2*returning >= len(plants), 2*reversing >= len(plants)
+	byTurns := slices.Clone(plants)
+	slices.SortStableFunc(byTurns, func(a, b travel) int { return a.Stroke.Turns - b.Stroke.Turns })
+	t.Stroke = byTurns[len(plants)/2].Stroke
 	return t
 }
 

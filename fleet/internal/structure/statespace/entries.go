@@ -94,7 +94,7 @@ func (m *Entries) Parameters(regressor.Layout, structure.Units, structure.Fit) [
 }
 
 func (m *Entries) Suits(dims innovations.Dims, parameters int) bool {
-	return m.Dims == dims && len(m.Base) == m.FrictionAt(0) && len(m.Free) == parameters && len(m.Scale) == parameters &&
+	return m.Dims == dims && len(m.Base) == m.ActuatorAt(0) && len(m.Free) == parameters && len(m.Scale) == parameters &&
 		slices.IsSorted(m.Free) && m.Free[0] >= 0 && m.Free[parameters-1] < len(m.Base) &&
 		slices.Contains(m.Free, m.FirstTracking())
 }

@@ -1,0 +1,61 @@
+package innovations
+
+import "math"
+
+// Valve is an actuator that follows its drive only across some play, and then either within limits or along a curve.
+// Where it stood until its first move is part of a run's origin, as the drive's earlier departure.
+type Valve struct {
+	// Play is half of the backlash.
+	Play, Low, High float64
+	// Curve is the rise in the logarithm of its gain for each unit of its position, as in an equal-percentage valve.
+	Curve float64
+	// isCurved says that the second entry is the Curve, and not Low.
+	isCurved bool
+}
+
+func newValve(entries []float64, isCurved bool) Valve {
+	if isCurved {
+		return Valve{entries[0], math.Inf(-1), math.Inf(1), entries[1], true}
+	}
+	return Valve{Play: entries[0], Low: entries[1], High: entries[2]}
+}
+
+// opening returns what reaches the plant at a position. The derivatives are in the valve's entries, in their order.
+func (v *Valve) opening(position dual) dual {
+	switch x := position.value; {
+	case x < v.Low:
+		return dual{v.Low, 0, 1, 0}
+	case x > v.High:
+		return dual{v.High, 0, 0, 1}
+	case !v.isCurved:
+		return position
+	case math.Abs(v.Curve*x) < 1e-6:
+		return dual{x + v.Curve*x*x/2, position.level, x * x / 2, 0}
+	default:
+		rise := math.Expm1(v.Curve * x)
+		return dual{rise / v.Curve, (1 + rise) * position.level, (x*(1+rise) - rise/v.Curve) / v.Curve, 0}
+	}
+}
+
+// stem is a valve as it moves.
+type stem struct {
+	Valve
+	position dual
+	hasMoved bool
+}
+
+// start puts the stem in the middle of its play, and returns the opening.
+func (s *stem) start(drive float64) dual {
+	s.position, s.hasMoved = dual{value: drive}, s.Play == 0
+	return s.step(drive)
+}
+
+// step returns the opening under a drive.
+func (s *stem) step(drive float64) dual {
+	if drive-s.Play > s.position.value {
+		s.position, s.hasMoved = dual{drive - s.Play, -1, 0, 0}, true
+	} else if drive+s.Play < s.position.value {
+		s.position, s.hasMoved = dual{drive + s.Play, 1, 0, 0}, true
+	}
+	return s.opening(s.position)
+}

@@ -1,0 +1,121 @@
+package process
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/kindred/kindred/fleet/internal/pem"
+	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
+)
+
+// unlimited is a limit that no drive reaches, in standard units.
+const unlimited = 1e12
+
+var valveRoles = []Role{LogPlay, Curve, LowerLimit, UpperLimit}
+
+func (r Role) isOfValve() bool { return slices.Contains(valveRoles, r) }
+
+func (s Shape) hasValve() bool { return s.Backlash || s.Curved || s.Floor || s.Ceiling }
+
+// stroke is what some runs could show of an input's valve.
+type stroke struct {
+	// Turns is the most times that it turns back within a run, each by a good part of its range.
+	Turns int
+	// Glides says that it takes a new value in most rows. Steps between a few levels cannot tell a limit from a curve.
+	Glides                  bool
+	Lowest, Middle, Highest float64
+}
+
+func strokeIn(runs []gridRun) (s stroke) {
+	const goodPart, column = 0.2, 1
+	var all []float64
+	for _, run := range runs {
+		all = append(all, run.rows.Col(column)...)
+	}
+	s.Lowest, s.Highest, s.Glides = slices.Min(all), slices.Max(all), 2*len(slices.Compact(slices.Clone(all))) > len(all)
+	s.Middle = linalg.Median(all)
+	for _, run := range runs {
+		furthest, way, turns := run.rows.At(0, column), 0.0, -1
+		for _, value := range run.rows.Col(column) {
+			if move := value - furthest; move*way > 0 {
+				furthest = value
+			} else if math.Abs(move) > goodPart*(s.Highest-s.Lowest) {
+				furthest, way, turns = value, move, turns+1
+			}
+		}
+		s.Turns = max(s.Turns, turns)
+	}
+	return s
+}
+
+// searchValves tries each kind of valve on some drafts. A valve and other parts can stand in for each other, so one
+// that beats the best without it gets a search of its own.
+func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draft, g guess, try structure.Try) error {
+	valve := g.travels[0].Stroke
+	_, leader, err := try(ctx, s.candidates(survey, g, from, map[Shape]bool{},
+		valve.backlash, valve.limits, valve.curve)...)
+	if d, isProcess := draftOf(leader); isProcess && d.hasValve() && err == nil {
+		_, err = s.searchParts(ctx, survey, []draft{d}, g, try)
+	}
+	return err
+}
+
+// backlash adds play to the input, in the place of the parts that may have stood in for it. After only one turn, play
+// passes for a drift.
+func (s stroke) backlash(d draft) []draft {
+	const firstLogPlay = -2
+	if s.Turns < 2 {
+		return nil
+	}
+	d = d.plain()
+	d.Backlash, d.values[key{LogPlay, 0}] = true, firstLogPlay
+	return []draft{d}
+}
+
+// alsoBacklash is for a valve that has limits or a curve.
+func (s stroke) alsoBacklash(d draft) []draft {
+	if !d.hasValve() || d.Backlash {
+		return nil
+	}
+	return s.backlash(d)
+}
+
+// curve lets the gain vary with the input likewise. Without this rival a curve would pass for a limit.
+func (s stroke) curve(d draft) []draft {
+	if s.Turns == 0 || !s.Glides {
+		return nil
+	}
+	d = d.plain()
+	d.Curved, d.values[key{Curve, 0}] = true, 0
+	return []draft{d}
+}
+
+// limits adds both limits likewise, from two starts.
+func (s stroke) limits(d draft) (drafts []draft) {
+	if s.Turns == 0 || !s.Glides {
+		return nil
+	}
+	for _, share := range []float64{0.3, 0.7} {
+		own := d.plain()
+		own.Floor, own.values[key{LowerLimit, 0}] = true, s.Middle+share*(s.Lowest-s.Middle)
+		own.Ceiling, own.values[key{UpperLimit, 0}] = true, s.Middle+share*(s.Highest-s.Middle)
+		drafts = append(drafts, own)
+	}
+	return drafts
+}
+
+// withOnlyFloor drops the upper of two limits, and withOnlyCeiling the lower.
+func (d draft) withOnlyFloor() []draft   { return d.without(UpperLimit) }
+func (d draft) withOnlyCeiling() []draft { return d.without(LowerLimit) }
+
+func (d draft) without(limit Role) []draft {
+	if !d.Floor || !d.Ceiling {
+		return nil
+	}
+	d = d.clone()
+	d.Floor, d.Ceiling = limit == UpperLimit, limit == LowerLimit
+	delete(d.values, key{limit, 0})
+	return []draft{d}
+}

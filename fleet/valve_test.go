@@ -1,0 +1,89 @@
+package fleet_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/datasets"
+	"github.com/kindred/kindred/fleet"
+	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/mattest"
+)
+
+const valveGain = 1.5
+
+// throughValve logs the commands to a lag behind a valve. They are steps, or a PI's answer to steps.
+func throughValve(rng *rand.Rand, isOpen bool, valve func(command float64) float64) datasets.Trajectory {
+	const rows, lag, delay = 800, 40, 5
+	y, u, opened := linalg.Gaussian(rng, rows, 1).Scale(0.1), linalg.New(rows, 1), make([]float64, delay, rows+delay)
+	x, integral := valveGain*valve(0), 0.0
+	for k := range rows {
+		level := []float64{0, 8, 8, 2, 2, 2, -8, -8, 3, 3}[k/80]
+		if y.Data[k] += x; isOpen {
+			u.Data[k] = level
+		} else {
+			integral += (level - y.Data[k]) / lag
+			u.Data[k] = 2 * (level - y.Data[k] + integral)
+		}
+		opened = append(opened, valve(u.Data[k]))
+		x += (1 - math.Exp(-1.0/lag)) * (valveGain*opened[k] - x)
+	}
+	return datasets.Trajectory{Plant: "valve", States: y.Dense(), Inputs: u.Dense(), Dt: 1}
+}
+
+func TestBacklashLeavesTheGainRightWhereverTheValveStood(t *testing.T) {
+	const play = 1.2
+	for _, position := range []float64{-play, 0, play} {
+		valve := func(command float64) float64 {
+			position = min(max(position, command-play), command+play)
+			return position
+		}
+		model := reloaded(t, fitChannels(t, throughValve(mattest.Seeded(1), true, valve)))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "the gain", d.DCGains[0].Value, valveGain, 0.03)
+		mattest.Within(t, "the backlash", parametersOf(model, "")["backlash"].Value, 2*play, 0.2)
+	}
+}
+
+func TestACommandThatSaturatesGivesTheGainAndOnlyTheLimitsThatWereReached(t *testing.T) {
+	for low, reached := range map[float64]int{-7: 2, math.Inf(-1): 1} {
+		valve := func(command float64) float64 { return min(max(command, low), 8) }
+		model := reloaded(t, fitChannels(t, throughValve(mattest.Seeded(2), false, valve)))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		mattest.Within(t, "the gain", d.DCGains[0].Value, valveGain, 0.05)
+		mattest.Within(t, "the upper limit", parametersOf(model, "")["upper limit"].Value, 8, 0.3)
+		if len(d.Parameters) != reached {
+			t.Errorf("with a lower limit of %g the parameters are %v", low, d.Parameters)
+		}
+		far := mat.NewDense(5, 1, slices.Repeat([]float64{30}, 5))
+		held := mattest.Must(model.Simulate(t.Context(), fleet.SimulateSettings{Inputs: far}))
+		mattest.Within(t, "the output under a command past the limit", held.At(4, 0), 8*valveGain, 0.3)
+	}
+}
+
+func TestACurvedValveHasItsGainAtEachSetpointAndNoLimit(t *testing.T) {
+	const curve = 0.04
+	valve := func(command float64) float64 { return math.Expm1(curve*command) / curve }
+	model := reloaded(t, fitChannels(t, throughValve(mattest.Seeded(3), false, valve)))
+	for _, command := range []float64{-6, 0, 4} {
+		setpoint := map[string]float64{"x1": valveGain * valve(command)}
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{Setpoint: setpoint}))
+		if mattest.Within(t, "the gain", d.DCGains[0].Value, valveGain*math.Exp(curve*command), 0.05); len(d.Parameters) > 0 {
+			t.Errorf("the parameters are %v", d.Parameters)
+		}
+	}
+}
+
+func TestASoundValveGetsNoParts(t *testing.T) {
+	for seed := range 4 {
+		model := fitChannels(t, throughValve(mattest.Seeded(seed), seed%2 == 0, func(u float64) float64 { return u }))
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		if mattest.Within(t, "the gain", d.DCGains[0].Value, valveGain, 0.02); len(d.Parameters) > 0 || model.Nonlinear() {
+			t.Errorf("the parameters are %v, and nonlinear is %t", d.Parameters, model.Nonlinear())
+		}
+	}
+}
