@@ -60,6 +60,8 @@ type Design struct {
 	SettlesWithin []float64
 	// Load is how a PID's output answers a step of 1 in a load at its input.
 	Load *LoadStep
+	// Feedforward is how far a PID moves its input at once for a unit of each disturbance.
+	Feedforward []float64
 	// Tuned is nil unless [PIDSettings.Gains] were given. It is then the loop that tuning gives.
 	Tuned *Design
 	// Gentler is the share of its integral gain that a PID gave up, since the logs leave the plant unsure.
@@ -150,6 +152,9 @@ func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
 	}
 	if g.Tuning != nil && g.Margins != nil {
 		d.Load = &LoadStep{g.Load.Peak, g.Load.Final, g.Load.AbsoluteError * cmp.Or(m.Dt, 1)}
+	}
+	if g.Tuning != nil {
+		d.Feedforward = slices.Clone(g.Feed.Row(g.Tuning.Input)[:g.Disturbances])
 	}
 	return d
 }

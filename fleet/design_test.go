@@ -199,6 +199,30 @@ func TestAMeasuredDisturbanceIsMetBeforeItShows(t *testing.T) {
 	}
 }
 
+func TestAPIDFeedsForwardOnlyAsFarAsThatHelps(t *testing.T) {
+	tuned := func(weatherLag, weatherSize float64) float64 {
+		rng, y, u := mattest.Seeded(1), linalg.New(900, 1), linalg.New(900, 2)
+		levels, heat, weather := linalg.Gaussian(rng, 30, 2), 0.0, 0.0
+		for k := range y.Rows {
+			y.Data[k] = heat + weather + 0.01*rng.NormFloat64()
+			copy(u.Row(k), []float64{levels.At(k/47, 0), weatherSize * levels.At(k/71, 1)})
+			heat, weather = heat+(2*u.At(max(k-3, 0), 0)-heat)/20, weather+(u.At(k, 1)-weather)/weatherLag
+		}
+		log := datasets.Trajectory{
+			Plant: "room", Dt: 1,
+			States: y.Dense(), Inputs: u.ColRange(0, 1).Dense(), Disturbances: u.ColRange(1, 2).Dense(),
+		}
+		model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{log},
+			fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Disturbances: []string{"d1"}}))
+		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{}))
+		mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: unlimited}))
+		return d.Feedforward[0]
+	}
+	mattest.Within(t, "the feedforward of a disturbance as quick as the input", tuned(20, 1), -0.5, 0.05)
+	mattest.Within(t, "that of a far slower one", tuned(200, 1), -0.08, 0.06)
+	mattest.Within(t, "that of one that hardly moved", tuned(20, 1e-4), 0, 0)
+}
+
 func TestAnAngleGoesTheShortWayRound(t *testing.T) {
 	r := servo()
 	model := *r.model

@@ -58,7 +58,7 @@ func (p Plant) PID(l Request) (*Regulator, error) {
 		return nil, err
 	}
 	best.Weight = t.weightFor(best)
-	g := &Regulator{Law: t.lawOf(best), Tuning: &best, Gentler: gentler}
+	g := &Regulator{Law: t.lawOf(best, t.feedforwardShares(best)), Tuning: &best, Gentler: gentler}
 	return g, p.assess(g)
 }
 

@@ -50,8 +50,13 @@ func (t *tuner) unweighed(tuning Tuning) (l *law.Law, fixed linalg.Matrix) {
 
 func (t *tuner) weightFor(tuning Tuning) float64 { return t.setpointWeight(t.unweighed(tuning)) }
 
-func (t *tuner) lawOf(tuning Tuning) *law.Law {
+// lawOf takes a share of each disturbance's feedforward.
+func (t *tuner) lawOf(tuning Tuning, shares []float64) *law.Law {
 	l, fixed := t.unweighed(tuning)
+	for j, share := range shares {
+		l.Feed.Row(t.input)[j] *= share
+		l.Resting.Row(t.input)[l.States+l.Inputs+j] *= share
+	}
 	t.weigh(l, fixed, tuning.Weight)
 	return l
 }
@@ -63,6 +68,6 @@ func (p Plant) Judged(tuning Tuning, setpoint map[string]float64) (*Regulator, e
 		return nil, err
 	}
 	tuning.IsGiven = true
-	g := &Regulator{Law: t.lawOf(tuning), Tuning: &tuning}
+	g := &Regulator{Law: t.lawOf(tuning, t.feedforwardShares(tuning)), Tuning: &tuning}
 	return g, p.assess(g)
 }

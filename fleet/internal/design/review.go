@@ -32,7 +32,7 @@ func (p Plant) Disagreement(g *Regulator) error {
 	switch {
 	case g.Tuning != nil:
 		t := tuner{Plant: p, output: g.Tuning.Output, input: g.Tuning.Input, point: g.Point}
-		own, source = *t.lawOf(*g.Tuning), "gain.pid and gain.setpoint"
+		own, source = *t.lawOf(*g.Tuning, t.sharesIn(g.Feed)), "gain.pid and gain.setpoint"
 	case len(g.Own) == 0:
 		best, err := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q, r: g.R}.optimal(nil)
 		if err != nil || !agree(g.K, linalg.From(best.K)) {

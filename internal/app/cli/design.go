@@ -52,32 +52,33 @@ func limitsToGive(d *fleet.Design) string {
 }
 
 type designResult struct {
-	Plant      string               `json:"plant"`
-	PID        *tuningResult        `json:"pid,omitempty"`
-	K          linalg.Matrix        `json:"K"`
-	Offset     []float64            `json:"offset"`
-	State      []datasets.Regressor `json:"state"`
-	Inputs     []string             `json:"inputs"`
-	Dt         float64              `json:"dt,omitzero"`
-	Setpoint   map[string]float64   `json:"setpoint"`
-	Controlled []string             `json:"controlled"`
-	Controller controllerResult     `json:"controller"`
-	Q          linalg.Matrix        `json:"q,omitzero"`
-	R          linalg.Matrix        `json:"r,omitzero"`
-	Verdict    verdict.Verdict      `json:"verdict"`
-	Vouched    bool                 `json:"vouched"`
-	Doubts     []string             `json:"doubts"`
-	Stability  *float64             `json:"stability_probability"`
-	Within     []float64            `json:"settles_within"`
-	Poles      []poleResult         `json:"poles"`
-	Margins    []marginResult       `json:"margins"`
-	Steps      []stepResult         `json:"steps"`
-	Gentler    float64              `json:"gentler"`
-	Dearer     float64              `json:"dearer"`
-	Test       *fleet.Test          `json:"next_test"`
-	Linearized bool                 `json:"linearized,omitzero"`
-	Load       *fleet.LoadStep      `json:"load_step,omitempty"`
-	Tuned      *designResult        `json:"tuned,omitempty"`
+	Plant       string               `json:"plant"`
+	PID         *tuningResult        `json:"pid,omitempty"`
+	K           linalg.Matrix        `json:"K"`
+	Offset      []float64            `json:"offset"`
+	State       []datasets.Regressor `json:"state"`
+	Inputs      []string             `json:"inputs"`
+	Dt          float64              `json:"dt,omitzero"`
+	Setpoint    map[string]float64   `json:"setpoint"`
+	Controlled  []string             `json:"controlled"`
+	Controller  controllerResult     `json:"controller"`
+	Q           linalg.Matrix        `json:"q,omitzero"`
+	R           linalg.Matrix        `json:"r,omitzero"`
+	Verdict     verdict.Verdict      `json:"verdict"`
+	Vouched     bool                 `json:"vouched"`
+	Doubts      []string             `json:"doubts"`
+	Stability   *float64             `json:"stability_probability"`
+	Within      []float64            `json:"settles_within"`
+	Poles       []poleResult         `json:"poles"`
+	Margins     []marginResult       `json:"margins"`
+	Steps       []stepResult         `json:"steps"`
+	Feedforward []float64            `json:"feedforward,omitempty"`
+	Gentler     float64              `json:"gentler"`
+	Dearer      float64              `json:"dearer"`
+	Test        *fleet.Test          `json:"next_test"`
+	Linearized  bool                 `json:"linearized,omitzero"`
+	Load        *fleet.LoadStep      `json:"load_step,omitempty"`
+	Tuned       *designResult        `json:"tuned,omitempty"`
 }
 
 // controllerResult is the map from the measured columns to the inputs, with its sign.
@@ -106,7 +107,7 @@ func designResultOf(d *fleet.Design) designResult {
 		Vouched: d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
-		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test, Load: d.Load,
+		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test, Load: d.Load, Feedforward: d.Feedforward,
 	}
 	if d.Tuned != nil {
 		wording.Hint(d.Tuned.Doubts)

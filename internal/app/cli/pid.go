@@ -69,6 +69,13 @@ func tuningResultOf(t fleet.Tuning) tuningResult {
 
 func (c *console) describePID(d *fleet.Design) {
 	c.describeTuning(*d.Tuning, d.Plant, d.Model.Dt)
+	for i, move := range d.Feedforward {
+		if name := d.Model.Disturbances[i]; move == 0 {
+			c.say("  There is no feedforward from %s, since the logs do not show that it would help.", name)
+		} else {
+			c.say("  Feedforward: %s moves by %.4g for each unit of %s.", d.Tuning.Input, move, name)
+		}
+	}
 	if d.Gentler >= 0.01 {
 		c.say("  The logs leave the plant unsure, so these gains are %.0f%% gentler than for a plant that is known exactly.",
 			100*d.Gentler)
