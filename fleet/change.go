@@ -94,7 +94,13 @@ func around(value, deviation float64) Interval {
 	}
 }
 
-func (s shift) scale() float64 { return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor) }
+func (s shift) scale() float64 {
+	// A lag of phase costs a loop the same margin, however much it had.
+	if s.What == DelayChange && s.Hertz > 0 {
+		return s.floor
+	}
+	return max(min(math.Abs(s.Before), math.Abs(s.After)), s.floor)
+}
 
 // width is infinite for an interval that is open.
 func (i Interval) width() float64 {
@@ -128,6 +134,8 @@ type shifts struct {
 	// main is the surest gain, and blur the share of the least sure input's that they could hide.
 	main shift
 	blur float64
+	// unsure is nil, or a move in the response that would matter, and that chance explains only once in twenty times.
+	unsure *Change
 }
 
 // sure returns the shifts that chance does not explain, with the largest first. Their errors are widened by a factor.
@@ -179,11 +187,15 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 	}
 	blurs := map[string]float64{}
 	for _, own := range response {
+		chance := linalg.Confidence * widening * own.deviation()
+		if math.Abs(own.After-own.Before) > max(matters*own.scale(), chance) {
+			s.unsure = &own.Change
+		}
 		column := own.Input
 		if m.Kind == datasets.Imitation {
 			column = own.Output
 		}
-		blur := linalg.Confidence * widening * own.deviation() / own.scale()
+		blur := chance / own.scale()
 		if least, has := blurs[column]; own.What == GainChange && (!has || blur < least) {
 			blurs[column] = blur
 		}

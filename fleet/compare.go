@@ -71,6 +71,9 @@ type PlantComparison struct {
 	// hasMoved says that the plant has surely changed, however slightly, so that its old rows and its new ones cannot be
 	// averaged.
 	hasMoved bool
+	// needsNoiseModel says that such a move rests on lags that stand in for a model of the noise, under feedback. Loads
+	// then bias the fit, and its residuals need not show that.
+	needsNoiseModel bool
 	// later is the fit of the later rows alone. It isSurer if it has no doubts, and a narrower gain than the earlier fit.
 	// It supersedes one that was in doubt if it is surer, or sound and longer. Rows are idle if no input moves on its own.
 	later                       *Plant
@@ -152,8 +155,33 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 			*byName[c.Name] = c
 		}
 	}
+	for i := 0; i < len(all) && err == nil; i++ {
+		if all[i].needsNoiseModel {
+			err = m.confirm(ctx, logs, wanted, &all[i])
+		}
+	}
 	slices.SortStableFunc(all, func(a, b PlantComparison) int { return cmp.Compare(b.urgency(), a.urgency()) })
 	return all, err
+}
+
+// confirm fits one plant's runs again with hidden states, and withdraws a change that this fit does not bear out.
+func (m *Model) confirm(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines,
+	c *PlantComparison) error {
+	job := m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}})
+	job.Outputs, _ = Settings{Outputs: m.States}.outputs(m.Layout) // It has no setting that can be wrong.
+	job.Layout.Lags, job.Horizon, job.FromOutputs, job.Outputs.IsOpen = 1, 0, true, false
+	job.Continuation.Wanted = maps.Clone(wanted)
+	maps.DeleteFunc(job.Continuation.Wanted, func(run datasets.Run, _ []screen.Lines) bool { return run.Plant != c.Name })
+	if result, err := estimate.Run(ctx, job); err == nil {
+		shifts, _ := m.responseShifts(m.moving(m.byName()(c.Name)), result.Plants[0].PEM.Plant, c.Samples, c.Loop)
+		if changes, slight := sure(shifts, 1); len(changes) > 0 || len(slight) > 0 && c.Status == Unchanged {
+			return nil
+		}
+	}
+	c.Status, c.Changes, c.Loop, c.hasMoved, c.isIdle = Unknown, []Change{}, nil, false, true
+	c.Reason = "the logs are too disturbed for a regression, and a model of their loads shows no sure change; " +
+		"for logs like these, fit the fleet with [Settings.Outputs]"
+	return ctx.Err()
 }
 
 func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, how estimate.Continuation,
@@ -256,8 +284,10 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 	case len(s.slight) > 0 && doubts == nil && s.blur <= matters && !mayBeUnchanged:
 		c.Status, c.Loop, c.hasMoved = Unchanged, loop, true
 		c.Reason = sentenceOf(s.slight[:1]) + ", which is too little to matter to a loop"
+	case s.blur <= matters && s.unsure != nil:
+		c.Reason = s.unsure.String() + ", which may be chance; log a larger step of the setpoint"
 	case s.blur > matters:
-		c.Reason = fmt.Sprintf("the logs are too quiet: they would hide a change of %.0f%% in the gain; "+
+		c.Reason = fmt.Sprintf("the logs are too quiet or too disturbed: they would hide a change of %.0f%% in the gain; "+
 			"log a larger step of the setpoint",
 			min(100*s.blur, 100))
 	default:
@@ -265,6 +295,7 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 			c.Reason = "the logs say nothing of " + words.List(later.UnidentifiedInputs, 3)
 		}
 	}
+	c.needsNoiseModel = c.hasMoved && later.IsUnderFeedback && m.Lags > 1 && !m.Nonlinear()
 	return c, nil
 }
 

@@ -22,7 +22,7 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	if own := p.fitted; own != nil {
 		f.Fit = &fitFile{
 			own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Rivals, own.Widening,
-			own.Hold,
+			own.Hold, own.InputLoads,
 		}
 		f.Ahead = own.Ahead
 	}
@@ -47,19 +47,20 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
 		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Rivals: f.Fit.Rivals,
-		Widening: f.Fit.Widening, Hold: f.Fit.Hold,
+		Widening: f.Fit.Widening, Hold: f.Fit.Hold, InputLoads: f.Fit.InputLoads,
 	}}
 }
 
 // fitFile is a fit that the matrices alone do not hold.
 type fitFile struct {
 	// Method is the index of the learnt method that has the fit's structure.
-	Method    int           `json:"method"`
-	Theta     linalg.Vector `json:"theta"`
-	Posterior linalg.Matrix `json:"posterior"`
-	Misfit    linalg.Matrix `json:"misfit,omitzero"`
-	Chance    linalg.Vector `json:"misfit_by_chance,omitempty"`
-	Rivals    linalg.Matrix `json:"rivals,omitzero"`
-	Widening  float64       `json:"widening,omitzero"`
-	Hold      int           `json:"hold,omitzero"`
+	Method     int           `json:"method"`
+	Theta      linalg.Vector `json:"theta"`
+	Posterior  linalg.Matrix `json:"posterior"`
+	Misfit     linalg.Matrix `json:"misfit,omitzero"`
+	Chance     linalg.Vector `json:"misfit_by_chance,omitempty"`
+	Rivals     linalg.Matrix `json:"rivals,omitzero"`
+	Widening   float64       `json:"widening,omitzero"`
+	Hold       int           `json:"hold,omitzero"`
+	InputLoads bool          `json:"input_loads,omitzero"`
 }

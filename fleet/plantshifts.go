@@ -24,8 +24,7 @@ func (m *Model) plantShifts(before, after *Plant, loop *LoopChange) (named, resp
 	if err != nil {
 		return nil, nil, err
 	}
-	regressors, _ := m.Prior.Spreads()
-	spreads := arx.LayoutOf(m.Layout).Latest(regressors)[len(m.States):]
+	spreads := m.driveSpreads()
 	// With equations, every other figure follows from the parameters.
 	if named = m.parameterShifts(was, is, spreads); !m.HasEquations() {
 		named = append(m.delayShifts(was, is), named...)
@@ -34,8 +33,19 @@ func (m *Model) plantShifts(before, after *Plant, loop *LoopChange) (named, resp
 			named = slices.Concat(m.dcShifts(was, is, spreads), m.poleShifts(was, is), named)
 		}
 	}
-	response, err = m.responseShifts(before, after, loop, spreads)
+	response, err = m.responseShifts(m.moving(before), m.moving(after), after.Samples, loop)
 	return named, response, err
+}
+
+func (m *Model) driveSpreads() []float64 {
+	regressors, _ := m.Prior.Spreads()
+	return arx.LayoutOf(m.Layout).Latest(regressors)[len(m.States):]
+}
+
+// moving returns a plant's linearisation.
+func (m *Model) moving(p *Plant) structure.Plant {
+	near, _ := m.linearized(p, nil) // Only a setpoint can fail.
+	return near.Fit
 }
 
 func (m *Model) parameterShifts(was, is *Description, spreads []float64) (all []shift) {
@@ -84,19 +94,19 @@ func (d *Description) resonance() *Mode {
 }
 
 // responseShifts has each channel's gain and lag where the two fits are surest of them, and where any loop crosses
-// over.
-func (m *Model) responseShifts(before, after *Plant, loop *LoopChange, spreads []float64) (all []shift, _ error) {
+// over. The later fit rests on so many samples.
+func (m *Model) responseShifts(before, after structure.Plant, samples int, loop *LoopChange) (all []shift, _ error) {
 	const frequencies, fastest = 12, 1.0
-	angles := floats.LogSpan(make([]float64, frequencies), min(2*math.Pi/float64(after.Samples), fastest/2), fastest)
+	angles := floats.LogSpan(make([]float64, frequencies), min(2*math.Pi/float64(samples), fastest/2), fastest)
+	spreads := m.driveSpreads()
 	if loop != nil && loop.Before.crossover > 0 {
 		angles = append(angles, loop.Before.crossover)
 	}
 	// responses is by fit, input and output.
 	var responses [2][][]structure.Response
-	for fit, p := range []*Plant{before, after} {
-		near, _ := m.linearized(p, nil) // Only a setpoint can fail.
+	for fit, p := range []structure.Plant{before, after} {
 		for input := range m.Inputs {
-			own, err := near.Fit.Response(angles, structure.FromInput(input, len(m.Inputs), len(m.States), len(angles)))
+			own, err := p.Response(angles, structure.FromInput(input, len(m.Inputs), len(m.States), len(angles)))
 			if err != nil {
 				return nil, err
 			}

@@ -58,7 +58,7 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 	m, outputs := drives[0].Cols, residuals[0].Cols
 	innovations, motions := innovationsOf(drives)
 	sums := CrossCovariance{linalg.New(outputs, (longestDelay+1)*m), make([]float64, longestDelay+1)}
-	feedback, squares := linalg.New(outputs, m), linalg.New(outputs, m)
+	feedback, squares, clippedSquares := linalg.New(outputs, m), linalg.New(outputs, m), make([]float64, m)
 	room := linalg.TakeRoom()
 	defer room.Release()
 	energies := room.New(longestDelay+1, m)
@@ -69,9 +69,14 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 		if rows < 1 {
 			continue
 		}
-		before := white.RowRange(inputOrder-1, white.Rows-1)
-		feedback.AddTMul(1, before, innovations[s])
-		squares.AddTMul(1, squared(room.Clone(before)), squared(room.Clone(innovations[s])))
+		// A few steps of a setpoint may be most of a drive's motion, and must not drown the noise that it answers.
+		before, clipped := white.RowRange(inputOrder-1, white.Rows-1), room.Clone(innovations[s])
+		for i, fresh := range clipped.Data {
+			clipped.Data[i] = min(max(fresh, -1), 1)
+			clippedSquares[i%m] += clipped.Data[i] * clipped.Data[i]
+		}
+		feedback.AddTMul(1, before, clipped)
+		squares.AddTMul(1, squared(room.Clone(before)), squared(clipped))
 		// With time reversed, each row of the Hankel matrix starts one step along the same numbers.
 		steps := min(longestDelay+1, rows)
 		reversed, padded := room.Unset(rows, outputs), room.New(rows+steps, m)
@@ -102,7 +107,7 @@ func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 	for at, sum := range feedback.Data {
 		// One large error beside one step makes a correlation too, but the scatter of its terms does not confirm it.
 		if motion := &motions[at%m]; sum*sum > chanceOnceInAThousand*squares.Data[at] {
-			motion.Feedback = max(motion.Feedback, math.Abs(sum)/max(sums.Counts[0], 1))
+			motion.Feedback = max(motion.Feedback, math.Abs(sum)/math.Sqrt(sums.Counts[0]*clippedSquares[at%m]))
 		}
 	}
 	return sums, motions

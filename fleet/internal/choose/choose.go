@@ -13,6 +13,7 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/ask"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/predictor"
@@ -70,6 +71,9 @@ type learner struct {
 	pem.Survey
 	// forControl says that no horizon was asked for.
 	forControl bool
+	// isUnderFeedback says that the inputs answer the noise. Later inputs then give away the noise that a simulation is
+	// meant to be blind to, and favour a wrong plant, so a model for control is judged one step ahead.
+	isUnderFeedback bool
 	// newcomers are the kinds of log that each get a method, in order.
 	newcomers []pem.Trial
 	// plainest is for [Fleet].
@@ -98,6 +102,13 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 	}
 	l.Plants, l.Horizon = linalg.EvenlySpaced(l.Plants, judged),
 		cmp.Or(l.Horizon, min(max(l.LongestRun/horizonsInARun, 1), usualHorizon))
+	if l.forControl {
+		answers, err := ask.All(ctx, l.Plants, pem.UnderFeedback{Units: l.Units})
+		if err != nil {
+			return nil, err
+		}
+		l.isUnderFeedback = 2*len(slices.DeleteFunc(answers, func(is bool) bool { return is })) <= len(l.Plants)
+	}
 	needed := l.Horizon
 	if l.Horizon == predictor.Free {
 		needed = shortestFreeRun

@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/cmplx"
@@ -82,7 +83,7 @@ func init() { ask.Handle[refit]() }
 
 // Answer returns an estimate with no θ if the plant cannot be simulated.
 func (q refit) Answer(plant *pem.Plant) (e Estimate) {
-	f := &q.Fleet
+	f := cmp.Or(q.Fleet.withInputLoads(plant, q.Layout, q.Earlier), &q.Fleet)
 	var rivals []loadFit
 	if !q.Earlier.Quick {
 		var found loadFit
@@ -109,6 +110,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	e.Stranger, e.Past = l.isAlone || m.isFarFrom(fit.Theta), q.Earlier.after(fit)
 	e.MayBeUnchanged = q.Earlier.Apart && m.allowsNoChange(plant, f.Units, fit)
 	e.Fit, e.PoorFit, e.Unsettled = fit.Fit(), m.overFleetError(fit) > validation.PoorFit, fit.Unsettled
+	e.Fit.InputLoads = f != &q.Fleet
 	if hold := max(m.Objective.Structure.Facts().Hold, q.Earlier.Fit.Hold); hold > f.Chosen().Facts().Hold {
 		e.Fit.Hold = hold
 	}
@@ -140,9 +142,9 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	e.Fit.Widening, e.Fit.Rivals = max(m.ErrorRatio, 1), thetas
 	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
-	// A start from rest is a step that holding the input would not take away, and earlier rows are not here to ask.
+	// A start from rest is a step that holding the input would not take away, and earlier rows have shown the effect.
 	isShown := func(input int) bool {
-		return e.Residuals.FromRest || q.Earlier.Pairs > 0 ||
+		return e.Residuals.FromRest || q.Earlier.Pairs > 0 || q.Earlier.Apart ||
 			plant.ShowsEffect(input, f.Units, m.Objective, own.Theta, plantOf(own))
 	}
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,

@@ -17,7 +17,7 @@ import (
 func (l *learner) simplest(all []scored) (best scored) {
 	byTier, lowest := map[structure.Tier][]scored{}, math.Inf(1)
 	for _, s := range all {
-		byTier[s.facts().Tier] = append(byTier[s.facts().Tier], s)
+		byTier[l.tierOf(s)] = append(byTier[l.tierOf(s)], s)
 	}
 	for i, tier := range slices.Sorted(maps.Keys(byTier)) {
 		// A structure must beat every plainer one, even those that were passed over.
@@ -36,6 +36,14 @@ func (l *learner) simplest(all []scored) (best scored) {
 		lowest = min(lowest, slices.MinFunc(byTier[tier], byScore).score)
 	}
 	return best
+}
+
+// tierOf counts loads as no more flexible than a drift under feedback, where a wrong noise model biases the plant.
+func (l *learner) tierOf(s scored) structure.Tier {
+	if tier := s.facts().Tier; tier != structure.Loaded || !l.isUnderFeedback {
+		return tier
+	}
+	return structure.Settling
 }
 
 // wins reports whether a structure displaces one of a lower tier. A special case of the other, as an integrator is of a

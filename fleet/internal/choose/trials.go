@@ -98,8 +98,11 @@ func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Settin
 	if !trial.OneStep {
 		return ahead, ahead, err
 	}
-	return l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep }).Add(1, ahead).Scale(0.5),
-		ahead, err
+	all = l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep })
+	if l.isUnderFeedback {
+		return all, all, err
+	}
+	return all.Add(1, ahead).Scale(0.5), ahead, err
 }
 
 // tabulate has a column per setting, and a row for each plant that had rows to spare.

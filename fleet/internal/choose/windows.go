@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kindred/kindred/fleet/internal/diagnose"
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/ask"
@@ -32,13 +31,13 @@ func (l *learner) leads() []int {
 // It reports whether that leaves nothing for a rival to gain.
 func (l *learner) withWindows(ctx context.Context, first scored,
 	all []scored) (_ []*candidate, isSettled bool, _ error) {
-	flawed, feedback, err := l.examine(ctx, first.last())
+	flawed, err := l.missesResponse(ctx, first.last())
 	if err != nil {
 		return nil, false, err
 	}
 	// Under feedback only one step ahead tells of the plant itself. Where the noise model is right, the fit for one
 	// step is the most precise there is, and only chance could favour another.
-	if l.Horizon == 1 || l.forControl && (feedback || !flawed && first.explainsNoise()) {
+	if l.Horizon == 1 || l.forControl && (l.isUnderFeedback || !flawed && first.explainsNoise()) {
 		candidates, err := l.widened(ctx, first.candidates)
 		return candidates, true, err
 	}
@@ -116,21 +115,17 @@ func (l *learner) widened(ctx context.Context, candidates []*candidate) (all []*
 	return all, nil
 }
 
-// examine reports whether a candidate misses the response of most plants, and whether most plants' inputs answer its
-// errors.
-func (l *learner) examine(ctx context.Context, c *candidate) (flawed, feedback bool, _ error) {
+// missesResponse reports whether a candidate misses the response of most plants.
+func (l *learner) missesResponse(ctx context.Context, c *candidate) (bool, error) {
 	answers, err := ask.Each(ctx, c.plants, func(plant int) pem.Examine {
 		return pem.Examine{Units: l.Units, Objective: c.Objective, Theta: c.Fits[plant].Theta, WithModelError: true}
 	})
-	missed, answering := 0, 0
+	missed := 0
 	for plant, own := range answers {
 		fit := structure.Fit{Theta: c.Fits[plant].Theta, ModelError: own.ModelError}
 		if !(c.Objective.Structure.Plant(l.Layout, l.Units, fit).RelativeModelError() < structure.LargestModelError) {
 			missed++
 		}
-		if diagnose.ShowsFeedback(own.Motions, own.Largest()) {
-			answering++
-		}
 	}
-	return 2*missed >= len(answers), 2*answering >= len(answers), err
+	return 2*missed >= len(answers), err
 }

@@ -132,7 +132,9 @@ func lackOf(e *Evidence, input int) lack {
 				"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither,
 			}
 		}
-		return lack{"follows from the other columns, as under feedback with no dither", addDither}
+		return lack{
+			"follows from the other columns, as under feedback with no dither", "step the setpoint further, or " + addDither,
+		}
 	}
 	for i, entry := range e.Layout.Entries() {
 		if entry.Column == len(e.Layout.States)+input && !Constant(e.Mean[i], e.Covariance.At(i, i)) {

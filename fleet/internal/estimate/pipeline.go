@@ -116,8 +116,9 @@ type Plant struct {
 	// its residuals.
 	UnidentifiedInputs []string
 	Autocorrelation    float64
-	// IsOpposite says that its logs move the opposite way from its fit.
-	IsOpposite bool
+	// IsOpposite says that its logs move the opposite way from its fit, and IsUnderFeedback that an input answers its
+	// errors.
+	IsOpposite, IsUnderFeedback bool
 	// DelaySlack is as in [structure.Timing].
 	DelaySlack []int
 }

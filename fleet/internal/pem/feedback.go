@@ -6,18 +6,51 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/moments"
+	"github.com/kindred/kindred/internal/regressor"
 )
+
+// UnderFeedback asks a plant whether some input answers the noise in its outputs.
+type UnderFeedback struct{ Units structure.Units }
+
+// Answer takes for the noise what a short regression leaves.
+func (q UnderFeedback) Answer(p *Plant) bool {
+	// A controller that acts on the latest reading gives a correlation of over a half.
+	const least = 0.3
+	layout, pairs := shortRegression(p.Rows(q.Units))
+	if pairs == nil {
+		return false
+	}
+	all, width := linalg.Stacked(pairs...).Centre(), layout.LinearWidth()
+	errors := all.ColRange(width, all.Cols).Clone().
+		AddMul(-1, all.ColRange(0, width), linalg.Regress(linalg.Gram(all), all.Cols-width, ridge))
+	whitener := moments.Whitener(linalg.Gram(errors).Scale(1/float64(errors.Rows)), moments.Equal(errors.Cols, 1))
+	_, motions := moments.CrossCovarianceOf(layout, pairs, linalg.Mul(errors, whitener))
+	inputs := motions[:len(layout.Inputs)]
+	return slices.ContainsFunc(inputs, func(m moments.DriveMotion) bool { return m.Feedback > least })
+}
+
+const ridge = 1e-12
+
+// shortRegression returns the rows with a few lags, or no rows if they are too few for that.
+func shortRegression(rows *structure.Rows) (regressor.Layout, []linalg.Matrix) {
+	const rowsPerWeight = 5
+	layout := rows.Layout.Linear().WithLags(max(3, rows.Layout.Lags))
+	long := slices.DeleteFunc(slices.Clone(rows.Stretches), func(m linalg.Matrix) bool { return m.Rows < layout.Lags })
+	if structure.Pairs(long) < rowsPerWeight*layout.LinearWidth() {
+		return layout, nil
+	}
+	return layout, rows.With(long).Lagged(layout.Lags)
+}
 
 // IsPureFeedback reports whether the outputs explain all of an input that its own past does not, as under a PID with no
 // dither.
 func IsPureFeedback(rows *structure.Rows, input int) bool {
-	const lags, rowsPerWeight, ridge = 3, 5, 1e-12
-	layout := rows.Layout.WithLags(lags)
-	long := slices.DeleteFunc(slices.Clone(rows.Stretches), func(pairs linalg.Matrix) bool { return pairs.Rows < lags })
-	if structure.Pairs(long) < rowsPerWeight*layout.LinearWidth() {
+	layout, pairs := shortRegression(rows)
+	if pairs == nil {
 		return false
 	}
-	scatter := linalg.Gram(linalg.Stacked(rows.With(long).Lagged(lags)...).Centre())
+	scatter := linalg.Gram(linalg.Stacked(pairs...).Centre())
 	own := layout.StateSize() + input
 	unexplained := func(byOutputs bool) float64 {
 		var by []int

@@ -67,6 +67,7 @@ func init() {
 	ask.Handle[Linearise]()
 	ask.Handle[Trial]()
 	ask.Handle[Examine]()
+	ask.Handle[UnderFeedback]()
 }
 
 // Add copies in one pair.

@@ -159,6 +159,9 @@ type Holdable interface {
 type Loadable interface {
 	// Loaded returns the structure with a prior on those levels that is wide enough for a load.
 	Loaded() Structure
+	// WithInputLoads returns the structure, on the same θ, with a drift that passes through the lags as a load at the
+	// input does. It returns nil if the noise may do so already.
+	WithInputLoads() Structure
 }
 
 // Fit is a θ with its uncertainty, in standard units.
@@ -175,6 +178,8 @@ type Fit struct {
 	Widening float64
 	// Hold is 0, or the [Facts.Hold] of a plant whose sensors are slower than its fleet's.
 	Hold int
+	// InputLoads says that the structure is that of [Loadable.WithInputLoads].
+	InputLoads bool
 	// Near has each column's value where a nonlinear plant is linearised, in the units of the logs, or is nil for the
 	// fleet's mean.
 	Near []float64

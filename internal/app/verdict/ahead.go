@@ -26,9 +26,11 @@ func levelOf(relative float64) Level {
 }
 
 // errorAt returns the error on the logs at a horizon. It is NaN where the scored rows hardly move and the error is
-// small beside the whole log's motion: a step that ends within the warm-up leaves only noise to be predicted.
-func (l later) errorAt(horizon int) float64 {
-	const still = 0.25
+// small beside the whole log's motion, or is just a sound fit's noise: a step that ends within the warm-up, or a loop
+// at its setpoint, leaves only noise to be predicted.
+func (s subject) errorAt(horizon int) float64 {
+	const still, aboutNoise = 0.25, 1.5
+	l := s.later
 	scoreAt := func(horizon int) int {
 		return slices.IndexFunc(l.Scores, func(s fleet.Score) bool {
 			return s.Method == fleet.Fitted && s.Horizon == horizon && !s.Diverged
@@ -39,7 +41,9 @@ func (l later) errorAt(horizon int) float64 {
 		return relative
 	}
 	for i, spread := range l.Scores[whole].Std {
-		if l.Scores[own].Std[i] > still*spread || l.Scores[own].RMS[i] > fairError*spread {
+		miss := l.Scores[own].RMS[i]
+		isNoise := miss < aboutNoise*math.Sqrt(s.fit.Noise.At(i, i)) && s.RelativeNoise(s.fit) < fairError
+		if !isNoise && (l.Scores[own].Std[i] > still*spread || miss > fairError*spread) {
 			return relative
 		}
 	}

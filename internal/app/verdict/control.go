@@ -22,6 +22,10 @@ func (s subject) control() Finding {
 		return f
 	}
 	oneStep, freeRun, gain := s.errorAt(1), s.errorAt(fleet.FreeRun), s.fit.Gain
+	if s.comparison.Status == fleet.Unchanged {
+		// The plant is as it was, so what it misses is the loads that its loop is there to meet.
+		oneStep, freeRun = 0, 0
+	}
 	physics := s.PhysicsTrial()
 	switch {
 	case s.fit.Doubts() != nil && (gain == nil || !gain.Vouched):

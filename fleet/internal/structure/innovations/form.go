@@ -159,6 +159,9 @@ func (f *Form) Refined(typical []float64, starts []structure.Starts) structure.S
 
 func (f *Form) Plant(layout regressor.Layout, units structure.Units, fit structure.Fit) structure.Plant {
 	units = structure.Units{Centre: f.Copied(units.Centre), Scale: f.Copied(units.Scale)}
+	if loaded, isOther := f.WithInputLoads().(*Form); isOther && fit.InputLoads {
+		f = loaded
+	}
 	plant := Plant{Fit: Fit{f.held(fit.Hold), fit}, Units: units, Layout: layout}
 	if f.Curved && fit.Near != nil {
 		return plant.Driven(fit.Near[f.Outputs:])
@@ -187,6 +190,17 @@ func (f *Form) Loaded() structure.Structure {
 	loaded := *f
 	loaded.OffsetSpread = slices.Repeat([]float64{largestWander}, f.Outputs)
 	return &loaded
+}
+
+// WithInputLoads implements [structure.Loadable].
+func (f *Form) WithInputLoads() structure.Structure {
+	loaded := *f
+	if m, isLoadable := f.Map.(interface{ WithInputLoads() FittedMap }); isLoadable {
+		if loaded.Map = m.WithInputLoads(); loaded.Map != nil {
+			return &loaded
+		}
+	}
+	return nil
 }
 
 // Extended implements [structure.Extensible].

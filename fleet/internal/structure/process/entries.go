@@ -118,7 +118,9 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 			if m.Calm {
 				value = -math.Log(1/mostCalmTracking + math.Exp(-value))
 			}
-			entries[dims.FirstTracking()+p.Of] = value
+			if entries[dims.FirstTracking()+p.Of] = value; m.hasInputLoads {
+				entries[dims.At(driven-1, dims.Constant()+1)] = math.Exp(value)
+			}
 		case LogFading:
 			entries[dims.FirstFading()+p.Of] = value
 		case LowerLimit, Curve:
@@ -165,7 +167,7 @@ func (m *Model) Entries(theta []float64) []float64 {
 
 // Noiseless counts the lags' states, unless loads enter them.
 func (m *Model) Noiseless() int {
-	if m.Loads {
+	if m.Loads || m.hasInputLoads {
 		return 0
 	}
 	return m.Lags * m.paths(m.Drives)

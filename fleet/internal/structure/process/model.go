@@ -28,6 +28,8 @@ type Model struct {
 	Drives int `json:"drives"`
 	// FrictionUntried says that the fleet's logs could not have shown friction.
 	FrictionUntried bool `json:"friction_untried,omitzero"`
+	// hasInputLoads lets the drift's share of each error into the last lag too. It is set for a plant, not for a fleet.
+	hasInputLoads bool
 	// Values has all the shape's parameters. Those with a Scale are in θ, in this order.
 	Values []Parameter `json:"parameters"`
 }
@@ -168,6 +170,16 @@ func (s Shape) dims(drives int) innovations.Dims {
 		dims.Order += 2
 	}
 	return dims
+}
+
+// WithInputLoads is as in [structure.Loadable].
+func (m *Model) WithInputLoads() innovations.FittedMap {
+	if m.Loads || m.Integrator || m.Apart || m.hasInputLoads {
+		return nil
+	}
+	own := *m
+	own.hasInputLoads, own.Calm = true, false
+	return &own
 }
 
 // Facts implements [innovations.Map], as do the methods that follow.
