@@ -11,7 +11,6 @@ import (
 
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
-	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -204,38 +203,6 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 		s.blur = max(s.blur, blur)
 	}
 	return s, nil
-}
-
-// gainShifts has each entry of an expert's K, and with lags each column's sum over them, which is all of an integral's
-// gain.
-func (m *Model) gainShifts(before, after *Plant) (all []shift) {
-	spreads, _ := m.Prior.Spreads()
-	regressors, fits := m.Regressors(), [2]arx.Fit{before.fit(m.Layout), after.fit(m.Layout)}
-	add := func(labels []string, spreads []float64, directions linalg.Matrix) {
-		gains := [2]linalg.Matrix{linalg.MulT(fits[0].M, directions).Scale(-1), linalg.MulT(fits[1].M, directions).Scale(-1)}
-		for j, label := range labels {
-			direction := append(slices.Clone(directions.Row(j)), 0)
-			earlier, later := fits[0].Deviations(direction), fits[1].Deviations(direction)
-			for i, action := range m.Inputs {
-				was, is := gains[0].At(i, j), gains[1].At(i, j)
-				all = append(all, shift{
-					Change{What: GainChange, Input: label, Output: action, Before: was, After: is, Interval: around(is, later[i])},
-					around(was, earlier[i]), floorOf(gains[0].Row(i), spreads, j),
-				})
-			}
-		}
-	}
-	var labels []string
-	sums := linalg.New(len(m.States), len(regressors))
-	for j, regressor := range regressors {
-		if labels = append(labels, regressor.String()); slices.Contains(m.States, regressor.Name) {
-			sums.Set(slices.Index(m.States, regressor.Name), j, 1)
-		}
-	}
-	if add(labels, spreads, linalg.Identity(len(labels))); m.Lags > 1 {
-		add(m.States, spreads[:len(m.States)], sums)
-	}
-	return all
 }
 
 // floorOf returns the floor for one of an output's gains. Beside a column that moves the output far more, a slight
