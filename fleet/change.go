@@ -182,7 +182,10 @@ func (m *Model) shiftsOf(before, after Plant, later estimate.Plant, loop *LoopCh
 	}
 	named, response = slices.DeleteFunc(named, isUntold), slices.DeleteFunc(response, isUntold)
 	if s.changes, s.slight = sure(named, widening); len(s.changes) == 0 {
-		s.changes, _ = sure(response, widening)
+		var slight []Change
+		if s.changes, slight = sure(response, widening); m.Kind == datasets.Imitation {
+			s.slight = slight
+		}
 	}
 	blurs := map[string]float64{}
 	for _, own := range response {

@@ -71,7 +71,7 @@ type PlantComparison struct {
 	// hasMoved says that the plant has surely changed, however slightly, so that its old rows and its new ones cannot be
 	// averaged.
 	hasMoved bool
-	// needsNoiseModel says that such a move rests on lags that stand in for a model of the noise, under feedback. Loads
+	// needsNoiseModel says that a change rests on lags that stand in for a model of the noise, under feedback. Loads
 	// then bias the fit, and its residuals need not show that.
 	needsNoiseModel bool
 	// later is the fit of the later rows alone. It isSurer if it has no doubts, and a narrower gain than the earlier fit.
@@ -157,7 +157,7 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 	}
 	for i := 0; i < len(all) && err == nil; i++ {
 		if all[i].needsNoiseModel {
-			err = m.confirm(ctx, logs, wanted, &all[i])
+			err = m.confirm(ctx, logs, wanted, &all[i], progress)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b PlantComparison) int { return cmp.Compare(b.urgency(), a.urgency()) })
@@ -166,22 +166,25 @@ func (m *Model) compare(ctx context.Context, logs *datasets.Logs, wanted map[dat
 
 // confirm fits one plant's runs again with hidden states, and withdraws a change that this fit does not bear out.
 func (m *Model) confirm(ctx context.Context, logs *datasets.Logs, wanted map[datasets.Run][]screen.Lines,
-	c *PlantComparison) error {
-	job := m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}})
+	c *PlantComparison, progress Progress) error {
+	job := m.completed(estimate.Job{Source: estimate.Logs{Logs: logs}, Progress: progress})
 	job.Outputs, _ = Settings{Outputs: m.States}.outputs(m.Layout) // It has no setting that can be wrong.
 	job.Layout.Lags, job.Horizon, job.FromOutputs, job.Outputs.IsOpen = 1, 0, true, false
 	job.Continuation.Wanted = maps.Clone(wanted)
 	maps.DeleteFunc(job.Continuation.Wanted, func(run datasets.Run, _ []screen.Lines) bool { return run.Plant != c.Name })
-	if result, err := estimate.Run(ctx, job); err == nil {
-		shifts, _ := m.responseShifts(m.moving(m.byName()(c.Name)), result.Plants[0].PEM.Plant, c.Samples, c.Loop)
-		if changes, slight := sure(shifts, 1); len(changes) > 0 || len(slight) > 0 && c.Status == Unchanged {
-			return nil
-		}
+	result, err := estimate.Run(ctx, job)
+	if err != nil {
+		// Rows that are too few for hidden states leave the finding as it is.
+		return ctx.Err()
+	}
+	shifts, err := m.responseShifts(m.moving(m.byName()(c.Name)), result.Plants[0].PEM.Plant, c.Samples, c.Loop)
+	if changes, _ := sure(shifts, 1); len(changes) > 0 || err != nil {
+		return err
 	}
 	c.Status, c.Changes, c.Loop, c.hasMoved, c.isIdle = Unknown, []Change{}, nil, false, true
-	c.Reason = "the logs are too disturbed for a regression, and a model of their loads shows no sure change; " +
-		"for logs like these, fit the fleet with [Settings.Outputs]"
-	return ctx.Err()
+	c.Reason += ", but under feedback a load could cause that, and a fit that allows for loads shows no sure change; " +
+		"log larger steps of the setpoint, or fit the fleet with [Settings.Outputs]"
+	return nil
 }
 
 func (m *Model) compareOnce(ctx context.Context, logs *datasets.Logs, how estimate.Continuation,
@@ -295,7 +298,10 @@ func (m *Model) comparison(ctx context.Context, before Plant, later estimate.Pla
 			c.Reason = "the logs say nothing of " + words.List(later.UnidentifiedInputs, 3)
 		}
 	}
-	c.needsNoiseModel = c.hasMoved && later.IsUnderFeedback && m.Lags > 1 && !m.Nonlinear()
+	if c.hasMoved && later.IsUnderFeedback && m.Lags > 1 && !m.Nonlinear() {
+		// A slight move is not worth a second fit, nor a restart on rows that may mislead.
+		c.needsNoiseModel, c.hasMoved = c.Status == Changed, c.Status == Changed
+	}
 	return c, nil
 }
 

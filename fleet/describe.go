@@ -222,6 +222,12 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		}
 	}
 	for _, parameter := range fit.Parameters() {
+		// A limit that the commands did not surely pass may lie anywhere beyond them.
+		if parameter.Stops < 0 && len(p.Commands) > 0 && parameter.Low < p.Commands[0].Low {
+			parameter.Low = math.Inf(-1)
+		} else if parameter.Stops > 0 && len(p.Commands) > 0 && parameter.High > p.Commands[0].High {
+			parameter.High = math.Inf(1)
+		}
 		d.addParameter(parameter)
 	}
 	for i, channel := range channels[:len(t.Zeros)] {

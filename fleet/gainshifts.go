@@ -14,8 +14,8 @@ import (
 func (m *Model) gainShifts(before, after *Plant) (all []shift) {
 	spreads, _ := m.Prior.Spreads()
 	regressors, fits := m.Regressors(), [2]arx.Fit{before.fit(m.Layout), after.fit(m.Layout)}
-	// add compares some combinations of the gains. As for any time, the ratio of each to any lower one must move by a
-	// sample.
+	// add compares some combinations of the gains. A derivative time, like any time, must move by a sample, and is the
+	// ratio to the lower gain.
 	add := func(labels []string, directions, lower linalg.Matrix) (was linalg.Matrix) {
 		was, is := linalg.MulT(fits[0].M, directions).Scale(-1), linalg.MulT(fits[1].M, directions).Scale(-1)
 		for j, label := range labels {
@@ -45,7 +45,9 @@ func (m *Model) gainShifts(before, after *Plant) (all []shift) {
 				weights.Set(state, j, []float64{1, -lag, lag * (lag - 1) / 2}[order])
 			}
 		}
-		lower = add(labels, weights, lower)
+		if was := add(labels, weights, lower); order == 1 {
+			lower = was
+		}
 		for i, label := range labels {
 			labels[i] = "diff(" + label + ")"
 		}

@@ -106,6 +106,13 @@ func (m *Model) checkNarrowing(p *Plant, limits map[string]Limit, force bool) er
 		}
 		logged := p.Commands[i]
 		slack := slight * (logged.High - logged.Low)
+		for _, found := range m.fitOf(p).Parameters() {
+			if found.Stops < 0 {
+				logged.Low = max(logged.Low, found.High)
+			} else if found.Stops > 0 {
+				logged.High = min(logged.High, found.Low)
+			}
+		}
 		if math.IsInf(known[i].Low, 0) && logged.Low < limit.Low-slack ||
 			math.IsInf(known[i].High, 0) && logged.High > limit.High+slack {
 			return fault.Of(ErrNotVouched,

@@ -93,3 +93,27 @@ func TestLoadsInServiceAreNoChangeAndHideNone(t *testing.T) {
 		}
 	}
 }
+
+// No noise model leaves white errors after steps of a load, but under feedback the nearest one is still the least wrong.
+func TestStepsOfALoadUnderFeedbackLeaveAPlantThatSettles(t *testing.T) {
+	const rows = 1500
+	for seed := range 6 {
+		rng := mattest.Seeded(seed)
+		m, loads := oven(rng, 5), linalg.Gaussian(rng, 4, 1).Scale(2).Data
+		m.noise = 0.05
+		commands, filtered, integral := linalg.New(rows, 1), 0.0, 0.0
+		log := m.run(rng, "oven", rows, nil, func(k int, y []float64) []float64 {
+			filtered += (y[0] - m.level - filtered) / 4
+			miss := []float64{0, 10, 0, -8, 4, 0, 0}[(k+160)/260] - filtered
+			integral += miss / 30
+			commands.Data[k] = 0.55 * (miss + integral)
+			return []float64{commands.Data[k] + loads[k/420]}
+		})
+		log.Inputs = commands.Dense()
+		model := fitChannels(t, log)
+		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+		if d.Integrates || !mattest.Must(fleet.PID(model, fleet.PIDSettings{})).Vouched {
+			t.Errorf("with seed %d: %+v, and the doubts %v", seed, d.FirstOrders, d.Doubts)
+		}
+	}
+}

@@ -59,6 +59,11 @@ func TestACommandThatSaturatesGivesTheGainAndOnlyTheLimitsThatWereReached(t *tes
 		if len(d.Parameters) != reached {
 			t.Errorf("with a lower limit of %g the parameters are %v", low, d.Parameters)
 		}
+		if mattest.Must(fleet.PID(model, fleet.PIDSettings{Setpoint: map[string]float64{"x1": 14}})).Vouched {
+			t.Error("a setpoint past the limit is vouched for")
+		}
+		mattest.Must(mattest.Must(fleet.PID(model, fleet.PIDSettings{})).Model.Policy(
+			fleet.PolicySettings{Limits: map[string]fleet.Limit{"u1": {Low: low, High: 8}}}))
 		far := mat.NewDense(5, 1, slices.Repeat([]float64{30}, 5))
 		held := mattest.Must(model.Simulate(t.Context(), fleet.SimulateSettings{Inputs: far}))
 		mattest.Within(t, "the output under a command past the limit", held.At(4, 0), 8*valveGain, 0.3)

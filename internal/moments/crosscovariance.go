@@ -42,6 +42,12 @@ type DriveMotion struct {
 	Feedback float64
 }
 
+// ShowsFeedback reports whether some drive answers the residuals by a correlation that is large enough to matter.
+func ShowsFeedback(motions []DriveMotion) bool {
+	const least = 0.15
+	return slices.ContainsFunc(motions, func(m DriveMotion) bool { return m.Feedback > least })
+}
+
 // CrossCovarianceOf takes unbroken stretches of rows (z, y), and the whitened residuals of them all.
 func CrossCovarianceOf(layout regressor.Layout, stretches []linalg.Matrix,
 	whitened linalg.Matrix) (CrossCovariance, []DriveMotion) {

@@ -100,7 +100,7 @@ func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Settin
 	}
 	all = l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep })
 	if l.isUnderFeedback {
-		return all, all, err
+		return all, ahead, err
 	}
 	return all.Add(1, ahead).Scale(0.5), ahead, err
 }

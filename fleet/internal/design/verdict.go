@@ -27,8 +27,14 @@ func (p Plant) Judge(controller control.System) structure.Verdict {
 	return verdict
 }
 
-// extrapolation doubts an operating point of which the logs say nothing.
+// extrapolation doubts an operating point of which the logs say nothing, or that they show to be out of reach.
 func (p Plant) extrapolation(point []float64) []string {
+	for _, limit := range p.Fit.Parameters() {
+		if input := len(p.Layout.States); limit.Stops != 0 && limit.Stops*(point[input]-limit.Value) > 0 {
+			return structure.Doubt("the operating point needs %s=%.4g, and the fit has it stop at %.4g; "+
+				"choose another [LQRSettings.Setpoint]", p.Layout.Inputs[0], point[input], limit.Value).Doubts
+		}
+	}
 	distances := floats.SubTo(make([]float64, len(point)), point, p.Mean)
 	floats.Div(distances, p.Spreads)
 	worst := floats.MaxIdx(linalg.Shaped(1, len(point), distances).Abs().Data)

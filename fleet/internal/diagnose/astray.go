@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/moments"
 )
 
 // Astray is for a plant that, simulated on the logged inputs, does not move as its logs do.
@@ -11,7 +12,7 @@ const Astray Code = "astray"
 
 func (e *Evidence) stray() *structure.GainMismatch {
 	// Under feedback the inputs cancel the noise, so even the true plant's free run would stray.
-	if e.Simulation.Settles && !ShowsFeedback(e.Motions, e.Autocorrelation) {
+	if e.Simulation.Settles && !moments.ShowsFeedback(e.Motions) {
 		return e.Simulation.Free
 	}
 	return e.Simulation.Short

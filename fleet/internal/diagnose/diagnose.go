@@ -158,7 +158,7 @@ type PEMEvidence struct {
 // no doubt. Under feedback it cannot be: noise that the model misses biases the fit by an amount that nothing shows.
 func (e *Evidence) allowsForModelError() bool {
 	return e.PEM.Leads > 0 && !e.PEM.Regression && e.PEM.RelativeModelError < structure.LargestModelError &&
-		!ShowsFeedback(e.Motions, e.Autocorrelation)
+		!moments.ShowsFeedback(e.Motions)
 }
 
 // Warnings runs every test.

@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"slices"
-
 	"github.com/kindred/kindred/internal/moments"
 )
 
@@ -21,7 +19,7 @@ func feedback(e *Evidence) string {
 		return ""
 	}
 	disagrees := e.Fleet.IsWhiteAtOneStep && e.PEM.Disagreement > mostDisagreement
-	answers := ShowsFeedback(e.Motions, e.Autocorrelation)
+	answers := moments.ShowsFeedback(e.Motions)
 	if !disagrees && !answers {
 		return ""
 	}
@@ -34,12 +32,4 @@ func feedback(e *Evidence) string {
 	return "the logs seem to be taken under feedback, which biases a fit over several steps: " +
 		"it predicts logs like these, " +
 		"but may be wrong about the plant itself; for a gain or for its poles, fit with [Settings.Horizon] 1"
-}
-
-// ShowsFeedback reports whether some input follows the residuals by more than white residuals would follow their own
-// past.
-func ShowsFeedback(motions []moments.DriveMotion, residuals moments.Correlation) bool {
-	return slices.ContainsFunc(motions, func(motion moments.DriveMotion) bool {
-		return motion.Feedback > WhitenessOf(residuals).Limit
-	})
 }

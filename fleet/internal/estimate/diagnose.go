@@ -48,7 +48,7 @@ func (p *pipeline) diagnose(ctx context.Context) ([]Plant, error) {
 			Mean: e.Mean, DriveCovariance: e.Covariance.Pick(drives, drives), Warnings: e.Warnings(),
 			Commands:           screen.JoinCommands(e.Screened),
 			UnidentifiedInputs: e.UnidentifiedInputs(), Autocorrelation: diagnose.WhitenessOf(e.Autocorrelation).Correlation,
-			IsOpposite: e.IsOpposite(), IsUnderFeedback: diagnose.ShowsFeedback(e.Motions, e.Autocorrelation),
+			IsOpposite: e.IsOpposite(), IsUnderFeedback: moments.ShowsFeedback(e.Motions),
 			DelaySlack: e.Simulation.DelaySlack,
 		}
 		if earlier := p.Continuation.joins(plants[i].Name); earlier != nil {

@@ -15,8 +15,6 @@ type UnderFeedback struct{ Units structure.Units }
 
 // Answer takes for the noise what a short regression leaves.
 func (q UnderFeedback) Answer(p *Plant) bool {
-	// A controller that acts on the latest reading gives a correlation of over a half.
-	const least = 0.3
 	layout, pairs := shortRegression(p.Rows(q.Units))
 	if pairs == nil {
 		return false
@@ -26,8 +24,7 @@ func (q UnderFeedback) Answer(p *Plant) bool {
 		AddMul(-1, all.ColRange(0, width), linalg.Regress(linalg.Gram(all), all.Cols-width, ridge))
 	whitener := moments.Whitener(linalg.Gram(errors).Scale(1/float64(errors.Rows)), moments.Equal(errors.Cols, 1))
 	_, motions := moments.CrossCovarianceOf(layout, pairs, linalg.Mul(errors, whitener))
-	inputs := motions[:len(layout.Inputs)]
-	return slices.ContainsFunc(inputs, func(m moments.DriveMotion) bool { return m.Feedback > least })
+	return moments.ShowsFeedback(motions[:len(layout.Inputs)])
 }
 
 const ridge = 1e-12

@@ -9,8 +9,8 @@ type Valve struct {
 	Play, Low, High float64
 	// Curve is the rise in the logarithm of its gain for each unit of its position, as in an equal-percentage valve.
 	Curve float64
-	// isCurved says that the second entry is the Curve, and not Low.
-	isCurved bool
+	// IsCurved says that the second entry is the Curve, and not Low.
+	IsCurved bool
 }
 
 func newValve(entries []float64, isCurved bool) Valve {
@@ -27,7 +27,7 @@ func (v *Valve) opening(position dual) dual {
 		return dual{v.Low, 0, 1, 0}
 	case x > v.High:
 		return dual{v.High, 0, 0, 1}
-	case !v.isCurved:
+	case !v.IsCurved:
 		return position
 	case math.Abs(v.Curve*x) < 1e-6:
 		return dual{x + v.Curve*x*x/2, position.level, x * x / 2, 0}
@@ -35,6 +35,16 @@ func (v *Valve) opening(position dual) dual {
 		rise := math.Expm1(v.Curve * x)
 		return dual{rise / v.Curve, (1 + rise) * position.level, (x*(1+rise) - rise/v.Curve) / v.Curve, 0}
 	}
+}
+
+// Apply replaces a run's drives by what reaches the plant.
+func (v Valve) Apply(drives []float64) []float64 {
+	s := stem{Valve: v}
+	s.start(drives[0])
+	for k, drive := range drives {
+		drives[k] = s.step(drive).value
+	}
+	return drives
 }
 
 // stem is a valve as it moves.

@@ -25,6 +25,8 @@ type grid struct {
 	Paths         []path
 	// Apart is nil, or has a path for each drive. The Paths are then tried only for the one Drive.
 	Apart []path
+	// Valves is nil, or has the valve that the first drive acts through.
+	Valves []innovations.Valve
 	// FromRest takes the runs whose output starts at zero to start at rest. Others start anywhere.
 	FromRest bool
 	// Describes also asks how the runs start, and what they could show of friction.
@@ -88,6 +90,10 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 		if i > 0 && i == rows.AfterLoad {
 			runs = runs[:i-1]
 			run.rows, run.load = rows.Rejoined(logs)
+		}
+		if q.Valves != nil {
+			run.rows = run.rows.Clone()
+			run.rows.ColRange(1, 2).Copy(linalg.Shaped(run.rows.Rows, 1, q.Valves[0].Apply(run.rows.Col(1))))
 		}
 		y := run.rows.Col(0)
 		run.sum, run.isAtRest = floats.Sum(y), q.FromRest && innovations.StartsAtZero(run.rows, zero[:1])

@@ -288,8 +288,10 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 			}
 			return units.Centre[1+p.Of] + value*units.Scale[1+p.Of]
 		}
-		all = append(all,
-			structure.Parameter{Name: name, Value: at(0), Low: at(-linalg.Confidence), High: at(linalg.Confidence)})
+		all = append(all, structure.Parameter{
+			Name: name, Value: at(0), Low: at(-linalg.Confidence), High: at(linalg.Confidence),
+			Stops: map[Role]float64{LowerLimit: -1, UpperLimit: 1}[p.Role],
+		})
 	}
 	return all
 }

@@ -144,7 +144,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft
 				integrating = []draft{d.beforeGrowth()}
 			}
 		}
-		if d, isProcess := draftOf(leader); isProcess && d.Cycle == hasCycle {
+		if d, isProcess := draftOf(leader); isProcess && d.Cycle == hasCycle && d.hasValve() == best[0].hasValve() {
 			best, explainsNoise = d.orFrom(fromRest), leader.ExplainsNoise
 		}
 	}

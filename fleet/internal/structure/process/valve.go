@@ -1,12 +1,14 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
@@ -51,14 +53,34 @@ func strokeIn(runs []gridRun) (s stroke) {
 }
 
 // searchValves tries each kind of valve on some drafts. A valve and other parts can stand in for each other, so one
-// that beats the best without it gets a search of its own.
+// that fits more closely than the best without it gets a search of its own.
 func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draft, g guess, try structure.Try) error {
 	valve := g.travels[0].Stroke
-	_, leader, err := try(ctx, s.candidates(survey, g, from, map[Shape]bool{},
+	found, leader, err := try(ctx, s.candidates(survey, g, from, map[Shape]bool{},
 		valve.backlash, valve.limits, valve.curve)...)
-	if d, isProcess := draftOf(leader); isProcess && d.hasValve() && err == nil {
-		_, err = s.searchParts(ctx, survey, []draft{d}, g, try)
+	if found == nil || err != nil {
+		return err
 	}
+	closest := slices.MinFunc(found, func(a, b structure.Tried) int { return cmp.Compare(a.LogNoise, b.LogNoise) })
+	d, _ := draftOf(closest)
+	if best, _ := draftOf(leader); !best.hasValve() && closest.LogNoise+aboutAsClose > leader.LogNoise {
+		return nil
+	}
+	// The first grid knew of no valve, which may have misled it on any dead time.
+	q := grid{Units: survey.Units, Timing: s.Timing}
+	q.Valves = closest.Structure.(*innovations.Form).System(closest.Theta).Valves
+	afresh, _, err := q.guessEach(ctx, survey, Shape{
+		Lags: 1, Backlash: d.Backlash, Curved: d.Curved, Floor: d.Floor, Ceiling: d.Ceiling,
+	})
+	if err != nil {
+		return err
+	}
+	for k, value := range d.values {
+		if k.Role.isOfValve() {
+			afresh.values[k] = value
+		}
+	}
+	_, err = s.searchParts(ctx, survey, []draft{d, afresh}, g, try)
 	return err
 }
 
