@@ -62,6 +62,8 @@ type Design struct {
 	Load *LoadStep
 	// Feedforward is how far a PID moves its input at once for a unit of each disturbance.
 	Feedforward []float64
+	// Ignored names the disturbances that an LQR does not read, since the logs do not show which way they act.
+	Ignored []string
 	// Tuned is nil unless [PIDSettings.Gains] were given. It is then the loop that tuning gives.
 	Tuned *Design
 	// Gentler is the share of its integral gain that a PID gave up, since the logs leave the plant unsure.
@@ -145,7 +147,7 @@ func (m *Model) design(name string, setpoint map[string]float64, force, requireS
 func designOf(m *Model, plant string, gain Gain, g *design.Regulator) *Design {
 	d := &Design{
 		Plant: plant, Gain: gain, Poles: g.Poles, Margins: g.Margins, PeakSensitivities: g.Sensitivities,
-		Gentler: g.Gentler, Dearer: g.RFactor, Model: m,
+		Gentler: g.Gentler, Dearer: g.RFactor, Ignored: linalg.Picked(m.Disturbances, g.Ignored), Model: m,
 	}
 	for _, step := range g.Steps {
 		d.Steps = append(d.Steps, SetpointStep(step))

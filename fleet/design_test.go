@@ -199,21 +199,48 @@ func TestAMeasuredDisturbanceIsMetBeforeItShows(t *testing.T) {
 	}
 }
 
+// heatedRoom also follows the weather through a lag.
+func heatedRoom(weatherLag, weatherSize float64) datasets.Trajectories {
+	rng, y, u := mattest.Seeded(1), linalg.New(900, 1), linalg.New(900, 2)
+	levels, heat, weather := linalg.Gaussian(rng, 30, 2), 0.0, 0.0
+	for k := range y.Rows {
+		y.Data[k] = heat + weather + 0.01*rng.NormFloat64()
+		copy(u.Row(k), []float64{levels.At(k/47, 0), weatherSize * levels.At(k/71, 1)})
+		heat, weather = heat+(2*u.At(max(k-3, 0), 0)-heat)/20, weather+(u.At(k, 1)-weather)/weatherLag
+	}
+	return datasets.Trajectories{{
+		Plant: "room", Dt: 1, States: y.Dense(), Inputs: u.ColRange(0, 1).Dense(), Disturbances: u.ColRange(1, 2).Dense(),
+	}}
+}
+
+var roomOutputs = fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Disturbances: []string{"d1"}}
+
+func TestAnLQRIgnoresADisturbanceThatHardlyMoved(t *testing.T) {
+	lagged := fleet.Settings{States: roomOutputs.Outputs, Inputs: roomOutputs.Inputs, Disturbances: roomOutputs.Disturbances}
+	for _, settings := range []fleet.Settings{roomOutputs, lagged} {
+		for size, isIgnored := range map[float64]bool{1: false, 1e-4: true} {
+			model := mattest.Must(fleet.Fit(t.Context(), heatedRoom(20, size), settings))
+			for _, integral := range [][]string{nil, {"x1"}} {
+				d := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Integral: integral}))
+				answer := func(weather float64) (u []float64) {
+					policy := mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: unlimited}))
+					for k := range 30 {
+						u = mattest.Must(policy.Step([]float64{0}, []float64{weather * float64(min(k, 1))}))
+					}
+					return u
+				}
+				if move := answer(1)[0] - answer(0)[0]; (move == 0) != isIgnored || (len(d.Ignored) > 0) != isIgnored {
+					t.Errorf("with %d lags, integrals %v and a disturbance of %g, the input moves by %g, and %v is ignored",
+						model.Lags, integral, size, move, d.Ignored)
+				}
+			}
+		}
+	}
+}
+
 func TestAPIDFeedsForwardOnlyAsFarAsThatHelps(t *testing.T) {
 	tuned := func(weatherLag, weatherSize float64) float64 {
-		rng, y, u := mattest.Seeded(1), linalg.New(900, 1), linalg.New(900, 2)
-		levels, heat, weather := linalg.Gaussian(rng, 30, 2), 0.0, 0.0
-		for k := range y.Rows {
-			y.Data[k] = heat + weather + 0.01*rng.NormFloat64()
-			copy(u.Row(k), []float64{levels.At(k/47, 0), weatherSize * levels.At(k/71, 1)})
-			heat, weather = heat+(2*u.At(max(k-3, 0), 0)-heat)/20, weather+(u.At(k, 1)-weather)/weatherLag
-		}
-		log := datasets.Trajectory{
-			Plant: "room", Dt: 1,
-			States: y.Dense(), Inputs: u.ColRange(0, 1).Dense(), Disturbances: u.ColRange(1, 2).Dense(),
-		}
-		model := mattest.Must(fleet.Fit(t.Context(), datasets.Trajectories{log},
-			fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Disturbances: []string{"d1"}}))
+		model := mattest.Must(fleet.Fit(t.Context(), heatedRoom(weatherLag, weatherSize), roomOutputs))
 		d := mattest.Must(fleet.PID(model, fleet.PIDSettings{}))
 		mattest.Must(reloaded(t, d.Model).Policy(fleet.PolicySettings{Limits: unlimited}))
 		return d.Feedforward[0]

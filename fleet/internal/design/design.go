@@ -22,4 +22,6 @@ type Plant struct {
 	// term is discontinuous there.
 	Near  []float64
 	jumps bool
+	// ignored has the disturbances that a law is not to read.
+	ignored []int
 }

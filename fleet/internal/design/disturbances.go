@@ -2,16 +2,64 @@ package design
 
 import (
 	"math/cmplx"
+	"slices"
 
+	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
+
+// unshown returns the disturbances for which the logs leave open which way some inputs must move to hold some columns.
+// The fitted effect of such a one is noise, and is the larger the less it moved.
+func (p Plant) unshown(controlled, moving []int) (disturbances []int) {
+	// All of so many draws agree by chance about once in a hundred times.
+	const draws = 200
+	if len(p.Layout.Disturbances) == 0 {
+		return nil
+	}
+	n, inputs := len(p.Layout.States), len(p.Layout.Inputs)
+	moves := func(p Plant) linalg.Matrix {
+		return p.slopes(controlled, moving).RowRange(n, n+inputs).ScaleRows(linalg.Reciprocals(p.Spreads[n : n+inputs]))
+	}
+	fitted, drawn := moves(p), p
+	for drawn.Fit = range p.Fit.Draws(draws) {
+		for j, agreement := range linalg.TMul(fitted, moves(drawn)).Diag()[:len(p.Layout.Disturbances)] {
+			if !(agreement > 0) && !slices.Contains(disturbances, j) {
+				disturbances = append(disturbances, j)
+			}
+		}
+	}
+	return disturbances
+}
+
+// weightsOn returns the columns of a law's K and Next that read a disturbance.
+func weightsOn(l *law.Law, disturbance int) (columns []linalg.Matrix) {
+	add := func(m linalg.Matrix, place int) {
+		if m.Rows > 0 && place < m.Cols {
+			columns = append(columns, m.ColRange(place, place+1))
+		}
+	}
+	for place, entry := range l.History {
+		if entry.Column == l.States+l.Inputs+disturbance {
+			add(l.K, place)
+			add(l.Next, place)
+		}
+	}
+	add(l.Next, l.FirstDisturbance()+disturbance)
+	return columns
+}
+
+// ignoredBy returns the disturbances that a law does not read.
+func ignoredBy(l *law.Law) []int {
+	return slices.DeleteFunc(linalg.Indices(l.Disturbances), func(j int) bool {
+		return l.Feed.Rows > 0 && l.Feed.ColRange(j, j+1).MaxAbs() > 0 ||
+			slices.ContainsFunc(weightsOn(l, j), func(column linalg.Matrix) bool { return column.MaxAbs() > 0 })
+	})
+}
 
 // feedforwardShares returns, for each disturbance, how much of the move that cancels it in the steady state is made at
 // once. That is the share with the least squared error after a step, since the whole move does harm where the input
 // acts sooner than the disturbance. It is 0 where the logs leave the move's sign open.
 func (t *tuner) feedforwardShares(tuning Tuning) []float64 {
-	// All of so many draws agree by chance about once in a hundred times.
-	const draws = 200
 	shares, s := make([]float64, len(t.Layout.Disturbances)), t.Fit.StateSpace()
 	if len(shares) == 0 {
 		return nil
@@ -21,8 +69,7 @@ func (t *tuner) feedforwardShares(tuning Tuning) []float64 {
 	if err != nil {
 		return shares
 	}
-	moves := t.cancelling(t.Plant)
-	for j, move := range moves {
+	for j, move := range t.cancelling() {
 		along, squares := 0.0, 0.0
 		for k := 1; k < len(t.angles); k++ {
 			plant, back := t.gains[k].Value, t.backs[k]
@@ -34,25 +81,20 @@ func (t *tuner) feedforwardShares(tuning Tuning) []float64 {
 			shares[j] = min(along/squares, 1)
 		}
 	}
-	drawn := t.Plant
-	for drawn.Fit = range t.Fit.Draws(draws) {
-		for j, move := range t.cancelling(drawn) {
-			if move*moves[j] <= 0 {
-				shares[j] = 0
-			}
-		}
+	for _, j := range t.unshown([]int{t.output}, []int{t.input}) {
+		shares[j] = 0
 	}
 	return shares
 }
 
-// cancelling returns the move of the input that cancels a unit of each disturbance in a plant's steady state.
-func (t *tuner) cancelling(p Plant) []float64 {
-	return p.slopes([]int{t.output}, []int{t.input}).Row(len(p.Layout.States) + t.input)[:len(p.Layout.Disturbances)]
+// cancelling returns the move of the input that cancels a unit of each disturbance in the steady state.
+func (t *tuner) cancelling() []float64 {
+	return t.slopes([]int{t.output}, []int{t.input}).Row(len(t.Layout.States) + t.input)[:len(t.Layout.Disturbances)]
 }
 
 // sharesIn returns the shares that a saved law's feedforward has, each from 0 to 1.
 func (t *tuner) sharesIn(feed linalg.Matrix) []float64 {
-	shares := t.cancelling(t.Plant)
+	shares := t.cancelling()
 	for j, move := range shares {
 		if shares[j] = 0; feed.Rows > 0 && move != 0 {
 			shares[j] = min(max(feed.At(t.input, j)/move, 0), 1)

@@ -31,6 +31,11 @@ func (p Plant) blankLaw(point []float64, controlled []int, history []regressor.E
 func (p Plant) complete(l *law.Law, integrals int, moving []int) {
 	n, own := l.States, len(l.Own)-integrals
 	slopes, steady := p.slopes(l.Controlled, moving), l.Steady()
+	for _, j := range p.ignored {
+		for _, column := range append(weightsOn(l, j), slopes.ColRange(j, j+1)) {
+			column.Zero()
+		}
+	}
 	l.Follows = slopes.ColRange(l.Disturbances, slopes.Cols)
 	l.Offset = l.K.MulVec(steady.MulVec(l.Point)[:l.K.Cols])
 	for i := range l.Offset {

@@ -107,7 +107,9 @@ type Regulator struct {
 	// Gentler is the share of its integral gain that a PID gave up to be vouched for. RFactor is the factor by which an
 	// LQR's default R was raised to that end, or 0.
 	Gentler, RFactor float64
-	Poles            []control.Pole
+	// Ignored has the disturbances that an LQR does not read.
+	Ignored []int
+	Poles   []control.Pole
 	// Margins and Sensitivities have an entry per input, and Steps one per setpoint.
 	Margins       []control.Margin
 	Sensitivities []float64

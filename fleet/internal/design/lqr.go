@@ -75,7 +75,8 @@ func (p Plant) regulator(q, r mat.Matrix, setpoint map[string]float64, integral 
 	if integral == nil {
 		d.controlled = p.holdable(held)
 	}
-	switch g.Q = d.q; {
+	d.ignored = p.unshown(d.controlled, linalg.Indices(inputs))
+	switch g.Q, g.Ignored = d.q, d.ignored; {
 	case integral != nil && linalg.Absent(r):
 		g.Law, err = d.withIntegrals(d.stiffened(optimal))
 	case integral != nil:
@@ -83,7 +84,7 @@ func (p Plant) regulator(q, r mat.Matrix, setpoint map[string]float64, integral 
 	case d.Hidden > 0:
 		g.Law, _ = d.bestObserved(optimal)
 	default:
-		g.Law, g.Poles = p.Plain(linalg.From(optimal.K), nil, d.point, d.controlled), optimal.Poles
+		g.Law, g.Poles = d.Plain(linalg.From(optimal.K), nil, d.point, d.controlled), optimal.Poles
 	}
 	return g, err
 }

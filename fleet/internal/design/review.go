@@ -35,17 +35,17 @@ func (p Plant) Disagreement(g *Regulator) error {
 		own, source = *t.lawOf(*g.Tuning, t.sharesIn(g.Feed)), "gain.pid and gain.setpoint"
 	case len(g.Own) == 0:
 		best, err := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q, r: g.R}.optimal(nil)
-		if err != nil || !agree(g.K, linalg.From(best.K)) {
+		if p.ignored = ignoredBy(g.Law); err != nil || !agree(g.K, p.Plain(linalg.From(best.K), nil, g.Point, g.Controlled).K) {
 			return errors.New("gain.K does not follow from gain.q and gain.r")
 		}
 		return checkParts(source, part{"gain.offset", row(g.Offset), row(p.Plain(g.K, nil, g.Point, g.Controlled).Offset)})
 	default:
-		own.Unwind = linalg.Matrix{}
+		own.K, own.Next, own.Unwind, p.ignored = g.K.Clone(), g.Next.Clone(), linalg.Matrix{}, ignoredBy(g.Law)
 		if p.complete(&own, g.Unwind.Rows, linalg.Indices(g.Inputs)); g.Unwind.Rows > 0 {
 			whole := own.Feed.ColRange(g.Disturbances, own.Feed.Cols)
 			if size := whole.Norm(); size > 0 {
-				whole.Scale(min(max(linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())/(size*size), 0),
-					1))
+				along := linalg.Dot(g.Feed.ColRange(g.Disturbances, g.Feed.Cols).Clone(), whole.Clone())
+				whole.Scale(min(max(along/(size*size), 0), 1))
 			}
 			settleIntegrals(&own)
 		}

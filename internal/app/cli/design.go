@@ -73,6 +73,7 @@ type designResult struct {
 	Margins     []marginResult       `json:"margins"`
 	Steps       []stepResult         `json:"steps"`
 	Feedforward []float64            `json:"feedforward,omitempty"`
+	Ignored     []string             `json:"ignored,omitempty"`
 	Gentler     float64              `json:"gentler"`
 	Dearer      float64              `json:"dearer"`
 	Test        *fleet.Test          `json:"next_test"`
@@ -107,7 +108,7 @@ func designResultOf(d *fleet.Design) designResult {
 		Vouched: d.Vouched, Doubts: append([]string{}, d.Doubts...), Stability: d.Stability, Within: d.SettlesWithin,
 		Poles: poleResults(d.Poles), Margins: marginResults(d.Model.Inputs, d.Margins), Steps: []stepResult{},
 		Linearized: d.Model.Nonlinear(),
-		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test, Load: d.Load, Feedforward: d.Feedforward,
+		Gentler:    d.Gentler, Dearer: d.Dearer, Test: d.Test, Load: d.Load, Feedforward: d.Feedforward, Ignored: d.Ignored,
 	}
 	if d.Tuned != nil {
 		wording.Hint(d.Tuned.Doubts)

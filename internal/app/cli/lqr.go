@@ -53,6 +53,9 @@ func (c *console) describeRegulator(d *fleet.Design) {
 	if d.Dearer > 0 {
 		c.say("  The logs leave the plant unsure, so R is %g times the default.", d.Dearer)
 	}
+	for _, name := range d.Ignored {
+		c.say("  It ignores %s, since the logs do not show which way that acts.", name)
+	}
 	c.describeAim(d)
 	var misses []string
 	for i, within := range d.SettlesWithin {
