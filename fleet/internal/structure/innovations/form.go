@@ -23,6 +23,8 @@ type Form struct {
 	Centre linalg.Vector `json:"centre"`
 	Origins
 	Map Map `json:"-"`
+	// fleets is nil, or the form that the fleet has, if this one has input loads.
+	fleets *Form
 }
 
 // Map turns a θ into a system. It fixes the basis of the state, so that a prior on θ makes sense.
@@ -196,7 +198,7 @@ func (f *Form) Loaded() structure.Structure {
 func (f *Form) WithInputLoads() structure.Structure {
 	loaded := *f
 	if m, isLoadable := f.Map.(interface{ WithInputLoads() FittedMap }); isLoadable {
-		if loaded.Map = m.WithInputLoads(); loaded.Map != nil {
+		if loaded.Map, loaded.fleets = m.WithInputLoads(), f; loaded.Map != nil {
 			return &loaded
 		}
 	}

@@ -1,6 +1,7 @@
 package innovations
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -28,16 +29,20 @@ func (f *Form) TowardSlowNoise(theta []float64, posterior linalg.Matrix, rows in
 	return change
 }
 
-// WithSlowerNoise returns θ with the L and the drift of another, if that gives it more slow noise, and else θ.
+// WithSlowerNoise moves the L and the drift of θ toward a fleet's, until it has about as much slow noise as that.
 func (f *Form) WithSlowerNoise(theta, other []float64, rows int) []float64 {
 	mixed := slices.Clone(theta)
 	for _, j := range f.noisePlaces() {
 		mixed[j] = other[j]
 	}
-	if f.Admits(mixed) && f.System(mixed).slowNoise(rows) > f.System(theta).slowNoise(rows) {
-		return mixed
+	// The same drift makes far more slow noise once it passes through the lags.
+	own, least := f.System(theta).slowNoise(rows), cmp.Or(f.fleets, f).System(mixed).slowNoise(rows)
+	if !f.Admits(mixed) || !(least > own) {
+		return theta
 	}
-	return theta
+	share := (least - own) / (max(f.System(mixed).slowNoise(rows), least) - own)
+	floats.Sub(mixed, theta)
+	return floats.AddScaledTo(mixed, theta, share, mixed)
 }
 
 // noisePlaces returns the indices in θ of L and the drift.

@@ -76,3 +76,17 @@ func TestTheGradientWithSeveralOutputsIsThatOfTheCost(t *testing.T) {
 			linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.01).Data)
 	}
 }
+
+func TestAFleetsDriftIsNotMagnifiedByInputLoads(t *testing.T) {
+	const rows, tracking = 900, 4
+	s := Shapes{Timing: innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}}
+	d := draft{Shape{Lags: 1}, values{{LogLag, 0}: 5, {Gain, 0}: 1, {Delay, 0}: 3}}
+	units := structure.Units{Centre: []float64{0, 0}, Scale: []float64{1, 1}}
+	form := s.form(d, units, guess{noise: []float64{0.05}, travels: []travel{{}}})
+	fleets, own := make([]float64, len(form.Centre)), make([]float64, len(form.Centre))
+	own[tracking] = -2
+	mattest.Within(t, "the drift without input loads", form.WithSlowerNoise(own, fleets, rows)[tracking], 0, 1e-12)
+	if got := form.WithInputLoads().(*innovations.Form).WithSlowerNoise(own, fleets, rows)[tracking]; got <= -2 || got > -0.5 {
+		t.Errorf("with input loads the drift moves from -2 to %g, where the fleet's is 0", got)
+	}
+}
