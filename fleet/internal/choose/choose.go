@@ -71,9 +71,6 @@ type learner struct {
 	pem.Survey
 	// forControl says that no horizon was asked for.
 	forControl bool
-	// isUnderFeedback says that the inputs answer the noise. Later inputs then give away the noise that a simulation is
-	// meant to be blind to, and favour a wrong plant, so a model for control is judged one step ahead.
-	isUnderFeedback bool
 	// newcomers are the kinds of log that each get a method, in order.
 	newcomers []pem.Trial
 	// plainest is for [Fleet].
@@ -107,7 +104,7 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 		if err != nil {
 			return nil, err
 		}
-		l.isUnderFeedback = 2*len(slices.DeleteFunc(answers, func(is bool) bool { return is })) <= len(l.Plants)
+		l.IsUnderFeedback = 2*len(slices.DeleteFunc(answers, func(is bool) bool { return is })) <= len(l.Plants)
 	}
 	needed := l.Horizon
 	if l.Horizon == predictor.Free {

@@ -40,7 +40,7 @@ func (l *learner) simplest(all []scored) (best scored) {
 
 // tierOf counts loads as no more flexible than a drift under feedback, where a wrong noise model biases the plant.
 func (l *learner) tierOf(s scored) structure.Tier {
-	if tier := s.facts().Tier; tier != structure.Loaded || !l.isUnderFeedback {
+	if tier := s.facts().Tier; tier != structure.Loaded || !l.IsUnderFeedback {
 		return tier
 	}
 	return structure.Settling
@@ -71,7 +71,7 @@ func (l *learner) wins(own, lower scored) bool {
 // closely, so a closer fit than theirs must come from the response.
 func (l *learner) refutesPlainer(own scored, all []scored) bool {
 	// Under feedback held-out rows cannot tell an integrator from a slow lag, so the likelihood alone must.
-	isTied := l.isUnderFeedback && own.facts().Tier == structure.Integrating
+	isTied := l.IsUnderFeedback && own.facts().Tier == structure.Integrating
 	return own.explainsNoise() && !slices.ContainsFunc(all, func(s scored) bool {
 		isCloser := isTied || own.logNoise()+clearlyCloser < s.logNoise()
 		return s.facts().Tier < own.facts().Tier && !(isCloser && l.refutes(own, s))
@@ -115,11 +115,10 @@ func (l *learner) cheapest(all []scored) scored {
 	isRefuted := func(s scored) bool {
 		return slices.ContainsFunc(all, func(rival scored) bool { return l.refutes(rival, s) })
 	}
-	// The more flexible a wrong noise model is, the more of the response it takes for noise. Under feedback it is the
-	// plainer one that biases the plant.
+	// The more flexible a wrong noise model is, the more of the response it takes for noise.
 	isRicher := func(s scored) bool { return s.facts().RicherNoise }
 	plain := slices.DeleteFunc(slices.Clone(all), isRicher)
-	if l.forControl && !l.isUnderFeedback && len(plain) > 0 && !slices.MinFunc(all, byScore).explainsNoise() {
+	if l.forControl && len(plain) > 0 && !slices.MinFunc(all, byScore).explainsNoise() {
 		all = plain
 	}
 	if standing := slices.DeleteFunc(slices.Clone(all), isRefuted); l.forControl && len(standing) > 0 {

@@ -99,7 +99,8 @@ func (l *learner) try(ctx context.Context, c *candidate, settings []prior.Settin
 		return ahead, ahead, err
 	}
 	all = l.tabulate(answers, len(settings), func(o pem.Outcome) []float64 { return o.OneStep })
-	if l.isUnderFeedback {
+	// Under feedback later inputs give away the noise that a simulation is meant to be blind to, and favour a wrong plant.
+	if l.IsUnderFeedback {
 		return all, ahead, err
 	}
 	return all.Add(1, ahead).Scale(0.5), ahead, err

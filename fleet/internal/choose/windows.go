@@ -37,7 +37,7 @@ func (l *learner) withWindows(ctx context.Context, first scored,
 	}
 	// Under feedback only one step ahead tells of the plant itself. Where the noise model is right, the fit for one
 	// step is the most precise there is, and only chance could favour another.
-	if l.Horizon == 1 || l.forControl && (l.isUnderFeedback || !flawed && first.explainsNoise()) {
+	if l.Horizon == 1 || l.forControl && (l.IsUnderFeedback || !flawed && first.explainsNoise()) {
 		candidates, err := l.widened(ctx, first.candidates)
 		return candidates, true, err
 	}

@@ -32,6 +32,8 @@ type Survey struct {
 	Budget int
 	// Hold is for how many rows a typical plant's sensors repeat each reading, or 0.
 	Hold int
+	// IsUnderFeedback is set for a model for control, where most plants' inputs answer the noise.
+	IsUnderFeedback bool
 }
 
 // SearchRows is how many rows all the plants fit together while candidates are compared.

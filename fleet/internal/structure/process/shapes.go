@@ -103,7 +103,8 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft
 	}
 	tried, explainsNoise := map[Shape]bool{}, true
 	calm := func(d draft) []draft {
-		if explainsNoise || hasCycle {
+		// Under feedback it is the plainer noise model that biases the plant.
+		if explainsNoise || hasCycle || survey.IsUnderFeedback {
 			return nil
 		}
 		d = d.clone()
