@@ -13,6 +13,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/prior"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // Description is a plant in an engineer's terms, in the units of its logs. Where the sample time is unknown, a second
@@ -228,6 +229,9 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		} else if parameter.Stops > 0 && len(p.Commands) > 0 && parameter.High > p.Commands[0].High {
 			parameter.High = math.Inf(1)
 		}
+		if parameter.IsRate {
+			parameter.Unit = "per " + words.UnitsFor(m.Dt).Time
+		}
 		d.addParameter(parameter)
 	}
 	for i, channel := range channels[:len(t.Zeros)] {
@@ -286,6 +290,9 @@ func (d *describer) gainInterval(gain traits.Estimate) Interval {
 }
 
 func (d *describer) addParameter(p structure.Parameter) {
+	if p.IsRate {
+		p.Value, p.Low, p.High = p.Value/d.period, p.Low/d.period, p.High/d.period
+	}
 	own := Parameter{Name: p.Name, Value: p.Value, Unit: p.Unit, OnBound: p.IsOnBound, Of: p.Of}
 	if len(d.Doubts) == 0 && p.Low > -math.MaxFloat64 {
 		own.Low = &p.Low

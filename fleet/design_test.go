@@ -216,7 +216,8 @@ func heatedRoom(weatherLag, weatherSize float64) datasets.Trajectories {
 var roomOutputs = fleet.Settings{Outputs: []string{"x1"}, Inputs: []string{"u1"}, Disturbances: []string{"d1"}}
 
 func TestAnLQRIgnoresADisturbanceThatHardlyMoved(t *testing.T) {
-	lagged := fleet.Settings{States: roomOutputs.Outputs, Inputs: roomOutputs.Inputs, Disturbances: roomOutputs.Disturbances}
+	lagged := roomOutputs
+	lagged.States, lagged.Outputs = lagged.Outputs, nil
 	for _, settings := range []fleet.Settings{roomOutputs, lagged} {
 		for size, isIgnored := range map[float64]bool{1: false, 1e-4: true} {
 			model := mattest.Must(fleet.Fit(t.Context(), heatedRoom(20, size), settings))

@@ -58,8 +58,8 @@ func (m *Model) parameterShifts(was, is *Description, spreads []float64) (all []
 		own := shift{Change{
 			What: later.Name, Before: earlier.Value, After: later.Value, Interval: later.Interval, Unit: later.Unit,
 		}, earlier.Interval, 0}
-		if !m.HasEquations() {
-			// A process model's are in the input's unit, and matter beside how far that moves.
+		if !m.HasEquations() && later.Unit == "" {
+			// These are in the input's unit, and matter beside how far that moves.
 			own.floor = slices.Min(spreads[:len(m.Inputs)])
 		}
 		all = append(all, own)
@@ -121,7 +121,8 @@ func (m *Model) responseShifts(before, after structure.Plant, samples int, loop 
 				for _, other := range responses[0] {
 					gains = append(gains, cmplx.Abs(other[output][k].Value))
 				}
-				channel := Change{Input: m.Inputs[input], Output: m.States[output], Hertz: angle / (2 * math.Pi * cmp.Or(m.Dt, 1))}
+				hertz := angle / (2 * math.Pi * cmp.Or(m.Dt, 1))
+				channel := Change{Input: m.Inputs[input], Output: m.States[output], Hertz: hertz}
 				tried = append(tried, m.gainAndLag(channel, responses[0][input][output][k],
 					responses[1][input][output][k], floorOf(gains, spreads, input)))
 			}

@@ -83,6 +83,21 @@ func TestACurvedValveHasItsGainAtEachSetpointAndNoLimit(t *testing.T) {
 	}
 }
 
+// A model that took the limit for a lag would have a PID cancel a lag that small moves do not meet.
+func TestARateLimitIsNotTakenForALag(t *testing.T) {
+	const rate, dt = 0.4, 0.5
+	position := 0.0
+	log := throughValve(mattest.Seeded(4), false, func(command float64) float64 {
+		position = min(max(command, position-rate), position+rate)
+		return position
+	})
+	log.Dt = dt
+	model := reloaded(t, fitChannels(t, log))
+	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
+	mattest.Within(t, "the rate limit", parametersOf(model, "")["rate limit"].Value, rate/dt, 0.05)
+	mattest.Within(t, "the dead time", d.FirstOrders[0].DeadTime, 5*dt, dt)
+}
+
 func TestASoundValveGetsNoParts(t *testing.T) {
 	for seed := range 4 {
 		model := fitChannels(t, throughValve(mattest.Seeded(seed), seed%2 == 0, func(u float64) float64 { return u }))

@@ -35,7 +35,8 @@ func (p Plant) Disagreement(g *Regulator) error {
 		own, source = *t.lawOf(*g.Tuning, t.sharesIn(g.Feed)), "gain.pid and gain.setpoint"
 	case len(g.Own) == 0:
 		best, err := regulation{Plant: p, StateSpace: p.Fit.StateSpace(), q: g.Q, r: g.R}.optimal(nil)
-		if p.ignored = ignoredBy(g.Law); err != nil || !agree(g.K, p.Plain(linalg.From(best.K), nil, g.Point, g.Controlled).K) {
+		p.ignored = ignoredBy(g.Law)
+		if err != nil || !agree(g.K, p.Plain(linalg.From(best.K), nil, g.Point, g.Controlled).K) {
 			return errors.New("gain.K does not follow from gain.q and gain.r")
 		}
 		return checkParts(source, part{"gain.offset", row(g.Offset), row(p.Plain(g.K, nil, g.Point, g.Controlled).Offset)})

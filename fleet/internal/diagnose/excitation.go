@@ -129,7 +129,8 @@ func lackOf(e *Evidence, input int) lack {
 		}
 		if e.Motions != nil && e.Motions[input].Fresh < smoothShare && e.Motions[input].Feedback < feedbackCorrelation {
 			return lack{
-				"is so smooth that its own past predicts it, as a slow sweep is", "sweep it to higher frequencies, or " + addDither,
+				"is so smooth that its own past predicts it, as a slow sweep is",
+				"sweep it to higher frequencies, or " + addDither,
 			}
 		}
 		return lack{

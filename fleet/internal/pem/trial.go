@@ -61,7 +61,7 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 		}
 		switch {
 		case q.Spread.Rows > 0:
-			excess := q.errorRatio(pieces.Rows, given, isUsed)
+			excess := q.errorRatio(pieces, given, isUsed)
 			outcome.LogErrorRatio, outcome.SlowErrorRatio = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
 			tests.Before = pieces.before()
@@ -93,19 +93,16 @@ func (q Trial) fits(p *problem) (fits [][]float64) {
 	return fits
 }
 
-func (q Trial) errorRatio(pieces *structure.Rows, given []linalg.Matrix, isUsed []bool) structure.ErrorRatio {
+func (q Trial) errorRatio(pieces pieces, given []linalg.Matrix, isUsed []bool) structure.ErrorRatio {
 	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.on(bind(pieces.With(given), q.Objective))
 	if !e.IsFinite() {
 		return structure.ErrorRatio{Each: greatestError, Slow: greatestError}
 	}
-	var others []linalg.Matrix
-	for i, rows := range pieces.Stretches {
-		if !isUsed[i] {
-			others = append(others, rows)
-		}
-	}
-	rest := pieces.With(others)
-	return q.Objective.Structure.ErrorRatio(rest, q.tests(rest, make([]bool, len(others))), e.Fit())
+	others := slices.DeleteFunc(linalg.Indices(len(isUsed)), func(i int) bool { return isUsed[i] })
+	rest := pieces.With(linalg.Picked(pieces.Stretches, others))
+	tests := q.tests(rest, make([]bool, len(others)))
+	tests.Before = linalg.Picked(pieces.before(), others)
+	return q.Objective.Structure.ErrorRatio(rest, tests, e.Fit())
 }
 
 func (q Trial) cut(lags int) cut {

@@ -82,6 +82,8 @@ type Parameter struct {
 	Value, Low, High float64
 	// IsOnBound says that the logs press it against a bound that the user gave it.
 	IsOnBound bool
+	// IsRate says that it is per sample, though users read it per second.
+	IsRate bool
 	// Stops is −1 or 1 for the lower or the upper limit of the only input, and otherwise 0.
 	Stops float64
 	// Of is nil, unless this is a combination of the parameters that it names, which the logs cannot tell apart.

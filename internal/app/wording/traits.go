@@ -3,6 +3,7 @@ package wording
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kindred/kindred/fleet"
 	"github.com/kindred/kindred/internal/words"
@@ -44,7 +45,7 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 	}
 	for _, p := range d.Parameters {
 		if name := model.Label(p); !model.HasEquations() {
-			add(p.Value, p.Interval, name+", in the input's unit")
+			add(p.Value, p.Interval, strings.TrimSpace(name+", in the input's unit "+p.Unit))
 		} else if add(p.Value, p.Interval, name); p.Fleet != nil {
 			rows[0] = append(rows[0][:3], "in the fleet")
 			rows[len(rows)-1] = append(rows[len(rows)-1],

@@ -68,9 +68,11 @@ type Dims struct {
 	Drives  int `json:"drives"`
 	// Cycle says that the last two states are a steady swing. It belongs to the noise, since no drive reaches it.
 	Cycle bool `json:"cycle,omitzero"`
-	// Valve says that the last entries are valves, and not friction. They may be Curved.
+	// Valve says that the last entries are valves, and not friction. They may be Curved, or have a rate limit and so
+	// be Slow.
 	Valve  bool `json:"valve,omitzero"`
 	Curved bool `json:"curved,omitzero"`
+	Slow   bool `json:"slow,omitzero"`
 }
 
 // Driven counts the states that are not a Cycle's.
@@ -106,7 +108,7 @@ func (f *Form) System(theta []float64) *System {
 	}
 	for own := range slices.Chunk(entries[f.ActuatorAt(0):], actuatorEntries) {
 		if f.Valve {
-			s.Valves = append(s.Valves, newValve(own, f.Curved))
+			s.Valves = append(s.Valves, f.valveOf(own))
 		} else {
 			s.Friction = append(s.Friction, Friction{own[0], own[1], own[2] + s.Off[len(s.Friction)]})
 		}

@@ -41,14 +41,21 @@ func testErrors(filter *Filter, before, logs []linalg.Matrix,
 	return errors, logNear / total
 }
 
+// leadingUp returns the rows before each stretch that still bear on it: a dead time's, or all that moved a valve.
+func (f *Form) leadingUp(tests structure.Tests) (before []linalg.Matrix) {
+	for _, pairs := range tests.Before {
+		if !f.Valve {
+			pairs = pairs.RowRange(max(pairs.Rows-f.longestDelayRows(), 0), pairs.Rows)
+		}
+		before = append(before, pairs)
+	}
+	return structure.PickColumns(before, f.sources())
+}
+
 // Score implements [structure.Structure], as does ErrorRatio.
 func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
 	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), f.logs(rows, false)
-	var before []linalg.Matrix
-	for _, pairs := range tests.Before {
-		before = append(before, pairs.RowRange(max(pairs.Rows-f.longestDelayRows(), 0), pairs.Rows))
-	}
-	before = structure.PickColumns(before, f.sources())
+	before := f.leadingUp(tests)
 	for _, theta := range thetas {
 		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), before, logs, tests.Windows)))
 	}
@@ -65,9 +72,13 @@ func (f *Form) ErrorRatio(rows *structure.Rows, tests structure.Tests, estimate 
 	}
 	windows = linalg.EvenlySpaced(windows, mostTests)
 	fit, logs := Fit{f, estimate}, f.logs(rows, false)
-	var all []linalg.Matrix
+	var all, before []linalg.Matrix
+	if f.Valve {
+		// A valve may still be on its way long after that.
+		before = f.leadingUp(tests)
+	}
 	for _, filter := range append([]*Filter{fit.Filter()}, fit.Ensemble(members)...) {
-		errors, _ := testErrors(filter, nil, logs, windows)
+		errors, _ := testErrors(filter, before, logs, windows)
 		all = append(all, linalg.Stacked(errors...))
 	}
 	return fit.ErrorRatioOf(all, windows)

@@ -2,22 +2,28 @@ package innovations
 
 import "math"
 
-// Valve is an actuator that follows its drive only across some play, and then either within limits or along a curve.
-// Where it stood until its first move is part of a run's origin, as the drive's earlier departure.
+// Valve is an actuator that follows its drive only across some play or at some rate, and then either within limits or
+// along a curve. Where it stood until its first move is part of a run's origin, as the drive's earlier departure.
 type Valve struct {
 	// Play is half of the backlash.
 	Play, Low, High float64
+	// Rate is 0, or the furthest that it moves in a sample. The first entry is then that, and not the Play.
+	Rate float64
 	// Curve is the rise in the logarithm of its gain for each unit of its position, as in an equal-percentage valve.
 	Curve float64
 	// IsCurved says that the second entry is the Curve, and not Low.
 	IsCurved bool
 }
 
-func newValve(entries []float64, isCurved bool) Valve {
-	if isCurved {
-		return Valve{entries[0], math.Inf(-1), math.Inf(1), entries[1], true}
+func (d Dims) valveOf(entries []float64) Valve {
+	v := Valve{Play: entries[0], Low: entries[1], High: entries[2], IsCurved: d.Curved}
+	if d.Curved {
+		v.Curve, v.Low, v.High = v.Low, math.Inf(-1), math.Inf(1)
 	}
-	return Valve{Play: entries[0], Low: entries[1], High: entries[2]}
+	if d.Slow {
+		v.Rate, v.Play = v.Play, 0
+	}
+	return v
 }
 
 // opening returns what reaches the plant at a position. The derivatives are in the valve's entries, in their order.
@@ -62,7 +68,11 @@ func (s *stem) start(drive float64) dual {
 
 // step returns the opening under a drive.
 func (s *stem) step(drive float64) dual {
-	if drive-s.Play > s.position.value {
+	if gap := drive - s.position.value; s.Rate > 0 && math.Abs(gap) > s.Rate {
+		s.position = s.position.plus(math.Copysign(1, gap), dual{s.Rate, 1, 0, 0})
+	} else if s.Rate > 0 {
+		s.position = dual{value: drive}
+	} else if drive-s.Play > s.position.value {
 		s.position, s.hasMoved = dual{drive - s.Play, -1, 0, 0}, true
 	} else if drive+s.Play < s.position.value {
 		s.position, s.hasMoved = dual{drive + s.Play, 1, 0, 0}, true

@@ -32,6 +32,8 @@ func (d draft) plain() draft {
 	return own
 }
 
+func (d draft) asIs() []draft { return []draft{d} }
+
 func (d draft) lag(state int) float64 { return math.Exp(d.values[key{LogLag, state}]) }
 
 // each returns the lags of the path that starts at a state. A complex pair counts as two equal lags.

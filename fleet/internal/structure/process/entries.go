@@ -127,7 +127,7 @@ func (m *Model) fill(entries, values []float64, l *lags) {
 			entries[dims.ActuatorAt(p.Of)+1] = value
 		case UpperLimit:
 			entries[dims.ActuatorAt(p.Of)+2] = value
-		case LogFriction, LogPlay:
+		case LogFriction, LogPlay, LogRate:
 			entries[dims.ActuatorAt(p.Of)] = math.Exp(value)
 		case LogCoast:
 			entries[dims.ActuatorAt(p.Of)+1] = l.sums[p.Of%paths] * math.Exp(value)

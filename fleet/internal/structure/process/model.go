@@ -53,6 +53,7 @@ type Shape struct {
 	Friction bool `json:"friction,omitzero"`
 	// These say that the only input is an [innovations.Valve], and which of its fields are fitted.
 	Backlash bool `json:"backlash,omitzero"`
+	Slow     bool `json:"slow,omitzero"`
 	Curved   bool `json:"curved,omitzero"`
 	Floor    bool `json:"floor,omitzero"`
 	Ceiling  bool `json:"ceiling,omitzero"`
@@ -96,6 +97,7 @@ const (
 	Bias     Role = "bias"
 	// These are a valve's.
 	LogPlay    Role = "log_play"
+	LogRate    Role = "log_rate"
 	Curve      Role = "curve"
 	LowerLimit Role = "lower_limit"
 	UpperLimit Role = "upper_limit"
@@ -163,7 +165,7 @@ func (s Shape) integrates(path int) bool { return s.Integrator && s.Settling>>pa
 
 func (s Shape) dims(drives int) innovations.Dims {
 	dims := innovations.Dims{Order: s.Lags * s.paths(drives), Outputs: max(s.Outputs, 1), Drives: drives}
-	if dims.Valve, dims.Curved = s.hasValve(), s.Curved; s.Integrator {
+	if dims.Valve, dims.Curved, dims.Slow = s.hasValve(), s.Curved, s.Slow; s.Integrator {
 		dims.Order++
 	}
 	if dims.Cycle = s.Cycle; s.Cycle {
@@ -232,7 +234,7 @@ func (s Shape) name() string {
 	}{
 		{s.Integrator && !s.Unstable, "an integrator"}, {s.Unstable, "an unstable pole"}, {s.Zero, "a zero"},
 		{s.Friction, "dry friction"}, {s.Backlash, "backlash"}, {s.Curved, "a gain that varies with the input"},
-		{s.Floor || s.Ceiling, "an input that saturates"},
+		{s.Floor || s.Ceiling, "an input that saturates"}, {s.Slow, "a rate limit"},
 	} {
 		if part.has {
 			parts = append(parts, part.name)
@@ -270,6 +272,7 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 	fit structure.Fit) (all []structure.Parameter) {
 	names := map[Role]string{
 		LogFriction: "friction", LogPlay: "backlash", LowerLimit: "lower limit", UpperLimit: "upper limit",
+		LogRate: "rate limit",
 	}
 	for i, p := range m.free() {
 		name, isShown := names[p.Role]
@@ -281,7 +284,7 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 		at := func(deviations float64) float64 {
 			value := p.At(fit.Theta[i] + deviations*floats.Norm(fit.Factor.Row(i), 2))
 			switch p.Role {
-			case LogFriction:
+			case LogFriction, LogRate:
 				return math.Exp(value) * units.Scale[1+p.Of]
 			case LogPlay:
 				return 2 * math.Exp(value) * units.Scale[1+p.Of]
@@ -290,7 +293,7 @@ func (m *Model) Parameters(layout regressor.Layout, units structure.Units,
 		}
 		all = append(all, structure.Parameter{
 			Name: name, Value: at(0), Low: at(-linalg.Confidence), High: at(linalg.Confidence),
-			Stops: map[Role]float64{LowerLimit: -1, UpperLimit: 1}[p.Role],
+			Stops: map[Role]float64{LowerLimit: -1, UpperLimit: 1}[p.Role], IsRate: p.Role == LogRate,
 		})
 	}
 	return all

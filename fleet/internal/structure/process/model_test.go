@@ -32,7 +32,7 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 		{one}, {pair}, s.withThirdLag(pair, 100), s.withZero(one), one.withLoads(), one.withIntegrator(), pair.apart(2),
 		one.withIntegrator()[0].withGrowth(300), {pair.withCycle(0.3)}, {one.withIntegrator()[0].withCycle(0.05)},
 		one.withFriction(g.travels), pair.withFriction(g.travels)[1:], one.withIntegrator()[0].withFriction(g.travels),
-		lively.backlash(one), lively.limits(pair), lively.backlash(lively.curve(one)[0]),
+		lively.backlash(one), lively.limits(pair), lively.backlash(lively.curve(one)[0]), lively.rates(),
 	} {
 		for _, leads := range []int{1, 12} {
 			form := s.form(drafts[0], survey.Units, g)
@@ -86,7 +86,8 @@ func TestAFleetsDriftIsNotMagnifiedByInputLoads(t *testing.T) {
 	fleets, own := make([]float64, len(form.Centre)), make([]float64, len(form.Centre))
 	own[tracking] = -2
 	mattest.Within(t, "the drift without input loads", form.WithSlowerNoise(own, fleets, rows)[tracking], 0, 1e-12)
-	if got := form.WithInputLoads().(*innovations.Form).WithSlowerNoise(own, fleets, rows)[tracking]; got <= -2 || got > -0.5 {
+	loaded := form.WithInputLoads().(*innovations.Form)
+	if got := loaded.WithSlowerNoise(own, fleets, rows)[tracking]; got <= -2 || got > -0.5 {
 		t.Errorf("with input loads the drift moves from -2 to %g, where the fleet's is 0", got)
 	}
 }

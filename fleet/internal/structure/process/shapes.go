@@ -72,8 +72,6 @@ func (s Shapes) candidates(survey pem.Survey, g guess, drafts []draft, tried map
 func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft, g guess,
 	try structure.Try) (draft, error) {
 	drives, fromRest, hasCycle := survey.Layout.Drives(), best[1:], best[0].Cycle
-	asIs := func(d draft) []draft { return []draft{d} }
-
 	friction := func(d draft) []draft {
 		if d.Friction {
 			return []draft{d.withoutFriction()}
@@ -131,7 +129,7 @@ func (s Shapes) searchParts(ctx context.Context, survey pem.Survey, best []draft
 	// Parts are tried in fixed groups, so that the search is the same on any number of cores. Friction may show, or prove
 	// needless, only once the lags are right, and a second lag only once the noise is.
 	for _, parts := range [][]func(draft) []draft{
-		{asIs, friction, draft.withOnlyFloor, draft.withOnlyCeiling}, {s.withSecondLag, draft.withLoads},
+		{draft.asIs, friction, draft.withOnlyFloor, draft.withOnlyCeiling}, {s.withSecondLag, draft.withLoads},
 		{calm, s.withLoadsAndSecondLag}, {friction, s.withSecondLag, g.travels[0].Stroke.alsoBacklash}, {trend, s.withZero},
 		{draft.withIntegrator, instead(draft.withIntegrator), thirdLag, instead(thirdLag), integratorAndFriction},
 		{marginal, unstable}, {apart},

@@ -8,18 +8,17 @@ import (
 
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
-	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 )
 
 // unlimited is a limit that no drive reaches, in standard units.
 const unlimited = 1e12
 
-var valveRoles = []Role{LogPlay, Curve, LowerLimit, UpperLimit}
+var valveRoles = []Role{LogPlay, LogRate, Curve, LowerLimit, UpperLimit}
 
 func (r Role) isOfValve() bool { return slices.Contains(valveRoles, r) }
 
-func (s Shape) hasValve() bool { return s.Backlash || s.Curved || s.Floor || s.Ceiling }
+func (s Shape) hasValve() bool { return s.Backlash || s.Slow || s.Curved || s.Floor || s.Ceiling }
 
 // stroke is what some runs could show of an input's valve.
 type stroke struct {
@@ -56,8 +55,21 @@ func strokeIn(runs []gridRun) (s stroke) {
 // that fits more closely than the best without it gets a search of its own.
 func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draft, g guess, try structure.Try) error {
 	valve := g.travels[0].Stroke
-	found, leader, err := try(ctx, s.candidates(survey, g, from, map[Shape]bool{},
-		valve.backlash, valve.limits, valve.curve)...)
+	// A rate limit bends every other part of a fit that lacks it, so those are no start.
+	var slow []draft
+	for _, d := range valve.rates() {
+		d, err := s.throughValve(ctx, survey, d, g)
+		if err != nil {
+			return err
+		}
+		if d = s.withSecondLag(d)[0]; from[0].Loads || from[0].Integrator {
+			d = d.withLoads()[0]
+		}
+		slow = append(slow, d)
+	}
+	found, leader, err := try(ctx, slices.Concat(
+		s.candidates(survey, g, from, map[Shape]bool{}, valve.backlash, valve.limits, valve.curve),
+		s.candidates(survey, g, slow, map[Shape]bool{}, draft.asIs))...)
 	if found == nil || err != nil {
 		return err
 	}
@@ -66,22 +78,27 @@ func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draf
 	if best, _ := draftOf(leader); !best.hasValve() && closest.LogNoise+aboutAsClose > leader.LogNoise {
 		return nil
 	}
-	// The first grid knew of no valve, which may have misled it on any dead time.
-	q := grid{Units: survey.Units, Timing: s.Timing}
-	q.Valves = closest.Structure.(*innovations.Form).System(closest.Theta).Valves
-	afresh, _, err := q.guessEach(ctx, survey, Shape{
-		Lags: 1, Backlash: d.Backlash, Curved: d.Curved, Floor: d.Floor, Ceiling: d.Ceiling,
-	})
-	if err != nil {
-		return err
+	afresh, err := s.throughValve(ctx, survey, d, g)
+	if err == nil {
+		_, err = s.searchParts(ctx, survey, []draft{d, afresh}, g, try)
 	}
+	return err
+}
+
+// throughValve searches the grid again behind a draft's valve. The first grid knew of none, which may have misled it on
+// any dead time.
+func (s Shapes) throughValve(ctx context.Context, survey pem.Survey, d draft, g guess) (draft, error) {
+	form := s.form(d, survey.Units, g)
+	q := grid{Units: survey.Units, Timing: s.Timing, Valves: form.System(form.Centre).Valves}
+	afresh, _, err := q.guessEach(ctx, survey, Shape{
+		Lags: 1, Backlash: d.Backlash, Slow: d.Slow, Curved: d.Curved, Floor: d.Floor, Ceiling: d.Ceiling,
+	})
 	for k, value := range d.values {
-		if k.Role.isOfValve() {
+		if k.Role.isOfValve() && err == nil {
 			afresh.values[k] = value
 		}
 	}
-	_, err = s.searchParts(ctx, survey, []draft{d, afresh}, g, try)
-	return err
+	return afresh, err
 }
 
 // backlash adds play to the input, in the place of the parts that may have stood in for it. After only one turn, play
@@ -98,7 +115,7 @@ func (s stroke) backlash(d draft) []draft {
 
 // alsoBacklash is for a valve that has limits or a curve.
 func (s stroke) alsoBacklash(d draft) []draft {
-	if !d.hasValve() || d.Backlash {
+	if !d.hasValve() || d.Backlash || d.Slow {
 		return nil
 	}
 	return s.backlash(d)
@@ -124,6 +141,17 @@ func (s stroke) limits(d draft) (drafts []draft) {
 		own.Floor, own.values[key{LowerLimit, 0}] = true, s.Middle+share*(s.Lowest-s.Middle)
 		own.Ceiling, own.values[key{UpperLimit, 0}] = true, s.Middle+share*(s.Highest-s.Middle)
 		drafts = append(drafts, own)
+	}
+	return drafts
+}
+
+// rates returns starts with a limit on the valve's speed. Steps alone cannot tell that from a lag.
+func (s stroke) rates() (drafts []draft) {
+	for _, rowsToCross := range []float64{20, 60, 180, 540} {
+		if s.Turns > 0 && s.Glides {
+			drafts = append(drafts,
+				draft{Shape{Lags: 1, Slow: true}, values{{LogRate, 0}: math.Log((s.Highest - s.Lowest) / rowsToCross)}})
+		}
 	}
 	return drafts
 }
