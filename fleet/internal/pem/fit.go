@@ -60,11 +60,8 @@ func (e Estimate) Fit() structure.Fit {
 }
 
 // Answer makes it an [ask.Question].
-func (q Fit) Answer(p *Plant) Estimate { return q.on(bind(p.Rows(q.Units), q.Objective)) }
-
-func (q Fit) on(p *problem) Estimate {
-	// The scatter of the plant's gradient gets half the weight at trustedSpans, and the information the other half.
-	const trustedSpans, fewestSpans = 12.0, 4
+func (q Fit) Answer(plant *Plant) Estimate {
+	p := bind(plant.Rows(q.Units), q.Objective)
 	if p.past = q.Past; q.Afresh {
 		near := q.Start
 		if search, canSearch := p.Problem.(structure.Suggesting); canSearch {
@@ -74,7 +71,13 @@ func (q Fit) on(p *problem) Estimate {
 			return Estimate{}
 		}
 	}
-	s := p.solve(q.Prior, q.Start)
+	return q.at(p, p.solve(q.Prior, q.Start))
+}
+
+// at completes the estimate where a search ended.
+func (q Fit) at(p *problem, s solution) Estimate {
+	// The scatter of the plant's gradient gets half the weight at trustedSpans, and the information the other half.
+	const trustedSpans, fewestSpans = 12.0, 4
 	e := Estimate{Theta: s.theta, Unsettled: s.unsettled, ObjectiveInflation: q.Objective.Inflation}
 	e.Normal = q.Past.addTo(p.Linearise(q.Objective, s.theta, true).OfRows(), s.theta)
 	spans, posterior, scatter := float64(e.Spans), linalg.New(len(e.Theta), len(e.Theta)), e.Scatter

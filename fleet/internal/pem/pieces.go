@@ -12,6 +12,8 @@ type pieces struct {
 	*structure.Rows
 	// sofar has each piece's stretch, from its start to the piece's end.
 	sofar []linalg.Matrix
+	// searches are those that trials have made on these pieces.
+	*searches
 }
 
 // cut is how a log is made into pieces. None has under shortest pairs, and the longest is halved, while each half keeps
@@ -38,7 +40,7 @@ func (p *Plant) cutUp(units structure.Units, c cut) pieces {
 		all = slices.Replace(all, at, at+1, longest.RowRange(0, longest.Rows/2), later)
 		sofar = slices.Insert(sofar, at, sofar[at].RowRange(0, sofar[at].Rows-later.Rows))
 	}
-	p.onTrial, p.cut, p.pieces = whole, c, pieces{whole.With(all), sofar}
+	p.onTrial, p.cut, p.pieces = whole, c, pieces{whole.With(all), sofar, new(searches)}
 	return p.pieces
 }
 

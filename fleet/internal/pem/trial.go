@@ -61,11 +61,11 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 		}
 		switch {
 		case q.Spread.Rows > 0:
-			excess := q.errorRatio(pieces, given, isUsed)
+			excess := q.errorRatio(pieces, bind(pieces.With(given), q.Objective), start, isUsed)
 			outcome.LogErrorRatio, outcome.SlowErrorRatio = logBounded(excess.Each), math.Exp(logBounded(excess.Slow))
 		case q.Priors != nil:
 			tests.Before = pieces.before()
-			fits := q.fits(bind(pieces.With(given), q.Objective))
+			fits := q.fits(pieces, bind(pieces.With(given), q.Objective), start)
 			for _, score := range q.Objective.Structure.Score(pieces.Rows, tests, fits) {
 				outcome.Ahead, outcome.OneStep = append(outcome.Ahead, logBounded(score.Ahead)),
 					append(outcome.OneStep, logBounded(score.OneStep))
@@ -76,12 +76,12 @@ func (q Trial) Answer(p *Plant) (outcomes []Outcome) {
 	return outcomes
 }
 
-func (q Trial) fits(p *problem) (fits [][]float64) {
+func (q Trial) fits(pieces pieces, p *problem, start int) (fits [][]float64) {
 	var atMean structure.Normal
 	var mean []float64
 	for _, prior := range q.Priors {
 		if !q.Quick || prior.Precision.Rows == 0 || prior.isVague() {
-			fits = append(fits, p.solve(prior, nil).theta)
+			fits = append(fits, pieces.solve(p, search{q.Rows, start, prior, q.Objective}))
 			continue
 		}
 		if !slices.Equal(prior.Mean, mean) {
@@ -93,8 +93,9 @@ func (q Trial) fits(p *problem) (fits [][]float64) {
 	return fits
 }
 
-func (q Trial) errorRatio(pieces pieces, given []linalg.Matrix, isUsed []bool) structure.ErrorRatio {
-	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.on(bind(pieces.With(given), q.Objective))
+func (q Trial) errorRatio(pieces pieces, p *problem, start int, isUsed []bool) structure.ErrorRatio {
+	theta := pieces.solve(p, search{q.Rows, start, q.Priors[0], q.Objective})
+	e := Fit{Objective: q.Objective, Prior: q.Priors[0], Spread: q.Spread}.at(p, solution{theta: theta})
 	if !e.IsFinite() {
 		return structure.ErrorRatio{Each: greatestError, Slow: greatestError}
 	}

@@ -117,10 +117,15 @@ type Suggesting interface {
 	Suggest(theta []float64) []float64
 }
 
+// Choice is one of a few alternatives.
+type Choice int
+
 // Choosing is a problem with discrete choices, such as how each run starts.
 type Choosing interface {
 	// Restart forgets the choices.
 	Restart()
+	// Choices returns the problem's own list, so that writing to it makes them.
+	Choices() []Choice
 	// Reconsider makes the choices again near θ, and reports whether any changed. It calls least for the minimum cost
 	// that some normal equations predict.
 	Reconsider(o Objective, theta []float64, least func(Normal) float64) bool

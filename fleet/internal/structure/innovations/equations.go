@@ -90,7 +90,7 @@ func (p *Problem) origins(c columns, weights linalg.Matrix,
 			weight := s.weigh(b)
 			own[b.output].AddSymTMul(weight*weight, b.errors, b.errors)
 		}, nil)
-		expected[r] = room.Gram(p.Form.expectations(room, c.System, tables[r].Row(p.Runs[r].skipped), start, start.pace()))
+		expected[r] = room.Gram(p.Form.expectations(room, c.System, tables[r].Row(p.Runs[r].skipped), start, paceOf(start)))
 	}
 	variances = floats.MulTo(make([]float64, c.Outputs), p.Form.Noise, p.Form.Noise)
 	logged, factors := room.Unset(size+1, size+1), room.Floats((size+1)*(size+1))

@@ -100,7 +100,7 @@ func (l *linearisation) addSlowness(cost float64, gradient linalg.Matrix) {
 // expectations returns the prior on an origin, as rows like those of the errors. It takes the signals of the run's
 // first row.
 func (l *linearisation) expectations(first signals, origin []float64, start Start) linalg.Matrix {
-	n, width, thetas, pace := l.Order, l.Width(), l.thetas(), start.pace()
+	n, width, thetas, pace := l.Order, l.Width(), l.thetas(), paceOf(start)
 	own, before := l.problem.Form.expectations(l.room, l.System, first, start, pace), l.before(l.room, first, start)
 	rows := l.room.New(own.Rows, l.own()+1)
 	rows.ColRange(thetas, rows.Cols).Copy(own)

@@ -38,7 +38,7 @@ type Origins struct {
 }
 
 // Start is how a run begins.
-type Start int
+type Start = structure.Choice
 
 const (
 	// A Moving run starts in any state. A Steady one has settled under its first drives, and one AtRest has settled with
@@ -48,7 +48,7 @@ const (
 	AtRest
 )
 
-func (s Start) pace() float64 {
+func paceOf(s Start) float64 {
 	if s == Moving {
 		return movingPace
 	}

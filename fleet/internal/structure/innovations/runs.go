@@ -99,6 +99,8 @@ func (r *runs) Suggest(theta []float64) []float64 {
 // be reconsidered before the search as well as after it.
 func (r *runs) Restart() { r.Starts = make([]Start, len(r.Runs)) }
 
+func (r *runs) Choices() []Start { return r.Starts }
+
 // Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for
 // each other.
 func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(structure.Normal) float64) (changed bool) {

@@ -48,8 +48,8 @@ func (h Origins) starts(s *System, first signals) (all []start) {
 		if how == Moving {
 			chance = 1 - h.RestShare
 		}
-		add(h, how, how.pace(), chance*(1-freshOffset))
-		add(fresh, how, how.pace(), chance*freshOffset)
+		add(h, how, paceOf(how), chance*(1-freshOffset))
+		add(fresh, how, paceOf(how), chance*freshOffset)
 	}
 	add(h, Moving, joltedPace, (1-h.RestShare)*jolted)
 	return all
