@@ -239,6 +239,23 @@ func TestAnLQRIgnoresADisturbanceThatHardlyMoved(t *testing.T) {
 	}
 }
 
+func TestAnLQRReadsADisturbanceWhoseEffectPasses(t *testing.T) {
+	rng := mattest.Seeded(1)
+	y, u, heat, settled := linalg.Gaussian(rng, 900, 1).Scale(0.01), steps(rng, 900, 23, 37), 0.0, 0.0
+	for k := 1; k < y.Rows; k++ {
+		heat += (2*u.At(k-1, 0) - heat) / 5
+		y.Data[k] += heat + 3*(u.At(k-1, 1)-settled)
+		settled += (u.At(k-1, 1) - settled) / 30
+	}
+	logs := datasets.Trajectories{{
+		Plant: "room", Dt: 1, States: y.Dense(), Inputs: u.ColRange(0, 1).Dense(), Disturbances: u.ColRange(1, 2).Dense(),
+	}}
+	model := mattest.Must(fleet.Fit(t.Context(), logs, roomOutputs))
+	if d := mattest.Must(fleet.LQR(model, fleet.LQRSettings{Integral: []string{"x1"}})); len(d.Ignored) > 0 {
+		t.Errorf("%v is ignored", d.Ignored)
+	}
+}
+
 func TestAPIDFeedsForwardOnlyAsFarAsThatHelps(t *testing.T) {
 	tuned := func(weatherLag, weatherSize float64) float64 {
 		model := mattest.Must(fleet.Fit(t.Context(), heatedRoom(weatherLag, weatherSize), roomOutputs))

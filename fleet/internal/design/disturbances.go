@@ -1,9 +1,14 @@
 package design
 
 import (
+	"math"
 	"math/cmplx"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/law"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -29,6 +34,37 @@ func (p Plant) unshown(controlled, moving []int) (disturbances []int) {
 		}
 	}
 	return disturbances
+}
+
+// unseen returns those of the unshown disturbances whose response is lost in its own error too. The others have an
+// effect that passes, or that lies on other columns, and an observer needs that.
+func (p Plant) unseen(controlled, moving []int) []int {
+	const draws, frequencies, slowest = 30, 20, 1e-5
+	// A response is seen if it is so many times its RMS error.
+	const clearly = 3
+	unshown := p.unshown(controlled, moving)
+	if unshown == nil {
+		return nil
+	}
+	angles := floats.LogSpan(make([]float64, frequencies), slowest, math.Pi)
+	respond := func(s structure.StateSpace) []*mat.CDense {
+		s.B, s.D = s.Bd, s.Dd
+		responses, _ := s.System(0).FrequencyResponse(angles) // With none, nothing is seen.
+		return responses
+	}
+	fitted, margins := respond(p.Fit.StateSpace()), make([]float64, len(p.Layout.Disturbances))
+	for drawn := range p.Fit.Draws(draws) {
+		responses := respond(drawn.StateSpace())
+		for k := range min(len(fitted), len(responses)) {
+			for i, spread := range p.Spreads[:len(p.Layout.States)] {
+				for _, j := range unshown {
+					own := fitted[k].At(i, j)
+					margins[j] += (squared(own) - clearly*clearly*squared(responses[k].At(i, j)-own)) / (spread * spread)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(unshown, func(j int) bool { return margins[j] > 0 })
 }
 
 // weightsOn returns the columns of a law's K and Next that read a disturbance.

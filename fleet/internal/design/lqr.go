@@ -75,7 +75,7 @@ func (p Plant) regulator(q, r mat.Matrix, setpoint map[string]float64, integral 
 	if integral == nil {
 		d.controlled = p.holdable(held)
 	}
-	d.ignored = p.unshown(d.controlled, linalg.Indices(inputs))
+	d.ignored = p.unseen(d.controlled, linalg.Indices(inputs))
 	switch g.Q, g.Ignored = d.q, d.ignored; {
 	case integral != nil && linalg.Absent(r):
 		g.Law, err = d.withIntegrals(d.stiffened(optimal))
