@@ -58,6 +58,10 @@ func (c Change) String() string {
 	sentence := strings.TrimSpace(fmt.Sprintf("its %s was %.3g and is now %.3g %s", name, c.Before, c.After, c.Unit))
 	if c.Low != nil && c.High != nil {
 		sentence += fmt.Sprintf(" (%.3g to %.3g)", *c.Low, *c.High)
+	} else if c.Low != nil {
+		sentence += fmt.Sprintf(" (%.3g or more)", *c.Low)
+	} else if c.High != nil {
+		sentence += fmt.Sprintf(" (%.3g or less)", *c.High)
 	}
 	return sentence
 }

@@ -231,6 +231,11 @@ func (m *Model) describe(p *Plant, setpoint map[string]float64, channels []trait
 		}
 		if parameter.IsRate {
 			parameter.Unit = "per " + words.UnitsFor(m.Dt).Time
+			// A valve that ends any move within a few samples cannot be told from a faster one with more dead time.
+			const fewSamples = 4
+			if len(p.Commands) > 0 && fewSamples*parameter.High > p.Commands[0].High-p.Commands[0].Low {
+				parameter.High = math.Inf(1)
+			}
 		}
 		d.addParameter(parameter)
 	}
