@@ -83,14 +83,18 @@ func TestACurvedValveHasItsGainAtEachSetpointAndNoLimit(t *testing.T) {
 	}
 }
 
-// A model that took the limit for a lag would have a PID cancel a lag that small moves do not meet.
-func TestARateLimitIsNotTakenForALag(t *testing.T) {
-	const rate, dt = 0.4, 0.5
+func throughSlowValve(seed int, rate float64) datasets.Trajectory {
 	position := 0.0
-	log := throughValve(mattest.Seeded(4), false, func(command float64) float64 {
+	return throughValve(mattest.Seeded(seed), false, func(command float64) float64 {
 		position = min(max(command, position-rate), position+rate)
 		return position
 	})
+}
+
+// A model that took the limit for a lag would have a PID cancel a lag that small moves do not meet.
+func TestARateLimitIsNotTakenForALag(t *testing.T) {
+	const rate, dt = 0.4, 0.5
+	log := throughSlowValve(4, rate)
 	log.Dt = dt
 	model := reloaded(t, fitChannels(t, log))
 	d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
@@ -104,6 +108,37 @@ func TestASoundValveGetsNoParts(t *testing.T) {
 		d := mattest.Must(model.Describe(fleet.DescribeSettings{}))
 		if mattest.Within(t, "the gain", d.DCGains[0].Value, valveGain, 0.02); len(d.Parameters) > 0 || model.Nonlinear() {
 			t.Errorf("the parameters are %v, and nonlinear is %t", d.Parameters, model.Nonlinear())
+		}
+	}
+}
+
+func TestALogMayBeginWhileTheValveIsOnItsWay(t *testing.T) {
+	const rate, afterAStep = 0.4, 85
+	whole := throughSlowValve(5, rate)
+	late := whole
+	late.States = linalg.From(whole.States).RowRange(afterAStep, 800).Dense()
+	late.Inputs = linalg.From(whole.Inputs).RowRange(afterAStep, 800).Dense()
+	own := mattest.Must(fitChannels(t, late).Describe(fleet.DescribeSettings{}))
+	mattest.Within(t, "the dead time", own.FirstOrders[0].DeadTime, 5, 0.5)
+	model := fitChannels(t, throughSlowValve(4, rate))
+	scores := mattest.Must(fleet.Evaluate(t.Context(), model, datasets.Trajectories{late}, fleet.EvaluateSettings{}))
+	for _, score := range scores.Plants[0].Scores {
+		if score.Method == fleet.Fitted && !(score.RMS[0] < 0.3) {
+			t.Errorf("at a horizon of %d the error is %g, where the noise is 0.1", score.Horizon, score.RMS[0])
+		}
+	}
+}
+
+func TestARateLimitThatAPlantNeverMetHasNoUpperEnd(t *testing.T) {
+	var logs []datasets.Trajectory
+	for i, rate := range []float64{0.4, 0.45, 0.35, 0.4, math.Inf(1)} {
+		logs = append(logs, throughSlowValve(i, rate))
+		logs[i].Plant = string(rune('a' + i))
+	}
+	model := fitChannels(t, logs...)
+	for plant, isOpen := range map[string]bool{"a": false, "e": true} {
+		if rate := parametersOf(model, plant)["rate limit"]; rate.Low == nil || (rate.High == nil) != isOpen {
+			t.Errorf("%s has the rate limit %+v", plant, rate)
 		}
 	}
 }

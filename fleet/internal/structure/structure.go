@@ -143,7 +143,7 @@ type Residuals struct {
 type SlowNoise interface {
 	// TowardSlowNoise returns the change in θ, of one standard error, that adds the most slow noise.
 	TowardSlowNoise(theta []float64, posterior linalg.Matrix, rows int) []float64
-	// WithSlowerNoise returns θ with the noise parameters of another θ, if those give more slow noise.
+	// WithSlowerNoise moves the noise parameters of θ toward those of another θ, if they give more slow noise.
 	WithSlowerNoise(theta, other []float64, rows int) []float64
 }
 

@@ -40,8 +40,8 @@ func (s *System) placeOf(drive, field int) int {
 }
 
 // signalsOf returns the signals of each of a run's rows.
-func (s *System) signalsOf(room *linalg.Room, rows linalg.Matrix) linalg.Matrix {
-	table, lines := room.Unset(rows.Rows, s.signalCount()), s.newDelayLines()
+func (s *System) signalsOf(room *linalg.Room, rows linalg.Matrix, behind float64) linalg.Matrix {
+	table, lines := room.Unset(rows.Rows, s.signalCount()), s.newDelayLines(behind)
 	least, most := s.speedometer.bounds(rows.At(0, 0), rows.At(min(1, rows.Rows-1), 0))
 	lines.start(rows.Row(0)[s.Outputs:], least, most)
 	lines.push(rows.Rows, rows.Data[s.Outputs:], rows.Stride, table.Data)
@@ -86,7 +86,8 @@ type delayLine struct {
 	at, signals int
 }
 
-func (s *System) newDelayLines() delayLines {
+// newDelayLines takes how far any valve is behind, as in a [stem].
+func (s *System) newDelayLines(behind float64) delayLines {
 	d := make(delayLines, s.Drives)
 	for j, delay := range s.Delays {
 		whole, fraction := SplitDelay(delay)
@@ -97,7 +98,7 @@ func (s *System) newDelayLines() delayLines {
 		if s.Friction != nil {
 			d[j].body.Friction = s.Friction[j]
 		} else if s.Valves != nil {
-			d[j].stem.Valve, d[j].hasValve = s.Valves[j], true
+			d[j].stem, d[j].hasValve = stem{Valve: s.Valves[j], behind: behind}, true
 		}
 	}
 	return d
@@ -132,7 +133,7 @@ func (d delayLines) push(rows int, logged []float64, step int, table []float64) 
 			if line.pushed++; hasFriction {
 				ring[line.pushed&last] = line.body.step(logged[k*step+j])
 			} else if line.hasValve {
-				if ring[line.pushed&last] = line.stem.step(logged[k*step+j]); !line.stem.hasMoved {
+				if ring[line.pushed&last] = line.stem.step(logged[k*step+j]); !line.stem.isPlaced {
 					line.known++
 				}
 			} else {

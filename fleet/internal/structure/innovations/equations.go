@@ -17,8 +17,9 @@ const leastVariance = structure.LeastVariance
 type Problem struct {
 	Form *Form
 	Runs []Run
-	// Starts has an entry per run.
+	// Starts has an entry per run, as does Behind, which is a [stem]'s in grains.
 	Starts []Start
+	Behind []structure.Choice
 	structure.Objective
 	// Spacing is how many rows go to one reading. Each reading stands for so many, and the Inflation takes that back.
 	Spacing float64
@@ -123,7 +124,7 @@ func (p *Problem) Linearise(theta []float64, inDetail bool) Equations {
 	defer room.Release()
 	c, weights, tables := columns{System: system, room: room}, p.leadWeights(room), make([]linalg.Matrix, len(p.Runs))
 	for r := range tables {
-		tables[r] = system.signalsOf(room, p.Runs[r].Rows)
+		tables[r] = system.signalsOf(room, p.Runs[r].Rows, float64(p.Behind[r])*grain)
 	}
 	origins, variances := p.origins(c, weights, tables)
 	c.derivatives = p.Form.Map.(FittedMap).Derivatives(theta)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -31,6 +32,7 @@ type Filter struct {
 	before, now  signals
 	firstDrives  []float64
 	firstReading float64
+	head         head
 
 	sensor sensor
 	probes *probes
@@ -91,10 +93,20 @@ func (f *Filter) refutesConstantPast() bool {
 	return f.readings > 0 && f.squares() > distuv.ChiSquared{K: float64(f.readings * f.system.Outputs)}.Quantile(1-size)
 }
 
-// See takes a row and the next one's drives, and estimates nothing yet.
+// See takes a row and the next one's drives.
 func (f *Filter) See(y, drives, next []float64, follows bool) {
 	if !follows {
-		f.lines, f.firstDrives = f.system.newDelayLines(), slices.Clone(drives)
+		f.head = head{isOpen: f.form.Slow}
+	}
+	if f.see(y, drives, next, follows); f.head.isOpen {
+		f.remember(y, drives, next)
+	}
+}
+
+// see estimates nothing yet.
+func (f *Filter) see(y, drives, next []float64, follows bool) {
+	if !follows {
+		f.lines, f.firstDrives = f.system.newDelayLines(f.head.behind), slices.Clone(drives)
 		f.firstReading, f.sensor = y[0], sensor{hold: f.form.Hold}
 		f.startLines(math.NaN())
 		f.restart()
@@ -131,6 +143,8 @@ func (f *Filter) leadUp(earlier linalg.Matrix, first []float64) {
 		}
 		f.See(row[:outputs], row[outputs:], next[outputs:], k > 0)
 	}
+	f.placeValve()
+	f.head.isOpen = false
 	f.restart()
 }
 
@@ -157,7 +171,9 @@ func (f *Filter) estimateOrigin() {
 // squares sums the squares of the run's e so far, each over its variance.
 func (f *Filter) squares() float64 {
 	f.catchUp()
-	return max(quadratic(f.errors, weigh(make([]float64, f.errors.Rows-1), f.starts, f.errors, nil)), 0)
+	origin := make([]float64, f.errors.Rows-1)
+	weigh(origin, f.starts, f.errors, nil)
+	return max(quadratic(f.errors, origin), 0)
 }
 
 // LogError returns the logarithm of the RMS of the run's e so far, as a mean over the outputs.
@@ -167,10 +183,13 @@ func (f *Filter) LogError() float64 {
 }
 
 func (f *Filter) writeState(state []float64) {
+	f.placeValve()
 	f.catchUp()
 	f.estimateOrigin()
 	copy(state, f.origin)
 	f.probes.States(0).MulVecTo(state, f.origin)
+	// A simulation keeps its own first position of a valve, though the filter may choose another while it runs.
+	floats.AddConst(-f.head.behind, state[f.system.firstEarly():])
 }
 
 func (f *Filter) Observe(state, z []float64, follows bool) {

@@ -14,6 +14,8 @@ import (
 type runs struct {
 	Problem
 	rows *structure.Rows
+	// choices holds the Starts, and then Behind.
+	choices []structure.Choice
 	// latest caches the last equations, since a search asks for those at its start and its end more than once.
 	latest remembered
 }
@@ -21,18 +23,18 @@ type runs struct {
 type remembered struct {
 	Equations
 	theta     []float64
-	starts    []Start
+	choices   []structure.Choice
 	objective structure.Objective
 	inDetail  bool
 }
 
 func (r *runs) linearise(theta []float64, inDetail bool) Equations {
 	l, o := r.latest, r.latest.objective
-	if !slices.Equal(l.theta, theta) || !slices.Equal(l.starts, r.Starts) || inDetail && !l.inDetail ||
+	if !slices.Equal(l.theta, theta) || !slices.Equal(l.choices, r.choices) || inDetail && !l.inDetail ||
 		o.Leads != r.Leads || o.Inflation != r.Inflation || o.Pooled != r.Pooled ||
 		!slices.Equal(o.Variances.Data, r.Variances.Data) {
 		r.latest = remembered{
-			r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.Starts), r.Objective, inDetail,
+			r.Problem.Linearise(theta, inDetail), slices.Clone(theta), slices.Clone(r.choices), r.Objective, inDetail,
 		}
 	}
 	return r.latest.Equations
@@ -61,6 +63,9 @@ func (f *Form) Bind(rows *structure.Rows, _ structure.Objective) structure.Probl
 
 // equations divides out the inflation, since the priors on θ and on the origins must both be weighed against the rows.
 func (r *runs) equations(o structure.Objective, theta []float64, inDetail bool) (structure.Normal, Equations) {
+	if slices.Contains(r.Behind, unplaced) {
+		r.placeValves(theta)
+	}
 	r.Objective = o
 	r.Inflation *= r.Spacing
 	e := r.linearise(theta, inDetail)
@@ -97,15 +102,22 @@ func (r *runs) Suggest(theta []float64) []float64 {
 
 // Restart takes every run to start in motion. A fit could then explain an early step by the start, so the starts must
 // be reconsidered before the search as well as after it.
-func (r *runs) Restart() { r.Starts = make([]Start, len(r.Runs)) }
+func (r *runs) Restart() {
+	r.choices = make([]structure.Choice, 2*len(r.Runs))
+	r.Starts, r.Behind = r.choices[:len(r.Runs)], r.choices[len(r.Runs):]
+	for i := 0; i < len(r.Behind) && r.Form.Slow; i++ {
+		r.Behind[i] = unplaced
+	}
+}
 
-func (r *runs) Choices() []Start { return r.Starts }
+func (r *runs) Choices() []structure.Choice { return r.choices }
 
 // Reconsider judges each start with θ free to follow, since a plant's offset and a run's first state can stand in for
 // each other.
 func (r *runs) Reconsider(o structure.Objective, theta []float64, least func(structure.Normal) float64) (changed bool) {
+	changed = r.Form.Slow && r.placeValves(theta)
 	if !slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.starts) > 1 }) {
-		return false
+		return changed
 	}
 	now, e := r.equations(o, theta, true)
 	size, best, run, base := len(theta), least(now), -1, now

@@ -11,7 +11,7 @@ func (f *Filter) respond(from, to int, state []float64, now signals) {
 	n, outputs := s.Order, s.Outputs
 	copy(terms, state[:n])
 	for j, departure := range state[s.firstEarly():] {
-		terms[n+j] = now[s.signalAt(j, valueField)] + now[s.signalAt(j, earlyField)]*departure
+		terms[n+j] = now[s.signalAt(j, valueField)] + now[s.signalAt(j, earlyField)]*(departure+f.head.behind)
 	}
 	terms[s.Constant()] = 1
 	copy(terms[s.Constant()+1:], state[n:][:outputs])

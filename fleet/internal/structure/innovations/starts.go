@@ -57,7 +57,8 @@ func (h Origins) starts(s *System, first signals) (all []start) {
 
 // weigh writes the posterior mean of the origin. Each start is weighed by how well it explains the errors, whose
 // quadratic form is logged. Unless jitter is nil, the mean is moved by so many of its standard deviations.
-func weigh(mean []float64, starts []start, logged linalg.Matrix, jitter []float64) []float64 {
+// It returns the logarithm of the errors' marginal likelihood, but for a constant.
+func weigh(mean []float64, starts []start, logged linalg.Matrix, jitter []float64) (logEvidence float64) {
 	// A start whose odds against the best have a logarithm under hopeless changes nothing.
 	const hopeless = -20
 	room, size := linalg.TakeRoom(), logged.Rows-1
@@ -76,10 +77,11 @@ func weigh(mean []float64, starts []start, logged linalg.Matrix, jitter []float6
 		odds[i] = math.Exp(odds[i])
 		least{factors.Row(i), size}.origin(origins.Row(i))
 	}
-	floats.Scale(1/floats.Sum(odds), odds)
+	total := floats.Sum(odds)
+	floats.Scale(1/total, odds)
 	linalg.Shaped(1, size, mean).Zero().AddMul(1, linalg.Shaped(1, len(odds), odds), origins)
-	if jitter == nil {
-		return mean
+	if logEvidence = best + math.Log(total); jitter == nil {
+		return logEvidence
 	}
 	spread := room.TMul(origins.AddToRows(-1, mean), room.Clone(origins).ScaleRows(odds))
 	for i, chance := range odds {
@@ -88,5 +90,5 @@ func weigh(mean []float64, starts []start, logged linalg.Matrix, jitter []float6
 		}
 	}
 	floats.Add(mean, linalg.FactorSemidefinite(spread).Lower().MulVec(jitter))
-	return mean
+	return logEvidence
 }

@@ -3,7 +3,7 @@ package innovations
 import "math"
 
 // Valve is an actuator that follows its drive only across some play or at some rate, and then either within limits or
-// along a curve. Where it stood until its first move is part of a run's origin, as the drive's earlier departure.
+// along a curve. Where it stood at first is part of a run's origin, as the drive's earlier departure.
 type Valve struct {
 	// Play is half of the backlash.
 	Play, Low, High float64
@@ -57,12 +57,15 @@ func (v Valve) Apply(drives []float64) []float64 {
 type stem struct {
 	Valve
 	position dual
-	hasMoved bool
+	// behind is how far below its first drive a stem with a Rate starts.
+	behind float64
+	// isPlaced says that its position no longer depends on where it started.
+	isPlaced bool
 }
 
-// start puts the stem in the middle of its play, and returns the opening.
+// start puts the stem in the middle of its play, or on its way, and returns the opening.
 func (s *stem) start(drive float64) dual {
-	s.position, s.hasMoved = dual{value: drive}, s.Play == 0
+	s.position, s.isPlaced = dual{value: drive - s.behind}, s.Play == 0 && s.behind == 0
 	return s.step(drive)
 }
 
@@ -71,11 +74,11 @@ func (s *stem) step(drive float64) dual {
 	if gap := drive - s.position.value; s.Rate > 0 && math.Abs(gap) > s.Rate {
 		s.position = s.position.plus(math.Copysign(1, gap), dual{s.Rate, 1, 0, 0})
 	} else if s.Rate > 0 {
-		s.position = dual{value: drive}
+		s.position, s.isPlaced = dual{value: drive}, true
 	} else if drive-s.Play > s.position.value {
-		s.position, s.hasMoved = dual{drive - s.Play, -1, 0, 0}, true
+		s.position, s.isPlaced = dual{drive - s.Play, -1, 0, 0}, true
 	} else if drive+s.Play < s.position.value {
-		s.position, s.hasMoved = dual{drive + s.Play, 1, 0, 0}, true
+		s.position, s.isPlaced = dual{drive + s.Play, 1, 0, 0}, true
 	}
 	return s.opening(s.position)
 }

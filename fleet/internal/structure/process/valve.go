@@ -62,14 +62,20 @@ func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draf
 		if err != nil {
 			return err
 		}
-		if d = s.withSecondLag(d)[0]; from[0].Loads || from[0].Integrator {
+		if from[0].Loads || from[0].Integrator {
 			d = d.withLoads()[0]
 		}
 		slow = append(slow, d)
 	}
+	longer := func(d draft) []draft {
+		if d = s.withSecondLag(d)[0]; s.Order > 2 {
+			d = s.withThirdLag(d, survey.LongestRun)[0]
+		}
+		return []draft{d}
+	}
 	found, leader, err := try(ctx, slices.Concat(
 		s.candidates(survey, g, from, map[Shape]bool{}, valve.backlash, valve.limits, valve.curve),
-		s.candidates(survey, g, slow, map[Shape]bool{}, draft.asIs))...)
+		s.candidates(survey, g, slow, map[Shape]bool{}, draft.asIs, longer))...)
 	if found == nil || err != nil {
 		return err
 	}
