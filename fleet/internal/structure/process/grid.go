@@ -114,7 +114,7 @@ func (q grid) on(rows *structure.Rows) gridAnswer {
 	if q.Describes {
 		a.StartsAtZero, a.Travels = someStartAtZero(logs, zero), travelsIn(logs, len(rows.Layout.Inputs), zero)
 		if len(rows.Layout.Inputs) == 1 {
-			a.Travels[0].Stroke = strokeIn(runs)
+			a.Travels[0].Stroke = strokeIn(runs, rows.Runs)
 		}
 	}
 	return a

@@ -91,3 +91,15 @@ func TestAFleetsDriftIsNotMagnifiedByInputLoads(t *testing.T) {
 		t.Errorf("with input loads the drift moves from -2 to %g, where the fleet's is 0", got)
 	}
 }
+
+func TestAGapHidesNoTurnAndASeamFakesNone(t *testing.T) {
+	ramp := func(from, to float64) gridRun {
+		return gridRun{rows: linalg.Shaped(3, 2, []float64{0, from, 0, (from + to) / 2, 0, to})}
+	}
+	if turns := strokeIn([]gridRun{ramp(0, 1), ramp(1, 0), ramp(0, 1)}, 1).Turns; turns != 2 {
+		t.Errorf("one log with a gap at each turn has %d turns", turns)
+	}
+	if turns := strokeIn([]gridRun{ramp(0, 1), ramp(0, 1), ramp(0, -1)}, 3).Turns; turns != 0 {
+		t.Errorf("three ramps have %d turns", turns)
+	}
+}

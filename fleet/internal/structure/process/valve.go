@@ -29,26 +29,34 @@ type stroke struct {
 	Lowest, Middle, Highest float64
 }
 
-func strokeIn(runs []gridRun) (s stroke) {
-	const goodPart, column = 0.2, 1
+// strokeIn takes the stretches that gaps have left of so many logs.
+func strokeIn(stretches []gridRun, logs int) (s stroke) {
+	const column = 1
 	var all []float64
-	for _, run := range runs {
+	for _, run := range stretches {
 		all = append(all, run.rows.Col(column)...)
 	}
 	s.Lowest, s.Highest, s.Glides = slices.Min(all), slices.Max(all), 2*len(slices.Compact(slices.Clone(all))) > len(all)
-	s.Middle = linalg.Median(all)
-	for _, run := range runs {
-		furthest, way, turns := run.rows.At(0, column), 0.0, -1
-		for _, value := range run.rows.Col(column) {
-			if move := value - furthest; move*way > 0 {
-				furthest = value
-			} else if math.Abs(move) > goodPart*(s.Highest-s.Lowest) {
-				furthest, way, turns = value, move, turns+1
-			}
-		}
-		s.Turns = max(s.Turns, turns)
+	// A gap must not hide a turn, and the seam between two logs can fake two.
+	s.Turns = max(s.turnsIn(all)-2*max(logs-1, 0), 0)
+	for _, run := range stretches {
+		s.Turns = max(s.Turns, s.turnsIn(run.rows.Col(column)))
 	}
+	s.Middle = linalg.Median(all)
 	return s
+}
+
+func (s stroke) turnsIn(values []float64) int {
+	const goodPart = 0.2
+	furthest, way, turns := values[0], 0.0, -1
+	for _, value := range values {
+		if move := value - furthest; move*way > 0 {
+			furthest = value
+		} else if math.Abs(move) > goodPart*(s.Highest-s.Lowest) {
+			furthest, way, turns = value, move, turns+1
+		}
+	}
+	return turns
 }
 
 // searchValves tries each kind of valve on some drafts. A valve and other parts can stand in for each other, so one
