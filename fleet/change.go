@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/estimate"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/words"
 )
 
 // These are what a [Change] can be of, beside a physical parameter.
@@ -56,12 +57,8 @@ func (c Change) String() string {
 		name += " of " + c.Input
 	}
 	sentence := strings.TrimSpace(fmt.Sprintf("its %s was %.3g and is now %.3g %s", name, c.Before, c.After, c.Unit))
-	if c.Low != nil && c.High != nil {
-		sentence += fmt.Sprintf(" (%.3g to %.3g)", *c.Low, *c.High)
-	} else if c.Low != nil {
-		sentence += fmt.Sprintf(" (%.3g or more)", *c.Low)
-	} else if c.High != nil {
-		sentence += fmt.Sprintf(" (%.3g or less)", *c.High)
+	if ends := words.Interval(c.Low, c.High, 3); ends != "" {
+		sentence += " (" + ends + ")"
 	}
 	return sentence
 }

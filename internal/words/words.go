@@ -58,3 +58,16 @@ func UnitsFor(dt float64) Units {
 	}
 	return Units{"s", "s", "Hz"}
 }
+
+// Interval writes the ends of one to so many digits. An end that is nil is open, and with both open it is empty.
+func Interval(low, high *float64, digits int) string {
+	switch {
+	case low != nil && high != nil:
+		return fmt.Sprintf("%.*g to %.*g", digits, *low, digits, *high)
+	case low != nil:
+		return fmt.Sprintf("%.*g or more", digits, *low)
+	case high != nil:
+		return fmt.Sprintf("%.*g or less", digits, *high)
+	}
+	return ""
+}

@@ -47,14 +47,9 @@ func (p Plant) unseen(controlled, moving []int) []int {
 		return nil
 	}
 	angles := floats.LogSpan(make([]float64, frequencies), slowest, math.Pi)
-	respond := func(s structure.StateSpace) []*mat.CDense {
-		s.B, s.D = s.Bd, s.Dd
-		responses, _ := s.System(0).FrequencyResponse(angles) // With none, nothing is seen.
-		return responses
-	}
-	fitted, margins := respond(p.Fit.StateSpace()), make([]float64, len(p.Layout.Disturbances))
+	fitted, margins := disturbanceResponses(p.Fit, angles), make([]float64, len(p.Layout.Disturbances))
 	for drawn := range p.Fit.Draws(draws) {
-		responses := respond(drawn.StateSpace())
+		responses := disturbanceResponses(drawn, angles)
 		for k := range min(len(fitted), len(responses)) {
 			for i, spread := range p.Spreads[:len(p.Layout.States)] {
 				for _, j := range unshown {
@@ -65,6 +60,17 @@ func (p Plant) unseen(controlled, moving []int) []int {
 		}
 	}
 	return slices.DeleteFunc(unshown, func(j int) bool { return margins[j] > 0 })
+}
+
+// disturbanceResponses has a matrix for each angle, or is nil if one of them is at a pole.
+func disturbanceResponses(fit structure.Plant, angles []float64) []*mat.CDense {
+	s := fit.StateSpace()
+	s.B, s.D = s.Bd, s.Dd
+	responses, err := s.System(0).FrequencyResponse(angles)
+	if err != nil {
+		return nil
+	}
+	return responses
 }
 
 // weightsOn returns the columns of a law's K and Next that read a disturbance.
@@ -96,13 +102,12 @@ func ignoredBy(l *law.Law) []int {
 // once. That is the share with the least squared error after a step, since the whole move does harm where the input
 // acts sooner than the disturbance. It is 0 where the logs leave the move's sign open.
 func (t *tuner) feedforwardShares(tuning Tuning) []float64 {
-	shares, s := make([]float64, len(t.Layout.Disturbances)), t.Fit.StateSpace()
+	shares := make([]float64, len(t.Layout.Disturbances))
 	if len(shares) == 0 {
 		return nil
 	}
-	s.B, s.D = s.Bd, s.Dd
-	responses, err := s.System(0).FrequencyResponse(t.angles)
-	if err != nil {
+	responses := disturbanceResponses(t.Fit, t.angles)
+	if responses == nil {
 		return shares
 	}
 	for j, move := range t.cancelling() {

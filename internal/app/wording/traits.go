@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,16 +12,7 @@ import (
 
 // figure writes a number, and then its interval or a dash.
 func figure(value float64, interval fleet.Interval) []string {
-	ends := "-"
-	switch low, high := interval.Low, interval.High; {
-	case low != nil && high != nil:
-		ends = fmt.Sprintf("%.4g to %.4g", *low, *high)
-	case low != nil:
-		ends = fmt.Sprintf("%.4g or more", *low)
-	case high != nil:
-		ends = fmt.Sprintf("%.4g or less", *high)
-	}
-	return []string{fmt.Sprintf("%.4g", value), ends}
+	return []string{fmt.Sprintf("%.4g", value), cmp.Or(words.Interval(interval.Low, interval.High, 4), "-")}
 }
 
 // Traits returns the table of a plant's physical figures, and remarks on them.

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -97,8 +95,7 @@ func (f *Filter) likeliestBehind(rows linalg.Matrix) (best float64) {
 
 // placeValves chooses how far behind the valve is at the start of each run, and reports whether that changed.
 func (r *runs) placeValves(theta []float64) (changed bool) {
-	f := r.Form
-	filter := f.NewFilter(theta, floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise))
+	filter := r.Form.NewFilter(theta, r.Form.noiseVariances())
 	for i, run := range r.Runs {
 		behind := structure.Choice(math.Round(filter.likeliestBehind(run.Rows) / grain))
 		r.Behind[i], changed = behind, changed || behind != r.Behind[i]

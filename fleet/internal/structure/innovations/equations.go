@@ -93,7 +93,7 @@ func (p *Problem) origins(c columns, weights linalg.Matrix,
 		}, nil)
 		expected[r] = room.Gram(p.Form.expectations(room, c.System, tables[r].Row(p.Runs[r].skipped), start, paceOf(start)))
 	}
-	variances = floats.MulTo(make([]float64, c.Outputs), p.Form.Noise, p.Form.Noise)
+	variances = p.Form.noiseVariances()
 	logged, factors := room.Unset(size+1, size+1), room.Floats((size+1)*(size+1))
 	for range rounds {
 		squares := make([]float64, c.Outputs)

@@ -54,7 +54,7 @@ func (f *Form) leadingUp(tests structure.Tests) (before []linalg.Matrix) {
 
 // Score implements [structure.Structure], as does ErrorRatio.
 func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]float64) (scores []structure.Score) {
-	noise, logs := floats.MulTo(make([]float64, f.Outputs), f.Noise, f.Noise), f.logs(rows, false)
+	noise, logs := f.noiseVariances(), f.logs(rows, false)
 	before := f.leadingUp(tests)
 	for _, theta := range thetas {
 		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), before, logs, tests.Windows)))

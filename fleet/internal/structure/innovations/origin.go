@@ -103,6 +103,10 @@ func delayRowsOf(delay float64) int {
 	return int(delay) + 2
 }
 
+func (h Origins) noiseVariances() []float64 {
+	return floats.MulTo(make([]float64, len(h.Noise)), h.Noise, h.Noise)
+}
+
 func (h Origins) suits(s Dims) bool {
 	isSpread := func(v linalg.Vector) bool { return len(v) == s.Outputs && slices.Min(v) > 0 }
 	return isSpread(h.Noise) && isSpread(h.Drift) && isSpread(h.OffsetSpread) &&

@@ -69,6 +69,17 @@ func (s Shapes) withSecondLag(d draft) (drafts []draft) {
 	return drafts
 }
 
+// withLags takes a draft of one lag to so many, from the first start of each. The longest run has so many rows.
+func (s Shapes) withLags(d draft, lags, rows int) draft {
+	if lags > 1 {
+		d = s.withSecondLag(d)[0]
+	}
+	if lags > 2 {
+		d = s.withThirdLag(d, rows)[0]
+	}
+	return d
+}
+
 // withLoadsAndSecondLag adds whichever is lacking, since either may show only beside the other.
 func (s Shapes) withLoadsAndSecondLag(d draft) []draft {
 	if d.Loads {

@@ -162,13 +162,7 @@ func (s Shapes) firstDrafts(ctx context.Context, survey pem.Survey, shape Shape)
 		if d, g, err = q.guessEach(ctx, survey, shape); err != nil {
 			return nil, g, err
 		}
-		if s.Order > 1 {
-			d = s.withSecondLag(d)[0]
-		}
-		if s.Order > 2 {
-			d = s.withThirdLag(d, survey.LongestRun)[0]
-		}
-		if drafts = append(drafts, d); fromRest || !g.startsAtZero {
+		if drafts = append(drafts, s.withLags(d, s.Order, survey.LongestRun)); fromRest || !g.startsAtZero {
 			return drafts, g, nil
 		}
 	}

@@ -75,12 +75,7 @@ func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draf
 		}
 		slow = append(slow, d)
 	}
-	longer := func(d draft) []draft {
-		if d = s.withSecondLag(d)[0]; s.Order > 2 {
-			d = s.withThirdLag(d, survey.LongestRun)[0]
-		}
-		return []draft{d}
-	}
+	longer := func(d draft) []draft { return []draft{s.withLags(d, max(s.Order, 2), survey.LongestRun)} }
 	found, leader, err := try(ctx, slices.Concat(
 		s.candidates(survey, g, from, map[Shape]bool{}, valve.backlash, valve.limits, valve.curve),
 		s.candidates(survey, g, slow, map[Shape]bool{}, draft.asIs, longer))...)
