@@ -8,12 +8,12 @@ import (
 	"github.com/kindred/kindred/internal/screen"
 )
 
-// intake takes a run's timed rows through each step to its consumer: limits, angles, alignment, screening, resampling
-// and pairing.
+// intake takes a run's timed rows through each step to its consumer: limits, angles, alignment, screening, bridging,
+// resampling and pairing.
 type intake struct {
 	angles *angles
 	limits []limited
-	// screen is nil unless the consumer listens to one, and the next two unless the run is resampled.
+	// screen is nil unless the consumer listens or bridges, and the next two unless the run is resampled.
 	screen    *screen.Screen[timebase.Place]
 	resampler *timebase.Resampler
 	aligner   *timebase.Aligner
@@ -45,11 +45,15 @@ func newIntake(layout Layout, units map[string]string, grid float64, consumer Co
 			return in.screenRow(&row)
 		})
 	}
-	if _, listens := consumer.(screen.Listener); listens {
+	_, listens := consumer.(screen.Listener)
+	if bridger, mayBridge := consumer.(screen.Bridger); mayBridge && bridger.Bridges() {
+		in.screen = screen.New(layout.regression(), in.passBridged)
+		in.screen.KeepsLines, in.screen.KeepsWild = !listens, !listens
+	} else if listens {
 		in.screen = screen.New(layout.regression(), in.passAll)
-		if seeker, seeks := consumer.(screen.Seeker); seeks {
-			in.screen.Finder = seeker.Finder()
-		}
+	}
+	if seeker, seeks := consumer.(screen.Seeker); seeks {
+		in.screen.Finder = seeker.Finder()
 	}
 	return in
 }

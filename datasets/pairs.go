@@ -22,14 +22,18 @@ type Pair struct {
 	Follows bool
 	// Drives holds, for identification, the inputs and disturbances in the row of Y. One that is missing there is NaN.
 	Drives []float64
+	// Filled says that a row of the pair was filled in, to carry a hidden state across a short gap. Only a fit and its
+	// forecasts get such pairs.
+	Filled bool
 }
 
 // pairer turns the rows of one run into pairs.
 type pairer struct {
 	consumer Consumer
 	history  *regressor.History
-	// A pair needs so many rows. Of the latest, filled are consecutive, whole lack no value, and tame are not wild.
-	needed, filled, whole, tame int
+	// A pair needs so many rows. Of the latest, joined are consecutive, whole lack no value, tame are not wild, and
+	// logged were not filled in.
+	needed, joined, whole, tame, logged int
 	// leftOut counts the pairs that needed a wild row.
 	leftOut int
 	// follows is the next pair's Follows.
@@ -59,22 +63,25 @@ func (p *pairer) add(values []float64, r *timebase.Place, wild bool) error {
 	p.counts.Rows++
 	if r.AfterGap {
 		p.counts.Gaps++
-		p.filled, p.follows = 0, false
+		p.joined, p.follows = 0, false
 	}
 	p.history.Push(values)
 	if p.lines != nil {
 		p.lines[p.counts.Rows%len(p.lines)] = r.Line
 	}
-	p.filled++
+	p.joined++
 	p.whole++
 	p.tame++
+	if p.logged++; r.Filled {
+		p.logged = 0
+	}
 	if wild {
 		p.tame = 0
 	}
 	if math.IsNaN(floats.Sum(values)) {
 		p.whole = 0
 	}
-	if p.filled < p.needed {
+	if p.joined < p.needed {
 		return nil
 	}
 	z, y := p.history.Pair()
@@ -99,7 +106,7 @@ func (p *pairer) add(values []float64, r *timebase.Place, wild bool) error {
 	}
 	follows := p.follows
 	p.follows = true
-	return p.consumer.Add(Pair{z, y, r.Line, r.Time, follows, p.history.Drives()})
+	return p.consumer.Add(Pair{z, y, r.Line, r.Time, follows, p.history.Drives(), p.logged < p.needed})
 }
 
 // addAtOnce takes the rest of some rows, of which the first pair has just been added, and reports true.
@@ -113,7 +120,7 @@ func (p *pairer) addAtOnce(rows linalg.Matrix, places []timebase.Place, wild []b
 	}
 	count := rows.Rows - p.needed
 	p.counts.add(Counts{Rows: count, Pairs: count})
-	p.filled, p.whole, p.tame = p.filled+count, p.whole+count, p.tame+count
+	p.joined, p.whole, p.tame, p.logged = p.joined+count, p.whole+count, p.tame+count, p.logged+count
 	for k := count; k < rows.Rows; k++ {
 		p.history.Push(rows.Row(k))
 	}

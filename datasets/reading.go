@@ -21,10 +21,15 @@ type Counts struct {
 	Gaps int `json:"gaps"`
 	// Dropped counts the pairs that needed a missing value.
 	Dropped int `json:"dropped_pairs"`
+	// Filled counts the rows of short gaps that a fit of hidden states filled in. They are no Gaps, and drop no pair.
+	Filled int `json:"filled_rows,omitzero"`
 }
 
 func (c *Counts) add(more Counts) {
-	*c = Counts{c.Runs + more.Runs, c.Rows + more.Rows, c.Pairs + more.Pairs, c.Gaps + more.Gaps, c.Dropped + more.Dropped}
+	*c = Counts{
+		c.Runs + more.Runs, c.Rows + more.Rows, c.Pairs + more.Pairs, c.Gaps + more.Gaps, c.Dropped + more.Dropped,
+		c.Filled + more.Filled,
+	}
 }
 
 // Reading says what was read.

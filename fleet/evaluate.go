@@ -96,7 +96,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 	reading, err := model.readRuns(ctx, logs, read, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
 		replayer, err := model.newReplayer(plant, settings.Dynamics)
 		scorer := &scorer{
-			replayer: replayer, replays: replays,
+			replayer: replayer, replays: replays, bridging: model.bridging(),
 			plant: run.Plant, totals: totals, residuals: residuals, errors: slices.Repeat([]runErrors{blank}, len(methods)),
 		}
 		for _, horizon := range horizons {
@@ -209,6 +209,7 @@ func lastAction() structure.Forecast {
 
 // scorer scores one run, and adds the result to its plant's totals.
 type scorer struct {
+	bridging
 	plant     string
 	forecasts []structure.Forecast
 	sums      []scoreSums
@@ -227,7 +228,7 @@ func (s *scorer) Add(pair datasets.Pair) error {
 	}
 	for i, next := range s.forecasts {
 		predicted := next(pair)
-		if predicted == nil {
+		if predicted == nil || pair.Filled {
 			continue
 		}
 		if s.sums[i].add(predicted, pair.Y); i < len(s.errors) {

@@ -113,6 +113,7 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 		}
 		e := &emitter{
 			run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit,
+			bridging: model.bridging(),
 		}
 		if settings.ErrorBars {
 			e.errorBars = model.errorBars(plant, horizon, warmUp)
@@ -158,7 +159,15 @@ func (m *Model) noSamples(reading datasets.Reading) error {
 		words.Count(m.RowsPerPair(), "row"))
 }
 
+// bridging lets a run's forecasts keep their hidden state across short gaps.
+type bridging bool
+
+func (b bridging) Bridges() bool { return bool(b) }
+
+func (m *Model) bridging() bridging { return m.Order() > 0 }
+
 type emitter struct {
+	bridging
 	run       datasets.Run
 	next      structure.Forecast
 	errorBars structure.ErrorBars
@@ -175,7 +184,7 @@ func (e *emitter) Add(pair datasets.Pair) error {
 	if e.errorBars != nil {
 		p.Std = e.errorBars(pair, p.Predicted)
 	}
-	if p.Predicted == nil {
+	if p.Predicted == nil || pair.Filled {
 		return nil
 	}
 	return e.emit(p)

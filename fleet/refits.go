@@ -28,7 +28,7 @@ type refits struct {
 // refit returns a model of the plant after so many of the rows that are not yet folded.
 func (t *Tracker) refit(rows int, how estimate.Continuation) (*Model, error) {
 	first := t.recent.Rows() - t.unfolded
-	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, first, first+rows))
+	logs, err := datasets.Open(t.recent.Log(t.name, first, first+rows))
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 			if !slices.Contains(plants, plant.Name) {
 				return new(tracer), nil
 			}
-			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, errors: blank}
+			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, errors: blank, bridging: m.bridging()}
 			horizon := 1
 			t.oneStep = Fitted.forecast(m, plant, 1, 0)
 			if m.Kind == datasets.Identification {
@@ -91,6 +91,7 @@ type tracedRow struct {
 
 // tracer keeps the first rows of one run. The zero value keeps none.
 type tracer struct {
+	bridging
 	room                         int
 	period                       float64
 	timed                        bool
@@ -133,6 +134,9 @@ func (t *tracer) Add(pair datasets.Pair) error {
 			t.rows = append(t.rows, tracedRow{time: row.time})
 			row.time = before + max(t.silenceBefore(pair), 2*t.period)
 		}
+	}
+	if pair.Filled {
+		row.measured, row.oneStep = nil, nil
 	}
 	t.rows, t.latest = append(t.rows, row), pair
 	t.errors.add(pair, row.oneStep)

@@ -72,7 +72,7 @@ func NewTracker(model *Model, settings TrackSettings) (*Tracker, error) {
 		return nil, err
 	}
 	t := &Tracker{model: *model, name: settings.Plant, limits: model.outputLimits(),
-		recent: estimate.NewRecent(arx.LayoutOf(model.Layout))}
+		recent: estimate.NewRecent(arx.LayoutOf(model.Layout), model.Dt)}
 	t.model.Tracking = new(Tracking)
 	if settings.Memory == 0 && model.Tracking != nil {
 		*t.model.Tracking = *model.Tracking

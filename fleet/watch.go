@@ -69,7 +69,7 @@ func (t *Tracker) compare() {
 // comparison sets so many of the latest rows against the start. A fit must not go on as before where they only seem to
 // show a change, so that counts as one.
 func (t *Tracker) comparison(rows int) PlantComparison {
-	logs, err := datasets.Open(t.recent.Log(t.name, t.model.Dt, max(t.recent.Rows()-rows, 0), t.recent.Rows()))
+	logs, err := datasets.Open(t.recent.Log(t.name, max(t.recent.Rows()-rows, 0), t.recent.Rows()))
 	if err != nil {
 		return PlantComparison{Status: Unknown}
 	}

@@ -96,6 +96,8 @@ type Screen[Tag any] struct {
 	Finder *Finder
 	// KeepsLines is for the rows of a sparse table, which were drawn in lines on their way to a coarser grid.
 	KeepsLines bool
+	// KeepsWild is for logs that are to be taken as they are.
+	KeepsWild bool
 }
 
 // Emit takes consecutive rows that have been judged, which it may change. It has a tag and a verdict for each.
@@ -160,6 +162,9 @@ func (s *Screen[Tag]) Finish() (Notes, error) {
 // judge gives their verdict to the excursions that start before a row.
 func (s *Screen[Tag]) judge(before int) {
 	const mostUnconfirmed = 100
+	if s.KeepsWild {
+		return
+	}
 	for _, e := range s.chunk.judge() {
 		if e.from < s.judged || e.from >= before {
 			continue

@@ -120,7 +120,7 @@ func NewClock(settings ClockSettings, emit func(*Row) error) *Clock {
 
 // Add takes the next row, which it may change, with the cell of its clock column.
 func (c *Clock) Add(stamp *Stamp, r *Row) error {
-	r.Time = math.NaN()
+	r.Time, r.Lost = math.NaN(), 0
 	if c.running {
 		var readable bool
 		r.Time, readable = c.stamps.read(*stamp)
@@ -217,6 +217,9 @@ func (c *Clock) pass(r *Row) error {
 		// The next stamp shows whether this guess was right.
 		r.Time = c.last + c.usual
 	case step < 0 || step > gapRatio*max(c.usual, c.tick):
+		if step > 0 && c.tick == 0 && !r.AfterGap {
+			r.Lost = int(min(math.Round(step/c.usual), math.MaxInt32)) - 1
+		}
 		r.AfterGap, c.tied, c.fromTick = true, 0, false
 	case step == 0:
 		c.repeated, c.tied = true, c.tied+1

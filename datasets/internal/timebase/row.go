@@ -21,7 +21,11 @@ type Place struct {
 	Time float64
 	// AfterGap says that the row does not follow from the one before.
 	AfterGap bool
-	// NewSegment says so too, unless a clock runs on.
+	// Lost counts the rows that the clock skipped in that gap, or is 0 if that is not known.
+	Lost int
+	// Filled says that some of its values were not logged.
+	Filled bool
+	// NewSegment is AfterGap, unless a clock runs on.
 	NewSegment bool
 	// Sparse says that the run's signals come in rows of their own, so that NaN is no reading, and not a missing one.
 	Sparse bool

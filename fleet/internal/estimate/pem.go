@@ -25,6 +25,11 @@ import (
 // needsPEM reports whether the rows' moments are not enough: for more than one step, or for a state that is not logged.
 func (j Job) needsPEM() bool { return j.Horizon != 0 || j.Outputs != nil }
 
+// hasFilter reports whether the model may have hidden states.
+func (j Job) hasFilter() bool {
+	return j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods != nil && j.Fleet.Methods.WarmUp > 0
+}
+
 // blankPlant returns an empty plant that keeps enough rows for the job.
 func (j Job) blankPlant() *pem.Plant {
 	// A filter needs long stretches, whatever the horizon, since each has an unknown start.
@@ -34,8 +39,7 @@ func (j Job) blankPlant() *pem.Plant {
 	if layout.Imitation {
 		return pem.NewPlant(replay.PlantLayout(layout), replaySteps)
 	}
-	hasFilter := j.Outputs != nil || j.Fleet != nil && j.Fleet.Methods.WarmUp > 0
-	if hasFilter || j.Horizon == predictor.Free && layout.HasTerms() {
+	if j.hasFilter() || j.Horizon == predictor.Free && layout.HasTerms() {
 		steps = max(steps, longSteps)
 	}
 	return pem.NewPlant(layout, steps)

@@ -19,13 +19,19 @@ type Recent struct {
 	blank []float64
 	// dropped is of the rows that are no longer held.
 	dropped *screen.Tally
+	// dt is the sample time, or 0. The latest pair had this time and line.
+	dt, time float64
+	line     int
 }
 
 // NewRecent returns a Recent with no rows.
-func NewRecent(layout regressor.Layout) *Recent {
+func NewRecent(layout regressor.Layout, dt float64) *Recent {
 	columns := len(layout.Columns())
 	blank := slices.Repeat([]float64{math.NaN()}, columns)
-	return &Recent{layout, layout.Entries(), linalg.Shaped(0, columns, nil), blank, screen.NewTally(layout)}
+	return &Recent{
+		layout: layout, entries: layout.Entries(), rows: linalg.Shaped(0, columns, nil), blank: blank,
+		dropped: screen.NewTally(layout), dt: dt,
+	}
 }
 
 // Rows counts the rows that are held.
@@ -33,13 +39,10 @@ func (r *Recent) Rows() int { return r.rows.Rows }
 
 // Add takes the next pair.
 func (r *Recent) Add(pair datasets.Pair) {
-	added := 1
-	if !pair.Follows || r.rows.Rows < r.layout.RowsPerPair() {
-		added = r.layout.RowsPerPair() + min(r.rows.Rows, 1)
-	}
-	for range added {
+	for range r.rowsUpTo(pair) {
 		r.rows.Rows, r.rows.Data = r.rows.Rows+1, append(r.rows.Data, r.blank...)
 	}
+	r.time, r.line = pair.Time, pair.Line
 	last, states, latest := r.rows.Row(r.rows.Rows-1), len(r.layout.States), r.rows.Rows-1
 	if r.layout.Imitation {
 		copy(last[states:], pair.Y)
@@ -52,6 +55,24 @@ func (r *Recent) Add(pair datasets.Pair) {
 	}
 }
 
+// rowsUpTo counts the rows that a pair adds. A fit fills short gaps, so each keeps its length. One whose length is not
+// known is made too long for that.
+func (r *Recent) rowsUpTo(pair datasets.Pair) int {
+	own, since := r.layout.RowsPerPair(), float64(pair.Line-r.line)
+	if steps := math.Round((pair.Time - r.time) / r.dt); r.dt > 0 && !math.IsNaN(steps) {
+		since = steps
+	}
+	switch {
+	case r.rows.Rows == 0:
+		return own
+	case pair.Follows && r.rows.Rows >= own:
+		return 1
+	case since > float64(own) && since <= float64(own+screen.LongestGap):
+		return int(since)
+	}
+	return own + screen.LongestGap + 1
+}
+
 // Drop forgets so many of the oldest rows.
 func (r *Recent) Drop(count int) {
 	r.dropped.Add(r.rows.RowRange(0, count))
@@ -62,11 +83,11 @@ func (r *Recent) Drop(count int) {
 func (r *Recent) Notes() screen.Notes { return r.dropped.With(r.rows) }
 
 // Log returns the pairs that start in some of the rows, as a plant's log.
-func (r *Recent) Log(plant string, dt float64, from, to int) datasets.Trajectories {
+func (r *Recent) Log(plant string, from, to int) datasets.Trajectories {
 	rows := r.rows.RowRange(from, min(to+r.layout.RowsPerPair()-1, r.rows.Rows))
 	states, inputs := len(r.layout.States), len(r.layout.States)+len(r.layout.Inputs)
 	return datasets.Trajectories{{
-		Plant: plant, Dt: dt,
+		Plant: plant, Dt: r.dt,
 		States: rows.ColRange(0, states).Dense(), Inputs: rows.ColRange(states, inputs).Dense(),
 		Disturbances: rows.ColRange(inputs, rows.Cols).Dense(),
 	}}

@@ -71,6 +71,7 @@ func readingOf(sites []counted) (datasets.Reading, error) {
 		all.Files, all.Runs, all.Rows, all.Pairs = all.Files+own.Files, all.Runs+own.Runs,
 			all.Rows+own.Rows, all.Pairs+own.Pairs
 		all.Gaps, all.Dropped, all.Dt = all.Gaps+own.Gaps, all.Dropped+own.Dropped, all.Dt+own.Dt*float64(own.Rows)
+		all.Filled += own.Filled
 		all.DtAssumed, all.Resampled = all.DtAssumed || own.DtAssumed, own.Resampled
 		for _, warning := range own.Warnings {
 			all.Warnings = append(all.Warnings, s.Name+": "+warning)

@@ -30,6 +30,9 @@ func (c *console) describeReading(columns datasets.Columns, measured string, mod
 		c.say("  Skipped %s in the clock, and %s with a missing value.", words.Count(read.Gaps, "gap"),
 			words.Count(read.Dropped, "sample"))
 	}
+	if read.Filled > 0 {
+		c.say("  Filled in %s in short gaps, from the rows around them.", words.Count(read.Filled, "row"))
+	}
 	for i, columns := range [][]string{columns.States, columns.Inputs, columns.Disturbances} {
 		if len(columns) > 0 {
 			c.say("  %s: %s", words.Count(len(columns), []string{measured,
