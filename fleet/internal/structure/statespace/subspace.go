@@ -78,11 +78,22 @@ type Subspace struct {
 
 // regress returns the coefficients that predict some signals from others.
 // Each is a row that acts on the moments' entries.
-func (s Subspace) regress(targets, from linalg.Matrix) linalg.Matrix {
-	const ridge = 1e-10
+func (s Subspace) regress(targets, from linalg.Matrix, ridge float64) linalg.Matrix {
+	const rounding = 1e-10
 	seen := linalg.Mul(from, s.covariance)
-	return linalg.FactorSemidefinite(linalg.MulT(seen, from).Symmetrize().AddDiagonal(ridge)).
+	return linalg.FactorSemidefinite(linalg.MulT(seen, from).Symmetrize().AddDiagonal(ridge + rounding)).
 		Solve(linalg.MulT(seen, targets)).T()
+}
+
+// predictor regresses y on so many rows of its past, under a prior that the coefficients have a norm of about 1. Without
+// that they are wild at frequencies that a sweep never reached, and the states would describe those.
+func (s Subspace) predictor(past linalg.Matrix, rows int) linalg.Matrix {
+	y := s.entries(0, s.outputs)
+	all := s.regress(y, past, 0)
+	for i, variance := range linalg.Congruence(y.Clone().AddMul(-1, all, past).T(), s.covariance).Diag() {
+		all.RowRange(i, i+1).Copy(s.regress(y.RowRange(i, i+1), past, max(variance, 0)*float64(past.Rows)/float64(rows)))
+	}
+	return all
 }
 
 func (s Subspace) entries(from, to int) linalg.Matrix {
@@ -105,7 +116,7 @@ func NewSubspace(m Moments, outputs int, feedthrough bool) Subspace {
 	floats.Scale(1/float64(m.Count), s.mean)
 	cols, size := len(s.mean), s.covariance.Rows
 	steps := size/cols - 1
-	long := s.regress(s.entries(0, outputs), linalg.Stacked(s.entries(cols, size), s.direct(feedthrough)))
+	long := s.predictor(linalg.Stacked(s.entries(cols, size), s.direct(feedthrough)), m.Count)
 	future := linalg.New(steps*outputs, size-cols)
 	for step := range steps {
 		own := future.RowRange(step*outputs, (step+1)*outputs)
@@ -135,14 +146,14 @@ func (s Subspace) Start(order int, timing innovations.Timing) *innovations.Form 
 	phi, drives := s.phi.RowRange(0, order), s.entries(s.outputs, cols)
 	x, next, y := linalg.Mul(phi, s.entries(cols, size)), linalg.Mul(phi, s.entries(0, size-cols)), s.entries(0, s.outputs)
 	seen := linalg.Stacked(x, s.direct(timing.Feedthrough))
-	bottom := s.regress(y, seen)
+	bottom := s.regress(y, seen, 0)
 	e := y.Clone().AddMul(-1, bottom, seen)
 	noise := linalg.Congruence(e.T(), s.covariance).AddDiagonal(structure.LeastVariance)
 	deviations := noise.Diag()
 	for i, variance := range deviations {
 		deviations[i] = math.Sqrt(max(variance, structure.LeastVariance))
 	}
-	top := s.regress(next, linalg.Stacked(x, drives, e.ScaleRows(linalg.Reciprocals(deviations))))
+	top := s.regress(next, linalg.Stacked(x, drives, e.ScaleRows(linalg.Reciprocals(deviations))), 0)
 
 	system := innovations.System{Dims: innovations.Dims{Order: order, Outputs: s.outputs, Drives: drives.Rows}}
 	system.M = linalg.New(order+s.outputs, system.Width())
