@@ -21,8 +21,8 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	f.observerFile = observerFile{s.C, s.D, s.Dd, s.L, s.OutputOffset}
 	if own := p.fitted; own != nil {
 		f.Fit = &fitFile{
-			own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Rivals, own.Widening,
-			own.Hold, own.InputLoads,
+			own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Rivals, own.Tested,
+			own.Widening, own.Hold, own.InputLoads,
 		}
 		f.Ahead = own.Ahead
 	}
@@ -47,7 +47,7 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 	p.fitted = &fitted{f.Fit.Method, structure.Fit{
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
 		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Rivals: f.Fit.Rivals,
-		Widening: f.Fit.Widening, Hold: f.Fit.Hold, InputLoads: f.Fit.InputLoads,
+		Tested: f.Fit.Tested, Widening: f.Fit.Widening, Hold: f.Fit.Hold, InputLoads: f.Fit.InputLoads,
 	}}
 }
 
@@ -60,6 +60,7 @@ type fitFile struct {
 	Misfit     linalg.Matrix `json:"misfit,omitzero"`
 	Chance     linalg.Vector `json:"misfit_by_chance,omitempty"`
 	Rivals     linalg.Matrix `json:"rivals,omitzero"`
+	Tested     linalg.Vector `json:"tested_to,omitempty"`
 	Widening   float64       `json:"widening,omitzero"`
 	Hold       int           `json:"hold,omitzero"`
 	InputLoads bool          `json:"input_loads,omitzero"`

@@ -73,6 +73,9 @@ func (m *Model) hiddenFault(p *Plant) error {
 		w.Rows > 0 && (w.Rows != outputs*len(m.Inputs) || w.Cols == 0) {
 		return errors.New("its misfit is for other columns")
 	}
+	if len(fit.Tested) > 0 && (len(fit.Tested) != len(m.Inputs) || !(slices.Min(fit.Tested) > 0)) {
+		return errors.New("its tested_to is not a frequency for each input")
+	}
 	for i := range fit.Rivals.Rows {
 		if !m.methods.Methods[fit.method].Objective.Structure.Admits(fit.Rivals.Row(i)) {
 			return errors.New("one of its rivals is no fit of its structure")

@@ -24,6 +24,8 @@ type Fleet struct {
 	WarmUp int
 	// Judged counts the plants on which the methods were chosen.
 	Judged int
+	// Tested is nil, or a typical plant's [structure.Fit.Tested]. The structure holds that far for a newcomer too.
+	Tested []float64
 
 	// The rest is set by [Learn], and is for the model to keep.
 	Horizon   int
@@ -68,6 +70,31 @@ func (f *Fleet) Chosen() structure.Structure { return f.Whole().Objective.Struct
 // HasWindows reports whether any method fits over more than one step.
 func (f *Fleet) HasWindows() bool {
 	return slices.ContainsFunc(f.Methods, func(m Method) bool { return m.Objective.Leads > 1 })
+}
+
+// LearnTested sets Tested from the fits of the fleet's own plants.
+func (f *Fleet) LearnTested(estimates []Estimate) {
+	var angles [][]float64
+	for _, e := range estimates {
+		for input, angle := range e.Fit.Tested {
+			if input == len(angles) {
+				angles = append(angles, nil)
+			}
+			angles[input] = append(angles[input], angle)
+		}
+	}
+	for _, own := range angles {
+		f.Tested = append(f.Tested, linalg.Median(own))
+	}
+}
+
+// higher returns a plant's tested angles, raised to any others.
+func higher(own, others []float64) []float64 {
+	own = slices.Clone(own)
+	for input := range min(len(own), len(others)) {
+		own[input] = max(own[input], others[input])
+	}
+	return own
 }
 
 // Standardised returns a θ with each entry over its spread in the fleet, if there is one.

@@ -68,7 +68,7 @@ func (f *Fleet) Fit(ctx context.Context, layout regressor.Layout, plants []*pem.
 
 // Plant converts a fit by one of the methods to the units of the logs.
 func (f *Fleet) Plant(layout regressor.Layout, method int, fit structure.Fit) structure.Plant {
-	fit.Rows = max(fit.Rows, f.Whole().Rows)
+	fit.Rows, fit.Tested = max(fit.Rows, f.Whole().Rows), higher(fit.Tested, f.Tested)
 	return f.Methods[method].Objective.Structure.Plant(layout, f.Units, fit)
 }
 
@@ -149,6 +149,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs, isShown)
+	e.Fit.Tested = higher(e.Residuals.Tested(plantOf(e.Fit), e.Fit.Noise, f.Units), q.Earlier.Fit.Tested)
 	if e.Block = plant.Block(); e.Block > 0 {
 		e.LongestLag = longestLag(plantOf(e.Fit))
 	}

@@ -168,6 +168,9 @@ func (p *pipeline) fitByPEM(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.Fleet == nil {
+		p.fleet.Methods.LearnTested(estimates)
+	}
 	for i, estimate := range estimates {
 		own := PEMFit{Estimate: estimate, Plant: p.fleet.Methods.Plant(p.layout(), estimate.Method, estimate.Fit)}
 		e := &p.estimates[i]

@@ -11,6 +11,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/process"
 	"github.com/kindred/kindred/fleet/internal/structure/replay"
 	"github.com/kindred/kindred/fleet/internal/structure/statespace"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
 
@@ -19,6 +20,7 @@ type Methods struct {
 	Units    structure.Units `json:"units"`
 	WarmUp   int             `json:"warm_up"`
 	Judged   int             `json:"judged,omitzero"`
+	Tested   linalg.Vector   `json:"tested_to,omitempty"`
 	Baseline float64         `json:"baseline_error,omitzero"`
 	BySize   []Method        `json:"by_size"`
 }
@@ -79,7 +81,9 @@ func MethodsOf(fleet *choose.Fleet) *Methods {
 	if fleet == nil {
 		return nil
 	}
-	file := &Methods{Units: fleet.Units, WarmUp: fleet.WarmUp, Judged: fleet.Judged, Baseline: fleet.BaselineError}
+	file := &Methods{
+		Units: fleet.Units, WarmUp: fleet.WarmUp, Judged: fleet.Judged, Tested: fleet.Tested, Baseline: fleet.BaselineError,
+	}
 	for _, m := range fleet.Methods {
 		file.BySize = append(file.BySize, Method{m, structureOf(m.Objective.Structure)})
 	}
@@ -91,7 +95,7 @@ func (f *Methods) Fleet(layout regressor.Layout) *choose.Fleet {
 	if f == nil {
 		return nil
 	}
-	fleet := &choose.Fleet{Units: f.Units, WarmUp: f.WarmUp, Judged: f.Judged, BaselineError: f.Baseline}
+	fleet := &choose.Fleet{Units: f.Units, WarmUp: f.WarmUp, Judged: f.Judged, Tested: f.Tested, BaselineError: f.Baseline}
 	for _, m := range f.BySize {
 		m.Objective.Structure = m.Structure.structure(layout)
 		fleet.Methods = append(fleet.Methods, m.Method)

@@ -22,6 +22,8 @@ type Residuals struct {
 	Cross      moments.CrossCovariance
 	Motions    []moments.DriveMotion
 	ModelError structure.ModelError
+	// Bands has each input's energy by frequency. It comes with the ModelError.
+	Bands [][]float64
 	// FromRest says that some run is taken to start with the inputs just switched on.
 	FromRest bool
 }
@@ -49,6 +51,9 @@ func (q Examine) Answer(p *Plant) (r Residuals) {
 	r.Cross, r.Motions = moments.CrossCovarianceOf(p.layout, pairs, linalg.Mul(all, whitener))
 	if q.WithModelError {
 		r.ModelError = modelErrorOf(problem.rows, residuals)
+		for input := range p.layout.Inputs {
+			r.Bands = append(r.Bands, bandsOf(changesOf(problem.rows, residuals, input)))
+		}
 	}
 	return r
 }

@@ -179,6 +179,8 @@ type Fit struct {
 	ModelError ModelError
 	// Rivals has a row for each other θ that the rows do not rule out, and that is too far away for the Factor to reach.
 	Rivals linalg.Matrix
+	// Tested is nil, or has for each input the highest angle, in radians a sample, at which the logs show its response.
+	Tested []float64
 	// Widening is the factor that held-out rows call for on the noise in a prediction, or 0.
 	Widening float64
 	// Hold is 0, or the [Facts.Hold] of a plant whose sensors are slower than its fleet's.

@@ -78,7 +78,7 @@ func (c *console) describePID(d *fleet.Design) {
 	}
 	if d.Gentler >= 0.01 {
 		c.say("  The logs leave the plant unsure, so these gains are %.0f%% gentler than for a plant that is known exactly.",
-			100*d.Gentler)
+			min(100*d.Gentler, 99))
 	}
 	if c.describeAim(d); d.Tuned != nil {
 		c.say("")

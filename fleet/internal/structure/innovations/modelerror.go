@@ -45,12 +45,20 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	return all, nil
 }
 
-// unsure returns the larger of what the fit misses and of its own responses' distance from any rival's, laid out as in
-// missed.
+// unsure returns the largest of what the fit misses, of what lies beyond its tests, and of its own responses' distance
+// from any rival's, laid out as in missed.
 func (f Plant) unsure(angles []float64, own []*mat.CDense) ([]linalg.Matrix, error) {
 	all, err := f.missed(angles)
 	if err != nil {
 		return nil, err
+	}
+	for k, sizes := range all {
+		for input, tested := range f.Tested {
+			for output := range sizes.Rows {
+				size := beyond(angles[k]/tested) * cmplx.Abs(own[k].At(output, input))
+				sizes.Set(output, input, max(sizes.At(output, input), size))
+			}
+		}
 	}
 	for rival := range f.rivals() {
 		other, err := rival.responses(angles)
@@ -64,6 +72,14 @@ func (f Plant) unsure(angles []float64, own []*mat.CDense) ([]linalg.Matrix, err
 		}
 	}
 	return all, nil
+}
+
+// beyond returns the relative error of a response at so many times the highest frequency that was tested. The error
+// bars take the structure on trust there, though the plant may have a resonance. The test would have shown the foot of
+// one that is very near.
+func beyond(ratio float64) float64 {
+	const damping = 0.03
+	return max(1-math.Pow(ratio, -4), 0) / (2 * damping)
 }
 
 // RelativeModelError implements [structure.Plant].

@@ -222,9 +222,9 @@ func (f Plant) Draws(count int) iter.Seq[structure.Plant] {
 	}
 }
 
-// WithLessNoise leaves no rivals, since further steps rule them out.
+// WithLessNoise leaves no rivals, since further steps rule them out. Steps test every frequency, too.
 func (f Plant) WithLessNoise(factor float64) structure.Plant {
-	f.Factor, f.Rivals = f.Factor.Clone().Scale(1/factor), linalg.Matrix{}
+	f.Factor, f.Rivals, f.Tested = f.Factor.Clone().Scale(1/factor), linalg.Matrix{}, nil
 	return f
 }
 
