@@ -70,6 +70,18 @@ func TestACommandThatSaturatesGivesTheGainAndOnlyTheLimitsThatWereReached(t *tes
 	}
 }
 
+func TestNoiseOnAMeasuredInputIsNoLimit(t *testing.T) {
+	rng := mattest.Seeded(1)
+	log := oven(rng, 5).run(rng, "it", 600, nil, func(k int, _ []float64) []float64 {
+		return []float64{float64((k + 200) / 280 % 2)}
+	})
+	log.Inputs = linalg.From(log.Inputs).Add(0.04, linalg.Gaussian(rng, 600, 1)).Dense()
+	model := fitChannels(t, log)
+	if own := parametersOf(model, ""); len(own) > 0 || !mattest.Must(fleet.PID(model, fleet.PIDSettings{})).Vouched {
+		t.Errorf("its loop is not vouched for, or it has the parameters %v", own)
+	}
+}
+
 func TestACurvedValveHasItsGainAtEachSetpointAndNoLimit(t *testing.T) {
 	const curve = 0.04
 	valve := func(command float64) float64 { return math.Expm1(curve*command) / curve }

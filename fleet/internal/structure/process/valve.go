@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
@@ -25,7 +27,10 @@ type stroke struct {
 	// Turns is the most times that it turns back within a run, each by a good part of its range.
 	Turns int
 	// Glides says that it takes a new value in most rows. Steps between a few levels cannot tell a limit from a curve.
-	Glides                  bool
+	Glides bool
+	// Dwells says that it stays near a few levels. With no feedback, any gliding is then a sensor's noise, and limits
+	// would win just by clipping that.
+	Dwells                  bool
 	Lowest, Middle, Highest float64
 }
 
@@ -42,8 +47,19 @@ func strokeIn(stretches []gridRun, logs int) (s stroke) {
 	for _, run := range stretches {
 		s.Turns = max(s.Turns, s.turnsIn(run.rows.Col(column)))
 	}
-	s.Middle = linalg.Median(all)
+	s.Dwells, s.Middle = s.dwellsIn(all), linalg.Median(all)
 	return s
+}
+
+// dwellsIn allows for three levels, each of which may fill two bins of the range.
+func (s stroke) dwellsIn(values []float64) bool {
+	const bins, fullest, most = 16, 6, 0.9
+	counts := make([]float64, bins)
+	for _, value := range values {
+		counts[min(int(bins*(value-s.Lowest)/cmp.Or(s.Highest-s.Lowest, 1)), bins-1)]++
+	}
+	slices.Sort(counts)
+	return floats.Sum(counts[bins-fullest:]) > most*float64(len(values))
 }
 
 func (s stroke) turnsIn(values []float64) int {
@@ -63,6 +79,7 @@ func (s stroke) turnsIn(values []float64) int {
 // that fits more closely than the best without it gets a search of its own.
 func (s Shapes) searchValves(ctx context.Context, survey pem.Survey, from []draft, g guess, try structure.Try) error {
 	valve := g.travels[0].Stroke
+	valve.Glides = valve.Glides && (survey.IsUnderFeedback || !valve.Dwells)
 	// A rate limit bends every other part of a fit that lacks it, so those are no start.
 	var slow []draft
 	for _, d := range valve.rates() {
