@@ -72,10 +72,12 @@ func TestACommandThatSaturatesGivesTheGainAndOnlyTheLimitsThatWereReached(t *tes
 
 func TestNoiseOnAMeasuredInputIsNoLimit(t *testing.T) {
 	rng := mattest.Seeded(1)
-	log := oven(rng, 5).run(rng, "it", 600, nil, func(k int, _ []float64) []float64 {
+	m := oven(rng, 5)
+	m.noise = 0.005
+	log := m.run(rng, "it", 600, nil, func(k int, _ []float64) []float64 {
 		return []float64{float64((k + 200) / 280 % 2)}
 	})
-	log.Inputs = linalg.From(log.Inputs).Add(0.04, linalg.Gaussian(rng, 600, 1)).Dense()
+	log.Inputs = linalg.From(log.Inputs).Add(0.05, linalg.Gaussian(rng, 600, 1)).AddToRows(1, []float64{4}).Dense()
 	model := fitChannels(t, log)
 	if own := parametersOf(model, ""); len(own) > 0 || !mattest.Must(fleet.PID(model, fleet.PIDSettings{})).Vouched {
 		t.Errorf("its loop is not vouched for, or it has the parameters %v", own)

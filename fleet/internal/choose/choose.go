@@ -71,6 +71,7 @@ type learner struct {
 	pem.Survey
 	// forControl says that no horizon was asked for.
 	forControl bool
+	sample     sample
 	// newcomers are the kinds of log that each get a method, in order.
 	newcomers []pem.Trial
 	// plainest is for [Fleet].
@@ -105,6 +106,9 @@ func Learn(ctx context.Context, layout regressor.Layout, plants []*pem.Plant, se
 			return nil, err
 		}
 		l.IsUnderFeedback = 2*len(slices.DeleteFunc(answers, func(is bool) bool { return is })) <= len(l.Plants)
+	}
+	if l.sample, err = sampleOf(ctx, l.Survey); err != nil {
+		return nil, err
 	}
 	needed := l.Horizon
 	if l.Horizon == predictor.Free {

@@ -106,18 +106,13 @@ func (l *learner) search(ctx context.Context, families ...Family) (_ []*candidat
 // length of window at once.
 func (l *learner) fit(ctx context.Context, alternatives []structure.Structure) (candidates []*candidate, _ error) {
 	// A candidate that needs more than searchIterations has states to spare.
-	const fewestRows, searchIterations = 1200, 15
+	const searchIterations = 15
 	if len(alternatives) == 0 {
 		return nil, nil
 	}
 	objective, leads, plants := structure.Objective{Leads: 1, Inflation: 1}, l.leads(), l.Plants
 	if !alternatives[0].Facts().Regression {
-		objective.MostRows = max(pem.SearchRows/len(l.Plants), fewestRows)
-		objective.Iterations, leads = searchIterations, leads[:1]
-		plants = linalg.EvenlySpaced(plants, pem.SearchRows/min(l.TypicalRows, fewestRows))
-		if l.IsAlone() {
-			objective.MostRows = max(pem.SearchRows/2/len(l.Layout.States), 2*fewestRows)
-		}
+		objective.MostRows, objective.Iterations, leads, plants = l.sample.rows, searchIterations, leads[:1], l.sample.plants
 	}
 	objective, start, err := l.bestStart(ctx, objective, alternatives)
 	for i := 0; i < len(leads) && err == nil && objective.Structure != nil; i++ {

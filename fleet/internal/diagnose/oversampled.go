@@ -21,7 +21,8 @@ func oversampled(e *Evidence) string {
 			"give [Files.Resample] a step about %.0f times the logs'", own.Block, own.LongestLag/rowsPerLag)
 	case len(own.Effects) > 0 && slices.Max(own.Effects) < structure.LeastEffect:
 		return fmt.Sprintf("a log this long is fitted in stretches of %d rows, which show no response; "+
-			"if the plant is slower than that, give [Files.Resample] a longer step", own.Block)
+			"cut the test out with [Files.From] and [Files.To], or for a slow plant give [Files.Resample] a longer step",
+			own.Block)
 	}
 	return ""
 }

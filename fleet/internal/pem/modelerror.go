@@ -110,16 +110,13 @@ func variancesOf(changes, left linalg.Matrix, inverse []float64) []float64 {
 
 // changesOf returns an input's change at each pair of each stretch, up to the stretch's last residual.
 func changesOf(rows *structure.Rows, residuals []structure.Residuals, input int) (all [][]float64) {
+	steps := stepsOf(rows, input)
 	for i, own := range residuals {
-		values := rows.Stretches[i].Col(rows.Layout.StateSize() + input)
-		before := values[0]
 		if own.FromRest {
-			before = rows.Units.Zero()[len(rows.Layout.States)+input]
+			off := rows.Units.Zero()[len(rows.Layout.States)+input]
+			steps[i][0] = rows.Stretches[i].At(0, rows.Layout.StateSize()+input) - off
 		}
-		for k, value := range values {
-			values[k], before = value-before, value
-		}
-		all = append(all, values[:own.From+own.Errors.Rows])
+		all = append(all, steps[i][:own.From+own.Errors.Rows])
 	}
 	return all
 }

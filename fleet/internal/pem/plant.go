@@ -68,6 +68,7 @@ func init() {
 	ask.Handle[Trial]()
 	ask.Handle[Examine]()
 	ask.Handle[UnderFeedback]()
+	ask.Handle[Unsampled]()
 }
 
 // Add copies in one pair.
