@@ -95,6 +95,9 @@ func (f *Filter) likeliestBehind(rows linalg.Matrix) (best float64) {
 
 // placeValves chooses how far behind the valve is at the start of each run, and reports whether that changed.
 func (r *runs) placeValves(theta []float64) (changed bool) {
+	if !r.Form.System(theta).isBounded() {
+		return false
+	}
 	filter := r.Form.NewFilter(theta, r.Form.noiseVariances())
 	for i, run := range r.Runs {
 		behind := structure.Choice(math.Round(filter.likeliestBehind(run.Rows) / grain))

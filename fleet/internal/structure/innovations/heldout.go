@@ -57,7 +57,12 @@ func (f *Form) Score(rows *structure.Rows, tests structure.Tests, thetas [][]flo
 	noise, logs := f.noiseVariances(), f.logs(rows, false)
 	before := f.leadingUp(tests)
 	for _, theta := range thetas {
-		scores = append(scores, tests.Score(testErrors(f.NewFilter(theta, noise), before, logs, tests.Windows)))
+		// A fit that could not run stays at its prior's mean, whose dead time may not fit in the memory.
+		score := structure.Score{Ahead: math.Inf(1), OneStep: math.Inf(1)}
+		if f.System(theta).isBounded() {
+			score = tests.Score(testErrors(f.NewFilter(theta, noise), before, logs, tests.Windows))
+		}
+		scores = append(scores, score)
 	}
 	return scores
 }
