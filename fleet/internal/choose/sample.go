@@ -28,7 +28,7 @@ func sampleOf(ctx context.Context, survey pem.Survey) (sample, error) {
 		s.rows = max(pem.SearchRows/2/len(survey.Layout.States), 2*fewestRows)
 	}
 	answers, err := ask.All(ctx, s.plants, pem.Unsampled{Units: survey.Units, Rows: s.rows})
-	if 2*len(slices.DeleteFunc(answers, func(lacks bool) bool { return !lacks })) >= len(s.plants) {
+	if survey.Sweeps || 2*len(slices.DeleteFunc(answers, func(lacks bool) bool { return !lacks })) >= len(s.plants) {
 		s = sample{plants: linalg.EvenlySpaced(survey.Plants, max(pem.SearchRows/survey.TypicalRows, prior.SmallestFleet+1))}
 	}
 	return s, err

@@ -72,11 +72,39 @@ func (q Unsampled) Answer(p *Plant) bool {
 // stepsOf returns an input's change at each pair of each stretch. The first is 0.
 func stepsOf(rows *structure.Rows, input int) (all [][]float64) {
 	for _, stretch := range rows.Stretches {
-		values := stretch.Col(rows.Layout.StateSize() + input)
-		for k := len(values) - 1; k >= 0; k-- {
-			values[k] -= values[max(k-1, 0)]
-		}
-		all = append(all, values)
+		all = append(all, differenced(stretch.Col(rows.Layout.StateSize()+input)))
 	}
 	return all
+}
+
+func differenced(values []float64) []float64 {
+	for k := len(values) - 1; k >= 0; k-- {
+		values[k] -= values[max(k-1, 0)]
+	}
+	return values
+}
+
+// isSweep reports whether two quarters of an input each hold nearly all of some band, and a good part of their own
+// motion lies there. It overwrites the values.
+func isSweep(values []float64) bool {
+	const quarters, fewestTurns, nearlyAll, goodPart = 4, 8, 0.9, 0.05
+	length, total := len(values)/quarters, make([]float64, len(bandEdges)-1)
+	var parts [][]float64
+	for changes := differenced(values); len(parts) < quarters; changes = changes[length:] {
+		parts = append(parts, bandsOf([][]float64{changes[:length]}))
+		floats.Add(total, parts[len(parts)-1])
+	}
+	owners := 0
+	for _, part := range parts {
+		own := 0.0
+		for band, energy := range part {
+			if bandEdges[band]*float64(length) > 2*math.Pi*fewestTurns && energy > nearlyAll*total[band] {
+				own += energy
+			}
+		}
+		if own > goodPart*floats.Sum(part) {
+			owners++
+		}
+	}
+	return owners > 1
 }

@@ -34,6 +34,8 @@ type Survey struct {
 	Hold int
 	// IsUnderFeedback is set for a model for control, where most plants' inputs answer the noise.
 	IsUnderFeedback bool
+	// Sweeps says that in most plants each part of the log has frequencies of its own.
+	Sweeps bool
 }
 
 // SearchRows is how many rows all the plants fit together while candidates are compared.
@@ -50,14 +52,18 @@ func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (S
 	s := Survey{Layout: layout}
 	var sorted []profile
 	var pairs, longest, holds []float64
+	sweeping := 0
 	for _, i := range order {
 		s.Plants, sorted = append(s.Plants, plants[i]), append(sorted, profiles[i])
 		holds = append(holds, float64(profiles[i].Hold))
 		pairs, longest = append(pairs, float64(profiles[i].Pairs)), append(longest, float64(profiles[i].Longest))
+		if profiles[i].Sweeps {
+			sweeping++
+		}
 	}
 	s.Units, s.TypicalRows, s.LongestRun = unitsOf(sorted), int(linalg.Median(pairs)), int(linalg.Median(longest))
 	s.SpareRows, s.Budget, s.Hold = s.LongestRun, int(floats.Sum(pairs)), int(linalg.Median(holds))
-	if s.IsAlone() {
+	if s.Sweeps = 2*sweeping > len(plants); s.IsAlone() {
 		s.Budget = int(slices.Min(pairs))
 	}
 	return s, nil
@@ -77,6 +83,7 @@ type profile struct {
 	// Pairs counts the kept pairs, and Longest the pairs of the longest stretch.
 	Pairs, Longest int
 	Hold           int
+	Sweeps         bool
 	// Mean and Variance have an entry per column, and then per term.
 	Mean, Variance []float64
 	// Roughness is the variance of the first output's steps over the variance of that output. It orders plants whatever
@@ -98,6 +105,9 @@ func (profile) Answer(p *Plant) profile {
 				own.Mean, own.Variance = append(own.Mean, means[i]), append(own.Variance, variances[i])
 			}
 		}
+	}
+	for input := range p.layout.Inputs {
+		own.Sweeps = own.Sweeps || isSweep(all.Col(p.layout.StateSize()+input))
 	}
 	for _, rows := range stretches {
 		own.Longest = max(own.Longest, rows.Rows)

@@ -90,7 +90,7 @@ func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		}
 		// States that do not yet predict better are still worth going on from, if they clearly fit better.
 		isClosing := all != nil && found != nil && leastNoise(found) < leastNoise(all)-clearlyCloser
-		if leader, isFiltered := best.Structure.(*innovations.Form); isFiltered && !survey.IsAlone() {
+		if leader, isFiltered := best.Structure.(*innovations.Form); isFiltered && !survey.IsAlone() && !survey.Sweeps {
 			// Where a fleet's physical model still predicts best, more states would only follow its noise.
 			_, isBlackBox := leader.Map.(*Entries)
 			isClosing = isClosing && isBlackBox
