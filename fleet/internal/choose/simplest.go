@@ -150,7 +150,7 @@ func (l *learner) refutes(rival, s scored) bool {
 		other.Objective.Inflation)
 	chance := (max(float64(len(own.Pooled)-len(other.Pooled)), 1) + own.FreeStarts() - other.FreeStarts()) *
 		math.Log(values) / (2 * values)
-	if fewer := len(other.Pooled) - len(own.Pooled); (s.facts().Physical || l.goesByLikelihood(rival)) && fewer > 0 {
+	if fewer := len(other.Pooled) - len(own.Pooled); (s.facts().Physical || l.goesByLikelihood(rival, s)) && fewer > 0 {
 		// Each part of a physical model must show in the likelihood. Where the noise model is wrong, only held-out rows can
 		// judge most parts.
 		if !rival.explainsNoise() && (!s.facts().HasConfoundedPart || rival.facts().HasConfoundedPart) {
@@ -160,14 +160,17 @@ func (l *learner) refutes(rival, s scored) bool {
 			l.chanceGain(fewer, len(own.plants), values)
 	}
 	// A loop needs no simulation of an unstable plant, in which a stable model of it often does better.
-	isNoWorse := l.forControl && rival.facts().Unstable || l.goesByLikelihood(rival) ||
+	isNoWorse := l.forControl && rival.facts().Unstable || l.goesByLikelihood(rival, s) ||
 		rival.score-s.score <= byChance(size, rival.logErrors, s.logErrors)
 	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() && isNoWorse
 }
 
-// goesByLikelihood reports whether a rival needs no help from held-out rows. Those of a sweep are no fair test, since
-// any fit must guess at their frequencies.
-func (l *learner) goesByLikelihood(rival scored) bool { return l.Sweeps && rival.explainsNoise() }
+// goesByLikelihood reports whether a rival with white errors needs no help from held-out rows. Those of a sweep are no
+// fair test, since any fit must guess at their frequencies. And a rival that halves the errors has not done so by
+// chance: if it loses there, its brief fits from the fleet's mean have ended in far minima.
+func (l *learner) goesByLikelihood(rival, s scored) bool {
+	return rival.explainsNoise() && (l.Sweeps || l.forControl && rival.logNoise()+math.Ln2 < s.logNoise())
+}
 
 // fitCounts reports whether a rival's closer fit to its training rows counts for it. In a fleet, a structure with many
 // free states must win on held-out rows alone: they can follow a sensor's filtered noise, and a short test then cannot
@@ -179,7 +182,7 @@ func (l *learner) fitCounts(rival, s scored) bool {
 		return false
 	}
 	return rival.last().Objective.Leads == s.last().Objective.Leads &&
-		(l.IsAlone() || l.goesByLikelihood(rival) || rival.facts().Order <= fewStates || rival.facts().Physical)
+		(l.IsAlone() || l.goesByLikelihood(rival, s) || rival.facts().Order <= fewStates || rival.facts().Physical)
 }
 
 // chanceGain is the most that so many needless parameters take off the logarithm of the RMS error of so many values.
