@@ -2,8 +2,11 @@ package process
 
 import (
 	"math"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/fleet/internal/structure/structuretest"
@@ -44,6 +47,26 @@ func TestTheGradientOfEveryShapeIsThatOfItsCost(t *testing.T) {
 			problem.(structure.Choosing).Reconsider(o, theta, func(n structure.Normal) float64 { return 0 })
 			structuretest.CheckGradient(t, problem, o, theta)
 		}
+	}
+}
+
+func TestADeadTimeBeyondAllBoundsIsNotRun(t *testing.T) {
+	layout := structuretest.Layout(1, 1)
+	log := structuretest.Lag{Pole: 0.9, Gain: 1, Noise: 0.02}.Run(mattest.Seeded(1), 300, 9)
+	survey := structuretest.Survey(layout, structuretest.Plant(layout, log))
+	s := Shapes{Timing: innovations.Timing{Delays: []float64{0}, Fixed: []bool{false}}}
+	d := stroke{Turns: 2, Glides: true, Lowest: -2, Highest: 2}.rates()[0]
+	d.values[key{Gain, 0}], d.values[key{LogLag, 0}], d.values[key{Delay, 0}] = 1, 2, 3
+	form := s.form(d, survey.Units, guess{noise: []float64{0.05}, travels: []travel{{Varies: true}}})
+	far := slices.Clone(form.Centre)
+	far[slices.IndexFunc(form.Facts().Labels, func(label string) bool { return strings.HasPrefix(label, string(Delay)) })] = 30
+	outcomes := pem.Trial{
+		Units: survey.Units, Objective: structure.Objective{Structure: form, Leads: 1, Inflation: 1},
+		Priors: []pem.Prior{{Mean: far}, {Mean: far, Precision: linalg.Identity(len(far))}},
+		Starts: 1, Most: math.Inf(1), Horizon: 5, WarmUp: 10,
+	}.Answer(survey.Plants[0])
+	if len(outcomes) != 1 || outcomes[0].Ahead[0] < 1 || outcomes[0].Ahead[1] > outcomes[0].Ahead[0] {
+		t.Errorf("the outcomes are %v", outcomes)
 	}
 }
 
