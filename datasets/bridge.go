@@ -20,6 +20,11 @@ func (in *intake) passBridged(rows linalg.Matrix, places []timebase.Place, wild 
 	at, afterGap := make([]int, len(places)), []bool{}
 	for k, place := range places {
 		if k > 0 && place.Lost > 0 && place.Lost <= screen.LongestGap {
+			// A stamp that is only late leaves a short step after it.
+			if step := (place.Time - places[k-1].Time) / float64(place.Lost+1); k+1 < len(places) &&
+				!places[k+1].AfterGap && places[k+1].Time-place.Time < 0.6*step {
+				place.Lost--
+			}
 			afterGap, place.AfterGap = append(afterGap, make([]bool, place.Lost)...), false
 		}
 		at[k], afterGap = len(afterGap), append(afterGap, place.AfterGap)
@@ -32,7 +37,7 @@ func (in *intake) passBridged(rows linalg.Matrix, places []timebase.Place, wild 
 	}
 	screen.Bridge(all, len(in.pairer.layout.States), afterGap)
 	for k, place := range places {
-		if from := at[max(k-1, 0)] + 1; from < at[k] && all.RowRange(from, at[k]).Finite() {
+		if from := at[max(k-1, 0)] + 1; place.AfterGap && !afterGap[at[k]] && all.RowRange(from, at[k]).Finite() {
 			if err := in.passLost(all.RowRange(from, at[k]), places[k-1], place); err != nil {
 				return err
 			}

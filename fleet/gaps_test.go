@@ -46,3 +46,19 @@ func TestAStepTestSurvivesTheLossOfARowInTen(t *testing.T) {
 		}
 	}
 }
+
+func TestALateStampIsNoLostRow(t *testing.T) {
+	rng, text := mattest.Seeded(1), []byte("time_s,y,u\n")
+	for k := range 300 {
+		stamp, y := float64(k), -math.Expm1(-float64(max(k-55, 0))/30)+0.01*rng.NormFloat64()
+		if k%40 == 39 {
+			stamp += 0.7
+		}
+		text = fmt.Appendf(text, "%.1f,%.4f,%d\n", stamp, y, min(k/50, 1))
+	}
+	logs := datasets.Readers{Logs: map[string]io.Reader{"step.csv": strings.NewReader(string(text))}}
+	model := mattest.Must(fleet.Fit(t.Context(), logs, fleet.Settings{Outputs: []string{"y"}, Inputs: []string{"u"}}))
+	if read := model.Reading; read.Rows != 300 || read.Gaps+read.Filled > 0 {
+		t.Errorf("it read %+v", read.Counts)
+	}
+}

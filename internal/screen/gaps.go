@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/internal/linalg"
 )
@@ -60,17 +61,25 @@ func shortGaps(lacks, afterGap []bool) (gaps []gap) {
 
 // series is a column whose gaps are being filled.
 type series struct {
-	values  []float64
-	isDrive bool
+	// logged has none of the values that are filled in.
+	values, logged []float64
+	isDrive        bool
 	// holds says that most rows repeat the one before, as with steps or a slow sensor.
 	holds        bool
 	mean, spread float64
+	// noise is the standard deviation of white noise that would bend it as much from row to row.
+	noise float64
 	// moves has the mean change across each number of rows.
 	moves [LongestGap + 2]float64
 }
 
 func newSeries(values []float64, isDrive bool) *series {
-	s := &series{values: values, isDrive: isDrive}
+	s := &series{values: slices.Clone(values), logged: values, isDrive: isDrive}
+	var bends []float64
+	for k := 2; k < len(values); k++ {
+		bends = append(bends, math.Abs(values[k]-2*values[k-1]+values[k-2]))
+	}
+	s.noise = stat.Mean(slices.DeleteFunc(bends, math.IsNaN), nil) / math.Sqrt(12/math.Pi)
 	s.mean, s.spread = stat.PopMeanStdDev(slices.DeleteFunc(slices.Clone(values), math.IsNaN), nil)
 	for span := 1; span < len(s.moves); span++ {
 		var changes []float64
@@ -98,11 +107,10 @@ func (s *series) fill(g gap) {
 
 // between fills the rows between two that were logged.
 func (s *series) between(from, to int) {
-	// A step that is put in the middle of up to sureSpan rows is at most one row off. Across more, a drive must not move
-	// by over calmShare of its spread.
-	const sureSpan, calmShare = 3, 0.5
+	// A step or a bend that is put in the middle of up to sureSpan rows is at most one row off.
+	const sureSpan = 3
 	first, last, span := s.values[from], s.values[to], to-from
-	if s.isDrive && span > sureSpan && !(max(math.Abs(last-first), s.moves[span]) <= calmShare*s.spread) {
+	if span > sureSpan && !s.isPlain(from, to) {
 		return
 	}
 	for k := from + 1; k < to; k++ {
@@ -120,4 +128,38 @@ func (s *series) between(from, to int) {
 			s.values[k] = first + share*(last-first)
 		}
 	}
+}
+
+// isPlain reports whether a drive is calm between two rows, or a reading goes on as it did before. A line across the
+// start of a response would pass for a shorter dead time.
+func (s *series) isPlain(from, to int) bool {
+	const calmShare = 0.5
+	span := to - from
+	if s.isDrive {
+		return max(math.Abs(s.values[to]-s.values[from]), s.moves[span]) <= calmShare*s.spread
+	}
+	isStraight, slopes := s.lineIn(from-span, to+span)
+	_, didSlope := s.lineIn(from-2*span, from)
+	return isStraight && (didSlope || !slopes)
+}
+
+// lineIn tests, at 1%, whether the readings from one row to another lie on a straight line, and whether that slopes.
+func (s *series) lineIn(from, to int) (isStraight, slopes bool) {
+	const size = 0.01
+	var times, values []float64
+	for k := max(from, 0); k <= min(to, len(s.logged)-1); k++ {
+		if !math.IsNaN(s.logged[k]) {
+			times, values = append(times, float64(k)), append(values, s.logged[k])
+		}
+	}
+	if len(values) < 3 {
+		return false, false
+	}
+	byChance := func(degrees int) float64 {
+		return s.noise * s.noise * distuv.ChiSquared{K: float64(degrees)}.Quantile(1-size)
+	}
+	_, slope := stat.LinearRegression(times, values, nil, false)
+	count := float64(len(values))
+	explained := count * slope * slope * stat.PopVariance(times, nil)
+	return count*stat.PopVariance(values, nil)-explained <= byChance(len(values)-2), explained > byChance(1)
 }

@@ -29,6 +29,7 @@ func TestAGapIsFilledOnlyWhereTheRowsAroundItTell(t *testing.T) {
 		"the row of the step":         {lag: 60, from: 100, rows: 1, isFilled: true},
 		"many rows about the step":    {lag: 60, from: 97, rows: 6},
 		"the start of a quick answer": {lag: 1, from: 110, rows: 2},
+		"the start of a slow answer":  {lag: 60, from: 104, rows: 12},
 		"the longest":                 {lag: 60, from: 300, rows: screen.LongestGap, isFilled: true},
 		"longer":                      {lag: 60, from: 300, rows: screen.LongestGap + 1},
 		"the first row":               {lag: 60, rows: 1},

@@ -132,7 +132,7 @@ func (s *Resampler) advanceGrid(r Row) error {
 	if err := s.emitPending(); err != nil {
 		return err
 	}
-	s.index, s.pending.Time, s.pending.Line = s.index+1, now, r.Line
+	s.index, s.pending.Time, s.pending.Line, s.pending.Filled = s.index+1, now, r.Line, r.Filled
 	clear(s.pending.Values[copy(s.pending.Values, s.previous.Values[:s.sampled]):])
 	return nil
 }

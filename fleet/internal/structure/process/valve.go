@@ -47,19 +47,23 @@ func strokeIn(stretches []gridRun, logs int) (s stroke) {
 	for _, run := range stretches {
 		s.Turns = max(s.Turns, s.turnsIn(run.rows.Col(column)))
 	}
-	s.Dwells, s.Middle = s.dwellsIn(all), linalg.Median(all)
+	s.Middle = linalg.Median(all)
+	s.Dwells = s.dwellsIn(all)
 	return s
 }
 
-// dwellsIn allows for three levels, each of which may fill two bins of the range.
+// dwellsIn leaves out the rows near the Middle, where a log may rest for any time. Each other level may fill two or
+// three bins of the range.
 func (s stroke) dwellsIn(values []float64) bool {
-	const bins, fullest, most = 16, 6, 0.9
-	counts := make([]float64, bins)
+	const bins, fullest, most = 16, 5, 0.8
+	counts, width := make([]float64, bins), (s.Highest-s.Lowest)/bins
 	for _, value := range values {
-		counts[min(int(bins*(value-s.Lowest)/cmp.Or(s.Highest-s.Lowest, 1)), bins-1)]++
+		if math.Abs(value-s.Middle) > 2*width {
+			counts[min(int((value-s.Lowest)/width), bins-1)]++
+		}
 	}
 	slices.Sort(counts)
-	return floats.Sum(counts[bins-fullest:]) > most*float64(len(values))
+	return floats.Sum(counts[bins-fullest:]) > most*floats.Sum(counts)
 }
 
 func (s stroke) turnsIn(values []float64) int {
