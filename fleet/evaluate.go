@@ -12,6 +12,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/linalg"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/repr"
 )
 
@@ -96,7 +97,7 @@ func Evaluate(ctx context.Context, model *Model, source datasets.Source,
 	reading, err := model.readRuns(ctx, logs, read, func(run datasets.Run, plant *Plant) (datasets.Consumer, error) {
 		replayer, err := model.newReplayer(plant, settings.Dynamics)
 		scorer := &scorer{
-			replayer: replayer, replays: replays, bridging: model.bridging(),
+			replayer: replayer, replays: replays, Bridging: model.bridging(),
 			plant: run.Plant, totals: totals, residuals: residuals, errors: slices.Repeat([]runErrors{blank}, len(methods)),
 		}
 		for _, horizon := range horizons {
@@ -209,7 +210,7 @@ func lastAction() structure.Forecast {
 
 // scorer scores one run, and adds the result to its plant's totals.
 type scorer struct {
-	bridging
+	screen.Bridging
 	plant     string
 	forecasts []structure.Forecast
 	sums      []scoreSums

@@ -10,6 +10,7 @@ import (
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/fault"
 	"github.com/kindred/kindred/internal/predictor"
+	"github.com/kindred/kindred/internal/screen"
 	"github.com/kindred/kindred/internal/words"
 	"github.com/kindred/kindred/repr"
 )
@@ -113,7 +114,7 @@ func Predict(ctx context.Context, model *Model, source datasets.Source, settings
 		}
 		e := &emitter{
 			run: run, next: watch.watching(Fitted.forecast(model, plant, horizon, warmUp), run, horizon), emit: emit,
-			bridging: model.bridging(),
+			Bridging: model.bridging(),
 		}
 		if settings.ErrorBars {
 			e.errorBars = model.errorBars(plant, horizon, warmUp)
@@ -160,14 +161,10 @@ func (m *Model) noSamples(reading datasets.Reading) error {
 }
 
 // bridging lets a run's forecasts keep their hidden state across short gaps.
-type bridging bool
-
-func (b bridging) Bridges() bool { return bool(b) }
-
-func (m *Model) bridging() bridging { return m.Order() > 0 }
+func (m *Model) bridging() screen.Bridging { return m.Order() > 0 }
 
 type emitter struct {
-	bridging
+	screen.Bridging
 	run       datasets.Run
 	next      structure.Forecast
 	errorBars structure.ErrorBars

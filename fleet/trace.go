@@ -9,6 +9,7 @@ import (
 	"github.com/kindred/kindred/datasets"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/arx"
+	"github.com/kindred/kindred/internal/screen"
 )
 
 // Trace is the start of a plant's logs, beside its predictions, for a chart.
@@ -48,7 +49,7 @@ func Traces(ctx context.Context, m *Model, source datasets.Source, plants []stri
 			if !slices.Contains(plants, plant.Name) {
 				return new(tracer), nil
 			}
-			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, errors: blank, bridging: m.bridging()}
+			t := &tracer{room: rows, period: cmp.Or(m.Dt, 1), timed: m.Dt > 0, errors: blank, Bridging: m.bridging()}
 			horizon := 1
 			t.oneStep = Fitted.forecast(m, plant, 1, 0)
 			if m.Kind == datasets.Identification {
@@ -91,7 +92,7 @@ type tracedRow struct {
 
 // tracer keeps the first rows of one run. The zero value keeps none.
 type tracer struct {
-	bridging
+	screen.Bridging
 	room                         int
 	period                       float64
 	timed                        bool

@@ -17,6 +17,12 @@ import (
 // Bridger is a consumer of pairs that may want short gaps filled.
 type Bridger interface{ Bridges() bool }
 
+// Bridging makes a [Bridger] of a consumer that embeds it.
+type Bridging bool
+
+// Bridges implements [Bridger].
+func (b Bridging) Bridges() bool { return bool(b) }
+
 // LongestGap is the most rows in a row that [Bridge] fills.
 const LongestGap = 16
 

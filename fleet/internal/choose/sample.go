@@ -20,6 +20,11 @@ type sample struct {
 // a few.
 func sampleOf(ctx context.Context, survey pem.Survey) (sample, error) {
 	const fewestRows = 1200
+	few := max(pem.SearchRows/survey.TypicalRows, prior.SmallestFleet+1)
+	whole := sample{plants: linalg.EvenlySpaced(survey.Plants, few)}
+	if survey.Sweeps {
+		return whole, nil
+	}
 	s := sample{
 		plants: linalg.EvenlySpaced(survey.Plants, pem.SearchRows/min(survey.TypicalRows, fewestRows)),
 		rows:   max(pem.SearchRows/len(survey.Plants), fewestRows),
@@ -28,8 +33,8 @@ func sampleOf(ctx context.Context, survey pem.Survey) (sample, error) {
 		s.rows = max(pem.SearchRows/2/len(survey.Layout.States), 2*fewestRows)
 	}
 	answers, err := ask.All(ctx, s.plants, pem.Unsampled{Units: survey.Units, Rows: s.rows})
-	if survey.Sweeps || 2*len(slices.DeleteFunc(answers, func(lacks bool) bool { return !lacks })) >= len(s.plants) {
-		s = sample{plants: linalg.EvenlySpaced(survey.Plants, max(pem.SearchRows/survey.TypicalRows, prior.SmallestFleet+1))}
+	if 2*len(slices.DeleteFunc(answers, func(lacks bool) bool { return !lacks })) >= len(s.plants) {
+		return whole, err
 	}
 	return s, err
 }

@@ -54,8 +54,8 @@ func (p Plant) Advise(g *Regulator, commands []screen.Command, redesign func(Pla
 	return &Test{worst.input, steps, p.holdFor(worst.angle), c.Low, c.High}
 }
 
-// improves reports whether a design is vouched for, and gives up at most half of what another does to uncertainty, or is
-// twice as stiff.
+// improves reports whether a design is vouched for, and gives up at most half of what another does to uncertainty, or
+// is twice as stiff.
 func (g *Regulator) improves(other *Regulator) bool {
 	switch {
 	case g.Doubts != nil || other.Doubts != nil:

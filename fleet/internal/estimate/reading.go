@@ -49,11 +49,9 @@ type runReader struct {
 	// shift is nil, or is added to z and then y, in shifted.
 	shift, shifted []float64
 	// pair is kept here, since passing it on would otherwise allocate.
-	pair    datasets.Pair
-	bridges bool
+	pair datasets.Pair
+	screen.Bridging
 }
-
-func (r *runReader) Bridges() bool { return r.bridges }
 
 func (r *runReader) Add(pair datasets.Pair) error {
 	if isAmong(pair.Line, r.seen) {
@@ -131,7 +129,7 @@ func (a *answers) summarize(ctx context.Context, job Job, stage string,
 		names := screen.Run{Plant: run.Plant, Name: run.Name}
 		reader := &runReader{
 			filter: start(run.Plant), summary: summary, run: names, repeats: a.repeating[run], seen: seen, all: &runs,
-			bridges: job.hasFilter(),
+			Bridging: screen.Bridging(job.hasFilter()),
 		}
 		if shift := job.shifts[run.Plant][run.Name]; shift != nil {
 			reader.shift = linalg.Picked(shift, columnsOf(arx.LayoutOf(job.Layout)))

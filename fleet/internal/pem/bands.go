@@ -43,6 +43,9 @@ func isAsRichAsAStep(energies []float64, band int) bool {
 	return energies[band] >= step*step/(2*math.Pi)*(1/math.Tan(bandEdges[band]/2)-1/math.Tan(bandEdges[band+1]/2))
 }
 
+// turnsIn counts a band's slowest swings in so many rows.
+func turnsIn(rows, band int) float64 { return bandEdges[band] * float64(rows) / (2 * math.Pi) }
+
 // Unsampled asks a plant whether its inputs have frequencies that a sample of so many rows lacks. A sweep's do, and so
 // does an input that moves only late in the log.
 type Unsampled struct {
@@ -60,7 +63,7 @@ func (q Unsampled) Answer(p *Plant) bool {
 	for input := 0; input < len(p.layout.Inputs) && share < 1; input++ {
 		all := bandsOf(stepsOf(whole, input))
 		for band, energy := range bandsOf(stepsOf(sample, input)) {
-			isResolved := bandEdges[band]*float64(sample.Longest()) > 2*math.Pi*fewestTurns
+			isResolved := turnsIn(sample.Longest(), band) > fewestTurns
 			if isResolved && isAsRichAsAStep(all, band) && energy < faint*share*all[band] {
 				return true
 			}
@@ -98,7 +101,7 @@ func isSweep(values []float64) bool {
 	for _, part := range parts {
 		own := 0.0
 		for band, energy := range part {
-			if bandEdges[band]*float64(length) > 2*math.Pi*fewestTurns && energy > nearlyAll*total[band] {
+			if turnsIn(length, band) > fewestTurns && energy > nearlyAll*total[band] {
 				own += energy
 			}
 		}

@@ -63,7 +63,8 @@ func NewSurvey(ctx context.Context, layout regressor.Layout, plants []*Plant) (S
 	}
 	s.Units, s.TypicalRows, s.LongestRun = unitsOf(sorted), int(linalg.Median(pairs)), int(linalg.Median(longest))
 	s.SpareRows, s.Budget, s.Hold = s.LongestRun, int(floats.Sum(pairs)), int(linalg.Median(holds))
-	if s.Sweeps = 2*sweeping > len(plants); s.IsAlone() {
+	s.Sweeps = 2*sweeping > len(plants)
+	if s.IsAlone() {
 		s.Budget = int(slices.Min(pairs))
 	}
 	return s, nil

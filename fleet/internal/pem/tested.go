@@ -23,11 +23,15 @@ func (r Residuals) Tested(plant structure.Plant, noise linalg.Matrix, units stru
 		C: s.C.ColRange(0, s.Hidden).Dense(), D: linalg.Identity(outputs).Dense(),
 	}.FrequencyResponse(middles)
 	for input, energies := range r.Bands {
+		band := len(energies) - 1
+		if isAsRichAsAStep(energies, band) {
+			angles = append(angles, bandEdges[band+1])
+			continue
+		}
 		responses, own := plant.Response(middles, structure.FromInput(input, len(r.Bands), outputs, len(middles)))
 		if err != nil || own != nil {
 			return nil
 		}
-		band := len(energies) - 1
 		for shown := 0.0; band > 0 && !isAsRichAsAStep(energies, band); band-- {
 			for output, response := range responses {
 				level := 0.0

@@ -85,8 +85,8 @@ func (s Subspace) regress(targets, from linalg.Matrix, ridge float64) linalg.Mat
 		Solve(linalg.MulT(seen, targets)).T()
 }
 
-// predictor regresses y on so many rows of its past, under a prior that the coefficients have a norm of about 1. Without
-// that they are wild at frequencies that a sweep never reached, and the states would describe those.
+// predictor regresses y on so many rows of its past, under a prior that the coefficients have a norm of about 1.
+// Without that they are wild at frequencies that a sweep never reached, and the states would describe those.
 func (s Subspace) predictor(past linalg.Matrix, rows int) linalg.Matrix {
 	y := s.entries(0, s.outputs)
 	all := s.regress(y, past, 0)
