@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/internal/linalg"
@@ -16,12 +17,17 @@ type problem struct {
 	objective structure.Objective
 	// guessed caches guess, the start of every fit with no fleet.
 	guessed []float64
+	retuned func() []float64
 	past    Past
 }
 
 func bind(rows *structure.Rows, o structure.Objective) *problem {
 	rows = rows.Within(o.MostRows)
-	return &problem{Problem: o.Structure.Bind(rows, o), rows: rows, objective: o}
+	p := &problem{Problem: o.Structure.Bind(rows, o), rows: rows, objective: o, retuned: func() []float64 { return nil }}
+	if resonant, mayRing := p.Problem.(structure.Resonant); mayRing {
+		p.retuned = sync.OnceValue(resonant.Retuned)
+	}
+	return p
 }
 
 func (p *problem) at(theta []float64) structure.Normal {
@@ -69,6 +75,12 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 		s.theta, s.Normal, s.unsettled = prior.Minimise(theta, cmp.Or(p.objective.Iterations, usualIterations), p.at)
 		return s
 	}
+	better := func(a, b solution) solution {
+		if a.Cost+prior.Cost(a.theta) <= b.Cost+prior.Cost(b.theta) || math.IsNaN(b.Cost) {
+			return a
+		}
+		return b
+	}
 	choices, hasChoices := p.Problem.(structure.Choosing)
 	reconsider := func(theta []float64) bool {
 		return hasChoices && choices.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
@@ -85,9 +97,10 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	// The start may not run at all, or may drive the filter to the edge of stability, along which a search crawls.
 	isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague()
 	if isStuck && !slices.Equal(start, p.guess()) {
-		if other := from(p.guess()); !(s.Cost+prior.Cost(s.theta) <= other.Cost+prior.Cost(other.theta)) {
-			s = other
-		}
+		s = better(s, from(p.guess()))
+	}
+	if own := p.retuned(); own != nil {
+		s = better(s, from(own))
 	}
 	if reconsider(s.theta) {
 		return from(s.theta)

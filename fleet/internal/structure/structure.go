@@ -117,6 +117,12 @@ type Suggesting interface {
 	Suggest(theta []float64) []float64
 }
 
+// Resonant is a problem whose cost has a minimum that is too narrow to find from afar.
+type Resonant interface {
+	// Retuned returns the guess with its resonances where the rows have them, or nil.
+	Retuned() []float64
+}
+
 // Choice is one of a few alternatives.
 type Choice int
 

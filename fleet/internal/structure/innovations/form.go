@@ -58,6 +58,12 @@ type FittedMap interface {
 	Suits(dims Dims, parameters int) bool
 }
 
+// Tunable is a map with resonances.
+type Tunable interface {
+	// Retuned returns θ with its resonances where some logs have them, or nil if those do not show them all.
+	Retuned(rows *structure.Rows, f *Form) []float64
+}
+
 func init() { structure.Register(new(Form)) }
 
 // Dims are the sizes of a system. Its entries are M, row by row, then the dead times, log γ and log(1 − ρ), and last

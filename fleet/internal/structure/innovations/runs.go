@@ -96,6 +96,13 @@ func (r *runs) Linearise(o structure.Objective, theta []float64, inDetail bool) 
 
 func (r *runs) Guess() []float64 { return r.Form.Centre }
 
+func (r *runs) Retuned() []float64 {
+	if m, hasModes := r.Form.Map.(Tunable); hasModes {
+		return m.Retuned(r.rows, r.Form)
+	}
+	return nil
+}
+
 func (r *runs) Suggest(theta []float64) []float64 {
 	return r.Form.Map.(FittedMap).Suggest(r.rows, theta)
 }

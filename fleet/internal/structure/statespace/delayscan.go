@@ -110,8 +110,13 @@ func misfitOf(scatter linalg.Matrix, outputs int) (misfit float64) {
 	return misfit
 }
 
-// Suggest implements [innovations.Map]. It scans each dead time that is free, and moves one that is clearly elsewhere.
+// Suggest implements [innovations.Map].
 func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
+	return m.retimed(rows, theta, innovations.SuggestedSpan(rows))
+}
+
+// retimed scans each dead time that is free, up to a third of a span, and moves one that is clearly elsewhere.
+func (m *Entries) retimed(rows *structure.Rows, theta []float64, span int) []float64 {
 	const mostRows, rowsPerCoefficient, chance = 2400, 3, 8
 	scan := DelayScan{Timing: innovations.Timing{Delays: m.Entries(theta)[m.FirstDelay():m.FirstTracking()]}}
 	for drive, delay := range scan.Delays {
@@ -134,7 +139,7 @@ func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
 	for drive := range m.Drives {
 		scan.Fixed = append(scan.Fixed, !slices.Contains(m.Free, m.FirstDelay()+drive))
 	}
-	found, _ := scan.SearchDelays(innovations.SuggestedSpan(rows), misfits) // Its own rows always answer.
+	found, _ := scan.SearchDelays(min(span, innovations.SuggestedSpan(rows)), misfits) // Its own rows always answer.
 	for drive, costs := range found.Costs {
 		at, best := slices.Index(m.Free, m.FirstDelay()+drive), found.Best[drive]
 		if here, _ := misfits(found.Best, drive, []int{int(scan.Delays[drive])}); costs[int(best)]+chance < here[0] {

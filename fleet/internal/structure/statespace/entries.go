@@ -27,6 +27,8 @@ type Entries struct {
 	Free  []int         `json:"free"`
 	Scale linalg.Vector `json:"scale"`
 	Knee  float64       `json:"knee,omitzero"`
+	// Modes counts the resonances that have the first states, two each.
+	Modes int `json:"modes,omitzero"`
 }
 
 func (m *Entries) axis(i int) innovations.Axis {
@@ -105,7 +107,8 @@ func formAbout(s innovations.System, noise []float64, timing innovations.Timing)
 	// States and columns have a spread near 1.
 	const entryScale = 3
 	drift := slices.Repeat([]float64{math.Log(innovations.FaintDrift)}, 2*s.Outputs)
-	m := &Entries{Dims: s.Dims, Base: slices.Concat(s.M.Data, timing.Delays, drift)}
+	modes := separateModes(s)
+	m := &Entries{Dims: s.Dims, Modes: modes, Base: slices.Concat(s.M.Data, timing.Delays, drift)}
 	free := func(place int, scale float64) { m.Free, m.Scale = append(m.Free, place), append(m.Scale, scale) }
 	var places []int
 	var scales []float64
@@ -118,16 +121,19 @@ func formAbout(s innovations.System, noise []float64, timing innovations.Timing)
 			places, scales = append(places, place), append(scales, entryScale)
 		}
 	}
-	pinned := pivots(changesOfBasis(s).Pick(linalg.Indices(m.Order*(m.Order+1)), places).
-		ScaleCols(linalg.Reciprocals(scales)))
+	var pinned []int
+	for _, place := range modalPins(s, modes) {
+		pinned = append(pinned, slices.Index(places, place))
+	}
+	pinned = pivots(changesOfBasis(s).Pick(linalg.Indices(m.Order*(m.Order+1)), places).
+		ScaleCols(linalg.Reciprocals(scales)), pinned)
 	for k, place := range places {
 		if !slices.Contains(pinned, k) {
 			free(place, scales[k])
 		}
 	}
 	for j, delay := range timing.Delays {
-		// With no dead time to speak of, a free zero does the work of its fraction.
-		if !timing.Fixed[j] && delay > 0 {
+		if !timing.Fixed[j] {
 			axis := innovations.DelayAxis(delay)
 			m.Knee = axis.Knee
 			free(m.FirstDelay()+j, axis.Scale)
@@ -160,13 +166,15 @@ func changesOfBasis(s innovations.System) linalg.Matrix {
 	return changes
 }
 
-// pivots returns as many columns as a has rows, each the furthest from the span of those before it.
-func pivots(a linalg.Matrix) (chosen []int) {
+// pivots returns as many columns as a has rows: some that are given, and then each the furthest from the span of
+// those before it.
+func pivots(a linalg.Matrix, given []int) (chosen []int) {
 	columns := a.T()
-	for range a.Rows {
+	for i := range a.Rows {
 		best, largest := 0, -1.0
 		for k := range columns.Rows {
-			if size := floats.Dot(columns.Row(k), columns.Row(k)); size > largest && !slices.Contains(chosen, k) {
+			isOpen := i < len(given) && k == given[i] || i >= len(given) && !slices.Contains(chosen, k)
+			if size := floats.Dot(columns.Row(k), columns.Row(k)); size > largest && isOpen {
 				best, largest = k, size
 			}
 		}

@@ -17,6 +17,14 @@ func init() {
 	ask.Handle[DelayScan]()
 }
 
+const longestPast = 30
+
+// pastRows returns how far back a subspace estimate looks, given the pairs of the longest run and of all the runs.
+func pastRows(columns, longest, pairs int) int {
+	const widest, rowsPerCoefficient = 160, 4
+	return min(longestPast, widest/columns, longest/3, pairs/(rowsPerCoefficient*columns))
+}
+
 // seed gives a start for any order.
 type seed struct {
 	Subspace
@@ -37,7 +45,6 @@ func (q past) Answer(p *pem.Plant) Moments {
 // seeds returns two seeds for each guess at the dead times: a pooled one, and a typical plant's, which is sharper where
 // resonances differ.
 func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ error) {
-	const longestPast, widestPast, rowsPerCoefficient = 30, 160, 4
 	guesses, err := o.guessDelays(ctx, survey)
 	if err != nil {
 		return nil, err
@@ -48,8 +55,7 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 	}
 	for _, timing := range guesses {
 		for _, plants := range groups {
-			rows := min(longestPast, widestPast/columns, survey.LongestRun/3,
-				survey.TypicalRows*len(plants)/(rowsPerCoefficient*columns))
+			rows := pastRows(columns, survey.LongestRun, survey.TypicalRows*len(plants))
 			answers, err := ask.All(ctx, plants, past{survey.Units, timing, max(rows, o.Order/outputs+2)})
 			if err != nil {
 				return nil, err
@@ -65,10 +71,9 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 	return seeds, nil
 }
 
-// guessDelays returns the dead times that explain the rows best, the shortest that do about as well, one sample, and
-// none.
+// guessDelays returns the dead times that explain the rows best, the shortest that do about as well, and none.
 func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []innovations.Timing, err error) {
-	best, shortest, one := o.Timing, o.Timing, o.Timing
+	best, shortest := o.Timing, o.Timing
 	found, err := o.SearchDelays(survey.LongestRun, func(at []float64, drive int, shifts []int) ([]float64, error) {
 		best.Delays = at
 		return DelayScan{survey.Units, best, drive, shifts}.misfits(ctx, survey)
@@ -76,15 +81,13 @@ func (o Orders) guessDelays(ctx context.Context, survey pem.Survey) (guesses []i
 	if err != nil {
 		return nil, err
 	}
-	best.Delays, shortest.Delays, one.Delays = found.Best, slices.Clone(o.Delays), slices.Clone(o.Delays)
+	best.Delays, shortest.Delays = found.Best, slices.Clone(o.Delays)
 	for drive, misfits := range found.Costs {
-		// A scan cannot tell one sample from none.
-		one.Delays[drive], shortest.Delays[drive] = 1, shortestLike(misfits, int(found.Best[drive]))
-		if shortest.Delays[drive] == 0 {
+		if shortest.Delays[drive] = shortestLike(misfits, int(found.Best[drive])); shortest.Delays[drive] == 0 {
 			best.Delays[drive] = 0
 		}
 	}
-	for _, guess := range []innovations.Timing{best, shortest, one, o.Timing} {
+	for _, guess := range []innovations.Timing{best, shortest, o.Timing} {
 		if !slices.ContainsFunc(guesses, func(other innovations.Timing) bool {
 			return slices.Equal(guess.Delays, other.Delays)
 		}) {

@@ -142,17 +142,31 @@ func (s Subspace) Start(order int, timing innovations.Timing) *innovations.Form 
 	if order > s.phi.Rows {
 		return nil
 	}
-	cols, size := len(s.mean), s.covariance.Rows
-	phi, drives := s.phi.RowRange(0, order), s.entries(s.outputs, cols)
-	x, next, y := linalg.Mul(phi, s.entries(cols, size)), linalg.Mul(phi, s.entries(0, size-cols)), s.entries(0, s.outputs)
-	seen := linalg.Stacked(x, s.direct(timing.Feedthrough))
-	bottom := s.regress(y, seen, 0)
-	e := y.Clone().AddMul(-1, bottom, seen)
-	noise := linalg.Congruence(e.T(), s.covariance).AddDiagonal(structure.LeastVariance)
+	system, noise := s.system(order, timing.Feedthrough)
+	if !system.M.Finite() || !system.Forgets() && !stabilise(system, noise) {
+		return nil
+	}
+	return formAbout(system, deviationsOf(noise), timing)
+}
+
+func deviationsOf(noise linalg.Matrix) []float64 {
 	deviations := noise.Diag()
 	for i, variance := range deviations {
 		deviations[i] = math.Sqrt(max(variance, structure.LeastVariance))
 	}
+	return deviations
+}
+
+// system returns a system whose states have unit variance, and the covariance of its e.
+func (s Subspace) system(order int, feedthrough bool) (innovations.System, linalg.Matrix) {
+	cols, size := len(s.mean), s.covariance.Rows
+	phi, drives := s.phi.RowRange(0, order), s.entries(s.outputs, cols)
+	x, next, y := linalg.Mul(phi, s.entries(cols, size)), linalg.Mul(phi, s.entries(0, size-cols)), s.entries(0, s.outputs)
+	seen := linalg.Stacked(x, s.direct(feedthrough))
+	bottom := s.regress(y, seen, 0)
+	e := y.Clone().AddMul(-1, bottom, seen)
+	noise := linalg.Congruence(e.T(), s.covariance).AddDiagonal(structure.LeastVariance)
+	deviations := deviationsOf(noise)
 	top := s.regress(next, linalg.Stacked(x, drives, e.ScaleRows(linalg.Reciprocals(deviations))), 0)
 
 	system := innovations.System{Dims: innovations.Dims{Order: order, Outputs: s.outputs, Drives: drives.Rows}}
@@ -166,10 +180,7 @@ func (s Subspace) Start(order int, timing innovations.Timing) *innovations.Form 
 	offsets := system.M.ColRange(constant, constant+1).AddMul(-1, system.M.ColRange(order, constant),
 		linalg.Shaped(drives.Rows, 1, s.mean[s.outputs:]))
 	offsets.RowRange(order, offsets.Rows).Add(1, linalg.Shaped(s.outputs, 1, s.mean[:s.outputs]))
-	if !system.M.Finite() || !system.Forgets() && !stabilise(system, noise) {
-		return nil
-	}
-	return formAbout(system, deviations, timing)
+	return system, noise
 }
 
 // stabilise replaces L by the gain of a stable Kalman filter for about the same noise, and reports whether there is
