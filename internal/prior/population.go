@@ -27,8 +27,9 @@ type Population struct {
 	Own, AtPooled []Equations
 	// Shared has rows of indices into the parameters. Those rows share the fleet's directions Φ.
 	Shared [][]int
-	// Physical says that each parameter means something by itself.
-	Physical bool
+	// Predictive widens the learnt covariance to a new plant's. Few plants show correlations by chance, and no spread at
+	// all in most directions. A regression has validation choose its prior's strength instead.
+	Predictive bool
 	// Tying is nil, or has each output's noise variance, where the outputs' parameters follow one another in θ.
 	Tying []float64
 	// PerPair is empty, or replaces one pair's share of all the plants' information.

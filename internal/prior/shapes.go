@@ -96,8 +96,7 @@ func (f *Fleet) WithTheRest(ctx context.Context) *Fleet {
 
 func (f *Fleet) from(ctx context.Context, start belief) *Fleet {
 	f.learnt = f.learn(ctx, start, nil)
-	// Physical parameters mostly vary apart, while few plants show correlations among them by chance.
-	if f.covariance = linalg.Outer(f.learnt.factor); f.population.Physical {
+	if f.covariance = linalg.Outer(f.learnt.factor); f.population.Predictive {
 		f.covariance = withoutChance(f.covariance, len(f.among))
 	}
 	return f
@@ -138,8 +137,7 @@ func (f *Fleet) shape(shape Shape, rank int) Normal {
 	case ToZero:
 		return withCovariance(linalg.New(size, f.pooled.Cols), linalg.Identity(size))
 	case Learnt:
-		// A prior on physical parameters is as wide as a new plant's spread.
-		if f.population.Physical {
+		if f.population.Predictive {
 			return withCovariance(f.learnt.mean, f.SpreadAbout(f.learnt.mean))
 		}
 		return withCovariance(f.learnt.mean, f.covariance)

@@ -22,7 +22,7 @@ func equationsOf(n structure.Normal, theta []float64) prior.Equations {
 // newPopulation returns a population with no plants yet.
 func newPopulation(o structure.Objective) *prior.Population {
 	facts := o.Structure.Facts()
-	p := &prior.Population{Shared: facts.Shared, Physical: !facts.Regression}
+	p := &prior.Population{Shared: facts.Shared, Predictive: !facts.Regression}
 	if o.Variances.Rows > 0 {
 		p.Tying = o.Variances.Row(0)
 	}

@@ -72,15 +72,20 @@ func (l *learner) wins(own, lower scored) bool {
 func (l *learner) refutesPlainer(own scored, all []scored) bool {
 	// Under feedback held-out rows cannot tell an integrator from a slow lag, so the likelihood alone must.
 	isTied := l.IsUnderFeedback && own.facts().Tier == structure.Integrating
-	return own.explainsNoise() && !slices.ContainsFunc(all, func(s scored) bool {
+	return !slices.ContainsFunc(all, func(s scored) bool {
 		isCloser := isTied || own.logNoise()+clearlyCloser < s.logNoise()
-		return s.facts().Tier < own.facts().Tier && !(isCloser && l.refutes(own, s))
+		return s.facts().Tier < own.facts().Tier && !(isCloser && own.explainsNoiseBeside(s) && l.refutes(own, s))
 	})
 }
 
 // explainsNoise reports whether the one-step errors are nearly independent, so that a row counts for over half of an
 // independent one.
 func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflation <= 2 }
+
+// explainsNoiseBeside also holds where a row counts for twice as much as it does under another structure.
+func (s scored) explainsNoiseBeside(other scored) bool {
+	return s.candidates[0].Objective.Inflation <= max(2, other.candidates[0].Objective.Inflation/2)
+}
 
 // One-step errors are so many that a fall of clearlyCloser in the logarithm of their RMS is no chance.
 const clearlyCloser = 0.01
@@ -165,11 +170,11 @@ func (l *learner) refutes(rival, s scored) bool {
 	return l.fitCounts(rival, s) && rival.logNoise()+chance < s.logNoise() && isNoWorse
 }
 
-// goesByLikelihood reports whether a rival with white errors needs no help from held-out rows. Those of a sweep are no
-// fair test, since any fit must guess at their frequencies. And a rival that halves the errors has not done so by
-// chance: if it loses there, its brief fits from the fleet's mean have ended in far minima.
+// goesByLikelihood reports whether a rival with white, or far whiter, errors needs no help from held-out rows. Those
+// of a sweep are no fair test, since any fit must guess at their frequencies. And a rival that halves the errors has
+// not done so by chance: if it loses there, its brief fits have ended in far minima.
 func (l *learner) goesByLikelihood(rival, s scored) bool {
-	return rival.explainsNoise() && (l.Sweeps || l.forControl && rival.logNoise()+math.Ln2 < s.logNoise())
+	return rival.explainsNoiseBeside(s) && (l.Sweeps || l.forControl && rival.logNoise()+math.Ln2 < s.logNoise())
 }
 
 // fitCounts reports whether a rival's closer fit to its training rows counts for it. In a fleet, a structure with many

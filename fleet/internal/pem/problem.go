@@ -17,6 +17,7 @@ type problem struct {
 	objective structure.Objective
 	// guessed caches guess, the start of every fit with no fleet.
 	guessed []float64
+	// retuned is as in [structure.Retuning], and is worked out once.
 	retuned func() []float64
 	past    Past
 }
@@ -24,8 +25,8 @@ type problem struct {
 func bind(rows *structure.Rows, o structure.Objective) *problem {
 	rows = rows.Within(o.MostRows)
 	p := &problem{Problem: o.Structure.Bind(rows, o), rows: rows, objective: o, retuned: func() []float64 { return nil }}
-	if resonant, mayRing := p.Problem.(structure.Resonant); mayRing {
-		p.retuned = sync.OnceValue(resonant.Retuned)
+	if own, canRetune := p.Problem.(structure.Retuning); canRetune {
+		p.retuned = sync.OnceValue(own.Retuned)
 	}
 	return p
 }
@@ -60,7 +61,7 @@ type solution struct {
 }
 
 // solve minimises the cost under a prior. With no start it begins at the prior's mean, or at the guess if the prior is
-// vague.
+// vague. It also tries any start that the rows themselves give.
 func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	const usualIterations = 40
 	if prior.Precision.Rows == 0 {

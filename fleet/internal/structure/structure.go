@@ -117,9 +117,9 @@ type Suggesting interface {
 	Suggest(theta []float64) []float64
 }
 
-// Resonant is a problem whose cost has a minimum that is too narrow to find from afar.
-type Resonant interface {
-	// Retuned returns the guess with its resonances where the rows have them, or nil.
+// Retuning is a problem whose cost has a minimum that is too narrow to find from the fleet's mean.
+type Retuning interface {
+	// Retuned returns the guess with the rows' own resonances and dead times, or nil if that is the guess itself.
 	Retuned() []float64
 }
 

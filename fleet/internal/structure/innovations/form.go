@@ -58,9 +58,9 @@ type FittedMap interface {
 	Suits(dims Dims, parameters int) bool
 }
 
-// Tunable is a map with resonances.
+// Tunable is a map whose plants may lie too far apart for a search to lead from one to another.
 type Tunable interface {
-	// Retuned returns θ with its resonances where some logs have them, or nil if those do not show them all.
+	// Retuned is as in [structure.Retuning], for the form that holds the map.
 	Retuned(rows *structure.Rows, f *Form) []float64
 }
 

@@ -97,7 +97,7 @@ func (r *runs) Linearise(o structure.Objective, theta []float64, inDetail bool) 
 func (r *runs) Guess() []float64 { return r.Form.Centre }
 
 func (r *runs) Retuned() []float64 {
-	if m, hasModes := r.Form.Map.(Tunable); hasModes {
+	if m, isTunable := r.Form.Map.(Tunable); isTunable {
 		return m.Retuned(r.rows, r.Form)
 	}
 	return nil
@@ -172,5 +172,6 @@ func (r *runs) Residuals(o structure.Objective, theta []float64) (residuals []st
 
 var _ interface {
 	structure.Suggesting
+	structure.Retuning
 	structure.Choosing
 } = (*runs)(nil)

@@ -98,16 +98,25 @@ func (m *Entries) Parameters(regressor.Layout, structure.Units, structure.Fit) [
 func (m *Entries) Suits(dims innovations.Dims, parameters int) bool {
 	return m.Dims == dims && len(m.Base) == m.ActuatorAt(0) && len(m.Free) == parameters && len(m.Scale) == parameters &&
 		slices.IsSorted(m.Free) && m.Free[0] >= 0 && m.Free[parameters-1] < len(m.Base) &&
-		slices.Contains(m.Free, m.FirstTracking())
+		slices.Contains(m.Free, m.FirstTracking()) && m.hasBlocks()
+}
+
+// hasBlocks reports whether θ moves the second row of each mode's block.
+func (m *Entries) hasBlocks() bool {
+	for state := range min(2*m.Modes, m.Order) {
+		if !slices.Contains(m.Free, m.At(state|1, state)) {
+			return false
+		}
+	}
+	return m.Modes >= 0 && m.Modes <= m.Order/2
 }
 
 // formAbout returns a form centred on a system. All of M is free but the entries that best pin the basis and the origin
-// of the state. The noise is e's standard deviation.
-func formAbout(s innovations.System, noise []float64, timing innovations.Timing) *innovations.Form {
+// of the state. The first so many modes have blocks of their own, and the noise is e's standard deviation.
+func formAbout(s innovations.System, modes int, noise []float64, timing innovations.Timing) *innovations.Form {
 	// States and columns have a spread near 1.
 	const entryScale = 3
 	drift := slices.Repeat([]float64{math.Log(innovations.FaintDrift)}, 2*s.Outputs)
-	modes := separateModes(s)
 	m := &Entries{Dims: s.Dims, Modes: modes, Base: slices.Concat(s.M.Data, timing.Delays, drift)}
 	free := func(place int, scale float64) { m.Free, m.Scale = append(m.Free, place), append(m.Scale, scale) }
 	var places []int

@@ -43,7 +43,7 @@ func example() (_ *innovations.Form, theta []float64, runs []linalg.Matrix) {
 	s.C().Copy(linalg.Gaussian(rng, outputs, order))
 	s.M.Block(order, dims.Constant()+1, outputs, outputs).AddDiagonal(1)
 	timing := innovations.Timing{Feedthrough: true, Delays: []float64{0.3, 3.2}, Fixed: make([]bool, drives)}
-	form := formAbout(s, []float64{0.2, 0.2}, timing)
+	form := formAbout(s, 0, []float64{0.2, 0.2}, timing)
 	return form, linalg.Gaussian(rng, 1, len(form.Centre)).Scale(0.0005).Data, []linalg.Matrix{
 		noisyRows(rng, s, 300), noisyRows(rng, s, 120),
 	}

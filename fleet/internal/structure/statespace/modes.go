@@ -17,11 +17,11 @@ import (
 // a narrow, curved valley, which neither a search nor a normal prior can follow. So each resonance gets two states of
 // its own, like a position and a speed. Their block of A is [1 w; p q], whose polynomial is linear in p and q.
 
-// ringing returns the places of the upper poles that have a peak, and turn by a radian within a subspace's past. The
-// slowest comes first.
+// ringing returns the places of the upper poles that make half a turn within their time constant, and a radian
+// within a subspace's past. The slowest comes first.
 func ringing(poles []complex128) (places []int) {
 	for i, pole := range poles {
-		if s := cmplx.Log(pole); imag(pole) > 0 && imag(s) > max(math.Abs(real(s)), 1.0/longestPast) {
+		if s := cmplx.Log(pole); imag(pole) > 0 && imag(s) > max(math.Pi*math.Abs(real(s)), 1.0/longestPast) {
 			places = append(places, i)
 		}
 	}

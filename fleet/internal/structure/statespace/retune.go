@@ -25,14 +25,31 @@ func (m *Entries) Retuned(rows *structure.Rows, f *innovations.Form) []float64 {
 	if slices.Equal(theta, f.Centre) {
 		return nil
 	}
+	return m.withTolerantFilter(f, theta)
+}
+
+// withTolerantFilter returns θ with the filter for inputs that are a tenth off. The fleet's own filter trusts its plant
+// so much that, from any other, the cost is far from a parabola.
+func (m *Entries) withTolerantFilter(f *innovations.Form, theta []float64) []float64 {
+	const share = 0.1
+	s, noise := f.System(theta), linalg.Outer(linalg.Diagonal(f.Noise))
+	process := linalg.Congruence(s.L().T(), noise).Add(share*share, linalg.Outer(s.B()))
+	if setKalmanGain(*s, process, noise) {
+		for i, place := range m.Free {
+			if place < m.FirstDelay() {
+				theta[i] = m.axis(i).ThetaAt(s.M.Data[place])
+			}
+		}
+	}
 	return theta
 }
 
 // strongestModes returns a block of A for each of the Modes, from the rows' own subspace estimate. It returns nil if
-// that has too few. It overwrites the dead times.
+// that has too few.
 func (m *Entries) strongestModes(rows *structure.Rows, feedthrough bool, delays []float64) (blocks []linalg.Matrix) {
-	// States can make up for a dead time that is too short, but not for one that is too long.
+	// Spare states make up for a dead time that is too short. Nothing does for one that is too long.
 	const spareStates = 2
+	delays = slices.Clone(delays)
 	for drive, delay := range delays {
 		delays[drive] = max(delay-1, 0)
 	}

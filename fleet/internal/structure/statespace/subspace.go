@@ -146,7 +146,7 @@ func (s Subspace) Start(order int, timing innovations.Timing) *innovations.Form 
 	if !system.M.Finite() || !system.Forgets() && !stabilise(system, noise) {
 		return nil
 	}
-	return formAbout(system, deviationsOf(noise), timing)
+	return formAbout(system, separateModes(system), deviationsOf(noise), timing)
 }
 
 func deviationsOf(noise linalg.Matrix) []float64 {
@@ -189,6 +189,11 @@ func stabilise(s innovations.System, noise linalg.Matrix) bool {
 	const everyState = 1e-2
 	process := linalg.Congruence(s.L().T(), noise)
 	process.AddDiagonal(everyState*process.Trace()/float64(s.Order) + structure.LeastVariance)
+	return setKalmanGain(s, process, noise)
+}
+
+// setKalmanGain sets L for some covariances of the states' noise and the outputs', and reports whether it could.
+func setKalmanGain(s innovations.System, process, noise linalg.Matrix) bool {
 	dual, err := riccati.Discrete(riccati.Problem{
 		A: s.A().T().Dense(), B: s.C().T().Dense(), Q: process.Sym(), R: noise.Sym(),
 	})
