@@ -119,16 +119,19 @@ func (p *population) Mean() []float64 {
 
 // LogNoise is the logarithm of the RMS one-step error in the training rows, as a mean over the plants.
 func (p *population) LogNoise() float64 {
-	var each []float64
+	if each := p.logNoises(); each != nil {
+		return stat.Mean(each, nil)
+	}
+	return math.Inf(1)
+}
+
+func (p *population) logNoises() (each []float64) {
 	for _, fit := range p.Fits {
 		if fit.Variances.Rows > 0 {
 			each = append(each, math.Log(stat.GeometricMean(fit.Variances.Row(0), nil))/2)
 		}
 	}
-	if each == nil {
-		return math.Inf(1)
-	}
-	return stat.Mean(each, nil)
+	return each
 }
 
 // HasOverflowed reports whether some plant could not be simulated.

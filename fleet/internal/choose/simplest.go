@@ -6,9 +6,11 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kindred/kindred/fleet/internal/structure"
+	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/prior"
 	"github.com/kindred/kindred/internal/validation"
 )
@@ -186,8 +188,16 @@ func (l *learner) fitCounts(rival, s scored) bool {
 	if rival.facts().RicherNoise && !s.facts().RicherNoise || rival.facts().Lags != s.facts().Lags {
 		return false
 	}
+	// Spare states also help the few plants whose search has stalled, so they must help most.
+	isBorneOut := l.goesByLikelihood(rival, s) && (rival.facts().Order <= s.facts().Order || rival.isCloserOnMost(s))
 	return rival.last().Objective.Leads == s.last().Objective.Leads &&
-		(l.IsAlone() || l.goesByLikelihood(rival, s) || rival.facts().Order <= fewStates || rival.facts().Physical)
+		(l.IsAlone() || isBorneOut || rival.facts().Order <= fewStates || rival.facts().Physical)
+}
+
+// isCloserOnMost reports whether most plants' own rows are fitted clearly more closely than by another structure.
+func (s scored) isCloserOnMost(other scored) bool {
+	own, others := s.candidates[0].logNoises(), other.candidates[0].logNoises()
+	return len(own) != len(others) || linalg.Median(floats.SubTo(own, others, own)) > clearlyCloser
 }
 
 // chanceGain is the most that so many needless parameters take off the logarithm of the RMS error of so many values.
