@@ -78,5 +78,15 @@ func (f *Form) unheld(rows linalg.Matrix) linalg.Matrix {
 	return lines
 }
 
+// Unheld returns a plant's logs with a straight line from each reading to the next. A staircase has images of each
+// resonance, which a regression would take for the plant's.
+func (t Timing) Unheld(rows *structure.Rows) (logs []linalg.Matrix) {
+	f := Form{Dims: Dims{Outputs: len(rows.Layout.States)}, Hold: t.Hold}
+	for _, log := range rows.Logs(t.Feedthrough) {
+		logs = append(logs, f.unheld(log))
+	}
+	return logs
+}
+
 // staleness is the mean age of the reading that a loop sees, in samples. To the loop it is dead time.
 func (f *Form) staleness() float64 { return float64(max(f.Hold-1, 0)) / 2 }

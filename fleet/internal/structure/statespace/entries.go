@@ -39,6 +39,8 @@ func (m *Entries) axis(i int) innovations.Axis {
 	return axis
 }
 
+func (m *Entries) firstDelays() []float64 { return m.Base[m.FirstDelay():m.FirstTracking()] }
+
 func init() {
 	gob.Register(new(Entries))
 	ask.Meet(new(Entries))

@@ -84,6 +84,9 @@ func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try
 				}
 			}
 		}
+		if last := len(all) - 1; last >= 0 && all[last].Facts().Order+1 == pair[0] {
+			candidates[0] = append(candidates[0], withLag(all[last], o.Timing))
+		}
 		found, best, err := try(ctx, candidates...)
 		if err != nil {
 			return err
@@ -103,10 +106,8 @@ func (o Orders) Search(ctx context.Context, survey pem.Survey, try structure.Try
 		}
 		// The dead times show by now, and each guess at them costs a fit.
 		leader := slices.MinFunc(all, func(a, b structure.Tried) int { return cmp.Compare(a.LogError, b.LogError) })
-		m := leader.Structure.(*innovations.Form).Map.(*Entries)
-		seeds = slices.DeleteFunc(seeds, func(s seed) bool {
-			return !slices.Equal(s.timing.Delays, m.Base[m.FirstDelay():m.FirstTracking()])
-		})
+		delays := leader.Structure.(*innovations.Form).Map.(*Entries).firstDelays()
+		seeds = slices.DeleteFunc(seeds, func(s seed) bool { return !slices.Equal(s.timing.Delays, delays) })
 	}
 	return nil
 }

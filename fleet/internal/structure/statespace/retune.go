@@ -15,7 +15,8 @@ func (m *Entries) Retuned(rows *structure.Rows, f *innovations.Form) []float64 {
 	const beyond = 6
 	span := 3 * (2*slices.Max(append([]int{0}, f.DelayRows...)) + beyond)
 	theta := m.retimed(rows, f.Centre, span)
-	for mode, own := range m.strongestModes(rows, f.Feedthrough, m.Entries(theta)[m.FirstDelay():m.FirstTracking()]) {
+	timing := innovations.Timing{Feedthrough: f.Feedthrough, Hold: f.Hold, Delays: f.System(theta).Delays}
+	for mode, own := range m.strongestModes(rows, timing) {
 		// Both blocks start with a 1, so the same w·p and the same q give the same poles.
 		for col, value := range []float64{own.At(0, 1) * own.At(1, 0) / m.Base[m.At(2*mode, 2*mode+1)], own.At(1, 1)} {
 			at := slices.Index(m.Free, m.At(2*mode+1, 2*mode+col))
@@ -46,10 +47,10 @@ func (m *Entries) withTolerantFilter(f *innovations.Form, theta []float64) []flo
 
 // strongestModes returns a block of A for each of the Modes, from the rows' own subspace estimate. It returns nil if
 // that has too few.
-func (m *Entries) strongestModes(rows *structure.Rows, feedthrough bool, delays []float64) (blocks []linalg.Matrix) {
+func (m *Entries) strongestModes(rows *structure.Rows, timing innovations.Timing) (blocks []linalg.Matrix) {
 	// Spare states make up for a dead time that is too short. Nothing does for one that is too long.
 	const spareStates = 2
-	delays = slices.Clone(delays)
+	delays, feedthrough := slices.Clone(timing.Delays), timing.Feedthrough
 	for drive, delay := range delays {
 		delays[drive] = max(delay-1, 0)
 	}
@@ -57,7 +58,7 @@ func (m *Entries) strongestModes(rows *structure.Rows, feedthrough bool, delays 
 	if m.Modes == 0 || past*m.Outputs < m.Order {
 		return nil
 	}
-	moments := MomentsOf(rows.Logs(feedthrough), delays, past)
+	moments := MomentsOf(timing.Unheld(rows), delays, past)
 	if moments.Count == 0 {
 		return nil
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kindred/kindred/fleet/internal/pem"
 	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
@@ -39,7 +41,7 @@ type past struct {
 }
 
 func (q past) Answer(p *pem.Plant) Moments {
-	return MomentsOf(p.Rows(q.Units).Logs(q.Feedthrough), q.Delays, q.Rows)
+	return MomentsOf(q.Unheld(p.Rows(q.Units)), q.Delays, q.Rows)
 }
 
 // seeds returns two seeds for each guess at the dead times: a pooled one, and a typical plant's, which is sharper where
@@ -69,6 +71,35 @@ func (o Orders) seeds(ctx context.Context, survey pem.Survey) (seeds []seed, _ e
 		}
 	}
 	return seeds, nil
+}
+
+// withLag returns a start with one more state than a fit has: a faint lag beside it. A subspace start may miss a lag
+// behind strong resonances, and the drift then takes its response for noise, which spoils the gain.
+func withLag(fit structure.Tried, timing innovations.Timing) *innovations.Form {
+	const rate, share = 1.0 / longestPast, 0.1
+	known := fit.Structure.(*innovations.Form)
+	before, n := known.System(fit.Theta), known.Order
+	s := innovations.System{Dims: known.Dims}
+	s.Order++
+	s.M = linalg.New(s.Order+s.Outputs, s.Width())
+	for row := range before.M.Rows {
+		own := s.M.Row(row + min(row/n, 1))
+		copy(own[:n], before.M.Row(row))
+		copy(own[n+1:], before.M.Row(row)[n:])
+	}
+	s.M.Set(n, n, 1-rate)
+	floats.AddConst(rate*share, s.B().Row(n))
+	s.C().ColRange(n, n+1).AddToRows(share, []float64{1})
+	// The dead times keep their first guesses as their base, since the seeds are told apart by those.
+	timing.Delays = known.Map.(*Entries).firstDelays()
+	form := formAbout(s, separateModes(s), known.Noise, timing)
+	m := form.Map.(*Entries)
+	for drive, delay := range before.Delays {
+		if at := slices.Index(m.Free, m.FirstDelay()+drive); at >= 0 {
+			form.Centre[at] = m.axis(at).ThetaAt(delay)
+		}
+	}
+	return form
 }
 
 // guessDelays returns the dead times that explain the rows best, the shortest that do about as well, and none.
