@@ -95,18 +95,6 @@ func (q Rotation) Back(s Matrix) Matrix {
 	return s
 }
 
-// transposed returns Qᵀ, which is n×n.
-func (q Rotation) transposed(n int) Matrix {
-	m := Identity(n)
-	// From the last block back, each changes only the corner in which it acts.
-	for _, block := range slices.Backward(q) {
-		rest := block.v.Cols
-		corner := m.Block(n-rest, n-rest, rest, rest)
-		corner.AddMul(-1, MulT(corner, block.v), block.u)
-	}
-	return m
-}
-
 // transform overwrites the lower triangle of a symmetric s, which is all that it reads, with that of (I − vᵀu) S (I −
 // uᵀv).
 func transform(s, u, v Matrix) {

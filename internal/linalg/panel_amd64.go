@@ -87,11 +87,6 @@ func dotAVX2(count int, x *float64, y *float64) float64
 //go:noescape
 func stepsAVX2(steps int, cols int, from *float64, stride int, sums *float64, largest *float64)
 
-// rotateAVX2 sets x to cos·x − sin·y and y to sin·x + cos·y, over at least one group of four.
-//
-//go:noescape
-func rotateAVX2(fours int, x *float64, y *float64, cos float64, sin float64)
-
 // shiftAVX2 takes by from at least one row, and adds what is left to the sums, in at least one group of four columns.
 //
 //go:noescape

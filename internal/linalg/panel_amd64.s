@@ -10065,31 +10065,6 @@ step:
 	VZEROUPPER
 	RET
 
-// func rotateAVX2(fours int, x *float64, y *float64, cos float64, sin float64)
-// Requires: AVX, FMA3
-TEXT ·rotateAVX2(SB), NOSPLIT, $0-40
-	MOVQ         x+8(FP), AX
-	MOVQ         y+16(FP), CX
-	VBROADCASTSD cos+24(FP), Y0
-	VBROADCASTSD sin+32(FP), Y1
-	MOVQ         fours+0(FP), DX
-
-four:
-	VMOVUPD      (AX), Y2
-	VMOVUPD      (CX), Y3
-	VMULPD       Y0, Y2, Y4
-	VMULPD       Y0, Y3, Y5
-	VFNMADD231PD Y1, Y3, Y4
-	VFMADD231PD  Y1, Y2, Y5
-	VMOVUPD      Y4, (AX)
-	VMOVUPD      Y5, (CX)
-	ADDQ         $0x20, AX
-	ADDQ         $0x20, CX
-	DECQ         DX
-	JNE          four
-	VZEROUPPER
-	RET
-
 // func shiftAVX2(rows int, fours int, from *float64, stride int, by *float64, sums *float64)
 // Requires: AVX
 TEXT ·shiftAVX2(SB), NOSPLIT, $0-48

@@ -90,10 +90,3 @@ func (m Matrix) Shift(by []float64) (sums []float64) {
 	}
 	return sums
 }
-
-// rotate sets x to cos·x − sin·y, and y to sin·x + cos·y.
-func rotate(x, y []float64, cos, sin float64) {
-	for i := rotateByVectors(x, y, cos, sin); i < len(x); i++ {
-		x[i], y[i] = cos*x[i]-sin*y[i], sin*x[i]+cos*y[i]
-	}
-}

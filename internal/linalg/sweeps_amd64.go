@@ -41,15 +41,6 @@ func stepsByVectors(m *Matrix, sums, largest []float64) bool {
 	return true
 }
 
-// rotateByVectors returns how many of the leading places it has done.
-func rotateByVectors(x, y []float64, cos, sin float64) int {
-	if activeKernel == gonumKernel || len(x) < sweepLanes {
-		return 0
-	}
-	rotateAVX2(len(x)/sweepLanes, &x[0], &y[:len(x)][0], cos, sin)
-	return len(x) / sweepLanes * sweepLanes
-}
-
 // shiftByVectors returns how many of the leading columns it has done.
 func shiftByVectors(m *Matrix, by, sums []float64) int {
 	if activeKernel == gonumKernel || m.Rows == 0 || m.Cols < sweepLanes {

@@ -6,7 +6,6 @@ func copyByVectors(int, int, []float64, int, []float64, int) bool      { return 
 func transposeByVectors(int, int, []float64, int, []float64, int) bool { return false }
 func dotByVectors(_, _ []float64) (float64, bool)                      { return 0, false }
 func stepsByVectors(_ *Matrix, _, _ []float64) bool                    { return false }
-func rotateByVectors(_, _ []float64, _, _ float64) int                 { return 0 }
 func shiftByVectors(_ *Matrix, _, _ []float64) int                     { return 0 }
 
 func recurByVectors(*Recurrence, *Step, *Matrix, int, int) bool { return false }

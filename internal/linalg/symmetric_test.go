@@ -11,7 +11,7 @@ import (
 
 func TestSymmetricEigenproblemsMatchGonum(t *testing.T) {
 	onEveryKernel(t, func(t *testing.T, rng *rand.Rand) {
-		for _, n := range []int{7, ownEigenSize, 51, 74} {
+		for _, n := range []int{7, 48, 51, 74} {
 			graded, wilkinson := make([]float64, n), New(n, n)
 			for i := range n {
 				graded[i] = math.Pow(10, -8*float64(i)/float64(n))

@@ -176,7 +176,6 @@ func main() {
 	emitTransposition()
 	emitDot()
 	emitSteps()
-	emitRotation()
 	emitShift()
 	build.Generate()
 }

@@ -175,27 +175,6 @@ func emitSteps() {
 	end()
 }
 
-func emitRotation() {
-	begin("rotateAVX2", "func(fours int, x, y *float64, cos, sin float64)",
-		"sets x to cos·x − sin·y and y to sin·x + cos·y, over at least one group of four.")
-	x, y, cos, sin := argument("x"), argument("y"), reg.Y0, reg.Y1
-	build.VBROADCASTSD(operand.NewParamAddr("cos", 24), cos)
-	build.VBROADCASTSD(operand.NewParamAddr("sin", 32), sin)
-	downFrom("four", argument("fours"), func() {
-		build.VMOVUPD(operand.Mem{Base: x}, reg.Y2)
-		build.VMOVUPD(operand.Mem{Base: y}, reg.Y3)
-		build.VMULPD(cos, reg.Y2, reg.Y4)
-		build.VMULPD(cos, reg.Y3, reg.Y5)
-		build.VFNMADD231PD(sin, reg.Y3, reg.Y4)
-		build.VFMADD231PD(sin, reg.Y2, reg.Y5)
-		build.VMOVUPD(reg.Y4, operand.Mem{Base: x})
-		build.VMOVUPD(reg.Y5, operand.Mem{Base: y})
-		build.ADDQ(operand.Imm(8*sweepLanes), x)
-		build.ADDQ(operand.Imm(8*sweepLanes), y)
-	})
-	end()
-}
-
 func emitShift() {
 	begin("shiftAVX2", "func(rows, fours int, from *float64, stride int, by, sums *float64)",
 		"takes by from at least one row, and adds what is left to the sums, in at least one group of four columns.")
