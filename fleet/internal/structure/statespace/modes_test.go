@@ -2,8 +2,12 @@ package statespace
 
 import (
 	"math"
+	"math/cmplx"
 	"testing"
 
+	"gonum.org/v1/gonum/cmplxs"
+
+	"github.com/kindred/kindred/fleet/internal/structure"
 	"github.com/kindred/kindred/fleet/internal/structure/innovations"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/mattest"
@@ -39,5 +43,19 @@ func TestResonancesGetBlocksOfTheirOwnAndKeepTheirResponse(t *testing.T) {
 	form, general := formAbout(s, modes, noise, timing), formAbout(s, 0, noise, timing)
 	if len(form.Centre) != len(general.Centre) || !form.Map.(*Entries).Suits(dims, len(form.Centre)) {
 		t.Errorf("it has %d parameters, and the general form %d", len(form.Centre), len(general.Centre))
+	}
+}
+
+func TestAnAddedLagKeepsAFitsPolesAndDeadTimes(t *testing.T) {
+	form, theta, _ := example()
+	timing := innovations.Timing{Feedthrough: true, Fixed: make([]bool, drives)}
+	grown := withLag(structure.Tried{Structure: form, Theta: theta}, timing)
+	before, after := form.System(theta), grown.System(grown.Centre)
+	poles := linalg.Eigenvalues(after.A())
+	for _, pole := range append(linalg.Eigenvalues(before.A()), 1-1.0/longestPast) {
+		mattest.Within(t, "the way to the nearest pole", cmplx.Abs(poles[cmplxs.NearestIdx(poles, pole)]-pole), 0, 1e-9)
+	}
+	for drive, delay := range before.Delays {
+		mattest.Within(t, "a dead time", after.Delays[drive], delay, 1e-12)
 	}
 }
