@@ -86,7 +86,7 @@ func (s scored) explainsNoise() bool { return s.candidates[0].Objective.Inflatio
 
 // explainsNoiseBeside also holds where a row counts for twice as much as it does under another structure.
 func (s scored) explainsNoiseBeside(other scored) bool {
-	return s.candidates[0].Objective.Inflation <= max(2, other.candidates[0].Objective.Inflation/2)
+	return s.explainsNoise() || 2*s.candidates[0].Objective.Inflation <= other.candidates[0].Objective.Inflation
 }
 
 // One-step errors are so many that a fall of clearlyCloser in the logarithm of their RMS is no chance.

@@ -118,10 +118,7 @@ func (m *Entries) Suggest(rows *structure.Rows, theta []float64) []float64 {
 // retimed scans each dead time that is free, up to a third of a span, and moves one that is clearly elsewhere.
 func (m *Entries) retimed(rows *structure.Rows, theta []float64, span int) []float64 {
 	const mostRows, rowsPerCoefficient, chance = 2400, 3, 8
-	scan := DelayScan{Timing: innovations.Timing{Delays: m.Entries(theta)[m.FirstDelay():m.FirstTracking()]}}
-	for drive, delay := range scan.Delays {
-		scan.Delays[drive] = max(delay, 0)
-	}
+	scan := DelayScan{Timing: innovations.Timing{Delays: m.delaysAt(theta, 0)}}
 	rows, theta = rows.Within(mostRows), slices.Clone(theta)
 	if rows.Longest() < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
 		return theta

@@ -41,6 +41,15 @@ func (m *Entries) axis(i int) innovations.Axis {
 
 func (m *Entries) firstDelays() []float64 { return m.Base[m.FirstDelay():m.FirstTracking()] }
 
+// delaysAt returns the dead times at a θ, each less some samples but no less than 0.
+func (m *Entries) delaysAt(theta []float64, less float64) []float64 {
+	delays := m.Entries(theta)[m.FirstDelay():m.FirstTracking()]
+	for drive, delay := range delays {
+		delays[drive] = max(delay-less, 0)
+	}
+	return delays
+}
+
 func init() {
 	gob.Register(new(Entries))
 	ask.Meet(new(Entries))
@@ -180,12 +189,14 @@ func changesOfBasis(s innovations.System) linalg.Matrix {
 // pivots returns as many columns as a has rows: some that are given, and then each the furthest from the span of
 // those before it.
 func pivots(a linalg.Matrix, given []int) (chosen []int) {
-	columns := a.T()
+	columns, all := a.T(), linalg.Indices(a.Cols)
 	for i := range a.Rows {
-		best, largest := 0, -1.0
-		for k := range columns.Rows {
-			isOpen := i < len(given) && k == given[i] || i >= len(given) && !slices.Contains(chosen, k)
-			if size := floats.Dot(columns.Row(k), columns.Row(k)); size > largest && isOpen {
+		best, largest, open := 0, -1.0, all
+		if i < len(given) {
+			open = given[i : i+1]
+		}
+		for _, k := range open {
+			if size := floats.Dot(columns.Row(k), columns.Row(k)); size > largest && !slices.Contains(chosen, k) {
 				best, largest = k, size
 			}
 		}

@@ -15,7 +15,8 @@ func (m *Entries) Retuned(rows *structure.Rows, f *innovations.Form) []float64 {
 	const beyond = 6
 	span := 3 * (2*slices.Max(append([]int{0}, f.DelayRows...)) + beyond)
 	theta := m.retimed(rows, f.Centre, span)
-	timing := innovations.Timing{Feedthrough: f.Feedthrough, Hold: f.Hold, Delays: f.System(theta).Delays}
+	// Spare states make up for a dead time that is too short. Nothing does for one that is too long.
+	timing := innovations.Timing{Feedthrough: f.Feedthrough, Hold: f.Hold, Delays: m.delaysAt(theta, 1)}
 	for mode, own := range m.strongestModes(rows, timing) {
 		// Both blocks start with a 1, so the same w·p and the same q give the same poles.
 		for col, value := range []float64{own.At(0, 1) * own.At(1, 0) / m.Base[m.At(2*mode, 2*mode+1)], own.At(1, 1)} {
@@ -48,25 +49,20 @@ func (m *Entries) withTolerantFilter(f *innovations.Form, theta []float64) []flo
 // strongestModes returns a block of A for each of the Modes, from the rows' own subspace estimate. It returns nil if
 // that has too few.
 func (m *Entries) strongestModes(rows *structure.Rows, timing innovations.Timing) (blocks []linalg.Matrix) {
-	// Spare states make up for a dead time that is too short. Nothing does for one that is too long.
 	const spareStates = 2
-	delays, feedthrough := slices.Clone(timing.Delays), timing.Feedthrough
-	for drive, delay := range delays {
-		delays[drive] = max(delay-1, 0)
-	}
 	past := pastRows(m.Outputs+m.Drives, rows.Longest(), structure.Pairs(rows.Stretches))
 	if m.Modes == 0 || past*m.Outputs < m.Order {
 		return nil
 	}
-	moments := MomentsOf(timing.Unheld(rows), delays, past)
+	moments := MomentsOf(timing.Unheld(rows), timing.Delays, past)
 	if moments.Count == 0 {
 		return nil
 	}
-	subspace := NewSubspace(moments, m.Outputs, feedthrough)
+	subspace := NewSubspace(moments, m.Outputs, timing.Feedthrough)
 	if subspace.phi.Rows < m.Order {
 		return nil
 	}
-	own, _ := subspace.system(min(m.Order+spareStates, subspace.phi.Rows), feedthrough)
+	own, _ := subspace.system(min(m.Order+spareStates, subspace.phi.Rows), timing.Feedthrough)
 	modes := linalg.Indices(separateModes(own))
 	if len(modes) < m.Modes {
 		return nil
