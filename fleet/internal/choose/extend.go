@@ -30,7 +30,7 @@ func (e Earlier) inherited(l checkedFit) linalg.Matrix {
 	if e.Fit.Factor.Rows == 0 || l.prior.Precision.Rows == 0 {
 		return l.fit.Covariance
 	}
-	before := linalg.Mul(l.past.Information.Clone().Add(1, l.prior.Precision), e.Fit.Factor)
+	before := linalg.Mul(l.known(), e.Fit.Factor)
 	left := linalg.FactorSemidefinite(l.fit.Information.Clone().Add(1, l.prior.Precision)).Solve(before)
 	return linalg.Wider(l.fit.Covariance, linalg.Outer(left))
 }

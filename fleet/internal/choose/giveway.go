@@ -117,6 +117,14 @@ type checkedFit struct {
 	isAlone, isBorneOut bool
 }
 
+// known returns the precision that θ has without the plant's new rows. It is empty for a pooled model.
+func (l checkedFit) known() linalg.Matrix {
+	if l.past.Theta == nil || l.prior.Precision.Rows == 0 {
+		return l.prior.Precision
+	}
+	return l.past.Information.Clone().Add(1, l.prior.Precision)
+}
+
 // giveWay takes a fit under a wider prior than the fleet's.
 func (l *checkedFit) giveWay(wider pem.Prior, fit, rival pem.Estimate) {
 	l.prior, l.fit, l.rival, l.isBorneOut = wider, fit, rival, false

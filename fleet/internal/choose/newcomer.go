@@ -126,6 +126,13 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		return e
 	}
 	e.LacksFriction = m.lacksFriction(plant, f.Units, fit.Theta)
+	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
+	excitation := e.Residuals.Excitation(plant.Rows(f.Units), fit, q.Earlier.Theta, func(theta []float64) structure.Plant {
+		return plantOf(structure.Fit{
+			Theta: theta, Factor: linalg.New(len(theta), 0), Noise: fit.Noise, InputLoads: e.Fit.InputLoads,
+		})
+	})
+	e.Fit.Factor = excitation.Widened(e.Fit.Factor, l.known())
 	before, after, own := e.Fit, e.Fit, e.Fit
 	own.Theta = l.own.Theta
 	known := linalg.FactorSemidefinite(m.Spread.Clone()).Inverse()
@@ -133,7 +140,8 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		known = pem.Vague(len(fit.Theta)).Precision
 	}
 	before.Factor = linalg.FactorSemidefinite(known.Clone()).Whitener().T()
-	after.Factor = linalg.FactorSemidefinite(known.Add(1, fit.Information)).Whitener().T()
+	after.Factor = linalg.FactorSemidefinite(known.Clone().Add(1, fit.Information)).Whitener().T()
+	after.Factor = excitation.Widened(after.Factor, known)
 	// No model is exact. With a noise model, what the residuals show it to miss is added to its uncertainty.
 	// Rows that show less of it than earlier ones did may only be quieter.
 	e.Fit.ModelError, e.Residuals.ModelError = e.Residuals.ModelError, structure.ModelError{}
@@ -141,7 +149,6 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 		e.Fit.ModelError = earlier
 	}
 	e.Fit.Widening, e.Fit.Rivals = max(m.ErrorRatio, 1), thetas
-	plantOf := func(fit structure.Fit) structure.Plant { return f.Plant(q.Layout, e.Method, fit) }
 	// A start from rest is a step that holding the input would not take away, and earlier rows have shown the effect.
 	isShown := func(input int) bool {
 		return e.Residuals.FromRest || q.Earlier.Pairs > 0 || q.Earlier.Apart ||

@@ -23,10 +23,10 @@ func drifted(e *Evidence) string {
 	if s := e.Stream; !s.Drifted || s.Memory > 0 && s.Since > memoriesToClear*s.Memory {
 		return ""
 	}
-	how := ""
+	what := "the errors have grown since tracking began, so the plant has changed or is more disturbed, " +
+		"and this fit may mix the two"
 	if e.Stream.Change != "" {
-		how = " (" + e.Stream.Change + ")"
+		what = "the plant has changed since tracking began (" + e.Stream.Change + "), so this fit mixes the two"
 	}
-	return "the plant has changed since tracking began" + how + ", so this fit mixes the two; " +
-		"look for a change or a fault in the machine, and fit its latest rows with [FewShot]"
+	return what + "; look for a change or a fault in the machine, and fit its latest rows with [FewShot]"
 }

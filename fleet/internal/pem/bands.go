@@ -16,6 +16,10 @@ import (
 // fastest mode that matters, so all that is faster is one band.
 var bandEdges = append(floats.LogSpan(make([]float64, 40), math.Pi/5/(1<<13), math.Pi/5), math.Pi)
 
+// bandMiddles has an angle for each band.
+var bandMiddles = floats.ScaleTo(make([]float64, len(bandEdges)-1), math.Sqrt(bandEdges[1]/bandEdges[0]),
+	bandEdges[:len(bandEdges)-1])
+
 // bandsOf returns the energy of an input between each two bandEdges, given its changes in each stretch.
 func bandsOf(stretches [][]float64) []float64 {
 	// The answer to a stretch's last changes is not logged, and an abrupt end would leak into every band.

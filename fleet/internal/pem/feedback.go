@@ -40,31 +40,6 @@ func shortRegression(rows *structure.Rows) (regressor.Layout, []linalg.Matrix) {
 	return layout, rows.With(long).Lagged(layout.Lags)
 }
 
-// IsPureFeedback reports whether the outputs explain all of an input that its own past does not, as under a PID with no
-// dither.
-func IsPureFeedback(rows *structure.Rows, input int) bool {
-	layout, pairs := shortRegression(rows)
-	if pairs == nil {
-		return false
-	}
-	scatter := linalg.Gram(linalg.Stacked(pairs...).Centre())
-	own := layout.StateSize() + input
-	unexplained := func(byOutputs bool) float64 {
-		var by []int
-		for place, entry := range layout.Entries() {
-			isOutput := entry.Column < len(layout.States)
-			if isOutput && byOutputs || entry.Column == len(layout.States)+input && entry.Lag > 0 {
-				by = append(by, place)
-			}
-		}
-		return linalg.ApartFrom(scatter, []int{own}, by, ridge).At(0, 0)
-	}
-	// A ramp's own past leaves only rounding.
-	const rounding = 1e-9
-	fresh := unexplained(false)
-	return fresh > rounding*scatter.At(own, own) && unexplained(true) < structure.LeastFree*structure.LeastFree*fresh
-}
-
 // IsConstant reports whether an input has one value in all the rows, and before a start from rest.
 func IsConstant(rows *structure.Rows, input int, fromRest bool) bool {
 	const rounding = 1e-9

@@ -119,6 +119,12 @@ func Doubt(format string, args ...any) Verdict {
 	return Verdict{Doubts: []string{fmt.Sprintf(format, args...)}}
 }
 
+// Filtered is a plant with a model of its noise.
+type Filtered interface {
+	// NoiseSpectra has a row for each angle, with the power of each output's noise in standard units.
+	NoiseSpectra(angles []float64) (linalg.Matrix, error)
+}
+
 // Sticking is a plant with friction or a valve, whose Balance depends on how much of its drives gets through.
 type Sticking interface {
 	Driven(drives []float64) Plant

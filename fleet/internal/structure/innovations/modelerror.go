@@ -12,6 +12,28 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
+// noiseResponses returns the frequency responses from the one-step errors to the outputs, in standard units.
+func (f Plant) noiseResponses(angles []float64) ([]*mat.CDense, error) {
+	transition, gain, observed := f.System().WithDrift()
+	return control.System{
+		A: transition.Dense(), B: gain.Dense(), C: observed.Dense(), D: linalg.Identity(f.Form.Outputs).Dense(),
+	}.FrequencyResponse(angles)
+}
+
+// NoiseSpectra implements [structure.Filtered].
+func (f Plant) NoiseSpectra(angles []float64) (linalg.Matrix, error) {
+	passed, err := f.noiseResponses(angles)
+	spectra := linalg.New(len(passed), f.Form.Outputs)
+	for k, response := range passed {
+		for output := range spectra.Cols {
+			for source, variance := range f.Noise.Diag() {
+				spectra.Row(k)[output] += variance * math.Pow(cmplx.Abs(response.At(output, source)), 2)
+			}
+		}
+	}
+	return spectra, err
+}
+
 // missed returns the size of the response that the fit misses at each angle, with a row per output and a column per
 // input. The ModelError is in the one-step errors, which reach the outputs as noise does. A plant's uncertainty takes
 // this size for the end of a 95% interval.
@@ -23,11 +45,7 @@ func (f Plant) missed(angles []float64) ([]linalg.Matrix, error) {
 	if f.ModelError.Chance == nil {
 		return all, nil
 	}
-	transition, gain, observed := f.System().WithDrift()
-	noise := control.System{
-		A: transition.Dense(), B: gain.Dense(), C: observed.Dense(), D: linalg.Identity(outputs).Dense(),
-	}
-	passed, err := noise.FrequencyResponse(angles)
+	passed, err := f.noiseResponses(angles)
 	if err != nil {
 		return nil, err
 	}
