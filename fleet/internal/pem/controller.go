@@ -18,10 +18,10 @@ import (
 type controller struct {
 	entries []regressor.Entry
 	weights []float64
-	// left has what the regression leaves in each stretch, and leftShare is its variance over that of what the input's
-	// own past leaves.
-	left      [][]float64
-	leftShare float64
+	// seen has the input's changes in each stretch, as far as the regression sees them, and left has the changes of what
+	// it leaves. leftShare is the variance of that, over the variance of what the input's own past leaves.
+	seen, left [][]float64
+	leftShare  float64
 }
 
 // controllerOf returns nil unless a test at 0.1% finds that the outputs help to predict the input.
@@ -53,10 +53,12 @@ func controllerOf(rows *structure.Rows, input int) *controller {
 	}
 	columns := append(slices.Clone(by), own)
 	c.weights = linalg.Regress(scatter.Pick(columns, columns), 1, ridge).Data
+	unseen := make([]float64, layout.Lags-rows.Layout.Lags)
 	for _, stretch := range pairs {
 		left := stretch.Col(own)
 		floats.Sub(left, stretch.Pick(linalg.Indices(stretch.Rows), by).MulVec(c.weights))
-		c.left = append(c.left, left)
+		c.seen = append(c.seen, slices.Concat(unseen, differenced(stretch.Col(own))))
+		c.left = append(c.left, slices.Concat(unseen, differenced(left)))
 	}
 	return c
 }
@@ -71,12 +73,8 @@ func IsPureFeedback(rows *structure.Rows, input int) bool {
 // excitation returns the input's energy by band that comes from outside the loop, given all its energy and a fit's
 // responses to it. Earlier is nil, or has the responses that the plant is known to have had.
 func (c *controller) excitation(energies []float64, responses, earlier [][]complex128) (outside []float64) {
-	var changes [][]float64
-	for _, left := range c.left {
-		changes = append(changes, differenced(slices.Clone(left)))
-	}
-	inverted := 0.0
-	for band, left := range bandsOf(changes) {
+	seen, inverted := bandsOf(c.seen), 0.0
+	for band, left := range bandsOf(c.left) {
 		own, loop, response := complex(1, 0), 0i, responses[band]
 		for i, entry := range c.entries {
 			if term := cmplx.Rect(c.weights[i], -bandMiddles[band]*float64(entry.Lag)); entry.Column < len(response) {
@@ -85,9 +83,11 @@ func (c *controller) excitation(energies []float64, responses, earlier [][]compl
 				own -= term
 			}
 		}
-		outside = append(outside, min(left/math.Pow(cmplx.Abs(own-loop), 2), energies[band]))
+		// A step as a run begins, which the regression does not see, is no answer to noise.
+		fromOutside := left/math.Pow(cmplx.Abs(own-loop), 2) + max(energies[band]-seen[band], 0)
+		outside = append(outside, min(fromOutside, energies[band]))
 		if real(loop/own) > 0.5 && isUnlikeAPlant(band, responses, earlier) {
-			inverted += energies[band]
+			inverted += min(seen[band], energies[band])
 		}
 	}
 	// A controller that saw more readings or digits than were logged foretells the output, and a fit then finds its
