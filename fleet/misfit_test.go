@@ -115,3 +115,22 @@ func expectDeadTimesBesideZeros(t *testing.T, inverse int, form string) {
 			mattest.Must(model.Describe(fleet.DescribeSettings{Plant: p.Name})).Delays[0].Seconds, 5, 1)
 	}
 }
+
+func TestADeadTimesIntervalAllowsForNoiseThatWanders(t *testing.T) {
+	var longer share
+	for seed := range 40 {
+		rng := mattest.Seeded(seed)
+		m := machineOf(1, 1, []float64{-1.0 / 60}, []float64{1.0 / 60}, []float64{1})
+		m.delay, m.noise = 12, 0.002
+		log, wander := m.stepTest(rng, "it", 200), linalg.Gaussian(rng, 200, 1).Scale(0.012)
+		for k := 1; k < wander.Rows; k++ {
+			wander.Data[k] += 0.97 * wander.Data[k-1]
+		}
+		log.States = wander.Add(1, linalg.From(log.States)).Dense()
+		model := fitHidden(t, datasets.Trajectories{log}, func(s *fleet.Settings) { s.Order = 1 })
+		if delay := mattest.Must(model.Describe(fleet.DescribeSettings{})).Delays[0]; delay.High != nil {
+			longer.add(*delay.High >= 12)
+		}
+	}
+	longer.expect(t, "intervals that reach up to the dead time", 0.9, 1)
+}

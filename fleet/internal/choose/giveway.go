@@ -32,6 +32,10 @@ func (m Method) fit(plant *pem.Plant, units structure.Units, earlier Earlier) (l
 	} else {
 		l = m.extend(plant, m.question(units), earlier.Past)
 	}
+	if q := m.question(units); l.fit.IsFinite() {
+		q.Prior, q.Past = l.prior, l.past
+		l.fit.Covariance = q.OverDeadTimes(plant, l.fit)
+	}
 	if l.fit.IsFinite() && l.rival.IsFinite() {
 		l.fit.Covariance = reaching(l.fit, l.rival.Theta, l.rival.Covariance)
 	}

@@ -82,18 +82,10 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 		}
 		return b
 	}
-	choices, hasChoices := p.Problem.(structure.Choosing)
-	reconsider := func(theta []float64) bool {
-		return hasChoices && choices.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
-			n = p.past.addTo(n, theta)
-			_, fall := prior.Step(n, theta)
-			return n.Cost - fall
-		})
-	}
-	if hasChoices {
+	if choices, hasChoices := p.Problem.(structure.Choosing); hasChoices {
 		choices.Restart()
 	}
-	reconsider(start)
+	p.reconsider(prior, start)
 	s = from(start)
 	// The start may not run at all, or may drive the filter to the edge of stability, along which a search crawls.
 	isStuck := !(s.Cost < math.MaxFloat64) || s.unsettled && !prior.isVague()
@@ -103,10 +95,20 @@ func (p *problem) solve(prior Prior, start []float64) (s solution) {
 	if own := p.retuned(); own != nil {
 		s = better(s, from(own))
 	}
-	if reconsider(s.theta) {
+	if p.reconsider(prior, s.theta) {
 		return from(s.theta)
 	}
 	return s
+}
+
+// reconsider makes any discrete choices again near θ, and reports whether one changed.
+func (p *problem) reconsider(prior Prior, theta []float64) bool {
+	choices, hasChoices := p.Problem.(structure.Choosing)
+	return hasChoices && choices.Reconsider(p.objective, theta, func(n structure.Normal) float64 {
+		n = p.past.addTo(n, theta)
+		_, fall := prior.Step(n, theta)
+		return n.Cost - fall
+	})
 }
 
 // Linearise asks a plant for its normal equations at a θ.

@@ -50,6 +50,8 @@ type Facts struct {
 	Labels []string
 	// Levels has the indices of any parameters that only set the outputs' levels.
 	Levels []int
+	// Delays has the dead times that are in θ, unless free states can stand in for them.
+	Delays []Delay
 	// DelayRows is about the longest dead time of any drive, in rows.
 	DelayRows int
 	// Optional has the indices of parameters that validation may shrink toward zero.
@@ -80,6 +82,16 @@ type Facts struct {
 	Unstable bool
 	// Diverges says that a simulation from a rough θ may diverge, so fits must go from short windows to long ones.
 	Diverges bool
+}
+
+// Delay is a dead time at some Place in θ.
+type Delay struct {
+	Place int
+	Axis  interface {
+		// At converts that entry to samples, and Slope is its derivative.
+		At(theta float64) float64
+		Slope(theta float64) float64
+	}
 }
 
 // Tier is a class of structures, from the least flexible.

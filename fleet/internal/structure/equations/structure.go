@@ -111,6 +111,8 @@ func (s *Structure) Facts() structure.Facts {
 	}
 	for _, drive := range s.freeDelays() {
 		f.Labels = append(f.Labels, "dead time of "+s.Drives[drive])
+		f.Delays = append(f.Delays,
+			structure.Delay{Place: s.placeOfDelay(drive), Axis: innovations.DelayAxis(s.Delays[drive])})
 	}
 	if f.Price > 0 || floats.Sum(s.Delays) > 0 {
 		f.Name += " and a dead time"

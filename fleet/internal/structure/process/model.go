@@ -196,6 +196,8 @@ func (m *Model) Facts() structure.Facts {
 		}
 		if p.Role == Offset {
 			f.Levels = append(f.Levels, i)
+		} else if p.Role == Delay {
+			f.Delays = append(f.Delays, structure.Delay{Place: i, Axis: p.Axis})
 		}
 		if p.Role.isOfLags() || p.Role.isOfValve() || p.Role == LogFriction {
 			parts++
