@@ -22,7 +22,7 @@ func (f *plantFile) addObserver(m *Model, p *Plant) {
 	if own := p.fitted; own != nil {
 		f.Fit = &fitFile{
 			own.method, own.Theta, own.Factor, own.ModelError.Weights, own.ModelError.Chance, own.Rivals, own.Tested,
-			own.Widening, own.Hold, own.InputLoads,
+			own.Widening, own.Hold, own.InputLoads, own.MissedGains,
 		}
 		f.Ahead = own.Ahead
 	}
@@ -48,6 +48,7 @@ func (f plantFile) addFit(m *Model, p *Plant) {
 		Theta: f.Fit.Theta, Factor: f.Fit.Posterior, Noise: noise.ScaleBoth(perUnit, perUnit), Ahead: f.Ahead,
 		ModelError: structure.ModelError{Weights: f.Fit.Misfit, Chance: f.Fit.Chance}, Rivals: f.Fit.Rivals,
 		Tested: f.Fit.Tested, Widening: f.Fit.Widening, Hold: f.Fit.Hold, InputLoads: f.Fit.InputLoads,
+		MissedGains: f.Fit.Missed,
 	}}
 }
 
@@ -64,4 +65,5 @@ type fitFile struct {
 	Widening   float64       `json:"widening,omitzero"`
 	Hold       int           `json:"hold,omitzero"`
 	InputLoads bool          `json:"input_loads,omitzero"`
+	Missed     linalg.Matrix `json:"missed_gains,omitzero"`
 }

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -133,4 +134,15 @@ func TestADeadTimesIntervalAllowsForNoiseThatWanders(t *testing.T) {
 		}
 	}
 	longer.expect(t, "intervals that reach up to the dead time", 0.9, 1)
+}
+
+func TestAGainsIntervalAllowsForALagThatTheOrderLacks(t *testing.T) {
+	rng := mattest.Seeded(1)
+	m := machineOf(1, 3, []float64{0, 0.5, 0, -0.5, -0.05, 0, 0, 0, -0.1}, []float64{0.5, 0, 0.06}, []float64{1, 0, 1})
+	m.noise = 0.02
+	model := fitHidden(t, datasets.Trajectories{m.shaken(rng, "it", 1500, 3)}, func(s *fleet.Settings) { s.Order = 2 })
+	gain := mattest.Must(model.Describe(fleet.DescribeSettings{})).DCGains[0]
+	if gain.Value > m.gain()/2 || gain.High == nil || !holds(gain.Interval, m.gain()) {
+		t.Errorf("a gain of %.3g is fitted as %s", m.gain(), mattest.Must(json.Marshal(gain)))
+	}
 }

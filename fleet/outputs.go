@@ -73,6 +73,9 @@ func (m *Model) hiddenFault(p *Plant) error {
 		w.Rows > 0 && (w.Rows != outputs*len(m.Inputs) || w.Cols == 0) {
 		return errors.New("its misfit is for other columns")
 	}
+	if missed := fit.MissedGains; missed.Rows > 0 && (missed.Rows != outputs || missed.Cols != len(m.Inputs)) {
+		return errors.New("its missed_gains are for other columns")
+	}
 	if len(fit.Tested) > 0 && (len(fit.Tested) != len(m.Inputs) || !(slices.Min(fit.Tested) > 0)) {
 		return errors.New("its tested_to is not a frequency for each input")
 	}

@@ -156,7 +156,11 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}
 	e.Evidence = evidenceOfInputs(plantOf(before), plantOf(after), plantOf(own), f.Units,
 		len(q.Layout.Inputs), plant.Pairs, isShown)
-	e.Fit.Tested = higher(e.Residuals.Tested(plantOf(e.Fit), e.Fit.Noise, f.Units), q.Earlier.Fit.Tested)
+	e.Fit.Tested = higher(e.Residuals.Tested(plant.Rows(f.Units), plantOf(e.Fit)), q.Earlier.Fit.Tested)
+	e.Fit.MissedGains = structure.MissedGains(plantOf(e.Fit), q.Layout, plant.Stretches(), plant.Hold())
+	if earlier := q.Earlier.Fit.MissedGains; earlier.MaxAbs() > e.Fit.MissedGains.MaxAbs() {
+		e.Fit.MissedGains = earlier
+	}
 	if e.Block = plant.Block(); e.Block > 0 {
 		e.LongestLag = longestLag(plantOf(e.Fit))
 	}

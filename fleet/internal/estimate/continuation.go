@@ -49,6 +49,7 @@ func (s Continuation) forPEM(name string) choose.Earlier {
 	if earlier := s.joins(name); earlier != nil {
 		e.Past, e.Fit = earlier.Past.Fit.Times(1-s.Forgotten), earlier.PEM.Fit
 		e.Fit.ModelError.Weights = e.Fit.ModelError.Weights.Clone().Scale(1 - s.Forgotten)
+		e.Fit.MissedGains = e.Fit.MissedGains.Clone().Scale(1 - s.Forgotten)
 	} else if s.Apart {
 		e.Theta, e.Method = s.Earlier(name).PEM.Fit.Theta, s.Earlier(name).PEM.Method
 	}

@@ -47,7 +47,7 @@ type Fleet struct {
 type Reader func(ctx context.Context, plan Plan) (Fleet, error)
 
 // protocol changes whenever a question or an answer does, since gob would pass over the difference.
-const protocol = 20
+const protocol = 21
 
 // message asks for the site's census, unless it has a Batch.
 type message struct {

@@ -124,11 +124,7 @@ func FreeRunScatter(p Plant, layout regressor.Layout, stretches []linalg.Matrix)
 	outputs := len(layout.States)
 	scatter := make([]float64, outputs)
 	for _, pairs := range stretches {
-		errors, span := linalg.Shaped(0, outputs, nil), max(pairs.Rows/spansInAStretch, 1)
-		for k, predicted := range forecasts(p, layout, pairs, predictor.Free) {
-			errors.Rows, errors.Data = errors.Rows+1, append(errors.Data, predicted...)
-			floats.Sub(errors.Row(errors.Rows-1), pairs.Row(k)[pairs.Cols-outputs:])
-		}
+		errors, span := freeRunErrors(p, layout, pairs), max(pairs.Rows/spansInAStretch, 1)
 		if means := linalg.New(errors.Rows/span, outputs); means.Rows > 0 {
 			for k := range means.Rows {
 				copy(means.Row(k), errors.RowRange(k*span, (k+1)*span).Means())
@@ -137,6 +133,16 @@ func FreeRunScatter(p Plant, layout regressor.Layout, stretches []linalg.Matrix)
 		}
 	}
 	return scatter
+}
+
+// freeRunErrors has a row for each pair of a stretch that is predicted.
+func freeRunErrors(p Plant, layout regressor.Layout, pairs linalg.Matrix) linalg.Matrix {
+	errors := linalg.Shaped(0, len(layout.States), nil)
+	for k, predicted := range forecasts(p, layout, pairs, predictor.Free) {
+		errors.Rows, errors.Data = errors.Rows+1, append(errors.Data, predicted...)
+		floats.Sub(errors.Row(errors.Rows-1), pairs.Row(k)[pairs.Cols-errors.Cols:])
+	}
+	return errors
 }
 
 // forecasts yields the place of each pair of a stretch that is predicted, and the prediction.

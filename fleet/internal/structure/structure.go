@@ -195,6 +195,9 @@ type Fit struct {
 	// Ahead holds the variances of the errors, with a row for each lead that was fitted.
 	Ahead      linalg.Matrix
 	ModelError ModelError
+	// MissedGains is empty, or has a row per output with how far each input's steady-state gain may be off for want of a
+	// lag. It is in the units of the logs, and is 0 where the rows show no such thing.
+	MissedGains linalg.Matrix
 	// Rivals has a row for each other θ that the rows do not rule out, and that is too far away for the Factor to reach.
 	Rivals linalg.Matrix
 	// Tested is nil, or has for each input the highest angle, in radians a sample, at which the logs show its response.

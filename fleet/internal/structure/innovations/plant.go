@@ -193,13 +193,19 @@ func (f Plant) Traits(channels []traits.Channel, _ int) (traits.Traits, error) {
 		}
 		return traits.Plant{System: system, Delays: s.Delays, Ambiguous: ambiguous}
 	}
-	return traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
+	t, err := traits.Of(plantOf(f), func(yield func(traits.Plant) bool) {
 		for nudged := range f.nudges() {
 			if !yield(plantOf(nudged)) {
 				return
 			}
 		}
 	}, Nudge, channels)
+	for output := range min(len(t.Gains), f.MissedGains.Rows) {
+		for input, missed := range f.MissedGains.Row(output) {
+			t.Gains[output][input].Deviation = math.Hypot(t.Gains[output][input].Deviation, missed/linalg.Confidence)
+		}
+	}
+	return t, err
 }
 
 func (f Plant) Integrates(pole complex128, within float64) bool {

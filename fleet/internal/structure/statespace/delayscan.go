@@ -10,30 +10,6 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// A history holds a column's latest values, and its averages over ever longer pasts. So a regression on it
-// stands for a filter of any speed, with few coefficients.
-const latestValues = 3
-
-var averageMemories = [...]float64{3, 12, 50}
-
-// HistoryWidth is the number of regressors for each column in a [DelayScan].
-const HistoryWidth = latestValues + len(averageMemories)
-
-// historyOf returns a history for each value, after so many rows in which the first value has always held.
-func historyOf(values []float64, before int) linalg.Matrix {
-	history := linalg.New(before+len(values), HistoryWidth)
-	row := slices.Repeat(values[:1], HistoryWidth)
-	for k := range history.Rows {
-		copy(row[1:latestValues], row)
-		row[0] = values[max(k-before, 0)]
-		for i, memory := range averageMemories {
-			row[latestValues+i] += (row[0] - row[latestValues+i]) / memory
-		}
-		copy(history.Row(k), row)
-	}
-	return history
-}
-
 // DelayScan regresses y on the history of every column, with one drive late by each of some shifts in turn.
 // The regression can mimic part of a dead time that is left out, but cannot undo one that is too long.
 type DelayScan struct {
@@ -54,15 +30,16 @@ func (d DelayScan) Answer(p *pem.Plant) Scatters { return d.on(p.Rows(d.Units)) 
 
 func (d DelayScan) on(rows *structure.Rows) Scatters {
 	var scatters []linalg.Matrix
+	const width = structure.HistoryWidth
 	runs, count := rows.Logs(d.Feedthrough), 0
 	cols := runs[0].Cols
-	outputs, size := cols-len(d.Delays), cols*HistoryWidth+cols-len(d.Delays)
+	outputs, size := cols-len(d.Delays), cols*width+cols-len(d.Delays)
 	for range d.Shifts {
 		scatters = append(scatters, linalg.New(size, size))
 	}
-	scanned, longest := (outputs+d.Drive)*HistoryWidth, slices.Max(d.Shifts)+1
+	scanned, longest := (outputs+d.Drive)*width, slices.Max(d.Shifts)+1
 	for _, rows := range runs {
-		scored := rows.Rows - latestValues
+		scored := rows.Rows - structure.LatestValues
 		if scored < 2 {
 			continue
 		}
@@ -76,15 +53,15 @@ func (d DelayScan) on(rows *structure.Rows) Scatters {
 			if col >= outputs {
 				steps = int(d.Delays[col-outputs]) + d.firstStep()
 			}
-			all.ColRange(col*HistoryWidth, (col+1)*HistoryWidth).Copy(late(historyOf(rows.Col(col), steps), steps))
+			all.ColRange(col*width, (col+1)*width).Copy(late(structure.HistoryOf(rows.Col(col), steps), steps))
 		}
-		all.ColRange(size-outputs, size).Copy(rows.Block(latestValues, 0, scored, outputs))
-		fixed, history := linalg.Gram(all.Centre()), historyOf(rows.Col(outputs+d.Drive), longest)
+		all.ColRange(size-outputs, size).Copy(rows.Block(structure.LatestValues, 0, scored, outputs))
+		fixed, history := linalg.Gram(all.Centre()), structure.HistoryOf(rows.Col(outputs+d.Drive), longest)
 		for i, shift := range d.Shifts {
-			own := all.ColRange(scanned, scanned+HistoryWidth).Copy(late(history, shift+d.firstStep())).Centre()
+			own := all.ColRange(scanned, scanned+width).Copy(late(history, shift+d.firstStep())).Centre()
 			cross := linalg.TMul(own, all)
-			fixed.RowRange(scanned, scanned+HistoryWidth).Copy(cross)
-			fixed.ColRange(scanned, scanned+HistoryWidth).CopyT(cross)
+			fixed.RowRange(scanned, scanned+width).Copy(cross)
+			fixed.ColRange(scanned, scanned+width).CopyT(cross)
 			scatters[i].Add(1, fixed)
 		}
 		count += scored
@@ -120,7 +97,7 @@ func (m *Entries) retimed(rows *structure.Rows, theta []float64, span int) []flo
 	const mostRows, rowsPerCoefficient, chance = 2400, 3, 8
 	scan := DelayScan{Timing: innovations.Timing{Delays: m.delaysAt(theta, 0)}}
 	rows, theta = rows.Within(mostRows), slices.Clone(theta)
-	if rows.Longest() < rowsPerCoefficient*HistoryWidth*(m.Outputs+m.Drives) {
+	if rows.Longest() < rowsPerCoefficient*structure.HistoryWidth*(m.Outputs+m.Drives) {
 		return theta
 	}
 	misfits := func(at []float64, drive int, shifts []int) (all []float64, _ error) {
