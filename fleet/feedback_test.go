@@ -59,3 +59,26 @@ func TestOneStepOfTheSetpointIdentifiesALoopUnderLoads(t *testing.T) {
 		}
 	}
 }
+
+func TestARelayTestIdentifiesAResonantPlant(t *testing.T) {
+	m := machineOf(1, 2, []float64{0, 0.3, -0.3, -0.06}, []float64{0, 0.6}, []float64{1, 0})
+	m.delay, m.noise = 2, 0.05
+	log := m.run(mattest.Seeded(1), "it", 500, nil, func(_ int, y []float64) []float64 {
+		return []float64{math.Copysign(1, m.level-y[0])}
+	})
+	d := mattest.Must(fitHidden(t, datasets.Trajectories{log}, nil).Describe(fleet.DescribeSettings{}))
+	if len(d.Doubts) > 0 || math.Abs(d.DCGains[0].Value/m.gain()-1) > 0.1 {
+		t.Errorf("a gain of %g is fitted as %+v", m.gain(), d)
+	}
+}
+
+func TestAPlantThatIsReversedAndStrongerIsNamedFromItsSetpointsSteps(t *testing.T) {
+	kilns, model := kilnFleet()
+	k := kilns[0]
+	k.gain *= 1.7
+	log := k.inService(mattest.Seeded(9), "kiln0", 800, 2)
+	log.Inputs = linalg.From(log.Inputs).Scale(-1).Dense()
+	if c := compared(t, model, log)[0]; c.Fault != fleet.ReversedInput {
+		t.Errorf("got %+v", c)
+	}
+}

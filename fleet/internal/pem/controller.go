@@ -22,6 +22,8 @@ type controller struct {
 	// it leaves. leftShare is the variance of that, over the variance of what the input's own past leaves.
 	seen, left [][]float64
 	leftShare  float64
+	// largestLeft is the size of the largest value that the regression leaves.
+	largestLeft float64
 }
 
 // controllerOf returns nil unless a test at 0.1% finds that the outputs help to predict the input.
@@ -53,10 +55,13 @@ func controllerOf(rows *structure.Rows, input int) *controller {
 	}
 	columns := append(slices.Clone(by), own)
 	c.weights = linalg.Regress(scatter.Pick(columns, columns), 1, ridge).Data
+	means := linalg.Stacked(pairs...).Means()
 	unseen := make([]float64, layout.Lags-rows.Layout.Lags)
 	for _, stretch := range pairs {
 		left := stretch.Col(own)
 		floats.Sub(left, stretch.Pick(linalg.Indices(stretch.Rows), by).MulVec(c.weights))
+		floats.AddConst(floats.Dot(linalg.Picked(means, by), c.weights)-means[own], left)
+		c.largestLeft = max(c.largestLeft, floats.Norm(left, math.Inf(1)))
 		c.seen = append(c.seen, slices.Concat(unseen, differenced(stretch.Col(own))))
 		c.left = append(c.left, slices.Concat(unseen, differenced(left)))
 	}
@@ -71,8 +76,11 @@ func IsPureFeedback(rows *structure.Rows, input int) bool {
 }
 
 // excitation returns the input's energy by band that comes from outside the loop, given all its energy and a fit's
-// responses to it. Earlier is nil, or has the responses that the plant is known to have had.
-func (c *controller) excitation(energies []float64, responses, earlier [][]complex128) (outside []float64) {
+// responses to it and RMS noise. Earlier is nil, or has the responses that the plant is known to have had.
+func (c *controller) excitation(energies []float64, responses, earlier [][]complex128,
+	noise float64) (outside []float64) {
+	// The gap between two readings stays within so many times the RMS noise. A relay or a setpoint's step does not.
+	const widestGap = 10
 	seen, inverted := bandsOf(c.seen), 0.0
 	for band, left := range bandsOf(c.left) {
 		own, loop, response := complex(1, 0), 0i, responses[band]
@@ -86,12 +94,13 @@ func (c *controller) excitation(energies []float64, responses, earlier [][]compl
 		// A step as a run begins, which the regression does not see, is no answer to noise.
 		fromOutside := left/math.Pow(cmplx.Abs(own-loop), 2) + max(energies[band]-seen[band], 0)
 		outside = append(outside, min(fromOutside, energies[band]))
-		if real(loop/own) > 0.5 && isUnlikeAPlant(band, responses, earlier) {
+		isMereNoise := c.largestLeft*cmplxs.Norm(response, 2) < widestGap*noise
+		if isMereNoise && real(loop/own) > 0.5 && isUnlikeAPlant(band, responses, earlier) {
 			inverted += min(seen[band], energies[band])
 		}
 	}
 	// A controller that saw more readings or digits than were logged foretells the output, and a fit then finds its
-	// inverse, which closes a loop with a gain of +1.
+	// inverse, which closes a loop with a gain of +1. The regression then leaves only the gaps between readings.
 	if 2*inverted > floats.Sum(energies) {
 		clear(outside)
 	}

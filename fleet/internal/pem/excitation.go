@@ -45,7 +45,7 @@ func (r Residuals) Excitation(rows *structure.Rows, fit Estimate, earlier []floa
 		if x.all.Rows == 0 {
 			x = Excitation{linalg.New(size, size), linalg.New(size, size)}
 		}
-		for band, outside := range c.excitation(energies, here, was) {
+		for band, outside := range c.excitation(energies, here, was, math.Sqrt(fit.Noise.Trace())) {
 			own := linalg.Outer(slopes.ColRange(2*band*outputs, 2*(band+1)*outputs)).Scale(1 / fit.ObjectiveInflation)
 			x.all.Add(energies[band], own)
 			x.outside.Add(outside, own)
