@@ -111,13 +111,16 @@ type TimeConstant struct {
 	Interval
 }
 
-// Mode is a resonance. Its Interval is for Hertz, the undamped frequency.
+// Mode is a pair of complex poles. Its Interval is for Hertz, the undamped frequency.
 type Mode struct {
 	Hertz float64 `json:"hertz"`
 	Interval
 	Damping         float64  `json:"damping"`
 	DampingInterval Interval `json:"damping_interval"`
 }
+
+// HasPeak reports whether the mode is a resonance: damped so lightly that its response has a peak.
+func (m Mode) HasPeak() bool { return m.Damping < math.Sqrt2/2 }
 
 // Zero is a zero of the plant, together with its conjugate. A zero with a negative Damping lies outside the unit
 // circle, and limits how fast a loop can be.

@@ -86,8 +86,7 @@ func (m *Model) dcShifts(was, is *Description, spreads []float64) (all []shift) 
 
 // resonance returns the slowest mode that has a peak, or nil.
 func (d *Description) resonance() *Mode {
-	const resonant = math.Sqrt2 / 2
-	if at := slices.IndexFunc(d.Modes, func(mode Mode) bool { return mode.Damping < resonant }); at >= 0 {
+	if at := slices.IndexFunc(d.Modes, Mode.HasPeak); at >= 0 {
 		return &d.Modes[at]
 	}
 	return nil

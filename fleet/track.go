@@ -133,7 +133,8 @@ type Status struct {
 	Plant string `json:"plant"`
 	// Samples counts all the samples, with those of the starting fit.
 	Samples int `json:"samples"`
-	// Error is the RMS of the last 50 or so one-step errors, over each channel's standard deviation in the fleet.
+	// Error is the RMS of the last 50 or so one-step errors, over each channel's standard deviation in the fleet. Until a
+	// newcomer has a fit with no doubts, they are the errors of a one-step regression.
 	Error float64 `json:"error"`
 	// Drift is the RMS of the starting fit's recent errors in the worst channel, over what its noise allows, and for a
 	// one-step regression its uncertainty. It is near 1 while the plant is as it was.

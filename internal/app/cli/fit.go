@@ -91,8 +91,13 @@ func (c *console) describeFit(model *fleet.Model, path string) error {
 		return printJSON(c, resultOf(model, path, nil))
 	}
 	c.sayAll(append(verdict.On(model, verdict.Evidence{}).Sentences(), ""))
-	c.say("Wrote %s. To fit a new %s from a few rows:", path, c.noun())
-	c.say("  %s few-shot --model %s --data NEW.csv", c.kind, shellWord(path))
+	if model.Kind == datasets.Identification && len(model.Plants)*len(model.States)*len(model.Inputs) == 1 {
+		c.say("Wrote %s. To tune its loop:", path)
+		c.say("  %s pid --model %s", c.kind, shellWord(path))
+	} else {
+		c.say("Wrote %s. To fit a new %s from a few rows:", path, c.noun())
+		c.say("  %s few-shot --model %s --data NEW.csv", c.kind, shellWord(path))
+	}
 	c.say("")
 	c.describeReading(model.Columns, wording.Measured(model), model.Dt, model.Reading, len(model.Plants))
 	if !c.verbose {

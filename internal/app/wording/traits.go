@@ -46,12 +46,16 @@ func Traits(model *fleet.Model, d *fleet.Description) (rows [][]string, remarks 
 	}
 	remarks = append(remarks, parameterRemarks(d.Parameters)...)
 	for _, mode := range d.Modes {
-		add(mode.Hertz, mode.Interval, "Resonance ("+hertz+")")
+		name := "Resonance"
+		if !mode.HasPeak() {
+			name = "Damped pair of lags"
+		}
+		add(mode.Hertz, mode.Interval, name+" ("+hertz+")")
 		add(mode.Damping, mode.DampingInterval, "  its damping")
 	}
 	inverse := false
 	for _, zero := range d.Zeros {
-		name := "Zero at " + Pole(complex(zero.Real, zero.Imaginary))
+		name := "Frequency of the zero at z = " + Pole(complex(zero.Real, zero.Imaginary))
 		if zero.Input != "" && len(model.States)*len(model.Inputs) > 1 {
 			name += ", " + zero.Input + " to " + zero.Output
 		}
