@@ -6,8 +6,8 @@ import (
 	"github.com/kindred/kindred/internal/linalg"
 )
 
-// A history holds a column's LatestValues, and its averages over ever longer pasts. So a regression on it
-// stands for a filter of any speed, with few coefficients.
+// LatestValues is how many of a column's values a history holds, beside its averages over ever longer pasts. So a
+// regression on a history stands for a filter of any speed, with few coefficients.
 const LatestValues = 3
 
 var averageMemories = [...]float64{3, 12, 50}

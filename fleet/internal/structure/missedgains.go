@@ -10,27 +10,64 @@ import (
 	"github.com/kindred/kindred/internal/regressor"
 )
 
-// MissedGains returns a [Fit.MissedGains]. A fit's drift takes up the response of any slow lag that its structure lacks,
-// which leaves white errors and a gain that is narrow and wrong. A free run still misses that response.
+// MissedGains returns a [Fit.MissedGains]. A fit's drift takes up the response of any slow lag that its structure
+// lacks, which leaves white errors and a gain that is narrow and wrong. A free run still misses that response. So each
+// output's errors are regressed on the inputs' histories, and on their own, which stands for any noise.
 func MissedGains(p Plant, layout regressor.Layout, stretches []linalg.Matrix, hold int) (missed linalg.Matrix) {
 	const size, rowsPerWeight, ridge = 0.001, 4, 1e-10
-	if undelayed, _ := p.Undelayed(); len(layout.Inputs) == 0 || !(linalg.SpectralRadius(linalg.From(undelayed.A)) < 1) {
+	inputs := len(layout.Inputs)
+	if undelayed, _ := p.Undelayed(); inputs == 0 || !(linalg.SpectralRadius(linalg.From(undelayed.A)) < 1) {
 		return missed
 	}
-	outputs, inputs := len(layout.States), len(layout.Inputs)
+	scatters, rows := historyScatters(p, layout, stretches)
 	width := (inputs + 1) * HistoryWidth
-	scatters, spare := make([]linalg.Matrix, outputs), -width
-	for output := range scatters {
-		scatters[output] = linalg.New(width+1, width+1)
+	spare := float64(rows - width)
+	if rows-width < rowsPerWeight*width {
+		return missed
+	}
+	least := distuv.StudentsT{Sigma: 1, Nu: spare}.Quantile(1 - size/2)
+	for output, scatter := range scatters {
+		block, cross := scatter.Block(0, 0, width, width), scatter.Row(width)[:width]
+		weights := linalg.Regress(scatter, 1, ridge).Data
+		inverse := linalg.FactorSemidefinite(linalg.Diagonal(block.Diag()).Scale(ridge).Add(1, block)).Inverse()
+		variance := (scatter.At(width, width) - floats.Dot(weights, cross)) * float64(max(hold, 1)) / spare
+		// A history's weights add up to its steady effect.
+		leak := math.Abs(1 - floats.Sum(weights[width-HistoryWidth:]))
+		for input := range inputs {
+			first := input * HistoryWidth
+			effect := math.Abs(floats.Sum(weights[first:][:HistoryWidth]))
+			own := inverse.Block(first, first, HistoryWidth, HistoryWidth).Clone()
+			deviation := math.Sqrt(variance * floats.Sum(own.Data))
+			// A free run also misses by the gain's own error, which its interval already holds.
+			isMissed := effect > least*deviation && effect > least*math.Hypot(deviation, leak*gainDeviation(p, output, input))
+			if reach := (effect + linalg.Confidence*deviation) / leak; isMissed && reach < math.MaxFloat64 {
+				if missed.Rows == 0 {
+					missed = linalg.New(len(scatters), inputs)
+				}
+				missed.Set(output, input, reach)
+			}
+		}
+	}
+	return missed
+}
+
+// historyScatters returns, for each output, the scatter of the inputs' histories, that of its errors in a free run, and
+// the next error. Each stretch has a level of its own, which takes one from the count of rows.
+func historyScatters(p Plant, layout regressor.Layout, stretches []linalg.Matrix) (scatters []linalg.Matrix, rows int) {
+	// From a state that is guessed, a resonance would ring through the errors.
+	const warmUp, shareToWarm = 30, 8
+	width := (len(layout.Inputs) + 1) * HistoryWidth
+	for range layout.States {
+		scatters = append(scatters, linalg.New(width+1, width+1))
 	}
 	for _, pairs := range stretches {
-		errors := freeRunErrors(p, layout, pairs)
+		errors := freeRunErrors(p, layout, pairs, min(warmUp, pairs.Rows/shareToWarm))
 		count := errors.Rows - LatestValues
 		if count < 2 {
 			continue
 		}
 		table := linalg.New(count, width+1)
-		for input := range inputs {
+		for input := range layout.Inputs {
 			history := HistoryOf(pairs.Col(layout.StateSize()+input), 0)
 			table.ColRange(input*HistoryWidth, (input+1)*HistoryWidth).Copy(history.RowRange(pairs.Rows-count, pairs.Rows))
 		}
@@ -40,30 +77,16 @@ func MissedGains(p Plant, layout regressor.Layout, stretches []linalg.Matrix, ho
 			table.ColRange(width, width+1).Copy(history.Block(LatestValues, 0, count, 1))
 			scatter.Add(1, linalg.Gram(table.Centre()))
 		}
-		spare += count - 1
+		rows += count - 1
 	}
-	// Each output's errors are regressed on the inputs' histories, and on their own, which stands for any noise. A
-	// history's weights add up to its steady effect.
-	least := distuv.StudentsT{Sigma: 1, Nu: float64(max(spare, 1))}.Quantile(1 - size/2)
-	for output := 0; output < outputs && spare >= rowsPerWeight*width; output++ {
-		scatter := scatters[output]
-		weights := linalg.Regress(scatter, 1, ridge).Data
-		variance := (scatter.At(width, width) - floats.Dot(weights, scatter.Row(width)[:width])) * float64(max(hold, 1)) /
-			float64(spare)
-		block := scatter.Block(0, 0, width, width)
-		inverse := linalg.FactorSemidefinite(linalg.Diagonal(block.Diag()).Scale(ridge).Add(1, block)).Inverse()
-		leak := math.Abs(1 - floats.Sum(weights[width-HistoryWidth:]))
-		for input := range inputs {
-			first := input * HistoryWidth
-			effect := math.Abs(floats.Sum(weights[first:][:HistoryWidth]))
-			deviation := math.Sqrt(variance * floats.Sum(inverse.Block(first, first, HistoryWidth, HistoryWidth).Clone().Data))
-			if reach := (effect + linalg.Confidence*deviation) / leak; effect > least*deviation && reach < math.MaxFloat64 {
-				if missed.Rows == 0 {
-					missed = linalg.New(outputs, inputs)
-				}
-				missed.Set(output, input, reach)
-			}
-		}
+	return scatters, rows
+}
+
+// gainDeviation is the standard error of one steady-state gain, or NaN if that is unknown.
+func gainDeviation(p Plant, output, input int) float64 {
+	t, err := p.Traits(nil, 0)
+	if err != nil || t.Gains == nil {
+		return math.NaN()
 	}
-	return missed
+	return t.Gains[output][input].Deviation
 }

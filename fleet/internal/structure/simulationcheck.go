@@ -100,7 +100,7 @@ func movesOf(p Plant, layout regressor.Layout, stretches []linalg.Matrix,
 			span = max(pairs.Rows/spansInAStretch, 1)
 		}
 		var before []float64
-		for k, predicted := range forecasts(p, layout, pairs, horizon) {
+		for k, predicted := range forecasts(p, layout, pairs, horizon, 0) {
 			if (k+1)%span != 0 {
 				continue
 			}
@@ -124,7 +124,7 @@ func FreeRunScatter(p Plant, layout regressor.Layout, stretches []linalg.Matrix)
 	outputs := len(layout.States)
 	scatter := make([]float64, outputs)
 	for _, pairs := range stretches {
-		errors, span := freeRunErrors(p, layout, pairs), max(pairs.Rows/spansInAStretch, 1)
+		errors, span := freeRunErrors(p, layout, pairs, 0), max(pairs.Rows/spansInAStretch, 1)
 		if means := linalg.New(errors.Rows/span, outputs); means.Rows > 0 {
 			for k := range means.Rows {
 				copy(means.Row(k), errors.RowRange(k*span, (k+1)*span).Means())
@@ -136,9 +136,9 @@ func FreeRunScatter(p Plant, layout regressor.Layout, stretches []linalg.Matrix)
 }
 
 // freeRunErrors has a row for each pair of a stretch that is predicted.
-func freeRunErrors(p Plant, layout regressor.Layout, pairs linalg.Matrix) linalg.Matrix {
+func freeRunErrors(p Plant, layout regressor.Layout, pairs linalg.Matrix, warmUp int) linalg.Matrix {
 	errors := linalg.Shaped(0, len(layout.States), nil)
-	for k, predicted := range forecasts(p, layout, pairs, predictor.Free) {
+	for k, predicted := range forecasts(p, layout, pairs, predictor.Free, warmUp) {
 		errors.Rows, errors.Data = errors.Rows+1, append(errors.Data, predicted...)
 		floats.Sub(errors.Row(errors.Rows-1), pairs.Row(k)[pairs.Cols-errors.Cols:])
 	}
@@ -146,13 +146,13 @@ func freeRunErrors(p Plant, layout regressor.Layout, pairs linalg.Matrix) linalg
 }
 
 // forecasts yields the place of each pair of a stretch that is predicted, and the prediction.
-func forecasts(p Plant, layout regressor.Layout, pairs linalg.Matrix, horizon int) iter.Seq2[int, []float64] {
+func forecasts(p Plant, layout regressor.Layout, pairs linalg.Matrix, horizon, warmUp int) iter.Seq2[int, []float64] {
 	outputs := len(layout.States)
 	if pairs.Cols < layout.Width()+outputs {
 		pairs = regressor.WithTerms(pairs, layout.Tape())
 	}
 	return func(yield func(int, []float64) bool) {
-		next, width := p.Forecast(horizon, 0), pairs.Cols-outputs
+		next, width := p.Forecast(horizon, warmUp), pairs.Cols-outputs
 		for k := range pairs.Rows {
 			drives := pairs.Row(min(k+1, pairs.Rows-1))[layout.StateSize():layout.LinearWidth()]
 			pair := datasets.Pair{Z: pairs.Row(k)[:width], Y: pairs.Row(k)[width:], Follows: k > 0, Drives: drives}
