@@ -183,7 +183,7 @@ func (l *learner) bestStart(ctx context.Context, o structure.Objective,
 		if err != nil {
 			return o, nil, err
 		}
-		cost := 0.0
+		cost := facts.StartPrice
 		for _, fit := range fits {
 			cost += fit.Cost / float64(fit.Pairs*len(fits))
 		}

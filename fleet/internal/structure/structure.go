@@ -64,6 +64,8 @@ type Facts struct {
 	RicherNoise bool
 	// Price is the penalty for the structure's size, in the logarithm of the held-out error.
 	Price float64
+	// StartPrice is the penalty on each row's cost when alternative starts are compared on the training rows.
+	StartPrice float64
 	// Regression says that the one-step predictor is linear in θ and has no noise model. One Gauss–Newton step is then
 	// nearly a whole fit, and noise in the rows that start a window biases the fit.
 	Regression bool

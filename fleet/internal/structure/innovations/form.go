@@ -144,9 +144,13 @@ func (f *Form) Admits(theta []float64) bool {
 
 // Facts implements [structure.Structure], as do the methods that follow.
 func (f *Form) Facts() structure.Facts {
+	const perDeadTime = 0.005
 	facts := f.Map.Facts()
 	facts.Centre, facts.Lags, facts.Order, facts.Hold = f.Centre, 1, f.Driven(), f.Hold
 	facts.DelayRows = f.longestDelayRows()
+	for _, reach := range f.DelayRows {
+		facts.StartPrice += perDeadTime * float64(min(reach, 1))
+	}
 	return facts
 }
 
