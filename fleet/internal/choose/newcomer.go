@@ -122,6 +122,7 @@ func (q refit) Answer(plant *pem.Plant) (e Estimate) {
 	}.Answer(plant)
 	if hasNoiseModel {
 		q.appraise(&e, f, m, l, plant)
+		// These come last, since they would blur the evidence for each input.
 		e.Fit.Rivals = thetas
 	}
 	return e

@@ -42,7 +42,9 @@ func controllerOf(rows *structure.Rows, input int) *controller {
 			past = append(past, place)
 		}
 	}
-	scatter, by := linalg.Gram(linalg.Stacked(pairs...).Centre()), slices.Concat(past, outputs)
+	all := linalg.Stacked(pairs...)
+	means := all.Means()
+	scatter, by := linalg.Gram(all.Centre()), slices.Concat(past, outputs)
 	own := layout.StateSize() + input
 	fresh := linalg.ApartFrom(scatter, []int{own}, past, ridge).At(0, 0)
 	c := &controller{
@@ -55,7 +57,6 @@ func controllerOf(rows *structure.Rows, input int) *controller {
 	}
 	columns := append(slices.Clone(by), own)
 	c.weights = linalg.Regress(scatter.Pick(columns, columns), 1, ridge).Data
-	means := linalg.Stacked(pairs...).Means()
 	unseen := make([]float64, layout.Lags-rows.Layout.Lags)
 	for _, stretch := range pairs {
 		left := stretch.Col(own)

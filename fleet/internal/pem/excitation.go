@@ -23,8 +23,9 @@ func (r Residuals) Excitation(rows *structure.Rows, fit Estimate, earlier []floa
 		if c == nil {
 			continue
 		}
-		here, was := inBands(plantAt(fit.Theta), rows, input), [][]complex128(nil)
-		noise, err := plantAt(fit.Theta).(structure.Filtered).NoiseSpectra(bandMiddles)
+		fitted := plantAt(fit.Theta)
+		here, was := inBands(fitted, rows, input), [][]complex128(nil)
+		noise, err := fitted.(structure.Filtered).NoiseSpectra(bandMiddles)
 		if here == nil || err != nil {
 			continue
 		} else if earlier != nil {

@@ -2,10 +2,12 @@ package structure
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/kindred/kindred/fleet/internal/traits"
 	"github.com/kindred/kindred/internal/linalg"
 	"github.com/kindred/kindred/internal/regressor"
 )
@@ -26,6 +28,8 @@ func MissedGains(p Plant, layout regressor.Layout, stretches []linalg.Matrix, ho
 		return missed
 	}
 	least := distuv.StudentsT{Sigma: 1, Nu: spare}.Quantile(1 - size/2)
+	// The gains' errors are dear, and seldom needed.
+	fitted := sync.OnceValues(func() (traits.Traits, error) { return p.Traits(nil, 0) })
 	for output, scatter := range scatters {
 		block, cross := scatter.Block(0, 0, width, width), scatter.Row(width)[:width]
 		weights := linalg.Regress(scatter, 1, ridge).Data
@@ -38,8 +42,13 @@ func MissedGains(p Plant, layout regressor.Layout, stretches []linalg.Matrix, ho
 			effect := math.Abs(floats.Sum(weights[first:][:HistoryWidth]))
 			own := inverse.Block(first, first, HistoryWidth, HistoryWidth).Clone()
 			deviation := math.Sqrt(variance * floats.Sum(own.Data))
+			if !(effect > least*deviation) {
+				continue
+			}
 			// A free run also misses by the gain's own error, which its interval already holds.
-			isMissed := effect > least*deviation && effect > least*math.Hypot(deviation, leak*gainDeviation(p, output, input))
+			t, err := fitted()
+			isMissed := err == nil && t.Gains != nil &&
+				effect > least*math.Hypot(deviation, leak*t.Gains[output][input].Deviation)
 			if reach := (effect + linalg.Confidence*deviation) / leak; isMissed && reach < math.MaxFloat64 {
 				if missed.Rows == 0 {
 					missed = linalg.New(len(scatters), inputs)
@@ -80,13 +89,4 @@ func historyScatters(p Plant, layout regressor.Layout, stretches []linalg.Matrix
 		rows += count - 1
 	}
 	return scatters, rows
-}
-
-// gainDeviation is the standard error of one steady-state gain, or NaN if that is unknown.
-func gainDeviation(p Plant, output, input int) float64 {
-	t, err := p.Traits(nil, 0)
-	if err != nil || t.Gains == nil {
-		return math.NaN()
-	}
-	return t.Gains[output][input].Deviation
 }
